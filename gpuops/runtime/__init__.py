@@ -1,0 +1,1 @@
+"""Intrinsics, compiling, the kernel cache, launching, memory, transfer, options, placement."""

@@ -1,0 +1,13 @@
+"""The exceptions that gpuops defines."""
+
+
+class UnsupportedError(Exception):
+    """gpuops cannot run this call on its own kernels. Only this error leads to a fallback."""
+
+
+class NoGpuError(RuntimeError):
+    """A GPU was asked for and none can be used."""
+
+
+class CompileError(TypeError):
+    """A Python function cannot be compiled for a kernel."""
