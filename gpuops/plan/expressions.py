@@ -1,0 +1,181 @@
+"""Immutable expressions over the columns of a frame.
+
+Nothing is promoted here. The operands of an operation have one dtype (times: one unit), which
+the caller arranges with `Cast`; anything else is a TypeError. What has no kernel, such as
+float16 arithmetic, raises UnsupportedError.
+
+A row that an operand's validity masks is masked in the result. A sentinel acts as NaN does in
+NumPy: arithmetic passes it on, and of the comparisons only `!=` is true.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..table import arithmetic, comparison, logic, membership
+from ..table.columns import Column, FixedColumn, Loaded
+from ..table.loading import load
+from ..table.operands import Operand, broadcast
+from ..table.specs import Equality
+from .frame import Frame, Name
+
+
+class Expression(ABC):
+    """A column computed row by row."""
+
+    @abstractmethod
+    def evaluate(self, frame: Frame) -> Operand:
+        """Return the column, or a scalar that stands for every row."""
+
+    def column(self, frame: Frame) -> Loaded:
+        """Return the column, with a scalar repeated for every row."""
+        return broadcast(self.evaluate(frame), frame.size, frame.space)
+
+    def walk(self) -> Iterator[Expression]:
+        """Yield this expression and all that it is made of."""
+        yield self
+        for field in vars(self).values():
+            if isinstance(field, Expression):
+                yield from field.walk()
+
+    def reads(self) -> set[Name]:
+        """Return the names of the columns that this reads."""
+        return {part.name for part in self.walk() if isinstance(part, Reference)}
+
+
+@dataclass(frozen=True)
+class Reference(Expression):
+    """The column of this name."""
+
+    name: Name
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return frame.read(self.name)
+
+
+@dataclass(frozen=True, eq=False)
+class Literal(Expression):
+    """A NumPy scalar, whose dtype counts, or the bytes of a string. NaN and NaT are sentinels."""
+
+    value: np.generic | bytes
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return self.value
+
+
+@dataclass(frozen=True)
+class Cast(Expression):
+    """`astype` among bool and numbers, or from a time to a finer unit.
+
+    Raises UnsupportedError if a time overflows.
+    """
+
+    operand: Expression
+    dtype: np.dtype
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return arithmetic.cast(self.operand.column(frame), np.dtype(self.dtype))
+
+
+@dataclass(frozen=True)
+class Binary(Expression):
+    """An operator and its two operands."""
+
+    operator: str
+    left: Expression
+    right: Expression
+
+    def operands(self, frame: Frame) -> tuple[Operand, Operand]:
+        """Evaluate both sides, so that at least one is a column."""
+        left, right = self.left.evaluate(frame), self.right.evaluate(frame)
+        if not isinstance(left, Loaded) and not isinstance(right, Loaded):
+            left = broadcast(left, frame.size, frame.space)
+        return left, right
+
+
+class Arithmetic(Binary):
+    """`+ - * / // % **` as in NumPy: integers wrap, `//` and `%` round down, `/` takes floats.
+
+    Times take `+` and `-`. Raises UnsupportedError for an integer `//` or `%` by zero (where
+    pandas changes the dtype), a time that overflows, and a `**` other than an integer to a
+    power that is not negative or a float to the literal 2 or 0.5.
+    """
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return arithmetic.calculate(self.operator, *self.operands(frame))
+
+
+class Comparison(Binary):
+    """`== != < <= > >=` on bool, numbers, times or strings."""
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return comparison.compare(self.operator, *self.operands(frame))
+
+
+class Logical(Binary):
+    """`& | ^` on bool, in Kleene's logic: false & missing is false, true | missing is true."""
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return logic.combine(self.operator, self.left.column(frame), self.right.column(frame))
+
+
+@dataclass(frozen=True)
+class Not(Expression):
+    """The opposite of a bool."""
+
+    operand: Expression
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return logic.invert(self.operand.column(frame))
+
+
+@dataclass(frozen=True)
+class Unary(Expression):
+    """`-` or `abs` of a number or a timedelta."""
+
+    operator: str
+    operand: Expression
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return arithmetic.apply(self.operator, self.operand.column(frame))
+
+
+@dataclass(frozen=True)
+class IsMissing(Expression):
+    """Whether a row is masked or holds a sentinel. Never missing itself."""
+
+    operand: Expression
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return logic.is_missing(self.operand.column(frame))
+
+
+@dataclass(frozen=True)
+class FillMissing(Expression):
+    """A fixed-width operand with `value` in its missing rows."""
+
+    operand: Expression
+    value: np.generic | bool
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return logic.fill_missing(self.operand.column(frame), self.value)
+
+
+@dataclass(frozen=True, eq=False)
+class IsIn(Expression):
+    """Whether a row is among `values`, a host column of the operand's dtype, of any length.
+
+    Never missing: a missing row is true if `values` has a missing row too.
+    """
+
+    operand: Expression
+    values: Column
+    equality: Equality = Equality.VALUE
+
+    def evaluate(self, frame: Frame) -> FixedColumn:
+        values = load(self.values, frame.space)
+        return membership.is_in(self.operand.column(frame), values, self.equality)

@@ -1,0 +1,213 @@
+"""The steps of a plan. Each is immutable, estimates its own cost and runs itself.
+
+A column's name is any hashable value. Columns keep their dtype and their `sentinel` flag
+through a sort or a filter, and as the keys of groups.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from ..runtime.memory import Space
+from ..table.aggregate import aggregate
+from ..table.columns import Column
+from ..table.filter import Selection
+from ..table.gather import gather
+from ..table.sort import sorted_rows
+from ..table.specs import Grouping, Ordering, Reduction
+from .expressions import Expression, Reference
+from .frame import Frame, Name
+
+# Rough seconds on one core. Only their ratio to the speed of the bus matters.
+_STREAM_BYTE = 0.2e-9
+_GATHER_BYTE = 1.2e-9
+_SORT_KEY_BYTE = 4e-9
+_GROUP_KEY_BYTE = 0.3e-9
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What it takes to make some of a step's columns.
+
+    Attributes:
+        rows: The rows that the step gives.
+        widths: The bytes a row, for each of these columns.
+        bytes_in: The bytes read from sources, by this step and those before it.
+        cpu_seconds: The time on one core, for this step and those before it.
+    """
+
+    rows: float
+    widths: Mapping[Name, float]
+    bytes_in: int
+    cpu_seconds: float
+
+    def nbytes(self, names: Set[Name]) -> float:
+        """Return the size of these columns."""
+        return self.rows * sum(self.widths[name] for name in names)
+
+    def then(self, seconds: float, **changes: object) -> Estimate:
+        """Return the estimate after one more step."""
+        return replace(self, cpu_seconds=self.cpu_seconds + seconds, **changes)  # type: ignore[arg-type]
+
+
+class Node(ABC):
+    """A step of a plan."""
+
+    @property
+    @abstractmethod
+    def names(self) -> tuple[Name, ...]:
+        """The columns that this step gives, in order."""
+
+    @abstractmethod
+    def estimate(self, wanted: Set[Name]) -> Estimate:
+        """Estimate the cost of making the `wanted` columns."""
+
+    @abstractmethod
+    def run(self, space: Space) -> Frame:
+        """Run this step and those before it in `space`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Source(Node):
+    """Columns of `size` rows. Only those that the plan reads or returns are touched."""
+
+    columns: Mapping[Name, Column]
+    size: int
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return tuple(self.columns)
+
+    def estimate(self, wanted: Set[Name]) -> Estimate:
+        sizes = {name: self.columns[name].nbytes for name in wanted}
+        # Row numbers take no memory here, but do once they are sorted or filtered.
+        widths = {name: nbytes / self.size if nbytes else 8 for name, nbytes in sizes.items()}
+        return Estimate(self.size, widths, sum(sizes.values()), 0)
+
+    def run(self, space: Space) -> Frame:
+        makers = {name: partial(self.columns.__getitem__, name) for name in self.columns}
+        return Frame(space, self.size, makers)
+
+
+@dataclass(frozen=True, eq=False)
+class Project(Node):
+    """Exactly these columns, computed from the child's. A `Reference` passes one on as it is."""
+
+    child: Node
+    columns: Mapping[Name, Expression]
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return tuple(self.columns)
+
+    def estimate(self, wanted: Set[Name]) -> Estimate:
+        chosen = {name: self.columns[name] for name in wanted}
+        before = self.child.estimate(set().union(*(each.reads() for each in chosen.values())))
+        widths = {
+            name: before.widths[each.name] if isinstance(each, Reference) else 8
+            for name, each in chosen.items()
+        }
+        return before.then(sum(_seconds(each, before) for each in chosen.values()), widths=widths)
+
+    def run(self, space: Space) -> Frame:
+        frame = self.child.run(space)
+
+        def make(expression: Expression) -> Column:
+            if isinstance(expression, Reference):
+                return frame.release(expression.name)
+            return expression.column(frame)
+
+        makers = {name: partial(make, each) for name, each in self.columns.items()}
+        return Frame(space, frame.size, makers)
+
+
+@dataclass(frozen=True, eq=False)
+class Filter(Node):
+    """The rows where a bool expression is true, not false or missing, in their order."""
+
+    child: Node
+    predicate: Expression
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return self.child.names
+
+    def estimate(self, wanted: Set[Name]) -> Estimate:
+        before = self.child.estimate(wanted | self.predicate.reads())
+        seconds = _seconds(self.predicate, before) + before.nbytes(wanted) * _STREAM_BYTE
+        return before.then(seconds, rows=before.rows / 2)
+
+    def run(self, space: Space) -> Frame:
+        frame = self.child.run(space)
+        selection = Selection(self.predicate.column(frame))
+        return frame.map(selection.size, selection.apply)
+
+
+@dataclass(frozen=True, eq=False)
+class Sort(Node):
+    """The rows sorted stably by one or more (name, ordering) keys, the first deciding most."""
+
+    child: Node
+    keys: tuple[tuple[Name, Ordering], ...]
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return self.child.names
+
+    def estimate(self, wanted: Set[Name]) -> Estimate:
+        keys = {name for name, _ in self.keys}
+        before = self.child.estimate(wanted | keys)
+        return before.then(
+            before.nbytes(keys) * _SORT_KEY_BYTE + before.nbytes(wanted) * _GATHER_BYTE
+        )
+
+    def run(self, space: Space) -> Frame:
+        frame = self.child.run(space)
+        rows = sorted_rows([(frame.read(name), ordering) for name, ordering in self.keys])
+        return frame.map(frame.size, partial(gather, rows=rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Aggregate(Node):
+    """One row for each group that has rows: the keys, under their names, then the reductions.
+
+    Attributes:
+        keys: One or more names. A group shows the keys of its first row.
+        reductions: For each new name, the column to reduce and how. A "size" reads no column.
+    """
+
+    child: Node
+    keys: tuple[Name, ...]
+    reductions: Mapping[Name, tuple[Name, Reduction]]
+    grouping: Grouping = field(default_factory=Grouping)
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return (*self.keys, *self.reductions)
+
+    def estimate(self, wanted: Set[Name]) -> Estimate:
+        values = {name for name, how in self.reductions.values() if how.kind != "size"}
+        before = self.child.estimate({*self.keys, *values})
+        seconds = before.nbytes({*self.keys}) * _GROUP_KEY_BYTE
+        seconds += before.nbytes(values) * _STREAM_BYTE
+        widths = dict.fromkeys(self.reductions, 8.0) | {
+            key: before.widths[key] for key in self.keys
+        }
+        return before.then(seconds, rows=before.rows**0.5, widths=widths)
+
+    def run(self, space: Space) -> Frame:
+        frame = self.child.run(space)
+        requests = [
+            (None if how.kind == "size" else frame.read(name), how)
+            for name, how in self.reductions.values()
+        ]
+        columns = aggregate([frame.read(key) for key in self.keys], requests, self.grouping)
+        return Source(dict(zip(self.names, columns, strict=True)), len(columns[0])).run(space)
+
+
+def _seconds(expression: Expression, before: Estimate) -> float:
+    operations = sum(not isinstance(part, Reference) for part in expression.walk())
+    return operations * before.rows * 8 * _STREAM_BYTE

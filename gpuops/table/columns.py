@@ -1,0 +1,138 @@
+"""The kinds of column. They only describe memory: building one copies and checks nothing.
+
+A plan accepts any `Column`. Operations work on, and return, the two `Loaded` kinds, whose
+booleans take a byte each and whose string offsets are int64.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..runtime.memory import Array
+
+# The dtype of 16-byte values such as decimal128. They can be sorted along and filtered.
+WIDE = np.dtype([("low", np.uint64), ("high", np.int64)], align=True)
+
+
+@dataclass(frozen=True, eq=False)
+class FixedColumn:
+    """Values of one width: bool, integers, floats, datetime64, timedelta64 or `WIDE`.
+
+    Attributes:
+        values: Contiguous and native-endian. Under a missing row they may hold anything.
+        validity: One bool a row, false where the row is missing; None if there is no mask.
+        sentinel: Whether the dtype's own marker means "missing": NaN in floats, NaT in times,
+            -1 in signed integers (categorical codes). Otherwise these are ordinary values.
+    """
+
+    values: Array
+    validity: Array | None = None
+    sentinel: bool = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The dtype of the values."""
+        return self.values.dtype
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that loading this column moves."""
+        return self.values.nbytes + (0 if self.validity is None else len(self))
+
+
+@dataclass(frozen=True, eq=False)
+class StringColumn:
+    """Byte strings, ordered by their bytes, which for UTF-8 is the order of code points.
+
+    Attributes:
+        offsets: int32 or int64, one more than there are rows. Row i is
+            `data[offsets[i]:offsets[i + 1]]`. The first need not be 0, so a slice shares `data`.
+        data: uint8.
+        validity: One bool a row, false where the row is missing; None if there is no mask.
+    """
+
+    offsets: Array
+    data: Array
+    validity: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that loading this column moves."""
+        on_host = isinstance(self.offsets, np.ndarray)
+        text = int(self.offsets[-1] - self.offsets[0]) if on_host else len(self.data)
+        return self.offsets.nbytes + text + (0 if self.validity is None else len(self))
+
+
+@dataclass(frozen=True, eq=False)
+class Bitmap:
+    """A column of `size` booleans packed as in Arrow, from bit `offset` of the uint8 `bits`."""
+
+    bits: Array
+    offset: int
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that loading this column moves."""
+        return (self.size + 7) // 8
+
+
+@dataclass(frozen=True, eq=False)
+class MaskedColumn:
+    """A column without a mask of its own, and Arrow's validity bitmap for it."""
+
+    column: FixedColumn | StringColumn | Bitmap
+    validity: Bitmap
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that loading this column moves."""
+        return self.column.nbytes + self.validity.nbytes
+
+
+@dataclass(frozen=True, eq=False)
+class ChunkedColumn:
+    """One or more columns of one type, end to end. They are joined where the plan runs."""
+
+    chunks: tuple[FixedColumn | StringColumn | Bitmap | MaskedColumn, ...]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.chunks))
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that loading this column moves."""
+        return sum(chunk.nbytes for chunk in self.chunks)
+
+
+@dataclass(frozen=True)
+class RowNumbers:
+    """The int64 column 0, 1, ..., size - 1, which takes no memory.
+
+    After a sort or a filter it says where each row came from, so that the caller can take a
+    range index or Python objects along on the host.
+    """
+
+    size: int
+    nbytes = 0
+
+    def __len__(self) -> int:
+        return self.size
+
+
+Loaded = FixedColumn | StringColumn
+Column = Loaded | Bitmap | MaskedColumn | ChunkedColumn | RowNumbers
