@@ -1,0 +1,1 @@
+"""The device-wide primitives: each checks its input and calls the backend that holds it."""

@@ -1,0 +1,188 @@
+"""The primitives without validation or placement, for callers whose arguments are known good.
+
+Each runs where its arrays live, accepts a size of zero, and returns new arrays in the same space.
+"""
+
+import functools
+import importlib
+import math
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from ..runtime.language import Items, Scalar
+from ..runtime.launch import for_each, item_dtype
+from ..runtime.memory import Array, space_of, to_host
+from ..thread.iterators import Counting, Permutation, Transform, WithFirst, copy_item
+from ..thread.key_bits import order_of, word_dtype
+from ..thread.radix_select import AtMost, EveryNth, NextDigit
+
+Op = Callable[[Any, Any], Any]
+
+_SELECT_DIGIT_BITS = 11
+
+
+def backend(name: str, *arguments: object) -> ModuleType:
+    """Return the module `name` of the backend in whose memory the arguments live."""
+    return _module("cuda" if space_of(*arguments).on_gpu else "cpu", name)
+
+
+@functools.cache
+def _module(folder: str, name: str) -> ModuleType:
+    return importlib.import_module(f"...{folder}.{name}", __name__)
+
+
+def raw(array: Array) -> Array:
+    """View an array's bits as unsigned integers, so that dtypes of one width share kernels."""
+    return array.view(word_dtype(array.dtype))
+
+
+def materialize(items: Items, size: int) -> Array:
+    """Return the first `size` items as a new array."""
+    out = space_of(items).empty(size, item_dtype(items))
+    for_each(copy_item, size, items, out)
+    return out
+
+
+def gather(array: Array, rows: Array) -> Array:
+    """Return `array[rows]`."""
+    out = space_of(array, rows).empty(len(rows), array.dtype)
+    if array.dtype.names is None and array.itemsize <= 8:
+        for_each(copy_item, len(rows), Permutation(raw(array), rows), raw(out), cost=4)
+    else:
+        for_each(copy_item, len(rows), Permutation(array, rows), out, cost=4)
+    return out
+
+
+def sort(keys: Array, bits: int | None = None, descending: bool = False) -> Array:
+    """Sort stably. `bits` promises that the keys differ only in that many low bits."""
+    return sort_by_key(keys, None, bits, descending)[0]
+
+
+def sort_by_key(
+    keys: Array, values: Array | None, bits: int | None = None, descending: bool = False
+) -> tuple[Array, Any]:
+    """Sort stably, moving `values` (None, or 4 or 8 bytes wide) along with the keys."""
+    if len(keys) == 0:
+        return keys.copy(), None if values is None else values.copy()
+    order, bits = order_of(keys.dtype, descending), bits or 8 * keys.itemsize
+    module = backend("radix_sort", keys)
+    return _as_given(module.sort(raw(keys), _raw_values(values), order, bits), keys, values)
+
+
+def argsort(keys: Array, bits: int | None = None, descending: bool = False) -> tuple[Array, Array]:
+    """Return the stably sorted keys, and the int64 row that each came from."""
+    if len(keys) == 0:
+        return keys.copy(), space_of(keys).empty(0, np.int64)
+    order, bits = order_of(keys.dtype, descending), bits or 8 * keys.itemsize
+    sorted_keys, rows = backend("radix_sort", keys).argsort(raw(keys), order, bits)
+    return sorted_keys.view(keys.dtype), rows
+
+
+def segmented_sort(
+    keys: Array, values: Array | None, offsets: Array, descending: bool = False
+) -> tuple[Array, Any]:
+    """`sort_by_key` within each segment. The int64 offsets run from 0 to `len(keys)`."""
+    if len(keys) == 0:
+        return sort_by_key(keys, values)
+    order = order_of(keys.dtype, descending)
+    module = backend("segmented_sort", keys)
+    moved = module.segmented_sort(raw(keys), _raw_values(values), offsets, order)
+    return _as_given(moved, keys, values)
+
+
+def _raw_values(values: Array | None) -> Array | None:
+    return None if values is None else raw(values)
+
+
+def _as_given(moved: tuple[Array, Array], keys: Array, values: Array | None) -> tuple[Array, Any]:
+    return moved[0].view(keys.dtype), None if values is None else moved[1].view(values.dtype)
+
+
+def reduce(items: Items, size: int, op: Op) -> Scalar:
+    """Combine at least one item with a commutative `op`, into a NumPy scalar or a tuple."""
+    return _unpacked(to_host(backend("reduce", items, op).reduce(items, size, op))[0])
+
+
+def _unpacked(item: Scalar) -> Scalar:
+    return item if item.dtype.names is None else tuple(_unpacked(field) for field in item)
+
+
+def scan(items: Items, size: int, op: Op, initial: Scalar = None) -> Array:
+    """Return running totals: inclusive, or exclusive from `initial` if that is given."""
+    out = space_of(items, op).empty(size, item_dtype(items))
+    if size:
+        backend("scan", out).scan(items, out, size, op, initial)
+    return out
+
+
+def scan_by_key(heads: Items, items: Items, size: int, op: Op, initial: Scalar = None) -> Array:
+    """`scan`, starting afresh wherever `heads` is true. `heads[0]` is not read."""
+    out = space_of(heads, items, op).empty(size, item_dtype(items))
+    if size:
+        backend("scan_by_key", out).scan_by_key(heads, items, out, size, op, initial)
+    return out
+
+
+def reduce_by_key(
+    heads: Items, labels: Items, items: Items, size: int, op: Op
+) -> tuple[Array, Array]:
+    """Return each run's first label and its total. `heads[0]` is not read."""
+    if size == 0:
+        space = space_of(heads, labels, items, op)
+        return space.empty(0, item_dtype(labels)), space.empty(0, item_dtype(items))
+    module = backend("reduce_by_key", heads, labels, items, op)
+    return module.reduce_by_key(heads, labels, items, size, op)
+
+
+def select(sources: tuple[Items, ...], flags: Items, size: int) -> tuple[Array, ...]:
+    """Return the items of each source where `flags` is true."""
+    if size == 0:
+        space = space_of(*sources, flags)
+        return tuple(space.empty(0, item_dtype(source)) for source in sources)
+    return backend("select", *sources, flags).select(sources, flags, size)
+
+
+def run_starts(heads: Items, size: int) -> Array:
+    """Return the int64 position of each run's first row. `heads[0]` is not read."""
+    return select((Counting(0),), WithFirst(heads), size)[0]
+
+
+def histogram(ids: Items, size: int, bins: int) -> Array:
+    """Count each of the signed `ids` below `bins` as int64, skipping negative ones."""
+    if size == 0 or bins == 0:
+        return space_of(ids).zeros(bins, np.int64)
+    return backend("histogram", ids).histogram(ids, size, bins)
+
+
+def top_k(keys: Array, k: int, bits: int | None = None, descending: bool = False) -> Array:
+    """Return the first `k` rows that `argsort` would, without sorting the rest."""
+    size = len(keys)
+    if k == 0:
+        return space_of(keys).empty(0, np.int64)
+    if 4 * k >= size:
+        return argsort(keys, bits, descending)[1][:k]
+    # The k-th word of a sample is never below the k-th of all, and lets about k * step rows pass.
+    step = max(1, math.isqrt(size // k) // 4)
+    words = Transform(order_of(keys.dtype, descending), raw(keys))
+    bound = _kth_word(EveryNth(words, step), size // step, k, word_dtype(keys.dtype))
+    rows, candidates = select((Counting(0), raw(keys)), AtMost(words, bound), size)
+    return gather(rows, argsort(candidates.view(keys.dtype), bits, descending)[1][:k])
+
+
+def _kth_word(words: Items, size: int, k: int, dtype: np.dtype) -> Scalar:
+    """Radix select: return a word that at least k words do not exceed, and few more but ties."""
+    low, shift, wanted = 0, 8 * dtype.itemsize, k
+    while True:
+        digit_bits = min(shift, _SELECT_DIGIT_BITS)
+        shift -= digit_bits
+        digits = NextDigit(words, np.uint64(low), np.uint64(shift), np.uint64(1 << digit_bits))
+        counts = to_host(histogram(digits, size, 1 << digit_bits))
+        reached = counts.cumsum()
+        digit = int(reached.searchsorted(wanted))
+        low += digit << shift
+        wanted -= reached[digit] - counts[digit]
+        if shift == 0 or counts[digit] <= k:
+            return dtype.type(low + (1 << shift) - 1)

@@ -1,0 +1,1 @@
+"""Per-element logic, compiled for both backends."""

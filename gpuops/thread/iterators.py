@@ -1,0 +1,113 @@
+"""Sequences that are computed inside the kernel that reads them, so they take no memory.
+
+Kernels index an iterator just as they index an array. None of them knows its own length.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..runtime import language
+from ..runtime.language import Items, Scalar, device, struct, type_of
+
+
+@struct
+class Counting:
+    """`start`, `start + 1`, ... in the type of `start`."""
+
+    start: Scalar
+
+    def __getitem__(self, i: int) -> Scalar:
+        return self.start + type_of(self.start)(i)
+
+
+@struct
+class Constant:
+    """`value` at every position."""
+
+    value: Scalar
+
+    def __getitem__(self, i: int) -> Scalar:
+        return self.value
+
+
+@struct
+class Transform:
+    """`function(source[i])`."""
+
+    function: Callable[..., Any]
+    source: Items
+
+    def __getitem__(self, i: int) -> Scalar:
+        return self.function(self.source[i])
+
+
+@struct
+class Cast:
+    """`source[i]` converted to `scalar_type`, such as `np.int64`."""
+
+    source: Items
+    scalar_type: Any
+
+    def __getitem__(self, i: int) -> Scalar:
+        return self.scalar_type(self.source[i])
+
+
+@struct
+class Zip:
+    """A tuple with one item from each of `sources`. Also an output."""
+
+    sources: tuple[Items, ...]
+
+    def __getitem__(self, i: int) -> Scalar:
+        return language.read_each(self.sources, i)
+
+    def __setitem__(self, i: int, items: Scalar) -> None:
+        language.write_each(self.sources, i, items)
+
+
+@struct
+class Permutation:
+    """`source[indices[i]]`. Also an output."""
+
+    source: Items
+    indices: Items
+
+    def __getitem__(self, i: int) -> Scalar:
+        return self.source[self.indices[i]]
+
+    def __setitem__(self, i: int, item: Scalar) -> None:
+        self.source[self.indices[i]] = item
+
+
+@struct
+class Discard:
+    """An output that keeps nothing."""
+
+    def __setitem__(self, i: int, item: Scalar) -> None:
+        pass
+
+
+@struct
+class Changes:
+    """True where `keys[i]` differs from the key before it: the heads of runs of equal keys."""
+
+    keys: Items
+
+    def __getitem__(self, i: int) -> bool:
+        return self.keys[i] != self.keys[i - 1]
+
+
+@struct
+class WithFirst:
+    """`heads`, but true at position 0, where `heads` is not read."""
+
+    heads: Items
+
+    def __getitem__(self, i: int) -> bool:
+        return i == 0 or self.heads[i]
+
+
+@device
+def copy_item(i: int, source: Items, target: Items) -> None:
+    """Copy one item; `for_each` makes a parallel copy, gather or scatter of it."""
+    target[i] = source[i]

@@ -1,0 +1,67 @@
+"""Binary operators for reductions and scans, and comparisons for merges.
+
+An operator is called as `op(earlier, later)`. It must be associative, and needs no identity.
+"""
+
+from ..runtime.language import Scalar, choose, device
+
+
+@device
+def add(a: Scalar, b: Scalar) -> Scalar:
+    """Return `a + b`; integers wrap."""
+    return a + b
+
+
+@device
+def multiply(a: Scalar, b: Scalar) -> Scalar:
+    """Return `a * b`; integers wrap."""
+    return a * b
+
+
+@device
+def bitwise_or(a: Scalar, b: Scalar) -> Scalar:
+    """Return `a | b`."""
+    return a | b
+
+
+@device
+def minimum(a: Scalar, b: Scalar) -> Scalar:
+    """Return the smaller value, or NaN if either is."""
+    return choose((a <= b) | (a != a), a, b)
+
+
+@device
+def maximum(a: Scalar, b: Scalar) -> Scalar:
+    """Return the larger value, or NaN if either is."""
+    return choose((a >= b) | (a != a), a, b)
+
+
+@device
+def extremes(a: Scalar, b: Scalar) -> Scalar:
+    """Return the (lowest, highest) pair that covers two such pairs."""
+    return minimum(a[0], b[0]), maximum(a[1], b[1])
+
+
+@device
+def argmin(a: Scalar, b: Scalar) -> Scalar:
+    """Return the (value, index) pair with the smaller value. NaN wins; ties go by index."""
+    return a if _wins(a, b, a[0] < b[0]) else b
+
+
+@device
+def argmax(a: Scalar, b: Scalar) -> Scalar:
+    """Return the (value, index) pair with the larger value. NaN wins; ties go by index."""
+    return a if _wins(a, b, a[0] > b[0]) else b
+
+
+@device
+def _wins(a: Scalar, b: Scalar, better: bool) -> bool:
+    if a[0] != a[0]:
+        return b[0] == b[0] or a[1] < b[1]
+    return better or (a[0] == b[0] and a[1] < b[1])
+
+
+@device
+def less(a: Scalar, b: Scalar) -> bool:
+    """Return `a < b`."""
+    return a < b
