@@ -6,7 +6,6 @@ Each runs where its arrays live, accepts a size of zero, and returns new arrays 
 import functools
 import importlib
 import math
-from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -17,9 +16,8 @@ from ..runtime.launch import for_each, item_dtype
 from ..runtime.memory import Array, space_of, to_host
 from ..thread.iterators import Counting, Permutation, Transform, WithFirst, copy_item
 from ..thread.key_bits import order_of, word_dtype
+from ..thread.operators import Op
 from ..thread.radix_select import AtMost, EveryNth, NextDigit
-
-Op = Callable[[Any, Any], Any]
 
 _SELECT_DIGIT_BITS = 11
 

@@ -3,7 +3,12 @@
 An operator is called as `op(earlier, later)`. It must be associative, and needs no identity.
 """
 
+from collections.abc import Callable
+
 from ..runtime.language import Scalar, choose, device
+
+Op = Callable[[Scalar, Scalar], Scalar]
+Less = Callable[[Scalar, Scalar], bool]
 
 
 @device

@@ -1,10 +1,7 @@
 """Binary searches of sorted items. They stay in bounds whatever `less` answers."""
 
-from collections.abc import Callable
-
 from ..runtime.language import Items, Scalar, choose, device
-
-Less = Callable[[Scalar, Scalar], bool]
+from .operators import Less
 
 
 @device

@@ -1,0 +1,48 @@
+"""Merge sort: sort short runs by insertion, then merge pairs of runs until one is left."""
+
+import numpy as np
+
+from ..runtime.language import Items, device
+from ..runtime.launch import for_each, item_dtype
+from ..runtime.memory import HOST
+from ..runtime.pool import Chunks, run_tasks, split
+from ..thread.operators import Less
+from .merge import GRAIN, Run, merge_part
+
+_FIRST_RUN = 8
+
+
+def merge_sort(items: Items, size: int, less: Less) -> np.ndarray:
+    """Return the items sorted stably by `less`."""
+    runs, spare = (HOST.empty(size, item_dtype(items)) for _ in range(2))
+    for_each(_sort_first_run, -(-size // _FIRST_RUN), items, size, runs, less, cost=100)
+    chunks = split(size, GRAIN)
+    length = _FIRST_RUN
+    while length < size:
+        run_tasks(_merge_pairs, chunks.count, chunks, runs, size, length, spare, less)
+        runs, spare, length = spare, runs, 2 * length
+    return runs
+
+
+@device
+def _sort_first_run(run: int, items: Items, size: int, out: Items, less: Less) -> None:
+    start = run * _FIRST_RUN
+    for i in range(start, min(start + _FIRST_RUN, size)):
+        item, at = items[i], i
+        while at > start and less(item, out[at - 1]):
+            out[at] = out[at - 1]
+            at -= 1
+        out[at] = item
+
+
+@device
+def _merge_pairs(
+    task: int, chunks: Chunks, runs: Items, size: int, length: int, out: Items, less: Less
+) -> None:
+    start, stop = chunks.bounds(task)
+    while start < stop:
+        first = start & -(2 * length)
+        middle, last = min(first + length, size), min(first + 2 * length, size)
+        a, b = Run(runs, first, middle), Run(runs, middle, last)
+        merge_part(a, b, start - first, out, start, min(last, stop), less)
+        start = last

@@ -1,0 +1,150 @@
+"""The radix sort's pass through memory: a stable split into buckets of neighbouring keys.
+
+The range of the keys is cut into many equal slices, and a sample decides which slices share a
+bucket. So buckets come out about equally full even if the keys crowd together, as floats do.
+"""
+
+import numpy as np
+
+from ..runtime.language import Items, advance, device, prefetch, struct
+from ..runtime.memory import HOST
+from ..runtime.pool import Chunks, run_tasks, split
+from ..thread.iterators import Zip
+from ..thread.key_bits import Order
+
+_GRAIN = 1 << 15
+_BUCKET_ROWS = 1 << 13
+_MOST_BUCKETS = 1024
+_SLICES_PER_BUCKET = 64
+_SAMPLES_PER_BUCKET = 16
+# No bucket spans more than this share of the range, so splitting again always gains bits.
+_WIDEST_SHARE = 16
+
+
+def survey(keys: np.ndarray, order: Order) -> tuple[int, int, bool]:
+    """Return the lowest and the highest word, and whether the keys are in order already."""
+    chunks = split(len(keys), _GRAIN)
+    lows, highs, descents = np.empty((3, chunks.count), np.uint64)
+    run_tasks(_survey_chunk, chunks.count, chunks, keys, order, lows, highs, descents)
+    return int(lows.min()), int(highs.max()), not descents.any()
+
+
+@device
+def _survey_chunk(
+    task: int, chunks: Chunks, keys: Items, order: Order, lows: Items, highs: Items, descents: Items
+) -> None:
+    start, stop = chunks.bounds(task)
+    low = high = order(keys[start])
+    descends = False
+    for i in range(max(start, 1), stop):
+        word = order(keys[i])
+        low, high = min(low, word), max(high, word)
+        descends |= word < order(keys[i - 1])
+    lows[task], highs[task], descents[task] = low, high, descends
+
+
+@struct
+class _Buckets:
+    """Maps a key to its bucket, by way of its slice of the range."""
+
+    order: Order
+    low: np.uint64
+    shift: np.uint64
+    of_slice: np.ndarray
+
+    def slice_of(self, key: np.unsignedinteger) -> int:
+        return np.int64((np.uint64(self.order(key)) - self.low) >> self.shift)
+
+    def __call__(self, key: np.unsignedinteger) -> int:
+        return self.of_slice[self.slice_of(key)]
+
+
+def partition(
+    sources: tuple[Items, ...], out: tuple[np.ndarray, ...], order: Order, low: int, high: int
+) -> np.ndarray:
+    """Move the rows to `out`, bucket by bucket, and return the buckets' offsets."""
+    keys, size = sources[0], len(out[0])
+    buckets = _choose_buckets(keys, order, low, high)
+    count = int(buckets.of_slice[-1]) + 1
+    chunks = split(size, _GRAIN)
+    cursors = np.zeros((chunks.count, count), np.int64)
+    run_tasks(_count_chunk, chunks.count, chunks, keys, buckets, cursors.ravel(), count)
+    offsets = np.empty(count + 1, np.int64)
+    run_tasks(_place_chunks, 1, cursors.ravel(), chunks.count, count, offsets)
+    moves = Zip(sources), Zip(out), out[-1]
+    run_tasks(_move_chunk, chunks.count, chunks, *moves, buckets, cursors.ravel(), count)
+    return offsets
+
+
+def _choose_buckets(keys: np.ndarray, order: Order, low: int, high: int) -> _Buckets:
+    wanted = min(_MOST_BUCKETS, -(-len(keys) // _BUCKET_ROWS))
+    shift = max(0, (high - low).bit_length() - (wanted * _SLICES_PER_BUCKET - 1).bit_length())
+    slices = ((high - low) >> shift) + 1
+    buckets = _Buckets(order, np.uint64(low), np.uint64(shift), HOST.zeros(slices, np.uint16))
+    samples = wanted * _SAMPLES_PER_BUCKET
+    run_tasks(_group_slices, 1, keys, len(keys) // samples, samples, buckets, slices)
+    return buckets
+
+
+@device
+def _group_slices(
+    _: int, keys: Items, step: int, samples: int, buckets: _Buckets, slices: int
+) -> None:
+    """Count the sample by slice, then replace each count with the slice's bucket."""
+    table = buckets.of_slice
+    for sample in range(samples):
+        table[buckets.slice_of(keys[sample * step])] += 1
+    bucket = filled = width = 0
+    for at in range(slices):
+        sampled = np.int64(table[at])
+        is_full = filled > 0 and filled + sampled > _SAMPLES_PER_BUCKET
+        if is_full or width * _WIDEST_SHARE >= slices:
+            bucket, filled, width = bucket + 1, 0, 0
+        table[at] = bucket
+        filled, width = filled + sampled, width + 1
+
+
+@device
+def _count_chunk(
+    task: int, chunks: Chunks, keys: Items, buckets: _Buckets, cursors: Items, count: int
+) -> None:
+    counts = advance(cursors, task * count)
+    start, stop = chunks.bounds(task)
+    for i in range(start, stop):
+        counts[buckets(keys[i])] += 1
+
+
+@device
+def _place_chunks(_: int, cursors: Items, tasks: int, count: int, offsets: Items) -> None:
+    """Turn each task's count of each bucket into the row where it starts writing that bucket."""
+    row = 0
+    for bucket in range(count):
+        offsets[bucket] = row
+        for task in range(tasks):
+            at = task * count + bucket
+            cursors[at], row = row, row + cursors[at]
+    offsets[count] = row
+
+
+@device
+def _move_chunk(
+    task: int,
+    chunks: Chunks,
+    rows: Zip,
+    out: Zip,
+    last_column: Items,
+    buckets: _Buckets,
+    cursors: Items,
+    count: int,
+) -> None:
+    own = advance(cursors, task * count)
+    start, stop = chunks.bounds(task)
+    for i in range(start, stop):
+        row = rows[i]
+        bucket = buckets(row[0])
+        at = own[bucket]
+        own[bucket] = at + 1
+        out[at] = row
+        # The hardware follows only a few streams of writes, and here there are hundreds.
+        prefetch(out.sources[0], at + 16)
+        prefetch(last_column, at + 16)

@@ -1,0 +1,54 @@
+"""Reduce: each chunk is folded by one task, and the chunks' totals by another."""
+
+import numpy as np
+
+from ..runtime.language import Items, Scalar, device
+from ..runtime.launch import item_dtype
+from ..runtime.memory import HOST
+from ..runtime.pool import Chunks, run_tasks, split
+from ..thread.operators import Op
+
+_GRAIN = 1 << 15
+_BLOCK = 1024
+
+
+def reduce(items: Items, size: int, op: Op) -> np.ndarray:
+    """Combine the items with a commutative `op`, into an array of one."""
+    chunks = split(size, _GRAIN)
+    totals = HOST.empty(chunks.count, item_dtype(items))
+    run_tasks(_reduce_chunk, chunks.count, chunks, items, op, totals)
+    return totals if chunks.count == 1 else reduce(totals, chunks.count, op)
+
+
+@device
+def _reduce_chunk(task: int, chunks: Chunks, items: Items, op: Op, totals: Items) -> None:
+    # Summing block by block keeps the rounding error of a long float sum small.
+    start, stop = chunks.bounds(task)
+    total = _reduce_block(items, start, min(start + _BLOCK, stop), op)
+    for block in range(start + _BLOCK, stop, _BLOCK):
+        total = op(total, _reduce_block(items, block, min(block + _BLOCK, stop), op))
+    totals[task] = total
+
+
+@device
+def _reduce_block(items: Items, start: int, stop: int, op: Op) -> Scalar:
+    """Keep four independent totals, so that no step waits for the one before."""
+    total = items[start]
+    i = start + 1
+    if stop - start >= 4:
+        b, c, d = items[i], items[i + 1], items[i + 2]
+        i += 3
+        while i + 4 <= stop:
+            total, b = op(total, items[i]), op(b, items[i + 1])
+            c, d = op(c, items[i + 2]), op(d, items[i + 3])
+            i += 4
+        total = op(op(total, b), op(c, d))
+    return fold(total, items, i, stop, op)
+
+
+@device
+def fold(total: Scalar, items: Items, start: int, stop: int, op: Op) -> Scalar:
+    """Combine `total` with the items from `start` to `stop`, in order."""
+    for i in range(start, stop):
+        total = op(total, items[i])
+    return total

@@ -1,0 +1,171 @@
+"""A stable sort of a range of rows on one thread, for ranges that fit in its cache.
+
+Two counting passes order the rows by their highest bits that differ, which are enough to tell
+nearly all of them apart. The few groups that are then out of order are sorted in the same way.
+"""
+
+import numpy as np
+
+from ..runtime.language import Items, device, leading_zeros, local_array, struct
+from ..thread.iterators import Zip
+from ..thread.key_bits import Order
+
+_INSERTION_ROWS = 24
+_DIGIT_BITS = 11
+_BINS = 1 << _DIGIT_BITS
+# Bits sorted beyond those that count the rows: about one row in 2**6 then shares them.
+_SPARE_BITS = 6
+_DEEPEST = 8  # a level sorts at least 11 of the 64 bits
+
+
+@struct
+class _Prefix:
+    """The bits of a key's word that are left after subtracting `low` and shifting."""
+
+    order: Order
+    low: np.uint64
+    shift: np.uint64
+
+    def __call__(self, row: tuple[np.unsignedinteger, ...]) -> int:
+        return np.int64((np.uint64(self.order(row[0])) - self.low) >> self.shift)
+
+
+@device
+def sort_range(rows: Zip, start: int, stop: int, scratch: Items, order: Order) -> None:
+    """Sort `rows[start:stop]` in place by their first field. `scratch` holds as many rows."""
+    # Kernels cannot recurse, so the ranges that are still being checked wait on a stack.
+    starts, stops = local_array(_DEEPEST, np.int64), local_array(_DEEPEST, np.int64)
+    lows, shifts = local_array(_DEEPEST, np.uint64), local_array(_DEEPEST, np.uint64)
+    depth = 0
+    while True:
+        if stop - start <= _INSERTION_ROWS:
+            _insertion_sort(rows, start, stop, order)
+        else:
+            prefix = _sort_by_prefix(rows, start, stop, scratch, order)
+            if prefix.shift > 0:
+                starts[depth], stops[depth] = start, stop
+                lows[depth], shifts[depth] = prefix.low, prefix.shift
+                depth += 1
+        start = stop
+        while start == stop:
+            if depth == 0:
+                return
+            top = depth - 1
+            prefix = _Prefix(order, lows[top], shifts[top])
+            start, stop = _next_unsorted_group(rows, starts[top], stops[top], prefix)
+            starts[top] = stop
+            if start == stop:
+                depth = top
+
+
+@device
+def _insertion_sort(rows: Zip, start: int, stop: int, order: Order) -> None:
+    for i in range(start + 1, stop):
+        row, at = rows[i], i
+        word = order(row[0])
+        while at > start and word < order(rows[at - 1][0]):
+            rows[at] = rows[at - 1]
+            at -= 1
+        rows[at] = row
+
+
+@device
+def _next_unsorted_group(rows: Zip, start: int, stop: int, prefix: _Prefix) -> tuple[int, int]:
+    """Return the first rows of one prefix that are out of order, or an empty range."""
+    order = prefix.order
+    for i in range(start + 1, stop):
+        if order(rows[i][0]) < order(rows[i - 1][0]):
+            shared, first, last = prefix(rows[i]), i - 1, i + 1
+            while first > start and prefix(rows[first - 1]) == shared:
+                first -= 1
+            while last < stop and prefix(rows[last]) == shared:
+                last += 1
+            return first, last
+    return stop, stop
+
+
+@device
+def _sort_by_prefix(rows: Zip, start: int, stop: int, scratch: Items, order: Order) -> _Prefix:
+    """Order the rows by a prefix that suits their number and range, and return it."""
+    low = high = order(rows[start][0])
+    for i in range(start, stop):
+        word = order(rows[i][0])
+        low, high = min(low, word), max(high, word)
+    span_bits, size_bits = _bit_length(np.uint64(high - low)), _bit_length(np.uint64(stop - start))
+    bits = min(span_bits, min(size_bits + _SPARE_BITS, 2 * _DIGIT_BITS))
+    prefix = _Prefix(order, np.uint64(low), np.uint64(span_bits - bits))
+    if bits > min(size_bits, _DIGIT_BITS):
+        _sort_two_digits(rows, start, stop, scratch, prefix, bits)
+    elif bits > 0:
+        _sort_one_digit(rows, start, stop, scratch, prefix, bits)
+    return prefix
+
+
+@device
+def _sort_one_digit(
+    rows: Zip, start: int, stop: int, scratch: Items, prefix: _Prefix, bits: int
+) -> None:
+    cursors = local_array(_BINS, np.uint32)
+    _clear(cursors, 1 << bits)
+    for i in range(start, stop):
+        scratch[i - start] = rows[i]
+        cursors[prefix(rows[i])] += 1
+    _counts_to_cursors(cursors, 1 << bits)
+    _distribute(scratch, 0, stop - start, rows, start, cursors, prefix, 0, _BINS - 1)
+
+
+@device
+def _sort_two_digits(
+    rows: Zip, start: int, stop: int, scratch: Items, prefix: _Prefix, bits: int
+) -> None:
+    lower, upper = local_array(_BINS, np.uint32), local_array(_BINS, np.uint32)
+    lower_bits = bits >> 1
+    lower_bins, upper_bins = 1 << lower_bits, 1 << (bits - lower_bits)
+    _clear(lower, lower_bins)
+    _clear(upper, upper_bins)
+    for i in range(start, stop):
+        digits = prefix(rows[i])
+        lower[digits & (lower_bins - 1)] += 1
+        upper[digits >> lower_bits] += 1
+    _counts_to_cursors(lower, lower_bins)
+    _counts_to_cursors(upper, upper_bins)
+    _distribute(rows, start, stop, scratch, 0, lower, prefix, 0, lower_bins - 1)
+    _distribute(scratch, 0, stop - start, rows, start, upper, prefix, lower_bits, _BINS - 1)
+
+
+@device
+def _distribute(
+    rows: Items,
+    start: int,
+    stop: int,
+    out: Items,
+    out_start: int,
+    cursors: Items,
+    prefix: _Prefix,
+    shift: int,
+    mask: int,
+) -> None:
+    for i in range(start, stop):
+        row = rows[i]
+        digit = (prefix(row) >> shift) & mask
+        at = cursors[digit]
+        cursors[digit] = at + 1
+        out[out_start + np.int64(at)] = row
+
+
+@device
+def _clear(counts: Items, bins: int) -> None:
+    for at in range(bins):
+        counts[at] = 0
+
+
+@device
+def _counts_to_cursors(counts: Items, bins: int) -> None:
+    total = np.uint32(0)
+    for at in range(bins):
+        counts[at], total = total, total + counts[at]
+
+
+@device
+def _bit_length(value: np.uint64) -> int:
+    return 64 - np.int64(leading_zeros(value))
