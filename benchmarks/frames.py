@@ -84,8 +84,8 @@ def run_case(
             row[column], answer = harness.measure(call, flags.seconds, compiles=column in OURS)
             check(case, engine.read(answer), reference(), as_pandas=engine.load is load_pandas)
             del answer
-            if column in OURS:
-                row.setdefault("gpuops ran on", where_it_ran(call))
+            if column in OURS and "gpuops ran on" not in row:
+                row["gpuops ran on"] = where_it_ran(call)
     row |= {ratio: harness.speedup(row, ours, PEERS) for ours, ratio in OURS.items()}
     report.add(row)
 
