@@ -1,0 +1,62 @@
+"""Compiled kernels on disk. A damaged, unwritable or untrusted cache only costs compile time."""
+
+import contextlib
+import functools
+import hashlib
+import importlib.metadata
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from . import options, trace
+
+_CHECKSUM_BYTES = 32
+
+
+def cached(key: object, build: Callable[[], bytes]) -> bytes:
+    """Return what `build` gave for this key in any process, building it only if none did."""
+    folder = options.cache_dir()
+    name = hashlib.sha256(f"{_compiler_identity()}{key!r}".encode()).hexdigest()
+    with contextlib.suppress(OSError):
+        if _is_private(folder):
+            stored = (folder / name).read_bytes()
+            if stored[:_CHECKSUM_BYTES] == _checksum(name, stored[_CHECKSUM_BYTES:]):
+                return stored[_CHECKSUM_BYTES:]
+    with trace.timed("compiling"):
+        payload = build()
+    with contextlib.suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if _is_private(folder):
+            _replace(folder / name, _checksum(name, payload) + payload)
+    return payload
+
+
+def _checksum(name: str, payload: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + payload).digest()
+
+
+def _is_private(folder: Path) -> bool:
+    """The files are executable code, so nobody else may be able to put them there."""
+    status = folder.stat()
+    return os.name != "posix" or (status.st_uid == os.geteuid() and not status.st_mode & 0o022)
+
+
+def _replace(path: Path, content: bytes) -> None:
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+        Path(temporary).replace(path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
+
+
+@functools.cache
+def _compiler_identity() -> str:
+    minor_versions = [importlib.metadata.version(p).split(".")[:2] for p in ("numba", "llvmlite")]
+    digest = hashlib.sha256(f"{sys.implementation.cache_tag}{minor_versions}".encode())
+    for source in sorted(Path(__file__).with_name("compiler").glob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()

@@ -1,0 +1,97 @@
+"""Turn a function's operators, indexing and attributes into calls that `calls.apply` handles."""
+
+import operator
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+from numba.core import ir
+from numba.core.ir_utils import build_definitions
+
+from ..fingerprint import code_of
+from .emitter import IMPLEMENTATIONS, Emitter, Value, constant_for
+from .kinds import Constant
+
+
+@dataclass(frozen=True)
+class _Typed:
+    """A global whose type is already known. Numba reads this attribute."""
+
+    _numba_type_: Constant
+
+
+@dataclass(frozen=True)
+class _GetAttribute:
+    name: str
+
+    def __call__(self, emit: Emitter, owner: Value) -> Any:
+        return IMPLEMENTATIONS[getattr](emit, owner, self.name)
+
+
+def rewrite(function: Any) -> None:
+    """Rewrite Numba's untyped IR of a function, in place."""
+    definitions = build_definitions(function.blocks)
+    known: dict[str, Any] = {}
+    for _, block in sorted(function.blocks.items()):
+        statements, block.body = block.body, []
+        for statement in statements:
+            if isinstance(statement, ir.SetItem):
+                operands = [statement.target, statement.index, statement.value]
+                call = _call(block, Constant(code_of(operator.setitem)), operands, statement.loc)
+                _define(block, call)
+                continue
+            if isinstance(statement, ir.Assign):
+                value = _fold_module_attribute(statement.value, known)
+                is_fixed = isinstance(value, ir.Global | ir.FreeVar | ir.Const)
+                if is_fixed and len(definitions[statement.target.name]) == 1:
+                    known[statement.target.name] = value.value
+                statement.value = _rewrite_value(block, value, known)
+            block.body.append(statement)
+    function._definitions = build_definitions(function.blocks)
+
+
+def _fold_module_attribute(value: Any, known: dict[str, Any]) -> Any:
+    if isinstance(value, ir.Expr) and value.op == "getattr":
+        owner = known.get(value.value.name)
+        if isinstance(owner, ModuleType):
+            return ir.Global(f"module.{value.attr}", getattr(owner, value.attr), value.loc)
+    return value
+
+
+def _rewrite_value(block: Any, value: Any, known: dict[str, Any]) -> Any:
+    if isinstance(value, ir.Global | ir.FreeVar):
+        kind = constant_for(value.value)
+        return value if kind is None else _global(kind, value.loc)
+    if not isinstance(value, ir.Expr):
+        return value
+    if value.op == "getattr":
+        return _call(block, Constant(_GetAttribute(value.attr)), [value.value], value.loc)
+    if value.op == "getitem":
+        function, operands = operator.getitem, [value.value, value.index]
+    elif value.op == "unary":
+        function, operands = value.fn, [value.value]
+    elif value.op in ("binop", "inplace_binop"):
+        function, operands = value._kws.get("immutable_fn", value.fn), [value.lhs, value.rhs]
+    else:
+        return value
+    if function not in IMPLEMENTATIONS:
+        return value
+    for position, operand in enumerate(operands):
+        # As in NumPy 2, a Python float takes the other operand's precision.
+        if type(number := known.get(operand.name)) is float:
+            operands[position] = _define(block, _global(Constant(number), value.loc))
+    return _call(block, Constant(code_of(function)), operands, value.loc)
+
+
+def _global(kind: Constant, at: Any) -> Any:
+    return ir.Global("constant", _Typed(kind), at)
+
+
+def _define(block: Any, value: Any) -> Any:
+    variable = block.scope.make_temp(value.loc)
+    block.body.append(ir.Assign(value, variable, value.loc))
+    return variable
+
+
+def _call(block: Any, callee: Constant, operands: list[Any], at: Any) -> Any:
+    return ir.Expr.call(_define(block, _global(callee, at)), operands, (), at)

@@ -1,0 +1,154 @@
+"""Real GPUs, through CuPy. No other module imports it, except to hand arrays to users."""
+
+import functools
+import json
+import os
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+
+from .cache import cached
+from .errors import NoGpuError
+from .gpu import BlockShape, Gpu, Launcher
+from .language import Function
+from .native import compile_lock
+
+F = TypeVar("F", bound=Function)
+
+_OLDEST_CAPABILITY = 75
+_MAX_DYNAMIC_SHARED_BYTES = 8  # CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+
+
+def current_gpu() -> Gpu:
+    """Return CuPy's current device, or raise NoGpuError with the cause."""
+    if (cause := why_no_gpu()) is not None:
+        raise NoGpuError(cause)
+    import cupy
+
+    return gpu_numbered(cupy.cuda.runtime.getDevice())
+
+
+def why_no_gpu() -> str | None:
+    """Return the cause and the cure if no GPU can be used, else None."""
+    process, cause = _probe()
+    if cause is None and process != os.getpid():
+        return "CUDA does not work in a forked child; start processes with 'spawn' instead"
+    return cause
+
+
+def is_started() -> bool:
+    """Tell whether this process has already paid for starting CUDA."""
+    return _probe.cache_info().currsize > 0
+
+
+@functools.cache
+def _probe() -> tuple[int, str | None]:
+    try:
+        import cupy
+    except ImportError as error:
+        return 0, f"CuPy cannot be imported ({error}); install the extra 'cuda12' or 'cuda13'"
+    try:
+        capability = int(cupy.cuda.Device().compute_capability)
+    except RuntimeError as error:
+        return 0, f"CUDA does not start ({error}); check the driver and CUDA_VISIBLE_DEVICES"
+    if capability < _OLDEST_CAPABILITY:
+        return 0, f"the GPU has compute capability {capability / 10}; 7.5 or later is needed"
+    return os.getpid(), None
+
+
+def ptx_for(call: Hashable, shape: BlockShape) -> tuple[str, int]:
+    """Return a kernel's PTX, and the dynamic shared memory to launch it with."""
+
+    def build() -> bytes:
+        from .compiler.ptx import compile_to_ptx
+
+        return json.dumps(compile_to_ptx(call, *shape)).encode()
+
+    with compile_lock:
+        ptx, shared_bytes = json.loads(cached(("ptx", call, shape), build))
+    return ptx, shared_bytes
+
+
+def _on_own_device(method: F) -> F:
+    @functools.wraps(method)
+    def wrapper(self: "CudaGpu", *args: Any) -> Any:
+        if self.cuda.runtime.getDevice() == self.number:
+            return method(self, *args)
+        with self.cuda.Device(self.number):
+            return method(self, *args)
+
+    return cast(F, wrapper)
+
+
+class CudaGpu(Gpu):
+    """One CUDA device. Memory comes from CuPy's allocator."""
+
+    def __init__(self, number: int) -> None:
+        import cupy
+
+        super().__init__()
+        self.number, self.cuda, self._memory_pool = (
+            number,
+            cupy.cuda,
+            cupy.get_default_memory_pool(),
+        )
+        attributes = cupy.cuda.Device(number).attributes
+        self.multiprocessors = attributes["MultiProcessorCount"]
+        self.shared_bytes = attributes["MaxSharedMemoryPerBlockOptin"]
+
+    @_on_own_device
+    def allocate(self, nbytes: int) -> tuple[int, object]:  # noqa: D102
+        memory = self.cuda.alloc(nbytes)
+        return memory.ptr, memory
+
+    @_on_own_device
+    def pin(self, nbytes: int) -> tuple[int, object]:  # noqa: D102
+        memory = self.cuda.PinnedMemory(nbytes)
+        return memory.ptr, memory
+
+    @_on_own_device
+    def free_bytes(self) -> int:  # noqa: D102
+        return int(self.cuda.runtime.memGetInfo()[0] + self._memory_pool.free_bytes())
+
+    @_on_own_device
+    def clear(self, address: int, nbytes: int) -> None:  # noqa: D102
+        self.cuda.runtime.memsetAsync(address, 0, nbytes, self.cuda.get_current_stream().ptr)
+
+    @_on_own_device
+    def copy(self, target: int, source: int, nbytes: int) -> None:  # noqa: D102
+        runtime, stream = self.cuda.runtime, self.cuda.get_current_stream()
+        runtime.memcpyAsync(target, source, nbytes, runtime.memcpyDefault, stream.ptr)
+
+    @_on_own_device
+    def event(self) -> Any:  # noqa: D102
+        return self.cuda.Event(disable_timing=True)
+
+    @_on_own_device
+    def record(self, event: Any) -> None:  # noqa: D102
+        event.record()
+
+    @_on_own_device
+    def synchronize(self) -> None:  # noqa: D102
+        self.cuda.get_current_stream().synchronize()
+
+    @_on_own_device
+    def load(self, call: Hashable, shape: BlockShape) -> Launcher:  # noqa: D102
+        ptx, shared_bytes = ptx_for(call, shape)
+        module = self.cuda.function.Module()
+        module.load(ptx.encode())
+        kernel, block = module.get_function(entry_name(ptx)), (shape.threads,)
+        if shared_bytes:
+            self.cuda.driver.funcSetAttribute(kernel.ptr, _MAX_DYNAMIC_SHARED_BYTES, shared_bytes)
+
+        @_on_own_device
+        def launch(_: CudaGpu, blocks: int, words: list[int]) -> None:
+            kernel((blocks,), block, tuple(words), shared_bytes)
+
+        return functools.partial(launch, self)
+
+
+def entry_name(ptx: str) -> str:
+    """Return the name of the kernel that some PTX defines."""
+    return ptx.partition(".entry ")[2].partition("(")[0]
+
+
+gpu_numbered: Callable[[int], CudaGpu] = functools.cache(CudaGpu)

@@ -1,0 +1,129 @@
+"""A GPU as the rest of the library sees it: memory, copies and launches."""
+
+import abc
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import trace
+from .arrays import DeviceArray
+from .memory import Array, to_host
+from .transfer import Ring
+
+Launcher: TypeAlias = Callable[[int, list[int]], None]  # Takes the blocks and argument words.
+
+_DIRECT_BYTES = 1 << 18  # Below this, the driver's own staging is as fast as the ring.
+
+
+class BlockShape(NamedTuple):
+    """The threads of a block, and how many blocks must fit a multiprocessor's registers."""
+
+    threads: int
+    resident: int = 1
+
+
+class Gpu(abc.ABC):
+    """The `Space` of one GPU. Its work is queued on the current stream."""
+
+    on_gpu = True
+    multiprocessors: int
+    shared_bytes: int  # The most shared memory that one block can have.
+
+    def __init__(self) -> None:
+        self.launcher = functools.cache(self.load)
+
+    def empty(self, size: int, dtype: DTypeLike) -> DeviceArray:
+        """Return an uninitialised array."""
+        dtype, size = np.dtype(dtype), int(size)
+        address, owner = self.allocate(size * dtype.itemsize)
+        return DeviceArray(self, address, size, dtype, owner)
+
+    def zeros(self, size: int, dtype: DTypeLike) -> DeviceArray:
+        """Return an array of zeros."""
+        result = self.empty(size, dtype)
+        self.clear(result.address, result.nbytes)
+        return result
+
+    def put(self, array: Array) -> DeviceArray:
+        """Return the array on this GPU."""
+        if isinstance(array, DeviceArray) and array.space is self:
+            return array
+        return self.concatenate([array])
+
+    def concatenate(self, arrays: Sequence[Array]) -> DeviceArray:
+        """Join arrays of one dtype into a new one, without joining them on the host first."""
+        result = self.empty(sum(map(len, arrays)), arrays[0].dtype)
+        if all(isinstance(array, np.ndarray) for array in arrays):
+            self._upload(result, [to_host(array) for array in arrays])
+            return result
+        start = 0
+        for array in arrays:
+            piece = array if isinstance(array, DeviceArray) else self.put(array)
+            self.copy(result[start:].address, piece.address, piece.nbytes)
+            start += len(piece)
+        return result
+
+    def download(self, target: int, array: DeviceArray) -> None:
+        """Copy an array to a host address, after all work queued so far."""
+        trace.moved(to_host=array.nbytes)
+        with trace.timed("transfer"):
+            if array.nbytes < _DIRECT_BYTES:
+                self.copy(target, array.address, array.nbytes)
+                self.synchronize()
+            else:
+                self._ring.download(target, array.address, array.nbytes)
+
+    def _upload(self, target: DeviceArray, pieces: list[np.ndarray[Any, Any]]) -> None:
+        trace.moved(to_device=target.nbytes)
+        with trace.timed("transfer"):
+            if target.nbytes < _DIRECT_BYTES and len(pieces) == 1:
+                # Pageable memory is staged before the copy returns; a caller's might be pinned.
+                pageable = pieces[0].copy()
+                self.copy(target.address, pageable.ctypes.data, target.nbytes)
+            else:
+                self._ring.upload(target.address, [(p.ctypes.data, p.nbytes) for p in pieces])
+            if trace.active():
+                self.synchronize()
+
+    @functools.cached_property
+    def _ring(self) -> Ring:
+        return Ring(self)
+
+    @abc.abstractmethod
+    def allocate(self, nbytes: int) -> tuple[int, object]:
+        """Return the address of new device memory, and an object that frees it when dropped."""
+
+    @abc.abstractmethod
+    def pin(self, nbytes: int) -> tuple[int, object]:
+        """Return new pinned host memory, as `allocate` does."""
+
+    @abc.abstractmethod
+    def free_bytes(self) -> int:
+        """Return how much more could be allocated."""
+
+    @abc.abstractmethod
+    def clear(self, address: int, nbytes: int) -> None:
+        """Queue the zeroing of device memory."""
+
+    @abc.abstractmethod
+    def copy(self, target: int, source: int, nbytes: int) -> None:
+        """Queue a copy between any two addresses."""
+
+    @abc.abstractmethod
+    def event(self) -> Any:
+        """Return an object whose `synchronize()` waits for the point last `record`ed."""
+
+    @abc.abstractmethod
+    def record(self, event: Any) -> None:
+        """Move an event to the end of the work queued so far."""
+
+    @abc.abstractmethod
+    def synchronize(self) -> None:
+        """Wait for the work queued so far."""
+
+    @abc.abstractmethod
+    def load(self, call: Hashable, shape: BlockShape) -> Launcher:
+        """Compile and load the kernel for the description of `(function, *arguments)`."""

@@ -1,0 +1,115 @@
+"""Where arrays live: on the host or on a GPU."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .arrays import Absent, DeviceArray
+from .language import STRUCT_FIELDS, Items, Scalar, device
+from .pool import Chunks, run_tasks, split
+from .transfer import copy_on_host
+
+__all__ = ["HOST", "Array", "DeviceArray", "Space", "absent", "space_of", "to_host"]
+
+Array: TypeAlias = np.ndarray[Any, Any] | DeviceArray
+
+# From this size on, malloc returns fresh pages, and faulting them in costs more than most kernels.
+_POOLED_BYTES = 1 << 17
+
+
+class Space(Protocol):
+    """The host's memory, or one GPU's."""
+
+    on_gpu: bool
+
+    def empty(self, size: int, dtype: DTypeLike) -> Any:
+        """Return an uninitialised array."""
+
+    def zeros(self, size: int, dtype: DTypeLike) -> Any:
+        """Return an array of zeros."""
+
+    def put(self, array: Array) -> Any:
+        """Return the array, contiguous and in this space. It is copied only if it is not."""
+
+    def concatenate(self, arrays: Sequence[Array]) -> Any:
+        """Join one or more arrays of one dtype, from anywhere, into a new one."""
+
+
+class Host:
+    """The host's memory."""
+
+    on_gpu = False
+
+    def empty(self, size: int, dtype: DTypeLike) -> np.ndarray[Any, Any]:
+        """Return an uninitialised array, from Arrow's pool if it is large."""
+        dtype = np.dtype(dtype)
+        if size * dtype.itemsize < _POOLED_BYTES:
+            return np.empty(size, dtype)
+        import pyarrow as pa
+
+        return np.frombuffer(pa.allocate_buffer(size * dtype.itemsize), dtype)
+
+    def zeros(self, size: int, dtype: DTypeLike) -> np.ndarray[Any, Any]:
+        """Return an array of zeros."""
+        result = self.empty(size, dtype)
+        if result.nbytes < 8 * _POOLED_BYTES:
+            result.view(np.uint8).fill(0)
+        else:
+            chunks = split(result.nbytes, _POOLED_BYTES)
+            run_tasks(_clear_chunk, chunks.count, chunks, result.view(np.uint8))
+        return result
+
+    def put(self, array: Array) -> np.ndarray[Any, Any]:
+        """Return the array, contiguous and on the host."""
+        if isinstance(array, DeviceArray):
+            return self.concatenate([array])
+        return array if array.flags.aligned and array.flags.c_contiguous else array.copy()
+
+    def concatenate(self, arrays: Sequence[Array]) -> np.ndarray[Any, Any]:
+        """Join arrays of one dtype into a new one."""
+        result = self.empty(sum(map(len, arrays)), arrays[0].dtype)
+        address = result.ctypes.data
+        for array in arrays:
+            if isinstance(array, DeviceArray):
+                array.space.download(address, array)
+            else:
+                piece = np.ascontiguousarray(array)
+                copy_on_host(address, piece.ctypes.data, piece.nbytes)
+            address += array.nbytes
+        return result
+
+
+@device
+def _clear_chunk(task: Scalar, chunks: Chunks, data: Items) -> None:
+    start, stop = chunks.bounds(task)
+    for i in range(start, stop):
+        data[i] = 0
+
+
+HOST = Host()
+to_host = HOST.put
+
+
+def absent(dtype: DTypeLike) -> Any:
+    """Return a stand-in for an array that is not there; kernels test for it with `is_null`."""
+    return Absent(np.dtype(dtype))
+
+
+def space_of(*arguments: Any) -> Space:
+    """Return the space of the first array among the arguments, or the host if there is none."""
+    return _find_space(arguments) or HOST
+
+
+def _find_space(values: Any) -> Space | None:
+    for value in values:
+        if type(value) is DeviceArray:
+            return value.space
+        if isinstance(value, np.ndarray):
+            return HOST
+        if (fields := getattr(type(value), STRUCT_FIELDS, None)) is not None:
+            value = [getattr(value, name) for name in fields]  # noqa: PLW2901
+        if isinstance(value, tuple | list) and (space := _find_space(value)):
+            return space
+    return None

@@ -1,0 +1,84 @@
+"""Load kernels compiled for this CPU. Each is `void(int64 task, int64 *argument_words)`."""
+
+import ctypes
+import functools
+import hashlib
+import os
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+from .cache import cached
+
+_PROTOTYPE = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_void_p)  # Releases the GIL.
+
+# Neither Numba nor llvmlite may be caught in mid-call by another thread or by a fork.
+compile_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=compile_lock.acquire,
+        after_in_parent=compile_lock.release,
+        after_in_child=compile_lock._at_fork_reinit,  # type: ignore[attr-defined]
+    )
+
+
+class NativeKernel(NamedTuple):
+    """Machine code that stays loaded for the life of the process."""
+
+    address: int
+    call: Callable[[int, Any], None]
+
+
+@functools.cache
+def native_kernel(call: Hashable) -> NativeKernel:
+    """Return the kernel for the description of `(function, *arguments)`."""
+
+    def build(symbol: str) -> bytes:
+        from .compiler.host import compile_for_host
+
+        return compile_for_host(call, symbol, host_machine())
+
+    return load(call, build)
+
+
+def load(key: Hashable, build: Callable[[str], bytes]) -> NativeKernel:
+    """Load the object file that `build(symbol)` makes, through the cache."""
+    import llvmlite.binding as llvm
+
+    symbol = "gpuops_" + hashlib.sha256(repr(key).encode()).hexdigest()
+    with compile_lock:
+        engine = _engine()
+        if not (address := engine.get_function_address(symbol)):
+            code = cached((key, _host_identity()), lambda: build(symbol))
+            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            engine.finalize_object()
+            address = engine.get_function_address(symbol)
+    return NativeKernel(address, _PROTOTYPE(address))
+
+
+@functools.cache
+def _host_identity() -> tuple[str, str, str]:
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    features = llvm.get_host_cpu_features().flatten()
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
+
+
+def host_machine(level: int = 3) -> Any:
+    """Return a new LLVM target machine for this CPU."""
+    import llvmlite.binding as llvm
+
+    triple, cpu, features = _host_identity()
+    return llvm.Target.from_triple(triple).create_target_machine(cpu, features, level, jit=True)
+
+
+@functools.cache
+def _engine() -> Any:
+    import llvmlite.binding as llvm
+
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
+    # Pool threads may still be running its code while the interpreter shuts down.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(engine))
+    return engine

@@ -1,0 +1,94 @@
+"""Copies between host and GPU, through a reused ring of pinned buffers.
+
+The driver's own copy of pageable memory runs on one thread, at a sixth of the bus's speed. Here
+all cores fill or drain one buffer while the bus carries the others.
+"""
+
+import ctypes
+import threading
+from collections import deque
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .language import Scalar, array_at, copy_bytes, device
+from .pool import Chunks, run_tasks, split
+
+if TYPE_CHECKING:
+    from .gpu import Gpu
+
+BUFFER_BYTES, BUFFERS = 8 << 20, 4
+_TASK_BYTES = 1 << 17
+
+
+def copy_on_host(target: int, source: int, nbytes: int) -> None:
+    """Copy between two addresses on all cores."""
+    if nbytes < 8 * _TASK_BYTES:
+        ctypes.memmove(target, source, nbytes)
+    else:
+        chunks = split(nbytes, _TASK_BYTES)
+        run_tasks(_copy_chunk, chunks.count, chunks, target, source)
+
+
+@device
+def _copy_chunk(task: Scalar, chunks: Chunks, target: Scalar, source: Scalar) -> None:
+    start, stop = chunks.bounds(task)
+    copy_bytes(array_at(target + start), array_at(source + start), stop - start)
+
+
+class _Buffer(NamedTuple):
+    address: int
+    owner: object
+    idle: Any  # An event, recorded after the bus's last use of the buffer.
+
+
+class Ring:
+    """One GPU's pinned buffers. Pinning is slow, so they are allocated once."""
+
+    def __init__(self, gpu: "Gpu") -> None:
+        self._gpu, self._busy = gpu, threading.Lock()
+        self._buffers = deque(_Buffer(*gpu.pin(BUFFER_BYTES), gpu.event()) for _ in range(BUFFERS))
+
+    def upload(self, target: int, pieces: Iterable[tuple[int, int]]) -> None:
+        """Queue the (address, bytes) pieces end to end. They may be reused on return."""
+        with self._busy:
+            buffer, filled = self._next_buffer(), 0
+            for source, nbytes in pieces:
+                done = 0
+                while done < nbytes:
+                    if filled == BUFFER_BYTES:
+                        self._queue(buffer, target, buffer.address, filled)
+                        buffer, target, filled = self._next_buffer(), target + filled, 0
+                    step = min(nbytes - done, BUFFER_BYTES - filled)
+                    copy_on_host(buffer.address + filled, source + done, step)
+                    done, filled = done + step, filled + step
+            self._queue(buffer, target, buffer.address, filled)
+
+    def download(self, target: int, source: int, nbytes: int) -> None:
+        """Copy to the host, after all work queued so far."""
+        in_flight: deque[tuple[_Buffer, int, int]] = deque()
+
+        def drain() -> None:
+            buffer, start, step = in_flight.popleft()
+            buffer.idle.synchronize()
+            copy_on_host(target + start, buffer.address, step)
+
+        with self._busy:
+            for start in range(0, nbytes, BUFFER_BYTES):
+                if len(in_flight) == BUFFERS:
+                    drain()
+                buffer, step = self._next_buffer(), min(nbytes - start, BUFFER_BYTES)
+                self._queue(buffer, buffer.address, source + start, step)
+                in_flight.append((buffer, start, step))
+            while in_flight:
+                drain()
+
+    def _next_buffer(self) -> _Buffer:
+        self._buffers.rotate()
+        self._buffers[0].idle.synchronize()
+        return self._buffers[0]
+
+    def _queue(self, buffer: _Buffer, target: int, source: int, nbytes: int) -> None:
+        try:
+            self._gpu.copy(target, source, nbytes)
+        finally:  # Also after Ctrl-C, or the next caller could overwrite a buffer in use.
+            self._gpu.record(buffer.idle)
