@@ -14,8 +14,8 @@ from .nodes import Node
 class Table:
     """A plan's result: `size` rows of columns whose arrays are NumPy's.
 
-    What a step made is new and writable, and shares no memory with another column's values.
-    Only a column that no step changed (a `Project` of a `Source`) may be the source's own.
+    What a filter, a sort or an aggregation made is new and writable, and no two columns share
+    it, except sorted `RowNumbers`. A `Project` may pass on its child's values and masks.
     """
 
     columns: dict[Name, Loaded]

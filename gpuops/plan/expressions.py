@@ -110,7 +110,7 @@ class Arithmetic(Binary):
 
 
 class Comparison(Binary):
-    """`== != < <= > >=` on bool, numbers, times or strings."""
+    """`== != < <= > >=` on bool, numbers, times or strings. Also int64 against uint64."""
 
     def evaluate(self, frame: Frame) -> Operand:
         return comparison.compare(self.operator, *self.operands(frame))

@@ -29,6 +29,10 @@ class Frame:
             self._kept[name] = load(self._makers[name](), self.space)
         return self._kept[name]
 
+    def keep(self, name: Name, column: Loaded) -> None:
+        """Hold a column that is at hand already, so that it need not be made."""
+        self._kept[name] = column
+
     def release(self, name: Name) -> Column:
         """Return a column, loaded or not, and let go of it."""
         return self._kept.pop(name) if name in self._kept else self._makers[name]()

@@ -16,7 +16,7 @@ from ..table.aggregate import aggregate
 from ..table.columns import Column
 from ..table.filter import Selection
 from ..table.gather import gather
-from ..table.sort import sorted_rows
+from ..table.sort import sort
 from ..table.specs import Grouping, Ordering, Reduction
 from .expressions import Expression, Reference
 from .frame import Frame, Name
@@ -166,8 +166,13 @@ class Sort(Node):
 
     def run(self, space: Space) -> Frame:
         frame = self.child.run(space)
-        rows = sorted_rows([(frame.read(name), ordering) for name, ordering in self.keys])
-        return frame.map(frame.size, partial(gather, rows=rows))
+        rows, first_key = sort([(frame.read(name), ordering) for name, ordering in self.keys])
+        result = frame.map(frame.size, partial(gather, rows=rows))
+        if first_key is not None:
+            name = self.keys[0][0]
+            frame.release(name)
+            result.keep(name, first_key)
+        return result
 
 
 @dataclass(frozen=True, eq=False)

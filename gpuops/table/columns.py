@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..runtime.memory import Array
+from ..runtime.memory import Array, Space, space_of
 
 # The dtype of 16-byte values such as decimal128. They can be sorted along and filtered.
 WIDE = np.dtype([("low", np.uint64), ("high", np.int64)], align=True)
@@ -33,6 +33,11 @@ class FixedColumn:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def space(self) -> Space:
+        """Where the column lives."""
+        return space_of(self.values)
 
     @property
     def dtype(self) -> np.dtype:
@@ -64,10 +69,21 @@ class StringColumn:
         return len(self.offsets) - 1
 
     @property
+    def space(self) -> Space:
+        """Where the column lives."""
+        return space_of(self.offsets)
+
+    @property
+    def span(self) -> slice:
+        """The part of `data` that the rows use. On a GPU that is always all of it."""
+        if isinstance(self.offsets, np.ndarray):
+            return slice(int(self.offsets[0]), int(self.offsets[-1]))
+        return slice(0, len(self.data))
+
+    @property
     def nbytes(self) -> int:
         """The bytes that loading this column moves."""
-        on_host = isinstance(self.offsets, np.ndarray)
-        text = int(self.offsets[-1] - self.offsets[0]) if on_host else len(self.data)
+        text = self.span.stop - self.span.start
         return self.offsets.nbytes + text + (0 if self.validity is None else len(self))
 
 

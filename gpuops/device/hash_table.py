@@ -1,0 +1,173 @@
+"""A hash table of distinct keys, filled by all threads at once. Internal, unchecked.
+
+A slot holds no key, only some bits of its hash and the lowest row that has it, so one table
+serves keys of any kind (see `thread.hashes`). Which slot a key gets depends on the threads'
+timing; the set of rows in the table does not.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..runtime import atomic
+from ..runtime.language import Items, device, struct
+from ..runtime.launch import for_each
+from ..runtime.memory import Array, space_of, to_host
+from ..thread.hashes import scattered_row
+from ..thread.iterators import Counting
+from .unchecked import select
+
+Keys = Any
+
+_ROW_BITS = 40
+_ROW_MASK = np.uint64((1 << _ROW_BITS) - 1)
+_FEWEST_SLOTS = 1 << 10
+_PROBES_WHEN_CROWDED = 128
+_UNSAMPLED_ROWS = 1 << 12
+_COST = 15
+
+
+@struct
+class HashTable:
+    """Open addressing with linear probing. An empty slot is 0, so rows are stored plus one."""
+
+    keys: Keys
+    slots: Items
+    last_slot: int
+    shift: np.uint64
+
+    def home(self, keys: Keys, row: int) -> tuple[int, np.uint64]:
+        """Return the first slot to try for a key, and the entry for this row of it."""
+        code = keys.hash(row)
+        return np.int64(code >> self.shift), (code << _ROW_BITS) | np.uint64(row + 1)
+
+    def holds(self, found: np.uint64, entry: np.uint64, keys: Keys, row: int) -> bool:
+        """Return whether the entry `found` stands for the same key as `entry` does."""
+        return (found ^ entry) <= _ROW_MASK and keys.equals(row, self.keys, _row_of(found))
+
+    def insert(self, row: int, probes: int) -> int:
+        """Return the slot of this row's key, or -1 if `probes` slots were all taken."""
+        slot, entry = self.home(self.keys, row)
+        for _ in range(probes):
+            # Most rows find their key with a lower row, and so write nothing.
+            found = atomic.load(self.slots, slot)
+            if found == 0:
+                found = atomic.compare_and_swap(self.slots, slot, np.uint64(0), entry)
+                if found == 0:
+                    return slot
+            if self.holds(found, entry, self.keys, row):
+                if entry < found:
+                    atomic.minimum(self.slots, slot, entry)
+                return slot
+            slot = (slot + 1) & self.last_slot
+        return -1
+
+    def find(self, keys: Keys, row: int) -> int:
+        """Return the table's lowest row with the key that `row` has in `keys`, or -1."""
+        slot, entry = self.home(keys, row)
+        while self.slots[slot] != 0 and not self.holds(self.slots[slot], entry, keys, row):
+            slot = (slot + 1) & self.last_slot
+        return _row_of(self.slots[slot])
+
+
+@device
+def _row_of(entry: np.uint64) -> int:
+    return np.int64(entry & _ROW_MASK) - 1
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """The distinct keys: `rows` has the first row of each, in no particular order."""
+
+    rows: Array
+    slots: Array
+    slot_of_row: Array
+    capacity: int
+
+    def number(self, order: Array) -> Array:
+        """Return for each row the position of its key in `rows[order]`. Can be called once."""
+        ids = self.slot_of_row
+        numbers = space_of(ids).empty(self.capacity, ids.dtype)
+        for_each(_number_slot, len(order), order, self.slots, numbers, cost=4)
+        for_each(_renumber_row, len(ids), ids, numbers, cost=2)
+        return ids
+
+
+def id_dtype(count: int) -> type[np.signedinteger]:
+    """Return the narrowest of int32 and int64 that can number `count` things."""
+    return np.int32 if count <= 1 << 31 else np.int64
+
+
+def build(keys: Keys, size: int, expected: int) -> tuple[HashTable, Array]:
+    """Return a table of the keys and each row's slot. It grows if `expected` keys are too few."""
+    space = space_of(keys)
+    while True:
+        bits = (max(_FEWEST_SLOTS, 2 * min(expected, size)) - 1).bit_length()
+        capacity = 1 << bits
+        table = HashTable(keys, space.zeros(capacity, np.uint64), capacity - 1, np.uint64(64 - bits))
+        slot_of_row, crowded = space.empty(size, id_dtype(capacity)), space.zeros(1, np.int32)
+        holds_all = capacity >= 2 * size
+        probes = capacity if holds_all else _PROBES_WHEN_CROWDED
+        for_each(_insert_row, size, table, probes, slot_of_row, crowded, cost=_COST)
+        if holds_all or not to_host(crowded)[0]:
+            return table, slot_of_row
+        expected = 4 * capacity
+
+
+def find_distinct(keys: Keys, size: int, expected: int) -> Distinct:
+    """Find the distinct keys among `size` rows, given a guess at how many there are."""
+    table, slot_of_row = build(keys, size, expected)
+    capacity = table.last_slot + 1
+    slots, rows = select((Counting(0), _Rows(table.slots)), table.slots, capacity)
+    return Distinct(rows, slots, slot_of_row, capacity)
+
+
+def estimate_distinct(keys: Keys, size: int) -> int:
+    """Guess the number of distinct keys from how often a sample repeats itself."""
+    if size <= _UNSAMPLED_ROWS:
+        return size
+    # Even if all rows differ, a sample of this size draws about 18 of them twice.
+    hashes = space_of(keys).empty(6 * math.isqrt(size), np.uint64)
+    for_each(_hash_sample, len(hashes), keys, size, hashes, cost=_COST)
+    return min(size, unseen_included(to_host(hashes)))
+
+
+def unseen_included(sample: np.ndarray) -> int:
+    """Return Chao's estimate of the distinct values in the population of a random sample."""
+    repeats = np.unique_counts(sample).counts
+    once, twice = np.count_nonzero(repeats == 1), np.count_nonzero(repeats == 2)
+    return len(repeats) + int(once * (once - 1) // (2 * (twice + 1)))
+
+
+@struct
+class _Rows:
+    slots: Items
+
+    def __getitem__(self, slot: int) -> int:
+        return _row_of(self.slots[slot])
+
+
+@device
+def _insert_row(row: int, table: HashTable, probes: int, slots: Items, crowded: Items) -> None:
+    if atomic.load(crowded, 0) == 0:
+        slot = table.insert(row, probes)
+        slots[row] = slot
+        if slot < 0:
+            atomic.store(crowded, 0, np.int32(1))
+
+
+@device
+def _hash_sample(i: int, keys: Keys, size: int, hashes: Items) -> None:
+    hashes[i] = keys.hash(scattered_row(i, size))
+
+
+@device
+def _number_slot(position: int, order: Items, slots: Items, numbers: Items) -> None:
+    numbers[slots[order[position]]] = position
+
+
+@device
+def _renumber_row(row: int, ids: Items, numbers: Items) -> None:
+    ids[row] = numbers[ids[row]]

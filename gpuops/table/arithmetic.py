@@ -1,0 +1,241 @@
+"""Arithmetic and casts: one kernel for each operation and dtype, with literals as arguments."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..runtime.errors import UnsupportedError
+from ..runtime.language import Items, Scalar, choose, device, struct, type_of
+from ..runtime.launch import for_each
+from ..runtime.memory import Array, space_of, to_host
+from ..thread.iterators import Transform, copy_item
+from ..thread.operators import add, multiply
+from .columns import FixedColumn, Loaded
+from .missing import Mask, mask
+from .operands import (
+    Number,
+    Operand,
+    apply_binary,
+    has_sentinel,
+    items_of,
+    require_number,
+    result_of,
+)
+
+_NAT = np.int64(np.iinfo(np.int64).min)
+
+
+def calculate(operator: str, left: Operand, right: Operand) -> FixedColumn:
+    """Apply one of `+ - * / // % **` to operands of one dtype, of which one may be a scalar."""
+    a, b = require_number(left), require_number(right)
+    if a.dtype.kind in "mM" or b.dtype.kind in "mM":
+        return _calculate_times(operator, a, b)
+    if a.dtype != b.dtype or (operator == "/" and a.dtype.kind != "f"):
+        raise TypeError(f"cannot compute {a.dtype} {operator} {b.dtype} without a cast")
+    if a.dtype.kind == "b":
+        raise UnsupportedError("no arithmetic on bool")
+    if a.dtype.kind == "f":
+        return _elementwise(_float_operation(operator, b), a, b, a.dtype)
+    if operator == "**":
+        return _elementwise(_power, a, b, a.dtype, (_is_negative, "a negative integer power"))
+    by_zero = (_is_zero, "an integer division by zero") if operator in ("//", "%") else None
+    return _elementwise(_OPERATIONS[operator], a, b, a.dtype, by_zero)
+
+
+def apply(operator: str, operand: Loaded) -> FixedColumn:
+    """Apply `-` or `abs`. NaT stays NaT, since it is the int64 that is its own negative."""
+    column = require_number(operand)
+    if column.dtype.kind in "bM":
+        raise UnsupportedError(f"no {operator} of {column.dtype}")
+    values, validity = result_of(column.dtype, column)
+    out = FixedColumn(values, validity, has_sentinel(column))
+    function = {"-": _negate, "abs": _absolute}[operator]
+    for_each(copy_item, len(out), Transform(function, items_of(column)), items_of(out))
+    return out
+
+
+def cast(operand: Loaded, dtype: np.dtype) -> Loaded:
+    """Convert among bool and numbers, or a time to a finer unit."""
+    if isinstance(operand, FixedColumn) and operand.dtype == dtype:
+        return operand
+    column = require_number(operand)
+    if column.dtype.kind in "mM" and column.dtype.kind == dtype.kind:
+        return _refine_unit(column, dtype)
+    if column.dtype.kind in "mM" or dtype.kind not in "biuf" or dtype == np.float16:
+        raise UnsupportedError(f"no cast from {column.dtype} to {dtype}")
+    values, validity = result_of(dtype, column)
+    for_each(copy_item, len(values), items_of(column), values)
+    return FixedColumn(values, validity, dtype.kind == "f" and _nan_is_missing(column))
+
+
+def _elementwise(
+    operation: Callable,
+    a: Number,
+    b: Number,
+    dtype: np.dtype,
+    refused: tuple[Callable, str] | None = None,
+) -> FixedColumn:
+    values, validity = result_of(dtype, a, b)
+    if refused is not None and _occurs(refused[0], a, b, values, validity):
+        raise UnsupportedError(refused[1])
+    if dtype.kind == "f":
+        sentinel = _nan_is_missing(a) and _nan_is_missing(b)
+    else:
+        sentinel = dtype.kind in "mM" and (has_sentinel(a) or has_sentinel(b))
+    out = FixedColumn(values, validity, sentinel)
+    for_each(apply_binary, len(out), operation, items_of(a), items_of(b), items_of(out))
+    return out
+
+
+def _occurs(test: Callable, a: Number, b: Number, like: Array, validity: Array | None) -> bool:
+    found = space_of(like).zeros(1, np.bool_)
+    for_each(_look_for, len(like), test, items_of(a), items_of(b), mask(validity), found)
+    return bool(to_host(found)[0])
+
+
+def _nan_is_missing(operand: Number) -> bool:
+    """NaN is a value only in columns that have a mask, or floats that say so."""
+    if not isinstance(operand, FixedColumn) or operand.sentinel:
+        return True
+    return operand.validity is None and operand.dtype.kind != "f"
+
+
+def _float_operation(operator: str, right: Number) -> Callable:
+    if operator != "**":
+        return _OPERATIONS[operator]
+    # Any other power would differ from NumPy's in its last bits.
+    if isinstance(right, FixedColumn) or right not in (2, 0.5):
+        raise UnsupportedError("a float power other than 2 or 0.5")
+    return _square if right == 2 else _square_root
+
+
+def _calculate_times(operator: str, a: Number, b: Number) -> FixedColumn:
+    kind = {"M+m": "M", "m+M": "M", "M-m": "M", "M-M": "m", "m+m": "m", "m-m": "m"}.get(
+        a.dtype.kind + operator + b.dtype.kind
+    )
+    if kind is None:
+        raise UnsupportedError(f"no {a.dtype} {operator} {b.dtype}")
+    unit, _ = np.datetime_data(a.dtype)
+    if np.datetime_data(a.dtype) != np.datetime_data(b.dtype):
+        raise TypeError(f"cannot compute {a.dtype} {operator} {b.dtype} without a cast")
+    step = _TimeSum(np.int64(1 if operator == "+" else -1))
+    overflow = _TimeSumOverflows(step), "a time out of bounds"
+    return _elementwise(step, a, b, np.dtype(f"{kind}8[{unit}]"), overflow)
+
+
+def _refine_unit(column: Number, dtype: np.dtype) -> FixedColumn:
+    factor = np.timedelta64(1, np.datetime_data(column.dtype)) // np.timedelta64(
+        1, np.datetime_data(dtype)
+    )
+    if factor == 0:
+        raise UnsupportedError(f"no cast from {column.dtype} to the coarser {dtype}")
+    overflow = _Exceeds(np.iinfo(np.int64).max // factor), "a time out of bounds"
+    return _elementwise(_scale_time, column, np.int64(factor), dtype, overflow)
+
+
+@device
+def _look_for(row: int, test: Callable, a: Items, b: Items, valid: Mask, found: Items) -> None:
+    if valid[row] and test(a[row], b[row]) and not found[0]:
+        found[0] = True
+
+
+@device
+def _subtract(a: Scalar, b: Scalar) -> Scalar:
+    return a - b
+
+
+@device
+def _divide(a: Scalar, b: Scalar) -> Scalar:
+    return a / b
+
+
+@device
+def _floor_divide(a: Scalar, b: Scalar) -> Scalar:
+    return a // b
+
+
+@device
+def _modulo(a: Scalar, b: Scalar) -> Scalar:
+    return a % b
+
+
+@device
+def _power(base: Scalar, exponent: Scalar) -> Scalar:
+    product = type_of(base)(1)
+    while exponent > 0:
+        product = choose(exponent & 1 != 0, product * base, product)
+        base *= base
+        exponent >>= 1
+    return product
+
+
+@device
+def _square(a: Scalar, _: Scalar) -> Scalar:
+    return a * a
+
+
+@device
+def _square_root(a: Scalar, _: Scalar) -> Scalar:
+    return math.sqrt(a)
+
+
+@device
+def _negate(a: Scalar) -> Scalar:
+    return -a
+
+
+@device
+def _absolute(a: Scalar) -> Scalar:
+    return abs(a)
+
+
+@device
+def _is_zero(_: Scalar, b: Scalar) -> bool:
+    return b == 0
+
+
+@device
+def _is_negative(_: Scalar, b: Scalar) -> bool:
+    return b < 0
+
+
+@device
+def _scale_time(ticks: int, factor: int) -> int:
+    return choose(ticks == _NAT, _NAT, ticks * factor)
+
+
+@struct
+class _Exceeds:
+    limit: int
+
+    def __call__(self, ticks: int, _: int) -> bool:
+        return ticks != _NAT and abs(ticks) > self.limit
+
+
+@struct
+class _TimeSum:
+    sign: np.int64
+
+    def __call__(self, a: int, b: int) -> int:
+        return choose((a == _NAT) | (b == _NAT), _NAT, a + self.sign * b)
+
+
+@struct
+class _TimeSumOverflows:
+    add: _TimeSum
+
+    def __call__(self, a: int, b: int) -> bool:
+        total = self.add(a, b)
+        wrapped = (a ^ total) & ((self.add.sign * b) ^ total) < 0
+        return a != _NAT and b != _NAT and (wrapped or total == _NAT)
+
+
+_OPERATIONS = {
+    "+": add,
+    "-": _subtract,
+    "*": multiply,
+    "/": _divide,
+    "//": _floor_divide,
+    "%": _modulo,
+}

@@ -1,0 +1,88 @@
+"""Telling which rows of a column are missing, by its mask or by a sentinel among its values."""
+
+import functools
+
+import numpy as np
+
+from ..device.unchecked import materialize, raw
+from ..runtime.language import Items, Scalar, device, is_null, struct
+from ..runtime.launch import for_each
+from ..runtime.memory import Array, absent, space_of
+from ..thread.key_bits import word_dtype
+from .columns import FixedColumn, Loaded
+
+
+@struct
+class Mask:
+    """A validity array, or true everywhere if that is absent."""
+
+    validity: Items
+
+    def __getitem__(self, row: int) -> bool:
+        return is_null(self.validity) or self.validity[row]
+
+
+@struct
+class Present:
+    """True where a row is neither masked nor a sentinel.
+
+    One test of the bits finds NaN, NaT, -1 or nothing, so dtypes of one width share kernels.
+    """
+
+    mask: Mask
+    bits: Items
+    flip: Scalar
+    keep: Scalar
+    highest: Scalar
+
+    def __getitem__(self, row: int) -> bool:
+        return self.mask[row] & (((self.bits[row] ^ self.flip) & self.keep) <= self.highest)
+
+
+def mask(validity: Array | None) -> Mask:
+    """Return the iterator over an optional validity array."""
+    return Mask(absent(np.bool_) if validity is None else validity)
+
+
+def present(column: FixedColumn) -> Present:
+    """Return the iterator that is true where a row has a value."""
+    test = _sentinel_test(column.dtype, column.sentinel)
+    return Present(mask(column.validity), raw(column.values), *test)
+
+
+def validity_of(column: Loaded) -> Array | None:
+    """Return a validity array that takes sentinels into account, or None if none is needed."""
+    if isinstance(column, FixedColumn) and column.sentinel:
+        return materialize(present(column), len(column))
+    return column.validity
+
+
+def both_valid(a: Array | None, b: Array | None) -> Array | None:
+    """Return the validity of rows that need a value on both sides."""
+    if a is None or b is None:
+        return b if a is None else a
+    both = space_of(a).empty(len(a), np.bool_)
+    for_each(_both, len(a), a, b, both)
+    return both
+
+
+@functools.cache
+def sentinel_bits(dtype: np.dtype) -> np.unsignedinteger:
+    """Return the bits of NaN, NaT or -1, or zero for a dtype without a sentinel."""
+    value = {"f": np.nan, "m": "NaT", "M": "NaT", "i": -1}.get(dtype.kind, 0)
+    return np.array(value, dtype).view(word_dtype(dtype))[()]
+
+
+@functools.cache
+def _sentinel_test(dtype: np.dtype, sentinel: bool) -> tuple[Scalar, Scalar, Scalar]:
+    zero = word_dtype(dtype).type(0)
+    if not sentinel or dtype.kind in "bu":
+        return zero, zero, zero
+    if dtype.kind == "f":
+        return zero, ~zero >> 1, dtype.type(np.inf).view(zero.dtype)
+    return ~sentinel_bits(dtype), ~zero, ~zero - 1
+
+
+@device
+def _both(row: int, a: Items, b: Items, both: Items) -> None:
+    both[row] = a[row] & b[row]

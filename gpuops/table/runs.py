@@ -1,0 +1,67 @@
+"""Groups as runs of sorted rows: the layout for many groups."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..device.hash_table import id_dtype
+from ..device.unchecked import reduce_by_key, scan, select
+from ..runtime.language import Items, device
+from ..runtime.launch import for_each
+from ..runtime.memory import Array, space_of
+from ..thread.iterators import Cast, Counting
+from ..thread.operators import add
+from ..thread.records import Merge, Record, RowStates
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Rows in the order of their keys, and `heads`, true at the first row of each key."""
+
+    rows: Array
+    heads: Array
+
+    @cached_property
+    def starts(self) -> Array:
+        """Where each run starts in `rows`."""
+        return select((Counting(0),), self.heads, len(self.rows))[0]
+
+    @property
+    def count(self) -> int:
+        """The number of groups."""
+        return len(self.starts)
+
+    @cached_property
+    def ids(self) -> Array:
+        """The group of each row."""
+        size = len(self.rows)
+        ids = space_of(self.rows).empty(size, id_dtype(size))
+        for_each(_scatter_id, size, self.rows, run_numbers(self.heads), ids, cost=4)
+        return ids
+
+    def sizes(self) -> Array:
+        """Return the number of rows in each group."""
+        sizes = space_of(self.rows).empty(self.count, np.int64)
+        for_each(_run_length, self.count, self.starts, self.count, len(self.rows), sizes)
+        return sizes
+
+    def reduce(self, record: Record) -> Array:
+        """Return the record's state for each group."""
+        states = RowStates(record, self.rows)
+        return reduce_by_key(self.heads, self.rows, states, len(self.rows), Merge(record))[1]
+
+
+def run_numbers(heads: Array) -> Array:
+    """Return the run that each position is in, counted from 1."""
+    return scan(Cast(heads, np.int64), len(heads), add)
+
+
+@device
+def _scatter_id(i: int, rows: Items, numbers: Items, ids: Items) -> None:
+    ids[rows[i]] = numbers[i] - 1
+
+
+@device
+def _run_length(run: int, starts: Items, count: int, size: int, sizes: Items) -> None:
+    sizes[run] = (starts[run + 1] if run + 1 < count else size) - starts[run]

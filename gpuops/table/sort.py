@@ -1,0 +1,56 @@
+"""Sort: encode the keys, then radix-sort the words. The caller gathers the columns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..device import unchecked
+from ..runtime.launch import for_each
+from ..runtime.memory import Array, space_of
+from ..thread.iterators import Changes, WithFirst, copy_item
+from .columns import WIDE, FixedColumn
+from .key_encoder import Key, Word, encode, nan_comes_first
+from .runs import Runs
+from .ties import Ties
+
+
+def sort(keys: Sequence[Key]) -> tuple[Array, FixedColumn | None]:
+    """Return the int64 rows in stable order, and the first key in that order if it comes free."""
+    column, ordering = keys[0]
+    if len(keys) == 1 and isinstance(column, FixedColumn) and _sorts_as_it_is(keys[0]):
+        values, rows = unchecked.argsort(column.values, descending=ordering.descending)
+        return rows, FixedColumn(values, None, column.sentinel)
+    return order_of_words(encode(keys)), None
+
+
+def order_of_words(words: Sequence[Word]) -> Array:
+    """Return the rows in the stable order of their words."""
+    if len(words) == 1:
+        return unchecked.argsort(words[0].codes, words[0].bits)[1]
+    return runs_of_words(words).rows
+
+
+def runs_of_words(words: Sequence[Word]) -> Runs:
+    """Return the rows in the stable order of their words, and where the words change."""
+    size, space = len(words[0].codes), space_of(words[0].codes)
+    if len(words) == 1:
+        codes, rows = unchecked.argsort(words[0].codes, words[0].bits)
+        heads = space.empty(size, np.bool_)
+        for_each(copy_item, size, WithFirst(Changes(codes)), heads)
+        return Runs(rows, heads)
+    ties = Ties(size, space)
+    ties.split(words[0].codes)
+    for word in words[1:]:
+        if len(ties.tied):
+            ties.split(unchecked.gather(word.codes, ties.tied))
+    return Runs(ties.rows, ties.heads)
+
+
+def _sorts_as_it_is(key: Key) -> bool:
+    """Whether the radix sort's own order, with NaN and NaT last, is the one asked for."""
+    column, ordering = key
+    if not isinstance(column, FixedColumn) or column.validity is not None or column.dtype == WIDE:
+        return False
+    if column.sentinel:
+        return column.dtype.kind in "fmM" and not ordering.missing_first
+    return column.dtype.kind in "biu" or (column.dtype.kind == "f" and not nan_comes_first(ordering))

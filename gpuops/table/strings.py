@@ -1,0 +1,61 @@
+"""String columns as kernels see them, and making a new column from pieces of one."""
+
+import numpy as np
+
+from ..device.unchecked import scan
+from ..runtime.language import Items, advance, copy_bytes, device, prefetch, struct
+from ..runtime.launch import for_each
+from ..runtime.memory import Array, space_of, to_host
+from ..thread.operators import add
+from ..thread.strings import Strings
+from .columns import StringColumn
+
+_ROWS_AHEAD = 16
+
+
+def strings_of(column: StringColumn) -> Strings:
+    """Return the rows of a loaded column."""
+    return Strings(column.offsets[: len(column)], column.offsets[1:], column.data, len(column.data))
+
+
+def strings_at(strings: Strings, rows: Array) -> Strings:
+    """Return some of the strings, without copying their bytes."""
+    space, size = space_of(rows), len(rows)
+    chosen = Strings(
+        space.empty(size, np.int64), space.empty(size, np.int64), strings.data, strings.limit
+    )
+    for_each(_look_up, size, strings, rows, size - 1, chosen, cost=5)
+    return chosen
+
+
+def copy_strings(strings: Strings, validity: Array | None) -> StringColumn:
+    """Return a column with the strings' bytes end to end."""
+    size = len(strings.starts)
+    offsets = scan(_Lengths(strings, size), size + 1, add, np.int64(0))
+    data = space_of(offsets).empty(int(to_host(offsets[size:])[0]), np.uint8)
+    for_each(_copy, size, strings, size - 1, offsets, data, cost=8 + len(data) // (8 * size + 1))
+    return StringColumn(offsets, data, validity)
+
+
+@struct
+class _Lengths:
+    """The strings' lengths and then a zero, so that their exclusive scan ends with the total."""
+
+    strings: Strings
+    size: int
+
+    def __getitem__(self, row: int) -> int:
+        return self.strings.length(row) if row < self.size else 0
+
+
+@device
+def _look_up(i: int, strings: Strings, rows: Items, last: int, chosen: Strings) -> None:
+    prefetch(strings.starts, rows[min(i + _ROWS_AHEAD, last)])
+    chosen.starts[i], chosen.stops[i] = strings.starts[rows[i]], strings.stops[rows[i]]
+
+
+@device
+def _copy(row: int, strings: Strings, last: int, offsets: Items, data: Items) -> None:
+    prefetch(strings.data, strings.starts[min(row + _ROWS_AHEAD, last)])
+    source = advance(strings.data, strings.starts[row])
+    copy_bytes(advance(data, offsets[row]), source, strings.length(row))

@@ -1,0 +1,45 @@
+"""Hashing, and the keys of a hash table whose rows are unsigned words.
+
+The keys of a hash table are a struct with `hash(row)` and `equals(row, other, other_row)`, where
+`other` is keys of the same kind.
+"""
+
+import numpy as np
+
+from ..runtime.language import Items, device, multiply_high, struct, unrolled
+
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
+
+@device
+def mix(word: np.uint64) -> np.uint64:
+    """Fold a word's 128-bit product in half, so that high bits reach low ones too."""
+    word ^= _GOLDEN_RATIO >> 1
+    return (word * _GOLDEN_RATIO) ^ multiply_high(word, _GOLDEN_RATIO)
+
+
+@device
+def scattered_row(i: int, size: int) -> int:
+    """Return the i-th of a fixed sequence of rows below `size` that looks random."""
+    return np.int64(multiply_high(mix(mix(np.uint64(i))), np.uint64(size)))
+
+
+@struct
+class WordKeys:
+    """Keys made of one item from each of `words`."""
+
+    words: tuple[Items, ...]
+
+    def hash(self, row: int) -> np.uint64:
+        """Return 64 well-mixed bits."""
+        state = np.uint64(0)
+        for k in unrolled(len(self.words)):
+            state = mix(state ^ np.uint64(self.words[k][row]))
+        return mix(state)
+
+    def equals(self, row: int, other: "WordKeys", other_row: int) -> bool:
+        """Return whether two rows hold the same key."""
+        same = True
+        for k in unrolled(len(self.words)):
+            same &= self.words[k][row] == other.words[k][other_row]
+        return same

@@ -1,0 +1,209 @@
+"""Aggregations as records, which serve a thread, a block, a chunk or a batch alike.
+
+A record holds its inputs and has four methods. `start()` is the state of no rows,
+`update(state, row)` adds a row, `merge(a, b)` joins two states in either order, and
+`finish(state)` gives a value and the number of rows behind it. Every field of a state takes
+8 bytes. `present[row]` says whether a row counts.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..runtime.language import Items, Scalar, choose, device, map_pairs, map_tuple, struct
+
+Record = Any
+State = tuple[Any, ...]
+
+NO_ROW = np.int64(np.iinfo(np.int64).max)
+
+
+@struct
+class FirstRow:
+    """The lowest row. In place of a count it gives whether there is one."""
+
+    def start(self) -> State:
+        return (NO_ROW,)
+
+    def update(self, state: State, row: int) -> State:
+        return (min(state[0], row),)
+
+    def merge(self, a: State, b: State) -> State:
+        return (min(a[0], b[0]),)
+
+    def finish(self, state: State) -> tuple[int, int]:
+        return state[0], np.int64(state[0] != NO_ROW)
+
+
+@struct
+class IntegerSum:
+    """The wrapping sum of int64 values. State: sum, count."""
+
+    values: Items
+    present: Items
+
+    def start(self) -> State:
+        return np.int64(0), np.int64(0)
+
+    def update(self, state: State, row: int) -> State:
+        present = np.int64(self.present[row])
+        return state[0] + (self.values[row] & -present), state[1] + present
+
+    def merge(self, a: State, b: State) -> State:
+        return a[0] + b[0], a[1] + b[1]
+
+    def finish(self, state: State) -> State:
+        return state
+
+
+@struct
+class FloatSum:
+    """The sum of float64 values. State: sum, what rounding has lost from it, count."""
+
+    values: Items
+    present: Items
+
+    def start(self) -> State:
+        return 0.0, 0.0, np.int64(0)
+
+    def update(self, state: State, row: int) -> State:
+        present = self.present[row]
+        total, lost = _two_sum(state[0], choose(present, self.values[row], 0.0))
+        return total, state[1] + lost, state[2] + np.int64(present)
+
+    def merge(self, a: State, b: State) -> State:
+        total, lost = _two_sum(a[0], b[0])
+        return total, a[1] + b[1] + lost, a[2] + b[2]
+
+    def finish(self, state: State) -> tuple[float, int]:
+        total, lost, count = state
+        # An infinity turns `lost` into NaN, but never reaches `total` that way.
+        return choose(lost - lost == 0.0, total + lost, total), count
+
+
+@device
+def _two_sum(a: float, b: float) -> tuple[float, float]:
+    """Return the rounded sum and its exact error (Knuth)."""
+    total = a + b
+    from_b = total - a
+    return total, (a - (total - from_b)) + (b - from_b)
+
+
+@struct
+class Deviations:
+    """The sum of squared deviations of float64 values (Welford; Chan). State: mean, sum, count."""
+
+    values: Items
+    present: Items
+
+    def start(self) -> State:
+        return 0.0, 0.0, np.int64(0)
+
+    def update(self, state: State, row: int) -> State:
+        if not self.present[row]:
+            return state
+        value, count = self.values[row], state[2] + 1
+        step = value - state[0]
+        mean = state[0] + step / np.float64(count)
+        return mean, state[1] + step * (value - mean), count
+
+    def merge(self, a: State, b: State) -> State:
+        if a[2] == 0 or b[2] == 0:
+            return b if a[2] == 0 else a
+        count, gap = a[2] + b[2], b[0] - a[0]
+        step = gap * (np.float64(b[2]) / np.float64(count))
+        return a[0] + step, a[1] + b[1] + gap * step * np.float64(a[2]), count
+
+    def finish(self, state: State) -> tuple[float, int]:
+        return state[1], state[2]
+
+
+@struct
+class LowestRow:
+    """The first row with the lowest uint64 word, or row 0 if none. State: word, row, count.
+
+    With the right words this is min, max, first or last, of any type.
+    """
+
+    values: Items
+    present: Items
+
+    def start(self) -> State:
+        return ~np.uint64(0), NO_ROW, np.int64(0)
+
+    def update(self, state: State, row: int) -> State:
+        if not self.present[row]:
+            return state
+        return self.merge(state, (self.values[row], row, np.int64(1)))
+
+    def merge(self, a: State, b: State) -> State:
+        keep = (a[0] < b[0]) | ((a[0] == b[0]) & (a[1] < b[1]))
+        return choose(keep, a[0], b[0]), choose(keep, a[1], b[1]), a[2] + b[2]
+
+    def finish(self, state: State) -> tuple[int, int]:
+        return choose(state[2] > 0, state[1], 0), state[2]
+
+
+@struct
+class Together:
+    """Several records as one, so that a single pass over the rows serves them all."""
+
+    records: tuple[Record, ...]
+
+    def start(self) -> State:
+        return map_tuple(_start, self.records)
+
+    def update(self, state: State, row: int) -> State:
+        return map_pairs(_update, self.records, state, row)
+
+    def merge(self, a: State, b: State) -> State:
+        return map_pairs(_merge, self.records, map_pairs(_pair, a, b))
+
+    def finish(self, state: State) -> State:
+        return map_pairs(_finish, self.records, state)
+
+
+@device
+def _start(record: Record) -> State:
+    return record.start()
+
+
+@device
+def _update(record: Record, state: State, row: int) -> State:
+    return record.update(state, row)
+
+
+@device
+def _pair(a: State, b: State) -> tuple[State, State]:
+    return a, b
+
+
+@device
+def _merge(record: Record, states: tuple[State, State]) -> State:
+    return record.merge(states[0], states[1])
+
+
+@device
+def _finish(record: Record, state: State) -> State:
+    return record.finish(state)
+
+
+@struct
+class RowStates:
+    """The state of each of `rows` alone: the items that `Merge` reduces or scans."""
+
+    record: Record
+    rows: Items
+
+    def __getitem__(self, i: int) -> Scalar:
+        return self.record.update(self.record.start(), self.rows[i])
+
+
+@struct
+class Merge:
+    """A record's `merge` as an operator."""
+
+    record: Record
+
+    def __call__(self, a: State, b: State) -> State:
+        return self.record.merge(a, b)
