@@ -1,0 +1,128 @@
+"""Arrow arrays as table columns and back, sharing their buffers wherever the layouts agree."""
+
+import functools
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from ..runtime.errors import UnsupportedError
+from ..table.columns import (
+    WIDE,
+    Bitmap,
+    ChunkedColumn,
+    Column,
+    FixedColumn,
+    Loaded,
+    MaskedColumn,
+    StringColumn,
+)
+from ..table.loading import pack_bits
+
+_OFFSET_DTYPES = {
+    pa.string(): np.int32,
+    pa.binary(): np.int32,
+    pa.large_string(): np.int64,
+    pa.large_binary(): np.int64,
+}
+_MAX_SHORT_OFFSET = 2**31 - 1
+
+
+def has_column(arrow_type: pa.DataType) -> bool:
+    """Whether arrays of this type convert to columns."""
+    if isinstance(arrow_type, pa.BaseExtensionType):
+        return False
+    return arrow_type in _OFFSET_DTYPES or value_dtype(arrow_type) is not None
+
+
+@functools.lru_cache(maxsize=256)
+def value_dtype(arrow_type: pa.DataType) -> np.dtype | None:
+    """Return the dtype of a fixed-width column of this type, or None if there is none."""
+    types = pa.types
+    if types.is_boolean(arrow_type):
+        return np.dtype(bool)
+    if types.is_timestamp(arrow_type):
+        return np.dtype(f"M8[{arrow_type.unit}]")
+    if types.is_duration(arrow_type):
+        return np.dtype(f"m8[{arrow_type.unit}]")
+    if types.is_decimal128(arrow_type):
+        return WIDE
+    if types.is_floating(arrow_type):
+        return np.dtype(f"f{arrow_type.byte_width}")
+    if types.is_unsigned_integer(arrow_type):
+        return np.dtype(f"u{arrow_type.byte_width}")
+    if types.is_integer(arrow_type) or types.is_date(arrow_type) or types.is_time(arrow_type):
+        return np.dtype(f"i{arrow_type.byte_width}")
+    return None
+
+
+def from_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
+    """Describe an Arrow array as a column, without copying it."""
+    if not has_column(array.type):
+        raise UnsupportedError(f"values of type {array.type}")
+    chunks = array.chunks if isinstance(array, pa.ChunkedArray) else [array]
+    # An empty array need not have any buffers, so a new one stands for all of them.
+    filled = [chunk for chunk in chunks if len(chunk)] or [pa.array([], array.type)]
+    columns = tuple(map(_from_chunk, filled))
+    return columns[0] if len(columns) == 1 else ChunkedColumn(columns)
+
+
+def to_arrow(column: Loaded, arrow_type: pa.DataType) -> pa.ChunkedArray:
+    """Wrap a host column as an Arrow array of this type. Only bits and short offsets are new."""
+    if isinstance(column, StringColumn):
+        short = _OFFSET_DTYPES[arrow_type] is np.int32
+        pieces = _with_short_offsets(column) if short else [column]
+        chunks = [_array(arrow_type, piece, piece.offsets, piece.data) for piece in pieces]
+    else:
+        values = pack_bits(column.values) if column.dtype.kind == "b" else column.values
+        chunks = [_array(arrow_type, column, values)]
+    return pa.chunked_array(chunks, arrow_type)
+
+
+def _from_chunk(chunk: pa.Array) -> FixedColumn | StringColumn | Bitmap | MaskedColumn:
+    validity, *buffers = chunk.buffers()
+    start, size = chunk.offset, len(chunk)
+    column: FixedColumn | StringColumn | Bitmap
+    dtype = value_dtype(chunk.type)
+    if dtype is None:
+        offsets = _items(buffers[0], np.dtype(_OFFSET_DTYPES[chunk.type]), start, size + 1)
+        column = StringColumn(offsets, _bytes(buffers[1]))
+    elif dtype.kind == "b":
+        column = Bitmap(_bytes(buffers[0]), start, size)
+    else:
+        column = FixedColumn(_items(buffers[0], dtype, start, size))
+    if chunk.null_count:
+        return MaskedColumn(column, Bitmap(_bytes(validity), start, size))
+    return column
+
+
+def _bytes(buffer: pa.Buffer | None) -> np.ndarray:
+    return np.frombuffer(buffer or b"", np.uint8)
+
+
+def _items(buffer: pa.Buffer | None, dtype: np.dtype, start: int, count: int) -> np.ndarray:
+    items = np.frombuffer(buffer or b"", dtype, count, start * dtype.itemsize)
+    return items if items.flags.aligned else items.copy()
+
+
+def _array(arrow_type: pa.DataType, column: Loaded, *arrays: np.ndarray) -> pa.Array:
+    validity = None if column.validity is None else pa.py_buffer(pack_bits(column.validity))
+    buffers = [pa.py_buffer(array.view(np.uint8)) for array in arrays]
+    return pa.Array.from_buffers(arrow_type, len(column), [validity, *buffers])
+
+
+def _with_short_offsets(column: StringColumn) -> list[StringColumn]:
+    """Cut a column into as few pieces as int32 offsets allow."""
+    offsets, validity = column.offsets, column.validity
+    cuts = [0]
+    while len(cuts) == 1 or cuts[-1] < len(column):
+        limit = offsets[cuts[-1]] + _MAX_SHORT_OFFSET
+        cuts.append(int(np.searchsorted(offsets, limit, side="right")) - 1)
+    return [
+        StringColumn(
+            (offsets[start : stop + 1] - offsets[start]).astype(np.int32),
+            column.data[offsets[start] : offsets[stop]],
+            None if validity is None else validity[start:stop],
+        )
+        for start, stop in pairwise(cuts)
+    ]

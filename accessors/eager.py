@@ -1,0 +1,243 @@
+"""The objects that users call: each call builds one step and collects it at once."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from types import FunctionType, MethodType
+from typing import Any
+
+import pandas as pd
+
+from ..runtime.errors import UnsupportedError
+from .fallback import Call, answer
+from .frame import Frame
+from .grouped import Grouped
+from .registry import ADAPTERS, METHODS, Method, Owner
+
+# pandas finds the fault in bad arguments on this many rows.
+_SAMPLE_ROWS = 1000
+
+# A call with its arguments, waiting for the pandas object to make it on.
+Step = Callable[[Any], Any]
+
+
+class _StandIn(ABC):
+    """Takes the place of a pandas object: registered methods run here, the others there."""
+
+    _obj: Any
+    _owner: Owner
+    _arguments: tuple[Any, ...] = ()
+
+    @abstractmethod
+    def _native(self, name: str) -> Frame | Grouped:
+        """Return what the registered method `name` is called on."""
+
+    @abstractmethod
+    def _original(self) -> Any:
+        """Return the pandas object."""
+
+    @abstractmethod
+    def _sample(self, rows: int) -> Any:
+        """Return the pandas object over the first rows only."""
+
+    @abstractmethod
+    def _group(self, grouped: Grouped, step: Step, arguments: tuple[Any, ...]) -> GroupBy:
+        """Wrap `grouped`, which `step` makes from the pandas object, given these arguments."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._call("__getitem__", (key,), {})
+
+    def __iter__(self) -> Iterator[Any]:
+        return self._call("__iter__", (), {})
+
+    def __len__(self) -> int:
+        return self._call("__len__", (), {})
+
+    def _bind(self, name: str, doc: str | None) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if name in ADAPTERS:
+                kwargs = ADAPTERS[name](sys._getframe(1), args, kwargs)
+            return self._call(name, args, kwargs)
+
+        call.__name__, call.__doc__ = name, doc
+        return call
+
+    def _call(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        method = METHODS.get((self._owner, name))
+
+        def step(target: Any) -> Any:
+            if method and method.in_pandas:
+                return method.in_pandas(target, *args, **kwargs)
+            return getattr(target, name)(*args, **kwargs)
+
+        if method is None:
+            return self._hand_over(name, step)
+        native = functools.partial(self._run, name, method, step, args, kwargs)
+        check = functools.partial(self._check, step, [*args, *kwargs.values()])
+        return self._answer(name, method.min_rows, native, step, check)
+
+    def _check(self, step: Step, arguments: list[Any]) -> None:
+        """Let pandas raise on a sample, unless the arguments need all rows or would run code."""
+        arguments = [*self._arguments, *arguments]
+        fits = len(self._obj) <= _SAMPLE_ROWS or not _any_within(arguments, _is_array)
+        if fits and not _any_within(arguments, callable):
+            with warnings.catch_warnings(action="ignore"):
+                step(self._sample(_SAMPLE_ROWS))
+
+    def _run(
+        self,
+        name: str,
+        method: Method,
+        step: Step,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+    ) -> Any:
+        keywords = {key: value for key, value in kwargs.items() if key != "inplace"}
+        if "inplace" in kwargs and _any_within(keywords.values(), callable):
+            raise UnsupportedError("`inplace` together with a Python function")
+        result = method.build(self._native(name), *args, **keywords)
+        if isinstance(result, Grouped):
+            return self._group(result, step, (*self._arguments, *args, *kwargs.values()))
+        result = result.collect()
+        if "inplace" in kwargs:
+            step(self._sample(0))  # pandas checks the keyword, and warns where it is deprecated
+            if kwargs["inplace"]:
+                return self._obj._update_inplace(result)
+        return result
+
+    def _hand_over(self, name: str, step: Step) -> Any:
+        return self._answer(name, 0, _decline, step, check=lambda: None)
+
+    def _answer(
+        self,
+        name: str,
+        min_rows: int,
+        native: Callable[[], Any],
+        step: Step,
+        check: Callable[[], None],
+    ) -> Any:
+        def original() -> Any:
+            return step(self._original())
+
+        spelled = f"{self._owner}.{name}"
+        return answer(Call(spelled, "pandas", len(self._obj), min_rows, native, original, check))
+
+
+class Accessor(_StandIn):
+    """`df.gpu` and `series.gpu`: every name of the pandas object, with pandas' results."""
+
+    def __init__(self, obj: pd.DataFrame | pd.Series) -> None:
+        self._obj = obj
+        self._owner = "DataFrame" if obj.ndim == 2 else "Series"
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        value = getattr(self._obj, name)
+        return self._bind(name, value.__doc__) if isinstance(value, MethodType) else value
+
+    def __dir__(self) -> list[str]:
+        return dir(self._obj)
+
+    def _native(self, name: str) -> Frame:
+        if getattr(type(self._obj), name) is not getattr(getattr(pd, self._owner), name):
+            raise UnsupportedError(f"{type(self._obj).__name__} overrides it")
+        return Frame.of(self._obj)
+
+    def _original(self) -> Any:
+        return self._obj
+
+    def _sample(self, rows: int) -> Any:
+        return self._obj.iloc[:rows].copy()
+
+    def _group(self, grouped: Grouped, step: Step, arguments: tuple[Any, ...]) -> GroupBy:
+        # As in pandas, the keys are those of this moment, and the values those of each later call.
+        obj, snapshot = self._obj, self._obj.copy(deep=False)
+
+        def original() -> Any:
+            groups = step(snapshot)
+            groups.obj = obj
+            return groups
+
+        return GroupBy(obj, grouped, arguments, original, lambda rows: step(snapshot.iloc[:rows]))
+
+
+class GroupBy(_StandIn):
+    """`df.gpu.groupby(...)`. pandas' own object is only made if a call is handed over."""
+
+    def __init__(
+        self,
+        obj: Any,
+        grouped: Grouped,
+        arguments: tuple[Any, ...],
+        original: Callable[[], Any],
+        sample: Callable[[int], Any],
+    ) -> None:
+        self._obj = obj
+        self._owner = grouped.owner
+        self._grouped = grouped
+        self._arguments = arguments
+        self._make_original = functools.cache(original)
+        self._make_sample = sample
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        attributes = _attributes(self._owner)
+        if isinstance(attributes.get(name), FunctionType):
+            return self._bind(name, attributes[name].__doc__)
+        if name in attributes:
+            return self._hand_over(name, lambda groups: getattr(groups, name))
+        if self._owner == "DataFrameGroupBy" and name in self._obj.columns:
+            return self[name]
+        raise AttributeError(f"'{self._owner}' object has no attribute '{name}'")
+
+    def __dir__(self) -> list[str]:
+        return list(_attributes(self._owner))
+
+    def _native(self, name: str) -> Grouped:
+        return self._grouped.reread()
+
+    def _original(self) -> Any:
+        return self._make_original()
+
+    def _sample(self, rows: int) -> Any:
+        return self._make_sample(rows)
+
+    def _group(self, grouped: Grouped, step: Step, arguments: tuple[Any, ...]) -> GroupBy:
+        return GroupBy(
+            self._obj,
+            grouped,
+            arguments,
+            lambda: step(self._original()),
+            lambda n: step(self._sample(n)),
+        )
+
+
+@functools.cache
+def _attributes(owner: Owner) -> dict[str, Any]:
+    """Return the names that a pandas groupby answers to, with what its class holds for each."""
+    groups = getattr(pd, owner.removesuffix("GroupBy"))([0]).groupby(level=0)
+    return {name: getattr(type(groups), name, None) for name in object.__dir__(groups)}
+
+
+def _decline() -> None:
+    raise UnsupportedError("gpuops has no version of it")
+
+
+def _is_array(value: Any) -> bool:
+    return getattr(value, "ndim", 0) > 0 or (isinstance(value, list) and len(value) > _SAMPLE_ROWS)
+
+
+def _any_within(values: Iterable[Any], test: Callable[[Any], bool]) -> bool:
+    """Whether `test` holds for a value, or for anything in the lists, tuples and dicts there."""
+    return any(
+        test(value)
+        or (isinstance(value, list | tuple) and _any_within(value, test))
+        or (isinstance(value, dict) and _any_within(value.values(), test))
+        for value in values
+    )

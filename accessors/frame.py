@@ -1,0 +1,168 @@
+"""A DataFrame or Series that is not computed yet: a plan, and pandas' metadata for its result."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
+
+from ..plan.collect import collect
+from ..plan.expressions import Reference
+from ..plan.nodes import Node, Project, Source
+from ..runtime.errors import UnsupportedError
+from .fields import Field, Inputs, arrays_of
+from .pandas_columns import Values
+from .row_labels import Renumbered, RowLabels, SourceLabels
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """What every method works on. A method returns a new one with one more step in its plan.
+
+    Attributes:
+        plan: The steps so far.
+        inputs: The columns of the plan's source.
+        fields: One for each column. A Series has one.
+        index: The row labels.
+        template: A pandas object whose class, `attrs` and `flags` the result takes.
+        columns: The column labels, or None for a Series.
+        name: The name of a Series.
+    """
+
+    plan: Node
+    inputs: Inputs
+    fields: Sequence[Field]
+    index: RowLabels
+    template: Any
+    columns: pd.Index | None
+    name: Hashable = None
+
+    @classmethod
+    def of(cls, obj: Any, inputs: Inputs | None = None) -> Frame:
+        """Start a plan from a DataFrame or a Series. No column is touched until it is used."""
+        inputs = Inputs(len(obj)) if inputs is None else inputs
+        source = Source(inputs, inputs.size)
+        index = SourceLabels(obj.index, inputs, of_series=obj.ndim == 1)
+        if obj.ndim == 1:
+            return cls(source, inputs, _SourceFields(obj, inputs), index, obj, None, obj.name)
+        return cls(source, inputs, _SourceFields(obj, inputs), index, obj, obj.columns)
+
+    @property
+    def is_series(self) -> bool:
+        """Whether the result is a Series."""
+        return self.columns is None
+
+    def reread(self) -> Frame:
+        """Return this frame with the columns that its pandas object has now."""
+        if not isinstance(self.fields, _SourceFields):
+            return self
+        if len(self.template) != self.inputs.size:
+            raise UnsupportedError("the number of rows has changed")
+        return Frame.of(self.template, Inputs(self.inputs.size, self.inputs))
+
+    def position(self, label: Any) -> int | None:
+        """Return the position of the column with this label, or None if there is none."""
+        if not pd.api.types.is_hashable(label):
+            raise UnsupportedError(f"a {type(label).__name__} as a label")
+        if self.columns is None or label not in self.columns:
+            return None
+        position = self.columns.get_loc(label)
+        if not isinstance(position, int | np.integer):
+            raise UnsupportedError("a label that names several columns")
+        return int(position)
+
+    def level_position(self, name: Any) -> int | None:
+        """Return the position of the index level with this name, or None if there is none."""
+        names = list(self.index.names)
+        if name is None or name not in names:
+            return None
+        if names.count(name) > 1:
+            raise UnsupportedError("a name that several index levels have")
+        return names.index(name)
+
+    def key(self, label: Any) -> Field:
+        """Return the one column or index level that has this label."""
+        column, level = self.position(label), self.level_position(label)
+        if column is not None and level is None:
+            return self.fields[column]
+        if level is not None and column is None:
+            return self.index.level(level)
+        raise UnsupportedError("a label that does not name exactly one column or index level")
+
+    def block(self, position: int) -> int | None:
+        """Return a number that the columns share which pandas stores in one array."""
+        if self.is_series or not isinstance(self.fields, _SourceFields):
+            return None
+        return int(self.template._mgr.blknos[position])
+
+    def source_index(self) -> pd.Index:
+        """Return the index of a frame that has no step yet, for aligning other arrays to it."""
+        if not isinstance(self.plan, Source) or not isinstance(self.index, SourceLabels):
+            raise UnsupportedError("an array for rows that are not computed yet")
+        return self.index.index
+
+    def attach(self, values: Values) -> Field:
+        """Make an array with one value a row available to the next step."""
+        if len(values) != len(self.source_index()):
+            raise UnsupportedError("an array of the wrong length")
+        return self.inputs.add(values)
+
+    def with_rows(self, plan: Node, *, in_order: bool, renumber: bool = False) -> Frame:
+        """Return the frame after a step that drops rows or, unless `in_order`, reorders them."""
+        index = Renumbered() if renumber else self.index.moved(in_order=in_order)
+        return replace(self, plan=plan, fields=list(self.fields), index=index)
+
+    def series(self, field: Field, name: Hashable) -> Frame:
+        """Return one column as a Series."""
+        return replace(self, fields=[field], columns=None, name=name)
+
+    def collect(self) -> Any:
+        """Run the plan and return the DataFrame or Series."""
+        outputs = {field.carrier: Reference(field.carrier) for field in self.fields}
+        table = collect(Project(self.plan, {**outputs, **self.index.outputs()}))
+        return self.wrap(arrays_of(self.fields, table), self.index.build(table))
+
+    def wrap(self, arrays: Sequence[Values], index: pd.Index) -> Any:
+        """Put arrays under this frame's labels and metadata, without copying them."""
+        template = self.template
+        if self.columns is None:
+            make = template._constructor if template.ndim == 1 else template._constructor_sliced
+            (values,) = arrays
+            result = make(values, index=index, dtype=values.dtype, name=self.name, copy=False)
+        else:
+            blocks = [
+                (each.reshape(1, -1) if isinstance(each, np.ndarray) else each, np.array([at]))
+                for at, each in enumerate(arrays)
+            ]
+            result = create_dataframe_from_blocks(blocks, index, self.columns.view())
+            if type(template) is not pd.DataFrame:
+                result = template._constructor(result)
+        result = result.__finalize__(template)
+        if self.columns is None:
+            result.name = self.name  # `__finalize__` brought the template's
+        return result
+
+
+class _SourceFields(Sequence[Field]):
+    """The columns of a pandas object, each added to the plan's inputs when first asked for."""
+
+    def __init__(self, obj: Any, inputs: Inputs) -> None:
+        self._obj = obj
+        self._inputs = inputs
+        self._fields: dict[int, Field] = {}
+
+    def __len__(self) -> int:
+        return 1 if self._obj.ndim == 1 else len(self._obj.columns)
+
+    def __getitem__(self, position: Any) -> Any:
+        if position not in self._fields:
+            if position >= len(self):
+                raise IndexError(position)
+            obj = self._obj
+            values = obj._values if obj.ndim == 1 else obj._get_column_array(position)
+            self._fields[position] = self._inputs.add(values)
+        return self._fields[position]

@@ -1,0 +1,140 @@
+"""`groupby`: its keys, and the choice of columns."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...runtime.errors import UnsupportedError
+from ...table.specs import Equality, Grouping
+from ..fields import Field
+from ..frame import Frame
+from ..grouped import Grouped
+from ..pandas_columns import number_dtype
+from ..registry import FRAMES, method
+from ..row_labels import SourceLabels, has_frequency
+
+_MIN_ROWS = 50_000
+_ARRAYS = (list, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
+
+
+class _Key(NamedTuple):
+    field: Field
+    name: Hashable
+    is_column: bool = False
+
+
+@method(*FRAMES, min_rows=_MIN_ROWS)
+def groupby(
+    frame: Frame,
+    by: Any = None,
+    level: Any = None,
+    *deprecated: Any,
+    as_index: Any = True,
+    sort: Any = True,
+    group_keys: Any = True,
+    observed: Any = True,
+    dropna: Any = True,
+) -> Grouped:
+    """Group the rows by columns, index levels and arrays."""
+    switches = (as_index, sort, observed, dropna)
+    if deprecated or not all(isinstance(each, bool | np.bool_) for each in switches):
+        raise UnsupportedError("options that are not bool keywords")
+    if (by is None) == (level is None) or (frame.is_series and not as_index):
+        raise UnsupportedError("this combination of `by`, `level` and `as_index`")
+    if by is None:
+        levels = level if isinstance(level, list | tuple) else [level]
+        keys = [_level_key(frame, _level_position(frame, each)) for each in levels]
+    else:
+        keys = [_key(frame, each) for each in (by if _lists_keys(frame, by) else [by])]
+    fields = [key.field for key in keys]
+    if not keys or len({field.name for field in fields}) < len(keys):
+        raise UnsupportedError("no key, or the same key twice")
+    return Grouped(
+        frame,
+        fields,
+        [key.name for key in keys],
+        Grouping(bool(sort), bool(dropna), _equality(fields)),
+        bool(as_index),
+        bool(observed),
+        [key.name for key in keys if key.is_column],
+    )
+
+
+@method("DataFrameGroupBy", name="__getitem__")
+def select(grouped: Grouped, key: Any) -> Grouped:
+    """Choose one column, or a list of them, as the values."""
+    if grouped.selection is not None or isinstance(key, tuple):
+        raise UnsupportedError("a second selection, or a tuple")
+    frame = grouped.frame
+    if isinstance(key, _ARRAYS):
+        selected = replace(grouped, selection=list(key))
+        selected.value_positions()  # an unknown label fails here, not at the aggregation
+        return selected
+    return replace(grouped, frame=frame.series(frame.fields[grouped.position(key)], key))
+
+
+def _lists_keys(frame: Frame, by: Any) -> bool:
+    """Whether `by` is a list of keys. A list as long as the frame may be one key's values."""
+    if not isinstance(by, list):
+        return False
+    return len(by) != frame.inputs.size or all(
+        not pd.api.types.is_scalar(each)
+        or frame.position(each) is not None
+        or frame.level_position(each) is not None
+        for each in by
+    )
+
+
+def _key(frame: Frame, key: Any) -> _Key:
+    if isinstance(key, _ARRAYS):
+        return _array_key(frame, key)
+    if callable(key) or isinstance(key, dict | pd.Grouper):
+        raise UnsupportedError("a key that is a function, a mapping or a Grouper")
+    field, level = frame.key(key), frame.level_position(key)
+    return _Key(field, key, is_column=True) if level is None else _level_key(frame, level)
+
+
+def _array_key(frame: Frame, key: Any) -> _Key:
+    if getattr(key, "ndim", 1) != 1 or isinstance(key, pd.MultiIndex) or has_frequency(key):
+        raise UnsupportedError(f"a {type(key).__name__} of this shape or frequency as a key")
+    if not isinstance(key, pd.Series):
+        if isinstance(key, list) and pd.api.types.infer_dtype(key, skipna=False) == "mixed":
+            raise UnsupportedError("a list of mixed values as a key")
+        return _Key(frame.attach(pd.Series(key, copy=False)._values), getattr(key, "name", None))
+    index = frame.source_index()
+    aligned = key if key.index.equals(index) else key.reindex(index)
+    # pandas knows `df.groupby(df.a)` by its memory, and leaves that column out of the values.
+    is_column = frame.position(key.name) is not None and key._mgr.references_same_values(
+        frame.template[key.name]._mgr, 0
+    )
+    return _Key(frame.attach(aligned._values), key.name, is_column)
+
+
+def _level_position(frame: Frame, level: Any) -> int:
+    names = frame.index.names
+    if isinstance(level, str):
+        position = frame.level_position(level)
+        if position is not None:
+            return position
+    elif type(level) is int and -len(names) <= level < len(names):
+        if not any(isinstance(name, int) for name in names):
+            return level % len(names)
+    raise UnsupportedError("a `level` that does not name exactly one index level")
+
+
+def _level_key(frame: Frame, position: int) -> _Key:
+    if isinstance(frame.index, SourceLabels) and has_frequency(frame.index.index):
+        raise UnsupportedError("an index with a frequency as a key")
+    return _Key(frame.index.level(position), frame.index.names[position])
+
+
+def _equality(keys: list[Field]) -> Equality:
+    """Arrow-backed floats are told apart by their bits, all other floats by value."""
+    floats = [key.dtype for key in keys if key.dtype.kind == "f"]
+    by_bits = {isinstance(dtype, pd.ArrowDtype) for dtype in floats}
+    if len(by_bits) > 1 or any(number_dtype(dtype) == np.float16 for dtype in floats):
+        raise UnsupportedError("float16 keys, or floats in Arrow beside others")
+    return Equality.BITS if True in by_bits else Equality.VALUE

@@ -1,0 +1,106 @@
+"""`sort_values`."""
+
+from collections.abc import Callable, Hashable, Sequence
+from types import FrameType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...plan.nodes import Sort
+from ...runtime.errors import UnsupportedError
+from ...table.specs import Ordering
+from ..fields import Field
+from ..frame import Frame
+from ..registry import adapter, method
+
+_MIN_ROWS = 20_000
+_KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
+
+
+@adapter("sort_values", "sort_index", "argsort")
+def stably(caller: FrameType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """Ask for a stable sort, so that the order of ties does not depend on who sorts."""
+    is_positional = len(args) > 1
+    if is_positional or "stable" in kwargs or kwargs.get("kind") not in _KINDS:
+        return kwargs
+    return kwargs | {"kind": "stable"}
+
+
+@method("DataFrame", name="sort_values", min_rows=_MIN_ROWS)
+def sort_frame(
+    frame: Frame,
+    by: Any,
+    *,
+    axis: Any = 0,
+    ascending: Any = True,
+    kind: Any = "stable",
+    na_position: Any = "last",
+    ignore_index: Any = False,
+    key: Callable[[pd.Series], Any] | None = None,
+) -> Frame:
+    """Sort the rows by columns and index levels."""
+    _check_options(axis, kind)
+    labels = by if isinstance(by, list) else [by]
+    keys = [frame.key(label) for label in labels]
+    if key is not None:
+        keys = [
+            _mapped(frame, key, _key_input(frame, *pair)) for pair in zip(keys, labels, strict=True)
+        ]
+    return sort_by(frame, keys, ascending, na_position, ignore_index)
+
+
+@method("Series", name="sort_values", min_rows=_MIN_ROWS)
+def sort_series(
+    frame: Frame,
+    *,
+    axis: Any = 0,
+    ascending: Any = True,
+    kind: Any = "stable",
+    na_position: Any = "last",
+    ignore_index: Any = False,
+    key: Callable[[pd.Series], Any] | None = None,
+) -> Frame:
+    """Sort the values."""
+    _check_options(axis, kind)
+    keys = frame.fields if key is None else [_mapped(frame, key, frame.collect().copy())]
+    return sort_by(frame, keys, ascending, na_position, ignore_index)
+
+
+def sort_by(
+    frame: Frame, keys: Sequence[Field], ascending: Any, na_position: Any, ignore_index: Any
+) -> Frame:
+    """Add a stable sort by these keys, with pandas' arguments for direction and missing values."""
+    directions = ascending if isinstance(ascending, list | tuple) else [ascending] * len(keys)
+    if not keys or len(directions) != len(keys):
+        raise UnsupportedError("`ascending` does not give one direction for each key")
+    if not all(isinstance(each, int | np.bool_) for each in directions):
+        raise UnsupportedError("an `ascending` that is not bool")
+    if na_position not in ("first", "last"):
+        raise UnsupportedError("an `na_position` other than 'first' and 'last'")
+    orderings = tuple(
+        (key.name, Ordering(not up, na_position == "first", isinstance(key.dtype, pd.ArrowDtype)))
+        for key, up in zip(keys, directions, strict=True)
+    )
+    return frame.with_rows(Sort(frame.plan, orderings), in_order=False, renumber=bool(ignore_index))
+
+
+def _check_options(axis: Any, kind: Any) -> None:
+    if axis not in (0, "index", "rows"):
+        raise UnsupportedError("an axis other than the rows")
+    if kind not in _KINDS:
+        raise UnsupportedError("an unknown `kind` of sort")
+
+
+def _key_input(frame: Frame, key: Field, label: Hashable) -> pd.Series:
+    """Return what pandas passes to a frame's `key` function: the values without their index."""
+    return pd.Series(frame.series(key, label).collect()._values, name=label, copy=True)
+
+
+def _mapped(frame: Frame, function: Callable[[pd.Series], Any], values: pd.Series) -> Field:
+    mapped = function(values)
+    if len(mapped) != len(values):
+        raise ValueError("`key` must not change the shape of the values that it is given")
+    if getattr(mapped, "ndim", 1) != 1:
+        raise UnsupportedError("a `key` function that does not return one value a row")
+    return frame.attach(pd.Series(mapped, copy=False)._values)

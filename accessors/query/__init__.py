@@ -1,0 +1,1 @@
+"""pandas' query language, translated into plan expressions."""

@@ -1,0 +1,122 @@
+"""Comparisons in a query."""
+
+import datetime
+import operator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ...plan.expressions import Cast, Comparison, Expression, FillMissing, Literal
+from ..pandas_columns import Storage, is_text, storage_of
+from .arithmetic import operand
+from .membership import among_categories
+from .terms import BOOL, Term, check_negation, combined, mismatch
+from .times import as_ticks, is_zoned, time_dtype
+
+_OPERATORS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_EPOCH = datetime.date(1970, 1, 1)
+
+
+def compare(symbol: str, left: Any, right: Any) -> Term:
+    """Translate `left symbol right`, where each side is a term or a constant."""
+    if isinstance(right, Term) and not isinstance(left, Term):
+        return compare(_MIRRORED[symbol], right, left)
+    if not isinstance(left, Term) or (isinstance(right, Term) and left.in_arrow != right.in_arrow):
+        raise mismatch(symbol, left, right)
+    if symbol == "!=":
+        check_negation(left, right)
+    if storage_of(left.dtype) is Storage.CATEGORY and pd.api.types.is_scalar(right):
+        return among_categories(left, lambda each: _OPERATORS[symbol](each, right))
+    if is_text(left.dtype):
+        return _compare_text(symbol, left, right)
+    if left.numbers is not None:
+        if left.numbers.kind in "iu" and _is_integer(right) and not left.in_arrow:
+            symbol, right = _within_range(symbol, int(right), left.numbers)
+        operands = _numbers(left, right)
+    else:
+        operands = _times(left, right)
+    if operands is None:
+        raise mismatch(symbol, left, right)
+    return combined(Comparison(symbol, *operands), BOOL, left, right)
+
+
+def _is_integer(value: Any) -> bool:
+    return type(value) is int or (isinstance(value, np.generic) and value.dtype.kind in "iu")
+
+
+def _within_range(symbol: str, value: int, numbers: np.dtype) -> tuple[str, int]:
+    """Rewrite a comparison with an integer outside the dtype as one inside that is as true."""
+    limits = np.iinfo(numbers)
+    if limits.min <= value <= limits.max:
+        return symbol, value
+    return (">=" if _OPERATORS[symbol](0, value) else "<"), limits.min
+
+
+def _numbers(left: Term, right: Any) -> tuple[Expression, Expression] | None:
+    other: Any = right.numbers if isinstance(right, Term) else right
+    if isinstance(right, np.generic) and right.dtype.kind in "biuf":
+        # pandas rounds a NumPy scalar to float32 beside some float32 columns and not others.
+        if left.numbers == np.float32 and not (left.is_name and left.dtype == np.float32):
+            return None
+        other = right = right.item()
+    if left.numbers is None or not (
+        isinstance(other, np.dtype) or type(other) in (bool, int, float)
+    ):
+        return None
+    if isinstance(right, np.dtype):
+        return None
+    common = np.result_type(left.numbers, other)
+    if left.in_arrow:
+        other = np.result_type(other)
+        if (left.numbers.kind == "b") != (other.kind == "b") or other.kind == "O" or right != right:
+            return None
+        common = np.result_type(left.numbers, other)
+    if (
+        isinstance(other, np.dtype)
+        and common.kind == "f"
+        and "f" not in (left.numbers.kind, other.kind)
+    ):
+        return None  # int64 against uint64
+    return left.cast(common), operand(right, common)
+
+
+def _times(left: Term, right: Any) -> tuple[Expression, Expression] | None:
+    if left.in_arrow and left.dtype.pyarrow_dtype == pa.date32() and type(right) is datetime.date:
+        return left.expression, Literal(np.int32((right - _EPOCH).days))
+    ticks = time_dtype(left)
+    if ticks is None:
+        return None
+    if not isinstance(right, Term):
+        value = as_ticks(right, left)
+        return None if value is None else (left.expression, Literal(value))
+    other = time_dtype(right)
+    if other is None or other.kind != ticks.kind or is_zoned(left) != is_zoned(right):
+        return None
+    finer = np.result_type(ticks, other)
+    return (
+        left.expression if ticks == finer else Cast(left.expression, finer),
+        right.expression if other == finer else Cast(right.expression, finer),
+    )
+
+
+def _compare_text(symbol: str, left: Term, right: Any) -> Term:
+    if isinstance(right, Term) and right.dtype == left.dtype:
+        other = right.expression
+    elif isinstance(right, str) and not any("\ud800" <= each <= "\udfff" for each in right):
+        other = Literal(right.encode())
+    else:
+        raise mismatch(symbol, left, right)
+    comparison = Comparison(symbol, left.expression, other)
+    if getattr(left.dtype, "na_value", None) is pd.NA:
+        return Term(comparison, pd.BooleanDtype())
+    return Term(FillMissing(comparison, symbol == "!="), BOOL)

@@ -1,0 +1,88 @@
+"""`in` and `not in`, with the rules of `Series.isin`."""
+
+import datetime
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ...plan.expressions import IsIn
+from ...runtime.errors import UnsupportedError
+from ...table.columns import Column, FixedColumn
+from ..arrow_columns import from_arrow
+from ..pandas_columns import Storage, is_text, python_strings, storage_of
+from .terms import BOOL, Term, mismatch
+from .times import as_ticks, time_dtype
+
+_COLLECTIONS = (list, tuple, set, frozenset, range)
+_ARRAYS = (np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
+_EXACT_IN_FLOAT = 2**53
+
+
+def is_in(term: Any, values: Any) -> Term:
+    """Translate `term in values`. The result is never missing."""
+    is_array = isinstance(values, _ARRAYS) and values.ndim == 1
+    if not isinstance(term, Term) or not (is_array or isinstance(values, _COLLECTIONS)):
+        raise mismatch("in", term, values)
+    if storage_of(term.dtype) is Storage.CATEGORY:
+        return among_categories(term, lambda each: each.isin(values))
+    listed = values if is_array else list(values)
+    if is_text(term.dtype):
+        members = _strings(term, listed)
+    elif term.numbers is not None:
+        members = _numbers(term, term.numbers, listed)
+    else:
+        members = _times(term, listed)
+    if members is None:
+        raise UnsupportedError(f"`in` on {term.dtype} values and members of another kind")
+    return Term(IsIn(term.expression, members), BOOL)
+
+
+def among_categories(term: Term, test: Callable[[pd.Series], Any]) -> Term:
+    """Translate any test of a categorical: try it on each category, and look the codes up."""
+    codes = np.arange(-1, len(term.dtype.categories))
+    each = pd.Categorical.from_codes(codes, dtype=term.dtype)
+    passing = each.codes[test(pd.Series(each)).to_numpy(bool)]
+    return Term(IsIn(term.expression, FixedColumn(passing, sentinel=True)), BOOL)
+
+
+def _strings(term: Term, values: Any) -> Column | None:
+    members = python_strings(values) if len(values) else pa.array([], pa.large_string())
+    # Only `str` and its Arrow-backed kin take every kind of missing value for the same.
+    is_exact = isinstance(term.dtype, pd.StringDtype) and term.dtype.storage == "pyarrow"
+    return from_arrow(members) if is_exact or not members.null_count else None
+
+
+def _numbers(term: Term, numbers: np.dtype, values: Any) -> Column | None:
+    if isinstance(values, list):
+        if not all(isinstance(each, int | float | np.number | np.bool_) for each in values):
+            return None
+    elif not isinstance(values.dtype, np.dtype) and pd.isna(values).any():
+        return None
+    members = np.asarray(values) if len(values) else np.empty(0, numbers)
+    kinds = {members.dtype.kind, numbers.kind}
+    if not (kinds == {"b"} or kinds <= set("iu" if term.in_arrow else "iuf")):
+        return None
+    if "f" in kinds and np.isnan(members).any() and storage_of(term.dtype) is not Storage.NUMPY:
+        return None
+    # Whether large integers meet floats exactly depends on the container and on pandas' version.
+    may_round = "f" in kinds and (len(kinds) > 1 or isinstance(values, list))
+    if may_round and (np.abs(members[np.isfinite(members)], dtype=float) >= _EXACT_IN_FLOAT).any():
+        return None
+    with np.errstate(invalid="ignore", over="ignore"):
+        cast = members.astype(numbers)
+    is_exact = (cast == members) | ((cast != cast) & (members != members))
+    return FixedColumn(cast[is_exact], sentinel=numbers.kind == "f")
+
+
+def _times(term: Term, values: Any) -> Column | None:
+    ticks = time_dtype(term)
+    if ticks is None or term.in_arrow:
+        return None
+    kinds = datetime.datetime | datetime.timedelta | np.datetime64 | np.timedelta64
+    members = [as_ticks(each, term) if isinstance(each, kinds) else None for each in values]
+    if any(each is None for each in members):
+        return None
+    return FixedColumn(np.array(members, ticks), sentinel=True)

@@ -1,0 +1,97 @@
+"""The text of a query, as a Python syntax tree. Nothing here runs any of it."""
+
+import ast
+import functools
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ...runtime.errors import UnsupportedError
+
+MAX_CHARACTERS = 100_000
+MAX_OPERATORS = 64
+
+_TOKEN = re.compile(
+    r"""(?P<text>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")
+      | `(?P<quoted>(?:[^`]|``)*)`
+      | @\s*(?P<variable>[^\W\d]\w*)
+      | (?P<connective>[&|])
+      | (?P<stray>['"`@\#])""",
+    re.VERBOSE,
+)
+_CONNECTIVES = {"&": " and ", "|": " or "}
+_STAND_IN = "_gpuops_name_"
+
+
+class Name(NamedTuple):
+    """What a name in a query refers to: a variable (`@text`), or a column or index level."""
+
+    text: str
+    is_variable: bool = False
+
+
+class Syntax(NamedTuple):
+    """A parsed query. Variables and quoted labels are in the tree under stand-in names."""
+
+    tree: ast.expr
+    stand_ins: Mapping[str, Name]
+
+    def name(self, node: ast.Name) -> Name:
+        """Return what `node` refers to."""
+        return self.stand_ins.get(node.id, Name(node.id))
+
+
+def variable_names(query: str) -> list[str]:
+    """Return every word that follows an `@`."""
+    return re.findall(r"@\s*(\w+)", query)
+
+
+@functools.lru_cache(maxsize=128)
+def parse(query: str) -> Syntax:
+    """Parse pandas' query language, in which `&` and `|` bind as `and` and `or` do."""
+    if len(query) > MAX_CHARACTERS:
+        raise UnsupportedError(f"the query is longer than {MAX_CHARACTERS:,} characters")
+    query = query.strip()
+    if len(query.splitlines()) != 1 or _STAND_IN in unicodedata.normalize("NFKC", query):
+        raise UnsupportedError("the query is not a single line of plain names")
+    stand_ins: dict[str, Name] = {}
+
+    def to_python(token: re.Match[str]) -> str:
+        if token["text"]:
+            return token["text"]
+        if token["connective"]:
+            return _CONNECTIVES[token["connective"]]
+        if token["stray"]:
+            raise UnsupportedError(f"the query has a stray {token['stray']}")
+        stand_in = f"{_STAND_IN}{len(stand_ins)}"
+        if token["variable"]:
+            stand_ins[stand_in] = Name(token["variable"], is_variable=True)
+        else:
+            stand_ins[stand_in] = Name(token["quoted"].replace("``", "`"))
+        return f" {stand_in} "
+
+    try:
+        tree = ast.parse(_TOKEN.sub(to_python, query).strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        # The last two are how Python's parser refuses deep nesting.
+        raise UnsupportedError("the query cannot be parsed") from error
+    if _count_operators(tree) > MAX_OPERATORS:
+        raise UnsupportedError(f"the query has more than {MAX_OPERATORS} operators")
+    return Syntax(tree, stand_ins)
+
+
+def _count_operators(tree: ast.expr) -> int:
+    """Count operators, which also bounds the depth. A number's sign is not one."""
+    count = 0
+    for node in ast.walk(tree):
+        match node:
+            case ast.UnaryOp(operand=ast.Constant()):
+                pass
+            case ast.BoolOp(values=values):
+                count += len(values) - 1
+            case ast.Compare(ops=comparisons):
+                count += len(comparisons)
+            case ast.expr() if not isinstance(node, ast.Name | ast.Constant):
+                count += 1
+    return count

@@ -1,0 +1,61 @@
+"""Which pandas methods run natively. The files in `methods/` fill these tables."""
+
+from collections.abc import Callable
+from types import FrameType
+from typing import Any, Literal, NamedTuple, TypeVar
+
+Owner = Literal["DataFrame", "Series", "DataFrameGroupBy", "SeriesGroupBy"]
+FRAMES: tuple[Owner, ...] = ("DataFrame", "Series")
+GROUPS: tuple[Owner, ...] = ("DataFrameGroupBy", "SeriesGroupBy")
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Adapter = Callable[[FrameType, tuple[Any, ...], dict[str, Any]], dict[str, Any]]
+
+
+class Method(NamedTuple):
+    """A pandas method that gpuops implements.
+
+    Attributes:
+        build: Takes a `Frame` or a `Grouped`, then pandas' arguments except `inplace`. Returns
+            the same with one more step, without running it. Raises UnsupportedError for whatever
+            it cannot do exactly, bad arguments included: pandas then names the fault.
+        min_rows: The size below which pandas is faster.
+        in_pandas: The same call on a pandas object, if that is not its method of the same name.
+    """
+
+    build: Callable[..., Any]
+    min_rows: int = 0
+    in_pandas: Callable[..., Any] | None = None
+
+
+METHODS: dict[tuple[Owner, str], Method] = {}
+ADAPTERS: dict[str, Adapter] = {}
+
+
+def method(
+    *owners: Owner,
+    name: str | None = None,
+    min_rows: int = 0,
+    in_pandas: Callable[..., Any] | None = None,
+) -> Callable[[Function], Function]:
+    """Register a function as the method of its name, or of `name`, on these pandas classes."""
+
+    def register(build: Function) -> Function:
+        for owner in owners:
+            METHODS[owner, name or build.__name__] = Method(build, min_rows, in_pandas)
+        return build
+
+    return register
+
+
+def adapter(*names: str) -> Callable[[Adapter], Adapter]:
+    """Register a rewrite of these methods' keywords, applied whoever then runs the call.
+
+    It takes the caller's stack frame, the arguments and the keywords, and returns new keywords.
+    """
+
+    def register(adapt: Adapter) -> Adapter:
+        ADAPTERS.update(dict.fromkeys(names, adapt))
+        return adapt
+
+    return register

@@ -1,0 +1,157 @@
+"""The dtypes that pandas gives to computed columns, many of which depend on the values."""
+
+import enum
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..plan.frame import Name
+from ..runtime.errors import UnsupportedError
+from ..table.columns import FixedColumn, Loaded
+from .pandas_columns import Dtype, Storage, is_text, number_dtype, storage_of, with_numbers
+
+_INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
+# pandas keeps a float32 result if rounding to it moves no value by more than this.
+_FLOAT32_SLACK = 5e-4
+
+
+class _Gives(enum.Enum):
+    SAME = "the input's dtype"
+    SAME_IF_IT_FITS = "the input's dtype if it holds every result, else its 64-bit kin"
+    INT64 = "int64"
+    FLOAT64 = "float64"
+
+
+_SAME, _FITS, _INT, _FLOAT = _Gives
+_ORDERED = dict.fromkeys(["b", "i", "u", "f", "M", "m", "text", "ordered"], _SAME)
+_AVERAGED = {"b": _FLOAT, "i": _FLOAT, "u": _FLOAT, "f": _SAME}
+
+# For each reduction, the kinds of values that it takes and what it gives for them.
+_REDUCTIONS: dict[str, dict[str, _Gives]] = {
+    "sum": {"b": _INT, "i": _FITS, "u": _FITS, "f": _SAME, "m": _SAME},
+    "mean": _AVERAGED | {"M": _SAME, "m": _SAME},
+    "var": _AVERAGED,
+    "std": _AVERAGED | {"f": _FITS, "m": _SAME},
+    "min": _ORDERED,
+    "max": _ORDERED,
+    "first": _ORDERED | {"other": _SAME},
+    "last": _ORDERED | {"other": _SAME},
+}
+
+
+class DtypeRule(NamedTuple):
+    """How a computed column gets its dtype.
+
+    Attributes:
+        dtype: The dtype, unless NumPy integers or bool have to hold a missing value: then float64.
+        narrower: A dtype that is used instead if it holds every value.
+        block: Columns that share this are only narrowed together, as pandas does those that
+            it stores in one array.
+    """
+
+    dtype: Dtype
+    narrower: Dtype | None = None
+    block: Hashable = None
+
+
+def reduction_rule(kind: str, dtype: Dtype) -> DtypeRule:
+    """Return the rule for reducing values of this dtype, or raise UnsupportedError."""
+    if kind in ("count", "size"):
+        return DtypeRule(_count_dtype(kind, dtype))
+    numbers = number_dtype(dtype)
+    match _REDUCTIONS[kind].get(_kind_of(dtype)):
+        case _Gives.SAME:
+            return DtypeRule(dtype)
+        case _Gives.INT64:
+            return DtypeRule(with_numbers(dtype, _INT64))
+        case _Gives.FLOAT64:
+            return DtypeRule(with_numbers(dtype, _FLOAT64))
+        case _Gives.SAME_IF_IT_FITS if numbers is not None:
+            if numbers.itemsize == 8:
+                return DtypeRule(dtype)
+            return DtypeRule(with_numbers(dtype, np.dtype(f"{numbers.kind}8")), dtype)
+    raise UnsupportedError(f"the {kind} of {dtype} values")
+
+
+def settle(
+    columns: Mapping[Name, tuple[Loaded, DtypeRule]],
+) -> dict[Name, tuple[Loaded, Dtype]]:
+    """Apply each column's rule to its values. Return the column, cast, with its pandas dtype."""
+    blocks = {
+        name: name if rule.block is None else rule.block for name, (_, rule) in columns.items()
+    }
+    too_wide = {
+        blocks[name]
+        for name, (column, rule) in columns.items()
+        if rule.narrower is not None and not _fits(column, rule.narrower)
+    }
+    return {
+        name: _cast(
+            column,
+            rule.dtype if rule.narrower is None or blocks[name] in too_wide else rule.narrower,
+        )
+        for name, (column, rule) in columns.items()
+    }
+
+
+def _kind_of(dtype: Dtype) -> str:
+    if isinstance(dtype, pd.CategoricalDtype):
+        return "ordered" if dtype.ordered else "other"
+    if isinstance(dtype, pd.PeriodDtype):
+        return "ordered"
+    if is_text(dtype):
+        return "other" if isinstance(dtype, np.dtype) else "text"
+    numbers = number_dtype(dtype)
+    if numbers is not None:
+        return "half" if numbers == np.float16 else numbers.kind
+    if storage_of(dtype) is Storage.TIME:
+        return dtype.kind
+    if storage_of(dtype) is Storage.ARROW:
+        return "ordered"
+    return "other" if dtype.kind == "O" else "opaque"
+
+
+def _count_dtype(kind: str, dtype: Dtype) -> Dtype:
+    """Counts are as nullable as what is counted."""
+    if isinstance(dtype, pd.StringDtype):
+        is_nullable = kind == "size" and dtype.storage == "pyarrow" and dtype.na_value is pd.NA
+        return pd.Int64Dtype() if is_nullable else _INT64
+    return with_numbers(dtype, _INT64)
+
+
+def _fits(column: Loaded, dtype: Dtype) -> bool:
+    assert isinstance(column, FixedColumn)
+    numbers = number_dtype(dtype)
+    values = column.values if column.validity is None else column.values[column.validity]
+    with np.errstate(over="ignore"):
+        narrow = values.astype(numbers)
+    if values.dtype.kind == "f":
+        return np.allclose(narrow, values, rtol=0, atol=_FLOAT32_SLACK, equal_nan=True)
+    return np.array_equal(narrow, values)
+
+
+def _cast(column: Loaded, dtype: Dtype) -> tuple[Loaded, Dtype]:
+    if not isinstance(column, FixedColumn):
+        return column, dtype
+    values, validity = column.values, column.validity
+    storage, numbers = storage_of(dtype), number_dtype(dtype)
+    if storage is Storage.TIME and values.dtype.kind == "f":
+        return replace(column, values=values.astype(f"m8[{_unit(dtype)}]").view(dtype.base)), dtype
+    if numbers is None:
+        return column, dtype
+    if storage is Storage.NUMPY and numbers.kind != "f" and validity is not None:
+        if not validity.all():
+            return FixedColumn(np.where(validity, values, np.nan)), _FLOAT64
+    elif storage is not Storage.NUMPY and numbers.kind == "f":
+        # Nullable floats turn a computed NaN into a missing value.
+        is_number = ~np.isnan(values)
+        validity = is_number if validity is None else validity & is_number
+    with np.errstate(over="ignore"):
+        return FixedColumn(values.astype(numbers, copy=False), validity), dtype
+
+
+def _unit(dtype: Dtype) -> str:
+    return np.datetime_data(dtype.base)[0]

@@ -1,0 +1,202 @@
+"""A frame's index while its rows go through a plan."""
+
+from __future__ import annotations
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+from pandas._libs.lib import is_sequence_range
+
+from ..plan.collect import Table
+from ..plan.expressions import Arithmetic, Expression, Literal, Reference
+from ..plan.frame import Name
+from ..runtime.errors import UnsupportedError
+from ..table.columns import FixedColumn
+from ..table.specs import Grouping
+from .fields import Field, Inputs, arrays_of
+from .pandas_columns import Values
+
+_RANGE_LABELS = "labels of the range index"
+
+
+class RowLabels(ABC):
+    """What an index needs from a plan, and how it is built from the result."""
+
+    @property
+    @abstractmethod
+    def names(self) -> Sequence[Hashable]:
+        """The name of each level."""
+
+    @abstractmethod
+    def level(self, position: int) -> Field:
+        """Return the values of one level."""
+
+    @abstractmethod
+    def outputs(self) -> Mapping[Name, Expression]:
+        """Return the columns that `build` needs."""
+
+    @abstractmethod
+    def build(self, table: Table) -> pd.Index:
+        """Return the index of a collected plan."""
+
+    def moved(self, *, in_order: bool) -> RowLabels:
+        """Return the labels after a step that drops rows or, unless `in_order`, reorders them."""
+        return self
+
+
+class Renumbered(RowLabels):
+    """The labels 0, 1, 2, ... of the final rows."""
+
+    names = (None,)
+
+    def level(self, position: int) -> Field:
+        """Decline: these labels do not exist before the end."""
+        raise UnsupportedError("the values of a new default index")
+
+    def outputs(self) -> Mapping[Name, Expression]:
+        """Return nothing."""
+        return {}
+
+    def build(self, table: Table) -> pd.Index:
+        """Return a RangeIndex."""
+        return pd.RangeIndex(table.size)
+
+
+@dataclass(frozen=True, eq=False)
+class SourceLabels(RowLabels):
+    """The index of the pandas object that the plan starts from.
+
+    Attributes:
+        of_series: A Series keeps the frequency of a time index in fewer cases than a DataFrame.
+        is_moved: Whether a step has dropped or reordered rows.
+        in_order: Whether the rows that are left are in their first order.
+    """
+
+    index: pd.Index
+    inputs: Inputs
+    of_series: bool
+    is_moved: bool = False
+    in_order: bool = True
+    _levels: dict[int, Field] = field(default_factory=dict)
+
+    @property
+    def names(self) -> Sequence[Hashable]:
+        """The name of each level."""
+        return self.index.names
+
+    def level(self, position: int) -> Field:
+        """Return the values of one level."""
+        if position not in self._levels:
+            is_multi = isinstance(self.index, pd.MultiIndex)
+            level = self.index.get_level_values(position) if is_multi else self.index
+            self._levels[position] = self.inputs.add(level._values)
+        return self._levels[position]
+
+    def moved(self, *, in_order: bool) -> RowLabels:
+        """Return the labels after a step that drops rows or, unless `in_order`, reorders them."""
+        return replace(self, is_moved=True, in_order=self.in_order and in_order)
+
+    def outputs(self) -> Mapping[Name, Expression]:
+        """Return the labels or their codes, and the row numbers where those decide a frequency."""
+        if not self.is_moved:
+            return {}
+        if isinstance(self.index, pd.RangeIndex):
+            labels: Expression = Reference(self.inputs.rows)
+            for operator, value, neutral in ("*", self.index.step, 1), ("+", self.index.start, 0):
+                if value != neutral:
+                    labels = Arithmetic(operator, labels, Literal(np.int64(value)))
+            return {_RANGE_LABELS: labels}
+        names = [each.carrier for each in self._carried]
+        if has_frequency(self.index):
+            names.append(self.inputs.rows)
+        return {name: Reference(name) for name in names}
+
+    def build(self, table: Table) -> pd.Index:
+        """Return what pandas' `take` would: a range or a frequency survives even spacing."""
+        index = self.index
+        if not self.is_moved:
+            return index.view()
+        if isinstance(index, pd.RangeIndex):
+            labels = _values(table, _RANGE_LABELS)
+            spaced = self._as_range(labels, index.step)
+            if spaced is None:
+                return as_index(labels, index.name)
+            return pd.RangeIndex.from_range(spaced, index.name)
+        if has_frequency(index):
+            rows = self._as_range(_values(table, self.inputs.rows), 1)
+            if rows is not None and (rows.step == 1 or not self.of_series):
+                return index[rows.start : rows.stop if rows.stop >= 0 else None : rows.step]
+        arrays = arrays_of(self._carried, table)
+        if isinstance(index, pd.MultiIndex):
+            return pd.MultiIndex(index.levels, arrays, names=index.names, verify_integrity=False)
+        return as_index(arrays[0], index.name)
+
+    @functools.cached_property
+    def _carried(self) -> list[Field]:
+        if isinstance(self.index, pd.MultiIndex):
+            return [self.inputs.add(codes) for codes in self.index.codes]
+        return [self.level(0)]
+
+    def _as_range(self, labels: np.ndarray, spacing: int) -> range | None:
+        """Return labels, taken from ones `spacing` apart, as a range if they are evenly spaced."""
+        if len(labels) == 0:
+            return range(0)
+        first, last = int(labels[0]), int(labels[-1])
+        step = int(labels[1]) - first if len(labels) > 1 else spacing
+        if last != first + step * (len(labels) - 1) or max(abs(last + step), abs(step)) >= 2**63:
+            return None
+        # Rows in order that span no more than their number have no gap to look for.
+        if (self.in_order and step == spacing) or is_sequence_range(labels, step):
+            return range(first, last + step, step)
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class GroupLabels(RowLabels):
+    """The keys of groups, one level each."""
+
+    keys: Sequence[Field]
+    key_names: Sequence[Hashable]
+    grouping: Grouping
+
+    @property
+    def names(self) -> Sequence[Hashable]:
+        """The name of each level."""
+        return self.key_names
+
+    def level(self, position: int) -> Field:
+        """Return one key."""
+        return self.keys[position]
+
+    def outputs(self) -> Mapping[Name, Expression]:
+        """Return the keys."""
+        return {key.name: Reference(key.name) for key in self.keys}
+
+    def build(self, table: Table) -> pd.Index:
+        """Return an Index for one key and a MultiIndex for several."""
+        arrays = arrays_of(self.keys, table)
+        if len(arrays) == 1:
+            return as_index(arrays[0], self.names[0])
+        coded = [pd.factorize(each, self.grouping.sort, use_na_sentinel=False) for each in arrays]
+        levels, codes = [as_index(each, None) for _, each in coded], [each for each, _ in coded]
+        return pd.MultiIndex(levels, codes, names=self.names, verify_integrity=False)
+
+
+def has_frequency(index: pd.Index) -> bool:
+    """Whether these are times at a declared, regular distance."""
+    return isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is not None
+
+
+def as_index(values: Values, name: Hashable) -> pd.Index:
+    """Wrap an array as an index of the same dtype."""
+    return pd.Index(values, dtype=values.dtype, name=name, copy=False, tupleize_cols=False)
+
+
+def _values(table: Table, name: Name) -> np.ndarray:
+    column = table.columns[name]
+    assert isinstance(column, FixedColumn)
+    return np.asarray(column.values)
