@@ -60,7 +60,7 @@ def answer(call: Call) -> Any:
 
 
 def _hand_over(call: Call, cause: str) -> Any:
-    trace.note_fallback(call.name, call.library, cause)
+    trace.decided(call.library, cause)
     return call.original()
 
 

@@ -115,13 +115,11 @@ def _array_key(frame: Frame, key: Any) -> _Key:
 
 def _level_position(frame: Frame, level: Any) -> int:
     names = frame.index.names
-    if isinstance(level, str):
-        position = frame.level_position(level)
-        if position is not None:
-            return position
-    elif type(level) is int and -len(names) <= level < len(names):
-        if not any(isinstance(name, int) for name in names):
-            return level % len(names)
+    if isinstance(level, str) and (position := frame.level_position(level)) is not None:
+        return position
+    is_position = type(level) is int and not any(isinstance(name, int) for name in names)
+    if is_position and -len(names) <= level < len(names):
+        return level % len(names)
     raise UnsupportedError("a `level` that does not name exactly one index level")
 
 
