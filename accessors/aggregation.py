@@ -1,6 +1,6 @@
 """The step from groups to a frame with one row for each of them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from .row_labels import GroupLabels, Renumbered
 from .unobserved import AllCategories
 
 _MAX_TEMPLATES = 256
-_templates: dict[Hashable, Any] = {}
+_templates: dict[tuple[Any, ...], Any] = {}
 
 
 class Request(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..runtime.errors import UnsupportedError
+from ..runtime.memory import Array
 from ..table.columns import (
     WIDE,
     Bitmap,
@@ -105,7 +106,7 @@ def _items(buffer: pa.Buffer | None, dtype: np.dtype, start: int, count: int) ->
     return items if items.flags.aligned else items.copy()
 
 
-def _array(arrow_type: pa.DataType, column: Loaded, *arrays: np.ndarray) -> pa.Array:
+def _array(arrow_type: pa.DataType, column: Loaded, *arrays: Array) -> pa.Array:
     validity = None if column.validity is None else pa.py_buffer(pack_bits(column.validity))
     buffers = [pa.py_buffer(array.view(np.uint8)) for array in arrays]
     return pa.Array.from_buffers(arrow_type, len(column), [validity, *buffers])
@@ -113,7 +114,7 @@ def _array(arrow_type: pa.DataType, column: Loaded, *arrays: np.ndarray) -> pa.A
 
 def _with_short_offsets(column: StringColumn) -> list[StringColumn]:
     """Cut a column into as few pieces as int32 offsets allow."""
-    offsets, validity = column.offsets, column.validity
+    offsets, validity = np.asarray(column.offsets), column.validity
     cuts = [0]
     while len(cuts) == 1 or cuts[-1] < len(column):
         limit = offsets[cuts[-1]] + _MAX_SHORT_OFFSET

@@ -13,7 +13,7 @@ import pandas as pd
 from ..plan.collect import Table
 from ..plan.frame import Name
 from ..table.columns import Column, FixedColumn, RowNumbers
-from .pandas_columns import Dtype, Storage, Values, from_pandas, storage_of, to_pandas
+from .pandas_columns import Dtype, Storage, Values, fixed_arrays, from_pandas, storage_of, to_pandas
 from .result_dtypes import DtypeRule, settle
 
 
@@ -116,14 +116,13 @@ def arrays_of(fields: Iterable[Field], table: Table) -> list[Values]:
 
 
 def _take(on_host: OnHost, table: Table) -> Values:
-    rows = table.columns[on_host.rows]
-    assert isinstance(rows, FixedColumn)
+    rows, validity = fixed_arrays(table.columns[on_host.rows])
     if isinstance(on_host.values, np.ndarray):
-        taken = on_host.values.take(rows.values)
-        if rows.validity is not None:
-            taken[~rows.validity] = None
+        taken = on_host.values.take(rows)
+        if validity is not None:
+            taken[~validity] = None
         return taken
-    return on_host.values.take(rows.values, allow_fill=rows.validity is not None)
+    return on_host.values.take(rows, allow_fill=validity is not None)
 
 
 def _filled_rows(values: Values) -> FixedColumn:

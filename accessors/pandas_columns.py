@@ -113,10 +113,10 @@ def to_pandas(column: Loaded, dtype: Dtype) -> Values:
         return pd.arrays.ArrowExtensionArray(to_arrow(column, dtype.pyarrow_dtype))
     if isinstance(column, StringColumn):
         return dtype.__from_arrow__(to_arrow(column, pa.large_string()))
-    values = column.values
+    values, validity = fixed_arrays(column)
     match storage_of(dtype):
         case Storage.MASKED:
-            mask = np.zeros(len(values), bool) if column.validity is None else ~column.validity
+            mask = np.zeros(len(values), bool) if validity is None else ~validity
             return dtype.construct_array_type()(values, mask)
         case Storage.CATEGORY:
             return pd.Categorical.from_codes(values, dtype=dtype, validate=False)
@@ -125,6 +125,13 @@ def to_pandas(column: Loaded, dtype: Dtype) -> Values:
         case Storage.TIME if isinstance(dtype, pd.DatetimeTZDtype):
             return pd.array(values, copy=False).view(dtype)
     return values
+
+
+def fixed_arrays(column: Loaded) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the values and the validity of a fixed-width host column."""
+    assert isinstance(column, FixedColumn)
+    validity = None if column.validity is None else np.asarray(column.validity)
+    return np.asarray(column.values), validity
 
 
 def _plain(array: np.ndarray) -> np.ndarray:

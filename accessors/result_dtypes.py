@@ -2,7 +2,6 @@
 
 import enum
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,15 @@ import pandas as pd
 from ..plan.frame import Name
 from ..runtime.errors import UnsupportedError
 from ..table.columns import FixedColumn, Loaded
-from .pandas_columns import Dtype, Storage, is_text, number_dtype, storage_of, with_numbers
+from .pandas_columns import (
+    Dtype,
+    Storage,
+    fixed_arrays,
+    is_text,
+    number_dtype,
+    storage_of,
+    with_numbers,
+)
 
 _INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
 # pandas keeps a float32 result if rounding to it moves no value by more than this.
@@ -123,11 +130,10 @@ def _count_dtype(kind: str, dtype: Dtype) -> Dtype:
 
 
 def _fits(column: Loaded, dtype: Dtype) -> bool:
-    assert isinstance(column, FixedColumn)
-    numbers = number_dtype(dtype)
-    values = column.values if column.validity is None else column.values[column.validity]
+    values, validity = fixed_arrays(column)
+    values = values if validity is None else values[validity]
     with np.errstate(over="ignore"):
-        narrow = values.astype(numbers)
+        narrow = values.astype(number_dtype(dtype))
     if values.dtype.kind == "f":
         return np.allclose(narrow, values, rtol=0, atol=_FLOAT32_SLACK, equal_nan=True)
     return np.array_equal(narrow, values)
@@ -136,10 +142,11 @@ def _fits(column: Loaded, dtype: Dtype) -> bool:
 def _cast(column: Loaded, dtype: Dtype) -> tuple[Loaded, Dtype]:
     if not isinstance(column, FixedColumn):
         return column, dtype
-    values, validity = column.values, column.validity
+    values, validity = fixed_arrays(column)
     storage, numbers = storage_of(dtype), number_dtype(dtype)
     if storage is Storage.TIME and values.dtype.kind == "f":
-        return replace(column, values=values.astype(f"m8[{_unit(dtype)}]").view(dtype.base)), dtype
+        unit, _ = np.datetime_data(dtype.base)
+        return FixedColumn(values.astype(f"m8[{unit}]").view(dtype.base)), dtype
     if numbers is None:
         return column, dtype
     if storage is Storage.NUMPY and numbers.kind != "f" and validity is not None:
@@ -151,7 +158,3 @@ def _cast(column: Loaded, dtype: Dtype) -> tuple[Loaded, Dtype]:
         validity = is_number if validity is None else validity & is_number
     with np.errstate(over="ignore"):
         return FixedColumn(values.astype(numbers, copy=False), validity), dtype
-
-
-def _unit(dtype: Dtype) -> str:
-    return np.datetime_data(dtype.base)[0]

@@ -6,19 +6,19 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas._libs.lib import is_sequence_range
+from pandas._libs.lib import is_sequence_range  # type: ignore[attr-defined]
 
 from ..plan.collect import Table
 from ..plan.expressions import Arithmetic, Expression, Literal, Reference
 from ..plan.frame import Name
 from ..runtime.errors import UnsupportedError
-from ..table.columns import FixedColumn
 from ..table.specs import Grouping
 from .fields import Field, Inputs, arrays_of
-from .pandas_columns import Values
+from .pandas_columns import Values, fixed_arrays
 
 _RANGE_LABELS = "labels of the range index"
 
@@ -92,7 +92,7 @@ class SourceLabels(RowLabels):
         """Return the values of one level."""
         if position not in self._levels:
             is_multi = isinstance(self.index, pd.MultiIndex)
-            level = self.index.get_level_values(position) if is_multi else self.index
+            level: Any = self.index.get_level_values(position) if is_multi else self.index
             self._levels[position] = self.inputs.add(level._values)
         return self._levels[position]
 
@@ -121,18 +121,19 @@ class SourceLabels(RowLabels):
         if not self.is_moved:
             return index.view()
         if isinstance(index, pd.RangeIndex):
-            labels = _values(table, _RANGE_LABELS)
+            labels, _ = fixed_arrays(table.columns[_RANGE_LABELS])
             spaced = self._as_range(labels, index.step)
             if spaced is None:
                 return as_index(labels, index.name)
             return pd.RangeIndex.from_range(spaced, index.name)
         if has_frequency(index):
-            rows = self._as_range(_values(table, self.inputs.rows), 1)
+            positions, _ = fixed_arrays(table.columns[self.inputs.rows])
+            rows = self._as_range(positions, 1)
             if rows is not None and (rows.step == 1 or not self.of_series):
                 return index[rows.start : rows.stop if rows.stop >= 0 else None : rows.step]
         arrays = arrays_of(self._carried, table)
         if isinstance(index, pd.MultiIndex):
-            return pd.MultiIndex(index.levels, arrays, names=index.names, verify_integrity=False)
+            return _multi_index(index.levels, arrays, index.names)
         return as_index(arrays[0], index.name)
 
     @functools.cached_property
@@ -183,7 +184,7 @@ class GroupLabels(RowLabels):
             return as_index(arrays[0], self.names[0])
         coded = [pd.factorize(each, self.grouping.sort, use_na_sentinel=False) for each in arrays]
         levels, codes = [as_index(each, None) for _, each in coded], [each for each, _ in coded]
-        return pd.MultiIndex(levels, codes, names=self.names, verify_integrity=False)
+        return _multi_index(levels, codes, self.names)
 
 
 def has_frequency(index: pd.Index) -> bool:
@@ -196,7 +197,5 @@ def as_index(values: Values, name: Hashable) -> pd.Index:
     return pd.Index(values, dtype=values.dtype, name=name, copy=False, tupleize_cols=False)
 
 
-def _values(table: Table, name: Name) -> np.ndarray:
-    column = table.columns[name]
-    assert isinstance(column, FixedColumn)
-    return np.asarray(column.values)
+def _multi_index(levels: Any, codes: Any, names: Any) -> pd.MultiIndex:
+    return pd.MultiIndex(levels, codes, names=names, verify_integrity=False)

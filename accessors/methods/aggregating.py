@@ -117,7 +117,7 @@ def _reduction(
     if engine not in (None, "cython") or engine_kwargs is not None:
         raise UnsupportedError("another `engine`")
     if not all(
-        isinstance(each, int | np.integer) and abs(each) < 2**31 for each in (min_count, ddof)
+        isinstance(each, int | np.integer) and abs(int(each)) < 2**31 for each in (min_count, ddof)
     ):
         raise UnsupportedError("a `min_count` or `ddof` that is not a small integer")
     if not isinstance(skipna, bool | np.bool_) or ddof < 0:
