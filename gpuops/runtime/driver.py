@@ -96,42 +96,42 @@ class CudaGpu(Gpu):
         self.shared_bytes = attributes["MaxSharedMemoryPerBlockOptin"]
 
     @_on_own_device
-    def allocate(self, nbytes: int) -> tuple[int, object]:  # noqa: D102
+    def allocate(self, nbytes: int) -> tuple[int, object]:
         memory = self.cuda.alloc(nbytes)
         return memory.ptr, memory
 
     @_on_own_device
-    def pin(self, nbytes: int) -> tuple[int, object]:  # noqa: D102
+    def pin(self, nbytes: int) -> tuple[int, object]:
         memory = self.cuda.PinnedMemory(nbytes)
         return memory.ptr, memory
 
     @_on_own_device
-    def free_bytes(self) -> int:  # noqa: D102
+    def free_bytes(self) -> int:
         return int(self.cuda.runtime.memGetInfo()[0] + self._memory_pool.free_bytes())
 
     @_on_own_device
-    def clear(self, address: int, nbytes: int) -> None:  # noqa: D102
+    def clear(self, address: int, nbytes: int) -> None:
         self.cuda.runtime.memsetAsync(address, 0, nbytes, self.cuda.get_current_stream().ptr)
 
     @_on_own_device
-    def copy(self, target: int, source: int, nbytes: int) -> None:  # noqa: D102
+    def copy(self, target: int, source: int, nbytes: int) -> None:
         runtime, stream = self.cuda.runtime, self.cuda.get_current_stream()
         runtime.memcpyAsync(target, source, nbytes, runtime.memcpyDefault, stream.ptr)
 
     @_on_own_device
-    def event(self) -> Any:  # noqa: D102
+    def event(self) -> Any:
         return self.cuda.Event(disable_timing=True)
 
     @_on_own_device
-    def record(self, event: Any) -> None:  # noqa: D102
+    def record(self, event: Any) -> None:
         event.record()
 
     @_on_own_device
-    def synchronize(self) -> None:  # noqa: D102
+    def synchronize(self) -> None:
         self.cuda.get_current_stream().synchronize()
 
     @_on_own_device
-    def load(self, call: Hashable, shape: BlockShape) -> Launcher:  # noqa: D102
+    def load(self, call: Hashable, shape: BlockShape) -> Launcher:
         ptx, shared_bytes = ptx_for(call, shape)
         module = self.cuda.function.Module()
         module.load(ptx.encode())

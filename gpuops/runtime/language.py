@@ -30,7 +30,7 @@ def struct(cls: type[T]) -> type[T]:
     return built
 
 
-class static(int):  # noqa: N801
+class static(int):
     """An integer argument that is a compile-time constant, with one kernel for each value."""
 
 

@@ -109,7 +109,7 @@ def _find_space(values: Any) -> Space | None:
         if isinstance(value, np.ndarray):
             return HOST
         if (fields := getattr(type(value), STRUCT_FIELDS, None)) is not None:
-            value = [getattr(value, name) for name in fields]  # noqa: PLW2901
+            value = [getattr(value, name) for name in fields]
         if isinstance(value, tuple | list) and (space := _find_space(value)):
             return space
     return None

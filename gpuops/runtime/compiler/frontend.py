@@ -44,6 +44,8 @@ class Library:
 
 
 class Compiled(NamedTuple):
+    """A lowered function, as Numba needs it to emit a call."""
+
     descriptor: Any
     signature: Signature
     library: Library

@@ -1,0 +1,66 @@
+"""Run each test on the CPU backend, on the GPU if there is one, and if marked on the emulator."""
+
+import contextlib
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import gpuops
+from gpuops.runtime import driver
+from tests import emulator
+from tests.emulator import ptxas
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--backend", help="run only on this backend: cpu, cuda or emulator")
+    parser.addoption("--emulate", action="store_true", help="run all tests on the emulator alone")
+    parser.addoption(
+        "--assemble",
+        action="store_true",
+        help="run only emulated tests, and assemble each kernel they launch with ptxas",
+    )
+
+
+def _backends(test, config):
+    if test.get_closest_marker("host_only"):
+        names = ["cpu"]
+    elif config.getoption("emulate"):
+        names = ["emulator"]
+    else:
+        names = [] if test.get_closest_marker("gpu_only") else ["cpu"]
+        names += ["cuda"] if driver.why_no_gpu() is None else []
+        names += ["emulator"] if test.get_closest_marker("emulated") else []
+    only = "emulator" if config.getoption("assemble") else config.getoption("backend")
+    return [name for name in names if only in (None, name)]
+
+
+def pytest_generate_tests(metafunc):
+    metafunc.parametrize("backend", _backends(metafunc.definition, metafunc.config), indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def backend(request):
+    """The name of the backend under test. Nothing may fall back to pandas."""
+    name, already_loaded = request.param, len(emulator.GPU.loaded)
+    with (
+        emulator.emulating() if name == "emulator" else contextlib.nullcontext(),
+        gpuops.options(backend="cpu" if name == "cpu" else "cuda", fallback="error"),
+    ):
+        yield name
+    if request.config.getoption("assemble"):
+        for call, shape in emulator.GPU.loaded[already_loaded:]:
+            for architecture in ptxas.ARCHITECTURES:
+                ptxas.assemble(call, shape, architecture)
+
+
+@pytest.fixture
+def space(backend):
+    """Where the backend under test keeps its arrays."""
+    from gpuops.runtime.memory import HOST
+
+    return HOST if backend == "cpu" else driver.current_gpu()

@@ -1,0 +1,105 @@
+"""Compile a kernel to `advance(thread, words)`, which runs one thread up to its next wait."""
+
+from pathlib import Path
+
+from gpuops.runtime import native
+
+# The int64 fields of a thread. RESUME identifies the call site, and is zero after returning.
+RESUME, INDEX, BLOCK, BLOCKS, THREADS, SHARED, WAIT, VALUE, OPERAND, RESULT, READY = range(11)
+FRAME, THREAD_WORDS = 12, 256
+START = 1  # RESUME, before the first step.
+
+# What a thread can wait for. Those from SYNC_WARP on need the whole warp.
+BARRIER, PAUSE, SYNC_WARP, BALLOT, MATCH_BIT, SHUFFLE, SHUFFLE_UP = range(7)
+WAITS = ("barrier", "pause", "sync_warp", "ballot", "match_bit", "shuffle", "shuffle_up")
+_ARITIES = (0, 0, 0, 1, 2, 2, 2)
+SHARED_BYTES = 227 << 10
+
+_RUNTIME = f"""
+@current = global ptr null
+declare ptr @malloc(i32)
+declare void @free(ptr)
+declare ptr @continuation(ptr, i1)
+declare void @simt_body(i64, ptr)
+
+define ptr @field(i32 %n) alwaysinline {{
+  %me = load ptr, ptr @current
+  %at = getelementptr i64, ptr %me, i32 %n
+  ret ptr %at
+}}
+define i32 @read(i32 %n) alwaysinline {{
+  %at = call ptr @field(i32 %n)  %value = load i32, ptr %at  ret i32 %value
+}}
+define i32 @wait(i32 %wait, i32 %value, i32 %operand) alwaysinline {{
+  %a = call ptr @field(i32 {WAIT})  store i32 %wait, ptr %a
+  %b = call ptr @field(i32 {VALUE})  store i32 %value, ptr %b
+  %c = call ptr @field(i32 {OPERAND})  store i32 %operand, ptr %c
+  call i1 (...) @llvm.coro.suspend.retcon.i1()
+  %result = call i32 @read(i32 {RESULT})  ret i32 %result
+}}
+define i32 @simt_opaque(i32 %value) alwaysinline {{ ret i32 %value }}
+define i32 @simt_prefetch(ptr %at) alwaysinline {{ ret i32 0 }}
+
+define ptr @start(ptr %frame, ptr %words) presplitcoroutine {{
+  %id = call token @llvm.coro.id.retcon(i32 {8 * (THREAD_WORDS - FRAME)}, i32 8, ptr %frame,
+      ptr @continuation, ptr @malloc, ptr @free)
+  %handle = call ptr @llvm.coro.begin(token %id, ptr null)
+  call void @simt_body(i64 0, ptr %words)
+  call void @llvm.coro.end(ptr %handle, i1 false, token none)
+  unreachable
+}}
+define void @ADVANCE(ptr %me, ptr %words) {{
+  store ptr %me, ptr @current
+  %frame = getelementptr i64, ptr %me, i32 {FRAME}
+  %resume = load ptr, ptr %me
+  %new = icmp eq ptr %resume, inttoptr (i64 {START} to ptr)
+  br i1 %new, label %begin, label %continue
+begin:
+  %first = call ptr @start(ptr %frame, ptr %words)  store ptr %first, ptr %me  ret void
+continue:
+  %later = call ptr %resume(ptr %frame, i1 false)  store ptr %later, ptr %me  ret void
+}}
+"""
+_FIELDS = {
+    "thread_index": INDEX,
+    "block_index": BLOCK,
+    "block_count": BLOCKS,
+    "block_threads": THREADS,
+}
+
+
+def _definitions(shared_arrays):
+    yield _RUNTIME
+    for name, field in _FIELDS.items():
+        yield f"""define i32 @simt_{name}() alwaysinline {{
+          %r = call i32 @read(i32 {field})  ret i32 %r }}"""
+    for code, (name, arity) in enumerate(zip(WAITS, _ARITIES, strict=True)):
+        given = ["i32 %a", "i32 %b"][:arity]
+        padded = [*given, "i32 0", "i32 0"][:2]
+        yield f"""define i32 @simt_{name}({", ".join(given)}) alwaysinline {{
+          %r = call i32 @wait(i32 {code}, {", ".join(padded)})  ret i32 %r }}"""
+    for symbol, offset, nbytes in shared_arrays:
+        assert offset + nbytes <= SHARED_BYTES, "no GPU has this much shared memory"
+        yield f"""define ptr @{symbol}() alwaysinline {{
+          %at = call ptr @field(i32 {SHARED})  %base = load ptr, ptr %at
+          %array = getelementptr i8, ptr %base, i32 {offset}  ret ptr %array }}"""
+
+
+def compile_coroutine(call, threads):
+    """Return the address of `advance` for the description of a call."""
+
+    def build(symbol):
+        from gpuops.runtime.compiler.entry import Linker
+
+        machine = native.host_machine(level=0)
+        linker = Linker(call, machine, takes_task=False)
+        text = "\n".join(_definitions(linker.shared_arrays(threads)))
+        linker.complete(text.replace("ADVANCE", symbol), symbol)
+        linker.optimise(0)  # Only splits the coroutine at each wait.
+        # Whether a kernel may raise shows only when it is optimised, as it is for a real GPU.
+        if any(function.name == "simt_raise" for function in linker.module.functions):
+            linker.complete("define void @simt_raise() { call void @llvm.trap() ret void }", symbol)
+        linker.require_only(r"llvm\.|malloc$|free$", "a GPU")
+        return machine.emit_object(linker.module)
+
+    return native.load((Path(__file__).read_text(), call, threads), build).address
