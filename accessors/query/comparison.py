@@ -2,17 +2,18 @@
 
 import datetime
 import operator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ...plan.expressions import Cast, Comparison, Expression, FillMissing, Literal
-from ..pandas_columns import Storage, is_text, storage_of
+from ...plan.expressions import Cast, Comparison, Expression, FillMissing, Literal, Logical
+from ..pandas_columns import Storage, is_text, storage_of, with_numbers
 from .arithmetic import operand
 from .membership import among_categories
-from .terms import BOOL, Term, check_negation, combined, mismatch
+from .terms import BOOL, Term, combined, mismatch
 from .times import as_ticks, is_zoned, time_dtype
 
 _OPERATORS = {
@@ -33,8 +34,6 @@ def compare(symbol: str, left: Any, right: Any) -> Term:
         return compare(_MIRRORED[symbol], right, left)
     if not isinstance(left, Term) or (isinstance(right, Term) and left.in_arrow != right.in_arrow):
         raise mismatch(symbol, left, right)
-    if symbol == "!=":
-        check_negation(left, right)
     if storage_of(left.dtype) is Storage.CATEGORY and pd.api.types.is_scalar(right):
         return among_categories(left, lambda each: _OPERATORS[symbol](each, right))
     if is_text(left.dtype):
@@ -42,12 +41,16 @@ def compare(symbol: str, left: Any, right: Any) -> Term:
     if left.numbers is not None:
         if left.numbers.kind in "iu" and _is_integer(right) and not left.in_arrow:
             symbol, right = _within_range(symbol, int(right), left.numbers)
-        operands = _numbers(left, right)
+        operands = _numbers(left, left.numbers, right)
     else:
         operands = _times(left, right)
     if operands is None:
         raise mismatch(symbol, left, right)
-    return combined(Comparison(symbol, *operands), BOOL, left, right)
+    result = combined(Comparison(symbol, *operands), BOOL, left, right)
+    if symbol == "!=" and result.nan_for_missing:
+        apart = Logical("|", Comparison("<", *operands), Comparison(">", *operands))
+        return replace(result, expression=apart)
+    return result
 
 
 def _is_integer(value: Any) -> bool:
@@ -62,31 +65,27 @@ def _within_range(symbol: str, value: int, numbers: np.dtype) -> tuple[str, int]
     return (">=" if _OPERATORS[symbol](0, value) else "<"), limits.min
 
 
-def _numbers(left: Term, right: Any) -> tuple[Expression, Expression] | None:
-    other: Any = right.numbers if isinstance(right, Term) else right
+def _numbers(left: Term, numbers: np.dtype, right: Any) -> tuple[Expression, Expression] | None:
+    """Return both sides in the dtype in which pandas compares them, or None if there is none."""
     if isinstance(right, np.generic) and right.dtype.kind in "biuf":
         # pandas rounds a NumPy scalar to float32 beside some float32 columns and not others.
-        if left.numbers == np.float32 and not (left.is_name and left.dtype == np.float32):
+        if numbers == np.float32 and not (left.is_name and left.dtype == np.float32):
             return None
-        other = right = right.item()
-    if left.numbers is None or not (
-        isinstance(other, np.dtype) or type(other) in (bool, int, float)
-    ):
+        right = right.item()
+    if isinstance(right, Term) and right.numbers is not None:
+        other = right.numbers
+    elif type(right) not in (bool, int, float):
         return None
-    if isinstance(right, np.dtype):
+    elif not left.in_arrow:
+        other = np.result_type(numbers, right)  # a Python number takes the column's width
+    elif abs(right) < 2**63:  # which NaN, missing to Arrow, is not
+        other = np.result_type(right)
+    else:
         return None
-    common = np.result_type(left.numbers, other)
-    if left.in_arrow:
-        other = np.result_type(other)
-        if (left.numbers.kind == "b") != (other.kind == "b") or other.kind == "O" or right != right:
-            return None
-        common = np.result_type(left.numbers, other)
-    if (
-        isinstance(other, np.dtype)
-        and common.kind == "f"
-        and "f" not in (left.numbers.kind, other.kind)
-    ):
-        return None  # int64 against uint64
+    common, kinds = np.result_type(numbers, other), {numbers.kind, other.kind}
+    mixes_bool = left.in_arrow and "b" in kinds and len(kinds) > 1
+    if mixes_bool or (common.kind == "f" and "f" not in kinds):
+        return None
     return left.cast(common), operand(right, common)
 
 
@@ -118,5 +117,7 @@ def _compare_text(symbol: str, left: Term, right: Any) -> Term:
         raise mismatch(symbol, left, right)
     comparison = Comparison(symbol, left.expression, other)
     if getattr(left.dtype, "na_value", None) is pd.NA:
-        return Term(comparison, pd.BooleanDtype())
+        return Term(
+            comparison, with_numbers(left.dtype, BOOL) if left.in_arrow else pd.BooleanDtype()
+        )
     return Term(FillMissing(comparison, symbol == "!="), BOOL)

@@ -50,15 +50,14 @@ def combined(expression: Expression, numbers: np.dtype, *operands: object) -> Te
     for term in terms:
         if term.in_arrow or storage_of(term.dtype) is Storage.MASKED:
             dtype = with_numbers(term.dtype, numbers)
-    is_nullable_float = numbers.kind == "f" and dtype is not numbers
-    hidden = is_nullable_float or any(term.nan_for_missing for term in terms)
+    # Beside a nullable operand, pandas takes a computed NaN or a NumPy column's for missing.
+    has_nan = numbers.kind == "f" or any(_is_numpy_float(term) for term in terms)
+    hidden = (has_nan and dtype is not numbers) or any(term.nan_for_missing for term in terms)
     return Term(expression, dtype, nan_for_missing=hidden)
 
 
-def check_negation(*operands: object) -> None:
-    """Decline `!=` and `not` where NaN stands in for a missing value."""
-    if any(isinstance(operand, Term) and operand.nan_for_missing for operand in operands):
-        raise UnsupportedError("`!=` or `not` over arithmetic on nullable floats")
+def _is_numpy_float(term: Term) -> bool:
+    return isinstance(term.dtype, np.dtype) and term.dtype.kind == "f"
 
 
 def mismatch(operator: str, *operands: object) -> UnsupportedError:

@@ -18,7 +18,7 @@ from .arithmetic import calculate, negate
 from .comparison import compare
 from .membership import is_in
 from .syntax import Syntax
-from .terms import BOOL, Term, check_negation, combined, mismatch
+from .terms import BOOL, Term, combined, mismatch
 
 _SYMBOLS: dict[type[ast.AST], str] = {
     ast.Add: "+",
@@ -150,12 +150,15 @@ def _truth(value: Any) -> Term:
 
 
 def _invert(value: Any) -> Term:
-    check_negation(value)
-    return combined(Not(_truth(value).expression), BOOL, value)
+    if _truth(value).nan_for_missing:
+        raise UnsupportedError("`not` over floats that are combined with nullable columns")
+    return combined(Not(value.expression), BOOL, value)
 
 
 def _join(symbol: str, operands: list[Any]) -> Term:
     def join(left: Term, right: Term) -> Term:
+        if storage_of(left.dtype) is Storage.MASKED and right.in_arrow:
+            raise mismatch(symbol, left, right)
         return combined(Logical(symbol, left.expression, right.expression), BOOL, left, right)
 
     return functools.reduce(join, map(_truth, operands))
