@@ -106,7 +106,9 @@ def build(keys: Keys, size: int, expected: int) -> tuple[HashTable, Array]:
     while True:
         bits = (max(_FEWEST_SLOTS, 2 * min(expected, size)) - 1).bit_length()
         capacity = 1 << bits
-        table = HashTable(keys, space.zeros(capacity, np.uint64), capacity - 1, np.uint64(64 - bits))
+        table = HashTable(
+            keys, space.zeros(capacity, np.uint64), capacity - 1, np.uint64(64 - bits)
+        )
         slot_of_row, crowded = space.empty(size, id_dtype(capacity)), space.zeros(1, np.int32)
         holds_all = capacity >= 2 * size
         probes = capacity if holds_all else _PROBES_WHEN_CROWDED

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 from ..runtime.memory import Space
@@ -18,39 +18,9 @@ from ..table.filter import Selection
 from ..table.gather import gather
 from ..table.sort import sort
 from ..table.specs import Grouping, Ordering, Reduction
+from .costs import GATHER_BYTE, SORT_KEY_BYTE, STREAM_BYTE, Estimate
 from .expressions import Expression, Reference
 from .frame import Frame, Name
-
-# Rough seconds on one core. Only their ratio to the speed of the bus matters.
-_STREAM_BYTE = 0.2e-9
-_GATHER_BYTE = 1.2e-9
-_SORT_KEY_BYTE = 4e-9
-_GROUP_KEY_BYTE = 0.3e-9
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """What it takes to make some of a step's columns.
-
-    Attributes:
-        rows: The rows that the step gives.
-        widths: The bytes a row, for each of these columns.
-        bytes_in: The bytes read from sources, by this step and those before it.
-        cpu_seconds: The time on one core, for this step and those before it.
-    """
-
-    rows: float
-    widths: Mapping[Name, float]
-    bytes_in: int
-    cpu_seconds: float
-
-    def nbytes(self, names: Set[Name]) -> float:
-        """Return the size of these columns."""
-        return self.rows * sum(self.widths[name] for name in names)
-
-    def then(self, seconds: float, **changes: object) -> Estimate:
-        """Return the estimate after one more step."""
-        return replace(self, cpu_seconds=self.cpu_seconds + seconds, **changes)  # type: ignore[arg-type]
 
 
 class Node(ABC):
@@ -84,8 +54,8 @@ class Source(Node):
     def estimate(self, wanted: Set[Name]) -> Estimate:
         sizes = {name: self.columns[name].nbytes for name in wanted}
         # Row numbers take no memory here, but do once they are sorted or filtered.
-        widths = {name: nbytes / self.size if nbytes else 8 for name, nbytes in sizes.items()}
-        return Estimate(self.size, widths, sum(sizes.values()), 0)
+        widths = {name: nbytes / max(self.size, 1) or 8 for name, nbytes in sizes.items()}
+        return Estimate(self.size, widths, self.columns, sum(sizes.values()), 0)
 
     def run(self, space: Space) -> Frame:
         makers = {name: partial(self.columns.__getitem__, name) for name in self.columns}
@@ -106,11 +76,12 @@ class Project(Node):
     def estimate(self, wanted: Set[Name]) -> Estimate:
         chosen = {name: self.columns[name] for name in wanted}
         before = self.child.estimate(set().union(*(each.reads() for each in chosen.values())))
-        widths = {
-            name: before.widths[each.name] if isinstance(each, Reference) else 8
-            for name, each in chosen.items()
-        }
-        return before.then(sum(_seconds(each, before) for each in chosen.values()), widths=widths)
+        passed = {name: each.name for name, each in chosen.items() if isinstance(each, Reference)}
+        return before.then(
+            sum(map(before.evaluating, chosen.values())),
+            widths={name: before.widths[passed[name]] if name in passed else 8 for name in chosen},
+            origins={n: before.origins[old] for n, old in passed.items() if old in before.origins},
+        )
 
     def run(self, space: Space) -> Frame:
         frame = self.child.run(space)
@@ -137,7 +108,7 @@ class Filter(Node):
 
     def estimate(self, wanted: Set[Name]) -> Estimate:
         before = self.child.estimate(wanted | self.predicate.reads())
-        seconds = _seconds(self.predicate, before) + before.nbytes(wanted) * _STREAM_BYTE
+        seconds = before.evaluating(self.predicate) + before.nbytes(wanted) * STREAM_BYTE
         return before.then(seconds, rows=before.rows / 2)
 
     def run(self, space: Space) -> Frame:
@@ -161,7 +132,7 @@ class Sort(Node):
         keys = {name for name, _ in self.keys}
         before = self.child.estimate(wanted | keys)
         return before.then(
-            before.nbytes(keys) * _SORT_KEY_BYTE + before.nbytes(wanted) * _GATHER_BYTE
+            before.nbytes(keys) * SORT_KEY_BYTE + before.nbytes(wanted) * GATHER_BYTE
         )
 
     def run(self, space: Space) -> Frame:
@@ -196,12 +167,10 @@ class Aggregate(Node):
     def estimate(self, wanted: Set[Name]) -> Estimate:
         values = {name for name, how in self.reductions.values() if how.kind != "size"}
         before = self.child.estimate({*self.keys, *values})
-        seconds = before.nbytes({*self.keys}) * _GROUP_KEY_BYTE
-        seconds += before.nbytes(values) * _STREAM_BYTE
-        widths = dict.fromkeys(self.reductions, 8.0) | {
-            key: before.widths[key] for key in self.keys
-        }
-        return before.then(seconds, rows=before.rows**0.5, widths=widths)
+        groups, seconds = before.grouping(self.keys)
+        widths = dict.fromkeys(self.reductions, 8.0) | {k: before.widths[k] for k in self.keys}
+        seconds += before.nbytes(values) * STREAM_BYTE
+        return before.then(seconds, rows=groups, widths=widths, origins={})
 
     def run(self, space: Space) -> Frame:
         frame = self.child.run(space)
@@ -211,8 +180,3 @@ class Aggregate(Node):
         ]
         columns = aggregate([frame.read(key) for key in self.keys], requests, self.grouping)
         return Source(dict(zip(self.names, columns, strict=True)), len(columns[0])).run(space)
-
-
-def _seconds(expression: Expression, before: Estimate) -> float:
-    operations = sum(not isinstance(part, Reference) for part in expression.walk())
-    return operations * before.rows * 8 * _STREAM_BYTE

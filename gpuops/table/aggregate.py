@@ -59,7 +59,9 @@ def aggregate(
 def factorize(keys: Sequence[Loaded], grouping: Grouping) -> tuple[Array, Array]:
     """Return the int64 group of each row (-1 if it has none), and each group's first row."""
     groups = find_groups(keys, grouping.equality, state_bytes=8)
-    chosen, first_rows = _choose_groups(keys, _reduce(groups, [FirstRow()], [np.int64])[0], grouping)
+    chosen, first_rows = _choose_groups(
+        keys, _reduce(groups, [FirstRow()], [np.int64])[0], grouping
+    )
     space, size = space_of(first_rows), len(keys[0])
     numbers, codes = space.zeros(groups.count, np.int64), space.empty(size, np.int64)
     for_each(_number_group, len(first_rows), Counting(0) if chosen is None else chosen, numbers)

@@ -126,7 +126,9 @@ def _fields(column: Loaded, ordering: Ordering, equality: Equality) -> Iterator[
         else:
             validity = validity_of(column)
             assert validity is not None
-            yield from _fields(FixedColumn(validity), Ordering(not ordering.missing_first), equality)
+            yield from _fields(
+                FixedColumn(validity), Ordering(not ordering.missing_first), equality
+            )
     yield _Codes(words, has_value, *map(np.uint64, (lowest, shift, first_code, missing_code))), span
 
 

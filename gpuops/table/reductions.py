@@ -95,7 +95,9 @@ def result(
         return FixedColumn(counts.copy())
     source = measure.column
     sentinel = isinstance(source, FixedColumn) and source.sentinel
-    least = max(how.min_count, {"sum": 0, "var": how.ddof + 1, "std": how.ddof + 1}.get(how.kind, 1))
+    least = max(
+        how.min_count, {"sum": 0, "var": how.ddof + 1, "std": how.ddof + 1}.get(how.kind, 1)
+    )
     # Every group has a row, so often no result can be missing.
     complete = not sentinel and source.validity is None
     validity = None
@@ -126,7 +128,9 @@ def _numbers(column: Loaded) -> FixedColumn:
 
 
 def _sum_dtype(dtype: np.dtype) -> np.dtype:
-    return np.dtype({"b": np.int64, "i": np.int64, "u": np.uint64, "f": np.float64}.get(dtype.kind, dtype))
+    return np.dtype(
+        {"b": np.int64, "i": np.int64, "u": np.uint64, "f": np.float64}.get(dtype.kind, dtype)
+    )
 
 
 @device

@@ -53,4 +53,6 @@ def _sorts_as_it_is(key: Key) -> bool:
         return False
     if column.sentinel:
         return column.dtype.kind in "fmM" and not ordering.missing_first
-    return column.dtype.kind in "biu" or (column.dtype.kind == "f" and not nan_comes_first(ordering))
+    return column.dtype.kind in "biu" or (
+        column.dtype.kind == "f" and not nan_comes_first(ordering)
+    )

@@ -1,0 +1,87 @@
+"""Rough costs of a plan's steps. Only their ratio to the speed of the bus matters."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..device.hash_table import unseen_included
+from ..table.columns import ChunkedColumn, Column, FixedColumn, MaskedColumn, StringColumn
+from .expressions import Expression, Reference
+from .frame import Name
+
+# Seconds on one core, for a byte or for a row.
+STREAM_BYTE = 0.2e-9
+GATHER_BYTE = 1.2e-9
+SORT_KEY_BYTE = 4e-9
+_HASH_BYTE = 1e-9
+_CACHE_MISS = 15e-9
+
+_CACHED_GROUPS = 10_000
+_SAMPLED_FROM = 1 << 18
+_SAMPLE = np.modf(np.arange(1024) ** 2 * math.sqrt(2))[0]  # scattered over [0, 1)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What it takes to make some of a step's columns.
+
+    Attributes:
+        rows: The rows that the step gives.
+        widths: The bytes a row, for each of these columns.
+        origins: The source's column, for those of them whose values come from one.
+        bytes_in: The bytes read from sources, by this step and those before it.
+        cpu_seconds: The time on one core, for this step and those before it.
+    """
+
+    rows: float
+    widths: Mapping[Name, float]
+    origins: Mapping[Name, Column]
+    bytes_in: int
+    cpu_seconds: float
+
+    def nbytes(self, names: Iterable[Name]) -> float:
+        """Return the size of these columns."""
+        return self.rows * sum(self.widths[name] for name in names)
+
+    def then(self, seconds: float, **changes: Any) -> Estimate:
+        """Return the estimate after one more step."""
+        return replace(self, cpu_seconds=self.cpu_seconds + seconds, **changes)
+
+    def evaluating(self, expression: Expression) -> float:
+        """Return the seconds that an expression takes over these rows."""
+        operations = sum(not isinstance(part, Reference) for part in expression.walk())
+        return operations * self.rows * 4 * STREAM_BYTE
+
+    def grouping(self, keys: Sequence[Name]) -> tuple[float, float]:
+        """Return the number of groups that these keys make, and the seconds to find them."""
+        groups, seconds = 1.0, 0.0
+        for key in keys:
+            column = _first_chunk(self.origins.get(key))
+            groups = min(self.rows, groups * (_count_distinct(column) or math.sqrt(self.rows)))
+            # A lone integer key is read once. Any other is measured and encoded first.
+            is_integer = isinstance(column, FixedColumn) and column.dtype.kind in "iu"
+            per_byte = STREAM_BYTE * (1 if is_integer and len(keys) == 1 else 3)
+            seconds += self.nbytes([key]) * (
+                _HASH_BYTE if isinstance(column, StringColumn) else per_byte
+            )
+        return groups, seconds + (self.rows * _CACHE_MISS if groups > _CACHED_GROUPS else 0)
+
+
+def _first_chunk(column: Column | None) -> Column | None:
+    if isinstance(column, ChunkedColumn):
+        column = column.chunks[0]
+    return column.column if isinstance(column, MaskedColumn) else column
+
+
+def _count_distinct(column: Column | None) -> int | None:
+    """Guess from a sample, if the column has one that is cheap beside the work on it."""
+    if not isinstance(column, FixedColumn) or len(column) < _SAMPLED_FROM:
+        return None
+    if not isinstance(column.values, np.ndarray):
+        return None
+    return unseen_included(column.values[(_SAMPLE * len(column)).astype(np.intp)])
