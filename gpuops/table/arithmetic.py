@@ -152,7 +152,9 @@ def _divide(a: Scalar, b: Scalar) -> Scalar:
 
 @device
 def _floor_divide(a: Scalar, b: Scalar) -> Scalar:
-    return a // b
+    quotient = a // b
+    # Only the lowest integer over -1 gives zero here. In NumPy it wraps round to itself.
+    return choose((b < 0) & (quotient == 0) & (a < b), a, quotient)
 
 
 @device
