@@ -9,7 +9,7 @@ from ..device.unchecked import raw
 from ..runtime.errors import UnsupportedError
 from ..runtime.language import Items, Scalar, choose, device, is_null
 from ..runtime.launch import for_each
-from ..runtime.memory import Array, absent, space_of
+from ..runtime.memory import Array, DeviceArray, absent, space_of
 from ..thread.iterators import Cast, Constant, Counting, copy_item
 from ..thread.key_bits import IntegerOrder
 from ..thread.records import Deviations, FloatSum, IntegerSum, LowestRow, Record
@@ -44,7 +44,7 @@ class Measure:
         """
         column = self.column
         record_type, values, dtype = self._input()
-        if not in_place and not isinstance(values, Array):
+        if not in_place and not isinstance(values, np.ndarray | DeviceArray):
             copy = column.space.empty(len(column), dtype)
             for_each(copy_item, len(column), values, copy)
             values = copy

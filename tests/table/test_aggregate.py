@@ -58,7 +58,10 @@ def check(keys, values=VALUES, kinds=("sum",), **rules):
     assert result["size"] == [len(members[label]) for label in labels]
     for kind in kinds:
         known = ([value for value in members[label] if value is not None] for label in labels)
-        assert result[kind] == pytest.approx(list(map(REFERENCE[kind], known)), rel=1e-12), kind
+        expected = list(map(REFERENCE[kind], known))
+        if kind in ("mean", "var", "std"):
+            expected = [n if n is None else pytest.approx(n, rel=1e-12) for n in expected]
+        assert result[kind] == expected, kind
 
 
 @pytest.fixture(params=["few groups", "many groups"])
