@@ -6,8 +6,7 @@ Kernels index an iterator just as they index an array. None of them knows its ow
 from collections.abc import Callable
 from typing import Any
 
-from ..runtime import language
-from ..runtime.language import Items, Scalar, device, struct, type_of
+from ..runtime.language import Items, Scalar, device, map_pairs, map_tuple, struct, type_of
 
 
 @struct
@@ -59,10 +58,20 @@ class Zip:
     sources: tuple[Items, ...]
 
     def __getitem__(self, i: int) -> Scalar:
-        return language.read_each(self.sources, i)
+        return map_tuple(_read, self.sources, i)
 
     def __setitem__(self, i: int, items: Scalar) -> None:
-        language.write_each(self.sources, i, items)
+        map_pairs(_write, self.sources, items, i)
+
+
+@device
+def _read(source: Items, i: int) -> Scalar:
+    return source[i]
+
+
+@device
+def _write(target: Items, item: Scalar, i: int) -> None:
+    target[i] = item
 
 
 @struct
