@@ -72,7 +72,9 @@ def _type_of(value: Any) -> np.dtype | type | None:
     if isinstance(value, Term):
         numbers = value.numbers
         return numbers if numbers is not None and numbers.kind != "b" else None
-    return type(value) if type(value) in (int, float) else None
+    return (
+        type(value) if type(value) is float or (type(value) is int and abs(value) < 2**63) else None
+    )
 
 
 def _follows_numpy(symbol: str, terms: list[Term]) -> bool:

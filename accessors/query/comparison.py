@@ -2,6 +2,7 @@
 
 import datetime
 import operator
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +26,7 @@ _OPERATORS = {
     ">=": operator.ge,
 }
 _MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _EPOCH = datetime.date(1970, 1, 1)
 
 
@@ -48,6 +50,8 @@ def compare(symbol: str, left: Any, right: Any) -> Term:
         raise mismatch(symbol, left, right)
     result = combined(Comparison(symbol, *operands), BOOL, left, right)
     if symbol == "!=" and result.nan_for_missing:
+        if right != right:
+            raise mismatch(symbol, left, right)
         apart = Logical("|", Comparison("<", *operands), Comparison(">", *operands))
         return replace(result, expression=apart)
     return result
@@ -111,7 +115,7 @@ def _times(left: Term, right: Any) -> tuple[Expression, Expression] | None:
 def _compare_text(symbol: str, left: Term, right: Any) -> Term:
     if isinstance(right, Term) and right.dtype == left.dtype:
         other = right.expression
-    elif isinstance(right, str) and not any("\ud800" <= each <= "\udfff" for each in right):
+    elif isinstance(right, str) and not _SURROGATE.search(right):
         other = Literal(right.encode())
     else:
         raise mismatch(symbol, left, right)

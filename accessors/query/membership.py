@@ -1,6 +1,5 @@
 """`in` and `not in`, with the rules of `Series.isin`."""
 
-import datetime
 from collections.abc import Callable
 from typing import Any
 
@@ -12,12 +11,14 @@ from ...plan.expressions import IsIn
 from ...runtime.errors import UnsupportedError
 from ...table.columns import Column, FixedColumn
 from ..arrow_columns import from_arrow
-from ..pandas_columns import Storage, is_text, python_strings, storage_of
+from ..pandas_columns import Storage, from_pandas, is_text, python_strings, storage_of
 from .terms import BOOL, Term, mismatch
-from .times import as_ticks, time_dtype
+from .times import is_zoned, time_dtype
 
 _COLLECTIONS = (list, tuple, set, frozenset, range)
 _ARRAYS = (np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
+_NUMBER_LISTS = ("empty", "boolean", "integer", "floating", "mixed-integer-float", "integer-na")
+_TIME_INDEXES = {"M": pd.DatetimeIndex, "m": pd.TimedeltaIndex}
 _EXACT_IN_FLOAT = 2**53
 
 
@@ -57,7 +58,7 @@ def _strings(term: Term, values: Any) -> Column | None:
 
 def _numbers(term: Term, numbers: np.dtype, values: Any) -> Column | None:
     if isinstance(values, list):
-        if not all(isinstance(each, int | float | np.number | np.bool_) for each in values):
+        if pd.api.types.infer_dtype(values, skipna=False) not in _NUMBER_LISTS:
             return None
     elif not isinstance(values.dtype, np.dtype) and pd.isna(values).any():
         return None
@@ -81,8 +82,11 @@ def _times(term: Term, values: Any) -> Column | None:
     ticks = time_dtype(term)
     if ticks is None or term.in_arrow:
         return None
-    kinds = datetime.datetime | datetime.timedelta | np.datetime64 | np.timedelta64
-    members = [as_ticks(each, term) if isinstance(each, kinds) else None for each in values]
-    if any(each is None for each in members):
+    members: Any = pd.Index(values, tupleize_cols=False)
+    is_zoned_alike = (getattr(members, "tz", None) is not None) == is_zoned(term)
+    if not isinstance(members, _TIME_INDEXES[ticks.kind]) or not is_zoned_alike:
         return None
-    return FixedColumn(np.array(members, ticks), sentinel=True)
+    try:
+        return from_pandas(members.as_unit(np.datetime_data(ticks)[0], round_ok=False).array)
+    except ValueError:  # they have no value in this unit
+        return None
