@@ -6,7 +6,7 @@ The keys of a hash table are a struct with `hash(row)` and `equals(row, other, o
 
 import numpy as np
 
-from ..runtime.language import Items, device, multiply_high, struct, unrolled
+from ..runtime.language import Items, device, map_tuple, multiply_high, struct
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -33,13 +33,15 @@ class WordKeys:
     def hash(self, row: int) -> np.uint64:
         """Return 64 well-mixed bits."""
         state = np.uint64(0)
-        for k in unrolled(len(self.words)):
-            state = mix(state ^ np.uint64(self.words[k][row]))
+        for word in map_tuple(_word_at, self.words, row):
+            state = mix(state ^ word)
         return mix(state)
 
     def equals(self, row: int, other: "WordKeys", other_row: int) -> bool:
         """Return whether two rows hold the same key."""
-        same = True
-        for k in unrolled(len(self.words)):
-            same &= self.words[k][row] == other.words[k][other_row]
-        return same
+        return map_tuple(_word_at, self.words, row) == map_tuple(_word_at, other.words, other_row)
+
+
+@device
+def _word_at(words: Items, row: int) -> np.uint64:
+    return np.uint64(words[row])
