@@ -87,6 +87,6 @@ def _times(term: Term, values: Any) -> Column | None:
     if not isinstance(members, _TIME_INDEXES[ticks.kind]) or not is_zoned_alike:
         return None
     try:
-        return from_pandas(members.as_unit(np.datetime_data(ticks)[0], round_ok=False).array)
+        return from_pandas(members.array.as_unit(np.datetime_data(ticks)[0], round_ok=False))
     except ValueError:  # they have no value in this unit
         return None
