@@ -14,10 +14,11 @@ import numpy as np
 from ..runtime.language import Items, Scalar
 from ..runtime.launch import for_each, item_dtype
 from ..runtime.memory import Array, space_of, to_host
-from ..thread.iterators import Counting, Permutation, Transform, WithFirst, copy_item
+from ..thread import operators
+from ..thread.iterators import Counting, Permutation, Strided, Transform, WithFirst, copy_item
 from ..thread.key_bits import order_of, word_dtype
 from ..thread.operators import Op
-from ..thread.radix_select import AtMost, EveryNth, NextDigit
+from ..thread.radix_select import AtMost, NextDigit
 
 _SELECT_DIGIT_BITS = 11
 
@@ -101,11 +102,21 @@ def _as_given(moved: tuple[Array, Array], keys: Array, values: Array | None) -> 
 
 def reduce(items: Items, size: int, op: Op) -> Scalar:
     """Combine at least one item with a commutative `op`, into a NumPy scalar or a tuple."""
-    return _unpacked(to_host(backend("reduce", items, op).reduce(items, size, op))[0])
+    return only_item(backend("reduce", items, op).reduce(items, size, op))
+
+
+def only_item(array: Array) -> Scalar:
+    """Fetch the item of an array of one, as a NumPy scalar or a tuple."""
+    return _unpacked(to_host(array)[0])
 
 
 def _unpacked(item: Scalar) -> Scalar:
     return item if item.dtype.names is None else tuple(_unpacked(field) for field in item)
+
+
+def extremes(items: Items, size: int) -> tuple[Scalar, Scalar]:
+    """Return the lowest and the highest of at least one item; both are NaN if any item is."""
+    return reduce(Transform(operators.twice, items), size, operators.extremes)
 
 
 def scan(items: Items, size: int, op: Op, initial: Scalar = None) -> Array:
@@ -165,7 +176,7 @@ def top_k(keys: Array, k: int, bits: int | None = None, descending: bool = False
     # The k-th word of a sample is never below the k-th of all, and lets about k * step rows pass.
     step = max(1, math.isqrt(size // k) // 4)
     words = Transform(order_of(keys.dtype, descending), raw(keys))
-    bound = _kth_word(EveryNth(words, step), size // step, k, word_dtype(keys.dtype))
+    bound = _kth_word(Strided(words, 0, step), size // step, k, word_dtype(keys.dtype))
     rows, candidates = select((Counting(0), raw(keys)), AtMost(words, bound), size)
     return gather(rows, argsort(candidates.view(keys.dtype), bits, descending)[1][:k])
 

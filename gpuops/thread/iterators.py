@@ -89,6 +89,18 @@ class Permutation:
 
 
 @struct
+class Strided:
+    """`source[start + i * step]`."""
+
+    source: Items
+    start: int
+    step: int
+
+    def __getitem__(self, i: int) -> Scalar:
+        return self.source[self.start + i * self.step]
+
+
+@struct
 class Discard:
     """An output that keeps nothing."""
 

@@ -5,7 +5,7 @@ An operator is called as `op(earlier, later)`. It must be associative, and needs
 
 from collections.abc import Callable
 
-from ..runtime.language import Scalar, choose, device
+from ..runtime.language import Scalar, choose, device, struct, type_of
 
 Op = Callable[[Scalar, Scalar], Scalar]
 Less = Callable[[Scalar, Scalar], bool]
@@ -42,6 +42,18 @@ def maximum(a: Scalar, b: Scalar) -> Scalar:
 
 
 @device
+def earlier(a: Scalar, b: Scalar) -> Scalar:
+    """Return `a`: scanning with it fills forward."""
+    return a
+
+
+@device
+def twice(value: Scalar) -> Scalar:
+    """Return the (lowest, highest) pair of one value."""
+    return value, value
+
+
+@device
 def extremes(a: Scalar, b: Scalar) -> Scalar:
     """Return the (lowest, highest) pair that covers two such pairs."""
     return minimum(a[0], b[0]), maximum(a[1], b[1])
@@ -70,3 +82,25 @@ def _wins(a: Scalar, b: Scalar, better: bool) -> bool:
 def less(a: Scalar, b: Scalar) -> bool:
     """Return `a < b`."""
     return a < b
+
+
+@device
+def ascending(a: Scalar, b: Scalar) -> bool:
+    """Return `a < b`, with NaN after every number."""
+    return (a < b) | ((a == a) & (b != b))
+
+
+@device
+def descending(a: Scalar, b: Scalar) -> bool:
+    """Return `a > b`, with NaN after every number."""
+    return (a > b) | ((a == a) & (b != b))
+
+
+@struct
+class Narrowed:
+    """A user's operator, with its result converted to the type of its operands."""
+
+    op: Op
+
+    def __call__(self, a: Scalar, b: Scalar) -> Scalar:
+        return type_of(a)(self.op(a, b))

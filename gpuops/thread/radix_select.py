@@ -6,17 +6,6 @@ from ..runtime.language import Items, Scalar, choose, struct
 
 
 @struct
-class EveryNth:
-    """`source[i * step]`."""
-
-    source: Items
-    step: int
-
-    def __getitem__(self, i: int) -> Scalar:
-        return self.source[i * self.step]
-
-
-@struct
 class NextDigit:
     """Which of `bins` ranges of `2**shift` words, from `low` on, holds each word; else -1."""
 

@@ -1,0 +1,79 @@
+"""One public call: where it runs, its inputs in that space, and its results in the user's kind."""
+
+from typing import Any
+
+import numpy as np
+
+from ..runtime import interop
+from ..runtime.language import Items
+from ..runtime.launch import for_each
+from ..runtime.memory import Space, space_of
+from ..runtime.placement import Work, place
+from ..thread.iterators import Zip, copy_item
+from .inputs import ArrayLike, Iterator, Stored, as_values, fields_of
+from .unchecked import raw
+
+# One array, or for tuples one array a field.
+Columns = Any
+
+
+class Call:
+    """Runs where the first device input lives; with none, wherever `place` says is faster.
+
+    Args:
+        inputs: The call's checked inputs.
+        cost: Rough nanoseconds an item of the longest input takes on one CPU core.
+        returned: The size of the results as a share of that of the inputs.
+    """
+
+    def __init__(self, *inputs: Iterator, cost: float = 1, returned: float = 1) -> None:
+        pairs = [pair for items in inputs for pair in items.arrays]
+        on_device = [pair for pair in pairs if not isinstance(pair[1], np.ndarray)]
+        self.space: Space
+        if on_device:
+            self._model, array = on_device[0]
+            self.space = space_of(array)
+        else:
+            self._model = pairs[0][0] if pairs else None
+            bytes_in = sum(array.nbytes for _, array in pairs)
+            bytes_out = returned * sum(items.size * items.dtype.itemsize for items in inputs)
+            seconds = cost * 1e-9 * max(items.size for items in inputs)
+            self.space = place(Work(bytes_in, int(bytes_out), seconds)).space
+
+    def values(self, items: Iterator) -> Items:
+        """Return the input for a kernel that computes with its values."""
+        return items.values_in(self.space)
+
+    def payload(self, items: Iterator) -> Items:
+        """Return the input for a kernel that only moves it; `result` restores its dtype."""
+        return raw(self.array(items)) if isinstance(items, Stored) else self.values(items)
+
+    def array(self, items: Iterator) -> Columns:
+        """Return the input in memory. It may be the user's own array, so it must not be changed."""
+        if isinstance(items, Stored):
+            return self.space.put(items.arrays[0][1])
+        return self.filled(self.values(items), items.size, items.dtype)
+
+    def empty(self, size: int, dtype: np.dtype) -> tuple[Columns, Items]:
+        """Allocate a result, and return it with what a kernel writes its values to."""
+        if dtype.names:
+            fields = [self.empty(size, field) for field in fields_of(dtype)]
+            columns, outputs = zip(*fields, strict=True)
+            return columns, Zip(outputs)
+        array = self.space.empty(size, dtype)
+        return array, as_values(array)
+
+    def filled(self, values: Items, size: int, dtype: np.dtype) -> Columns:
+        """Store values as a new result of `dtype`."""
+        columns, out = self.empty(size, dtype)
+        for_each(copy_item, size, values, out)
+        return columns
+
+    def result(self, columns: Columns, dtype: np.dtype | None = None) -> ArrayLike:
+        """Return new arrays as the kind that the user gave; as `dtype`, if a kernel chose theirs."""
+        if dtype is not None:
+            same_bits = dtype.names is None and dtype.itemsize == columns.itemsize
+            columns = columns.view(dtype) if same_bits else self.filled(columns, len(columns), dtype)
+        if isinstance(columns, tuple):
+            return tuple(self.result(column) for column in columns)
+        return interop.like(columns, self._model)

@@ -1,0 +1,103 @@
+"""The primitives that compute each item of the result on its own."""
+
+import numpy as np
+
+from ..runtime import atomic
+from ..runtime.language import Items, Scalar, device, struct
+from ..runtime.launch import for_each
+from ..runtime.memory import Array
+from ..thread import ticks
+from ..thread.iterators import Constant, Permutation
+from ..thread.operators import Op
+from . import unchecked
+from .call import Call
+from .functions import Function, as_operator
+from .inputs import ArrayLike, as_input, require_same_length, value_dtype
+from .iterators import transform_iterator
+from .positions import as_integers, checked_indices
+
+
+def transform(x: ArrayLike, function: Function) -> ArrayLike:
+    """Return `function(item)` for each item. Zip several arrays to combine them."""
+    items = transform_iterator(x, function)
+    call = Call(items)
+    return call.result(call.array(items))
+
+
+def adjacent_difference(x: ArrayLike, op: Function | None = None) -> ArrayLike:
+    """Return the first item, then each item less the one before it, or `op(item, previous)`.
+
+    This undoes `inclusive_scan`. Datetimes give timedeltas, the first from the epoch.
+    """
+    items = as_input("x", x, "biufmM" if op is None else None)
+    dtype = items.dtype
+    if op is not None:
+        op = as_operator("op", op, dtype)
+    elif dtype.kind in "mM":
+        op, dtype = ticks.subtract, np.dtype(dtype.str.replace("M8", "m8"))
+    else:
+        op = _differs if dtype.kind == "b" else _subtract
+    call = Call(items)
+    return call.result(call.filled(_Differences(call.values(items), op), items.size, dtype))
+
+
+@struct
+class _Differences:
+    items: Items
+    op: Op
+
+    def __getitem__(self, i: int) -> Scalar:
+        return self.items[i] if i == 0 else self.op(self.items[i], self.items[i - 1])
+
+
+@device
+def _subtract(a: Scalar, b: Scalar) -> Scalar:
+    return a - b
+
+
+@device
+def _differs(a: bool, b: bool) -> bool:
+    return a != b
+
+
+def gather(x: ArrayLike, indices: ArrayLike) -> ArrayLike:
+    """Return `x[indices]`. A negative index is out of range."""
+    items, rows = as_input("x", x), as_integers("indices", indices)
+    call = Call(items, rows, cost=4, returned=0.5)
+    chosen = Permutation(call.payload(items), checked_indices(rows, call.space, items.size))
+    return call.result(unchecked.materialize(chosen, rows.size), items.dtype)
+
+
+def scatter(values: ArrayLike, indices: ArrayLike, into: ArrayLike | None = None) -> ArrayLike:
+    """Return a copy of `into` with `values` put at `indices`; of equal indices the last wins.
+
+    `into` has the dtype of `values`. It defaults to as many zeros as there are values.
+    """
+    items, rows = as_input("values", values), as_integers("indices", indices)
+    require_same_length(values=items, indices=rows)
+    base = items if into is None else as_input("into", into)
+    if base.dtype != items.dtype:
+        raise TypeError(f"into has dtype {base.dtype}, but values has {items.dtype}")
+    call = Call(items, rows, base, cost=8, returned=0.5)
+    targets = checked_indices(rows, call.space, base.size)
+    winners = call.space.zeros(base.size, np.int64)
+    for_each(_claim, rows.size, targets, winners, cost=8)
+    zero = unchecked.only_item(np.zeros(1, value_dtype(items.dtype)))
+    kept = Constant(zero) if into is None else call.values(base)
+    scattered = _Scattered(winners, call.values(items), kept)
+    return call.result(call.filled(scattered, base.size, items.dtype))
+
+
+@device
+def _claim(i: int, indices: Items, winners: Items) -> None:
+    atomic.maximum(winners, indices[i], i + 1)
+
+
+@struct
+class _Scattered:
+    winners: Array  # one more than the index of the value that goes here, or zero
+    values: Items
+    kept: Items
+
+    def __getitem__(self, i: int) -> Scalar:
+        return self.values[self.winners[i] - 1] if self.winners[i] > 0 else self.kept[i]

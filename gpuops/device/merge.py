@@ -1,0 +1,96 @@
+"""The primitives that compare items: merge sort, merge, and searches of sorted items.
+
+Their order is `sort`'s, or that of a user's `less(a, b)`, which says whether `a` comes first.
+"""
+
+import numpy as np
+
+from ..runtime.language import Items, device
+from ..runtime.launch import for_each
+from ..thread import search
+from ..thread.iterators import Cast
+from ..thread.operators import Less
+from .call import Call
+from .functions import Function, as_comparison
+from .inputs import ArrayLike, Iterator, as_input, value_dtype
+from .unchecked import backend
+
+
+def merge_sort(x: ArrayLike, less: Function | None = None, descending: bool = False) -> ArrayLike:
+    """Return the items sorted stably. Tuples from a zip iterator compare field by field."""
+    items = as_input("x", x)
+    comparison = as_comparison(less, descending, items.dtype)
+    call = Call(items, cost=50)
+    if items.size == 0:
+        return call.result(call.empty(0, items.dtype)[0])
+    values = call.values(items)
+    ordered = backend("merge_sort", values).merge_sort(values, items.size, comparison)
+    return call.result(ordered, items.dtype)
+
+
+def merge(
+    a: ArrayLike, b: ArrayLike, less: Function | None = None, descending: bool = False
+) -> ArrayLike:
+    """Merge two sorted sequences into one. Among equal items, those of `a` come first."""
+    first, second = as_input("a", a), as_input("b", b)
+    dtype = _common_dtype(a=first, b=second)
+    comparison = as_comparison(less, descending, dtype)
+    call = Call(first, second, cost=6)
+    merged, out = call.empty(first.size + second.size, dtype)
+    if first.size + second.size:
+        left, right = _values_as(call, first, dtype), _values_as(call, second, dtype)
+        backend("merge", out).merge(left, first.size, right, second.size, out, comparison)
+    return call.result(merged)
+
+
+def lower_bound(
+    x: ArrayLike, values: ArrayLike, less: Function | None = None, descending: bool = False
+) -> ArrayLike:
+    """Return the first int64 position at which each value could join `x` and keep it sorted."""
+    return _search(search.lower_bound, x, values, less, descending)
+
+
+def upper_bound(
+    x: ArrayLike, values: ArrayLike, less: Function | None = None, descending: bool = False
+) -> ArrayLike:
+    """Return the last int64 position at which each value could join `x` and keep it sorted."""
+    return _search(search.upper_bound, x, values, less, descending)
+
+
+def _search(
+    bound: Function, x: ArrayLike, values: ArrayLike, less: Function | None, descending: bool
+) -> ArrayLike:
+    items, wanted = as_input("x", x), as_input("values", values)
+    dtype = _common_dtype(x=items, values=wanted)
+    comparison = as_comparison(less, descending, dtype)
+    cost = 4 * items.size.bit_length() + 1
+    share = wanted.size / max(items.size, wanted.size, 1)
+    call = Call(items, wanted, cost=cost * share, returned=share / 2)
+    positions = call.space.empty(wanted.size, np.int64)
+    haystack, needles = _values_as(call, items, dtype), _values_as(call, wanted, dtype)
+    for_each(
+        _find, wanted.size, bound, haystack, items.size, needles, comparison, positions, cost=cost
+    )
+    return call.result(positions)
+
+
+@device
+def _find(
+    i: int, bound: Function, items: Items, size: int, values: Items, less: Less, out: Items
+) -> None:
+    out[i] = bound(items, size, values[i], less)
+
+
+def _common_dtype(**inputs: Iterator) -> np.dtype:
+    """Numbers are promoted as NumPy does it; times and tuples must match."""
+    a, b = (items.dtype for items in inputs.values())
+    if a == b:
+        return a
+    if a.kind in "biuf" and b.kind in "biuf":
+        return np.promote_types(a, b)
+    raise TypeError(f"{' and '.join(inputs)} cannot be compared: their dtypes are {a} and {b}")
+
+
+def _values_as(call: Call, items: Iterator, dtype: np.dtype) -> Items:
+    values = call.values(items)
+    return values if items.dtype == dtype else Cast(values, value_dtype(dtype).type)

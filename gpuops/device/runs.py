@@ -1,0 +1,94 @@
+"""Runs of consecutive equal keys. A run is named by its first key; NaN and NaT equal nothing."""
+
+import numpy as np
+
+from ..runtime.language import Items, device, struct
+from ..runtime.launch import for_each, item_dtype
+from ..runtime.memory import Array
+from ..thread.iterators import Cast, Changes, Counting, WithFirst
+from ..thread.operators import add, earlier
+from ..thread.ticks import TickChanges
+from . import unchecked
+from .call import Call
+from .inputs import ArrayLike, Iterator, Stored, as_input, as_values, require_same_length
+from .positions import as_integers
+
+_LARGEST_COUNT = 2**63 - 1
+
+
+def run_heads(call: Call, keys: Iterator) -> tuple[Items, Items]:
+    """Return where the keys change (not to be read at 0), and the keys as a payload."""
+    values = payload = call.payload(keys)
+    if isinstance(keys, Stored) and keys.dtype.kind in "fmM":
+        values = as_values(payload.view(keys.dtype))
+    return (TickChanges if keys.dtype.kind in "mM" else Changes)(values), payload
+
+
+def unique(keys: ArrayLike) -> ArrayLike:
+    """Return the first key of each run. Sort first to drop every repeat."""
+    items = as_input("keys", keys)
+    call = Call(items, returned=0.5)
+    heads, payload = run_heads(call, items)
+    (firsts,) = unchecked.select((payload,), WithFirst(heads), items.size)
+    return call.result(firsts, items.dtype)
+
+
+def unique_by_key(keys: ArrayLike, values: ArrayLike) -> tuple[ArrayLike, ArrayLike]:
+    """Return the first key and the first value of each run of equal keys."""
+    labels, items = as_input("keys", keys), as_input("values", values)
+    require_same_length(keys=labels, values=items)
+    call = Call(labels, items, cost=2, returned=0.5)
+    heads, payload = run_heads(call, labels)
+    firsts, kept = unchecked.select((payload, call.payload(items)), WithFirst(heads), items.size)
+    return call.result(firsts, labels.dtype), call.result(kept, items.dtype)
+
+
+def run_length_encode(x: ArrayLike) -> tuple[ArrayLike, ArrayLike]:
+    """Return the first value and the int64 length of each run."""
+    items = as_input("x", x)
+    call = Call(items, cost=2, returned=0.5)
+    heads, payload = run_heads(call, items)
+    firsts, starts = unchecked.select((payload, Counting(0)), WithFirst(heads), items.size)
+    lengths = unchecked.materialize(_Lengths(starts, len(starts) - 1, items.size), len(starts))
+    return call.result(firsts, items.dtype), call.result(lengths)
+
+
+@struct
+class _Lengths:
+    starts: Array
+    last: int
+    size: int
+
+    def __getitem__(self, run: int) -> int:
+        return (self.size if run == self.last else self.starts[run + 1]) - self.starts[run]
+
+
+def run_length_decode(values: ArrayLike, counts: ArrayLike) -> ArrayLike:
+    """Return each value repeated as often as its count says."""
+    items, repeats = as_input("values", values), as_integers("counts", counts)
+    require_same_length(values=items, counts=repeats)
+    call = Call(items, repeats, cost=5)
+    lengths = Cast(call.values(repeats), np.int64)
+    size = int(unchecked.reduce(lengths, items.size, _add_counts)) if items.size else 0
+    if size < 0:
+        raise ValueError("counts must not be negative, nor add up to more than 2**63 - 1")
+    starts = unchecked.scan(lengths, items.size, add, np.int64(0))
+    payload = call.payload(items)
+    # Each run's value is put at its start, and a scan carries it to the run's other rows.
+    seeds, heads = call.space.zeros(size, item_dtype(payload)), call.space.zeros(size, np.bool_)
+    for_each(_seed_run, items.size, payload, starts, lengths, seeds, heads)
+    return call.result(unchecked.scan_by_key(heads, seeds, size, earlier), items.dtype)
+
+
+@device
+def _add_counts(a: int, b: int) -> int:
+    """Add, staying negative once a count is negative or the sum has overflowed."""
+    return -1 if min(a, b) < 0 or a > _LARGEST_COUNT - b else a + b
+
+
+@device
+def _seed_run(
+    run: int, values: Items, starts: Items, lengths: Items, seeds: Items, heads: Items
+) -> None:
+    if lengths[run] > 0:
+        seeds[starts[run]], heads[starts[run]] = values[run], True

@@ -1,0 +1,45 @@
+"""Operators on datetimes and timedeltas, which kernels hold as int64 ticks. NaT acts as NaN."""
+
+from ..runtime.language import Items, Scalar, choose, device, struct
+
+NAT = -(2**63)
+
+
+@device
+def add(a: int, b: int) -> int:
+    """Return `a + b`, or NaT if either is."""
+    return choose(min(a, b) == NAT, min(a, b), a + b)
+
+
+@device
+def subtract(a: int, b: int) -> int:
+    """Return `a - b`, or NaT if either is."""
+    return choose(min(a, b) == NAT, min(a, b), a - b)
+
+
+@device
+def maximum(a: int, b: int) -> int:
+    """Return the later time, or NaT if either is."""
+    return choose(ascending(a, b), b, a)
+
+
+@device
+def argmax(a: Scalar, b: Scalar) -> Scalar:
+    """Return the (ticks, index) pair with the later time. NaT wins; ties go by index."""
+    return a if ascending(b[0], a[0]) or (a[0] == b[0] and a[1] < b[1]) else b
+
+
+@device
+def ascending(a: int, b: int) -> bool:
+    """Return `a < b`, with NaT after every time."""
+    return (a != NAT) & ((a < b) | (b == NAT))
+
+
+@struct
+class TickChanges:
+    """True where a time differs from the one before it. NaT equals nothing."""
+
+    ticks: Items
+
+    def __getitem__(self, i: int) -> bool:
+        return (self.ticks[i] != self.ticks[i - 1]) | (self.ticks[i] == NAT)
