@@ -2,6 +2,31 @@
 
 from pathlib import Path
 
+from .device.bincount import bincount
+from .device.elementwise import adjacent_difference, gather, scatter, transform
+from .device.histogram import histogram
+from .device.inputs import Iterator
+from .device.iterators import (
+    constant_iterator,
+    counting_iterator,
+    permutation_iterator,
+    transform_iterator,
+    zip_iterator,
+)
+from .device.merge import lower_bound, merge, merge_sort, upper_bound
+from .device.reduce import reduce, reduce_by_key, segmented_reduce
+from .device.runs import run_length_decode, run_length_encode, unique, unique_by_key
+from .device.scan import exclusive_scan, inclusive_scan, scan_by_key, segmented_scan
+from .device.select import find_if, partition, select, select_if
+from .device.sort import (
+    argsort,
+    segmented_argsort,
+    segmented_sort,
+    segmented_sort_by_key,
+    sort,
+    sort_by_key,
+    top_k,
+)
 from .runtime.errors import CompileError, NoGpuError, UnsupportedError
 from .runtime.options import options
 
@@ -10,4 +35,47 @@ _checkout = Path(__file__).parent.parent
 if (_checkout / "accessors").is_dir() and not Path(__file__).with_name("accessors").is_dir():
     __path__.append(str(_checkout))
 
-__all__ = ["CompileError", "NoGpuError", "UnsupportedError", "options"]
+__all__ = [
+    "CompileError",
+    "Iterator",
+    "NoGpuError",
+    "UnsupportedError",
+    "adjacent_difference",
+    "argsort",
+    "bincount",
+    "constant_iterator",
+    "counting_iterator",
+    "exclusive_scan",
+    "find_if",
+    "gather",
+    "histogram",
+    "inclusive_scan",
+    "lower_bound",
+    "merge",
+    "merge_sort",
+    "options",
+    "partition",
+    "permutation_iterator",
+    "reduce",
+    "reduce_by_key",
+    "run_length_decode",
+    "run_length_encode",
+    "scan_by_key",
+    "scatter",
+    "segmented_argsort",
+    "segmented_reduce",
+    "segmented_scan",
+    "segmented_sort",
+    "segmented_sort_by_key",
+    "select",
+    "select_if",
+    "sort",
+    "sort_by_key",
+    "top_k",
+    "transform",
+    "transform_iterator",
+    "unique",
+    "unique_by_key",
+    "upper_bound",
+    "zip_iterator",
+]

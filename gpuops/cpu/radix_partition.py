@@ -6,7 +6,7 @@ bucket. So buckets come out about equally full even if the keys crowd together, 
 
 import numpy as np
 
-from ..runtime.language import Items, advance, device, prefetch, struct
+from ..runtime.language import Items, Scalar, advance, device, prefetch, struct
 from ..runtime.memory import HOST
 from ..runtime.pool import Chunks, run_tasks, split
 from ..thread.iterators import Zip
@@ -52,10 +52,10 @@ class _Buckets:
     shift: np.uint64
     of_slice: np.ndarray
 
-    def slice_of(self, key: np.unsignedinteger) -> int:
+    def slice_of(self, key: Scalar) -> Scalar:
         return np.int64((np.uint64(self.order(key)) - self.low) >> self.shift)
 
-    def __call__(self, key: np.unsignedinteger) -> int:
+    def __call__(self, key: Scalar) -> Scalar:
         return self.of_slice[self.slice_of(key)]
 
 
@@ -96,7 +96,7 @@ def _group_slices(
         table[buckets.slice_of(keys[sample * step])] += 1
     bucket = filled = width = 0
     for at in range(slices):
-        sampled = np.int64(table[at])
+        sampled = table[at]
         is_full = filled > 0 and filled + sampled > _SAMPLES_PER_BUCKET
         if is_full or width * _WIDEST_SHARE >= slices:
             bucket, filled, width = bucket + 1, 0, 0

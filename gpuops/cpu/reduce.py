@@ -47,7 +47,7 @@ def _reduce_block(items: Items, start: int, stop: int, op: Op) -> Scalar:
 
 
 @device
-def fold(total: Scalar, items: Items, start: int, stop: int, op: Op) -> Scalar:
+def fold(total: Scalar, items: Items, start: Scalar, stop: Scalar, op: Op) -> Scalar:
     """Combine `total` with the items from `start` to `stop`, in order."""
     for i in range(start, stop):
         total = op(total, items[i])

@@ -47,7 +47,7 @@ def _mark_chunk(
     task: int, chunks: Chunks, flags: Items, size: int, words: Items, counts: Items
 ) -> None:
     start, stop = chunks.bounds(task)
-    count = 0
+    count = np.int64(0)
     for at in range(start, stop):
         row = at * WORD_ROWS
         # A constant length lets the compiler vectorise every word but the last.

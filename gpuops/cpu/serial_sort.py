@@ -6,7 +6,7 @@ nearly all of them apart. The few groups that are then out of order are sorted i
 
 import numpy as np
 
-from ..runtime.language import Items, device, leading_zeros, local_array, struct
+from ..runtime.language import Items, Scalar, device, leading_zeros, local_array, struct
 from ..thread.iterators import Zip
 from ..thread.key_bits import Order
 
@@ -26,7 +26,7 @@ class _Prefix:
     low: np.uint64
     shift: np.uint64
 
-    def __call__(self, row: tuple[np.unsignedinteger, ...]) -> int:
+    def __call__(self, row: tuple[np.unsignedinteger, ...]) -> Scalar:
         return np.int64((np.uint64(self.order(row[0])) - self.low) >> self.shift)
 
 
@@ -167,5 +167,5 @@ def _counts_to_cursors(counts: Items, bins: int) -> None:
 
 
 @device
-def _bit_length(value: np.uint64) -> int:
+def _bit_length(value: np.uint64) -> Scalar:
     return 64 - np.int64(leading_zeros(value))

@@ -70,10 +70,12 @@ class Call:
         return columns
 
     def result(self, columns: Columns, dtype: np.dtype | None = None) -> ArrayLike:
-        """Return new arrays as the kind that the user gave; as `dtype`, if a kernel chose theirs."""
+        """Return new arrays in the kind that the user gave, converted to `dtype` if given."""
         if dtype is not None:
             same_bits = dtype.names is None and dtype.itemsize == columns.itemsize
-            columns = columns.view(dtype) if same_bits else self.filled(columns, len(columns), dtype)
+            columns = (
+                columns.view(dtype) if same_bits else self.filled(columns, len(columns), dtype)
+            )
         if isinstance(columns, tuple):
             return tuple(self.result(column) for column in columns)
         return interop.like(columns, self._model)

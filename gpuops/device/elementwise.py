@@ -3,16 +3,15 @@
 import numpy as np
 
 from ..runtime import atomic
-from ..runtime.language import Items, Scalar, device, struct
+from ..runtime.language import Function, Items, Scalar, device, struct
 from ..runtime.launch import for_each
-from ..runtime.memory import Array
 from ..thread import ticks
 from ..thread.iterators import Constant, Permutation
 from ..thread.operators import Op
 from . import unchecked
 from .call import Call
-from .functions import Function, as_operator
-from .inputs import ArrayLike, as_input, require_same_length, value_dtype
+from .functions import as_operator
+from .inputs import ArrayLike, as_input, require_same_length, zero_item
 from .iterators import transform_iterator
 from .positions import as_integers, checked_indices
 
@@ -82,8 +81,7 @@ def scatter(values: ArrayLike, indices: ArrayLike, into: ArrayLike | None = None
     targets = checked_indices(rows, call.space, base.size)
     winners = call.space.zeros(base.size, np.int64)
     for_each(_claim, rows.size, targets, winners, cost=8)
-    zero = unchecked.only_item(np.zeros(1, value_dtype(items.dtype)))
-    kept = Constant(zero) if into is None else call.values(base)
+    kept = Constant(zero_item(items.dtype)) if into is None else call.values(base)
     scattered = _Scattered(winners, call.values(items), kept)
     return call.result(call.filled(scattered, base.size, items.dtype))
 
@@ -95,7 +93,7 @@ def _claim(i: int, indices: Items, winners: Items) -> None:
 
 @struct
 class _Scattered:
-    winners: Array  # one more than the index of the value that goes here, or zero
+    winners: Items  # one more than the index of the value that goes here, or zero
     values: Items
     kept: Items
 

@@ -6,18 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.language import Items, Scalar
+from ..runtime.language import Function, Items, Scalar
 from ..thread import operators, ticks
 from ..thread.iterators import Cast, Counting, Zip
 from ..thread.operators import Op
-from .functions import Function, as_operator
+from .functions import as_operator
 from .inputs import as_item, value_dtype
 
 OpLike = str | Function
 
 _ARITHMETIC = {"sum": (operators.add, 0), "prod": (operators.multiply, 1)}
-_WIDEST = {"b": np.int64, "i": np.int64, "u": np.uint64, "f": np.float64}
-_NUMPY_NAMES = {np.add: "sum", np.multiply: "prod", np.minimum: "min", np.maximum: "max"}
+_WIDEST: dict[str, Any] = {"b": np.int64, "i": np.int64, "u": np.uint64, "f": np.float64}
+_NUMPY_NAMES: dict[Any, str] = {
+    np.add: "sum",
+    np.multiply: "prod",
+    np.minimum: "min",
+    np.maximum: "max",
+}
 
 
 @dataclass(frozen=True)

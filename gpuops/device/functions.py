@@ -1,56 +1,26 @@
 """Checks of users' operators, predicates and comparisons, made before any kernel runs."""
 
-import functools
-from collections.abc import Callable
-from types import FunctionType
-from typing import Any
-
 import numpy as np
 
 from ..runtime.errors import CompileError
-from ..runtime.language import Items, Scalar, struct
-from ..runtime.launch import item_dtype
+from ..runtime.fingerprint import is_compiled
+from ..runtime.language import Function
+from ..runtime.launch import result_dtype
 from ..thread import operators, ticks
 from ..thread.operators import Less, Op
-from .inputs import fields_of, value_dtype
+from .inputs import fields_of, value_dtype, zero_item
 
-Function = Callable[..., Any]
-
-
-@struct
-class _Applied:
-    """Never run: its item type is what the function returns for such items."""
-
-    function: Function
-    items: Items
-
-    def __getitem__(self, i: int) -> Scalar:
-        return self.function(self.items[i])
-
-
-@struct
-class _AppliedToTwo:
-    function: Function
-    items: Items
-
-    def __getitem__(self, i: int) -> Scalar:
-        return self.function(self.items[i], self.items[i])
+_NARROWS_TO = {"b": "b", "i": "biu", "u": "biu", "f": "biuf"}
 
 
 def returned_dtype(name: str, function: Function, dtype: np.dtype, operands: int = 1) -> np.dtype:
     """Return the dtype that the argument `name` returns for one or two items of `dtype`."""
-    if not isinstance(function, FunctionType):
+    if isinstance(function, type) or not is_compiled(function):
         raise TypeError(f"{name} must be a function written with def or lambda, not {function!r}")
-    probe = _Applied if operands == 1 else _AppliedToTwo
     try:
-        return item_dtype(probe(function, _no_items(dtype)))
+        return result_dtype(function, *[zero_item(dtype)] * operands)
     except CompileError as error:
         raise CompileError(f"{name} cannot be compiled for items of {dtype}: {error}") from None
-
-
-@functools.lru_cache(maxsize=256)
-def _no_items(dtype: np.dtype) -> np.ndarray:
-    return np.empty(0, value_dtype(dtype))
 
 
 def as_predicate(name: str, function: Function, dtype: np.dtype, operands: int = 1) -> Function:
@@ -71,12 +41,9 @@ def as_operator(name: str, function: Function, dtype: np.dtype) -> Op:
     return operators.Narrowed(function)
 
 
-_NARROWS_TO = {"b": "b", "i": "biu", "u": "biu", "f": "biuf"}
-
-
 def _same_layout(a: np.dtype, b: np.dtype) -> bool:
     if a.names and b.names:
-        return len(a) == len(b) and all(map(_same_layout, fields_of(a), fields_of(b)))
+        return a.names == b.names and all(map(_same_layout, fields_of(a), fields_of(b)))
     return a == b
 
 

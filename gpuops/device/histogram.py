@@ -8,17 +8,21 @@ from typing import Any
 import numpy as np
 
 from ..runtime import interop
-from ..runtime.language import Items, device
-from ..runtime.launch import for_each
+from ..runtime.language import Items
 from ..runtime.memory import Array, to_host
 from ..thread.bins import ByChannel, EvenBins, SearchedBins, Within
-from ..thread.iterators import Cast, Changes, Transform
-from ..thread.operators import add
+from ..thread.iterators import Cast, Transform
 from . import unchecked
+from .bincount import MOST_BINS, weigh
 from .call import Call
-from .inputs import ArrayLike, Iterator, as_count, as_input, as_values, require_same_length, value_dtype
+from .inputs import (
+    ArrayLike,
+    Iterator,
+    as_count,
+    as_input,
+    value_dtype,
+)
 
-MOST_BINS = 2**31 - 2
 _MOST_REMEMBERED_BINS = 1 << 17
 _EXACT_IN_FLOAT64 = 2**53
 
@@ -43,7 +47,7 @@ def histogram(
         channels: Whether the last axis of `x` tells channels apart, such as a pixel's colours.
             The counts then have one row a channel, over the same edges.
     """
-    is_even = not isinstance(bins, Iterator) and interop.shape_of(bins) == ()
+    is_even = isinstance(bins, int | Iterator) or interop.shape_of(bins) == ()
     items = as_input("x", x, "biuf" if is_even else "biufmM", flatten=True)
     weighed = [] if weights is None else [as_input("weights", weights, "iuf", flatten=True)]
     if weighed and _shape(weights) != _shape(x):
@@ -67,7 +71,7 @@ def histogram(
 
     if weighed:
         dtype = weighed[0].dtype
-        totals = call.result(_weigh(call, ids, weighed[0], rows * count, dtype))
+        totals = call.result(weigh(call, ids, weighed[0], rows * count, dtype))
     else:
         totals = call.result(unchecked.histogram(ids, items.size, rows * count))
     # The host's edges are remembered or the user's own, so only an upload is ours to give away.
@@ -116,12 +120,12 @@ def _even_plan(
     with np.errstate(all="ignore"):
         scale = kind(bins) / (last - first)
         margin = np.abs((compared - first) * scale - np.arange(bins + 1.0)).max()
-        margins = tuple(np.nextafter(np.array([margin, 1 - margin], kind), kind(0.5)))
+        below, above = np.nextafter(np.array([margin, 1 - margin], kind), kind(0.5))
 
     def binning(placed: Array) -> Callable[[Any], Any]:
         bin_of: EvenBins | SearchedBins
         if margin < 0.25:
-            bin_of = EvenBins(placed, first, last, scale, *margins, np.int32(bins - 1))
+            bin_of = EvenBins(placed, first, last, scale, below, above, np.int32(bins - 1))
         else:
             bin_of = SearchedBins(placed, bins)
         if dtype.kind == "f" or max(-first, last) < _EXACT_IN_FLOAT64:
@@ -145,7 +149,7 @@ def _integer_range(low: Any, high: Any, dtype: np.dtype) -> tuple[Any, Any]:
 
 def _uneven(items: Iterator, bins: ArrayLike) -> tuple[np.ndarray, np.ndarray, _Binning]:
     given = as_input("bins", bins, items.dtype.kind if items.dtype.kind in "mM" else "biuf")
-    edges = to_host(Call(given, cost=0).array(given))
+    edges = to_host(given.arrays[0][1])
     if not (edges[:-1] <= edges[1:]).all():
         raise ValueError("bins must not decrease, nor hold NaN")
     common = np.promote_types(edges.dtype, items.dtype)
@@ -153,41 +157,3 @@ def _uneven(items: Iterator, bins: ArrayLike) -> tuple[np.ndarray, np.ndarray, _
         raise TypeError(f"bins has dtype {edges.dtype}, which is finer than x's {items.dtype}")
     compared = edges.astype(common, copy=False).astype(value_dtype(common), copy=False)
     return edges, compared, lambda placed: SearchedBins(placed, len(edges) - 1)
-
-
-def bincount(x: ArrayLike, weights: ArrayLike | None = None, minlength: int = 0) -> ArrayLike:
-    """Return how often each of 0, 1, 2, ... occurs as int64, or its weights' sum as float64."""
-    items, bins = as_input("x", x, "biu"), as_count("minlength", minlength)
-    weighed = {} if weights is None else {"weights": as_input("weights", weights, "biuf")}
-    require_same_length(x=items, **weighed)
-    call = Call(items, *weighed.values(), cost=12 if weighed else 2, returned=0)
-    values = call.values(items)
-    if items.size:
-        low, high = unchecked.extremes(Cast(values, np.int64), items.size)
-        if low < 0 or high >= MOST_BINS:
-            raise ValueError(f"x must hold integers from 0 to {MOST_BINS - 1}")
-        bins = max(bins, int(high) + 1)
-    if bins > MOST_BINS:
-        raise ValueError(f"minlength must be at most {MOST_BINS}, not {bins}")
-    ids = Cast(values, np.int32)
-    if weighed:
-        return call.result(_weigh(call, ids, weighed["weights"], bins, np.dtype(np.float64)))
-    return call.result(unchecked.histogram(ids, items.size, bins))
-
-
-def _weigh(call: Call, ids: Items, weights: Iterator, bins: int, dtype: np.dtype) -> Array:
-    """Sum each bin's weights in a fixed order, which float atomics would not."""
-    totals = call.space.zeros(bins, dtype)
-    if bins and weights.size:
-        wide = np.float64 if dtype.kind == "f" else np.int64
-        amounts = unchecked.materialize(Cast(call.values(weights), wide), weights.size)
-        keys, amounts = unchecked.sort_by_key(unchecked.materialize(ids, weights.size), amounts)
-        found, sums = unchecked.reduce_by_key(Changes(keys), keys, amounts, weights.size, add)
-        for_each(_put_total, len(found), found, sums, as_values(totals))
-    return totals
-
-
-@device
-def _put_total(run: int, ids: Items, sums: Items, totals: Items) -> None:
-    if ids[run] >= 0:
-        totals[ids[run]] = sums[run]

@@ -56,8 +56,10 @@ class Stored(Iterator):
     __slots__ = ()
 
 
-def as_input(name: str, given: ArrayLike, kinds: str | None = None, flatten: bool = False) -> Iterator:
-    """Check the argument `name`, whose dtype must be of one of NumPy's `kinds` if those are given."""
+def as_input(
+    name: str, given: ArrayLike, kinds: str | None = None, flatten: bool = False
+) -> Iterator:
+    """Check the argument `name`, and that its dtype is of one of NumPy's `kinds`, if given."""
     items = given if isinstance(given, Iterator) else _stored(name, given, flatten)
     if kinds is not None and items.dtype.kind not in kinds:
         names = dict.fromkeys(_KIND_NAMES.get(kind, "times") for kind in kinds)
@@ -73,11 +75,11 @@ def _stored(name: str, given: ArrayLike, flatten: bool) -> Stored:
     dtype = array.dtype.newbyteorder("=") if not array.dtype.isnative else array.dtype
     if dtype.kind not in "biufmM" or dtype.itemsize > 8:
         raise TypeError(f"{name} has dtype {dtype}; use bools, integers, floats or times")
-    shape = interop.shape_of(given)
+    shape = array.shape if isinstance(array, np.ndarray) else interop.shape_of(given)
     if len(shape) != 1 and not flatten:
         raise ValueError(f"{name} must have one dimension, not the shape {shape}")
     if isinstance(array, np.ndarray):
-        array = np.require(array, dtype, "CA").reshape(-1)
+        array = np.ascontiguousarray(array, dtype).reshape(-1)
     return Stored(len(array), dtype, ((given, array),), lambda space: as_values(space.put(array)))
 
 
@@ -102,7 +104,12 @@ def tuple_dtype(fields: list[np.dtype]) -> np.dtype:
 
 def fields_of(dtype: np.dtype) -> list[np.dtype]:
     """Return the fields of a dtype of tuples."""
-    return [dtype[at] for at in range(len(dtype))]
+    return [dtype[name] for name in dtype.names or ()]
+
+
+def zero_item(dtype: np.dtype) -> Scalar:
+    """Return the kernel's value for an item of `dtype` whose bits are all zero."""
+    return np.zeros(1, value_dtype(dtype))[0]
 
 
 def require_same_length(**inputs: Iterator) -> None:
@@ -127,8 +134,8 @@ def as_count(name: str, given: Any) -> int:
 def as_item(name: str, given: Any, dtype: np.dtype) -> Scalar:
     """Convert an argument to the kernel's value for an item of `dtype`, losing only precision."""
     if dtype.names:
-        if not isinstance(given, tuple) or len(given) != len(dtype):
-            raise TypeError(f"{name} must be a tuple of {len(dtype)} items, not {given!r}")
+        if not isinstance(given, tuple) or len(given) != len(dtype.names):
+            raise TypeError(f"{name} must be a tuple of {len(dtype.names)} items, not {given!r}")
         return tuple(as_item(name, *pair) for pair in zip(given, fields_of(dtype), strict=True))
     found = np.asarray(given)
     if found.ndim or found.dtype.kind not in (dtype.kind if dtype.kind in "mM" else "biuf"):

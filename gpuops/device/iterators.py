@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from ..runtime.language import Function
 from ..runtime.memory import Space
 from ..thread.iterators import Constant, Counting, Permutation, Transform, Zip
-from .functions import Function, returned_dtype
+from .functions import returned_dtype
 from .inputs import (
     ArrayLike,
     Iterator,

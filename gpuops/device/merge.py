@@ -5,13 +5,13 @@ Their order is `sort`'s, or that of a user's `less(a, b)`, which says whether `a
 
 import numpy as np
 
-from ..runtime.language import Items, device
+from ..runtime.language import Function, Items, device
 from ..runtime.launch import for_each
 from ..thread import search
 from ..thread.iterators import Cast
 from ..thread.operators import Less
 from .call import Call
-from .functions import Function, as_comparison
+from .functions import as_comparison
 from .inputs import ArrayLike, Iterator, as_input, value_dtype
 from .unchecked import backend
 

@@ -49,7 +49,7 @@ def checked_offsets(call: Call, offsets: Iterator, size: int) -> Array:
 
 @struct
 class _Faults:
-    offsets: Array
+    offsets: Items
     last: int
     size: int
 

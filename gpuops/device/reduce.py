@@ -119,7 +119,7 @@ class _After:
 
 @struct
 class _IsFilled:
-    offsets: Array
+    offsets: Items
 
     def __getitem__(self, segment: int) -> int:
         return min(self.offsets[segment + 1] - self.offsets[segment], 1)
@@ -129,9 +129,9 @@ class _IsFilled:
 class _Padded:
     """The totals of the segments that have items, with `empty` put in for the others."""
 
-    offsets: Array
-    ranks: Array
-    totals: Array
+    offsets: Items
+    ranks: Items
+    totals: Items
     empty: Scalar
 
     def __getitem__(self, segment: int) -> Scalar:

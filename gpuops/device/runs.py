@@ -4,7 +4,6 @@ import numpy as np
 
 from ..runtime.language import Items, device, struct
 from ..runtime.launch import for_each, item_dtype
-from ..runtime.memory import Array
 from ..thread.iterators import Cast, Changes, Counting, WithFirst
 from ..thread.operators import add, earlier
 from ..thread.ticks import TickChanges
@@ -55,7 +54,7 @@ def run_length_encode(x: ArrayLike) -> tuple[ArrayLike, ArrayLike]:
 
 @struct
 class _Lengths:
-    starts: Array
+    starts: Items
     last: int
     size: int
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..runtime.language import Items, struct
+from ..runtime.language import Function, Items, struct
 from ..thread.iterators import Cast, Transform
 from ..thread.operators import minimum
 from . import unchecked
 from .call import Call
-from .functions import Function, as_predicate
+from .functions import as_predicate
 from .inputs import ArrayLike, Iterator, as_input, require_same_length
 
 _FIRST_WINDOW = 1 << 18
@@ -49,7 +49,9 @@ def _parts(
 
     def flags_of(name: str, test: Iterator | Function) -> Items:
         if isinstance(test, Iterator):
-            return call.values(test) if test.dtype == np.bool_ else Cast(call.values(test), np.bool_)
+            return (
+                call.values(test) if test.dtype == np.bool_ else Cast(call.values(test), np.bool_)
+            )
         return Transform(as_predicate(name, test, items.dtype), call.values(items))
 
     passes = [flags_of(name, test) for name, test in tests.items()]

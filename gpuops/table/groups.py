@@ -11,7 +11,7 @@ from ..device.hash_table import estimate_distinct, find_distinct
 from ..runtime.language import Items, Scalar, struct
 from ..runtime.memory import Array, to_host
 from ..thread.hashes import WordKeys
-from ..thread.radix_select import EveryNth
+from ..thread.iterators import Strided
 from ..thread.records import Record
 from .columns import FixedColumn, Loaded
 from .key_encoder import Word, encode
@@ -73,7 +73,7 @@ def guess_groups(key: FixedColumn, state_bytes: int) -> Slots | None:
     """
     size, bits = len(key), unchecked.raw(key.values)
     sampled = min(size, _SAMPLE_ROWS)
-    sample = to_host(unchecked.materialize(EveryNth(bits, size // sampled), sampled))
+    sample = to_host(unchecked.materialize(Strided(bits, 0, size // sampled), sampled))
     sample = sample.view(key.dtype)
     lowest, highest, bounds = int(sample.min()), int(sample.max()), np.iinfo(key.dtype)
     margin = (highest - lowest) // 64 + 8
