@@ -41,8 +41,8 @@ def _reduce_chunk(
     task: int, chunks: Chunks, ids: Items, record: Record, tables: Items, stride: int, cached: bool
 ) -> None:
     states = advance(tables, task * stride)
-    for group in range(stride):
-        states[group] = record.start()
+    for at in range(stride):
+        states[at] = record.start()
     start, stop = chunks.bounds(task)
     prefetch_until = start if cached else stop - _ROWS_AHEAD
     for row in range(start, stop):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..runtime import atomic
-from ..runtime.language import Items, device, struct
+from ..runtime.language import Items, Scalar, device, prefetch, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
 from ..thread.hashes import scattered_row
@@ -26,7 +26,9 @@ _ROW_MASK = np.uint64((1 << _ROW_BITS) - 1)
 _FEWEST_SLOTS = 1 << 10
 _PROBES_WHEN_CROWDED = 128
 _UNSAMPLED_ROWS = 1 << 12
-_COST = 15
+_CACHED_SLOTS = 1 << 14
+_ROWS_AHEAD = 8
+_COST = 10
 
 
 @struct
@@ -38,18 +40,25 @@ class HashTable:
     last_slot: int
     shift: np.uint64
 
-    def home(self, keys: Keys, row: int) -> tuple[int, np.uint64]:
-        """Return the first slot to try for a key, and the entry for this row of it."""
-        code = keys.hash(row)
-        return np.int64(code >> self.shift), (code << _ROW_BITS) | np.uint64(row + 1)
+    def home(self, code: np.uint64) -> Scalar:
+        """Return the first slot to try for a hash."""
+        return np.int64(code >> self.shift)
 
-    def holds(self, found: np.uint64, entry: np.uint64, keys: Keys, row: int) -> bool:
+    def prefetch(self, hashes: Items, row: int) -> None:
+        """Fetch what rows to come will read, one link of the chain at a time: slot, then key."""
+        prefetch(self.slots, self.home(hashes[row + 3 * _ROWS_AHEAD]))
+        self.keys.prefetch(
+            max(_row_of(self.slots[self.home(hashes[row + 2 * _ROWS_AHEAD])]), 0),
+            max(_row_of(self.slots[self.home(hashes[row + _ROWS_AHEAD])]), 0),
+        )
+
+    def holds(self, found: np.uint64, entry: np.uint64, keys: Keys, row: int) -> Scalar:
         """Return whether the entry `found` stands for the same key as `entry` does."""
         return (found ^ entry) <= _ROW_MASK and keys.equals(row, self.keys, _row_of(found))
 
-    def insert(self, row: int, probes: int) -> int:
+    def insert(self, row: int, code: np.uint64, probes: int) -> int:
         """Return the slot of this row's key, or -1 if `probes` slots were all taken."""
-        slot, entry = self.home(self.keys, row)
+        slot, entry = self.home(code), _entry(code, row)
         for _ in range(probes):
             # Most rows find their key with a lower row, and so write nothing.
             found = atomic.load(self.slots, slot)
@@ -66,14 +75,20 @@ class HashTable:
 
     def find(self, keys: Keys, row: int) -> int:
         """Return the table's lowest row with the key that `row` has in `keys`, or -1."""
-        slot, entry = self.home(keys, row)
+        code = keys.hash(row)
+        slot, entry = self.home(code), _entry(code, row)
         while self.slots[slot] != 0 and not self.holds(self.slots[slot], entry, keys, row):
             slot = (slot + 1) & self.last_slot
         return _row_of(self.slots[slot])
 
 
 @device
-def _row_of(entry: np.uint64) -> int:
+def _entry(code: np.uint64, row: int) -> np.uint64:
+    return (code << _ROW_BITS) | np.uint64(row + 1)
+
+
+@device
+def _row_of(entry: np.uint64) -> Scalar:
     return np.int64(entry & _ROW_MASK) - 1
 
 
@@ -103,6 +118,8 @@ def id_dtype(count: int) -> type[np.signedinteger]:
 def build(keys: Keys, size: int, expected: int) -> tuple[HashTable, Array]:
     """Return a table of the keys and each row's slot. It grows if `expected` keys are too few."""
     space = space_of(keys)
+    hashes = space.empty(size, np.uint64)
+    for_each(_hash_row, size, keys, hashes, cost=2)
     while True:
         bits = (max(_FEWEST_SLOTS, 2 * min(expected, size)) - 1).bit_length()
         capacity = 1 << bits
@@ -112,7 +129,9 @@ def build(keys: Keys, size: int, expected: int) -> tuple[HashTable, Array]:
         slot_of_row, crowded = space.empty(size, id_dtype(capacity)), space.zeros(1, np.int32)
         holds_all = capacity >= 2 * size
         probes = capacity if holds_all else _PROBES_WHEN_CROWDED
-        for_each(_insert_row, size, table, probes, slot_of_row, crowded, cost=_COST)
+        prefetched = size - 3 * _ROWS_AHEAD if capacity > _CACHED_SLOTS else 0
+        job = _Insertion(hashes, probes, prefetched, slot_of_row, crowded)
+        for_each(_insert_row, size, table, job, cost=_COST)
         if holds_all or not to_host(crowded)[0]:
             return table, slot_of_row
         expected = 4 * capacity
@@ -151,13 +170,30 @@ class _Rows:
         return _row_of(self.slots[slot])
 
 
+@struct
+class _Insertion:
+    hashes: Items
+    probes: int
+    prefetched_rows: int
+    slot_of_row: Items
+    crowded: Items
+
+
 @device
-def _insert_row(row: int, table: HashTable, probes: int, slots: Items, crowded: Items) -> None:
-    if atomic.load(crowded, 0) == 0:
-        slot = table.insert(row, probes)
-        slots[row] = slot
+def _insert_row(row: int, table: HashTable, job: _Insertion) -> None:
+    if row < job.prefetched_rows:
+        table.prefetch(job.hashes, row)
+    # A plain read, which a GPU serves from a near cache. A stale one costs only time.
+    if job.crowded[0] == 0:
+        slot = table.insert(row, job.hashes[row], job.probes)
+        job.slot_of_row[row] = slot
         if slot < 0:
-            atomic.store(crowded, 0, np.int32(1))
+            job.crowded[0] = 1
+
+
+@device
+def _hash_row(row: int, keys: Keys, hashes: Items) -> None:
+    hashes[row] = keys.hash(row)
 
 
 @device

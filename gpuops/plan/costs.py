@@ -16,8 +16,8 @@ from .frame import Name
 
 # Seconds on one core, for a byte or for a row.
 STREAM_BYTE = 0.2e-9
-GATHER_BYTE = 1.2e-9
-SORT_KEY_BYTE = 4e-9
+GATHER_BYTE = 0.6e-9
+SORT_KEY_BYTE = 2e-9
 _HASH_BYTE = 1e-9
 _CACHE_MISS = 15e-9
 

@@ -9,7 +9,7 @@ from ..runtime.language import Items, device
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
 from ..thread.iterators import Counting, Zip
-from ..thread.records import FirstRow, Record, Together
+from ..thread.records import LARGEST_STATE, FirstRow, Record, Together
 from .columns import FixedColumn, Loaded
 from .gather import gather
 from .groups import Groups, find_groups, guess_groups
@@ -30,15 +30,9 @@ def aggregate(
     """Return each group's keys, then one column for each request. A "size" has no column."""
     wanted = [None if column is None else measure_for(column, how) for column, how in requests]
     measures = [measure for measure in dict.fromkeys(wanted) if measure is not None]
-    fused = len(keys[0]) >= FUSED_ROWS
-    # The first batch also finds each group's first row.
-    head = _FUSED_RECORDS - 1 if fused else 0
-    step = _FUSED_RECORDS if fused else 1
-    groups, (firsts, *totals) = _group_and_reduce(keys, measures[:head], grouping, fused)
-    for at in range(head, len(measures), step):
-        batch = measures[at : at + step]
-        records = [measure.record(fused) for measure in batch]
-        totals += _reduce(groups, records, [measure.dtype for measure in batch])
+    # With like beside like, the batches of a wide frame repeat, and so do their kernels.
+    measures.sort(key=lambda measure: (measure.name, str(getattr(measure.column, "dtype", ""))))
+    groups, (firsts, *totals) = _group_and_reduce(keys, measures, grouping)
     chosen, first_rows = _choose_groups(keys, firsts, grouping)
 
     def pick(array: Array) -> Array:
@@ -59,9 +53,7 @@ def aggregate(
 def factorize(keys: Sequence[Loaded], grouping: Grouping) -> tuple[Array, Array]:
     """Return the int64 group of each row (-1 if it has none), and each group's first row."""
     groups = find_groups(keys, grouping.equality, state_bytes=8)
-    chosen, first_rows = _choose_groups(
-        keys, _reduce(groups, [FirstRow()], [np.int64])[0], grouping
-    )
+    chosen, first_rows = _choose_groups(keys, _reduce(groups, [FirstRow()])[0], grouping)
     space, size = space_of(first_rows), len(keys[0])
     numbers, codes = space.zeros(groups.count, np.int64), space.empty(size, np.int64)
     for_each(_number_group, len(first_rows), Counting(0) if chosen is None else chosen, numbers)
@@ -70,21 +62,27 @@ def factorize(keys: Sequence[Loaded], grouping: Grouping) -> tuple[Array, Array]
 
 
 def _group_and_reduce(
-    keys: Sequence[Loaded], measures: Sequence[Measure], grouping: Grouping, fused: bool
+    keys: Sequence[Loaded], measures: Sequence[Measure], grouping: Grouping
 ) -> tuple[Groups, list[Totals]]:
-    """Return the groups, and the totals of `FirstRow` and of the measures."""
-    records = [FirstRow(), *(measure.record(fused) for measure in measures)]
-    dtypes = [np.int64, *(measure.dtype for measure in measures)]
-    state_bytes = 8 + 24 * max(1, len(measures))
-    key = keys[0]
+    """Return the groups, and the totals of `FirstRow` and of each measure."""
+    key, fused = keys[0], len(keys[0]) >= FUSED_ROWS
+    width = _FUSED_RECORDS if fused else 1
+    first = [FirstRow(), *(measure.record(fused) for measure in measures[: width - 1])]
+    state_bytes = 8 + LARGEST_STATE * min(len(measures), width)
+    groups: Groups | None = None
     if fused and len(keys) == 1 and isinstance(key, FixedColumn) and _is_plain(key, grouping):
-        guessed = guess_groups(key, state_bytes)
-        if guessed is not None:
-            totals = _reduce(guessed, records, dtypes)
-            if not to_host(totals[0][1][guessed.count - 1 :])[0]:
-                return guessed, totals
-    groups = find_groups(keys, grouping.equality, state_bytes)
-    return groups, _reduce(groups, records, dtypes)
+        groups = guess_groups(key, state_bytes)
+    if groups is not None:
+        totals = _reduce(groups, first)
+        _, occupied = totals[0]
+        if to_host(occupied[groups.count - 1 :])[0]:
+            groups = None
+    if groups is None:
+        groups = find_groups(keys, grouping.equality, state_bytes)
+        totals = _reduce(groups, first)
+    for at in range(width - 1, len(measures), width):
+        totals += _reduce(groups, [measure.record(fused) for measure in measures[at : at + width]])
+    return groups, totals
 
 
 def _is_plain(key: FixedColumn, grouping: Grouping) -> bool:
@@ -93,11 +91,11 @@ def _is_plain(key: FixedColumn, grouping: Grouping) -> bool:
     return key.dtype.kind in "iu" and key.validity is None and in_order
 
 
-def _reduce(groups: Groups, records: Sequence[Record], dtypes: Sequence[type]) -> list[Totals]:
+def _reduce(groups: Groups, records: Sequence[Record]) -> list[Totals]:
     record = Together(tuple(records))
     states = groups.reduce(record)
     space, count = space_of(states), len(states)
-    totals = [(space.empty(count, dtype), space.empty(count, np.int64)) for dtype in dtypes]
+    totals = [(space.empty(count, r.result), space.empty(count, np.int64)) for r in records]
     for_each(_finish, count, record, states, Zip(tuple(map(Zip, totals))), cost=4)
     return totals
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -116,18 +117,19 @@ def _calculate_times(operator: str, a: Number, b: Number) -> FixedColumn:
     )
     if kind is None:
         raise UnsupportedError(f"no {a.dtype} {operator} {b.dtype}")
-    unit, _ = np.datetime_data(a.dtype)
-    if np.datetime_data(a.dtype) != np.datetime_data(b.dtype):
+    if _unit(a.dtype) != _unit(b.dtype):
         raise TypeError(f"cannot compute {a.dtype} {operator} {b.dtype} without a cast")
     step = _TimeSum(np.int64(1 if operator == "+" else -1))
     overflow = _TimeSumOverflows(step), "a time out of bounds"
-    return _elementwise(step, a, b, np.dtype(f"{kind}8[{unit}]"), overflow)
+    return _elementwise(step, a, b, np.dtype(f"{kind}8[{_unit(a.dtype)}]"), overflow)
+
+
+def _unit(time: np.dtype) -> Any:
+    return np.datetime_data(time)[0]
 
 
 def _refine_unit(column: Number, dtype: np.dtype) -> FixedColumn:
-    factor = np.timedelta64(1, np.datetime_data(column.dtype)) // np.timedelta64(
-        1, np.datetime_data(dtype)
-    )
+    factor = int(np.timedelta64(1, _unit(column.dtype)) // np.timedelta64(1, _unit(dtype)))
     if factor == 0:
         raise UnsupportedError(f"no cast from {column.dtype} to the coarser {dtype}")
     overflow = _Exceeds(np.iinfo(np.int64).max // factor), "a time out of bounds"
@@ -227,7 +229,7 @@ class _TimeSum:
 class _TimeSumOverflows:
     add: _TimeSum
 
-    def __call__(self, a: int, b: int) -> bool:
+    def __call__(self, a: int, b: int) -> Scalar:
         total = self.add(a, b)
         wrapped = (a ^ total) & ((self.add.sign * b) ^ total) < 0
         return a != _NAT and b != _NAT and (wrapped or total == _NAT)

@@ -93,5 +93,5 @@ class _Offsets:
     lowest: Scalar
     spare: np.uint64
 
-    def __getitem__(self, row: int) -> int:
+    def __getitem__(self, row: int) -> np.int64:
         return np.int64(min(np.uint64(self.bits[row] - self.lowest), self.spare))

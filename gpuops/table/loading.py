@@ -95,7 +95,7 @@ def _unpack_bit(i: int, bits: Items, offset: int, flags: Items) -> None:
 
 @device
 def _pack_byte(i: int, flags: Items, size: int, bits: Items) -> None:
-    byte = 0
+    byte = np.int64(0)
     for bit in range(min(8, size - 8 * i)):
         byte |= np.int64(flags[8 * i + bit]) << bit
     bits[i] = byte

@@ -6,6 +6,7 @@ from ..device.unchecked import raw
 from ..runtime.errors import UnsupportedError
 from ..runtime.language import Items, Scalar, choose, device
 from ..runtime.launch import for_each
+from ..thread.key_bits import word_dtype
 from .columns import WIDE, FixedColumn, Loaded, StringColumn
 from .missing import Mask, Present, both_valid, mask, present, validity_of
 from .operands import apply_binary, require_bool, result_of
@@ -47,7 +48,7 @@ def fill_missing(column: Loaded, value: np.generic | bool) -> FixedColumn:
     if column.validity is None and not column.sentinel:
         return column
     values = column.space.empty(len(column), column.dtype)
-    filler = raw(np.array([value], column.dtype))[0]
+    filler = np.array(value, column.dtype).view(word_dtype(column.dtype))[()]
     for_each(_fill, len(column), present(column), filler, raw(values))
     return FixedColumn(values, None, column.sentinel)
 

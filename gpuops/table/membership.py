@@ -21,6 +21,7 @@ def is_in(column: Loaded, values: Loaded, equality: Equality) -> FixedColumn:
     known = values if validity is None else Selection(FixedColumn(validity)).apply(values)
     keys: Keys
     wanted: Keys
+    has_value: Items
     if isinstance(column, StringColumn) and isinstance(known, StringColumn):
         keys, wanted, has_value = strings_of(column), strings_of(known), mask(column.validity)
     elif isinstance(column, FixedColumn) and getattr(known, "dtype", None) == column.dtype:

@@ -67,7 +67,7 @@ def both_valid(a: Array | None, b: Array | None) -> Array | None:
 
 
 @functools.cache
-def sentinel_bits(dtype: np.dtype) -> np.unsignedinteger:
+def sentinel_bits(dtype: np.dtype) -> Scalar:
     """Return the bits of NaN, NaT or -1, or zero for a dtype without a sentinel."""
     value = {"f": np.nan, "m": "NaT", "M": "NaT", "i": -1}.get(dtype.kind, 0)
     return np.array(value, dtype).view(word_dtype(dtype))[()]

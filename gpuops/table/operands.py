@@ -40,7 +40,7 @@ def require_number(operand: Operand) -> Number:
     if isinstance(operand, StringColumn | bytes):
         raise UnsupportedError("strings take no arithmetic")
     if operand.dtype in (WIDE, np.float16):
-        raise UnsupportedError(f"no arithmetic on values of {operand.dtype.itemsize} bytes")
+        raise UnsupportedError("no arithmetic on float16 or 16-byte values")
     return operand
 
 

@@ -20,6 +20,7 @@ from .missing import both_valid, mask, present, sentinel_bits, validity_of
 from .specs import Ordering, Reduction
 
 _PICKS = ("min", "max", "first", "last")
+_ADDERS = {"integer sum": IntegerSum, "float sum": FloatSum, "deviations": Deviations}
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,6 @@ class Measure:
     name: str
     column: Loaded
     every_row: bool = False
-
-    @property
-    def dtype(self) -> type[np.number]:
-        """The type of the record's value."""
-        return np.float64 if self.name in ("float sum", "deviations") else np.int64
 
     def record(self, in_place: bool) -> Record:
         """Return the record.
@@ -63,12 +59,11 @@ class Measure:
         if self.name in ("min", "max"):
             ordering = Ordering(descending=self.name == "max", nan_beside_missing=True)
             return LowestRow, value_words(as_fixed(self.column), ordering), np.uint64
-        values = _numbers(self.column).values
-        if values.dtype.kind in "mM" or (self.name == "integer sum" and values.itemsize == 8):
+        record_type: Record = _ADDERS[self.name]
+        values, dtype = _numbers(self.column).values, record_type.result
+        if values.dtype.kind in "mM" or (record_type is IntegerSum and values.itemsize == 8):
             values = values.view(np.int64)
-        record_type = {"integer sum": IntegerSum, "float sum": FloatSum, "deviations": Deviations}
-        widened = values if values.dtype == self.dtype else Cast(values, self.dtype)
-        return record_type[self.name], widened, self.dtype
+        return record_type, values if values.dtype == dtype else Cast(values, dtype), dtype
 
 
 def measure_for(column: Loaded, how: Reduction) -> Measure:
@@ -123,7 +118,7 @@ def _numbers(column: Loaded) -> FixedColumn:
     if isinstance(column, StringColumn):
         raise UnsupportedError("strings cannot be added up")
     if column.dtype in (WIDE, np.float16):
-        raise UnsupportedError(f"values of {column.dtype.itemsize} bytes cannot be added up")
+        raise UnsupportedError("float16 and 16-byte values cannot be added up")
     return column
 
 

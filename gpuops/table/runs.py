@@ -7,12 +7,14 @@ import numpy as np
 
 from ..device.hash_table import id_dtype
 from ..device.unchecked import reduce_by_key, scan, select
-from ..runtime.language import Items, device
+from ..runtime.language import STRUCT_FIELDS, Items, device, map_tuple, prefetch, struct
 from ..runtime.launch import for_each
-from ..runtime.memory import Array, space_of
+from ..runtime.memory import Array, DeviceArray, space_of
 from ..thread.iterators import Cast, Counting
 from ..thread.operators import add
 from ..thread.records import Merge, Record, RowStates
+
+_ROWS_AHEAD = 32
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,34 @@ class Runs:
 
     def reduce(self, record: Record) -> Array:
         """Return the record's state for each group."""
-        states = RowStates(record, self.rows)
+        states = RowStates(record, _Prefetching(self.rows, len(self.rows) - 1, _arrays_in(record)))
         return reduce_by_key(self.heads, self.rows, states, len(self.rows), Merge(record))[1]
 
 
 def run_numbers(heads: Array) -> Array:
     """Return the run that each position is in, counted from 1."""
     return scan(Cast(heads, np.int64), len(heads), add)
+
+
+@struct
+class _Prefetching:
+    """`rows`, fetching `columns` at the rows to come: short runs stop a CPU from looking ahead."""
+
+    rows: Items
+    last: int
+    columns: tuple[Items, ...]
+
+    def __getitem__(self, i: int) -> int:
+        map_tuple(prefetch, self.columns, self.rows[min(i + _ROWS_AHEAD, self.last)])
+        return self.rows[i]
+
+
+def _arrays_in(value: object) -> tuple[Array, ...]:
+    if isinstance(value, np.ndarray | DeviceArray):
+        return (value,)
+    fields = getattr(value, STRUCT_FIELDS, ())
+    parts = value if isinstance(value, tuple) else [getattr(value, name) for name in fields]
+    return tuple(array for part in parts for array in _arrays_in(part))
 
 
 @device

@@ -1,12 +1,12 @@
 """Hashing, and the keys of a hash table whose rows are unsigned words.
 
-The keys of a hash table are a struct with `hash(row)` and `equals(row, other, other_row)`, where
-`other` is keys of the same kind.
+The keys of a hash table are a struct with `hash(row)`, `equals(row, other, other_row)`, where
+`other` is keys of the same kind, and `prefetch(later, sooner)` for two rows about to be compared.
 """
 
 import numpy as np
 
-from ..runtime.language import Items, device, map_tuple, multiply_high, struct
+from ..runtime.language import Items, device, map_tuple, multiply_high, prefetch, struct
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -19,7 +19,7 @@ def mix(word: np.uint64) -> np.uint64:
 
 
 @device
-def scattered_row(i: int, size: int) -> int:
+def scattered_row(i: int, size: int) -> np.int64:
     """Return the i-th of a fixed sequence of rows below `size` that looks random."""
     return np.int64(multiply_high(mix(mix(np.uint64(i))), np.uint64(size)))
 
@@ -40,6 +40,10 @@ class WordKeys:
     def equals(self, row: int, other: "WordKeys", other_row: int) -> bool:
         """Return whether two rows hold the same key."""
         return map_tuple(_word_at, self.words, row) == map_tuple(_word_at, other.words, other_row)
+
+    def prefetch(self, later: int, sooner: int) -> None:
+        """Fetch a key. One step reaches it, so nothing is left to do for the sooner row."""
+        map_tuple(prefetch, self.words, later)
 
 
 @device

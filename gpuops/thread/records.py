@@ -2,11 +2,11 @@
 
 A record holds its inputs and has four methods. `start()` is the state of no rows,
 `update(state, row)` adds a row, `merge(a, b)` joins two states in either order, and
-`finish(state)` gives a value and the number of rows behind it. Every field of a state takes
-8 bytes. `present[row]` says whether a row counts.
+`finish(state)` gives a value of the type `result` and the number of rows behind it.
+`present[row]` says whether a row counts.
 """
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,12 +15,15 @@ from ..runtime.language import Items, Scalar, choose, device, map_pairs, map_tup
 Record = Any
 State = tuple[Any, ...]
 
+LARGEST_STATE = 24  # bytes
 NO_ROW = np.int64(np.iinfo(np.int64).max)
 
 
 @struct
 class FirstRow:
     """The lowest row. In place of a count it gives whether there is one."""
+
+    result: ClassVar = np.int64
 
     def start(self) -> State:
         return (NO_ROW,)
@@ -31,7 +34,7 @@ class FirstRow:
     def merge(self, a: State, b: State) -> State:
         return (min(a[0], b[0]),)
 
-    def finish(self, state: State) -> tuple[int, int]:
+    def finish(self, state: State) -> State:
         return state[0], np.int64(state[0] != NO_ROW)
 
 
@@ -39,6 +42,7 @@ class FirstRow:
 class IntegerSum:
     """The wrapping sum of int64 values. State: sum, count."""
 
+    result: ClassVar = np.int64
     values: Items
     present: Items
 
@@ -60,6 +64,7 @@ class IntegerSum:
 class FloatSum:
     """The sum of float64 values. State: sum, what rounding has lost from it, count."""
 
+    result: ClassVar = np.float64
     values: Items
     present: Items
 
@@ -93,6 +98,7 @@ def _two_sum(a: float, b: float) -> tuple[float, float]:
 class Deviations:
     """The sum of squared deviations of float64 values (Welford; Chan). State: mean, sum, count."""
 
+    result: ClassVar = np.float64
     values: Items
     present: Items
 
@@ -125,6 +131,7 @@ class LowestRow:
     With the right words this is min, max, first or last, of any type.
     """
 
+    result: ClassVar = np.int64
     values: Items
     present: Items
 

@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from ..runtime.language import Items, byte_swap, load_unaligned, struct, trailing_zeros
+from ..runtime.language import (
+    Items,
+    Scalar,
+    byte_swap,
+    load_unaligned,
+    prefetch,
+    struct,
+    trailing_zeros,
+)
 from .hashes import mix
 
 PREFIX_BYTES = 7
@@ -43,7 +51,7 @@ class Strings:
         text = self.word(self.starts[row] + depth, min(left, PREFIX_BYTES))
         return byte_swap(text) | np.uint64(min(left, CONTINUES))
 
-    def agreement(self, at: int, other: "Strings", other_at: int, count: int) -> int:
+    def agreement(self, at: int, other: "Strings", other_at: int, count: int) -> Scalar:
         """Return how many of `count` bytes are the same, from two positions in the data."""
         for done in range(0, count, 8):
             left = count - done
@@ -52,7 +60,7 @@ class Strings:
                 return done + (np.int64(trailing_zeros(difference)) >> 3)
         return count
 
-    def compare(self, row: int, other: "Strings", other_row: int) -> int:
+    def compare(self, row: int, other: "Strings", other_row: int) -> Scalar:
         """Return a negative number, zero or a positive one: less, equal or greater."""
         at, other_at = self.starts[row], other.starts[other_row]
         shorter = min(self.length(row), other.length(other_row))
@@ -67,6 +75,11 @@ class Strings:
         if length != other.length(other_row):
             return False
         return self.agreement(self.starts[row], other, other.starts[other_row], length) == length
+
+    def prefetch(self, later: int, sooner: int) -> None:
+        """Fetch where one string is, and the bytes of one whose place was fetched earlier."""
+        prefetch(self.starts, later)
+        prefetch(self.data, self.starts[sooner])
 
     def hash(self, row: int) -> np.uint64:
         """Return 64 well-mixed bits."""
