@@ -27,7 +27,7 @@ DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in fol
 CONFINED = {
     "pandas": ["gpuops.accessors"],
     "numba": ["gpuops.runtime.compiler"],
-    "llvmlite": ["gpuops.runtime.compiler"],
+    "llvmlite": ["gpuops.runtime"],
     "cupy": ["gpuops.runtime"],
     "cupyx": ["gpuops.runtime"],
     "gpuops.cpu": ["gpuops.cpu", "gpuops.device"],

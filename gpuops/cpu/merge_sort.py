@@ -6,8 +6,9 @@ from ..runtime.language import Items, device
 from ..runtime.launch import for_each, item_dtype
 from ..runtime.memory import HOST
 from ..runtime.pool import Chunks, run_tasks, split
+from ..thread.merging import insertion_sort, merge_part, runs_around
 from ..thread.operators import Less
-from .merge import GRAIN, Run, merge_part
+from .merge import GRAIN
 
 _FIRST_RUN = 8
 
@@ -27,12 +28,7 @@ def merge_sort(items: Items, size: int, less: Less) -> np.ndarray:
 @device
 def _sort_first_run(run: int, items: Items, size: int, out: Items, less: Less) -> None:
     start = run * _FIRST_RUN
-    for i in range(start, min(start + _FIRST_RUN, size)):
-        item, at = items[i], i
-        while at > start and less(item, out[at - 1]):
-            out[at] = out[at - 1]
-            at -= 1
-        out[at] = item
+    insertion_sort(items, out, start, min(start + _FIRST_RUN, size), less)
 
 
 @device
@@ -41,8 +37,6 @@ def _merge_pairs(
 ) -> None:
     start, stop = chunks.bounds(task)
     while start < stop:
-        first = start & -(2 * length)
-        middle, last = min(first + length, size), min(first + 2 * length, size)
-        a, b = Run(runs, first, middle), Run(runs, middle, last)
-        merge_part(a, b, start - first, out, start, min(last, stop), less)
-        start = last
+        a, b = runs_around(runs, size, length, start)
+        merge_part(a, b, start - a.start, out, start, min(b.stop, stop), less)
+        start = b.stop

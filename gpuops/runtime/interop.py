@@ -12,7 +12,7 @@ from .memory import Array, to_host
 _DLPACK_CUDA = (2, 13)  # Device and managed memory.
 
 
-def as_array(x: Any) -> Array:
+def as_array(x: Any, may_copy: bool = True) -> Array:
     """Return a NumPy array for host data, and a flat contiguous one for data on a GPU."""
     if isinstance(x, np.ndarray | DeviceArray):
         return x
@@ -25,6 +25,8 @@ def as_array(x: Any) -> Array:
         # Both protocols order the current stream after the work that produces `x`.
         x = cupy.from_dlpack(x) if hasattr(x, "__dlpack__") else cupy.asarray(x)
     if not x.flags.c_contiguous:
+        if not may_copy:
+            raise ValueError("a kernel's GPU arrays must be contiguous")
         with x.device:
             x = cupy.ascontiguousarray(x)
     return DeviceArray(gpu_numbered(x.device.id), x.data.ptr, x.size, x.dtype, x.data)

@@ -20,6 +20,10 @@ class IntegerOrder:
     def __call__(self, raw: Scalar) -> Scalar:
         return raw ^ self.flip
 
+    def last_key(self) -> Scalar:
+        """Return a key whose word has every bit set."""
+        return ~self.flip
+
 
 @struct
 class FloatOrder:
@@ -35,6 +39,10 @@ class FloatOrder:
         word = choose((raw ^ self.flip) >= sign, sign - magnitude, sign + magnitude)
         return choose(magnitude > self.infinity, ~word_type(0), word)
 
+    def last_key(self) -> Scalar:
+        """Return a key whose word has every bit set."""
+        return self.infinity + 1
+
 
 @struct
 class TimeOrder:
@@ -44,6 +52,10 @@ class TimeOrder:
 
     def __call__(self, raw: Scalar) -> Scalar:
         return raw + self.turn
+
+    def last_key(self) -> Scalar:
+        """Return a key whose word has every bit set."""
+        return ~self.turn
 
 
 Order = IntegerOrder | FloatOrder | TimeOrder

@@ -12,6 +12,8 @@ from .. import language
 from .emitter import I8, I32, Emitter, Value, implements, literal_of, named_type
 from .kinds import Constant, LocalArray, Struct, plain, tuple_of
 
+_EMPTY = tuple_of(())  # Arrays of this are never touched: LLVM mishandles memory of size zero.
+
 
 @implements(getattr)
 def _attribute(emit: Emitter, owner: Value, name: str) -> Value:
@@ -34,6 +36,8 @@ def _get_item(emit: Emitter, source: Value, index: Value) -> Value:
     if isinstance(kind, Struct):
         return emit.call(_attribute(emit, source, "__getitem__"), index)
     if isinstance(kind, types.CPointer):
+        if kind.dtype == _EMPTY:
+            return emit.blank(_EMPTY)
         item = emit.context.unpack_value(emit.builder, kind.dtype, emit.address(source, index))
         return Value(kind.dtype, item)
     if not isinstance(kind, types.BaseTuple):
@@ -54,7 +58,7 @@ def _get_item(emit: Emitter, source: Value, index: Value) -> Value:
 def _set_item(emit: Emitter, target: Value, index: Value, value: Value) -> None:
     if isinstance(target.kind, Struct):
         emit.call(_attribute(emit, target, "__setitem__"), index, value)
-    else:
+    elif value.kind != _EMPTY:
         address, item = emit.address(target, index), target.kind.dtype
         emit.context.pack_value(emit.builder, item, emit.convert(value, item), address)
 
@@ -90,6 +94,8 @@ def _item_type(emit: Emitter, source: Value) -> Value:
 @implements(language.local_array)
 def _local_array(emit: Emitter, size: Value, kind: Value) -> Value:
     item, count = named_type(kind), literal_of(size)
+    if item == _EMPTY:
+        return emit.blank(LocalArray(item, count))
     storage = cgutils.alloca_once(emit.builder, emit.context.get_data_type(item), count)
     return Value(LocalArray(item, count), storage)
 

@@ -1,0 +1,96 @@
+"""Aggregate into few groups without atomics, so that floats are added in a fixed order.
+
+Each warp has a table of states in shared memory. Lanes with the same group merge their rows
+first, so that one lane updates each state.
+"""
+
+import numpy as np
+
+from .. import warp
+from ..runtime import simt
+from ..runtime.gpu import BlockShape
+from ..runtime.language import (
+    Items,
+    Scalar,
+    advance,
+    bit_width,
+    device,
+    item_type,
+    struct,
+    trailing_zeros,
+    type_of,
+    unrolled,
+)
+from ..runtime.launch import gpu_of, item_dtype, launch
+from ..runtime.memory import Array
+from ..thread.iterators import Counting
+from ..thread.records import Record, RowStates
+from .reduce import reduce_runs
+
+_THREADS = 128
+_TABLE_BYTES = 12 << 10
+_GROUP_BITS = 10
+_BLOCKS_A_MULTIPROCESSOR = 4
+_LEAST_ROWS_A_BLOCK = 2048
+
+
+def most_groups(size: int, state_bytes: int) -> int:
+    """Return the number of groups whose states fit a warp's table."""
+    return min(_TABLE_BYTES // state_bytes, (1 << _GROUP_BITS) - 1)
+
+
+def grouped_reduce(ids: Items, size: int, groups: int, record: Record) -> Array:
+    """Return the state of each group. Rows with a negative id are skipped."""
+    gpu = gpu_of(ids, record)
+    blocks = min(-(-size // _LEAST_ROWS_A_BLOCK), _BLOCKS_A_MULTIPROCESSOR * gpu.multiprocessors)
+    states = gpu.empty(groups * blocks, item_dtype(RowStates(record, Counting(0))))
+    launch(gpu, _reduce_rows, blocks, BlockShape(_THREADS), ids, size, groups, record, states)
+    return states if blocks == 1 else reduce_runs(states, len(states), blocks, _Merging(record))
+
+
+@struct
+class _Merging:
+    record: Record
+
+    def __call__(self, a: Scalar, b: Scalar) -> Scalar:
+        return self.record.merge(a, b)
+
+
+@device
+def _reduce_rows(ids: Items, size: int, groups: int, record: Record, out: Items) -> None:
+    kind = item_type(out)
+    capacity = 8 * _TABLE_BYTES // bit_width(kind)
+    tables = simt.shared_per_warp(capacity, kind)
+    table, lane = advance(tables, simt.warp_index() * capacity), simt.lane_index()
+    for group in range(lane, groups, 32):
+        table[group] = record.start()
+    simt.sync_warp()
+
+    row = np.int64(simt.block_index()) * simt.block_threads() + simt.thread_index()
+    while row - lane < size:
+        group = np.int32(ids[row]) if row < size else np.int32(-1)
+        state = kind(record.update(kind(record.start()), row) if group >= 0 else record.start())
+        peers = warp.match(group, _GROUP_BITS)
+        state = _merge_peers(state, peers if group >= 0 else np.uint32(0), record)
+        if group >= 0 and peers & warp.lanes_below() == 0:
+            table[group] = record.merge(table[group], state)
+        simt.sync_warp()
+        row += np.int64(simt.block_count()) * simt.block_threads()
+    simt.barrier()
+
+    for owned in range(simt.thread_index(), groups, _THREADS):
+        state = tables[owned]
+        for other in unrolled(simt.block_warps() - 1):
+            state = kind(record.merge(state, tables[(other + 1) * capacity + owned]))
+        out[owned * simt.block_count() + simt.block_index()] = state
+
+
+@device
+def _merge_peers(state: Scalar, peers: Scalar, record: Record) -> Scalar:
+    """Return to each first peer the merged state of all, doubling the reach at each step."""
+    following = trailing_zeros(peers & ~warp.lanes_up_to())
+    while simt.ballot(following < 32):
+        later, after_that = simt.shuffle((state, following), following)
+        if following < 32:
+            state, following = type_of(state)(record.merge(state, later)), after_that
+    return state

@@ -1,0 +1,211 @@
+"""Onesweep (Adinets and Merrill, 2022): a stable radix sort that reads each key once a digit.
+
+One kernel counts every digit of every key. Then each pass sorts tiles in shared memory, and
+learns where they go by looking back at the earlier tiles' counts. Both kernels work on any
+number of segments at once: a *layout* says which items each tile has.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .. import block
+from ..block.histogram import clear, flush
+from ..block.look_back import claim_tile
+from ..block.radix_rank import DIGIT_BITS, RADIX, Digit, make_ranker
+from ..block.radix_sort import Pairs, stage_by_digit, staging_for
+from ..runtime import atomic, simt
+from ..runtime.language import (
+    Items,
+    Scalar,
+    advance,
+    bit_width,
+    device,
+    item_type,
+    local_array,
+    struct,
+    unrolled,
+)
+from ..runtime.launch import launch
+from ..runtime.memory import Array, to_host
+from ..thread.key_bits import Order
+from ..thread.operators import bitwise_or
+from . import tuning
+from .pairs import empty_like, pair_bytes
+
+_COUNTING_BLOCKS_A_MULTIPROCESSOR = 4
+
+
+@struct
+class WholeArray:
+    """The layout of one segment: for each tile, its start, its segment's bounds and its number."""
+
+    size: int
+    tile_size: int
+
+    def __getitem__(self, tile: Scalar) -> tuple[Scalar, Scalar, Scalar, Scalar]:
+        return tile * self.tile_size, np.int64(0), self.size, np.int64(0)
+
+
+class Onesweep:
+    """Counts the digits of some segments' keys, and then sorts them by any of those digits."""
+
+    def __init__(self, source: Pairs, order: Order, layout: Items, tiles: int, segments: int):
+        self._source, self._order, self._layout, self._tiles = source, order, layout, tiles
+        self._gpu, self._shape, keys = source.keys.space, tile_for(source), source.keys
+        # Two bits of a status word are flags.
+        self._count_dtype = np.uint32 if len(keys) < 1 << 30 else np.uint64
+        self._counts = self._gpu.zeros(segments * keys.itemsize * RADIX, self._count_dtype)
+        self._varying = self._gpu.zeros(1, np.uint64)
+        blocks = min(tiles, _COUNTING_BLOCKS_A_MULTIPROCESSOR * self._gpu.multiprocessors)
+        arguments = keys, order, layout, tiles, self._counts, self._varying, self._shape.per_thread
+        launch(self._gpu, _count_digits, blocks, self._shape.block, *arguments)
+
+    def varying_digits(self) -> list[int]:
+        """Return the digits in which two keys of one segment differ, from the lowest up."""
+        mask = int(to_host(self._varying)[0])
+        return [d for d in range(self._source.keys.itemsize) if mask >> DIGIT_BITS * d & RADIX - 1]
+
+    def counts(self) -> Array:
+        """Return on the host how often each digit has each value, in the first segment."""
+        return to_host(self._counts[: self._source.keys.itemsize * RADIX]).reshape(-1, RADIX)
+
+    def sort(self, digits: Sequence[int], target: Pairs, spare: Pairs | None = None) -> None:
+        """Sort into `target` by at least one digit, from the lowest up."""
+        gpu, shape, source = self._gpu, self._shape, self._source
+        spare = spare or (empty_like(source) if len(digits) > 1 else target)
+        status = gpu.empty((self._tiles + 1) * RADIX, self._count_dtype)
+        for remaining, digit in zip(reversed(range(len(digits))), digits, strict=True):
+            output = spare if remaining % 2 else target
+            digit_of = Digit(self._order, np.uint32(DIGIT_BITS * digit))
+            gpu.clear(status.address, status.nbytes)
+            counts = self._counts[digit * RADIX :]
+            arguments = source, output, digit_of, self._layout, counts, status, shape.per_thread
+            launch(gpu, _sort_by_digit, self._tiles, shape.block, *arguments)
+            source = output
+
+
+def tile_for(pairs: Pairs) -> tuning.Tile:
+    """Return the tile that a layout must be made for."""
+    return tuning.radix_pass(pair_bytes(pairs), pairs.keys.space.shared_bytes)
+
+
+@device
+def _count_digits(
+    source: Items,
+    order: Order,
+    layout: Items,
+    tiles: int,
+    out: Items,
+    out_varying: Items,
+    per_thread: int,
+) -> None:
+    """Each block counts a run of tiles, and adds up its counts whenever a segment ends."""
+    digits = bit_width(item_type(source)) // DIGIT_BITS
+    counts = simt.shared_array(digits * RADIX, np.uint32)
+    keys, varying = local_array(per_thread, item_type(source)), item_type(source)(0)
+    clear(counts, digits * RADIX)
+    last_tile = tiles * (simt.block_index() + 1) // simt.block_count() - 1
+    for tile in range(tiles * simt.block_index() // simt.block_count(), last_tile + 1):
+        start, begin, end, segment = layout[tile]
+        valid = np.uint32(min(end - start, block.tile_size(per_thread)))
+        block.load(keys, source, start, valid)
+        reference = order(source[begin])
+        for j in unrolled(per_thread):
+            word = order(keys[j])
+            varying |= word ^ reference
+            if block.position(per_thread, j) < valid:
+                for d in unrolled(digits):
+                    atomic.add(counts, d * RADIX + np.uint32(word >> DIGIT_BITS * d & RADIX - 1), 1)
+        if start + valid == end or tile == last_tile:
+            flush(counts, digits * RADIX, advance(out, segment * digits * RADIX))
+    varying = block.reduce(varying, bitwise_or)
+    if simt.thread_index() == 0:
+        atomic.bitwise_or(out_varying, 0, varying)
+
+
+@device
+def _sort_by_digit(
+    source: Pairs,
+    target: Pairs,
+    digit_of: Digit,
+    layout: Items,
+    digit_counts: Items,
+    status: Items,
+    per_thread: int,
+) -> None:
+    """One pass. Thread d looks after digit d. `status` has a row for the counter and each tile."""
+    tile = claim_tile(status)
+    start, begin, end, segment = layout[tile]
+    valid = np.uint32(min(end - start, block.tile_size(per_thread)))
+    thread, ranker = simt.thread_index(), make_ranker()
+    own_status = advance(status, np.int64(tile + 1) * RADIX + thread)
+
+    keys = local_array(per_thread, item_type(source.keys))
+    block.load(keys, source.keys, start, valid)
+    if valid < block.tile_size(per_thread):
+        pad_keys(keys, per_thread, valid, digit_of.order)
+    count = ranker.count(keys, digit_of, per_thread)
+    if thread < RADIX and start > begin:
+        atomic.store(own_status, 0, _flag(status, _OWN) | count)
+
+    values = local_array(per_thread, item_type(source.values))
+    block.load(values, source.values, start, valid)
+    pairs = Pairs(keys, values)
+    staged, staged_start = staging_for(pairs), ranker.scan(count)
+    stage_by_digit(staged, pairs, ranker, digit_of, per_thread)
+
+    offsets = simt.shared_array(RADIX, item_type(status))
+    if start == begin:
+        all_digits = bit_width(keys[0]) // DIGIT_BITS * RADIX
+        target_start = _digit_start(advance(digit_counts, segment * all_digits), begin)
+    else:
+        target_start = _look_back(own_status) if thread < RADIX else item_type(status)(0)
+    if thread < RADIX:
+        atomic.store(own_status, 0, _flag(status, _INCLUSIVE) | target_start + count)
+        offsets[thread] = target_start - staged_start
+    simt.barrier()
+
+    for j in unrolled(per_thread):
+        slot = j * simt.block_threads() + thread
+        if slot < valid:
+            key, value = staged[slot]
+            target[offsets[digit_of(key)] + slot] = key, value
+
+
+@device
+def pad_keys(keys: Items, rows: Scalar, valid: Scalar, order: Order) -> None:
+    """Make the keys past `valid` sort last."""
+    for j in unrolled(len(keys)):
+        if block.position(rows, j) >= valid:
+            keys[j] = order.last_key()
+
+
+@device
+def _digit_start(counts: Items, begin: Scalar) -> Scalar:
+    """Return where this thread's digit starts in a segment's output."""
+    thread, kind = simt.thread_index(), item_type(counts)
+    return kind(begin) + block.exclusive_sum(counts[thread] if thread < RADIX else kind(0))[0]
+
+
+# A status word is a count with a flag: it is the tile's own, or where the next tile's keys go.
+_INCLUSIVE, _OWN = 1, 2
+
+
+@device
+def _flag(status: Items, which: int) -> Scalar:
+    return item_type(status)(1) << bit_width(item_type(status)) - which
+
+
+@device
+def _look_back(own_status: Items) -> Scalar:
+    """Return where this tile's keys with one digit go, from the status of the tiles before."""
+    start, status = item_type(own_status)(0), advance(own_status, -RADIX)
+    while True:
+        atomic.pause()
+        word = atomic.load(status, 0)
+        start += word & _flag(status, _OWN) - 1
+        if word & _flag(status, _INCLUSIVE):
+            return start
+        if word:
+            status = advance(status, -RADIX)

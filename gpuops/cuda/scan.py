@@ -1,0 +1,16 @@
+"""A scan is a scan by key with one run."""
+
+from ..runtime.language import Items, Scalar, struct
+from ..thread.operators import Op
+from .scan_by_key import scan_by_key
+
+
+@struct
+class _NoHeads:
+    def __getitem__(self, i: int) -> bool:
+        return False
+
+
+def scan(items: Items, out: Items, size: int, op: Op, initial: Scalar = None) -> None:
+    """Write running totals: inclusive, or exclusive from `initial` if that is given."""
+    scan_by_key(_NoHeads(), items, out, size, op, initial)

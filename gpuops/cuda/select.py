@@ -1,0 +1,77 @@
+"""Select in one pass: count the flags, look back for the earlier tiles' counts, and copy."""
+
+import numpy as np
+
+from .. import block, warp
+from ..block.scan import scan_warps
+from ..runtime import simt
+from ..runtime.language import (
+    Items,
+    Scalar,
+    choose,
+    device,
+    item_type,
+    local_array,
+    map_pairs,
+    popcount,
+    unrolled,
+)
+from ..runtime.launch import gpu_of, item_dtype, launch
+from ..runtime.memory import Array
+from ..thread.operators import add
+from . import tuning
+from .tiles import claim, load_flags, new_status, trimmed
+
+_LOADS_IN_FLIGHT = 8
+_COUNT = np.dtype(np.int64)
+
+
+def select(sources: tuple[Items, ...], flags: Items, size: int) -> tuple[Array, ...]:
+    """Return the items of each source where `flags` is true."""
+    gpu, shape = gpu_of(sources, flags), tuning.SELECT
+    outputs = tuple(gpu.empty(size, item_dtype(source)) for source in sources)
+    status, count = new_status(gpu, shape, size, _COUNT), gpu.empty(1, _COUNT)
+    arguments = sources, flags, outputs, count, size, status, shape.per_thread
+    launch(gpu, _select_tile, shape.count(size), shape.block, *arguments)
+    return trimmed(outputs, count)
+
+
+@device
+def _select_tile(
+    sources: tuple[Items, ...],
+    flags: Items,
+    outputs: tuple[Items, ...],
+    count: Items,
+    size: int,
+    status: Items,
+    per_thread: int,
+) -> None:
+    tile = claim(status, size, per_thread)
+    kept = load_flags(flags, tile, per_thread)
+    before_warp, in_tile = scan_warps(warp.inclusive_scan(popcount(kept), add), add)
+    before_tile = tile.look_back.total_before(np.int64(in_tile), add)
+    before_tile = choose(tile.start == 0, 0, before_tile)
+    if tile.is_last and simt.thread_index() == 0:
+        count[0] = before_tile + in_tile
+    slot = before_tile + choose(simt.warp_index() == 0, 0, before_warp)
+    first = tile.start + block.position(per_thread, 0)
+    map_pairs(copy_kept, sources, outputs, kept, first, slot, per_thread)
+
+
+@device
+def copy_kept(
+    source: Items, output: Items, kept: Scalar, first: Scalar, slot: Scalar, per_thread: int
+) -> int:
+    """Copy this warp's flagged items to `output[slot]` and on. Only those are read."""
+    batch = local_array(min(per_thread, _LOADS_IN_FLIGHT), item_type(source))
+    for part in unrolled((per_thread + len(batch) - 1) // len(batch)):
+        flags, row = kept >> part * len(batch), first + 32 * len(batch) * part
+        for j in unrolled(len(batch)):
+            if flags >> j & 1:
+                batch[j] = source[row + 32 * j]
+        for j in unrolled(len(batch)):
+            lanes = simt.ballot(flags >> j & 1)
+            if flags >> j & 1:
+                output[slot + popcount(lanes & warp.lanes_below())] = batch[j]
+            slot += popcount(lanes)
+    return 0
