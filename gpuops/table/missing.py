@@ -39,6 +39,16 @@ class Present:
         return self.mask[row] & (((self.bits[row] ^ self.flip) & self.keep) <= self.highest)
 
 
+@struct
+class NotNan:
+    """`Present` for floats without a mask, in one instruction."""
+
+    values: Items
+
+    def __getitem__(self, row: int) -> bool:
+        return self.values[row] == self.values[row]
+
+
 def mask(validity: Array | None) -> Mask:
     """Return the iterator over an optional validity array."""
     return Mask(absent(np.bool_) if validity is None else validity)

@@ -16,7 +16,7 @@ from ..thread.records import Deviations, FloatSum, IntegerSum, LowestRow, Record
 from .columns import WIDE, FixedColumn, Loaded, StringColumn
 from .gather import gather
 from .key_encoder import ValueWords, as_fixed, value_words
-from .missing import both_valid, mask, present, sentinel_bits, validity_of
+from .missing import NotNan, both_valid, mask, present, sentinel_bits, validity_of
 from .specs import Ordering, Reduction
 
 _PICKS = ("min", "max", "first", "last")
@@ -47,7 +47,8 @@ class Measure:
         if self.every_row:
             return record_type(values, mask(None))
         if in_place and isinstance(column, FixedColumn) and column.sentinel:
-            return record_type(values, present(column))
+            is_plain = column.validity is None and column.dtype in (np.float32, np.float64)
+            return record_type(values, NotNan(column.values) if is_plain else present(column))
         return record_type(values, mask(validity_of(column)))
 
     def _input(self) -> tuple[Record, Items, type[np.number]]:
