@@ -14,6 +14,7 @@ from ..table.specs import Reduction
 from .fields import Field
 from .frame import Frame
 from .grouped import Grouped
+from .pandas_columns import is_text
 from .result_dtypes import reduction_rule
 from .row_labels import GroupLabels, Renumbered
 from .unobserved import AllCategories
@@ -68,6 +69,8 @@ def _reduced(grouped: Grouped, request: Request, *, by_block: bool) -> tuple[Nam
     rule = reduction_rule(how.kind, field.dtype)
     if rule.narrower is not None and by_block:
         rule = rule._replace(block=frame.block(position))
+    if how.min_count > 1 and is_text(field.dtype):
+        raise UnsupportedError("`min_count` on strings")
     on_host = field.on_host
     if on_host and how.kind in ("first", "last"):
         source = on_host.filled_rows if how.skip_missing else on_host.rows

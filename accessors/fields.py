@@ -117,12 +117,14 @@ def arrays_of(fields: Iterable[Field], table: Table) -> list[Values]:
 
 def _take(on_host: OnHost, table: Table) -> Values:
     rows, validity = fixed_arrays(table.columns[on_host.rows])
-    if isinstance(on_host.values, np.ndarray):
-        taken = on_host.values.take(rows)
-        if validity is not None:
-            taken[~validity] = None
-        return taken
-    return on_host.values.take(rows, allow_fill=validity is not None)
+    values = on_host.values
+    if validity is None:
+        return values.take(rows)
+    if not isinstance(values, np.ndarray):
+        return values.take(rows, allow_fill=True)
+    taken = np.full(len(rows), None)
+    taken[validity] = values[rows[validity]]
+    return taken
 
 
 def _filled_rows(values: Values) -> FixedColumn:

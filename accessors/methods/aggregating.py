@@ -122,4 +122,6 @@ def _reduction(
         raise UnsupportedError("a `min_count` or `ddof` that is not a small integer")
     if not isinstance(skipna, bool | np.bool_) or ddof < 0:
         raise UnsupportedError("a `skipna` that is not bool, or a negative `ddof`")
+    if min_count > 1 and not skipna and kind in ("first", "last"):
+        raise UnsupportedError("`min_count` together with `skipna=False`")
     return Reduction(kind, max(int(min_count), 0), bool(skipna), int(ddof))
