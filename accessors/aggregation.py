@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..plan.frame import Name
-from ..plan.nodes import Aggregate, Node
+from ..plan.nodes import Aggregate, Node, Sort
 from ..runtime.errors import UnsupportedError
-from ..table.specs import Reduction
+from ..table.specs import Equality, Ordering, Reduction
 from .fields import Field
 from .frame import Frame
 from .grouped import Grouped
@@ -93,12 +93,15 @@ def _as_label(key: Field) -> Field:
 def _plan(
     grouped: Grouped, keys: list[Field], reductions: dict[Name, tuple[Name, Reduction]]
 ) -> Node:
-    step = Aggregate(
-        grouped.frame.plan, tuple(key.name for key in keys), reductions, grouped.grouping
-    )
-    if grouped.observed or not any(isinstance(key.dtype, pd.CategoricalDtype) for key in keys):
-        return step
-    return AllCategories(step, keys)
+    names, grouping = tuple(key.name for key in keys), grouped.grouping
+    step = Aggregate(grouped.frame.plan, names, reductions, grouping)
+    if not grouped.observed and any(isinstance(key.dtype, pd.CategoricalDtype) for key in keys):
+        return AllCategories(step, keys)
+    if grouping.sort and grouping.equality is Equality.BITS:
+        # Floats that are told apart by their bits still go in the order of their values.
+        by_appearance = replace(step, grouping=replace(grouping, sort=False))
+        return Sort(by_appearance, tuple((name, Ordering()) for name in names))
+    return step
 
 
 def _keys_as_columns(
@@ -125,7 +128,11 @@ def _template(
         sample = frame if columns is None else replace(frame, columns=columns.take(positions))
         obj = sample.wrap([np.zeros(1) for _ in positions], pd.RangeIndex(1))
         keys = [pd.Series([0], name=name) for name in grouped.key_names]
-        return getattr(obj.groupby(keys, as_index=grouped.as_index), call)(*args, **kwargs)
+        groups = obj.groupby(keys)
+        groups.as_index = (
+            grouped.as_index
+        )  # a Series takes it only from the frame it is chosen from
+        return getattr(groups, call)(*args, **kwargs)
 
     is_plain = type(origin) in (pd.DataFrame, pd.Series) and not origin.attrs
     if not is_plain or not origin.flags.allows_duplicate_labels:

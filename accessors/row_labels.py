@@ -16,11 +16,15 @@ from ..plan.collect import Table
 from ..plan.expressions import Arithmetic, Expression, Literal, Reference
 from ..plan.frame import Name
 from ..runtime.errors import UnsupportedError
-from ..table.specs import Grouping
+from ..table.aggregate import factorize
+from ..table.gather import gather
+from ..table.specs import Equality, Grouping
 from .fields import Field, Inputs, arrays_of
-from .pandas_columns import Values, fixed_arrays
+from .pandas_columns import Values, fixed_arrays, to_pandas
 
 _RANGE_LABELS = "labels of the range index"
+# From this many groups on, our kernels build the levels of a MultiIndex faster than pandas.
+_MANY_GROUPS = 20_000
 
 
 class RowLabels(ABC):
@@ -179,12 +183,18 @@ class GroupLabels(RowLabels):
 
     def build(self, table: Table) -> pd.Index:
         """Return an Index for one key and a MultiIndex for several."""
-        arrays = arrays_of(self.keys, table)
-        if len(arrays) == 1:
-            return as_index(arrays[0], self.names[0])
-        coded = [pd.factorize(each, self.grouping.sort, use_na_sentinel=False) for each in arrays]
-        levels, codes = [as_index(each, None) for _, each in coded], [each for each, _ in coded]
-        return _multi_index(levels, codes, self.names)
+        if len(self.keys) == 1:
+            return as_index(arrays_of(self.keys, table)[0], self.names[0])
+        codes, levels = zip(*(self._code(key, table) for key in self.keys), strict=True)
+        return _multi_index([as_index(each, None) for each in levels], codes, self.names)
+
+    def _code(self, key: Field, table: Table) -> tuple[Values, Values]:
+        """Return each group's position among the distinct values of a key, and those values."""
+        column, sort = table.columns[key.name], self.grouping.sort
+        if table.size < _MANY_GROUPS or self.grouping.equality is Equality.BITS:
+            return pd.factorize(to_pandas(column, key.dtype), sort, use_na_sentinel=False)
+        codes, first_rows = factorize([column], Grouping(sort, drop_missing=False))
+        return codes, to_pandas(gather(column, first_rows), key.dtype)
 
 
 def has_frequency(index: pd.Index) -> bool:

@@ -88,7 +88,7 @@ def _numbers(left: Term, numbers: np.dtype, right: Any) -> tuple[Expression, Exp
         return None
     common, kinds = np.result_type(numbers, other), {numbers.kind, other.kind}
     mixes_bool = left.in_arrow and "b" in kinds and len(kinds) > 1
-    if mixes_bool or (common.kind == "f" and "f" not in kinds):
+    if mixes_bool or (common.kind == "f" and "f" not in kinds):  # the latter: int64 and uint64
         return None
     return left.cast(common), operand(right, common)
 

@@ -191,6 +191,16 @@ def test_counts_agree_with_pandas(frame):
     assert_agrees(frame, lambda f: f.groupby("k").v.agg(["count", "size"]))
 
 
+@pytest.mark.parametrize("sort", [True, False])
+def test_levels_of_many_groups(sort):
+    frame = frame_of(30_000, a="str", b="float64").assign(c=np.arange(30_000)[::-1])
+    got, want = assert_agrees(
+        frame, lambda f: f.groupby(["a", "b", "c"], sort=sort, dropna=False).size()
+    )
+    for ours, theirs in zip(got.index.levels, want.index.levels, strict=True):
+        pd.testing.assert_index_equal(ours, theirs)
+
+
 @pytest.mark.emulated
 def test_named_aggregation_over_two_keys():
     frame = frame_of(3000, a="str", b="int8", v="float64")
