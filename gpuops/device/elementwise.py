@@ -7,13 +7,13 @@ from ..runtime.language import Function, Items, Scalar, device, struct
 from ..runtime.launch import for_each
 from ..thread import ticks
 from ..thread.iterators import Constant, Permutation
-from ..thread.operators import Op
+from ..thread.operators import Op, differs, subtract
 from . import unchecked
 from .call import Call
 from .functions import as_operator
 from .inputs import ArrayLike, as_input, require_same_length, zero_item
 from .iterators import transform_iterator
-from .positions import as_integers, checked_indices
+from .positions import checked_indices
 
 
 def transform(x: ArrayLike, function: Function) -> ArrayLike:
@@ -35,7 +35,7 @@ def adjacent_difference(x: ArrayLike, op: Function | None = None) -> ArrayLike:
     elif dtype.kind in "mM":
         op, dtype = ticks.subtract, np.dtype(dtype.str.replace("M8", "m8"))
     else:
-        op = _differs if dtype.kind == "b" else _subtract
+        op = differs if dtype.kind == "b" else subtract
     call = Call(items)
     return call.result(call.filled(_Differences(call.values(items), op), items.size, dtype))
 
@@ -49,19 +49,9 @@ class _Differences:
         return self.items[i] if i == 0 else self.op(self.items[i], self.items[i - 1])
 
 
-@device
-def _subtract(a: Scalar, b: Scalar) -> Scalar:
-    return a - b
-
-
-@device
-def _differs(a: bool, b: bool) -> bool:
-    return a != b
-
-
 def gather(x: ArrayLike, indices: ArrayLike) -> ArrayLike:
     """Return `x[indices]`. A negative index is out of range."""
-    items, rows = as_input("x", x), as_integers("indices", indices)
+    items, rows = as_input("x", x), as_input("indices", indices, "iu")
     call = Call(items, rows, cost=4, returned=0.5)
     chosen = Permutation(call.payload(items), checked_indices(rows, call.space, items.size))
     return call.result(unchecked.materialize(chosen, rows.size), items.dtype)
@@ -72,7 +62,7 @@ def scatter(values: ArrayLike, indices: ArrayLike, into: ArrayLike | None = None
 
     `into` has the dtype of `values`. It defaults to as many zeros as there are values.
     """
-    items, rows = as_input("values", values), as_integers("indices", indices)
+    items, rows = as_input("values", values), as_input("indices", indices, "iu")
     require_same_length(values=items, indices=rows)
     base = items if into is None else as_input("into", into)
     if base.dtype != items.dtype:

@@ -53,6 +53,20 @@ def as_comparison(less: Function | None, descending: bool, dtype: np.dtype) -> L
         if descending:
             raise ValueError("give either less or descending, not both")
         return as_predicate("less", less, dtype, 2)
-    if descending:
-        return operators.descending
-    return ticks.ascending if dtype.kind in "mM" else operators.ascending
+    if descending:  # NaT is the lowest int64, so it comes last unaided.
+        return _for_each_field(dtype, operators.descending, operators.descending)
+    return _for_each_field(dtype, operators.ascending, ticks.ascending)
+
+
+def inequality(dtype: np.dtype) -> Less:
+    """Return `!=` for items of `dtype`."""
+    return _for_each_field(dtype, operators.differs, ticks.differs)
+
+
+def _for_each_field(dtype: np.dtype, for_numbers: Less, for_times: Less) -> Less:
+    if not dtype.names:
+        return for_times if dtype.kind in "mM" else for_numbers
+    compare: Less = operators.tie
+    for field in reversed(fields_of(dtype)):
+        compare = operators.FieldByField(_for_each_field(field, for_numbers, for_times), compare)
+    return compare

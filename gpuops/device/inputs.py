@@ -60,6 +60,8 @@ def as_input(
     name: str, given: ArrayLike, kinds: str | None = None, flatten: bool = False
 ) -> Iterator:
     """Check the argument `name`, and that its dtype is of one of NumPy's `kinds`, if given."""
+    if kinds and "f" not in kinds and isinstance(given, list | tuple) and not given:
+        given = np.empty(0, np.int64)  # NumPy would make floats of it.
     items = given if isinstance(given, Iterator) else _stored(name, given, flatten)
     if kinds is not None and items.dtype.kind not in kinds:
         names = dict.fromkeys(_KIND_NAMES.get(kind, "times") for kind in kinds)
@@ -142,8 +144,7 @@ def as_item(name: str, given: Any, dtype: np.dtype) -> Scalar:
         raise TypeError(f"{name} must be a single value of {dtype}, not {given!r}")
     with np.errstate(invalid="ignore"):
         item = found.astype(dtype)
-    if dtype.kind != "f" and item != found and found == found:
+    is_nat = dtype.kind in "mM" and np.isnat(found)
+    if dtype.kind != "f" and not is_nat and item != found:
         raise ValueError(f"{name} is {given!r}, which {dtype} cannot hold")
-    if dtype.kind in "biu" and found != found:
-        raise ValueError(f"{name} is NaN, which {dtype} cannot hold")
     return item.astype(value_dtype(dtype))[()]

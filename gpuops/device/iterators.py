@@ -17,7 +17,7 @@ from .inputs import (
     require_same_length,
     tuple_dtype,
 )
-from .positions import as_integers, checked_indices
+from .positions import checked_indices
 
 
 def counting_iterator(size: int, start: Any = 0) -> Iterator:
@@ -65,7 +65,7 @@ def zip_iterator(*sources: ArrayLike) -> Iterator:
 
 def permutation_iterator(x: ArrayLike, indices: ArrayLike) -> Iterator:
     """Return `x[index]` for each of `indices`, which are checked by each call that reads them."""
-    items, rows = as_input("x", x), as_integers("indices", indices)
+    items, rows = as_input("x", x), as_input("indices", indices, "iu")
 
     def bind(space: Space) -> Permutation:
         return Permutation(items.bind(space), checked_indices(rows, space, items.size))

@@ -9,15 +9,9 @@ from ..thread.iterators import Cast
 from ..thread.operators import bitwise_or
 from . import unchecked
 from .call import Call
-from .inputs import ArrayLike, Iterator, as_input
+from .inputs import Iterator
 
 _DECREASES, _WRONG_START, _WRONG_END = 1, 2, 4
-
-
-def as_integers(name: str, given: ArrayLike) -> Iterator:
-    """Check that an argument holds integers. An empty list does, whatever NumPy makes of it."""
-    is_empty_list = isinstance(given, list | tuple) and not given
-    return as_input(name, np.empty(0, np.int64) if is_empty_list else given, "iu")
 
 
 def checked_indices(indices: Iterator, space: Space, size: int) -> Items:

@@ -17,7 +17,7 @@ from . import unchecked
 from .call import Call
 from .folds import Fold, OpLike, fold_of
 from .inputs import ArrayLike, as_input, fields_of, require_same_length
-from .positions import as_integers, checked_offsets, heads_of
+from .positions import checked_offsets, heads_of
 from .runs import run_heads
 
 
@@ -79,7 +79,7 @@ def segmented_reduce(
 
     An empty segment gives `initial`, or else the identity of `op`; -1 for argmin and argmax.
     """
-    items, bounds = as_input("x", x), as_integers("offsets", offsets)
+    items, bounds = as_input("x", x), as_input("offsets", offsets, "iu")
     fold = fold_of(op, items.dtype, indices=True)
     start = np.int64(-1) if fold.finds_index and initial is None else fold.start(initial)
     call = Call(items, bounds, cost=2, returned=bounds.size / max(items.size + bounds.size, 1))

@@ -4,13 +4,12 @@ import numpy as np
 
 from ..runtime.language import Items, device, struct
 from ..runtime.launch import for_each, item_dtype
-from ..thread.iterators import Cast, Changes, Counting, WithFirst
+from ..thread.iterators import Adjacent, Cast, Counting, WithFirst
 from ..thread.operators import add, earlier
-from ..thread.ticks import TickChanges
 from . import unchecked
 from .call import Call
+from .functions import inequality
 from .inputs import ArrayLike, Iterator, Stored, as_input, as_values, require_same_length
-from .positions import as_integers
 
 _LARGEST_COUNT = 2**63 - 1
 
@@ -20,7 +19,7 @@ def run_heads(call: Call, keys: Iterator) -> tuple[Items, Items]:
     values = payload = call.payload(keys)
     if isinstance(keys, Stored) and keys.dtype.kind in "fmM":
         values = as_values(payload.view(keys.dtype))
-    return (TickChanges if keys.dtype.kind in "mM" else Changes)(values), payload
+    return Adjacent(values, inequality(keys.dtype)), payload
 
 
 def unique(keys: ArrayLike) -> ArrayLike:
@@ -64,7 +63,7 @@ class _Lengths:
 
 def run_length_decode(values: ArrayLike, counts: ArrayLike) -> ArrayLike:
     """Return each value repeated as often as its count says."""
-    items, repeats = as_input("values", values), as_integers("counts", counts)
+    items, repeats = as_input("values", values), as_input("counts", counts, "iu")
     require_same_length(values=items, counts=repeats)
     call = Call(items, repeats, cost=5)
     lengths = Cast(call.values(repeats), np.int64)

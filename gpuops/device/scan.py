@@ -10,7 +10,7 @@ from ..runtime.language import Items
 from .call import Call
 from .folds import OpLike, fold_of
 from .inputs import ArrayLike, Iterator, as_input, require_same_length
-from .positions import as_integers, checked_offsets, heads_of
+from .positions import checked_offsets, heads_of
 from .runs import run_heads
 from .unchecked import backend
 
@@ -51,7 +51,7 @@ def segmented_scan(
     initial: Any = None,
 ) -> ArrayLike:
     """Return running totals that start afresh with each segment `x[offsets[i]:offsets[i + 1]]`."""
-    items, bounds = as_input("x", x), as_integers("offsets", offsets)
+    items, bounds = as_input("x", x), as_input("offsets", offsets, "iu")
     call = Call(items, bounds, cost=_COST)
     heads = heads_of(checked_offsets(call, bounds, items.size), items.size)
     return _scan(call, heads, items, op, exclusive, initial)

@@ -12,7 +12,7 @@ from ..thread.iterators import Counting, Permutation
 from . import unchecked
 from .call import Call
 from .inputs import ArrayLike, Iterator, as_count, as_input, require_same_length
-from .positions import as_integers, checked_offsets
+from .positions import checked_offsets
 
 _SORTABLE = "biufmM"
 _COST = 10
@@ -88,7 +88,7 @@ _Sorter = Callable[[Array | None], tuple[Array, Array]]
 def _segment_sorter(
     keys: Iterator, offsets: ArrayLike, descending: bool, *others: Iterator
 ) -> tuple[Call, _Sorter]:
-    bounds = as_integers("offsets", offsets)
+    bounds = as_input("offsets", offsets, "iu")
     call = Call(keys, bounds, *others, cost=_COST)
     checked, array = checked_offsets(call, bounds, keys.size), call.array(keys)
     return call, lambda moved: unchecked.segmented_sort(array, moved, checked, bool(descending))

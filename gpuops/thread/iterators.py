@@ -119,6 +119,17 @@ class Changes:
 
 
 @struct
+class Adjacent:
+    """`op(items[i], items[i - 1])`."""
+
+    items: Items
+    op: Callable[..., Any]
+
+    def __getitem__(self, i: int) -> Scalar:
+        return self.op(self.items[i], self.items[i - 1])
+
+
+@struct
 class WithFirst:
     """`heads`, but true at position 0, where `heads` is not read."""
 

@@ -18,6 +18,12 @@ def add(a: Scalar, b: Scalar) -> Scalar:
 
 
 @device
+def subtract(a: Scalar, b: Scalar) -> Scalar:
+    """Return `a - b`; integers wrap."""
+    return a - b
+
+
+@device
 def multiply(a: Scalar, b: Scalar) -> Scalar:
     """Return `a * b`; integers wrap."""
     return a * b
@@ -85,6 +91,12 @@ def less(a: Scalar, b: Scalar) -> bool:
 
 
 @device
+def differs(a: Scalar, b: Scalar) -> bool:
+    """Return `a != b`."""
+    return a != b
+
+
+@device
 def ascending(a: Scalar, b: Scalar) -> bool:
     """Return `a < b`, with NaN after every number."""
     return (a < b) | ((a == a) & (b != b))
@@ -94,6 +106,23 @@ def ascending(a: Scalar, b: Scalar) -> bool:
 def descending(a: Scalar, b: Scalar) -> bool:
     """Return `a > b`, with NaN after every number."""
     return (a > b) | ((a == a) & (b != b))
+
+
+@struct
+class FieldByField:
+    """Compares tuples by their first field, and where that ties, by the rest."""
+
+    first: Less
+    rest: Less
+
+    def __call__(self, a: Scalar, b: Scalar) -> bool:
+        return self.first(a[0], b[0]) or (not self.first(b[0], a[0]) and self.rest(a[1:], b[1:]))
+
+
+@device
+def tie(a: Scalar, b: Scalar) -> bool:
+    """Return False: the comparison of tuples that have no fields left."""
+    return False
 
 
 @struct

@@ -1,6 +1,6 @@
 """Operators on datetimes and timedeltas, which kernels hold as int64 ticks. NaT acts as NaN."""
 
-from ..runtime.language import Items, Scalar, choose, device, struct
+from ..runtime.language import Scalar, choose, device
 
 NAT = -(2**63)
 
@@ -35,11 +35,7 @@ def ascending(a: int, b: int) -> bool:
     return (a != NAT) & ((a < b) | (b == NAT))
 
 
-@struct
-class TickChanges:
-    """True where a time differs from the one before it. NaT equals nothing."""
-
-    ticks: Items
-
-    def __getitem__(self, i: int) -> bool:
-        return (self.ticks[i] != self.ticks[i - 1]) | (self.ticks[i] == NAT)
+@device
+def differs(a: int, b: int) -> bool:
+    """Return `a != b`, where NaT equals nothing."""
+    return (a != b) | (a == NAT)
