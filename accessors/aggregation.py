@@ -85,9 +85,10 @@ def _as_label(key: Field) -> Field:
         return key
     if key.dtype != np.dtype(object):
         return Field(key.name, key.dtype)
-    if not pd.get_option("future.infer_string"):
+    inferred = pd.Index([""]).dtype
+    if not isinstance(inferred, pd.StringDtype):
         raise UnsupportedError("object keys while `future.infer_string` is off")
-    return Field(key.name, pd.StringDtype(na_value=np.nan))
+    return Field(key.name, inferred)
 
 
 def _plan(
