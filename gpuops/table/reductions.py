@@ -91,9 +91,8 @@ def result(
         return FixedColumn(counts.copy())
     source = measure.column
     sentinel = isinstance(source, FixedColumn) and source.sentinel
-    least = max(
-        how.min_count, {"sum": 0, "var": how.ddof + 1, "std": how.ddof + 1}.get(how.kind, 1)
-    )
+    ddof = how.ddof if how.kind in ("var", "std") else 0
+    least = how.min_count if how.kind == "sum" else max(how.min_count, 1, ddof + 1)
     # Every group has a row, so often no result can be missing.
     complete = not sentinel and source.validity is None
     validity = None
@@ -108,8 +107,7 @@ def result(
         column = FixedColumn(totals.copy().view(_sum_dtype(_numbers(source).dtype)))
     else:
         column = FixedColumn(space_of(totals).empty(len(totals), np.float64))
-        lost = 0 if how.kind == "mean" else how.ddof
-        for_each(_divide, len(totals), totals, counts, lost, how.kind == "std", column.values)
+        for_each(_divide, len(totals), totals, counts, ddof, how.kind == "std", column.values)
     if validity is not None and isinstance(column, FixedColumn):
         for_each(_blank, len(column), raw(column.values), validity, sentinel_bits(column.dtype))
     return replace(column, validity=validity)
@@ -135,8 +133,8 @@ def _has_enough(group: int, counts: Items, least: int, sizes: Items, validity: I
 
 
 @device
-def _divide(group: int, totals: Items, counts: Items, lost: int, root: bool, out: Items) -> None:
-    quotient = totals[group] / np.float64(max(counts[group] - lost, 1))
+def _divide(group: int, totals: Items, counts: Items, ddof: int, root: bool, out: Items) -> None:
+    quotient = totals[group] / np.float64(max(counts[group] - ddof, 1))
     out[group] = math.sqrt(quotient) if root else quotient
 
 

@@ -140,6 +140,7 @@ def test_min_count_skip_missing_and_ddof():
     values = numbers([4, 2, None])
     assert [one_group(values, "sum", min_count=count) for count in (2, 3)] == [6, None]
     assert [one_group(values, "var", ddof=ddof) for ddof in (0, 1, 2)] == [1, 2, None]
+    assert one_group(numbers([None]), "var", ddof=-1) is None
     kinds = ("sum", "min", "first", "last")
     assert [one_group(values, kind, skip_missing=False) for kind in kinds] == [None, None, 4, None]
 
