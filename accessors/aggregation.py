@@ -17,6 +17,7 @@ from .grouped import Grouped
 from .pandas_columns import is_text
 from .result_dtypes import reduction_rule
 from .row_labels import GroupLabels, Renumbered
+from .time_sums import AggregateTimes
 from .unobserved import AllCategories
 
 _MAX_TEMPLATES = 256
@@ -42,7 +43,15 @@ def aggregate(
         reductions[field.name] = (source, request.how)
         fields.append(field)
     keys = [_as_label(key) for key in grouped.keys]
-    plan = _plan(grouped, keys, reductions)
+    timedeltas = tuple(
+        source
+        for field, (source, how) in zip(fields, reductions.values(), strict=True)
+        if how.kind == "sum" and field.dtype.kind == "m"
+    )
+    names = tuple(key.name for key in keys)
+    parts = (frame.plan, names, reductions, grouped.grouping)
+    step = AggregateTimes(*parts, timedeltas) if timedeltas else Aggregate(*parts)
+    plan = _in_pandas_order(step, keys, grouped.observed)
 
     positions = [request.position for request in requests if request.position is not None]
     if call == "agg":
@@ -69,8 +78,9 @@ def _reduced(grouped: Grouped, request: Request, *, by_block: bool) -> tuple[Nam
     rule = reduction_rule(how.kind, field.dtype)
     if rule.narrower is not None and by_block:
         rule = rule._replace(block=frame.block(position))
-    if how.min_count > 1 and is_text(field.dtype):
-        raise UnsupportedError("`min_count` on strings")
+    is_strict = how.min_count > 1 or (not how.skip_missing and how.kind in ("min", "max"))
+    if is_strict and is_text(field.dtype):
+        raise UnsupportedError("`min_count` or `skipna` on strings")
     on_host = field.on_host
     if on_host and how.kind in ("first", "last"):
         source = on_host.filled_rows if how.skip_missing else on_host.rows
@@ -91,12 +101,10 @@ def _as_label(key: Field) -> Field:
     return Field(key.name, inferred)
 
 
-def _plan(
-    grouped: Grouped, keys: list[Field], reductions: dict[Name, tuple[Name, Reduction]]
-) -> Node:
-    names, grouping = tuple(key.name for key in keys), grouped.grouping
-    step = Aggregate(grouped.frame.plan, names, reductions, grouping)
-    if not grouped.observed and any(isinstance(key.dtype, pd.CategoricalDtype) for key in keys):
+def _in_pandas_order(step: Aggregate, keys: list[Field], observed: bool) -> Node:
+    """Return the plan whose groups are pandas' groups, in pandas' order."""
+    names, grouping = step.keys, step.grouping
+    if not observed and any(isinstance(key.dtype, pd.CategoricalDtype) for key in keys):
         return AllCategories(step, keys)
     if grouping.sort and grouping.equality is Equality.BITS:
         # Floats that are told apart by their bits still go in the order of their values.

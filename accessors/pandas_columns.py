@@ -77,6 +77,11 @@ def with_numbers(dtype: Dtype, numbers: np.dtype) -> Dtype:
     return numbers
 
 
+def nan_is_missing() -> bool:
+    """Whether nullable floats turn a computed NaN into a missing value, as they do by default."""
+    return not pd.get_option("future.distinguish_nan_and_na")
+
+
 def from_pandas(values: Values) -> Column:
     """Describe an array as a column. Of opaque arrays only Python strings convert, by copy."""
     match storage_of(values.dtype):

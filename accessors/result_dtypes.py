@@ -15,6 +15,7 @@ from .pandas_columns import (
     Storage,
     fixed_arrays,
     is_text,
+    nan_is_missing,
     number_dtype,
     storage_of,
     with_numbers,
@@ -152,8 +153,7 @@ def _cast(column: Loaded, dtype: Dtype) -> tuple[Loaded, Dtype]:
     if storage is Storage.NUMPY and numbers.kind != "f" and validity is not None:
         if not validity.all():
             return FixedColumn(np.where(validity, values, np.nan)), _FLOAT64
-    elif storage is not Storage.NUMPY and numbers.kind == "f":
-        # Nullable floats turn a computed NaN into a missing value.
+    elif storage is not Storage.NUMPY and numbers.kind == "f" and nan_is_missing():
         is_number = ~np.isnan(values)
         validity = is_number if validity is None else validity & is_number
     with np.errstate(over="ignore"):

@@ -1,5 +1,6 @@
 """`sort_values`."""
 
+import functools
 from collections.abc import Callable, Hashable, Sequence
 from types import FrameType
 from typing import Any
@@ -63,6 +64,8 @@ def sort_series(
 ) -> Frame:
     """Sort the values."""
     _check_options(axis, kind)
+    if frame.fields[0].dtype == np.dtype(object) and _sort_infers_dtype():
+        raise UnsupportedError("a Series of objects, whose dtype this pandas infers anew")
     keys = frame.fields if key is None else [_mapped(frame, key, frame.collect().copy())]
     return sort_by(frame, keys, ascending, na_position, ignore_index)
 
@@ -83,6 +86,12 @@ def sort_by(
         for key, up in zip(keys, directions, strict=True)
     )
     return frame.with_rows(Sort(frame.plan, orderings), in_order=False, renumber=bool(ignore_index))
+
+
+@functools.cache
+def _sort_infers_dtype() -> bool:
+    """Whether sorting a Series of Python strings makes it `str`, as in pandas 3.0."""
+    return pd.Series(["b", "a"], dtype=object).sort_values().dtype != np.dtype(object)
 
 
 def _check_options(axis: Any, kind: Any) -> None:

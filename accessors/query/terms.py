@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...plan.expressions import Cast, Expression
 from ...runtime.errors import UnsupportedError
-from ..pandas_columns import Dtype, Storage, number_dtype, storage_of, with_numbers
+from ..pandas_columns import Dtype, Storage, nan_is_missing, number_dtype, storage_of, with_numbers
 
 BOOL = np.dtype(bool)
 
@@ -52,7 +52,8 @@ def combined(expression: Expression, numbers: np.dtype, *operands: object) -> Te
             dtype = with_numbers(term.dtype, numbers)
     # Beside a nullable operand, pandas takes a computed NaN or a NumPy column's for missing.
     has_nan = numbers.kind == "f" or any(_is_numpy_float(term) for term in terms)
-    hidden = (has_nan and dtype is not numbers) or any(term.nan_for_missing for term in terms)
+    hidden = has_nan and dtype is not numbers and nan_is_missing()
+    hidden |= any(term.nan_for_missing for term in terms)
     return Term(expression, dtype, nan_for_missing=hidden)
 
 

@@ -13,6 +13,11 @@ ORDERED = [dtype for dtype in KEYS if dtype not in ("category", "object")]
 options = st.fixed_dictionaries(
     {name: st.booleans() for name in ("sort", "dropna", "observed", "as_index")}
 )
+if pd.__version__.startswith("3.0."):
+    # It puts rows that are dropped for a missing key into unobserved groups, and loses the
+    # type of Arrow dates that are all missing.
+    options = options.filter(lambda each: each["observed"] or not each["dropna"])
+    ORDERED.remove("date32[pyarrow]")
 
 
 @pytest.fixture
@@ -104,6 +109,20 @@ def test_narrow_sums_widen_only_when_they_must():
     groups = frame.gpu.groupby("k")
     assert groups.agg({"low": "sum", "high": "sum"}).dtypes.tolist() == ["int8", "int64"]
     assert_agrees(frame, lambda f: f.groupby("k").sum())
+
+
+def test_sum_of_timedeltas_does_not_wrap():
+    spans = pd.Series(pd.to_timedelta([2**62, 2**62 - 2**50, 2**62], unit="ns"))
+    assert spans.gpu.groupby([0, 0, 1]).sum().iloc[0].value == 2**63 - 2**50
+    with pytest.raises((gpuops.UnsupportedError, pd.errors.OutOfBoundsTimedelta)):
+        spans.gpu.groupby([0, 1, 0]).sum()
+
+
+@pytest.mark.parametrize("distinguish", [True, False])
+def test_nan_in_a_nullable_result_follows_pandas_option(distinguish):
+    series = pd.Series([np.inf, -np.inf], dtype="Float64")
+    with pd.option_context("future.distinguish_nan_and_na", distinguish):
+        assert series.gpu.groupby([7, 7]).sum().isna().tolist() == [not distinguish]
 
 
 def test_unused_categories_get_empty_groups():

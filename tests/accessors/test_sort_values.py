@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import gpuops
 from tests.accessors.peer import assert_same, assert_same_rows, with_row
 from tests.accessors.samples import INDEXES, KEYS, PAYLOADS, column, frame_of, frames
 
@@ -28,9 +29,14 @@ def test_later_keys_break_ties():
 
 @pytest.mark.parametrize("dtype", KEYS)
 def test_every_key_dtype(dtype):
-    series = column(dtype, 50)
-    assert_same_rows(series, lambda s: s.sort_values())
-    assert_same_rows(series, lambda s: s.sort_values(ascending=False, na_position="first"))
+    frame = frame_of(50, k=dtype)
+    assert_same_rows(frame, lambda f: f.sort_values("k"))
+    assert_same_rows(frame, lambda f: f.sort_values("k", ascending=False, na_position="first"))
+
+
+def test_series_of_objects_gets_the_dtype_that_pandas_gives():
+    with gpuops.options(fallback="allow"):
+        assert_same_rows(column("object", 9), lambda s: s.sort_values())
 
 
 def test_every_dtype_rides_along():
