@@ -9,6 +9,7 @@ import numpy as np
 from ..runtime.language import Items, Scalar, device, leading_zeros, local_array, struct
 from ..thread.iterators import Zip
 from ..thread.key_bits import Order
+from ..thread.merging import insertion_sort
 
 _INSERTION_ROWS = 24
 _DIGIT_BITS = 11
@@ -16,6 +17,14 @@ _BINS = 1 << _DIGIT_BITS
 # Bits sorted beyond those that count the rows: about one row in 2**6 then shares them.
 _SPARE_BITS = 6
 _DEEPEST = 8  # a level sorts at least 11 of the 64 bits
+
+
+@struct
+class _ByKey:
+    order: Order
+
+    def __call__(self, a: Scalar, b: Scalar) -> bool:
+        return self.order(a[0]) < self.order(b[0])
 
 
 @struct
@@ -39,7 +48,7 @@ def sort_range(rows: Zip, start: int, stop: int, scratch: Items, order: Order) -
     depth = 0
     while True:
         if stop - start <= _INSERTION_ROWS:
-            _insertion_sort(rows, start, stop, order)
+            insertion_sort(rows, rows, start, stop, _ByKey(order))
         else:
             prefix = _sort_by_prefix(rows, start, stop, scratch, order)
             if prefix.shift > 0:
@@ -56,17 +65,6 @@ def sort_range(rows: Zip, start: int, stop: int, scratch: Items, order: Order) -
             starts[top] = stop
             if start == stop:
                 depth = top
-
-
-@device
-def _insertion_sort(rows: Zip, start: int, stop: int, order: Order) -> None:
-    for i in range(start + 1, stop):
-        row, at = rows[i], i
-        word = order(row[0])
-        while at > start and word < order(rows[at - 1][0]):
-            rows[at] = rows[at - 1]
-            at -= 1
-        rows[at] = row
 
 
 @device

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..runtime.errors import CompileError
 from ..runtime.fingerprint import is_compiled
-from ..runtime.language import Function
+from ..runtime.language import Function, static
 from ..runtime.launch import result_dtype
 from ..thread import operators, ticks
 from ..thread.operators import Less, Op
@@ -67,6 +67,7 @@ def _for_each_field(dtype: np.dtype, for_numbers: Less, for_times: Less) -> Less
     if not dtype.names:
         return for_times if dtype.kind in "mM" else for_numbers
     compare: Less = operators.tie
-    for field in reversed(fields_of(dtype)):
-        compare = operators.FieldByField(_for_each_field(field, for_numbers, for_times), compare)
+    for at, field in reversed(list(enumerate(fields_of(dtype)))):
+        first = _for_each_field(field, for_numbers, for_times)
+        compare = operators.FieldByField(static(at), first, compare)
     return compare

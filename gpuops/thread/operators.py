@@ -5,7 +5,7 @@ An operator is called as `op(earlier, later)`. It must be associative, and needs
 
 from collections.abc import Callable
 
-from ..runtime.language import Scalar, choose, device, struct, type_of
+from ..runtime.language import Scalar, choose, device, static, struct, type_of
 
 Op = Callable[[Scalar, Scalar], Scalar]
 Less = Callable[[Scalar, Scalar], bool]
@@ -110,13 +110,15 @@ def descending(a: Scalar, b: Scalar) -> bool:
 
 @struct
 class FieldByField:
-    """Compares tuples by their first field, and where that ties, by the rest."""
+    """Compares tuples by the field `at`, and where that ties, by the rest."""
 
+    at: static
     first: Less
     rest: Less
 
     def __call__(self, a: Scalar, b: Scalar) -> bool:
-        return self.first(a[0], b[0]) or (not self.first(b[0], a[0]) and self.rest(a[1:], b[1:]))
+        left, right = a[self.at], b[self.at]
+        return self.first(left, right) or (not self.first(right, left) and self.rest(a, b))
 
 
 @device

@@ -68,7 +68,7 @@ BAD_CALLS = {
         ("op 'sum' is not defined", lambda: gpuops.reduce(TIMES)),
         ("a and b cannot be compared", lambda: gpuops.merge(X, TIMES)),
         ("into has dtype float64", lambda: gpuops.scatter(X, X, into=X / 2)),
-        ("op cannot be compiled", lambda: gpuops.reduce(X, lambda a, b: open(a))),
+        ("op cannot be compiled", lambda: gpuops.reduce(X, lambda a, b: np.sort(a))),
         ("op cannot be compiled", lambda: gpuops.reduce(X, lambda a: a)),
         ("op returns float64", lambda: gpuops.reduce(X, lambda a, b: (a + b) / 2)),
         ("op must be a function", lambda: gpuops.reduce(X, 3)),
