@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from . import block, warp
 from .device.bincount import bincount
 from .device.elementwise import adjacent_difference, gather, scatter, transform
 from .device.histogram import histogram
@@ -27,8 +28,10 @@ from .device.sort import (
     sort_by_key,
     top_k,
 )
+from .runtime import atomic, language, simt
 from .runtime.errors import CompileError, NoGpuError, UnsupportedError
 from .runtime.options import options
+from .runtime.user_kernels import kernel
 
 # In a checkout, `gpuops.accessors` sits beside this package instead of inside it.
 _checkout = Path(__file__).parent.parent
@@ -42,7 +45,9 @@ __all__ = [
     "UnsupportedError",
     "adjacent_difference",
     "argsort",
+    "atomic",
     "bincount",
+    "block",
     "constant_iterator",
     "counting_iterator",
     "exclusive_scan",
@@ -50,6 +55,8 @@ __all__ = [
     "gather",
     "histogram",
     "inclusive_scan",
+    "kernel",
+    "language",
     "lower_bound",
     "merge",
     "merge_sort",
@@ -69,6 +76,7 @@ __all__ = [
     "segmented_sort_by_key",
     "select",
     "select_if",
+    "simt",
     "sort",
     "sort_by_key",
     "top_k",
@@ -77,5 +85,6 @@ __all__ = [
     "unique",
     "unique_by_key",
     "upper_bound",
+    "warp",
     "zip_iterator",
 ]

@@ -15,13 +15,7 @@ from ..thread.iterators import Cast, Transform
 from . import unchecked
 from .bincount import MOST_BINS, weigh
 from .call import Call
-from .inputs import (
-    ArrayLike,
-    Iterator,
-    as_count,
-    as_input,
-    value_dtype,
-)
+from .inputs import ArrayLike, Iterator, as_count, as_input, as_scalar, value_dtype
 
 _MOST_REMEMBERED_BINS = 1 << 17
 _EXACT_IN_FLOAT64 = 2**53
@@ -91,14 +85,22 @@ def _as_bin_count(bins: Any) -> int:
     return count
 
 
+def _as_range(span: Any) -> tuple[Any, Any]:
+    try:
+        low, high = (as_scalar("range", bound) for bound in span)
+    except (TypeError, ValueError):
+        low = high = None
+    if not all(isinstance(bound, int | float | np.number) for bound in (low, high)):
+        raise ValueError(f"range must be a pair of numbers, not {span!r}")
+    return low, high
+
+
 def _even(
     items: Iterator, values: Items, bins: int, span: Any
 ) -> tuple[np.ndarray, np.ndarray, _Binning]:
     dtype = np.dtype(np.uint8) if items.dtype == np.bool_ else items.dtype
     if span is not None:
-        if np.shape(span) != (2,) or np.asarray(span).dtype.kind not in "biufO":
-            raise ValueError(f"range must be a pair of numbers, not {span!r}")
-        low, high = span
+        low, high = _as_range(span)
     elif items.size:
         numbers = Cast(values, np.uint8) if items.dtype == np.bool_ else values
         low, high = map(dtype.type, unchecked.extremes(numbers, items.size))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..runtime import interop
 from ..runtime.language import Items, Scalar, struct
-from ..runtime.memory import Array, Space
+from ..runtime.memory import Array, Space, to_host
 from ..thread.half import Halves
 
 ArrayLike = Any
@@ -133,15 +133,24 @@ def as_count(name: str, given: Any) -> int:
     return count
 
 
+def as_scalar(name: str, given: Any) -> Any:
+    """Check that an argument is one value, and fetch it if it is an array's, as `x.max()` is."""
+    if isinstance(given, int | float | np.generic):
+        return given
+    if interop.shape_of(given) != ():
+        raise TypeError(f"{name} must be a single value, not {given!r}")
+    return to_host(interop.as_array(given)).reshape(())[()]
+
+
 def as_item(name: str, given: Any, dtype: np.dtype) -> Scalar:
     """Convert an argument to the kernel's value for an item of `dtype`, losing only precision."""
     if dtype.names:
         if not isinstance(given, tuple) or len(given) != len(dtype.names):
             raise TypeError(f"{name} must be a tuple of {len(dtype.names)} items, not {given!r}")
         return tuple(as_item(name, *pair) for pair in zip(given, fields_of(dtype), strict=True))
-    found = np.asarray(given)
-    if found.ndim or found.dtype.kind not in (dtype.kind if dtype.kind in "mM" else "biuf"):
-        raise TypeError(f"{name} must be a single value of {dtype}, not {given!r}")
+    found = np.asarray(as_scalar(name, given))
+    if found.dtype.kind not in (dtype.kind if dtype.kind in "mM" else "biuf"):
+        raise TypeError(f"{name} must be a value of {dtype}, not {given!r}")
     with np.errstate(invalid="ignore"):
         item = found.astype(dtype)
     is_nat = dtype.kind in "mM" and np.isnat(found)

@@ -14,6 +14,7 @@ from .inputs import (
     as_count,
     as_input,
     as_item,
+    as_scalar,
     require_same_length,
     tuple_dtype,
 )
@@ -35,7 +36,7 @@ def constant_iterator(size: int, value: Any) -> Iterator:
 
 
 def _scalar_dtype(name: str, value: Any, kinds: str) -> np.dtype:
-    return as_input(name, [value], kinds).dtype
+    return as_input(name, [as_scalar(name, value)], kinds).dtype
 
 
 def transform_iterator(x: ArrayLike, function: Function) -> Iterator:

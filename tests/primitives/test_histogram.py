@@ -103,3 +103,8 @@ def test_bincount(backend, high):
 
 def test_bincount_of_nothing():
     assert_same(gpuops.bincount([], minlength=3), np.zeros(3, "i8"))
+
+
+def test_a_range_may_be_given_as_arrays():
+    x = np.arange(9.0)
+    assert_same(gpuops.histogram(x, 4, (np.array(1.0), np.array(5.0))), np.histogram(x, 4, (1, 5)))
