@@ -90,7 +90,7 @@ def _top_k(size: int, distribution: str) -> Trial:
     out = cupy.empty(k, keys.dtype)
     return Trial(
         (keys,),
-        lambda: gpuops.top_k(keys, k),
+        lambda: gpuops.top_k(keys, k)[0],
         ("top_k",),
         (keys, out, size, k),
         lambda: (cupy.sort(out)[::-1],),  # CUB leaves them unsorted.

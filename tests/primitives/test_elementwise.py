@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gpuops
+from gpuops.thread.half import to_half
 from tests.primitives.samples import assert_same, draw, sizes, small_integers
 
 
@@ -47,3 +48,14 @@ def test_differences_of_datetimes_are_timedeltas():
 
 def test_adjacent_difference_passes_the_later_item_first():
     assert gpuops.adjacent_difference([2, 6, 30], lambda a, b: a // b).tolist() == [2, 3, 5]
+
+
+@pytest.mark.emulated
+def test_results_round_to_the_nearest_even_float16():
+    halves = np.arange(0x7C00, dtype="u2").view("f2").astype("f8")
+    ties = (halves + np.append(halves[1:], 65536)) / 2
+    x = np.concatenate([halves, ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), [np.nan]])
+    x = np.concatenate([x, -x])
+    with np.errstate(over="ignore"):
+        expected = x.astype("f2")
+    assert_same(gpuops.transform(x, to_half).view("f2"), expected)
