@@ -107,17 +107,16 @@ def nan_comes_first(ordering: Ordering) -> bool:
     return ordering.missing_first if ordering.nan_beside_missing else ordering.descending
 
 
-def as_fixed(column: Loaded) -> FixedColumn:
-    """Return a fixed-width column that sorts and ties as this one does."""
-    if isinstance(column, StringColumn):
-        return FixedColumn(rank_strings(column), column.validity)
-    return column
-
-
 def _fields(column: Loaded, ordering: Ordering, equality: Equality) -> Iterator[_Field]:
-    column = as_fixed(column)
+    distinct = 0
+    if isinstance(column, StringColumn):
+        column, distinct = rank_strings(column)
     words, has_value = value_words(column, ordering, equality), present(column)
-    lowest, shift, span = _measure(words, has_value, len(column))
+    if distinct:
+        lowest = min(int(words.order(words.bits.dtype.type(rank))) for rank in (0, distinct - 1))
+        shift, span = 0, distinct
+    else:
+        lowest, shift, span = _measure(words, has_value, len(column))
     first_code = missing_code = 0
     if column.sentinel or column.validity is not None:
         if span < _WORD_CODES:

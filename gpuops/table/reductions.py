@@ -15,9 +15,10 @@ from ..thread.key_bits import IntegerOrder
 from ..thread.records import Deviations, FloatSum, IntegerSum, LowestRow, Record
 from .columns import WIDE, FixedColumn, Loaded, StringColumn
 from .gather import gather
-from .key_encoder import ValueWords, as_fixed, value_words
+from .key_encoder import ValueWords, value_words
 from .missing import NotNan, both_valid, mask, present, sentinel_bits, validity_of
 from .specs import Ordering, Reduction
+from .string_ranks import rank_strings
 
 _PICKS = ("min", "max", "first", "last")
 _ADDERS = {"integer sum": IntegerSum, "float sum": FloatSum, "deviations": Deviations}
@@ -59,7 +60,9 @@ class Measure:
             return LowestRow, ValueWords(Counting(np.uint64(0)), order, np.uint64(0)), np.uint64
         if self.name in ("min", "max"):
             ordering = Ordering(descending=self.name == "max", nan_beside_missing=True)
-            return LowestRow, value_words(as_fixed(self.column), ordering), np.uint64
+            column = self.column
+            comparable = rank_strings(column)[0] if isinstance(column, StringColumn) else column
+            return LowestRow, value_words(comparable, ordering), np.uint64
         record_type: Record = _ADDERS[self.name]
         values, dtype = _numbers(self.column).values, record_type.result
         if values.dtype.kind in "mM" or (record_type is IntegerSum and values.itemsize == 8):

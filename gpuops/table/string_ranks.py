@@ -6,10 +6,10 @@ from ..device.hash_table import estimate_distinct, find_distinct
 from ..device.unchecked import reduce_by_key
 from ..runtime.language import Items, device, struct
 from ..runtime.launch import for_each
-from ..runtime.memory import Array, space_of
+from ..runtime.memory import space_of
 from ..thread.operators import minimum
 from ..thread.strings import CONTINUES, PREFIX_BYTES, Strings
-from .columns import StringColumn
+from .columns import FixedColumn, StringColumn
 from .runs import Runs, run_numbers
 from .strings import strings_at, strings_of
 from .ties import Ties
@@ -17,14 +17,16 @@ from .ties import Ties
 _LEAST_REACH = 64
 
 
-def rank_strings(column: StringColumn) -> Array:
-    """Return each row's rank among the distinct strings. The mask is ignored."""
+def rank_strings(column: StringColumn) -> tuple[FixedColumn, int]:
+    """Return each row's rank among the distinct strings, under the same mask, and their number."""
     strings, size = strings_of(column), len(column)
     expected = estimate_distinct(strings, size)
     if 2 * expected >= size:
-        return _sort(strings).ids
+        runs = _sort(strings)
+        return FixedColumn(runs.ids, column.validity), runs.count
     distinct = find_distinct(strings, size, expected)
-    return distinct.number(_sort(strings_at(strings, distinct.rows)).rows)
+    ranks = distinct.number(_sort(strings_at(strings, distinct.rows)).rows)
+    return FixedColumn(ranks, column.validity), len(distinct.rows)
 
 
 def _sort(strings: Strings) -> Runs:

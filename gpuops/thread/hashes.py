@@ -8,14 +8,14 @@ import numpy as np
 
 from ..runtime.language import Items, device, map_tuple, multiply_high, prefetch, struct
 
-_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 @device
 def mix(word: np.uint64) -> np.uint64:
     """Fold a word's 128-bit product in half, so that high bits reach low ones too."""
-    word ^= _GOLDEN_RATIO >> 1
-    return (word * _GOLDEN_RATIO) ^ multiply_high(word, _GOLDEN_RATIO)
+    word ^= GOLDEN_RATIO >> 1
+    return (word * GOLDEN_RATIO) ^ multiply_high(word, GOLDEN_RATIO)
 
 
 @device

@@ -11,7 +11,7 @@ from ..runtime.language import (
     struct,
     trailing_zeros,
 )
-from .hashes import mix
+from .hashes import GOLDEN_RATIO, mix
 
 PREFIX_BYTES = 7
 CONTINUES = 8  # the bit of a prefix word which says that the string goes on
@@ -84,7 +84,7 @@ class Strings:
     def hash(self, row: int) -> np.uint64:
         """Return 64 well-mixed bits."""
         start, stop = self.starts[row], self.stops[row]
-        state = mix(np.uint64(stop - start))
+        state = np.uint64(stop - start) * GOLDEN_RATIO
         for at in range(start, stop, 8):
             state = mix(state ^ self.word(at, stop - at))
         return mix(state)
