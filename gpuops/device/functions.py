@@ -1,9 +1,10 @@
 """Checks of users' operators, predicates and comparisons, made before any kernel runs."""
 
+from types import BuiltinFunctionType, FunctionType
+
 import numpy as np
 
 from ..runtime.errors import CompileError
-from ..runtime.fingerprint import is_compiled
 from ..runtime.language import Function, static
 from ..runtime.launch import result_dtype
 from ..thread import operators, ticks
@@ -15,8 +16,8 @@ _NARROWS_TO = {"b": "b", "i": "biu", "u": "biu", "f": "biuf"}
 
 def returned_dtype(name: str, function: Function, dtype: np.dtype, operands: int = 1) -> np.dtype:
     """Return the dtype that the argument `name` returns for one or two items of `dtype`."""
-    if isinstance(function, type) or not is_compiled(function):
-        raise TypeError(f"{name} must be a function written with def or lambda, not {function!r}")
+    if not isinstance(function, FunctionType | BuiltinFunctionType | np.ufunc):
+        raise TypeError(f"{name} must be a plain function, not {function!r}")
     try:
         return result_dtype(function, *[zero_item(dtype)] * operands)
     except CompileError as error:

@@ -82,12 +82,14 @@ def _find(
 
 
 def _common_dtype(**inputs: Iterator) -> np.dtype:
-    """Numbers are promoted as NumPy does it; times and tuples must match."""
+    """Promote numbers as NumPy does, but never two integers to a float. Others must match."""
     a, b = (items.dtype for items in inputs.values())
     if a == b:
         return a
     if a.kind in "biuf" and b.kind in "biuf":
-        return np.promote_types(a, b)
+        common = np.promote_types(a, b)
+        if common.kind != "f" or "f" in (a.kind, b.kind):
+            return common
     raise TypeError(f"{' and '.join(inputs)} cannot be compared: their dtypes are {a} and {b}")
 
 

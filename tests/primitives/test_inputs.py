@@ -1,3 +1,6 @@
+import math
+import operator
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -88,3 +91,12 @@ def test_zipped_results_come_back_as_arrays_of_their_dtypes():
 def test_more_than_2_to_the_32_items():
     size = 2**32 + 5
     assert gpuops.reduce(gpuops.counting_iterator(size, np.uint64(0))) == size * (size - 1) // 2
+
+
+@pytest.mark.emulated
+def test_built_in_functions_serve_as_operators():
+    x = np.array([1, 16, 4])
+    assert gpuops.reduce(x, np.bitwise_or) == 21
+    assert gpuops.inclusive_scan(x, max).tolist() == [1, 16, 16]
+    assert gpuops.merge_sort(x, operator.gt).tolist() == [16, 4, 1]
+    assert gpuops.transform(x, math.sqrt).tolist() == [1, 4, 2]

@@ -10,4 +10,4 @@ MANUAL = Path(__file__).parents[2] / "docs" / "primitives.md"
 def test_the_examples_in_the_manual_hold():
     examples = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
     assert examples
-    exec("\n".join(examples), {})
+    exec("\n".join(examples), {})  # noqa: S102
