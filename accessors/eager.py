@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from ..runtime.errors import UnsupportedError
-from .fallback import Call, answer
+from .fallback import Call, answer, yield_to_faster
 from .frame import Frame
 from .grouped import Grouped
 from .registry import ADAPTERS, METHODS, Method, Owner
@@ -102,6 +102,8 @@ class _StandIn(ABC):
         result = method.build(self._native(name), *args, **keywords)
         if isinstance(result, Grouped):
             return self._group(result, step, (*self._arguments, *args, *kwargs.values()))
+        if result.no_gain:
+            yield_to_faster(result.no_gain)
         result = result.collect()
         if "inplace" in kwargs:
             step(self._sample(0))  # pandas checks the keyword, and warns where it is deprecated

@@ -1,9 +1,9 @@
 """The one path by which a call is handed to the library that gpuops stands in for."""
 
+import os
 import sys
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..runtime import options, trace
@@ -11,12 +11,16 @@ from ..runtime.errors import UnsupportedError
 
 WARNING_ROWS = 100_000
 
-_PACKAGE = str(Path(__file__).parent)
+_PACKAGE = os.path.dirname(__file__) + os.sep
 _warned: set[str] = set()
 
 
 class FallbackWarning(UserWarning):
     """A large input was handed over. The result is right, but no faster than without gpuops."""
+
+
+class _NoGainError(UnsupportedError):
+    """The call could run natively, but the library is faster."""
 
 
 class Call(NamedTuple):
@@ -43,20 +47,29 @@ class Call(NamedTuple):
 
 def answer(call: Call) -> Any:
     """Answer a call natively where that is possible and worth it, else hand it over."""
-    may_hand_over = options.fallback() == "allow"
-    if may_hand_over and call.rows < call.min_rows and options.backend() == "auto":
+    if call.rows < call.min_rows and _takes_the_faster():
         return _hand_over(call, "the input is too small to gain")
     try:
         return call.native()
     except UnsupportedError as refusal:
-        cause = str(refusal)
-    if not may_hand_over:
+        cause, is_a_loss = str(refusal), not isinstance(refusal, _NoGainError)
+    if options.fallback() == "error":
         call.check()
         raise UnsupportedError(f"{call.name} cannot run natively: {cause}")
     result = _hand_over(call, cause)
-    if call.rows >= WARNING_ROWS:
+    if is_a_loss and call.rows >= WARNING_ROWS:
         _warn_once(f"{call.name} ran in {call.library}: {cause}")
     return result
+
+
+def yield_to_faster(cause: str) -> None:
+    """From inside a native call, hand it over silently, unless the user chose who runs it."""
+    if _takes_the_faster():
+        raise _NoGainError(cause)
+
+
+def _takes_the_faster() -> bool:
+    return options.fallback() == "allow" and options.backend() == "auto"
 
 
 def _hand_over(call: Call, cause: str) -> Any:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..plan.collect import Table
 from ..plan.frame import Name
-from ..table.columns import Column, FixedColumn, RowNumbers
+from ..table.columns import Column, FixedColumn, Loaded, RowNumbers
 from .pandas_columns import Dtype, Storage, Values, fixed_arrays, from_pandas, storage_of, to_pandas
 from .result_dtypes import DtypeRule, settle
 
@@ -102,17 +102,28 @@ class Field:
         return self.name if self.on_host is None else self.on_host.rows
 
 
-def arrays_of(fields: Iterable[Field], table: Table) -> list[Values]:
+def arrays_of(fields: Sequence[Field], table: Table) -> list[Values]:
     """Build the pandas arrays of these fields from a result that holds their carriers."""
-    fields = list(fields)
-    ruled = {field.name: field.rule for field in fields if field.rule}
-    settled = settle({name: (table.columns[name], rule) for name, rule in ruled.items()})
-    return [
-        _take(field.on_host, table)
-        if field.on_host
-        else to_pandas(*settled.get(field.name, (table.columns[field.name], field.dtype)))
-        for field in fields
-    ]
+    settled = settle({f.name: (table.columns[f.name], f.rule) for f in fields if f.rule})
+
+    def array(field: Field) -> Values:
+        if field.on_host:
+            return _take(field.on_host, table)
+        if field.rule:
+            return to_pandas(*settled[field.name])
+        return to_pandas(_owned(field.name, table.columns[field.name]), field.dtype)
+
+    return [array(field) for field in fields]
+
+
+def _owned(name: Name, column: Loaded) -> Loaded:
+    """Copy an input that no step has changed, for pandas would write to both frames at once."""
+    source = name.column if isinstance(name, Input) else None
+    if isinstance(source, FixedColumn) and isinstance(column, FixedColumn):
+        values, _ = fixed_arrays(column)
+        if np.may_share_memory(values, fixed_arrays(source)[0]):
+            return replace(column, values=values.copy())
+    return column
 
 
 def _take(on_host: OnHost, table: Table) -> Values:

@@ -31,6 +31,7 @@ class Frame:
         template: A pandas object whose class, `attrs` and `flags` the result takes.
         columns: The column labels, or None for a Series.
         name: The name of a Series.
+        no_gain: If set, why pandas would do the last step faster when it is the only one.
     """
 
     plan: Node
@@ -40,6 +41,7 @@ class Frame:
     template: Any
     columns: pd.Index | None
     name: Hashable = None
+    no_gain: str | None = None
 
     @classmethod
     def of(cls, obj: Any, inputs: Inputs | None = None) -> Frame:
@@ -114,7 +116,7 @@ class Frame:
     def with_rows(self, plan: Node, *, in_order: bool, renumber: bool = False) -> Frame:
         """Return the frame after a step that drops rows or, unless `in_order`, reorders them."""
         index = Renumbered() if renumber else self.index.moved(in_order=in_order)
-        return replace(self, plan=plan, fields=list(self.fields), index=index)
+        return replace(self, plan=plan, fields=list(self.fields), index=index, no_gain=None)
 
     def series(self, field: Field, name: Hashable) -> Frame:
         """Return one column as a Series."""
@@ -122,6 +124,9 @@ class Frame:
 
     def collect(self) -> Any:
         """Run the plan and return the DataFrame or Series."""
+        is_untouched = isinstance(self.plan, Source) and isinstance(self.index, SourceLabels)
+        if is_untouched and isinstance(self.fields, _SourceFields):
+            return self.template.copy(deep=False)
         outputs = {field.carrier: Reference(field.carrier) for field in self.fields}
         table = collect(Project(self.plan, {**outputs, **self.index.outputs()}))
         return self.wrap(arrays_of(self.fields, table), self.index.build(table))

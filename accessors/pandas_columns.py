@@ -16,6 +16,7 @@ Values = Any
 Dtype = Any
 
 _MASKED_ARRAYS = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
+_PEEKED = 16
 
 
 class Storage(enum.Enum):
@@ -102,14 +103,21 @@ def from_pandas(values: Values) -> Column:
     return from_arrow(python_strings(values))
 
 
-def python_strings(values: Any) -> pa.Array:
+def python_strings(values: Any) -> pa.Array | pa.ChunkedArray:
     """Copy Python strings, among which some may be missing, into an Arrow array."""
-    if pd.api.types.infer_dtype(values, skipna=True) != "string":
-        raise UnsupportedError("Python objects other than strings")
+    objects = values if isinstance(values, list) else np.asarray(values, object)
+    refusal = UnsupportedError("Python objects other than strings")
+    # A look at the first few saves converting a whole column of something else.
+    head = np.fromiter(objects[:_PEEKED], object)
+    if not all(isinstance(each, str) for each in head[pd.notna(head)]):
+        raise refusal
     try:
-        return pa.array(np.asarray(values, object), pa.large_string(), from_pandas=True)
-    except (UnicodeEncodeError, pa.ArrowTypeError) as error:
-        raise UnsupportedError("Python strings that have no UTF-8 form") from error
+        strings = pa.array(objects, from_pandas=True)
+    except (UnicodeEncodeError, OverflowError, pa.ArrowInvalid, pa.ArrowTypeError) as error:
+        raise refusal from error
+    if strings.type != pa.string():
+        raise refusal
+    return strings
 
 
 def to_pandas(column: Loaded, dtype: Dtype) -> Values:

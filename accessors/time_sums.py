@@ -19,7 +19,7 @@ _WITNESSES = ("mean", "count")
 
 @dataclass(frozen=True, eq=False)
 class AggregateTimes(Aggregate):
-    """An aggregation that raises UnsupportedError if a sum of the `timedeltas` columns overflows."""
+    """An aggregation that raises UnsupportedError if a sum of one of `timedeltas` overflows."""
 
     timedeltas: tuple[Name, ...] = ()
 

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..plan.costs import Estimate
 from ..plan.frame import Frame, Name
-from ..plan.nodes import Aggregate, Estimate, Node, Source
+from ..plan.nodes import Aggregate, Node, Source
 from ..runtime.memory import HOST, Space
 from ..table.columns import Column, FixedColumn, Loaded, StringColumn
 from ..table.loading import load

@@ -13,7 +13,7 @@ from ..frame import Frame
 from ..pandas_columns import number_dtype
 from ..registry import FRAMES, method
 
-MIN_ROWS = 100_000
+MIN_ROWS = 250_000
 
 
 def _filter_in_pandas(obj: Any, items: Any = None, *args: Any, **kwargs: Any) -> Any:
@@ -36,6 +36,8 @@ def filter_rows(frame: Frame, items: Any = None, *args: Any, **kwargs: Any) -> F
     elif len(mask) != len(index):
         error = IndexError if frame.is_series else ValueError
         raise error(f"A mask of wrong length {len(mask)} instead of {len(index)}")
+    if mask.dtype == np.dtype(bool) and _is_all_true(mask._values):
+        return frame
     return keep_where(frame, Reference(frame.attach(mask._values).name))
 
 
@@ -51,6 +53,10 @@ def _is_mask(items: Any) -> bool:
     if isinstance(items, list) or items.dtype == np.dtype(object):
         return pd.api.types.infer_dtype(items, skipna=True) == "boolean"
     return pd.api.types.is_bool_dtype(items.dtype)
+
+
+def _is_all_true(mask: np.ndarray) -> bool:
+    return len(mask) == 0 or bool(mask[mask.argmin()])  # `argmin` stops at the first False
 
 
 def _aligned(mask: pd.Series, index: pd.Index, *, warns: bool) -> pd.Series:

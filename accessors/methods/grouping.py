@@ -16,7 +16,8 @@ from ..pandas_columns import number_dtype
 from ..registry import FRAMES, method
 from ..row_labels import SourceLabels, has_frequency
 
-_MIN_ROWS = 50_000
+_MIN_ROWS = 250_000
+_PLAIN_LISTS = ("boolean", "integer", "floating", "string")
 _ARRAYS = (list, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 
 
@@ -101,7 +102,10 @@ def _array_key(frame: Frame, key: Any) -> _Key:
     if getattr(key, "ndim", 1) != 1 or isinstance(key, pd.MultiIndex) or has_frequency(key):
         raise UnsupportedError(f"a {type(key).__name__} of this shape or frequency as a key")
     if not isinstance(key, pd.Series):
-        if isinstance(key, list) and pd.api.types.infer_dtype(key, skipna=False) == "mixed":
+        if (
+            isinstance(key, list)
+            and pd.api.types.infer_dtype(key, skipna=False) not in _PLAIN_LISTS
+        ):
             raise UnsupportedError("a list of mixed values as a key")
         return _Key(frame.attach(pd.Series(key, copy=False)._values), getattr(key, "name", None))
     index = frame.source_index()

@@ -1,6 +1,7 @@
 """`query`."""
 
 from collections import ChainMap
+from dataclasses import replace
 from types import FrameType
 from typing import Any
 
@@ -50,4 +51,8 @@ def query(
         raise UnsupportedError("a query that is not a string")
     if parser != "pandas" or engine not in (None, "python") or resolvers:
         raise UnsupportedError("another `parser`, `engine` or `resolvers`")
-    return keep_where(frame, predicate(parse(expr), frame, ChainMap(local_dict, global_dict)))
+    condition = predicate(parse(expr), frame, ChainMap(local_dict, global_dict))
+    result = keep_where(frame, condition)
+    if condition.reads() & {field.name for field in result.fields if field.on_host}:
+        return replace(result, no_gain="Python strings take longer to convert than to compare")
+    return result

@@ -15,7 +15,7 @@ from ..fields import Field
 from ..frame import Frame
 from ..registry import adapter, method
 
-_MIN_ROWS = 20_000
+_MIN_ROWS = 100_000
 _KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
 
 
@@ -66,7 +66,7 @@ def sort_series(
     _check_options(axis, kind)
     if frame.fields[0].dtype == np.dtype(object) and _sort_infers_dtype():
         raise UnsupportedError("a Series of objects, whose dtype this pandas infers anew")
-    keys = frame.fields if key is None else [_mapped(frame, key, frame.collect().copy())]
+    keys = frame.fields if key is None else [_mapped(frame, key, frame.collect())]
     return sort_by(frame, keys, ascending, na_position, ignore_index)
 
 
@@ -103,7 +103,7 @@ def _check_options(axis: Any, kind: Any) -> None:
 
 def _key_input(frame: Frame, key: Field, label: Hashable) -> pd.Series:
     """Return what pandas passes to a frame's `key` function: the values without their index."""
-    return pd.Series(frame.series(key, label).collect()._values, name=label, copy=True)
+    return pd.Series(frame.series(key, label).collect()._values, name=label, copy=False)
 
 
 def _mapped(frame: Frame, function: Callable[[pd.Series], Any], values: pd.Series) -> Field:

@@ -18,7 +18,7 @@ from .times import is_zoned, time_dtype
 _COLLECTIONS = (list, tuple, set, frozenset, range)
 _ARRAYS = (np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 _NUMBER_LISTS = ("empty", "boolean", "integer", "floating", "mixed-integer-float", "integer-na")
-_TIME_INDEXES = {"M": pd.DatetimeIndex, "m": pd.TimedeltaIndex}
+_TIME_INDEXES: dict[str, Any] = {"M": pd.DatetimeIndex, "m": pd.TimedeltaIndex}
 _EXACT_IN_FLOAT = 2**53
 
 
@@ -50,7 +50,10 @@ def among_categories(term: Term, test: Callable[[pd.Series], Any]) -> Term:
 
 
 def _strings(term: Term, values: Any) -> Column | None:
-    members = python_strings(values) if len(values) else pa.array([], pa.large_string())
+    if isinstance(getattr(values, "dtype", None), pd.StringDtype) or len(values) == 0:
+        members = pa.array(values, pa.large_string())
+    else:
+        members = python_strings(values)
     # Only `str` and its Arrow-backed kin take every kind of missing value for the same.
     is_exact = isinstance(term.dtype, pd.StringDtype) and term.dtype.storage == "pyarrow"
     return from_arrow(members) if is_exact or not members.null_count else None

@@ -23,7 +23,7 @@ def allowed(monkeypatch):
 
 @pytest.fixture
 def large():
-    return with_row(k=np.arange(fallback.WARNING_ROWS) % 7)
+    return with_row(k=np.arange(300_000) % 7)
 
 
 def test_small_input_goes_to_pandas_silently_and_sorts_stably(allowed):
@@ -37,6 +37,14 @@ def test_small_input_runs_natively_on_a_chosen_backend(allowed):
     with gpuops.options(backend="cpu"):
         assert with_row(k=[2, 1]).gpu.sort_values("k").row.tolist() == [1, 0]
     assert [each.where for each in allowed.decisions] == ["cpu"]
+
+
+def test_query_on_python_strings_is_left_to_pandas_silently(allowed):
+    frame = with_row(s=pd.Series(["a", "b"] * 500_000, dtype=object))
+    with warnings.catch_warnings(action="error"):
+        assert len(frame.gpu.query("s == 'a'")) == 500_000
+    assert [each.where for each in allowed.decisions] == ["pandas"]
+    assert "Python strings" in allowed.decisions[0].reason
 
 
 def test_large_input_warns_once_and_names_the_cause(allowed, large):

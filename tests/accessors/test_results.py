@@ -15,6 +15,7 @@ from tests.accessors.samples import frame_of
 CALLS = {
     "sort": lambda f: f.sort_values("k"),
     "filter": lambda f: f.filter(np.ones(3, bool)),
+    "masked filter": lambda f: f.filter(pd.array([True] * 3)),
     "query": lambda f: f.query("k > 0"),
     "sum": lambda f: f.groupby("k").sum(),
     "size": lambda f: f.groupby("k").size(),
