@@ -121,7 +121,9 @@ def build(keys: Keys, size: int, expected: int) -> tuple[HashTable, Array]:
     hashes = space.empty(size, np.uint64)
     for_each(_hash_row, size, keys, hashes, cost=2)
     while True:
-        bits = (max(_FEWEST_SLOTS, 2 * min(expected, size)) - 1).bit_length()
+        # While it fits the cache a table may as well be sparse, which saves mispredicted probes.
+        wanted = min(2 * size, max(2 * expected, min(32 * expected, _CACHED_SLOTS)))
+        bits = (max(_FEWEST_SLOTS, wanted) - 1).bit_length()
         capacity = 1 << bits
         table = HashTable(
             keys, space.zeros(capacity, np.uint64), capacity - 1, np.uint64(64 - bits)

@@ -34,7 +34,8 @@ class Grouping:
     Attributes:
         sort: True: groups ascend by their keys, missing last. False: by first appearance.
         drop_missing: Whether a row with a missing key belongs to no group.
-        equality: Which float keys are the same.
+        equality: Which float keys are the same. Under `BITS` they also sort by their bits, as
+            unsigned integers.
     """
 
     sort: bool = True

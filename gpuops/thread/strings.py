@@ -74,7 +74,10 @@ class Strings:
         length = self.length(row)
         if length != other.length(other_row):
             return False
-        return self.agreement(self.starts[row], other, other.starts[other_row], length) == length
+        at, other_at = self.starts[row], other.starts[other_row]
+        if length <= 8:
+            return self.word(at, length) == other.word(other_at, length)
+        return self.agreement(at, other, other_at, length) == length
 
     def prefetch(self, later: int, sooner: int) -> None:
         """Fetch where one string is, and the bytes of one whose place was fetched earlier."""
