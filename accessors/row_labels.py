@@ -61,6 +61,10 @@ class Renumbered(RowLabels):
         """Decline: these labels do not exist before the end."""
         raise UnsupportedError("the values of a new default index")
 
+    def moved(self, *, in_order: bool) -> RowLabels:
+        """Decline: the plan has no column that could carry these labels."""
+        raise UnsupportedError("moving the rows of a new default index")
+
     def outputs(self) -> Mapping[Name, Expression]:
         """Return nothing."""
         return {}

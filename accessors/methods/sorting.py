@@ -13,10 +13,13 @@ from ...runtime.errors import UnsupportedError
 from ...table.specs import Ordering
 from ..fields import Field
 from ..frame import Frame
-from ..registry import adapter, method
+from ..registry import FRAMES, adapter, method
 
 _MIN_ROWS = 100_000
 _KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
+_ITS_VALUES = object()
+
+_KeyFunction = Callable[[pd.Series], Any]
 
 
 @adapter("sort_values", "sort_index", "argsort")
@@ -28,45 +31,24 @@ def stably(caller: FrameType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
     return kwargs | {"kind": "stable"}
 
 
-@method("DataFrame", name="sort_values", min_rows=_MIN_ROWS)
-def sort_frame(
+@method(*FRAMES, min_rows=_MIN_ROWS)
+def sort_values(
     frame: Frame,
-    by: Any,
+    by: Any = _ITS_VALUES,
     *,
     axis: Any = 0,
     ascending: Any = True,
     kind: Any = "stable",
     na_position: Any = "last",
     ignore_index: Any = False,
-    key: Callable[[pd.Series], Any] | None = None,
+    key: _KeyFunction | None = None,
 ) -> Frame:
-    """Sort the rows by columns and index levels."""
-    _check_options(axis, kind)
-    labels = by if isinstance(by, list) else [by]
-    keys = [frame.key(label) for label in labels]
-    if key is not None:
-        keys = [
-            _mapped(frame, key, _key_input(frame, *pair)) for pair in zip(keys, labels, strict=True)
-        ]
-    return sort_by(frame, keys, ascending, na_position, ignore_index)
-
-
-@method("Series", name="sort_values", min_rows=_MIN_ROWS)
-def sort_series(
-    frame: Frame,
-    *,
-    axis: Any = 0,
-    ascending: Any = True,
-    kind: Any = "stable",
-    na_position: Any = "last",
-    ignore_index: Any = False,
-    key: Callable[[pd.Series], Any] | None = None,
-) -> Frame:
-    """Sort the values."""
-    _check_options(axis, kind)
-    if frame.fields[0].dtype == np.dtype(object) and _sort_infers_dtype():
-        raise UnsupportedError("a Series of objects, whose dtype this pandas infers anew")
-    keys = frame.fields if key is None else [_mapped(frame, key, frame.collect())]
+    """Sort a DataFrame by columns and index levels, or a Series by its values."""
+    if axis not in (0, "index", "rows"):
+        raise UnsupportedError("an axis other than the rows")
+    if kind not in _KINDS or frame.is_series != (by is _ITS_VALUES):
+        raise UnsupportedError("an unknown `kind`, or `by` where it does not belong")
+    keys = _series_keys(frame, key) if frame.is_series else _frame_keys(frame, by, key)
     return sort_by(frame, keys, ascending, na_position, ignore_index)
 
 
@@ -94,19 +76,27 @@ def _sort_infers_dtype() -> bool:
     return pd.Series(["b", "a"], dtype=object).sort_values().dtype != np.dtype(object)
 
 
-def _check_options(axis: Any, kind: Any) -> None:
-    if axis not in (0, "index", "rows"):
-        raise UnsupportedError("an axis other than the rows")
-    if kind not in _KINDS:
-        raise UnsupportedError("an unknown `kind` of sort")
+def _series_keys(frame: Frame, function: _KeyFunction | None) -> Sequence[Field]:
+    if frame.fields[0].dtype == np.dtype(object) and _sort_infers_dtype():
+        raise UnsupportedError("a Series of objects, whose dtype this pandas infers anew")
+    return frame.fields if function is None else [_mapped(frame, function, frame.collect())]
 
 
-def _key_input(frame: Frame, key: Field, label: Hashable) -> pd.Series:
+def _frame_keys(frame: Frame, by: Any, function: _KeyFunction | None) -> Sequence[Field]:
+    labels = by if isinstance(by, list) else [by]
+    if function is None:
+        return [frame.key(label) for label in labels]
+    return [_mapped(frame, function, _key_input(frame, label)) for label in labels]
+
+
+def _key_input(frame: Frame, label: Hashable) -> pd.Series:
     """Return what pandas passes to a frame's `key` function: the values without their index."""
-    return pd.Series(frame.series(key, label).collect()._values, name=label, copy=False)
+    return pd.Series(
+        frame.series(frame.key(label), label).collect()._values, name=label, copy=False
+    )
 
 
-def _mapped(frame: Frame, function: Callable[[pd.Series], Any], values: pd.Series) -> Field:
+def _mapped(frame: Frame, function: _KeyFunction, values: pd.Series) -> Field:
     mapped = function(values)
     if len(mapped) != len(values):
         raise ValueError("`key` must not change the shape of the values that it is given")
