@@ -6,7 +6,7 @@ bucket. So buckets come out about equally full even if the keys crowd together, 
 
 import numpy as np
 
-from ..runtime.language import Items, Scalar, advance, device, prefetch, struct
+from ..runtime.language import Items, Scalar, advance, device, map_tuple, prefetch, struct
 from ..runtime.memory import HOST
 from ..runtime.pool import Chunks, run_tasks, split
 from ..thread.iterators import Zip
@@ -19,6 +19,8 @@ _SLICES_PER_BUCKET = 64
 _SAMPLES_PER_BUCKET = 16
 # No bucket spans more than this share of the range, so splitting again always gains bits.
 _WIDEST_SHARE = 16
+_PADDING = 16  # keeps two tasks' cursors off one cache line
+_PREFETCHED_ROWS = 16
 
 
 def survey(keys: np.ndarray, order: Order) -> tuple[int, int, bool]:
@@ -67,12 +69,11 @@ def partition(
     buckets = _choose_buckets(keys, order, low, high)
     count = int(buckets.of_slice[-1]) + 1
     chunks = split(size, _GRAIN)
-    cursors = np.zeros((chunks.count, count), np.int64)
-    run_tasks(_count_chunk, chunks.count, chunks, keys, buckets, cursors.ravel(), count)
-    offsets = np.empty(count + 1, np.int64)
-    run_tasks(_place_chunks, 1, cursors.ravel(), chunks.count, count, offsets)
-    moves = Zip(sources), Zip(out), out[-1]
-    run_tasks(_move_chunk, chunks.count, chunks, *moves, buckets, cursors.ravel(), count)
+    stride = count + _PADDING
+    cursors, offsets = HOST.zeros(chunks.count * stride, np.int64), np.empty(count + 1, np.int64)
+    run_tasks(_count_chunk, chunks.count, chunks, keys, buckets, cursors, stride)
+    run_tasks(_place_chunks, 1, cursors, stride, chunks.count, count, offsets)
+    run_tasks(_move_chunk, chunks.count, chunks, Zip(sources), Zip(out), buckets, cursors, stride)
     return offsets
 
 
@@ -106,38 +107,33 @@ def _group_slices(
 
 @device
 def _count_chunk(
-    task: int, chunks: Chunks, keys: Items, buckets: _Buckets, cursors: Items, count: int
+    task: int, chunks: Chunks, keys: Items, buckets: _Buckets, cursors: Items, stride: int
 ) -> None:
-    counts = advance(cursors, task * count)
+    counts = advance(cursors, task * stride)
     start, stop = chunks.bounds(task)
     for i in range(start, stop):
         counts[buckets(keys[i])] += 1
 
 
 @device
-def _place_chunks(_: int, cursors: Items, tasks: int, count: int, offsets: Items) -> None:
+def _place_chunks(
+    _: int, cursors: Items, stride: int, tasks: int, count: int, offsets: Items
+) -> None:
     """Turn each task's count of each bucket into the row where it starts writing that bucket."""
     row = 0
     for bucket in range(count):
         offsets[bucket] = row
         for task in range(tasks):
-            at = task * count + bucket
+            at = task * stride + bucket
             cursors[at], row = row, row + cursors[at]
     offsets[count] = row
 
 
 @device
 def _move_chunk(
-    task: int,
-    chunks: Chunks,
-    rows: Zip,
-    out: Zip,
-    last_column: Items,
-    buckets: _Buckets,
-    cursors: Items,
-    count: int,
+    task: int, chunks: Chunks, rows: Zip, out: Zip, buckets: _Buckets, cursors: Items, stride: int
 ) -> None:
-    own = advance(cursors, task * count)
+    own = advance(cursors, task * stride)
     start, stop = chunks.bounds(task)
     for i in range(start, stop):
         row = rows[i]
@@ -146,5 +142,4 @@ def _move_chunk(
         own[bucket] = at + 1
         out[at] = row
         # The hardware follows only a few streams of writes, and here there are hundreds.
-        prefetch(out.sources[0], at + 16)
-        prefetch(last_column, at + 16)
+        map_tuple(prefetch, out.sources, at + _PREFETCHED_ROWS)
