@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from ..runtime.language import Items, device, popcount, struct, trailing_zeros
+from ..runtime.language import Items, device, popcount, prefetch, struct, trailing_zeros
 from ..runtime.launch import item_dtype
-from ..runtime.memory import HOST
+from ..runtime.memory import HOST, absent
 from ..runtime.pool import Chunks, run_tasks, split
 
 WORD_ROWS = 64
 _GRAIN_WORDS = 512
+_DENSE_ROWS = 8
+_LINE_BYTES = 64
+_PREFETCHED_BYTES = 8192
 
 
 @struct
@@ -38,7 +41,10 @@ def mark(flags: Items, size: int) -> Marks:
 def compact(source: Items, marks: Marks) -> np.ndarray:
     """Return the marked items of `source`."""
     out = HOST.empty(int(marks.before[-1]), item_dtype(source))
-    run_tasks(_compact_chunk, marks.chunks.count, marks, source, out)
+    # Skipping items hides the stream from the hardware, so fetch ahead if most lines are needed.
+    is_stream = isinstance(source, np.ndarray) and len(out) > _DENSE_ROWS * len(marks.words)
+    stream, lines = (source.view(np.uint8), out.itemsize) if is_stream else (absent(np.uint8), 0)
+    run_tasks(_compact_chunk, marks.chunks.count, marks, source, stream, lines, out)
     return out
 
 
@@ -68,10 +74,15 @@ def _pack(flags: Items, row: int, length: int) -> np.uint64:
 
 
 @device
-def _compact_chunk(task: int, marks: Marks, source: Items, out: Items) -> None:
+def _compact_chunk(
+    task: int, marks: Marks, source: Items, stream: Items, lines: int, out: Items
+) -> None:
+    """`stream` is the source's bytes, of which each word's rows take `lines` cache lines."""
     start, stop = marks.chunks.bounds(task)
     written = marks.before[task]
     for at in range(start, stop):
+        for line in range(at * lines, (at + 1) * lines):
+            prefetch(stream, line * _LINE_BYTES + _PREFETCHED_BYTES)
         word = marks.words[at]
         while word != 0:
             out[written] = source[at * WORD_ROWS + np.int64(trailing_zeros(word))]
