@@ -43,6 +43,11 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("backend", _backends(metafunc.definition, metafunc.config), indirect=True)
 
 
+def pytest_collection_modifyitems(items):
+    """Drop the placeholders that pytest makes for tests with no backend to run on."""
+    items[:] = [item for item in items if isinstance(item.callspec.params["backend"], str)]
+
+
 @pytest.fixture(autouse=True)
 def backend(request):
     """The name of the backend under test. Nothing may fall back to pandas."""

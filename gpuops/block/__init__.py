@@ -7,26 +7,27 @@ lane l is at `32 * j + l` in that run, so that loads and stores are coalesced.
 Collectives reserve their own shared memory, and may be called again without a barrier.
 """
 
-from .discontinuity import flag_heads, shift_items
+from .discontinuity import flag_heads
 from .exchange import to_blocked, to_warp_striped
 from .histogram import histogram
-from .load_store import load, position, store, tile_size
+from .load_store import load, position, prefetch_ahead, store, tile_size
 from .radix_rank import radix_rank
 from .radix_sort import radix_sort
 from .reduce import reduce
-from .scan import exclusive_sum, inclusive_scan
+from .scan import exclusive_scan, exclusive_sum, inclusive_scan
 
 __all__ = [
+    "exclusive_scan",
     "exclusive_sum",
     "flag_heads",
     "histogram",
     "inclusive_scan",
     "load",
     "position",
+    "prefetch_ahead",
     "radix_rank",
     "radix_sort",
     "reduce",
-    "shift_items",
     "store",
     "tile_size",
     "to_blocked",

@@ -3,7 +3,10 @@
 import numpy as np
 
 from ..runtime import simt
-from ..runtime.language import Items, Scalar, device, unrolled
+from ..runtime.language import Items, Scalar, device, prefetch, unrolled
+
+_ITEMS_AHEAD = 1 << 19
+_ITEMS_A_FETCH = 8
 
 
 @device
@@ -38,3 +41,17 @@ def store(items: Items, target: Items, start: Scalar, valid: Scalar) -> None:
     for j in unrolled(len(items)):
         if first + 32 * j < valid:
             target[np.int64(start) + first + 32 * j] = items[j]
+
+
+@device
+def prefetch_ahead(source: Items, start: Scalar, size: Scalar, per_thread: Scalar) -> None:
+    """Fetch into the L2 cache a tile that a block will load a few microseconds from now.
+
+    That keeps memory busy while blocks compute or wait for each other.
+    """
+    tile = tile_size(per_thread)
+    if _ITEMS_AHEAD and start + _ITEMS_AHEAD + tile <= size:
+        for j in unrolled((per_thread + _ITEMS_A_FETCH - 1) // _ITEMS_A_FETCH):
+            place = (j * simt.block_threads() + simt.thread_index()) * _ITEMS_A_FETCH
+            if place < tile:
+                prefetch(source, start + _ITEMS_AHEAD + place)

@@ -19,6 +19,8 @@ from ..thread.operators import Op
 
 LEVELS = 5  # A block needs at least this many warps, and a grid at most 32**LEVELS tiles.
 _PUBLISHED = 1 << 32
+BACKOFF = 1
+CLAIM = 1
 
 
 def status_size(tiles: int, total: np.dtype) -> int:
@@ -35,6 +37,8 @@ def _word_count(dtype: np.dtype) -> int:
 @device
 def claim_tile(counter: Items) -> Scalar:
     """Number the blocks as they start, so that every tile that one waits for is running."""
+    if not CLAIM:
+        return simt.block_index()
     claimed = simt.shared_array(1, np.uint32)
     if simt.thread_index() == 0:
         claimed[0] = atomic.add(counter, 0, 1)
@@ -99,9 +103,10 @@ class LookBack:
         node = (self.tile >> 5 * level) - count + min(simt.lane_index(), count - 1)
         slot, seen = self._slot(level, node, len(words)), np.uint64(0)
         while not seen:
-            atomic.pause()
             seen = np.uint64(_PUBLISHED)
             for k in unrolled(len(words)):
                 word = atomic.load(self.status, slot + k)
                 words[k], seen = word, seen & word
+            if BACKOFF and not seen:
+                atomic.pause()
         return warp.reduce(simt.from_words(words, type_of(example)), op, count)

@@ -80,7 +80,7 @@ class Ranker:
 
     def next_place(self, digit: Scalar) -> Scalar:
         """Return the place of this lane's next key. The whole warp calls it, row by row."""
-        peers = warp.match(digit, DIGIT_BITS)
+        peers = warp.match_byte(digit)
         leader, rank = 31 - leading_zeros(peers), popcount(peers & warp.lanes_up_to())
         first = np.uint32(0)
         if simt.lane_index() == leader:  # The last peer, whose rank is the number of peers.

@@ -27,6 +27,7 @@ class Pairs:
 
     keys: Items
     values: Items
+    streamed = ("keys", "values")
 
     def __getitem__(self, i: Scalar) -> Scalar:
         return self.keys[i], self.values[i]
@@ -63,13 +64,16 @@ def radix_sort(keys: Items, order: Function, values: Any = None) -> None:
 
 
 @device
-def sort_rows(tile: Pairs, order: Function, rows: Scalar, varying: Any = None) -> None:
+def sort_rows(
+    tile: Pairs, order: Function, rows: Scalar, varying: Any = None, lowest_bit: Scalar = 0
+) -> None:
     """Sort a tile of which each thread has `rows` pairs, a number that need not be constant.
 
-    Only the digits in which the mask `varying` has a bit are sorted by.
+    Only the digits from `lowest_bit` up in which the mask `varying` has a bit are sorted by. If
+    there are any, `staging_for(tile)` then holds the sorted tile too.
     """
     staged, ranker = staging_for(tile), make_ranker()
-    shift, first = np.uint32(0), position(rows, 0)
+    shift, first = np.uint32(lowest_bit), position(rows, 0)
     while shift < bit_width(order(tile.keys[0])):
         if varying is None or varying >> shift & (RADIX - 1):
             digit_of = Digit(order, shift)

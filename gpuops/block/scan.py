@@ -8,6 +8,7 @@ from .. import warp
 from ..runtime import simt
 from ..runtime.language import Items, Scalar, choose, device, popcount, struct, type_of, unrolled
 from ..thread.operators import Op, add
+from .exchange import flags_to_blocked, to_blocked, to_warp_striped
 
 
 @struct
@@ -49,7 +50,7 @@ def exclusive_sum(value: Scalar) -> tuple[Scalar, Scalar]:
 
 
 @device
-def inclusive_scan(items: Items, op: Op, heads: Scalar = 0, earlier_tiles: Any = None) -> Scalar:
+def inclusive_scan(items: Items, op: Op, heads: Scalar = 0, earlier_tiles: Any = None) -> None:
     """Replace each item of a tile by the total up to it, which starts afresh at each head.
 
     Args:
@@ -57,37 +58,50 @@ def inclusive_scan(items: Items, op: Op, heads: Scalar = 0, earlier_tiles: Any =
         op: An associative operator.
         heads: Bit j tells whether this thread's item j is a head.
         earlier_tiles: A `LookBack`, to carry on from the tiles before this one.
-
-    Returns:
-        The span before this warp's items, as `Segmented` takes it. It is meaningless if there
-        are no such items.
     """
-    head_count, total, before_first_head = _scan_within_warp(items, op, np.uint32(heads))
-    before, tile_span = scan_warps((np.int64(head_count), total), Segmented(op))
+    restarts, _, total = _upsweep(items, op, heads, earlier_tiles)
+    for j in unrolled(len(items)):
+        total = items[j] = items[j] if restarts >> j & 1 else type_of(total)(op(total, items[j]))
+    to_warp_striped(items)
+
+
+@device
+def exclusive_scan(items: Items, op: Op, heads: Scalar = 0, earlier_tiles: Any = None) -> Scalar:
+    """Replace each item by what `inclusive_scan` gives the one before it, if there is one.
+
+    So a head gets the total of the run that it ends. Return the heads before this warp's items.
+    """
+    restarts, heads_before, total = _upsweep(items, op, heads, earlier_tiles)
+    for j in unrolled(len(items)):
+        item, items[j] = items[j], total
+        total = item if restarts >> j & 1 else type_of(total)(op(total, item))
+    to_warp_striped(items)
+    return heads_before
+
+
+@device
+def _upsweep(items: Items, op: Op, heads: Scalar, earlier_tiles: Any) -> Scalar:
+    """Make the tile blocked.
+
+    Return where this thread's total restarts, the heads before its warp, and the total before it.
+    """
+    to_blocked(items)
+    heads, total = flags_to_blocked(np.uint32(heads), len(items)), items[0]
+    for j in unrolled(len(items)):
+        total = items[j] if j == 0 or heads >> j & 1 else type_of(total)(op(total, items[j]))
+    running = warp.inclusive_scan(total, op, simt.ballot(heads))
+    heads_so_far = np.int64(warp.inclusive_scan(popcount(heads), add))
+    before, tile_span = scan_warps((heads_so_far, running), Segmented(op))
+
     is_first = simt.warp_index() == 0
     if earlier_tiles is not None:
         tiles_span = earlier_tiles.total_before(tile_span, Segmented(op))
         if earlier_tiles.tile > 0:
             before = tiles_span if is_first else Segmented(op)(tiles_span, before)
             is_first = False
-    for j in unrolled(len(items)):
-        if j < before_first_head and not is_first:
-            items[j] = op(before[1], items[j])
-    return before
-
-
-@device
-def _scan_within_warp(items: Items, op: Op, heads: Scalar) -> tuple[Scalar, Scalar, Scalar]:
-    """Return the warp's heads, its last total, and this thread's items before the first head."""
-    head_count = before_first_head = np.uint32(0)
-    carry = items[0]
-    for j in unrolled(len(items)):
-        row_heads = simt.ballot(heads >> j & 1)
-        items[j] = warp.inclusive_scan(items[j], op, row_heads)
-        continues = row_heads & warp.lanes_up_to() == 0
-        if j > 0 and continues:
-            items[j] = op(carry, items[j])
-        carry = simt.shuffle(items[j], 31)
-        before_first_head += np.uint32(continues & (head_count == 0))
-        head_count += popcount(row_heads)
-    return head_count, carry, before_first_head
+    lanes_span = heads_so_far - popcount(heads), simt.shuffle_up(running, 1)
+    if simt.lane_index() == 0:
+        heads, total = heads | np.uint32(is_first), before[1]
+    else:
+        total = lanes_span[1] if is_first else Segmented(op)(before, lanes_span)[1]
+    return heads, choose(is_first, 0, before[0]), total

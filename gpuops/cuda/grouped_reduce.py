@@ -29,14 +29,13 @@ from .reduce import reduce_runs
 
 _THREADS = 128
 _TABLE_BYTES = 12 << 10
-_GROUP_BITS = 10
 _BLOCKS_A_MULTIPROCESSOR = 4
 _LEAST_ROWS_A_BLOCK = 2048
 
 
 def most_groups(size: int, state_bytes: int) -> int:
     """Return the number of groups whose states fit a warp's table."""
-    return min(_TABLE_BYTES // state_bytes, (1 << _GROUP_BITS) - 1)
+    return _TABLE_BYTES // state_bytes
 
 
 def grouped_reduce(ids: Items, size: int, groups: int, record: Record) -> Array:
@@ -70,7 +69,7 @@ def _reduce_rows(ids: Items, size: int, groups: int, record: Record, out: Items)
     while row - lane < size:
         group = np.int32(ids[row]) if row < size else np.int32(-1)
         state = kind(record.update(kind(record.start()), row) if group >= 0 else record.start())
-        peers = warp.match(group, _GROUP_BITS)
+        peers = warp.match(group)
         state = _merge_peers(state, peers if group >= 0 else np.uint32(0), record)
         if group >= 0 and peers & warp.lanes_below() == 0:
             table[group] = record.merge(table[group], state)

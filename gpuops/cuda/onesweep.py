@@ -27,13 +27,15 @@ from ..runtime.language import (
     unrolled,
 )
 from ..runtime.launch import launch
-from ..runtime.memory import Array, to_host
+from ..runtime.memory import to_host
 from ..thread.key_bits import Order
 from ..thread.operators import bitwise_or
 from . import tuning
 from .pairs import empty_like, pair_bytes
 
-_COUNTING_BLOCKS_A_MULTIPROCESSOR = 4
+_COUNTING_BLOCKS_A_MULTIPROCESSOR = 6
+_LOOK_AHEAD = 4  # Status rows before the first tile's.
+_AT_ONCE = 1
 
 
 @struct
@@ -48,41 +50,57 @@ class WholeArray:
 
 
 class Onesweep:
-    """Counts the digits of some segments' keys, and then sorts them by any of those digits."""
+    """Counts the digits of some segments' keys, and then sorts them by any of those digits.
 
-    def __init__(self, source: Pairs, order: Order, layout: Items, tiles: int, segments: int):
-        self._source, self._order, self._layout, self._tiles = source, order, layout, tiles
-        self._gpu, self._shape, keys = source.keys.space, tile_for(source), source.keys
+    The digits are bytes, or sit `skew` bits lower where the keys' top bits are all the same.
+    """
+
+    def __init__(
+        self, source: Pairs, order: Order, layout: Items, tiles: int, segments: int, skew: int = 0
+    ) -> None:
+        self._layout, self._tiles, keys = layout, tiles, source.keys
+        self._gpu, self._shape = keys.space, tile_for(source)
+        self.shifts = [max(DIGIT_BITS * digit - skew, 0) for digit in range(keys.itemsize)]
+        self._counts_a_segment = keys.itemsize * RADIX
         # Two bits of a status word are flags.
-        self._count_dtype = np.uint32 if len(keys) < 1 << 30 else np.uint64
-        self._counts = self._gpu.zeros(segments * keys.itemsize * RADIX, self._count_dtype)
-        self._varying = self._gpu.zeros(1, np.uint64)
+        dtype = np.dtype(np.uint32 if len(keys) < 1 << 30 else np.uint64)
+        # The mask of varying bits comes first, so that one download has it and the first counts.
+        self._found = self._gpu.zeros(1 + segments * self._counts_a_segment, np.uint64)
+        self._varying, self._counts = self._found[:1], self._found[1:].view(dtype)
         blocks = min(tiles, _COUNTING_BLOCKS_A_MULTIPROCESSOR * self._gpu.multiprocessors)
-        arguments = keys, order, layout, tiles, self._counts, self._varying, self._shape.per_thread
-        launch(self._gpu, _count_digits, blocks, self._shape.block, *arguments)
+        arguments = keys, order, np.uint32(skew), layout, tiles, self._counts, self._varying
+        launch(
+            self._gpu, _count_digits, blocks, self._shape.block, *arguments, self._shape.per_thread
+        )
 
-    def varying_digits(self) -> list[int]:
-        """Return the digits in which two keys of one segment differ, from the lowest up."""
-        mask = int(to_host(self._varying)[0])
-        return [d for d in range(self._source.keys.itemsize) if mask >> DIGIT_BITS * d & RADIX - 1]
+    def findings(self) -> tuple[int, np.ndarray]:
+        """Return the bits in which two keys of one segment differ, and the first one's counts."""
+        found = to_host(self._found[: 1 + self._counts_a_segment])
+        counts = found[1:].view(self._counts.dtype)[: self._counts_a_segment]
+        return int(found[0]), counts.reshape(-1, RADIX)
 
-    def counts(self) -> Array:
-        """Return on the host how often each digit has each value, in the first segment."""
-        return to_host(self._counts[: self._source.keys.itemsize * RADIX]).reshape(-1, RADIX)
+    def digits_in(self, bits: int) -> list[int]:
+        """Return the digits that hold any of the bits, from the lowest up; at least one."""
+        return [d for d, shift in enumerate(self.shifts) if bits >> shift & RADIX - 1] or [0]
 
-    def sort(self, digits: Sequence[int], target: Pairs, spare: Pairs | None = None) -> None:
-        """Sort into `target` by at least one digit, from the lowest up."""
-        gpu, shape, source = self._gpu, self._shape, self._source
-        spare = spare or (empty_like(source) if len(digits) > 1 else target)
-        status = gpu.empty((self._tiles + 1) * RADIX, self._count_dtype)
-        for remaining, digit in zip(reversed(range(len(digits))), digits, strict=True):
-            output = spare if remaining % 2 else target
-            digit_of = Digit(self._order, np.uint32(DIGIT_BITS * digit))
+    def sort(self, order: Order, digits: Sequence[int], stages: Sequence[Pairs]) -> None:
+        """Sort by each digit in turn, from one of the `stages` into the next."""
+        gpu, shape = self._gpu, self._shape
+        status = gpu.empty((self._tiles + _LOOK_AHEAD) * RADIX, self._counts.dtype)
+        for digit, source, target in zip(digits, stages, stages[1:], strict=False):
             gpu.clear(status.address, status.nbytes)
+            digit_of = Digit(order, np.uint32(self.shifts[digit]))
             counts = self._counts[digit * RADIX :]
-            arguments = source, output, digit_of, self._layout, counts, status, shape.per_thread
+            arguments = source, target, digit_of, self._layout, counts, status, shape.per_thread
             launch(gpu, _sort_by_digit, self._tiles, shape.block, *arguments)
-            source = output
+
+
+def alternating(
+    source: Pairs, target: Pairs, passes: int, spare: Pairs | None = None
+) -> list[Pairs]:
+    """Return the stages by which some passes get from `source` to `target`."""
+    spare = spare or (empty_like(source) if passes > 1 else target)
+    return [source, *(spare if left % 2 else target for left in reversed(range(passes)))]
 
 
 def tile_for(pairs: Pairs) -> tuning.Tile:
@@ -94,6 +112,7 @@ def tile_for(pairs: Pairs) -> tuning.Tile:
 def _count_digits(
     source: Items,
     order: Order,
+    skew: Scalar,
     layout: Items,
     tiles: int,
     out: Items,
@@ -116,7 +135,8 @@ def _count_digits(
             varying |= word ^ reference
             if block.position(per_thread, j) < valid:
                 for d in unrolled(digits):
-                    atomic.add(counts, d * RADIX + np.uint32(word >> DIGIT_BITS * d & RADIX - 1), 1)
+                    digit = word << skew >> DIGIT_BITS * d if d else word
+                    atomic.add(counts, d * RADIX + np.uint32(digit & RADIX - 1), 1)
         if start + valid == end or tile == last_tile:
             flush(counts, digits * RADIX, advance(out, segment * digits * RADIX))
     varying = block.reduce(varying, bitwise_or)
@@ -138,8 +158,9 @@ def _sort_by_digit(
     tile = claim_tile(status)
     start, begin, end, segment = layout[tile]
     valid = np.uint32(min(end - start, block.tile_size(per_thread)))
+    block.prefetch_ahead(source, start, end, per_thread)
     thread, ranker = simt.thread_index(), make_ranker()
-    own_status = advance(status, np.int64(tile + 1) * RADIX + thread)
+    own_status = advance(status, np.int64(tile + _LOOK_AHEAD) * RADIX + thread)
 
     keys = local_array(per_thread, item_type(source.keys))
     block.load(keys, source.keys, start, valid)
@@ -201,11 +222,15 @@ def _flag(status: Items, which: int) -> Scalar:
 def _look_back(own_status: Items) -> Scalar:
     """Return where this tile's keys with one digit go, from the status of the tiles before."""
     start, status = item_type(own_status)(0), advance(own_status, -RADIX)
+    words = local_array(_AT_ONCE, item_type(status))
     while True:
-        atomic.pause()
-        word = atomic.load(status, 0)
-        start += word & _flag(status, _OWN) - 1
-        if word & _flag(status, _INCLUSIVE):
-            return start
-        if word:
+        for k in unrolled(_AT_ONCE):
+            words[k] = atomic.load(advance(status, -RADIX * np.int32(k)), 0)
+        for k in unrolled(_AT_ONCE):
+            if not words[k]:
+                atomic.pause()
+                break
+            start += words[k] & _flag(status, _OWN) - 1
+            if words[k] & _flag(status, _INCLUSIVE):
+                return start
             status = advance(status, -RADIX)

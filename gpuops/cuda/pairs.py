@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..block.radix_sort import Pairs
-from ..runtime.language import Items, Scalar, is_null, item_type, struct
+from ..runtime.language import Items, Scalar, is_null, item_type, reinterpret, struct
 
 
 @struct
@@ -26,6 +26,7 @@ class ValuesOrRows:
     """An array of values or, if it is absent, row numbers. Both cases share their kernels."""
 
     array: Items
+    streamed = ("array",)
 
     @property
     def itemsize(self) -> int:
@@ -37,6 +38,33 @@ class ValuesOrRows:
 
     def __setitem__(self, i: Scalar, value: Scalar) -> None:
         self.array[i] = value
+
+
+@struct
+class _LowHalves:
+    """The low halves of 64-bit keys that all have the high half of `model[0]`."""
+
+    halves: Items
+    is_packed: bool  # Whether the array holds only low halves, or whole keys.
+    model: Items
+
+    def __getitem__(self, i: Scalar) -> Scalar:
+        return self.halves[i if self.is_packed else 2 * i]
+
+    def __setitem__(self, i: Scalar, half: Scalar) -> None:
+        if self.is_packed:
+            self.halves[i] = half
+        else:
+            reinterpret(self.halves, np.uint64)[i] = self.model[0] >> 32 << 32 | half
+
+
+def narrowed(stages: list[Pairs]) -> list[Pairs]:
+    """Move only the low halves of the keys between the first stage and the last."""
+    inner, model = range(1, len(stages) - 1), stages[0].keys
+    return [
+        Pairs(_LowHalves(pairs.keys.view(np.uint32), k in inner, model), pairs.values)
+        for k, pairs in enumerate(stages)
+    ]
 
 
 def pairs_of(keys: Any, values: Any) -> Pairs:

@@ -4,15 +4,20 @@ import numpy as np
 
 from ..block.radix_rank import DIGIT_BITS
 from ..block.radix_sort import Pairs
+from ..runtime.language import Items, Scalar, struct
 from ..runtime.launch import for_each
-from ..runtime.memory import Array, absent
-from ..thread.iterators import Constant, copy_item
-from ..thread.key_bits import Order
-from .onesweep import Onesweep, WholeArray, tile_for
-from .pairs import empty_like, pairs_of, values_of
+from ..runtime.memory import Array, absent, to_host
+from ..thread.iterators import Constant, Strided, Transform, copy_item
+from ..thread.key_bits import IntegerOrder, Order
+from ..thread.operators import bitwise_or
+from .onesweep import Onesweep, WholeArray, alternating, tile_for
+from .pairs import empty_like, narrowed, pairs_of, values_of
+from .reduce import reduce
 from .segmented_sort import classes_for, list_long_segments, sort_in_blocks, sort_listed
 from .short_runs import sort_short_ties
 
+_LARGE = 1 << 22  # From here on, one more launch or kernel is worth a saving in each pass.
+_SAMPLE, _MARGIN_BITS = 2048, 2
 _EXPECTED_TIES = 12  # With runs of ties this long, finishing them costs about one more pass.
 
 
@@ -36,19 +41,56 @@ def _sort(source: Pairs, order: Order) -> Pairs:
         sort_in_blocks(source, target, Constant((0, size)), 1, order, one_block)
         return target
 
-    shape = tile_for(source)
-    sweep = Onesweep(source, order, WholeArray(size, shape.size), shape.count(size), 1)
-    digits = sweep.varying_digits() or [0]
-    leading = _telling_digits(sweep.counts(), digits, size) if len(digits) > 4 else digits
-    if len(leading) + 1 >= len(digits):
-        sweep.sort(digits, target)
-        return target
-
-    by_leading = empty_like(source)
-    sweep.sort(leading, by_leading, spare=target)
-    unsorted = sort_short_ties(by_leading, target, order, DIGIT_BITS * leading[0])
-    sort_listed(by_leading, target, list_long_segments(source, unsorted, len(unsorted)), order)
+    sweep, varying, counts = _count(source, order, _guess_skew(source.keys, order))
+    digits = sweep.digits_in(varying)
+    leading = _telling_digits(counts, digits, size) if len(digits) > 4 else digits
+    if len(leading) + 1 < len(digits):
+        by_leading = empty_like(source)
+        sweep.sort(order, leading, alternating(source, by_leading, len(leading), spare=target))
+        unsorted = sort_short_ties(by_leading, target, order, sweep.shifts[leading[0]])
+        sort_listed(by_leading, target, list_long_segments(source, unsorted, len(unsorted)), order)
+    elif _can_narrow(source.keys, order, varying) and len(digits) > 1:
+        stages = alternating(source, target, len(digits))
+        sweep.sort(
+            IntegerOrder(np.uint32(order.last_key() & 0xFFFFFFFF ^ 0xFFFFFFFF)),
+            digits,
+            narrowed(stages),
+        )
+    else:
+        sweep.sort(order, digits, alternating(source, target, len(digits)))
     return target
+
+
+def _count(source: Pairs, order: Order, skew: int) -> tuple[Onesweep, int, np.ndarray]:
+    size, shape = len(source.keys), tile_for(source)
+    sweep = Onesweep(source, order, WholeArray(size, shape.size), shape.count(size), 1, skew)
+    varying, counts = sweep.findings()
+    is_covered = varying >> 8 * source.keys.itemsize - skew == 0
+    return (sweep, varying, counts) if is_covered else _count(source, order, 0)
+
+
+def _guess_skew(keys: Array, order: Order) -> int:
+    """Lower the digits where a sample says that the top one would tell next to nothing."""
+    if keys.itemsize < 8 or len(keys) < _LARGE:
+        return 0
+    sample = Transform(order, Strided(keys, 0, len(keys) // _SAMPLE))
+    varying = int(to_host(reduce(_Differences(sample), _SAMPLE, bitwise_or))[0])
+    # Rare keys, such as the smallest of uniform floats, differ a little higher up.
+    constant_bits = 64 - varying.bit_length() - _MARGIN_BITS
+    return constant_bits if 0 < constant_bits < DIGIT_BITS else 0
+
+
+@struct
+class _Differences:
+    words: Items
+
+    def __getitem__(self, i: int) -> Scalar:
+        return self.words[i] ^ self.words[0]
+
+
+def _can_narrow(keys: Array, order: Order, varying: int) -> bool:
+    is_wide_integer = keys.itemsize == 8 and isinstance(order, IntegerOrder)
+    return is_wide_integer and len(keys) >= _LARGE and varying >> 32 == 0
 
 
 def _telling_digits(counts: np.ndarray, digits: list[int], size: int) -> list[int]:

@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from .. import block, warp
-from ..runtime import simt
-from ..runtime.language import Items, choose, device, item_type, local_array, popcount, unrolled
+from .. import block
+from ..runtime.language import Items, device, item_type, local_array, unrolled
 from ..runtime.launch import gpu_of, item_dtype, launch
 from ..runtime.memory import Array
 from ..thread.iterators import WithFirst
 from ..thread.operators import Op
 from . import tuning
 from .scan_by_key import span_dtype
-from .select import copy_kept
+from .select import copy_kept, store_kept
 from .tiles import claim, load_flags, new_status, trimmed
 
 
@@ -42,22 +41,20 @@ def _reduce_runs(
     per_thread: int,
 ) -> None:
     tile = claim(status, size, per_thread)
+    block.prefetch_ahead((heads, source), tile.start, size, per_thread)
+    is_head = load_flags(heads, tile, per_thread)
     items = local_array(per_thread, item_type(source))
     block.load(items, source, tile.start, tile.valid)
-    is_head = load_flags(heads, tile, per_thread)
-    runs_before, total_before = block.inclusive_scan(items, op, is_head, tile.look_back)
-    first = tile.start + block.position(per_thread, 0)
-    runs_before = choose(first < 32, 0, runs_before)
+    runs_before = block.exclusive_scan(items, op, is_head, tile.look_back)
 
-    # A head ends the run before it. No head ends the last run, so its last item does.
-    runs, lane, last = runs_before, simt.lane_index(), np.uint32(min(size - 1 - first, 1 << 30))
-    for j in unrolled(per_thread):
-        row_heads = simt.ballot(is_head >> j & 1)
-        run = runs + popcount(row_heads & warp.lanes_up_to()) - 1
-        previous = simt.shuffle(choose(lane == 31, total_before, items[j]), lane - 1)
-        if is_head >> j & 1 and run > 0:
-            run_totals[run - 1] = previous
-        if last == 32 * j:
-            run_totals[run], count[0] = items[j], run + 1
-        runs, total_before = runs + popcount(row_heads), items[j]
-    copy_kept(labels, run_labels, is_head, first, runs_before, per_thread)
+    # A head ends the run before it, so the first head ends none, and none ends the last run.
+    first = tile.start + block.position(per_thread, 0)
+    ends_a_run = is_head & ~np.uint32(first == 0)
+    store_kept(items, run_totals, ends_a_run, max(runs_before - 1, 0))
+    runs = copy_kept(labels, run_labels, is_head, first, runs_before, per_thread)
+    if tile.is_last:
+        for j in unrolled(per_thread):
+            if first + 32 * j == size - 1:
+                last = source[size - 1]
+                total = last if is_head >> j & 1 else item_type(source)(op(items[j], last))
+                run_totals[runs - 1], count[0] = total, runs

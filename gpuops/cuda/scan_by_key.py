@@ -42,13 +42,15 @@ def _scan_tile(
     per_thread: int,
 ) -> None:
     tile = claim(status, size, per_thread)
+    block.prefetch_ahead((heads, source), tile.start, size, per_thread)
+    is_head = load_flags(heads, tile, per_thread)
     items = local_array(per_thread, item_type(source))
     block.load(items, source, tile.start, tile.valid)
-    is_head = load_flags(heads, tile, per_thread)
-    _, total_before = block.inclusive_scan(items, op, is_head, tile.look_back)
-    if initial is not None:
+    if initial is None:
+        block.inclusive_scan(items, op, is_head, tile.look_back)
+    else:
+        block.exclusive_scan(items, op, is_head, tile.look_back)
         start = item_type(source)(initial)
-        block.shift_items(items, total_before)
         for j in unrolled(per_thread):
             items[j] = start if is_head >> j & 1 else item_type(source)(op(start, items[j]))
     block.store(items, out, tile.start, tile.valid)

@@ -8,6 +8,7 @@ from ..runtime import simt
 from ..runtime.language import (
     Items,
     Scalar,
+    advance,
     choose,
     device,
     item_type,
@@ -23,6 +24,7 @@ from . import tuning
 from .tiles import claim, load_flags, new_status, trimmed
 
 _LOADS_IN_FLIGHT = 8
+SOURCES = 1
 _COUNT = np.dtype(np.int64)
 
 
@@ -47,6 +49,9 @@ def _select_tile(
     per_thread: int,
 ) -> None:
     tile = claim(status, size, per_thread)
+    block.prefetch_ahead(flags, tile.start, size, per_thread)
+    if SOURCES:
+        block.prefetch_ahead(sources, tile.start, size, per_thread)
     kept = load_flags(flags, tile, per_thread)
     before_warp, in_tile = scan_warps(warp.inclusive_scan(popcount(kept), add), add)
     before_tile = tile.look_back.total_before(np.int64(in_tile), add)
@@ -62,16 +67,24 @@ def _select_tile(
 def copy_kept(
     source: Items, output: Items, kept: Scalar, first: Scalar, slot: Scalar, per_thread: int
 ) -> int:
-    """Copy this warp's flagged items to `output[slot]` and on. Only those are read."""
+    """Do `store_kept` for items that are still in memory. Only the kept ones are read."""
     batch = local_array(min(per_thread, _LOADS_IN_FLIGHT), item_type(source))
     for part in unrolled((per_thread + len(batch) - 1) // len(batch)):
         flags, row = kept >> part * len(batch), first + 32 * len(batch) * part
         for j in unrolled(len(batch)):
             if flags >> j & 1:
                 batch[j] = source[row + 32 * j]
-        for j in unrolled(len(batch)):
-            lanes = simt.ballot(flags >> j & 1)
-            if flags >> j & 1:
-                output[slot + popcount(lanes & warp.lanes_below())] = batch[j]
-            slot += popcount(lanes)
-    return 0
+        slot = store_kept(batch, output, flags, slot)
+    return slot
+
+
+@device
+def store_kept(items: Items, output: Items, kept: Scalar, slot: Scalar) -> Scalar:
+    """Write this warp's flagged items to `output[slot]` and on. Return the slot after them."""
+    written = np.uint32(0)
+    for j in unrolled(len(items)):
+        lanes = simt.ballot(kept >> j & 1)
+        if kept >> j & 1:
+            advance(output, slot)[written + popcount(lanes & warp.lanes_below())] = items[j]
+        written += popcount(lanes)
+    return slot + written

@@ -6,6 +6,7 @@ A block ranks one tile. It holds a margin on each side too, for the runs that cr
 import numpy as np
 
 from .. import warp
+from ..block import prefetch_ahead
 from ..block.histogram import clear
 from ..block.radix_sort import Pairs
 from ..runtime import atomic, simt
@@ -13,6 +14,7 @@ from ..runtime.language import (
     Function,
     Items,
     Scalar,
+    advance,
     device,
     item_type,
     leading_zeros,
@@ -29,6 +31,7 @@ from ..thread.search import lower_bound, upper_bound
 from . import tuning
 
 LONGEST = 64
+_UNROLL = 4
 _MARGIN_ROWS = LONGEST // 32
 BOUNDS = np.dtype([("", np.int64), ("", np.int64)])
 
@@ -93,23 +96,31 @@ class _Window:
         """Return where an item goes when its run is sorted stably."""
         word, result, other = self.words[place], begin, begin
         while other < end:
-            rival = self.words[other]
-            result += np.int32(rival <= word if other < np.int32(place) else rival < word)
-            other += 1
+            rivals, before, left = advance(self.words, other), np.int32(place) - other, end - other
+            for k in unrolled(_UNROLL):
+                goes_first = _is_before(rivals[k], word, np.int32(k) < before)
+                result += np.int32(goes_first & (np.int32(k) < left))
+            other += _UNROLL
         return result
 
 
 @device
-def _load_window(keys: Items, size: int, order: Order, per_thread: int) -> _Window:
+def _is_before(rival: Scalar, word: Scalar, wins_ties: bool) -> bool:
+    return (rival < word) | (rival == word) & wins_ties
+
+
+@device
+def _load_window(source: Pairs, size: int, order: Order, per_thread: int) -> _Window:
     """Words outside the array repeat its first or last. The heads are left to the caller."""
-    words = simt.shared_per_warp(32 * (per_thread + 1), item_type(keys))
+    words = simt.shared_per_warp(32 * (per_thread + 1), item_type(source.keys))
     heads = simt.shared_per_warp(per_thread + 1, np.uint32)
     tile_rows = simt.block_warps() * per_thread
     origin = np.int64(simt.block_index()) * (32 * tile_rows) - LONGEST
+    prefetch_ahead(source, origin + LONGEST, size, per_thread)
     for j in unrolled(per_thread + 1):
         place = j * simt.block_threads() + simt.thread_index()
         if j < per_thread or simt.warp_index() < 2 * _MARGIN_ROWS:
-            words[place] = order(keys[max(min(origin + place, size - 1), 0)])
+            words[place] = order(source.keys[max(min(origin + place, size - 1), 0)])
     return _Window(words, heads, origin, tile_rows + 2 * _MARGIN_ROWS)
 
 
@@ -132,7 +143,7 @@ def _sort_segments(
     segment, stop = bounds[2 * simt.block_index()], bounds[2 * simt.block_index() + 1]
     if stop - segment < 2:
         return
-    window = _load_window(source.keys, size, order, per_thread)
+    window = _load_window(source, size, order, per_thread)
     clear(window.heads, window.rows)
     segment += simt.thread_index()
     while segment < stop:
@@ -153,7 +164,7 @@ def _sort_segments(
 def _sort_ties(
     source: Pairs, target: Pairs, size: int, high_bits: _HighBits, unsorted: Items, per_thread: int
 ) -> None:
-    window = _load_window(source.keys, size, high_bits.order, per_thread)
+    window = _load_window(source, size, high_bits.order, per_thread)
     words = window.words
     simt.barrier()
     for j in unrolled(per_thread + 1):

@@ -67,7 +67,11 @@ def _sorting_bytes(shape: Tile, pair_bytes: int) -> int:
 @functools.cache
 def scan(item_bytes: int) -> Tile:
     """Return the tile of a scan, by key or not."""
-    return tile(256, max(min(16, 128 // item_bytes), 1), 4 if item_bytes <= 8 else 2)
+    return tile(
+        256,
+        min(15, 120 // item_bytes - 1 | 1) if item_bytes < 64 else 1,
+        4 if item_bytes <= 8 else 2,
+    )
 
 
 @functools.cache

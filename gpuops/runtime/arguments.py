@@ -2,7 +2,7 @@
 
 import functools
 import struct
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -19,51 +19,62 @@ _WORD, _DOUBLE = struct.Struct("q"), struct.Struct("d")
 
 def describe(value: Any, words: list[int]) -> Hashable:
     """Return a value's description, and append one int64 for each array or number in it."""
-    kind = type(value)
-    if kind is DeviceArray:
-        words.append(value.address)
-        return _describe_array(value.dtype)
-    if kind is int:
-        words.append(_signed(value))
-        return "int64" if value < 2**63 else "uint64"
-    if isinstance(value, np.ndarray):
-        if not value.flags.c_contiguous:
-            raise ValueError("a kernel's arrays must be contiguous")
-        words.append(value.ctypes.data)
-        return _describe_array(value.dtype)
-    if isinstance(value, tuple):
-        return (TUPLE, *[describe(part, words) for part in value])
+    return _describer(type(value))(value, words)  # type: ignore[arg-type]
+
+
+@functools.cache
+def _describer(kind: type) -> Callable[[Any, list[int]], Hashable]:
+    """This runs for every argument of every launch, so each type's way is looked up once."""
     if (fields := getattr(kind, STRUCT_FIELDS, None)) is not None:
-        return (STRUCT, code_of(kind), *[describe(getattr(value, f), words) for f in fields])
+        return lambda value, words: (
+            STRUCT,
+            code_of(kind),
+            *[describe(getattr(value, name), words) for name in fields],
+        )
+    if issubclass(kind, tuple):
+        return lambda value, words: (TUPLE, *[_describer(type(v))(v, words) for v in value])
+    if issubclass(kind, DeviceArray | Absent | np.ndarray):
+        return _host_array if issubclass(kind, np.ndarray) else _device_array
     if kind is static:
-        return (LITERAL, int(value))
-    if value is None:
-        return None
-    if callable(value):
-        return (CONSTANT, code_of(value))
-    if kind is Absent:
-        words.append(0)
-        return _describe_array(value.dtype)
-    return _describe_scalar(value, words)
+        return lambda value, _: (LITERAL, int(value))
+    if kind is type(None):
+        return lambda *_: None
+    if issubclass(kind, Callable):  # type: ignore[arg-type]
+        return lambda value, _: (CONSTANT, code_of(value))
+    if issubclass(kind, np.void):
+        return lambda value, words: describe(tuple(value), words)
+    return _integer if kind is int else _scalar
 
 
-def _signed(value: int) -> int:
+def _device_array(array: DeviceArray | Absent, words: list[int]) -> Hashable:
+    words.append(array.address)
+    return _describe_array(array.dtype)
+
+
+def _host_array(array: np.ndarray, words: list[int]) -> Hashable:
+    if not array.flags.c_contiguous:
+        raise ValueError("a kernel's arrays must be contiguous")
+    words.append(array.ctypes.data)
+    return _describe_array(array.dtype)
+
+
+def _integer(value: int, words: list[int]) -> Hashable:
     if not -(2**63) <= value < 2**64:
         raise OverflowError(f"{value} does not fit in 64 bits")
-    return value - 2**64 if value >= 2**63 else value
+    words.append(value - 2**64 if value >= 2**63 else value)
+    return "uint64" if value >= 2**63 else "int64"
 
 
-def _describe_scalar(value: Any, words: list[int]) -> Hashable:
-    if isinstance(value, np.void):
-        return describe(tuple(value[name] for name in value.dtype.names or ()), words)
-    scalar: Any = np.asarray(value)
-    name = _describe_item(scalar.dtype)
-    if scalar.ndim:
-        raise TypeError(f"a kernel cannot take a {type(value).__name__}")
+def _scalar(value: Any, words: list[int]) -> Hashable:
+    if not isinstance(value, np.generic):
+        if not isinstance(value, int | float):
+            raise TypeError(f"a kernel cannot take a {type(value).__name__}")
+        value = np.asarray(value)[()]
+    name: Any = _describe_item(value.dtype)
     if name in ("float32", "float64"):
         words.append(_WORD.unpack(_DOUBLE.pack(value))[0])
     else:
-        words.append(_signed(int(scalar.view(name))))
+        _integer(int(value if value.dtype.kind in "biu" else value.view(name)), words)
     return name
 
 

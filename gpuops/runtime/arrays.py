@@ -73,3 +73,4 @@ class Absent:
     """Stands for an array that is not there. Kernels see a null pointer."""
 
     dtype: np.dtype[Any]
+    address = 0

@@ -132,8 +132,11 @@ def copy_bytes(target: Items, source: Items, count: Scalar) -> None:
     raise kernel_only()
 
 
-def prefetch(array: Items, index: Scalar) -> None:
-    """Ask a CPU to fetch an item into its cache. The index may be out of range."""
+def prefetch(source: Items, index: Scalar) -> None:
+    """Start fetching an item into the cache. On a CPU, the index may be out of range.
+
+    For an iterator it fetches the fields that its class attribute `streamed` names, if any.
+    """
     raise kernel_only()
 
 

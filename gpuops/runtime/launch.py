@@ -26,14 +26,11 @@ def launch(gpu: Gpu, function: Function, blocks: int, shape: BlockShape, *args: 
     """Queue `function(*args)` on every thread of `blocks` blocks."""
     words: list[int] = []
     launcher = gpu.launcher(describe((function, *args), words), shape)
-    if not blocks:
-        return
-    if trace.active():
-        with trace.timed("kernels"):
+    with trace.timed("kernels"):
+        if blocks:
             launcher(blocks, words)
+        if trace.active():
             gpu.synchronize()
-    else:
-        launcher(blocks, words)
 
 
 def gpu_of(*arguments: Any) -> Gpu:

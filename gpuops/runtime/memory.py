@@ -64,7 +64,9 @@ class Host:
     def put(self, array: Array) -> np.ndarray[Any, Any]:
         """Return the array, contiguous and on the host."""
         if isinstance(array, DeviceArray):
-            return self.concatenate([array])
+            result = self.empty(array.size, array.dtype)
+            array.space.download(result.ctypes.data, array)
+            return result
         return array if array.flags.aligned and array.flags.c_contiguous else array.copy()
 
     def concatenate(self, arrays: Sequence[Array]) -> np.ndarray[Any, Any]:

@@ -56,19 +56,12 @@ def run_tasks(function: Function, count: int, *args: Any) -> None:
     """Call `function(task, *args)` for each task below `count`, and wait for them all."""
     words: list[int] = []
     kernel = native_kernel(describe((function, *args), words))
-    if trace.active():
-        with trace.timed("kernels"):
-            _run(kernel, count, words)
-    else:
-        _run(kernel, count, words)
-
-
-def _run(kernel: NativeKernel, count: int, words: list[int]) -> None:
     packed = array.array("q", words)
-    if count == 1:
-        kernel.call(0, packed.buffer_info()[0])
-    elif count > 1:
-        _pool().run(kernel, count, packed.buffer_info()[0])
+    with trace.timed("kernels"):
+        if count == 1:
+            kernel.call(0, packed.buffer_info()[0])
+        elif count > 1:
+            _pool().run(kernel, count, packed.buffer_info()[0])
 
 
 @struct

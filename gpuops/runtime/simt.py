@@ -66,6 +66,11 @@ def match_bit(value: Scalar, bit: Scalar) -> Scalar:
     raise kernel_only()
 
 
+def match_word(value: Scalar) -> Scalar:
+    """Return the mask of the lanes that have the same uint32."""
+    raise kernel_only()
+
+
 def shuffle(value: Scalar, lane: Scalar) -> Scalar:
     """Return the `value` of another lane (modulo 32)."""
     raise kernel_only()

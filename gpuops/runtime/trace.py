@@ -32,6 +32,7 @@ class Recording:
 
 _recordings: ContextVar[tuple[Recording, ...]] = ContextVar("recordings", default=())
 _timing: ContextVar[str | None] = ContextVar("timing", default=None)
+_UNTIMED = contextlib.nullcontext()
 active = _recordings.get
 
 
@@ -59,9 +60,13 @@ def moved(to_device: int = 0, to_host: int = 0) -> None:
         record.bytes_to_host += to_host
 
 
-@contextlib.contextmanager
-def timed(activity: str) -> Iterator[None]:
+def timed(activity: str) -> contextlib.AbstractContextManager[None]:
     """Count the time inside toward `activity`, unless it already counts toward another."""
+    return _timed(activity) if active() else _UNTIMED
+
+
+@contextlib.contextmanager
+def _timed(activity: str) -> Iterator[None]:
     outer, began = _timing.get(), time.perf_counter()
     token = _timing.set(activity)
     try:

@@ -35,6 +35,7 @@ class Transform:
 
     function: Callable[..., Any]
     source: Items
+    streamed = ("source",)
 
     def __getitem__(self, i: int) -> Scalar:
         return self.function(self.source[i])
@@ -46,6 +47,7 @@ class Cast:
 
     source: Items
     scalar_type: Any
+    streamed = ("source",)
 
     def __getitem__(self, i: int) -> Scalar:
         return self.scalar_type(self.source[i])
@@ -56,6 +58,7 @@ class Zip:
     """A tuple with one item from each of `sources`. Also an output."""
 
     sources: tuple[Items, ...]
+    streamed = ("sources",)
 
     def __getitem__(self, i: int) -> Scalar:
         return map_tuple(_read, self.sources, i)
@@ -80,6 +83,7 @@ class Permutation:
 
     source: Items
     indices: Items
+    streamed = ("indices",)
 
     def __getitem__(self, i: int) -> Scalar:
         return self.source[self.indices[i]]
@@ -113,6 +117,7 @@ class Changes:
     """True where `keys[i]` differs from the key before it: the heads of runs of equal keys."""
 
     keys: Items
+    streamed = ("keys",)
 
     def __getitem__(self, i: int) -> bool:
         return self.keys[i] != self.keys[i - 1]
@@ -124,6 +129,7 @@ class Adjacent:
 
     items: Items
     op: Callable[..., Any]
+    streamed = ("items",)
 
     def __getitem__(self, i: int) -> Scalar:
         return self.op(self.items[i], self.items[i - 1])
@@ -134,6 +140,7 @@ class WithFirst:
     """`heads`, but true at position 0, where `heads` is not read."""
 
     heads: Items
+    streamed = ("heads",)
 
     def __getitem__(self, i: int) -> bool:
         return i == 0 or self.heads[i]

@@ -25,6 +25,7 @@ class AtMost:
 
     words: Items
     bound: Scalar
+    streamed = ("words",)
 
     def __getitem__(self, i: int) -> bool:
         return self.words[i] <= self.bound

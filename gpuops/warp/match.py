@@ -7,10 +7,19 @@ from ..runtime.language import Scalar, device, unrolled
 
 
 @device
-def match(value: Scalar, bits: int) -> Scalar:
-    """Return to each lane the mask of the lanes whose low `bits` (a constant) equal its own."""
+def match(value: Scalar) -> Scalar:
+    """Return to each lane the mask of the lanes whose value has the same bits as its own."""
+    words, peers = simt.to_words(value), np.uint32(0xFFFFFFFF)
+    for k in unrolled(len(words)):
+        peers &= simt.match_word(words[k])
+    return peers
+
+
+@device
+def match_byte(value: Scalar) -> Scalar:
+    """`match` the low 8 bits, by votes, which is faster where most lanes differ."""
     peers = np.uint32(0xFFFFFFFF)
-    for bit in unrolled(bits):
+    for bit in unrolled(8):
         peers &= simt.match_bit(value, 1 << bit)
     return peers
 

@@ -10,9 +10,18 @@ FRAME, THREAD_WORDS = 12, 256
 START = 1  # RESUME, before the first step.
 
 # What a thread can wait for. Those from SYNC_WARP on need the whole warp.
-BARRIER, PAUSE, SYNC_WARP, BALLOT, MATCH_BIT, SHUFFLE, SHUFFLE_UP = range(7)
-WAITS = ("barrier", "pause", "sync_warp", "ballot", "match_bit", "shuffle", "shuffle_up")
-_ARITIES = (0, 0, 0, 1, 2, 2, 2)
+BARRIER, PAUSE, SYNC_WARP, BALLOT, MATCH_BIT, MATCH_WORD, SHUFFLE, SHUFFLE_UP = range(8)
+_ARITIES = {
+    "barrier": 0,
+    "pause": 0,
+    "sync_warp": 0,
+    "ballot": 1,
+    "match_bit": 2,
+    "match_word": 1,
+    "shuffle": 2,
+    "shuffle_up": 2,
+}
+WAITS = tuple(_ARITIES)
 SHARED_BYTES = 227 << 10
 
 _RUNTIME = f"""
@@ -73,7 +82,7 @@ def _definitions(shared_arrays):
     for name, field in _FIELDS.items():
         yield f"""define i32 @simt_{name}() alwaysinline {{
           %r = call i32 @read(i32 {field})  ret i32 %r }}"""
-    for code, (name, arity) in enumerate(zip(WAITS, _ARITIES, strict=True)):
+    for code, (name, arity) in enumerate(_ARITIES.items()):
         given = ["i32 %a", "i32 %b"][:arity]
         padded = [*given, "i32 0", "i32 0"][:2]
         yield f"""define i32 @simt_{name}({", ".join(given)}) alwaysinline {{

@@ -77,6 +77,11 @@ class Grid:
                 below = lane - operand if lane >= operand else lane
                 source = operand & 31 if wait == thread.SHUFFLE else below
                 me[thread.RESULT] = self.state(place, first + source)[thread.VALUE]
+            elif wait == thread.MATCH_WORD:
+                me[thread.RESULT] = 0
+                for other in range(32):
+                    is_peer = self.state(place, first + other)[thread.VALUE] == me[thread.VALUE]
+                    me[thread.RESULT] |= is_peer << other
             else:
                 me[thread.RESULT] = votes if wait == thread.BALLOT or votes >> lane & 1 else ~votes
             me[thread.READY] = 1

@@ -77,7 +77,7 @@ def _primitive(name: str, emit: Emitter, *args: Value) -> Value:
 
 for _name in ("thread_index", "block_index", "block_count", "block_threads", "barrier"):
     IMPLEMENTATIONS[getattr(simt, _name)] = functools.partial(_primitive, _name)
-for _name in ("sync_warp", "match_bit", "opaque"):
+for _name in ("sync_warp", "match_bit", "match_word", "opaque"):
     IMPLEMENTATIONS[getattr(simt, _name)] = functools.partial(_primitive, _name)
 IMPLEMENTATIONS[atomic.pause] = functools.partial(_primitive, "pause")
 

@@ -140,10 +140,16 @@ def _copy_bytes(emit: Emitter, target: Value, source: Value, count: Value) -> No
 
 
 @implements(language.prefetch)
-def _prefetch(emit: Emitter, array: Value, index: Value) -> None:
-    if isinstance(array.kind, types.CPointer):  # An iterator has no one address to fetch.
-        address = as_array(emit, emit.address(array, index), types.uint8)
+def _prefetch(emit: Emitter, source: Value, index: Value) -> None:
+    if isinstance(source.kind, types.CPointer):
+        address = as_array(emit, emit.address(source, index), types.uint8)
         emit.call_symbol("simt_prefetch", I32, address.ir)
+    elif isinstance(source.kind, Struct):
+        for name in getattr(source.kind.cls.value, "streamed", ()):
+            _prefetch(emit, _attribute(emit, source, name), index)
+    elif isinstance(source.kind, types.BaseTuple):
+        for part in emit.unpack(source):
+            _prefetch(emit, part, index)
 
 
 @implements(language.choose)

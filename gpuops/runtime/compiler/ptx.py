@@ -22,8 +22,9 @@ _PRIMITIVES = {
     "block_count()": "%r = call i32 @llvm.nvvm.read.ptx.sreg.nctaid.x()",
     "barrier()": f"call void @llvm.nvvm.barrier0() {_NOTHING}",
     "sync_warp()": f"call void @llvm.nvvm.bar.warp.sync(i32 -1) {_NOTHING}",
-    "pause()": _NOTHING,
-    "prefetch(ptr %at)": _NOTHING,
+    "pause()": f'call void asm sideeffect "nanosleep.u32 100;", ""() {_NOTHING}',
+    "prefetch(ptr %at)": "%global = addrspacecast ptr %at to ptr addrspace(1) "
+    f'call void asm sideeffect "prefetch.global.L2 [$0];", "l"(ptr addrspace(1) %global) {_NOTHING}',
     "ballot(i32 %v)": "%p = icmp ne i32 %v, 0 "
     "%r = call i32 @llvm.nvvm.vote.ballot.sync(i32 -1, i1 %p)",
     "shuffle(i32 %v, i32 %n)": "%r = call i32 "
@@ -32,6 +33,7 @@ _PRIMITIVES = {
     "@llvm.nvvm.shfl.sync.up.i32(i32 -1, i32 %v, i32 %n, i32 0)",
     "match_bit(i32 %v, i32 %n)": f'%r = call i32 asm sideeffect "{_MATCH_BIT}", '
     '"=r,r,r"(i32 %v, i32 %n) convergent',
+    "match_word(i32 %v)": "%r = call i32 @llvm.nvvm.match.any.sync.i32(i32 -1, i32 %v)",
     "opaque(i32 %v)": '%r = call i32 asm sideeffect "mov.u32 $0, $1;", "=r,r"(i32 %v)',
 }
 # LLVM aborts the process on an intrinsic that it cannot lower, so list the known good ones.
