@@ -28,7 +28,7 @@ class _Anchored:
         return self.items[i]
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(slots=True, repr=False, eq=False)
 class Iterator:
     """A sequence that is computed inside the kernel that reads it. Any primitive accepts one."""
 

@@ -77,9 +77,7 @@ def top_k(keys: ArrayLike, k: int, largest: bool = True) -> tuple[ArrayLike, Arr
     k = min(as_count("k", k), items.size)
     share = k / max(items.size, 1)
     call = Call(items, cost=1 + _COST * share, returned=2 * share)
-    array = call.array(items)
-    rows = unchecked.top_k(array, k, None, bool(largest))
-    return call.result((unchecked.gather(array, rows), rows))
+    return call.result(unchecked.top_k(call.array(items), k, None, bool(largest)))
 
 
 _Sorter = Callable[[Array | None], tuple[Array, Array]]

@@ -20,7 +20,8 @@ from ..thread.key_bits import order_of, word_dtype
 from ..thread.operators import Op
 from ..thread.radix_select import AtMost, NextDigit
 
-_SELECT_DIGIT_BITS = 11
+_SELECT_DIGIT_BITS = 12
+_MOST_KEPT_ALIVE = 1 << 16
 
 
 def backend(name: str, *arguments: object) -> ModuleType:
@@ -189,19 +190,23 @@ def histogram(ids: Items, size: int, bins: int) -> Array:
     return backend("histogram", ids).histogram(ids, size, bins)
 
 
-def top_k(keys: Array, k: int, bits: int | None = None, descending: bool = False) -> Array:
-    """Return the first `k` rows that `argsort` would, without sorting the rest."""
+def top_k(
+    keys: Array, k: int, bits: int | None = None, descending: bool = False
+) -> tuple[Array, Array]:
+    """Return the first `k` keys and rows that `argsort` would, without sorting the rest."""
     size = len(keys)
-    if k == 0:
-        return space_of(keys).empty(0, np.int64)
-    if 4 * k >= size:
-        return argsort(keys, bits, descending)[1][:k]
+    if k == 0 or 4 * k >= size:
+        best, rows = argsort(keys if k else keys[:0], bits, descending)
+        return best[:k], rows[:k]
     # The k-th word of a sample is never below the k-th of all, and lets about k * step rows pass.
-    step = max(1, math.isqrt(size // k) // 4)
+    step = max(1, math.isqrt(size // k) // 8)
     words = Transform(order_of(keys.dtype, descending), raw(keys))
     bound = _kth_word(Strided(words, 0, step), size // step, k, word_dtype(keys.dtype))
     rows, candidates = select((Counting(0), raw(keys)), AtMost(words, bound), size)
-    return gather(rows, argsort(candidates.view(keys.dtype), bits, descending)[1][:k])
+    best, rows = sort_by_key(candidates.view(keys.dtype), rows, bits, descending)
+    if len(rows) > _MOST_KEPT_ALIVE + 4 * k:  # Many keys tie, and a slice would hold them all.
+        return best[:k].copy(), rows[:k].copy()
+    return best[:k], rows[:k]
 
 
 def _kth_word(words: Items, size: int, k: int, dtype: np.dtype) -> Scalar:

@@ -16,15 +16,21 @@ class EvenBins:
 
     Scaling is monotonic and takes each edge to within `margin` of its number. So a value
     whose scaled fraction is further than that from a whole number lies between two edges.
+    Edges are computed rather than stored, so that a launch need not wait for an upload.
     """
 
-    edges: Items
     low: Scalar
     high: Scalar
     scale: Scalar
     margin: Scalar
     one_less_margin: Scalar
-    last: np.int32
+    start: Scalar
+    step: Scalar
+    last: int
+
+    def edge(self, k: np.int32) -> Scalar:
+        """Return the lower edge of bin `k`."""
+        return type_of(self.low)(type_of(self.step)(k) * self.step + self.start)
 
     def __call__(self, item: Scalar) -> np.int32:
         value = type_of(self.low)(item)
@@ -35,10 +41,11 @@ class EvenBins:
         fraction = scaled - type_of(scaled)(guess)
         if (fraction > self.margin) & (fraction < self.one_less_margin):
             return guess
-        guess = min(guess, self.last)
-        if value < self.edges[guess]:
+        last = np.int32(self.last)
+        guess = min(guess, last)
+        if value < self.edge(guess):
             return guess - 1
-        return guess + 1 if guess < self.last and value >= self.edges[guess + 1] else guess
+        return guess + 1 if guess < last and value >= self.edge(guess + 1) else guess
 
 
 @struct
