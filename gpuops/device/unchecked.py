@@ -15,7 +15,7 @@ from ..runtime.language import Items, Scalar
 from ..runtime.launch import for_each, item_dtype
 from ..runtime.memory import Array, space_of, to_host
 from ..thread import operators
-from ..thread.iterators import Cast, Counting, Permutation, Strided, Transform, WithFirst, copy_item
+from ..thread.iterators import Counting, Permutation, Strided, Transform, WithFirst, copy_item
 from ..thread.key_bits import order_of, word_dtype
 from ..thread.operators import Op
 from ..thread.radix_select import AtMost, NextDigit
@@ -153,29 +153,6 @@ def select(sources: tuple[Items, ...], flags: Items, size: int) -> tuple[Array, 
         space = space_of(*sources, flags)
         return tuple(space.empty(0, item_dtype(source)) for source in sources)
     return backend("select", *sources, flags).select(sources, flags, size)
-
-
-class Selector:
-    """`select` for sources that come one at a time. The CPU reads the flags only once for all."""
-
-    def __init__(self, flags: Items, size: int) -> None:
-        self._flags, self._size = flags, size
-        on_cpu = size > 0 and not space_of(flags).on_gpu
-        self._marks = backend("select", flags).mark(flags, size) if on_cpu else None
-
-    @functools.cached_property
-    def count(self) -> int:
-        """How many flags are true."""
-        if self._marks is not None:
-            return int(self._marks.before[-1])
-        counted = Cast(self._flags, np.int64)
-        return int(reduce(counted, self._size, operators.add)) if self._size else 0
-
-    def __call__(self, source: Items) -> Array:
-        """Return the items of `source` whose flag is true."""
-        if self._marks is not None:
-            return backend("select", self._marks).compact(source, self._marks)
-        return select((source,), self._flags, self._size)[0]
 
 
 def run_starts(heads: Items, size: int) -> Array:
