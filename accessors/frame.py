@@ -11,12 +11,16 @@ import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
 
 from ..plan.collect import collect
-from ..plan.expressions import Reference
-from ..plan.nodes import Node, Project, Source
+from ..plan.expressions import Expression, Reference
+from ..plan.nodes import Extend, Node, Project, Source
 from ..runtime.errors import UnsupportedError
 from .fields import Field, Inputs, arrays_of
-from .pandas_columns import Values
+from .pandas_columns import Dtype, Values
 from .row_labels import Renumbered, RowLabels, SourceLabels
+
+
+class RowsNeededError(UnsupportedError):
+    """A step can only be written once the steps before it have run."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +61,14 @@ class Frame:
     def is_series(self) -> bool:
         """Whether the result is a Series."""
         return self.columns is None
+
+    @property
+    def size(self) -> int | None:
+        """The number of rows, if it is known before the plan runs."""
+        plan = self.plan
+        while isinstance(plan, Project):
+            plan = plan.child
+        return plan.size if isinstance(plan, Source) else None
 
     def reread(self) -> Frame:
         """Return this frame with the columns that its pandas object has now."""
@@ -103,8 +115,12 @@ class Frame:
 
     def source_index(self) -> pd.Index:
         """Return the index of a frame that has no step yet, for aligning other arrays to it."""
-        if not isinstance(self.plan, Source) or not isinstance(self.index, SourceLabels):
-            raise UnsupportedError("an array for rows that are not computed yet")
+        plan = self.plan
+        while isinstance(plan, Extend):
+            plan = plan.child
+        is_source = isinstance(plan, Source) and plan.columns is self.inputs
+        if not is_source or not isinstance(self.index, SourceLabels):
+            raise RowsNeededError("an array for rows that are not computed yet")
         return self.index.index
 
     def attach(self, values: Values) -> Field:
@@ -117,6 +133,12 @@ class Frame:
         """Return the frame after a step that drops rows or, unless `in_order`, reorders them."""
         index = Renumbered() if renumber else self.index.moved(in_order=in_order)
         return replace(self, plan=plan, fields=list(self.fields), index=index, no_gain=None)
+
+    def computed(self, expression: Expression, dtype: Dtype) -> tuple[Frame, Field]:
+        """Return the frame whose plan has one more column, and that column, not yet shown."""
+        field = Field(object(), dtype)
+        plan = Extend(self.plan, {field.name: expression})
+        return replace(self, plan=plan, fields=list(self.fields)), field
 
     def series(self, field: Field, name: Hashable) -> Frame:
         """Return one column as a Series."""

@@ -11,8 +11,8 @@ NumPy: arithmetic passes it on, and of the comparisons only `!=` is true.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,6 +45,17 @@ class Expression(ABC):
     def reads(self) -> set[Name]:
         """Return the names of the columns that this reads."""
         return {part.name for part in self.walk() if isinstance(part, Reference)}
+
+    def substituted(self, meaning: Callable[[Name], Expression]) -> Expression:
+        """Return this expression with each column replaced by the `meaning` of its name."""
+        if isinstance(self, Reference):
+            return meaning(self.name)
+        parts = {
+            name: field.substituted(meaning)
+            for name, field in vars(self).items()
+            if isinstance(field, Expression)
+        }
+        return replace(self, **parts)  # type: ignore[type-var]
 
 
 @dataclass(frozen=True)

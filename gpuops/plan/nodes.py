@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ..runtime.memory import Space
@@ -24,7 +24,16 @@ from .frame import Frame, Name
 
 
 class Node(ABC):
-    """A step of a plan."""
+    """A step of a plan: a frozen dataclass, whose fields of type Node are the steps before it.
+
+    The planner moves, cuts up and prunes only what a step declares. The defaults declare nothing.
+
+    Attributes:
+        is_row_wise: Whether running this on consecutive batches of its first child's rows, and
+            joining the results, gives the same as running it once.
+    """
+
+    is_row_wise = False
 
     @property
     @abstractmethod
@@ -38,6 +47,28 @@ class Node(ABC):
     @abstractmethod
     def run(self, space: Space) -> Frame:
         """Run this step and those before it in `space`."""
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        """The steps just before this one."""
+        return tuple(each for each in vars(self).values() if isinstance(each, Node))
+
+    def over(self, *children: Node) -> Node:
+        """Return the same step after other ones."""
+        fields = [name for name, each in vars(self).items() if isinstance(each, Node)]
+        return replace(self, **dict(zip(fields, children, strict=True)))  # type: ignore[type-var]
+
+    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
+        """Return, for each child, the columns that making the `wanted` ones may read."""
+        return tuple(set(child.names) for child in self.children)
+
+    def filtered(self, predicate: Expression) -> Node | None:
+        """Return this step with the filter before it, if that gives the same as one after it."""
+        return None
+
+    def describe(self) -> str:
+        """Say what the step does, in a few words."""
+        return type(self).__name__
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +99,22 @@ class Project(Node):
 
     child: Node
     columns: Mapping[Name, Expression]
+    is_row_wise = True
 
     @property
     def names(self) -> tuple[Name, ...]:
         return tuple(self.columns)
 
+    def expression(self, name: Name) -> Expression:
+        """Return how a column is computed from the child's."""
+        return self.columns[name] if name in self.columns else Reference(name)
+
+    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
+        return (set().union(*(self.expression(name).reads() for name in wanted)),)
+
     def estimate(self, wanted: Set[Name]) -> Estimate:
-        chosen = {name: self.columns[name] for name in wanted}
-        before = self.child.estimate(set().union(*(each.reads() for each in chosen.values())))
+        chosen = {name: self.expression(name) for name in wanted}
+        before = self.child.estimate(*self.needs(wanted))
         passed = {name: each.name for name, each in chosen.items() if isinstance(each, Reference)}
         return before.then(
             sum(map(before.evaluating, chosen.values())),
@@ -86,13 +125,21 @@ class Project(Node):
     def run(self, space: Space) -> Frame:
         frame = self.child.run(space)
 
-        def make(expression: Expression) -> Column:
+        def make(name: Name) -> Column:
+            expression = self.expression(name)
             if isinstance(expression, Reference):
                 return frame.release(expression.name)
             return expression.column(frame)
 
-        makers = {name: partial(make, each) for name, each in self.columns.items()}
-        return Frame(space, frame.size, makers)
+        return Frame(space, frame.size, {name: partial(make, name) for name in self.names})
+
+
+class Extend(Project):
+    """All of the child's columns, and these computed ones beside or instead of them."""
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return tuple(dict.fromkeys([*self.child.names, *self.columns]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,13 +148,17 @@ class Filter(Node):
 
     child: Node
     predicate: Expression
+    is_row_wise = True
 
     @property
     def names(self) -> tuple[Name, ...]:
         return self.child.names
 
+    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
+        return (wanted | self.predicate.reads(),)
+
     def estimate(self, wanted: Set[Name]) -> Estimate:
-        before = self.child.estimate(wanted | self.predicate.reads())
+        before = self.child.estimate(*self.needs(wanted))
         seconds = before.evaluating(self.predicate) + before.nbytes(wanted) * STREAM_BYTE
         return before.then(seconds, rows=before.rows / 2)
 
@@ -127,6 +178,12 @@ class Sort(Node):
     @property
     def names(self) -> tuple[Name, ...]:
         return self.child.names
+
+    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
+        return (wanted | {name for name, _ in self.keys},)
+
+    def filtered(self, predicate: Expression) -> Node | None:
+        return self.over(Filter(self.child, predicate))
 
     def estimate(self, wanted: Set[Name]) -> Estimate:
         keys = {name for name, _ in self.keys}
