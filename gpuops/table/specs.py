@@ -27,6 +27,15 @@ class Equality(enum.Enum):
     BITS = "the same bits"
 
 
+class Keep(enum.Enum):
+    """Which of the rows that tie are kept. The values are pandas' spellings."""
+
+    FIRST = "first"
+    LAST = "last"
+    ALL = "all"
+    NONE = False
+
+
 @dataclass(frozen=True)
 class Grouping:
     """How rows form groups.

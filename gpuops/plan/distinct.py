@@ -1,0 +1,43 @@
+"""The step that finds repeated keys."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+from functools import partial
+
+from ..runtime.memory import Space
+from ..table.columns import FixedColumn
+from ..table.distinct import is_kept
+from ..table.specs import Equality, Keep
+from .costs import STREAM_BYTE, Estimate
+from .frame import Frame, Name
+from .nodes import Node
+
+
+@dataclass(frozen=True, eq=False)
+class MarkDistinct(Node):
+    """The child's columns, and the bool column `mark`: true in the rows that `keep` asks for.
+
+    A mark depends on other rows, so no filter may move from after this step to before it.
+    """
+
+    child: Node
+    keys: tuple[Name, ...]
+    mark: Name
+    keep: Keep = Keep.FIRST
+    equality: Equality = Equality.VALUE
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return (*self.child.names, self.mark)
+
+    def estimate(self, wanted: Set[Name]) -> Estimate:
+        before = self.child.estimate({*wanted, *self.keys} - {self.mark})
+        _, seconds = before.grouping(self.keys)
+        seconds += before.rows * 8 * STREAM_BYTE
+        return before.then(seconds, widths={**before.widths, self.mark: 1})
+
+    def run(self, space: Space) -> Frame:
+        frame = self.child.run(space)
+        marks = is_kept([frame.read(key) for key in self.keys], self.keep, self.equality)
+        makers = {name: partial(frame.release, name) for name in frame.names}
+        return Frame(space, frame.size, {**makers, self.mark: partial(FixedColumn, marks)})

@@ -1,0 +1,104 @@
+"""Distinct rows: the rows of each key bid for one slot, and all but the winner are repeats.
+
+Keys need no order here, so unlike a groupby this never sorts, however many of them there are.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..device.hash_table import Keys, build, estimate_distinct, id_dtype
+from ..device.unchecked import select
+from ..runtime import atomic
+from ..runtime.language import Items, Scalar, device, prefetch, struct, type_of
+from ..runtime.launch import for_each
+from ..runtime.memory import Array
+from ..thread.hashes import WordKeys
+from ..thread.iterators import Counting
+from .columns import FixedColumn, Loaded, StringColumn
+from .key_encoder import encode
+from .specs import Equality, Keep, Ordering
+from .strings import strings_of
+
+# Up to this many slots a row, a key's code is its slot: no more memory than hashing takes.
+_DIRECT_SLOTS = 6
+_ROWS_AHEAD = 16
+
+
+def is_kept(keys: Sequence[Loaded], keep: Keep, equality: Equality = Equality.VALUE) -> Array:
+    """Return whether each row is the first, the last or (`Keep.NONE`) the only one of its key."""
+    size, space = len(keys[0]), keys[0].space
+    kept = space.empty(size, np.bool_)
+    if size == 0:
+        return kept
+    slot_of_row, count = _slots(keys, equality)
+    bids = _Bids(slot_of_row, space.zeros(count, id_dtype(size + 1)), size, keep is Keep.LAST)
+    for_each(_bid, size, bids, cost=4)
+    if keep is Keep.NONE:
+        for_each(_void_contested, size, bids, cost=3)
+    for_each(_mark_winner, size, bids, kept, cost=3)
+    return kept
+
+
+def first_rows(keys: Sequence[Loaded], equality: Equality = Equality.VALUE) -> Array:
+    """Return the int64 row at which each distinct key first appears, ascending."""
+    return select((Counting(0),), is_kept(keys, Keep.FIRST, equality), len(keys[0]))[0]
+
+
+def _slots(keys: Sequence[Loaded], equality: Equality) -> tuple[Array, int]:
+    """Return for each row a number that only rows of the same key share, and a bound on them."""
+    size = len(keys[0])
+    words = encode([(_without_text(key), Ordering()) for key in keys], equality)
+    if len(words) == 1 and words[0].span <= min(_DIRECT_SLOTS * size, 1 << 31):
+        return words[0].codes.view(np.int32), words[0].span
+    return _hashed(WordKeys(tuple(word.codes for word in words)), size)
+
+
+def _without_text(key: Loaded) -> FixedColumn:
+    """Replace strings by their slots, which saves the encoder from ranking them."""
+    if isinstance(key, StringColumn):
+        return FixedColumn(_hashed(strings_of(key), len(key))[0], key.validity)
+    return key
+
+
+def _hashed(keys: Keys, size: int) -> tuple[Array, int]:
+    table, slot_of_row = build(keys, size, estimate_distinct(keys, size))
+    return slot_of_row, table.last_slot + 1
+
+
+@struct
+class _Bids:
+    """Turn i is that of row i, or `backwards` of the i-th from the end. It bids `size - i`."""
+
+    slot_of_row: Items
+    highest: Items
+    size: int
+    backwards: bool
+
+    def row(self, turn: int) -> int:
+        return self.size - 1 - turn if self.backwards else turn
+
+    def slot(self, turn: int) -> Scalar:
+        prefetch(self.highest, self.slot_of_row[self.row(min(turn + _ROWS_AHEAD, self.size - 1))])
+        return self.slot_of_row[self.row(turn)]
+
+
+@device
+def _bid(turn: int, bids: _Bids) -> None:
+    slot = bids.slot(turn)
+    # A plain read spares most repeats the atomic. A stale one costs only time.
+    seen = bids.highest[slot]
+    if seen < bids.size - turn:
+        atomic.maximum(bids.highest, slot, type_of(seen)(bids.size - turn))
+
+
+@device
+def _void_contested(turn: int, bids: _Bids) -> None:
+    slot = bids.slot(turn)
+    if bids.highest[slot] > bids.size - turn:
+        bids.highest[slot] = 0
+
+
+@device
+def _mark_winner(turn: int, bids: _Bids, kept: Items) -> None:
+    kept[bids.row(turn)] = bids.highest[bids.slot(turn)] == bids.size - turn

@@ -1,0 +1,78 @@
+"""Top-k: one pass over the first key finds the few contenders, and only those are encoded."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..device import unchecked
+from ..runtime.language import choose, struct
+from ..runtime.memory import Array
+from ..thread.iterators import Counting, Strided
+from ..thread.radix_select import AtMost
+from .columns import WIDE, FixedColumn
+from .gather import gather
+from .key_encoder import Key, ValueWords, encode, value_words
+from .loading import row_numbers
+from .missing import Present, present, validity_of
+from .sort import order_of_words, runs_of_words
+from .specs import Keep, Ordering
+
+
+def top_k(keys: Sequence[Key], k: int, keep: Keep = Keep.FIRST) -> Array:
+    """Return the first `k` int64 rows of a stable sort, or all rows if there are no more.
+
+    If rows are left out, `Keep.LAST` takes and lists ties backwards, except those whose last key
+    is missing, and `Keep.ALL` adds every row that ties with the k-th.
+    """
+    column = keys[0][0]
+    if k == 0:
+        return column.space.empty(0, np.int64)
+    if k >= len(column):
+        return order_of_words(encode(keys))
+    rows = _contenders(keys[0], k)
+    if rows is None:
+        return _best(keys, k, keep)
+    few = [(gather(column, rows), ordering) for column, ordering in keys]
+    return unchecked.gather(rows, _best(few, k, keep))
+
+
+def _contenders(key: Key, k: int) -> Array | None:
+    """Return, in order, rows among which the best are. None if that would rule out too few."""
+    column, ordering = key
+    # The k-th of a sample is no better than the k-th of all, and lets about k * step rows pass.
+    step = math.isqrt(len(column) // k) // 2
+    if step < 2 or not isinstance(column, FixedColumn) or column.dtype == WIDE:
+        return None
+    missing_word = np.uint64(0) if ordering.missing_first else ~np.uint64(0)
+    words = _RoughWords(value_words(column, ordering), present(column), missing_word)
+    sample = unchecked.materialize(Strided(words, 0, step), len(column) // step)
+    bound = unchecked.only_item(unchecked.top_k(sample, k)[0][k - 1 :])
+    return unchecked.select((Counting(0),), AtMost(words, bound), len(column))[0]
+
+
+def _best(keys: Sequence[Key], k: int, keep: Keep) -> Array:
+    if keep is Keep.LAST:
+        last = keys[-1][0]
+        positions = FixedColumn(row_numbers(len(last), last.space), validity_of(last))
+        keys = [*keys, (positions, Ordering(descending=True))]
+    words = encode(keys)
+    if len(words) == 1 and keep is not Keep.ALL:
+        return unchecked.top_k(words[0].codes, k, words[0].bits)[1]
+    runs = runs_of_words(words)
+    if keep is Keep.ALL:
+        (later,) = unchecked.select((Counting(k),), runs.heads[k:], len(runs.rows) - k)
+        k = int(unchecked.only_item(later[:1])) if len(later) else len(runs.rows)
+    return runs.rows[:k].copy()
+
+
+@struct
+class _RoughWords:
+    """Words that sort as the rows do, except that missing rows may tie with the extreme value."""
+
+    words: ValueWords
+    present: Present
+    missing_word: np.uint64
+
+    def __getitem__(self, row: int) -> np.uint64:
+        return choose(self.present[row], self.words[row], self.missing_word)
