@@ -1,7 +1,7 @@
 """Arrow arrays as table columns and back, sharing their buffers wherever the layouts agree."""
 
 import functools
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +17,11 @@ from ..table.columns import (
     Loaded,
     MaskedColumn,
     StringColumn,
+    ViewColumn,
 )
 from ..table.loading import pack_bits
+from ..table.strings import with_short_offsets
+from ..table.views import views_of
 
 _OFFSET_DTYPES = {
     pa.string(): np.int32,
@@ -26,14 +29,15 @@ _OFFSET_DTYPES = {
     pa.large_string(): np.int64,
     pa.large_binary(): np.int64,
 }
-_MAX_SHORT_OFFSET = 2**31 - 1
+VIEW_TYPES = (pa.string_view(), pa.binary_view())
 
 
 def has_column(arrow_type: pa.DataType) -> bool:
     """Whether arrays of this type convert to columns."""
     if isinstance(arrow_type, pa.BaseExtensionType):
         return False
-    return arrow_type in _OFFSET_DTYPES or value_dtype(arrow_type) is not None
+    is_bytes = arrow_type in _OFFSET_DTYPES or arrow_type in VIEW_TYPES
+    return is_bytes or value_dtype(arrow_type) is not None
 
 
 @functools.lru_cache(maxsize=256)
@@ -64,15 +68,19 @@ def from_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
     chunks = array.chunks if isinstance(array, pa.ChunkedArray) else [array]
     # An empty array need not have any buffers, so a new one stands for all of them.
     filled = [chunk for chunk in chunks if len(chunk)] or [pa.array([], array.type)]
-    columns = tuple(map(_from_chunk, filled))
+    dtype = value_dtype(array.type)
+    columns = tuple(_from_chunk(chunk, dtype) for chunk in filled)
     return columns[0] if len(columns) == 1 else ChunkedColumn(columns)
 
 
 def to_arrow(column: Loaded, arrow_type: pa.DataType) -> pa.ChunkedArray:
-    """Wrap a host column as an Arrow array of this type. Only bits and short offsets are new."""
-    if isinstance(column, StringColumn):
+    """Wrap a host column as an Arrow array of this type. Its values are not copied."""
+    if isinstance(column, StringColumn) and arrow_type in VIEW_TYPES:
+        pieces = with_short_offsets(column)
+        chunks = [_array(arrow_type, piece, views_of(piece), piece.data) for piece in pieces]
+    elif isinstance(column, StringColumn):
         short = _OFFSET_DTYPES[arrow_type] is np.int32
-        pieces = _with_short_offsets(column) if short else [column]
+        pieces = with_short_offsets(column) if short else [column]
         chunks = [_array(arrow_type, piece, piece.offsets, piece.data) for piece in pieces]
     else:
         values = pack_bits(column.values) if column.dtype.kind == "b" else column.values
@@ -80,12 +88,14 @@ def to_arrow(column: Loaded, arrow_type: pa.DataType) -> pa.ChunkedArray:
     return pa.chunked_array(chunks, arrow_type)
 
 
-def _from_chunk(chunk: pa.Array) -> FixedColumn | StringColumn | Bitmap | MaskedColumn:
+def _from_chunk(chunk: pa.Array, dtype: np.dtype | None) -> Any:
     validity, *buffers = chunk.buffers()
     start, size = chunk.offset, len(chunk)
-    column: FixedColumn | StringColumn | Bitmap
-    dtype = value_dtype(chunk.type)
-    if dtype is None:
+    column: FixedColumn | StringColumn | ViewColumn | Bitmap
+    if dtype is None and chunk.type in VIEW_TYPES:
+        views = _items(buffers[0], np.dtype(np.int32), 4 * start, 4 * size)
+        column = ViewColumn(views, tuple(map(_bytes, buffers[1:])))
+    elif dtype is None:
         offsets = _items(buffers[0], np.dtype(_OFFSET_DTYPES[chunk.type]), start, size + 1)
         column = StringColumn(offsets, _bytes(buffers[1]))
     elif dtype.kind == "b":
@@ -110,20 +120,3 @@ def _array(arrow_type: pa.DataType, column: Loaded, *arrays: Array) -> pa.Array:
     validity = None if column.validity is None else pa.py_buffer(pack_bits(column.validity))
     buffers = [pa.py_buffer(array.view(np.uint8)) for array in arrays]
     return pa.Array.from_buffers(arrow_type, len(column), [validity, *buffers])
-
-
-def _with_short_offsets(column: StringColumn) -> list[StringColumn]:
-    """Cut a column into as few pieces as int32 offsets allow."""
-    offsets, validity = np.asarray(column.offsets), column.validity
-    cuts = [0]
-    while len(cuts) == 1 or cuts[-1] < len(column):
-        limit = offsets[cuts[-1]] + _MAX_SHORT_OFFSET
-        cuts.append(int(np.searchsorted(offsets, limit, side="right")) - 1)
-    return [
-        StringColumn(
-            (offsets[start : stop + 1] - offsets[start]).astype(np.int32),
-            column.data[offsets[start] : offsets[stop]],
-            None if validity is None else validity[start:stop],
-        )
-        for start, stop in pairwise(cuts)
-    ]

@@ -88,6 +88,30 @@ class StringColumn:
 
 
 @dataclass(frozen=True, eq=False)
+class ViewColumn:
+    """Arrow's string views, on the host. They load as a `StringColumn`.
+
+    Attributes:
+        views: int32, four a row: the length, then either a string of at most 12 bytes or its
+            first four bytes, the number of its buffer and where it starts there.
+        buffers: uint8.
+    """
+
+    views: np.ndarray
+    buffers: tuple[np.ndarray, ...]
+    validity = None
+
+    def __len__(self) -> int:
+        return len(self.views) // 4
+
+    @property
+    def nbytes(self) -> int:
+        """About the bytes that loading this column moves, going by its first rows."""
+        lengths = self.views[:256:4].clip(0, 1 << 16)
+        return len(self) * (8 + int(lengths.sum()) // max(len(lengths), 1))
+
+
+@dataclass(frozen=True, eq=False)
 class Bitmap:
     """A column of `size` booleans packed as in Arrow, from bit `offset` of the uint8 `bits`."""
 
@@ -108,7 +132,7 @@ class Bitmap:
 class MaskedColumn:
     """A column without a mask of its own, and Arrow's validity bitmap for it."""
 
-    column: FixedColumn | StringColumn | Bitmap
+    column: FixedColumn | StringColumn | ViewColumn | Bitmap
     validity: Bitmap
 
     def __len__(self) -> int:
@@ -124,7 +148,7 @@ class MaskedColumn:
 class ChunkedColumn:
     """One or more columns of one type, end to end. They are joined where the plan runs."""
 
-    chunks: tuple[FixedColumn | StringColumn | Bitmap | MaskedColumn, ...]
+    chunks: tuple[FixedColumn | StringColumn | ViewColumn | Bitmap | MaskedColumn, ...]
 
     def __len__(self) -> int:
         return sum(map(len, self.chunks))
@@ -151,4 +175,4 @@ class RowNumbers:
 
 
 Loaded = FixedColumn | StringColumn
-Column = Loaded | Bitmap | MaskedColumn | ChunkedColumn | RowNumbers
+Column = Loaded | ViewColumn | Bitmap | MaskedColumn | ChunkedColumn | RowNumbers

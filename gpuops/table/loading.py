@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..runtime.language import Items, device
+from ..device.unchecked import materialize
+from ..runtime.language import Items, device, load_unaligned
 from ..runtime.launch import for_each
-from ..runtime.memory import Array, Space, space_of
-from ..thread.iterators import Constant, Counting, copy_item
+from ..runtime.memory import HOST, Array, Space, space_of
+from ..thread.iterators import Cast, Counting, copy_item
+from .chunks import RUN_ROWS, for_each_run, running_total
 from .columns import (
     Bitmap,
     ChunkedColumn,
@@ -17,9 +19,14 @@ from .columns import (
     MaskedColumn,
     RowNumbers,
     StringColumn,
+    ViewColumn,
 )
+from .views import strings_of_views
 
 Flags = Array | Bitmap | None  # None: all true
+
+# Multiplying by this moves the lowest bit of each byte into the highest byte.
+_BYTES_TO_BITS = np.uint64(0x0102040810204080)
 
 
 def load(column: Column, space: Space) -> Loaded:
@@ -30,8 +37,12 @@ def load(column: Column, space: Space) -> Loaded:
     chunks = tuple(filter(len, chunks)) or chunks[:1]
     sizes = [len(chunk) for chunk in chunks]
     masks = [None if isinstance(chunk, Bitmap) else chunk.validity for chunk in chunks]
-    validity = None if all(mask is None for mask in masks) else _join_flags(masks, sizes, space)
     bare: list = [chunk.column if isinstance(chunk, MaskedColumn) else chunk for chunk in chunks]
+    # Views point all over their buffers, so their strings are collected before any upload.
+    home = HOST if isinstance(bare[0], ViewColumn) else space
+    validity = None if all(mask is None for mask in masks) else _join_flags(masks, sizes, home)
+    if isinstance(bare[0], ViewColumn):
+        return load(strings_of_views(bare, validity), space)
     if isinstance(bare[0], StringColumn):
         return StringColumn(*_join_strings(bare, space), validity)
     if isinstance(bare[0], Bitmap):
@@ -49,7 +60,7 @@ def row_numbers(size: int, space: Space) -> Array:
 def pack_bits(flags: Array) -> Array:
     """Return bools as an Arrow bitmap of uint8, whose spare bits are zero."""
     bits = space_of(flags).empty((len(flags) + 7) // 8, np.uint8)
-    for_each(_pack_byte, len(bits), flags, len(flags), bits, cost=4)
+    for_each(_pack_byte, len(bits), flags.view(np.uint8), len(flags), bits)
     return bits
 
 
@@ -58,49 +69,74 @@ def _join(arrays: Sequence[Array], space: Space) -> Array:
 
 
 def _join_flags(pieces: Sequence[Flags], sizes: Sequence[int], space: Space) -> Array:
-    if not any(piece is None or isinstance(piece, Bitmap) for piece in pieces):
-        return _join(pieces, space)  # type: ignore[arg-type]
-    flags, row = space.empty(sum(sizes), np.bool_), 0
-    for piece, size in zip(pieces, sizes, strict=True):
-        target = flags[row : row + size]
-        if isinstance(piece, Bitmap):
-            bits = space.put(piece.bits[piece.offset // 8 : (piece.offset + size + 7) // 8])
-            for_each(_unpack_bit, size, bits, piece.offset % 8, target)
-        else:
-            for_each(copy_item, size, Constant(True) if piece is None else space.put(piece), target)
-        row += size
+    filled = [
+        Bitmap(np.full((size + 7) // 8, 0xFF, np.uint8), 0, size) if piece is None else piece
+        for piece, size in zip(pieces, sizes, strict=True)
+    ]
+    bitmaps = [piece for piece in filled if isinstance(piece, Bitmap)]
+    if len(bitmaps) == len(filled):
+        return _unpack(bitmaps, space)
+    return _join([_unpack([p], space) if isinstance(p, Bitmap) else p for p in filled], space)
+
+
+def _unpack(bitmaps: Sequence[Bitmap], space: Space) -> Array:
+    used = [each.bits[each.offset // 8 : (each.offset + each.size + 7) // 8] for each in bitmaps]
+    starts = running_total(map(len, bitmaps))
+    first_bits = 8 * running_total(map(len, used))[:-1] + [each.offset % 8 for each in bitmaps]
+    flags = space.empty(int(starts[-1]), np.bool_)
+    shifts = space.put(first_bits - starts[:-1])
+    for_each_run(_unpack_bits, starts, _join(used, space), shifts, flags)
     return flags
 
 
 def _join_strings(chunks: Sequence[StringColumn], space: Space) -> tuple[Array, Array]:
     spans = [chunk.span for chunk in chunks]
-    data = _join([chunk.data[span] for chunk, span in zip(chunks, spans, strict=True)], space)
+    pieces = [chunk.data[span] for chunk, span in zip(chunks, spans, strict=True)]
+    data = _join(pieces, space)
     if len(chunks) == 1 and spans[0].start == 0 and chunks[0].offsets.dtype == np.int64:
         return space.put(chunks[0].offsets), data
-    offsets = space.empty(sum(map(len, chunks)) + 1, np.int64)
-    row = written = 0
-    for chunk, span in zip(chunks, spans, strict=True):
-        source = space.put(chunk.offsets)
-        for_each(_shift_offset, len(source), source, written - span.start, offsets[row:])
-        row += len(chunk)
-        written += span.stop - span.start
+    starts = running_total(map(len, chunks))
+    starts[-1] += 1  # Only the last chunk's closing offset is kept.
+    given = [chunk.offsets[: len(chunk)] for chunk in chunks[:-1]] + [chunks[-1].offsets]
+    if len({each.dtype for each in given}) > 1:
+        given = [materialize(Cast(each, np.int64), len(each)) for each in given]
+    shifts = running_total(map(len, pieces))[:-1] - [span.start for span in spans]
+    offsets = space.empty(int(starts[-1]), np.int64)
+    for_each_run(_shift_offsets, starts, _join(given, space), space.put(shifts), offsets)
     return offsets, data
 
 
 @device
-def _unpack_bit(i: int, bits: Items, offset: int, flags: Items) -> None:
-    at = offset + i
-    flags[i] = (np.int64(bits[at >> 3]) >> (at & 7)) & 1 != 0
+def _unpack_bits(
+    chunk: int, start: int, stop: int, bits: Items, shifts: Items, flags: Items
+) -> None:
+    at = start + shifts[chunk]
+    if stop - start == RUN_ROWS:  # One word and a constant length let the compiler vectorise.
+        word = load_unaligned(bits, at >> 3, np.uint64) >> np.uint64(at & 7)
+        if at & 7 != 0:
+            word |= np.uint64(bits[(at >> 3) + 8]) << np.uint64(64 - (at & 7))
+        for bit in range(RUN_ROWS):
+            flags[start + bit] = word & (np.uint64(1) << np.uint64(bit)) != 0
+    else:
+        for bit in range(at, at + stop - start):
+            flags[start + bit - at] = (np.int64(bits[bit >> 3]) >> (bit & 7)) & 1 != 0
 
 
 @device
 def _pack_byte(i: int, flags: Items, size: int, bits: Items) -> None:
-    byte = np.int64(0)
-    for bit in range(min(8, size - 8 * i)):
-        byte |= np.int64(flags[8 * i + bit]) << bit
-    bits[i] = byte
+    if 8 * i + 8 <= size:
+        bits[i] = (load_unaligned(flags, 8 * i, np.uint64) * _BYTES_TO_BITS) >> np.uint64(56)
+    else:
+        byte = np.int64(0)
+        for bit in range(size - 8 * i):
+            byte |= np.int64(flags[8 * i + bit]) << bit
+        bits[i] = byte
 
 
 @device
-def _shift_offset(i: int, source: Items, shift: int, offsets: Items) -> None:
-    offsets[i] = np.int64(source[i]) + shift
+def _shift_offsets(
+    chunk: int, start: int, stop: int, given: Items, shifts: Items, offsets: Items
+) -> None:
+    shift = shifts[chunk]
+    for row in range(start, stop):
+        offsets[row] = np.int64(given[row]) + shift

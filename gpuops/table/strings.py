@@ -1,16 +1,19 @@
 """String columns as kernels see them, and making a new column from pieces of one."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..device.unchecked import scan
 from ..runtime.language import Items, advance, copy_bytes, device, prefetch, struct
 from ..runtime.launch import for_each
-from ..runtime.memory import Array, space_of, to_host
+from ..runtime.memory import HOST, Array, space_of, to_host
 from ..thread.operators import add
 from ..thread.strings import Strings
 from .columns import StringColumn
 
 _ROWS_AHEAD = 16
+_MAX_SHORT_OFFSET = 2**31 - 1
 
 
 def strings_of(column: StringColumn) -> Strings:
@@ -37,6 +40,23 @@ def copy_strings(strings: Strings, validity: Array | None) -> StringColumn:
     return StringColumn(offsets, data, validity)
 
 
+def with_short_offsets(column: StringColumn) -> list[StringColumn]:
+    """Cut a host column into as few pieces as int32 offsets allow."""
+    offsets, validity = np.asarray(column.offsets), column.validity
+    cuts, pieces = [0], []
+    while len(cuts) == 1 or cuts[-1] < len(column):
+        limit = int(offsets[cuts[-1]]) + _MAX_SHORT_OFFSET
+        cuts.append(int(np.searchsorted(offsets, limit, side="right")) - 1)
+        if len(column) and cuts[-1] == cuts[-2]:
+            raise OverflowError("a string of 2 GiB or more needs 64-bit offsets")
+    for start, stop in pairwise(cuts):
+        short = HOST.empty(stop - start + 1, np.int32)
+        for_each(_rebase, len(short), offsets[start:], int(offsets[start]), short)
+        data = column.data[offsets[start] : offsets[stop]]
+        pieces.append(StringColumn(short, data, None if validity is None else validity[start:stop]))
+    return pieces
+
+
 @struct
 class _Lengths:
     """The strings' lengths and then a zero, so that their exclusive scan ends with the total."""
@@ -59,3 +79,8 @@ def _copy(row: int, strings: Strings, last: int, offsets: Items, data: Items) ->
     prefetch(strings.data, strings.starts[min(row + _ROWS_AHEAD, last)])
     source = advance(strings.data, strings.starts[row])
     copy_bytes(advance(data, offsets[row]), source, strings.length(row))
+
+
+@device
+def _rebase(i: int, offsets: Items, first: int, short: Items) -> None:
+    short[i] = offsets[i] - first

@@ -108,7 +108,7 @@ def test_strings_are_not_copied():
 
 @pytest.mark.host_only
 def test_text_too_long_for_short_offsets_is_cut_into_chunks(monkeypatch):
-    monkeypatch.setattr(arrow_columns, "_MAX_SHORT_OFFSET", 4)
+    monkeypatch.setattr("gpuops.table.strings._MAX_SHORT_OFFSET", 4)
     text = np.frombuffer(b"aabbcccd", np.uint8)
     column = StringColumn(np.array([0, 2, 4, 4, 7, 8]), text, np.array([1, 1, 0, 1, 1], bool))
     array = arrow_columns.to_arrow(column, pa.string())
