@@ -12,8 +12,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ..runtime.memory import Space
-from ..table.aggregate import aggregate
-from ..table.columns import Column
+from ..table import partials
+from ..table.aggregate import Request, aggregate
+from ..table.columns import Column, Loaded
 from ..table.filter import Selection
 from ..table.gather import gather
 from ..table.sort import sort
@@ -208,7 +209,7 @@ class Aggregate(Node):
     """One row for each group that has rows: the keys, under their names, then the reductions.
 
     Attributes:
-        keys: One or more names. A group shows the keys of its first row.
+        keys: A group shows the keys of its first row. With none, there is always one group.
         reductions: For each new name, the column to reduce and how. A "size" reads no column.
     """
 
@@ -221,19 +222,50 @@ class Aggregate(Node):
     def names(self) -> tuple[Name, ...]:
         return (*self.keys, *self.reductions)
 
+    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
+        return ({*self.keys, *self._values},)
+
     def estimate(self, wanted: Set[Name]) -> Estimate:
-        values = {name for name, how in self.reductions.values() if how.kind != "size"}
-        before = self.child.estimate({*self.keys, *values})
+        before = self.child.estimate(*self.needs(wanted))
         groups, seconds = before.grouping(self.keys)
         widths = dict.fromkeys(self.reductions, 8.0) | {k: before.widths[k] for k in self.keys}
-        seconds += before.nbytes(values) * STREAM_BYTE
+        ordered = {name for name, how in self.reductions.values() if not partials.can_merge(how)}
+        seconds += before.nbytes(self._values) * STREAM_BYTE
+        seconds += before.nbytes(ordered) * SORT_KEY_BYTE
         return before.then(seconds, rows=groups, widths=widths, origins={})
 
     def run(self, space: Space) -> Frame:
+        return self._source(aggregate(*self._arguments(space))).run(space)
+
+    @property
+    def can_merge(self) -> bool:
+        """Whether batches of the child's rows can be aggregated apart, by `partial`."""
+        return all(partials.can_merge(how) for _, how in self.reductions.values())
+
+    def partial(self, space: Space) -> partials.Partial:
+        """Run as far as the states, which `table.partials.merge` joins with other batches'."""
+        return partials.partial(*self._arguments(space))
+
+    def finish(self, merged: partials.Partial) -> Source:
+        """Return the step that stands for this one, given the states of all its rows."""
+        return self._source(partials.finish(merged))
+
+    @property
+    def _values(self) -> set[Name]:
+        pairs = self.reductions.values()
+        seconds = {how.other for _, how in pairs if how.other is not None}
+        return seconds | {name for name, how in pairs if how.kind != "size"}
+
+    def _arguments(self, space: Space) -> tuple[list[Loaded], list[Request], Grouping, int]:
         frame = self.child.run(space)
-        requests = [
-            (None if how.kind == "size" else frame.read(name), how)
-            for name, how in self.reductions.values()
-        ]
-        columns = aggregate([frame.read(key) for key in self.keys], requests, self.grouping)
-        return Source(dict(zip(self.names, columns, strict=True)), len(columns[0])).run(space)
+
+        def request(name: Name, how: Reduction) -> Request:
+            if how.other is not None:
+                return (frame.read(name), frame.read(how.other)), how
+            return None if how.kind == "size" else frame.read(name), how
+
+        requests = [request(*each) for each in self.reductions.values()]
+        return [frame.read(key) for key in self.keys], requests, self.grouping, frame.size
+
+    def _source(self, columns: list[Loaded]) -> Source:
+        return Source(dict(zip(self.names, columns, strict=True)), len(columns[0]))

@@ -8,11 +8,12 @@ import numpy as np
 from ..device import unchecked
 from ..device.grouped_reduce import grouped_reduce, most_groups
 from ..device.hash_table import estimate_distinct, find_distinct
-from ..runtime.language import Items, Scalar, struct
-from ..runtime.memory import Array, to_host
+from ..runtime.language import Items, Scalar, device, struct
+from ..runtime.launch import for_each, item_dtype
+from ..runtime.memory import Array, DeviceArray, Space, to_host
 from ..thread.hashes import WordKeys
-from ..thread.iterators import Strided
-from ..thread.records import Record
+from ..thread.iterators import Counting, Permutation, Strided
+from ..thread.records import Merge, Record, RowStates
 from .columns import FixedColumn, Loaded
 from .key_encoder import Word, encode
 from .runs import Runs
@@ -39,11 +40,55 @@ class Slots:
         """Return the record's state for each group."""
         return grouped_reduce(self.ids, self.size, self.count, record)
 
+    def id_array(self) -> Array:
+        """Return the group of each row."""
+        return _as_array(self.ids, self.size)
 
-Groups = Slots | Runs
+    def arrange(self, items: Items) -> Array:
+        """Return the items group after group."""
+        ids, bits = unchecked.raw(self.id_array()), max(1, (self.count - 1).bit_length())
+        if item_dtype(items).itemsize < 4:
+            rows = unchecked.argsort(ids, bits)[1]
+            return unchecked.materialize(Permutation(items, rows), self.size)
+        return unchecked.sort_by_key(ids, _as_array(items, self.size), bits)[1]
 
 
-def find_groups(keys: Sequence[Loaded], equality: Equality, state_bytes: int) -> Groups:
+@dataclass(frozen=True)
+class Whole:
+    """All rows as one group, which exists even if there are none."""
+
+    size: int
+    space: Space
+    count = 1
+
+    def sizes(self) -> Array:
+        """Return the number of rows."""
+        return self.space.put(np.array([self.size]))
+
+    def reduce(self, record: Record) -> Array:
+        """Return the record's state."""
+        states = RowStates(record, Counting(0))
+        if self.size == 0:
+            empty = self.space.empty(1, item_dtype(states))
+            for_each(_start, 1, record, empty)
+            return empty
+        # A record of row numbers holds no array that would say where it is to run.
+        located = _Located(states, self.space.empty(1, np.uint8))
+        return unchecked.backend("reduce", located).reduce(located, self.size, Merge(record))
+
+    def id_array(self) -> Array:
+        """Return the group of each row."""
+        return self.space.zeros(self.size, np.int32)
+
+    def arrange(self, items: Items) -> Array:
+        """Return the items as they are."""
+        return _as_array(items, self.size)
+
+
+Groups = Slots | Runs | Whole
+
+
+def find_groups(keys: Sequence[Loaded], equality: Equality, state_bytes: int) -> Slots | Runs:
     """Group the rows in ascending order of their keys, with missing keys last.
 
     `state_bytes` is the size of the largest state that the groups will be reduced to.
@@ -79,10 +124,29 @@ def guess_groups(key: FixedColumn, state_bytes: int) -> Slots | None:
     margin = (highest - lowest) // 64 + 8
     lowest, highest = max(lowest - margin, bounds.min), min(highest + margin, bounds.max)
     span = highest - lowest + 1
-    if span >= min(size, most_groups(bits, state_bytes)):
+    if span >= min(size, most_groups(bits, state_bytes), (1 << 31) - 1):
         return None
     first = key.dtype.type(lowest).view(bits.dtype)
     return Slots(_Offsets(bits, first, np.uint64(span)), size, span + 1)
+
+
+def _as_array(items: Items, size: int) -> Array:
+    is_array = isinstance(items, np.ndarray | DeviceArray)
+    return items if is_array else unchecked.materialize(items, size)
+
+
+@device
+def _start(group: int, record: Record, states: Items) -> None:
+    states[group] = record.start()
+
+
+@struct
+class _Located:
+    items: Items
+    anchor: Items
+
+    def __getitem__(self, i: int) -> Scalar:
+        return self.items[i]
 
 
 @struct
@@ -93,5 +157,5 @@ class _Offsets:
     lowest: Scalar
     spare: np.uint64
 
-    def __getitem__(self, row: int) -> np.int64:
-        return np.int64(min(np.uint64(self.bits[row] - self.lowest), self.spare))
+    def __getitem__(self, row: int) -> np.int32:
+        return np.int32(min(np.uint64(self.bits[row] - self.lowest), self.spare))

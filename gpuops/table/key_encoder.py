@@ -18,6 +18,7 @@ from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of
 from ..thread.key_bits import Order, order_of, word_dtype
 from .columns import WIDE, FixedColumn, Loaded, StringColumn
+from .decimals import narrowed
 from .missing import Present, present, validity_of
 from .specs import Equality, Ordering
 from .string_ranks import rank_strings
@@ -85,6 +86,13 @@ def encode(keys: Sequence[Key], equality: Equality = Equality.VALUE) -> list[Wor
     return [_pack(fields, span, size) for fields, span in zip(batches, spans, strict=True)]
 
 
+def comparable(column: Loaded) -> FixedColumn:
+    """Return a column of at most 8 bytes a value that sorts and ties as this one does."""
+    if isinstance(column, StringColumn):
+        return rank_strings(column)[0]
+    return narrowed(column) if column.dtype == WIDE else column
+
+
 def value_words(
     column: FixedColumn, ordering: Ordering, equality: Equality = Equality.VALUE
 ) -> ValueWords:
@@ -111,6 +119,7 @@ def _fields(column: Loaded, ordering: Ordering, equality: Equality) -> Iterator[
     distinct = 0
     if isinstance(column, StringColumn):
         column, distinct = rank_strings(column)
+    column = comparable(column)
     words, has_value = value_words(column, ordering, equality), present(column)
     if distinct:
         lowest = min(int(words.order(words.bits.dtype.type(rank))) for rank in (0, distinct - 1))

@@ -1,133 +1,105 @@
-"""Which record computes each reduction, and how its totals become the result column."""
+"""How a record's totals become the result column."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ..device.unchecked import raw
-from ..runtime.errors import UnsupportedError
 from ..runtime.language import Items, Scalar, choose, device, is_null
 from ..runtime.launch import for_each
-from ..runtime.memory import Array, DeviceArray, absent, space_of
-from ..thread.iterators import Cast, Constant, Counting, copy_item
-from ..thread.key_bits import IntegerOrder
-from ..thread.records import Deviations, FloatSum, IntegerSum, LowestRow, Record
+from ..runtime.memory import Array, absent, space_of
 from .columns import WIDE, FixedColumn, Loaded, StringColumn
+from .decimals import rounded_quotients
 from .gather import gather
-from .key_encoder import ValueWords, value_words
-from .missing import NotNan, both_valid, mask, present, sentinel_bits, validity_of
-from .specs import Ordering, Reduction
-from .string_ranks import rank_strings
+from .measures import PICKS, Measure, numbers
+from .missing import both_valid, sentinel_bits, validity_of
+from .specs import Reduction
 
-_PICKS = ("min", "max", "first", "last")
-_ADDERS = {"integer sum": IntegerSum, "float sum": FloatSum, "deviations": Deviations}
+Totals = tuple[Array, Array]  # a record's value and count for each group
 
-
-@dataclass(frozen=True)
-class Measure:
-    """What one record finds out about a column. Reductions with equal measures share it."""
-
-    name: str
-    column: Loaded
-    every_row: bool = False
-
-    def record(self, in_place: bool) -> Record:
-        """Return the record.
-
-        Args:
-            in_place: Whether it reads the column as it is, which takes a kernel for each dtype.
-                Otherwise it reads a widened copy.
-        """
-        column = self.column
-        record_type, values, dtype = self._input()
-        if not in_place and not isinstance(values, np.ndarray | DeviceArray):
-            copy = column.space.empty(len(column), dtype)
-            for_each(copy_item, len(column), values, copy)
-            values = copy
-        if self.every_row:
-            return record_type(values, mask(None))
-        if in_place and isinstance(column, FixedColumn) and column.sentinel:
-            is_plain = column.validity is None and column.dtype in (np.float32, np.float64)
-            return record_type(values, NotNan(column.values) if is_plain else present(column))
-        return record_type(values, mask(validity_of(column)))
-
-    def _input(self) -> tuple[Record, Items, type[np.number]]:
-        if self.name == "count":
-            return IntegerSum, Constant(0), np.int64
-        if self.name in ("first", "last"):
-            order = IntegerOrder(np.uint64(0) if self.name == "first" else ~np.uint64(0))
-            return LowestRow, ValueWords(Counting(np.uint64(0)), order, np.uint64(0)), np.uint64
-        if self.name in ("min", "max"):
-            ordering = Ordering(descending=self.name == "max", nan_beside_missing=True)
-            column = self.column
-            comparable = rank_strings(column)[0] if isinstance(column, StringColumn) else column
-            return LowestRow, value_words(comparable, ordering), np.uint64
-        record_type: Record = _ADDERS[self.name]
-        values, dtype = _numbers(self.column).values, record_type.result
-        if values.dtype.kind in "mM" or (record_type is IntegerSum and values.itemsize == 8):
-            values = values.view(np.int64)
-        return record_type, values if values.dtype == dtype else Cast(values, dtype), dtype
-
-
-def measure_for(column: Loaded, how: Reduction) -> Measure:
-    """Return what must be measured for any reduction but "size"."""
-    if how.kind == "count":
-        return Measure("count", column)
-    if how.kind in _PICKS:
-        if isinstance(column, FixedColumn) and column.dtype == WIDE:
-            raise UnsupportedError(f"no {how.kind} of 16-byte values")
-        return Measure(how.kind, column, how.kind in ("first", "last") and not how.skip_missing)
-    if how.kind in ("var", "std"):
-        return Measure("deviations", _numbers(column))
-    if how.kind in ("sum", "mean"):
-        exact = how.kind == "sum" and _numbers(column).dtype.kind != "f"
-        return Measure("integer sum" if exact else "float sum", _numbers(column))
-    raise ValueError(f"unknown reduction {how.kind!r}")
+_FINE_WHEN_EMPTY = ("sum", "prod", "any", "all")
+_WITH_DDOF = ("var", "std", "sem", "cov")
+_SUM_DTYPES = {"b": np.int64, "i": np.int64, "u": np.uint64, "f": np.float64}
 
 
 def result(
-    measure: Measure, how: Reduction, totals: Array, counts: Array, sizes: Array | None
+    measure: Measure,
+    how: Reduction,
+    totals: Array,
+    counts: Array,
+    sizes: Array | None,
+    labels: Loaded | None = None,
 ) -> Loaded:
-    """Turn a record's values and counts into a new column. `sizes` is for `skip_missing=False`."""
+    """Turn a record's values and counts into a new column.
+
+    Args:
+        measure: The record's.
+        how: What is wanted of it.
+        totals: Its value for each group. For a quantile, the result.
+        counts: The rows that it counted in each group.
+        sizes: The rows in each group, unless `how.skip_missing`.
+        labels: What idxmin and idxmax pick from.
+    """
     if how.kind == "count":
         return FixedColumn(counts.copy())
-    source = measure.column
-    sentinel = isinstance(source, FixedColumn) and source.sentinel
-    ddof = how.ddof if how.kind in ("var", "std") else 0
-    least = how.min_count if how.kind == "sum" else max(how.min_count, 1, ddof + 1)
-    # Every group has a row, so often no result can be missing.
-    complete = not sentinel and source.validity is None
-    validity = None
+    space, count = space_of(counts), len(counts)
+    ddof = how.ddof if how.kind in _WITH_DDOF else 0
+    least = how.min_count if how.kind in _FINE_WHEN_EMPTY else max(how.min_count, 1, ddof + 1)
+    wanted = absent(np.int64) if how.skip_missing else sizes
+    if how.kind in ("any", "all"):
+        values, known = space.empty(count, np.bool_), space.empty(count, np.bool_)
+        for_each(_decide, count, totals, counts, least, wanted, how.kind == "any", values, known)
+        return FixedColumn(values, known if least or not how.skip_missing else None)
+    validity, complete = None, _is_complete(measure)
     if least > int(complete) or not (complete or how.skip_missing):
-        validity = space_of(counts).empty(len(counts), np.bool_)
-        wanted = absent(np.int64) if how.skip_missing else sizes
-        for_each(_has_enough, len(counts), counts, least, wanted, validity)
-    if how.kind in _PICKS:
-        column = gather(source, totals)
-        validity = both_valid(validity, validity_of(column)) if measure.every_row else validity
-    elif how.kind == "sum":
-        column = FixedColumn(totals.copy().view(_sum_dtype(_numbers(source).dtype)))
+        validity = space.empty(count, np.bool_)
+        for_each(_has_enough, count, counts, least, wanted, validity)
+    if measure.name in PICKS:
+        column = picked(measure.column if labels is None else labels, totals)
+        if measure.every_row or labels is not None:
+            validity = both_valid(validity, validity_of(column))
     else:
-        column = FixedColumn(space_of(totals).empty(len(totals), np.float64))
-        for_each(_divide, len(totals), totals, counts, ddof, how.kind == "std", column.values)
-    if validity is not None and isinstance(column, FixedColumn):
-        for_each(_blank, len(column), raw(column.values), validity, sentinel_bits(column.dtype))
+        column = FixedColumn(_computed(measure, how.kind, totals, counts, ddof))
+    if validity is not None and isinstance(column, FixedColumn) and column.dtype != WIDE:
+        for_each(_blank, count, raw(column.values), validity, sentinel_bits(column.dtype))
     return replace(column, validity=validity)
 
 
-def _numbers(column: Loaded) -> FixedColumn:
+def picked(column: Loaded, rows: Array) -> Loaded:
+    """Gather the rows that a record chose. Of a column without rows, those are missing."""
+    if len(column):
+        return gather(column, rows)
+    space, count = space_of(rows), len(rows)
+    validity = space.zeros(count, np.bool_)
     if isinstance(column, StringColumn):
-        raise UnsupportedError("strings cannot be added up")
-    if column.dtype in (WIDE, np.float16):
-        raise UnsupportedError("float16 and 16-byte values cannot be added up")
-    return column
+        return StringColumn(space.zeros(count + 1, np.int64), space.empty(0, np.uint8), validity)
+    return FixedColumn(space.zeros(count, column.dtype), validity, column.sentinel)
 
 
-def _sum_dtype(dtype: np.dtype) -> np.dtype:
-    return np.dtype(
-        {"b": np.int64, "i": np.int64, "u": np.uint64, "f": np.float64}.get(dtype.kind, dtype)
-    )
+def sum_dtype(dtype: np.dtype) -> np.dtype:
+    """Return the dtype of a sum or a product of such values."""
+    return np.dtype(_SUM_DTYPES.get(dtype.kind, dtype))
+
+
+def _is_complete(measure: Measure) -> bool:
+    """Whether the record counts every row. Then it counts one in every group, if there is any."""
+    column = measure.column
+    if measure.other is not None or measure.name == "ordered" or len(column) == 0:
+        return False
+    return column.validity is None and not (isinstance(column, FixedColumn) and column.sentinel)
+
+
+def _computed(measure: Measure, kind: str, totals: Array, counts: Array, ddof: int) -> Array:
+    if kind in ("quantile", "corr") or (kind == "sum" and totals.dtype == WIDE):
+        return totals.copy()
+    if totals.dtype == WIDE:
+        return rounded_quotients(totals, counts)
+    if kind in ("sum", "prod"):
+        return totals.copy().view(sum_dtype(numbers(measure.column).dtype))
+    out = space_of(totals).empty(len(totals), np.float64)
+    for_each(_divide, len(out), totals, counts, ddof, kind == "sem", kind in ("std", "sem"), out)
+    return out
 
 
 @device
@@ -136,8 +108,30 @@ def _has_enough(group: int, counts: Items, least: int, sizes: Items, validity: I
 
 
 @device
-def _divide(group: int, totals: Items, counts: Items, ddof: int, root: bool, out: Items) -> None:
+def _decide(
+    group: int,
+    truths: Items,
+    counts: Items,
+    least: int,
+    sizes: Items,
+    is_any: bool,
+    values: Items,
+    known: Items,
+) -> None:
+    """One true value settles `any` and one false value `all`, whatever the missing ones are."""
+    count = counts[group]
+    is_settled = truths[group] > 0 if is_any else truths[group] < count
+    values[group] = is_settled == is_any
+    known[group] = count >= least and (is_settled or is_null(sizes) or count == sizes[group])
+
+
+@device
+def _divide(
+    group: int, totals: Items, counts: Items, ddof: int, twice: bool, root: bool, out: Items
+) -> None:
     quotient = totals[group] / np.float64(max(counts[group] - ddof, 1))
+    if twice:
+        quotient /= np.float64(max(counts[group], 1))
     out[group] = math.sqrt(quotient) if root else quotient
 
 

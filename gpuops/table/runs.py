@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from ..device.hash_table import id_dtype
-from ..device.unchecked import reduce_by_key, scan, select
+from ..device.unchecked import materialize, reduce_by_key, scan, select
 from ..runtime.language import STRUCT_FIELDS, Items, device, map_tuple, prefetch, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, DeviceArray, space_of
-from ..thread.iterators import Cast, Counting
+from ..thread.iterators import Cast, Counting, Permutation
 from ..thread.operators import add
 from ..thread.records import Merge, Record, RowStates
 
@@ -52,6 +52,14 @@ class Runs:
         """Return the record's state for each group."""
         states = RowStates(record, _Prefetching(self.rows, len(self.rows) - 1, _arrays_in(record)))
         return reduce_by_key(self.heads, self.rows, states, len(self.rows), Merge(record))[1]
+
+    def id_array(self) -> Array:
+        """Return the group of each row."""
+        return self.ids
+
+    def arrange(self, items: Items) -> Array:
+        """Return the items group after group."""
+        return materialize(Permutation(items, self.rows), len(self.rows))
 
 
 def run_numbers(heads: Array) -> Array:

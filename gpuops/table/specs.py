@@ -1,6 +1,7 @@
 """The rules in which pandas and Arrow differ, as parameters. The defaults are pandas'."""
 
 import enum
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 
@@ -58,24 +59,44 @@ class Reduction:
 
     | kind | takes | gives |
     |---|---|---|
-    | size, count | anything | int64, never missing |
-    | sum | bool, numbers, times | int64 (wraps), uint64 if unsigned, float64, the time dtype |
-    | mean, var, std | the same | float64 (for times, in ticks) |
-    | min, max, first, last | the same, and strings | the input's dtype |
+    | size, count, nunique | anything | int64, never missing |
+    | sum, prod | bool, numbers, times | int64 (wraps), uint64 if unsigned, float64, the time |
+    | mean, var, std, sem | the same | float64 (for times, in ticks) |
+    | sum, mean | 16-byte values | the same: a sum wraps, a mean rounds halves away from zero |
+    | any, all | bool, numbers, times | bool |
+    | quantile | the same | float64, or the input's dtype if it picks a value |
+    | min, max, first, last | anything | the input's dtype |
+    | idxmin, idxmax | anything | `other` at the first row that has the min or the max |
+    | corr, cov | numbers | float64, over the rows that have a value here and in `other` |
 
     A result that is missing is false in the column's validity (None means that none is). Beneath
     it a float holds NaN, a time NaT and a signed integer -1. A NaN that is not missing spoils a
-    sum, and is skipped by min and max unless the group has nothing else.
+    sum, and is skipped by a quantile, and by min and max unless the group has nothing else.
+    The correlation with a constant is missing.
 
     Attributes:
         kind: One of the names above.
-        min_count: The result is missing with fewer values than this. Only a sum can do with none.
-        skip_missing: If false, a missing value makes the result missing, and first and last
-            take the group's first or last row as it is.
-        ddof: var and std divide by the count less this, and are missing unless that is positive.
+        min_count: The result is missing with fewer values than this. Only sum, prod, any and
+            all can do with none.
+        skip_missing: If false, a missing value makes the result missing. But first and last take
+            the group's first or last row as it is, any and all follow Kleene's logic, and nunique
+            counts "missing" as one more value.
+        ddof: var, std, sem and cov divide by the count less this, and are missing unless that is
+            positive.
+        q: Which quantile, from 0 to 1.
+        interpolation: What a quantile is that lies a fraction f of the way from a to b. "lower",
+            "higher" and "nearest" (a half goes to the even rank) pick one. "linear" is
+            a + (b - a) * f and "midpoint" (a + b) / 2; Arrow's are "weighted",
+            f * b + (1 - f) * a, and "halves", a / 2 + b / 2.
+        equality: Which floats nunique takes for the same.
+        other: In a plan, the name of the second column of idxmin, idxmax, corr and cov.
     """
 
     kind: str
     min_count: int = 0
     skip_missing: bool = True
     ddof: int = 1
+    q: float = 0.5
+    interpolation: str = "linear"
+    equality: Equality = Equality.VALUE
+    other: Hashable = None

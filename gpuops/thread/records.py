@@ -6,16 +6,17 @@ A record holds its inputs and has four methods. `start()` is the state of no row
 `present[row]` says whether a row counts.
 """
 
+import math
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ..runtime.language import Items, Scalar, choose, device, map_pairs, map_tuple, struct
+from ..runtime.launch import item_dtype
 
 Record = Any
 State = tuple[Any, ...]
 
-LARGEST_STATE = 24  # bytes
 NO_ROW = np.int64(np.iinfo(np.int64).max)
 
 
@@ -125,6 +126,79 @@ class Deviations:
 
 
 @struct
+class CoDeviations:
+    """The sum of products of deviations of float64 pairs, or their correlation if `normalized`.
+
+    State: both means, both sums of squares, the sum of products, count.
+    """
+
+    result: ClassVar = np.float64
+    pairs: Items
+    present: Items
+    normalized: bool
+
+    def start(self) -> State:
+        return 0.0, 0.0, 0.0, 0.0, 0.0, np.int64(0)
+
+    def update(self, state: State, row: int) -> State:
+        if not self.present[row]:
+            return state
+        x, y = self.pairs[row]
+        spoilt = (x - x) * (y - y)  # NaN if either is infinite
+        return self.merge(state, (x, y, 0.0, 0.0, spoilt, np.int64(1)))
+
+    def merge(self, a: State, b: State) -> State:
+        if a[5] == 0 or b[5] == 0:
+            return b if a[5] == 0 else a
+        count, x_gap, y_gap = a[5] + b[5], b[0] - a[0], b[1] - a[1]
+        share = np.float64(b[5]) / np.float64(count)
+        weight = share * np.float64(a[5])
+        return (
+            a[0] + x_gap * share,
+            a[1] + y_gap * share,
+            a[2] + b[2] + x_gap * x_gap * weight,
+            a[3] + b[3] + y_gap * y_gap * weight,
+            a[4] + b[4] + x_gap * y_gap * weight,
+            count,
+        )
+
+    def finish(self, state: State) -> tuple[float, int]:
+        if not self.normalized or state[4] != state[4]:
+            return state[4], state[5]
+        spread = math.sqrt(state[2] * state[3])
+        if spread == 0.0:
+            return 0.0, np.int64(0)
+        ratio = state[4] / spread
+        return choose(ratio > 1.0, 1.0, choose(ratio < -1.0, -1.0, ratio)), state[5]
+
+
+@struct
+class Product:
+    """The product of values of the type of `one`; integers wrap. State: product, count."""
+
+    values: Items
+    present: Items
+    one: Scalar
+
+    @property
+    def result(self) -> np.dtype:
+        return self.one.dtype
+
+    def start(self) -> State:
+        return self.one, np.int64(0)
+
+    def update(self, state: State, row: int) -> State:
+        present = self.present[row]
+        return state[0] * choose(present, self.values[row], self.one), state[1] + np.int64(present)
+
+    def merge(self, a: State, b: State) -> State:
+        return a[0] * b[0], a[1] + b[1]
+
+    def finish(self, state: State) -> State:
+        return state
+
+
+@struct
 class LowestRow:
     """The first row with the lowest uint64 word, or row 0 if none. State: word, row, count.
 
@@ -149,6 +223,30 @@ class LowestRow:
 
     def finish(self, state: State) -> tuple[int, int]:
         return choose(state[2] > 0, state[1], 0), state[2]
+
+
+@struct
+class Unfinished:
+    """Merges `states[row]`, which are states of `record`, and has a state as its result."""
+
+    record: Record
+    states: Items
+
+    @property
+    def result(self) -> np.dtype:
+        return item_dtype(self.states)
+
+    def start(self) -> State:
+        return self.record.start()
+
+    def update(self, state: State, row: int) -> State:
+        return self.record.merge(state, self.states[row])
+
+    def merge(self, a: State, b: State) -> State:
+        return self.record.merge(a, b)
+
+    def finish(self, state: State) -> State:
+        return state, np.int64(0)
 
 
 @struct

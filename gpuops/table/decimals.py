@@ -1,0 +1,107 @@
+"""16-byte integers, which is what decimal128 values of one scale are: order, sum and mean."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from ..device.unchecked import gather, materialize
+from ..runtime.language import Items, Scalar, choose, device, struct
+from ..runtime.launch import for_each
+from ..runtime.memory import Array, space_of, to_host
+from ..thread.iterators import Strided
+from ..thread.records import State
+from .columns import WIDE, FixedColumn
+from .missing import Mask, mask
+from .runs import Runs
+from .ties import Ties
+
+_SIGN = np.uint64(1 << 63)
+
+
+def narrowed(column: FixedColumn) -> FixedColumn:
+    """Return integers that sort and tie as the values do: those if int64 holds them, else ranks."""
+    size, space = len(column), column.space
+    lows, overflowed = space.empty(size, np.int64), space.zeros(1, np.int32)
+    for_each(_narrow, size, column.values.view(np.int64), mask(column.validity), lows, overflowed)
+    if not to_host(overflowed)[0]:
+        return FixedColumn(lows, column.validity)
+    ties = Ties(size, space)
+    ties.split(materialize(_Unsigned(Strided(column.values.view(np.uint64), 1, 2)), size))
+    if len(ties.tied):
+        ties.split(gather(lows.view(np.uint64), ties.tied))
+    return FixedColumn(Runs(ties.rows, ties.heads).ids, column.validity)
+
+
+def rounded_quotients(totals: Array, counts: Array) -> Array:
+    """Divide 16-byte totals by their counts, rounding halves away from zero."""
+    out = space_of(totals).empty(len(totals), WIDE)
+    for_each(_divide, len(totals), totals, counts, out, cost=80)
+    return out
+
+
+@struct
+class WideSum:
+    """The record of a wrapping 16-byte sum. State: the sum as (low, high), count."""
+
+    result: ClassVar = WIDE
+    values: Items
+    present: Items
+
+    def start(self) -> State:
+        return np.uint64(0), np.int64(0), np.int64(0)
+
+    def update(self, state: State, row: int) -> State:
+        if not self.present[row]:
+            return state
+        low, high = self.values[row]
+        return self.merge(state, (low, high, np.int64(1)))
+
+    def merge(self, a: State, b: State) -> State:
+        low = a[0] + b[0]
+        return low, a[1] + b[1] + np.int64(low < a[0]), a[2] + b[2]
+
+    def finish(self, state: State) -> State:
+        return (state[0], state[1]), state[2]
+
+
+@struct
+class _Unsigned:
+    """The bits of signed words, in unsigned order."""
+
+    bits: Items
+
+    def __getitem__(self, row: int) -> np.uint64:
+        return self.bits[row] ^ _SIGN
+
+
+@device
+def _narrow(row: int, halves: Items, present: Mask, lows: Items, overflowed: Items) -> None:
+    low = halves[2 * row]
+    lows[row] = low
+    if halves[2 * row + 1] != low >> 63 and present[row] and overflowed[0] == 0:
+        overflowed[0] = 1
+
+
+@device
+def _negated_if(condition: bool, low: np.uint64, high: np.uint64) -> Scalar:
+    return (
+        choose(condition, ~low + 1, low),
+        choose(condition, ~high + np.uint64(low == 0), high),
+    )
+
+
+@device
+def _divide(group: int, totals: Items, counts: Items, out: Items) -> None:
+    total, count = totals[group], np.uint64(max(counts[group], 1))
+    is_negative = total[1] < 0
+    low, high = _negated_if(is_negative, total[0], np.uint64(total[1]))
+    rest, high = high % count, high // count
+    for _ in range(64):  # long division: bits leave `low` at the top as the quotient's enter
+        rest, low = (rest << 1) | (low >> 63), low << 1
+        if rest >= count:
+            rest, low = rest - count, low | 1
+    if rest >= count - rest:
+        low += 1
+        high += np.uint64(low == 0)
+    low, high = _negated_if(is_negative, low, high)
+    out[group] = (low, np.int64(high))

@@ -1,0 +1,166 @@
+"""Which record computes each reduction."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..runtime.errors import UnsupportedError
+from ..runtime.language import Items, Scalar, device
+from ..runtime.launch import for_each
+from ..runtime.memory import Array, DeviceArray
+from ..thread.iterators import Cast, Constant, Counting, Transform, Zip, copy_item
+from ..thread.key_bits import IntegerOrder
+from ..thread.records import (
+    CoDeviations,
+    Deviations,
+    FloatSum,
+    IntegerSum,
+    LowestRow,
+    Product,
+    Record,
+)
+from .columns import WIDE, FixedColumn, Loaded, StringColumn
+from .decimals import WideSum
+from .key_encoder import ValueWords, comparable, value_words
+from .missing import NotNan, both_valid, mask, present, validity_of
+from .specs import Ordering, Reduction
+
+# What a reduction reads: nothing for a size, and two columns for one that has an `other`.
+Values = Loaded | tuple[Loaded, Loaded] | None
+
+PICKS = ("min", "max", "first", "last")
+_ADDERS = {"integer sum": IntegerSum, "float sum": FloatSum, "deviations": Deviations}
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What one record finds out about a column. Reductions with equal measures share it."""
+
+    name: str
+    column: Loaded
+    every_row: bool = False
+    other: Loaded | None = None
+
+    @property
+    def state_bytes(self) -> int:
+        """The most that the record's state takes."""
+        return 24 if self.other is None else 48
+
+    def record(self, in_place: bool) -> Record:
+        """Return the record.
+
+        Args:
+            in_place: Whether it reads the column as it is, which takes a kernel for each dtype.
+                Otherwise it reads a widened copy.
+        """
+        column = self.column
+
+        def read(values: Items, dtype: type[np.number] | np.dtype) -> Items:
+            if in_place or isinstance(values, np.ndarray | DeviceArray):
+                return values
+            copy = column.space.empty(len(column), dtype)
+            for_each(copy_item, len(column), values, copy)
+            return copy
+
+        if self.other is not None:
+            pairs = Zip(tuple(read(_as(each, np.float64), np.float64) for each in self._columns))
+            complete = mask(both_valid(*map(validity_of, self._columns)))
+            return CoDeviations(pairs, complete, self.name == "corr")
+        if self.name == "product":
+            one = np.float64(1) if numbers(column).dtype.kind == "f" else np.int64(1)
+            return Product(read(_as(column, type(one)), type(one)), self._present(in_place), one)
+        record_type, values, dtype = self._input()
+        return record_type(read(values, dtype), self._present(in_place))
+
+    @property
+    def _columns(self) -> tuple[Loaded, ...]:
+        return (self.column,) if self.other is None else (self.column, self.other)
+
+    def _present(self, in_place: bool) -> Items:
+        column = nan_as_missing(numbers(self.column)) if self.name == "ordered" else self.column
+        if self.every_row:
+            return mask(None)
+        if in_place and isinstance(column, FixedColumn) and column.sentinel:
+            is_plain = column.validity is None and column.dtype in (np.float32, np.float64)
+            return NotNan(column.values) if is_plain else present(column)
+        return mask(validity_of(column))
+
+    def _input(self) -> tuple[Record, Items, type[np.number] | np.dtype]:
+        column = self.column
+        if self.name in ("count", "ordered"):
+            return IntegerSum, Constant(0), np.int64
+        if self.name in ("first", "last"):
+            order = IntegerOrder(np.uint64(0) if self.name == "first" else ~np.uint64(0))
+            return LowestRow, ValueWords(Counting(np.uint64(0)), order, np.uint64(0)), np.uint64
+        if self.name in ("min", "max"):
+            ordering = Ordering(descending=self.name == "max", nan_beside_missing=True)
+            return LowestRow, value_words(comparable(column), ordering), np.uint64
+        if self.name == "wide sum":
+            assert isinstance(column, FixedColumn)
+            return WideSum, column.values, WIDE
+        if self.name == "truths":
+            return IntegerSum, Transform(_is_true, plain_values(numbers(column))), np.int64
+        record_type: Record = _ADDERS[self.name]
+        return record_type, _as(column, record_type.result), record_type.result
+
+
+def measure_for(values: Values, how: Reduction) -> Measure | None:
+    """Return what a record must measure for a reduction, if anything."""
+    if values is None or how.kind == "nunique":
+        return None
+    column, other = values if isinstance(values, tuple) else (values, None)
+    match how.kind:
+        case "count" | "min" | "max":
+            return Measure(how.kind, column)
+        case "first" | "last":
+            return Measure(how.kind, column, every_row=not how.skip_missing)
+        case "idxmin" | "idxmax":
+            return Measure(how.kind.removeprefix("idx"), column)
+        case "sum" | "mean" if isinstance(column, FixedColumn) and column.dtype == WIDE:
+            return Measure("wide sum", column)
+        case "sum" if numbers(column).dtype.kind != "f":
+            return Measure("integer sum", column)
+        case "sum" | "mean":
+            return Measure("float sum", numbers(column))
+        case "prod":
+            return Measure("product", numbers(column))
+        case "any" | "all":
+            return Measure("truths", numbers(column))
+        case "var" | "std" | "sem":
+            return Measure("deviations", numbers(column))
+        case "quantile":
+            return Measure("ordered", numbers(column))
+        case "corr" | "cov" if other is not None:
+            return Measure(how.kind, numbers(column), other=numbers(other))
+    raise ValueError(f"unknown reduction {how.kind!r}")
+
+
+def numbers(column: Loaded) -> FixedColumn:
+    """Return a column that kernels can compute with."""
+    if isinstance(column, StringColumn):
+        raise UnsupportedError("strings cannot be added up")
+    if column.dtype in (WIDE, np.float16):
+        raise UnsupportedError("this reduction of float16 or 16-byte values")
+    return column
+
+
+def nan_as_missing(column: FixedColumn) -> FixedColumn:
+    """Return the column with every NaN missing."""
+    return replace(column, sentinel=True) if column.dtype.kind == "f" else column
+
+
+def plain_values(column: FixedColumn) -> Array:
+    """Return the values, with times as their ticks."""
+    return column.values.view(np.int64) if column.dtype.kind in "mM" else column.values
+
+
+def _as(column: Loaded, dtype: type[np.number]) -> Items:
+    values = plain_values(numbers(column))
+    if dtype is np.int64 and values.itemsize == 8:
+        return values.view(np.int64)
+    return values if values.dtype == dtype else Cast(values, dtype)
+
+
+@device
+def _is_true(value: Scalar) -> np.int64:
+    return np.int64(value != 0)
