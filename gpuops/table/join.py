@@ -1,0 +1,313 @@
+"""Join: which row of each table makes each row of the result. The caller gathers the columns.
+
+One side leads: its rows come in their order, each with its partners from the other side in
+theirs. Work is shared out by rows of the result, so a key with very many rows is no slower.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..device import unchecked
+from ..runtime.capacity import require_room
+from ..runtime.language import Items, choose, device, struct
+from ..runtime.launch import for_each
+from ..runtime.memory import Array, Space, space_of, to_host
+from ..thread.iterators import Constant, Counting, copy_item
+from ..thread.operators import add, maximum
+from .columns import Column, Loaded
+from .gather import gather, gather_or_missing
+from .loading import row_numbers
+from .matching import Matches, concatenate, match, raise_flag
+from .sort import sort
+from .specs import Equality, Ordering
+
+Kind = Literal[
+    "inner", "left", "right", "outer", "left_semi", "right_semi", "left_anti", "right_anti"
+]
+
+_PAIR_BYTES = 16
+
+
+@dataclass(frozen=True)
+class Joining:
+    """How the rows of two tables pair up.
+
+    Attributes:
+        kind: The right side leads if the kind names it. "outer" ends with the right rows that
+            have no partner. A semi join keeps each leading row that has a partner, once, an anti
+            join each that has none; in both the other side's columns are all missing.
+        sort: Whether the leading rows are first sorted by their keys, missing last.
+        missing_matches: Whether a missing key is the partner of a missing key, or of nothing.
+        equality: Which float keys are the same.
+    """
+
+    kind: Kind = "inner"
+    sort: bool = False
+    missing_matches: bool = True
+    equality: Equality = Equality.VALUE
+
+
+class Keyed(NamedTuple):
+    """The key columns of a table, and its number of rows. With no keys all rows are partners."""
+
+    keys: Sequence[Loaded]
+    size: int
+
+
+class Rows(NamedTuple):
+    """One side's row for each row of a join.
+
+    Attributes:
+        rows: int64, or None if every row is there once and in order.
+        has_gaps: Whether any of them is -1, for no row.
+    """
+
+    rows: Array | None
+    has_gaps: bool = False
+
+    def take(self, column: Column) -> Column:
+        """Return a column of this side at these rows."""
+        if self.rows is None:
+            return column
+        return (gather_or_missing if self.has_gaps else gather)(column, self.rows)
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The `size` rows of a join.
+
+    Attributes:
+        places: For an anti join, where each row stands in the left or right join.
+    """
+
+    left: Rows
+    right: Rows
+    size: int
+    places: Array | None = None
+
+    def either(self, left: Loaded, right: Loaded) -> Column:
+        """Return the left column's value where there is a left row, and else the right one's."""
+        if not self.left.has_gaps:
+            return self.left.take(left)
+        rows = left.space.empty(self.size, np.int64)
+        right_rows = _listed(self.right.rows, self.size, left.space)
+        for_each(_either_row, self.size, self.left.rows, right_rows, len(left), rows)
+        return gather(concatenate(left, right), rows)
+
+
+def join(left: Keyed, right: Keyed, joining: Joining, space: Space, row_bytes: int = 0) -> Pairs:
+    """Pair the rows of two tables, whose keys have the same types.
+
+    Raises:
+        MemoryError: If there is no room for the result, at `row_bytes` a row.
+    """
+    is_turned = joining.kind.startswith("right")
+    leading, other = (right, left) if is_turned else (left, right)
+    matches, other_matches = _match(leading, other, joining, space)
+    partners = _Partners(other_matches.rows, min(left.size, right.size), other.size <= leading.size)
+
+    keys, strays, order = leading.keys, None, None
+    if joining.kind == "outer":
+        strays = _strays(other_matches.rows, matches.rows, partners.ids)
+        ids = space.concatenate([matches.rows, _no_rows(len(strays), space)])
+        matches = Matches(ids, matches.has_gaps or len(strays) > 0)
+        if joining.sort:
+            keys = [
+                concatenate(a, gather(b, strays)) for a, b in zip(keys, other.keys, strict=True)
+            ]
+    if joining.sort and keys and len(matches.rows):
+        order, _ = sort([(key, Ordering()) for key in keys])
+        matches = matches._replace(rows=unchecked.gather(matches.rows, order))
+
+    if joining.kind.endswith(("semi", "anti")):
+        pairs = _filtered(matches.rows, partners, joining.kind.endswith("anti"))
+    else:
+        pairs = _paired(matches, partners, joining.kind != "inner", row_bytes)
+    if order is not None:
+        rows = order if pairs.left.rows is None else unchecked.gather(order, pairs.left.rows)
+        pairs = replace(pairs, left=Rows(rows))
+    if strays is not None and len(strays):
+        pairs = _with_strays(pairs, strays, leading.size)
+    return replace(pairs, left=pairs.right, right=pairs.left) if is_turned else pairs
+
+
+def has_repeats(keys: Sequence[Loaded], equality: Equality = Equality.VALUE) -> bool:
+    """Return whether any two rows have the same keys, missing ones included."""
+    size = len(keys[0])
+    if size == 0:
+        return False
+    one_row = keys[0].space.zeros(1, np.int64)
+    own, _ = match(keys, [gather(key, one_row) for key in keys], equality, missing_matches=True)
+    return not _Partners(own.rows, size, are_known=True).are_the_ids
+
+
+class _Partners:
+    """The rows of the side that does not lead, counted by the `ids` values of their matches."""
+
+    def __init__(self, matches: Array, ids: int, are_known: bool) -> None:
+        self.matches, self.ids = matches, ids
+        self.counts = unchecked.histogram(matches, len(matches), ids)
+        # A known row that shares its key with no other is its own match.
+        self.are_the_ids = are_known and (
+            ids == 0 or unchecked.reduce(self.counts, ids, maximum) <= 1
+        )
+
+    def grouped(self) -> tuple[Array, Array]:
+        """Return the rows that have a match, ordered by it, and where each id's rows start."""
+        matches = self.matches
+        ids, rows = unchecked.select((matches, Counting(0)), _Found(matches), len(matches))
+        _, rows = unchecked.sort_by_key(unchecked.raw(ids), rows, max(self.ids.bit_length(), 1))
+        return rows, unchecked.scan(self.counts, self.ids, add, np.int64(0))
+
+
+def _match(a: Keyed, b: Keyed, joining: Joining, space: Space) -> tuple[Matches, Matches]:
+    """Match both tables against the smaller, or `b` if they are level."""
+    if a.size == 0 or b.size == 0:
+        return Matches(_no_rows(a.size, space), a.size > 0), Matches(_no_rows(b.size, space), True)
+    if not a.keys:
+        return Matches(space.zeros(a.size, np.int64), False), Matches(
+            space.zeros(b.size, np.int64), False
+        )
+    if a.size < b.size:
+        return match(a.keys, b.keys, joining.equality, joining.missing_matches)
+    return match(b.keys, a.keys, joining.equality, joining.missing_matches)[::-1]
+
+
+def _paired(matches: Matches, partners: _Partners, keeps_all: bool, row_bytes: int) -> Pairs:
+    """Pair each leading row with its partners, or with no row if it has none and `keeps_all`."""
+    ids, size, space = matches.rows, len(matches.rows), space_of(matches.rows)
+    if partners.are_the_ids:
+        rows = None
+        if matches.has_gaps and not keeps_all:
+            rows, ids = unchecked.select((Counting(0), ids), _Found(ids), size)
+        require_room(space, len(ids) * row_bytes, f"a join of {len(ids):,} rows")
+        return Pairs(Rows(rows), Rows(ids, matches.has_gaps and keeps_all), len(ids))
+
+    shares = _Shares(ids, partners.counts, int(keeps_all), size)
+    starts = unchecked.scan(shares, size + 1, add, np.int64(0))
+    total = int(to_host(starts[size:])[0])
+    require_room(space, total * (_PAIR_BYTES + row_bytes), f"a join of {total:,} rows")
+    # Each leading row marks the first row of its share, and a running maximum fills the rest.
+    rows = space.zeros(total, np.int64)
+    for_each(_mark_share, size, starts, rows)
+    rows = unchecked.scan(rows, total, maximum)
+    partner_rows, has_gaps = space.empty(total, np.int64), space.zeros(1, np.int32)
+    groups = partners.grouped()
+    for_each(_find_partner, total, rows, starts, shares, *groups, partner_rows, has_gaps, cost=5)
+    leading = Rows(None if keeps_all and total == size else rows)
+    return Pairs(leading, Rows(partner_rows, bool(to_host(has_gaps)[0])), total)
+
+
+def _filtered(ids: Array, partners: _Partners, is_anti: bool) -> Pairs:
+    size, places = len(ids), None
+    shares = _Shares(ids, partners.counts, 1, size)
+    (rows,) = unchecked.select((Counting(0),), _Alone(shares, is_anti), size)
+    if is_anti and partners.are_the_ids:
+        places = rows.copy()
+    elif is_anti:
+        places = unchecked.gather(unchecked.scan(shares, size + 1, add, np.int64(0)), rows)
+    nothing = Rows(_no_rows(len(rows), space_of(ids)), len(rows) > 0)
+    return Pairs(Rows(None if len(rows) == size else rows), nothing, len(rows), places)
+
+
+def _strays(ids: Array, leading_ids: Array, count: int) -> Array:
+    """Return the rows with these ids that no leading row is a partner of."""
+    counts = unchecked.histogram(leading_ids, len(leading_ids), count)
+    alone = _Alone(_Shares(ids, counts, 1, len(ids)), True)
+    return unchecked.select((Counting(0),), alone, len(ids))[0]
+
+
+def _with_strays(pairs: Pairs, strays: Array, leading: int) -> Pairs:
+    """Turn the leading rows from `leading` on into the right rows that they stood for."""
+    left = _listed(pairs.left.rows, pairs.size, space_of(strays))
+    right, has_gaps = pairs.right.rows, space_of(strays).zeros(1, np.int32)
+    for_each(_place_stray, pairs.size, strays, leading, left, right, has_gaps)
+    return Pairs(Rows(left, True), Rows(right, bool(to_host(has_gaps)[0])), pairs.size)
+
+
+def _listed(rows: Array | None, size: int, space: Space) -> Array:
+    return row_numbers(size, space) if rows is None else rows
+
+
+def _no_rows(size: int, space: Space) -> Array:
+    rows = space.empty(size, np.int64)
+    for_each(copy_item, size, Constant(-1), rows)
+    return rows
+
+
+@struct
+class _Found:
+    ids: Items
+
+    def __getitem__(self, row: int) -> bool:
+        return self.ids[row] >= 0
+
+
+@struct
+class _Shares:
+    """How many rows of the result each of `size` leading rows makes, and then a zero."""
+
+    ids: Items
+    counts: Items
+    least: int
+    size: int
+
+    def partners(self, row: int) -> int:
+        return self.counts[self.ids[row]] if self.ids[row] >= 0 else 0
+
+    def __getitem__(self, row: int) -> int:
+        return max(self.partners(row), self.least) if row < self.size else 0
+
+
+@struct
+class _Alone:
+    """Whether having no partner is as `wanted`."""
+
+    shares: _Shares
+    wanted: bool
+
+    def __getitem__(self, row: int) -> bool:
+        return (self.shares.partners(row) == 0) == self.wanted
+
+
+@device
+def _mark_share(row: int, starts: Items, rows: Items) -> None:
+    if starts[row] < starts[row + 1]:
+        rows[starts[row]] = row
+
+
+@device
+def _find_partner(
+    i: int,
+    rows: Items,
+    starts: Items,
+    shares: _Shares,
+    grouped: Items,
+    group_starts: Items,
+    out: Items,
+    has_gaps: Items,
+) -> None:
+    row = rows[i]
+    if shares.partners(row) > 0:
+        out[i] = grouped[group_starts[shares.ids[row]] + i - starts[row]]
+    else:
+        out[i] = -1
+        raise_flag(has_gaps)
+
+
+@device
+def _place_stray(
+    i: int, strays: Items, leading: int, left: Items, right: Items, has_gaps: Items
+) -> None:
+    if left[i] >= leading:
+        left[i], right[i] = -1, strays[left[i] - leading]
+    elif right[i] < 0:
+        raise_flag(has_gaps)
+
+
+@device
+def _either_row(i: int, left: Items, right: Items, left_size: int, out: Items) -> None:
+    out[i] = choose(left[i] >= 0, left[i], left_size + right[i])
