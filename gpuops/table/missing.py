@@ -1,15 +1,16 @@
 """Telling which rows of a column are missing, by its mask or by a sentinel among its values."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 
 from ..device.unchecked import materialize, raw
-from ..runtime.language import Items, Scalar, device, is_null, struct
+from ..runtime.language import Items, Scalar, choose, device, is_null, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, absent, space_of
 from ..thread.key_bits import word_dtype
-from .columns import FixedColumn, Loaded
+from .columns import WIDE, FixedColumn, Loaded
 
 
 @struct
@@ -76,6 +77,13 @@ def both_valid(a: Array | None, b: Array | None) -> Array | None:
     return both
 
 
+def with_validity(column: Loaded, validity: Array | None) -> Loaded:
+    """Mask a new column, and write NaN, NaT or -1 under its missing rows."""
+    if validity is not None and isinstance(column, FixedColumn) and column.dtype != WIDE:
+        for_each(_blank, len(column), raw(column.values), validity, sentinel_bits(column.dtype))
+    return replace(column, validity=validity)
+
+
 @functools.cache
 def sentinel_bits(dtype: np.dtype) -> Scalar:
     """Return the bits of NaN, NaT or -1, or zero for a dtype without a sentinel."""
@@ -91,6 +99,11 @@ def _sentinel_test(dtype: np.dtype, sentinel: bool) -> tuple[Scalar, Scalar, Sca
     if dtype.kind == "f":
         return zero, ~zero >> 1, dtype.type(np.inf).view(zero.dtype)
     return ~sentinel_bits(dtype), ~zero, ~zero - 1
+
+
+@device
+def _blank(row: int, bits: Items, validity: Items, sentinel: Scalar) -> None:
+    bits[row] = choose(validity[row], bits[row], sentinel)
 
 
 @device

@@ -1,0 +1,64 @@
+"""The steps that give each row a value from the other rows of its group."""
+
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from ..runtime.memory import Space
+from ..table.columns import Loaded
+from ..table.partition import Partition
+from ..table.specs import Grouping
+from .costs import GATHER_BYTE, SORT_KEY_BYTE, Estimate
+from .expressions import Expression
+from .frame import Frame, Name
+from .nodes import Node
+
+
+class Windowed(NamedTuple):
+    """A new column: `function(partition, *operands)`, which `sorts` its operands or does not."""
+
+    function: Callable[..., Loaded]
+    operands: tuple[Expression, ...] = ()
+    sorts: bool = False
+
+    def reads(self) -> set[Name]:
+        """Return the names of the columns that this reads."""
+        return set().union(*(operand.reads() for operand in self.operands))
+
+
+@dataclass(frozen=True, eq=False)
+class Window(Node):
+    """The child's rows and columns, and new `columns` computed within the groups of `keys`."""
+
+    child: Node
+    keys: tuple[Name, ...]
+    grouping: Grouping
+    columns: Mapping[Name, Windowed]
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return (*self.child.names, *self.columns)
+
+    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
+        reads = (self.columns[name].reads() if name in self.columns else {name} for name in wanted)
+        return (set(self.keys).union(*reads),)
+
+    def estimate(self, wanted: Set[Name]) -> Estimate:
+        made = {name: self.columns[name] for name in wanted if name in self.columns}
+        before = self.child.estimate(*self.needs(wanted))
+        seconds = before.grouping(self.keys)[1] + 8 * before.rows * sum(
+            GATHER_BYTE + SORT_KEY_BYTE * each.sorts for each in made.values()
+        )
+        return before.then(seconds, widths={**before.widths, **dict.fromkeys(made, 8.0)})
+
+    def run(self, space: Space) -> Frame:
+        frame = self.child.run(space)
+        partition = Partition([frame.read(k) for k in self.keys], self.grouping, frame.size, space)
+
+        def make(column: Windowed) -> Loaded:
+            return column.function(partition, *(each.column(frame) for each in column.operands))
+
+        passed = {name: partial(frame.release, name) for name in frame.names}
+        made = {name: partial(make, column) for name, column in self.columns.items()}
+        return Frame(space, frame.size, {**passed, **made})

@@ -1,0 +1,127 @@
+"""Rows split into groups that keep their order: what ranks, running totals and shifts work in."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..device import unchecked
+from ..runtime.language import Items, device, struct
+from ..runtime.launch import for_each
+from ..runtime.memory import Array, Space
+from ..thread.iterators import Changes, Constant, Counting, Permutation
+from ..thread.operators import add, minimum
+from ..thread.records import LARGEST_STATE, Merge, Record, RowStates
+from .columns import Loaded
+from .groups import Slots, find_groups
+from .missing import both_valid, validity_of
+from .runs import run_numbers
+from .specs import Grouping
+
+
+@struct
+class Layout:
+    """The rows, group after group.
+
+    Attributes:
+        rows: The row at each position.
+        groups: The group at each position.
+        offsets: The position at which each group starts, and then the number of rows.
+    """
+
+    rows: Items
+    groups: Items
+    offsets: Items
+
+    def bounds(self, position: int) -> tuple[int, int]:
+        """Return where the group at this position starts and stops."""
+        group = np.int64(self.groups[position])
+        return self.offsets[group], self.offsets[group + 1]
+
+
+class Partition:
+    """`size` rows, grouped by any number of keys. With none, all rows are one group.
+
+    Missing keys form groups like any others, and `members` tells which rows are to be left out.
+    """
+
+    def __init__(self, keys: Sequence[Loaded], grouping: Grouping, size: int, space: Space):
+        self.keys, self.grouping, self.size, self.space = keys, grouping, size, space
+
+    @cached_property
+    def members(self) -> Array | None:
+        """False where a row is dropped for a missing key, or None if no row is."""
+        if not self.grouping.drop_missing or not self.size:
+            return None
+        members = None
+        for key in self.keys:
+            members = both_valid(members, validity_of(key))
+        if members is None or unchecked.reduce(unchecked.raw(members), self.size, minimum):
+            return None
+        return members
+
+    @cached_property
+    def _groups(self) -> Items:
+        return find_groups(self.keys, self.grouping.equality, LARGEST_STATE)
+
+    @property
+    def ids(self) -> Items:
+        """The group of each row, below `count`."""
+        return self._groups.ids if self.keys else Constant(np.int32(0))
+
+    @property
+    def count(self) -> int:
+        """The number of groups. Some may be empty."""
+        return self._groups.count if self.keys else 1
+
+    @cached_property
+    def offsets(self) -> Array:
+        """How many rows are in the groups before each group, and then in all of them."""
+        if not self.keys:
+            return self.space.put(np.array([0, self.size]))
+        sizes = self.space.concatenate([self._groups.sizes(), self.space.zeros(1, np.int64)])
+        return unchecked.scan(sizes, len(sizes), add, np.int64(0))
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The rows in the order of their groups."""
+        if not self.keys:
+            return Layout(Counting(0), self.ids, self.offsets)
+        if isinstance(self._groups, Slots):
+            bits = max(1, (self.count - 1).bit_length())
+            groups, rows = unchecked.argsort(unchecked.raw(self.ids), bits)
+            return Layout(rows, groups, self.offsets)
+        groups = self.space.empty(self.size, unchecked.raw(self.ids).dtype)
+        for_each(_count_from_zero, self.size, run_numbers(self._groups.heads), groups)
+        return Layout(self._groups.rows, groups, self.offsets)
+
+    def scan(self, record: Record, out: Items, backwards: bool = False) -> None:
+        """Set `out[row]` to the record's state over that row and those before it in its group."""
+        rows, groups = self.layout.rows, self.layout.groups
+        if backwards:
+            rows, groups = reverse(rows, self.size), reverse(groups, self.size)
+        self.scan_runs(Changes(groups), record, rows, Permutation(out, rows))
+
+    def scan_runs(self, heads: Items, record: Record, rows: Items, out: Items) -> None:
+        """Set `out[i]` to the record's state over `rows`, from the last head up to i."""
+        if self.size:
+            scan = unchecked.backend("scan_by_key", out).scan_by_key
+            scan(heads, RowStates(record, rows), out, self.size, Merge(record))
+
+
+@struct
+class _Backwards:
+    last: int
+
+    def __getitem__(self, i: int) -> int:
+        return self.last - i
+
+
+def reverse(items: Items, size: int) -> Items:
+    """Return the first `size` items from last to first. Also an output."""
+    return Permutation(items, _Backwards(size - 1))
+
+
+@device
+def _count_from_zero(i: int, numbers: Items, groups: Items) -> None:
+    groups[i] = numbers[i] - 1
