@@ -1,19 +1,17 @@
 """How a record's totals become the result column."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from ..device.unchecked import raw
-from ..runtime.language import Items, Scalar, choose, device, is_null
+from ..runtime.language import Items, device, is_null
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, absent, space_of
 from .columns import WIDE, FixedColumn, Loaded, StringColumn
 from .decimals import rounded_quotients
 from .gather import gather
 from .measures import PICKS, Measure, numbers
-from .missing import both_valid, sentinel_bits, validity_of
+from .missing import both_valid, validity_of, with_validity
 from .specs import Reduction
 
 Totals = tuple[Array, Array]  # a record's value and count for each group
@@ -61,9 +59,7 @@ def result(
             validity = both_valid(validity, validity_of(column))
     else:
         column = FixedColumn(_computed(measure, how.kind, totals, counts, ddof))
-    if validity is not None and isinstance(column, FixedColumn) and column.dtype != WIDE:
-        for_each(_blank, count, raw(column.values), validity, sentinel_bits(column.dtype))
-    return replace(column, validity=validity)
+    return with_validity(column, validity)
 
 
 def picked(column: Loaded, rows: Array) -> Loaded:
@@ -133,8 +129,3 @@ def _divide(
     if twice:
         quotient /= np.float64(max(counts[group], 1))
     out[group] = math.sqrt(quotient) if root else quotient
-
-
-@device
-def _blank(group: int, bits: Items, validity: Items, sentinel: Scalar) -> None:
-    bits[group] = choose(validity[group], bits[group], sentinel)

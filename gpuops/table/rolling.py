@@ -14,9 +14,9 @@ from ..runtime.launch import for_each, item_dtype
 from ..thread.iterators import Counting
 from ..thread.records import Record, RowStates, State
 from .columns import Loaded
+from .measures import measure_for
 from .missing import both_valid, with_validity
 from .partition import Layout, Partition, reverse
-from .measures import measure_for
 from .reductions import result
 from .specs import Reduction
 

@@ -6,9 +6,9 @@ from ..runtime.language import Items, struct
 from ..thread.records import Record, State
 from .columns import FixedColumn, Loaded
 from .gather import gather
+from .measures import measure_for
 from .missing import both_valid, validity_of, with_validity
 from .partition import Partition
-from .measures import measure_for
 from .reductions import sum_dtype
 from .specs import Reduction
 
