@@ -1,5 +1,27 @@
 """The pandas methods that run natively, one file for each family. Importing one registers it."""
 
-from . import aggregating, filtering, grouping, querying, sorting
+from . import (
+    aggregating,
+    counting,
+    deduplicating,
+    filtering,
+    grouping,
+    matching,
+    missing,
+    ordering,
+    querying,
+    sorting,
+)
 
-__all__ = ["aggregating", "filtering", "grouping", "querying", "sorting"]
+__all__ = [
+    "aggregating",
+    "counting",
+    "deduplicating",
+    "filtering",
+    "grouping",
+    "matching",
+    "missing",
+    "ordering",
+    "querying",
+    "sorting",
+]

@@ -41,9 +41,15 @@ def filter_rows(frame: Frame, items: Any = None, *args: Any, **kwargs: Any) -> F
     return keep_where(frame, Reference(frame.attach(mask._values).name))
 
 
-def keep_where(frame: Frame, predicate: Expression) -> Frame:
+def keep_where(frame: Frame, predicate: Expression, *, renumber: bool = False) -> Frame:
     """Add a step that keeps the rows where `predicate` is true, not false or missing."""
-    return frame.with_rows(Filter(frame.plan, predicate), in_order=True)
+    return frame.with_rows(Filter(frame.plan, predicate), in_order=True, renumber=renumber)
+
+
+def along_rows(axis: Any) -> None:
+    """Decline any axis but that of the rows."""
+    if axis not in (0, "index", "rows"):
+        raise UnsupportedError("an axis other than the rows")
 
 
 def _is_mask(items: Any) -> bool:

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ...runtime.errors import UnsupportedError
-from ...table.specs import Equality, Grouping
+from ...table.specs import Grouping
 from ..fields import Field
 from ..frame import Frame
 from ..grouped import Grouped
-from ..pandas_columns import number_dtype
+from ..key_rules import key_equality, level_number
 from ..registry import FRAMES, method
 from ..row_labels import SourceLabels, has_frequency
 
@@ -47,7 +47,7 @@ def groupby(
         raise UnsupportedError("this combination of `by`, `level` and `as_index`")
     if by is None:
         levels = level if isinstance(level, list | tuple) else [level]
-        keys = [_level_key(frame, _level_position(frame, each)) for each in levels]
+        keys = [_level_key(frame, level_number(frame, each)) for each in levels]
     else:
         keys = [_key(frame, each) for each in (by if _lists_keys(frame, by) else [by])]
     fields = [key.field for key in keys]
@@ -57,7 +57,7 @@ def groupby(
         frame,
         fields,
         [key.name for key in keys],
-        Grouping(bool(sort), bool(dropna), _equality(fields)),
+        Grouping(bool(sort), bool(dropna), key_equality(fields)),
         bool(as_index),
         bool(observed),
         [key.name for key in keys if key.is_column],
@@ -117,26 +117,7 @@ def _array_key(frame: Frame, key: Any) -> _Key:
     return _Key(frame.attach(aligned._values), key.name, is_column)
 
 
-def _level_position(frame: Frame, level: Any) -> int:
-    names = frame.index.names
-    if isinstance(level, str) and (position := frame.level_position(level)) is not None:
-        return position
-    is_position = type(level) is int and not any(isinstance(name, int) for name in names)
-    if is_position and -len(names) <= level < len(names):
-        return level % len(names)
-    raise UnsupportedError("a `level` that does not name exactly one index level")
-
-
 def _level_key(frame: Frame, position: int) -> _Key:
     if isinstance(frame.index, SourceLabels) and has_frequency(frame.index.index):
         raise UnsupportedError("an index with a frequency as a key")
     return _Key(frame.index.level(position), frame.index.names[position])
-
-
-def _equality(keys: list[Field]) -> Equality:
-    """Arrow-backed floats are told apart by their bits, all other floats by value."""
-    floats = [key.dtype for key in keys if key.dtype.kind == "f"]
-    by_bits = {isinstance(dtype, pd.ArrowDtype) for dtype in floats}
-    if len(by_bits) > 1 or any(number_dtype(dtype) == np.float16 for dtype in floats):
-        raise UnsupportedError("float16 keys, or floats in Arrow beside others")
-    return Equality.BITS if True in by_bits else Equality.VALUE

@@ -1,4 +1,4 @@
-"""`query`."""
+"""`query` and `eval`."""
 
 from collections import ChainMap
 from dataclasses import replace
@@ -7,8 +7,11 @@ from typing import Any
 
 from ...runtime.errors import UnsupportedError
 from ..frame import Frame
-from ..query.syntax import parse, variable_names
-from ..query.translate import predicate
+from ..query.assignment import as_series, with_column
+from ..query.logic import truth
+from ..query.syntax import parse, statements, variable_names
+from ..query.terms import Term
+from ..query.translate import translate
 from ..registry import adapter, method
 from .filtering import MIN_ROWS, keep_where
 
@@ -36,8 +39,40 @@ def with_variables(
 
 
 @method("DataFrame", min_rows=MIN_ROWS)
-def query(
-    frame: Frame,
+def query(frame: Frame, expr: Any, **options: Any) -> Frame:
+    """Keep the rows for which an expression over columns and `@variables` is true."""
+    variables = _variables(expr, **options)
+    condition, _ = translate(parse(expr), frame, variables)
+    result = keep_where(frame, truth(condition).expression)
+    return replace(result, no_gain=why_no_gain(frame, condition))
+
+
+@method("DataFrame", name="eval", min_rows=MIN_ROWS)
+def evaluate(frame: Frame, expr: Any, **options: Any) -> Frame:
+    """Compute an expression as a Series, or lines of `label = expression` as columns."""
+    variables = _variables(expr, **options)
+    lines, no_gain = statements(expr), None
+    for label, syntax in lines:
+        value, name = translate(syntax, frame, variables)
+        no_gain = no_gain or why_no_gain(frame, value)
+        if label is not None:
+            frame = with_column(frame, label, value)
+        elif len(lines) == 1 and isinstance(value, Term):
+            frame = as_series(frame, value, name)
+        else:
+            raise UnsupportedError("a constant, or several lines of which one assigns nothing")
+    return replace(frame, no_gain=no_gain)
+
+
+def why_no_gain(frame: Frame, *values: Any) -> str | None:
+    """Return why pandas would compute terms over this frame faster, if it would."""
+    on_host = {field.name for field in frame.fields if field.on_host}
+    if any(isinstance(each, Term) and each.expression.reads() & on_host for each in values):
+        return "Python strings take longer to convert than to compare"
+    return None
+
+
+def _variables(
     expr: Any,
     *,
     parser: Any = "pandas",
@@ -45,14 +80,11 @@ def query(
     local_dict: Any,
     global_dict: Any,
     resolvers: Any = None,
-) -> Frame:
-    """Keep the rows for which an expression over columns and `@variables` is true."""
+    **others: Any,
+) -> ChainMap[str, Any]:
+    """Check the arguments that `query` and `eval` share, and return the scope of `@`."""
     if not isinstance(expr, str):
-        raise UnsupportedError("a query that is not a string")
-    if parser != "pandas" or engine not in (None, "python") or resolvers:
-        raise UnsupportedError("another `parser`, `engine` or `resolvers`")
-    condition = predicate(parse(expr), frame, ChainMap(local_dict, global_dict))
-    result = keep_where(frame, condition)
-    if condition.reads() & {field.name for field in result.fields if field.on_host}:
-        return replace(result, no_gain="Python strings take longer to convert than to compare")
-    return result
+        raise UnsupportedError("an expression that is not a string")
+    if parser != "pandas" or engine not in (None, "python") or resolvers or others:
+        raise UnsupportedError("another `parser`, `engine`, `resolvers` or `target`")
+    return ChainMap(local_dict, global_dict)

@@ -14,24 +14,25 @@ from ...table.specs import Ordering
 from ..fields import Field
 from ..frame import Frame
 from ..registry import FRAMES, adapter, method
+from .filtering import along_rows
 
-_MIN_ROWS = 100_000
-_KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
+MIN_ROWS = 100_000
+KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
 _ITS_VALUES = object()
 
-_KeyFunction = Callable[[pd.Series], Any]
+_KeyFunction = Callable[[Any], Any]
 
 
 @adapter("sort_values", "sort_index", "argsort")
 def stably(caller: FrameType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
     """Ask for a stable sort, so that the order of ties does not depend on who sorts."""
     is_positional = len(args) > 1
-    if is_positional or "stable" in kwargs or kwargs.get("kind") not in _KINDS:
+    if is_positional or "stable" in kwargs or kwargs.get("kind") not in KINDS:
         return kwargs
     return kwargs | {"kind": "stable"}
 
 
-@method(*FRAMES, min_rows=_MIN_ROWS)
+@method(*FRAMES, min_rows=MIN_ROWS)
 def sort_values(
     frame: Frame,
     by: Any = _ITS_VALUES,
@@ -44,9 +45,8 @@ def sort_values(
     key: _KeyFunction | None = None,
 ) -> Frame:
     """Sort a DataFrame by columns and index levels, or a Series by its values."""
-    if axis not in (0, "index", "rows"):
-        raise UnsupportedError("an axis other than the rows")
-    if kind not in _KINDS or frame.is_series != (by is _ITS_VALUES):
+    along_rows(axis)
+    if kind not in KINDS or frame.is_series != (by is _ITS_VALUES):
         raise UnsupportedError("an unknown `kind`, or `by` where it does not belong")
     keys = _series_keys(frame, key) if frame.is_series else _frame_keys(frame, by, key)
     return sort_by(frame, keys, ascending, na_position, ignore_index)
@@ -64,10 +64,15 @@ def sort_by(
     if na_position not in ("first", "last"):
         raise UnsupportedError("an `na_position` other than 'first' and 'last'")
     orderings = tuple(
-        (key.name, Ordering(not up, na_position == "first", isinstance(key.dtype, pd.ArrowDtype)))
+        (key.name, ordering_of(key, not up, na_position == "first"))
         for key, up in zip(keys, directions, strict=True)
     )
     return frame.with_rows(Sort(frame.plan, orderings), in_order=False, renumber=bool(ignore_index))
+
+
+def ordering_of(key: Field, descending: bool, missing_first: bool = False) -> Ordering:
+    """Return how pandas sorts a key, which for one in Arrow is how Arrow does."""
+    return Ordering(descending, missing_first, isinstance(key.dtype, pd.ArrowDtype))
 
 
 @functools.cache
@@ -79,14 +84,14 @@ def _sort_infers_dtype() -> bool:
 def _series_keys(frame: Frame, function: _KeyFunction | None) -> Sequence[Field]:
     if frame.fields[0].dtype == np.dtype(object) and _sort_infers_dtype():
         raise UnsupportedError("a Series of objects, whose dtype this pandas infers anew")
-    return frame.fields if function is None else [_mapped(frame, function, frame.collect())]
+    return frame.fields if function is None else [mapped_key(frame, function, frame.collect())]
 
 
 def _frame_keys(frame: Frame, by: Any, function: _KeyFunction | None) -> Sequence[Field]:
     labels = by if isinstance(by, list) else [by]
     if function is None:
         return [frame.key(label) for label in labels]
-    return [_mapped(frame, function, _key_input(frame, label)) for label in labels]
+    return [mapped_key(frame, function, _key_input(frame, label)) for label in labels]
 
 
 def _key_input(frame: Frame, label: Hashable) -> pd.Series:
@@ -96,7 +101,8 @@ def _key_input(frame: Frame, label: Hashable) -> pd.Series:
     )
 
 
-def _mapped(frame: Frame, function: _KeyFunction, values: pd.Series) -> Field:
+def mapped_key(frame: Frame, function: _KeyFunction, values: pd.Series | pd.Index) -> Field:
+    """Return what a user's `key` function makes of the values."""
     mapped = function(values)
     if len(mapped) != len(values):
         raise ValueError("`key` must not change the shape of the values that it is given")

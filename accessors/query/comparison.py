@@ -2,7 +2,6 @@
 
 import datetime
 import operator
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -11,10 +10,11 @@ import pandas as pd
 import pyarrow as pa
 
 from ...plan.expressions import Cast, Comparison, Expression, FillMissing, Literal, Logical
-from ..pandas_columns import Storage, is_text, storage_of, with_numbers
+from ..pandas_columns import Storage, is_text, storage_of
 from .arithmetic import operand
 from .membership import among_categories
-from .terms import BOOL, Term, combined, mismatch
+from .terms import BOOL, Term, combined, comparable, mismatch
+from .text import encoded
 from .times import as_ticks, is_zoned, time_dtype
 
 _OPERATORS = {
@@ -26,12 +26,12 @@ _OPERATORS = {
     ">=": operator.ge,
 }
 _MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _EPOCH = datetime.date(1970, 1, 1)
 
 
 def compare(symbol: str, left: Any, right: Any) -> Term:
     """Translate `left symbol right`, where each side is a term or a constant."""
+    left, right = comparable(left), comparable(right)
     if isinstance(right, Term) and not isinstance(left, Term):
         return compare(_MIRRORED[symbol], right, left)
     if not isinstance(left, Term) or (isinstance(right, Term) and left.in_arrow != right.in_arrow):
@@ -115,13 +115,11 @@ def _times(left: Term, right: Any) -> tuple[Expression, Expression] | None:
 def _compare_text(symbol: str, left: Term, right: Any) -> Term:
     if isinstance(right, Term) and right.dtype == left.dtype:
         other = right.expression
-    elif isinstance(right, str) and not _SURROGATE.search(right):
-        other = Literal(right.encode())
+    elif isinstance(right, str):
+        other = Literal(encoded(right))
     else:
         raise mismatch(symbol, left, right)
     comparison = Comparison(symbol, left.expression, other)
     if getattr(left.dtype, "na_value", None) is pd.NA:
-        return Term(
-            comparison, with_numbers(left.dtype, BOOL) if left.in_arrow else pd.BooleanDtype()
-        )
+        return Term(comparison, (pd.array([], left.dtype) == "").dtype)
     return Term(FillMissing(comparison, symbol == "!="), BOOL)

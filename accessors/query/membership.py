@@ -12,7 +12,7 @@ from ...runtime.errors import UnsupportedError
 from ...table.columns import Column, FixedColumn
 from ..arrow_columns import from_arrow
 from ..pandas_columns import Storage, from_pandas, is_text, python_strings, storage_of
-from .terms import BOOL, Term, mismatch
+from .terms import BOOL, Term, comparable, mismatch
 from .times import is_zoned, time_dtype
 
 _COLLECTIONS = (list, tuple, set, frozenset, range)
@@ -24,12 +24,13 @@ _EXACT_IN_FLOAT = 2**53
 
 def is_in(term: Any, values: Any) -> Term:
     """Translate `term in values`. The result is never missing."""
+    term = comparable(term)
     is_array = isinstance(values, _ARRAYS) and values.ndim == 1
     if not isinstance(term, Term) or not (is_array or isinstance(values, _COLLECTIONS)):
         raise mismatch("in", term, values)
     if storage_of(term.dtype) is Storage.CATEGORY:
         return among_categories(term, lambda each: each.isin(values))
-    listed = values if is_array else list(values)
+    listed = values if is_array else _possible(term, list(values))
     if is_text(term.dtype):
         members = _strings(term, listed)
     elif term.numbers is not None:
@@ -45,8 +46,21 @@ def among_categories(term: Term, test: Callable[[pd.Series], Any]) -> Term:
     """Translate any test of a categorical: try it on each category, and look the codes up."""
     codes = np.arange(-1, len(term.dtype.categories))
     each = pd.Categorical.from_codes(codes, dtype=term.dtype)
-    passing = each.codes[test(pd.Series(each)).to_numpy(bool)]
+    answers = test(pd.Series(each))
+    if answers.dtype != BOOL:
+        raise UnsupportedError("a test of categories whose answer may be missing")
+    passing = each.codes[answers.to_numpy()]
     return Term(IsIn(term.expression, FixedColumn(passing, sentinel=True)), BOOL)
+
+
+def _possible(term: Term, values: list[Any]) -> list[Any]:
+    """Drop the strings beside NumPy numbers, and the integers beside strings: none can match."""
+    if is_text(term.dtype) and not term.in_arrow:
+        return [each for each in values if type(each) is not int]
+    is_mixed = pd.api.types.infer_dtype(values, skipna=False) not in _NUMBER_LISTS
+    if is_mixed and storage_of(term.dtype) is Storage.NUMPY:
+        return [each for each in values if type(each) is not str]
+    return values
 
 
 def _strings(term: Term, values: Any) -> Column | None:

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import keyword
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from ...runtime.errors import UnsupportedError
 
 MAX_CHARACTERS = 100_000
 MAX_OPERATORS = 64
+MAX_LINES = 32
 
 _TOKEN = re.compile(
     r"""(?P<text>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")
@@ -20,6 +22,7 @@ _TOKEN = re.compile(
       | (?P<stray>['"`@\#])""",
     re.VERBOSE,
 )
+_ASSIGNMENT = re.compile(r"\s*(?P<label>[A-Za-z_]\w*)\s*=(?!=)(?P<value>.*)", re.ASCII)
 _CONNECTIVES = {"&": " and ", "|": " or "}
 _STAND_IN = "_gpuops_name_"
 
@@ -45,6 +48,19 @@ class Syntax(NamedTuple):
 def variable_names(query: str) -> list[str]:
     """Return every word that follows an `@`."""
     return re.findall(r"@\s*(\w+)", query)
+
+
+def statements(text: str) -> list[tuple[str | None, Syntax]]:
+    """Parse each line of an `eval`: the label that it assigns to, if any, and its value."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    if len(text) > MAX_CHARACTERS or not 0 < len(lines) <= MAX_LINES:
+        raise UnsupportedError(f"no line, or over {MAX_LINES} or {MAX_CHARACTERS:,} characters")
+    return [
+        (match["label"], parse(match["value"]))
+        if (match := _ASSIGNMENT.fullmatch(line)) and not keyword.iskeyword(match["label"])
+        else (None, parse(line))
+        for line in lines
+    ]
 
 
 @functools.lru_cache(maxsize=128)

@@ -1,24 +1,24 @@
-"""From the syntax tree of a query to a plan expression that keeps the rows that pandas keeps."""
+"""From the syntax tree of a query to the term that computes what pandas computes."""
 
 import ast
-import functools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
-from ...plan.expressions import Expression, Logical, Not, Reference
 from ...runtime.errors import UnsupportedError
 from ..fields import Field
 from ..frame import Frame
 from ..pandas_columns import Storage, is_text, storage_of
 from .arithmetic import calculate, negate
+from .assignment import term_of
 from .comparison import compare
-from .membership import is_in
+from .functions import PROPERTIES, absolute, call, isin
+from .logic import invert, join
 from .syntax import Syntax
-from .terms import BOOL, Term, combined, mismatch
+from .terms import Term, mismatch
 
 _SYMBOLS: dict[type[ast.AST], str] = {
     ast.Add: "+",
@@ -44,9 +44,11 @@ _CONSTANTS = {"inf": math.inf, "Inf": math.inf}
 _RESERVED = ("Timestamp", "datetime", "list", "tuple")
 
 
-def predicate(syntax: Syntax, frame: Frame, variables: Mapping[str, Any]) -> Expression:
-    """Translate a query over the columns of `frame`, or raise UnsupportedError."""
-    return _truth(_Translator(syntax, frame, variables).visit(syntax.tree)).expression
+def translate(syntax: Syntax, frame: Frame, variables: Mapping[str, Any]) -> tuple[Any, Hashable]:
+    """Return the term or the constant that a query stands for, and what pandas names it."""
+    translator = _Translator(syntax, frame, variables)
+    value = translator.visit(syntax.tree)
+    return value, translator.labels.pop() if len(translator.labels) == 1 else None
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class _Translator:
     syntax: Syntax
     frame: Frame
     variables: Mapping[str, Any]
+    labels: set[Hashable] = field(default_factory=set)
 
     def visit(self, node: ast.expr) -> Any:
         """Return the `Term` or the constant that a node stands for."""
@@ -62,6 +65,14 @@ class _Translator:
                 return value
             case ast.Name():
                 return self._resolve(*self.syntax.name(node))
+            case ast.Call(ast.Name("abs"), [operand], []) if self._is_free("abs"):
+                return absolute(self.visit(operand))
+            case ast.Call(ast.Attribute(ast.Attribute(value, "str"), name)):
+                return self._call(node, value, f"str.{name}")
+            case ast.Call(ast.Attribute(value, name)):
+                return self._call(node, value, name)
+            case ast.Attribute(ast.Attribute(value, "dt"), name) if f"dt.{name}" in PROPERTIES:
+                return PROPERTIES[f"dt.{name}"](self._column(value))
             case ast.Attribute(value, name):
                 return _attribute(self.visit(value), name)
             case ast.List(items) | ast.Tuple(items):
@@ -69,42 +80,58 @@ class _Translator:
             case ast.UnaryOp(ast.USub(), operand):
                 return negate(self.visit(operand))
             case ast.UnaryOp(ast.Not() | ast.Invert(), operand):
-                return _invert(self.visit(operand))
+                return invert(self.visit(operand))
             case ast.BinOp(left, operator, right) if type(operator) in _SYMBOLS:
                 return calculate(_SYMBOLS[type(operator)], self.visit(left), self.visit(right))
             case ast.BoolOp(operator, operands):
-                return _join(_SYMBOLS[type(operator)], [self.visit(each) for each in operands])
+                return join(_SYMBOLS[type(operator)], [self.visit(each) for each in operands])
             case ast.Compare(left, operators, rights) if _SYMBOLS.keys() >= {*map(type, operators)}:
                 values = [self.visit(each) for each in (left, *rights)]
                 links = zip(operators, values, values[1:], rights, strict=False)
-                return _join("&", [_relate(_SYMBOLS[type(op)], *sides) for op, *sides in links])
+                return join("&", [_relate(_SYMBOLS[type(op)], *sides) for op, *sides in links])
         raise UnsupportedError(f"this kind of syntax in a query ({type(node).__name__})")
+
+    def _call(self, node: ast.Call, receiver: ast.expr, name: str) -> Term:
+        keywords = {str(each.arg): self.visit(each.value) for each in node.keywords}
+        return call(name, self._column(receiver), *map(self.visit, node.args), **keywords)
+
+    def _column(self, node: ast.expr) -> Term:
+        value = self.visit(node)
+        if not isinstance(value, Term):
+            raise UnsupportedError("a method of something that is no column")
+        return value
+
+    def _is_free(self, name: str) -> bool:
+        """Whether no column or index level hides the function of this name."""
+        return self.frame.position(name) is None and name not in self.frame.index.names
 
     def _resolve(self, name: str, is_variable: bool) -> Any:
         if is_variable or name in _CONSTANTS:
             if name not in self.variables and name not in _CONSTANTS:
                 raise UnsupportedError("a variable that is not defined")
             return self.variables.get(name, _CONSTANTS.get(name))
-        field = self._field(name)
-        return Term(Reference(field.name), field.dtype, is_name=True)
+        found, label = self._find(name)
+        self.labels.add(label)
+        return term_of(found)
 
-    def _field(self, name: str) -> Field:
-        """Find a name among the columns, and then among the index levels."""
+    def _find(self, name: str) -> tuple[Field, Hashable]:
+        """Return the column or else the index level of this name, and its label."""
         frame = self.frame
         assert frame.columns is not None
         if name in _RESERVED or not (is_text(frame.columns.dtype) and frame.columns.nlevels == 1):
             raise UnsupportedError("a reserved name, or column labels that are not strings")
         column = frame.position(name)
         if column is not None:
-            return frame.fields[column]
+            return frame.fields[column], name
         levels = [
             f"ilevel_{at}" if each is None else each for at, each in enumerate(frame.index.names)
         ]
         if name == "index" and len(levels) == 1:
-            return frame.index.level(0)
+            return frame.index.level(0), frame.index.names[0]
         if levels.count(name) != 1 or name in ("index", "columns", *frame.columns.names):
             raise UnsupportedError("a name that is not exactly one column or index level")
-        return frame.index.level(levels.index(name))
+        level = levels.index(name)
+        return frame.index.level(level), frame.index.names[level]
 
 
 def _attribute(value: Any, name: str) -> Any:
@@ -128,8 +155,8 @@ def _relate(symbol: str, left: Any, right: Any, right_node: ast.expr) -> Term:
         return compare(symbol, left, right)
     if isinstance(right_node, ast.List | ast.Tuple):
         _check_listed(left, right, right_node)
-    found = is_in(left, right)
-    return found if symbol in ("==", "in") else _invert(found)
+    found = isin(left, right)
+    return found if symbol in ("==", "in") else invert(found)
 
 
 def _check_listed(term: Any, members: Any, node: ast.List | ast.Tuple) -> None:
@@ -141,24 +168,3 @@ def _check_listed(term: Any, members: Any, node: ast.List | ast.Tuple) -> None:
     )
     if not is_plain or any(isinstance(each, Term) or pd.isna(each) is True for each in members):
         raise UnsupportedError("names inside a list")
-
-
-def _truth(value: Any) -> Term:
-    if not isinstance(value, Term) or value.numbers is None or value.numbers != BOOL:
-        raise UnsupportedError("a condition that is not a column of bool")
-    return value
-
-
-def _invert(value: Any) -> Term:
-    if _truth(value).nan_for_missing:
-        raise UnsupportedError("`not` over floats that are combined with nullable columns")
-    return combined(Not(value.expression), BOOL, value)
-
-
-def _join(symbol: str, operands: list[Any]) -> Term:
-    def join(left: Term, right: Term) -> Term:
-        if storage_of(left.dtype) is Storage.MASKED and right.in_arrow:
-            raise mismatch(symbol, left, right)
-        return combined(Logical(symbol, left.expression, right.expression), BOOL, left, right)
-
-    return functools.reduce(join, map(_truth, operands))

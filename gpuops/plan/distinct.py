@@ -30,8 +30,11 @@ class MarkDistinct(Node):
     def names(self) -> tuple[Name, ...]:
         return (*self.child.names, self.mark)
 
+    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
+        return ({*wanted, *self.keys} - {self.mark},)
+
     def estimate(self, wanted: Set[Name]) -> Estimate:
-        before = self.child.estimate({*wanted, *self.keys} - {self.mark})
+        before = self.child.estimate(*self.needs(wanted))
         _, seconds = before.grouping(self.keys)
         seconds += before.rows * 8 * STREAM_BYTE
         return before.then(seconds, widths={**before.widths, self.mark: 1})

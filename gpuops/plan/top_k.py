@@ -26,9 +26,15 @@ class TopK(Node):
     def names(self) -> tuple[Name, ...]:
         return self.child.names
 
+    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
+        return (wanted | {name for name, _ in self.keys},)
+
+    def describe(self) -> str:
+        return f"Top {self.k:,}"
+
     def estimate(self, wanted: Set[Name]) -> Estimate:
         keys = [name for name, _ in self.keys]
-        before = self.child.estimate(wanted | {*keys})
+        before = self.child.estimate(*self.needs(wanted))
         after = before.then(before.nbytes(keys[:1]) * STREAM_BYTE, rows=min(before.rows, self.k))
         return after.then(after.nbytes(keys) * SORT_KEY_BYTE + after.nbytes(wanted) * GATHER_BYTE)
 

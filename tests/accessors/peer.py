@@ -14,8 +14,14 @@ class Plain:
     def __init__(self, obj):
         self.sort_values = functools.partial(obj.sort_values, kind="stable")
         self.filter = obj.__getitem__
-        self.groupby = obj.groupby
-        self.query = getattr(obj, "query", None)
+        self.sort_index = functools.partial(obj.sort_index, kind="stable")
+        self._obj = obj
+
+    def argsort(self):
+        return self._obj.argsort(kind="stable")
+
+    def __getattr__(self, name):
+        return getattr(self._obj, name)
 
 
 def assert_same(got, want, rtol=0.0):

@@ -1,0 +1,157 @@
+"""`sort_index`, `argsort`, `nlargest` and `nsmallest`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from ...plan.frame import Frame as Rows
+from ...plan.top_k import TopK
+from ...runtime.errors import UnsupportedError
+from ...runtime.memory import Array, to_host
+from ...table.gather import gather
+from ...table.logic import is_missing
+from ...table.specs import Keep
+from ..fields import Field
+from ..frame import Frame
+from ..key_rules import columns_named, level_number
+from ..outcome import Outcome
+from ..pandas_columns import Storage, number_dtype, storage_of
+from ..registry import FRAMES, method
+from ..row_labels import Renumbered, SourceLabels
+from .filtering import along_rows
+from .sorting import KINDS, MIN_ROWS, mapped_key, ordering_of, sort_by
+
+
+@method(*FRAMES, min_rows=MIN_ROWS)
+def sort_index(
+    frame: Frame,
+    *,
+    axis: Any = 0,
+    level: Any = None,
+    ascending: Any = True,
+    kind: Any = "stable",
+    na_position: Any = "last",
+    sort_remaining: Any = True,
+    ignore_index: Any = False,
+    key: Callable[[pd.Index], Any] | None = None,
+) -> Frame:
+    """Sort by the row labels, or by some of their levels first."""
+    along_rows(axis)
+    depth = len(frame.index.names)
+    is_multi = depth > 1 or isinstance(getattr(frame.index, "index", None), pd.MultiIndex)
+    has_levels = is_multi or level is not None
+    if kind not in KINDS or isinstance(ascending, tuple) or (has_levels and key is not None):
+        raise UnsupportedError("an unknown `kind`, a tuple of directions, or `key` on levels")
+    if not is_multi and not isinstance(ascending, bool):
+        raise UnsupportedError("an `ascending` that is not bool")
+    levels = list(range(depth))
+    if level is not None:
+        first = level if isinstance(level, list | tuple) else [level]
+        first = [level_number(frame, each) for each in first]
+        goes_on = sort_remaining and not isinstance(ascending, list)
+        levels = first + [each for each in levels if goes_on and each not in first]
+    frame = _as_taken(frame)
+    if key is not None:
+        keys = [mapped_key(frame, key, frame.source_index().copy())]
+    elif is_multi and isinstance(frame.index, SourceLabels):
+        frame, keys = _by_codes(frame, frame.index, levels)
+    elif na_position in ("first", "last") and _is_in_order(frame.index, ascending):
+        return replace(frame, index=Renumbered()) if ignore_index else frame
+    elif level is not None and not is_multi:
+        raise UnsupportedError("`level` on a plain index, which pandas does not sort stably")
+    else:
+        keys = [frame.index.level(each) for each in levels]
+    return sort_by(frame, keys, ascending, na_position, ignore_index)
+
+
+@method("Series", min_rows=MIN_ROWS)
+def argsort(
+    frame: Frame, axis: Any = 0, kind: Any = "stable", order: Any = None, stable: Any = None
+) -> Outcome:
+    """Return the positions that would sort the values, under the labels as they are."""
+    along_rows(0 if axis == -1 else axis)
+    if kind not in KINDS or order is not None or stable is not None:
+        raise UnsupportedError("an unknown `kind`, `order` or `stable`")
+    index = frame.source_index()
+    in_order = sort_by(frame, frame.fields, True, "last", ignore_index=True)
+    positions = in_order.series(Field(frame.inputs.rows, np.dtype(np.int64)), frame.name)
+    return Outcome(lambda: positions.collect().set_axis(index))
+
+
+def _top(*, descending: bool) -> None:
+    name = "nlargest" if descending else "nsmallest"
+
+    @method("Series", name=name, min_rows=MIN_ROWS)
+    def of_series(frame: Frame, n: Any = 5, keep: Any = "first") -> Frame:
+        return _first_rows(frame, frame.fields, n, keep, descending)
+
+    @method("DataFrame", name=name, min_rows=MIN_ROWS)
+    def of_frame(frame: Frame, n: Any, columns: Any, keep: Any = "first") -> Frame:
+        is_one = isinstance(columns, tuple) or not isinstance(columns, list | pd.Index | np.ndarray)
+        keys = columns_named(frame, [columns] if is_one else columns)
+        return _first_rows(frame, keys, n, keep, descending)
+
+
+_top(descending=True)
+_top(descending=False)
+
+
+def _first_rows(frame: Frame, keys: Sequence[Field], n: Any, keep: Any, descending: bool) -> Frame:
+    if not isinstance(n, int | np.integer) or keep not in ("first", "last", "all") or not keys:
+        raise UnsupportedError("an `n` that is no integer, an unknown `keep`, or no column")
+    if (keep == "last" and len(keys) > 1) or (n <= 0 and frame.is_series):
+        raise UnsupportedError("`keep='last'` with several columns, or no rows of a Series")
+    for key in keys:
+        is_number = number_dtype(key.dtype) is not None and is_numeric_dtype(key.dtype)
+        if not is_number and storage_of(key.dtype) is not Storage.TIME:
+            raise UnsupportedError(f"values of dtype {key.dtype}")
+    orderings = tuple((key.name, ordering_of(key, descending)) for key in keys)
+    step = _TopKInPandas(frame.plan, orderings, max(int(n), 0), Keep(keep))
+    return _as_taken(frame).with_rows(step, in_order=False)
+
+
+class _TopKInPandas(TopK):
+    """Declines a cut among missing values that a later key should decide, which pandas doesn't."""
+
+    def choose(self, frame: Rows) -> Array:
+        rows = super().choose(frame)
+        if 0 < self.k < frame.size:
+            for name, _ in self.keys[:-1]:
+                at_cut = gather(frame.read(name), rows[self.k - 1 : self.k])
+                if to_host(is_missing(at_cut).values)[0]:
+                    raise UnsupportedError("a cut among missing values of several columns")
+        return rows
+
+
+def _as_taken(frame: Frame) -> Frame:
+    """These methods use the index's own `take`, so a Series keeps a frequency as a frame does."""
+    if isinstance(frame.index, SourceLabels):
+        return replace(frame, index=replace(frame.index, of_series=False))
+    return frame
+
+
+def _is_in_order(labels: Any, ascending: bool) -> bool:
+    """Whether pandas knows, or finds at the first descent, that there is nothing to sort."""
+    if not isinstance(labels, SourceLabels) or not labels.in_order:
+        return False
+    index = labels.index
+    return index.is_monotonic_increasing if ascending else index.is_monotonic_decreasing
+
+
+def _by_codes(frame: Frame, labels: SourceLabels, levels: list[int]) -> tuple[Frame, list[Field]]:
+    """Put the values of each level in order, as pandas' result has them: then its codes sort."""
+    index = labels.index._sort_levels_monotonic()  # type: ignore[attr-defined]
+    if not all(index.levels[at].is_monotonic_increasing for at in levels):
+        raise UnsupportedError("a level whose values have no order")
+    codes = [
+        pd.Categorical.from_codes(
+            index.codes[at], pd.RangeIndex(len(index.levels[at])), validate=False
+        )
+        for at in levels
+    ]
+    keys = [labels.inputs.add(each) for each in codes]
+    return replace(frame, index=replace(labels, index=index)), keys

@@ -1,0 +1,13 @@
+"""The result of a method that gives no rows to go on with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Stands in for a `Frame` whose plan is the last: `collect()` runs it and gives the answer."""
+
+    collect: Callable[[], Any]
+    no_gain: str | None = None

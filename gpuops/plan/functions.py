@@ -1,0 +1,109 @@
+"""Expressions on strings and dates, and those that change how a column marks missing rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..runtime.errors import UnsupportedError
+from ..table import arithmetic, calendar, logic, text
+from ..table.columns import FixedColumn, Loaded, StringColumn
+from ..table.filter import Selection
+from ..table.missing import validity_of
+from ..table.operands import Operand
+from .expressions import Expression
+from .frame import Frame
+
+
+@dataclass(frozen=True)
+class TextSearch(Expression):
+    """Whether a string "startswith", "endswith" or "contains" the bytes of `pattern`."""
+
+    where: str
+    operand: Expression
+    pattern: bytes
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return text.search(self.where, _strings(self.operand.column(frame)), self.pattern)
+
+
+@dataclass(frozen=True)
+class TextLength(Expression):
+    """The int64 number of code points in a UTF-8 string."""
+
+    operand: Expression
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return text.count_characters(_strings(self.operand.column(frame)))
+
+
+@dataclass(frozen=True)
+class TimeField(Expression):
+    """An int32 field of a datetime, on a clock `offset_seconds` ahead, or of an int32 date."""
+
+    field: str
+    operand: Expression
+    offset_seconds: int = 0
+
+    def evaluate(self, frame: Frame) -> Operand:
+        column = _fixed(self.operand.column(frame))
+        return calendar.time_field(self.field, column, self.offset_seconds)
+
+
+@dataclass(frozen=True)
+class Complete(Expression):
+    """A fixed-width operand without its mask. Raises UnsupportedError if that hides a row."""
+
+    operand: Expression
+
+    def evaluate(self, frame: Frame) -> Operand:
+        column = _fixed(self.operand.column(frame))
+        if column.validity is not None and Selection(logic.is_missing(column)).size:
+            raise UnsupportedError("missing values, for which pandas would change the dtype")
+        return replace(column, validity=None)
+
+
+@dataclass(frozen=True)
+class MissingAsNan(Expression):
+    """Numbers as float64, with NaN in place of a mask."""
+
+    operand: Expression
+
+    def evaluate(self, frame: Frame) -> Operand:
+        floats = arithmetic.cast(self.operand.column(frame), np.dtype(np.float64))
+        return replace(logic.fill_missing(floats, np.float64("nan")), sentinel=True)
+
+
+@dataclass(frozen=True)
+class NanAsMissing(Expression):
+    """Floats whose mask also covers every NaN."""
+
+    operand: Expression
+
+    def evaluate(self, frame: Frame) -> Operand:
+        column = _fixed(self.operand.column(frame))
+        return FixedColumn(column.values, validity_of(replace(column, sentinel=True)))
+
+
+@dataclass(frozen=True)
+class Copy(Expression):
+    """The operand with values of its own, unless they are strings, which nothing writes to."""
+
+    operand: Expression
+
+    def evaluate(self, frame: Frame) -> Operand:
+        column = self.operand.column(frame)
+        if isinstance(column, StringColumn):
+            return column
+        return replace(column, values=column.values.copy())
+
+
+def _strings(column: Loaded) -> StringColumn:
+    if not isinstance(column, StringColumn):
+        raise TypeError("expected a column of strings")
+    return column
+
+
+def _fixed(column: Loaded) -> FixedColumn:
+    if not isinstance(column, FixedColumn):
+        raise TypeError("expected a column of fixed width")
+    return column

@@ -1,0 +1,119 @@
+"""The fields of dates and datetimes, in the proleptic Gregorian calendar."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..runtime.language import Items, Scalar, choose, device, struct
+from ..runtime.launch import for_each
+from .columns import FixedColumn
+from .missing import validity_of
+from .operands import items_of
+
+_DAY_SECONDS = 86_400
+_ERA_DAYS = 146_097  # in 400 years, after which the calendar repeats
+_EPOCH_IN_ERAS = 719_468  # days from 1 March of the year 0 to 1 January 1970
+_MARCH_TO_JANUARY = 306
+
+# For each field of the clock: its unit, and how many of them make the next field's.
+CLOCK_FIELDS = {
+    "hour": ("h", 24),
+    "minute": ("m", 60),
+    "second": ("s", 60),
+    "microsecond": ("us", 1_000_000),
+    "nanosecond": ("ns", 1000),
+}
+
+
+def time_field(name: str, column: FixedColumn, offset_seconds: int) -> FixedColumn:
+    """Return one field as int32, of datetimes on a clock that far ahead, or of int32 days."""
+    is_time = column.dtype.kind == "M"
+    tick = np.timedelta64(1, np.datetime_data(column.dtype)[0] if is_time else "D")
+    per_day = int(np.timedelta64(1, "D") // tick)
+    field: Callable
+    if name in DATE_FIELDS:
+        field, unit_ticks = DATE_FIELDS[name], per_day
+    else:
+        unit, count = CLOCK_FIELDS[name]
+        unit_ticks = int(np.timedelta64(1, unit) // tick)  # type: ignore[call-overload]
+        # A field finer than a tick counts in steps of a tick.
+        step = 1 if unit_ticks else int(tick // np.timedelta64(1, unit))  # type: ignore[call-overload]
+        field, unit_ticks = _Dial(step, max(1, count // step)), max(1, unit_ticks)
+    out = column.space.empty(len(column), np.int32)
+    shift = offset_seconds * per_day // _DAY_SECONDS
+    for_each(_read, len(out), field, items_of(column), shift, unit_ticks, out, cost=5)
+    return FixedColumn(out, validity_of(column))
+
+
+@device
+def _read(row: int, field: Callable, ticks: Items, shift: int, unit_ticks: int, out: Items) -> None:
+    out[row] = field((np.int64(ticks[row]) + shift) // unit_ticks)
+
+
+@struct
+class _Dial:
+    step: int
+    positions: int
+
+    def __call__(self, units: int) -> int:
+        return units % self.positions * self.step
+
+
+@device
+def _from_march(days: int) -> Scalar:
+    """Return the year and the day in it, of years that start in March and so end in a leap day."""
+    era, day = (days + _EPOCH_IN_ERAS) // _ERA_DAYS, (days + _EPOCH_IN_ERAS) % _ERA_DAYS
+    year = (day - day // 1460 + day // 36_524 - day // (_ERA_DAYS - 1)) // 365
+    return 400 * era + year, day - (365 * year + year // 4 - year // 100)
+
+
+@device
+def _months_from_march(day: int) -> int:
+    """From March on, every five months have 153 days."""
+    return (5 * day + 2) // 153
+
+
+@device
+def _year(days: int) -> int:
+    year, day = _from_march(days)
+    return year + np.int64(day >= _MARCH_TO_JANUARY)
+
+
+@device
+def _month(days: int) -> int:
+    return (_months_from_march(_from_march(days)[1]) + 2) % 12 + 1
+
+
+@device
+def _quarter(days: int) -> int:
+    return (_month(days) + 2) // 3
+
+
+@device
+def _day(days: int) -> int:
+    day = _from_march(days)[1]
+    return day - (153 * _months_from_march(day) + 2) // 5 + 1
+
+
+@device
+def _day_of_year(days: int) -> int:
+    year, day = _from_march(days)
+    is_leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0))
+    after_february = day + 60 + np.int64(is_leap)
+    return choose(day >= _MARCH_TO_JANUARY, day - _MARCH_TO_JANUARY + 1, after_february)
+
+
+@device
+def _day_of_week(days: int) -> int:
+    """Monday is 0, and the epoch was a Thursday."""
+    return (days + 3) % 7
+
+
+DATE_FIELDS = {
+    "year": _year,
+    "quarter": _quarter,
+    "month": _month,
+    "day": _day,
+    "day_of_year": _day_of_year,
+    "day_of_week": _day_of_week,
+}
