@@ -123,7 +123,7 @@ def _groups(
 
 def _count_dtype(dtype: Any) -> Any:
     if isinstance(dtype, pd.StringDtype):
-        return pd.array([], dtype).value_counts().dtype
+        return pd.Series([], dtype=dtype).value_counts().dtype
     return with_numbers(dtype, _INT64)
 
 

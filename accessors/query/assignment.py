@@ -68,6 +68,6 @@ def _constant(value: Any) -> Term:
     if isinstance(value, str):
         return Term(Literal(encoded(value)), pd.Index([value]).dtype)
     if isinstance(value, int | float | np.generic) and np.asarray(value).dtype.kind in "biuf":
-        number = np.asarray(value)
-        return Term(Literal(number[()]), number.dtype)
+        (number,) = np.array([value])
+        return Term(Literal(number), number.dtype)
     raise UnsupportedError(f"a {type(value).__name__} as the value of a column")

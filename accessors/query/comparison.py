@@ -121,5 +121,5 @@ def _compare_text(symbol: str, left: Term, right: Any) -> Term:
         raise mismatch(symbol, left, right)
     comparison = Comparison(symbol, left.expression, other)
     if getattr(left.dtype, "na_value", None) is pd.NA:
-        return Term(comparison, (pd.array([], left.dtype) == "").dtype)
+        return Term(comparison, (pd.Series([], dtype=left.dtype) == "").dtype)
     return Term(FillMissing(comparison, symbol == "!="), BOOL)

@@ -10,37 +10,34 @@ from .columns import FixedColumn
 from .missing import validity_of
 from .operands import items_of
 
-_DAY_SECONDS = 86_400
+_NANOSECONDS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}
 _ERA_DAYS = 146_097  # in 400 years, after which the calendar repeats
 _EPOCH_IN_ERAS = 719_468  # days from 1 March of the year 0 to 1 January 1970
 _MARCH_TO_JANUARY = 306
 
-# For each field of the clock: its unit, and how many of them make the next field's.
+# For each field of the clock: its unit in nanoseconds, and how many of them make the next field's.
 CLOCK_FIELDS = {
-    "hour": ("h", 24),
-    "minute": ("m", 60),
-    "second": ("s", 60),
-    "microsecond": ("us", 1_000_000),
-    "nanosecond": ("ns", 1000),
+    "hour": (3600 * 10**9, 24),
+    "minute": (60 * 10**9, 60),
+    "second": (10**9, 60),
+    "microsecond": (1000, 1_000_000),
+    "nanosecond": (1, 1000),
 }
 
 
 def time_field(name: str, column: FixedColumn, offset_seconds: int) -> FixedColumn:
     """Return one field as int32, of datetimes on a clock that far ahead, or of int32 days."""
     is_time = column.dtype.kind == "M"
-    tick = np.timedelta64(1, np.datetime_data(column.dtype)[0] if is_time else "D")
-    per_day = int(np.timedelta64(1, "D") // tick)
+    tick = _NANOSECONDS[np.datetime_data(column.dtype)[0] if is_time else "D"]
     field: Callable
     if name in DATE_FIELDS:
-        field, unit_ticks = DATE_FIELDS[name], per_day
+        field, unit = DATE_FIELDS[name], _NANOSECONDS["D"]
     else:
         unit, count = CLOCK_FIELDS[name]
-        unit_ticks = int(np.timedelta64(1, unit) // tick)  # type: ignore[call-overload]
-        # A field finer than a tick counts in steps of a tick.
-        step = 1 if unit_ticks else int(tick // np.timedelta64(1, unit))  # type: ignore[call-overload]
-        field, unit_ticks = _Dial(step, max(1, count // step)), max(1, unit_ticks)
+        step = max(1, tick // unit)  # a field finer than a tick moves a tick at a time
+        field = _Dial(step, max(1, count // step))
     out = column.space.empty(len(column), np.int32)
-    shift = offset_seconds * per_day // _DAY_SECONDS
+    shift, unit_ticks = offset_seconds * _NANOSECONDS["s"] // tick, max(1, unit // tick)
     for_each(_read, len(out), field, items_of(column), shift, unit_ticks, out, cost=5)
     return FixedColumn(out, validity_of(column))
 

@@ -129,7 +129,7 @@ def test_bad_queries_raise_what_pandas_raises(text, error):
             target.query(text)
 
 
-@pytest.mark.parametrize("text", ["a // 0 > 1", "not m / m == 1", "a + a == @pair", "abs(a) > 1"])
+@pytest.mark.parametrize("text", ["a // 0 > 1", "not m / m == 1", "a + a == @pair", "sin(a) > 0"])
 def test_what_has_no_exact_translation_goes_to_pandas(text):
     frame = with_row(a=[-2, 3], m=pd.array([0, 1], "Int64"))
     with pytest.raises(gpuops.UnsupportedError):
