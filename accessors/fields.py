@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas._libs.lib import is_range_indexer  # type: ignore[attr-defined]
 
 from ..plan.collect import Table
 from ..plan.frame import Name
@@ -18,15 +19,25 @@ from .result_dtypes import DtypeRule, settle
 
 
 class Input:
-    """The name of a source column, which is converted if and when a step reads it."""
+    """The name of a source column, which is converted if and when a step reads it.
 
-    def __init__(self, convert: Callable[[], Column]) -> None:
+    Attributes:
+        refs: pandas' record of who holds the column's memory, if a result may hold it too.
+    """
+
+    def __init__(self, convert: Callable[[], Column], refs: Any = None) -> None:
         self._convert = convert
+        self.refs = refs
 
     @functools.cached_property
     def column(self) -> Column:
         """The converted column."""
         return self._convert()
+
+
+def alias(name: Name) -> Name:
+    """Return a new name for a column. If that is a source's, the new name still says so."""
+    return Input(lambda: name.column, name.refs) if isinstance(name, Input) else object()
 
 
 class Inputs(Mapping[Name, Column]):
@@ -51,17 +62,17 @@ class Inputs(Mapping[Name, Column]):
         """The column of row numbers."""
         return self._add(functools.partial(RowNumbers, self.size))
 
-    def add(self, values: Values) -> Field:
+    def add(self, values: Values, refs: Any = None) -> Field:
         """Add an array with one value a row."""
         assert len(values) == self.size
-        name = self._add(functools.partial(from_pandas, values))
+        name = self._add(functools.partial(from_pandas, values), refs)
         if storage_of(values.dtype) is not Storage.OPAQUE:
             return Field(name, values.dtype)
         filled_rows = self._add(functools.partial(_filled_rows, values))
         return Field(name, values.dtype, OnHost(values, self.rows, filled_rows))
 
-    def _add(self, convert: Callable[[], Column]) -> Name:
-        name = Input(convert)
+    def _add(self, convert: Callable[[], Column], refs: Any = None) -> Name:
+        name = Input(convert, refs)
         self._inputs.append(name)
         return name
 
@@ -72,11 +83,13 @@ class OnHost(NamedTuple):
     Attributes:
         rows: The plan's column of positions in `values`.
         filled_rows: The same positions, missing where the value is.
+        blank: What a NumPy array of objects gets where a position is missing.
     """
 
     values: Values
     rows: Name
     filled_rows: Name
+    blank: Any = None
 
 
 @dataclass(frozen=True)
@@ -104,35 +117,47 @@ class Field:
 
 def arrays_of(fields: Sequence[Field], table: Table) -> list[Values]:
     """Build the pandas arrays of these fields from a result that holds their carriers."""
+    return [
+        values.copy() if is_borrowed else values for values, is_borrowed in borrow(fields, table)
+    ]
+
+
+def borrow(fields: Sequence[Field], table: Table) -> Iterator[tuple[Values, bool]]:
+    """Yield each field's pandas array, and whether its memory is still a source column's."""
     settled = settle({f.name: (table.columns[f.name], f.rule) for f in fields if f.rule})
-
-    def array(field: Field) -> Values:
+    seen = set()
+    for field in fields:
         if field.on_host:
-            return _take(field.on_host, table)
-        if field.rule:
-            return to_pandas(*settled[field.name])
-        return to_pandas(_owned(field.name, table.columns[field.name]), field.dtype)
+            values = _take(field.on_host, table)
+            yield values, values is field.on_host.values
+            continue
+        column, dtype = settled.get(field.name) or (table.columns[field.name], field.dtype)
+        values, is_borrowed = to_pandas(column, dtype), _is_source(field.name, column)
+        if isinstance(column, FixedColumn) and not is_borrowed:
+            # pandas would write to both of two columns with one array.
+            values = values.copy() if id(column.values) in seen else values
+            seen.add(id(column.values))
+        yield values, is_borrowed
 
-    return [array(field) for field in fields]
 
-
-def _owned(name: Name, column: Loaded) -> Loaded:
-    """Copy an input that no step has changed, for pandas would write to both frames at once."""
+def _is_source(name: Name, column: Loaded) -> bool:
     source = name.column if isinstance(name, Input) else None
-    if isinstance(source, FixedColumn) and isinstance(column, FixedColumn):
-        values, _ = fixed_arrays(column)
-        if np.may_share_memory(values, fixed_arrays(source)[0]):
-            return replace(column, values=values.copy())
-    return column
+    if not isinstance(source, FixedColumn) or not isinstance(column, FixedColumn):
+        return False
+    return isinstance(source.values, np.ndarray) and np.may_share_memory(
+        fixed_arrays(column)[0], source.values
+    )
 
 
 def _take(on_host: OnHost, table: Table) -> Values:
     rows, validity = fixed_arrays(table.columns[on_host.rows])
     values = on_host.values
     if validity is None:
-        return values.take(rows)
+        return values if is_range_indexer(rows, len(values)) else values.take(rows)
     if not isinstance(values, np.ndarray):
         return values.take(rows, allow_fill=True)
+    if on_host.blank is not None:
+        return pd.api.extensions.take(values, rows, allow_fill=True, fill_value=on_host.blank)
     taken = np.full(len(rows), None)
     taken[validity] = values[rows[validity]]
     return taken

@@ -14,7 +14,7 @@ from ..plan.collect import collect
 from ..plan.expressions import Expression, Reference
 from ..plan.nodes import Extend, Node, Project, Source
 from ..runtime.errors import UnsupportedError
-from .fields import Field, Inputs, arrays_of
+from .fields import Field, Inputs, borrow
 from .pandas_columns import Dtype, Values
 from .row_labels import Renumbered, RowLabels, SourceLabels
 
@@ -151,7 +151,18 @@ class Frame:
             return self.template.copy(deep=False)
         outputs = {field.carrier: Reference(field.carrier) for field in self.fields}
         table = collect(Project(self.plan, {**outputs, **self.index.outputs()}))
-        return self.wrap(arrays_of(self.fields, table), self.index.build(table))
+        arrays, holders = [], {}
+        for at, (values, is_borrowed) in enumerate(borrow(self.fields, table)):
+            refs = getattr(self.fields[at].name, "refs", None)
+            if is_borrowed and refs is not None:
+                holders[at] = refs
+            arrays.append(values.copy() if is_borrowed and refs is None else values)
+        result = self.wrap(arrays, self.index.build(table))
+        for at, refs in holders.items():  # From now on, whichever frame is written to copies first.
+            block = _block_of(result, at)
+            block.refs = refs
+            refs.add_reference(block)
+        return result
 
     def wrap(self, arrays: Sequence[Values], index: pd.Index) -> Any:
         """Put arrays under this frame's labels and metadata, without copying them."""
@@ -191,5 +202,9 @@ class _SourceFields(Sequence[Field]):
                 raise IndexError(position)
             obj = self._obj
             values = obj._values if obj.ndim == 1 else obj._get_column_array(position)
-            self._fields[position] = self._inputs.add(values)
+            self._fields[position] = self._inputs.add(values, _block_of(obj, position).refs)
         return self._fields[position]
+
+
+def _block_of(obj: Any, position: int) -> Any:
+    return obj._mgr.blocks[0 if obj.ndim == 1 else obj._mgr.blknos[position]]
