@@ -1,39 +1,104 @@
-"""Placing a plan, running it and bringing its result to the host."""
+"""Placing a plan, running it, and bringing its result to the host or keeping it where it is."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
+import numpy as np
+
+from ..runtime import driver, options
+from ..runtime.errors import DeviceMemoryError
 from ..runtime.memory import HOST
-from ..runtime.placement import Work, place
-from ..table.columns import Loaded
+from ..runtime.placement import Placement, Work, choose, decide
+from ..table.columns import FixedColumn, Loaded
 from ..table.loading import load
-from .frame import Name
-from .nodes import Node
+from .batches import hold, in_batches
+from .frame import Frame, Name
+from .nodes import Node, Source
+from .rewrites import optimise
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     """A plan's result: `size` rows of columns whose arrays are NumPy's.
 
-    What a filter, a sort or an aggregation made is new and writable, and no two columns share
-    it, except sorted `RowNumbers`. A `Project` may pass on its child's values and masks.
+    What a step made is new and writable, and no two columns share their values. A source's
+    column that no step changed may be passed on in the same memory.
     """
 
     columns: dict[Name, Loaded]
     size: int
 
 
-def work(plan: Node) -> Work:
-    """Estimate the bytes that a plan moves and its time on one core."""
-    names = set(plan.names)
-    estimate = plan.estimate(names)
-    return Work(estimate.bytes_in, int(estimate.nbytes(names)), estimate.cpu_seconds)
-
-
 def collect(plan: Node) -> Table:
-    """Run a plan, all of it in one place. Its sources are never changed.
+    """Run a plan and download its result. Its sources are never changed.
 
     Raises:
         UnsupportedError: If a step has no kernel for these dtypes or values.
     """
-    frame = plan.run(place(work(plan)).space)
-    return Table({name: load(frame.release(name), HOST) for name in frame.names}, frame.size)
+    names = plan.names
+
+    def download(frame: Frame) -> Table:
+        columns = _unshared(load(frame.release(name), HOST) for name in names)
+        return Table(dict(zip(names, columns, strict=True)), frame.size)
+
+    return _run(plan, download, stays=False)
+
+
+def persist(plan: Node) -> Source:
+    """Run a plan, on the GPU if there is one, and keep its result there."""
+    names = set(plan.names)
+    return _run(plan, lambda frame: hold(frame, names), stays=True)
+
+
+def placed(plan: Node, *, stays: bool = False) -> Placement:
+    """Choose where a plan runs, given whether its result stays there."""
+    backend = options.backend()
+    if backend != "cpu" and (home := next((s.home for s in _sources(plan) if s.home.on_gpu), None)):
+        return Placement(home, "its columns are kept on the GPU")
+    if backend == "auto" and stays:
+        cause = driver.why_no_gpu()
+        return Placement(HOST, cause) if cause else Placement(driver.current_gpu(), "to stay there")
+    return choose(work(plan))
+
+
+def work(plan: Node) -> Work:
+    """Estimate the bytes that a plan moves and its time on one core."""
+    names = set(plan.names)
+    estimate = plan.estimate(names)
+    bytes_out = int(estimate.nbytes(names))
+    return Work(estimate.bytes_in, bytes_out, estimate.cpu_seconds, is_divisible=True)
+
+
+def _run(plan: Node, finish: Callable[[Frame], Result], *, stays: bool) -> Result:
+    names = set(plan.names)
+    plan = optimise(plan, names)
+    space = decide(placed(plan, stays=stays)).space
+    if space.on_gpu:
+        try:
+            return finish(in_batches(plan, names, space).run(space))
+        except DeviceMemoryError as error:
+            decide(Placement(HOST, str(error)))
+    return finish(in_batches(plan, names, HOST).run(HOST))
+
+
+def _sources(node: Node) -> Iterator[Source]:
+    if isinstance(node, Source):
+        yield node
+    for child in node.children:
+        yield from _sources(child)
+
+
+def _unshared(columns: Iterator[Loaded]) -> Iterator[Loaded]:
+    """Copy values that an earlier column has too, for a write to one would show in both."""
+    seen: dict[int, Any] = {}
+    for column in columns:
+        if isinstance(column, FixedColumn):
+            values = np.asarray(column.values)
+            address = values.__array_interface__["data"][0]
+            if address in seen:
+                column = replace(column, values=values.copy())
+            seen[address] = values
+        yield column

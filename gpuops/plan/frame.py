@@ -1,22 +1,29 @@
 """The rows between two steps of a running plan."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 from ..runtime.memory import Space
-from ..table.columns import Column, Loaded
+from ..table.columns import Column, FixedColumn, Loaded, RowNumbers
+from ..table.gather import gather
 from ..table.loading import load
 
 Name = Hashable
+Maker = Callable[[], Column]
+Move = Callable[[Column], Column]
 
 
 class Frame:
     """Named columns of one length, each made only when a later step asks for it.
 
     So a column that nothing reads is never uploaded, and payload passes through the whole plan
-    one column at a time.
+    one column at a time. However many steps move its rows, it is gathered once.
     """
 
-    def __init__(self, space: Space, size: int, makers: Mapping[Name, Callable[[], Column]]):
+    def __init__(self, space: Space, size: int, makers: Mapping[Name, Maker]):
         self.space = space
         self.size = size
         self.names = tuple(makers)
@@ -37,10 +44,53 @@ class Frame:
         """Return a column, loaded or not, and let go of it."""
         return self._kept.pop(name) if name in self._kept else self._makers[name]()
 
-    def map(self, size: int, function: Callable[[Column], Column]) -> "Frame":
-        """Return the frame of `size` rows that has `function` applied to every column."""
+    def maker(self, name: Name) -> Maker:
+        """Return what a later frame calls to take over a column."""
+        make = self._makers[name]
+        is_pending = isinstance(make, _Moved) and name not in self._kept
+        return make if is_pending else partial(self.release, name)
 
-        def maker(name: Name) -> Callable[[], Column]:
-            return lambda: function(self.release(name))
+    def map(self, size: int, move: Move) -> Frame:
+        """Return the frame of `size` rows in which `move` has picked the rows of every column."""
+        routes: dict[_Route | None, _Route] = {}
 
-        return Frame(self.space, size, {name: maker(name) for name in self.names})
+        def moved(make: Maker) -> _Moved:
+            start, before = (make.start, make.route) if isinstance(make, _Moved) else (make, None)
+            if before not in routes:
+                routes[before] = _Route(before, self.size, move)
+            return _Moved(start, routes[before])
+
+        return Frame(self.space, size, {name: moved(self.maker(name)) for name in self.names})
+
+
+@dataclass(eq=False)
+class _Route:
+    """A move of `size` rows, after the moves `before` it."""
+
+    before: _Route | None
+    size: int
+    move: Move
+
+    @cached_property
+    def rows(self) -> Column:
+        """Where each row was before the first move."""
+        return self.move(RowNumbers(self.size) if self.before is None else self.before.rows)
+
+    def apply(self, column: Column) -> Column:
+        if self.before is None:
+            return self.move(column)
+        rows = self.rows
+        if isinstance(rows, FixedColumn) and rows.validity is None:
+            return gather(column, rows.values)
+        return self.move(self.before.apply(column))  # some rows come from nowhere, as in a join
+
+
+@dataclass(frozen=True)
+class _Moved:
+    """A column that no step has read since `start` would have made it."""
+
+    start: Maker
+    route: _Route
+
+    def __call__(self) -> Column:
+        return self.route.apply(self.start())

@@ -7,11 +7,12 @@ through a sort or a filter, and as the keys of groups.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Set
+from collections import Counter
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from ..runtime.memory import Space
+from ..runtime.memory import HOST, Space
 from ..table import partials
 from ..table.aggregate import Request, aggregate
 from ..table.columns import Column, Loaded
@@ -21,7 +22,7 @@ from ..table.sort import sort
 from ..table.specs import Grouping, Ordering, Reduction
 from .costs import GATHER_BYTE, SORT_KEY_BYTE, STREAM_BYTE, Estimate
 from .expressions import Expression, Reference
-from .frame import Frame, Name
+from .frame import Frame, Maker, Name
 
 
 class Node(ABC):
@@ -49,6 +50,10 @@ class Node(ABC):
     def run(self, space: Space) -> Frame:
         """Run this step and those before it in `space`."""
 
+    def frames(self, space: Space) -> Iterator[Frame]:
+        """Run as `run` does, but yield the rows in batches if that is how they are made."""
+        yield self.run(space)
+
     @property
     def children(self) -> tuple[Node, ...]:
         """The steps just before this one."""
@@ -63,6 +68,10 @@ class Node(ABC):
         """Return, for each child, the columns that making the `wanted` ones may read."""
         return tuple(set(child.names) for child in self.children)
 
+    def pruned(self, wanted: Set[Name]) -> Node:
+        """Return this step without work that the `wanted` columns do not need, or its child."""
+        return self
+
     def filtered(self, predicate: Expression) -> Node | None:
         """Return this step with the filter before it, if that gives the same as one after it."""
         return None
@@ -74,10 +83,15 @@ class Node(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Source(Node):
-    """Columns of `size` rows. Only those that the plan reads or returns are touched."""
+    """Columns of `size` rows. Only those that the plan reads or returns are touched.
+
+    Attributes:
+        home: Where the columns are kept. A plan over columns on a GPU runs there.
+    """
 
     columns: Mapping[Name, Column]
     size: int
+    home: Space = HOST
 
     @property
     def names(self) -> tuple[Name, ...]:
@@ -113,6 +127,15 @@ class Project(Node):
     def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
         return (set().union(*(self.expression(name).reads() for name in wanted)),)
 
+    def pruned(self, wanted: Set[Name]) -> Node:
+        columns = {name: each for name, each in self.columns.items() if name in wanted}
+        if len(columns) == len(self.columns):
+            return self
+        return replace(self, columns=columns) if columns else self.child
+
+    def describe(self) -> str:
+        return "Compute"
+
     def estimate(self, wanted: Set[Name]) -> Estimate:
         chosen = {name: self.expression(name) for name in wanted}
         before = self.child.estimate(*self.needs(wanted))
@@ -126,13 +149,20 @@ class Project(Node):
     def run(self, space: Space) -> Frame:
         frame = self.child.run(space)
 
-        def make(name: Name) -> Column:
-            expression = self.expression(name)
-            if isinstance(expression, Reference):
-                return frame.release(expression.name)
-            return expression.column(frame)
+        uses = Counter(name for each in self.columns.values() for name in each.reads())
+        uses.update(self._passed_on(frame))
 
-        return Frame(space, frame.size, {name: partial(make, name) for name in self.names})
+        def maker(expression: Expression) -> Maker:
+            # A column with several uses is kept, so that it is made or uploaded only once.
+            if isinstance(expression, Reference) and uses[expression.name] == 1:
+                return frame.maker(expression.name)
+            return partial(expression.column, frame)
+
+        names = (*self._passed_on(frame), *self.columns)
+        return Frame(space, frame.size, {name: maker(self.expression(name)) for name in names})
+
+    def _passed_on(self, frame: Frame) -> list[Name]:
+        return []
 
 
 class Extend(Project):
@@ -141,6 +171,9 @@ class Extend(Project):
     @property
     def names(self) -> tuple[Name, ...]:
         return tuple(dict.fromkeys([*self.child.names, *self.columns]))
+
+    def _passed_on(self, frame: Frame) -> list[Name]:
+        return [name for name in frame.names if name not in self.columns]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
 
 from .cache import cached
-from .errors import NoGpuError
+from .errors import DeviceMemoryError, NoGpuError
 from .gpu import BlockShape, Gpu, Launcher
 from .language import Function
 from .native import compile_lock
@@ -97,8 +97,16 @@ class CudaGpu(Gpu):
 
     @_on_own_device
     def allocate(self, nbytes: int) -> tuple[int, object]:
-        memory = self.cuda.alloc(nbytes)
+        try:
+            memory = self.cuda.alloc(nbytes)
+        except MemoryError as error:
+            raise DeviceMemoryError(f"the GPU has no room for {nbytes:,} more bytes") from error
         return memory.ptr, memory
+
+    @_on_own_device
+    def trim(self, nbytes: int) -> None:
+        if self._memory_pool.free_bytes() > nbytes:
+            self._memory_pool.free_all_blocks()
 
     @_on_own_device
     def pin(self, nbytes: int) -> tuple[int, object]:

@@ -11,3 +11,7 @@ class NoGpuError(RuntimeError):
 
 class CompileError(TypeError):
     """A Python function cannot be compiled for a kernel."""
+
+
+class DeviceMemoryError(MemoryError):
+    """A GPU has too little free memory, or `device_memory_limit` would be passed."""

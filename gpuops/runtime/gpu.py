@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import trace
+from . import options, trace
 from .arrays import DeviceArray
+from .errors import DeviceMemoryError
 from .memory import Array, to_host
 from .transfer import Ring
 
@@ -25,6 +26,20 @@ class BlockShape(NamedTuple):
     resident: int = 1
 
 
+class Lease:
+    """Device memory that counts toward the limit until its last array is dropped."""
+
+    __slots__ = ("_sizes", "memory")
+
+    def __init__(self, memory: object, nbytes: int, sizes: dict[int, int]) -> None:
+        # One entry each, since a finaliser can interrupt an update of a running total.
+        self.memory, self._sizes = memory, sizes
+        sizes[id(self)] = nbytes
+
+    def __del__(self) -> None:
+        del self._sizes[id(self)]
+
+
 class Gpu(abc.ABC):
     """The `Space` of one GPU. Its work is queued on the current stream."""
 
@@ -34,12 +49,28 @@ class Gpu(abc.ABC):
 
     def __init__(self) -> None:
         self.launcher = functools.cache(self.load)
+        self._leased: dict[int, int] = {}
 
     def empty(self, size: int, dtype: DTypeLike) -> DeviceArray:
-        """Return an uninitialised array."""
+        """Return an uninitialised array, or raise DeviceMemoryError."""
         dtype, size = np.dtype(dtype), int(size)
-        address, owner = self.allocate(size * dtype.itemsize)
-        return DeviceArray(self, address, size, dtype, owner)
+        nbytes = size * dtype.itemsize
+        if (limit := options.device_memory_limit()) is not None:
+            room = limit - self.used_bytes() - nbytes
+            if room < 0:
+                raise DeviceMemoryError(f"more than the device_memory_limit of {limit:,} bytes")
+            self.trim(room + nbytes)
+        address, memory = self.allocate(nbytes)
+        return DeviceArray(self, address, size, dtype, Lease(memory, nbytes, self._leased))
+
+    def used_bytes(self) -> int:
+        """Return the size of the arrays that were made here and are still alive."""
+        return sum(self._leased.copy().values())
+
+    def available_bytes(self) -> int:
+        """Return how much more may be allocated: what is free, within the limit."""
+        limit, free = options.device_memory_limit(), self.free_bytes()
+        return free if limit is None else max(min(free, limit - self.used_bytes()), 0)
 
     def zeros(self, size: int, dtype: DTypeLike) -> DeviceArray:
         """Return an array of zeros."""
@@ -94,7 +125,15 @@ class Gpu(abc.ABC):
 
     @abc.abstractmethod
     def allocate(self, nbytes: int) -> tuple[int, object]:
-        """Return the address of new device memory, and an object that frees it when dropped."""
+        """Return the address of new device memory, and an object that frees it when dropped.
+
+        Raises:
+            DeviceMemoryError: If there is too little.
+        """
+
+    @abc.abstractmethod
+    def trim(self, nbytes: int) -> None:
+        """Give freed memory back to the driver, if more than this is being kept for reuse."""
 
     @abc.abstractmethod
     def pin(self, nbytes: int) -> tuple[int, object]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .arrays import DeviceArray
 from .driver import gpu_numbered
+from .gpu import Lease
 from .memory import Array, to_host
 
 _DLPACK_CUDA = (2, 13)  # Device and managed memory.
@@ -46,7 +47,7 @@ def like(result: Array, x: Any) -> Any:
     if isinstance(x, DeviceArray):
         return result
     is_device_result = isinstance(result, DeviceArray) and _is_on_gpu(x)
-    array = _to_cupy(result) if is_device_result else to_host(result)
+    array = to_cupy(result) if is_device_result else to_host(result)
     torch = sys.modules.get("torch")
     return torch.from_dlpack(array) if torch and isinstance(x, torch.Tensor) else array
 
@@ -57,7 +58,9 @@ def _is_on_gpu(x: Any) -> bool:
     return hasattr(x, "__cuda_array_interface__")
 
 
-def _to_cupy(array: Any) -> Any:
+def to_cupy(array: Any) -> Any:
+    """Return a CuPy array over a device array's memory."""
     import cupy
 
-    return cupy.ndarray(array.size, array.dtype, array.owner + (array.address - array.owner.ptr))
+    memory = array.owner.memory if isinstance(array.owner, Lease) else array.owner
+    return cupy.ndarray(array.size, array.dtype, memory + (array.address - memory.ptr))

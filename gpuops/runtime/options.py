@@ -1,7 +1,9 @@
 """Settings: environment variables, overridden inside `with options(...)`."""
 
 import contextlib
+import functools
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from pathlib import Path
@@ -10,6 +12,7 @@ from types import MappingProxyType
 import platformdirs
 
 _CHOICES = {"backend": ("auto", "cuda", "cpu"), "fallback": ("allow", "error")}
+_SIZE = re.compile(r"(?P<number>\d+(\.\d*)?(e\+?\d\d?)?) *((?P<prefix>[kmgt])(?P<binary>i)?)?b?")
 _overrides: ContextVar[Mapping[str, str]] = ContextVar("gpuops", default=MappingProxyType({}))
 
 
@@ -19,6 +22,7 @@ def options(
     backend: str | None = None,
     fallback: str | None = None,
     cache_dir: str | os.PathLike[str] | None = None,
+    device_memory_limit: int | str | None = None,
 ) -> Iterator[None]:
     """Override settings for the current thread or task, until the `with` block ends.
 
@@ -26,8 +30,12 @@ def options(
         backend: "auto" (whichever is faster for each call), "cuda" or "cpu".
         fallback: "allow", or "error" to raise UnsupportedError instead of calling pandas.
         cache_dir: Where compiled kernels are kept.
+        device_memory_limit: The most GPU memory to use, as bytes or as text such as "4GB".
     """
-    given = {"backend": backend, "fallback": fallback, "cache_dir": cache_dir}
+    if device_memory_limit is not None:
+        _as_bytes(str(device_memory_limit), spelled="device_memory_limit")
+    given: dict[str, object] = {"backend": backend, "fallback": fallback, "cache_dir": cache_dir}
+    given["device_memory_limit"] = device_memory_limit
     changes = {name: str(value) for name, value in given.items() if value is not None}
     for name in changes.keys() & _CHOICES.keys():
         _check(name, changes[name], spelled=name)
@@ -52,6 +60,22 @@ def cache_dir() -> Path:
     """Return the folder that holds compiled kernels."""
     chosen = _overrides.get().get("cache_dir") or os.environ.get("GPUOPS_CACHE_DIR")
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("gpuops")
+
+
+def device_memory_limit() -> int | None:
+    """Return the most bytes of a GPU's memory that may be in use, or None for all that is free."""
+    variable = "GPUOPS_DEVICE_MEMORY_LIMIT"
+    chosen = _overrides.get().get("device_memory_limit") or os.environ.get(variable)
+    return _as_bytes(chosen, spelled=variable) if chosen else None
+
+
+@functools.lru_cache(maxsize=16)
+def _as_bytes(text: str, spelled: str) -> int:
+    size = _SIZE.fullmatch(text.strip().lower())
+    if size is None:
+        raise ValueError(f"{spelled} must be a number of bytes or a size like '4GB', not {text!r}")
+    power = " kmgt".index(size["prefix"] or " ")
+    return int(float(size["number"]) * (1024 if size["binary"] else 1000) ** power)
 
 
 def _choice(name: str, variable: str) -> str:

@@ -14,11 +14,16 @@ _WORKING_SET_FACTOR = 3  # Device memory at the peak, over the bytes moved.
 
 
 class Work(NamedTuple):
-    """What a call would upload and download, and the time it would take on one core."""
+    """What a call would upload and download, and the time it would take on one core.
+
+    Attributes:
+        is_divisible: Whether it can get by with less memory, and goes to the CPU if it cannot.
+    """
 
     bytes_in: int
     bytes_out: int
     cpu_seconds: float
+    is_divisible: bool = False
 
 
 class Placement(NamedTuple):
@@ -30,12 +35,17 @@ class Placement(NamedTuple):
 
 def place(work: Work) -> Placement:
     """Choose the backend that the options demand, or else the faster one."""
-    placement = _choose(work)
+    return decide(choose(work))
+
+
+def decide(placement: Placement) -> Placement:
+    """Note that a call runs there."""
     trace.decided("cuda" if placement.space.on_gpu else "cpu", placement.reason)
     return placement
 
 
-def _choose(work: Work) -> Placement:
+def choose(work: Work) -> Placement:
+    """Return where `place` would send the work."""
     backend = options.backend()
     if backend != "auto":
         return Placement(driver.current_gpu() if backend == "cuda" else HOST, f"backend={backend}")
@@ -47,6 +57,7 @@ def _choose(work: Work) -> Placement:
     if (cause := driver.why_no_gpu()) is not None:
         return Placement(HOST, cause)
     gpu = driver.current_gpu()
-    if gpu.free_bytes() < _WORKING_SET_FACTOR * moved:
+    batches = _WORKING_SET_FACTOR * moved / max(gpu.available_bytes(), 1)
+    if batches > 1 and (not work.is_divisible or on_cpu <= on_gpu + batches * _GPU_CALL_SECONDS):
         return Placement(HOST, "too little free memory on the GPU")
     return Placement(gpu, "faster on the GPU, transfers included")

@@ -42,6 +42,9 @@ class EmulatedGpu(Gpu):
 
     pin = allocate
 
+    def trim(self, nbytes):
+        pass
+
     def free_bytes(self):
         return 1 << 32
 

@@ -1,0 +1,191 @@
+"""Running part of a plan on one batch of rows at a time: for scans, and when memory is short."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..runtime.gpu import Gpu
+from ..runtime.memory import HOST, Space
+from ..table.columns import ChunkedColumn, Column, Loaded, RowNumbers
+from ..table.loading import load
+from ..table.slices import slice_rows
+from ..table.specs import Keep
+from .costs import Estimate
+from .expressions import Arithmetic, Expression, Literal, Reference
+from .frame import Frame, Name
+from .nodes import Aggregate, Extend, Filter, Node, Project, Source
+from .positions import Head
+from .top_k import TopK
+
+# Device memory at a step's peak, over that of its input.
+_WORKING_SET = 4
+_FEWEST_ROWS = 1 << 10
+# A second input is indexed anew for each batch of the first, so it must be this much shorter.
+_SHORTER = 16
+
+
+class Batched(Node):
+    """A source whose rows come a batch at a time."""
+
+    def narrowed(self, wanted: Set[Name], predicate: Expression | None) -> Batched:
+        """Return the source of only these columns. It may skip rows that fail the predicate."""
+        return self
+
+    @abstractmethod
+    def batches(self, space: Space) -> Iterator[Node]:
+        """Yield a plan for each batch, in order. There is at least one, which may be empty."""
+
+    def run(self, space: Space) -> Frame:
+        return InBatches(self, frozenset(self.names)).run(space)
+
+
+@dataclass(frozen=True, eq=False)
+class Slices(Batched):
+    """Columns in host memory, `rows` at a time."""
+
+    columns: dict[Name, Column]
+    size: int
+    rows: int
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return tuple(self.columns)
+
+    def describe(self) -> str:
+        return f"Source in batches of {self.rows:,} rows"
+
+    def estimate(self, wanted: Set[Name]) -> Estimate:
+        return Source(self.columns, self.size).estimate(wanted)
+
+    def batches(self, space: Space) -> Iterator[Node]:
+        numbered = [name for name, each in self.columns.items() if isinstance(each, RowNumbers)]
+        for start in range(0, self.size, self.rows):
+            stop = min(start + self.rows, self.size)
+            columns = {name: slice_rows(each, start, stop) for name, each in self.columns.items()}
+            first = Literal(np.int64(start))
+            shifted = {name: Arithmetic("+", Reference(name), first) for name in numbered}
+            yield Extend(Source(columns, stop - start), shifted)
+
+
+@dataclass(frozen=True, eq=False)
+class InBatches(Node):
+    """The `wanted` columns of the child, which is run once for each batch of its first source.
+
+    Attributes:
+        enough: If set, no batch is started once there are this many rows.
+    """
+
+    child: Node
+    wanted: Set[Name]
+    enough: int | None = None
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return tuple(self.wanted)
+
+    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
+        return (self.wanted,)
+
+    def describe(self) -> str:
+        return "One batch at a time"
+
+    def estimate(self, wanted: Set[Name]) -> Estimate:
+        return self.child.estimate(self.wanted)
+
+    def frames(self, space: Space) -> Iterator[Frame]:
+        for plan in _for_each_batch(self.child, self.wanted, space):
+            yield plan.run(space)
+
+    def run(self, space: Space) -> Frame:
+        estimate = self.estimate(self.wanted)
+        home = space if fits(estimate.nbytes(self.wanted), space) else HOST
+        pieces: dict[Name, list[Loaded]] = {name: [] for name in self.wanted}
+        size = 0
+        for frame in self.frames(space):
+            size += frame.size
+            for name, kept in pieces.items():
+                kept.append(load(frame.release(name), home))
+            del frame  # or it would outlast the making of the next
+            if self.enough is not None and size >= self.enough:
+                break
+        columns = {name: load(ChunkedColumn(tuple(pieces.pop(name))), home) for name in self.wanted}
+        return Source(columns, size).run(space)
+
+
+def fits(nbytes: float, space: Space) -> bool:
+    """Whether a space has room to work on this much."""
+    return not isinstance(space, Gpu) or nbytes * _WORKING_SET <= space.available_bytes()
+
+
+def in_batches(node: Node, wanted: Set[Name], space: Space) -> Node:
+    """Return the plan with its scans, and the sources that do not fit, worked through in batches."""
+    children, needs = node.children, node.needs(wanted)
+    is_top_k = type(node) is TopK and node.keep is Keep.FIRST
+    is_head = type(node) is Head and node.count >= 0
+    shrinks = is_top_k or is_head or isinstance(node, Aggregate)
+    if shrinks and (rows := _cut(children[0], needs[0], space, gains=True)):
+        enough = node.count if isinstance(node, Head) else None
+        return node.over(InBatches(node.over(rows) if is_top_k else rows, needs[0], enough))
+    if rows := _cut(node, wanted, space, gains=False):
+        return InBatches(rows, wanted)
+    after = tuple(in_batches(child, need, space) for child, need in zip(children, needs, strict=True))
+    return node if after == children else node.over(*after)
+
+
+def _cut(
+    node: Node, wanted: Set[Name], space: Space, *, gains: bool, predicate: Expression | None = None
+) -> Node | None:
+    """Return the node with a `Batched` as its first source, or None if it must run in one go.
+
+    `gains` tells whether a later step makes it worth cutting up a source that is in memory.
+    """
+    if isinstance(node, Batched):
+        return node.narrowed(wanted, predicate)
+    if isinstance(node, Source):
+        return _slices(node, wanted, space) if gains else None
+    if not node.is_row_wise:
+        return None
+    (first, need), *others = zip(node.children, node.needs(wanted), strict=True)
+    gains |= not isinstance(node, Project)
+    predicate = node.predicate if isinstance(node, Filter) else None
+    cut = _cut(first, need, space, gains=gains, predicate=predicate)
+    if cut is None or any(
+        other.estimate(names).rows * _SHORTER > first.estimate(need).rows for other, names in others
+    ):
+        return None
+    return node.over(cut, *(in_batches(other, names, space) for other, names in others))
+
+
+def _slices(source: Source, wanted: Set[Name], space: Space) -> Slices | None:
+    if not isinstance(space, Gpu) or source.home is space or source.size <= _FEWEST_ROWS:
+        return None
+    nbytes = source.estimate(wanted).nbytes(wanted) + 8 * source.size  # with a word of scratch
+    if fits(nbytes, space):
+        return None
+    rows = int(source.size * space.available_bytes() / (_WORKING_SET * nbytes))
+    columns = {name: source.columns[name] for name in wanted}
+    return Slices(columns, source.size, max(rows, _FEWEST_ROWS))
+
+
+def _for_each_batch(node: Node, wanted: Set[Name], space: Space) -> Iterator[Node]:
+    """Yield the node over each batch. Its other inputs are computed once."""
+    if isinstance(node, Batched):
+        yield from node.batches(space)
+        return
+    (first, need), *others = zip(node.children, node.needs(wanted), strict=True)
+    held = [hold(other.run(space), names) for other, names in others]
+    for batch in _for_each_batch(first, need, space):
+        yield node.over(batch, *held)
+
+
+def hold(frame: Frame, names: Set[Name]) -> Source:
+    """Make these columns, and return the source that keeps them in the frame's space."""
+    columns = {name: frame.release(name) for name in names}
+    for name, column in columns.items():
+        if not isinstance(column, RowNumbers):
+            columns[name] = load(column, frame.space)
+    return Source(columns, frame.size, frame.space)
