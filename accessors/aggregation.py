@@ -42,7 +42,7 @@ def aggregate(
         source, field = _reduced(grouped, request, by_block=call != "agg")
         reductions[field.name] = (source, request.how)
         fields.append(field)
-    keys = [_as_label(key) for key in grouped.keys]
+    keys = [as_label(key) for key in grouped.keys]
     timedeltas = tuple(
         source
         for field, (source, how) in zip(fields, reductions.values(), strict=True)
@@ -89,7 +89,7 @@ def _reduced(grouped: Grouped, request: Request, *, by_block: bool) -> tuple[Nam
     return source, Field(name, rule.dtype, rule=rule)
 
 
-def _as_label(key: Field) -> Field:
+def as_label(key: Field) -> Field:
     """Return the field of a key in the result, where Python strings have become `str`."""
     if key.on_host is None:
         return key

@@ -190,11 +190,13 @@ class GroupBy(_StandIn):
         if name.startswith("__"):
             raise AttributeError(name)
         attributes = _attributes(self._owner)
+        if name == "nth" and name in attributes:
+            return _Subscriptable(self._bind(name, attributes[name].__doc__))
         if isinstance(attributes.get(name), FunctionType):
             return self._bind(name, attributes[name].__doc__)
         if name in attributes:
             return self._hand_over(name, lambda groups: getattr(groups, name))
-        if self._owner == "DataFrameGroupBy" and name in self._obj.columns:
+        if not self._grouped.frame.is_series and name in self._obj.columns:
             return self[name]
         raise AttributeError(f"'{self._owner}' object has no attribute '{name}'")
 
@@ -220,10 +222,18 @@ class GroupBy(_StandIn):
         )
 
 
+class _Subscriptable(functools.partial):
+    """A method that also takes its argument in brackets."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return self(key)
+
+
 @functools.cache
 def _attributes(owner: Owner) -> dict[str, Any]:
     """Return the names that a pandas groupby answers to, with what its class holds for each."""
-    groups = getattr(pd, owner.removesuffix("GroupBy"))([0]).groupby(level=0)
+    groups = (pd.Series if owner == "SeriesGroupBy" else pd.DataFrame)([0]).groupby(level=0)
+    groups = groups.rolling(1) if owner == "RollingGroupBy" else groups
     return {name: getattr(type(groups), name, None) for name in object.__dir__(groups)}
 
 

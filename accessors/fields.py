@@ -48,7 +48,8 @@ class Inputs(Mapping[Name, Column]):
         self._inputs = list(inputs)
 
     def __getitem__(self, name: Name) -> Column:
-        assert isinstance(name, Input)
+        if not isinstance(name, Input):
+            raise KeyError(name)
         return name.column
 
     def __iter__(self) -> Iterator[Name]:

@@ -22,6 +22,7 @@ class Grouped:
         key_names: What the result calls them.
         key_labels: The labels of the columns that are keys, and so not values.
         selection: The labels of the columns that were chosen as values, if any were.
+        group_keys: Whether rows that come group after group are labelled by their keys too.
     """
 
     frame: Frame
@@ -32,6 +33,7 @@ class Grouped:
     observed: bool
     key_labels: Sequence[Hashable]
     selection: Sequence[Hashable] | None = None
+    group_keys: bool = True
 
     @property
     def owner(self) -> Owner:

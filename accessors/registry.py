@@ -4,7 +4,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, Literal, NamedTuple, TypeVar
 
-Owner = Literal["DataFrame", "Series", "DataFrameGroupBy", "SeriesGroupBy"]
+Owner = Literal["DataFrame", "Series", "DataFrameGroupBy", "SeriesGroupBy", "RollingGroupBy"]
 FRAMES: tuple[Owner, ...] = ("DataFrame", "Series")
 GROUPS: tuple[Owner, ...] = ("DataFrameGroupBy", "SeriesGroupBy")
 

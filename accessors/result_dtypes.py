@@ -58,11 +58,18 @@ class DtypeRule(NamedTuple):
         narrower: A dtype that is used instead if it holds every value.
         block: Columns that share this are only narrowed together, as pandas does those that
             it stores in one array.
+        boxes_bool: Whether NumPy bool that has to hold a missing value becomes object instead.
     """
 
     dtype: Dtype
     narrower: Dtype | None = None
     block: Hashable = None
+    boxes_bool: bool = False
+
+
+def gapped_rule(dtype: Dtype) -> DtypeRule:
+    """Return the rule for values that are moved to other rows, which may leave some without."""
+    return DtypeRule(dtype, boxes_bool=True)
 
 
 def reduction_rule(kind: str, dtype: Dtype) -> DtypeRule:
@@ -100,6 +107,7 @@ def settle(
         name: _cast(
             column,
             rule.dtype if rule.narrower is None or blocks[name] in too_wide else rule.narrower,
+            rule.boxes_bool,
         )
         for name, (column, rule) in columns.items()
     }
@@ -133,14 +141,14 @@ def _count_dtype(kind: str, dtype: Dtype) -> Dtype:
 def _fits(column: Loaded, dtype: Dtype) -> bool:
     values, validity = fixed_arrays(column)
     values = values if validity is None else values[validity]
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         narrow = values.astype(number_dtype(dtype))
     if values.dtype.kind == "f":
         return np.allclose(narrow, values, rtol=0, atol=_FLOAT32_SLACK, equal_nan=True)
     return np.array_equal(narrow, values)
 
 
-def _cast(column: Loaded, dtype: Dtype) -> tuple[Loaded, Dtype]:
+def _cast(column: Loaded, dtype: Dtype, boxes_bool: bool) -> tuple[Loaded, Dtype]:
     if not isinstance(column, FixedColumn):
         return column, dtype
     values, validity = fixed_arrays(column)
@@ -152,9 +160,12 @@ def _cast(column: Loaded, dtype: Dtype) -> tuple[Loaded, Dtype]:
         return column, dtype
     if storage is Storage.NUMPY and numbers.kind != "f" and validity is not None:
         if not validity.all():
+            if boxes_bool and numbers.kind == "b":
+                objects = np.where(validity, values.astype(object), np.nan)
+                return FixedColumn(objects), objects.dtype
             return FixedColumn(np.where(validity, values, np.nan)), _FLOAT64
     elif storage is not Storage.NUMPY and numbers.kind == "f" and nan_is_missing():
         is_number = ~np.isnan(values)
         validity = is_number if validity is None else validity & is_number
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         return FixedColumn(values.astype(numbers, copy=False), validity), dtype

@@ -61,6 +61,7 @@ def groupby(
         bool(as_index),
         bool(observed),
         [key.name for key in keys if key.is_column],
+        group_keys=bool(group_keys),
     )
 
 

@@ -1,18 +1,21 @@
 """The steps that give each row a value from the other rows of its group."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 from ..runtime.memory import Space
-from ..table.columns import Loaded
+from ..table.columns import FixedColumn, Loaded
+from ..table.gather import gather_or_missing
 from ..table.partition import Partition
 from ..table.specs import Grouping
 from .costs import GATHER_BYTE, SORT_KEY_BYTE, Estimate
 from .expressions import Expression
 from .frame import Frame, Name
-from .nodes import Node
+from .nodes import Node, Source
 
 
 class Windowed(NamedTuple):
@@ -62,3 +65,58 @@ class Window(Node):
         passed = {name: partial(frame.release, name) for name in frame.names}
         made = {name: partial(make, column) for name, column in self.columns.items()}
         return Frame(space, frame.size, {**passed, **made})
+
+
+@dataclass(frozen=True, eq=False)
+class Spread(Node):
+    """The child's rows and columns, and for each row the columns of a summary of its group.
+
+    Attributes:
+        number: The child's column of group numbers, from 0 without a gap, or -1 for no group.
+        summary: Steps that make one row for each number, in order. The first reads the child.
+    """
+
+    child: Node
+    number: Name
+    summary: tuple[Node, ...]
+
+    @classmethod
+    def of(cls, child: Node, number: Name, summary: Node) -> Spread:
+        """Spread the result of `summary`, a plan that goes on from `child` without branching."""
+        steps = []
+        while summary is not child:
+            steps.append(summary)
+            (summary,) = summary.children
+        return cls(child, number, tuple(reversed(steps)))
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return tuple(dict.fromkeys([*self.child.names, *self.summary[-1].names]))
+
+    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
+        read: Set[Name] = set(self.summary[-1].names)
+        for step in reversed(self.summary):
+            (read,) = step.needs(read)
+        return ((wanted | read) & set(self.child.names),)
+
+    def estimate(self, wanted: Set[Name]) -> Estimate:
+        before = self.child.estimate(*self.needs(wanted))
+        made = dict.fromkeys(wanted - before.widths.keys(), 8.0)
+        seconds = before.rows * 8 * len(made) * GATHER_BYTE
+        return before.then(seconds, widths={**before.widths, **made})
+
+    def run(self, space: Space) -> Frame:
+        frame = self.child.run(space)
+        (read,) = self.needs(set())
+        plan: Node = Source({name: frame.read(name) for name in read}, frame.size)
+        for step in self.summary:
+            plan = step.over(plan)
+        groups, numbers = plan.run(space), frame.read(self.number)
+        assert isinstance(numbers, FixedColumn)
+
+        def spread(name: Name) -> Loaded:
+            return gather_or_missing(groups.release(name), numbers.values)
+
+        made = {name: partial(spread, name) for name in groups.names}
+        passed = {name: partial(frame.release, name) for name in frame.names}
+        return Frame(space, frame.size, {**made, **passed})

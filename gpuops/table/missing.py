@@ -84,6 +84,15 @@ def with_validity(column: Loaded, validity: Array | None) -> Loaded:
     return replace(column, validity=validity)
 
 
+def finite_only(column: Loaded) -> FixedColumn:
+    """Return a float column in which NaN and the infinities are missing."""
+    assert isinstance(column, FixedColumn)
+    test = present(replace(column, sentinel=True))
+    return FixedColumn(
+        column.values, materialize(replace(test, highest=test.highest - 1), len(column))
+    )
+
+
 @functools.cache
 def sentinel_bits(dtype: np.dtype) -> Scalar:
     """Return the bits of NaN, NaT or -1, or zero for a dtype without a sentinel."""

@@ -11,12 +11,14 @@ from ..runtime.launch import for_each
 from ..runtime.memory import Array, Space
 from ..thread.iterators import Changes, Constant, Counting, Permutation
 from ..thread.operators import add, minimum
-from ..thread.records import LARGEST_STATE, Merge, Record, RowStates
+from ..thread.records import Merge, Record, RowStates
 from .columns import Loaded
 from .groups import Slots, find_groups
 from .missing import both_valid, validity_of
 from .runs import run_numbers
 from .specs import Grouping
+
+_STATE_BYTES = 24  # of a float sum, the largest state that is scanned
 
 
 @struct
@@ -62,7 +64,7 @@ class Partition:
 
     @cached_property
     def _groups(self) -> Items:
-        return find_groups(self.keys, self.grouping.equality, LARGEST_STATE)
+        return find_groups(self.keys, self.grouping.equality, _STATE_BYTES)
 
     @property
     def ids(self) -> Items:

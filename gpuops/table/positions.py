@@ -10,8 +10,11 @@ from ..runtime.launch import for_each
 from ..thread.iterators import Constant
 from ..thread.records import IntegerSum, State
 from .aggregate import factorize
-from .columns import FixedColumn, Loaded
-from .gather import gather_or_missing
+from .arithmetic import calculate
+from .columns import ChunkedColumn, Column, FixedColumn, Loaded
+from .gather import gather, gather_or_missing
+from .loading import load
+from .logic import fill_missing
 from .missing import Mask, mask, validity_of, with_validity
 from .partition import Layout, Partition
 from .running import scanned
@@ -44,12 +47,27 @@ def within(partition: Partition, slices: Sequence[slice]) -> FixedColumn:
     return FixedColumn(taken, partition.members)
 
 
-def shifted_rows(partition: Partition, periods: int) -> Items:
+def shifted_rows(partition: Partition, periods: int) -> FixedColumn:
     """Return the row that is `periods` earlier in each row's group, or -1 if there is none."""
     rows = partition.space.empty(partition.size, np.int64)
     arguments = partition.layout, _clamp(periods), mask(partition.members), rows
     for_each(_look_back, partition.size, *arguments, cost=4)
-    return rows
+    return FixedColumn(rows, sentinel=True)
+
+
+def moved(
+    partition: Partition, column: Loaded, rows: FixedColumn, filler: Column | None = None
+) -> Loaded:
+    """Return the column at `rows`. Row -1 is the one row of `filler`, or else missing."""
+    if filler is None:
+        return gather_or_missing(column, rows.values)
+    both = ChunkedColumn((column, load(filler, partition.space)))
+    return gather(both, fill_missing(rows, np.int64(len(column))).values)
+
+
+def difference(partition: Partition, column: Loaded, rows: FixedColumn) -> Loaded:
+    """Subtract from each value the one at `rows`. The result is missing where that is -1."""
+    return calculate("-", column, moved(partition, column, rows))
 
 
 def fill(partition: Partition, column: Loaded, backwards: bool, limit: int | None) -> Loaded:

@@ -30,12 +30,15 @@ class Ranking:
         rank_missing: Whether missing rows get a rank, as one more value. If not, they must
             be ordered last.
         as_fraction: Whether ranks are divided by the highest that the group could have.
+        reverse_above: Under "last", groups of up to this many rows keep their ties in row
+            order, as missing rows always do.
     """
 
     ties: str = "average"
     ordering: Ordering = field(default_factory=Ordering)
     rank_missing: bool = False
     as_fraction: bool = False
+    reverse_above: int = 0
 
 
 def rank(partition: Partition, column: Loaded, how: Ranking) -> FixedColumn:
@@ -48,8 +51,15 @@ def rank(partition: Partition, column: Loaded, how: Ranking) -> FixedColumn:
     groups = [(FixedColumn(partition.ids), Ordering())] if partition.keys else []
     runs = runs_of_words(encode([*groups, (column, how.ordering)]))
     starts = space.concatenate([runs.starts, partition.offsets[partition.count :]])
+    masks = mask(validity), mask(validity_of(column) if how.ties == "last" else None)
     places = _Places(
-        runs.rows, run_numbers(runs.heads), starts, partition.ids, partition.offsets, mask(validity)
+        runs.rows,
+        run_numbers(runs.heads),
+        starts,
+        partition.ids,
+        partition.offsets,
+        *masks,
+        how.reverse_above,
     )
     ties, highest = TIES.index(how.ties), absent(np.float64)
     if how.as_fraction:
@@ -69,18 +79,23 @@ class _Places:
     ids: Items
     offsets: Items
     is_ranked: Mask
+    has_value: Mask
+    reverse_above: int
 
     def rank(self, position: int, group: int, ties: int) -> float:
         run, before = self.runs[position], self.offsets[group]
         if ties == _DENSE:
             return np.float64(run - self.runs[before] + 1)
+        own = position - before + 1
         if ties == _FIRST:
-            return np.float64(position - before + 1)
+            return np.float64(own)
         lowest, highest = self.starts[run - 1] - before + 1, self.starts[run] - before
         if ties == _AVERAGE:
             return np.float64(lowest + highest) / 2
         if ties == _LAST:
-            return np.float64(lowest + highest - (position - before + 1))
+            is_large = self.offsets[group + 1] - before > self.reverse_above
+            is_reversed = is_large & self.has_value[self.rows[position]]
+            return np.float64(choose(is_reversed, lowest + highest - own, own))
         return np.float64(choose(ties == _MIN, lowest, highest))
 
 

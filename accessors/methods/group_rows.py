@@ -1,0 +1,98 @@
+"""The groupby methods that keep some rows of each group."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...plan.expressions import Comparison, Literal, Reference
+from ...runtime.errors import UnsupportedError
+from ...table.positions import within
+from ...table.rank import Ranking, rank
+from ...table.specs import Ordering
+from ..by_group import by_group
+from ..frame import Frame
+from ..grouped import Grouped
+from ..pandas_columns import Storage, number_dtype, storage_of
+from ..registry import GROUPS, method
+from ..row_labels import SourceLabels
+from ..windowing import Windows, numbered, showing, whole
+from .filtering import keep_where
+
+_TIES = {"first": "first", "last": "last", "all": "min"}
+
+
+@method(*GROUPS)
+def head(grouped: Grouped, n: Any = 5) -> Frame:
+    """Keep the first rows of each group."""
+    return _keep(grouped, [slice(whole(n))])
+
+
+@method(*GROUPS)
+def tail(grouped: Grouped, n: Any = 5) -> Frame:
+    """Keep the last rows of each group."""
+    return _keep(grouped, [slice(-whole(n), None)] if whole(n) else [])
+
+
+@method(*GROUPS)
+def nth(grouped: Grouped, n: Any, dropna: Any = None) -> Frame:
+    """Keep the rows at these positions, or in these slices, of each group."""
+    if dropna is not None:
+        raise UnsupportedError("`dropna`")
+    return _keep(grouped, list(map(_as_slice, n if isinstance(n, list | tuple | range) else [n])))
+
+
+@method("SeriesGroupBy")
+def nlargest(grouped: Grouped, n: Any = 5, keep: Any = "first") -> Frame:
+    """Keep the largest values of each group, in order."""
+    return _best(grouped, whole(n), keep, Ordering(descending=True))
+
+
+@method("SeriesGroupBy")
+def nsmallest(grouped: Grouped, n: Any = 5, keep: Any = "first") -> Frame:
+    """Keep the smallest values of each group, in order."""
+    return _best(grouped, whole(n), keep, Ordering())
+
+
+def _as_slice(part: Any) -> slice:
+    if not isinstance(part, slice):
+        return slice(whole(part), whole(part) + 1 or None)
+    start, stop, step = (
+        None if n is None else whole(n) for n in (part.start, part.stop, part.step)
+    )
+    if step is not None and step < 1:
+        raise UnsupportedError("a slice that does not step forwards")
+    return slice(start, stop, step)
+
+
+def _keep(grouped: Grouped, slices: Sequence[slice]) -> Frame:
+    windows = Windows(grouped)
+    taken = windows.add(partial(within, slices=slices))
+    frame = windows.frame()
+    if frame.is_series and isinstance(frame.index, SourceLabels) and not frame.index.is_moved:
+        frame = replace(frame, index=replace(frame.index, of_series=True))
+    frame = keep_where(frame, Reference(taken))
+    if frame.is_series or grouped.selection is None:
+        return frame
+    positions = grouped.value_positions()
+    return showing(frame, positions, [frame.fields[position] for position in positions])
+
+
+def _best(grouped: Grouped, n: int, keep: Any, ordering: Ordering) -> Frame:
+    (field,) = grouped.frame.fields
+    if storage_of(field.dtype) is not Storage.TIME and number_dtype(field.dtype) is None:
+        raise UnsupportedError(f"the largest or smallest of {field.dtype} values")
+    if n < 1 or keep not in list(_TIES):
+        raise UnsupportedError("an `n` below 1, or an unknown `keep`")
+    if not grouped.observed and any(isinstance(k.dtype, pd.CategoricalDtype) for k in grouped.keys):
+        raise UnsupportedError("unobserved categories")
+    groups = numbered(grouped)
+    windows = Windows(groups)
+    how = Ranking(_TIES[keep], ordering, rank_missing=True, reverse_above=n)
+    ranks = windows.add(partial(rank, how=how), field.name, sorts=True)
+    best = keep_where(windows.frame(), Comparison("<=", Reference(ranks), Literal(np.float64(n))))
+    labelled = grouped.group_keys and grouped.as_index
+    return by_group(grouped, replace(groups, frame=best), then_by=[ranks], labelled=labelled)

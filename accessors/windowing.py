@@ -1,0 +1,115 @@
+"""The step from groups to a frame that has a new value for each of their rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from pandas.api.types import is_numeric_dtype
+
+from ..plan.expressions import Expression, Reference
+from ..plan.frame import Name
+from ..plan.windows import Window, Windowed
+from ..runtime.errors import UnsupportedError
+from ..table.columns import Loaded
+from ..table.positions import group_numbers
+from ..table.specs import Equality, Grouping
+from .fields import Field
+from .frame import Frame
+from .grouped import Grouped
+from .result_dtypes import DtypeRule, gapped_rule
+
+COUNTS = DtypeRule(np.dtype(np.int64))
+
+
+class Windows:
+    """Collects the columns of one step over the groups of `grouped`, or over all rows."""
+
+    def __init__(self, source: Grouped | Frame) -> None:
+        self._source = source
+        self._columns: dict[Name, Windowed] = {}
+
+    def add(self, function: Callable[..., Loaded], *operands: Any, sorts: bool = False) -> Name:
+        """Add `function(partition, *operands)`. An operand is an expression, or a column's name."""
+        name = object()
+        self._columns[name] = Windowed(function, tuple(map(_expression, operands)), sorts)
+        return name
+
+    def field(self, rule: DtypeRule, *column: Any, sorts: bool = False) -> Field:
+        """As `add`, for a column that is shown."""
+        return Field(self.add(*column, sorts=sorts), rule.dtype, rule=rule)
+
+    def moved(self, field: Field, function: Callable[..., Loaded], *others: Any) -> Field:
+        """Add a column in which each row has the value of another row, or is missing."""
+        if field.on_host is None:
+            return self.field(gapped_rule(field.dtype), function, field.name, *others)
+        name, rows = (self.add(function, n, *others) for n in (field.name, field.on_host.rows))
+        filled_rows = self.add(function, field.on_host.filled_rows, *others)
+        return Field(name, field.dtype, field.on_host._replace(rows=rows, filled_rows=filled_rows))
+
+    def frame(self) -> Frame:
+        """Return the frame whose plan has these columns too, not yet shown."""
+        source = self._source
+        if isinstance(source, Frame):
+            frame, plan = source, Window(source.plan, (), Grouping(), self._columns)
+        else:
+            frame, keys = source.frame, tuple(key.name for key in source.keys)
+            plan = Window(frame.plan, keys, source.grouping, self._columns)
+        return replace(frame, plan=plan, fields=list(frame.fields), no_gain=None)
+
+
+def _expression(operand: Any) -> Expression:
+    return operand if isinstance(operand, Expression) else Reference(operand)
+
+
+def numbered(grouped: Grouped, backwards: bool = False) -> Grouped:
+    """Return the same groups, with their numbers in pandas' order as the only key."""
+    if grouped.grouping.sort and grouped.grouping.equality is Equality.BITS:
+        raise UnsupportedError("the order of keys that are floats in Arrow")
+    windows = Windows(grouped)
+    key = windows.field(COUNTS, partial(group_numbers, backwards=backwards))
+    return replace(
+        grouped, frame=windows.frame(), keys=[key], key_names=[None], grouping=Grouping()
+    )
+
+
+def showing(frame: Frame, positions: Sequence[int], fields: Sequence[Field]) -> Frame:
+    """Return the frame that has `fields` under the labels of the columns at `positions`."""
+    columns = None if frame.columns is None else frame.columns.take(positions)
+    return replace(frame, fields=fields, columns=columns)
+
+
+def without_attrs(frame: Frame) -> Frame:
+    """Return the frame without `attrs` and `flags`, which most of pandas' windows lose."""
+    template = frame.template
+    if template.attrs or not template.flags.allows_duplicate_labels:
+        template = template.set_flags(allows_duplicate_labels=True)
+        template.attrs = {}
+    return replace(frame, template=template)
+
+
+def numeric_positions(frame: Frame, positions: Sequence[int], numeric_only: Any) -> list[int]:
+    """Return the positions of the columns that are left by pandas' `numeric_only`."""
+    if not switch(numeric_only):
+        return list(positions)
+    kept = [at for at in positions if is_numeric_dtype(frame.fields[at].dtype)]
+    if frame.is_series and not kept:
+        raise UnsupportedError("`numeric_only` on a Series that is not numeric")
+    return kept
+
+
+def switch(value: Any) -> bool:
+    """Return an argument that must be bool."""
+    if not isinstance(value, bool | np.bool_):
+        raise UnsupportedError(f"{value!r} in place of a bool")
+    return bool(value)
+
+
+def whole(value: Any) -> int:
+    """Return an argument that must be an integer."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise UnsupportedError(f"a {type(value).__name__} in place of an integer")
+    if abs(int(value)) >= 2**31:
+        raise UnsupportedError("a number of rows of 2**31 or more")
+    return int(value)
