@@ -13,7 +13,7 @@ from ..table.specs import Reduction
 from .pandas_columns import fixed_arrays
 
 # Just below 2**63, by more than a mean can be off.
-MAX_TICKS = 9.2233e18
+_MAX_TICKS = 9.2233e18
 _WITNESSES = ("mean", "count")
 
 
@@ -34,6 +34,6 @@ class AggregateTimes(Aggregate):
             mean, count = (
                 fixed_arrays(load(frame.release((name, k)), HOST))[0] for k in _WITNESSES
             )
-            if (np.abs(mean * count) > MAX_TICKS).any():
+            if (np.abs(mean * count) > _MAX_TICKS).any():
                 raise UnsupportedError("a sum of timedeltas that overflows")
         return frame

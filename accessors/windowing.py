@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from ..plan.expressions import Expression, Reference
@@ -44,6 +45,8 @@ class Windows:
         """Add a column in which each row has the value of another row, or is missing."""
         if field.on_host is None:
             return self.field(gapped_rule(field.dtype), function, field.name, *others)
+        if field.dtype.kind == "c" or isinstance(field.dtype, pd.SparseDtype):
+            raise UnsupportedError(f"moving {field.dtype} values")
         name, rows = (self.add(function, n, *others) for n in (field.name, field.on_host.rows))
         filled_rows = self.add(function, field.on_host.filled_rows, *others)
         return Field(name, field.dtype, field.on_host._replace(rows=rows, filled_rows=filled_rows))
@@ -61,6 +64,11 @@ class Windows:
 
 def _expression(operand: Any) -> Expression:
     return operand if isinstance(operand, Expression) else Reference(operand)
+
+
+def has_categories(grouped: Grouped) -> bool:
+    """Whether a key is categorical."""
+    return any(isinstance(key.dtype, pd.CategoricalDtype) for key in grouped.keys)
 
 
 def numbered(grouped: Grouped, backwards: bool = False) -> Grouped:

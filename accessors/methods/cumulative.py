@@ -5,14 +5,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from ...device.unchecked import extremes
 from ...runtime.errors import UnsupportedError
 from ...table.arithmetic import cast
-from ...table.columns import FixedColumn, Loaded
-from ...table.logic import fill_missing
-from ...table.missing import validity_of
+from ...table.columns import Loaded
 from ...table.partition import Partition
 from ...table.positions import positions
 from ...table.running import running
@@ -23,8 +19,16 @@ from ..grouped import Grouped
 from ..pandas_columns import Storage, number_dtype, storage_of
 from ..registry import GROUPS, method
 from ..result_dtypes import reduction_rule
-from ..time_sums import MAX_TICKS
-from ..windowing import COUNTS, Windows, numbered, numeric_positions, showing, switch, without_attrs
+from ..windowing import (
+    COUNTS,
+    Windows,
+    has_categories,
+    numbered,
+    numeric_positions,
+    showing,
+    switch,
+    without_attrs,
+)
 
 _FLOAT64 = np.dtype(np.float64)
 
@@ -58,8 +62,7 @@ def cumcount(grouped: Grouped, ascending: Any = True) -> Frame:
 def ngroup(grouped: Grouped, ascending: Any = True) -> Frame:
     """Give each row the number of its group."""
     backwards = not switch(ascending)
-    has_categories = any(isinstance(key.dtype, pd.CategoricalDtype) for key in grouped.keys)
-    if has_categories and not grouped.observed and (backwards or len(grouped.keys) > 1):
+    if has_categories(grouped) and not grouped.observed and (backwards or len(grouped.keys) > 1):
         raise UnsupportedError("numbering groups among unobserved categories")
     groups = numbered(grouped, backwards)
     return without_attrs(groups.frame.series(groups.keys[0], None))
@@ -68,27 +71,16 @@ def ngroup(grouped: Grouped, ascending: Any = True) -> Frame:
 def _accumulated(windows: Windows, frame: Frame, position: int, how: Reduction) -> Field:
     field = frame.fields[position]
     storage = storage_of(field.dtype)
-    if storage is not Storage.TIME and number_dtype(field.dtype) is None:
+    if number_dtype(field.dtype) is None and (storage is not Storage.TIME or how.kind == "prod"):
         raise UnsupportedError(f"the running {how.kind} of {field.dtype} values")
-    rule = reduction_rule(how.kind, field.dtype)
+    rule = reduction_rule(how.kind.replace("prod", "sum"), field.dtype)
     if rule.narrower is not None:
         rule = rule._replace(block=frame.block(position))
-    function = running
-    if how.kind in ("sum", "prod") and storage in (Storage.NUMPY, Storage.TIME):
-        function = _running_numbers if storage is Storage.NUMPY else _running_timedeltas
+    can_wrap = how.kind in ("sum", "prod") and storage is Storage.NUMPY
+    function = _running_numbers if can_wrap else running
     return windows.field(rule, partial(function, how=how), field.name)
 
 
 def _running_numbers(partition: Partition, column: Loaded, how: Reduction) -> Loaded:
     """If a row has no group, pandas makes integers floats beforehand, so that none wraps round."""
     return running(partition, column if partition.members is None else cast(column, _FLOAT64), how)
-
-
-def _running_timedeltas(partition: Partition, column: Loaded, how: Reduction) -> Loaded:
-    """Add up a second time in floats, to find an overflow."""
-    assert isinstance(column, FixedColumn)
-    ticks = FixedColumn(column.values.view(np.int64), validity_of(column))
-    estimates = fill_missing(running(partition, cast(ticks, _FLOAT64), how), np.float64(0))
-    if len(column) and max(map(abs, extremes(estimates.values, len(column)))) > MAX_TICKS:
-        raise UnsupportedError("a sum of timedeltas that overflows")
-    return running(partition, column, how)

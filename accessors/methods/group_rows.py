@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ...plan.expressions import Comparison, Literal, Reference
 from ...runtime.errors import UnsupportedError
+from ...table.columns import Loaded
+from ...table.partition import Partition
 from ...table.positions import within
 from ...table.rank import Ranking, rank
 from ...table.specs import Ordering
@@ -19,7 +20,7 @@ from ..grouped import Grouped
 from ..pandas_columns import Storage, number_dtype, storage_of
 from ..registry import GROUPS, method
 from ..row_labels import SourceLabels
-from ..windowing import Windows, numbered, showing, whole
+from ..windowing import Windows, has_categories, numbered, showing, whole
 from .filtering import keep_where
 
 _TIES = {"first": "first", "last": "last", "all": "min"}
@@ -83,16 +84,24 @@ def _keep(grouped: Grouped, slices: Sequence[slice]) -> Frame:
 
 def _best(grouped: Grouped, n: int, keep: Any, ordering: Ordering) -> Frame:
     (field,) = grouped.frame.fields
-    if storage_of(field.dtype) is not Storage.TIME and number_dtype(field.dtype) is None:
+    numbers = number_dtype(field.dtype)
+    is_number = numbers is not None and numbers != np.float16 and field.dtype != "bool[pyarrow]"
+    if not is_number and storage_of(field.dtype) is not Storage.TIME:
         raise UnsupportedError(f"the largest or smallest of {field.dtype} values")
     if n < 1 or keep not in list(_TIES):
         raise UnsupportedError("an `n` below 1, or an unknown `keep`")
-    if not grouped.observed and any(isinstance(k.dtype, pd.CategoricalDtype) for k in grouped.keys):
+    if not grouped.observed and has_categories(grouped):
         raise UnsupportedError("unobserved categories")
     groups = numbered(grouped)
     windows = Windows(groups)
     how = Ranking(_TIES[keep], ordering, rank_missing=True, reverse_above=n)
-    ranks = windows.add(partial(rank, how=how), field.name, sorts=True)
+    ranks = windows.add(partial(_rank_some, how=how), field.name, sorts=True)
     best = keep_where(windows.frame(), Comparison("<=", Reference(ranks), Literal(np.float64(n))))
     labelled = grouped.group_keys and grouped.as_index
     return by_group(grouped, replace(groups, frame=best), then_by=[ranks], labelled=labelled)
+
+
+def _rank_some(partition: Partition, column: Loaded, how: Ranking) -> Loaded:
+    if partition.is_empty:
+        raise UnsupportedError("no row has a group, and pandas labels that result in another way")
+    return rank(partition, column, how)

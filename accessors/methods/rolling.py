@@ -22,7 +22,16 @@ from ..grouped import Grouped
 from ..pandas_columns import number_dtype
 from ..registry import GROUPS, Owner, method
 from ..result_dtypes import DtypeRule
-from ..windowing import Windows, numbered, numeric_positions, showing, switch, whole, without_attrs
+from ..windowing import (
+    Windows,
+    has_categories,
+    numbered,
+    numeric_positions,
+    showing,
+    switch,
+    whole,
+    without_attrs,
+)
 from .filtering import keep_where
 from .grouping import select
 
@@ -60,6 +69,8 @@ def roll(
     """Put a window of `window` rows on each row, ending there or centred on it."""
     if args or kwargs or closed not in (None, "right") or not grouped.as_index:
         raise UnsupportedError("options beyond `min_periods` and `center`, or `as_index=False`")
+    if has_categories(grouped) and not (grouped.observed and grouped.grouping.drop_missing):
+        raise UnsupportedError("categories that are unobserved or missing")
     length = whole(window)
     least = length if min_periods is None else whole(min_periods)
     if length < 1 or not 0 <= least <= length:

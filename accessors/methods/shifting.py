@@ -40,6 +40,8 @@ def shift(
         return showing(frame, positions, fields)
     frame = showing(grouped.frame, positions, [])
     labels = [0 if frame.name is None else frame.name] if frame.columns is None else frame.columns
+    if any(grouped.frame.fields[position].on_host for position in positions):
+        raise UnsupportedError("several shifts of Python objects")
     if not periods or not len(labels) or not all(isinstance(each, str | int) for each in labels):
         raise UnsupportedError("several shifts of columns without plain labels")
     fields = []
@@ -92,6 +94,9 @@ def _after_finding_rows(grouped: Grouped, periods: int) -> tuple[Windows, Name]:
 
 def _shifted(grouped: Grouped, periods: int, fill_value: Any) -> tuple[Frame, list[Field]]:
     """Return the frame whose plan has the shifted value columns too, and those."""
+    if periods == 0:
+        frame = grouped.frame
+        return frame, [frame.fields[position] for position in grouped.value_positions()]
     taking, rows = _after_finding_rows(grouped, periods)
 
     def shifted(field: Field) -> Field:
@@ -108,11 +113,12 @@ def _filler(field: Field, value: Any) -> Any:
     """Return `value` as an array of one, if the column can hold it."""
     if field.on_host is None and pd.api.types.is_scalar(value):
         try:
-            filler = pd.Series([], dtype=field.dtype).reindex([0], fill_value=value)
+            empty = pd.Series([], dtype=field.dtype)._values
+            filler = pd.api.extensions.take(empty, [-1], allow_fill=True, fill_value=value)
         except (TypeError, ValueError, OverflowError) as error:
             raise UnsupportedError("a `fill_value` that does not suit the column") from error
         if filler.dtype == field.dtype:
-            return filler._values
+            return filler
     raise UnsupportedError("a `fill_value` that changes the dtype")
 
 
@@ -138,7 +144,7 @@ def _filled(grouped: Grouped, limit: Any, backwards: bool) -> Frame:
     for position in positions:
         field = windows.moved(grouped.frame.fields[position], function)
         if field.on_host:
-            on_host = field.on_host._replace(rows=field.on_host.filled_rows, gap=np.nan)
+            on_host = field.on_host._replace(rows=field.on_host.filled_rows, blank=np.nan)
             field = replace(field, on_host=on_host)
         fields.append(field)
     return without_attrs(showing(windows.frame(), positions, fields))

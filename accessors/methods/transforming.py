@@ -48,7 +48,7 @@ def transform(grouped: Grouped, /, func: Any, *args: Any, **kwargs: Any) -> Fram
 def _with_gaps(field: Field, may_lack_values: bool) -> Field:
     """Return the field in which the rows without a group are missing."""
     if field.on_host:
-        return replace(field, on_host=field.on_host._replace(gap=np.nan))
+        raise UnsupportedError("a reduction that gives Python objects")
     if field.dtype == np.dtype(bool) and may_lack_values:
         raise UnsupportedError("`min_count` on bool values")
     return replace(field, rule=(field.rule or DtypeRule(field.dtype))._replace(boxes_bool=True))
