@@ -47,6 +47,11 @@ class Call(NamedTuple):
 
 def answer(call: Call) -> Any:
     """Answer a call natively where that is possible and worth it, else hand it over."""
+    with trace.call(call.name, call.rows):
+        return _answer(call)
+
+
+def _answer(call: Call) -> Any:
     if call.rows < call.min_rows and _takes_the_faster():
         return _hand_over(call, "the input is too small to gain")
     try:

@@ -31,6 +31,7 @@ from .device.sort import (
 from .runtime import atomic, language, simt
 from .runtime.errors import CompileError, NoGpuError, UnsupportedError
 from .runtime.options import options
+from .runtime.profiling import profile
 from .runtime.user_kernels import kernel
 
 # In a checkout, `gpuops.accessors` sits beside this package instead of inside it.
@@ -63,6 +64,7 @@ __all__ = [
     "options",
     "partition",
     "permutation_iterator",
+    "profile",
     "reduce",
     "reduce_by_key",
     "run_length_decode",

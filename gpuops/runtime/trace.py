@@ -16,11 +16,21 @@ class Decision(NamedTuple):
     reason: str
 
 
+class Call(NamedTuple):
+    """One call by a user, and what happened inside it."""
+
+    name: str
+    rows: int
+    seconds: float
+    inside: "Recording"
+
+
 @dataclass
 class Recording:
     """What happened inside `with recording()`."""
 
     decisions: list[Decision] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
     bytes_to_device: int = 0
     bytes_to_host: int = 0
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
@@ -45,6 +55,24 @@ def recording() -> Iterator[Recording]:
         yield result
     finally:
         _recordings.reset(token)
+
+
+def call(name: str, rows: int) -> contextlib.AbstractContextManager[None]:
+    """Note what happens inside as one call. The calls that it makes itself are part of it."""
+    return _call(name, rows) if active() else _UNTIMED
+
+
+@contextlib.contextmanager
+def _call(name: str, rows: int) -> Iterator[None]:
+    outer, began = active(), time.perf_counter()
+    with recording() as inside:
+        counts = [len(record.calls) for record in outer]
+        try:
+            yield
+        finally:
+            done = Call(name, rows, time.perf_counter() - began, inside)
+            for record, count in zip(outer, counts, strict=True):
+                record.calls[count:] = [done]
 
 
 def decided(where: str, reason: str) -> None:

@@ -1,0 +1,119 @@
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import gpuops
+
+from .peer import assert_agrees, assert_same, assert_same_rows, with_row
+from .samples import column, frame_of
+
+DTYPES = [
+    *("int64", "float64", "bool", "zoned", "category", "str", "string", "object"),
+    *("Int64", "double[pyarrow]"),
+]
+
+
+@pytest.mark.parametrize("keep", ["first", "last", False])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_repeats(dtype, keep):
+    frame = frame_of(14, a=dtype, b="bool")
+    assert_agrees(frame["a"], lambda s: s.duplicated(keep))
+    assert_same_rows(frame, lambda f: f.drop_duplicates(keep=keep))
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("spread", [1, 2**50 + 1], ids=["direct", "hashed"])
+def test_repeats_among_many_keys(spread):
+    a, b = np.random.default_rng(0).integers(0, 70, (2, 5000)) * spread
+    for keep in "first", "last", False:
+        assert_agrees(with_row(a=a, b=b), lambda f, k=keep: f.drop_duplicates(["a", "b"], keep=k))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_distinct_values(dtype):
+    series = column(dtype, 40).rename("x")
+    got, want = series.gpu.unique(), series.unique()
+    assert type(got) is type(want)
+    assert_same(pd.Series(got), pd.Series(want))
+    assert series.gpu.nunique() == series.nunique()
+    assert_agrees(series.to_frame(), lambda f: f.nunique(dropna=False))
+    for options in [{}] if dtype == "double[pyarrow]" else [{}, {"sort": True}]:
+        (codes, values), want = series.gpu.factorize(**options), series.factorize(**options)
+        np.testing.assert_array_equal(codes, want[0], strict=True)
+        pd.testing.assert_index_equal(values, want[1], exact=True)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"dropna": False, "sort": False}, {"dropna": False, "ascending": True, "normalize": True}],
+)
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_value_counts(dtype, options):
+    frame = frame_of(40, a=dtype, b="bool")
+    assert_agrees(frame["a"], lambda s: s.value_counts(**options))
+    assert_agrees(frame, lambda f: f.value_counts(**options))
+
+
+def test_zeros_differ_only_in_arrow_and_not_as_duplicates():
+    zeros = [-0.0, 0.0]
+    assert np.signbit(pd.Series(zeros).gpu.unique()).tolist() == [True]
+    in_arrow = pd.Series(pd.arrays.ArrowExtensionArray(pa.array(zeros)))
+    assert in_arrow.gpu.nunique() == 2
+    assert in_arrow.gpu.duplicated().tolist() == [False, True]
+
+
+def test_none_and_nan_among_objects_are_left_to_pandas_to_tell_apart():
+    assert pd.Series(["a", None, None], dtype=object).gpu.unique().tolist() == ["a", None]
+    with pytest.raises(gpuops.UnsupportedError, match="several kinds"):
+        pd.Series(["a", None, np.nan], dtype=object).gpu.unique()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"how": "all", "subset": ["a", "b"]},
+        {"how": "all"},
+        {"subset": "n", "ignore_index": True},
+        {"subset": "c", "ignore_index": True},
+        {"thresh": 4},
+        {"thresh": 9},
+    ],
+)
+def test_dropna(options):
+    frame = frame_of(60, a="datetime", b="anything", c="Int64", d="str", n="int64")
+    assert_agrees(frame, lambda f: f.dropna(**options))
+
+
+def test_wide_frames_make_shallow_plans():
+    frame = pd.DataFrame(np.random.default_rng(0).choice([1, np.nan], (5, 1200)))
+    assert_agrees(frame, lambda f: f.dropna(thresh=600))
+    assert_agrees(frame, lambda f: f.dropna(how="all"))
+    assert_agrees(frame, lambda f: f.isin([1]))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_isin(dtype):
+    series = column(dtype, 30)
+    assert_agrees(series, lambda s: s.isin(series.dropna()[:2]))
+
+
+@pytest.mark.parametrize("values", [[3, "b"], {"a": [0], "other": ["b"]}])
+def test_isin_on_a_frame(values):
+    assert_agrees(frame_of(30, a="int64", b="str"), lambda f: f.isin(values))
+
+
+@pytest.mark.parametrize(
+    ("call", "error"),
+    [
+        (lambda f: f.dropna(subset=["b"]), KeyError),
+        (lambda f: f.dropna(how="all", thresh=1), TypeError),
+        (lambda f: f.duplicated("b"), KeyError),
+        (lambda f: f.drop_duplicates(keep="all"), ValueError),
+        (lambda f: f.isin("a"), TypeError),
+    ],
+)
+def test_bad_arguments_raise_what_pandas_raises(call, error):
+    with pytest.raises(error):
+        call(with_row(a=[1.0]).gpu)
