@@ -84,7 +84,8 @@ class _StandIn(ABC):
         """Let pandas raise on a sample, unless the arguments need all rows or would run code."""
         arguments = [*self._arguments, *arguments]
         fits = len(self._obj) <= _SAMPLE_ROWS or not _any_within(arguments, _is_array)
-        if fits and not _any_within(arguments, callable):
+        is_repeatable = not _any_within(arguments, pd.api.types.is_iterator)
+        if fits and is_repeatable and not _any_within(arguments, callable):
             with warnings.catch_warnings(action="ignore"):
                 step(self._sample(_SAMPLE_ROWS))
 

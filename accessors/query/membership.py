@@ -10,6 +10,7 @@ import pyarrow as pa
 from ...plan.expressions import IsIn
 from ...runtime.errors import UnsupportedError
 from ...table.columns import Column, FixedColumn
+from ...table.specs import Equality
 from ..arrow_columns import from_arrow
 from ..pandas_columns import Storage, from_pandas, is_text, python_strings, storage_of
 from .terms import BOOL, Term, comparable, mismatch
@@ -39,7 +40,8 @@ def is_in(term: Any, values: Any) -> Term:
         members = _times(term, listed)
     if members is None:
         raise UnsupportedError(f"`in` on {term.dtype} values and members of another kind")
-    return Term(IsIn(term.expression, members), BOOL)
+    equality = Equality.BITS if term.in_arrow else Equality.VALUE
+    return Term(IsIn(term.expression, members, equality), BOOL)
 
 
 def among_categories(term: Term, test: Callable[[pd.Series], Any]) -> Term:
@@ -64,8 +66,8 @@ def _possible(term: Term, values: list[Any]) -> list[Any]:
 
 
 def _strings(term: Term, values: Any) -> Column | None:
-    if isinstance(getattr(values, "dtype", None), pd.StringDtype) or len(values) == 0:
-        members = pa.array(values, pa.large_string())
+    if len(values) == 0 or isinstance(getattr(values, "dtype", None), pd.StringDtype):
+        members = pa.array(values if len(values) else [], pa.large_string())
     else:
         members = python_strings(values)
     # Only `str` and its Arrow-backed kin take every kind of missing value for the same.
@@ -81,7 +83,8 @@ def _numbers(term: Term, numbers: np.dtype, values: Any) -> Column | None:
         return None
     members = np.asarray(values) if len(values) else np.empty(0, numbers)
     kinds = {members.dtype.kind, numbers.kind}
-    if not (kinds == {"b"} or kinds <= set("iu" if term.in_arrow else "iuf")):
+    is_double = members.dtype == numbers == np.float64
+    if not (is_double or kinds == {"b"} or kinds <= set("iu" if term.in_arrow else "iuf")):
         return None
     if "f" in kinds and np.isnan(members).any() and storage_of(term.dtype) is not Storage.NUMPY:
         return None

@@ -1,7 +1,6 @@
 """Datetimes and timedeltas in a query."""
 
 import datetime
-import zoneinfo
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from ...table.calendar import CLOCK_FIELDS, DATE_FIELDS
 from ..arrow_columns import value_dtype
 from ..pandas_columns import with_numbers
 from .terms import Term, integers_or_nan, mismatch
+from .zones import LocalTime
 
 # pandas' names for the fields of a datetime.
 FIELDS = {name: name for name in (*DATE_FIELDS, *CLOCK_FIELDS)} | {
@@ -21,7 +21,6 @@ FIELDS = {name: name for name in (*DATE_FIELDS, *CLOCK_FIELDS)} | {
     "weekday": "day_of_week",
     "dayofyear": "day_of_year",
 }
-_KNOWN_ZONES = (datetime.timezone, zoneinfo.ZoneInfo)
 
 
 def time_dtype(term: Term) -> np.dtype | None:
@@ -34,9 +33,7 @@ def time_dtype(term: Term) -> np.dtype | None:
 
 def is_zoned(term: Term) -> bool:
     """Whether a term's datetimes have a time zone."""
-    return (
-        getattr(term.dtype.pyarrow_dtype if term.in_arrow else term.dtype, "tz", None) is not None
-    )
+    return _zone(term) is not None
 
 
 def as_ticks(value: Any, term: Term) -> np.datetime64 | np.timedelta64 | None:
@@ -62,25 +59,21 @@ def as_ticks(value: Any, term: Term) -> np.datetime64 | np.timedelta64 | None:
 
 
 def time_field(name: str, term: Term) -> Term:
-    """Translate `term.dt.name` for dates, and for datetimes at a fixed distance from UTC."""
+    """Translate `term.dt.name` for dates and datetimes."""
     field, ticks = FIELDS[name], time_dtype(term)
     is_date = term.in_arrow and term.dtype.pyarrow_dtype == pa.date32() and field in DATE_FIELDS
     is_datetime = ticks is not None and ticks.kind == "M"
-    offset = _utc_offset(term)
-    if not (is_date or is_datetime) or offset is None:
+    zone = _zone(term)
+    is_shifted = zone not in (None, "UTC", datetime.UTC)
+    # Arrow has its own rules for zones.
+    if not (is_date or is_datetime) or (is_shifted and term.in_arrow):
         raise mismatch(f"dt.{name}", term)
-    values = TimeField(field, term.expression, offset)
+    values = TimeField(field, LocalTime(term.expression, zone) if is_shifted else term.expression)
     if not term.in_arrow:
         return integers_or_nan(values, np.dtype(np.int32))
     wide = np.dtype(np.int64)
     return Term(Cast(values, wide), with_numbers(term.dtype, wide))
 
 
-def _utc_offset(term: Term) -> int | None:
-    """Return the seconds by which a term's clock is ahead of UTC, if they never change."""
-    if not is_zoned(term):
-        return 0
-    if term.in_arrow:
-        return 0 if term.dtype.pyarrow_dtype.tz == "UTC" else None
-    offset = term.dtype.tz.utcoffset(None) if type(term.dtype.tz) in _KNOWN_ZONES else None
-    return None if offset is None or offset.microseconds else int(offset.total_seconds())
+def _zone(term: Term) -> Any:
+    return getattr(term.dtype.pyarrow_dtype if term.in_arrow else term.dtype, "tz", None)

@@ -118,7 +118,7 @@ class _Translator:
         """Return the column or else the index level of this name, and its label."""
         frame = self.frame
         assert frame.columns is not None
-        if name in _RESERVED or not (is_text(frame.columns.dtype) and frame.columns.nlevels == 1):
+        if name in _RESERVED or frame.columns.inferred_type not in ("string", "empty"):
             raise UnsupportedError("a reserved name, or column labels that are not strings")
         column = frame.position(name)
         if column is not None:

@@ -38,15 +38,13 @@ class TextLength(Expression):
 
 @dataclass(frozen=True)
 class TimeField(Expression):
-    """An int32 field of a datetime, on a clock `offset_seconds` ahead, or of an int32 date."""
+    """An int32 field of a datetime or of an int32 date."""
 
     field: str
     operand: Expression
-    offset_seconds: int = 0
 
     def evaluate(self, frame: Frame) -> Operand:
-        column = _fixed(self.operand.column(frame))
-        return calendar.time_field(self.field, column, self.offset_seconds)
+        return calendar.time_field(self.field, _fixed(self.operand.column(frame)))
 
 
 @dataclass(frozen=True)

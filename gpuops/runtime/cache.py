@@ -7,12 +7,13 @@ import importlib.metadata
 import os
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from . import options, trace
 
 _CHECKSUM_BYTES = 32
+_COMPILER_FRAMES = 1000
 
 
 def cached(key: object, build: Callable[[], bytes]) -> bytes:
@@ -24,13 +25,24 @@ def cached(key: object, build: Callable[[], bytes]) -> bytes:
             stored = (folder / name).read_bytes()
             if stored[:_CHECKSUM_BYTES] == _checksum(name, stored[_CHECKSUM_BYTES:]):
                 return stored[_CHECKSUM_BYTES:]
-    with trace.timed("compiling"):
+    with trace.timed("compiling"), _room_to_recurse():
         payload = build()
     with contextlib.suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if _is_private(folder):
             _replace(folder / name, _checksum(name, payload) + payload)
     return payload
+
+
+@contextlib.contextmanager
+def _room_to_recurse() -> Iterator[None]:
+    """Numba nests deeply, and an import of it that runs out of stack spoils every later one."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _COMPILER_FRAMES)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 def _checksum(name: str, payload: bytes) -> bytes:

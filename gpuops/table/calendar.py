@@ -4,13 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..device.unchecked import reduce
 from ..runtime.language import Items, Scalar, choose, device, struct
 from ..runtime.launch import for_each
+from ..thread import operators
+from ..thread.search import upper_bound
 from .columns import FixedColumn
-from .missing import validity_of
+from .missing import Present, present, validity_of
 from .operands import items_of
 
 _NANOSECONDS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}
+_LATEST = np.int64(2**63 - 1)
 _ERA_DAYS = 146_097  # in 400 years, after which the calendar repeats
 _EPOCH_IN_ERAS = 719_468  # days from 1 March of the year 0 to 1 January 1970
 _MARCH_TO_JANUARY = 306
@@ -25,10 +29,9 @@ CLOCK_FIELDS = {
 }
 
 
-def time_field(name: str, column: FixedColumn, offset_seconds: int) -> FixedColumn:
-    """Return one field as int32, of datetimes on a clock that far ahead, or of int32 days."""
-    is_time = column.dtype.kind == "M"
-    tick = _NANOSECONDS[np.datetime_data(column.dtype)[0] if is_time else "D"]
+def time_field(name: str, column: FixedColumn) -> FixedColumn:
+    """Return one field as int32, of datetimes or of int32 days."""
+    tick = _tick(column)
     field: Callable
     if name in DATE_FIELDS:
         field, unit = DATE_FIELDS[name], _NANOSECONDS["D"]
@@ -37,14 +40,51 @@ def time_field(name: str, column: FixedColumn, offset_seconds: int) -> FixedColu
         step = max(1, tick // unit)  # a field finer than a tick moves a tick at a time
         field = _Dial(step, max(1, count // step))
     out = column.space.empty(len(column), np.int32)
-    shift, unit_ticks = offset_seconds * _NANOSECONDS["s"] // tick, max(1, unit // tick)
-    for_each(_read, len(out), field, items_of(column), shift, unit_ticks, out, cost=5)
+    for_each(_read, len(out), field, items_of(column), max(1, unit // tick), out, cost=5)
     return FixedColumn(out, validity_of(column))
 
 
+def seconds_spanned(column: FixedColumn) -> tuple[int, int]:
+    """Return the seconds of the epoch in which the datetimes begin and end; zeros for none."""
+    known = _Known(items_of(column), present(column))
+    first, last = reduce(known, len(column), operators.extremes) if len(column) else (0, 0)
+    per_second = _NANOSECONDS["s"] // _tick(column)
+    return (int(first) // per_second, int(last) // per_second) if first <= last else (0, 0)
+
+
+def shift_clock(column: FixedColumn, changes: np.ndarray, offsets: np.ndarray) -> FixedColumn:
+    """Add `offsets[i]` to the datetimes from `changes[i - 1]` up to `changes[i]`, in seconds."""
+    space, per_second = column.space, _NANOSECONDS["s"] // _tick(column)
+    out = FixedColumn(space.empty(len(column), column.dtype), validity_of(column))
+    periods = space.put(changes * per_second), len(changes), space.put(offsets * per_second)
+    for_each(_shift, len(out), items_of(column), *periods, items_of(out), cost=8)
+    return out
+
+
+def _tick(column: FixedColumn) -> int:
+    return _NANOSECONDS[np.datetime_data(column.dtype)[0] if column.dtype.kind == "M" else "D"]
+
+
+@struct
+class _Known:
+    """Each time as a lowest and a highest, or for a missing one a pair that changes neither."""
+
+    ticks: Items
+    present: Present
+
+    def __getitem__(self, row: int) -> Scalar:
+        time, counts = self.ticks[row], self.present[row]
+        return choose(counts, time, _LATEST), choose(counts, time, ~_LATEST)
+
+
 @device
-def _read(row: int, field: Callable, ticks: Items, shift: int, unit_ticks: int, out: Items) -> None:
-    out[row] = field((np.int64(ticks[row]) + shift) // unit_ticks)
+def _shift(row: int, ticks: Items, changes: Items, count: int, offsets: Items, out: Items) -> None:
+    out[row] = ticks[row] + offsets[upper_bound(changes, count, ticks[row], operators.less)]
+
+
+@device
+def _read(row: int, field: Callable, ticks: Items, unit_ticks: int, out: Items) -> None:
+    out[row] = field(np.int64(ticks[row]) // unit_ticks)
 
 
 @struct

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..device.hash_table import Keys, build, estimate_distinct, id_dtype
-from ..device.unchecked import select
+from ..device.unchecked import raw, select
 from ..runtime import atomic
 from ..runtime.language import Items, Scalar, device, prefetch, struct, type_of
 from ..runtime.launch import for_each
@@ -22,6 +22,7 @@ from .strings import strings_of
 
 # Up to this many slots a row, a key's code is its slot: no more memory than hashing takes.
 _DIRECT_SLOTS = 6
+_WORDS_AT_ONCE = 4
 _ROWS_AHEAD = 16
 
 
@@ -51,7 +52,14 @@ def _slots(keys: Sequence[Loaded], equality: Equality) -> tuple[Array, int]:
     words = encode([(_without_text(key), Ordering()) for key in keys], equality)
     if len(words) == 1 and words[0].span <= min(_DIRECT_SLOTS * size, 1 << 31):
         return words[0].codes.view(np.int32), words[0].span
-    return _hashed(WordKeys(tuple(word.codes for word in words)), size)
+    # Each number of words is another kernel, so wide keys go a few at a time, beside the slots
+    # of those before.
+    codes = [word.codes for word in words]
+    while True:
+        slots, count = _hashed(WordKeys(tuple(codes[:_WORDS_AT_ONCE])), size)
+        if len(codes) <= _WORDS_AT_ONCE:
+            return slots, count
+        codes[:_WORDS_AT_ONCE] = [raw(slots)]
 
 
 def _without_text(key: Loaded) -> FixedColumn:

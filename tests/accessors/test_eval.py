@@ -7,7 +7,7 @@ import gpuops
 from .peer import assert_agrees, assert_same
 from .samples import frame_of
 
-FIELDS = "year quarter month day dayofyear dayofweek hour minute second microsecond nanosecond"
+FIELDS = "year quarter month day day_of_year day_of_week hour minute second microsecond nanosecond"
 
 
 @pytest.mark.parametrize(
@@ -34,6 +34,7 @@ def test_eval_gives_pandas_values_dtypes_and_names(text):
     assert_agrees(frame, lambda f: f.eval(text))
 
 
+@pytest.mark.filterwarnings("ignore:The inplace keyword")
 def test_eval_in_place_with_a_variable():
     frame, factor = pd.DataFrame({"a": [1, 2]}), 3  # noqa: F841
     assert frame.gpu.eval("b = a * @factor", inplace=True) is None
@@ -87,6 +88,16 @@ def test_fields_of_datetimes_over_the_centuries(unit, reach):
 def test_fields_follow_the_local_clock(zone):
     frame = pd.DataFrame({"t": pd.date_range("2000-02-28", periods=99, freq="37min", tz=zone)})
     assert_agrees(frame, lambda f: f.eval("t.dt.day * 100 + t.dt.hour"))
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("zone", ["America/New_York", "Australia/Lord_Howe"])
+def test_fields_change_at_the_very_second_that_the_clocks_do(zone):
+    halves = pd.date_range("2013-03-01", "2013-11-09", freq="30min", tz="UTC", unit="ms")
+    times = halves.append(halves - pd.Timedelta("1ms")).insert(0, pd.NaT).tz_convert(zone)
+    for rows in times, times[:1], times[:0]:
+        for field in "hour", "minute":
+            assert_agrees(pd.DataFrame({"t": rows}), lambda f, x=field: f.eval(f"t.dt.{x}"))
 
 
 def test_arithmetic_on_fields_that_pandas_turns_into_floats_is_handed_over():

@@ -60,6 +60,7 @@ def test_zeros_differ_only_in_arrow_and_not_as_duplicates():
     assert np.signbit(pd.Series(zeros).gpu.unique()).tolist() == [True]
     in_arrow = pd.Series(pd.arrays.ArrowExtensionArray(pa.array(zeros)))
     assert in_arrow.gpu.nunique() == 2
+    assert_agrees(in_arrow, lambda s: s.isin([0.0]))
     assert in_arrow.gpu.duplicated().tolist() == [False, True]
 
 
@@ -93,10 +94,25 @@ def test_wide_frames_make_shallow_plans():
     assert_agrees(frame, lambda f: f.isin([1]))
 
 
+def test_rows_of_many_words_differ_in_any_one():
+    values = np.tile(np.random.default_rng(0).integers(-(2**62), 2**62, (2, 11)), (12, 1))
+    values[np.arange(11), np.arange(11)] += 1
+    assert pd.DataFrame(values).gpu.duplicated().tolist() == [False] * 13 + [True] * 11
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_isin(dtype):
     series = column(dtype, 30)
     assert_agrees(series, lambda s: s.isin(series.dropna()[:2]))
+
+
+def test_isin_with_no_values_or_an_iterator():
+    series = pd.Series(["a", "b"])
+    assert series.gpu.isin(np.array([])).tolist() == [False, False]
+    values = iter(["b"])
+    with pytest.raises(gpuops.UnsupportedError):
+        series.gpu.isin(values)
+    assert list(values) == ["b"]
 
 
 @pytest.mark.parametrize("values", [[3, "b"], {"a": [0], "other": ["b"]}])
