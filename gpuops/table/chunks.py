@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..device.unchecked import only_item
 from ..runtime.language import Items, device
 from ..runtime.launch import for_each
-from ..runtime.memory import space_of
+from ..runtime.memory import Array, space_of
 from ..thread.operators import less
 from ..thread.search import upper_bound
 
@@ -19,12 +20,17 @@ def running_total(sizes: Iterable[int]) -> np.ndarray:
     return np.cumsum([0, *sizes], dtype=np.int64)
 
 
-def for_each_run(function: Callable[..., None], starts: np.ndarray, *args: Any) -> None:
+def total_of(starts: Array) -> int:
+    """Return the sum that a running total ends with."""
+    return int(only_item(starts[len(starts) - 1 :]))
+
+
+def for_each_run(function: Callable[..., None], starts: Array, *args: Any) -> None:
     """Call `function(chunk, start, stop, *args)` on runs of at most `RUN_ROWS` rows of one chunk.
 
     `starts` is the `running_total` of the chunks' sizes.
     """
-    size, placed = int(starts[-1]), space_of(*args).put(starts)
+    size, placed = total_of(starts), space_of(*args).put(starts)
     blocks = -(-size // RUN_ROWS)
     for_each(_visit_block, blocks, function, placed, len(starts), size, args, cost=20)
 

@@ -6,8 +6,10 @@ from ..device.hash_table import HashTable, Keys, build
 from ..device.unchecked import materialize
 from ..runtime.language import Items, device
 from ..runtime.launch import for_each
+from ..runtime.memory import Array
 from ..thread.hashes import WordKeys
-from .columns import FixedColumn, Loaded, StringColumn
+from ..thread.iterators import Strided
+from .columns import WIDE, FixedColumn, Loaded, StringColumn
 from .filter import Selection
 from .key_encoder import value_words
 from .missing import mask, present, validity_of
@@ -19,21 +21,44 @@ def is_in(column: Loaded, values: Loaded, equality: Equality) -> FixedColumn:
     """Return whether each row is among `values`. A missing row matches a missing value."""
     validity = validity_of(values)
     known = values if validity is None else Selection(FixedColumn(validity)).apply(values)
-    keys: Keys
-    wanted: Keys
-    has_value: Items
-    if isinstance(column, StringColumn) and isinstance(known, StringColumn):
-        keys, wanted, has_value = strings_of(column), strings_of(known), mask(column.validity)
-    elif isinstance(column, FixedColumn) and getattr(known, "dtype", None) == column.dtype:
-        assert isinstance(known, FixedColumn)
-        keys, has_value = WordKeys((value_words(column, Ordering(), equality),)), present(column)
-        wanted = WordKeys((materialize(value_words(known, Ordering(), equality), len(known)),))
-    else:
-        raise TypeError("the values to look for must have the column's dtype")
-    table, _ = build(wanted, len(known), len(known))
     out = column.space.empty(len(column), np.bool_)
-    for_each(_look_up, len(out), table, keys, has_value, len(known) < len(values), out, cost=6)
+    search = _search(column, known, equality)
+    for_each(_look_up, len(out), *search, len(known) < len(values), out, cost=6)
     return FixedColumn(out)
+
+
+def index_in(
+    column: Loaded, values: Loaded, labels: Array, if_missing: int, equality: Equality
+) -> FixedColumn:
+    """Return the label of each row's first match in `values`, none of which may be missing.
+
+    A missing row gets `if_missing`. The result is missing where that is -1 or nothing matches.
+    """
+    out, found = (column.space.empty(len(column), dtype) for dtype in (labels.dtype, np.bool_))
+    search = _search(column, values, equality)
+    for_each(_label, len(out), *search, labels, if_missing, out, found, cost=6)
+    return FixedColumn(out, found)
+
+
+def keys_of(column: Loaded, equality: Equality) -> Keys:
+    """Return the rows as keys that can be hashed and compared. Missing ones are not told apart."""
+    if isinstance(column, StringColumn):
+        return strings_of(column)
+    if column.dtype == WIDE:
+        return WordKeys(tuple(Strided(column.values.view(np.uint64), half, 2) for half in (0, 1)))
+    return WordKeys((value_words(column, Ordering(), equality),))
+
+
+def _search(column: Loaded, known: Loaded, equality: Equality) -> tuple[HashTable, Keys, Items]:
+    """Return a table of the known values, the column's keys, and where it has a value."""
+    if type(known) is not type(column) or getattr(known, "dtype", 0) != getattr(column, "dtype", 0):
+        raise TypeError("the values to look for must have the column's dtype")
+    wanted = keys_of(known, equality)
+    if isinstance(wanted, WordKeys):
+        wanted = WordKeys(tuple(materialize(words, len(known)) for words in wanted.words))
+    is_plain = isinstance(column, StringColumn) or column.dtype == WIDE
+    has_value = mask(column.validity) if is_plain else present(column)  # type: ignore[arg-type]
+    return build(wanted, len(known), len(known))[0], keys_of(column, equality), has_value
 
 
 @device
@@ -41,3 +66,21 @@ def _look_up(
     row: int, table: HashTable, keys: Keys, present: Items, if_missing: bool, out: Items
 ) -> None:
     out[row] = table.find(keys, row) >= 0 if present[row] else if_missing
+
+
+@device
+def _label(
+    row: int,
+    table: HashTable,
+    keys: Keys,
+    present: Items,
+    labels: Items,
+    if_missing: int,
+    out: Items,
+    found: Items,
+) -> None:
+    label = if_missing
+    if present[row]:
+        match = table.find(keys, row)
+        label = np.int64(labels[match]) if match >= 0 else match
+    out[row], found[row] = max(label, 0), label >= 0

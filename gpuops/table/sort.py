@@ -17,7 +17,7 @@ from .ties import Ties
 def sort(keys: Sequence[Key]) -> tuple[Array, FixedColumn | None]:
     """Return the int64 rows in stable order, and the first key in that order if it comes free."""
     column, ordering = keys[0]
-    if len(keys) == 1 and isinstance(column, FixedColumn) and _sorts_as_it_is(keys[0]):
+    if len(keys) == 1 and isinstance(column, FixedColumn) and sorts_as_it_is(keys[0]):
         values, rows = unchecked.argsort(column.values, descending=ordering.descending)
         return rows, FixedColumn(values, None, column.sentinel)
     return order_of_words(encode(keys)), None
@@ -46,7 +46,7 @@ def runs_of_words(words: Sequence[Word]) -> Runs:
     return Runs(ties.rows, ties.heads)
 
 
-def _sorts_as_it_is(key: Key) -> bool:
+def sorts_as_it_is(key: Key) -> bool:
     """Whether the radix sort's own order, with NaN and NaT last, is the one asked for."""
     column, ordering = key
     if not isinstance(column, FixedColumn) or column.validity is not None or column.dtype == WIDE:

@@ -1,0 +1,49 @@
+"""Running sums and extremes, in the type of their input."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...plan.expressions import Cast, Reference
+from ...plan.nodes import Project, Source
+from ...plan.windows import Window, Windowed
+from ...table.running import running
+from ...table.specs import Grouping, Reduction
+from ..arrow_columns import from_arrow, to_arrow, value_dtype
+from ..fallback import yield_to_faster
+from .calls import replaces
+from .inputs import Values, chunks_of, shaped_like
+from .payload import collect_only
+
+_SCAN_ROWS = 1 << 20
+
+
+def _cumulative(theirs: Any, kind: str) -> Callable[..., Values]:
+    def native(
+        sample: Values, values: Values, start: pa.Scalar | None = None, skip_nulls: bool = False
+    ) -> Values:
+        if kind == "sum" and values.type == pa.float32():
+            yield_to_faster("only adding one row after another gives pyarrow's float32 rounding")
+        before = []
+        if start is not None and not pa.types.is_null(start.type):
+            before = [start.cast(values.type)]
+        elif kind != "sum" and pa.types.is_floating(values.type):
+            before = list(theirs(pa.array([math.nan], values.type)))  # what leading NaNs give
+        rows = pa.chunked_array([pa.array(before, values.type), *chunks_of(values)])
+        scan = functools.partial(running, how=Reduction(kind, skip_missing=skip_nulls))
+        columns = {"totals": Windowed(scan, (Reference("values"),))}
+        plan = Window(Source({"values": from_arrow(rows)}, len(rows)), (), Grouping(), columns)
+        narrowed = Project(plan, {"totals": Cast(Reference("totals"), value_dtype(values.type))})
+        totals = to_arrow(collect_only(narrowed, "totals").columns["totals"], values.type)
+        return shaped_like(values, [totals[len(before) :]])
+
+    return replaces(theirs, _SCAN_ROWS)(native)
+
+
+cumulative_sum = _cumulative(pc.cumulative_sum, "sum")
+cumulative_min = _cumulative(pc.cumulative_min, "min")
+cumulative_max = _cumulative(pc.cumulative_max, "max")

@@ -1,0 +1,112 @@
+"""`Table.group_by`, with the groups always in order of first appearance."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...plan.apply import apply
+from ...plan.costs import SORT_KEY_BYTE
+from ...runtime.errors import UnsupportedError
+from ...table import logic
+from ...table.columns import FixedColumn, Loaded
+from ...table.distinct import is_kept
+from ...table.lists import group_lists
+from ...table.specs import Equality, Keep
+from .calls import dispatch, settings_of
+from .encoding import BY_FIRST_APPEARANCE
+from .inputs import Values, as_table, has_views, position_of
+from .layouts import stored
+from .payload import lists_of, taken
+from .reductions import ALL, ONLY_NULL, ONLY_VALID, Request, aggregate
+
+Aggregation = tuple[Any, ...]  # (column or columns, function) and perhaps its options
+
+_GROUP_ROWS = 50_000
+_ROW = "\0row"
+_LISTS = ("list", "distinct")
+
+
+class TableGroupBy:
+    """A table and its keys, waiting for `aggregate`."""
+
+    def __init__(self, table: pa.Table, keys: str | Sequence[str]):
+        self._table = table
+        self.keys = [keys] if isinstance(keys, str) else keys
+
+    def aggregate(self, aggregations: Sequence[Aggregation]) -> pa.Table:
+        """Return the keys of each group, then its aggregates, as pyarrow names and types them.
+
+        Args:
+            aggregations: `(column, function)` or `(column, function, options)` for each result.
+        """
+        asked = list(aggregations)
+        native, original = (functools.partial(f, asked) for f in (self._native, self._original))
+        return dispatch("group_by", [self._table], _GROUP_ROWS, native, original)
+
+    def _original(self, asked: list[Aggregation], table: pa.Table) -> pa.Table:
+        if len(table) < 2 or not self.keys:
+            return table.group_by(self.keys, use_threads=False).aggregate(asked)
+        # pyarrow's order is that of its hash table, so it also finds each group's first row.
+        numbered = table.append_column(_ROW, pa.array(np.arange(len(table))))
+        groups = numbered.group_by(self.keys, use_threads=False).aggregate([*asked, (_ROW, "min")])
+        last = groups.num_columns - 1
+        rows = groups.column(last).to_numpy().argsort()
+        groups = groups.remove_column(last)
+        return taken(groups, FixedColumn(rows)) if has_views(groups) else groups.take(rows)
+
+    def _native(self, asked: list[Aggregation], sample: pa.Table, table: pa.Table) -> pa.Table:
+        columns = table.columns
+        keys = [columns[position_of(table, key)] for key in self.keys]
+        requests = []
+        for (target, function, *options), kind in zip(
+            asked, sample.schema.types[len(keys) :], strict=True
+        ):
+            names = target if isinstance(target, list | tuple) else [target]
+            if len(names) > 1:
+                raise UnsupportedError(f"{function} of several columns")
+            values = columns[position_of(table, names[0])] if names else None
+            settings = settings_of(*options or [None])
+            requests.append(Request(function.removeprefix("hash_"), values, settings, kind))
+        if not keys and not requests:
+            raise UnsupportedError("neither keys nor aggregates")
+        found = aggregate(keys, [r for r in requests if r.function not in _LISTS], len(table))
+        for at, request in enumerate(requests, len(keys)):
+            if request.function in _LISTS:
+                found.insert(at, _lists(keys, request))
+        fields = [
+            field.with_type(new.type) for field, new in zip(sample.schema, found, strict=True)
+        ]
+        return pa.Table.from_arrays(found, schema=pa.schema(fields))
+
+
+def group_by(table: Any, keys: str | Sequence[str], use_threads: bool = True) -> TableGroupBy:
+    """Return `table.group_by(keys)`, for a table, a record batch or a PyCapsule object.
+
+    The result is always that of `use_threads=False`, so `first`, `last` and `list` follow the rows.
+    """
+    return TableGroupBy(as_table(table), keys)
+
+
+def _lists(keys: list[Values], request: Request) -> pa.Array:
+    """Return each group's values, or its distinct ones, in the order of the rows."""
+    function, values, settings, _ = request
+    assert values is not None
+    columns = [stored(key, unify=False).column for key in keys]
+    mode = settings.get("mode", ONLY_VALID)
+
+    def arrange(*loaded: Loaded) -> tuple[Any, Any]:
+        if function == "list":
+            return group_lists(loaded, BY_FIRST_APPEARANCE)
+        kept = FixedColumn(is_kept(loaded, Keep.FIRST, Equality.BITS))
+        if mode != ALL:
+            missing = logic.is_missing(loaded[-1])
+            kept = logic.combine("&", kept, missing if mode == ONLY_NULL else logic.invert(missing))
+        return group_lists(loaded[:-1], BY_FIRST_APPEARANCE, kept.values)
+
+    if function == "distinct":
+        columns.append(stored(values, unify=False).column)
+    offsets, rows = apply(arrange, columns, 8 * len(values), SORT_KEY_BYTE)
+    return lists_of(pa.list_(values.type), offsets, taken(values, FixedColumn(rows)))

@@ -1,0 +1,122 @@
+"""What the functions take: pyarrow's four containers, and whatever converts to one of them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ...runtime.errors import UnsupportedError
+
+Values = pa.Array | pa.ChunkedArray
+Tabular = pa.Table | pa.RecordBatch
+Data = Values | Tabular
+
+_VIEWS_AS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
+_DICTIONARY = pa.dictionary(pa.int8(), pa.int8()).id
+
+
+def as_arrow(value: Any) -> Any:
+    """Return a list, an array or a PyCapsule object as Arrow data, and anything else as it is."""
+    if isinstance(value, Data):
+        return value
+    if isinstance(value, list | np.ndarray | pd.Series):
+        return pa.array(value)
+    if hasattr(value, "__arrow_c_array__"):
+        values = pa.array(value)
+    elif hasattr(value, "__arrow_c_stream__"):
+        values = pa.chunked_array(value)
+    else:
+        return value
+    # The interface sends a table as a column of structs. Only a real column has a dtype.
+    if not pa.types.is_struct(values.type) or values.null_count or hasattr(value, "dtype"):
+        return values
+    declared = value if hasattr(value, "__arrow_c_schema__") else getattr(value, "schema", None)
+    schema = pa.schema(declared if hasattr(declared, "__arrow_c_schema__") else values.type)
+    container = pa.RecordBatch if isinstance(values, pa.Array) else pa.Table
+    return container.from_arrays(values.flatten(), schema=pa.schema(values.type, schema.metadata))
+
+
+def as_table(value: Any) -> pa.Table:
+    """Return a table, a record batch or a tabular PyCapsule object as a table."""
+    data = as_arrow(value)
+    if not isinstance(data, Tabular):
+        raise TypeError(f"expected a table, not {type(value).__name__}")
+    return data if isinstance(data, pa.Table) else pa.Table.from_batches([data])
+
+
+def require_values(data: Data) -> Values:
+    """Return an array or a chunked array, and decline a table."""
+    if isinstance(data, Tabular):
+        raise UnsupportedError("a table in place of an array")
+    return data
+
+
+def columns_of(data: Data) -> list[Values]:
+    """Return a table's columns, or the array alone."""
+    return data.columns if isinstance(data, Tabular) else [data]
+
+
+def chunks_of(values: Values) -> list[pa.Array]:
+    """Return at least one chunk."""
+    return [values] if isinstance(values, pa.Array) else values.chunks or [pa.nulls(0, values.type)]
+
+
+def position_of(table: Tabular, name: Any) -> int:
+    """Return the place of the one column with this name or number."""
+    position = table.schema.get_field_index(name) if isinstance(name, str) else name
+    if not isinstance(position, int) or not 0 <= position < table.num_columns:
+        raise UnsupportedError(f"the field reference {name!r}")
+    return position
+
+
+def as_array(values: Values) -> pa.Array:
+    """Return the values in one piece."""
+    chunks = chunks_of(values)
+    return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
+
+
+def shaped_like(data: Data, columns: Sequence[Values]) -> Data:
+    """Put new columns in the kind of container that `data` is, under its schema."""
+    if isinstance(data, pa.Table):
+        return pa.Table.from_arrays(columns, schema=data.schema)
+    if isinstance(data, pa.RecordBatch):
+        return pa.RecordBatch.from_arrays(list(map(as_array, columns)), schema=data.schema)
+    if isinstance(data, pa.Array):
+        return as_array(columns[0])
+    return pa.chunked_array(chunks_of(columns[0]), columns[0].type)
+
+
+def has_views(data: Data) -> bool:
+    """Whether there is a string_view or a binary_view anywhere in the data's types."""
+    types = data.schema.types if isinstance(data, Tabular) else [data.type]
+    return any(map(_is_or_holds_views, types))
+
+
+def sample_of(data: Data) -> Data:
+    """Return at most one row of nulls, of the data's types but with strings in place of views."""
+    size = min(len(data), 1)
+    if not isinstance(data, Tabular):
+        return shaped_like(data, [pa.nulls(size, _without_views(data.type))])
+    fields = [each.with_type(_without_views(each.type)) for each in data.schema]
+    columns = [pa.nulls(size, each.type) for each in fields]
+    return type(data).from_arrays(columns, schema=pa.schema(fields))
+
+
+def _is_or_holds_views(arrow_type: pa.DataType) -> bool:
+    count = arrow_type.num_fields
+    if count:
+        return any(_is_or_holds_views(arrow_type.field(at).type) for at in range(count))
+    return arrow_type.id in _VIEWS_AS
+
+
+def _without_views(arrow_type: pa.DataType) -> pa.DataType:
+    if arrow_type.id == _DICTIONARY:
+        values = _without_views(arrow_type.value_type)
+        return pa.dictionary(arrow_type.index_type, values, arrow_type.ordered)
+    if not _is_or_holds_views(arrow_type):
+        return arrow_type
+    if pa.types.is_struct(arrow_type):
+        return pa.struct([each.with_type(_without_views(each.type)) for each in arrow_type])
+    return _VIEWS_AS.get(arrow_type.id) or pa.large_list(pa.large_string())

@@ -1,0 +1,129 @@
+"""`Table.join`. Null keys match nothing, and float keys match by their bits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...plan.collect import collect
+from ...plan.frame import Name
+from ...plan.join import Join, Pick
+from ...plan.nodes import Source
+from ...runtime.errors import UnsupportedError
+from ...table.join import Joining, Kind
+from ...table.specs import Equality
+from ..arrow_columns import has_column
+from .calls import dispatch
+from .inputs import Tabular, as_arrow, as_table, has_views, position_of, sample_of
+from .layouts import stored
+from .payload import Payload, decoded
+
+_JOIN_ROWS = 100_000
+_KINDS: dict[str, Kind] = {
+    "inner": "inner",
+    "left outer": "left",
+    "right outer": "right",
+    "full outer": "outer",
+    "left semi": "left_semi",
+    "right semi": "right_semi",
+    "left anti": "left_anti",
+    "right anti": "right_anti",
+}
+
+
+def join(
+    left_table: Any,
+    right_table: Any,
+    keys: str | Sequence[str],
+    right_keys: str | Sequence[str] | None = None,
+    join_type: str = "left outer",
+    left_suffix: str | None = None,
+    right_suffix: str | None = None,
+    coalesce_keys: bool = True,
+    use_threads: bool = True,
+    filter_expression: pc.Expression | None = None,
+) -> pa.Table:
+    """Return `left_table.join(right_table, ...)`, for tables, batches or PyCapsule objects.
+
+    As in pyarrow, the order of the rows is not promised. Columns that are not keys may be nested.
+    """
+    right_keys = keys if right_keys is None else right_keys
+    named = [
+        list(each) if isinstance(each, list | tuple) else [each] for each in (keys, right_keys)
+    ]
+    naming = join_type, left_suffix, right_suffix, coalesce_keys
+
+    def original(left: pa.Table, right: Any) -> pa.Table:
+        return left.join(right, *named, *naming, use_threads, filter_expression)
+
+    def native(sample: pa.Table, left: pa.Table, right: pa.Table) -> pa.Table:
+        if filter_expression is not None:
+            raise UnsupportedError("a filter expression in a join")
+        pairs = [(position_of(left, a), position_of(right, b)) for a, b in zip(*named, strict=True)]
+        columns = _joined(left, right, pairs, _KINDS[join_type], coalesce_keys)
+        fields = [old.with_type(new.type) for old, new in zip(sample.schema, columns, strict=True)]
+        return pa.Table.from_arrays(columns, schema=pa.schema(fields))
+
+    def sample(table: pa.Table) -> pa.Table:
+        """pyarrow refuses to carry nested columns, so it is shown flat ones in their place."""
+        table = sample_of(table)
+        for at, field in enumerate(table.schema):
+            if field.type.num_fields and field.name not in (*named[0], *named[1]):
+                flat = pa.nulls(len(table), pa.int8())
+                table = table.set_column(at, field.with_type(flat.type), flat)
+        return table
+
+    left, right = as_table(left_table), as_arrow(right_table)
+    tables = [left, as_table(right) if isinstance(right, Tabular) else right]
+    is_refused = any(isinstance(each, pa.Table) and _pyarrow_refuses(each) for each in tables)
+    return dispatch("join", tables, 0 if is_refused else _JOIN_ROWS, native, original, sample)
+
+
+def _pyarrow_refuses(table: pa.Table) -> bool:
+    return has_views(table) or any(kind.num_fields for kind in table.schema.types)
+
+
+def _joined(
+    left: pa.Table, right: pa.Table, pairs: list[tuple[int, int]], kind: Kind, coalesce: bool
+) -> list[Any]:
+    """Return the result's columns: those kept of the left table, then of the right one."""
+    left_keys, right_keys = zip(*pairs, strict=True)
+    lefts, rights = range(left.num_columns), range(right.num_columns)
+    kept = {
+        "left": [at for at in lefts if not (coalesce and kind == "right" and at in left_keys)],
+        "right": [at for at in rights if not (coalesce and kind != "right" and at in right_keys)],
+    }
+    if "_" in kind:
+        kept = (
+            {"left": [], "right": [*rights]} if "right" in kind else {"left": [*lefts], "right": []}
+        )
+    payloads, sources, picks = [], [], {}
+    key_names: list[list[Name]] = []
+    for side, table, positions in (("left", left, left_keys), ("right", right, right_keys)):
+        payload = Payload([table.column(at) for at in kept[side]], len(table), side)
+        columns, names = dict(payload.columns), []
+        for at in positions:
+            values = table.column(at)
+            if at in kept[side] and has_column(values.type):
+                names.append((side, kept[side].index(at)))
+            else:
+                names.append((side, "key", at))
+                columns[names[-1]] = stored(decoded(values)).column
+        picks |= {name: Pick(side, name) for name in payload.columns}
+        payloads.append(payload)
+        sources.append(Source(columns, len(table)))
+        key_names.append(names)
+    keys = tuple(zip(*key_names, strict=True))
+    if coalesce and kind == "outer":
+        if not all(name in picks for name, _ in keys):
+            raise UnsupportedError("coalescing keys of this type")
+        picks |= {name: Pick("either", name, other) for name, other in keys}
+    row_bytes = sum(
+        column.nbytes // max(len(column), 1)
+        for each in payloads
+        for column in each.columns.values()
+    )
+    joining = Joining(kind, missing_matches=False, equality=Equality.BITS)
+    result = collect(Join(sources[0], sources[1], keys, picks, joining, row_bytes))
+    return [array for payload in payloads for array in payload.arrays(result)]

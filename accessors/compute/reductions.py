@@ -1,0 +1,153 @@
+"""Arrow's aggregate functions as the table layer's reductions, with or without keys."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...plan.collect import collect
+from ...plan.frame import Name
+from ...plan.nodes import Aggregate, Source
+from ...runtime.errors import UnsupportedError
+from ...table.columns import Column
+from ...table.specs import Equality, Reduction
+from ..arrow_columns import from_arrow, has_column, to_arrow
+from .encoding import BY_FIRST_APPEARANCE
+from .inputs import Values, as_array
+from .layouts import Stored, stored
+
+ONLY_VALID, ONLY_NULL, ALL = range(3)
+
+_INTERPOLATIONS = ("weighted", "lower", "higher", "nearest", "halves")
+_ARITHMETIC = {"sum": "sum", "product": "prod", "mean": "mean", "any": "any", "all": "all"}
+_SPREADS = {"variance": "var", "stddev": "std"}
+_PICKS = {"min": "min", "max": "max", "first": "first", "last": "last", "one": "first"}
+_PAIRS = {"min_max": ("min", "max"), "first_last": ("first", "last")}
+
+
+class Request(NamedTuple):
+    """One of pyarrow's aggregate functions, its values, its options' fields and its result type."""
+
+    function: str
+    values: Values | None
+    settings: dict[str, Any]
+    kind: pa.DataType
+
+
+class _Recipe(NamedTuple):
+    """The reductions of a column that answer a request, and how their results become Arrow's."""
+
+    column: Column | None
+    reductions: Sequence[Reduction]
+    finish: Callable[..., Values]
+
+
+def aggregate(keys: Sequence[Values], requests: Sequence[Request], size: int) -> list[Values]:
+    """Return the groups' keys in order of first appearance, then one column for each request."""
+    described: dict[int, Stored] = {}
+
+    def describe(values: Values) -> Stored:
+        """Requests that name the same values share one column, and so its passes and upload."""
+        if id(values) not in described:
+            described[id(values)] = stored(values, unify=False)
+        return described[id(values)]
+
+    key_columns = list(map(describe, keys))
+    recipes = [_recipe(request, describe, bool(keys)) for request in requests]
+    columns: dict[Name, Column] = {id(r.column): r.column for r in recipes if r.column is not None}
+    columns |= {("key", at): key.column for at, key in enumerate(key_columns)}
+    reductions: dict[Name, tuple[Name, Reduction]] = {
+        (at, part): (id(recipe.column), how)
+        for at, recipe in enumerate(recipes)
+        for part, how in enumerate(recipe.reductions)
+    }
+    names = tuple(("key", at) for at in range(len(keys)))
+    found = collect(
+        Aggregate(Source(columns, size), names, reductions, BY_FIRST_APPEARANCE)
+    ).columns
+    return [key.restore(found[name]) for key, name in zip(key_columns, names, strict=True)] + [
+        recipe.finish(*(found[at, part] for part in range(len(recipe.reductions))))
+        for at, recipe in enumerate(recipes)
+    ]
+
+
+def _recipe(request: Request, describe: Callable[[Values], Stored], is_grouped: bool) -> _Recipe:
+    function, values, settings, kind = request
+    if values is None or function in ("count", "count_distinct"):
+        return _counting(request, describe)
+    skips = settings.get("skip_nulls", True)
+    if function in _PICKS or function in _PAIRS:
+        # pyarrow's grouped versions of these take no notice of `min_count`.
+        least = 0 if is_grouped else settings.get("min_count", 1)
+        return _picking(function, describe(values), least, skips)
+    if function in _ARITHMETIC:
+        hows = [Reduction(_ARITHMETIC[function], settings.get("min_count", 1), skips)]
+    elif function in _SPREADS:
+        least, ddof = settings.get("min_count", 0), settings.get("ddof", 0)
+        hows = [Reduction(_SPREADS[function], least, skips, ddof)]
+    elif function == "quantile":
+        least, between = settings.get("min_count", 0), settings.get("interpolation", 0)
+        hows = [
+            Reduction("quantile", least, skips, q=q, interpolation=_INTERPOLATIONS[between])
+            for q in settings.get("q", [0.5])
+        ]
+    else:
+        raise UnsupportedError(f"the aggregate function {function!r}")
+    if pa.types.is_decimal(values.type) and pa.types.is_floating(kind):
+        column = from_arrow(values.cast(pa.float64()))
+    elif has_column(values.type) or pa.types.is_null(values.type):
+        column = describe(values).column
+    else:
+        raise UnsupportedError(f"the {function} of {values.type}")
+
+    def finish(*results: Any) -> Values:
+        joined = pa.chunked_array([as_array(to_arrow(each, kind)) for each in results], kind)
+        if function == "mean" and hows[0].min_count == 0 and (skips or not len(values)):
+            if not pa.types.is_floating(kind) and joined.null_count:
+                raise UnsupportedError("the mean of no decimals")
+            return joined.fill_null(math.nan) if joined.null_count else joined
+        return joined
+
+    return _Recipe(column, hows, finish)
+
+
+def _picking(function: str, values: Stored, least: int, skips: bool) -> _Recipe:
+    if function in _PICKS:
+        return _Recipe(values.column, [Reduction(_PICKS[function], least, skips)], values.restore)
+
+    def finish(*results: Any) -> pa.Array:
+        children = [as_array(values.restore(each)) for each in results]
+        return pa.StructArray.from_arrays(children, _PAIRS[function])
+
+    return _Recipe(values.column, [Reduction(p, least, skips) for p in _PAIRS[function]], finish)
+
+
+def _counting(request: Request, describe: Callable[[Values], Stored]) -> _Recipe:
+    """Count all rows, or the valid ones, or the difference."""
+    function, values, settings, _ = request
+    mode = ALL if values is None else settings.get("mode", ONLY_VALID)
+    column = None
+    if function == "count_distinct":
+        column = describe(values).column
+        every, valid = (Reduction("nunique", 0, s, equality=Equality.BITS) for s in (False, True))
+    else:
+        every, valid = Reduction("size"), Reduction("count")
+        if mode != ALL:
+            column = _validity(values)
+
+    def finish(*results: Any) -> Values:
+        counts = [to_arrow(each, pa.int64()) for each in results]
+        return pc.subtract(*counts) if mode == ONLY_NULL else counts[0]
+
+    return _Recipe(column, ([valid], [every, valid], [every])[mode], finish)
+
+
+def _validity(values: Values) -> Column:
+    """Return a narrow column that is missing where the values are."""
+    is_valid = as_array(values.is_valid())
+    bits = is_valid.buffers()[1]
+    return from_arrow(
+        pa.Array.from_buffers(pa.bool_(), len(values), [bits, bits], -1, is_valid.offset)
+    )

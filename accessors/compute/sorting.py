@@ -1,0 +1,175 @@
+"""Sorts, top-k and ranks. NaN lies between the values and the nulls, in both directions."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...plan.expressions import Cast, Reference
+from ...plan.frame import Name
+from ...plan.nodes import Node, Project, Sort, Source
+from ...plan.top_k import TopK
+from ...plan.windows import Window, Windowed
+from ...table import rank as ranks
+from ...table.columns import Column, RowNumbers
+from ...table.specs import Grouping, Ordering
+from ..arrow_columns import from_arrow, has_column
+from .calls import break_even, dispatch, replaces, settings_of
+from .inputs import (
+    Data,
+    Tabular,
+    Values,
+    as_arrow,
+    chunks_of,
+    position_of,
+    require_values,
+    shaped_like,
+)
+from .layouts import array_of, stored, with_one_dictionary
+from .payload import collect_only, rearranged, taken
+
+SortKey = dict[str, Any]  # as pyarrow serialises one: target, order and null_placement
+Keys = tuple[tuple[Name, Ordering], ...]
+
+_SORT_ROWS = 10_000
+_TOP_ROWS = 100_000
+_DESCENDING, _AT_START, _AT_END = 1, 0, 1
+_TIEBREAKERS = ("min", "max", "first", "dense")
+_ASCENDING_KEY = {"target": ".", "order": 0, "null_placement": _AT_END}
+
+
+def ordering_of(order: int, null_placement: int, **_: Any) -> Ordering:
+    """Return the ordering for the serialised fields of a sort key or of ArraySortOptions."""
+    return Ordering(order == _DESCENDING, null_placement == _AT_START, nan_beside_missing=True)
+
+
+@replaces(pc.sort_indices, _SORT_ROWS, views=True)
+def sort_indices(sample: pa.Array, data: Data, sort_keys: Sequence[SortKey] = ()) -> pa.Array:
+    """The rows in stable order."""
+    return _rows(data, sort_keys, Sort)
+
+
+@replaces(pc.array_sort_indices, _SORT_ROWS, views=True)
+def array_sort_indices(sample: Values, values: Values, **key: int) -> Values:
+    """The rows of one array in stable order."""
+    return shaped_like(sample, [_rows(values, [_ASCENDING_KEY | key], Sort)])
+
+
+@replaces(pc.select_k_unstable, _TOP_ROWS, views=True)
+def select_k_unstable(sample: Any, data: Data, k: int, sort_keys: Sequence[SortKey]) -> pa.Array:
+    """The first `k` rows that `sort_indices` would give."""
+    return _rows(data, sort_keys, functools.partial(TopK, k=k))
+
+
+@replaces(pc.rank, _SORT_ROWS, views=True)
+def rank(
+    sample: pa.Array, values: Values, sort_keys: Sequence[SortKey] = (), tiebreaker: int = 2
+) -> pa.Array:
+    """NaN and null get ranks like any other value."""
+    ordering = ordering_of(**(sort_keys or [_ASCENDING_KEY])[0])
+    return _ranks(require_values(values), _TIEBREAKERS[tiebreaker], ordering)
+
+
+def _extreme_k(theirs: Callable[..., pa.Array], order: str) -> Callable[..., pa.Array]:
+    @functools.wraps(theirs)
+    def call(
+        values: Any,
+        k: int,
+        sort_keys: Any = None,
+        null_placements: Any = None,
+        *,
+        memory_pool: pa.MemoryPool | None = None,
+    ) -> pa.Array:
+        def original(data: Any) -> pa.Array:
+            return theirs(data, k, sort_keys, null_placements, memory_pool=memory_pool)
+
+        def native(sample: pa.Array, data: Data) -> pa.Array:
+            names = [""] if sort_keys is None else list(sort_keys)
+            places = ["at_end"] * len(names) if null_placements is None else null_placements
+            keys = [(name, order, place) for name, place in zip(names, places, strict=True)]
+            settings = settings_of(pc.SelectKOptions(k, keys))
+            return _rows(data, settings["sort_keys"], functools.partial(TopK, k=k))
+
+        data = as_arrow(values)
+        return dispatch(theirs.__name__, [data], break_even(_TOP_ROWS, data), native, original)
+
+    return call
+
+
+top_k_unstable = _extreme_k(pc.top_k_unstable, "descending")
+bottom_k_unstable = _extreme_k(pc.bottom_k_unstable, "ascending")
+
+
+def sort_by(table: Any, sorting: str | Sequence[tuple[Any, ...]], **kwargs: Any) -> Tabular:
+    """Return `table.sort_by(sorting)`, for a table, a record batch or a PyCapsule object.
+
+    Args:
+        table: Its columns may be of any type, string views included.
+        sorting: A name, or `(name, order)` or `(name, order, null_placement)` for each key.
+        kwargs: More arguments for SortOptions.
+    """
+    data = as_arrow(table)
+    if not isinstance(data, Tabular):
+        raise TypeError(f"expected a table, not {type(table).__name__}")
+    given = [(sorting, "ascending")] if isinstance(sorting, str) else sorting
+    options = pc.SortOptions(given, **kwargs)
+
+    def native(sample: Tabular, data: Tabular) -> Tabular:
+        columns, keys = _keys(data, settings_of(options)["sort_keys"])
+        return rearranged(data, lambda source: Sort(source, keys), columns)
+
+    def original(data: Tabular) -> Tabular:
+        return data.take(pc.sort_indices(data, options=options))
+
+    return dispatch("sort_by", [data], break_even(_SORT_ROWS, data), native, original)
+
+
+def _rows(data: Data, sort_keys: Sequence[SortKey], step: Callable[[Node, Keys], Node]) -> pa.Array:
+    columns, keys = _keys(data, sort_keys)
+    source = Source({**columns, "rows": RowNumbers(len(data))}, len(data))
+    return array_of(collect_only(step(source, keys), "rows").columns["rows"], pa.uint64())
+
+
+def _keys(data: Data, sort_keys: Sequence[SortKey]) -> tuple[dict[Name, Column], Keys]:
+    """Return the key columns. One that is a column of the data as it is has its payload's name."""
+    if pa.types.is_struct(getattr(data, "type", pa.null())):
+        data = pa.Table.from_arrays(data.flatten(), schema=pa.schema(data.type))
+    if not isinstance(data, Tabular):
+        data, sort_keys = pa.table([data], [""]), [{**(sort_keys or [_ASCENDING_KEY])[0]}]
+        sort_keys[0]["target"] = "[0]"
+    columns: dict[Name, Column] = {}
+    keys = []
+    for key in sort_keys:
+        target = key["target"]
+        position = position_of(data, target[1:] if target[0] == "." else int(target[1:-1]))
+        values = data.column(position)
+        for part, column in enumerate(_comparable(values)):
+            name = ("", position) if has_column(values.type) else ("key", position, part)
+            columns[name] = column
+            keys.append((name, ordering_of(**key)))
+    return columns, tuple(keys)
+
+
+def _comparable(values: Values) -> list[Column]:
+    """Return columns that sort as the values do: a struct's fields, a dictionary's ranks."""
+    if pa.types.is_struct(values.type) and values.type.num_fields:
+        return [column for child in values.flatten() for column in _comparable(child)]
+    if not pa.types.is_dictionary(values.type):
+        return [stored(values).column]
+    values = with_one_dictionary(values)
+    dictionary = chunks_of(values)[0].dictionary
+    places = _ranks(dictionary, "dense", Ordering(nan_beside_missing=True))
+    if dictionary.null_count:
+        places = pc.if_else(dictionary.is_valid(), places, None)
+    return [from_arrow(taken(places, stored(values).column))]
+
+
+def _ranks(values: Values, ties: str, ordering: Ordering) -> pa.Array:
+    ranking = functools.partial(ranks.rank, how=ranks.Ranking(ties, ordering, rank_missing=True))
+    source = Source({"values": stored(values).column}, len(values))
+    plan = Window(source, (), Grouping(), {"rank": Windowed(ranking, (Reference("values"),), True)})
+    exact = Project(plan, {"rank": Cast(Reference("rank"), np.dtype(np.int64))})
+    return array_of(collect_only(exact, "rank").columns["rank"], pa.uint64())

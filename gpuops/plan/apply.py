@@ -1,0 +1,25 @@
+"""Running one table operation that is no step of a plan, since its columns differ in length."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..runtime.memory import HOST, Array, to_host
+from ..runtime.placement import Work, place
+from ..table.columns import Column, Loaded
+from ..table.loading import load
+
+
+def apply(
+    operation: Callable[..., Sequence[Loaded | Array]],
+    columns: Sequence[Column],
+    bytes_out: int,
+    seconds_per_byte: float,
+) -> list[Any]:
+    """Place the operation, call it on the loaded columns, and bring its results to the host.
+
+    `seconds_per_byte` is its time on one core for each byte that goes in or comes out.
+    """
+    bytes_in = sum(column.nbytes for column in columns)
+    space = place(Work(bytes_in, bytes_out, (bytes_in + bytes_out) * seconds_per_byte)).space
+    results = operation(*(load(column, space) for column in columns))
+    return [load(each, HOST) if isinstance(each, Loaded) else to_host(each) for each in results]

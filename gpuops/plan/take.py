@@ -1,0 +1,46 @@
+"""The step that picks rows by their numbers."""
+
+from collections.abc import Set
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ..runtime.memory import Space
+from ..table.columns import Column, Loaded
+from ..table.loading import load
+from ..table.take import taker
+from .costs import GATHER_BYTE, Estimate
+from .frame import Frame, Name
+from .nodes import Node
+
+
+@dataclass(frozen=True, eq=False)
+class Take(Node):
+    """The child's rows at `indices`, integers of any dtype. A missing one gives a missing row.
+
+    Running it raises IndexError if one is negative or too large.
+    """
+
+    child: Node
+    indices: Column
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return self.child.names
+
+    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
+        return (wanted,)
+
+    def estimate(self, wanted: Set[Name]) -> Estimate:
+        before = self.child.estimate(wanted)
+        after = replace(before, rows=len(self.indices))
+        bytes_in = before.bytes_in + self.indices.nbytes
+        return after.then(after.nbytes(wanted) * GATHER_BYTE, bytes_in=bytes_in)
+
+    def run(self, space: Space) -> Frame:
+        frame = self.child.run(space)
+        take = taker(load(self.indices, space), frame.size)
+
+        def make(name: Name) -> Loaded:
+            return take(frame.release(name))
+
+        return Frame(space, len(self.indices), {name: partial(make, name) for name in self.names})

@@ -1,0 +1,124 @@
+import itertools
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+import gpuops
+from gpuops.accessors import compute as gc
+
+from .arrays import DECIMAL, DICTIONARY, FLAT, NUMBERS, assert_same, check, draw, over, rounds
+
+LENIENCY = [{"skip_nulls": s, "min_count": n} for s, n in itertools.product([True, False], [0, 4])]
+MODES = ["only_valid", "only_null", "all"]
+SUMMED = [*NUMBERS, pa.bool_(), DECIMAL]
+
+
+def modest(values):
+    """Halve the range of 64-bit integers' floats, whose sums pyarrow rounds carelessly."""
+    return (
+        pc.bit_wise_and(values, pa.scalar(255, values.type))
+        if "int64" in str(values.type)
+        else values
+    )
+
+
+@over([*FLAT, pa.null()])
+def test_whole_arrays_aggregate_as_in_pyarrow(kind):
+    for random, size in rounds():
+        values = draw(random, kind, size)
+        for mode in MODES:
+            check("count", values, mode)
+            check("count_distinct", values, mode)
+        for options in [{}, *LENIENCY]:
+            for name in ("sum", "min", "max", "min_max"):
+                check(name, values, **options, close=True)
+            if kind != DECIMAL or options.get("min_count", 1):
+                check("mean", modest(values), **options, close=True)
+            check("variance", modest(values), ddof=size % 3, **options, close=True)
+            check("stddev", modest(values), **options, close=True)
+
+
+@over([*NUMBERS, DECIMAL])
+def test_quantiles(kind):
+    ways = ["linear", "lower", "higher", "nearest", "midpoint"]
+    for random, size in rounds():
+        values = draw(random, kind, size)
+        for way, options in zip(ways, [{}, *LENIENCY], strict=True):
+            check("quantile", values, [0.5, 0, 0.3, 1], interpolation=way, **options, close=True)
+
+
+@over(NUMBERS)
+def test_running_totals(kind):
+    for random, size in rounds():
+        values = draw(random, kind, size)
+        for name in ("cumulative_sum", "cumulative_min", "cumulative_max"):
+            check(name, values, close=True)
+            check(name, values, skip_nulls=True, close=True)
+            check(name, values, 5, skip_nulls=True, close=True)
+
+
+def check_groups(table, keys, asked):
+    numbered = table.append_column("row", pa.array(np.arange(len(table))))
+    expected = numbered.group_by(keys, use_threads=False).aggregate([*asked, ("row", "min")])
+    if keys:
+        expected = expected.sort_by("row_min")
+    expected = expected.drop_columns("row_min")
+    assert_same(gc.group_by(table, keys).aggregate(asked), expected, close=True)
+    with gpuops.options(backend="auto", fallback="allow"):
+        assert_same(gc.group_by(table, keys).aggregate(asked), expected, close=True)
+
+
+@over([*FLAT, DICTIONARY])
+def test_groups_of_any_key_come_in_order_of_first_appearance(kind):
+    for random, size in rounds():
+        keys = draw(random, kind, size, chunked=False if kind == DICTIONARY else None)
+        table = pa.table({"k": keys, "b": draw(random, pa.bool_(), size)})
+        check_groups(table, ["k"], [([], "count_all"), ("b", "list")])
+        check_groups(table, ["b", "k"], [])
+
+
+@over(FLAT)
+def test_hash_aggregates_and_their_options(kind):
+    names = ["min", "max", "min_max"]
+    names += ["first", "last", "first_last"] * (kind != DECIMAL)
+    names += ["sum"] * (kind in SUMMED) + ["any", "all"] * (kind == pa.bool_())
+    names += ["mean", "product"] * (kind in SUMMED[:-1])
+    asked = [("v", name, pc.ScalarAggregateOptions(**o)) for name in names for o in LENIENCY]
+    asked += [
+        ("v", name, pc.CountOptions(m)) for name in ("count", "count_distinct") for m in MODES
+    ]
+    if kind in NUMBERS:
+        asked += [("v", "variance", pc.VarianceOptions(ddof=1, **o)) for o in LENIENCY]
+        asked += [("v", "stddev")]
+    for random, size in rounds():
+        table = pa.table(
+            {"k": draw(random, pa.int8(), size), "v": modest(draw(random, kind, size))}
+        )
+        check_groups(table, ["k"], [*asked, ("v", "list")])
+        check_groups(table, [], asked)
+
+
+@pytest.mark.emulated
+def test_lists_of_distinct_values():
+    table = pa.table({"k": [2, 1, 2, 2, 2, 3], "v": ["b", "a", None, "b", "a", None]})
+    asked = [("v", "distinct", pc.CountOptions(mode)) for mode in MODES]
+    columns = gc.group_by(table, "k").aggregate([*asked, ("v", "one")]).columns
+    assert [column.to_pylist() for column in columns] == [
+        [2, 1, 3],
+        [["b", "a"], ["a"], []],
+        [[None], [], [None]],
+        [["b", None, "a"], ["a"], [None]],
+        ["b", "a", None],
+    ]
+
+
+def test_histogram_leaves_nulls_out():
+    values = pa.chunked_array([[1.0, None, 2.5], [], [9.0, 4.0]])
+    counts, edges = gc.histogram(values, 4)
+    expected = np.histogram([1.0, 2.5, 9.0, 4.0], 4)
+    assert (counts.to_pylist(), edges.to_pylist()) == (list(expected[0]), list(expected[1]))
+    assert gc.histogram(values, pa.array([0, 3, 5]))[0].to_pylist() == [2, 1]
+    with pytest.raises(TypeError, match="string"):
+        gc.histogram(pa.array(["a"]))

@@ -1,0 +1,114 @@
+import inspect
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+import gpuops
+from gpuops.accessors import compute as gc
+from gpuops.runtime.trace import recording
+
+from .arrays import assert_same, check, draw, over, rounds
+
+DEFAULTS = {"backend": "auto", "fallback": "allow"}
+
+
+class Stream:
+    """Another library's data, which can be read once."""
+
+    def __init__(self, data):
+        self._exports = [data.__arrow_c_stream__]
+
+    def __arrow_c_stream__(self, requested_schema=None):
+        return self._exports.pop()(requested_schema)
+
+
+@pytest.mark.host_only
+def test_every_name_of_pyarrow_is_there_with_its_signature():
+    assert gc.utf8_upper is pc.utf8_upper
+    assert gc.SortOptions is pc.SortOptions
+    for name in pc.list_functions():
+        if hasattr(pc, name):
+            assert inspect.signature(getattr(gc, name)) == inspect.signature(getattr(pc, name))
+    assert not hasattr(gc, "no_such_function")
+
+
+@pytest.mark.host_only
+def test_expressions_are_built_as_in_pyarrow():
+    members = pa.array([1])
+    assert gc.is_in(pc.field("a"), members).equals(pc.is_in(pc.field("a"), members))
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda c: c.sort_indices(),
+        lambda c: c.sort_indices(pa.table({"a": [1]}), [("b", "ascending")]),
+        lambda c: c.sort_indices([1], options=pc.CountOptions()),
+        lambda c: c.sum([1], min_count=2, options=pc.ScalarAggregateOptions()),
+        lambda c: c.sum(["a"]),
+        lambda c: c.filter([1, 2], [True]),
+        lambda c: c.take([1], [0.5]),
+        lambda c: c.is_in([1], [1]),
+        lambda c: c.quantile([1], 1.5),
+        lambda c: c.cumulative_sum([1], 0.5),
+        lambda c: c.select_k_unstable([1], -1, [("", "ascending")]),
+        lambda c: c.run_end_encode(np.zeros(40_000, np.int8), pa.int16()),
+        lambda c: c.unique(object()),
+    ],
+)
+def test_bad_calls_raise_pyarrows_errors(call):
+    with pytest.raises((TypeError, pa.ArrowException)) as expected:
+        call(pc)
+    with pytest.raises(expected.type):
+        call(gc)
+
+
+@pytest.mark.host_only
+def test_small_inputs_and_unknown_aggregates_go_to_pyarrow():
+    table = pa.table({"k": [2, 1, 2], "v": [1.0, 2.0, 3.0]})
+    with gpuops.options(**DEFAULTS), recording() as record:
+        check("sort_indices", table["k"])
+    assert {decision.where for decision in record.decisions} == {"pyarrow"}
+    with pytest.raises(gpuops.UnsupportedError, match="skew"):
+        gc.group_by(table, "k").aggregate([("v", "skew")])
+    with gpuops.options(fallback="allow"):
+        assert gc.group_by(table, "k").aggregate([("v", "skew")])["k"].to_pylist() == [2, 1]
+
+
+def test_pycapsule_objects_are_read_once():
+    table = pa.table({"k": [2, 1, 2], "v": ["a", "b", None]})
+    assert_same(gc.sort_by(Stream(table), "k"), table.sort_by("k"))
+    assert_same(gc.unique(Stream(table["v"])), pc.unique(table["v"]))
+    assert_same(gc.filter(Stream(table), pc.field("k") > 1), table.take([0, 2]))
+    assert gc.join(Stream(table), Stream(table), "k", join_type="inner").num_rows == 5
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("settings", [{}, DEFAULTS])
+@over([pa.string_view(), pa.binary_view(), pa.large_list(pa.string_view())])
+def test_views_are_moved_at_any_size(kind, settings):
+    for random, size in rounds(4):
+        keys, values = draw(random, pa.string_view(), size), draw(random, kind, size)
+        table, mask = pa.table({"k": keys, "v": values}), draw(random, pa.bool_(), size)
+        order = pc.sort_indices(keys.cast(pa.string()))
+        with gpuops.options(**settings):
+            results = [gc.sort_by(table, "k"), gc.take(table, order), gc.filter(table, mask)]
+        rows = table.to_pylist()
+        in_order = [rows[row] for row in order.to_pylist()]
+        kept = [row for row, keep in zip(rows, mask.to_pylist(), strict=True) if keep]
+        for result, expected in zip(results, [in_order, in_order, kept], strict=True):
+            result.validate(full=True)
+            assert (result.schema, result.to_pylist()) == (table.schema, expected)
+
+
+@over([pa.string(), pa.string_view()])
+def test_text_past_the_reach_of_int32_comes_back_in_chunks(kind, monkeypatch):
+    monkeypatch.setattr("gpuops.table.strings._MAX_SHORT_OFFSET", 30)
+    words = ["a string of some length", None, "b", "another, as long as that"]
+    result = gc.take(pa.chunked_array([words], kind), [3, 1, 0, 2, 3])
+    result.validate(full=True)
+    assert result.num_chunks == 3
+    assert result.to_pylist() == [words[row] for row in (3, 1, 0, 2, 3)]
