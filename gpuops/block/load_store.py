@@ -5,7 +5,7 @@ import numpy as np
 from ..runtime import simt
 from ..runtime.language import Items, Scalar, device, prefetch, unrolled
 
-_ITEMS_AHEAD = 1 << 19
+_ITEMS_AHEAD = 1 << 18
 _ITEMS_A_FETCH = 8
 
 
@@ -50,7 +50,7 @@ def prefetch_ahead(source: Items, start: Scalar, size: Scalar, per_thread: Scala
     That keeps memory busy while blocks compute or wait for each other.
     """
     tile = tile_size(per_thread)
-    if _ITEMS_AHEAD and start + _ITEMS_AHEAD + tile <= size:
+    if start + _ITEMS_AHEAD + tile <= size:
         for j in unrolled((per_thread + _ITEMS_A_FETCH - 1) // _ITEMS_A_FETCH):
             place = (j * simt.block_threads() + simt.thread_index()) * _ITEMS_A_FETCH
             if place < tile:

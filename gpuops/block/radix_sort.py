@@ -27,7 +27,6 @@ class Pairs:
 
     keys: Items
     values: Items
-    streamed = ("keys", "values")
 
     def __getitem__(self, i: Scalar) -> Scalar:
         return self.keys[i], self.values[i]

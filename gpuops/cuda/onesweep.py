@@ -34,8 +34,7 @@ from . import tuning
 from .pairs import empty_like, pair_bytes
 
 _COUNTING_BLOCKS_A_MULTIPROCESSOR = 6
-_LOOK_AHEAD = 4  # Status rows before the first tile's.
-_AT_ONCE = 1
+_AT_ONCE = 2  # Earlier tiles whose status is read together. As many rows precede the first tile's.
 
 
 @struct
@@ -86,7 +85,7 @@ class Onesweep:
     def sort(self, order: Order, digits: Sequence[int], stages: Sequence[Pairs]) -> None:
         """Sort by each digit in turn, from one of the `stages` into the next."""
         gpu, shape = self._gpu, self._shape
-        status = gpu.empty((self._tiles + _LOOK_AHEAD) * RADIX, self._counts.dtype)
+        status = gpu.empty((self._tiles + _AT_ONCE) * RADIX, self._counts.dtype)
         for digit, source, target in zip(digits, stages, stages[1:], strict=False):
             gpu.clear(status.address, status.nbytes)
             digit_of = Digit(order, np.uint32(self.shifts[digit]))
@@ -158,9 +157,8 @@ def _sort_by_digit(
     tile = claim_tile(status)
     start, begin, end, segment = layout[tile]
     valid = np.uint32(min(end - start, block.tile_size(per_thread)))
-    block.prefetch_ahead(source, start, end, per_thread)
     thread, ranker = simt.thread_index(), make_ranker()
-    own_status = advance(status, np.int64(tile + _LOOK_AHEAD) * RADIX + thread)
+    own_status = advance(status, np.int64(tile + _AT_ONCE) * RADIX + thread)
 
     keys = local_array(per_thread, item_type(source.keys))
     block.load(keys, source.keys, start, valid)

@@ -26,7 +26,6 @@ class ValuesOrRows:
     """An array of values or, if it is absent, row numbers. Both cases share their kernels."""
 
     array: Items
-    streamed = ("array",)
 
     @property
     def itemsize(self) -> int:

@@ -10,10 +10,11 @@ from ..runtime.memory import Array, absent, to_host
 from ..thread.iterators import Constant, Strided, Transform, copy_item
 from ..thread.key_bits import IntegerOrder, Order
 from ..thread.operators import bitwise_or
+from .block_sort import sort_in_blocks
 from .onesweep import Onesweep, WholeArray, alternating, tile_for
 from .pairs import empty_like, narrowed, pairs_of, values_of
 from .reduce import reduce
-from .segmented_sort import classes_for, list_long_segments, sort_in_blocks, sort_listed
+from .segmented_sort import classes_for, list_long_segments, sort_listed
 from .short_runs import sort_short_ties
 
 _LARGE = 1 << 22  # From here on, one more launch or kernel is worth a saving in each pass.
@@ -49,10 +50,10 @@ def _sort(source: Pairs, order: Order) -> Pairs:
         sweep.sort(order, leading, alternating(source, by_leading, len(leading), spare=target))
         unsorted = sort_short_ties(by_leading, target, order, sweep.shifts[leading[0]])
         sort_listed(by_leading, target, list_long_segments(source, unsorted, len(unsorted)), order)
-    elif _can_narrow(source.keys, order, varying) and len(digits) > 1:
+    elif isinstance(order, IntegerOrder) and _gains_by_narrowing(source.keys, varying):
         stages = alternating(source, target, len(digits))
         sweep.sort(
-            IntegerOrder(np.uint32(order.last_key() & 0xFFFFFFFF ^ 0xFFFFFFFF)),
+            IntegerOrder(order.flip.astype(np.uint32)),
             digits,
             narrowed(stages),
         )
@@ -88,9 +89,8 @@ class _Differences:
         return self.words[i] ^ self.words[0]
 
 
-def _can_narrow(keys: Array, order: Order, varying: int) -> bool:
-    is_wide_integer = keys.itemsize == 8 and isinstance(order, IntegerOrder)
-    return is_wide_integer and len(keys) >= _LARGE and varying >> 32 == 0
+def _gains_by_narrowing(keys: Array, varying: int) -> bool:
+    return keys.itemsize == 8 and len(keys) >= _LARGE and 1 << DIGIT_BITS <= varying < 1 << 32
 
 
 def _telling_digits(counts: np.ndarray, digits: list[int], size: int) -> list[int]:

@@ -19,7 +19,7 @@ def reduce_by_key(
 ) -> tuple[Array, ...]:
     """Return each run's first label and its total."""
     gpu, dtype = gpu_of(items, heads, labels, op), item_dtype(items)
-    shape = tuning.scan(dtype.itemsize)
+    shape = tuning.scan(dtype.itemsize, by_key=True)
     outputs = gpu.empty(size, item_dtype(labels)), gpu.empty(size, dtype)
     status, count = new_status(gpu, shape, size, span_dtype(dtype)), gpu.empty(1, np.int64)
     arguments = WithFirst(heads), labels, items, *outputs, count, size, op, status, shape.per_thread

@@ -1,16 +1,10 @@
 """A scan is a scan by key with one run."""
 
-from ..runtime.language import Items, Scalar, struct
+from ..runtime.language import Items, Scalar
 from ..thread.operators import Op
-from .scan_by_key import scan_by_key
-
-
-@struct
-class _NoHeads:
-    def __getitem__(self, i: int) -> bool:
-        return False
+from .scan_by_key import NoHeads, scan_by_key
 
 
 def scan(items: Items, out: Items, size: int, op: Op, initial: Scalar = None) -> None:
     """Write running totals: inclusive, or exclusive from `initial` if that is given."""
-    scan_by_key(_NoHeads(), items, out, size, op, initial)
+    scan_by_key(NoHeads(), items, out, size, op, initial)

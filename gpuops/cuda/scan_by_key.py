@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from .. import block
-from ..runtime.language import Items, Scalar, device, item_type, local_array, unrolled
+from ..runtime.language import Items, Scalar, device, item_type, local_array, struct, unrolled
 from ..runtime.launch import gpu_of, item_dtype, launch
 from ..thread.iterators import WithFirst
 from ..thread.operators import Op
@@ -13,12 +13,20 @@ from . import tuning
 from .tiles import claim, load_flags, new_status
 
 
+@struct
+class NoHeads:
+    """The heads of a single run."""
+
+    def __getitem__(self, i: int) -> bool:
+        return False
+
+
 def scan_by_key(
     heads: Items, items: Items, out: Items, size: int, op: Op, initial: Scalar = None
 ) -> None:
     """Write running totals: inclusive, or exclusive from `initial` if that is given."""
     gpu, dtype = gpu_of(out, items, heads, op), item_dtype(items)
-    shape = tuning.scan(dtype.itemsize)
+    shape = tuning.scan(dtype.itemsize, by_key=not isinstance(heads, NoHeads))
     status = new_status(gpu, shape, size, span_dtype(dtype))
     arguments = WithFirst(heads), items, out, size, op, initial, status, shape.per_thread
     launch(gpu, _scan_tile, shape.count(size), shape.block, *arguments)

@@ -18,19 +18,19 @@ from ..runtime.language import (
     unrolled,
 )
 from ..runtime.launch import gpu_of, item_dtype, launch
-from ..runtime.memory import Array
+from ..runtime.memory import Array, DeviceArray
 from ..thread.operators import add
 from . import tuning
 from .tiles import claim, load_flags, new_status, trimmed
 
 _LOADS_IN_FLIGHT = 8
-SOURCES = 1
 _COUNT = np.dtype(np.int64)
 
 
 def select(sources: tuple[Items, ...], flags: Items, size: int) -> tuple[Array, ...]:
     """Return the items of each source where `flags` is true."""
-    gpu, shape = gpu_of(sources, flags), tuning.SELECT
+    gpu = gpu_of(sources, flags)
+    shape = tuning.SELECT_BY_STORED_FLAGS if isinstance(flags, DeviceArray) else tuning.SELECT
     outputs = tuple(gpu.empty(size, item_dtype(source)) for source in sources)
     status, count = new_status(gpu, shape, size, _COUNT), gpu.empty(1, _COUNT)
     arguments = sources, flags, outputs, count, size, status, shape.per_thread
@@ -50,8 +50,6 @@ def _select_tile(
 ) -> None:
     tile = claim(status, size, per_thread)
     block.prefetch_ahead(flags, tile.start, size, per_thread)
-    if SOURCES:
-        block.prefetch_ahead(sources, tile.start, size, per_thread)
     kept = load_flags(flags, tile, per_thread)
     before_warp, in_tile = scan_warps(warp.inclusive_scan(popcount(kept), add), add)
     before_tile = tile.look_back.total_before(np.int64(in_tile), add)

@@ -6,7 +6,6 @@ A block ranks one tile. It holds a margin on each side too, for the runs that cr
 import numpy as np
 
 from .. import warp
-from ..block import prefetch_ahead
 from ..block.histogram import clear
 from ..block.radix_sort import Pairs
 from ..runtime import atomic, simt
@@ -99,7 +98,7 @@ class _Window:
             rivals, before, left = advance(self.words, other), np.int32(place) - other, end - other
             for k in unrolled(_UNROLL):
                 goes_first = _is_before(rivals[k], word, np.int32(k) < before)
-                result += np.int32(goes_first & (np.int32(k) < left))
+                result += np.int32(goes_first & ((k == 0) | (np.int32(k) < left)))
             other += _UNROLL
         return result
 
@@ -116,7 +115,6 @@ def _load_window(source: Pairs, size: int, order: Order, per_thread: int) -> _Wi
     heads = simt.shared_per_warp(per_thread + 1, np.uint32)
     tile_rows = simt.block_warps() * per_thread
     origin = np.int64(simt.block_index()) * (32 * tile_rows) - LONGEST
-    prefetch_ahead(source, origin + LONGEST, size, per_thread)
     for j in unrolled(per_thread + 1):
         place = j * simt.block_threads() + simt.thread_index()
         if j < per_thread or simt.warp_index() < 2 * _MARGIN_ROWS:
@@ -152,8 +150,8 @@ def _sort_segments(
         segment += simt.block_threads()
     simt.barrier()
 
-    for j in range(per_thread):
-        place = np.uint32(j) * simt.block_threads() + simt.thread_index() + LONGEST
+    for j in unrolled(per_thread):
+        place = j * simt.block_threads() + simt.thread_index() + LONGEST
         begin, end = window.run_around(place)
         if end - begin <= LONGEST and window.origin + place < size:
             pair = source[window.origin + place]
@@ -175,8 +173,8 @@ def _sort_ties(
             window.heads[place >> 5] = simt.ballot(differs | (row == 0) | (row == size))
     simt.barrier()
 
-    for j in range(per_thread):
-        place = np.uint32(j) * simt.block_threads() + simt.thread_index() + LONGEST
+    for j in unrolled(per_thread):
+        place = j * simt.block_threads() + simt.thread_index() + LONGEST
         row = window.origin + place
         if row < size:
             pair = source[row]

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from ..block import load, position, tile_size
+from ..block import position, tile_size
 from ..block.look_back import LookBack, claim_tile, status_size
+from ..runtime import simt
 from ..runtime.gpu import Gpu
-from ..runtime.language import Items, Scalar, device, local_array, struct, unrolled
+from ..runtime.language import Items, Scalar, device, struct, unrolled
 from ..runtime.memory import Array, to_host
 from .tuning import Tile
 
+_AT_ONCE = 8
 _WORST_WASTE = 16  # A result that fills less of its buffer than one in this many is copied out.
 
 
@@ -39,10 +41,19 @@ def claim(status: Items, size: Scalar, per_thread: int) -> Claim:
 @device
 def load_flags(flags: Items, tile: Claim, per_thread: int) -> Scalar:
     """Return a uint32 whose bit j is this thread's flag j. Those past the end are zero."""
-    loaded, bits = local_array(per_thread, np.bool_), np.uint32(0)
-    load(loaded, flags, tile.start, tile.valid)
-    for j in unrolled(per_thread):
-        bits |= np.uint32(loaded[j] & (position(per_thread, j) < tile.valid)) << j
+    first, bits = position(per_thread, 0), np.uint32(0)
+    if tile.valid < tile_size(per_thread):
+        for j in range(per_thread):
+            place = first + 32 * np.uint32(j)
+            if place < tile.valid and flags[tile.start + place]:
+                bits |= 1 << np.uint32(j)
+        return bits
+    # In parts, since a flag may take several registers while its loads are in flight.
+    for part in unrolled((per_thread + _AT_ONCE - 1) // _AT_ONCE):
+        row = tile.start + simt.opaque(first) + 32 * _AT_ONCE * part
+        for j in unrolled(_AT_ONCE):
+            if _AT_ONCE * part + j < per_thread:
+                bits |= np.uint32(bool(flags[row + 32 * j])) << _AT_ONCE * part + j
     return bits
 
 

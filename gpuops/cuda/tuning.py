@@ -28,18 +28,18 @@ def tile(threads: int, per_thread: int, resident: int = 1) -> Tile:
     return Tile(BlockShape(threads, resident), static(per_thread))
 
 
-SELECT = tile(256, 16, 4)
-HISTOGRAM = tile(512, 8, 2)
+SELECT_BY_STORED_FLAGS = tile(512, 32, 3)
+SELECT = tile(512, 16, 3)  # Smaller, so that items read for their flags are still in the L2 cache.
+HISTOGRAM = tile(512, 8, 4)
 WIDE_HISTOGRAM = tile(1024, 16)
-DIGIT_COUNTS = tile(512, 8, 2)
-SHORT_RUNS = tile(256, 8, 4)
+SHORT_RUNS = tile(256, 8, 5)
 
 # By the bytes of a key and its value. The first that fits the GPU's shared memory is used.
 _RADIX_PASS = {
     4: [tile(384, 20, 3)],
-    8: [tile(384, 14, 3)],
-    12: [tile(384, 12, 3), tile(256, 12, 2)],
-    16: [tile(384, 8, 3)],
+    8: [tile(512, 16, 2), tile(384, 14, 2)],
+    12: [tile(512, 12, 2), tile(256, 16, 2)],
+    16: [tile(512, 11, 2), tile(256, 12, 2)],
 }
 
 
@@ -65,12 +65,10 @@ def _sorting_bytes(shape: Tile, pair_bytes: int) -> int:
 
 
 @functools.cache
-def scan(item_bytes: int) -> Tile:
-    """Return the tile of a scan, by key or not."""
+def scan(item_bytes: int, by_key: bool) -> Tile:
+    """Return the tile of a scan. Large ones spread the cost of the look-back."""
     return tile(
-        256,
-        min(15, 120 // item_bytes - 1 | 1) if item_bytes < 64 else 1,
-        4 if item_bytes <= 8 else 2,
+        256, _odd_share(120 if by_key else 184, item_bytes, 23), 3 if item_bytes <= 8 else 2
     )
 
 
@@ -82,5 +80,10 @@ def reduce(item_bytes: int) -> Tile:
 
 @functools.cache
 def merge(item_bytes: int) -> Tile:
-    """Return the tile of a merge. An odd share a thread keeps shared memory free of conflicts."""
-    return tile(256, max(min(17, 72 // item_bytes) - 1, 0) | 1, 4 if item_bytes <= 16 else 2)
+    """Return the tile of a merge."""
+    return tile(256, _odd_share(72, item_bytes, 17), 4 if item_bytes <= 16 else 2)
+
+
+def _odd_share(thread_bytes: int, item_bytes: int, most: int) -> int:
+    """An odd number of items for each thread keeps shared memory free of bank conflicts."""
+    return max(min(thread_bytes // item_bytes, most) - 1, 0) | 1

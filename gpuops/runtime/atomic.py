@@ -52,5 +52,5 @@ def fence() -> None:
 
 
 def pause() -> None:
-    """Mark one turn of a loop that waits for another thread."""
+    """Wait a moment, in a loop that polls for another thread's write."""
     raise kernel_only()

@@ -18,6 +18,7 @@ from .frontend import Library, target_context
 from .kinds import Constant, Struct, describe_item, kind_of
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_DATA_LAYOUT = re.compile(r"^target datalayout = .*", re.MULTILINE)
 _EXPLAINED = {
     "simt_raise": "it may raise (assert, raise, a range with a variable step)",
     "numba_gil_ensure": "it needs the interpreter",
@@ -81,8 +82,11 @@ class Linker:
             self.module.link_in(self._parse(needed.get_llvm_str()))
 
     def _parse(self, text: str) -> Any:
-        module = llvm.parse_assembly(text)
-        module.triple, module.data_layout = self.machine.triple, str(self.machine.target_data)
+        # The parser fixes each access's alignment. Without a layout, 64-bit integers get four
+        # bytes, and a GPU then moves them in two halves.
+        layout = f'target datalayout = "{self.machine.target_data}"\n'
+        module = llvm.parse_assembly(layout + _DATA_LAYOUT.sub("", text))
+        module.triple = self.machine.triple
         return module
 
     def _build_body(self, call: Any, takes_task: bool) -> Library:

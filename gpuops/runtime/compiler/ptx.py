@@ -24,7 +24,8 @@ _PRIMITIVES = {
     "sync_warp()": f"call void @llvm.nvvm.bar.warp.sync(i32 -1) {_NOTHING}",
     "pause()": f'call void asm sideeffect "nanosleep.u32 100;", ""() {_NOTHING}',
     "prefetch(ptr %at)": "%global = addrspacecast ptr %at to ptr addrspace(1) "
-    f'call void asm sideeffect "prefetch.global.L2 [$0];", "l"(ptr addrspace(1) %global) {_NOTHING}',
+    'call void asm sideeffect "prefetch.global.L2 [$0];", "l"(ptr addrspace(1) %global) '
+    + _NOTHING,
     "ballot(i32 %v)": "%p = icmp ne i32 %v, 0 "
     "%r = call i32 @llvm.nvvm.vote.ballot.sync(i32 -1, i1 %p)",
     "shuffle(i32 %v, i32 %n)": "%r = call i32 "

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from gpuops.runtime.memory import to_host
+from gpuops.runtime.transfer import BUFFER_BYTES, BUFFERS
+
+pytestmark = pytest.mark.emulated
+
+
+@pytest.mark.parametrize("size", [0, 1, 300_000, BUFFER_BYTES, (BUFFERS + 1) * BUFFER_BYTES + 1])
+def test_round_trip(size, space):
+    data = np.frombuffer(np.random.default_rng(size).bytes(size), np.uint8)
+    np.testing.assert_array_equal(to_host(space.put(data)), data)
+
+
+def test_pieces_are_joined_across_buffers(space):
+    whole = np.arange(3 * BUFFER_BYTES // 8)
+    pieces = np.split(whole, [0, 5, 5, BUFFER_BYTES // 8, BUFFER_BYTES // 8 + 3])
+    np.testing.assert_array_equal(to_host(space.concatenate(pieces)), whole)
+    np.testing.assert_array_equal(to_host(space.concatenate([space.put(whole[:9]), whole[9:]])), whole)
+
+
+@pytest.mark.gpu_only
+def test_neither_side_aliases_the_ring(space):
+    source = np.arange(1_000_000)
+    uploaded = space.put(source)
+    source[:] = -1
+    first = to_host(uploaded)
+    to_host(space.put(source))
+    np.testing.assert_array_equal(first, np.arange(1_000_000))
