@@ -84,7 +84,7 @@ def _store_settled(
     order: Order,
     shift: Scalar,
 ) -> bool:
-    """Write out a tile that is in order above `shift`. Tell the block whether it came out sorted."""
+    """Write out a tile that is in order above `shift`. Tell the block if it came out sorted."""
     is_sorted = True
     for j in range(rows):
         place = block.position(rows, j)

@@ -72,15 +72,19 @@ def test_a_second_gpus_arrays_stay_there(cupy):
     assert (result.device.id, result.tolist()) == (1, [1, 2, 3])
 
 
-def scrambled(i):
-    return np.uint16(np.uint64(i) * 0x9E3779B97F4A7C15 >> 48)
+@gpuops.kernel(256)
+def scramble(out, size):
+    i = np.int64(gpuops.simt.block_index()) * 256 + gpuops.simt.thread_index()
+    if i < size:
+        out[i] = np.uint64(i) * 0x9E3779B97F4A7C15 >> 48
 
 
 def test_more_than_32_bits_of_items(cupy):
     cupy.get_default_memory_pool().free_all_blocks()
     if cupy.cuda.Device().mem_info[0] < 60e9:
         pytest.skip("needs 60 GB of free GPU memory")
-    x = gpuops.transform(gpuops.counting(PAST_32_BITS), scrambled, like=cupy.empty(1))
+    x = cupy.empty(PAST_32_BITS, np.uint16)
+    scramble[-(-len(x) // 256)](x, len(x))
     pieces = [x[start : start + 2**28] for start in range(0, len(x), 2**28)]
     counts = sum(cupy.bincount(piece.astype(np.int32), minlength=2**16) for piece in pieces)
     assert int(counts.sum()) == PAST_32_BITS

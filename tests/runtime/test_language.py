@@ -39,7 +39,11 @@ EXPRESSIONS = {
         np.uint64([2**63, 0, 6]),
     ),
     "literals keep float32": (lambda a, b: a * 0.1 + b, np.float32([3, 7]), np.float32([1, -1])),
-    "division rounds down": (lambda a, b: a // b * 100 + a % b, np.int32([-7, 7]), np.int32([2, -2])),
+    "division rounds down": (
+        lambda a, b: a // b * 100 + a % b,
+        np.int32([-7, 7]),
+        np.int32([2, -2]),
+    ),
     "multiply-add is not fused": (
         lambda a, b: a * a + b,
         np.array([0.1, 1 / 3]),
@@ -61,7 +65,9 @@ def test_float_remainders_are_exact(function, space):
     values = [1e17, -7.5, 3.0, 0.1, -0.0, 0.0, math.inf, -math.inf, math.nan, 5e-324]
     a, b = (grid.ravel() for grid in np.meshgrid(values, values))
     with np.errstate(all="ignore"):
-        assert list(map(repr, elementwise(space, function, a, b))) == list(map(repr, function(a, b)))
+        assert list(map(repr, elementwise(space, function, a, b))) == list(
+            map(repr, function(a, b))
+        )
 
 
 @pytest.mark.emulated
@@ -114,6 +120,7 @@ def raises(a, b):
     [
         (mixes_signs, "no common integer type"),
         (sums_into_a_signed_zero, "mixes uint64|Can't unify"),
+        (raises, "cannot raise"),
         (lambda a, b: a.missing, "no attribute 'missing'"),
         (lambda a, b: sorted([a, b])[0], "cannot"),
     ],
@@ -123,9 +130,16 @@ def test_what_cannot_be_compiled_says_why(function, cause, space):
         elementwise(space, function, np.uint64([1]), np.uint64([1]))
 
 
+def counts_steps(a, b):
+    total = 0
+    for _ in range(0, a, b):
+        total += 1
+    return total
+
+
 def test_a_kernel_that_may_raise_is_refused(space):
     with pytest.raises(gpuops.CompileError, match="may raise"):
-        elementwise(space, raises, np.uint64([1]), np.uint64([1]))
+        elementwise(space, counts_steps, np.int64([1]), np.int64([1]))
 
 
 @pytest.mark.host_only

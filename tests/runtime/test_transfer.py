@@ -17,7 +17,9 @@ def test_pieces_are_joined_across_buffers(space):
     whole = np.arange(3 * BUFFER_BYTES // 8)
     pieces = np.split(whole, [0, 5, 5, BUFFER_BYTES // 8, BUFFER_BYTES // 8 + 3])
     np.testing.assert_array_equal(to_host(space.concatenate(pieces)), whole)
-    np.testing.assert_array_equal(to_host(space.concatenate([space.put(whole[:9]), whole[9:]])), whole)
+    np.testing.assert_array_equal(
+        to_host(space.concatenate([space.put(whole[:9]), whole[9:]])), whole
+    )
 
 
 @pytest.mark.gpu_only

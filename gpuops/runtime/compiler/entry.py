@@ -20,7 +20,7 @@ from .kinds import Constant, Struct, describe_item, kind_of
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _DATA_LAYOUT = re.compile(r"^target datalayout = .*", re.MULTILINE)
 _EXPLAINED = {
-    "simt_raise": "it may raise (assert, raise, a range with a variable step)",
+    "simt_raise": "it may raise (as a range with a variable step does)",
     "numba_gil_ensure": "it needs the interpreter",
     "numba.dynamic.globals": "it captures a large array",
 }

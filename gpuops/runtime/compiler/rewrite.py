@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from numba.core import ir
+from numba.core.errors import TypingError
 from numba.core.ir_utils import build_definitions
 
 from ..fingerprint import code_of
@@ -35,6 +36,8 @@ def rewrite(function: Any) -> None:
     for _, block in sorted(function.blocks.items()):
         statements, block.body = block.body, []
         for statement in statements:
+            if isinstance(statement, ir.Raise | ir.StaticRaise):
+                raise TypingError("a kernel cannot raise or assert", statement.loc)
             if isinstance(statement, ir.SetItem):
                 operands = [statement.target, statement.index, statement.value]
                 call = _call(block, Constant(code_of(operator.setitem)), operands, statement.loc)
