@@ -1,4 +1,4 @@
-"""The step from groups to a frame with one row for each of them."""
+"""The step from groups to a frame with one row, or a few, for each of them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,86 +7,91 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..plan.expressions import Expression, FillMissing, Reference
 from ..plan.frame import Name
-from ..plan.nodes import Aggregate, Node, Sort
+from ..plan.groups import Check, Lookup, Stack
+from ..plan.nodes import Aggregate, Extend, Node, Sort
 from ..runtime.errors import UnsupportedError
 from ..table.specs import Equality, Ordering, Reduction
 from .fields import Field
 from .frame import Frame
 from .grouped import Grouped
-from .pandas_columns import is_text
-from .result_dtypes import reduction_rule
-from .row_labels import GroupLabels, Renumbered
-from .time_sums import AggregateTimes
+from .pandas_columns import Storage, from_pandas, is_text, storage_of
+from .rehearsal import template_of
+from .result_checks import ResultCheck, checks_for, has_groups
+from .result_dtypes import DtypeRule, aggregation_rule
+from .row_labels import GroupLabels, Renumbered, SourceLabels
 from .unobserved import AllCategories
 
-_MAX_TEMPLATES = 256
-_templates: dict[tuple[Any, ...], Any] = {}
+_ORDER_SHOWS = ("first", "last", "idxmin", "idxmax")
 
 
 class Request(NamedTuple):
-    """One column of the result: the position of the column to reduce, if any, and how."""
+    """One reduction: the position of the column to reduce, if any, and how.
+
+    `name` is pandas' name for it, if that is not `how.kind`.
+    """
 
     position: int | None
     how: Reduction
+    name: str | None = None
+
+
+class Stacking(NamedTuple):
+    """Gives each group a row for each label of `level`.
+
+    Attributes:
+        columns: For each column of the result, the positions of the requests that fill it.
+        positions: The columns of the input whose labels they take.
+    """
+
+    level: pd.Index
+    columns: Sequence[Sequence[int]]
+    positions: Sequence[int]
+
+
+class _Output(NamedTuple):
+    """A reduction as the plan has it."""
+
+    source: Name
+    how: Reduction
+    field: Field
+    checks: Sequence[ResultCheck] = ()
+    missing_is_true: bool = False
 
 
 def aggregate(
-    grouped: Grouped, requests: Sequence[Request], call: str, /, *args: Any, **kwargs: Any
+    grouped: Grouped,
+    requests: Sequence[Request],
+    call: str,
+    /,
+    *args: Any,
+    stacking: Stacking | None = None,
+    keywords: dict[str, Any] | None = None,
 ) -> Frame:
-    """Add a step that computes `requests`, which are the columns of pandas' `call(*args)`."""
-    frame = grouped.frame
-    reductions: dict[Name, tuple[Name, Reduction]] = {}
-    fields = []
-    for request in requests:
-        source, field = _reduced(grouped, request, by_block=call != "agg")
-        reductions[field.name] = (source, request.how)
-        fields.append(field)
-    keys = [as_label(key) for key in grouped.keys]
-    timedeltas = tuple(
-        source
-        for field, (source, how) in zip(fields, reductions.values(), strict=True)
-        if how.kind == "sum" and field.dtype.kind == "m"
-    )
-    names = tuple(key.name for key in keys)
-    parts = (frame.plan, names, reductions, grouped.grouping)
-    step = AggregateTimes(*parts, timedeltas) if timedeltas else Aggregate(*parts)
-    plan = _in_pandas_order(step, keys, grouped.observed)
-
+    """Add a step that computes `requests`, labelled as pandas' `call(*args, **keywords)` is."""
+    outputs = [_output(grouped, each, by_block=call != "agg") for each in requests]
+    plan, index = _plan(grouped, outputs)
+    fields = [each.field for each in outputs]
     positions = [request.position for request in requests if request.position is not None]
-    if call == "agg":
+    if stacking is not None:
+        plan, index, fields = _stacked(plan, index, fields, stacking)
+        positions = list(stacking.positions)
+    elif call == "agg":
         positions = list(dict.fromkeys(positions))
-    template = _template(grouped, positions, call, args, kwargs)
-    index = GroupLabels(keys, grouped.key_names, grouped.grouping)
+
+    inputs, template = (
+        grouped.frame.inputs,
+        template_of(grouped, positions, call, args, keywords or {}),
+    )
     if template.ndim == 1:
-        return Frame(plan, frame.inputs, fields, index, template, None, template.name)
+        return Frame(plan, inputs, fields, index, template, None, template.name)
     if not grouped.as_index:
-        fields = _keys_as_columns(grouped, keys, template.columns, len(fields)) + fields
+        fields = _keys_as_columns(index, template.columns, len(fields)) + fields
     if len(fields) != len(template.columns):
         raise UnsupportedError("repeated labels in the result")
     labels = index if grouped.as_index else Renumbered()
-    return Frame(plan, frame.inputs, fields, labels, template, template.columns)
-
-
-def _reduced(grouped: Grouped, request: Request, *, by_block: bool) -> tuple[Name, Field]:
-    """Return the plan's column to reduce, and the field of the result."""
-    name, (position, how) = object(), request
-    if position is None:
-        return grouped.keys[0].name, Field(name, np.dtype(np.int64))
-    frame = grouped.frame
-    field = frame.fields[position]
-    rule = reduction_rule(how.kind, field.dtype)
-    if rule.narrower is not None and by_block:
-        rule = rule._replace(block=frame.block(position))
-    is_strict = how.min_count > 1 or (not how.skip_missing and how.kind in ("min", "max"))
-    if is_strict and is_text(field.dtype):
-        raise UnsupportedError("`min_count` or `skipna` on strings")
-    on_host = field.on_host
-    if on_host and how.kind in ("first", "last"):
-        source = on_host.filled_rows if how.skip_missing else on_host.rows
-        return source, Field(name, field.dtype, on_host._replace(rows=name))
-    source = on_host.filled_rows if on_host and how.kind == "count" else field.name
-    return source, Field(name, rule.dtype, rule=rule)
+    return Frame(plan, inputs, fields, labels, template, template.columns)
 
 
 def as_label(key: Field) -> Field:
@@ -101,11 +106,84 @@ def as_label(key: Field) -> Field:
     return Field(key.name, inferred)
 
 
-def _in_pandas_order(step: Aggregate, keys: list[Field], observed: bool) -> Node:
+def _output(grouped: Grouped, request: Request, *, by_block: bool) -> _Output:
+    name, (position, how, _) = object(), request
+    if position is None:
+        return _Output(grouped.keys[0].name, how, Field(name, np.dtype(np.int64)))
+    frame = grouped.frame
+    field = frame.fields[position]
+    rule = aggregation_rule(request.name or how.kind, how, field.dtype, grouped.has_empty_groups)
+    if rule.narrower is not None and by_block:
+        rule = rule._replace(block=frame.block(position))
+    is_strict = how.min_count > 1 or (not how.skip_missing and how.kind in ("min", "max"))
+    if is_strict and is_text(field.dtype):
+        raise UnsupportedError("`min_count` or `skipna` on strings")
+    on_host, checks = field.on_host, list(checks_for(how, field.dtype, rule))
+    if on_host and how.kind in ("first", "last"):
+        source = on_host.filled_rows if how.skip_missing else on_host.rows
+        return _Output(source, how, Field(name, field.dtype, on_host._replace(rows=name)))
+    if how.kind in ("idxmin", "idxmax"):
+        labels = _row_labels(frame)
+        how, rule = replace(how, other=labels.name), DtypeRule(labels.dtype)
+    if how.kind == "nunique" and isinstance(field.dtype, pd.ArrowDtype):
+        how = replace(how, equality=Equality.BITS)
+    source = on_host.filled_rows if on_host and how.kind == "count" else field.name
+    is_logical = how.kind in ("any", "all") and not how.skip_missing
+    missing_is_true = is_logical and isinstance(field.dtype, np.dtype)
+    return _Output(source, how, Field(name, rule.dtype, rule=rule), checks, missing_is_true)
+
+
+def _row_labels(frame: Frame) -> Field:
+    """Return the labels that idxmin and idxmax pick from."""
+    index = frame.index
+    source = index.index if isinstance(index, SourceLabels) else None
+    if isinstance(source, pd.RangeIndex) and (source.start, source.step) == (0, 1):
+        return Field(frame.inputs.rows, np.dtype(np.int64))
+    labels = index.level(0)
+    if len(index.names) > 1 or storage_of(labels.dtype) is Storage.OPAQUE:
+        raise UnsupportedError("row labels that are tuples or other Python objects")
+    return labels
+
+
+def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabels]:
+    """Return the plan with a row for each of pandas' groups, and the labels of those."""
+    reductions: dict[Name, tuple[Name, Reduction]] = {
+        each.field.name: (each.source, each.how) for each in outputs
+    }
+    checks = []
+    for each in outputs:
+        for test, witnesses in each.checks:
+            shown = {(each.source, kind): (each.source, Reduction(kind)) for kind in witnesses}
+            reductions.update(shown)  # type: ignore[arg-type]
+            checks.append((test, tuple(shown) or (each.field.name,)))
+    keys, rows, bins = [as_label(key) for key in grouped.keys], grouped.frame.plan, grouped.bins
+    if bins and bins.in_time_order and any(each.how.kind in _ORDER_SHOWS for each in outputs):
+        rows = Sort(rows, ((bins.times.name, Ordering()),))
+    names = tuple(key.name for key in keys)
+    plan = _in_pandas_order(Aggregate(rows, names, reductions, grouped.grouping), grouped, keys)
+    if any(each.how.kind in ("corr", "cov") for each in outputs):
+        checks.append((has_groups, names[:1]))
+    for test, columns in checks:
+        plan = Check(plan, test, columns)
+    filled: dict[Name, Expression] = {
+        each.field.name: FillMissing(Reference(each.field.name), True)
+        for each in outputs
+        if each.missing_is_true
+    }
+    plan = Extend(plan, filled) if filled else plan
+    index = GroupLabels(keys, grouped.key_names, grouped.grouping)
+    if bins is None:
+        return plan, index
+    return _decoded(plan, index, names.index(bins.key.name), bins.labels)
+
+
+def _in_pandas_order(step: Aggregate, grouped: Grouped, keys: list[Field]) -> Node:
     """Return the plan whose groups are pandas' groups, in pandas' order."""
     names, grouping = step.keys, step.grouping
-    if not observed and any(isinstance(key.dtype, pd.CategoricalDtype) for key in keys):
-        return AllCategories(step, keys)
+    if grouped.has_empty_groups:
+        if grouped.bins is not None:
+            keys = [Field(names[0], pd.CategoricalDtype(range(len(grouped.bins.labels))))]
+        return AllCategories.of(step, keys)
     if grouping.sort and grouping.equality is Equality.BITS:
         # Floats that are told apart by their bits still go in the order of their values.
         by_appearance = replace(step, grouping=replace(grouping, sort=False))
@@ -113,50 +191,33 @@ def _in_pandas_order(step: Aggregate, keys: list[Field], observed: bool) -> Node
     return step
 
 
-def _keys_as_columns(
-    grouped: Grouped, keys: list[Field], labels: pd.Index, values: int
-) -> list[Field]:
+def _decoded(
+    plan: Node, index: GroupLabels, position: int, level: pd.Index
+) -> tuple[Node, GroupLabels]:
+    """Replace the key at `position`, which holds positions in `level`, by the labels there."""
+    keys, labels = list(index.keys), Field(object(), level.dtype)
+    codes, keys[position] = keys[position].name, labels
+    plan = Extend(plan, {labels.name: Lookup(Reference(codes), from_pandas(level._values))})
+    return plan, replace(index, keys=keys, coded={**index.coded, position: (codes, level)})
+
+
+def _stacked(
+    plan: Node, index: GroupLabels, fields: Sequence[Field], stacking: Stacking
+) -> tuple[Node, GroupLabels, list[Field]]:
+    level, turn = stacking.level, Field(object(), np.dtype(np.int64))
+    stacked = [replace(fields[column[0]], name=object()) for column in stacking.columns]
+    columns = {
+        field.name: tuple(fields[at].name for at in column)
+        for field, column in zip(stacked, stacking.columns, strict=True)
+    }
+    index = replace(index, keys=[*index.keys, turn], key_names=[*index.key_names, level.name])
+    plan = Stack(plan, columns, turn.name, len(level))
+    return *_decoded(plan, index, len(index.keys) - 1, level), stacked
+
+
+def _keys_as_columns(index: GroupLabels, labels: pd.Index, values: int) -> list[Field]:
     """Return the keys that `as_index=False` shows: those whose names no result has taken."""
-    if len(labels) == len(keys) + values:
-        return keys
+    if len(labels) == len(index.keys) + values:
+        return list(index.keys)
     taken = labels[len(labels) - values :]
-    return [key for key, name in zip(keys, grouped.key_names, strict=True) if name not in taken]
-
-
-def _template(
-    grouped: Grouped, positions: list[int], call: str, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> Any:
-    """Make the call in pandas on one row of zeros, for the result's labels, class and `attrs`.
-
-    That takes milliseconds, so the answer is kept for the next call with the same labels.
-    """
-    frame = grouped.frame
-    columns, origin = frame.columns, frame.template
-
-    def rehearse() -> Any:
-        sample = frame if columns is None else replace(frame, columns=columns.take(positions))
-        obj = sample.wrap([np.zeros(1) for _ in positions], pd.RangeIndex(1))
-        keys = [pd.Series([0], name=name) for name in grouped.key_names]
-        groups = obj.groupby(keys)
-        groups.as_index = (
-            grouped.as_index
-        )  # a Series takes it only from the frame it is chosen from
-        return getattr(groups, call)(*args, **kwargs)
-
-    is_plain = type(origin) in (pd.DataFrame, pd.Series) and not origin.attrs
-    if not is_plain or not origin.flags.allows_duplicate_labels:
-        return rehearse()
-    if columns is None:
-        labels, axis = (frame.name,), None
-    else:
-        labels = tuple(columns[position] for position in positions)
-        axis = (type(columns), columns.dtype, tuple(columns.names))
-    names = (labels, tuple(grouped.key_names))
-    # Equality confuses the labels 1, 1.0 and True, which their text does not.
-    schema = (names, axis, grouped.as_index, call, repr((names, args, kwargs)))
-    template = _templates.get(schema)
-    if template is None:
-        if len(_templates) >= _MAX_TEMPLATES:
-            _templates.clear()
-        template = _templates[schema] = rehearse()
-    return template
+    return [key for key, name in zip(index.keys, index.names, strict=True) if name not in taken]

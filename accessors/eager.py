@@ -163,7 +163,8 @@ class Accessor(_StandIn):
 
         def original() -> Any:
             groups = step(snapshot)
-            groups.obj = obj
+            if groups.obj is snapshot:  # a Grouper may have sorted the rows
+                groups.obj = obj
             return groups
 
         return GroupBy(obj, grouped, arguments, original, lambda rows: step(snapshot.iloc[:rows]))

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
+import pandas as pd
+
 from ..runtime.errors import UnsupportedError
 from ..table.specs import Grouping
 from .fields import Field
 from .frame import Frame
 from .registry import Owner
+from .time_bins import TimeBins
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,7 @@ class Grouped:
         key_labels: The labels of the columns that are keys, and so not values.
         selection: The labels of the columns that were chosen as values, if any were.
         group_keys: Whether rows that come group after group are labelled by their keys too.
+        bins: Set if one of the keys numbers intervals of time.
     """
 
     frame: Frame
@@ -34,11 +38,20 @@ class Grouped:
     key_labels: Sequence[Hashable]
     selection: Sequence[Hashable] | None = None
     group_keys: bool = True
+    bins: TimeBins | None = None
 
     @property
     def owner(self) -> Owner:
         """The pandas class that this stands for."""
         return "SeriesGroupBy" if self.frame.is_series else "DataFrameGroupBy"
+
+    @property
+    def has_empty_groups(self) -> bool:
+        """Whether there is a group for every category or interval, even without rows."""
+        if self.bins is not None:
+            return len(self.keys) == 1
+        has_categories = any(isinstance(key.dtype, pd.CategoricalDtype) for key in self.keys)
+        return has_categories and not self.observed
 
     def reread(self) -> Grouped:
         """Return the same groups over the columns that the pandas object has now."""

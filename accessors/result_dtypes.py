@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..plan.frame import Name
 from ..runtime.errors import UnsupportedError
 from ..table.columns import FixedColumn, Loaded
+from ..table.specs import Reduction
 from .pandas_columns import (
     Dtype,
     Storage,
@@ -24,6 +26,8 @@ from .pandas_columns import (
 _INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
 # pandas keeps a float32 result if rounding to it moves no value by more than this.
 _FLOAT32_SLACK = 5e-4
+# From 3.1 on, pandas leaves decimals and dates to Arrow, and quantiles of Arrow arrays in Arrow.
+_REDUCES_IN_ARROW = hasattr(pd.arrays.ArrowExtensionArray, "_groupby_op_pyarrow")
 
 
 class _Gives(enum.Enum):
@@ -31,9 +35,10 @@ class _Gives(enum.Enum):
     SAME_IF_IT_FITS = "the input's dtype if it holds every result, else its 64-bit kin"
     INT64 = "int64"
     FLOAT64 = "float64"
+    BOOL = "bool"
 
 
-_SAME, _FITS, _INT, _FLOAT = _Gives
+_SAME, _FITS, _INT, _FLOAT, _BOOL = _Gives
 _ORDERED = dict.fromkeys(["b", "i", "u", "f", "M", "m", "text", "ordered"], _SAME)
 _AVERAGED = {"b": _FLOAT, "i": _FLOAT, "u": _FLOAT, "f": _SAME}
 
@@ -43,6 +48,11 @@ _REDUCTIONS: dict[str, dict[str, _Gives]] = {
     "mean": _AVERAGED | {"M": _SAME, "m": _SAME},
     "var": _AVERAGED,
     "std": _AVERAGED | {"f": _FITS, "m": _SAME},
+    "sem": _AVERAGED | {"f": _FITS, "m": _SAME},
+    "median": _AVERAGED | {"f": _FITS, "M": _SAME, "m": _SAME},
+    "prod": {"b": _INT, "i": _FITS, "u": _FITS, "f": _SAME},
+    "any": dict.fromkeys("biufm", _BOOL),
+    "all": dict.fromkeys("biufm", _BOOL),
     "min": _ORDERED,
     "max": _ORDERED,
     "first": _ORDERED | {"other": _SAME},
@@ -84,11 +94,47 @@ def reduction_rule(kind: str, dtype: Dtype) -> DtypeRule:
             return DtypeRule(with_numbers(dtype, _INT64))
         case _Gives.FLOAT64:
             return DtypeRule(with_numbers(dtype, _FLOAT64))
+        case _Gives.BOOL:
+            return DtypeRule(with_numbers(dtype, np.dtype(bool)))
         case _Gives.SAME_IF_IT_FITS if numbers is not None:
             if numbers.itemsize == 8:
                 return DtypeRule(dtype)
             return DtypeRule(with_numbers(dtype, np.dtype(f"{numbers.kind}8")), dtype)
     raise UnsupportedError(f"the {kind} of {dtype} values")
+
+
+def aggregation_rule(name: str, how: Reduction, dtype: Dtype, has_empty_groups: bool) -> DtypeRule:
+    """As `reduction_rule`, for all that a groupby has under pandas' `name`."""
+    kind, is_arrow = _kind_of(dtype), isinstance(dtype, pd.ArrowDtype)
+    is_plain = how.skip_missing and not how.min_count and not has_empty_groups
+    is_boxed = is_arrow and kind == "ordered" and not _REDUCES_IN_ARROW
+    if is_boxed and name in ("sum", "min", "max") and not is_plain:
+        raise UnsupportedError(f"`skipna`, `min_count` or empty groups with {dtype} values")
+    match name:
+        case "nunique":
+            return DtypeRule(_INT64)
+        case "corr" | "cov" if kind in ("b", "i", "u", "f"):
+            return DtypeRule(_FLOAT64)
+        case "idxmin" | "idxmax" if kind in _ORDERED and kind != "text":
+            # Without `skipna`, pandas also refuses a missing value that is in no group.
+            is_safe = how.skip_missing or (isinstance(dtype, np.dtype) and kind in "biu")
+            if is_safe and not (is_arrow and kind == "ordered"):
+                return DtypeRule(_INT64)
+        case "quantile" if kind in ("i", "u", "f", "M", "m"):
+            if (_REDUCES_IN_ARROW or not is_arrow) and not (how.picks and has_empty_groups):
+                return DtypeRule(_quantile_dtype(dtype, how.picks))
+        case "sum" if is_decimal(dtype) and _REDUCES_IN_ARROW:
+            return DtypeRule(pd.ArrowDtype(pa.decimal128(38, dtype.pyarrow_dtype.scale)))
+        case "sum" | "mean" if is_decimal(dtype) and (name == "sum" or _REDUCES_IN_ARROW):
+            return DtypeRule(dtype)
+        case _ if name in _REDUCTIONS or name in ("count", "size"):
+            return reduction_rule(name, dtype)
+    raise UnsupportedError(f"this {name} of {dtype} values")
+
+
+def is_decimal(dtype: Dtype) -> bool:
+    """Whether these are decimal128 values in Arrow."""
+    return isinstance(dtype, pd.ArrowDtype) and pa.types.is_decimal128(dtype.pyarrow_dtype)
 
 
 def settle(
@@ -128,6 +174,12 @@ def _kind_of(dtype: Dtype) -> str:
     if storage_of(dtype) is Storage.ARROW:
         return "ordered"
     return "other" if dtype.kind == "O" else "opaque"
+
+
+def _quantile_dtype(dtype: Dtype, picks: bool) -> Dtype:
+    if storage_of(dtype) is Storage.NUMPY:
+        return _INT64 if picks and dtype.kind != "f" else _FLOAT64
+    return dtype if picks or dtype.kind in "fmM" else with_numbers(dtype, _FLOAT64)
 
 
 def _count_dtype(kind: str, dtype: Dtype) -> Dtype:

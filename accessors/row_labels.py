@@ -166,11 +166,16 @@ class SourceLabels(RowLabels):
 
 @dataclass(frozen=True, eq=False)
 class GroupLabels(RowLabels):
-    """The keys of groups, one level each."""
+    """The keys of groups, one level each.
+
+    Attributes:
+        coded: By position, the keys whose level is known: the column of their codes, and it.
+    """
 
     keys: Sequence[Field]
     key_names: Sequence[Hashable]
     grouping: Grouping
+    coded: Mapping[int, tuple[Name, pd.Index]] = field(default_factory=dict)
 
     @property
     def names(self) -> Sequence[Hashable]:
@@ -182,18 +187,25 @@ class GroupLabels(RowLabels):
         return self.keys[position]
 
     def outputs(self) -> Mapping[Name, Expression]:
-        """Return the keys."""
-        return {key.name: Reference(key.name) for key in self.keys}
+        """Return the keys, or their codes."""
+        names = [self.coded.get(at, (key.name,))[0] for at, key in enumerate(self.keys)]
+        return {name: Reference(name) for name in names}
 
     def build(self, table: Table) -> pd.Index:
         """Return an Index for one key and a MultiIndex for several."""
-        if len(self.keys) == 1:
+        if len(self.keys) == 1 and not self.coded:
             return as_index(arrays_of(self.keys, table)[0], self.names[0])
-        codes, levels = zip(*(self._code(key, table) for key in self.keys), strict=True)
+        codes, levels = zip(*(self._code(at, table) for at in range(len(self.keys))), strict=True)
+        if len(self.keys) == 1:
+            return levels[0].take(codes[0]).rename(self.names[0])
         return _multi_index([as_index(each, None) for each in levels], codes, self.names)
 
-    def _code(self, key: Field, table: Table) -> tuple[Values, Values]:
+    def _code(self, position: int, table: Table) -> tuple[Values, Values]:
         """Return each group's position among the distinct values of a key, and those values."""
+        if position in self.coded:
+            name, level = self.coded[position]
+            return fixed_arrays(table.columns[name])[0], level
+        key = self.keys[position]
         column, sort = table.columns[key.name], self.grouping.sort
         if table.size < _MANY_GROUPS or self.grouping.equality is Equality.BITS:
             return pd.factorize(to_pandas(column, key.dtype), sort, use_na_sentinel=False)

@@ -14,10 +14,12 @@ from ..plan.nodes import Aggregate, Node, Source
 from ..runtime.memory import HOST, Space
 from ..table.columns import Column, FixedColumn, Loaded, StringColumn
 from ..table.loading import load
-from ..table.specs import Grouping, Reduction
+from ..table.specs import Grouping
 from .arrow_columns import from_arrow, to_arrow
 from .fields import Field
 from .pandas_columns import to_pandas
+
+_WHEN_EMPTY = {"count": 0, "size": 0, "nunique": 0, "sum": 0, "any": 0, "prod": 1, "all": 1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +28,27 @@ class AllCategories(Node):
 
     Keys that are not categorical keep the combinations in which they occur. The work is on the
     host and grows with the groups, not with the rows.
+
+    Attributes:
+        child: An aggregation that keeps missing keys: a row that is dropped for one of them
+            still shows pandas its other keys.
+        when_empty: The value of each reduction in a group without rows; None if it is missing.
     """
 
-    child: Aggregate
+    child: Node
     keys: Sequence[Field]
+    grouping: Grouping
+    when_empty: Mapping[Name, int | None]
+
+    @classmethod
+    def of(cls, step: Aggregate, keys: Sequence[Field]) -> Node:
+        """Return an aggregation with its empty groups."""
+        child = replace(step, grouping=replace(step.grouping, drop_missing=False))
+        when_empty = {
+            name: None if how.min_count else _WHEN_EMPTY.get(how.kind)
+            for name, (_, how) in step.reductions.items()
+        }
+        return cls(child, keys, step.grouping, when_empty)
 
     @property
     def names(self) -> tuple[Name, ...]:
@@ -38,17 +57,15 @@ class AllCategories(Node):
 
     def estimate(self, wanted: Set[Name]) -> Estimate:
         """Return the child's estimate."""
-        return self.child.estimate(wanted)
+        return self.child.estimate(set(self.names))
 
     def run(self, space: Space) -> Frame:
         """Aggregate, and add the empty groups."""
-        grouping = self.child.grouping
-        # A row that is dropped for one missing key still shows pandas its other keys.
-        found = replace(self.child, grouping=replace(grouping, drop_missing=False)).run(space)
+        found = self.child.run(space)
         columns = {name: load(found.release(name), HOST) for name in self.names}
-        groups, spread = _grid(self.keys, columns, found.size, grouping)
-        for name, (_, how) in self.child.reductions.items():
-            spread[name] = _take(columns[name], groups, zero=_is_zero_when_empty(how))
+        groups, spread = _grid(self.keys, columns, found.size, self.grouping)
+        for name, value in self.when_empty.items():
+            spread[name] = _take(columns[name], groups, value)
         return Source(spread, len(groups)).run(space)
 
 
@@ -89,7 +106,7 @@ def _grid(
     return groups[order], {
         name: FixedColumn(levels[name][cells[name][order]], sentinel=True)
         if name in levels
-        else _take(columns[name], example[order], zero=False)
+        else _take(columns[name], example[order], None)
         for name in ranks
     }
 
@@ -118,15 +135,13 @@ def _combinations(ranks: list[np.ndarray], size: int) -> tuple[np.ndarray, np.nd
     return combinations, complete[np.unique(numbers, return_index=True)[1]]
 
 
-def _is_zero_when_empty(how: Reduction) -> bool:
-    return how.kind in ("count", "size") or (how.kind == "sum" and how.min_count == 0)
-
-
-def _take(column: Loaded, rows: np.ndarray, *, zero: bool) -> Column:
-    """Return the rows of a host column. Row -1 is zero, or else missing."""
+def _take(column: Loaded, rows: np.ndarray, value: int | None) -> Column:
+    """Return the rows of a host column. Row -1 is `value`, or missing if that is None."""
     if isinstance(column, StringColumn):
         return from_arrow(to_arrow(column, pa.large_binary()).take(pa.array(rows, mask=rows < 0)))
-    filler = 0 if zero else {"f": np.nan, "M": "NaT", "m": "NaT", "i": -1}.get(column.dtype.kind, 0)
-    values = np.append(column.values, np.array(filler, column.dtype))
+    sentinel = {"f": np.nan, "M": "NaT", "m": "NaT", "i": -1}.get(column.dtype.kind, 0)
+    values = np.append(column.values, np.array(sentinel if value is None else value, column.dtype))
     validity = np.ones(len(column), bool) if column.validity is None else column.validity
-    return replace(column, values=values[rows], validity=np.append(validity, zero)[rows])
+    return replace(
+        column, values=values[rows], validity=np.append(validity, value is not None)[rows]
+    )

@@ -28,6 +28,8 @@ class Windows:
     """Collects the columns of one step over the groups of `grouped`, or over all rows."""
 
     def __init__(self, source: Grouped | Frame) -> None:
+        if isinstance(source, Grouped) and source.bins is not None:
+            raise UnsupportedError("a window over groups by frequency")
         self._source = source
         self._columns: dict[Name, Windowed] = {}
 

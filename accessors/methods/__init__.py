@@ -16,6 +16,7 @@ from . import (
     rolling,
     shifting,
     sorting,
+    statistics,
     transforming,
 )
 
@@ -35,5 +36,6 @@ __all__ = [
     "rolling",
     "shifting",
     "sorting",
+    "statistics",
     "transforming",
 ]

@@ -1,11 +1,11 @@
 """The reductions of a groupby, and `agg`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
 from ...runtime.errors import UnsupportedError
 from ...table.specs import Reduction
@@ -13,6 +13,7 @@ from ..aggregation import Request, aggregate
 from ..frame import Frame
 from ..grouped import Grouped
 from ..registry import GROUPS, METHODS, method
+from ..windowing import numeric_positions
 
 # The reductions that `agg` can combine, each with pandas' parameters in pandas' order.
 _EXTREME = ("numeric_only", "min_count", "skipna", "engine", "engine_kwargs")
@@ -26,6 +27,14 @@ _PARAMETERS = {
     "last": _EXTREME[:3],
     "var": _SPREAD,
     "std": _SPREAD,
+    "sem": ("ddof", "numeric_only", "skipna"),
+    "prod": _EXTREME[:3],
+    "median": ("numeric_only", "skipna"),
+    "any": ("skipna",),
+    "all": ("skipna",),
+    "idxmin": ("skipna", "numeric_only"),
+    "idxmax": ("skipna", "numeric_only"),
+    "nunique": ("dropna",),
     "count": (),
     "size": (),
 }
@@ -34,6 +43,8 @@ _PARAMETERS = {
 def _reduce_each_column(kind: str) -> Callable[..., Frame]:
     def reduce(grouped: Grouped, /, *args: Any, **kwargs: Any) -> Frame:
         parameters = _PARAMETERS[kind]
+        if kind.startswith("idx") and grouped.frame.is_series:
+            parameters = parameters[:1]
         options = dict(zip(parameters, args, strict=False))
         if len(args) > len(parameters) or not kwargs.keys() <= set(parameters[len(args) :]):
             raise UnsupportedError("unknown arguments")
@@ -43,12 +54,8 @@ def _reduce_each_column(kind: str) -> Callable[..., Frame]:
         frame = grouped.frame
         if kind == "size" and not frame.is_series:
             return aggregate(grouped, [Request(None, how)], kind)
-        positions = grouped.value_positions()
-        if numeric_only is not False:
-            positions = [at for at in positions if is_numeric_dtype(frame.fields[at].dtype)]
-            if numeric_only is not True or (frame.is_series and not positions):
-                raise UnsupportedError("this `numeric_only`")
-        return aggregate(grouped, [Request(at, how) for at in positions], kind)
+        positions = numeric_positions(frame, grouped.value_positions(), numeric_only)
+        return aggregate(grouped, [Request(at, how, kind) for at in positions], kind)
 
     return reduce
 
@@ -70,7 +77,7 @@ def agg(grouped: Grouped, /, func: Any = None, *args: Any, **kwargs: Any) -> Fra
         raise UnsupportedError("arguments for the aggregations")
     if func is None:
         requests = [_named_request(grouped, each) for each in kwargs.values()]
-        return aggregate(grouped, requests, "agg", **kwargs)
+        return aggregate(grouped, requests, "agg", keywords=kwargs)
     if isinstance(func, dict) and not grouped.frame.is_series:
         wanted = [(grouped.position(label), kinds) for label, kinds in func.items()]
     elif isinstance(func, list):
@@ -100,9 +107,9 @@ def _named_request(grouped: Grouped, given: Any) -> Request:
 def _request(position: int, kind: Any) -> Request:
     if not isinstance(kind, str):
         raise UnsupportedError("an aggregation that is a Python function")
-    if kind not in _PARAMETERS:
+    if kind not in _PARAMETERS and kind != "quantile":
         raise UnsupportedError(f"the aggregation {kind!r}")
-    return Request(position, Reduction(kind))
+    return Request(position, _reduction(kind), kind)
 
 
 def _reduction(
@@ -110,6 +117,7 @@ def _reduction(
     *,
     min_count: Any = 0,
     skipna: Any = True,
+    dropna: Any = True,
     ddof: Any = 1,
     engine: Any = None,
     engine_kwargs: Any = None,
@@ -120,8 +128,9 @@ def _reduction(
         isinstance(each, int | np.integer) and abs(int(each)) < 2**31 for each in (min_count, ddof)
     ):
         raise UnsupportedError("a `min_count` or `ddof` that is not a small integer")
-    if not isinstance(skipna, bool | np.bool_) or ddof < 0:
-        raise UnsupportedError("a `skipna` that is not bool, or a negative `ddof`")
+    if not all(isinstance(each, bool | np.bool_) for each in (skipna, dropna)) or ddof < 0:
+        raise UnsupportedError("a `skipna` or `dropna` that is not bool, or a negative `ddof`")
     if min_count > 1 and not skipna and kind in ("first", "last"):
         raise UnsupportedError("`min_count` together with `skipna=False`")
-    return Reduction(kind, max(int(min_count), 0), bool(skipna), int(ddof))
+    how = Reduction(kind, max(int(min_count), 0), bool(skipna and dropna), int(ddof))
+    return replace(how, kind="quantile", interpolation="midpoint") if kind == "median" else how

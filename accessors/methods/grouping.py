@@ -15,6 +15,7 @@ from ..grouped import Grouped
 from ..key_rules import key_equality, level_number
 from ..registry import FRAMES, method
 from ..row_labels import SourceLabels, has_frequency
+from ..time_bins import bin_times
 
 _MIN_ROWS = 250_000
 _PLAIN_LISTS = ("boolean", "integer", "floating", "string")
@@ -25,6 +26,7 @@ class _Key(NamedTuple):
     field: Field
     name: Hashable
     is_column: bool = False
+    binning: pd.Grouper | None = None
 
 
 @method(*FRAMES, min_rows=_MIN_ROWS)
@@ -53,7 +55,7 @@ def groupby(
     fields = [key.field for key in keys]
     if not keys or len({field.name for field in fields}) < len(keys):
         raise UnsupportedError("no key, or the same key twice")
-    return Grouped(
+    grouped = Grouped(
         frame,
         fields,
         [key.name for key in keys],
@@ -63,6 +65,11 @@ def groupby(
         [key.name for key in keys if key.is_column],
         group_keys=bool(group_keys),
     )
+    if isinstance(by, pd.Grouper) and by.freq is None:
+        if by.dropna != dropna:
+            raise UnsupportedError("a Grouper with a `dropna` of its own")
+        return replace(grouped, grouping=replace(grouped.grouping, sort=False))
+    return _binned(grouped, keys, is_alone=isinstance(by, pd.Grouper))
 
 
 @method("DataFrameGroupBy", name="__getitem__")
@@ -93,10 +100,49 @@ def _lists_keys(frame: Frame, by: Any) -> bool:
 def _key(frame: Frame, key: Any) -> _Key:
     if isinstance(key, _ARRAYS):
         return _array_key(frame, key)
-    if callable(key) or isinstance(key, dict | pd.Grouper):
-        raise UnsupportedError("a key that is a function, a mapping or a Grouper")
+    if isinstance(key, pd.Grouper):
+        return _grouper_key(frame, key)
+    if callable(key) or isinstance(key, dict):
+        raise UnsupportedError("a key that is a function or a mapping")
     field, level = frame.key(key), frame.level_position(key)
     return _Key(field, key, is_column=True) if level is None else _level_key(frame, level)
+
+
+def _grouper_key(frame: Frame, grouper: Any) -> _Key:
+    if grouper.key is not None:
+        position = frame.position(grouper.key)
+        if position is None or grouper.level is not None:
+            raise UnsupportedError("a Grouper whose `key` names no column, or has a `level` too")
+        key = _Key(frame.key(grouper.key), grouper.key, is_column=True)
+    elif grouper.freq is None:
+        key = _level_key(frame, level_number(frame, grouper.level))
+    elif grouper.level is not None or len(frame.index.names) == 1:
+        position = level_number(frame, grouper.level or 0)
+        key = _Key(frame.index.level(position), frame.index.names[position])
+    else:
+        raise UnsupportedError("a frequency for a MultiIndex")
+    if grouper.freq is not None:
+        return key._replace(binning=grouper)
+    if grouper.sort or not grouper.dropna or isinstance(key.field.dtype, pd.CategoricalDtype):
+        raise UnsupportedError("a Grouper with `sort` or `dropna`, or of categories")
+    return key
+
+
+def _binned(grouped: Grouped, keys: list[_Key], *, is_alone: bool) -> Grouped:
+    """Replace the key that has a frequency, if one has, by the numbers of its bins."""
+    binned = [at for at, key in enumerate(keys) if key.binning is not None]
+    if not binned:
+        return grouped
+    if len(binned) > 1 or grouped.has_empty_groups:
+        raise UnsupportedError("a frequency beside another, or beside unobserved categories")
+    (at,), fields, grouping = binned, list(grouped.keys), grouped.grouping
+    frame, bins = bin_times(grouped.frame, fields[at], keys[at].binning)
+    if len(keys) == 1:
+        grouping = Grouping()
+    if bins.has_missing and not grouped.grouping.drop_missing:
+        raise UnsupportedError("a frequency for missing times, without `dropna`")
+    fields[at], bins = bins.key, bins._replace(in_time_order=is_alone)
+    return replace(grouped, frame=frame, keys=fields, grouping=grouping, bins=bins)
 
 
 def _array_key(frame: Frame, key: Any) -> _Key:

@@ -46,8 +46,8 @@ def quantiles(ordered: SortedGroups, counts: Array, how: Reduction) -> Array:
     """Return each group's quantile of its first `counts` values, and anything if that is 0."""
     values, way = ordered.values, _INTERPOLATIONS.index(how.interpolation)
     places = _Places(ordered.offsets, counts, float(how.q))
-    out = space_of(counts).empty(len(counts), values.dtype if way < _LINEAR else np.float64)
-    if way < _LINEAR:
+    out = space_of(counts).empty(len(counts), values.dtype if how.picks else np.float64)
+    if how.picks:
         for_each(_pick, len(out), places, way, unchecked.raw(values), unchecked.raw(out), cost=8)
     else:
         for_each(_interpolate, len(out), places, way, values, out, cost=8)

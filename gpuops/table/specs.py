@@ -100,3 +100,8 @@ class Reduction:
     interpolation: str = "linear"
     equality: Equality = Equality.VALUE
     other: Hashable = None
+
+    @property
+    def picks(self) -> bool:
+        """Whether a quantile is one of the values, and so keeps their dtype."""
+        return self.interpolation in ("lower", "higher", "nearest")

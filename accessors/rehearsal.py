@@ -1,0 +1,51 @@
+"""Learning the labels, class and `attrs` of a groupby's result from pandas itself."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .grouped import Grouped
+
+_MAX_TEMPLATES = 256
+_templates: dict[tuple[Any, ...], Any] = {}
+
+
+def template_of(
+    grouped: Grouped, positions: list[int], call: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    """Make the call in pandas on one row of zeros, for the result's labels, class and `attrs`.
+
+    That takes milliseconds, so the answer is kept for the next call with the same labels.
+    """
+    frame = grouped.frame
+    columns, origin = frame.columns, frame.template
+
+    def rehearse() -> Any:
+        sample = frame if columns is None else replace(frame, columns=columns.take(positions))
+        obj = sample.wrap([np.zeros(1) for _ in positions], pd.RangeIndex(1))
+        keys = [pd.Series([0], name=name) for name in grouped.key_names]
+        groups = obj.groupby(keys)
+        groups.as_index = (
+            grouped.as_index
+        )  # a Series takes it only from the frame it is chosen from
+        return getattr(groups, call)(*args, **kwargs)
+
+    is_plain = type(origin) in (pd.DataFrame, pd.Series) and not origin.attrs
+    if not is_plain or not origin.flags.allows_duplicate_labels:
+        return rehearse()
+    if columns is None:
+        labels, axis = (frame.name,), None
+    else:
+        labels = tuple(columns[position] for position in positions)
+        axis = (type(columns), columns.dtype, tuple(columns.names))
+    names = (labels, tuple(grouped.key_names))
+    # Equality confuses the labels 1, 1.0 and True, which their text does not.
+    schema = (names, axis, grouped.as_index, call, repr((names, args, kwargs)))
+    template = _templates.get(schema)
+    if template is None:
+        if len(_templates) >= _MAX_TEMPLATES:
+            _templates.clear()
+        template = _templates[schema] = rehearse()
+    return template
