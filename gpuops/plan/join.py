@@ -27,13 +27,14 @@ class Pick(NamedTuple):
     |---|---|
     | left, right | that side's column `name`, missing where the side has no row |
     | either | the left column `name`, or the right column `other` where there is no left row |
+    | sides | as int8, 0 where there is only a left row, 1 only a right one, 2 both |
     | places | for an anti join, where each row stands in the left or right join, as int64 |
 
     A column that has sentinels marks the lack of a row with one. Any other gets a mask, but only
     if some row is lacking.
     """
 
-    side: Literal["left", "right", "either", "places"]
+    side: Literal["left", "right", "either", "sides", "places"]
     name: Name = None
     other: Name = None
 
@@ -118,6 +119,8 @@ class Join(Node):
                 return pairs.right.take(right.release(pick.name))
             if pick.side == "either":
                 return pairs.either(left.read(pick.name), right.read(pick.other))
+            if pick.side == "sides":
+                return FixedColumn(pairs.sides(space))
             assert pairs.places is not None
             return FixedColumn(pairs.places)
 

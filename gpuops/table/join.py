@@ -6,6 +6,7 @@ theirs. Work is shared out by rows of the result, so a key with very many rows i
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -39,15 +40,17 @@ class Joining:
         kind: The right side leads if the kind names it. "outer" ends with the right rows that
             have no partner. A semi join keeps each leading row that has a partner, once, an anti
             join each that has none; in both the other side's columns are all missing.
-        sort: Whether the leading rows are first sorted by their keys, missing last.
+        sort: Whether the leading rows are first sorted by their keys.
         missing_matches: Whether a missing key is the partner of a missing key, or of nothing.
         equality: Which float keys are the same.
+        missing_first: For each key, whether its missing rows sort first. By default none do.
     """
 
     kind: Kind = "inner"
     sort: bool = False
     missing_matches: bool = True
     equality: Equality = Equality.VALUE
+    missing_first: tuple[bool, ...] = ()
 
 
 class Keyed(NamedTuple):
@@ -97,6 +100,13 @@ class Pairs:
         for_each(_either_row, self.size, self.left.rows, right_rows, len(left), rows)
         return gather(concatenate(left, right), rows)
 
+    def sides(self, space: Space) -> Array:
+        """Return an int8 for each row: 0 if it has only a left row, 1 only a right one, 2 both."""
+        codes = space.empty(self.size, np.int8)
+        left, right = (_listed(each.rows, self.size, space) for each in (self.left, self.right))
+        for_each(_code_sides, self.size, left, right, codes)
+        return codes
+
 
 def join(left: Keyed, right: Keyed, joining: Joining, space: Space, row_bytes: int = 0) -> Pairs:
     """Pair the rows of two tables, whose keys have the same types.
@@ -119,7 +129,8 @@ def join(left: Keyed, right: Keyed, joining: Joining, space: Space, row_bytes: i
                 concatenate(a, gather(b, strays)) for a, b in zip(keys, other.keys, strict=True)
             ]
     if joining.sort and keys and len(matches.rows):
-        order, _ = sort([(key, Ordering()) for key in keys])
+        firsts = zip_longest(keys, joining.missing_first, fillvalue=False)
+        order, _ = sort([(key, Ordering(missing_first=first)) for key, first in firsts])  # type: ignore[misc]
         matches = matches._replace(rows=unchecked.gather(matches.rows, order))
 
     if joining.kind.endswith(("semi", "anti")):
@@ -306,6 +317,11 @@ def _place_stray(
         left[i], right[i] = -1, strays[left[i] - leading]
     elif right[i] < 0:
         raise_flag(has_gaps)
+
+
+@device
+def _code_sides(i: int, left: Items, right: Items, codes: Items) -> None:
+    codes[i] = 0 if right[i] < 0 else 1 if left[i] < 0 else 2
 
 
 @device

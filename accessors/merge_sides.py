@@ -1,0 +1,159 @@
+"""Taking the columns and the row labels of a merge's two sides through the join."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ..plan.collect import Table
+from ..plan.expressions import Arithmetic, Expression, Reference
+from ..plan.expressions import Literal as Number
+from ..plan.frame import Name
+from ..plan.join import Pick
+from ..runtime.errors import UnsupportedError
+from .fields import Field, Inputs, OnHost, alias, arrays_of
+from .frame import Frame
+from .result_dtypes import gapped_rule
+from .row_labels import RowLabels, SourceLabels, as_index
+
+
+@dataclass(eq=False)
+class Side:
+    """One side of a join that is being written.
+
+    Attributes:
+        frame: The side. Its plan grows by the columns that have to be computed beforehand.
+        picks: The columns of the join, which both sides add to.
+        may_lack: Whether the result can have rows without a row of this side.
+    """
+
+    frame: Frame
+    which: Literal["left", "right"]
+    picks: dict[Name, Pick]
+    may_lack: bool
+
+    def column(self, field: Field) -> Field:
+        """Return a column of this side as the join gives it."""
+        field = replace(field, name=self._pick(field.name))
+        if on_host := field.on_host:
+            rows, filled_rows = self._pick(on_host.rows), self._pick(on_host.filled_rows)
+            blank = np.nan if self.may_lack else on_host.blank
+            return replace(field, on_host=OnHost(on_host.values, rows, filled_rows, blank))
+        can_change = isinstance(field.dtype, np.dtype) and field.dtype.kind in "biu"
+        return (
+            replace(field, rule=gapped_rule(field.dtype)) if self.may_lack and can_change else field
+        )
+
+    def labels(self) -> RowLabels:
+        """Return this side's index as the join gives it, for rows that all have this side."""
+        index = self.frame.index.moved(in_order=False)
+        levels = [index.level(at) for at in range(len(index.names))]
+        carried = {old: self._pick(self.computed(each)) for old, each in index.outputs().items()}
+        return _CarriedLabels(
+            index, carried, list(map(replace(self, may_lack=False).column, levels))
+        )
+
+    def computed(self, expression: Expression) -> Name:
+        """Return the name, before the join, of a column computed from this side's."""
+        if isinstance(expression, Reference):
+            return expression.name
+        self.frame, field = self.frame.computed(expression, None)
+        return field.name
+
+    def _pick(self, old: Name) -> Name:
+        name = alias(old)
+        self.picks[name] = Pick(self.which, old)
+        return name
+
+
+def either(left: Side, right: Side, first: Field, second: Field) -> Field:
+    """Return the left column where there is a left row, and else the right one of that dtype."""
+
+    def pick(name: Name, other: Name) -> Name:
+        new = alias(name)
+        left.picks[new] = Pick("either", name, other)
+        return new
+
+    name = pick(first.name, second.name)
+    if first.on_host is None or second.on_host is None:
+        return Field(name, first.dtype)
+    a, b = first.on_host, second.on_host
+    if not isinstance(a.values, np.ndarray):
+        values = type(a.values)._concat_same_type([a.values, b.values])
+    else:
+        values = np.concatenate([a.values, b.values])
+    shift = Number(np.int64(len(a.values)))
+    rows, filled_rows = (
+        pick(mine, right.computed(Arithmetic("+", Reference(theirs), shift)))
+        for mine, theirs in ((a.rows, b.rows), (a.filled_rows, b.filled_rows))
+    )
+    return Field(name, first.dtype, OnHost(values, rows, filled_rows, a.blank))
+
+
+def places(picks: dict[Name, Pick]) -> RowLabels:
+    """Return the labels that an anti join's rows have in the join that they are taken from."""
+    everywhere = pd.RangeIndex(np.iinfo(np.int64).max)
+    index = SourceLabels(everywhere, Inputs(0), of_series=False).moved(in_order=True)
+    name = object()
+    picks[name] = Pick("places")
+    carried = dict.fromkeys(index.outputs(), name)
+    return _CarriedLabels(index, carried, [Field(name, np.dtype(np.int64))])
+
+
+@dataclass(frozen=True, eq=False)
+class LevelLabels(RowLabels):
+    """An index made of columns, one for each level."""
+
+    levels: Sequence[Field]
+    level_names: Sequence[Hashable]
+
+    @property
+    def names(self) -> Sequence[Hashable]:
+        """The name of each level."""
+        return self.level_names
+
+    def level(self, position: int) -> Field:
+        """Return one level, unless its dtype depends on its values."""
+        if self.levels[position].rule:
+            raise UnsupportedError("an index in which a join may leave gaps")
+        return self.levels[position]
+
+    def outputs(self) -> Mapping[Name, Expression]:
+        """Return the levels."""
+        return {each.carrier: Reference(each.carrier) for each in self.levels}
+
+    def build(self, table: Table) -> pd.Index:
+        """Return an Index for one level and a MultiIndex for several."""
+        arrays = arrays_of(self.levels, table)
+        levels = [as_index(*each) for each in zip(arrays, self.level_names, strict=True)]
+        return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
+
+
+@dataclass(frozen=True, eq=False)
+class _CarriedLabels(RowLabels):
+    """Labels from before a join, whose columns have the names `carried` after it."""
+
+    earlier: RowLabels
+    carried: Mapping[Name, Name]
+    levels: Sequence[Field]
+
+    @property
+    def names(self) -> Sequence[Hashable]:
+        return self.earlier.names
+
+    def level(self, position: int) -> Field:
+        return self.levels[position]
+
+    def moved(self, *, in_order: bool) -> RowLabels:
+        return replace(self, earlier=self.earlier.moved(in_order=in_order))
+
+    def outputs(self) -> Mapping[Name, Expression]:
+        return {name: Reference(name) for name in self.carried.values()}
+
+    def build(self, table: Table) -> pd.Index:
+        columns = {old: table.columns[new] for old, new in self.carried.items()}
+        return self.earlier.build(Table(columns, table.size))

@@ -1,0 +1,301 @@
+"""`merge`."""
+
+import functools
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from ...plan.frame import Name
+from ...plan.join import Join, Pick, UniqueKeys
+from ...runtime.errors import UnsupportedError
+from ...table.join import Joining
+from ..fallback import yield_to_faster
+from ..fields import Field, Inputs
+from ..frame import Frame, RowsNeededError
+from ..merge_keys import Key, On, comparable, find_keys
+from ..merge_sides import LevelLabels, Side, either, places
+from ..pandas_columns import Storage, storage_of
+from ..registry import method
+from ..row_labels import Renumbered, RowLabels, SourceLabels, has_frequency
+
+# pandas is faster on fewer rows than this, and gets them if not even all pairs would be too many.
+_MIN_ROWS = 50_000
+_HARMLESS_PAIRS = 100_000_000
+_OBJECT_BYTES = 16
+
+_KINDS = ("inner", "left", "right", "outer", "left_anti", "right_anti", "cross")
+_UNIQUE_SIDES = {
+    **dict.fromkeys(["1:1", "one_to_one"], ("left", "right")),
+    **dict.fromkeys(["1:m", "one_to_many"], ("left",)),
+    **dict.fromkeys(["m:1", "many_to_one"], ("right",)),
+    **dict.fromkeys(["m:m", "many_to_many", None], ()),
+}
+
+
+@method("DataFrame")
+def merge(
+    frame: Frame,
+    right: Any,
+    how: Any = "inner",
+    on: Any = None,
+    left_on: Any = None,
+    right_on: Any = None,
+    left_index: Any = False,
+    right_index: Any = False,
+    sort: Any = False,
+    suffixes: Any = ("_x", "_y"),
+    copy: Any = pd.api.extensions.no_default,
+    indicator: Any = False,
+    validate: Any = None,
+) -> Frame:
+    """Join with a DataFrame, a named Series or another plan."""
+    if isinstance(right, pd.DataFrame | pd.Series) and (size := frame.size) is not None:
+        if size + len(right) < _MIN_ROWS and size * len(right) <= _HARMLESS_PAIRS:
+            yield_to_faster("the input is too small to gain")
+    if not isinstance(how, str) or how not in _KINDS or copy is not pd.api.extensions.no_default:
+        raise UnsupportedError("an unknown `how`, or `copy`")
+    if not isinstance(validate, str | None) or validate not in _UNIQUE_SIDES:
+        raise UnsupportedError("an unknown `validate`")
+    keys = On(on, left_on, right_on, left_index, right_index)
+    call = _Merge(how, keys, bool(sort) or how == "outer", suffixes, indicator, validate)
+    right = _as_table(right)
+    try:
+        return call.build(frame, right)
+    except RowsNeededError:
+        if right.size is not None:
+            raise
+        return call.build(frame, Frame.of(right.collect()))
+
+
+def _as_table(right: Any) -> Frame:
+    if not isinstance(right, Frame | pd.DataFrame | pd.Series):
+        raise UnsupportedError(f"merging with a {type(right).__name__}")
+    frame = right if isinstance(right, Frame) else Frame.of(right)
+    if not frame.is_series:
+        return frame
+    if frame.name is None:
+        raise UnsupportedError("merging with a Series that has no name")
+    return replace(frame, columns=pd.Index([frame.name]), name=None)
+
+
+@dataclass(frozen=True)
+class _Merge:
+    """The arguments of one call."""
+
+    how: str
+    on: On
+    sort: bool
+    suffixes: Any
+    indicator: Any
+    validate: str | None
+
+    def build(self, left_frame: Frame, right_frame: Frame) -> Frame:
+        fail = functools.partial(self._fail, left_frame, right_frame)
+        keys = self._keys(left_frame, right_frame)
+        picks: dict[Name, Pick] = {}
+        left = Side(left_frame, "left", picks, self.how in ("right", "right_anti", "outer"))
+        right = Side(right_frame, "right", picks, self.how in ("left", "left_anti", "outer"))
+        compared = self._compared(left, right, keys)
+        labels = self._labels(left, right, keys)
+
+        dropped = {right.frame.position(key.labels[1]) for key in keys if key.is_shared}
+        kept = [at for at in range(len(right.frame.fields)) if at not in dropped]
+        outline = self._outline(left.frame, right.frame, kept)
+        fields = [left.column(field) for field in left.frame.fields]
+        fields += [right.column(right.frame.fields[at]) for at in kept]
+        if len(outline.columns) > len(fields):
+            fields.append(Field(object(), outline.dtypes.iloc[-1]))
+            picks[fields[-1].name] = Pick("sides")
+        if not (self.on.left_index and self.on.right_index):
+            labels = self._show_keys(left, right, keys, outline, fields, labels)
+
+        plans = []
+        for side in left, right:
+            plans.append(side.frame.plan)
+            if side.which in _UNIQUE_SIDES[self.validate]:
+                names = tuple(getattr(key, side.which).name for key in keys)
+                plans[-1] = UniqueKeys(plans[-1], names, fail)
+        # pandas sorts NaT and missing categories as the low numbers that they are stored as.
+        firsts = [
+            storage_of(key.left.dtype) in (Storage.TIME, Storage.CATEGORY) for key in compared
+        ]
+        kind: Any = "inner" if self.how == "cross" else self.how
+        joining = Joining(kind, self.sort, missing_first=tuple(firsts))
+        pairs = tuple((key.left.name, key.right.name) for key in compared)
+        plan = Join(plans[0], plans[1], pairs, picks, joining, sum(map(_width, fields)))
+        return Frame(plan, Inputs(0), fields, labels, outline, outline.columns)
+
+    def _keys(self, left: Frame, right: Frame) -> list[Key]:
+        if self.how != "cross":
+            return find_keys(left, right, self.on)
+        if any(each is not None for each in self.on[:3]) or any(self.on[3:]) or self.validate:
+            raise UnsupportedError("keys or `validate` in a cross join")
+        return []
+
+    def _compared(self, left: Side, right: Side, keys: list[Key]) -> list[Key]:
+        """Give each pair of keys one dtype, or leave them all out if nothing will be compared."""
+        sizes = left.frame.size, right.frame.size
+        if (
+            sizes.count(0) == 1
+            and not self.sort
+            and not (self.on.left_index or self.on.right_index)
+        ):
+            return []
+        compared = []
+        for key in keys:
+            frames = comparable(left.frame, right.frame, key, self.sort)
+            if sizes.count(0) == 1 and _dtypes(*frames[:2]) != _dtypes(left.frame, right.frame):
+                raise UnsupportedError("keys of different kinds, on a side without rows")
+            left.frame, right.frame, key = frames
+            compared.append(key)
+        return [] if sizes == (0, 0) else compared
+
+    def _outline(self, left: Frame, right: Frame, kept: list[int]) -> pd.DataFrame:
+        """Let pandas merge the sides without their rows, for its labels, attrs and errors."""
+        assert left.columns is not None and right.columns is not None
+        if type(left.template) not in (pd.DataFrame, pd.Series):
+            raise UnsupportedError("a subclass of DataFrame")
+        is_whole = len(kept) == len(right.columns)
+        sides = [
+            pd.DataFrame(np.empty((0, len(columns))), columns=columns).__finalize__(frame.template)
+            for frame, columns in (
+                (left, left.columns),
+                (right, right.columns if is_whole else right.columns.take(kept)),
+            )
+        ]
+        on: Any = {"how": "cross"} if self.how == "cross" else _BY_INDEX
+        return pd.merge(*sides, **on, suffixes=self.suffixes, indicator=self.indicator)
+
+    def _labels(self, left: Side, right: Side, keys: list[Key]) -> RowLabels:
+        if self.on.left_index and self.on.right_index:
+            return self._joined_index(left, right, keys)
+        if not self.on.left_index and not self.on.right_index:
+            return places(left.picks) if self.how.endswith("anti") else Renumbered()
+        if self.how.endswith("anti") and any(_is_regular(s.frame.index) for s in (left, right)):
+            raise UnsupportedError("an anti join of an index with a frequency")
+        # The side that gives its index as the key does not label the result.
+        labelling, other = (left, right) if self.on.right_index else (right, left)
+        if not self.how.startswith(labelling.which):
+            if labelling.frame.size is None:
+                raise RowsNeededError("an index that depends on whether a side has rows")
+            if labelling.frame.size == 0:
+                return other.labels()
+        if not labelling.may_lack:
+            return labelling.labels()
+        index = labelling.frame.index
+        is_plain = len(index.names) == len(other.frame.index.names) == 1 and not _is_regular(index)
+        if not is_plain or (index.names[0] is not None and not _gaps_keep_the_name()):
+            raise UnsupportedError("gaps in this kind of index")
+        return LevelLabels([labelling.column(index.level(0))], index.names)
+
+    def _joined_index(self, left: Side, right: Side, keys: list[Key]) -> RowLabels:
+        indexes = left.frame.index, right.frame.index
+        names = list(indexes[0].names)
+        if names != list(indexes[1].names):
+            if len(keys) > 1 or not (left.frame.size and right.frame.size):
+                raise UnsupportedError("indexes with different names")
+        if not all(key.has_one_dtype for key in keys) or any(map(_is_regular, indexes)):
+            raise UnsupportedError("indexes of different dtypes, or with a frequency")
+        if not all(_joins_as_columns_do(index, self.sort) for index in indexes):
+            raise UnsupportedError("an index that pandas joins in an order of its own")
+        if self.how == "outer":
+            return LevelLabels([either(left, right, key.left, key.right) for key in keys], names)
+        return (right if left.may_lack else left).labels()
+
+    def _show_keys(
+        self,
+        left: Side,
+        right: Side,
+        keys: list[Key],
+        outline: pd.DataFrame,
+        fields: list[Field],
+        labels: RowLabels,
+    ) -> RowLabels:
+        """Put each key where pandas does: in its own column, a new one or the index."""
+        for position, key in enumerate(keys):
+            if not key.is_filled:
+                continue
+            if key.left.dtype.kind == key.right.dtype.kind == "M" and not key.has_one_dtype:
+                raise UnsupportedError("one column for times of two units or zones")
+            if key.name in outline.columns:
+                at = outline.columns.get_loc(key.name)
+                owner = left if left.frame.position(key.name) is not None else right
+                if not isinstance(at, int) or owner.frame.position(key.name) is None:
+                    raise UnsupportedError("a key whose label another column has too")
+                if owner.may_lack:
+                    fields[at] = self._shown(left, right, key, owner)
+            elif key.name is not None and key.name in labels.names:
+                levels = [labels.level(at) for at in range(len(labels.names))]
+                levels[list(labels.names).index(key.name)] = self._shown(left, right, key)
+                labels = LevelLabels(levels, labels.names)
+            else:
+                outline.insert(position, key.name or f"key_{position}", np.nan)
+                fields.insert(position, self._shown(left, right, key))
+        sides = left.frame, right.frame
+        names = [key.name for key in keys if key.is_shared and key.name not in labels.names]
+        names = [n for n in names if all(side.level_position(n) is not None for side in sides)]
+        if not names:
+            return labels
+        positions = [outline.columns.get_loc(name) for name in names]
+        levels = [fields[at] for at in positions]
+        fields[:] = [field for at, field in enumerate(fields) if at not in positions]
+        for name in names:
+            del outline[name]
+        return LevelLabels(levels, names)
+
+    def _shown(self, left: Side, right: Side, key: Key, owner: Side | None = None) -> Field:
+        """Return the key of whichever side has a row, to replace a column of `owner` if given."""
+        if owner and owner.frame.key(key.name) is not getattr(key, owner.which):
+            raise UnsupportedError("filling a column from keys of another kind")
+        if owner and (left.frame.size == 0) != (right.frame.size == 0):
+            full = left if right.frame.size == 0 else right
+            side = full if self.how in (full.which, f"{full.which}_anti", "outer") else owner
+            return replace(side, may_lack=False).column(getattr(key, side.which))
+        if not key.has_one_dtype:
+            raise UnsupportedError("one column for keys of two dtypes")
+        return either(left, right, key.left, key.right) if left.may_lack else left.column(key.left)
+
+    def _fail(self, left: Frame, right: Frame) -> NoReturn:
+        """pandas checks the keys before it joins, and lists the repeated ones."""
+        on, left_on, right_on, left_index, right_index = self.on
+        indexes = {"left_index": left_index, "right_index": right_index}
+        keys = {"on": on, "left_on": left_on, "right_on": right_on, **indexes}
+        pd.merge(left.collect(), right.collect(), **keys, validate=self.validate)  # type: ignore[arg-type]
+        raise UnsupportedError("keys that pandas tells apart")
+
+
+_BY_INDEX = {"left_index": True, "right_index": True}
+
+
+def _dtypes(*frames: Frame) -> list[Any]:
+    return [field.dtype for frame in frames for field in frame.fields]
+
+
+def _is_regular(labels: RowLabels) -> bool:
+    return isinstance(labels, SourceLabels) and has_frequency(labels.index)
+
+
+def _joins_as_columns_do(labels: RowLabels, is_sorted: bool) -> bool:
+    """Two indexes place and match missing labels in ways that depend on their order."""
+    if not isinstance(labels, SourceLabels):
+        raise RowsNeededError("an index that may have missing labels")
+    index = labels.index
+    if isinstance(index, pd.MultiIndex):
+        return not any((codes < 0).any() for codes in index.codes)
+    if isinstance(index, pd.RangeIndex):
+        return index.step > 0
+    return not (is_sorted and index.hasnans)
+
+
+@functools.cache
+def _gaps_keep_the_name() -> bool:
+    """Whether an index that a join leaves gaps in keeps its name, as it does from pandas 3.1."""
+    left = pd.DataFrame({"key": [1]}).rename_axis("name")
+    return left.merge(left, "right", left_on="key", right_index=True).index.name is not None
+
+
+def _width(field: Field) -> int:
+    """About the bytes that a value takes. A string has at least its offset and a few letters."""
+    return getattr(field.dtype, "itemsize", _OBJECT_BYTES)
