@@ -79,6 +79,8 @@ def _recipe(request: Request, describe: Callable[[Values], Stored], is_grouped: 
         return _counting(request, describe)
     skips = settings.get("skip_nulls", True)
     if function in _PICKS or function in _PAIRS:
+        if not (is_grouped or skips) and function.endswith("last"):
+            raise UnsupportedError("the last of all rows without skipping nulls")
         # pyarrow's grouped versions of these take no notice of `min_count`.
         least = 0 if is_grouped else settings.get("min_count", 1)
         return _picking(function, describe(values), least, skips)
@@ -88,16 +90,17 @@ def _recipe(request: Request, describe: Callable[[Values], Stored], is_grouped: 
         least, ddof = settings.get("min_count", 0), settings.get("ddof", 0)
         hows = [Reduction(_SPREADS[function], least, skips, ddof)]
     elif function == "quantile":
-        least, between = settings.get("min_count", 0), settings.get("interpolation", 0)
-        hows = [
-            Reduction("quantile", least, skips, q=q, interpolation=_INTERPOLATIONS[between])
-            for q in settings.get("q", [0.5])
-        ]
+        qs, between = settings.get("q", [0.5]), _INTERPOLATIONS[settings.get("interpolation", 0)]
+        # A quantile skips NaN, but here it counts as a value and not as a null.
+        nulls = values.null_count
+        if len(values) - nulls < settings.get("min_count", 0) or (nulls and not skips):
+            return _Recipe(None, [Reduction("size")], lambda _: pa.nulls(len(qs), kind))
+        hows = [Reduction("quantile", q=q, interpolation=between) for q in qs]
     else:
         raise UnsupportedError(f"the aggregate function {function!r}")
     if pa.types.is_decimal(values.type) and pa.types.is_floating(kind):
         column = from_arrow(values.cast(pa.float64()))
-    elif has_column(values.type) or pa.types.is_null(values.type):
+    elif has_column(values.type) or (pa.types.is_null(values.type) and function == "sum"):
         column = describe(values).column
     else:
         raise UnsupportedError(f"the {function} of {values.type}")

@@ -7,7 +7,7 @@ from ..device.hash_table import Keys
 from ..runtime.language import Items, struct
 from ..runtime.memory import Array
 from ..thread.iterators import Cast, Counting
-from .columns import Loaded
+from .columns import WIDE, FixedColumn, Loaded
 from .gather import gather
 from .lists import list_numbers
 from .membership import keys_of
@@ -18,7 +18,9 @@ from .specs import Equality
 def encode_runs(column: Loaded, end_type: type[np.signedinteger]) -> tuple[Array, Loaded]:
     """Return where each run ends, and its value."""
     size = len(column)
-    is_last = _IsLast(keys_of(column, Equality.BITS), mask(validity_of(column)), size - 1)
+    # Like pyarrow, this tells missing numbers apart by the bits beneath them.
+    by_bits = isinstance(column, FixedColumn) and column.dtype != WIDE
+    is_last = _IsLast(keys_of(column, Equality.BITS), mask(validity_of(column)), by_bits, size - 1)
     (lasts,) = unchecked.select((Counting(0),), is_last, size)
     return unchecked.materialize(Cast(_Next(lasts), end_type), len(lasts)), gather(column, lasts)
 
@@ -32,12 +34,14 @@ def decode_runs(offsets: Array, values: Loaded) -> Loaded:
 class _IsLast:
     keys: Keys
     present: Mask
+    compares_missing: bool
     last: int
 
     def __getitem__(self, row: int) -> bool:
         if row == self.last or self.present[row] != self.present[row + 1]:
             return True
-        return self.present[row] and not self.keys.equals(row, self.keys, row + 1)
+        is_compared = self.compares_missing or self.present[row]
+        return is_compared and not self.keys.equals(row, self.keys, row + 1)
 
 
 @struct

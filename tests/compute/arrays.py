@@ -105,11 +105,11 @@ def assert_same(got, expected, close=False):
         for ours, theirs in zip(got.columns, expected.columns, strict=True):
             assert_same(ours, theirs, close)
         return
-    assert got.type == expected.type
+    assert got.type == expected.type, (got.type, expected.type)
     ours, theirs = (
         x.as_py() if isinstance(x, pa.Scalar) else x.to_pylist() for x in (got, expected)
     )
-    assert plain(ours, close) == plain(theirs, close)
+    assert plain(ours, close) == plain(theirs, close), f"{ours} instead of {theirs}"
 
 
 def check(name, *args, close=False, **kwargs):

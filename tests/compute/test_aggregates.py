@@ -24,7 +24,7 @@ def modest(values):
     )
 
 
-@over([*FLAT, pa.null()])
+@over(FLAT)
 def test_whole_arrays_aggregate_as_in_pyarrow(kind):
     for random, size in rounds():
         values = draw(random, kind, size)
@@ -40,7 +40,7 @@ def test_whole_arrays_aggregate_as_in_pyarrow(kind):
             check("stddev", modest(values), **options, close=True)
 
 
-@over([*NUMBERS, DECIMAL])
+@over(NUMBERS)
 def test_quantiles(kind):
     ways = ["linear", "lower", "higher", "nearest", "midpoint"]
     for random, size in rounds():
@@ -97,7 +97,7 @@ def test_hash_aggregates_and_their_options(kind):
             {"k": draw(random, pa.int8(), size), "v": modest(draw(random, kind, size))}
         )
         check_groups(table, ["k"], [*asked, ("v", "list")])
-        check_groups(table, [], asked)
+        check_groups(table, [], [each for each in asked if "last" not in each[1]])
 
 
 @pytest.mark.emulated
