@@ -96,7 +96,7 @@ def keep_half(pandas: Callable[[Any, Any], Any]) -> Case:
     return Case(
         target=0.7,
         pandas=pandas,
-        arrow=lambda compute, t: compute.filter(t.facts, pc.less(t.facts["x"], 0.5)),
+        arrow=lambda compute, t: compute.filter(t.facts, pc.field("x") < 0.5),
         polars=polars,
         in_order=polars,
         sql="SELECT * FROM facts WHERE x < 0.5",

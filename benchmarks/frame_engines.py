@@ -20,7 +20,7 @@ PYARROW = SimpleNamespace(
     sort_by=pa.Table.sort_by,
     group_by=pa.Table.group_by,
     join=pa.Table.join,
-    filter=pc.filter,
+    filter=pa.Table.filter,
     take=pc.take,
     select_k_unstable=pc.select_k_unstable,
 )

@@ -33,6 +33,7 @@ _MASK = 1
 @replaces(pc.unique, _HASH_ROWS)
 def unique(sample: pa.Array, values: Values) -> pa.Array:
     """The distinct values, null among them, in order of first appearance."""
+
     def distinct(column: Loaded) -> list[Loaded]:
         return [gather(column, first_rows([column], Equality.BITS))]
 
@@ -96,6 +97,7 @@ def run_end_encode(sample: Values, values: Values, run_end_type: pa.Scalar | Non
 @replaces(pc.run_end_decode, _RUN_ROWS)
 def run_end_decode(sample: Values, runs: Values) -> Values:
     """Repeat the value of each run."""
+
     def decode(chunk: pa.RunEndEncodedArray) -> list[pa.Array]:
         first, count = chunk.find_physical_offset(), chunk.find_physical_length()
         offsets = np.zeros(count + 1, np.int64)

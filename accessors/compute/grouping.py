@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...plan.apply import apply
 from ...plan.costs import SORT_KEY_BYTE
@@ -17,10 +18,10 @@ from ...table.lists import group_lists
 from ...table.specs import Equality, Keep
 from .calls import dispatch, settings_of
 from .encoding import BY_FIRST_APPEARANCE
-from .inputs import Values, as_table, has_views, position_of
+from .inputs import Values, as_table, has_views, position_of, sample_of
 from .layouts import stored
 from .payload import lists_of, taken
-from .reductions import ALL, ONLY_NULL, ONLY_VALID, Request, aggregate
+from .reductions import ALL, FUNCTIONS, ONLY_NULL, ONLY_VALID, Request, aggregate
 
 Aggregation = tuple[Any, ...]  # (column or columns, function) and perhaps its options
 
@@ -44,7 +45,7 @@ class TableGroupBy:
         """
         asked = list(aggregations)
         native, original = (functools.partial(f, asked) for f in (self._native, self._original))
-        return dispatch("group_by", [self._table], _GROUP_ROWS, native, original)
+        return dispatch("group_by", [self._table], _GROUP_ROWS, native, original, None)
 
     def _original(self, asked: list[Aggregation], table: pa.Table) -> pa.Table:
         if len(table) < 2 or not self.keys:
@@ -57,7 +58,13 @@ class TableGroupBy:
         groups = groups.remove_column(last)
         return taken(groups, FixedColumn(rows)) if has_views(groups) else groups.take(rows)
 
-    def _native(self, asked: list[Aggregation], sample: pa.Table, table: pa.Table) -> pa.Table:
+    def _native(self, asked: list[Aggregation], _: None, table: pa.Table) -> pa.Table:
+        # First of all, since some of the others would refuse a sample of nulls.
+        for name in (each[1].removeprefix("hash_") for each in asked):
+            if name not in FUNCTIONS and name not in _LISTS:
+                pc.get_function(f"hash_{name}" if self.keys else name)
+                raise UnsupportedError(f"the aggregate function {name!r}")
+        sample = self._original(asked, sample_of(table))
         columns = table.columns
         keys = [columns[position_of(table, key)] for key in self.keys]
         requests = []

@@ -25,6 +25,7 @@ _ARITHMETIC = {"sum": "sum", "product": "prod", "mean": "mean", "any": "any", "a
 _SPREADS = {"variance": "var", "stddev": "std"}
 _PICKS = {"min": "min", "max": "max", "first": "first", "last": "last", "one": "first"}
 _PAIRS = {"min_max": ("min", "max"), "first_last": ("first", "last")}
+FUNCTIONS = {*_ARITHMETIC, *_SPREADS, *_PICKS, *_PAIRS, "count", "count_all", "count_distinct"}
 
 
 class Request(NamedTuple):
@@ -89,15 +90,13 @@ def _recipe(request: Request, describe: Callable[[Values], Stored], is_grouped: 
     elif function in _SPREADS:
         least, ddof = settings.get("min_count", 0), settings.get("ddof", 0)
         hows = [Reduction(_SPREADS[function], least, skips, ddof)]
-    elif function == "quantile":
+    else:
         qs, between = settings.get("q", [0.5]), _INTERPOLATIONS[settings.get("interpolation", 0)]
         # A quantile skips NaN, but here it counts as a value and not as a null.
         nulls = values.null_count
         if len(values) - nulls < settings.get("min_count", 0) or (nulls and not skips):
             return _Recipe(None, [Reduction("size")], lambda _: pa.nulls(len(qs), kind))
         hows = [Reduction("quantile", q=q, interpolation=between) for q in qs]
-    else:
-        raise UnsupportedError(f"the aggregate function {function!r}")
     if pa.types.is_decimal(values.type) and pa.types.is_floating(kind):
         column = from_arrow(values.cast(pa.float64()))
     elif has_column(values.type) or (pa.types.is_null(values.type) and function == "sum"):

@@ -72,6 +72,7 @@ def take(
     data: Any, indices: Any, *, boundscheck: bool = True, memory_pool: pa.MemoryPool | None = None
 ) -> Data:
     """Bounds are always checked."""
+
     def native(sample: Data, data: Data, indices: Values) -> Data:
         if not pa.types.is_integer(indices.type):
             raise UnsupportedError(f"indices of type {indices.type}")

@@ -13,11 +13,11 @@ from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
 from ..thread.hashes import WordKeys
 from .columns import ChunkedColumn, FixedColumn, Loaded, StringColumn
-from .key_encoder import encode, value_words
+from .key_encoder import encode
 from .loading import load
+from .membership import keys_of
 from .missing import Mask, both_valid, mask, validity_of
 from .specs import Equality, Ordering
-from .strings import strings_of
 
 # A table with a slot for every possible key is used if it has no more than these for each row.
 _SLOTS_PER_KNOWN_ROW = 8
@@ -42,7 +42,7 @@ def match(
     """Return the matches of the known rows and of the sought ones. Neither may be empty."""
     sides: list[Any]
     if len(known) == 1:
-        sides = [_Masked(_keys(c, equality), mask(validity_of(c))) for c in (*known, *sought)]
+        sides = [_Masked(keys_of(c, equality), mask(validity_of(c))) for c in (*known, *sought)]
     else:
         pairs = zip(known, sought, strict=True)
         words = encode([(_end_to_end(*pair), Ordering()) for pair in pairs], equality)
@@ -76,12 +76,6 @@ def raise_flag(flag: Items) -> None:
     """Set `flag[0]`. Few threads write, since writes to one address would queue up."""
     if flag[0] == 0:
         flag[0] = 1
-
-
-def _keys(column: Loaded, equality: Equality) -> Keys:
-    if isinstance(column, StringColumn):
-        return strings_of(column)
-    return WordKeys((value_words(column, Ordering(), equality),))
 
 
 def _end_to_end(known: Loaded, sought: Loaded) -> Loaded:

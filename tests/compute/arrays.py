@@ -93,7 +93,8 @@ def plain(value, close):
     if isinstance(value, dict):
         return {name: plain(each, close) for name, each in value.items()}
     if isinstance(value, float):
-        return f"{value + 0.0:.6g}" if close else repr(value)
+        # An irrational factor keeps round numbers away from where their rounding could tip.
+        return f"{value * math.pi + 0.0:.8g}" if close else repr(value)
     return value
 
 

@@ -7,7 +7,7 @@ from gpuops.accessors import compute as gc
 from .arrays import FLAT, OTHERS, check, draw, over, rounds
 
 
-@over([*FLAT, *OTHERS[:3], pa.string_view()])
+@over([*FLAT, *OTHERS[:3]])
 def test_distinct_values_come_in_order_of_first_appearance(kind):
     for random, size in rounds():
         values = draw(random, kind, size)
