@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from . import block, warp
+from . import block, language, warp
 from .device.bincount import bincount
 from .device.elementwise import adjacent_difference, gather, scatter, transform
 from .device.histogram import histogram
@@ -28,7 +28,7 @@ from .device.sort import (
     sort_by_key,
     top_k,
 )
-from .runtime import atomic, language, simt
+from .runtime import atomic, simt
 from .runtime.errors import CompileError, NoGpuError, UnsupportedError
 from .runtime.options import options
 from .runtime.profiling import profile

@@ -9,7 +9,7 @@ Collectives reserve their own shared memory, and may be called again without a b
 
 from .discontinuity import flag_heads
 from .exchange import to_blocked, to_warp_striped
-from .histogram import histogram
+from .histogram import clear, flush, histogram
 from .load_store import load, position, prefetch_ahead, store, tile_size
 from .radix_rank import radix_rank
 from .radix_sort import radix_sort
@@ -17,9 +17,11 @@ from .reduce import reduce
 from .scan import exclusive_scan, exclusive_sum, inclusive_scan
 
 __all__ = [
+    "clear",
     "exclusive_scan",
     "exclusive_sum",
     "flag_heads",
+    "flush",
     "histogram",
     "inclusive_scan",
     "load",

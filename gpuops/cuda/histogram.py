@@ -7,7 +7,7 @@ With still more, shared memory only holds the bins that come first, which the ho
 import numpy as np
 
 from .. import block
-from ..block.histogram import clear, flush
+from ..block import clear, flush
 from ..runtime import atomic, simt
 from ..runtime.gpu import Gpu
 from ..runtime.language import (

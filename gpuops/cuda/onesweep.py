@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import block
-from ..block.histogram import clear, flush
+from ..block import clear, flush
 from ..block.look_back import claim_tile
 from ..block.radix_rank import DIGIT_BITS, RADIX, Digit, make_ranker
 from ..block.radix_sort import Pairs, stage_by_digit, staging_for

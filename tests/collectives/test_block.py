@@ -3,8 +3,7 @@ import pytest
 
 import gpuops
 from gpuops import block, simt
-from gpuops.block.histogram import clear, flush
-from gpuops.runtime.language import item_type, local_array, static, unrolled
+from gpuops.language import item_type, local_array, static, unrolled
 from gpuops.thread.operators import add
 
 pytestmark = [pytest.mark.emulated, pytest.mark.gpu_only]
@@ -119,10 +118,10 @@ def test_histogram_skips_padding_and_bins_out_of_range():
     def count(values, size, out):
         counts, items = simt.shared_array(8, np.uint32), local_array(4, np.uint32)
         start = simt.block_index() * block.tile_size(4)
-        clear(counts, 8)
+        block.clear(counts, 8)
         block.load(items, values, start, size - start)
         block.histogram(counts, 8, items, last_digit, size - start)
-        flush(counts, 8, out)
+        block.flush(counts, 8, out)
 
     values, out = draw(700), np.zeros(8, np.int64)
     count[3](values, len(values), out)

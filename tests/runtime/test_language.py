@@ -201,5 +201,5 @@ def test_the_emulator_reports_a_divergent_barrier(backend):
         if simt.thread_index() < 40:
             simt.barrier()
 
-    with pytest.raises(DeadlockError, match="40 threads at a barrier, .* 24 threads returned"):
+    with pytest.raises(DeadlockError, match=r"40 threads at a barrier, .* 24 threads returned"):
         kernel[1]()
