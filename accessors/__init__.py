@@ -5,8 +5,9 @@ import pandas as pd
 from . import methods  # noqa: F401 (registers them)
 from .eager import Accessor
 from .fallback import FallbackWarning
+from .lazy import LazyFrame
 
 pd.api.extensions.register_dataframe_accessor("gpu")(Accessor)
 pd.api.extensions.register_series_accessor("gpu")(Accessor)
 
-__all__ = ["FallbackWarning"]
+__all__ = ["FallbackWarning", "LazyFrame"]

@@ -6,20 +6,18 @@ import functools
 import sys
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from types import FunctionType, MethodType
 from typing import Any
 
 import pandas as pd
 
 from ..runtime.errors import UnsupportedError
-from .fallback import Call, answer, yield_to_faster
+from .fallback import SAMPLE_ROWS, Call, answer, any_within, is_array, yield_to_faster
 from .frame import Frame
 from .grouped import Grouped
-from .registry import ADAPTERS, METHODS, Method, Owner
-
-# pandas finds the fault in bad arguments on this many rows.
-_SAMPLE_ROWS = 1000
+from .lazy import LazyFrame
+from .registry import ADAPTERS, METHODS, Method, Owner, attributes_of
 
 # A call with its arguments, waiting for the pandas object to make it on.
 Step = Callable[[Any], Any]
@@ -83,11 +81,11 @@ class _StandIn(ABC):
     def _check(self, step: Step, arguments: list[Any]) -> None:
         """Let pandas raise on a sample, unless the arguments need all rows or would run code."""
         arguments = [*self._arguments, *arguments]
-        fits = len(self._obj) <= _SAMPLE_ROWS or not _any_within(arguments, _is_array)
-        is_repeatable = not _any_within(arguments, pd.api.types.is_iterator)
-        if fits and is_repeatable and not _any_within(arguments, callable):
+        fits = len(self._obj) <= SAMPLE_ROWS or not any_within(arguments, is_array)
+        is_repeatable = not any_within(arguments, pd.api.types.is_iterator)
+        if fits and is_repeatable and not any_within(arguments, callable):
             with warnings.catch_warnings(action="ignore"):
-                step(self._sample(_SAMPLE_ROWS))
+                step(self._sample(SAMPLE_ROWS))
 
     def _run(
         self,
@@ -98,7 +96,7 @@ class _StandIn(ABC):
         kwargs: dict[str, Any],
     ) -> Any:
         keywords = {key: value for key, value in kwargs.items() if key != "inplace"}
-        if "inplace" in kwargs and _any_within(keywords.values(), callable):
+        if "inplace" in kwargs and any_within(keywords.values(), callable):
             raise UnsupportedError("`inplace` together with a Python function")
         result = method.build(self._native(name), *args, **keywords)
         if isinstance(result, Grouped):
@@ -144,7 +142,11 @@ class Accessor(_StandIn):
         return self._bind(name, value.__doc__) if isinstance(value, MethodType) else value
 
     def __dir__(self) -> list[str]:
-        return dir(self._obj)
+        return [*dir(self._obj), "lazy"]
+
+    def lazy(self) -> LazyFrame:
+        """Start a pipeline from the rows as they are now. It runs, as one plan, when collected."""
+        return LazyFrame.of(self._obj)
 
     def _native(self, name: str) -> Frame:
         if getattr(type(self._obj), name) is not getattr(getattr(pd, self._owner), name):
@@ -191,7 +193,7 @@ class GroupBy(_StandIn):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        attributes = _attributes(self._owner)
+        attributes = attributes_of(self._owner)
         if name == "nth" and name in attributes:
             return _Subscriptable(self._bind(name, attributes[name].__doc__))
         if isinstance(attributes.get(name), FunctionType):
@@ -203,7 +205,7 @@ class GroupBy(_StandIn):
         raise AttributeError(f"'{self._owner}' object has no attribute '{name}'")
 
     def __dir__(self) -> list[str]:
-        return list(_attributes(self._owner))
+        return list(attributes_of(self._owner))
 
     def _native(self, name: str) -> Grouped:
         return self._grouped.reread()
@@ -231,27 +233,5 @@ class _Subscriptable(functools.partial):
         return self(key)
 
 
-@functools.cache
-def _attributes(owner: Owner) -> dict[str, Any]:
-    """Return the names that a pandas groupby answers to, with what its class holds for each."""
-    groups = (pd.Series if owner == "SeriesGroupBy" else pd.DataFrame)([0]).groupby(level=0)
-    groups = groups.rolling(1) if owner == "RollingGroupBy" else groups
-    return {name: getattr(type(groups), name, None) for name in object.__dir__(groups)}
-
-
 def _decline() -> None:
     raise UnsupportedError("gpuops has no version of it")
-
-
-def _is_array(value: Any) -> bool:
-    return getattr(value, "ndim", 0) > 0 or (isinstance(value, list) and len(value) > _SAMPLE_ROWS)
-
-
-def _any_within(values: Iterable[Any], test: Callable[[Any], bool]) -> bool:
-    """Whether `test` holds for a value, or for anything in the lists, tuples and dicts there."""
-    return any(
-        test(value)
-        or (isinstance(value, list | tuple) and _any_within(value, test))
-        or (isinstance(value, dict) and _any_within(value.values(), test))
-        for value in values
-    )

@@ -3,13 +3,15 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from ..runtime import options, trace
 from ..runtime.errors import UnsupportedError
 
 WARNING_ROWS = 100_000
+# pandas finds the fault in bad arguments on this many rows.
+SAMPLE_ROWS = 1000
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _warned: set[str] = set()
@@ -52,7 +54,7 @@ def answer(call: Call) -> Any:
 
 
 def _answer(call: Call) -> Any:
-    if call.rows < call.min_rows and _takes_the_faster():
+    if is_too_small(call.rows, call.min_rows):
         return _hand_over(call, "the input is too small to gain")
     try:
         return call.native()
@@ -65,6 +67,11 @@ def _answer(call: Call) -> Any:
     if is_a_loss and call.rows >= WARNING_ROWS:
         _warn_once(f"{call.name} ran in {call.library}: {cause}")
     return result
+
+
+def is_too_small(rows: int, min_rows: int) -> bool:
+    """Whether an input is left to the library, which is faster on so few rows."""
+    return rows < min_rows and _takes_the_faster()
 
 
 def yield_to_faster(cause: str) -> None:
@@ -94,3 +101,18 @@ def warn(message: str, category: type[Warning]) -> None:
     while sys._getframe(level - 1).f_code.co_filename.startswith(_PACKAGE):
         level += 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def is_array(value: Any) -> bool:
+    """Whether an argument may have one value a row, and so fit no sample."""
+    return getattr(value, "ndim", 0) > 0 or (isinstance(value, list) and len(value) > SAMPLE_ROWS)
+
+
+def any_within(values: Iterable[Any], test: Callable[[Any], bool]) -> bool:
+    """Whether `test` holds for a value, or for anything in the lists, tuples and dicts there."""
+    return any(
+        test(value)
+        or (isinstance(value, list | tuple) and any_within(value, test))
+        or (isinstance(value, dict) and any_within(value.values(), test))
+        for value in values
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from pandas._libs.lib import is_range_indexer  # type: ignore[attr-defined]
 
 from ..plan.collect import Table
 from ..plan.frame import Name
-from ..table.columns import Column, FixedColumn, Loaded, RowNumbers
+from ..table.columns import Column, FixedColumn, RowNumbers
 from .pandas_columns import Dtype, Storage, Values, fixed_arrays, from_pandas, storage_of, to_pandas
 from .result_dtypes import DtypeRule, settle
 
@@ -41,11 +42,14 @@ def alias(name: Name) -> Name:
 
 
 class Inputs(Mapping[Name, Column]):
-    """The columns of a plan's source. They are added as methods come to use them."""
+    """The columns of a plan's source. They are added as methods come to use them.
+
+    One that no field or step names any more is dropped, so a mask does not outlive its query.
+    """
 
     def __init__(self, size: int, inputs: Iterable[Name] = ()) -> None:
         self.size = size
-        self._inputs = list(inputs)
+        self._inputs = list(map(weakref.ref, inputs))
 
     def __getitem__(self, name: Name) -> Column:
         if not isinstance(name, Input):
@@ -53,10 +57,10 @@ class Inputs(Mapping[Name, Column]):
         return name.column
 
     def __iter__(self) -> Iterator[Name]:
-        return iter(self._inputs)
+        return (name for each in self._inputs if (name := each()) is not None)
 
     def __len__(self) -> int:
-        return len(self._inputs)
+        return sum(1 for _ in self)
 
     @functools.cached_property
     def rows(self) -> Name:
@@ -72,9 +76,13 @@ class Inputs(Mapping[Name, Column]):
         filled_rows = self._add(functools.partial(_filled_rows, values))
         return Field(name, values.dtype, OnHost(values, self.rows, filled_rows))
 
+    def add_column(self, column: Column) -> Name:
+        """Add a column that a plan has made."""
+        return self._add(lambda: column)
+
     def _add(self, convert: Callable[[], Column], refs: Any = None) -> Name:
         name = Input(convert, refs)
-        self._inputs.append(name)
+        self._inputs.append(weakref.ref(name))
         return name
 
 
@@ -133,7 +141,7 @@ def borrow(fields: Sequence[Field], table: Table) -> Iterator[tuple[Values, bool
             yield values, values is field.on_host.values
             continue
         column, dtype = settled.get(field.name) or (table.columns[field.name], field.dtype)
-        values, is_borrowed = to_pandas(column, dtype), _is_source(field.name, column)
+        values, is_borrowed = to_pandas(column, dtype), is_source(field.name, column)
         if isinstance(column, FixedColumn) and not is_borrowed:
             # pandas would write to both of two columns with one array.
             values = values.copy() if id(column.values) in seen else values
@@ -141,7 +149,8 @@ def borrow(fields: Sequence[Field], table: Table) -> Iterator[tuple[Values, bool
         yield values, is_borrowed
 
 
-def _is_source(name: Name, column: Loaded) -> bool:
+def is_source(name: Name, column: Column) -> bool:
+    """Whether a host column's values are in the memory of the input that it is named after."""
     source = name.column if isinstance(name, Input) else None
     if not isinstance(source, FixedColumn) or not isinstance(column, FixedColumn):
         return False

@@ -16,11 +16,7 @@ from ..plan.nodes import Extend, Node, Project, Source
 from ..runtime.errors import UnsupportedError
 from .fields import Field, Inputs, borrow
 from .pandas_columns import Dtype, Values
-from .row_labels import Renumbered, RowLabels, SourceLabels
-
-
-class RowsNeededError(UnsupportedError):
-    """A step can only be written once the steps before it have run."""
+from .row_labels import Renumbered, RowLabels, RowsNeededError, SourceLabels
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +61,9 @@ class Frame:
     @property
     def size(self) -> int | None:
         """The number of rows, if it is known before the plan runs."""
-        plan = self.plan
-        while isinstance(plan, Project):
-            plan = plan.child
-        return plan.size if isinstance(plan, Source) else None
+        if isinstance(self.index, SourceLabels) and not self.index.is_moved:
+            return len(self.index.index)
+        return self.plan.size if isinstance(self.plan, Source) else None
 
     def reread(self) -> Frame:
         """Return this frame with the columns that its pandas object has now."""
@@ -109,17 +104,12 @@ class Frame:
 
     def block(self, position: int) -> int | None:
         """Return a number that the columns share which pandas stores in one array."""
-        if self.is_series or not isinstance(self.fields, _SourceFields):
-            return None
-        return int(self.template._mgr.blknos[position])
+        refs = getattr(self.fields[position].name, "refs", None)
+        return None if self.is_series or refs is None else id(refs)
 
     def source_index(self) -> pd.Index:
-        """Return the index of a frame that has no step yet, for aligning other arrays to it."""
-        plan = self.plan
-        while isinstance(plan, Extend):
-            plan = plan.child
-        is_source = isinstance(plan, Source) and plan.columns is self.inputs
-        if not is_source or not isinstance(self.index, SourceLabels):
+        """Return the index of a frame whose rows have not moved, for aligning arrays to it."""
+        if not isinstance(self.index, SourceLabels) or self.index.is_moved:
             raise RowsNeededError("an array for rows that are not computed yet")
         return self.index.index
 
@@ -144,13 +134,24 @@ class Frame:
         """Return one column as a Series."""
         return replace(self, fields=[field], columns=None, name=name)
 
+    def whole_plan(self) -> Node:
+        """Return the plan that gives what the columns and the index are built from."""
+        outputs = {field.carrier: Reference(field.carrier) for field in self.fields}
+        return Project(self.plan, {**outputs, **self.index.outputs()})
+
+    def without_rows(self) -> Any:
+        """Return a pandas object with these labels and dtypes, and no rows."""
+        names = self.index.names
+        levels = pd.MultiIndex.from_arrays([[]] * len(names), names=names) if names[1:] else None
+        index = pd.RangeIndex(0, name=names[0]) if levels is None else levels
+        return self.wrap([pd.Series([], dtype=each.dtype)._values for each in self.fields], index)
+
     def collect(self) -> Any:
         """Run the plan and return the DataFrame or Series."""
         is_untouched = isinstance(self.plan, Source) and isinstance(self.index, SourceLabels)
         if is_untouched and isinstance(self.fields, _SourceFields):
             return self.template.copy(deep=False)
-        outputs = {field.carrier: Reference(field.carrier) for field in self.fields}
-        table = collect(Project(self.plan, {**outputs, **self.index.outputs()}))
+        table = collect(self.whole_plan())
         arrays, holders = [], {}
         for at, (values, is_borrowed) in enumerate(borrow(self.fields, table)):
             refs = getattr(self.fields[at].name, "refs", None)

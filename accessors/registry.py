@@ -1,8 +1,11 @@
 """Which pandas methods run natively. The files in `methods/` fill these tables."""
 
+import functools
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, Literal, NamedTuple, TypeVar
+
+import pandas as pd
 
 Owner = Literal["DataFrame", "Series", "DataFrameGroupBy", "SeriesGroupBy", "RollingGroupBy"]
 FRAMES: tuple[Owner, ...] = ("DataFrame", "Series")
@@ -29,6 +32,8 @@ class Method(NamedTuple):
 
 
 METHODS: dict[tuple[Owner, str], Method] = {}
+# Methods that only pipelines have: on their own, pandas does them as fast.
+STEPS: dict[tuple[Owner, str], Method] = {}
 ADAPTERS: dict[str, Adapter] = {}
 
 
@@ -48,6 +53,16 @@ def method(
     return register
 
 
+def step(*owners: Owner, name: str | None = None) -> Callable[[Function], Function]:
+    """Register a function as `method` does, but for pipelines alone."""
+
+    def register(build: Function) -> Function:
+        STEPS.update({(owner, name or build.__name__): Method(build) for owner in owners})
+        return build
+
+    return register
+
+
 def adapter(*names: str) -> Callable[[Adapter], Adapter]:
     """Register a rewrite of these methods' keywords, applied whoever then runs the call.
 
@@ -59,3 +74,12 @@ def adapter(*names: str) -> Callable[[Adapter], Adapter]:
         return adapt
 
     return register
+
+
+@functools.cache
+def attributes_of(owner: str) -> dict[str, Any]:
+    """Return the names that such a pandas object answers to, with what its class holds for each."""
+    obj = (pd.Series if owner.startswith("Series") else pd.DataFrame)([0])
+    obj = obj.groupby(level=0) if owner.endswith("GroupBy") else obj
+    obj = obj.rolling(1) if owner == "RollingGroupBy" else obj
+    return {name: getattr(type(obj), name, None) for name in object.__dir__(obj)}

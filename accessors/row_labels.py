@@ -27,6 +27,10 @@ _RANGE_LABELS = "labels of the range index"
 _MANY_GROUPS = 20_000
 
 
+class RowsNeededError(UnsupportedError):
+    """A step can only be written once the steps before it have run."""
+
+
 class RowLabels(ABC):
     """What an index needs from a plan, and how it is built from the result."""
 
@@ -75,6 +79,57 @@ class Renumbered(RowLabels):
 
 
 @dataclass(frozen=True, eq=False)
+class Positions(RowLabels):
+    """The labels of a range index, computed from the plan's column of positions in it.
+
+    Attributes:
+        is_moved: Whether a step has dropped or reordered rows.
+        in_order: Whether the rows that are left are in their first order.
+    """
+
+    rows: Name
+    start: int = 0
+    step: int = 1
+    name: Hashable = None
+    is_moved: bool = False
+    in_order: bool = True
+
+    @property
+    def names(self) -> Sequence[Hashable]:
+        """The name of the one level."""
+        return (self.name,)
+
+    def level(self, position: int) -> Field:
+        """Return the labels, if they are the positions themselves."""
+        if (self.start, self.step) != (0, 1):
+            raise RowsNeededError("the values of a range index with an offset or a step")
+        return Field(self.rows, np.dtype(np.int64))
+
+    def moved(self, *, in_order: bool) -> RowLabels:
+        """Return the labels after a step that drops rows or, unless `in_order`, reorders them."""
+        return replace(self, is_moved=True, in_order=self.in_order and in_order)
+
+    def outputs(self) -> Mapping[Name, Expression]:
+        """Return the labels, unless they are still the whole range."""
+        labels: Expression = Reference(self.rows)
+        for operator, value, neutral in ("*", self.step, 1), ("+", self.start, 0):
+            if value != neutral:
+                labels = Arithmetic(operator, labels, Literal(np.int64(value)))
+        return {_RANGE_LABELS: labels} if self.is_moved else {}
+
+    def build(self, table: Table) -> pd.Index:
+        """Return what pandas' `take` would: a range survives even spacing."""
+        if not self.is_moved:
+            stop = self.start + self.step * table.size
+            return pd.RangeIndex(self.start, stop, self.step, name=self.name)
+        labels, _ = fixed_arrays(table.columns[_RANGE_LABELS])
+        spaced = _as_range(labels, self.step, self.in_order)
+        if spaced is None:
+            return as_index(labels, self.name)
+        return pd.RangeIndex.from_range(spaced, self.name)
+
+
+@dataclass(frozen=True, eq=False)
 class SourceLabels(RowLabels):
     """The index of the pandas object that the plan starts from.
 
@@ -106,37 +161,30 @@ class SourceLabels(RowLabels):
 
     def moved(self, *, in_order: bool) -> RowLabels:
         """Return the labels after a step that drops rows or, unless `in_order`, reorders them."""
+        index = self.index
+        if isinstance(index, pd.RangeIndex):
+            return Positions(self.inputs.rows, index.start, index.step, index.name, True, in_order)
+        if self.is_moved and has_frequency(index):
+            raise RowsNeededError("a frequency, which the rows before this step keep or lose")
         return replace(self, is_moved=True, in_order=self.in_order and in_order)
 
     def outputs(self) -> Mapping[Name, Expression]:
         """Return the labels or their codes, and the row numbers where those decide a frequency."""
         if not self.is_moved:
             return {}
-        if isinstance(self.index, pd.RangeIndex):
-            labels: Expression = Reference(self.inputs.rows)
-            for operator, value, neutral in ("*", self.index.step, 1), ("+", self.index.start, 0):
-                if value != neutral:
-                    labels = Arithmetic(operator, labels, Literal(np.int64(value)))
-            return {_RANGE_LABELS: labels}
         names = [each.carrier for each in self._carried]
         if has_frequency(self.index):
             names.append(self.inputs.rows)
         return {name: Reference(name) for name in names}
 
     def build(self, table: Table) -> pd.Index:
-        """Return what pandas' `take` would: a range or a frequency survives even spacing."""
+        """Return what pandas' `take` would: a frequency survives even spacing."""
         index = self.index
         if not self.is_moved:
             return index.view()
-        if isinstance(index, pd.RangeIndex):
-            labels, _ = fixed_arrays(table.columns[_RANGE_LABELS])
-            spaced = self._as_range(labels, index.step)
-            if spaced is None:
-                return as_index(labels, index.name)
-            return pd.RangeIndex.from_range(spaced, index.name)
         if has_frequency(index):
             positions, _ = fixed_arrays(table.columns[self.inputs.rows])
-            rows = self._as_range(positions, 1)
+            rows = _as_range(positions, 1, self.in_order)
             if rows is not None and (rows.step == 1 or not self.of_series):
                 return index[rows.start : rows.stop if rows.stop >= 0 else None : rows.step]
         arrays = arrays_of(self._carried, table)
@@ -149,19 +197,6 @@ class SourceLabels(RowLabels):
         if isinstance(self.index, pd.MultiIndex):
             return [self.inputs.add(codes) for codes in self.index.codes]
         return [self.level(0)]
-
-    def _as_range(self, labels: np.ndarray, spacing: int) -> range | None:
-        """Return labels, taken from ones `spacing` apart, as a range if they are evenly spaced."""
-        if len(labels) == 0:
-            return range(0)
-        first, last = int(labels[0]), int(labels[-1])
-        step = int(labels[1]) - first if len(labels) > 1 else spacing
-        if last != first + step * (len(labels) - 1) or max(abs(last + step), abs(step)) >= 2**63:
-            return None
-        # Rows in order that span no more than their number have no gap to look for.
-        if (self.in_order and step == spacing) or is_sequence_range(labels, step):
-            return range(first, last + step, step)
-        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,6 +256,20 @@ def has_frequency(index: pd.Index) -> bool:
 def as_index(values: Values, name: Hashable) -> pd.Index:
     """Wrap an array as an index of the same dtype."""
     return pd.Index(values, dtype=values.dtype, name=name, copy=False, tupleize_cols=False)
+
+
+def _as_range(labels: np.ndarray, spacing: int, in_order: bool) -> range | None:
+    """Return labels, taken from ones `spacing` apart, as a range if they are evenly spaced."""
+    if len(labels) == 0:
+        return range(0)
+    first, last = int(labels[0]), int(labels[-1])
+    step = int(labels[1]) - first if len(labels) > 1 else spacing
+    if last != first + step * (len(labels) - 1) or max(abs(last + step), abs(step)) >= 2**63:
+        return None
+    # Rows in order that span no more than their number have no gap to look for.
+    if (in_order and step == spacing) or is_sequence_range(labels, step):
+        return range(first, last + step, step)
+    return None
 
 
 def _multi_index(levels: Any, codes: Any, names: Any) -> pd.MultiIndex:

@@ -17,7 +17,7 @@ MIN_ROWS = 250_000
 
 
 def _filter_in_pandas(obj: Any, items: Any = None, *args: Any, **kwargs: Any) -> Any:
-    if _is_mask(items) and not args and not kwargs:
+    if is_mask(items) and not args and not kwargs:
         return obj[items]
     return obj.filter(items, *args, **kwargs)
 
@@ -25,7 +25,7 @@ def _filter_in_pandas(obj: Any, items: Any = None, *args: Any, **kwargs: Any) ->
 @method(*FRAMES, name="filter", min_rows=MIN_ROWS, in_pandas=_filter_in_pandas)
 def filter_rows(frame: Frame, items: Any = None, *args: Any, **kwargs: Any) -> Frame:
     """Keep the rows where a mask is true. A Series is aligned by label."""
-    if args or kwargs or not _is_mask(items):
+    if args or kwargs or not is_mask(items):
         raise UnsupportedError("it selects labels, not rows by a mask")
     index = frame.source_index()
     mask = pd.Series(items, copy=False)
@@ -52,7 +52,8 @@ def along_rows(axis: Any) -> None:
         raise UnsupportedError("an axis other than the rows")
 
 
-def _is_mask(items: Any) -> bool:
+def is_mask(items: Any) -> bool:
+    """Whether this is a list or an array of bool."""
     is_array = isinstance(items, list) or getattr(items, "ndim", None) == 1
     if not is_array:
         return False

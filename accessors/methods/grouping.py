@@ -89,7 +89,7 @@ def _lists_keys(frame: Frame, by: Any) -> bool:
     """Whether `by` is a list of keys. A list as long as the frame may be one key's values."""
     if not isinstance(by, list):
         return False
-    return len(by) != frame.inputs.size or all(
+    return len(by) != frame.size or all(
         not pd.api.types.is_scalar(each)
         or frame.position(each) is not None
         or frame.level_position(each) is not None

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..runtime.gpu import Gpu
 from ..runtime.memory import HOST, Space
+from ..table import partials
 from ..table.columns import ChunkedColumn, Column, Loaded, RowNumbers
 from ..table.loading import load
 from ..table.slices import slice_rows
@@ -24,6 +25,7 @@ from .top_k import TopK
 # Device memory at a step's peak, over that of its input.
 _WORKING_SET = 4
 _FEWEST_ROWS = 1 << 10
+_UNMERGED_BYTES = 32 << 20
 # A second input is indexed anew for each batch of the first, so it must be this much shorter.
 _SHORTER = 16
 
@@ -96,16 +98,13 @@ class InBatches(Node):
     def estimate(self, wanted: Set[Name]) -> Estimate:
         return self.child.estimate(self.wanted)
 
-    def frames(self, space: Space) -> Iterator[Frame]:
-        for plan in _for_each_batch(self.child, self.wanted, space):
-            yield plan.run(space)
-
     def run(self, space: Space) -> Frame:
         estimate = self.estimate(self.wanted)
         home = space if fits(estimate.nbytes(self.wanted), space) else HOST
         pieces: dict[Name, list[Loaded]] = {name: [] for name in self.wanted}
         size = 0
-        for frame in self.frames(space):
+        for batch in _for_each_batch(self.child, self.wanted, space):
+            frame = batch.run(space)
             size += frame.size
             for name, kept in pieces.items():
                 kept.append(load(frame.release(name), home))
@@ -114,6 +113,24 @@ class InBatches(Node):
                 break
         columns = {name: load(ChunkedColumn(tuple(pieces.pop(name))), home) for name in self.wanted}
         return Source(columns, size).run(space)
+
+
+class AggregateBatches(Aggregate):
+    """An aggregation of each batch of its first source, whose states are merged as they come."""
+
+    def describe(self) -> str:
+        return "Aggregate one batch at a time"
+
+    def run(self, space: Space) -> Frame:
+        found: list[partials.Partial] = []
+        for batch in _for_each_batch(self.child, *self.needs(set()), space):
+            found.append(replace(self, child=batch).partial(space))
+            earlier, later = found[0].nbytes, sum(each.nbytes for each in found[1:])
+            # Waiting until the new states outweigh the old keeps the merging linear in all.
+            is_due = later > _UNMERGED_BYTES or not fits(2 * (earlier + later), space)
+            if later >= earlier > 0 and is_due:
+                found = [partials.merge(found, space)]
+        return self.finish(partials.merge(found, space) if found[1:] else found[0]).run(space)
 
 
 def fits(nbytes: float, space: Space) -> bool:
@@ -126,13 +143,17 @@ def in_batches(node: Node, wanted: Set[Name], space: Space) -> Node:
     children, needs = node.children, node.needs(wanted)
     is_top_k = type(node) is TopK and node.keep is Keep.FIRST
     is_head = type(node) is Head and node.count >= 0
-    shrinks = is_top_k or is_head or isinstance(node, Aggregate)
-    if shrinks and (rows := _cut(children[0], needs[0], space, gains=True)):
+    merges = type(node) is Aggregate and node.can_merge
+    if (is_top_k or is_head or merges) and (rows := _cut(children[0], needs[0], space, gains=True)):
+        if isinstance(node, Aggregate):
+            return AggregateBatches(rows, node.keys, node.reductions, node.grouping)
         enough = node.count if isinstance(node, Head) else None
         return node.over(InBatches(node.over(rows) if is_top_k else rows, needs[0], enough))
     if rows := _cut(node, wanted, space, gains=False):
         return InBatches(rows, wanted)
-    after = tuple(in_batches(child, need, space) for child, need in zip(children, needs, strict=True))
+    after = tuple(
+        in_batches(child, need, space) for child, need in zip(children, needs, strict=True)
+    )
     return node if after == children else node.over(*after)
 
 

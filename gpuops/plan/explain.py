@@ -72,7 +72,9 @@ def _spell(expression: Expression, labels: Labels) -> str:
     if isinstance(expression, Literal):
         value = expression.value
         return str(value) if isinstance(value, np.generic) else repr(value.decode(errors="replace"))
-    parts = [_spell(each, labels) for each in vars(expression).values() if isinstance(each, Expression)]
+    parts = [
+        _spell(each, labels) for each in vars(expression).values() if isinstance(each, Expression)
+    ]
     if isinstance(expression, Binary):
         return f"({parts[0]} {expression.operator} {parts[1]})"
     return f"{getattr(expression, 'operator', type(expression).__name__)}({', '.join(parts)})"

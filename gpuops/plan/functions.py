@@ -6,10 +6,12 @@ import numpy as np
 
 from ..runtime.errors import UnsupportedError
 from ..table import arithmetic, calendar, logic, text
-from ..table.columns import FixedColumn, Loaded, StringColumn
+from ..table.columns import ChunkedColumn, FixedColumn, Loaded, StringColumn
 from ..table.filter import Selection
+from ..table.gather import gather
+from ..table.loading import load, row_numbers
 from ..table.missing import validity_of
-from ..table.operands import Operand
+from ..table.operands import Operand, one_string
 from .expressions import Expression
 from .frame import Frame
 
@@ -80,6 +82,36 @@ class NanAsMissing(Expression):
     def evaluate(self, frame: Frame) -> Operand:
         column = _fixed(self.operand.column(frame))
         return FixedColumn(column.values, validity_of(replace(column, sentinel=True)))
+
+
+@dataclass(frozen=True)
+class FillText(Expression):
+    """Strings with `text` in their missing rows."""
+
+    operand: Expression
+    text: bytes
+
+    def evaluate(self, frame: Frame) -> Operand:
+        column, space = _strings(self.operand.column(frame)), frame.space
+        if column.validity is None:
+            return column
+        rows = FixedColumn(row_numbers(len(column), space), column.validity)
+        pieces = ChunkedColumn((replace(column, validity=None), one_string(self.text)))
+        return gather(load(pieces, space), logic.fill_missing(rows, np.int64(len(column))).values)
+
+
+@dataclass(frozen=True)
+class Checked(Expression):
+    """The operand. Raises UnsupportedError with this `cause` unless `holds` is true in all rows."""
+
+    operand: Expression
+    holds: Expression
+    cause: str
+
+    def evaluate(self, frame: Frame) -> Operand:
+        if Selection(self.holds.column(frame)).size < frame.size:
+            raise UnsupportedError(self.cause)
+        return self.operand.evaluate(frame)
 
 
 @dataclass(frozen=True)

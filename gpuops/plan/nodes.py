@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -49,10 +49,6 @@ class Node(ABC):
     @abstractmethod
     def run(self, space: Space) -> Frame:
         """Run this step and those before it in `space`."""
-
-    def frames(self, space: Space) -> Iterator[Frame]:
-        """Run as `run` does, but yield the rows in batches if that is how they are made."""
-        yield self.run(space)
 
     @property
     def children(self) -> tuple[Node, ...]:
@@ -257,6 +253,10 @@ class Aggregate(Node):
 
     def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
         return ({*self.keys, *self._values},)
+
+    def pruned(self, wanted: Set[Name]) -> Node:
+        reductions = {name: each for name, each in self.reductions.items() if name in wanted}
+        return replace(self, reductions=reductions) if reductions else self
 
     def estimate(self, wanted: Set[Name]) -> Estimate:
         before = self.child.estimate(*self.needs(wanted))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Set
 
-from . import expressions
+from . import expressions, functions
 from .expressions import Arithmetic, Expression, Logical, Reference
 from .frame import Name
 from .nodes import Filter, Node, Project, Sort
@@ -20,6 +20,9 @@ _TOTAL = (
     expressions.Not,
     expressions.Reference,
     expressions.Unary,
+    functions.Copy,
+    functions.NanAsMissing,
+    functions.TextSearch,
 )
 
 

@@ -5,6 +5,7 @@ import os
 import resource
 from pathlib import Path
 
+from .errors import DeviceMemoryError
 from .gpu import Gpu
 from .memory import Space
 
@@ -17,9 +18,10 @@ def require_room(space: Space, nbytes: int, what: str) -> None:
     """Raise a MemoryError that names `what` if `nbytes` are more than the space can hold."""
     if nbytes <= _ALWAYS_FITS:
         return
-    room, place = (space.free_bytes(), "GPU") if isinstance(space, Gpu) else (_host_bytes(), "host")
+    room = space.available_bytes() if isinstance(space, Gpu) else _host_bytes()
+    error, place = (DeviceMemoryError, "GPU") if space.on_gpu else (MemoryError, "host")
     if nbytes > room:
-        raise MemoryError(
+        raise error(
             f"{what} needs about {nbytes / 1e9:,.1f} GB of memory, "
             f"and the {place} has room for {room / 1e9:,.1f} GB"
         )

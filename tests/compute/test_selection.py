@@ -11,7 +11,6 @@ from .arrays import (
     NESTED,
     NUMBERS,
     OTHERS,
-    assert_same,
     check,
     draw,
     over,

@@ -1,0 +1,260 @@
+"""A pipeline's steps: planned where gpuops can, and remembered in case pandas must do them."""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from ...plan.nodes import Node
+from ...runtime.errors import UnsupportedError
+from ..fallback import Call, answer, any_within, is_array
+from ..frame import Frame
+from ..grouped import Grouped
+from ..outcome import Outcome
+from ..registry import METHODS, STEPS, Method
+from ..row_labels import RowsNeededError
+from .formulas import Formula
+from .persisting import persisted
+from .settling import Findings, MisjudgedError, ready
+
+Result = TypeVar("Result")
+State = Frame | Grouped | Outcome
+
+# Below this many rows pandas runs a pipeline faster.
+MIN_ROWS = 100_000
+# Plans are run by recursion, so a deeper one is persisted before it grows any more.
+_MOST_NODES = 60
+_UNKNOWN_NAME = (KeyError, NameError, AttributeError)
+# These may name rows, which a sample lacks.
+_BY_ROW_LABEL = {("DataFrame", "drop"), ("DataFrame", "rename"), ("Series", "__getitem__")}
+
+
+@dataclass(frozen=True)
+class Step:
+    """A call of a method. An argument may be another `Chain`. With no `args` it is an attribute."""
+
+    name: str
+    args: tuple[Any, ...] | None = ()
+    kwargs: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def arguments(self) -> list[Any]:
+        """All the values that are passed."""
+        return [*(self.args or ()), *self.kwargs.values()]
+
+    def spelled(self, owner: str) -> str:
+        """Name the call as the user wrote it."""
+        if self.name == "pipe" and self.args and isinstance(self.args[0], Formula):
+            return f"Series.{self.args[0].name}"
+        return f"{owner}.{self.name}"
+
+    def given(self, value_of: Callable[[Chain], Any]) -> tuple[list[Any], dict[str, Any]]:
+        """Return the arguments, with each chain among them replaced."""
+
+        def value(each: Any) -> Any:
+            if type(each) is list and any(isinstance(item, Chain) for item in each):
+                return [item.value() if isinstance(item, Chain) else item for item in each]
+            return value_of(each) if isinstance(each, Chain) else each
+
+        return [*map(value, self.args or ())], {k: value(each) for k, each in self.kwargs.items()}
+
+    @property
+    def runs_code(self) -> bool:
+        """Whether an argument is a function or an iterator, which may not do the same twice."""
+        return any_within(self.arguments, pd.api.types.is_iterator) or any_within(
+            self.arguments, lambda a: callable(a) and not isinstance(a, Formula | type)
+        )
+
+
+class Chain:
+    """The result of a step after those `before` it, or with neither the start of a pipeline.
+
+    Attributes:
+        rows: About the size of its largest source.
+        min_rows: The size below which pandas would give the same result sooner.
+    """
+
+    def __init__(
+        self, state: State, rows: int, min_rows: int, last: tuple[Chain, Step] | None = None
+    ) -> None:
+        self.state, self.rows, self.min_rows, self.last = state, rows, min_rows, last
+        self._findings: Findings = {}
+
+    @classmethod
+    def of(cls, value: Any) -> Chain:
+        """Start from what pandas, or a plan that has run, has given."""
+        if not isinstance(value, pd.DataFrame | pd.Series):
+            return cls(Outcome(lambda: value), 0, 0)
+        return cls(Frame.of(value.copy(deep=False)), len(value), MIN_ROWS)
+
+    @property
+    def owner(self) -> str:
+        """The pandas class that the result has, if it takes more steps."""
+        if isinstance(self.state, Frame):
+            return "Series" if self.state.is_series else "DataFrame"
+        return self.state.owner if isinstance(self.state, Grouped) else "result"
+
+    def then(self, step: Step) -> Chain:
+        """Add a step. One that cannot be planned is done by pandas now, on the rows so far."""
+        if isinstance(self.state, Outcome):
+            value = self.value()
+            if isinstance(value, pd.DataFrame | pd.Series):
+                return Chain.of(value).then(step)
+            return Chain.of(self._in_pandas(step, value))
+        if isinstance(self.state, Frame) and _depth(self.state.plan) > _MOST_NODES:
+            return self.persisted().then(step)
+
+        def native() -> Chain:
+            try:
+                return self._attempt(lambda: self._with(step))
+            except RowsNeededError:
+                return self._restarted()._with(step)
+
+        def original() -> Chain:
+            self._check(step, _UNKNOWN_NAME)
+            return Chain.of(self._in_pandas(step, self.value()))
+
+        check = functools.partial(self._check, step, Exception)
+        return answer(
+            Call(step.spelled(self.owner), "pandas", self.rows, 0, native, original, check)
+        )
+
+    def value(self) -> Any:
+        """Run the steps and return their result, as pandas has it."""
+        if self.last is None:
+            return self._attempt(self._collect)
+        if isinstance(self.state, Grouped):
+            return self._replayed()
+        return self._answer(self.min_rows, self._collect, self._replayed)
+
+    def persisted(self) -> Chain:
+        """Run the steps, and start a chain from their result where it is."""
+        if isinstance(self.state, Grouped):
+            raise TypeError("a groupby has no rows to persist; aggregate it first")
+        if isinstance(self.state, Outcome):
+            chain = Chain.of(self.value())
+            return chain if isinstance(chain.state, Outcome) else chain.persisted()
+
+        def native() -> Chain:
+            frame = persisted(self._ready)
+            return Chain(frame, frame.inputs.size, 0)
+
+        if self.last is None:
+            return self._attempt(native)
+        return self._answer(0, native, lambda: Chain.of(self._replayed()).persisted())
+
+    def history(self) -> Iterator[Chain]:
+        """Yield the chains that this is made from, each after its own, and then this one."""
+        if self.last is not None:
+            before, step = self.last
+            for chain in before, *step.arguments:
+                if isinstance(chain, Chain):
+                    yield from chain.history()
+        yield self
+
+    @functools.cached_property
+    def _ready(self) -> Any:
+        return ready(self.state, self._findings) if isinstance(self.state, Frame) else self.state
+
+    def _method(self, step: Step) -> Method | None:
+        key: Any = (self.owner, step.name)
+        return None if step.args is None else STEPS.get(key) or METHODS.get(key)
+
+    def _planned(self, step: Step) -> State:
+        method = self._method(step)
+        if method is None:
+            raise UnsupportedError("gpuops has no version of it")
+        if isinstance(self.state, Frame):
+            kind, base = type(self.state.template), getattr(pd, self.owner)
+            if issubclass(kind, base) and getattr(kind, step.name) is not getattr(base, step.name):
+                raise UnsupportedError(f"{kind.__name__} overrides it")
+
+        def argument(chain: Chain) -> Any:
+            is_joined = step.name == "merge" and isinstance(chain.state, Frame)
+            return chain._ready if is_joined else chain.value()
+
+        args, kwargs = step.given(argument)
+        return method.build(self._ready, *args, **kwargs)
+
+    def _with(self, step: Step) -> Chain:
+        chains = [self, *(each for each in step.arguments if isinstance(each, Chain))]
+        rows = max(chain.rows for chain in chains)
+        min_rows = 0 if step.runs_code else min(chain.min_rows for chain in chains)
+        return Chain(self._planned(step), rows, min_rows, (self, step))
+
+    def _restarted(self) -> Chain:
+        if isinstance(self.state, Grouped) and self.last is not None:
+            before, step = self.last
+            return before._restarted()._with(step)
+        return Chain.of(self.value())
+
+    def _collect(self) -> Any:
+        assert not isinstance(self.state, Grouped)
+        return self.state.collect()
+
+    def _attempt(self, action: Callable[[], Result]) -> Result:
+        """Do what may run the plan, and write the steps anew whenever that corrects a dtype."""
+        while True:
+            try:
+                return action()
+            except MisjudgedError:
+                for chain in dict.fromkeys(self.history()):
+                    if chain.last is not None:
+                        chain.state = chain.last[0]._planned(chain.last[1])
+                    vars(chain).pop("_ready", None)
+
+    def _answer(
+        self, min_rows: int, native: Callable[[], Result], original: Callable[[], Result]
+    ) -> Result:
+        assert self.last is not None
+        before, step = self.last
+        name, attempt = step.spelled(before.owner), functools.partial(self._attempt, native)
+        return answer(Call(name, "pandas", self.rows, min_rows, attempt, original, lambda: None))
+
+    def _replayed(self) -> Any:
+        assert self.last is not None
+        before, step = self.last
+        return before._in_pandas(step, before.value())
+
+    def _in_pandas(self, step: Step, obj: Any, value_of: Callable[[Chain], Any] = value) -> Any:
+        if step.args is None:
+            return getattr(obj, step.name)
+        args, kwargs = step.given(value_of)
+        method = self._method(step)
+        if method and method.in_pandas:
+            return method.in_pandas(obj, *args, **kwargs)
+        return getattr(obj, step.name)(*args, **kwargs)
+
+    def _without_rows(self) -> Any:
+        if isinstance(self.state, Grouped) and self.last is not None:
+            before, step = self.last
+            return before._in_pandas(step, before._without_rows(), Chain._without_rows)
+        return self.state.without_rows() if isinstance(self.state, Frame) else self.value()
+
+    def _check(self, step: Step, errors: Any) -> None:
+        """Let pandas raise one of `errors` for bad arguments, without running the plan."""
+        steps, chain = [step], self
+        while isinstance(chain.state, Grouped) and chain.last is not None:
+            chain, grouping = chain.last
+            steps.append(grouping)
+        needs_rows = any(
+            each.runs_code or any_within(each.arguments, is_array)
+            for each in steps
+        )
+        if needs_rows or not self._method(step) or (self.owner, step.name) in _BY_ROW_LABEL:
+            return
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self._in_pandas(step, self._without_rows(), Chain._without_rows)
+        except Exception as error:
+            if isinstance(error, errors):
+                raise
+
+
+def _depth(node: Node) -> int:
+    return 1 + max(map(_depth, node.children), default=0)

@@ -1,0 +1,43 @@
+"""A step's arguments as they are when it is written, safe from later changes."""
+
+import re
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_PATH = re.compile(r"@\s*(\w+(?:\s*\.\s*\w+)*)")
+
+
+def snapshot(value: Any) -> Any:
+    """Copy arrays and containers. A pandas object shares its memory until one of them changes."""
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return value.copy(deep=False)
+    if isinstance(value, np.ndarray | pd.api.extensions.ExtensionArray | set):
+        return value.copy()
+    if type(value) in (list, tuple):
+        return type(value)(map(snapshot, value))
+    if type(value) is dict:
+        return {key: snapshot(each) for key, each in value.items()}
+    return value
+
+
+def variables(text: Any, scope: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the `@variables` of a query, with the attributes that it names read now."""
+    paths = _PATH.findall(text) if isinstance(text, str) else []
+    names = [re.split(r"\s*\.\s*", path) for path in paths]
+    return {name: _along(value, _after(name, names)) for name, value in scope.items()}
+
+
+def _after(name: str, paths: list[list[str]]) -> list[list[str]]:
+    return [path[1:] for path in paths if path[0] == name]
+
+
+def _along(value: Any, paths: list[list[str]]) -> Any:
+    if not paths or not all(paths) or not all(hasattr(value, path[0]) for path in paths):
+        return snapshot(value)
+    value = snapshot(value)
+    names = {path[0] for path in paths}
+    return SimpleNamespace(**{n: _along(getattr(value, n), _after(n, paths)) for n in names})

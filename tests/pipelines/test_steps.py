@@ -1,0 +1,195 @@
+import dataclasses
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gpuops
+from tests.accessors.peer import assert_same
+from tests.pipelines.chains import assert_chain_agrees, ordered, orders, shops
+
+CHAINS = {
+    "no step": lambda q: q,
+    "columns": lambda q: q[["price", "shop", "price"]],
+    "one column": lambda q: q.query("count > 2").city,
+    "mask of columns": lambda q: q[(q.price > 2) & ~q["city"].isin(["Oslo"])],
+    "mask of a lambda": lambda q: q[lambda d: d.price.between(2, 5) | d.stock.isna()],
+    "mask of a series": lambda q: q.price[lambda s: s > 3],
+    "assign": lambda q: q.assign(a=lambda d: 1 - d.price * d["count"], b=pd.col("a") / 2, c="x"),
+    "assign over a column": lambda q: q.assign(shop=q.shop % 3).groupby("shop").price.sum(),
+    "series arithmetic": lambda q: np.float64(2) * (-q.price).abs() + q.shop,
+    "names of series": lambda q: q.shop + q.shop,
+    "eval": lambda q: q.eval("total = price * count").query("total > 3").head(20),
+    "rename and drop": lambda q: q.rename(columns=str.upper).drop(columns="NOTE").query("SHOP > 3"),
+    "astype": lambda q: q.astype({"shop": "float32", "count": "Int64", "stock": float}),
+    "astype to integers": lambda q: q.dropna(subset="price").astype({"price": "int32"}),
+    "fillna": lambda q: q.fillna({"price": 0, "stock": 9, "city": "?", "day": "2000-01-01"}),
+    "reset_index": lambda q: q.query("shop > 4").reset_index().query("index > 100"),
+    "rows of a new index": lambda q: ordered(q, "price", ignore_index=True).query("shop == 2"),
+    "head": lambda q: q.query("shop != 3").head(-7).head(50),
+    "top rows": lambda q: ordered(q, ["city", "price"], ascending=False).head(9),
+    "filter after a sort": lambda q: ordered(q, "day").query("stock != 2").drop_duplicates("shop"),
+    "groups as rows": lambda q: ordered(
+        q.groupby(["city", "shop"], as_index=False).agg(p=("price", "mean")), "p"
+    ).query("shop > 2"),
+    "groups as labels": lambda q: q.groupby(["city", "shop"]).price.max().head(9).reset_index(),
+    "groups of groups": lambda q: q.groupby(["shop", "count"]).size().groupby("shop").max(),
+    "picked objects": lambda q: q.groupby("shop")[["note", "count"]].first().query("count > 0"),
+    "merge": lambda q: q.merge(shops(), on="shop").query("floors > 1 and price < 8"),
+    "counts": lambda q: q.query("count > 0").shop.value_counts().head(3),
+    "sum": lambda q: q.query("count > 0").price.sum(),
+    "sum of nothing": lambda q: q.query("count > 99")[["shop", "price"]].sum(),
+    "min of nothing": lambda q: q.query("count > 99").shop.min(),
+    "means": lambda q: q.mean(numeric_only=True),
+    "latest": lambda q: q.day.max(),
+    "missing sum": lambda q: q.stock.sum(skipna=False),
+    "spread": lambda q: q[["shop", "price"]].std(ddof=0),
+    "median": lambda q: q.price.median(),
+    "filled counts": lambda q: q.count(),
+    "any": lambda q: (q.price > 9).any(),
+}
+
+
+@pytest.mark.parametrize("name", CHAINS)
+def test_chain_gives_what_pandas_does(name):
+    assert_chain_agrees(orders(), CHAINS[name])
+
+
+@pytest.mark.emulated
+def test_report_over_two_plans():
+    def report(sales, places):
+        joined = sales.query("count > 0").merge(places.query("floors < 4"), on="shop")
+        totals = joined.assign(paid=pd.col("price") * pd.col("count")).groupby("floors").paid.sum()
+        return totals.sort_values(kind="stable").head(2)
+
+    got = report(orders().gpu.lazy(), shops().gpu.lazy()).collect()
+    assert_same(got, report(orders(), shops()), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(900, 0, -3, name="n"),
+        pd.date_range("2020", periods=300),
+        pd.MultiIndex.from_product([list("abc"), range(100)]),
+    ],
+    ids=["range", "frequency", "levels"],
+)
+def test_labels_follow_their_rows(index):
+    frame = orders().set_axis(index)
+    assert_chain_agrees(frame, lambda q: q.query("shop > 5").head(2))
+    assert_chain_agrees(frame, lambda q: ordered(q.query("shop > 5"), "price").reset_index())
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        # The rows that made these floats are gone by the end.
+        lambda q: q.merge(shops(), on="shop", how="left").query("floors > 1"),
+        lambda q: q.merge(shops(), on="shop", how="left").assign(x=pd.col("floors") // 2).head(),
+        lambda q: q.query("shop == 7").merge(shops(), on="shop", how="left").query("floors > 0"),
+        lambda q: q.assign(year=lambda d: d.day.dt.year).query("year > 0"),
+        lambda q: q.astype({"shop": "int8"}).groupby("count").shop.sum().head(1) * 2,
+        lambda q: q.astype({"count": "int8"}).groupby("shop")["count"].sum().head(1) * 2,
+    ],
+)
+def test_dtype_is_decided_by_the_rows_of_its_own_step(chain):
+    assert_chain_agrees(orders(), chain)
+
+
+@pytest.mark.parametrize(
+    ("step", "error"),
+    [
+        (lambda q: q["prize"], KeyError),
+        (lambda q: q[["shop", "prize"]], KeyError),
+        (lambda q: q.prize, AttributeError),
+        (lambda q: q.query("prize > 1"), NameError),
+        (lambda q: q.assign(a=pd.col("prize") + 1), KeyError),
+        (lambda q: q.assign(a=lambda d: d.prize), AttributeError),
+        (lambda q: q.sort_values("prize"), KeyError),
+        (lambda q: q.groupby("prize"), KeyError),
+        (lambda q: q.groupby("shop").agg(a=("prize", "sum")), KeyError),
+        (lambda q: q.drop(columns="prize"), KeyError),
+        (lambda q: q.astype({"prize": float}), KeyError),
+        (lambda q: q.merge(shops().gpu.lazy(), on="prize"), KeyError),
+    ],
+)
+@pytest.mark.parametrize("fallback", ["allow", "error"])
+def test_wrong_name_fails_at_its_step_and_runs_nothing(step, error, fallback):
+    plan = orders().gpu.lazy().query("count > 0")
+    with gpuops.options(fallback=fallback), gpuops.runtime.trace.recording() as recorded:
+        with pytest.raises(error, match="prize"):
+            step(plan)
+    assert {each.where for each in recorded.decisions} <= {"pandas"}
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        lambda q: q.query("shop > 1").assign(a=lambda d: d.price - d.price.mean()).query("a > 0"),
+        lambda q: q.assign(a=lambda d: np.where(d.shop > 3, 1, 2), b=lambda d: len(d)),
+        lambda q: q.assign(a=lambda d: d.shop if d.shop.max() > 3 else 0),
+        lambda q: q.assign(a=lambda d: f"{d.shop}"),
+        lambda q: q.assign(a=pd.col("shop") // pd.col("count")).query("count != 0"),
+        lambda q: q.query("shop > 1").tail(30).groupby("shop").price.agg(np.ptp).head(3),
+        lambda q: q.loc[5:20, ["shop", "city"]].query("shop > 1").city.str.upper(),
+        lambda q: q.price / q.price.sum(),
+        lambda q: q.astype({"price": "float32"})[["shop", "price"]] * 2,
+    ],
+)
+def test_what_cannot_be_planned_is_left_to_pandas(chain):
+    with gpuops.options(fallback="allow"):
+        assert_chain_agrees(orders(), chain)
+
+
+def test_what_cannot_be_planned_is_refused_on_request():
+    with pytest.raises(gpuops.UnsupportedError, match=r"DataFrame\.tail"):
+        orders().gpu.lazy().tail()
+
+
+def test_array_fits_the_rows_of_a_later_step():
+    def chain(q):
+        kept = q.query("shop > 5")
+        return kept.assign(n=np.arange(len(kept)))[np.arange(len(kept)) % 2 == 0]
+
+    assert_chain_agrees(orders(), chain)
+
+
+@pytest.mark.parametrize("options", [{}, {"backend": "auto", "fallback": "allow"}])
+def test_plan_keeps_what_it_saw_when_it_was_written(options):
+    frame, wanted, factor = orders(), [1, 2], 2
+    limits = dataclasses.make_dataclass("Limits", ["low"])(3)
+
+    def chain(q):
+        return q.query("shop in @wanted and price > @limits.low", local_dict=scope).assign(
+            more=lambda d: d.price * factor
+        )
+
+    scope = {"wanted": wanted, "limits": limits}
+    want = chain(frame)
+    with gpuops.options(**options):
+        plan = chain(frame.gpu.lazy())
+        frame.loc[:, "price"] = 0.0
+        wanted.append(3)
+        factor = limits.low = 5
+        assert_same(plan.collect(), want)
+
+
+def test_columns_of_a_result_are_its_own():
+    frame = orders()
+    plan = frame.gpu.lazy().assign(twin=pd.col("shop"))[["shop", "twin", "shop"]]
+    for each in plan, plan.persist():
+        result = each.collect()
+        result.iloc[:, 0] = -1
+        assert (result.iloc[:, 1:] >= 0).all(axis=None)
+        assert (each.collect() >= 0).all(axis=None)
+    assert_same(frame, orders())
+
+
+def test_long_chain():
+    def chain(q):
+        for _ in range(300):
+            q = q.assign(shop=pd.col("shop") + 1)
+        return q
+
+    assert_chain_agrees(orders(), chain)
