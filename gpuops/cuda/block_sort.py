@@ -59,7 +59,7 @@ def _sort_segment(
 
     # A digit or two tell most of so few keys apart. Try those, and settle the ties by counting.
     width = np.int32(bit_width(varying)) - np.int32(leading_zeros(varying))
-    shift = max(width - (DIGIT_BITS if valid <= _ONE_DIGIT_ITEMS else 2 * DIGIT_BITS), 0)
+    shift: Scalar = max(width - (DIGIT_BITS if valid <= _ONE_DIGIT_ITEMS else 2 * DIGIT_BITS), 0)
     shift = choose(varying & (type_of(varying)(1) << shift) - 1, np.uint32(shift), 0)
     while True:  # At most twice. One copy of the sort keeps the kernel small.
         sort_rows(tile, order, rows, varying, shift)

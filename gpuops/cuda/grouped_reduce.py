@@ -61,8 +61,8 @@ def _reduce_rows(ids: Items, size: int, groups: int, record: Record, out: Items)
     capacity = 8 * _TABLE_BYTES // bit_width(kind)
     tables = simt.shared_per_warp(capacity, kind)
     table, lane = advance(tables, simt.warp_index() * capacity), simt.lane_index()
-    for group in range(lane, groups, 32):
-        table[group] = record.start()
+    for slot in range(lane, groups, 32):
+        table[slot] = record.start()
     simt.sync_warp()
 
     row = np.int64(simt.block_index()) * simt.block_threads() + simt.thread_index()

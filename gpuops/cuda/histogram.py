@@ -76,7 +76,7 @@ def _count_window(
 ) -> None:
     windows = np.uint32((bins + window - 1) // window)
     first = np.int32(simt.block_index() % windows * window)
-    width = np.uint32(min(bins - first, window))
+    width = np.uint32(min(int(bins - first), window))
     counts, items = simt.shared_array(window, np.uint32), local_array(per_thread, item_type(source))
     clear(counts, width)
     tile = np.int64(block.tile_size(per_thread))

@@ -6,6 +6,7 @@ number of segments at once: a *layout* says which items each tile has.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -193,7 +194,7 @@ def _sort_by_digit(
 
 
 @device
-def pad_keys(keys: Items, rows: Scalar, valid: Scalar, order: Order) -> None:
+def pad_keys(keys: Items, rows: Scalar, valid: Scalar, order: Any) -> None:
     """Make the keys past `valid` sort last."""
     for j in unrolled(len(keys)):
         if block.position(rows, j) >= valid:

@@ -10,7 +10,6 @@ from ..block.histogram import clear
 from ..block.radix_sort import Pairs
 from ..runtime import atomic, simt
 from ..runtime.language import (
-    Function,
     Items,
     Scalar,
     advance,
@@ -61,7 +60,7 @@ def sort_short_ties(source: Pairs, target: Pairs, order: Order, sorted_from: int
 
 @struct
 class _HighBits:
-    order: Function
+    order: Order
     shift: Scalar
 
     def __call__(self, key: Scalar) -> Scalar:
