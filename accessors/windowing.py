@@ -43,15 +43,24 @@ class Windows:
         """As `add`, for a column that is shown."""
         return Field(self.add(*column, sorts=sorts), rule.dtype, rule=rule)
 
-    def moved(self, field: Field, function: Callable[..., Loaded], *others: Any) -> Field:
-        """Add a column in which each row has the value of another row, or is missing."""
+    def moved(
+        self, field: Field, function: Callable[..., Loaded], *others: Any, blank: Any
+    ) -> Field:
+        """Add a column in which each row has the value of another row, or is missing.
+
+        A missing Python object is `blank`.
+        """
         if field.on_host is None:
             return self.field(gapped_rule(field.dtype), function, field.name, *others)
         if field.dtype.kind == "c" or isinstance(field.dtype, pd.SparseDtype):
             raise UnsupportedError(f"moving {field.dtype} values")
         name, rows = (self.add(function, n, *others) for n in (field.name, field.on_host.rows))
         filled_rows = self.add(function, field.on_host.filled_rows, *others)
-        return Field(name, field.dtype, field.on_host._replace(rows=rows, filled_rows=filled_rows))
+        return Field(
+            name,
+            field.dtype,
+            field.on_host._replace(rows=rows, filled_rows=filled_rows, blank=blank),
+        )
 
     def frame(self) -> Frame:
         """Return the frame whose plan has these columns too, not yet shown."""

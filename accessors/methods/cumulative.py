@@ -1,14 +1,17 @@
 """The running totals, extremes and counts of a groupby."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from ...device.unchecked import extremes
 from ...runtime.errors import UnsupportedError
 from ...table.arithmetic import cast
-from ...table.columns import Loaded
+from ...table.columns import FixedColumn, Loaded
+from ...table.logic import fill_missing
 from ...table.partition import Partition
 from ...table.positions import positions
 from ...table.running import running
@@ -77,10 +80,40 @@ def _accumulated(windows: Windows, frame: Frame, position: int, how: Reduction) 
     if rule.narrower is not None:
         rule = rule._replace(block=frame.block(position))
     can_wrap = how.kind in ("sum", "prod") and storage is Storage.NUMPY
-    function = _running_numbers if can_wrap else running
+    function: Callable[..., Loaded] = _running_numbers if can_wrap else running
+    if field.dtype.kind in "biu" and storage is not Storage.NUMPY and _widens_nullable_integers():
+        function = _running_without_dropped_rows
+    if how.kind == "prod":
+        function = partial(_checked_products, function)
     return windows.field(rule, partial(function, how=how), field.name)
 
 
 def _running_numbers(partition: Partition, column: Loaded, how: Reduction) -> Loaded:
     """If a row has no group, pandas makes integers floats beforehand, so that none wraps round."""
     return running(partition, column if partition.members is None else cast(column, _FLOAT64), how)
+
+
+@cache
+def _widens_nullable_integers() -> bool:
+    """Whether a row without a group makes nullable integers floats too, as in pandas 3.0."""
+    return (
+        pd.Series([1, 1], dtype="Int64").groupby(np.array([0, np.nan])).cumsum().dtype.kind == "f"
+    )
+
+
+def _running_without_dropped_rows(partition: Partition, column: Loaded, how: Reduction) -> Loaded:
+    if partition.members is not None:
+        raise UnsupportedError("nullable integers with missing keys, in this version of pandas")
+    return running(partition, column, how)
+
+
+def _checked_products(
+    multiply: Callable[..., FixedColumn], partition: Partition, column: Loaded, how: Reduction
+) -> Loaded:
+    """Parts of a group are multiplied apart, so one may overflow where another has a zero."""
+    products = multiply(partition, column, how)
+    if products.dtype.kind == "f" and len(products):
+        lowest, _ = extremes(fill_missing(products, np.float64(0)).values, len(products))
+        if np.isnan(lowest):
+            raise UnsupportedError("a product of zero and infinity")
+    return products

@@ -90,15 +90,16 @@ def _best(grouped: Grouped, n: int, keep: Any, ordering: Ordering) -> Frame:
         raise UnsupportedError(f"the largest or smallest of {field.dtype} values")
     if n < 1 or keep not in list(_TIES):
         raise UnsupportedError("an `n` below 1, or an unknown `keep`")
-    if not grouped.observed and has_categories(grouped):
-        raise UnsupportedError("unobserved categories")
+    if not grouped.as_index or (not grouped.observed and has_categories(grouped)):
+        raise UnsupportedError("`as_index=False`, or unobserved categories")
     groups = numbered(grouped)
     windows = Windows(groups)
     how = Ranking(_TIES[keep], ordering, rank_missing=True, reverse_above=n)
     ranks = windows.add(partial(_rank_some, how=how), field.name, sorts=True)
     best = keep_where(windows.frame(), Comparison("<=", Reference(ranks), Literal(np.float64(n))))
-    labelled = grouped.group_keys and grouped.as_index
-    return by_group(grouped, replace(groups, frame=best), then_by=[ranks], labelled=labelled)
+    return by_group(
+        grouped, replace(groups, frame=best), then_by=[ranks], labelled=grouped.group_keys
+    )
 
 
 def _rank_some(partition: Partition, column: Loaded, how: Ranking) -> Loaded:

@@ -1,7 +1,7 @@
 """The groupby methods that give a row the value of another: `shift`, `diff` and the fills."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -101,12 +101,18 @@ def _shifted(grouped: Grouped, periods: int, fill_value: Any) -> tuple[Frame, li
 
     def shifted(field: Field) -> Field:
         if fill_value is no_default or fill_value is None:
-            return taking.moved(field, moved, rows)
+            return taking.moved(field, moved, rows, blank=_shifted_in_object())
         filler = from_pandas(_filler(field, fill_value))
         return taking.field(DtypeRule(field.dtype), partial(moved, filler=filler), field.name, rows)
 
     fields = [shifted(grouped.frame.fields[position]) for position in grouped.value_positions()]
     return taking.frame(), fields
+
+
+@cache
+def _shifted_in_object() -> Any:
+    """Return what this pandas shifts into a column of objects: None or NaN."""
+    return pd.Series([()]).groupby([0]).shift().iloc[0]
 
 
 def _filler(field: Field, value: Any) -> Any:
@@ -117,7 +123,8 @@ def _filler(field: Field, value: Any) -> Any:
             filler = pd.api.extensions.take(empty, [-1], allow_fill=True, fill_value=value)
         except (TypeError, ValueError, OverflowError) as error:
             raise UnsupportedError("a `fill_value` that does not suit the column") from error
-        if filler.dtype == field.dtype:
+        # A nullable array keeps its dtype even when its values have turned into objects.
+        if getattr(filler, "_data", filler).dtype != object and filler.dtype == field.dtype:
             return filler
     raise UnsupportedError("a `fill_value` that changes the dtype")
 
@@ -140,11 +147,11 @@ def _filled(grouped: Grouped, limit: Any, backwards: bool) -> Frame:
         raise UnsupportedError("a negative `limit`")
     positions, windows = grouped.value_positions(), Windows(grouped)
     function = partial(fill, backwards=backwards, limit=limit)
-    fields = []
-    for position in positions:
-        field = windows.moved(grouped.frame.fields[position], function)
-        if field.on_host:
-            on_host = field.on_host._replace(rows=field.on_host.filled_rows, blank=np.nan)
-            field = replace(field, on_host=on_host)
-        fields.append(field)
+    values = [grouped.frame.fields[position] for position in positions]
+    # Of Python objects, only the positions that have a value are passed on.
+    values = [
+        replace(f, on_host=f.on_host._replace(rows=f.on_host.filled_rows)) if f.on_host else f
+        for f in values
+    ]
+    fields = [windows.moved(field, function, blank=np.nan) for field in values]
     return without_attrs(showing(windows.frame(), positions, fields))

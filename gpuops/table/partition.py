@@ -11,7 +11,7 @@ from ..runtime.launch import for_each
 from ..runtime.memory import Array, Space
 from ..thread.iterators import Changes, Constant, Counting, Permutation
 from ..thread.operators import add, maximum, minimum
-from ..thread.records import Merge, Record, RowStates
+from ..thread.records import Merge, Record, RowStates, State
 from .columns import Loaded
 from .groups import Slots, find_groups
 from .missing import both_valid, validity_of
@@ -106,16 +106,40 @@ class Partition:
 
     def scan(self, record: Record, out: Items, backwards: bool = False) -> None:
         """Set `out[row]` to the record's state over that row and those before it in its group."""
-        rows, groups = self.layout.rows, self.layout.groups
-        if backwards:
-            rows, groups = reverse(rows, self.size), reverse(groups, self.size)
-        self.scan_runs(Changes(groups), record, rows, Permutation(out, rows))
+
+        def in_order(items: Items) -> Items:
+            return reverse(items, self.size) if backwards else items
+
+        if self.keys and isinstance(self._groups, Slots) and not self.space.on_gpu:
+            scan = unchecked.backend("grouped_scan", out).grouped_scan
+            record = _Reordered(record, in_order(Counting(0)))
+            scan(in_order(self.ids), self.size, self.count, record, in_order(out))
+        else:
+            rows, groups = in_order(self.layout.rows), in_order(self.layout.groups)
+            self.scan_runs(Changes(groups), record, rows, Permutation(out, rows))
 
     def scan_runs(self, heads: Items, record: Record, rows: Items, out: Items) -> None:
         """Set `out[i]` to the record's state over `rows`, from the last head up to i."""
         if self.size:
             scan = unchecked.backend("scan_by_key", out).scan_by_key
             scan(heads, RowStates(record, rows), out, self.size, Merge(record))
+
+
+@struct
+class _Reordered:
+    """A record that is given positions in `rows`."""
+
+    record: Record
+    rows: Items
+
+    def start(self) -> State:
+        return self.record.start()
+
+    def update(self, state: State, position: int) -> State:
+        return self.record.update(state, self.rows[position])
+
+    def merge(self, a: State, b: State) -> State:
+        return self.record.merge(a, b)
 
 
 @struct
