@@ -71,6 +71,8 @@ def roll(
         raise UnsupportedError("options beyond `min_periods` and `center`, or `as_index=False`")
     if has_categories(grouped) and not (grouped.observed and grouped.grouping.drop_missing):
         raise UnsupportedError("categories that are unobserved or missing")
+    if len(grouped.keys) > 1 and not grouped.grouping.sort:
+        raise UnsupportedError("several keys with `sort=False`")
     length = whole(window)
     least = length if min_periods is None else whole(min_periods)
     if length < 1 or not 0 <= least <= length:

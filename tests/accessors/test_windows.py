@@ -1,0 +1,203 @@
+"""Ranks and the windows of a groupby, against pandas and against values worked out exactly."""
+
+import math
+from operator import methodcaller
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import gpuops
+from gpuops.accessors import FallbackWarning
+from tests.accessors.peer import assert_agrees, assert_same
+from tests.accessors.samples import frame_of, frames
+
+NAN, INF = math.nan, math.inf
+KEYS = ["int64", "float64", "str"]
+NUMBERS = ["int64", "float64"]
+
+groupings = st.fixed_dictionaries({"sort": st.booleans(), "dropna": st.booleans()})
+rankings = st.fixed_dictionaries(
+    {
+        "method": st.sampled_from(["average", "min", "max", "first", "dense"]),
+        "na_option": st.sampled_from(["keep", "top", "bottom"]),
+        "ascending": st.booleans(),
+        "pct": st.booleans(),
+    }
+)
+
+
+def calls(names, **arguments):
+    """Calls of one of the methods, with keywords drawn from these lists."""
+    keywords = st.fixed_dictionaries({k: st.sampled_from(each) for k, each in arguments.items()})
+    return st.builds(lambda n, k: methodcaller(n, **k), st.sampled_from(names.split()), keywords)
+
+
+def agrees_in_groups(frame, grouping, call, rtol=0.0):
+    assert_agrees(frame, lambda f: call(f.groupby("k", **grouping)["v"]), rtol)
+
+
+def large(groups, size=70_000):
+    """More rows than one tile or one task takes, with gaps in the keys and the values."""
+    rng = np.random.default_rng(groups)
+    frame = pd.DataFrame({"k": rng.integers(0, groups, size), "v": rng.normal(size=size).round(2)})
+    return frame.mask(rng.random(frame.shape) < [0.01, 0.3])
+
+
+@given(frames(v=[*NUMBERS, "Int64", "double[pyarrow]", "datetime", "str"], w=NUMBERS), rankings)
+def test_rank(frame, how):
+    assert_same(frame.v.gpu.rank(**how), frame.v.rank(**how))
+    assert_same(frame[["w"]].gpu.rank(**how), frame[["w"]].rank(**how))
+
+
+@given(frames(k=KEYS, v=[*NUMBERS, "Int64", "str"]), groupings, rankings)
+def test_rank_in_groups(frame, grouping, how):
+    agrees_in_groups(frame, grouping, methodcaller("rank", **how))
+
+
+def test_large_integers_tie_only_beside_floats():
+    frame = pd.DataFrame({"n": [2**60 + 1, 2**60], "x": [0.5, 0.25]})
+    assert frame.n.gpu.rank().tolist() == [2, 1]
+    assert frame.gpu.rank().n.tolist() == [1.5, 1.5]
+
+
+@given(
+    frames(min_size=1, k=KEYS, v=[*NUMBERS, "Float64"]),
+    groupings,
+    calls("cumsum cumprod cummin cummax", skipna=[True, False])
+    | calls("cumcount ngroup", ascending=[True, False])
+    | calls("diff", periods=[1, -2])
+    | calls("transform", func=["sum", "mean", "max", "size", "std", "cumsum"]),
+)
+def test_running_values_and_transforms(frame, grouping, call):
+    agrees_in_groups(frame, grouping, call, rtol=1e-12)
+
+
+@given(
+    frames(k=KEYS, v=[*NUMBERS, "bool", "Int64", "zoned", "category", "str", "anything"]),
+    groupings,
+    calls("shift", periods=[0, 1, -1, 3, 99]) | calls("ffill bfill", limit=[None, 0, 1, 2]),
+)
+def test_moved_values(frame, grouping, call):
+    agrees_in_groups(frame, grouping, call)
+
+
+@given(
+    frames(k=KEYS, v=NUMBERS),
+    groupings,
+    calls("head tail", n=[0, 1, 3, -2])
+    | calls("nth", n=[0, -1, [1, -2], slice(1, -1), slice(-5, None, 2), (slice(1), -1)]),
+)
+def test_rows_by_position(frame, grouping, call):
+    agrees_in_groups(frame, grouping, call)
+    assert_agrees(frame, lambda f: call(f.groupby("k", **grouping)))
+
+
+@settings(max_examples=40)
+@given(
+    frames(min_size=1, k=["int64"], v=NUMBERS),
+    groupings,
+    calls("nlargest nsmallest", n=[1, 3, 6], keep=["first", "last", "all"]),
+)
+def test_best_of_each_group(frame, grouping, call):
+    agrees_in_groups(frame, grouping, call)
+
+
+@given(
+    frames(min_size=20, k=["bool", "str"], v=["float64", "int32"]),
+    groupings,
+    calls("rolling", window=[2, 5, 9, 10, 60], min_periods=[None, 0, 2], center=[False, True]),
+    calls("sum mean min max count"),
+)
+def test_rolling(frame, grouping, window, reduce):
+    agrees_in_groups(frame, grouping, lambda groups: reduce(window(groups)), rtol=1e-9)
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("groups", [1, 30_000])
+@pytest.mark.parametrize(
+    "call",
+    [
+        methodcaller("rank", method="dense", pct=True),
+        methodcaller("cumsum"),
+        methodcaller("cummax", skipna=False),
+        methodcaller("bfill", limit=2),
+        methodcaller("diff", -3),
+        methodcaller("tail", 2),
+        methodcaller("transform", "mean"),
+    ],
+    ids=repr,
+)
+def test_many_rows(call, groups):
+    agrees_in_groups(large(groups), {}, call, rtol=1e-10)
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("window", [3, 700])
+def test_rolling_over_many_rows(window):
+    frame = large(3, 40_000)
+    agrees_in_groups(frame, {}, lambda groups: groups.rolling(window, 2).sum(), rtol=1e-10)
+
+
+@pytest.mark.parametrize("window", [2, 20])
+def test_a_huge_value_leaves_no_trace_in_later_windows(window):
+    values = pd.Series([1e300, *[0.25] * 60])
+    sums = values.gpu.groupby(np.zeros(61, int)).rolling(window).sum()
+    assert sums.iloc[window:].tolist() == [window / 4] * (61 - window)
+
+
+def test_running_sums_are_compensated():
+    values = pd.Series([1e16, *[1.0] * 50_000, -1e16])
+    assert values.gpu.groupby(np.zeros(len(values), int)).cumsum().iloc[-1] == 50_000
+
+
+def test_infinity_stays_in_a_running_sum_and_is_missing_in_a_window():
+    groups = pd.Series([INF, 1.0, 2.0]).gpu.groupby(np.zeros(3, int))
+    assert groups.cumsum().tolist() == [INF] * 3
+    assert groups.rolling(2, 1).max().tolist()[1:] == [1, 2]
+    assert groups.rolling(2, 1).count().tolist() == [1, 2, 2]
+
+
+def test_missing_times_are_skipped_even_if_a_key_is_missing():
+    spans = pd.Series([3, None, 1, 9], dtype="m8[ns]")
+    totals = spans.gpu.groupby(np.array([0, 0, 0, NAN])).cumsum()
+    assert_same(totals, pd.Series([3, None, 4, None], dtype="m8[ns]"))
+
+
+def test_integers_wrap_only_if_every_row_has_a_group():
+    values = pd.Series([2**40] * 3)
+    assert values.gpu.groupby(np.zeros(3)).cumprod().iloc[1] == 0
+    assert values.gpu.groupby(np.array([0, 0, NAN])).cumprod().iloc[1] == 2.0**80
+
+
+def test_a_zero_is_not_lost_to_a_later_overflow():
+    values = pd.Series([0.0, *[10.0] * 70_000])
+    with gpuops.options(fallback="allow"):
+        assert not values.gpu.groupby(np.zeros(len(values), int)).cumprod().any()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda f: f.groupby("k").shift([0, 2], suffix="_lag"),
+        lambda f: f.groupby("k")[["v"]].shift(-1, fill_value=7),
+        lambda f: f.groupby("k")["s"].shift(fill_value="none"),
+        lambda f: f.groupby("k").nth([2, 0]),
+        lambda f: f.groupby("k").cumsum(numeric_only=True),
+        lambda f: f.groupby("k", as_index=False).transform("max"),
+        lambda f: f.groupby(["k", "s"]).rolling(2).v.sum(),
+        lambda f: f.groupby("k", group_keys=False).v.nlargest(2),
+    ],
+)
+def test_spellings(call):
+    assert_agrees(frame_of(30, k="float64", v="int64", s="str"), call)
+
+
+@pytest.mark.host_only
+def test_a_function_goes_to_pandas_with_a_warning():
+    frame = pd.DataFrame({"k": np.arange(300_000) % 2, "v": 1.0})
+    with gpuops.options(fallback="allow"), pytest.warns(FallbackWarning, match="Python function"):
+        shares = frame.gpu.groupby("k").v.transform(lambda v: v / v.sum())
+    assert shares.eq(1 / 150_000).all()
