@@ -195,7 +195,10 @@ class GroupBy(_StandIn):
             raise AttributeError(name)
         attributes = attributes_of(self._owner)
         if name == "nth" and name in attributes:
-            return _Subscriptable(self._bind(name, attributes[name].__doc__))
+            return _Nth(
+                self._bind(name, attributes[name].__doc__),
+                lambda key: self._hand_over("nth[]", lambda groups: groups.nth[key]),
+            )
         if isinstance(attributes.get(name), FunctionType):
             return self._bind(name, attributes[name].__doc__)
         if name in attributes:
@@ -226,11 +229,17 @@ class GroupBy(_StandIn):
         )
 
 
-class _Subscriptable(functools.partial):
-    """A method that also takes its argument in brackets."""
+class _Nth:
+    """`nth`, which is called like a method but also takes brackets."""
+
+    def __init__(self, call: Callable[..., Any], subscript: Step) -> None:
+        self._call, self._subscript = call, subscript
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._call(*args, **kwargs)
 
     def __getitem__(self, key: Any) -> Any:
-        return self(key)
+        return self._subscript(key)
 
 
 def _decline() -> None:

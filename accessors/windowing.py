@@ -77,11 +77,6 @@ def _expression(operand: Any) -> Expression:
     return operand if isinstance(operand, Expression) else Reference(operand)
 
 
-def has_categories(grouped: Grouped) -> bool:
-    """Whether a key is categorical."""
-    return any(isinstance(key.dtype, pd.CategoricalDtype) for key in grouped.keys)
-
-
 def numbered(grouped: Grouped, backwards: bool = False) -> Grouped:
     """Return the same groups, with their numbers in pandas' order as the only key."""
     if grouped.grouping.sort and grouped.grouping.equality is Equality.BITS:

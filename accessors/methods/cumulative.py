@@ -25,7 +25,6 @@ from ..result_dtypes import reduction_rule
 from ..windowing import (
     COUNTS,
     Windows,
-    has_categories,
     numbered,
     numeric_positions,
     showing,
@@ -65,7 +64,7 @@ def cumcount(grouped: Grouped, ascending: Any = True) -> Frame:
 def ngroup(grouped: Grouped, ascending: Any = True) -> Frame:
     """Give each row the number of its group."""
     backwards = not switch(ascending)
-    if has_categories(grouped) and not grouped.observed and (backwards or len(grouped.keys) > 1):
+    if grouped.has_empty_groups and (backwards or len(grouped.keys) > 1):
         raise UnsupportedError("numbering groups among unobserved categories")
     groups = numbered(grouped, backwards)
     return without_attrs(groups.frame.series(groups.keys[0], None))
@@ -76,7 +75,7 @@ def _accumulated(windows: Windows, frame: Frame, position: int, how: Reduction) 
     storage = storage_of(field.dtype)
     if number_dtype(field.dtype) is None and (storage is not Storage.TIME or how.kind == "prod"):
         raise UnsupportedError(f"the running {how.kind} of {field.dtype} values")
-    rule = reduction_rule(how.kind.replace("prod", "sum"), field.dtype)
+    rule = reduction_rule(how.kind, field.dtype)
     if rule.narrower is not None:
         rule = rule._replace(block=frame.block(position))
     can_wrap = how.kind in ("sum", "prod") and storage is Storage.NUMPY

@@ -20,7 +20,7 @@ from ..grouped import Grouped
 from ..pandas_columns import Storage, number_dtype, storage_of
 from ..registry import GROUPS, method
 from ..row_labels import SourceLabels
-from ..windowing import Windows, has_categories, numbered, showing, whole
+from ..windowing import Windows, numbered, showing, whole
 from .filtering import keep_where
 
 _TIES = {"first": "first", "last": "last", "all": "min"}
@@ -90,7 +90,7 @@ def _best(grouped: Grouped, n: int, keep: Any, ordering: Ordering) -> Frame:
         raise UnsupportedError(f"the largest or smallest of {field.dtype} values")
     if n < 1 or keep not in list(_TIES):
         raise UnsupportedError("an `n` below 1, or an unknown `keep`")
-    if not grouped.as_index or (not grouped.observed and has_categories(grouped)):
+    if not grouped.as_index or grouped.has_empty_groups:
         raise UnsupportedError("`as_index=False`, or unobserved categories")
     groups = numbered(grouped)
     windows = Windows(groups)

@@ -24,7 +24,6 @@ from ..registry import GROUPS, Owner, method
 from ..result_dtypes import DtypeRule
 from ..windowing import (
     Windows,
-    has_categories,
     numbered,
     numeric_positions,
     showing,
@@ -69,7 +68,8 @@ def roll(
     """Put a window of `window` rows on each row, ending there or centred on it."""
     if args or kwargs or closed not in (None, "right") or not grouped.as_index:
         raise UnsupportedError("options beyond `min_periods` and `center`, or `as_index=False`")
-    if has_categories(grouped) and not (grouped.observed and grouped.grouping.drop_missing):
+    has_categories = any(isinstance(key.dtype, pd.CategoricalDtype) for key in grouped.keys)
+    if has_categories and not (grouped.observed and grouped.grouping.drop_missing):
         raise UnsupportedError("categories that are unobserved or missing")
     if len(grouped.keys) > 1 and not grouped.grouping.sort:
         raise UnsupportedError("several keys with `sort=False`")
