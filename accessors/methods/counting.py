@@ -22,8 +22,7 @@ from ..outcome import Outcome
 from ..pandas_columns import Storage, storage_of, with_numbers
 from ..registry import METHODS, method
 from ..row_labels import as_index
-from .deduplicating import check_alone
-from .filtering import MIN_ROWS
+from .deduplicating import MIN_ROWS, check_alone
 from .grouping import groupby
 from .sorting import sort_values
 

@@ -14,7 +14,7 @@ from ...plan.nodes import Project
 from ...runtime.errors import UnsupportedError
 from ...table.specs import Equality, Keep
 from ..fallback import yield_to_faster
-from ..fields import Field
+from ..fields import Field, arrays_of
 from ..frame import Frame
 from ..key_rules import columns_named, key_equality
 from ..outcome import Outcome
@@ -22,11 +22,15 @@ from ..query.assignment import as_series
 from ..query.logic import invert, join
 from ..query.terms import BOOL, Term
 from ..registry import method
-from .filtering import MIN_ROWS, along_rows, keep_where
+from . import filtering
+from .filtering import along_rows, keep_where
 from .missing import has_value, is_always_filled
 
+# While its table fits the cache, pandas hashes a row in about 2 ns.
+MIN_ROWS = 1_000_000
 
-@method("DataFrame", min_rows=MIN_ROWS)
+
+@method("DataFrame", min_rows=filtering.MIN_ROWS)
 def duplicated(frame: Frame, subset: Any = None, keep: Any = "first") -> Frame:
     """Return whether each row repeats another in these columns."""
     if frame.size == 0 and frame.template.attrs:
@@ -35,7 +39,7 @@ def duplicated(frame: Frame, subset: Any = None, keep: Any = "first") -> Frame:
     return as_series(frame, invert(kept), frame.name if frame.is_series else None)
 
 
-@method("DataFrame", min_rows=MIN_ROWS)
+@method("DataFrame", min_rows=filtering.MIN_ROWS)
 def drop_duplicates(
     frame: Frame, subset: Any = None, *, keep: Any = "first", ignore_index: Any = False
 ) -> Frame:
@@ -64,7 +68,9 @@ def drop_duplicates_of_series(
 def unique(frame: Frame) -> Outcome:
     """Return the array of distinct values, in order of appearance."""
     distinct = _distinct(frame, frame.fields[0], dropna=False)
-    return Outcome(lambda: distinct.collect()._values)
+    (field,) = distinct.fields
+    plan = Project(distinct.plan, {field.carrier: Reference(field.carrier)})
+    return Outcome(lambda: arrays_of([field], collect(plan))[0])
 
 
 @method("Series", name="nunique", min_rows=MIN_ROWS)

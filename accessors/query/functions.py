@@ -10,11 +10,12 @@ from typing import Any
 import pandas as pd
 
 from ...plan.expressions import IsMissing, Unary
+from ...plan.functions import HasValue
 from ...runtime.errors import UnsupportedError
 from ..pandas_columns import Storage, storage_of
 from . import text
 from .comparison import compare
-from .logic import invert, join
+from .logic import join
 from .membership import is_in
 from .terms import BOOL, Term, exact, mismatch
 from .times import FIELDS, time_field
@@ -40,7 +41,7 @@ def isna(term: Term, /) -> Term:
 
 def notna(term: Term, /) -> Term:
     """Translate `term.notna()`."""
-    return invert(isna(term))
+    return Term(HasValue(exact(term)), BOOL)
 
 
 def isin(term: Any, /, values: Any) -> Term:

@@ -50,6 +50,17 @@ class TimeField(Expression):
 
 
 @dataclass(frozen=True)
+class HasValue(Expression):
+    """The opposite of `IsMissing`, which a mask gives without a pass over the rows."""
+
+    operand: Expression
+
+    def evaluate(self, frame: Frame) -> Operand:
+        validity = validity_of(self.operand.column(frame))
+        return np.True_ if validity is None else FixedColumn(validity)
+
+
+@dataclass(frozen=True)
 class Complete(Expression):
     """A fixed-width operand without its mask. Raises UnsupportedError if that hides a row."""
 

@@ -195,7 +195,7 @@ class Filter(Node):
     def run(self, space: Space) -> Frame:
         frame = self.child.run(space)
         selection = Selection(self.predicate.column(frame))
-        return frame.map(selection.size, selection.apply)
+        return frame if selection.size == frame.size else frame.map(selection.size, selection.apply)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..device.unchecked import reduce
-from ..runtime.language import Items, Scalar, choose, device, struct
+from ..runtime.language import Items, Scalar, choose, device, static, struct
 from ..runtime.launch import for_each
 from ..thread import operators
 from ..thread.search import upper_bound
@@ -40,7 +40,8 @@ def time_field(name: str, column: FixedColumn) -> FixedColumn:
         step = max(1, tick // unit)  # a field finer than a tick moves a tick at a time
         field = _Dial(step, max(1, count // step))
     out = column.space.empty(len(column), np.int32)
-    for_each(_read, len(out), field, items_of(column), max(1, unit // tick), out, cost=5)
+    unit_ticks = static(max(1, unit // tick))  # dividing by a constant is a multiplication
+    for_each(_read, len(out), field, items_of(column), unit_ticks, out, cost=5)
     return FixedColumn(out, validity_of(column))
 
 
@@ -99,13 +100,14 @@ class _Dial:
 @device
 def _from_march(days: int) -> Scalar:
     """Return the year and the day in it, of years that start in March and so end in a leap day."""
-    era, day = (days + _EPOCH_IN_ERAS) // _ERA_DAYS, (days + _EPOCH_IN_ERAS) % _ERA_DAYS
+    era = (days + _EPOCH_IN_ERAS) // _ERA_DAYS
+    day = np.uint32(days + _EPOCH_IN_ERAS - era * _ERA_DAYS)
     year = (day - day // 1460 + day // 36_524 - day // (_ERA_DAYS - 1)) // 365
-    return 400 * era + year, day - (365 * year + year // 4 - year // 100)
+    return 400 * era + np.int64(year), day - (365 * year + year // 4 - year // 100)
 
 
 @device
-def _months_from_march(day: int) -> int:
+def _months_from_march(day: Scalar) -> Scalar:
     """From March on, every five months have 153 days."""
     return (5 * day + 2) // 153
 
@@ -136,7 +138,7 @@ def _day(days: int) -> int:
 def _day_of_year(days: int) -> int:
     year, day = _from_march(days)
     is_leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0))
-    after_february = day + 60 + np.int64(is_leap)
+    after_february = day + 60 + np.uint32(is_leap)
     return choose(day >= _MARCH_TO_JANUARY, day - _MARCH_TO_JANUARY + 1, after_february)
 
 

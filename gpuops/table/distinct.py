@@ -49,6 +49,8 @@ def first_rows(keys: Sequence[Loaded], equality: Equality = Equality.VALUE) -> A
 def _slots(keys: Sequence[Loaded], equality: Equality) -> tuple[Array, int]:
     """Return for each row a number that only rows of the same key share, and a bound on them."""
     size = len(keys[0])
+    if len(keys) == 1 and isinstance(keys[0], StringColumn) and keys[0].validity is None:
+        return _hashed(strings_of(keys[0]), size)
     words = encode([(_without_text(key), Ordering()) for key in keys], equality)
     if len(words) == 1 and words[0].span <= min(_DIRECT_SLOTS * size, 1 << 31):
         return words[0].codes.view(np.int32), words[0].span

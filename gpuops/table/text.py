@@ -66,7 +66,7 @@ def _contains(text: Strings, pattern: Strings, first: int, last: int) -> bool:
 @device
 def _count_row(row: int, text: Strings, out: Items) -> None:
     """Every byte starts a code point, except those whose bits begin with 10."""
-    count, stop = text.length(row), text.stops[row]
+    count, stop = np.int64(text.length(row)), text.stops[row]
     for at in range(text.starts[row], stop, 8):
         word = text.word(at, stop - at)
         count -= np.int64(popcount(word & ~(word << 1) & _HIGH_BITS))

@@ -55,6 +55,16 @@ def test_value_counts(dtype, options):
     assert_agrees(frame, lambda f: f.value_counts(**options))
 
 
+def test_results_that_drop_nothing_share_no_writes():
+    frame = pd.DataFrame({"a": [1.0, 2.0], "m": pd.array([1, 2], "Int64")})
+    before = frame.copy()
+    for result in frame.gpu.dropna(), frame.gpu.drop_duplicates():
+        result.iloc[0] = 9
+    for label in frame:
+        frame[label].gpu.unique()[0] = 9
+    assert_same(frame, before)
+
+
 def test_zeros_differ_only_in_arrow_and_not_as_duplicates():
     zeros = [-0.0, 0.0]
     assert np.signbit(pd.Series(zeros).gpu.unique()).tolist() == [True]
