@@ -10,7 +10,7 @@ import pandas as pd
 from ...device.unchecked import extremes
 from ...runtime.errors import UnsupportedError
 from ...table.arithmetic import cast
-from ...table.columns import FixedColumn, Loaded
+from ...table.columns import Loaded
 from ...table.logic import fill_missing
 from ...table.partition import Partition
 from ...table.positions import positions
@@ -107,7 +107,7 @@ def _running_without_dropped_rows(partition: Partition, column: Loaded, how: Red
 
 
 def _checked_products(
-    multiply: Callable[..., FixedColumn], partition: Partition, column: Loaded, how: Reduction
+    multiply: Callable[..., Any], partition: Partition, column: Loaded, how: Reduction
 ) -> Loaded:
     """Parts of a group are multiplied apart, so one may overflow where another has a zero."""
     products = multiply(partition, column, how)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pandas.core.groupby.base import (  # type: ignore[import-not-found]
+from pandas.core.groupby.base import (  # type: ignore[attr-defined]
     reduction_kernels,
     transformation_kernels,
 )
@@ -20,10 +20,10 @@ from ..windowing import numbered, without_attrs
 
 
 @method(*GROUPS)
-def transform(grouped: Grouped, /, func: Any, *args: Any, **kwargs: Any) -> Frame:
+def transform(grouped: Grouped, /, func: Any = None, *args: Any, **kwargs: Any) -> Frame:
     """Call the groupby method of this name, and give a result with the rows of the input."""
     if not isinstance(func, str):
-        raise UnsupportedError("a transformation that is a Python function")
+        raise UnsupportedError("a transformation that is a Python function, or several of them")
     named = METHODS.get((grouped.owner, func))
     if named is None or func not in reduction_kernels | transformation_kernels:
         raise UnsupportedError(f"the transformation {func!r}")

@@ -82,7 +82,7 @@ class _Places:
     has_value: Mask
     reverse_above: int
 
-    def rank(self, position: int, group: int, ties: int) -> float:
+    def rank(self, position: int, group: np.int64, ties: int) -> float:
         run, before = self.runs[position], self.offsets[group]
         if ties == _DENSE:
             return np.float64(run - self.runs[before] + 1)

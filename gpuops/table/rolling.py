@@ -36,6 +36,7 @@ def rolling(partition: Partition, column: Loaded, span: Span, how: Reduction) ->
     """Reduce the window of each row, skipping missing values, as `aggregate` reduces a group."""
     space, size, layout = partition.space, partition.size, partition.layout
     measure = measure_for(column, how)
+    assert measure is not None
     record = measure.record(in_place=True)
     before, after = min(span.before, size), min(span.after, size)
     length = before + after + 1

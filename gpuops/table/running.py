@@ -19,7 +19,9 @@ def running(partition: Partition, column: Loaded, how: Reduction) -> Loaded:
     The dtype is that of the reduction. The result is missing where the row is, and with
     `skip_missing=False` from there to the end of its group.
     """
-    totals = scanned(partition, measure_for(column, how).record(in_place=True))
+    measure = measure_for(column, how)
+    assert measure is not None
+    totals = scanned(partition, measure.record(in_place=True))
     validity = validity_of(column)
     if validity is not None and not how.skip_missing:
         # The lowest of the flags so far.
