@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 Case = TypeVar("Case")
 
 WIDTHS = {"case": 25, "items": 13}
-MOST_REPEATS = 25
+MOST_REPEATS = 200
 # A call this slow gains nothing from a warm-up, unless it compiles.
 SLOW_SECONDS = 2.0
 

@@ -156,8 +156,8 @@ def _sort_by_digit(
 ) -> None:
     """One pass. Thread d looks after digit d. `status` has a row for the counter and each tile."""
     tile = claim_tile(status)
-    start, begin, end, segment = layout[tile]
-    valid = np.uint32(min(end - start, block.tile_size(per_thread)))
+    start, begin, end, _ = layout[tile]
+    valid, is_first = np.uint32(min(end - start, block.tile_size(per_thread))), start == begin
     thread, ranker = simt.thread_index(), make_ranker()
     own_status = advance(status, np.int64(tile + _AT_ONCE) * RADIX + thread)
 
@@ -166,7 +166,7 @@ def _sort_by_digit(
     if valid < block.tile_size(per_thread):
         pad_keys(keys, per_thread, valid, digit_of.order)
     count = ranker.count(keys, digit_of, per_thread)
-    if thread < RADIX and start > begin:
+    if thread < RADIX and not is_first:
         atomic.store(own_status, 0, _flag(status, _OWN) | count)
 
     values = local_array(per_thread, item_type(source.values))
@@ -176,7 +176,8 @@ def _sort_by_digit(
     stage_by_digit(staged, pairs, ranker, digit_of, per_thread)
 
     offsets = simt.shared_array(RADIX, item_type(status))
-    if start == begin:
+    if is_first:
+        _, begin, _, segment = layout[tile]  # Again, rather than hold four registers.
         all_digits = bit_width(keys[0]) // DIGIT_BITS * RADIX
         target_start = _digit_start(advance(digit_counts, segment * all_digits), begin)
     else:
