@@ -68,13 +68,18 @@ def find_keys(left: Frame, right: Frame, on: On) -> list[Key]:
     if not all(map(pd.api.types.is_bool, (on.left_index, on.right_index))):
         raise UnsupportedError("a `left_index` or `right_index` that is not bool")
     if all(each is None for each in on[:3]) and not on.left_index and not on.right_index:
-        assert left.columns is not None and right.columns is not None
-        on = on._replace(both=list(left.columns.intersection(right.columns)))
+        on = on._replace(both=list(columns_of(left).intersection(columns_of(right))))
     lefts = _side_keys(left, on.both, on.left, on.left_index)
     rights = _side_keys(right, on.both, on.right, on.right_index)
     if not lefts or len(lefts) != len(rights):
         raise UnsupportedError("no keys, or more on one side than on the other")
     return [Key(a, b, (x, y)) for (a, x), (b, y) in zip(lefts, rights, strict=True)]
+
+
+def columns_of(frame: Frame) -> pd.Index:
+    """Return the column labels of a side, which is never a Series."""
+    assert frame.columns is not None
+    return frame.columns
 
 
 def _side_keys(frame: Frame, both: Any, own: Any, is_index: bool) -> list[tuple[Field, Hashable]]:
@@ -86,6 +91,10 @@ def _side_keys(frame: Frame, both: Any, own: Any, is_index: bool) -> list[tuple[
     given = given if isinstance(given, list | tuple) else [given]
     if any(each is None for each in given):
         raise UnsupportedError("None as a key")
+    if any(pd.api.types.is_integer(name) for name in frame.index.names):
+        raise UnsupportedError(
+            "a number as the name of a level, which pandas may take for its place"
+        )
     return [
         (frame.attach(_array(each)), None) if isinstance(each, _ARRAYS) else (frame.key(each), each)
         for each in given

@@ -14,11 +14,10 @@ from ..plan.expressions import Arithmetic, Expression, Reference
 from ..plan.expressions import Literal as Number
 from ..plan.frame import Name
 from ..plan.join import Pick
-from ..runtime.errors import UnsupportedError
-from .fields import Field, Inputs, OnHost, alias, arrays_of
+from .fields import Field, OnHost, alias, arrays_of
 from .frame import Frame
 from .result_dtypes import gapped_rule
-from .row_labels import RowLabels, SourceLabels, as_index
+from .row_labels import Positions, RowLabels, RowsNeededError, as_index
 
 
 @dataclass(eq=False)
@@ -51,11 +50,12 @@ class Side:
     def labels(self) -> RowLabels:
         """Return this side's index as the join gives it, for rows that all have this side."""
         index = self.frame.index.moved(in_order=False)
-        levels = [index.level(at) for at in range(len(index.names))]
+        if isinstance(index, Positions):
+            return replace(index, rows=self._pick(index.rows))
+        whole = replace(self, may_lack=False)
+        levels = [whole.column(index.level(at)) for at in range(len(index.names))]
         carried = {old: self._pick(self.computed(each)) for old, each in index.outputs().items()}
-        return _CarriedLabels(
-            index, carried, list(map(replace(self, may_lack=False).column, levels))
-        )
+        return _CarriedLabels(index, carried, levels)
 
     def computed(self, expression: Expression) -> Name:
         """Return the name, before the join, of a column computed from this side's."""
@@ -96,12 +96,9 @@ def either(left: Side, right: Side, first: Field, second: Field) -> Field:
 
 def places(picks: dict[Name, Pick]) -> RowLabels:
     """Return the labels that an anti join's rows have in the join that they are taken from."""
-    everywhere = pd.RangeIndex(np.iinfo(np.int64).max)
-    index = SourceLabels(everywhere, Inputs(0), of_series=False).moved(in_order=True)
     name = object()
     picks[name] = Pick("places")
-    carried = dict.fromkeys(index.outputs(), name)
-    return _CarriedLabels(index, carried, [Field(name, np.dtype(np.int64))])
+    return Positions(name, is_moved=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +116,7 @@ class LevelLabels(RowLabels):
     def level(self, position: int) -> Field:
         """Return one level, unless its dtype depends on its values."""
         if self.levels[position].rule:
-            raise UnsupportedError("an index in which a join may leave gaps")
+            raise RowsNeededError("an index in which a join may leave gaps")
         return self.levels[position]
 
     def outputs(self) -> Mapping[Name, Expression]:

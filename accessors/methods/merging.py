@@ -1,6 +1,7 @@
 """`merge`."""
 
 import functools
+import math
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -12,19 +13,27 @@ from ...plan.join import Join, Pick, UniqueKeys
 from ...runtime.errors import UnsupportedError
 from ...table.join import Joining
 from ..fallback import yield_to_faster
-from ..fields import Field, Inputs
-from ..frame import Frame, RowsNeededError
-from ..merge_keys import Key, On, comparable, find_keys
+from ..fields import Field, Input, Inputs
+from ..frame import Frame
+from ..merge_keys import Key, On, columns_of, comparable, find_keys
 from ..merge_sides import LevelLabels, Side, either, places
 from ..pandas_columns import Storage, storage_of
 from ..registry import method
-from ..row_labels import Renumbered, RowLabels, SourceLabels, has_frequency
+from ..row_labels import (
+    Positions,
+    Renumbered,
+    RowLabels,
+    RowsNeededError,
+    SourceLabels,
+    has_frequency,
+)
 
 # pandas is faster on fewer rows than this, and gets them if not even all pairs would be too many.
 _MIN_ROWS = 50_000
 _HARMLESS_PAIRS = 100_000_000
 _OBJECT_BYTES = 16
 
+_BY_INDEX = {"left_index": True, "right_index": True}
 _KINDS = ("inner", "left", "right", "outer", "left_anti", "right_anti", "cross")
 _UNIQUE_SIDES = {
     **dict.fromkeys(["1:1", "one_to_one"], ("left", "right")),
@@ -51,9 +60,9 @@ def merge(
     validate: Any = None,
 ) -> Frame:
     """Join with a DataFrame, a named Series or another plan."""
-    if isinstance(right, pd.DataFrame | pd.Series) and (size := frame.size) is not None:
-        if size + len(right) < _MIN_ROWS and size * len(right) <= _HARMLESS_PAIRS:
-            yield_to_faster("the input is too small to gain")
+    sizes: Any = frame.size, len(right) if isinstance(right, pd.DataFrame | pd.Series) else None
+    if None not in sizes and sum(sizes) < _MIN_ROWS and math.prod(sizes) <= _HARMLESS_PAIRS:
+        yield_to_faster("the input is too small to gain")
     if not isinstance(how, str) or how not in _KINDS or copy is not pd.api.extensions.no_default:
         raise UnsupportedError("an unknown `how`, or `copy`")
     if not isinstance(validate, str | None) or validate not in _UNIQUE_SIDES:
@@ -64,7 +73,7 @@ def merge(
     try:
         return call.build(frame, right)
     except RowsNeededError:
-        if right.size is not None:
+        if isinstance(right.index, SourceLabels) and not right.index.is_moved:
             raise
         return call.build(frame, Frame.of(right.collect()))
 
@@ -154,16 +163,13 @@ class _Merge:
 
     def _outline(self, left: Frame, right: Frame, kept: list[int]) -> pd.DataFrame:
         """Let pandas merge the sides without their rows, for its labels, attrs and errors."""
-        assert left.columns is not None and right.columns is not None
         if type(left.template) not in (pd.DataFrame, pd.Series):
             raise UnsupportedError("a subclass of DataFrame")
-        is_whole = len(kept) == len(right.columns)
+        others = columns_of(right)
+        labels = columns_of(left), others if len(kept) == len(others) else others.take(kept)
         sides = [
             pd.DataFrame(np.empty((0, len(columns))), columns=columns).__finalize__(frame.template)
-            for frame, columns in (
-                (left, left.columns),
-                (right, right.columns if is_whole else right.columns.take(kept)),
-            )
+            for frame, columns in zip((left, right), labels, strict=True)
         ]
         on: Any = {"how": "cross"} if self.how == "cross" else _BY_INDEX
         return pd.merge(*sides, **on, suffixes=self.suffixes, indicator=self.indicator)
@@ -186,16 +192,19 @@ class _Merge:
             return labelling.labels()
         index = labelling.frame.index
         is_plain = len(index.names) == len(other.frame.index.names) == 1 and not _is_regular(index)
-        if not is_plain or (index.names[0] is not None and not _gaps_keep_the_name()):
+        is_bare = index.names[0] is None and index.level(0).on_host is None
+        if not is_plain or not (is_bare or _gaps_leave_the_rest()):
             raise UnsupportedError("gaps in this kind of index")
         return LevelLabels([labelling.column(index.level(0))], index.names)
 
     def _joined_index(self, left: Side, right: Side, keys: list[Key]) -> RowLabels:
         indexes = left.frame.index, right.frame.index
         names = list(indexes[0].names)
-        if names != list(indexes[1].names):
-            if len(keys) > 1 or not (left.frame.size and right.frame.size):
-                raise UnsupportedError("indexes with different names")
+        is_named_by_one = len(keys) == 1 and self.how != "outer"
+        if names != list(indexes[1].names) and not (
+            is_named_by_one and left.frame.size and right.frame.size
+        ):
+            raise UnsupportedError("indexes with different names")
         if not all(key.has_one_dtype for key in keys) or any(map(_is_regular, indexes)):
             raise UnsupportedError("indexes of different dtypes, or with a frequency")
         if not all(_joins_as_columns_do(index, self.sort) for index in indexes):
@@ -266,9 +275,6 @@ class _Merge:
         raise UnsupportedError("keys that pandas tells apart")
 
 
-_BY_INDEX = {"left_index": True, "right_index": True}
-
-
 def _dtypes(*frames: Frame) -> list[Any]:
     return [field.dtype for frame in frames for field in frame.fields]
 
@@ -279,6 +285,8 @@ def _is_regular(labels: RowLabels) -> bool:
 
 def _joins_as_columns_do(labels: RowLabels, is_sorted: bool) -> bool:
     """Two indexes place and match missing labels in ways that depend on their order."""
+    if isinstance(labels, Positions):
+        return labels.step > 0
     if not isinstance(labels, SourceLabels):
         raise RowsNeededError("an index that may have missing labels")
     index = labels.index
@@ -290,12 +298,14 @@ def _joins_as_columns_do(labels: RowLabels, is_sorted: bool) -> bool:
 
 
 @functools.cache
-def _gaps_keep_the_name() -> bool:
-    """Whether an index that a join leaves gaps in keeps its name, as it does from pandas 3.1."""
+def _gaps_leave_the_rest() -> bool:
+    """Whether an index with gaps keeps its name and its object dtype, as from pandas 3.1 on."""
     left = pd.DataFrame({"key": [1]}).rename_axis("name")
     return left.merge(left, "right", left_on="key", right_index=True).index.name is not None
 
 
 def _width(field: Field) -> int:
-    """About the bytes that a value takes. A string has at least its offset and a few letters."""
+    """Return about the bytes that a value takes."""
+    if storage_of(field.dtype) is Storage.ARROW and isinstance(field.name, Input):
+        return field.name.column.nbytes // max(len(field.name.column), 1)
     return getattr(field.dtype, "itemsize", _OBJECT_BYTES)

@@ -142,6 +142,8 @@ def join(left: Keyed, right: Keyed, joining: Joining, space: Space, row_bytes: i
         pairs = replace(pairs, left=Rows(rows))
     if strays is not None and len(strays):
         pairs = _with_strays(pairs, strays, leading.size)
+    if pairs.size == other.size and _is_whole(pairs.right):
+        pairs = replace(pairs, right=Rows(None))
     return replace(pairs, left=pairs.right, right=pairs.left) if is_turned else pairs
 
 
@@ -239,6 +241,14 @@ def _with_strays(pairs: Pairs, strays: Array, leading: int) -> Pairs:
     return Pairs(Rows(left, True), Rows(right, bool(to_host(has_gaps)[0])), pairs.size)
 
 
+def _is_whole(side: Rows) -> bool:
+    """Whether the rows are 0, 1, 2, ..., as when two tables have the same keys in one order."""
+    assert side.rows is not None
+    differs = space_of(side.rows).zeros(1, np.int32)
+    for_each(_compare_with_place, len(side.rows), side.rows, differs)
+    return not to_host(differs)[0]
+
+
 def _listed(rows: Array | None, size: int, space: Space) -> Array:
     return row_numbers(size, space) if rows is None else rows
 
@@ -317,6 +327,12 @@ def _place_stray(
         left[i], right[i] = -1, strays[left[i] - leading]
     elif right[i] < 0:
         raise_flag(has_gaps)
+
+
+@device
+def _compare_with_place(i: int, rows: Items, differs: Items) -> None:
+    if rows[i] != i:
+        raise_flag(differs)
 
 
 @device
