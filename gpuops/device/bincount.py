@@ -9,7 +9,7 @@ from ..thread.iterators import Cast, Changes, Constant
 from ..thread.operators import add
 from ..thread.records import FloatSum, IntegerSum, Record
 from . import unchecked
-from .call import Call
+from .call import Call, primitive
 from .grouped_reduce import grouped_reduce, most_groups
 from .inputs import ArrayLike, Iterator, as_count, as_input, as_values, require_same_length
 
@@ -17,6 +17,7 @@ MOST_BINS = 2**31 - 2
 _STATE_BYTES = 24
 
 
+@primitive
 def bincount(x: ArrayLike, weights: ArrayLike | None = None, minlength: int = 0) -> ArrayLike:
     """Return how often each of 0, 1, 2, ... occurs as int64, or its weights' sum as float64."""
     items, bins = as_input("x", x, "biu"), as_count("minlength", minlength)

@@ -1,20 +1,65 @@
 """One public call: where it runs, its inputs in that space, and its results in the user's kind."""
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from ..runtime import interop
+from ..runtime import interop, trace
+from ..runtime.errors import DeviceMemoryError
 from ..runtime.language import Items
 from ..runtime.launch import for_each
-from ..runtime.memory import Space, space_of
-from ..runtime.placement import Work, place
+from ..runtime.memory import DeviceArray, Space, space_of
+from ..runtime.placement import Work, place, spill
 from ..thread.iterators import Zip, copy_item
 from .inputs import ArrayLike, Iterator, Stored, as_values, fields_of
 from .unchecked import raw
 
 # One array, or for tuples one array a field.
 Columns = Any
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+_second_try: ContextVar[Space | None] = ContextVar("second_try", default=None)
+
+
+def primitive(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Mark a public primitive: profiles list it, and host data that fits no GPU goes to the CPU."""
+
+    @functools.wraps(function)
+    def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        given = (*args, *kwargs.values())
+        with trace.call(function.__name__, _rows(given) if trace.active() else 0):
+            try:
+                return function(*args, **kwargs)
+            except DeviceMemoryError as error:
+                if any(map(_is_on_device, given)):
+                    raise
+                cause = str(error)
+            token = _second_try.set(spill(cause))
+            try:
+                return function(*args, **kwargs)
+            finally:
+                _second_try.reset(token)
+
+    return run
+
+
+def _rows(arguments: tuple[Any, ...]) -> int:
+    """Return the length of the first argument, which has not been checked yet."""
+    try:
+        return len(arguments[0])
+    except (TypeError, IndexError):
+        return 0
+
+
+def _is_on_device(argument: Any) -> bool:
+    if isinstance(argument, Iterator):
+        return any(isinstance(array, DeviceArray) for _, array in argument.arrays)
+    return isinstance(argument, DeviceArray) or interop.is_on_gpu(argument)
 
 
 class Call:
@@ -30,15 +75,17 @@ class Call:
         pairs = [pair for items in inputs for pair in items.arrays]
         on_device = [pair for pair in pairs if not isinstance(pair[1], np.ndarray)]
         self.space: Space
+        self._borrows = any(interop.is_borrowed(given) for given, _ in on_device)
         if on_device:
             self._model, array = on_device[0]
             self.space = space_of(array)
+            trace.decided("cuda", "its input is on the GPU")
         else:
             self._model = pairs[0][0] if pairs else None
             bytes_in = sum(array.nbytes for _, array in pairs)
             bytes_out = returned * sum(items.size * items.dtype.itemsize for items in inputs)
             seconds = cost * 1e-9 * max(items.size for items in inputs)
-            self.space = place(Work(bytes_in, int(bytes_out), seconds)).space
+            self.space = _second_try.get() or place(Work(bytes_in, int(bytes_out), seconds)).space
 
     def values(self, items: Iterator) -> Items:
         """Return the input for a kernel that computes with its values."""
@@ -78,4 +125,6 @@ class Call:
             )
         if isinstance(columns, tuple):
             return tuple(self.result(column) for column in columns)
+        if self._borrows:
+            columns.space.synchronize()
         return interop.like(columns, self._model)

@@ -9,13 +9,14 @@ from ..thread import ticks
 from ..thread.iterators import Constant, Permutation
 from ..thread.operators import Op, differs, subtract
 from . import unchecked
-from .call import Call
+from .call import Call, primitive
 from .functions import as_operator
 from .inputs import ArrayLike, as_input, require_same_length, zero_item
 from .iterators import transform_iterator
 from .positions import checked_indices
 
 
+@primitive
 def transform(x: ArrayLike, function: Function) -> ArrayLike:
     """Return `function(item)` for each item. Zip several arrays to combine them."""
     items = transform_iterator(x, function)
@@ -23,6 +24,7 @@ def transform(x: ArrayLike, function: Function) -> ArrayLike:
     return call.result(call.array(items))
 
 
+@primitive
 def adjacent_difference(x: ArrayLike, op: Function | None = None) -> ArrayLike:
     """Return the first item, then each item less the one before it, or `op(item, previous)`.
 
@@ -49,6 +51,7 @@ class _Differences:
         return self.items[i] if i == 0 else self.op(self.items[i], self.items[i - 1])
 
 
+@primitive
 def gather(x: ArrayLike, indices: ArrayLike) -> ArrayLike:
     """Return `x[indices]`. A negative index is out of range."""
     items, rows = as_input("x", x), as_input("indices", indices, "iu")
@@ -57,6 +60,7 @@ def gather(x: ArrayLike, indices: ArrayLike) -> ArrayLike:
     return call.result(unchecked.materialize(chosen, rows.size), items.dtype)
 
 
+@primitive
 def scatter(values: ArrayLike, indices: ArrayLike, into: ArrayLike | None = None) -> ArrayLike:
     """Return a copy of `into` with `values` put at `indices`; of equal indices the last wins.
 

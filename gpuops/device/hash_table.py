@@ -77,9 +77,12 @@ class HashTable:
         """Return the table's lowest row with the key that `row` has in `keys`, or -1."""
         code = keys.hash(row)
         slot, entry = self.home(code), _entry(code, row)
-        while self.slots[slot] != 0 and not self.holds(self.slots[slot], entry, keys, row):
+        for _ in range(self.last_slot + 1):  # A table sized by a guess may have no empty slot.
+            found = self.slots[slot]
+            if found == 0 or self.holds(found, entry, keys, row):
+                return _row_of(found)
             slot = (slot + 1) & self.last_slot
-        return _row_of(self.slots[slot])
+        return -1
 
 
 @device

@@ -13,12 +13,13 @@ from ..thread.iterators import Cast, Transform
 from . import unchecked
 from .bincount import MOST_BINS, weigh
 from .binning import even_binning, uneven_binning
-from .call import Call
+from .call import Call, primitive
 from .inputs import ArrayLike, Iterator, as_count, as_input, as_scalar
 
 _NUMBERS = (int, float, np.number)
 
 
+@primitive
 def histogram(
     x: ArrayLike,
     bins: int | ArrayLike = 10,

@@ -10,12 +10,13 @@ from ..runtime.launch import for_each
 from ..thread import search
 from ..thread.iterators import Cast
 from ..thread.operators import Less
-from .call import Call
+from .call import Call, primitive
 from .functions import as_comparison
 from .inputs import ArrayLike, Iterator, as_input, value_dtype
 from .unchecked import backend
 
 
+@primitive
 def merge_sort(x: ArrayLike, less: Function | None = None, descending: bool = False) -> ArrayLike:
     """Return the items sorted stably. Tuples from a zip iterator compare field by field."""
     items = as_input("x", x)
@@ -28,6 +29,7 @@ def merge_sort(x: ArrayLike, less: Function | None = None, descending: bool = Fa
     return call.result(ordered, items.dtype)
 
 
+@primitive
 def merge(
     a: ArrayLike, b: ArrayLike, less: Function | None = None, descending: bool = False
 ) -> ArrayLike:
@@ -43,6 +45,7 @@ def merge(
     return call.result(merged)
 
 
+@primitive
 def lower_bound(
     x: ArrayLike, values: ArrayLike, less: Function | None = None, descending: bool = False
 ) -> ArrayLike:
@@ -50,6 +53,7 @@ def lower_bound(
     return _search(search.lower_bound, x, values, less, descending)
 
 
+@primitive
 def upper_bound(
     x: ArrayLike, values: ArrayLike, less: Function | None = None, descending: bool = False
 ) -> ArrayLike:

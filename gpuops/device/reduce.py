@@ -14,13 +14,14 @@ from ..thread import ticks
 from ..thread.iterators import Constant, Counting, Transform
 from ..thread.operators import Op, add, multiply
 from . import unchecked
-from .call import Call
+from .call import Call, primitive
 from .folds import Fold, OpLike, fold_of
 from .inputs import ArrayLike, as_input, fields_of, require_same_length
 from .positions import checked_offsets, heads_of
 from .runs import run_heads
 
 
+@primitive
 def reduce(x: ArrayLike, op: OpLike = "sum", initial: Any = None) -> Any:
     """Combine `initial`, if given, and all the items into a NumPy scalar (a tuple for tuples)."""
     items = as_input("x", x)
@@ -58,6 +59,7 @@ def _as_scalar(total: Scalar, dtype: np.dtype) -> Any:
     return total if total.dtype == dtype else total.astype(dtype)
 
 
+@primitive
 def reduce_by_key(
     keys: ArrayLike, values: ArrayLike, op: OpLike = "sum"
 ) -> tuple[ArrayLike, ArrayLike]:
@@ -72,6 +74,7 @@ def reduce_by_key(
     return call.result(firsts, labels.dtype), call.result(_results(totals, fold), fold.dtype)
 
 
+@primitive
 def segmented_reduce(
     x: ArrayLike, offsets: ArrayLike, op: OpLike = "sum", initial: Any = None
 ) -> ArrayLike:

@@ -7,7 +7,7 @@ from ..runtime.launch import for_each, item_dtype
 from ..thread.iterators import Adjacent, Cast, Counting, WithFirst
 from ..thread.operators import add, earlier
 from . import unchecked
-from .call import Call
+from .call import Call, primitive
 from .functions import inequality
 from .inputs import ArrayLike, Iterator, Stored, as_input, as_values, require_same_length
 
@@ -22,6 +22,7 @@ def run_heads(call: Call, keys: Iterator) -> tuple[Items, Items]:
     return Adjacent(values, inequality(keys.dtype)), payload
 
 
+@primitive
 def unique(keys: ArrayLike) -> ArrayLike:
     """Return the first key of each run. Sort first to drop every repeat."""
     items = as_input("keys", keys)
@@ -31,6 +32,7 @@ def unique(keys: ArrayLike) -> ArrayLike:
     return call.result(firsts, items.dtype)
 
 
+@primitive
 def unique_by_key(keys: ArrayLike, values: ArrayLike) -> tuple[ArrayLike, ArrayLike]:
     """Return the first key and the first value of each run of equal keys."""
     labels, items = as_input("keys", keys), as_input("values", values)
@@ -41,6 +43,7 @@ def unique_by_key(keys: ArrayLike, values: ArrayLike) -> tuple[ArrayLike, ArrayL
     return call.result(firsts, labels.dtype), call.result(kept, items.dtype)
 
 
+@primitive
 def run_length_encode(x: ArrayLike) -> tuple[ArrayLike, ArrayLike]:
     """Return the first value and the int64 length of each run."""
     items = as_input("x", x)
@@ -61,6 +64,7 @@ class _Lengths:
         return (self.size if run == self.last else self.starts[run + 1]) - self.starts[run]
 
 
+@primitive
 def run_length_decode(values: ArrayLike, counts: ArrayLike) -> ArrayLike:
     """Return each value repeated as often as its count says."""
     items, repeats = as_input("values", values), as_input("counts", counts, "iu")

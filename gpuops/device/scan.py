@@ -7,7 +7,7 @@ leaves out each item's own value and starts from `initial`, by default the ident
 from typing import Any
 
 from ..runtime.language import Items
-from .call import Call
+from .call import Call, primitive
 from .folds import OpLike, fold_of
 from .inputs import ArrayLike, Iterator, as_input, require_same_length
 from .positions import checked_offsets, heads_of
@@ -17,18 +17,21 @@ from .unchecked import backend
 _COST = 2
 
 
+@primitive
 def inclusive_scan(x: ArrayLike, op: OpLike = "sum") -> ArrayLike:
     """Return, for each item, the total of the items up to and including it."""
     items = as_input("x", x)
     return _scan(Call(items, cost=_COST), None, items, op, False, None)
 
 
+@primitive
 def exclusive_scan(x: ArrayLike, op: OpLike = "sum", initial: Any = None) -> ArrayLike:
     """Return, for each item, the total of `initial` and the items before it."""
     items = as_input("x", x)
     return _scan(Call(items, cost=_COST), None, items, op, True, initial)
 
 
+@primitive
 def scan_by_key(
     keys: ArrayLike,
     values: ArrayLike,
@@ -43,6 +46,7 @@ def scan_by_key(
     return _scan(call, run_heads(call, labels)[0], items, op, exclusive, initial)
 
 
+@primitive
 def segmented_scan(
     x: ArrayLike,
     offsets: ArrayLike,

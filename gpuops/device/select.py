@@ -6,23 +6,26 @@ from ..runtime.language import Function, Items, struct
 from ..thread.iterators import Cast, Transform
 from ..thread.operators import minimum
 from . import unchecked
-from .call import Call
+from .call import Call, primitive
 from .functions import as_predicate
 from .inputs import ArrayLike, Iterator, as_input, require_same_length
 
 _FIRST_WINDOW = 1 << 18
 
 
+@primitive
 def select(x: ArrayLike, flags: ArrayLike) -> ArrayLike:
     """Return the items whose flag is true or not zero."""
     return _parts(x, {"flags": as_input("flags", flags, "biu")}, keep_rest=False)[0]
 
 
+@primitive
 def select_if(x: ArrayLike, predicate: Function) -> ArrayLike:
     """Return the items for which `predicate(item)` is true."""
     return _parts(x, {"predicate": predicate}, keep_rest=False)[0]
 
 
+@primitive
 def partition(
     x: ArrayLike, first: ArrayLike | Function, second: ArrayLike | Function | None = None
 ) -> tuple[ArrayLike, ...]:
@@ -72,6 +75,7 @@ class _InPart:
         return self.part == (0 if self.first[i] else 1 if self.second[i] else 2)
 
 
+@primitive
 def find_if(x: ArrayLike, predicate: Function) -> int:
     """Return the index of the first item for which `predicate(item)` is true, or `len(x)`."""
     items = as_input("x", x)

@@ -10,7 +10,7 @@ import numpy as np
 from ..runtime.memory import Array
 from ..thread.iterators import Counting, Permutation
 from . import unchecked
-from .call import Call
+from .call import Call, primitive
 from .inputs import ArrayLike, Iterator, as_count, as_input, require_same_length
 from .positions import checked_offsets
 
@@ -18,6 +18,7 @@ _SORTABLE = "biufmM"
 _COST = 10
 
 
+@primitive
 def sort(keys: ArrayLike, descending: bool = False) -> ArrayLike:
     """Return the keys in order."""
     items = as_input("keys", keys, _SORTABLE)
@@ -25,6 +26,7 @@ def sort(keys: ArrayLike, descending: bool = False) -> ArrayLike:
     return call.result(unchecked.sort(call.array(items), None, bool(descending)))
 
 
+@primitive
 def argsort(keys: ArrayLike, descending: bool = False) -> ArrayLike:
     """Return the int64 indices that put the keys in order."""
     items = as_input("keys", keys, _SORTABLE)
@@ -32,6 +34,7 @@ def argsort(keys: ArrayLike, descending: bool = False) -> ArrayLike:
     return call.result(unchecked.argsort(call.array(items), None, bool(descending))[1])
 
 
+@primitive
 def sort_by_key(
     keys: ArrayLike, values: ArrayLike, descending: bool = False
 ) -> tuple[ArrayLike, ArrayLike]:
@@ -45,12 +48,14 @@ def sort_by_key(
     )
 
 
+@primitive
 def segmented_sort(keys: ArrayLike, offsets: ArrayLike, descending: bool = False) -> ArrayLike:
     """Return the keys with each segment `keys[offsets[i]:offsets[i + 1]]` in order."""
     call, sort_segments = _segment_sorter(as_input("keys", keys, _SORTABLE), offsets, descending)
     return call.result(sort_segments(None)[0])
 
 
+@primitive
 def segmented_argsort(keys: ArrayLike, offsets: ArrayLike, descending: bool = False) -> ArrayLike:
     """Return the int64 indices into all of `keys` that put each segment in order."""
     items = as_input("keys", keys, _SORTABLE)
@@ -58,6 +63,7 @@ def segmented_argsort(keys: ArrayLike, offsets: ArrayLike, descending: bool = Fa
     return call.result(sort_segments(_row_numbers(call, items.size))[1])
 
 
+@primitive
 def segmented_sort_by_key(
     keys: ArrayLike, values: ArrayLike, offsets: ArrayLike, descending: bool = False
 ) -> tuple[ArrayLike, ArrayLike]:
@@ -68,6 +74,7 @@ def segmented_sort_by_key(
     return _carrying(call, payload, sort_segments)
 
 
+@primitive
 def top_k(keys: ArrayLike, k: int, largest: bool = True) -> tuple[ArrayLike, ArrayLike]:
     """Return the `k` largest (or smallest) keys, best first, and their int64 indices.
 

@@ -14,6 +14,7 @@ import numpy as np
 from ..runtime.language import Items, Scalar
 from ..runtime.launch import for_each, item_dtype
 from ..runtime.memory import Array, space_of, to_host
+from ..runtime.setup_lock import undisturbed
 from ..thread import operators
 from ..thread.iterators import Counting, Permutation, Strided, Transform, WithFirst, copy_item
 from ..thread.key_bits import order_of, word_dtype
@@ -31,7 +32,8 @@ def backend(name: str, *arguments: object) -> ModuleType:
 
 @functools.cache
 def _module(folder: str, name: str) -> ModuleType:
-    return importlib.import_module(f"...{folder}.{name}", __name__)
+    with undisturbed():
+        return importlib.import_module(f"...{folder}.{name}", __name__)
 
 
 def raw(array: Array) -> Array:

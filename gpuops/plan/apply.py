@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..runtime.memory import HOST, Array, to_host
-from ..runtime.placement import Work, place
+from ..runtime.memory import HOST, Array, Space, to_host
+from ..runtime.placement import Work, place, run_or_spill
 from ..table.columns import Column, Loaded
 from ..table.loading import load
 
@@ -21,5 +21,9 @@ def apply(
     """
     bytes_in = sum(column.nbytes for column in columns)
     space = place(Work(bytes_in, bytes_out, (bytes_in + bytes_out) * seconds_per_byte)).space
-    results = operation(*(load(column, space) for column in columns))
-    return [load(each, HOST) if isinstance(each, Loaded) else to_host(each) for each in results]
+
+    def run(space: Space) -> list[Any]:
+        results = operation(*(load(column, space) for column in columns))
+        return [load(each, HOST) if isinstance(each, Loaded) else to_host(each) for each in results]
+
+    return run_or_spill(space, run)

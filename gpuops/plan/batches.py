@@ -209,4 +209,6 @@ def hold(frame: Frame, names: Set[Name]) -> Source:
     for name, column in columns.items():
         if not isinstance(column, RowNumbers):
             columns[name] = load(column, frame.space)
+    if isinstance(frame.space, Gpu):
+        frame.space.synchronize()  # The next call may come on another stream.
     return Source(columns, frame.size, frame.space)

@@ -7,9 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..runtime import driver, options
-from ..runtime.errors import DeviceMemoryError
 from ..runtime.memory import HOST
-from ..runtime.placement import Placement, Work, choose, decide
+from ..runtime.placement import Placement, Work, choose, decide, run_or_spill, without_gpu
 from ..table.columns import FixedColumn, Loaded
 from ..table.loading import load
 from .batches import hold, in_batches
@@ -60,7 +59,7 @@ def placed(plan: Node, *, stays: bool = False) -> Placement:
         return Placement(home, "its columns are kept on the GPU")
     if backend == "auto" and stays:
         cause = driver.why_no_gpu()
-        return Placement(HOST, cause) if cause else Placement(driver.current_gpu(), "to stay there")
+        return without_gpu(cause) if cause else Placement(driver.current_gpu(), "to stay there")
     return choose(work(plan))
 
 
@@ -76,12 +75,7 @@ def _run(plan: Node, finish: Callable[[Frame], Result], *, stays: bool) -> Resul
     names = set(plan.names)
     plan = optimise(plan, names)
     space = decide(placed(plan, stays=stays)).space
-    if space.on_gpu:
-        try:
-            return finish(in_batches(plan, names, space).run(space))
-        except DeviceMemoryError as error:
-            decide(Placement(HOST, str(error)))
-    return finish(in_batches(plan, names, HOST).run(HOST))
+    return run_or_spill(space, lambda space: finish(in_batches(plan, names, space).run(space)))
 
 
 def _sources(node: Node) -> Iterator[Source]:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from . import options, trace
+from .notices import tell_once
 
 _CHECKSUM_BYTES = 32
 _COMPILER_FRAMES = 1000
@@ -21,16 +22,16 @@ def cached(key: object, build: Callable[[], bytes]) -> bytes:
     folder = options.cache_dir()
     name = hashlib.sha256(f"{_compiler_identity()}{key!r}".encode()).hexdigest()
     with contextlib.suppress(OSError):
-        if _is_private(folder):
-            stored = (folder / name).read_bytes()
-            if stored[:_CHECKSUM_BYTES] == _checksum(name, stored[_CHECKSUM_BYTES:]):
-                return stored[_CHECKSUM_BYTES:]
+        stored = _read(folder / name)
+        if stored[:_CHECKSUM_BYTES] == _checksum(name, stored[_CHECKSUM_BYTES:]):
+            return stored[_CHECKSUM_BYTES:]
     with trace.timed("compiling"), _room_to_recurse():
         payload = build()
-    with contextlib.suppress(OSError):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if _is_private(folder):
-            _replace(folder / name, _checksum(name, payload) + payload)
+    try:
+        _write(folder / name, _checksum(name, payload) + payload)
+    except OSError as error:
+        cure = "set GPUOPS_CACHE_DIR to a private folder with room"
+        tell_once("cache", f"gpuops cannot keep compiled kernels in {folder} ({error}); {cure}")
     return payload
 
 
@@ -49,13 +50,23 @@ def _checksum(name: str, payload: bytes) -> bytes:
     return hashlib.sha256(name.encode() + payload).digest()
 
 
-def _is_private(folder: Path) -> bool:
-    """The files are executable code, so nobody else may be able to put them there."""
-    status = folder.stat()
-    return os.name != "posix" or (status.st_uid == os.geteuid() and not status.st_mode & 0o022)
+def require_private(status: os.stat_result) -> None:
+    """Raise PermissionError if another user could have put code in this file or folder."""
+    if status.st_uid != os.geteuid() or status.st_mode & 0o022:
+        raise PermissionError("other users can write there")
 
 
-def _replace(path: Path, content: bytes) -> None:
+def _read(path: Path) -> bytes:
+    require_private(path.parent.stat())
+    with path.open("rb") as file:
+        # The folder may have been open to others once, or swapped since it was checked.
+        require_private(os.fstat(file.fileno()))
+        return file.read()
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    require_private(path.parent.stat())
     descriptor, temporary = tempfile.mkstemp(dir=path.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:

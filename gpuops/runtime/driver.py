@@ -1,21 +1,35 @@
 """Real GPUs, through CuPy. No other module imports it, except to hand arrays to users."""
 
 import functools
+import importlib.util
 import json
 import os
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any, TypeVar, cast
 
 from .cache import cached
 from .errors import DeviceMemoryError, NoGpuError
 from .gpu import BlockShape, Gpu, Launcher
 from .language import Function
-from .native import compile_lock
+from .setup_lock import undisturbed
 
 F = TypeVar("F", bound=Function)
 
 _OLDEST_CAPABILITY = 75
 _MAX_DYNAMIC_SHARED_BYTES = 8  # CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+_DRIVER_DEVICE = "/dev/nvidiactl"
+
+_OUT_OF_MEMORY = 2  # The status in both the runtime's and the driver's errors.
+_CAUSES = {
+    _OUT_OF_MEMORY: "the GPU's memory is full ({}); free it, or pick another GPU with "
+    "CUDA_VISIBLE_DEVICES",
+    3: "CUDA does not start ({}); if this process was forked, start it with 'spawn' instead",
+    35: "the NVIDIA driver is missing or too old for this CuPy ({}); install a newer driver",
+    46: "the GPU is reserved by another process ({}); wait for it, or pick another GPU with "
+    "CUDA_VISIBLE_DEVICES",
+    100: "no GPU is visible ({}); check CUDA_VISIBLE_DEVICES, and a container's access to GPUs",
+}
+_OTHER_CAUSE = "CUDA does not start ({}); check the NVIDIA driver with nvidia-smi"
 
 
 def current_gpu() -> Gpu:
@@ -35,24 +49,33 @@ def why_no_gpu() -> str | None:
     return cause
 
 
-def is_started() -> bool:
-    """Tell whether this process has already paid for starting CUDA."""
-    return _probe.cache_info().currsize > 0
+def is_gpu_intended() -> bool:
+    """Tell whether the machine was evidently set up for a GPU: it has CuPy or NVIDIA's driver."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return False
+    return os.path.exists(_DRIVER_DEVICE) or importlib.util.find_spec("cupy") is not None
 
 
 @functools.cache
 def _probe() -> tuple[int, str | None]:
+    with undisturbed():
+        return os.getpid(), _start_cuda()
+
+
+def _start_cuda() -> str | None:
     try:
         import cupy
-    except ImportError as error:
-        return 0, f"CuPy cannot be imported ({error}); install the extra 'cuda12' or 'cuda13'"
+    except (ImportError, OSError, RuntimeError) as error:
+        detail = " ".join(str(error).replace("=" * 8, "").split())
+        return f"CuPy cannot be imported ({detail}); install gpuops[cuda12] or gpuops[cuda13]"
     try:
         capability = int(cupy.cuda.Device().compute_capability)
+        if capability < _OLDEST_CAPABILITY:
+            return f"the GPU has compute capability {capability / 10}; use one with 7.5 or later"
+        cupy.cuda.runtime.memGetInfo()  # This makes the context, which needs memory of its own.
     except RuntimeError as error:
-        return 0, f"CUDA does not start ({error}); check the driver and CUDA_VISIBLE_DEVICES"
-    if capability < _OLDEST_CAPABILITY:
-        return 0, f"the GPU has compute capability {capability / 10}; 7.5 or later is needed"
-    return os.getpid(), None
+        return _CAUSES.get(getattr(error, "status", 0), _OTHER_CAUSE).format(error)
+    return None
 
 
 def ptx_for(call: Hashable, shape: BlockShape) -> tuple[str, int]:
@@ -63,7 +86,7 @@ def ptx_for(call: Hashable, shape: BlockShape) -> tuple[str, int]:
 
         return json.dumps(compile_to_ptx(call, *shape)).encode()
 
-    with compile_lock:
+    with undisturbed():
         ptx, shared_bytes = json.loads(cached(("ptx", call, shape), build))
     return ptx, shared_bytes
 
@@ -71,10 +94,18 @@ def ptx_for(call: Hashable, shape: BlockShape) -> tuple[str, int]:
 def _on_own_device(method: F) -> F:
     @functools.wraps(method)
     def wrapper(self: "CudaGpu", *args: Any) -> Any:
-        if self.cuda.runtime.getDevice() == self.number:
-            return method(self, *args)
-        with self.cuda.Device(self.number):
-            return method(self, *args)
+        try:
+            if self.cuda.runtime.getDevice() == self.number:
+                return method(self, *args)
+            with self.cuda.Device(self.number):
+                return method(self, *args)
+        except RuntimeError as error:
+            # Loading a kernel, launching it and pinning a buffer all take memory too.
+            if getattr(error, "status", None) == _OUT_OF_MEMORY:
+                raise DeviceMemoryError(f"the GPU is out of memory ({error})") from error
+            if (cause := why_no_gpu()) is not None:
+                raise NoGpuError(cause) from error
+            raise
 
     return cast(F, wrapper)
 
@@ -159,4 +190,9 @@ def entry_name(ptx: str) -> str:
     return ptx.partition(".entry ")[2].partition("(")[0]
 
 
-gpu_numbered: Callable[[int], CudaGpu] = functools.cache(CudaGpu)
+_gpus: dict[int, CudaGpu] = {}
+
+
+def gpu_numbered(number: int) -> CudaGpu:
+    """Return the one object that stands for a device, whichever threads ask first."""
+    return _gpus.get(number) or _gpus.setdefault(number, CudaGpu(number))

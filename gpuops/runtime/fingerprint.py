@@ -3,8 +3,8 @@
 import functools
 import hashlib
 import inspect
+import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -16,12 +16,24 @@ _PACKAGE = __name__.partition(".")[0]
 _PLAIN = (int, float, complex, str, bytes, np.generic, np.dtype, np.ufunc, type(None))
 
 
-@dataclass(eq=False)
 class Code:
-    """Stands for all functions or classes with the same content. `value` is the latest one."""
+    """Stands for all functions or classes with the same content."""
 
-    digest: str
-    value: Any = field(default=None, repr=False)
+    def __init__(self, digest: str) -> None:
+        self.digest, self._own = digest, threading.local()
+        self._anyones: Any = None
+
+    @property
+    def value(self) -> Any:
+        """The latest one that this thread met. Another thread may since have changed its own."""
+        return getattr(self._own, "value", self._anyones)
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        self._own.value = self._anyones = value
+
+    def __repr__(self) -> str:
+        return f"Code(digest={self.digest!r})"
 
 
 _by_digest: dict[str, Code] = {}
@@ -42,7 +54,8 @@ def code_of(value: Any) -> Code:
         digest.update(f"{text}{[seen[id(reference)] for reference in references]}".encode())
     # A user's globals and closures may change between calls, so only the latest value is known
     # to have this content, and only the library's own functions are remembered.
-    code = _by_digest.setdefault(digest.hexdigest(), Code(digest.hexdigest()))
+    name = digest.hexdigest()
+    code = _by_digest.get(name) or _by_digest.setdefault(name, Code(name))
     code.value = getattr(value, "py_func", value)
     if _is_fixed(value):
         _library_code[value] = code

@@ -4,6 +4,7 @@ import abc
 import ctypes
 import functools
 import threading
+import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -19,6 +20,7 @@ from .transfer import Ring
 Launcher: TypeAlias = Callable[[int, list[int]], None]  # Takes the blocks and argument words.
 
 _DIRECT_BYTES = 1 << 18  # Below this, the driver's own staging is as fast as the ring.
+_PAST_ANY_MEMORY = 1 << 48  # An allocator's own arithmetic wraps around at 64 bits.
 
 
 class BlockShape(NamedTuple):
@@ -31,15 +33,12 @@ class BlockShape(NamedTuple):
 class Lease:
     """Device memory that counts toward the limit until its last array is dropped."""
 
-    __slots__ = ("_sizes", "memory")
+    __slots__ = ("__weakref__", "memory")
 
-    def __init__(self, memory: object, nbytes: int, sizes: dict[int, int]) -> None:
-        # One entry each, since a finaliser can interrupt an update of a running total.
-        self.memory, self._sizes = memory, sizes
-        sizes[id(self)] = nbytes
-
-    def __del__(self) -> None:
-        del self._sizes[id(self)]
+    def __init__(self, memory: object, nbytes: int, sizes: dict[Any, int]) -> None:
+        # The entry is removed by C code. A finaliser in Python could swallow a Ctrl-C.
+        self.memory = memory
+        sizes[weakref.ref(self, sizes.pop)] = nbytes
 
 
 class Gpu(abc.ABC):
@@ -51,13 +50,16 @@ class Gpu(abc.ABC):
 
     def __init__(self) -> None:
         self.launcher = functools.cache(self.load)
-        self._leased: dict[int, int] = {}
+        self._leased: dict[Any, int] = {}
+        self._ring = Ring(self)
         self._mailbox_lock = threading.Lock()
 
     def empty(self, size: int, dtype: DTypeLike) -> DeviceArray:
         """Return an uninitialised array, or raise DeviceMemoryError."""
         dtype, size = np.dtype(dtype), int(size)
         nbytes = size * dtype.itemsize
+        if nbytes >= _PAST_ANY_MEMORY:
+            raise DeviceMemoryError(f"no GPU has room for {nbytes:,} bytes")
         if (limit := options.device_memory_limit()) is not None:
             room = limit - self.used_bytes() - nbytes
             if room < 0:
@@ -96,7 +98,12 @@ class Gpu(abc.ABC):
         start = 0
         for array in arrays:
             piece = array if isinstance(array, DeviceArray) else self.put(array)
-            self.copy(result[start:].address, piece.address, piece.nbytes)
+            if piece.space is self:
+                self.copy(result[start:].address, piece.address, piece.nbytes)
+            else:  # Nothing orders the streams of two GPUs.
+                piece.space.synchronize()
+                self.copy(result[start:].address, piece.address, piece.nbytes)
+                self.synchronize()
             start += len(piece)
         return result
 
@@ -106,8 +113,10 @@ class Gpu(abc.ABC):
         with trace.timed("transfer"):
             if array.nbytes < _DIRECT_BYTES:
                 with self._mailbox_lock:
-                    self.copy(self._mailbox[0], array.address, array.nbytes)
-                    self.synchronize()
+                    try:
+                        self.copy(self._mailbox[0], array.address, array.nbytes)
+                    finally:  # After Ctrl-C, the copy could land on another stream's result.
+                        self.synchronize()
                     ctypes.memmove(target, self._mailbox[0], array.nbytes)
             else:
                 self._ring.download(target, array.address, array.nbytes)
@@ -128,10 +137,6 @@ class Gpu(abc.ABC):
     def _mailbox(self) -> tuple[int, object]:
         """Pinned memory for small results, which halves the time of a round trip."""
         return self.pin(_DIRECT_BYTES)
-
-    @functools.cached_property
-    def _ring(self) -> Ring:
-        return Ring(self)
 
     @abc.abstractmethod
     def allocate(self, nbytes: int) -> tuple[int, object]:

@@ -17,14 +17,14 @@ def as_array(x: Any, may_copy: bool = True) -> Array:
     """Return a NumPy array for host data, and a flat contiguous one for data on a GPU."""
     if isinstance(x, np.ndarray | DeviceArray):
         return x
-    if not _is_on_gpu(x):
+    if not is_on_gpu(x):
         is_foreign = hasattr(x, "__dlpack__") and not hasattr(x, "__array__")
         return np.from_dlpack(x) if is_foreign else np.asarray(x)
     import cupy
 
     if not isinstance(x, cupy.ndarray):
         # Both protocols order the current stream after the work that produces `x`.
-        x = cupy.from_dlpack(x) if hasattr(x, "__dlpack__") else cupy.asarray(x)
+        x = _from_dlpack(x) if hasattr(x, "__dlpack__") else cupy.asarray(x)
     if not x.flags.c_contiguous:
         if not may_copy:
             raise ValueError("a kernel's GPU arrays must be contiguous")
@@ -33,26 +33,56 @@ def as_array(x: Any, may_copy: bool = True) -> Array:
     return DeviceArray(gpu_numbered(x.device.id), x.data.ptr, x.size, x.dtype, x.data)
 
 
+def _from_dlpack(x: Any) -> Any:
+    import cupy
+
+    with cupy.cuda.Device(x.__dlpack_device__()[1]):  # Each device has its own current stream.
+        return cupy.from_dlpack(x)
+
+
+def is_borrowed(x: Any) -> bool:
+    """Tell whether a GPU array is neither ours nor CuPy's.
+
+    Its library knows nothing of our stream, and may change or reuse the memory as soon as we
+    return. So work on it must have finished by then.
+    """
+    return not isinstance(x, DeviceArray) and not isinstance(x, sys.modules["cupy"].ndarray)
+
+
 def shape_of(x: Any) -> tuple[int, ...]:
     """Return the shape of anything that `as_array` takes."""
     if hasattr(x, "shape"):
         return tuple(x.shape)
     if hasattr(x, "__cuda_array_interface__"):
         return tuple(x.__cuda_array_interface__["shape"])
-    return sys.modules["cupy"].from_dlpack(x).shape if _is_on_gpu(x) else as_array(x).shape
+    return _from_dlpack(x).shape if is_on_gpu(x) else as_array(x).shape
 
 
 def like(result: Array, x: Any) -> Any:
     """Return `result` in the place where `x` is: as a PyTorch, CuPy or NumPy array."""
     if isinstance(x, DeviceArray):
         return result
-    is_device_result = isinstance(result, DeviceArray) and _is_on_gpu(x)
+    is_device_result = isinstance(result, DeviceArray) and is_on_gpu(x)
     array = to_cupy(result) if is_device_result else to_host(result)
     torch = sys.modules.get("torch")
-    return torch.from_dlpack(array) if torch and isinstance(x, torch.Tensor) else array
+    return _to_torch(torch, array) if torch and isinstance(x, torch.Tensor) else array
 
 
-def _is_on_gpu(x: Any) -> bool:
+def _to_torch(torch: Any, array: Any) -> Any:
+    if isinstance(array, np.ndarray):
+        return torch.from_dlpack(array)
+    with array.device:
+        tensor, stream = torch.from_dlpack(array), torch.cuda.current_stream(array.device.id)
+        if stream.cuda_stream == sys.modules["cupy"].cuda.get_current_stream().ptr:
+            return tensor
+    # Once it is dropped, CuPy would reuse the memory while PyTorch's stream may still read it.
+    own = tensor.clone()
+    stream.synchronize()
+    return own
+
+
+def is_on_gpu(x: Any) -> bool:
+    """Tell whether another library's array is in a GPU's memory."""
     if hasattr(type(x), "__dlpack_device__") and not hasattr(x, "__arrow_c_array__"):
         return x.__dlpack_device__()[0] in _DLPACK_CUDA
     return hasattr(x, "__cuda_array_interface__")

@@ -14,8 +14,8 @@ from .cache import cached
 from .gpu import BlockShape, Gpu
 from .language import Function, Items, Scalar, device
 from .memory import space_of
-from .native import compile_lock
 from .pool import Chunks, run_tasks, split
+from .setup_lock import undisturbed
 
 _TASK_NANOSECONDS = 30_000  # Less work than this is not worth another thread.
 _ELEMENTWISE = BlockShape(threads=256)
@@ -94,5 +94,5 @@ def _result_dtype(call: Hashable) -> np.dtype[Any]:
 
         return json.dumps(describe_result(call)).encode()
 
-    with compile_lock:
+    with undisturbed():
         return dtype_of(json.loads(cached(("result", call), build)))

@@ -1,14 +1,17 @@
 """Where arrays live: on the host or on a GPU."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from .arrays import Absent, DeviceArray
+from .capacity import host_bytes, require_room
 from .language import STRUCT_FIELDS, Items, Scalar, device
 from .pool import Chunks, run_tasks, split
+from .setup_lock import undisturbed
 from .transfer import copy_on_host
 
 __all__ = ["HOST", "Array", "DeviceArray", "Space", "absent", "space_of", "to_host"]
@@ -26,6 +29,9 @@ class Space(Protocol):
 
     def empty(self, size: int, dtype: DTypeLike) -> Any:
         """Return an uninitialised array."""
+
+    def available_bytes(self) -> int:
+        """Return the most that one result may take."""
 
     def zeros(self, size: int, dtype: DTypeLike) -> Any:
         """Return an array of zeros."""
@@ -45,11 +51,16 @@ class Host:
     def empty(self, size: int, dtype: DTypeLike) -> np.ndarray[Any, Any]:
         """Return an uninitialised array, from Arrow's pool if it is large."""
         dtype = np.dtype(dtype)
-        if size * dtype.itemsize < _POOLED_BYTES:
+        nbytes = int(size) * dtype.itemsize
+        if nbytes < _POOLED_BYTES:
             return np.empty(size, dtype)
-        import pyarrow as pa
+        # The pool would promise any size, and the system kill the process as it is filled.
+        require_room(self, nbytes, "an array")
+        return np.frombuffer(_pool_allocator()(nbytes), dtype)
 
-        return np.frombuffer(pa.allocate_buffer(size * dtype.itemsize), dtype)
+    def available_bytes(self) -> int:
+        """Return the most that one result may take."""
+        return host_bytes()
 
     def zeros(self, size: int, dtype: DTypeLike) -> np.ndarray[Any, Any]:
         """Return an array of zeros."""
@@ -81,6 +92,14 @@ class Host:
                 copy_on_host(address, piece.ctypes.data, piece.nbytes)
             address += array.nbytes
         return result
+
+
+@functools.cache
+def _pool_allocator() -> Callable[[int], Any]:
+    with undisturbed():
+        import pyarrow as pa
+
+    return pa.allocate_buffer
 
 
 @device

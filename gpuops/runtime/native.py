@@ -3,23 +3,13 @@
 import ctypes
 import functools
 import hashlib
-import os
-import threading
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from .cache import cached
+from .setup_lock import undisturbed
 
 _PROTOTYPE = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_void_p)  # Releases the GIL.
-
-# Neither Numba nor llvmlite may be caught in mid-call by another thread or by a fork.
-compile_lock = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=compile_lock.acquire,
-        after_in_parent=compile_lock.release,
-        after_in_child=compile_lock._at_fork_reinit,  # type: ignore[attr-defined]
-    )
 
 
 class NativeKernel(NamedTuple):
@@ -43,10 +33,10 @@ def native_kernel(call: Hashable) -> NativeKernel:
 
 def load(key: Hashable, build: Callable[[str], bytes]) -> NativeKernel:
     """Load the object file that `build(symbol)` makes, through the cache."""
-    import llvmlite.binding as llvm
-
     symbol = "gpuops_" + hashlib.sha256(repr(key).encode()).hexdigest()
-    with compile_lock:
+    with undisturbed():
+        import llvmlite.binding as llvm
+
         engine = _engine()
         if not (address := engine.get_function_address(symbol)):
             code = cached((key, _host_identity()), lambda: build(symbol))

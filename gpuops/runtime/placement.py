@@ -1,16 +1,23 @@
 """Decide whether work on host data runs on CPU threads or goes to the GPU."""
 
-from typing import NamedTuple
+import logging
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 from . import driver, options, trace
+from .errors import DeviceMemoryError, NoGpuError
 from .memory import HOST, Space
+from .notices import tell_once
 from .pool import thread_count
+
+Result = TypeVar("Result")
 
 _BUS_BYTES_PER_SECOND = 35e9
 _GPU_CALL_SECONDS = 0.7e-3  # The launches and round trips of a typical plan.
 _GPU_SPEED_IN_CORES = 300
 _PARALLEL_EFFICIENCY = 0.7
 _WORKING_SET_FACTOR = 3  # Device memory at the peak, over the bytes moved.
+_FULL_BYTES = 32 << 20  # A GPU that leaves us less than this is of no use.
 
 
 class Work(NamedTuple):
@@ -55,9 +62,48 @@ def choose(work: Work) -> Placement:
     if on_cpu <= on_gpu + _GPU_CALL_SECONDS:
         return Placement(HOST, "less work than moving the data to a GPU")
     if (cause := driver.why_no_gpu()) is not None:
-        return Placement(HOST, cause)
+        return without_gpu(cause)
     gpu = driver.current_gpu()
     batches = _WORKING_SET_FACTOR * moved / max(gpu.available_bytes(), 1)
     if batches > 1 and (not work.is_divisible or on_cpu <= on_gpu + batches * _GPU_CALL_SECONDS):
-        return Placement(HOST, "too little free memory on the GPU")
+        return _without_room("too little free memory on the GPU")
     return Placement(gpu, "faster on the GPU, transfers included")
+
+
+def without_gpu(cause: str) -> Placement:
+    """Send work to the CPU because no GPU can be used, and say so once."""
+    level = logging.WARNING if driver.is_gpu_intended() else logging.INFO
+    tell_once("no GPU", f"gpuops runs on the CPU: {cause}", level)
+    return Placement(HOST, cause)
+
+
+def run_or_spill(space: Space, run: Callable[[Space], Result]) -> Result:
+    """Call `run(space)`, and again on the host if a GPU's memory runs out."""
+    try:
+        return run(space)
+    except DeviceMemoryError as error:
+        cause = str(error)
+    return run(spill(cause))
+
+
+def spill(cause: str) -> Space:
+    """Return where work starts again after a DeviceMemoryError, once its arrays are dropped.
+
+    Raises:
+        NoGpuError: If the GPU was demanded, and others have filled it.
+    """
+    if options.backend() == "cuda":
+        gpu = driver.current_gpu()
+        if gpu.free_bytes() + gpu.used_bytes() < _FULL_BYTES:
+            raise NoGpuError(
+                f"the GPU's memory is full ({cause}); free it, pick another GPU with "
+                "CUDA_VISIBLE_DEVICES, or use backend='auto'"
+            )
+    return decide(_without_room(cause)).space
+
+
+def _without_room(cause: str) -> Placement:
+    # Running short under a limit of the user's own is no surprise.
+    level = logging.WARNING if options.device_memory_limit() is None else logging.INFO
+    tell_once("no room", f"gpuops runs calls on the CPU while they do not fit: {cause}", level)
+    return Placement(HOST, cause)

@@ -5,6 +5,7 @@ moment and then sleep. So a launch costs microseconds, where waking Python threa
 """
 
 import array
+import contextlib
 import ctypes
 import functools
 import os
@@ -17,7 +18,8 @@ import numpy as np
 from . import atomic, trace
 from .arguments import describe
 from .language import Function, Items, Scalar, call_address, device, struct
-from .native import NativeKernel, compile_lock, native_kernel
+from .native import NativeKernel, native_kernel
+from .setup_lock import undisturbed
 
 # The job's fields. The two counters have a cache line each.
 _UNCLAIMED, _UNFINISHED, _COUNT, _KERNEL, _WORDS, _JOB_SIZE = 0, 16, 32, 33, 34, 48
@@ -146,8 +148,10 @@ class _Pool:
         self._serve, self._words = native_kernel(call).call, array.array("q", words)
         self._busy = threading.Lock()
         python.Py_IncRef(ctypes.py_object(self))  # The workers outlive the interpreter.
-        for seat in range(1, seats):
-            threading.Thread(target=self._sit, args=(seat,), name="gpuops", daemon=True).start()
+        # Threads cannot start past a process's limit, or as it exits. The caller does their share.
+        with contextlib.suppress(RuntimeError):
+            for seat in range(1, seats):
+                threading.Thread(target=self._sit, args=(seat,), name="gpuops", daemon=True).start()
 
     def _sit(self, seat: int) -> None:
         self._serve(seat, self._words.buffer_info()[0])
@@ -158,13 +162,13 @@ class _Pool:
             self._sit(_CALLER)
 
 
-_pools: dict[int, _Pool] = {}
+_started: list[_Pool] = []
+os.register_at_fork(after_in_child=_started.clear)  # A child has none of its parent's threads.
 
 
 def _pool() -> _Pool:
-    process = os.getpid()  # A forked child has none of its parent's threads.
-    if process not in _pools:
-        with compile_lock:
-            if process not in _pools:
-                _pools[process] = _Pool()
-    return _pools[process]
+    if not _started:
+        with undisturbed():
+            if not _started:
+                _started.append(_Pool())
+    return _started[0]

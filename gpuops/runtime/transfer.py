@@ -42,11 +42,11 @@ class _Buffer(NamedTuple):
 
 
 class Ring:
-    """One GPU's pinned buffers. Pinning is slow, so they are allocated once."""
+    """One GPU's pinned buffers. Pinning is slow, so they are allocated once, at first use."""
 
     def __init__(self, gpu: "Gpu") -> None:
         self._gpu, self._busy = gpu, threading.Lock()
-        self._buffers = deque(_Buffer(*gpu.pin(BUFFER_BYTES), gpu.event()) for _ in range(BUFFERS))
+        self._buffers = deque[_Buffer]()
 
     def upload(self, target: int, pieces: Iterable[tuple[int, int]]) -> None:
         """Queue the (address, bytes) pieces end to end. They may be reused on return."""
@@ -83,6 +83,8 @@ class Ring:
                 drain()
 
     def _next_buffer(self) -> _Buffer:
+        while len(self._buffers) < BUFFERS:
+            self._buffers.append(_Buffer(*self._gpu.pin(BUFFER_BYTES), self._gpu.event()))
         self._buffers.rotate()
         self._buffers[0].idle.synchronize()
         return self._buffers[0]

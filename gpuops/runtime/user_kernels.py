@@ -10,12 +10,13 @@ import numpy as np
 from . import driver
 from .arrays import DeviceArray
 from .gpu import BlockShape
-from .interop import as_array
-from .language import Function
+from .interop import as_array, is_borrowed
+from .language import STRUCT_FIELDS, Function
 from .launch import launch
-from .memory import to_host
+from .memory import Array, to_host
 
 _MOST_THREADS, _MOST_BLOCKS = 1024, 2**31 - 1
+_PROTOCOLS = ("__dlpack_device__", "__cuda_array_interface__")
 
 
 class Kernel:
@@ -31,15 +32,24 @@ class Kernel:
         return functools.partial(self._launch, int(blocks))
 
     def _launch(self, blocks: int, *arguments: Any) -> None:
-        values = [_in_place(x) if _is_array(x) else x for x in arguments]
-        on_gpu = (value.space for value in values if isinstance(value, DeviceArray))
-        gpu = next(on_gpu, None) or driver.current_gpu()
-        on_host = {id(value): value for value in values if isinstance(value, np.ndarray)}
-        copies = {key: gpu.put(array.ravel()) for key, array in on_host.items()}
-        launch(gpu, self._function, blocks, self._shape, *(copies.get(id(v), v) for v in values))
-        for key, array in on_host.items():
-            if array.flags.writeable:
-                array[...] = to_host(copies[key]).reshape(array.shape)
+        arrays: dict[int, tuple[Any, Array]] = {}
+        _map_arrays(lambda x: arrays.setdefault(id(x), (x, as_array(x, may_copy=False))), arguments)
+        gpus = {array.space for _, array in arrays.values() if isinstance(array, DeviceArray)}
+        if len(gpus) > 1:
+            raise ValueError("a kernel's GPU arrays must all be on the same GPU")
+        gpu = gpus.pop() if gpus else driver.current_gpu()
+        placed = {
+            key: gpu.put(array.ravel()) if isinstance(array, np.ndarray) else array
+            for key, (_, array) in arrays.items()
+        }
+        values = _map_arrays(lambda x: placed[id(x)], arguments)
+        launch(gpu, self._function, blocks, self._shape, *values)
+        for key, (given, array) in arrays.items():
+            if not isinstance(array, np.ndarray):
+                if is_borrowed(given):
+                    gpu.synchronize()
+            elif array.flags.writeable:
+                array[...] = to_host(placed[key]).reshape(array.shape)
 
 
 def kernel(threads: int = 256) -> Callable[[Function], Kernel]:
@@ -53,9 +63,11 @@ def kernel(threads: int = 256) -> Callable[[Function], Kernel]:
     return lambda function: Kernel(function, BlockShape(threads))
 
 
-def _is_array(value: Any) -> bool:
-    return hasattr(value, "__dlpack_device__") or hasattr(value, "__cuda_array_interface__")
-
-
-def _in_place(value: Any) -> Any:
-    return as_array(value, may_copy=False)
+def _map_arrays(change: Callable[[Any], Any], value: Any) -> Any:
+    """Replace each array in an argument, inside its tuples and structs too."""
+    if isinstance(value, tuple):
+        return tuple(_map_arrays(change, part) for part in value)
+    if (fields := getattr(type(value), STRUCT_FIELDS, None)) is not None:
+        return type(value)(*(_map_arrays(change, getattr(value, name)) for name in fields))
+    is_array = isinstance(value, DeviceArray) or any(hasattr(value, n) for n in _PROTOCOLS)
+    return change(value) if is_array else value
