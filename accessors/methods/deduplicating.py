@@ -70,7 +70,12 @@ def unique(frame: Frame) -> Outcome:
     distinct = _distinct(frame, frame.fields[0], dropna=False)
     (field,) = distinct.fields
     plan = Project(distinct.plan, {field.carrier: Reference(field.carrier)})
-    return Outcome(lambda: arrays_of([field], collect(plan))[0])
+
+    def find() -> Any:
+        (values,) = arrays_of([field], collect(plan))
+        return pd.Series(values, dtype=values.dtype, copy=False)._values  # wraps NumPy's times
+
+    return Outcome(find)
 
 
 @method("Series", name="nunique", min_rows=MIN_ROWS)

@@ -9,7 +9,7 @@ from .peer import assert_agrees, assert_same, assert_same_rows, with_row
 from .samples import column, frame_of
 
 DTYPES = [
-    *("int64", "float64", "bool", "zoned", "category", "str", "string", "object"),
+    *("int64", "float64", "bool", "datetime", "zoned", "category", "str", "string", "object"),
     *("Int64", "double[pyarrow]"),
 ]
 
