@@ -1,11 +1,14 @@
 """Which pandas methods run natively. The files in `methods/` fill these tables."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import pandas as pd
+
+from ..runtime.errors import UnsupportedError
 
 Owner = Literal["DataFrame", "Series", "DataFrameGroupBy", "SeriesGroupBy", "RollingGroupBy"]
 FRAMES: tuple[Owner, ...] = ("DataFrame", "Series")
@@ -47,7 +50,7 @@ def method(
 
     def register(build: Function) -> Function:
         for owner in owners:
-            METHODS[owner, name or build.__name__] = Method(build, min_rows, in_pandas)
+            METHODS[owner, name or build.__name__] = Method(_declining(build), min_rows, in_pandas)
         return build
 
     return register
@@ -57,10 +60,29 @@ def step(*owners: Owner, name: str | None = None) -> Callable[[Function], Functi
     """Register a function as `method` does, but for pipelines alone."""
 
     def register(build: Function) -> Function:
-        STEPS.update({(owner, name or build.__name__): Method(build) for owner in owners})
+        STEPS.update(
+            {(owner, name or build.__name__): Method(_declining(build)) for owner in owners}
+        )
         return build
 
     return register
+
+
+def _declining(build: Callable[..., Any]) -> Callable[..., Any]:
+    """Leave arguments that `build` does not take to pandas, which may, or else names the fault."""
+
+    @functools.wraps(build)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        try:
+            _signature(build).bind(*args, **kwargs)
+        except TypeError as error:
+            raise UnsupportedError(str(error)) from error
+        return build(*args, **kwargs)
+
+    return checked
+
+
+_signature = functools.cache(inspect.signature)
 
 
 def adapter(*names: str) -> Callable[[Adapter], Adapter]:

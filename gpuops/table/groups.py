@@ -22,6 +22,7 @@ from .specs import Equality, Ordering
 
 _ALWAYS_DIRECT = 1 << 10
 _SAMPLE_ROWS = 1 << 10
+_MOST_HASHED_WORDS = 4  # each number of words is another kernel
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def find_groups(keys: Sequence[Loaded], equality: Equality, state_bytes: int) ->
     words = encode([(key, Ordering()) for key in keys], equality)
     codes, span = words[0].codes, words[0].span
     size, limit = len(codes), most_groups(codes, state_bytes)
-    if size == 0:
+    if size == 0 or len(words) > _MOST_HASHED_WORDS:
         return runs_of_words(words)
     if len(words) == 1 and span <= min(limit, max(size, _ALWAYS_DIRECT), 1 << 31):
         return Slots(codes.view(np.int32), size, span)
