@@ -114,6 +114,12 @@ def _pandas_filter(on: Any, t: Any) -> Any:
     return frame[mask] if frame is t.facts else frame.filter(mask)
 
 
+def _pandas_plan(on: Any, t: Any) -> Any:
+    frame = on(t.facts)
+    kept = (frame if frame is t.facts else frame.lazy()).query("x < 0.5")
+    return kept.groupby("many").agg(total=("x", "sum"), mean=("y", "mean")).sort_values("total")
+
+
 def _pandas_range(on: Any, t: Any) -> Any:
     ends = on(t.facts).groupby("id3", sort=False).agg(high=("v1", "max"), low=("v2", "min"))
     return (ends["high"] - ends["low"]).to_frame("range")
@@ -170,6 +176,21 @@ CASES = {
         polars=lambda t: t.facts.join(t.lookup, on="many"),
         in_order=lambda t: t.facts.join(t.lookup, on="many", maintain_order="left"),
         sql="SELECT * FROM facts JOIN lookup USING (many)",
+    ),
+    "plan": Case(
+        target=3,
+        pandas=_pandas_plan,
+        polars=lambda t: (
+            t.facts.filter(pl.col("x") < 0.5)
+            .group_by("many")
+            .agg(pl.sum("x"), pl.mean("y"))
+            .sort("x")
+        ),
+        sql="SELECT many, sum(x) AS total, mean(y) FROM facts WHERE x < 0.5 GROUP BY many"
+        " ORDER BY total",
+        # The totals may differ by rounding, so their order shows in that of the keys.
+        sorted_by=("many",),
+        grouped_by=("many",),
     ),
     "db-q1": question("id1", ("v1", "sum")),
     "db-q2": question("id1 id2", ("v1", "sum")),

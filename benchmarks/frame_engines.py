@@ -40,6 +40,14 @@ def load_pandas(tables: Tables) -> Any:
     return SimpleNamespace(**{name: table.to_pandas() for name, table in tables.items()})
 
 
+def load_persisted(tables: Tables) -> Any:
+    """Convert to DataFrames, and keep those on the GPU."""
+    import gpuops.accessors  # noqa: F401
+
+    frames = vars(load_pandas(tables))
+    return SimpleNamespace(**{name: frame.gpu.lazy().persist() for name, frame in frames.items()})
+
+
 def load_arrow(tables: Tables) -> Any:
     """Keep the Arrow tables."""
     return SimpleNamespace(**tables)
@@ -69,7 +77,19 @@ def _run_accessor(case: Case, tables: Any) -> Any:
     import gpuops.accessors
 
     with gpuops.options(fallback="error"):
-        return case.pandas(lambda frame: frame.gpu, tables)
+        result = case.pandas(lambda frame: frame.gpu, tables)
+        return result.collect() if isinstance(result, gpuops.accessors.LazyFrame) else result
+
+
+def _run_persisted(case: Case, tables: Any) -> Any:
+    import gpuops
+    from gpuops.runtime import driver
+
+    with gpuops.options(fallback="error"):
+        result = case.pandas(lambda frame: frame, tables).persist()
+    if driver.why_no_gpu() is None:
+        driver.current_gpu().synchronize()
+    return result
 
 
 def _run_compute(case: Case, tables: Any) -> Any:
@@ -85,6 +105,9 @@ def _run_polars(mode: str, case: Case, tables: Any) -> Any:
 
 ENGINES = {
     "gpuops": Engine(load_pandas, _run_accessor, _read_pandas),
+    "gpuops-persisted": Engine(
+        load_persisted, _run_persisted, lambda result: _read_pandas(result.collect())
+    ),
     "gpuops-arrow": Engine(load_arrow, _run_compute, pl.DataFrame),
     "pandas": Engine(load_pandas, lambda case, t: case.pandas(lambda df: df, t), _read_pandas),
     "pyarrow": Engine(load_arrow, lambda case, t: case.arrow(PYARROW, t), pl.DataFrame),

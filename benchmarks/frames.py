@@ -1,11 +1,13 @@
 """Time sort, filter, groupby and join beside pandas, pyarrow, Polars and DuckDB.
 
-Frames start and end in host memory. Every answer is checked against one from Polars. A speedup
-is the time of the fastest of Polars and DuckDB over that of gpuops.
+Frames start and end in host memory, except that those of gpuops-persisted start and end on the
+GPU. Every answer is checked against one from Polars. A speedup is the time of the fastest of
+Polars and DuckDB over that of gpuops.
 """
 
 import argparse
 import os
+import statistics
 import sys
 from collections.abc import Callable
 from functools import cache, partial
@@ -18,10 +20,12 @@ from gpuops.runtime import options, trace
 
 from . import harness
 from .frame_cases import CASES, Case
-from .frame_engines import ENGINES, load_arrow, load_pandas, load_polars
+from .frame_engines import ENGINES, load_arrow, load_pandas, load_persisted, load_polars
 
-OURS = {"gpuops": "speedup", "gpuops-arrow": "arrow speedup"}
+OURS = {"gpuops": "speedup", "gpuops-arrow": "arrow speedup", "gpuops-persisted": "kept speedup"}
 PEERS = ["polars", "polars-streaming", "duckdb"]
+# What a persisted frame is held to, as the geometric mean over the cases that have a target.
+PERSISTED_TARGET = 20
 # A sum of 20M rounded terms is no more exact than this, relative to its size or to one.
 TOLERANCE = 1e-9
 
@@ -82,12 +86,22 @@ def run_case(
         with report.attempt(row, column):
             call = partial(engine.run, case, loaded(engine.load))
             row[column], answer = harness.measure(call, flags.seconds, compiles=column in OURS)
-            check(case, engine.read(answer), reference(), as_pandas=engine.load is load_pandas)
+            as_pandas = engine.load in (load_pandas, load_persisted)
+            check(case, engine.read(answer), reference(), as_pandas=as_pandas)
             del answer
             if column in OURS and "gpuops ran on" not in row:
                 row["gpuops ran on"] = where_it_ran(call)
     row |= {ratio: harness.speedup(row, ours, PEERS) for ours, ratio in OURS.items()}
     report.add(row)
+
+
+def add_geometric_mean(report: harness.Report) -> None:
+    """Sum up the persisted frame's speedups in the cases that have a target, if all have one."""
+    ratio = OURS["gpuops-persisted"]
+    speedups = [row[ratio] for row in report.rows if row["target"]]
+    if speedups and all(speedups):
+        mean = statistics.geometric_mean(speedups)
+        report.add({"case": "geometric mean", ratio: mean, "target": str(PERSISTED_TARGET)})
 
 
 def main() -> None:
@@ -113,6 +127,7 @@ def main() -> None:
         for name, case in cases.items():
             if case.data is make_tables:
                 run_case(name, loaded, report, flags)
+    add_geometric_mean(report)
     sys.exit(bool(report.failures))
 
 

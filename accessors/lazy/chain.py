@@ -129,8 +129,9 @@ class Chain:
         if self.last is None:
             return self._attempt(self._collect)
         if isinstance(self.state, Grouped):
-            return self._replayed()
-        return self._answer(self.min_rows, self._collect, self._replayed)
+            before, step = self.last
+            return before._in_pandas(step, before.value())
+        return self._answer(self.min_rows, Chain._collect, lambda value: value)
 
     def persisted(self) -> Chain:
         """Run the steps, and start a chain from their result where it is."""
@@ -139,14 +140,9 @@ class Chain:
         if isinstance(self.state, Outcome):
             chain = Chain.of(self.value())
             return chain if isinstance(chain.state, Outcome) else chain.persisted()
-
-        def native() -> Chain:
-            frame = persisted(self._ready)
-            return Chain(frame, frame.inputs.size, 0)
-
         if self.last is None:
-            return self._attempt(native)
-        return self._answer(0, native, lambda: Chain.of(self._replayed()).persisted())
+            return self._attempt(self._persist)
+        return self._answer(0, Chain._persist, lambda value: Chain.of(value).persisted())
 
     def history(self) -> Iterator[Chain]:
         """Yield the chains that this is made from, each after its own, and then this one."""
@@ -197,6 +193,10 @@ class Chain:
         assert not isinstance(self.state, Grouped)
         return self.state.collect()
 
+    def _persist(self) -> Chain:
+        frame = persisted(self._ready)
+        return Chain(frame, frame.inputs.size, 0)
+
     def _attempt(self, action: Callable[[], Result]) -> Result:
         """Do what may run the plan, and write the steps anew whenever that corrects a dtype."""
         while True:
@@ -209,17 +209,30 @@ class Chain:
                     vars(chain).pop("_ready", None)
 
     def _answer(
-        self, min_rows: int, native: Callable[[], Result], original: Callable[[], Result]
+        self, min_rows: int, finish: Callable[[Chain], Result], adopt: Callable[[Any], Result]
     ) -> Result:
+        """Finish the plan, or `adopt` pandas' result if the last step turns out to need pandas."""
         assert self.last is not None
         before, step = self.last
-        name, attempt = step.spelled(before.owner), functools.partial(self._attempt, native)
-        return answer(Call(name, "pandas", self.rows, min_rows, attempt, original, lambda: None))
+        start = before
 
-    def _replayed(self) -> Any:
-        assert self.last is not None
-        before, step = self.last
-        return before._in_pandas(step, before.value())
+        def native() -> Result:
+            nonlocal start
+            try:
+                return self._attempt(lambda: finish(self))
+            except UnsupportedError:
+                if before.last is None:
+                    raise
+            # The cause may lie in an earlier step, so try this one on their result.
+            start = before._restarted()
+            again = start._with(step)
+            return again._attempt(lambda: finish(again))
+
+        def original() -> Result:
+            return adopt(start._in_pandas(step, start.value()))
+
+        name = step.spelled(before.owner)
+        return answer(Call(name, "pandas", self.rows, min_rows, native, original, lambda: None))
 
     def _in_pandas(self, step: Step, obj: Any, value_of: Callable[[Chain], Any] = value) -> Any:
         if step.args is None:
@@ -242,10 +255,7 @@ class Chain:
         while isinstance(chain.state, Grouped) and chain.last is not None:
             chain, grouping = chain.last
             steps.append(grouping)
-        needs_rows = any(
-            each.runs_code or any_within(each.arguments, is_array)
-            for each in steps
-        )
+        needs_rows = any(each.runs_code or any_within(each.arguments, is_array) for each in steps)
         if needs_rows or not self._method(step) or (self.owner, step.name) in _BY_ROW_LABEL:
             return
         try:

@@ -2,6 +2,7 @@
 
 from ...plan.explain import explain
 from ...plan.frame import Name
+from ...runtime.errors import UnsupportedError
 from ..fallback import is_too_small
 from ..frame import Frame
 from ..grouped import Grouped
@@ -28,7 +29,10 @@ def explanation(chain: Chain) -> str:
         return f"{step.name} of\n{explanation(before)}"
     if frame is None:
         return "Nothing is left to run."
-    text = explain(frame.whole_plan(), _labels(chain))
+    try:
+        text = explain(frame.whole_plan(), _labels(chain))
+    except UnsupportedError as cause:
+        return f"pandas will do one of the steps: {cause}."
     if chain.last is not None and is_too_small(chain.rows, chain.min_rows):
         return (
             f"{text}\nWith default options pandas runs these steps: the input is too small to gain."

@@ -14,52 +14,75 @@ from ...runtime.interop import to_cupy
 from ...runtime.memory import HOST
 from ...table.columns import FixedColumn, RowNumbers
 from ...table.loading import load
+from ...table.specs import Grouping
 from ..fields import Field, Inputs, arrays_of, is_source
 from ..frame import Frame
 from ..pandas_columns import number_dtype
-from ..row_labels import GroupLabels, Positions, SourceLabels
+from ..row_labels import GroupLabels, Positions, RowLabels, SourceLabels, has_frequency
 
 _NOT_PLAIN = (pd.RangeIndex, pd.MultiIndex)
 
 
 def persisted(frame: Frame) -> Frame:
     """Return the frame whose source is this one's result. Python objects stay on the host."""
-    index = frame.index
-    if isinstance(index, Positions):
-        outputs = {index.rows: Reference(index.rows)} if index.is_moved else {}
-    else:
-        outputs = dict(index.outputs())
-    # A plain index of values is kept like a column, or each later step would upload it.
-    is_plain = isinstance(index, SourceLabels) and type(index.index) not in _NOT_PLAIN
-    levels = [index.level(0)] if is_plain else []
+    index = _with_levels_as_columns(frame.index)
+    outputs = dict(index.outputs())
+    if isinstance(index, Positions) and index.is_moved:
+        outputs = {index.rows: Reference(index.rows)}
+    # An index that no step has moved is kept twice, or each later step would upload it.
+    levels = [index.level(0)] if _is_plain(index) else []
     carriers = {field.carrier: Reference(field.carrier) for field in (*frame.fields, *levels)}
-    result = persist(Project(frame.plan, carriers | outputs))
-    inputs = Inputs(result.size)
-
-    def downloaded(*names: Name) -> Table:
-        return Table({name: load(result.columns[name], HOST) for name in names}, result.size)
-
-    def kept(name: Name) -> Name:
-        column = result.columns[name]
-        if not result.home.on_gpu and is_source(name, column):
-            column = replace(column, values=column.values.copy())  # type: ignore[union-attr, type-var]
-        return inputs.rows if isinstance(column, RowNumbers) else inputs.add_column(column)
-
-    def kept_field(field: Field) -> Field:
-        if field.on_host:
-            return inputs.add(*arrays_of([field], downloaded(field.carrier)))
-        return Field(kept(field.name), field.dtype)
-
+    kept = _Kept(persist(Project(frame.plan, carriers | outputs)))
+    inputs = kept.inputs
     if isinstance(index, Positions):
-        index = replace(index, rows=kept(index.rows) if index.is_moved else inputs.rows)
+        index = replace(index, rows=kept.name(index.rows) if index.is_moved else inputs.rows)
     elif type(index) is GroupLabels:
-        index = replace(index, keys=[kept_field(key) for key in index.keys])
+        index = replace(index, keys=[kept.field(key) for key in index.keys])
     else:
-        labels, kept_levels = index.build(downloaded(*outputs)), map(kept_field, levels)
-        index = SourceLabels(labels, inputs, frame.is_series, _levels=dict(enumerate(kept_levels)))
-    fields = [kept_field(field) for field in frame.fields]
-    plan = Source(inputs, result.size, result.home)
-    return replace(frame, plan=plan, inputs=inputs, fields=fields, index=index, no_gain=None)
+        labels, fields = index.build(kept.downloaded(*outputs)), map(kept.field, levels)
+        index = SourceLabels(labels, inputs, frame.is_series, _levels=dict(enumerate(fields)))
+    plan = replace(kept.result, columns=inputs)
+    return replace(
+        frame, plan=plan, inputs=inputs, fields=[*map(kept.field, frame.fields)], index=index
+    )
+
+
+def _is_plain(index: RowLabels) -> bool:
+    """Whether these labels are one column of values."""
+    return isinstance(index, SourceLabels) and type(index.index) not in _NOT_PLAIN
+
+
+def _with_levels_as_columns(index: RowLabels) -> RowLabels:
+    """Return labels that can be built from a column alone, if these are such and have moved."""
+    if isinstance(index, SourceLabels) and index.is_moved and _is_plain(index):
+        level = index.level(0)
+        if not level.on_host and not has_frequency(index.index):
+            return GroupLabels([level], index.names, Grouping())
+    return index
+
+
+class _Kept:
+    """A plan's result, whose columns become the inputs of later plans."""
+
+    def __init__(self, result: Source) -> None:
+        self.result, self.inputs = result, Inputs(result.size)
+
+    def downloaded(self, *names: Name) -> Table:
+        columns = {name: load(self.result.columns[name], HOST) for name in names}
+        return Table(columns, self.result.size)
+
+    def name(self, name: Name) -> Name:
+        column = self.result.columns[name]
+        if isinstance(column, RowNumbers):
+            return self.inputs.rows
+        if isinstance(column, FixedColumn) and column.space is HOST and is_source(name, column):
+            column = replace(column, values=column.values.copy())  # pandas may write to the source
+        return self.inputs.add_column(column)
+
+    def field(self, field: Field) -> Field:
+        if field.on_host:
+            return self.inputs.add(*arrays_of([field], self.downloaded(field.carrier)))
+        return Field(self.name(field.name), field.dtype)
 
 
 def shared_array(frame: object) -> Any:

@@ -13,6 +13,8 @@ import platformdirs
 
 _CHOICES = {"backend": ("auto", "cuda", "cpu"), "fallback": ("allow", "error")}
 _SIZE = re.compile(r"(?P<number>\d+(\.\d*)?(e\+?\d\d?)?) *((?P<prefix>[kmgt])(?P<binary>i)?)?b?")
+_LIMIT_VARIABLE = "GPUOPS_DEVICE_MEMORY_LIMIT"
+_LIMIT_AT_START = os.environ.get(_LIMIT_VARIABLE)  # read once, since every allocation asks
 _overrides: ContextVar[Mapping[str, str]] = ContextVar("gpuops", default=MappingProxyType({}))
 
 
@@ -22,7 +24,7 @@ def options(
     backend: str | None = None,
     fallback: str | None = None,
     cache_dir: str | os.PathLike[str] | None = None,
-    device_memory_limit: int | str | None = None,
+    device_memory_limit: float | str | None = None,
 ) -> Iterator[None]:
     """Override settings for the current thread or task, until the `with` block ends.
 
@@ -64,9 +66,8 @@ def cache_dir() -> Path:
 
 def device_memory_limit() -> int | None:
     """Return the most bytes of a GPU's memory that may be in use, or None for all that is free."""
-    variable = "GPUOPS_DEVICE_MEMORY_LIMIT"
-    chosen = _overrides.get().get("device_memory_limit") or os.environ.get(variable)
-    return _as_bytes(chosen, spelled=variable) if chosen else None
+    chosen = _overrides.get().get("device_memory_limit") or _LIMIT_AT_START
+    return _as_bytes(chosen, _LIMIT_VARIABLE) if chosen else None
 
 
 @functools.lru_cache(maxsize=16)

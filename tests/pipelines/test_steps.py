@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import gpuops
+from gpuops.runtime import trace
 from tests.accessors.peer import assert_same
 from tests.pipelines.chains import assert_chain_agrees, ordered, orders, shops
 
@@ -117,9 +118,9 @@ def test_dtype_is_decided_by_the_rows_of_its_own_step(chain):
 @pytest.mark.parametrize("fallback", ["allow", "error"])
 def test_wrong_name_fails_at_its_step_and_runs_nothing(step, error, fallback):
     plan = orders().gpu.lazy().query("count > 0")
-    with gpuops.options(fallback=fallback), gpuops.runtime.trace.recording() as recorded:
-        with pytest.raises(error, match="prize"):
-            step(plan)
+    refusal = pytest.raises(error, match="prize")
+    with gpuops.options(fallback=fallback), trace.recording() as recorded, refusal:
+        step(plan)
     assert {each.where for each in recorded.decisions} <= {"pandas"}
 
 
