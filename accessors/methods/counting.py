@@ -9,8 +9,8 @@ from ...plan.collect import Table, collect, work
 from ...plan.frame import Name
 from ...plan.nodes import Aggregate, Node
 from ...runtime.errors import UnsupportedError
-from ...runtime.memory import HOST, to_host
-from ...runtime.placement import place
+from ...runtime.memory import HOST, Space, to_host
+from ...runtime.placement import place, run_or_spill
 from ...table import aggregate
 from ...table.gather import gather
 from ...table.loading import load
@@ -99,16 +99,19 @@ def factorize(frame: Frame, sort: Any = False, use_na_sentinel: Any = True) -> O
     if not use_na_sentinel and (key.dtype == np.dtype(object) or sort):
         raise UnsupportedError("a code for missing values that are sorted, or Python objects")
 
-    def number() -> tuple[np.ndarray, pd.Index]:
+    def placed() -> Space:
         cost = work(Aggregate(frame.plan, (key.name,), {}, grouping))
         codes_bytes = _INT64.itemsize * frame.inputs.size
-        rows = frame.plan.run(place(cost._replace(bytes_out=cost.bytes_out + codes_bytes)).space)
+        return place(cost._replace(bytes_out=cost.bytes_out + codes_bytes)).space
+
+    def number(space: Space) -> tuple[np.ndarray, pd.Index]:
+        rows = frame.plan.run(space)
         codes, first_rows = aggregate.factorize([rows.read(key.name)], grouping)
         firsts = load(gather(rows.release(key.carrier), first_rows), HOST)
         (values,) = arrays_of([key], Table({key.carrier: firsts}, len(firsts)))
         return to_host(codes), as_index(values, None)
 
-    return Outcome(number)
+    return Outcome(lambda: run_or_spill(placed(), number))
 
 
 def _groups(

@@ -5,7 +5,6 @@ from dataclasses import replace
 from ..device.marked import Marked
 from ..device.unchecked import raw
 from ..runtime.memory import Array
-from ..thread.iterators import Counting
 from .columns import WIDE, Column, FixedColumn, Loaded, RowNumbers, StringColumn
 from .loading import load
 from .missing import both_valid
@@ -26,7 +25,7 @@ class Selection:
     def apply(self, column: Column) -> Loaded:
         """Return the kept rows of a column, in the condition's space."""
         if isinstance(column, RowNumbers):
-            return FixedColumn(self._marked.select(Counting(0)))
+            return FixedColumn(self._marked.rows())
         column = load(column, self._space)
         validity = None if column.validity is None else self._compress(column.validity)
         if isinstance(column, StringColumn):
