@@ -96,9 +96,7 @@ def _frame_keys(frame: Frame, by: Any, function: _KeyFunction | None) -> Sequenc
 
 def _key_input(frame: Frame, label: Hashable) -> pd.Series:
     """Return what pandas passes to a frame's `key` function: the values without their index."""
-    return pd.Series(
-        frame.series(frame.key(label), label).collect()._values, name=label, copy=False
-    )
+    return frame.series(frame.key(label), label).collect().reset_index(drop=True)
 
 
 def mapped_key(frame: Frame, function: _KeyFunction, values: pd.Series | pd.Index) -> Field:
