@@ -10,75 +10,83 @@ import pyarrow.compute as pc
 from ...runtime.errors import UnsupportedError
 from ..fallback import Call, answer
 from .inputs import Data, as_arrow, has_views, sample_of
+from .paces import Pace, Pacer
 
 Function = Callable[..., Any]
 
-NEVER = 1 << 63  # The break-even size of work that pyarrow does as fast at any size.
+_FEWEST_ROWS = 1 << 13  # Below this pyarrow is always faster, and even asking would cost.
 
 
 def dispatch(
     name: str,
     inputs: Sequence[Any],
-    min_rows: int,
+    pace: Callable[[], Pace],
     native: Function,
     original: Function,
+    *,
     sample: Function | None = sample_of,
+    pyarrow_fails: Callable[[Any], bool] = has_views,
+    rows: int | None = None,
 ) -> Any:
     """Call `native(sample, *inputs)` or `original(*inputs)`.
 
-    `sample` is the original's result on a row of nulls. So bad arguments and types raise
-    pyarrow's own errors before any native work, and the result's names and types are known.
+    Args:
+        name: The function's.
+        inputs: Its arrays and tables.
+        pace: Returns the speeds of the two.
+        native: Its first argument is the original's result on samples. So bad arguments and types
+            raise pyarrow's own errors before any work, and the result's names and types are known.
+        original: The call in pyarrow.
+        sample: Draws the sample of an input. None if `native` does so itself.
+        pyarrow_fails: Whether an input must run natively however small it is.
+        rows: The size of the work, if not that of the longest input.
     """
+    is_data = all(isinstance(each, Data) for each in inputs)
 
     def run() -> Any:
-        if not all(isinstance(each, Data) for each in inputs):
+        if not is_data:
             raise UnsupportedError("an input that is neither an array nor a table")
         return native(original(*map(sample, inputs)) if sample else None, *inputs)
 
     def check() -> None:
-        if not all(isinstance(each, Data) for each in inputs):
+        if not is_data:
             original(*inputs)
 
-    rows = max(len(each) if isinstance(each, Data) else 0 for each in inputs)
-    hand_over = functools.partial(original, *inputs)
-    return answer(Call(f"compute.{name}", "pyarrow", rows, min_rows, run, hand_over, check))
+    if rows is None:
+        rows = max(map(len, inputs)) if is_data else 0
+    is_native = is_data and (
+        (rows >= _FEWEST_ROWS and pace().pays(rows, inputs)) or any(map(pyarrow_fails, inputs))
+    )
+    least, hand_over = 0 if is_native else rows + 1, functools.partial(original, *inputs)
+    return answer(Call(f"compute.{name}", "pyarrow", rows, least, run, hand_over, check))
 
 
-def break_even(min_rows: int, data: Any) -> int:
-    """Return `min_rows`, or 0 for data with views, which pyarrow cannot move or sort at all."""
-    return 0 if isinstance(data, Data) and has_views(data) else min_rows
+def replaces(
+    theirs: Any, pacer: Pacer, pyarrow_fails: Callable[[Any], bool] = has_views
+) -> Callable[[Function], Function]:
+    """Give `native(sample, *inputs, **settings)` the signature of a function in pyarrow's registry.
 
-
-def replaces(theirs: Any, min_rows: int, views: bool = False) -> Callable[[Function], Function]:
-    """Give `native(sample, *inputs, **settings)` the signature of one of pyarrow's functions.
-
-    Args:
-        theirs: A function that pyarrow generates from its registry.
-        min_rows: The size from which the native function is faster.
-        views: Whether pyarrow refuses string views here, so that any size runs natively.
+    The settings are the fields of its options, if any were given. See `dispatch` for the rest.
     """
     about = theirs.__arrow_compute_function__
     arity, options_class = about["arity"], getattr(pc, about["options_class"] or "", None)
 
     def decorate(native: Function) -> Function:
         @functools.wraps(theirs)
-        def call(*args: Any, **kwargs: Any) -> Any:
+        def call(*args: Any, memory_pool: pa.MemoryPool | None = None, **kwargs: Any) -> Any:
             if len(args) < arity or isinstance(args[0], pc.Expression):
                 return theirs(*args, **kwargs)
-            inputs, pool = (
-                [as_arrow(each) for each in args[:arity]],
-                kwargs.pop("memory_pool", None),
-            )
-            given = _options(options_class, args[arity:], kwargs)
+            inputs = [as_arrow(each) for each in args[:arity]]
+            rest, keywords = _options(options_class, args[arity:], kwargs)
 
             def original(*data: Any) -> Any:
-                return theirs(*data, *given[0], **given[1], memory_pool=pool)
+                return theirs(*data, *rest, **keywords, memory_pool=memory_pool)
 
             def run(sample: Any, *data: Any) -> Any:
-                return native(sample, *data, **settings_of(given[1].get("options")))
+                return native(sample, *data, **settings_of(keywords.get("options")))
 
-            least = break_even(min_rows, inputs[0]) if views else min_rows
-            return dispatch(about["name"], inputs, least, run, original)
+            pace = functools.partial(pacer, *inputs, *args[arity:], **kwargs)
+            return dispatch(about["name"], inputs, pace, run, original, pyarrow_fails=pyarrow_fails)
 
         return call
 

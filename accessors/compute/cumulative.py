@@ -15,11 +15,10 @@ from ...table.running import running
 from ...table.specs import Grouping, Reduction
 from ..arrow_columns import from_arrow, to_arrow, value_dtype
 from ..fallback import yield_to_faster
+from . import paces
 from .calls import replaces
 from .inputs import Values, chunks_of, shaped_like
 from .payload import collect_only
-
-_SCAN_ROWS = 1 << 20
 
 
 def _cumulative(theirs: Any, kind: str) -> Callable[..., Values]:
@@ -41,7 +40,7 @@ def _cumulative(theirs: Any, kind: str) -> Callable[..., Values]:
         totals = to_arrow(collect_only(narrowed, "totals").columns["totals"], values.type)
         return shaped_like(values, [totals[len(before) :]])
 
-    return replaces(theirs, _SCAN_ROWS)(native)
+    return replaces(theirs, paces.RUNNING_SUM if kind == "sum" else paces.RUNNING_EXTREME)(native)
 
 
 cumulative_sum = _cumulative(pc.cumulative_sum, "sum")

@@ -18,19 +18,23 @@ from ...table.distinct import first_rows
 from ...table.gather import gather
 from ...table.run_ends import decode_runs, encode_runs
 from ...table.specs import Equality, Grouping, Reduction
+from . import paces
 from .calls import replaces
-from .inputs import Values, as_array, chunks_of, require_values, shaped_like
+from .inputs import Data, Values, as_array, chunks_of, has_views, require_values, shaped_like
 from .layouts import array_of, as_dictionary, stored
 from .payload import collect_only
 
 BY_FIRST_APPEARANCE = Grouping(sort=False, drop_missing=False, equality=Equality.BITS)
 
-_HASH_ROWS = 200_000
-_RUN_ROWS = 1 << 20
 _MASK = 1
 
 
-@replaces(pc.unique, _HASH_ROWS)
+def _loses_nulls(values: Data) -> bool:
+    """pyarrow hashes string views, but gives an empty string for a null among them."""
+    return isinstance(values, Values) and values.null_count > 0 and has_views(values)
+
+
+@replaces(pc.unique, paces.hashing, _loses_nulls)
 def unique(sample: pa.Array, values: Values) -> pa.Array:
     """The distinct values, null among them, in order of first appearance."""
 
@@ -41,7 +45,7 @@ def unique(sample: pa.Array, values: Values) -> pa.Array:
     return as_array(restore(*apply(distinct, [column], 0, GATHER_BYTE)))
 
 
-@replaces(pc.value_counts, _HASH_ROWS)
+@replaces(pc.value_counts, paces.hashing, _loses_nulls)
 def value_counts(sample: pa.StructArray, values: Values) -> pa.StructArray:
     """Each distinct value with its count, in order of first appearance."""
     column, restore = stored(values)
@@ -52,7 +56,7 @@ def value_counts(sample: pa.StructArray, values: Values) -> pa.StructArray:
     return pa.StructArray.from_arrays(children, ["values", "counts"])
 
 
-@replaces(pc.dictionary_encode, _HASH_ROWS)
+@replaces(pc.dictionary_encode, paces.hashing, _loses_nulls)
 def dictionary_encode(sample: Values, values: Values, null_encoding_behavior: int = _MASK) -> Any:
     """All chunks share one dictionary, in order of first appearance."""
     if pa.types.is_dictionary(values.type):
@@ -73,7 +77,7 @@ def dictionary_encode(sample: Values, values: Values, null_encoding_behavior: in
     return pa.chunked_array([encoded[start:stop] for start, stop in cuts], encoded.type)
 
 
-@replaces(pc.run_end_encode, _RUN_ROWS)
+@replaces(pc.run_end_encode, paces.RUN_ENCODING)
 def run_end_encode(sample: Values, values: Values, run_end_type: pa.Scalar | None = None) -> Values:
     """As in pyarrow, a run ends where its chunk does."""
     ends = sample.type.run_end_type
@@ -94,7 +98,7 @@ def run_end_encode(sample: Values, values: Values, run_end_type: pa.Scalar | Non
     return shaped_like(values, [pa.chunked_array(list(map(encode, chunks)), sample.type)])
 
 
-@replaces(pc.run_end_decode, _RUN_ROWS)
+@replaces(pc.run_end_decode, paces.RUN_DECODING)
 def run_end_decode(sample: Values, runs: Values) -> Values:
     """Repeat the value of each run."""
 

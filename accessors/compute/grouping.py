@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...device.hash_table import id_dtype
 from ...plan.apply import apply
 from ...plan.costs import SORT_KEY_BYTE
 from ...runtime.errors import UnsupportedError
@@ -16,6 +17,7 @@ from ...table.columns import FixedColumn, Loaded
 from ...table.distinct import is_kept
 from ...table.lists import group_lists
 from ...table.specs import Equality, Keep
+from . import paces
 from .calls import dispatch, settings_of
 from .encoding import BY_FIRST_APPEARANCE
 from .inputs import Values, as_table, has_views, position_of, sample_of
@@ -25,16 +27,17 @@ from .reductions import ALL, FUNCTIONS, ONLY_NULL, ONLY_VALID, Request, aggregat
 
 Aggregation = tuple[Any, ...]  # (column or columns, function) and perhaps its options
 
-_GROUP_ROWS = 50_000
 _ROW = "\0row"
 _LISTS = ("list", "distinct")
+_BY_ROW_ORDER = ("first", "last", "first_last", "one", *_LISTS)
+_BATCH_ROWS = 1 << 15
 
 
 class TableGroupBy:
     """A table and its keys, waiting for `aggregate`."""
 
-    def __init__(self, table: pa.Table, keys: str | Sequence[str]):
-        self._table = table
+    def __init__(self, table: pa.Table, keys: str | Sequence[str], use_threads: bool):
+        self._table, self._use_threads = table, use_threads
         self.keys = [keys] if isinstance(keys, str) else keys
 
     def aggregate(self, aggregations: Sequence[Aggregation]) -> pa.Table:
@@ -45,14 +48,22 @@ class TableGroupBy:
         """
         asked = list(aggregations)
         native, original = (functools.partial(f, asked) for f in (self._native, self._original))
-        return dispatch("group_by", [self._table], _GROUP_ROWS, native, original, None)
+        pace = functools.partial(paces.grouping, self._table, self.keys)
+        fails = functools.partial(_aggregates_views, asked)
+        return dispatch(
+            "group_by", [self._table], pace, native, original, sample=None, pyarrow_fails=fails
+        )
 
     def _original(self, asked: list[Aggregation], table: pa.Table) -> pa.Table:
         if len(table) < 2 or not self.keys:
             return table.group_by(self.keys, use_threads=False).aggregate(asked)
         # pyarrow's order is that of its hash table, so it also finds each group's first row.
-        numbered = table.append_column(_ROW, pa.array(np.arange(len(table))))
-        groups = numbered.group_by(self.keys, use_threads=False).aggregate([*asked, (_ROW, "min")])
+        numbered = table.append_column(
+            _ROW, pa.array(np.arange(len(table), dtype=id_dtype(len(table))))
+        )
+        is_ordered = any(each[1].removeprefix("hash_") in _BY_ROW_ORDER for each in asked)
+        use_threads = self._use_threads and len(table) > _BATCH_ROWS and not is_ordered
+        groups = numbered.group_by(self.keys, use_threads).aggregate([*asked, (_ROW, "min")])
         last = groups.num_columns - 1
         rows = groups.column(last).to_numpy().argsort()
         groups = groups.remove_column(last)
@@ -94,7 +105,14 @@ def group_by(table: Any, keys: str | Sequence[str], use_threads: bool = True) ->
 
     The result is always that of `use_threads=False`, so `first`, `last` and `list` follow the rows.
     """
-    return TableGroupBy(as_table(table), keys)
+    return TableGroupBy(as_table(table), keys, use_threads)
+
+
+def _aggregates_views(asked: list[Aggregation], table: pa.Table) -> bool:
+    """pyarrow takes string views as keys, but not as values."""
+    schema = table.schema
+    positions = (schema.get_field_index(each[0]) for each in asked if isinstance(each[0], str))
+    return any(at >= 0 and has_views(table.column(at)) for at in positions)
 
 
 def _lists(keys: list[Values], request: Request) -> pa.Array:

@@ -108,7 +108,7 @@ def _is_or_holds_views(arrow_type: pa.DataType) -> bool:
     count = arrow_type.num_fields
     if count:
         return any(_is_or_holds_views(arrow_type.field(at).type) for at in range(count))
-    return arrow_type.id in _VIEWS_AS
+    return (arrow_type.value_type if arrow_type.id == _DICTIONARY else arrow_type).id in _VIEWS_AS
 
 
 def _without_views(arrow_type: pa.DataType) -> pa.DataType:

@@ -14,12 +14,12 @@ from ...runtime.errors import UnsupportedError
 from ...table.join import Joining, Kind
 from ...table.specs import Equality
 from ..arrow_columns import has_column
+from . import paces
 from .calls import dispatch
 from .inputs import Tabular, as_arrow, as_table, has_views, position_of, sample_of
 from .layouts import stored
 from .payload import Payload, decoded
 
-_JOIN_ROWS = 100_000
 _KINDS: dict[str, Kind] = {
     "inner": "inner",
     "left outer": "left",
@@ -76,8 +76,15 @@ def join(
 
     left, right = as_table(left_table), as_arrow(right_table)
     tables = [left, as_table(right) if isinstance(right, Tabular) else right]
-    is_refused = any(isinstance(each, pa.Table) and _pyarrow_refuses(each) for each in tables)
-    return dispatch("join", tables, 0 if is_refused else _JOIN_ROWS, native, original, sample)
+    return dispatch(
+        "join",
+        tables,
+        paces.JOINING,
+        native,
+        original,
+        sample=sample,
+        pyarrow_fails=_pyarrow_refuses,
+    )
 
 
 def _pyarrow_refuses(table: pa.Table) -> bool:

@@ -14,13 +14,13 @@ from ...runtime.errors import UnsupportedError
 from ...table import membership
 from ...table.columns import FixedColumn, Loaded
 from ...table.specs import Equality
+from . import paces
 from .calls import dispatch, settings_of
 from .inputs import Values, as_array, as_arrow, require_values, sample_of, shaped_like
 from .layouts import array_of, stored
 from .payload import decoded
 from .selection import drop_null
 
-_LOOKUP_ROWS = 100_000
 _SKIP = 1
 
 
@@ -43,8 +43,10 @@ def _lookup(theirs: Any, native: Callable[[Values, pa.Array, bool], Loaded]) -> 
         def original(values: Any) -> Any:
             return theirs(values, *args, **kwargs, memory_pool=memory_pool)
 
+        data = as_arrow(values)
+        pace = functools.partial(paces.looking_up, data)
         # A sample with the whole value set would hash all of it, so `run` draws its own.
-        return dispatch(theirs.__name__, [as_arrow(values)], _LOOKUP_ROWS, run, original, None)
+        return dispatch(theirs.__name__, [data], pace, run, original, sample=None)
 
     return call
 

@@ -12,7 +12,8 @@ from ...runtime.errors import UnsupportedError
 from ...table.columns import Column, FixedColumn, RowNumbers
 from ..arrow_columns import from_arrow, value_dtype
 from ..fallback import yield_to_faster
-from .calls import NEVER, break_even, dispatch, replaces
+from . import paces
+from .calls import dispatch, replaces
 from .inputs import (
     Data,
     Tabular,
@@ -28,13 +29,11 @@ from .inputs import (
 from .layouts import array_of
 from .payload import collect_only, rearranged, taken
 
-_FILTER_ROWS = 100_000
-_TAKE_ROWS = 100_000
 _EMIT_NULL = 1
 _SPARSE = 32  # pyarrow skips whole words of a mask that keeps, or drops, one row in this many.
 
 
-@replaces(pc.filter, _FILTER_ROWS, views=True)
+@replaces(pc.filter, paces.filtering)
 def _filter_by_mask(
     sample: Data, data: Data, mask: Values, null_selection_behavior: int = 0
 ) -> Data:
@@ -84,18 +83,19 @@ def take(
 
     data, indices = as_arrow(data), as_arrow(indices)
     original = functools.partial(pc.take, boundscheck=boundscheck, memory_pool=memory_pool)
-    is_few = isinstance(indices, Data) and len(indices) < _TAKE_ROWS
-    return dispatch("take", [data, indices], break_even(NEVER * is_few, data), native, original)
+    pace = functools.partial(paces.taking, data)
+    rows = len(indices) if isinstance(indices, Data) else 0
+    return dispatch("take", [data, indices], pace, native, original, rows=rows)
 
 
-@replaces(pc.drop_null, _FILTER_ROWS, views=True)
+@replaces(pc.drop_null, paces.filtering)
 def drop_null(sample: Data, data: Data) -> Data:
     """Keep the rows that have a value in every column."""
     masks = [as_array(_is_valid(values)) for values in columns_of(data) if values.null_count]
     return _where(data, functools.reduce(pc.and_, masks)) if masks else data
 
 
-@replaces(pc.indices_nonzero, _FILTER_ROWS)
+@replaces(pc.indices_nonzero, paces.NONZERO)
 def indices_nonzero(sample: pa.Array, values: Values) -> pa.Array:
     """The rows that are neither zero, false nor null."""
     column, dtype = from_arrow(values), value_dtype(values.type)

@@ -17,7 +17,8 @@ from ...table import rank as ranks
 from ...table.columns import Column, RowNumbers
 from ...table.specs import Grouping, Ordering
 from ..arrow_columns import from_arrow, has_column
-from .calls import break_even, dispatch, replaces, settings_of
+from . import paces
+from .calls import dispatch, replaces, settings_of
 from .inputs import (
     Data,
     Tabular,
@@ -34,8 +35,6 @@ from .payload import collect_only, rearranged, taken
 SortKey = dict[str, Any]  # as pyarrow serialises one: target, order and null_placement
 Keys = tuple[tuple[Name, Ordering], ...]
 
-_SORT_ROWS = 10_000
-_TOP_ROWS = 100_000
 _DESCENDING, _AT_START, _AT_END = 1, 0, 1
 _TIEBREAKERS = ("min", "max", "first", "dense")
 _ASCENDING_KEY = {"target": ".", "order": 0, "null_placement": _AT_END}
@@ -46,25 +45,25 @@ def ordering_of(order: int, null_placement: int, **_: Any) -> Ordering:
     return Ordering(order == _DESCENDING, null_placement == _AT_START, nan_beside_missing=True)
 
 
-@replaces(pc.sort_indices, _SORT_ROWS, views=True)
+@replaces(pc.sort_indices, paces.sorting)
 def sort_indices(sample: pa.Array, data: Data, sort_keys: Sequence[SortKey] = ()) -> pa.Array:
     """The rows in stable order."""
     return _rows(data, sort_keys, Sort)
 
 
-@replaces(pc.array_sort_indices, _SORT_ROWS, views=True)
+@replaces(pc.array_sort_indices, paces.sorting)
 def array_sort_indices(sample: Values, values: Values, **key: int) -> Values:
     """The rows of one array in stable order."""
     return shaped_like(sample, [_rows(values, [_ASCENDING_KEY | key], Sort)])
 
 
-@replaces(pc.select_k_unstable, _TOP_ROWS, views=True)
+@replaces(pc.select_k_unstable, paces.selecting_k)
 def select_k_unstable(sample: Any, data: Data, k: int, sort_keys: Sequence[SortKey]) -> pa.Array:
     """The first `k` rows that `sort_indices` would give."""
     return _rows(data, sort_keys, functools.partial(TopK, k=k))
 
 
-@replaces(pc.rank, _SORT_ROWS, views=True)
+@replaces(pc.rank, paces.sorting)
 def rank(
     sample: pa.Array, values: Values, sort_keys: Sequence[SortKey] = (), tiebreaker: int = 2
 ) -> pa.Array:
@@ -94,7 +93,7 @@ def _extreme_k(theirs: Callable[..., pa.Array], order: str) -> Callable[..., pa.
             return _rows(data, settings["sort_keys"], functools.partial(TopK, k=k))
 
         data = as_arrow(values)
-        return dispatch(theirs.__name__, [data], break_even(_TOP_ROWS, data), native, original)
+        return dispatch(theirs.__name__, [data], lambda: paces.selecting_k(data), native, original)
 
     return call
 
@@ -124,7 +123,7 @@ def sort_by(table: Any, sorting: str | Sequence[tuple[Any, ...]], **kwargs: Any)
     def original(data: Tabular) -> Tabular:
         return data.take(pc.sort_indices(data, options=options))
 
-    return dispatch("sort_by", [data], break_even(_SORT_ROWS, data), native, original)
+    return dispatch("sort_by", [data], lambda: paces.sorting_rows(data, given), native, original)
 
 
 def _rows(data: Data, sort_keys: Sequence[SortKey], step: Callable[[Node, Keys], Node]) -> pa.Array:

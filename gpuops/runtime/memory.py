@@ -1,6 +1,7 @@
 """Where arrays live: on the host or on a GPU."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeAlias
 
@@ -12,7 +13,7 @@ from .capacity import host_bytes, require_room
 from .language import STRUCT_FIELDS, Items, Scalar, device
 from .pool import Chunks, run_tasks, split
 from .setup_lock import undisturbed
-from .transfer import copy_on_host
+from .transfer import join_on_host
 
 __all__ = ["HOST", "Array", "DeviceArray", "Space", "absent", "space_of", "to_host"]
 
@@ -84,13 +85,14 @@ class Host:
         """Join arrays of one dtype into a new one."""
         result = self.empty(sum(map(len, arrays)), arrays[0].dtype)
         address = result.ctypes.data
-        for array in arrays:
-            if isinstance(array, DeviceArray):
-                array.space.download(address, array)
-            else:
-                piece = np.ascontiguousarray(array)
-                copy_on_host(address, piece.ctypes.data, piece.nbytes)
-            address += array.nbytes
+        for on_gpu, run in itertools.groupby(arrays, lambda each: isinstance(each, DeviceArray)):
+            pieces: list[Any] = [each if on_gpu else self.put(each) for each in run]
+            if not on_gpu:
+                join_on_host(address, [(piece.ctypes.data, piece.nbytes) for piece in pieces])
+            for piece in pieces:
+                if on_gpu:
+                    piece.space.download(address, piece)
+                address += piece.nbytes
         return result
 
 

@@ -40,6 +40,11 @@ class Placement(NamedTuple):
     reason: str
 
 
+def speedup_on_threads() -> float:
+    """Return how many times faster the CPU backend is on all cores than on one."""
+    return max(thread_count() * _PARALLEL_EFFICIENCY, 1)
+
+
 def place(work: Work) -> Placement:
     """Choose the backend that the options demand, or else the faster one."""
     return decide(choose(work))
@@ -58,7 +63,7 @@ def choose(work: Work) -> Placement:
         return Placement(driver.current_gpu() if backend == "cuda" else HOST, f"backend={backend}")
     moved = work.bytes_in + work.bytes_out
     on_gpu = moved / _BUS_BYTES_PER_SECOND + work.cpu_seconds / _GPU_SPEED_IN_CORES
-    on_cpu = work.cpu_seconds / max(thread_count() * _PARALLEL_EFFICIENCY, 1)
+    on_cpu = work.cpu_seconds / speedup_on_threads()
     if on_cpu <= on_gpu + _GPU_CALL_SECONDS:
         return Placement(HOST, "less work than moving the data to a GPU")
     if (cause := driver.why_no_gpu()) is not None:

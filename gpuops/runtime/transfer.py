@@ -7,10 +7,12 @@ all cores fill or drain one buffer while the bus carries the others.
 import ctypes
 import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .language import Scalar, array_at, copy_bytes, device
+import numpy as np
+
+from .language import Items, Scalar, array_at, copy_bytes, device
 from .pool import Chunks, run_tasks, split
 
 if TYPE_CHECKING:
@@ -27,6 +29,32 @@ def copy_on_host(target: int, source: int, nbytes: int) -> None:
     else:
         chunks = split(nbytes, _TASK_BYTES)
         run_tasks(_copy_chunk, chunks.count, chunks, target, source)
+
+
+def join_on_host(target: int, pieces: Sequence[tuple[int, int]]) -> None:
+    """Copy the (address, bytes) pieces end to end, on all cores even if each is small."""
+    if len(pieces) == 1 or sum(nbytes for _, nbytes in pieces) < 8 * _TASK_BYTES:
+        for source, nbytes in pieces:
+            copy_on_host(target, source, nbytes)
+            target += nbytes
+        return
+    sources, sizes = np.array(pieces, np.int64).T
+    ends = sizes.cumsum()
+    chunks = split(int(ends[-1]), _TASK_BYTES)
+    run_tasks(_join_chunk, chunks.count, chunks, target, sources - (ends - sizes), ends)
+
+
+@device
+def _join_chunk(task: Scalar, chunks: Chunks, target: Scalar, origins: Items, ends: Items) -> None:
+    """Byte i of the target, if it lies in piece p, comes from the address `origins[p] + i`."""
+    start, stop = chunks.bounds(task)
+    piece = np.int64(0)
+    while start < stop:
+        end = min(stop, ends[piece])
+        if start < end:
+            copy_bytes(array_at(target + start), array_at(origins[piece] + start), end - start)
+            start = end
+        piece += 1
 
 
 @device
@@ -52,15 +80,18 @@ class Ring:
         """Queue the (address, bytes) pieces end to end. They may be reused on return."""
         with self._busy:
             buffer, filled = self._next_buffer(), 0
+            parts: list[tuple[int, int]] = []
             for source, nbytes in pieces:
                 done = 0
                 while done < nbytes:
                     if filled == BUFFER_BYTES:
+                        join_on_host(buffer.address, parts)
                         self._queue(buffer, target, buffer.address, filled)
-                        buffer, target, filled = self._next_buffer(), target + filled, 0
+                        buffer, target, filled, parts = self._next_buffer(), target + filled, 0, []
                     step = min(nbytes - done, BUFFER_BYTES - filled)
-                    copy_on_host(buffer.address + filled, source + done, step)
+                    parts.append((source + done, step))
                     done, filled = done + step, filled + step
+            join_on_host(buffer.address, parts)
             self._queue(buffer, target, buffer.address, filled)
 
     def download(self, target: int, source: int, nbytes: int) -> None:

@@ -112,3 +112,25 @@ def test_text_past_the_reach_of_int32_comes_back_in_chunks(kind, monkeypatch):
     result.validate(full=True)
     assert result.num_chunks == 3
     assert result.to_pylist() == [words[row] for row in (3, 1, 0, 2, 3)]
+
+
+@pytest.mark.emulated
+def test_many_small_chunks_are_joined_in_order():
+    whole = pa.array(np.arange(1_300_000), mask=np.arange(1_300_000) % 1000 == 0)
+    values = pa.chunked_array([whole[at : at + 9_001] for at in range(0, len(whole), 9_001)])
+    rows = pa.array(np.arange(0, len(whole), 500))
+    assert_same(gc.take(pa.table({"v": values}), rows), pa.table({"v": whole.take(rows)}))
+
+
+@pytest.mark.host_only
+def test_default_settings_give_the_same_answers_on_larger_inputs():
+    random = np.random.default_rng(0)
+    few, many = (pa.array(random.integers(most, size=70_000)) for most in (9, 10**9))
+    for values in (few, many, many.cast(pa.string()), many.cast(pa.timestamp("s")), few.is_valid()):
+        table = pa.table({"v": values})
+        with gpuops.options(**DEFAULTS):
+            for name in ("sort_indices", "unique", "min_max", "drop_null", "count_distinct"):
+                assert getattr(gc, name)(values).equals(getattr(pc, name)(values))
+            assert gc.sort_by(table, "v").equals(table.sort_by("v"))
+            assert gc.take(table, few).equals(table.take(few))
+            assert gc.group_by(table, "v").aggregate([])["v"].chunk(0).equals(values.unique())

@@ -1,0 +1,165 @@
+"""Whether a call is worth running natively: measured speeds of pyarrow's kernels and of ours.
+
+pyarrow runs most of these on one thread, with special cases that are hard to beat, such as a
+counting sort. So the answer depends on the cores, and on a look at the first rows.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...runtime.placement import speedup_on_threads
+from ..arrow_columns import has_column
+from .inputs import Data, Tabular, Values, columns_of
+
+_CHUNK_MICROSECONDS = 12
+_MARGIN = 1.3
+_NARROW_RANGE = 4096
+_HASHED_FROM, _PEEKED, _MOSTLY_DISTINCT = 1 << 16, 2048, 2000
+
+
+class Pace(NamedTuple):
+    """Nanoseconds a row on one core, in pyarrow and here, and our microseconds a call."""
+
+    theirs: float
+    ours: float
+    fixed: float = 400
+
+    def pays(self, rows: int, inputs: Sequence[Data]) -> bool:
+        """Whether the time saved on the rows outweighs the cost of the call and of its chunks."""
+        saved = rows * (self.theirs - self.ours / speedup_on_threads()) / 1000 / _MARGIN
+        if saved < self.fixed:
+            return False
+        chunks = sum(getattr(c, "num_chunks", 0) for data in inputs for c in columns_of(data))
+        return saved > self.fixed + chunks * _CHUNK_MICROSECONDS
+
+    def __call__(self, *args: Any, **kwargs: Any) -> "Pace":
+        """Be the pace of a call with any arguments."""
+        return self
+
+
+Pacer = Callable[..., Pace]  # takes the call's arguments
+
+NONZERO = Pace(2, 0.5)
+RUN_ENCODING = Pace(0.9, 2)
+RUN_DECODING = Pace(0.3, 2)
+SPREAD = Pace(0.6, 1.7)
+RUNNING_SUM = Pace(1.2, 0.6)
+RUNNING_EXTREME = Pace(1.2, 4)
+NO_GAIN = Pace(0, 1)
+# pyarrow joins and groups on all threads too, so all that counts is outgrowing our fixed cost.
+JOINING = Pace(10, 0, 1000)
+
+
+def sorting(data: Data, sort_keys: Any = (), *args: Any, **kwargs: Any) -> Pace:
+    """Sorts and ranks."""
+    if isinstance(data, Tabular):
+        is_one = isinstance(sort_keys, Sequence) and len(sort_keys) == 1
+        name = sort_keys[0][0] if is_one and isinstance(sort_keys[0], Sequence) else None
+        position = data.schema.get_field_index(name) if isinstance(name, str) else -1
+        if position < 0:
+            return Pace(30, 10)
+        data = data.column(position)
+    if pa.types.is_dictionary(data.type):
+        return Pace(4, 5, 1200)
+    return Pace(1.8, 3.5) if _is_narrow(data) else Pace(30, 10)
+
+
+def sorting_rows(table: Tabular, sort_keys: Any) -> Pace:
+    """A sort, and a take of every column."""
+    sort, take = sorting(table, sort_keys), taking(table)
+    return Pace(sort.theirs + take.theirs, sort.ours + take.ours, sort.fixed + take.fixed)
+
+
+def selecting_k(data: Data, *args: Any, **kwargs: Any) -> Pace:
+    """Top-k, where pyarrow's heap only compares strings that we rank."""
+    return Pace(2.5, 30, 1500) if _is_text(data) else Pace(1.5, 0.8, 1000)
+
+
+def filtering(data: Data, *args: Any, **kwargs: Any) -> Pace:
+    """Filters, of which pyarrow does those of tables as takes."""
+    if isinstance(data, Tabular):
+        return _summed(data, lambda kind: Pace(3, 3, 200) if _is_text(kind) else Pace(1, 0.5, 100))
+    return Pace(5, 3) if _is_text(data) else Pace(1.5, 0.6, 300)
+
+
+def taking(data: Data, *args: Any, **kwargs: Any) -> Pace:
+    """Gathers."""
+    return _summed(data, lambda kind: Pace(12, 10, 200) if _is_text(kind) else Pace(1, 1.3, 100))
+
+
+def looking_up(values: Data, *args: Any, **kwargs: Any) -> Pace:
+    """Searches of a set."""
+    return Pace(3.4, 4.1) if _is_text(values) else Pace(3, 2.3)
+
+
+def hashing(values: Data, *args: Any, **kwargs: Any) -> Pace:
+    """Finding the distinct values, which pyarrow does well while they fit the cache."""
+    if len(values) < _HASHED_FROM or isinstance(values, Tabular):
+        return NO_GAIN
+    if _is_mostly_distinct(values):
+        return Pace(20, 10, 600)
+    if _is_text(values):
+        return Pace(5.5, 9, 900)
+    return Pace(0.3, 3) if _is_small(values.type) else Pace(1.2, 3, 600)
+
+
+def grouping(table: pa.Table, keys: Sequence[Any]) -> Pace:
+    """Aggregates of groups."""
+    columns = [table.column(at) for at, name in enumerate(table.schema.names) if name in keys]
+    if len(table) >= _HASHED_FROM and any(map(_is_mostly_distinct, columns)):
+        return Pace(20, 0, 900)
+    return Pace(3, 0, 1700) if any(map(_is_text, columns)) else Pace(8, 0, 1200)
+
+
+def adding(values: Data, *args: Any, **kwargs: Any) -> Pace:
+    """Sums and means. Without nulls pyarrow vectorises them, and it counts bits by the word."""
+    if isinstance(values, Tabular) or pa.types.is_boolean(values.type):
+        return NO_GAIN
+    return Pace(1.3, 2, 500) if values.null_count else Pace(0.2, 2)
+
+
+def comparing(values: Data, *args: Any, **kwargs: Any) -> Pace:
+    """Minima and maxima."""
+    if _is_text(values):
+        return Pace(8.5, 33, 1100)
+    is_float = isinstance(values, Values) and pa.types.is_floating(values.type)
+    return Pace(3, 3.7, 500) if is_float else NO_GAIN
+
+
+def ordering(values: Data, *args: Any, **kwargs: Any) -> Pace:
+    """Quantiles, for which pyarrow counts or selects where we sort."""
+    return Pace(0.9, 2.4) if isinstance(values, Tabular) or _is_narrow(values) else Pace(9, 10)
+
+
+def _summed(data: Data, pace_of: Callable[[pa.DataType], Pace]) -> Pace:
+    types = data.schema.types if isinstance(data, Tabular) else [data.type]
+    return Pace(*map(sum, zip(Pace(0, 0, 200), *map(pace_of, types), strict=True)))
+
+
+def _is_text(data: Any) -> bool:
+    kind = getattr(data, "type", data)
+    return isinstance(kind, pa.DataType) and kind.num_buffers > 2
+
+
+def _is_small(kind: pa.DataType) -> bool:
+    return kind in (pa.bool_(), pa.int8(), pa.uint8())
+
+
+def _is_narrow(values: Values) -> bool:
+    kind = values.type
+    if _is_small(kind) or not (pa.types.is_integer(kind) or pa.types.is_temporal(kind)):
+        return _is_small(kind)
+    if kind.bit_width > 64:
+        return False
+    head = values[:256]
+    if pa.types.is_temporal(kind):
+        head = head.cast(pa.int64() if kind.bit_width == 64 else pa.int32())
+    lowest, highest = pc.min_max(head).as_py().values()
+    return lowest is None or highest - lowest < _NARROW_RANGE
+
+
+def _is_mostly_distinct(values: Values) -> bool:
+    return has_column(values.type) and len(values[:_PEEKED].unique()) > _MOSTLY_DISTINCT
