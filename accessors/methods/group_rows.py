@@ -10,6 +10,7 @@ import numpy as np
 from ...plan.expressions import Comparison, Literal, Reference
 from ...runtime.errors import UnsupportedError
 from ...table.columns import Loaded
+from ...table.contenders import contenders
 from ...table.partition import Partition
 from ...table.positions import within
 from ...table.rank import Ranking, rank
@@ -93,6 +94,10 @@ def _best(grouped: Grouped, n: int, keep: Any, ordering: Ordering) -> Frame:
     if not grouped.as_index or grouped.has_empty_groups:
         raise UnsupportedError("`as_index=False`, or unobserved categories")
     groups = numbered(grouped)
+    sieve = Windows(groups)
+    # With one row to spare, a group of more than n rows still is one.
+    flags = sieve.add(partial(contenders, ordering=ordering, k=n + 1), field.name)
+    groups = replace(groups, frame=keep_where(sieve.frame(), Reference(flags)))
     windows = Windows(groups)
     how = Ranking(_TIES[keep], ordering, rank_missing=True, reverse_above=n)
     ranks = windows.add(partial(_rank_some, how=how), field.name, sorts=True)
@@ -103,6 +108,6 @@ def _best(grouped: Grouped, n: int, keep: Any, ordering: Ordering) -> Frame:
 
 
 def _rank_some(partition: Partition, column: Loaded, how: Ranking) -> Loaded:
-    if partition.is_empty:
+    if not partition.size:
         raise UnsupportedError("no row has a group, and pandas labels that result in another way")
     return rank(partition, column, how)

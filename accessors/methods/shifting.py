@@ -11,7 +11,10 @@ from pandas.api.extensions import no_default
 from ...plan.expressions import Cast, Reference
 from ...plan.frame import Name
 from ...runtime.errors import UnsupportedError
-from ...table.positions import difference, fill, moved, shifted_rows
+from ...table.arithmetic import calculate
+from ...table.columns import FixedColumn, Loaded
+from ...table.partition import Partition
+from ...table.positions import fill, moved, shifted_rows
 from ..fields import Field
 from ..frame import Frame
 from ..grouped import Grouped
@@ -58,15 +61,15 @@ def shift(
 def diff(grouped: Grouped, periods: Any = 1) -> Frame:
     """Subtract from each row the one that is `periods` rows earlier in its group."""
     periods, positions = whole(periods), grouped.value_positions()
-    if periods == 0 or grouped.frame.size == 0:
-        raise UnsupportedError("a difference for which no row lacks its partner")
+    if periods == 0:
+        raise UnsupportedError("a `periods` of 0")
     windows, rows = _after_finding_rows(grouped, periods)
 
     def subtracted(field: Field) -> Field:
         dtype, values = _difference_dtype(field.dtype), Reference(field.name)
         is_cast = field.dtype != dtype and dtype.kind == "f"
         return windows.field(
-            DtypeRule(dtype), difference, Cast(values, dtype) if is_cast else values, rows
+            DtypeRule(dtype), _difference, Cast(values, dtype) if is_cast else values, rows
         )
 
     fields = [subtracted(grouped.frame.fields[position]) for position in positions]
@@ -94,15 +97,15 @@ def _after_finding_rows(grouped: Grouped, periods: int) -> tuple[Windows, Name]:
 
 def _shifted(grouped: Grouped, periods: int, fill_value: Any) -> tuple[Frame, list[Field]]:
     """Return the frame whose plan has the shifted value columns too, and those."""
-    if periods == 0:
-        frame = grouped.frame
-        return frame, [frame.fields[position] for position in grouped.value_positions()]
     taking, rows = _after_finding_rows(grouped, periods)
 
     def shifted(field: Field) -> Field:
-        if fill_value is no_default or fill_value is None:
+        is_filled = fill_value is not no_default and fill_value is not None
+        filler = from_pandas(_filler(field, fill_value)) if is_filled else None
+        if periods == 0:
+            return field
+        if filler is None:
             return taking.moved(field, moved, rows, blank=_shifted_in_object())
-        filler = from_pandas(_filler(field, fill_value))
         return taking.field(DtypeRule(field.dtype), partial(moved, filler=filler), field.name, rows)
 
     fields = [shifted(grouped.frame.fields[position]) for position in grouped.value_positions()]
@@ -127,6 +130,12 @@ def _filler(field: Field, value: Any) -> Any:
         if getattr(filler, "_data", filler).dtype != object and filler.dtype == field.dtype:
             return filler
     raise UnsupportedError("a `fill_value` that changes the dtype")
+
+
+def _difference(partition: Partition, column: Loaded, rows: FixedColumn) -> Loaded:
+    if not partition.size:
+        raise UnsupportedError("no rows, whose differences pandas gives another dtype")
+    return calculate("-", column, moved(partition, column, rows))
 
 
 def _difference_dtype(dtype: Dtype) -> Dtype:

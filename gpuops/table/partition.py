@@ -10,7 +10,7 @@ from ..runtime.language import Items, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, Space
 from ..thread.iterators import Changes, Constant, Counting, Permutation
-from ..thread.operators import add, maximum, minimum
+from ..thread.operators import add, minimum
 from ..thread.records import Merge, Record, RowStates, State
 from .columns import Loaded
 from .groups import Slots, find_groups
@@ -61,13 +61,6 @@ class Partition:
         if members is None or unchecked.reduce(unchecked.raw(members), self.size, minimum):
             return None
         return members
-
-    @property
-    def is_empty(self) -> bool:
-        """Whether no row belongs to a group."""
-        if self.members is None:
-            return not self.size
-        return not unchecked.reduce(unchecked.raw(self.members), self.size, maximum)
 
     @cached_property
     def _groups(self) -> Items:

@@ -10,7 +10,6 @@ from ..runtime.launch import for_each
 from ..thread.iterators import Constant
 from ..thread.records import IntegerSum, State
 from .aggregate import factorize
-from .arithmetic import calculate
 from .columns import ChunkedColumn, Column, FixedColumn, Loaded
 from .gather import gather, gather_or_missing
 from .loading import load
@@ -63,11 +62,6 @@ def moved(
         return gather_or_missing(column, rows.values)
     both = ChunkedColumn((column, load(filler, partition.space)))
     return gather(both, fill_missing(rows, np.int64(len(column))).values)
-
-
-def difference(partition: Partition, column: Loaded, rows: FixedColumn) -> Loaded:
-    """Subtract from each value the one at `rows`. The result is missing where that is -1."""
-    return calculate("-", column, moved(partition, column, rows))
 
 
 def fill(partition: Partition, column: Loaded, backwards: bool, limit: int | None) -> Loaded:

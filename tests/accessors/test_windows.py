@@ -135,6 +135,14 @@ def test_many_rows(call, groups):
 
 
 @pytest.mark.emulated
+@pytest.mark.parametrize("keep", ["first", "last", "all"])
+def test_best_of_large_groups(keep):
+    frame = large(5).round(1)
+    frame.loc[frame.k == 2, "v"] = NAN
+    agrees_in_groups(frame, {"sort": False}, methodcaller("nlargest", 7, keep))
+
+
+@pytest.mark.emulated
 @pytest.mark.parametrize("window", [3, 700])
 def test_rolling_over_many_rows(window):
     frame = large(3, 40_000)
