@@ -11,7 +11,7 @@ import pandas as pd
 from ..plan.collect import Table
 from ..plan.expressions import Expression, Reference
 from ..plan.frame import Name
-from ..plan.nodes import Sort
+from ..plan.nodes import Filter, Sort
 from ..runtime.errors import UnsupportedError
 from ..table.gather import gather
 from ..table.specs import Ordering
@@ -21,6 +21,11 @@ from .frame import Frame
 from .grouped import Grouped
 from .pandas_columns import fixed_arrays
 from .row_labels import GroupLabels, RowLabels, SourceLabels
+
+
+def sifted(numbered: Grouped, frame: Frame, predicate: Expression) -> Grouped:
+    """Return the groups over the rows of `frame` that pass. `by_group` moves the labels later."""
+    return replace(numbered, frame=replace(frame, plan=Filter(frame.plan, predicate)))
 
 
 def by_group(

@@ -15,7 +15,7 @@ from ...table.partition import Partition
 from ...table.positions import within
 from ...table.rank import Ranking, rank
 from ...table.specs import Ordering
-from ..by_group import by_group
+from ..by_group import by_group, sifted
 from ..frame import Frame
 from ..grouped import Grouped
 from ..pandas_columns import Storage, number_dtype, storage_of
@@ -97,14 +97,14 @@ def _best(grouped: Grouped, n: int, keep: Any, ordering: Ordering) -> Frame:
     sieve = Windows(groups)
     # With one row to spare, a group of more than n rows still is one.
     flags = sieve.add(partial(contenders, ordering=ordering, k=n + 1), field.name)
-    groups = replace(groups, frame=keep_where(sieve.frame(), Reference(flags)))
+    groups = sifted(groups, sieve.frame(), Reference(flags))
     windows = Windows(groups)
     how = Ranking(_TIES[keep], ordering, rank_missing=True, reverse_above=n)
     ranks = windows.add(partial(_rank_some, how=how), field.name, sorts=True)
-    best = keep_where(windows.frame(), Comparison("<=", Reference(ranks), Literal(np.float64(n))))
-    return by_group(
-        grouped, replace(groups, frame=best), then_by=[ranks], labelled=grouped.group_keys
+    best = sifted(
+        groups, windows.frame(), Comparison("<=", Reference(ranks), Literal(np.float64(n)))
     )
+    return by_group(grouped, best, then_by=[ranks], labelled=grouped.group_keys)
 
 
 def _rank_some(partition: Partition, column: Loaded, how: Ranking) -> Loaded:

@@ -15,7 +15,7 @@ from ...table.missing import finite_only
 from ...table.partition import Partition
 from ...table.rolling import Span, rolling
 from ...table.specs import Reduction
-from ..by_group import by_group
+from ..by_group import by_group, sifted
 from ..fields import Field
 from ..frame import Frame
 from ..grouped import Grouped
@@ -31,7 +31,6 @@ from ..windowing import (
     whole,
     without_attrs,
 )
-from .filtering import keep_where
 from .grouping import select
 
 _FLOAT64 = np.dtype(np.float64)
@@ -100,7 +99,7 @@ def _reduce_each_window(kind: str) -> Callable[..., Frame]:
         groups = numbered(rolled)
         if rolled.grouping.drop_missing and not all(map(_is_complete, rolled.keys)):
             has_group = Not(IsMissing(Reference(groups.keys[0].name)))
-            groups = replace(groups, frame=keep_where(groups.frame, has_group))
+            groups = sifted(groups, groups.frame, has_group)
         windows = Windows(replace(groups, frame=by_group(rolled, groups)))
         how = Reduction("sum" if kind == "count" else kind, rolled.min_periods)
         function = partial(_roll_finite, span=rolled.span, how=how)

@@ -115,8 +115,7 @@ def test_rolling(frame, grouping, window, reduce):
     agrees_in_groups(frame, grouping, lambda groups: reduce(window(groups)), rtol=1e-9)
 
 
-@pytest.mark.emulated
-@pytest.mark.parametrize("groups", [1, 30_000])
+@pytest.mark.parametrize("groups", [pytest.param(2, marks=pytest.mark.emulated), 30_000])
 @pytest.mark.parametrize(
     "call",
     [
@@ -134,16 +133,14 @@ def test_many_rows(call, groups):
     agrees_in_groups(large(groups), {}, call, rtol=1e-10)
 
 
-@pytest.mark.emulated
-@pytest.mark.parametrize("keep", ["first", "last", "all"])
+@pytest.mark.parametrize("keep", ["first", pytest.param("last", marks=pytest.mark.emulated), "all"])
 def test_best_of_large_groups(keep):
     frame = large(5).round(1)
     frame.loc[frame.k == 2, "v"] = NAN
     agrees_in_groups(frame, {"sort": False}, methodcaller("nlargest", 7, keep))
 
 
-@pytest.mark.emulated
-@pytest.mark.parametrize("window", [3, 700])
+@pytest.mark.parametrize("window", [3, pytest.param(700, marks=pytest.mark.emulated)])
 def test_rolling_over_many_rows(window):
     frame = large(3, 40_000)
     agrees_in_groups(frame, {}, lambda groups: groups.rolling(window, 2).sum(), rtol=1e-10)
