@@ -6,8 +6,9 @@ from . import methods  # noqa: F401 (registers them)
 from .eager import Accessor
 from .fallback import FallbackWarning
 from .lazy import LazyFrame
+from .scans import scan, scan_parquet
 
 pd.api.extensions.register_dataframe_accessor("gpu")(Accessor)
 pd.api.extensions.register_series_accessor("gpu")(Accessor)
 
-__all__ = ["FallbackWarning", "LazyFrame"]
+__all__ = ["FallbackWarning", "LazyFrame", "scan", "scan_parquet"]

@@ -90,6 +90,7 @@ class OnHost(NamedTuple):
     """Values that stay where they are, while their row numbers go through the plan.
 
     Attributes:
+        values: An array, or a function that reads the values at some rows (-1: a missing one).
         rows: The plan's column of positions in `values`.
         filled_rows: The same positions, missing where the value is.
         blank: What a NumPy array of objects gets where a position is missing.
@@ -162,6 +163,8 @@ def is_source(name: Name, column: Column) -> bool:
 def _take(on_host: OnHost, table: Table) -> Values:
     rows, validity = fixed_arrays(table.columns[on_host.rows])
     values = on_host.values
+    if callable(values):
+        return values(rows if validity is None else np.where(validity, rows, -1))
     if validity is None:
         return values if is_range_indexer(rows, len(values)) else values.take(rows)
     if not isinstance(values, np.ndarray):

@@ -4,9 +4,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ...plan.expressions import Cast, Comparison, Expression, FillMissing, Literal, Logical
-from ...plan.functions import Checked, FillText, MissingAsNan, NanAsMissing
+from ...plan.functions import (
+    Checked,
+    DateAsTime,
+    DecimalAsFloat,
+    FillText,
+    MissingAsNan,
+    NanAsMissing,
+)
 from ...runtime.errors import UnsupportedError
 from ...runtime.memory import HOST
 from ...table.columns import StringColumn
@@ -21,6 +29,9 @@ from ..pandas_columns import (
     storage_of,
 )
 from ..query.terms import Term, exact
+from ..result_dtypes import is_decimal
+
+_SECONDS = np.dtype("M8[s]")
 
 
 def as_dtype(term: Term, wanted: Any) -> Term:
@@ -36,6 +47,13 @@ def as_dtype(term: Term, wanted: Any) -> Term:
         expression = _as_numbers(term, term.numbers, dtype, numbers)
     elif _is_finer_time(dtype, term.dtype):
         expression = Cast(term.expression, dtype)
+    elif is_decimal(term.dtype) and isinstance(dtype, np.dtype) and dtype == np.float64:
+        expression = MissingAsNan(DecimalAsFloat(term.expression, term.dtype.pyarrow_dtype.scale))
+    elif term.in_arrow and term.dtype.pyarrow_dtype == pa.date32():
+        if isinstance(dtype, np.dtype) and dtype == _SECONDS:
+            expression = DateAsTime(term.expression)
+        elif _is_finer_time(dtype, _SECONDS):
+            expression = Cast(DateAsTime(term.expression), dtype)
     if expression is None:
         raise UnsupportedError(f"converting {term.dtype} to {dtype}")
     return Term(expression, dtype)

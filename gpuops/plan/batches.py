@@ -16,7 +16,7 @@ from ..table.loading import load
 from ..table.slices import slice_rows
 from ..table.specs import Keep
 from .costs import Estimate
-from .expressions import Arithmetic, Expression, Literal, Reference
+from .expressions import Arithmetic, Expression, Literal, Logical, Reference
 from .frame import Frame, Name
 from .nodes import Aggregate, Extend, Filter, Node, Project, Source
 from .positions import Head
@@ -172,13 +172,21 @@ def _cut(
         return None
     (first, need), *others = zip(node.children, node.needs(wanted), strict=True)
     gains |= not isinstance(node, Project)
-    predicate = node.predicate if isinstance(node, Filter) else None
-    cut = _cut(first, need, space, gains=gains, predicate=predicate)
+    cut = _cut(first, need, space, gains=gains, predicate=_passed_down(node, predicate))
     if cut is None or any(
         other.estimate(names).rows * _SHORTER > first.estimate(need).rows for other, names in others
     ):
         return None
     return node.over(cut, *(in_batches(other, names, space) for other, names in others))
+
+
+def _passed_down(node: Node, predicate: Expression | None) -> Expression | None:
+    """Return what the rows before a step must pass to matter, given that of the rows after it."""
+    if isinstance(node, Filter):
+        return node.predicate if predicate is None else Logical("&", node.predicate, predicate)
+    if isinstance(node, Project) and predicate is not None:
+        return predicate.substituted(node.expression)
+    return None
 
 
 def _slices(source: Source, wanted: Set[Name], space: Space) -> Slices | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..runtime.errors import UnsupportedError
-from ..table import arithmetic, calendar, logic, text
+from ..table import arithmetic, calendar, decimals, logic, text
 from ..table.columns import ChunkedColumn, FixedColumn, Loaded, StringColumn
 from ..table.filter import Selection
 from ..table.gather import gather
@@ -58,6 +58,27 @@ class HasValue(Expression):
     def evaluate(self, frame: Frame) -> Operand:
         validity = validity_of(self.operand.column(frame))
         return np.True_ if validity is None else FixedColumn(validity)
+
+
+@dataclass(frozen=True)
+class DateAsTime(Expression):
+    """The midnight of an int32 date as a datetime in seconds, with NaT in place of a mask."""
+
+    operand: Expression
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return calendar.midnights(_fixed(self.operand.column(frame)))
+
+
+@dataclass(frozen=True)
+class DecimalAsFloat(Expression):
+    """The float64 nearest to a decimal of this scale."""
+
+    operand: Expression
+    scale: int
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return decimals.as_floats(_fixed(self.operand.column(frame)), self.scale)
 
 
 @dataclass(frozen=True)

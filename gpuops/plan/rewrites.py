@@ -21,6 +21,8 @@ _TOTAL = (
     expressions.Reference,
     expressions.Unary,
     functions.Copy,
+    functions.DateAsTime,
+    functions.DecimalAsFloat,
     functions.NanAsMissing,
     functions.TextSearch,
 )

@@ -45,6 +45,13 @@ def time_field(name: str, column: FixedColumn) -> FixedColumn:
     return FixedColumn(out, validity_of(column))
 
 
+def midnights(days: FixedColumn) -> FixedColumn:
+    """Return int32 days as datetimes in seconds, with NaT for the missing ones."""
+    out = FixedColumn(days.space.empty(len(days), "M8[s]"), sentinel=True)
+    for_each(_midnight, len(out), days.values, present(days), items_of(out))
+    return out
+
+
 def seconds_spanned(column: FixedColumn) -> tuple[int, int]:
     """Return the seconds of the epoch in which the datetimes begin and end; zeros for none."""
     known = _Known(items_of(column), present(column))
@@ -64,6 +71,11 @@ def shift_clock(column: FixedColumn, changes: np.ndarray, offsets: np.ndarray) -
 
 def _tick(column: FixedColumn) -> int:
     return _NANOSECONDS[np.datetime_data(column.dtype)[0] if column.dtype.kind == "M" else "D"]
+
+
+@device
+def _midnight(row: int, days: Items, has_value: Present, out: Items) -> None:
+    out[row] = choose(has_value[row], np.int64(days[row]) * 86_400, ~_LATEST)
 
 
 @struct

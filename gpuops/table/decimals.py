@@ -1,11 +1,12 @@
 """16-byte integers, which is what decimal128 values of one scale are: order, sum and mean."""
 
+from fractions import Fraction
 from typing import ClassVar
 
 import numpy as np
 
 from ..device.unchecked import gather, materialize
-from ..runtime.language import Items, Scalar, choose, device, struct
+from ..runtime.language import Items, Scalar, bitcast, choose, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
 from ..thread.iterators import Strided
@@ -16,6 +17,8 @@ from .runs import Runs
 from .ties import Ties
 
 _SIGN = np.uint64(1 << 63)
+_EXACT_IN_FLOAT = 1 << 53
+_UPPER_DIGITS = ~np.uint64((1 << 27) - 1)
 
 
 def narrowed(column: FixedColumn) -> FixedColumn:
@@ -30,6 +33,22 @@ def narrowed(column: FixedColumn) -> FixedColumn:
     if len(ties.tied):
         ties.split(gather(lows.view(np.uint64), ties.tied))
     return FixedColumn(Runs(ties.rows, ties.heads).ids, column.validity)
+
+
+def widened(integers: Array) -> Array:
+    """Return int64 values as 16-byte ones."""
+    out = space_of(integers).empty(len(integers), WIDE)
+    for_each(_widen, len(integers), integers, out)
+    return out
+
+
+def as_floats(column: FixedColumn, scale: int) -> FixedColumn:
+    """Return the float64 nearest to each value over `10 ** scale`, with the same mask."""
+    divisor = Fraction(10) ** scale
+    parts = float(divisor), float(divisor - Fraction(float(divisor)))
+    out = column.space.empty(len(column), np.float64)
+    for_each(_as_float, len(column), column.values, *parts, out, cost=2)
+    return FixedColumn(out, column.validity)
 
 
 def rounded_quotients(totals: Array, counts: Array) -> Array:
@@ -80,6 +99,44 @@ def _narrow(row: int, halves: Items, present: Mask, lows: Items, overflowed: Ite
     lows[row] = low
     if halves[2 * row + 1] != low >> 63 and present[row] and overflowed[0] == 0:
         overflowed[0] = 1
+
+
+@device
+def _widen(row: int, integers: Items, out: Items) -> None:
+    out[row] = (np.uint64(integers[row]), integers[row] >> 63)
+
+
+@device
+def _as_float(row: int, values: Items, divisor: float, divisor_error: float, out: Items) -> None:
+    low, high = values[row]
+    small = np.int64(low)
+    if high == small >> 63 and -_EXACT_IN_FLOAT < small < _EXACT_IN_FLOAT and divisor_error == 0:
+        out[row] = np.float64(small) / divisor
+    else:
+        size_low, size_high = _negated_if(high < 0, low, np.uint64(high))
+        quotient = _long_quotient(size_low, size_high, divisor, divisor_error)
+        out[row] = choose(high < 0, -quotient, quotient)
+
+
+@device
+def _long_quotient(low: np.uint64, high: np.uint64, divisor: float, divisor_error: float) -> float:
+    """Divide with twice a float's digits, so that only the result is rounded."""
+    total, error = np.float64(0), np.float64(0)
+    for digit in (high >> 32, high & 0xFFFFFFFF, low >> 32, low & 0xFFFFFFFF):
+        shifted = total * 4294967296.0
+        total = shifted + np.float64(digit)
+        error = error * 4294967296.0 + (np.float64(digit) - (total - shifted))
+    quotient = total / divisor
+    (a, b), (c, d) = _halves(quotient), _halves(divisor)
+    remainder = total - a * c - a * d - b * c - b * d
+    return quotient + (remainder + error - quotient * divisor_error) / divisor
+
+
+@device
+def _halves(value: float) -> Scalar:
+    """Split a float into two whose digits are few enough to multiply without rounding."""
+    upper = bitcast(bitcast(value, np.uint64) & _UPPER_DIGITS, np.float64)
+    return upper, value - upper
 
 
 @device

@@ -50,10 +50,10 @@ def load(column: Column, space: Space) -> Loaded:
     return FixedColumn(_join([chunk.values for chunk in bare], space), validity, bare[0].sentinel)
 
 
-def row_numbers(size: int, space: Space) -> Array:
-    """Return 0, 1, ..., size - 1 as int64."""
+def row_numbers(size: int, space: Space, first: int = 0) -> Array:
+    """Return `size` consecutive int64."""
     rows = space.empty(size, np.int64)
-    for_each(copy_item, size, Counting(0), rows)
+    for_each(copy_item, size, Counting(first), rows)
     return rows
 
 

@@ -1,0 +1,119 @@
+"""One column of a scan: from the Arrow arrays that are read to the column that a plan works on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...runtime.errors import UnsupportedError
+from ...runtime.memory import HOST, Space
+from ...table import decimals
+from ...table.columns import Column, FixedColumn, Loaded
+from ...table.gather import gather, gather_or_missing
+from ...table.loading import load
+from ..arrow_columns import from_arrow
+from ..pandas_columns import Dtype, Storage, from_pandas, storage_of
+
+Loader = Callable[[Space], Loaded]
+
+_TEXT = (pa.string(), pa.large_string(), pa.string_view())
+_BINARY = (pa.binary(), pa.large_binary(), pa.binary_view())
+_INT64_DIGITS = 18
+
+
+def is_bytes(kind: pa.DataType) -> bool:
+    """Whether these are strings or binary values, in any layout but a dictionary."""
+    return kind in _TEXT or kind in _BINARY
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """Return the one type that stands for all layouts of the same values."""
+    if pa.types.is_dictionary(kind):
+        return plain_type(kind.value_type)
+    if pa.types.is_decimal32(kind) or pa.types.is_decimal64(kind):
+        return pa.decimal128(kind.precision, kind.scale)
+    return pa.large_string() if kind in _TEXT else pa.large_binary() if kind in _BINARY else kind
+
+
+@dataclass(frozen=True, eq=False)
+class Scanned:
+    """The name, in a plan, of the source's column `label`.
+
+    Attributes:
+        kind: Its `plain_type`.
+        dtype: Its pandas dtype. NumPy integers and bool keep their nulls under a mask.
+    """
+
+    label: str
+    kind: pa.DataType
+    dtype: Dtype
+
+    def prepare(self, values: pa.ChunkedArray, *, for_gpu: bool, is_shared: bool) -> Loader:
+        """Do the part of the conversion that needs no kernel, and return the rest.
+
+        This runs on the readers' threads, and leaves as few bytes as it can for the bus.
+        """
+        storage = storage_of(self.dtype)
+        if storage is Storage.OPAQUE:
+            raise UnsupportedError(f"values of type {self.kind}")
+        if storage is Storage.CATEGORY:
+            return partial(_load_own, from_pandas(self._categorical(values)), False)
+        if is_bytes(self.kind) and pa.types.is_dictionary(values.type):
+            if not any(chunk.dictionary.null_count for chunk in values.chunks):
+                return _prepare_coded(values)
+        if values.type != self.kind and not is_bytes(values.type):
+            values = values.cast(self.kind, safe=False)
+        if for_gpu and pa.types.is_decimal128(self.kind) and self.kind.precision <= _INT64_DIGITS:
+            if values.num_chunks == 1 and not values.null_count:
+                return _prepare_digits(values)
+        if storage is Storage.ARROW:
+            return partial(load, from_arrow(values))
+        if not isinstance(self.dtype, np.dtype):
+            return partial(_load_own, from_pandas(self.dtype.__from_arrow__(values)), is_shared)
+        if self.dtype.kind in "biu":
+            return partial(_load_own, from_arrow(values), is_shared)
+        if values.null_count or not len(values):
+            return partial(_load_own, FixedColumn(values.to_numpy(), sentinel=True), False)
+        column = from_arrow(values)
+        return lambda space: replace(_load_own(column, is_shared, space), sentinel=True)
+
+    def _categorical(self, values: pa.ChunkedArray) -> pd.Categorical:
+        categories = pa.array(self.dtype.categories).cast(self.kind)
+        chunks = [
+            pc.index_in(chunk.dictionary.cast(self.kind), categories).take(chunk.indices)
+            for chunk in values.dictionary_encode().chunks
+        ]
+        codes = pa.chunked_array(chunks, pa.int32()).fill_null(-1).to_numpy()
+        return pd.Categorical.from_codes(codes, dtype=self.dtype, validate=False)
+
+
+def _load_own(column: Column, is_shared: bool, space: Space) -> FixedColumn:
+    """Load fixed-width values into memory that a result may write to."""
+    loaded = load(column, space)
+    assert isinstance(loaded, FixedColumn)
+    if isinstance(loaded.values, np.ndarray) and (is_shared or not loaded.values.flags.writeable):
+        return replace(loaded, values=HOST.concatenate([loaded.values]))
+    return loaded
+
+
+def _prepare_coded(values: pa.ChunkedArray) -> Loader:
+    coded = values.combine_chunks()  # with one dictionary
+    indices, has_nulls = coded.indices, coded.null_count > 0
+    signed = np.min_scalar_type(-len(coded.dictionary) - 1)
+    codes = indices.cast(pa.from_numpy_dtype(signed), safe=False)
+    codes = (codes.fill_null(-1) if has_nulls else codes).to_numpy()
+    dictionary = from_arrow(coded.dictionary)
+    look_up = gather_or_missing if has_nulls else gather
+    return lambda space: look_up(load(dictionary, space), space.put(codes))
+
+
+def _prepare_digits(values: pa.ChunkedArray) -> Loader:
+    column = from_arrow(values)
+    assert isinstance(column, FixedColumn)
+    digits = HOST.empty(len(values), np.int64)
+    np.copyto(digits, column.values.view(np.int64)[::2])
+    return lambda space: FixedColumn(decimals.widened(space.put(digits)))

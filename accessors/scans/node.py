@@ -1,0 +1,128 @@
+"""The step of a plan that reads a source."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+from functools import partial
+
+import pyarrow as pa
+
+from ...plan.batches import Batched, fits
+from ...plan.costs import STREAM_BYTE, Estimate
+from ...plan.expressions import Expression
+from ...plan.frame import Name
+from ...plan.nodes import Node, Source
+from ...runtime.memory import Space
+from ...table.columns import ChunkedColumn, FixedColumn, Loaded
+from ...table.loading import row_numbers
+from .columns import Loader, Scanned
+from .reader import PIECE_ROWS, Piece, Reader, read_ahead
+from .skipping import sieve_for
+
+# A GPU needs long batches to make up for its launches. They wait in its memory, not the host's.
+_GPU_BATCH_ROWS = 8 * PIECE_ROWS
+_ASSUMED_ROWS = 1 << 22
+_QUIET_SECONDS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Scan(Batched):
+    """Some of a reader's columns. The one named `rows` holds each row's position in the source."""
+
+    reader: Reader
+    columns: tuple[Name, ...]
+    rows: Name
+    predicate: Expression | None = None
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return self.columns
+
+    def describe(self) -> str:
+        return f"Scan {self.reader.title}"
+
+    def estimate(self, wanted: Set[Name]) -> Estimate:
+        size = _ASSUMED_ROWS if self.reader.size is None else self.reader.size
+        read = {name: self.reader.width(name.label) for name in wanted if isinstance(name, Scanned)}
+        nbytes = int(size * sum(read.values()))
+        # Decoding is left out: it takes as long wherever the plan runs.
+        return Estimate(size, dict.fromkeys(wanted, 8.0) | read, {}, nbytes, nbytes * STREAM_BYTE)
+
+    def narrowed(self, wanted: Set[Name], predicate: Expression | None) -> Batched:
+        columns = tuple(name for name in self.columns if name in wanted)
+        return replace(self, columns=columns, predicate=predicate)
+
+    def batches(self, space: Space) -> Iterator[Node]:
+        """Yield ever longer batches, so that a plan that needs few rows reads few."""
+        held: list[dict[Name, Loaded]] = []
+        size = nbytes = wanted = 0
+        for piece, loaders in self._prepared(space):
+            held.append({name: self._load(name, piece, loaders, space) for name in self.columns})
+            size += piece.size
+            nbytes += sum(column.nbytes for column in held[-1].values())
+            if size >= wanted or not fits(2 * nbytes, space):
+                yield self._joined(held, size)
+                wanted = min(2 * size, _GPU_BATCH_ROWS if space.on_gpu else PIECE_ROWS // 2)
+                held, size, nbytes = [], 0, 0
+        if held:
+            yield self._joined(held, size)
+
+    def _prepared(self, space: Space) -> Iterator[tuple[Piece, dict[Name, Loader]]]:
+        def prepare(name: Scanned, piece: Piece) -> Loader:
+            values = piece.read(name.label)
+            return name.prepare(values, for_gpu=space.on_gpu, is_shared=self.reader.shares_memory)
+
+        read = {name: partial(prepare, name) for name in self.columns if isinstance(name, Scanned)}
+        sieve = sieve_for(self.predicate, self.reader)
+        pieces = self.reader.pieces([name.label for name in read], sieve)
+        is_empty = True
+        with _progress(self.reader) as show, contextlib.closing(read_ahead(pieces, read)) as ahead:
+            for piece, loaders in ahead:
+                is_empty = False
+                yield piece, loaders
+                show(piece.start + piece.size)
+        if is_empty:
+            kinds = {name.label: name.kind for name in read}
+            piece = Piece(0, 0, lambda label: pa.chunked_array([], kinds[label]))
+            yield piece, {name: task(piece) for name, task in read.items()}
+
+    def _load(self, name: Name, piece: Piece, loaders: dict[Name, Loader], space: Space) -> Loaded:
+        if name is self.rows:
+            return FixedColumn(row_numbers(piece.size, space, piece.start))
+        return loaders.pop(name)(space)
+
+    def _joined(self, pieces: Sequence[Mapping[Name, Loaded]], size: int) -> Source:
+        columns = {name: ChunkedColumn(tuple(p[name] for p in pieces)) for name in self.columns}
+        return Source(columns, size)
+
+
+@contextlib.contextmanager
+def _progress(reader: Reader) -> Iterator[Callable[[int], None]]:
+    """Give a function to call with the rows so far. A bar appears once the scan has proved long."""
+    started, bar = time.monotonic(), None
+
+    def show(rows: int) -> None:
+        nonlocal bar
+        if bar is not None:
+            bar.update(rows - bar.n)
+        elif time.monotonic() - started >= _QUIET_SECONDS:
+            from tqdm.auto import tqdm
+
+            bar = tqdm(
+                desc=reader.title,
+                total=reader.size,
+                initial=rows,
+                unit=" rows",
+                unit_scale=True,
+                leave=False,
+                disable=None,  # unless on a terminal or in a notebook
+            )
+
+    try:
+        yield show
+    finally:
+        if bar is not None:
+            bar.close()

@@ -1,0 +1,115 @@
+"""What a scan asks of its source, and reading that ahead on all cores."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ...runtime.pool import thread_count
+
+PIECE_ROWS = 1 << 20
+_PIECE_BYTES = 96 << 20
+
+
+class Piece(NamedTuple):
+    """`size` rows from row `start` of the source on. Any thread may `read` a column of them."""
+
+    start: int
+    size: int
+    read: Callable[[str], pa.ChunkedArray]
+
+
+class Extent(NamedTuple):
+    """For each of some parts of a source, a column's lowest and highest value, or null."""
+
+    lowest: pa.Array
+    highest: pa.Array
+
+
+# Tells which of a number of parts may have a wanted row, given a way to get a column's extent.
+Sieve = Callable[[int, Callable[[str], Extent | None]], np.ndarray]
+
+
+class Reader(ABC):
+    """Rows that can be read any number of times.
+
+    Attributes:
+        title: What to call them in a plan.
+        size: Their number, if that is known before reading.
+        shares_memory: Whether the arrays that it gives may be the user's own.
+        reads_by_column: Whether one column can be read without paying for the others.
+    """
+
+    title: str
+    schema: pa.Schema
+    size: int | None = None
+    shares_memory = True
+    reads_by_column = True
+
+    @abstractmethod
+    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Iterator[Piece]:
+        """Yield the rows in order, for reading these columns. The sieve may be ignored."""
+
+    def has_nulls(self, name: str) -> bool | None:
+        """Tell whether a column has a null, or return None if only reading it can tell."""
+        return None if self.schema.field(name).nullable else False
+
+    def is_constant(self, name: str) -> bool:
+        """Tell whether a column has one value in each part that a sieve is asked about."""
+        return False
+
+    def width(self, name: str) -> float:
+        """Estimate a column's bytes a row."""
+        kind = self.schema.field(name).type
+        is_fixed = pa.types.is_primitive(kind) or pa.types.is_decimal(kind)
+        return kind.bit_width / 8 if is_fixed else 24
+
+    def piece_rows(self, names: Iterable[str]) -> int:
+        """Return how many rows of these columns to read at a time."""
+        return max(1, min(PIECE_ROWS, int(_PIECE_BYTES / max(sum(map(self.width, names)), 1))))
+
+
+def read_ahead(
+    pieces: Iterator[Piece], tasks: Mapping[Any, Callable[[Piece], Any]]
+) -> Iterator[tuple[Piece, dict[Any, Any]]]:
+    """Yield each piece with its tasks' results. Just enough are in hand to keep all cores busy."""
+    feeder = ThreadPoolExecutor(1, "gpuops-scan")
+    workers = ThreadPoolExecutor(thread_count(), "gpuops-read")
+
+    def start() -> tuple[Piece, dict[Any, Future]] | None:
+        piece = next(pieces, None)
+        return piece and (piece, {key: workers.submit(task, piece) for key, task in tasks.items()})
+
+    try:
+        queue = deque(feeder.submit(start) for _ in range(thread_count() // (len(tasks) or 1) + 2))
+        while started := queue.popleft().result():
+            queue.append(feeder.submit(start))
+            piece, running = started
+            yield piece, {key: running.pop(key).result() for key in tasks}
+    finally:
+        feeder.shutdown(cancel_futures=True)
+        workers.shutdown(cancel_futures=True)
+
+
+def pieces_of(tables: Iterable[pa.Table], start: int = 0) -> Iterator[Piece]:
+    """Yield consecutive tables as pieces."""
+    for table in tables:
+        yield Piece(start, len(table), table.column)
+        start += len(table)
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    """Let an error in reading a file say which it is."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (OSError, pa.ArrowException, UnicodeDecodeError) as error:
+        kind = type(error) if isinstance(error, OSError) else OSError
+        raise kind(f"cannot read {path}: {error}") from error

@@ -1,0 +1,130 @@
+import threading
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.dataset as ds
+import pytest
+
+import gpuops
+from gpuops.accessors import scan
+from gpuops.accessors.scans import reader
+
+ROWS = 900
+TABLE = pa.table(
+    {
+        "n": np.arange(ROWS),
+        "gaps": [*range(ROWS - 1), None],
+        "x": np.arange(ROWS) / 8,
+        "city": ["Oslo", "Rome", "Lima"] * (ROWS // 3),
+    }
+)
+
+
+@pytest.fixture(autouse=True)
+def short_pieces(monkeypatch):
+    monkeypatch.setattr(reader, "PIECE_ROWS", 200)
+
+
+def csv_folder(folder):
+    pyarrow.csv.write_csv(TABLE.slice(0, 500), folder / "a.csv")
+    pyarrow.csv.write_csv(TABLE.slice(500), folder / "b.csv")
+    return ds.dataset(folder, format="csv")
+
+
+def stream(batches):
+    return pa.RecordBatchReader.from_batches(TABLE.schema, batches)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        lambda _: TABLE,
+        lambda _: TABLE.to_batches()[0],
+        lambda _: ds.dataset(TABLE),
+        lambda _: stream(TABLE.to_batches(70)),
+        csv_folder,
+    ],
+    ids=["table", "batch", "dataset", "stream", "csv"],
+)
+def test_each_kind_of_source_serves_any_number_of_queries(tmp_path, source):
+    source = scan(source(tmp_path))
+    for chain in (
+        lambda f: f[["n"]].head(3),
+        lambda f: f.groupby("city").agg(total=("gaps", "sum")),
+        lambda f: f.query("x > 100 and city != 'Rome'"),
+        lambda f: f,
+    ):
+        pd.testing.assert_frame_equal(chain(source).collect(), chain(TABLE.to_pandas()))
+    assert len(source) == ROWS
+
+
+def test_a_dataset_keeps_its_own_filter():
+    result = scan(ds.dataset(TABLE).filter(ds.field("n") < 3))["n"].collect()
+    assert result.tolist() == [0, 1, 2]
+
+
+def test_an_empty_stream():
+    pd.testing.assert_frame_equal(scan(stream([])).collect(), TABLE.slice(0, 0).to_pandas())
+
+
+def test_a_stream_that_failed_never_passes_for_a_shorter_one():
+    def batches():
+        yield from TABLE.to_batches(300)
+        raise ConnectionError("the line went dead")
+
+    source = scan(stream(batches()))
+    for _ in range(2):
+        with pytest.raises(Exception, match="the line went dead"):
+            source.collect()
+
+
+def test_head_reads_little_of_an_endless_stream_and_leaves_no_thread():
+    endless = stream(iter(lambda: TABLE.to_batches()[0], None))
+    assert scan(endless)["n"].head(2).collect().tolist() == [0, 1]
+    assert not [each for each in threading.enumerate() if each.name.startswith("gpuops-scan")]
+
+
+def test_chunks_with_different_dictionaries():
+    chunks = [pa.array(each).dictionary_encode() for each in (["b", "a", None], ["c", "a"])]
+    table = pa.table({"key": pa.chunked_array(chunks)})
+    pd.testing.assert_frame_equal(scan(table).collect(), table.to_pandas())
+    pd.testing.assert_frame_equal(
+        scan(table.to_reader()).collect(), table.to_pandas().astype("str")
+    )
+
+
+def test_writing_to_a_result_leaves_the_table_alone():
+    table = pa.table(
+        {"n": [1, 2], "x": [1.0, 2.0], "t": pa.array([1, 2], pa.timestamp("s", "UTC"))}
+    )
+    before = table.to_pydict()
+    for result in scan(table).collect(), scan(table).persist().collect():
+        result.iloc[0] = result.iloc[1]
+    assert table.to_pydict() == before
+
+
+@pytest.mark.emulated
+def test_a_scan_keeps_within_the_device_memory_limit():
+    table = pa.concat_tables([TABLE.drop_columns("gaps")] * 10)
+    with gpuops.options(device_memory_limit=200_000):
+        result = scan(table).groupby("city").sum().collect()
+    pd.testing.assert_frame_equal(result, table.to_pandas().groupby("city").sum())
+
+
+@pytest.mark.host_only
+def test_a_damaged_csv_file_is_named(tmp_path):
+    dataset = csv_folder(tmp_path)
+    with (tmp_path / "b.csv").open("a") as file:
+        file.write("1,2\n")
+    with pytest.raises(OSError, match=r"b\.csv"):
+        scan(dataset).collect()
+
+
+@pytest.mark.host_only
+def test_what_is_no_source_is_refused():
+    with pytest.raises(TypeError, match="scan_parquet"):
+        scan("data.parquet")
+    with pytest.raises(ValueError, match="same name"):
+        scan(pa.table([[1], [2]], ["a", "a"]))

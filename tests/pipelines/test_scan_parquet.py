@@ -1,0 +1,251 @@
+import datetime
+import decimal
+import io
+import sys
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from gpuops.accessors import scan_parquet
+from gpuops.accessors.scans import node, reader
+from gpuops.accessors.scans.parquet_file import ParquetFile
+
+ROWS = 1000
+
+
+@pytest.fixture(autouse=True)
+def short_pieces(monkeypatch):
+    monkeypatch.setattr(reader, "PIECE_ROWS", 200)
+    monkeypatch.setattr(node, "PIECE_ROWS", 200)
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The (path, row group, column) of everything that is read whole."""
+    seen, read = set(), ParquetFile.read
+
+    def noting(self, groups, name):
+        seen.update((self.path, group, name) for group in groups)
+        return read(self, groups, name)
+
+    monkeypatch.setattr(ParquetFile, "read", noting)
+    return seen
+
+
+def sample():
+    rng, n = np.random.default_rng(0), np.arange(ROWS)
+    gaps = rng.random(ROWS) < 0.2
+    return pd.DataFrame(
+        {
+            "n": n,
+            "x": np.where(gaps, np.nan, n / 4),
+            "city": pd.Series(rng.choice(["Oslo", "Århus", "", "Rome"], ROWS)).mask(gaps),
+            "code": [f"item {each:04}" for each in n],
+            "when": pd.Series(pd.date_range("2024-01-01", periods=ROWS, freq="h")).mask(gaps),
+            "zoned": pd.date_range("2024-01-01", periods=ROWS, freq="D", tz="Europe/Oslo"),
+            "count": pd.array(n % 7, "Int32").copy(),
+            "flag": gaps,
+            "size": pd.Categorical.from_codes(n // 400, ["small", "medium", "large"], ordered=True),
+            "month": pd.period_range("2020-01", periods=ROWS, freq="M"),
+        }
+    )
+
+
+def written(tmp_path, data, name="data.parquet", rows=100, **options):
+    table = data if isinstance(data, pa.Table) else pa.table(data)
+    pq.write_table(table, tmp_path / name, row_group_size=rows, **options)
+    return tmp_path / name
+
+
+def check(path, chain=lambda frame: frame):
+    result = chain(scan_parquet(path)).collect()
+    pd.testing.assert_frame_equal(result, chain(pd.read_parquet(path)))
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("group_rows", [70, ROWS])
+def test_a_file_reads_as_in_pandas(tmp_path, group_rows):
+    check(written(tmp_path, sample(), rows=group_rows))
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        lambda f: f.query("x > 30 and city != 'Rome'"),
+        lambda f: f.query("n > 5000"),
+        lambda f: f.groupby("city").agg(total=("x", "sum"), last=("code", "last")),
+        lambda f: f.groupby("size", observed=True).agg(middle=("x", "median")),
+        lambda f: f.sort_values(["size", "n"], ascending=False).head(5),
+        lambda f: f.head(250),
+        lambda f: f[["city", "n"]].merge(pd.DataFrame({"city": ["Oslo"], "people": [7]})),
+    ],
+)
+def test_steps_give_what_pandas_does(tmp_path, chain):
+    check(written(tmp_path, sample()), chain)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(5, 5 + 2 * ROWS, 2, name="id"),
+        pd.Index(np.arange(ROWS) ** 2),
+        pd.MultiIndex.from_frame(sample()[["code", "n"]], names=["a", "b"]),
+    ],
+)
+def test_a_stored_index_comes_back(tmp_path, index):
+    path = written(tmp_path, sample()[["x", "n"]].set_axis(index))
+    check(path)
+    check(path, lambda f: f.query("x > 100"))
+
+
+def test_a_file_without_rows(tmp_path):
+    check(written(tmp_path, sample().drop(columns="size").head(0)))
+
+
+@pytest.mark.parametrize("statistics", [True, False])
+def test_integers_with_a_null_in_a_late_row_group_are_floats(tmp_path, statistics):
+    table = pa.table({"gaps": [*range(ROWS), None], "whole": range(ROWS + 1)})
+    path = written(tmp_path, table, write_statistics=statistics)
+    check(path)
+    check(path, lambda f: f.assign(twice=lambda d: d["gaps"] * 2))
+
+
+@pytest.mark.emulated
+def test_what_pandas_would_box_stays_in_arrow(tmp_path):
+    table = pa.table(
+        {
+            "n": range(ROWS),
+            "price": [decimal.Decimal(each - 500) / 100 for each in range(ROWS)],
+            "gaps": [decimal.Decimal("1.5"), None] * (ROWS // 2),
+            "day": [datetime.date(2020, 1, 1), None] * (ROWS // 2),
+            "raw": [b"\xff", None] * (ROWS // 2),
+            "tags": [[each] * (each % 3) for each in range(ROWS)],
+        }
+    )
+    expected = table.to_pandas(types_mapper=pd.ArrowDtype).astype({"n": np.int64})
+    source = scan_parquet(written(tmp_path, table))
+    pd.testing.assert_frame_equal(source.collect(), expected)
+    pd.testing.assert_frame_equal(source.nlargest(3, "n").collect(), expected.nlargest(3, "n"))
+
+
+@pytest.mark.parametrize(
+    ("query", "groups"),
+    [
+        ("n >= 900", [9]),
+        ("n > 899 or n < 100", [0, 9]),
+        ("100 <= n <= 200", [1, 2]),
+        ("n == 250", [2]),
+        ("n < 99.5", [0]),
+        ("x > 240", [9]),
+        ("code < 'item 0100'", [0]),
+        ("when < '2024-01-02'", [0]),
+        ("zoned < '2024-01-05 00:00+00:00'", [0]),
+        ("n < 0", []),
+        ("x != 3", range(10)),
+        ("not x < 240", range(10)),
+        ("n > 900 or flag", range(10)),
+        ("-n > -5", range(10)),
+    ],
+)
+def test_only_the_row_groups_and_columns_that_matter_are_read(tmp_path, reads, query, groups):
+    path = written(tmp_path, sample().drop(columns="size"))
+    check(path, lambda f: f.query(query)[["count"]])
+    assert {group for _, group, _ in reads} == set(groups)
+    assert all(name == "count" or name in query for _, _, name in reads)
+
+
+def test_row_groups_are_skipped_through_conversions(tmp_path, reads):
+    days = pa.array(range(ROWS), pa.int32())
+    table = pa.table({"day": days.cast(pa.date32()), "price": days.cast(pa.decimal128(15, 2))})
+    converted = scan_parquet(written(tmp_path, table)).astype({"day": "M8[s]", "price": float})
+    result = converted.query("day >= '1971-01-01'").query("price < 400").collect()
+    assert result.index.tolist() == list(range(365, 400))
+    assert {group for _, group, _ in reads} == {3}
+
+
+def test_nulls_and_nan_pass_a_test_for_inequality(tmp_path):
+    table = pa.table({"x": [4.0, None, float("nan"), 4.0], "s": ["a", None, "a", "a"]})
+    for query in "x != 4", "s != 'a'", "not x == 4":
+        check(written(tmp_path, table, rows=2), lambda f, query=query: f.query(query))
+
+
+def test_a_partitioned_folder(tmp_path, reads):
+    frame = sample()[["n", "x"]].assign(year=np.arange(ROWS) % 3 + 2020, side=["a b", "c"] * 500)
+    frame.to_parquet(tmp_path, partition_cols=["year", "side"])
+    (tmp_path / "_SUCCESS").touch()
+    check(tmp_path)
+    reads.clear()
+    check(tmp_path, lambda f: f.query("year == 2021 and side == 'c'"))
+    assert len({path for path, _, _ in reads}) == 1
+
+
+def test_a_glob_of_files_that_differ_only_in_layout(tmp_path):
+    written(tmp_path, pa.table({"s": pa.nulls(1), "n": [1]}), "1.parquet")
+    written(tmp_path, pa.table({"n": [2], "s": pa.array(["b"], pa.string_view())}), "2.parquet")
+    written(tmp_path, pa.table({"s": ["c"], "n": [3]}), "3.parquet")
+    (tmp_path / "notes.txt").write_text("no table")
+    expected = pd.DataFrame({"s": [None, "b", "c"], "n": [1, 2, 3]})
+    pd.testing.assert_frame_equal(scan_parquet(tmp_path / "*.parquet").collect(), expected)
+
+
+def test_a_name_that_looks_like_a_pattern(tmp_path):
+    check(written(tmp_path, sample()[["n"]], "data[1].parquet"))
+
+
+def test_writing_to_a_result_is_allowed(tmp_path):
+    frame = sample().head(10)
+    result = scan_parquet(written(tmp_path, frame)).collect()
+    result.iloc[0] = frame.iloc[0] = frame.iloc[5]
+    pd.testing.assert_frame_equal(result, frame)
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize("name", ["absent.parquet", "*.absent", ""])
+def test_a_missing_input_is_named(tmp_path, name):
+    with pytest.raises(FileNotFoundError, match=tmp_path.name):
+        scan_parquet(tmp_path / name)
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize("name", ["a.parquet", "z.parquet"])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda _: b"", lambda data: data[:-50], lambda data: data[:4] + bytes(300) + data[304:]],
+    ids=["empty", "cut short", "overwritten"],
+)
+def test_a_damaged_file_is_named(tmp_path, name, damage):
+    sound = written(tmp_path, sample()[["n", "code"]], "m.parquet")
+    (tmp_path / name).write_bytes(damage(sound.read_bytes()))
+    with pytest.raises(OSError, match=name):
+        scan_parquet(tmp_path).collect()
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize("other", [{"n": ["1"]}, {"m": [1]}, {"n": [1], "m": [1]}])
+def test_files_whose_schemas_conflict_are_named(tmp_path, other):
+    written(tmp_path, {"n": [1]}, "a.parquet")
+    written(tmp_path, other, "b.parquet")
+    with pytest.raises(ValueError, match=r"(?=.*a\.parquet)(?=.*b\.parquet)"):
+        scan_parquet(tmp_path)
+
+
+@pytest.mark.host_only
+def test_a_file_that_has_changed_is_not_read_by_its_old_footer(tmp_path):
+    source = scan_parquet(path := written(tmp_path, {"n": [1, 2]}))
+    source.query("n > 1").to_parquet(path)
+    with pytest.raises(OSError, match=r"data\.parquet: it has changed"):
+        source.collect()
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_long_scan_shows_progress_on_a_terminal(tmp_path, monkeypatch, is_terminal):
+    screen = io.StringIO()
+    screen.isatty = lambda: is_terminal
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setattr(node, "_QUIET_SECONDS", 0)
+    scan_parquet(written(tmp_path, sample()[["n"]])).collect()
+    assert ("rows/s" in screen.getvalue()) == is_terminal
