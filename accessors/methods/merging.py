@@ -172,7 +172,10 @@ class _Merge:
             for frame, columns in zip((left, right), labels, strict=True)
         ]
         on: Any = {"how": "cross"} if self.how == "cross" else _BY_INDEX
-        return pd.merge(*sides, **on, suffixes=self.suffixes, indicator=self.indicator)
+        outline = pd.merge(*sides, **on, suffixes=self.suffixes, indicator=self.indicator)
+        if sides[0].attrs != sides[1].attrs:
+            outline.attrs = {}  # pandas overlooks a side that has neither rows nor columns
+        return outline
 
     def _labels(self, left: Side, right: Side, keys: list[Key]) -> RowLabels:
         if self.on.left_index and self.on.right_index:

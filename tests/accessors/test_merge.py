@@ -205,3 +205,10 @@ def test_two_filtered_plans_join_and_go_on(how):
         return joined.query("k != 4").groupby("k").agg(total=("w", "sum"), n=("v", "size"))
 
     assert_same(job(left.gpu.lazy(), right.gpu.lazy()).collect(), job(left, right))
+
+
+@pytest.mark.parametrize(("attrs", "kept"), [({}, {}), ({"a": 2}, {}), ({"a": 1}, {"a": 1})])
+def test_only_shared_attrs_survive_a_side_that_has_nothing_but_keys(attrs, kept):
+    left, right = pd.DataFrame({"k": [1]}), pd.DataFrame({"k": [1]})
+    left.attrs, right.attrs = {"a": 1}, attrs
+    assert left.gpu.merge(right, on="k").attrs == kept
