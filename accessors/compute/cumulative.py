@@ -5,10 +5,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...plan.expressions import Cast, Reference
+from ...plan.frame import Name
 from ...plan.nodes import Project, Source
 from ...plan.windows import Window, Windowed
 from ...table.running import running
@@ -34,9 +36,11 @@ def _cumulative(theirs: Any, kind: str) -> Callable[..., Values]:
             before = list(theirs(pa.array([math.nan], values.type)))  # what leading NaNs give
         rows = pa.chunked_array([pa.array(before, values.type), *chunks_of(values)])
         scan = functools.partial(running, how=Reduction(kind, skip_missing=skip_nulls))
-        columns = {"totals": Windowed(scan, (Reference("values"),))}
+        columns: dict[Name, Windowed] = {"totals": Windowed(scan, (Reference("values"),))}
         plan = Window(Source({"values": from_arrow(rows)}, len(rows)), (), Grouping(), columns)
-        narrowed = Project(plan, {"totals": Cast(Reference("totals"), value_dtype(values.type))})
+        narrowed = Project(
+            plan, {"totals": Cast(Reference("totals"), np.dtype(value_dtype(values.type)))}
+        )
         totals = to_arrow(collect_only(narrowed, "totals").columns["totals"], values.type)
         return shaped_like(values, [totals[len(before) :]])
 

@@ -1,7 +1,7 @@
 """What the functions take: pyarrow's four containers, and whatever converts to one of them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from ...runtime.errors import UnsupportedError
 
-Values = pa.Array | pa.ChunkedArray
-Tabular = pa.Table | pa.RecordBatch
-Data = Values | Tabular
+Values: TypeAlias = pa.Array | pa.ChunkedArray
+Tabular: TypeAlias = pa.Table | pa.RecordBatch
+Data: TypeAlias = Values | Tabular
 
 _VIEWS_AS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 _DICTIONARY = pa.dictionary(pa.int8(), pa.int8()).id

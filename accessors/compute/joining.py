@@ -1,7 +1,7 @@
 """`Table.join`. Null keys match nothing, and float keys match by their bits."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,9 +16,11 @@ from ...table.specs import Equality
 from ..arrow_columns import has_column
 from . import paces
 from .calls import dispatch
-from .inputs import Tabular, as_arrow, as_table, has_views, position_of, sample_of
+from .inputs import Tabular, Values, as_arrow, as_table, has_views, position_of, sample_of
 from .layouts import stored
 from .payload import Payload, decoded
+
+Side = Literal["left", "right"]
 
 _KINDS: dict[str, Kind] = {
     "inner": "inner",
@@ -91,46 +93,43 @@ def _pyarrow_refuses(table: pa.Table) -> bool:
     return has_views(table) or any(kind.num_fields for kind in table.schema.types)
 
 
+class _Side:
+    """A table in a join: its plan, the columns that the result keeps, and its keys' names."""
+
+    def __init__(self, side: Side, table: pa.Table, keys: Sequence[int], dropped: Sequence[int]):
+        kept = [at for at in range(table.num_columns) if at not in dropped]
+        self.payload = Payload([table.column(at) for at in kept], len(table), side)
+        self.picks = {name: Pick(side, name) for name in self.payload.columns}
+        self.keys: list[Name] = []
+        columns = dict(self.payload.columns)
+        for at in keys:
+            if at in kept and has_column(table.column(at).type):
+                self.keys.append((side, kept.index(at)))
+            else:
+                self.keys.append((side, "key", at))
+                columns[self.keys[-1]] = stored(decoded(table.column(at))).column
+        self.source = Source(columns, len(table))
+        self.row_bytes = sum(c.nbytes for c in self.payload.columns.values()) // max(len(table), 1)
+
+
 def _joined(
     left: pa.Table, right: pa.Table, pairs: list[tuple[int, int]], kind: Kind, coalesce: bool
-) -> list[Any]:
+) -> list[Values]:
     """Return the result's columns: those kept of the left table, then of the right one."""
     left_keys, right_keys = zip(*pairs, strict=True)
-    lefts, rights = range(left.num_columns), range(right.num_columns)
-    kept = {
-        "left": [at for at in lefts if not (coalesce and kind == "right" and at in left_keys)],
-        "right": [at for at in rights if not (coalesce and kind != "right" and at in right_keys)],
-    }
-    if "_" in kind:
-        kept = (
-            {"left": [], "right": [*rights]} if "right" in kind else {"left": [*lefts], "right": []}
-        )
-    payloads, sources, picks = [], [], {}
-    key_names: list[list[Name]] = []
-    for side, table, positions in (("left", left, left_keys), ("right", right, right_keys)):
-        payload = Payload([table.column(at) for at in kept[side]], len(table), side)
-        columns, names = dict(payload.columns), []
-        for at in positions:
-            values = table.column(at)
-            if at in kept[side] and has_column(values.type):
-                names.append((side, kept[side].index(at)))
-            else:
-                names.append((side, "key", at))
-                columns[names[-1]] = stored(decoded(values)).column
-        picks |= {name: Pick(side, name) for name in payload.columns}
-        payloads.append(payload)
-        sources.append(Source(columns, len(table)))
-        key_names.append(names)
-    keys = tuple(zip(*key_names, strict=True))
+    dropped: tuple[Sequence[int], Sequence[int]] = (), ()
+    if kind in ("left_semi", "left_anti"):
+        dropped = (), range(right.num_columns)
+    elif kind in ("right_semi", "right_anti"):
+        dropped = range(left.num_columns), ()
+    elif coalesce:
+        dropped = (left_keys, ()) if kind == "right" else ((), right_keys)
+    a, b = _Side("left", left, left_keys, dropped[0]), _Side("right", right, right_keys, dropped[1])
+    keys, picks = tuple(zip(a.keys, b.keys, strict=True)), a.picks | b.picks
     if coalesce and kind == "outer":
-        if not all(name in picks for name, _ in keys):
+        if not all(name in picks for name in a.keys):
             raise UnsupportedError("coalescing keys of this type")
         picks |= {name: Pick("either", name, other) for name, other in keys}
-    row_bytes = sum(
-        column.nbytes // max(len(column), 1)
-        for each in payloads
-        for column in each.columns.values()
-    )
     joining = Joining(kind, missing_matches=False, equality=Equality.BITS)
-    result = collect(Join(sources[0], sources[1], keys, picks, joining, row_bytes))
-    return [array for payload in payloads for array in payload.arrays(result)]
+    result = collect(Join(a.source, b.source, keys, picks, joining, a.row_bytes + b.row_bytes))
+    return a.payload.arrays(result) + b.payload.arrays(result)

@@ -5,7 +5,8 @@ counting sort. So the answer depends on the cores, and on a look at the first ro
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,7 +21,8 @@ _NARROW_RANGE = 4096
 _HASHED_FROM, _PEEKED, _MOSTLY_DISTINCT = 1 << 16, 2048, 2000
 
 
-class Pace(NamedTuple):
+@dataclass(frozen=True)
+class Pace:
     """Nanoseconds a row on one core, in pyarrow and here, and our microseconds a call."""
 
     theirs: float
@@ -34,6 +36,9 @@ class Pace(NamedTuple):
             return False
         chunks = sum(getattr(c, "num_chunks", 0) for data in inputs for c in columns_of(data))
         return saved > self.fixed + chunks * _CHUNK_MICROSECONDS
+
+    def __add__(self, other: "Pace") -> "Pace":
+        return Pace(self.theirs + other.theirs, self.ours + other.ours, self.fixed + other.fixed)
 
     def __call__(self, *args: Any, **kwargs: Any) -> "Pace":
         """Be the pace of a call with any arguments."""
@@ -49,7 +54,8 @@ SPREAD = Pace(0.6, 1.7)
 RUNNING_SUM = Pace(1.2, 0.6)
 RUNNING_EXTREME = Pace(1.2, 4)
 NO_GAIN = Pace(0, 1)
-# pyarrow joins and groups on all threads too, so all that counts is outgrowing our fixed cost.
+# pyarrow runs these, and groups, on all threads too: all that counts is outgrowing our fixed cost.
+FILTERING_BY_EXPRESSION = Pace(2, 0, 800)
 JOINING = Pace(10, 0, 1000)
 
 
@@ -69,8 +75,7 @@ def sorting(data: Data, sort_keys: Any = (), *args: Any, **kwargs: Any) -> Pace:
 
 def sorting_rows(table: Tabular, sort_keys: Any) -> Pace:
     """A sort, and a take of every column."""
-    sort, take = sorting(table, sort_keys), taking(table)
-    return Pace(sort.theirs + take.theirs, sort.ours + take.ours, sort.fixed + take.fixed)
+    return sorting(table, sort_keys) + taking(table)
 
 
 def selecting_k(data: Data, *args: Any, **kwargs: Any) -> Pace:
@@ -136,7 +141,7 @@ def ordering(values: Data, *args: Any, **kwargs: Any) -> Pace:
 
 def _summed(data: Data, pace_of: Callable[[pa.DataType], Pace]) -> Pace:
     types = data.schema.types if isinstance(data, Tabular) else [data.type]
-    return Pace(*map(sum, zip(Pace(0, 0, 200), *map(pace_of, types), strict=True)))
+    return sum(map(pace_of, types), Pace(0, 0, 200))
 
 
 def _is_text(data: Any) -> bool:

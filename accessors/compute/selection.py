@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...plan.expressions import Comparison, Expression, FillMissing, Literal, Reference
+from ...plan.frame import Name
 from ...plan.nodes import Filter, Source
 from ...runtime.errors import UnsupportedError
 from ...table.columns import Column, FixedColumn, RowNumbers
@@ -43,8 +44,9 @@ def _filter_by_mask(
         raise UnsupportedError(f"a mask of type {mask.type}")
     # The bits of all chunks are a sixty-fourth of one column, so joining them costs nothing.
     mask = as_array(mask)
+    _yield_if_lopsided(data, mask)
     if null_selection_behavior == _EMIT_NULL and mask.null_count:
-        columns = {"rows": RowNumbers(len(data)), "mask": from_arrow(mask)}
+        columns: dict[Name, Column] = {"rows": RowNumbers(len(data)), "mask": from_arrow(mask)}
         plan = Filter(Source(columns, len(data)), FillMissing(Reference("mask"), True))
         rows, kept = collect_only(plan, *columns).columns.values()
         assert isinstance(rows, FixedColumn)
@@ -58,12 +60,25 @@ def _filter_by_mask(
 def filter(*args: Any, **kwargs: Any) -> Any:
     """Also takes an Expression, as `Table.filter` does."""
     if len(args) > 1 and isinstance(args[1], pc.Expression):
-        data = as_arrow(args[0])
-        if isinstance(data, Tabular):
-            args = (data, _evaluate(args[1], as_table(data)), *args[2:])
-        else:
-            args = (data, *args[1:])
+        args = (as_arrow(args[0]), *args[1:])
+        if isinstance(args[0], Tabular):
+            return _filter_by_expression(*args, **kwargs)
     return _filter_by_mask(*args, **kwargs)
+
+
+def _filter_by_expression(
+    table: Tabular, expression: pc.Expression, null_selection_behavior: str = "drop"
+) -> Tabular:
+    """As in `Table.filter`, a row is dropped where the expression is null, whatever is asked."""
+
+    def native(_: None, table: Tabular) -> Tabular:
+        return _where(table, as_array(_evaluate(expression, as_table(table))))
+
+    def original(table: Tabular) -> Tabular:
+        return table.filter(expression, null_selection_behavior)
+
+    pace = paces.FILTERING_BY_EXPRESSION
+    return dispatch("filter", [table], pace, native, original, sample=None)
 
 
 @functools.wraps(pc.take)
@@ -92,7 +107,11 @@ def take(
 def drop_null(sample: Data, data: Data) -> Data:
     """Keep the rows that have a value in every column."""
     masks = [as_array(_is_valid(values)) for values in columns_of(data) if values.null_count]
-    return _where(data, functools.reduce(pc.and_, masks)) if masks else data
+    if not masks:
+        return data
+    mask = functools.reduce(pc.and_, masks)
+    _yield_if_lopsided(data, mask)
+    return _where(data, mask)
 
 
 @replaces(pc.indices_nonzero, paces.NONZERO)
@@ -105,16 +124,19 @@ def indices_nonzero(sample: pa.Array, values: Values) -> pa.Array:
     test: Expression = Reference("values")
     if dtype.kind != "b":
         test = Comparison("!=", test, Literal(dtype.type(0)))
-    columns: dict[Any, Column] = {"rows": RowNumbers(len(values)), "values": column}
+    columns: dict[Name, Column] = {"rows": RowNumbers(len(values)), "values": column}
     rows = collect_only(Filter(Source(columns, len(values)), test), "rows").columns["rows"]
     return array_of(rows, pa.uint64())
 
 
-def _where(data: Data, mask: pa.BooleanArray) -> Data:
+def _yield_if_lopsided(data: Data, mask: pa.BooleanArray) -> None:
     kept = mask.true_count
     if _SPARSE * min(kept, len(mask) - kept) < len(mask) and not has_views(data):
         yield_to_faster("nearly all rows are kept, or nearly none")
-    keys = {"mask": from_arrow(mask)}
+
+
+def _where(data: Data, mask: pa.BooleanArray) -> Data:
+    keys: dict[Name, Column] = {"mask": from_arrow(mask)}
     return rearranged(data, lambda rows: Filter(rows, Reference("mask")), keys, in_order=True)
 
 

@@ -43,10 +43,11 @@ def _pick(chunk: Any, rows: np.ndarray) -> Any:
         return MaskedColumn(_pick(chunk.column, rows), _pick(chunk.validity, rows))
     if isinstance(chunk, Bitmap):
         at = rows + chunk.offset
-        return Bitmap(np.packbits(chunk.bits[at >> 3] >> (at & 7) & 1, 0, "little"), 0, len(rows))
+        flags = np.asarray(chunk.bits)[at >> 3] >> (at & 7) & 1
+        return Bitmap(np.packbits(flags, bitorder="little"), 0, len(rows))
     if isinstance(chunk, ViewColumn):
         return replace(chunk, views=chunk.views.reshape(-1, 4)[rows].ravel())
     validity = None if chunk.validity is None else chunk.validity[rows]
     if isinstance(chunk, FixedColumn):
-        return FixedColumn(chunk.values[rows], validity, chunk.sentinel)
+        return FixedColumn(np.asarray(chunk.values)[rows], validity, chunk.sentinel)
     return copy_strings(strings_at(strings_of(chunk), rows), validity)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..device import unchecked
-from ..runtime.language import Items, device, struct
+from ..runtime.language import Items, Scalar, device, struct
 from ..runtime.memory import Array, space_of
 from ..thread.operators import add
 from .aggregate import factorize
@@ -72,7 +72,7 @@ class _Lengths:
     rows: Items
     size: int
 
-    def __getitem__(self, i: int) -> int:
+    def __getitem__(self, i: int) -> Scalar:
         row = self.rows[i] if i < self.size else np.int64(-1)
         return np.int64(self.offsets[row + 1] - self.offsets[row]) if row >= 0 else np.int64(0)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..device.hash_table import HashTable, Keys, build
 from ..device.unchecked import materialize
-from ..runtime.language import Items, device
+from ..runtime.language import Items, Scalar, device
 from ..runtime.launch import for_each
 from ..runtime.memory import Array
 from ..thread.hashes import WordKeys
@@ -79,7 +79,7 @@ def _label(
     out: Items,
     found: Items,
 ) -> None:
-    label = if_missing
+    label: Scalar = if_missing
     if present[row]:
         match = table.find(keys, row)
         label = np.int64(labels[match]) if match >= 0 else match

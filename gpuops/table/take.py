@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..device import unchecked
-from ..runtime.language import Items, struct
+from ..runtime.language import Items, Scalar, struct
 from ..thread.operators import maximum
 from .columns import Column, FixedColumn, Loaded
 from .gather import gather, gather_or_missing
@@ -40,7 +40,7 @@ class _Faults:
     size: np.uint64
     count: int
 
-    def __getitem__(self, i: int) -> int:
+    def __getitem__(self, i: int) -> Scalar:
         is_bad = self.present[i] & (np.uint64(np.int64(self.indices[i])) >= self.size)
         return self.count - i if is_bad else np.int64(0)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..runtime.language import Items, array_at, device, is_null, load_unaligned
+from ..runtime.language import Items, Scalar, array_at, device, is_null, load_unaligned
 from ..runtime.launch import for_each
 from ..runtime.memory import HOST, Array, absent
 from ..thread.strings import Strings
@@ -56,7 +56,8 @@ def _locate(
 
 @device
 def _make_view(row: int, strings: Strings, views: Items) -> None:
-    at, length = np.int64(strings.starts[row]), np.int64(strings.length(row))
+    at: Scalar = np.int64(strings.starts[row])
+    length: Scalar = np.int64(strings.length(row))
     views[2 * row] = np.uint64(length) | strings.word(at, min(length, 4)) << np.uint64(32)
     if length > _INLINE_BYTES:
         views[2 * row + 1] = np.uint64(at) << np.uint64(32)

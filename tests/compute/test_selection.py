@@ -46,6 +46,8 @@ def test_tables_keep_their_schema_and_chunks_their_dictionaries():
 def test_an_expression_filters_in_order():
     table = pa.table({"a": np.arange(200_000), "b": np.arange(200_000) % 7})
     assert gc.filter(table, pc.field("b") > 2).equals(table.filter(pc.greater(table["b"], 2)))
+    batch = table.slice(0, 9).to_batches()[0]
+    assert_same(gc.filter(batch, pc.field("b") > 2), batch.filter(pc.field("b") > 2))
     with pytest.raises(pa.ArrowTypeError, match="bool"):
         gc.filter(table, pc.field("b") + 2)
 
