@@ -1,7 +1,8 @@
 """The step from groups to a frame with one row, or a few, for each of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..plan.groups import Check, Lookup, Stack
 from ..plan.nodes import Aggregate, Extend, Node, Sort
 from ..runtime.errors import UnsupportedError
 from ..table.specs import Equality, Ordering, Reduction
-from .fields import Field
+from .fields import Field, OnHost
 from .frame import Frame
 from .grouped import Grouped
 from .pandas_columns import Storage, from_pandas, is_text, storage_of
@@ -124,6 +125,9 @@ def _output(grouped: Grouped, request: Request, *, by_block: bool) -> _Output:
         return _Output(source, how, Field(name, field.dtype, on_host._replace(rows=name)))
     if how.kind in ("idxmin", "idxmax"):
         labels = _row_labels(frame)
+        if labels.on_host:
+            picked = Field(name, labels.dtype, labels.on_host._replace(rows=name))
+            return _Output(field.name, replace(how, other=labels.carrier), picked, checks)
         how, rule = replace(how, other=labels.name), DtypeRule(labels.dtype)
     if how.kind == "nunique" and isinstance(field.dtype, pd.ArrowDtype):
         how = replace(how, equality=Equality.BITS)
@@ -139,10 +143,19 @@ def _row_labels(frame: Frame) -> Field:
     source = index.index if isinstance(index, SourceLabels) else None
     if isinstance(source, pd.RangeIndex) and (source.start, source.step) == (0, 1):
         return Field(frame.inputs.rows, np.dtype(np.int64))
+    if isinstance(source, pd.MultiIndex):
+        rows = frame.inputs.rows
+        return Field(rows, np.dtype(object), OnHost(partial(_tuples, source), rows, rows))
     labels = index.level(0)
     if len(index.names) > 1 or storage_of(labels.dtype) is Storage.OPAQUE:
-        raise UnsupportedError("row labels that are tuples or other Python objects")
+        raise UnsupportedError("row labels that are Python objects, or the keys of earlier groups")
     return labels
+
+
+def _tuples(labels: pd.MultiIndex, rows: np.ndarray) -> np.ndarray:
+    if (rows < 0).any():
+        raise UnsupportedError("a row without a label of a MultiIndex")
+    return labels.take(rows).to_numpy(copy=True)
 
 
 def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabels]:
@@ -150,7 +163,7 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
     reductions: dict[Name, tuple[Name, Reduction]] = {
         each.field.name: (each.source, each.how) for each in outputs
     }
-    checks = []
+    checks: list[tuple[Callable[..., None], tuple[Name, ...]]] = []
     for each in outputs:
         for test, witnesses in each.checks:
             shown = {(each.source, kind): (each.source, Reduction(kind)) for kind in witnesses}
@@ -182,7 +195,7 @@ def _in_pandas_order(step: Aggregate, grouped: Grouped, keys: list[Field]) -> No
     names, grouping = step.keys, step.grouping
     if grouped.has_empty_groups:
         if grouped.bins is not None:
-            keys = [Field(names[0], pd.CategoricalDtype(range(len(grouped.bins.labels))))]
+            keys = [Field(names[0], pd.CategoricalDtype(pd.RangeIndex(len(grouped.bins.labels))))]
         return AllCategories.of(step, keys)
     if grouping.sort and grouping.equality is Equality.BITS:
         # Floats that are told apart by their bits still go in the order of their values.
@@ -191,9 +204,7 @@ def _in_pandas_order(step: Aggregate, grouped: Grouped, keys: list[Field]) -> No
     return step
 
 
-def _decoded(
-    plan: Node, index: GroupLabels, position: int, level: pd.Index
-) -> tuple[Node, GroupLabels]:
+def _decoded(plan: Node, index: GroupLabels, position: int, level: Any) -> tuple[Node, GroupLabels]:
     """Replace the key at `position`, which holds positions in `level`, by the labels there."""
     keys, labels = list(index.keys), Field(object(), level.dtype)
     codes, keys[position] = keys[position].name, labels

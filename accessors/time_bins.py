@@ -45,7 +45,8 @@ def bin_times(frame: Frame, times: Field, grouper: Any) -> tuple[Frame, TimeBins
     (count,), _ = fixed_arrays(found["count"])
     if count == 0:
         raise UnsupportedError("a frequency for no times")
-    ends = pd.DatetimeIndex([to_pandas(found[kind], times.dtype)[0] for kind in ("min", "max")])
+    extremes = [to_pandas(found[kind], times.dtype)[0] for kind in ("min", "max")]
+    ends = pd.DatetimeIndex(extremes, dtype=times.dtype)
     try:
         edges, rows_so_far, labels = grouper._get_time_bins(ends)
         _, ticks = grouper._adjust_bin_edges(edges, ends.asi8)  # type: ignore[attr-defined]

@@ -89,9 +89,14 @@ def agg(grouped: Grouped, /, func: Any = None, *args: Any, **kwargs: Any) -> Fra
     requests = [
         _request(position, kind)
         for position, kinds in wanted
-        for kind in (kinds if isinstance(kinds, list) else [kinds])
+        for kind in (map(_unlabelled, kinds) if isinstance(kinds, list) else [kinds])
     ]
     return aggregate(grouped, requests, "agg", func)
+
+
+def _unlabelled(kind: Any) -> Any:
+    """Return the reduction of a (label, reduction) pair, or anything else as it is."""
+    return kind[1] if isinstance(kind, tuple) and len(kind) == 2 else kind
 
 
 def _named_request(grouped: Grouped, given: Any) -> Request:

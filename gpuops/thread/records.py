@@ -162,10 +162,12 @@ class CoDeviations:
             count,
         )
 
-    def finish(self, state: State) -> tuple[float, int]:
+    def finish(self, state: State) -> State:
         if not self.normalized or state[4] != state[4]:
             return state[4], state[5]
         spread = math.sqrt(state[2] * state[3])
+        if spread == 0.0 or math.isinf(spread):  # the product may be out of range
+            spread = math.sqrt(state[2]) * math.sqrt(state[3])
         if spread == 0.0:
             return 0.0, np.int64(0)
         ratio = state[4] / spread

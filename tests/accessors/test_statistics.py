@@ -71,8 +71,7 @@ def test_quantiles(readings, interpolation, as_index, q):
     )
 
 
-@pytest.mark.emulated
-@pytest.mark.parametrize("groups", [3, 2000])
+@pytest.mark.parametrize("groups", [3, pytest.param(2000, marks=pytest.mark.emulated)])
 def test_statistics_of_few_and_of_many_groups(groups):
     random = np.random.default_rng(groups)
     frame = pd.DataFrame(random.normal(size=(6000, 2)), columns=["x", "y"])
@@ -92,6 +91,24 @@ def test_a_group_without_values_has_no_label_of_its_minimum():
         series.gpu.groupby([5, 6, 5]).idxmin()
 
 
+def test_labels_of_a_multiindex_are_tuples(readings):
+    readings = readings.set_index("day", append=True)
+    got, _ = assert_agrees(readings, lambda f: f.groupby("site").agg([("top", "idxmax")]))
+    assert got["x", "top"]["a"] == ("t", pd.Timestamp("2024-03-09"))
+    assert_agrees(readings[:1], lambda f: f.groupby("site").n.idxmin())
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+def test_correlation_does_not_depend_on_scale(scale):
+    series = pd.Series([1.0, 2.0, 4.0]) * scale
+    assert series.gpu.groupby([7, 7, 7]).corr(-series).tolist() == pytest.approx([-1.0])
+
+
+def test_an_unknown_argument_raises_what_pandas_does(readings):
+    with pytest.raises(ValueError, match="axis"):
+        readings.gpu.groupby("site").agg("quantile", axis=1)
+
+
 def test_unused_categories_get_neutral_values():
     frame = pd.DataFrame({"k": pd.Categorical(["b"], ["a", "b"]), "v": [0]})
     result = frame.gpu.groupby("k", observed=False).v.agg(["prod", "any", "all", "nunique"])
@@ -107,7 +124,6 @@ def test_decimals_are_keys_and_add_up_exactly():
     assert_agrees(frame, lambda f: f.groupby("price").k.size())
 
 
-@pytest.mark.emulated
 @pytest.mark.parametrize(
     "options",
     [{"freq": "36h"}, {"freq": "W"}, {"freq": "D", "closed": "right"}, {"freq": "ME"}],
@@ -119,6 +135,7 @@ def test_time_bins(readings, options):
     assert_agrees(readings, lambda f: f.groupby(["site", by], as_index=False).n.last())
 
 
+@pytest.mark.emulated
 def test_time_bins_of_the_index_skip_missing_times():
     series = pd.Series([1, 2, 4], pd.to_datetime(["2024-01-03", None, "2024-01-01"]))
     assert series.gpu.groupby(pd.Grouper(freq="D")).sum().tolist() == [4, 0, 1]

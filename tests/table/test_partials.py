@@ -55,8 +55,7 @@ def joined(halves):
     return [None if each is None else each[0] + (each[1] << 64) for each in halves]
 
 
-@pytest.mark.emulated
-@pytest.mark.parametrize("keys", [(), ("key",)])
+@pytest.mark.parametrize("keys", [pytest.param((), marks=pytest.mark.emulated), ("key",)])
 def test_reductions_match_their_definitions(keys):
     definitions = {
         "prod": math.prod,
@@ -83,8 +82,7 @@ def test_no_rows_and_no_keys_make_one_group():
     assert found == {name: [neutral.get(name)] for name in reductions}
 
 
-@pytest.mark.emulated
-@pytest.mark.parametrize("keys", [(), ("key", "text")])
+@pytest.mark.parametrize("keys", [(), pytest.param(("key", "text"), marks=pytest.mark.emulated)])
 def test_merged_batches_give_what_all_rows_do(keys):
     grouping, space = Grouping(sort=False, drop_missing=False), place(Work(0, 0, 0)).space
     batches = [slice(0), slice(0, 1), slice(1, 120), slice(120, SIZE)]
