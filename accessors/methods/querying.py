@@ -9,7 +9,7 @@ from ...runtime.errors import UnsupportedError
 from ..frame import Frame
 from ..query.assignment import as_series, with_column
 from ..query.logic import truth
-from ..query.syntax import parse, statements, variable_names
+from ..query.syntax import check_size, parse, statements, variable_names
 from ..query.terms import Term
 from ..query.translate import translate
 from ..registry import adapter, method
@@ -32,9 +32,10 @@ def with_variables(
         caller.f_globals if global_dict is None else global_dict,
     )
     text = args[0] if args else kwargs.get("expr")
-    names = variable_names(text) if isinstance(text, str) else ()
+    text = text if isinstance(text, str) else ""
+    check_size(text)
     # The variables that the text names are set apart, for they count as the call's arguments.
-    used = {name: scope[name] for name in names if name in scope}
+    used = {name: scope[name] for name in variable_names(text) if name in scope}
     return kwargs | {"local_dict": used, "global_dict": scope}
 
 

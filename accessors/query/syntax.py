@@ -1,6 +1,7 @@
 """The text of a query, as a Python syntax tree. Nothing here runs any of it."""
 
 import ast
+import contextlib
 import functools
 import keyword
 import re
@@ -13,6 +14,10 @@ from ...runtime.errors import UnsupportedError
 MAX_CHARACTERS = 100_000
 MAX_OPERATORS = 64
 MAX_LINES = 32
+# Text past the limits above goes to pandas. Past these it is refused, as pandas would choke on it.
+REFUSED_CHARACTERS = 1_000_000
+REFUSED_OPERATORS = 1_000
+_NEVER_TOO_DEEP = 200  # Characters. Python's parser takes this many nested brackets.
 
 _TOKEN = re.compile(
     r"""(?P<text>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")
@@ -25,6 +30,7 @@ _TOKEN = re.compile(
 _ASSIGNMENT = re.compile(r"\s*(?P<label>[A-Za-z_]\w*)\s*=(?!=)(?P<value>.*)", re.ASCII)
 _CONNECTIVES = {"&": " and ", "|": " or "}
 _STAND_IN = "_gpuops_name_"
+_TOO_DEEP = f"the expression has over {REFUSED_OPERATORS:,} operators or 200 nested brackets"
 
 
 class Name(NamedTuple):
@@ -50,6 +56,19 @@ def variable_names(query: str) -> list[str]:
     return re.findall(r"@\s*(\w+)", query)
 
 
+def check_size(text: str) -> None:
+    """Raise ValueError if an expression is too long or too deep for anyone to evaluate."""
+    if len(text) > REFUSED_CHARACTERS:
+        raise ValueError(f"the expression is longer than {REFUSED_CHARACTERS:,} characters")
+    for line in text.splitlines():
+        if len(line) > _NEVER_TOO_DEEP:
+            assignment = _ASSIGNMENT.fullmatch(line)
+            with contextlib.suppress(UnsupportedError):
+                tree = _parse(assignment["value"] if assignment else line).tree
+                if _count_operators(tree) > REFUSED_OPERATORS:
+                    raise ValueError(_TOO_DEEP)
+
+
 def statements(text: str) -> list[tuple[str | None, Syntax]]:
     """Parse each line of an `eval`: the label that it assigns to, if any, and its value."""
     lines = [line for line in text.splitlines() if line.strip()]
@@ -68,6 +87,13 @@ def parse(query: str) -> Syntax:
     """Parse pandas' query language, in which `&` and `|` bind as `and` and `or` do."""
     if len(query) > MAX_CHARACTERS:
         raise UnsupportedError(f"the query is longer than {MAX_CHARACTERS:,} characters")
+    syntax = _parse(query)
+    if _count_operators(syntax.tree) > MAX_OPERATORS:
+        raise UnsupportedError(f"the query has more than {MAX_OPERATORS} operators")
+    return syntax
+
+
+def _parse(query: str) -> Syntax:
     query = query.strip()
     if len(query.splitlines()) != 1 or _STAND_IN in unicodedata.normalize("NFKC", query):
         raise UnsupportedError("the query is not a single line of plain names")
@@ -90,10 +116,10 @@ def parse(query: str) -> Syntax:
     try:
         tree = ast.parse(_TOKEN.sub(to_python, query).strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        # The last two are how Python's parser refuses deep nesting.
+        # These are the ways in which Python's parser refuses deep nesting.
+        if isinstance(error, RecursionError | MemoryError) or "too many nested" in str(error):
+            raise ValueError(_TOO_DEEP) from None
         raise UnsupportedError("the query cannot be parsed") from error
-    if _count_operators(tree) > MAX_OPERATORS:
-        raise UnsupportedError(f"the query has more than {MAX_OPERATORS} operators")
     return Syntax(tree, stand_ins)
 
 
