@@ -32,7 +32,7 @@ def _describer(kind: type) -> Callable[[Any, list[int]], Hashable]:
             *[describe(getattr(value, name), words) for name in fields],
         )
     if issubclass(kind, tuple):
-        return lambda value, words: (TUPLE, *[_describer(type(v))(v, words) for v in value])
+        return lambda value, words: (TUPLE, *[_describer(type(v))(v, words) for v in value])  # type: ignore[arg-type]
     if issubclass(kind, DeviceArray | Absent | np.ndarray):
         return _host_array if issubclass(kind, np.ndarray) else _device_array
     if kind is static:

@@ -35,6 +35,28 @@ def cached(key: object, build: Callable[[], bytes]) -> bytes:
     return payload
 
 
+def prepare() -> None:
+    """Make the cache's folder, or raise OSError if kernels cannot be kept there."""
+    folder = options.cache_dir()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _require_private(folder.stat())
+    if not os.access(folder, os.W_OK):
+        raise PermissionError(f"{folder} is read-only")
+
+
+def describe() -> str:
+    """Return how much the cache holds, or why it is not used."""
+    folder = options.cache_dir()
+    try:
+        _require_private(folder.stat())
+        sizes = [path.stat().st_size for path in folder.iterdir()]
+    except FileNotFoundError:
+        return "empty"
+    except OSError as error:
+        return f"not in use: {error}"
+    return f"{len(sizes):,} files, {sum(sizes) / 1e6:.1f} MB"
+
+
 @contextlib.contextmanager
 def _room_to_recurse() -> Iterator[None]:
     """Numba nests deeply, and an import of it that runs out of stack spoils every later one."""
@@ -50,23 +72,22 @@ def _checksum(name: str, payload: bytes) -> bytes:
     return hashlib.sha256(name.encode() + payload).digest()
 
 
-def require_private(status: os.stat_result) -> None:
+def _require_private(status: os.stat_result) -> None:
     """Raise PermissionError if another user could have put code in this file or folder."""
     if status.st_uid != os.geteuid() or status.st_mode & 0o022:
-        raise PermissionError("other users can write there")
+        raise PermissionError("other users can write to the kernel cache")
 
 
 def _read(path: Path) -> bytes:
-    require_private(path.parent.stat())
+    _require_private(path.parent.stat())
     with path.open("rb") as file:
         # The folder may have been open to others once, or swapped since it was checked.
-        require_private(os.fstat(file.fileno()))
+        _require_private(os.fstat(file.fileno()))
         return file.read()
 
 
 def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    require_private(path.parent.stat())
+    prepare()
     descriptor, temporary = tempfile.mkstemp(dir=path.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:

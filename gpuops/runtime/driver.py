@@ -49,6 +49,19 @@ def why_no_gpu() -> str | None:
     return cause
 
 
+def describe_gpu() -> str:
+    """Return the current device's name, free memory and driver."""
+    import cupy
+
+    runtime, device = cupy.cuda.runtime, cupy.cuda.Device()
+    name, (free, total) = runtime.getDeviceProperties(device.id)["name"], runtime.memGetInfo()
+    major, minor = divmod(runtime.driverGetVersion() // 10, 100)
+    return (
+        f"{name.decode()}, compute capability {int(device.compute_capability) / 10}, "
+        f"{free / 1e9:.1f} of {total / 1e9:.1f} GB free, driver for CUDA {major}.{minor}"
+    )
+
+
 def is_gpu_intended() -> bool:
     """Tell whether the machine was evidently set up for a GPU: it has CuPy or NVIDIA's driver."""
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):

@@ -92,5 +92,5 @@ def to_cupy(array: Any) -> Any:
     """Return a CuPy array over a device array's memory."""
     import cupy
 
-    memory = array.owner.memory if isinstance(array.owner, Lease) else array.owner
+    memory: Any = array.owner.memory if isinstance(array.owner, Lease) else array.owner
     return cupy.ndarray(array.size, array.dtype, memory + (array.address - memory.ptr))

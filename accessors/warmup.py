@@ -1,0 +1,69 @@
+"""Everyday calls on made-up data. Running them puts their kernels in the cache."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..device.reduce import reduce
+from ..device.scan import inclusive_scan
+from ..device.select import select
+from ..device.sort import argsort, sort
+from . import compute
+
+_KEYS = ("few", "many", "sparse", "real", "time", "text")
+_AGGREGATES = ("sum", "mean", "min", "max", "count", "std")
+
+
+def sample_frame(rows: int) -> pd.DataFrame:
+    """Return a column for each kind of key that takes its own path through the kernels."""
+    random = np.random.default_rng(0)
+    many = random.integers(0, max(rows // 20, 1), rows)
+    return pd.DataFrame(
+        {
+            "few": random.integers(0, 100, rows),
+            "many": many,
+            "sparse": random.integers(0, 1 << 62, max(rows // 20, 1))[many],
+            "real": random.normal(size=rows),
+            "time": random.integers(1 << 50, 1 << 51, rows).view("M8[us]"),
+            "text": pd.array(pa.array(many * 7919).cast(pa.large_string()), "str"),
+        }
+    )
+
+
+def everyday_calls(frame: Any) -> dict[str, Callable[[], Any]]:
+    """Return calls on a `sample_frame`, by name, through pandas, Arrow, plans and primitives."""
+    table, lookup = pa.table(frame), frame[["many", "real"]].drop_duplicates("many")
+    real, many = frame["real"].to_numpy(), frame["many"].to_numpy()
+
+    def aggregate(key: Any, values: str = "real") -> Any:
+        return [frame.gpu.groupby(key)[values].agg(name) for name in _AGGREGATES]
+
+    def pipeline() -> Any:
+        totals = frame.gpu.lazy().query("real > 0").groupby("many").agg(total=("real", "sum"))
+        return totals.sort_values("total").collect()
+
+    return {
+        **{f"sort by {key}": functools.partial(frame.gpu.sort_values, key) for key in _KEYS},
+        "sort by two keys": lambda: frame.gpu.sort_values(["few", "many"]),
+        **{f"group by {key}": functools.partial(aggregate, key) for key in ("few", "many")},
+        "group integers": lambda: aggregate("few", "many"),
+        "group by sparse": lambda: frame.gpu.groupby("sparse")["real"].sum(),
+        "group by text": lambda: frame.gpu.groupby("text")["real"].sum(),
+        "group by two keys": lambda: frame.gpu.groupby(["few", "many"])["real"].sum(),
+        "group median": lambda: frame.gpu.groupby("many")["real"].median(),
+        "filter": lambda: frame.gpu.filter(real > 0),
+        "query": lambda: frame.gpu.query("real > 0 and few < 50"),
+        "top rows": lambda: frame.gpu.nlargest(10, "real"),
+        "drop duplicates": lambda: frame.gpu.drop_duplicates(["few", "many"]),
+        "merge": lambda: frame.gpu.merge(lookup, on="many"),
+        "pipeline": pipeline,
+        "Arrow sort": lambda: compute.sort_indices(table, sort_keys=[("real", "ascending")]),
+        "Arrow group": lambda: compute.group_by(table, "many").aggregate([("real", "sum")]),
+        "primitive sort": lambda: [sort(real), sort(many), argsort(real), argsort(many)],
+        "primitive sum": lambda: [reduce(real), reduce(many), inclusive_scan(many)],
+        "primitive select": lambda: select(real, real > 0),
+    }
