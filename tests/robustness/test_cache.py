@@ -1,0 +1,108 @@
+"""A kernel cache that is damaged, unwritable, shared or open to others."""
+
+import errno
+import os
+from pathlib import Path
+
+import pytest
+
+import gpuops
+from gpuops import __main__ as command_line
+from gpuops.runtime import cache, options
+from tests.robustness.fake_gpus import failing
+from tests.robustness.workload import finish, start_python
+
+pytestmark = pytest.mark.host_only
+
+
+@pytest.fixture
+def entry(tmp_path):
+    """The file that holds b"old" under the key 1."""
+    with gpuops.options(cache_dir=tmp_path / "kernels"):
+        assert cache.cached(1, lambda: b"old") == b"old"
+        assert look_up() == b"old"
+        (path,) = (tmp_path / "kernels").iterdir()
+        yield path
+
+
+def look_up(key=1):
+    return cache.cached(key, lambda: b"new")
+
+
+def test_it_is_private_to_its_user(entry):
+    assert entry.stat().st_mode & 0o077 == entry.parent.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-1], lambda b: b[:-1] + b"x"])
+def test_a_damaged_file_is_replaced(entry, damage):
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert look_up() == b"new"
+    assert entry.read_bytes().endswith(b"new")
+
+
+def test_a_file_under_another_kernels_name_is_not_used(entry):
+    look_up(2)
+    (other,) = set(entry.parent.iterdir()) - {entry}
+    entry.replace(other)
+    assert look_up(2) == b"new"
+
+
+def test_another_versions_files_are_not_used(entry, monkeypatch):
+    identity = cache._compiler_identity()
+    monkeypatch.setattr(cache, "_compiler_identity", cache._compiler_identity.__wrapped__)
+    assert cache._compiler_identity() == identity
+    with monkeypatch.context() as patch:
+        patch.setattr("importlib.metadata.version", lambda package: "99.0")
+        assert look_up() == b"new"
+    read = Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"# An edit.")
+    assert look_up() == b"new"
+
+
+@pytest.mark.parametrize("code", [errno.EROFS, errno.ENOSPC])
+@pytest.mark.parametrize("step", ["tempfile.mkstemp", "pathlib.Path.replace"])
+def test_a_read_only_or_full_disk(entry, code, step, monkeypatch, caplog):
+    monkeypatch.setattr(step, failing(OSError(code, os.strerror(code))))
+    assert [look_up(1), look_up(2), look_up(3)] == [b"old", b"new", b"new"]
+    assert list(entry.parent.iterdir()) == [entry]
+    (message,) = caplog.messages
+    assert os.strerror(code) in message
+
+
+@pytest.mark.parametrize("mode", [0o770, 0o707, 0o1777])
+def test_a_folder_that_others_can_write_is_neither_read_nor_written(entry, mode, caplog):
+    entry.parent.chmod(mode)
+    assert look_up() == b"new"
+    assert entry.read_bytes().endswith(b"old")
+    assert "other users" in caplog.text
+    assert "not in use" in cache.describe()
+
+
+def test_a_file_that_others_can_write_is_not_read(entry):
+    entry.chmod(0o666)
+    assert look_up() == b"new"
+
+
+def test_another_users_folder_is_not_read(entry, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: entry.stat().st_uid + 1)
+    assert look_up() == b"new"
+
+
+def test_processes_share_a_cache_that_is_empty_then_full(tmp_path):
+    script = "import sys, gpuops; print(gpuops.reduce([1, 2, 3]), 'numba' in sys.modules)"
+    variables = {"GPUOPS_CACHE_DIR": str(tmp_path)}
+    writers = [start_python(script, **variables) for _ in range(2)]
+    assert [finish(writer)[0][0] for writer in writers] == ["6", "6"]
+    assert finish(start_python(script, **variables))[0] == "6 False"
+
+
+def test_warmup_runs_each_call_natively_and_refuses_an_open_folder(entry, monkeypatch, capsys):
+    calls = {"sum": lambda: ran.append((options.backend(), options.fallback()))}
+    ran = []
+    monkeypatch.setattr("gpuops.accessors.warmup.everyday_calls", lambda frame: calls)
+    command_line.warmup()
+    assert set(ran) == {("cpu", "error")}
+    assert "1 files" in capsys.readouterr().out
+    entry.parent.chmod(0o777)
+    with pytest.raises(PermissionError, match="other users"):
+        command_line.warmup()
