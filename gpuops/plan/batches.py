@@ -24,6 +24,7 @@ from .top_k import TopK
 
 # Device memory at a step's peak, over that of its input.
 _WORKING_SET = 4
+_FILL = 0.7  # The rest is for batches that need more than those before them.
 _FEWEST_ROWS = 1 << 10
 _UNMERGED_BYTES = 32 << 20
 # A second input is indexed anew for each batch of the first, so it must be this much shorter.
@@ -47,7 +48,7 @@ class Batched(Node):
 
 @dataclass(frozen=True, eq=False)
 class Slices(Batched):
-    """Columns in host memory, `rows` at a time."""
+    """Columns in host memory, first `rows` of them and then as many at a time as prove to fit."""
 
     columns: dict[Name, Column]
     size: int
@@ -58,19 +59,26 @@ class Slices(Batched):
         return tuple(self.columns)
 
     def describe(self) -> str:
-        return f"Source in batches of {self.rows:,} rows"
+        return f"Source in batches of at least {self.rows:,} rows"
 
     def estimate(self, wanted: Set[Name]) -> Estimate:
         return Source(self.columns, self.size).estimate(wanted)
 
     def batches(self, space: Space) -> Iterator[Node]:
         numbered = [name for name, each in self.columns.items() if isinstance(each, RowNumbers)]
-        for start in range(0, self.size, self.rows):
-            stop = min(start + self.rows, self.size)
+        assert isinstance(space, Gpu)
+        start, rows, row_bytes = 0, self.rows, 0.0
+        while start < self.size:
+            stop = min(start + rows, self.size)
             columns = {name: slice_rows(each, start, stop) for name, each in self.columns.items()}
             first = Literal(np.int64(start))
             shifted = {name: Arithmetic("+", Reference(name), first) for name in numbered}
+            space.least_room = room = space.available_bytes()
             yield Extend(Source(columns, stop - start), shifted)
+            # Each batch costs a round of launches, so they should be few.
+            row_bytes = max(row_bytes, (room - space.least_room) / (stop - start))
+            fitting = space.available_bytes() * _FILL / row_bytes if row_bytes else rows
+            start, rows = stop, max(min(int(fitting), _WORKING_SET * self.rows), self.rows)
 
 
 @dataclass(frozen=True, eq=False)

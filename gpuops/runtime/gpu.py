@@ -50,6 +50,7 @@ class Gpu(abc.ABC):
 
     def __init__(self) -> None:
         self.launcher = functools.cache(self.load)
+        self.least_room = 0  # Under a limit, the fewest bytes left since this was last set.
         self._leased: dict[Any, int] = {}
         self._ring = Ring(self)
         self._mailbox_lock = threading.Lock()
@@ -64,6 +65,7 @@ class Gpu(abc.ABC):
             room = limit - self.used_bytes() - nbytes
             if room < 0:
                 raise DeviceMemoryError(f"more than the device_memory_limit of {limit:,} bytes")
+            self.least_room = min(self.least_room, room)
             self.trim(room + nbytes)
         address, memory = self.allocate(nbytes)
         return DeviceArray(self, address, size, dtype, Lease(memory, nbytes, self._leased))
