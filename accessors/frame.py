@@ -141,7 +141,7 @@ class Frame:
 
     def without_rows(self) -> Any:
         """Return a pandas object with these labels and dtypes, and no rows."""
-        names = self.index.names
+        names = list(self.index.names)
         levels = pd.MultiIndex.from_arrays([[]] * len(names), names=names) if names[1:] else None
         index = pd.RangeIndex(0, name=names[0]) if levels is None else levels
         return self.wrap([pd.Series([], dtype=each.dtype)._values for each in self.fields], index)

@@ -37,7 +37,7 @@ _SECONDS = np.dtype("M8[s]")
 def as_dtype(term: Term, wanted: Any) -> Term:
     """Translate `term.astype(wanted)`."""
     try:
-        dtype = pd.api.types.pandas_dtype(wanted)
+        dtype: Dtype = pd.api.types.pandas_dtype(wanted)
     except (TypeError, ValueError):
         raise UnsupportedError("a dtype that pandas does not know") from None
     if type(dtype) is type(term.dtype) and dtype == term.dtype and not term.with_gaps:

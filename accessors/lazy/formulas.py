@@ -119,8 +119,8 @@ def traced(value: Any, *, of_series: bool) -> Any:
     if not callable(value) or isinstance(value, Formula):
         return value
     try:
-        if isinstance(value, ColumnExpression):
-            result = None if of_series else value._eval_expression(_AnyColumns())
+        if isinstance(value, ColumnExpression) and not of_series:
+            result = value._eval_expression(_AnyColumns())  # type: ignore[attr-defined]
         else:
             result = value(_Column(Formula("itself")) if of_series else _Columns())
     except Exception:  # pandas will call it on the real rows, and raise what is really wrong

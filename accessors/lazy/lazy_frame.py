@@ -110,6 +110,8 @@ class LazyFrame:
         if isinstance(state, Frame):
             if name in ("columns", "name", "dtypes", "dtype", "ndim"):
                 return getattr(state.without_rows(), name)
+            if name == "shape":
+                return (len(self), *state.without_rows().shape[1:])
             if state.is_series and name in ("str", "dt"):
                 return _Namespace(self, name)
         member = missing if state is None else self._attributes.get(name, missing)
@@ -191,9 +193,11 @@ class LazyFrame:
         def argument(value: Any) -> Any:
             if isinstance(value, LazyFrame):
                 base, formula = value._origin
+                if base is self._chain and name == "groupby" and formula.name == "[]":
+                    return formula.args[0]  # pandas, too, knows its own column as a key
                 return formula if takes_formulas and base is self._chain else value._chain
             if type(value) is list and any(isinstance(each, LazyFrame) for each in value):
-                return [each._chain if isinstance(each, LazyFrame) else each for each in value]
+                return [argument(each) if isinstance(each, LazyFrame) else each for each in value]
             if name == "merge" and isinstance(value, pd.DataFrame):
                 return Chain.of(value)
             if takes_formulas:
@@ -208,7 +212,10 @@ class LazyFrame:
 
     def _computed(self, name: str, /, *args: Any, **kwargs: Any) -> LazyFrame | None:
         """Apply an operation to Series over the same rows, or return None if these are not."""
+        if self._chain.owner != "Series":
+            return None
         base, _ = self._origin
+        args = tuple(map(_as_constant, args))
         operands = [each for each in (*args, *kwargs.values()) if isinstance(each, LazyFrame)]
         if any(each._chain.owner != "Series" or each._origin[0] is not base for each in operands):
             return None
@@ -242,6 +249,12 @@ class _Namespace:
 
     def __getitem__(self, key: Any) -> LazyFrame:
         return self._series._then(Step(self._prefix, None))[key]
+
+
+def _as_constant(value: Any) -> Any:
+    """Run a reduction that is used as an operand."""
+    is_result = isinstance(value, LazyFrame) and isinstance(value._chain.state, Outcome)
+    return value.collect() if is_result else value
 
 
 def _adapted(

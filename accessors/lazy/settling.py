@@ -20,7 +20,7 @@ from ...plan.functions import MissingAsNan
 from ...plan.nodes import Extend, Node
 from ...plan.positions import Numbered
 from ...runtime.errors import UnsupportedError
-from ...runtime.memory import HOST, Space
+from ...runtime.memory import HOST, Array, Space
 from ...table.arithmetic import cast
 from ...table.columns import Column, FixedColumn
 from ...table.filter import Selection
@@ -137,11 +137,11 @@ class _Settled(Node):
         is_plain = rule.narrower is None and storage_of(rule.dtype) is Storage.NUMPY
         if is_plain and isinstance(column, FixedColumn) and rule.dtype.kind != "b":
             if rule.dtype.kind == "f":
-                return replace(cast(column, rule.dtype), validity=None, sentinel=True)
+                return FixedColumn(_values_as(column, rule.dtype), sentinel=True)
             if guess.dtype == _FLOAT64:
                 return MissingAsNan(Reference(name)).column(rows)
             if column.validity is None or Selection(FixedColumn(column.validity)).size == rows.size:
-                return replace(cast(column, rule.dtype), validity=None, sentinel=False)
+                return FixedColumn(_values_as(column, rule.dtype))
             self.findings[key] = _FLOAT64
             return None
         block = self._block(name)
@@ -154,3 +154,9 @@ class _Settled(Node):
             return None
         values = pd.Series(to_pandas(settled, dtype), copy=False).astype(guess.dtype)
         return from_pandas(values._values)
+
+
+def _values_as(column: FixedColumn, dtype: np.dtype) -> Array:
+    converted = cast(column, dtype)
+    assert isinstance(converted, FixedColumn)
+    return converted.values

@@ -131,7 +131,8 @@ class AggregateBatches(Aggregate):
 
     def run(self, space: Space) -> Frame:
         found: list[partials.Partial] = []
-        for batch in _for_each_batch(self.child, *self.needs(set()), space):
+        (wanted,) = self.needs(set())
+        for batch in _for_each_batch(self.child, wanted, space):
             found.append(replace(self, child=batch).partial(space))
             earlier, later = found[0].nbytes, sum(each.nbytes for each in found[1:])
             # Waiting until the new states outweigh the old keeps the merging linear in all.

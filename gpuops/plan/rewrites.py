@@ -6,7 +6,7 @@ from . import expressions, functions
 from .expressions import Arithmetic, Expression, Logical, Reference
 from .frame import Name
 from .nodes import Filter, Node, Project, Sort
-from .positions import Head
+from .positions import Head, Numbered
 from .top_k import TopK
 
 _TOTAL = (
@@ -99,6 +99,7 @@ def _as_top_k(node: Node, count: int) -> Node | None:
     """Return a plan for the first rows of a sort, if that is what the node gives."""
     if type(node) is Sort:
         return TopK(node.child, node.keys, count)
-    if isinstance(node, Project) and _commutes(node) and (top := _as_top_k(node.child, count)):
-        return node.over(top)
+    if type(node) is Numbered or (isinstance(node, Project) and _commutes(node)):
+        top = _as_top_k(node.children[0], count)
+        return top and node.over(top)
     return None

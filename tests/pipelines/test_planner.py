@@ -61,6 +61,9 @@ def test_filter_goes_before_a_join_only_if_its_labels_are_not_shown(capsys):
 def test_head_of_a_sort_is_a_top_k(capsys):
     plan = orders().gpu.lazy().sort_values("price").assign(twice=pd.col("price") * 2).head(3)
     assert steps_of(plan, capsys) == ["Compute", "Top", "Source"]
+    renumbered = ordered(orders().gpu.lazy(), "price", ignore_index=True).head(3)
+    assert steps_of(renumbered, capsys) == ["Number", "Top", "Source"]
+    assert_same(renumbered.collect(), ordered(orders(), "price", ignore_index=True).head(3))
 
 
 def test_payload_is_gathered_once(monkeypatch):

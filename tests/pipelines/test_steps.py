@@ -34,6 +34,8 @@ CHAINS = {
         q.groupby(["city", "shop"], as_index=False).agg(p=("price", "mean")), "p"
     ).query("shop > 2"),
     "groups as labels": lambda q: q.groupby(["city", "shop"]).price.max().head(9).reset_index(),
+    "column as a key": lambda q: (r := q[["shop", "price"]].head(99)).groupby([r.shop]).sum(),
+    "reduction as an operand": lambda q: q[q.price > q.price.mean()],
     "groups of groups": lambda q: q.groupby(["shop", "count"]).size().groupby("shop").max(),
     "picked objects": lambda q: q.groupby("shop")[["note", "count"]].first().query("count > 0"),
     "merge": lambda q: q.merge(shops(), on="shop").query("floors > 1 and price < 8"),
@@ -134,7 +136,7 @@ def test_wrong_name_fails_at_its_step_and_runs_nothing(step, error, fallback):
         lambda q: q.assign(a=pd.col("shop") // pd.col("count")).query("count != 0"),
         lambda q: q.query("shop > 1").tail(30).groupby("shop").price.agg(np.ptp).head(3),
         lambda q: q.loc[5:20, ["shop", "city"]].query("shop > 1").city.str.upper(),
-        lambda q: q.price / q.price.sum(),
+        lambda q: q.price.sum() / q.price,
         lambda q: q.astype({"price": "float32"})[["shop", "price"]] * 2,
     ],
 )
