@@ -115,81 +115,8 @@ class Chain:
             except RowsNeededError:
                 return self._restarted()._with(step)
         except UnsupportedError as error:
-            return self._handed_over(step, error)
-
-    def value(each: Any) -> Any:
-            if type(each) is list and any(isinstance(item, Chain) for item in each):
-                return [item.value() if isinstance(item, Chain) else item for item in each]
-            return value_of(each) if isinstance(each, Chain) else each
-
-        return [*map(value, self.args or ())], {k: value(each) for k, each in self.kwargs.items()}
-
-    @property
-    def runs_code(self) -> bool:
-        """Whether an argument is a function or an iterator, which may not do the same twice."""
-        return any_within(self.arguments, pd.api.types.is_iterator) or any_within(
-            self.arguments, lambda a: callable(a) and not isinstance(a, Formula | type)
-        )
-
-
-class Chain:
-    """The result of a step after those `before` it, or with neither the start of a pipeline.
-
-    Attributes:
-        rows: About the size of its largest source.
-        min_rows: The size below which pandas would give the same result sooner.
-    """
-
-    def __init__(
-        self, state: State, rows: int, min_rows: int, last: tuple[Chain, Step] | None = None
-    ) -> None:
-        self.state, self.rows, self.min_rows, self.last = state, rows, min_rows, last
-        self._findings: Findings = {}
-
-    @classmethod
-    def of(cls, value: Any) -> Chain:
-        """Start from what pandas, or a plan that has run, has given."""
-        if not isinstance(value, pd.DataFrame | pd.Series):
-            return cls(Outcome(lambda: value), 0, 0)
-        return cls(Frame.of(value.copy(deep=False)), len(value), MIN_ROWS)
-
-    @property
-    def owner(self) -> str:
-        """The pandas class that the result has, if it takes more steps."""
-        if isinstance(self.state, Frame):
-            return "Series" if self.state.is_series else "DataFrame"
-        return self.state.owner if isinstance(self.state, Grouped) else "result"
-
-    def then(self, step: Step) -> Chain:
-        """Add a step. One that cannot be planned is done by pandas now, on the rows so far."""
-        if isinstance(self.state, Outcome):
-            value = self.value()
-            if isinstance(value, pd.DataFrame | pd.Series):
-                return Chain.of(value).then(step)
-            return Chain.of(self._in_pandas(step, value))
-        if isinstance(self.state, Frame) and _depth(self.state.plan) > _MOST_NODES:
-            return self.persisted().then(step)
-
-        try:
-            try:
-                return self._attempt(lambda: self._with(step))
-            except RowsNeededError:
-                return self._restarted()._with(step)
-        except UnsupportedError as error:
-            return self._handed_over(step, error)
-
-    def _handed_over(self, step: Step, refusal: UnsupportedError) -> Chain:
-        def native() -> Chain:
-            raise refusal
-
-        def original() -> Chain:
-            self._check(step, _UNKNOWN_NAME)
-            return Chain.of(self._in_pandas(step, self.value()))
-
-        check = functools.partial(self._check, step, Exception)
-        return answer(
-            Call(step.spelled(self.owner), "pandas", self.rows, 0, native, original, check)
-        )
+            refusal = error
+        return self._handed_over(step, refusal)
 
     def value(self) -> Any:
         """Run the steps and return their result, as pandas has it."""
@@ -249,6 +176,19 @@ class Chain:
         rows = max(chain.rows for chain in chains)
         min_rows = 0 if step.runs_code else min(chain.min_rows for chain in chains)
         return Chain(self._planned(step), rows, min_rows, (self, step))
+
+    def _handed_over(self, step: Step, refusal: UnsupportedError) -> Chain:
+        def native() -> Chain:
+            raise refusal
+
+        def original() -> Chain:
+            self._check(step, _UNKNOWN_NAME)
+            return Chain.of(self._in_pandas(step, self.value()))
+
+        check = functools.partial(self._check, step, Exception)
+        return answer(
+            Call(step.spelled(self.owner), "pandas", self.rows, 0, native, original, check)
+        )
 
     def _restarted(self) -> Chain:
         if isinstance(self.state, Grouped) and self.last is not None:

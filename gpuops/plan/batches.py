@@ -148,7 +148,7 @@ def fits(nbytes: float, space: Space) -> bool:
 
 
 def in_batches(node: Node, wanted: Set[Name], space: Space) -> Node:
-    """Return the plan with its scans, and the sources that do not fit, worked through in batches."""
+    """Return the plan with its scans, and any source that does not fit, read in batches."""
     children, needs = node.children, node.needs(wanted)
     is_top_k = type(node) is TopK and node.keep is Keep.FIRST
     is_head = type(node) is Head and node.count >= 0

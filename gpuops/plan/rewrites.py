@@ -61,7 +61,8 @@ def _sunk(node: Node, predicate: Expression) -> Node:
             return Filter(node.child, Logical("&", node.predicate, predicate))
         return Filter(below, node.predicate)
     if isinstance(node, Project) and _commutes(node):
-        if all(isinstance(node.expression(name), Reference) for name in predicate.reads()):
+        sources = map(node.expression, predicate.reads())
+        if all(isinstance(each, Reference) for each in sources):
             return node.over(_sunk(node.child, predicate.substituted(node.expression)))
     filtered = node.filtered(predicate)
     if filtered is None:
