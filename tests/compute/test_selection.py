@@ -11,6 +11,7 @@ from .arrays import (
     NESTED,
     NUMBERS,
     OTHERS,
+    assert_same,
     check,
     draw,
     over,

@@ -32,7 +32,7 @@ def test_select_k_finds_the_first_values_of_a_sort(kind):
 
 def test_top_and_bottom_k_take_names():
     table = pa.table({"a": [1, None, 3, 3, 2], "b": [5, 6, 1, 2, 0]})
-    check("top_k_unstable", table, 3, ["a", "b"])
+    check("top_k_unstable", table, 3, ["a", "b"], ["at_end", "at_end"])
     check("bottom_k_unstable", table, 2, ["a"], ["at_start"])
     check("bottom_k_unstable", table["b"], 2)
 
