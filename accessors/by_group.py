@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,17 @@ from ..plan.expressions import Expression, Reference
 from ..plan.frame import Name
 from ..plan.nodes import Filter, Sort
 from ..runtime.errors import UnsupportedError
+from ..runtime.memory import HOST
+from ..table.aggregate import factorize
 from ..table.gather import gather
-from ..table.specs import Ordering
+from ..table.loading import load
+from ..table.specs import Grouping, Ordering
 from .aggregation import as_label
 from .fields import Field
 from .frame import Frame
 from .grouped import Grouped
-from .pandas_columns import fixed_arrays
-from .row_labels import GroupLabels, RowLabels, SourceLabels
+from .pandas_columns import Storage, fixed_arrays, from_pandas, storage_of
+from .row_labels import GroupLabels, Positions, RowLabels
 
 
 def sifted(numbered: Grouped, frame: Frame, predicate: Expression) -> Grouped:
@@ -61,8 +65,8 @@ class _KeysThenLabels(RowLabels):
 
     def outputs(self) -> Mapping[Name, Expression]:
         outputs = {**self.keys.outputs(), self.number: Reference(self.number)}
-        if source := self._distinct_source():
-            return {**outputs, source.inputs.rows: Reference(source.inputs.rows)}
+        if isinstance(self.labels, Positions) and self.labels.step > 0:
+            return {**outputs, self.labels.rows: Reference(self.labels.rows)}
         return {**outputs, **self.labels.outputs()}
 
     def build(self, table: Table) -> pd.Index:
@@ -71,24 +75,28 @@ class _KeysThenLabels(RowLabels):
         numbers, _ = fixed_arrays(table.columns[self.number])
         starts = np.flatnonzero(np.r_[True, numbers[1:] != numbers[:-1]])
         firsts = {name: gather(table.columns[name], starts) for name in self.keys.outputs()}
-        keys = _as_multi(self.keys.build(Table(firsts, len(starts))))
+        levels, codes = _levels_and_codes(self.keys.build(Table(firsts, len(starts))))
         lengths = np.diff(starts, append=table.size)
-        levels, codes = list(keys.levels), [np.repeat(each, lengths) for each in keys.codes]
-        if source := self._distinct_source():
-            levels.append(source.index)
-            codes.append(fixed_arrays(table.columns[source.inputs.rows])[0])
-        else:
-            labels = _as_multi(self.labels.build(table))
-            levels += labels.levels
-            codes += labels.codes
-        return pd.MultiIndex(levels, codes, names=self.names, verify_integrity=False)  # type: ignore[arg-type]
+        own_levels, own_codes = self._own_levels_and_codes(table)
+        codes = [*(np.repeat(each, lengths) for each in codes), *own_codes]
+        return pd.MultiIndex(
+            [*levels, *own_levels], codes, names=list(self.names), verify_integrity=False
+        )
 
-    def _distinct_source(self) -> SourceLabels | None:
-        """Return the source's labels if they can be a level as they are, with rows as the codes."""
+    def _own_levels_and_codes(self, table: Table) -> tuple[Any, Any]:
         labels = self.labels
-        is_range = isinstance(labels, SourceLabels) and isinstance(labels.index, pd.RangeIndex)
-        return labels if is_range and labels.index.step > 0 else None  # type: ignore[attr-defined, return-value]
+        if not isinstance(labels, Positions) or labels.step < 0:
+            return _levels_and_codes(labels.build(table))
+        # An ascending range is a level as it is, with the positions in it as codes.
+        rows, _ = fixed_arrays(table.columns[labels.rows])
+        stop = labels.start + labels.step * (int(rows.max()) + 1)
+        return [pd.RangeIndex(labels.start, stop, labels.step)], [rows]
 
 
-def _as_multi(index: pd.Index) -> pd.MultiIndex:
-    return index if isinstance(index, pd.MultiIndex) else pd.MultiIndex.from_arrays([index])
+def _levels_and_codes(index: Any) -> tuple[Any, Any]:
+    if isinstance(index, pd.MultiIndex):
+        return index.levels, index.codes
+    if storage_of(index.dtype) not in (Storage.NUMPY, Storage.TIME):
+        return _levels_and_codes(pd.MultiIndex.from_arrays([index]))
+    codes, first_rows = factorize([load(from_pandas(index._values), HOST)], Grouping())
+    return [index.take(first_rows)], [codes]
