@@ -115,8 +115,8 @@ class Chain:
             except RowsNeededError:
                 return self._restarted()._with(step)
         except UnsupportedError as error:
-            refusal = error
-        return self._handed_over(step, refusal)
+            cause = str(error)
+        return self._handed_over(step, cause)
 
     def value(self) -> Any:
         """Run the steps and return their result, as pandas has it."""
@@ -177,9 +177,9 @@ class Chain:
         min_rows = 0 if step.runs_code else min(chain.min_rows for chain in chains)
         return Chain(self._planned(step), rows, min_rows, (self, step))
 
-    def _handed_over(self, step: Step, refusal: UnsupportedError) -> Chain:
+    def _handed_over(self, step: Step, cause: str) -> Chain:
         def native() -> Chain:
-            raise refusal
+            raise UnsupportedError(cause)
 
         def original() -> Chain:
             self._check(step, _UNKNOWN_NAME)

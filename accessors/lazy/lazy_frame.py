@@ -188,24 +188,24 @@ class LazyFrame:
             raise ValueError("a pipeline never changes; leave `inplace` out and use the result")
         if name in METHODS and (result := self._computed(name, self, *args, **kwargs)) is not None:
             return result
+        keywords = {key: self._argument(name, value) for key, value in kwargs.items()}
+        return self._then(Step(name, tuple(self._argument(name, each) for each in args), keywords))
+
+    def _argument(self, name: str, value: Any) -> Any:
+        """Return an argument of the method `name` as a step holds it."""
         takes_formulas = name in _TAKE_FORMULAS and isinstance(self._chain.state, Frame)
-
-        def argument(value: Any) -> Any:
-            if isinstance(value, LazyFrame):
-                base, formula = value._origin
-                if base is self._chain and name == "groupby" and formula.name == "[]":
-                    return formula.args[0]  # pandas, too, knows its own column as a key
-                return formula if takes_formulas and base is self._chain else value._chain
-            if type(value) is list and any(isinstance(each, LazyFrame) for each in value):
-                return [argument(each) if isinstance(each, LazyFrame) else each for each in value]
-            if name == "merge" and isinstance(value, pd.DataFrame):
-                return Chain.of(value)
-            if takes_formulas:
-                value = traced(value, of_series=self._chain.owner == "Series")
-            return snapshot(value)
-
-        keywords = {key: argument(value) for key, value in kwargs.items()}
-        return self._then(Step(name, tuple(map(argument, args)), keywords))
+        if isinstance(value, LazyFrame):
+            base, formula = value._origin
+            if base is self._chain and name == "groupby" and formula.name == "[]":
+                return formula.args[0]  # pandas, too, knows its own column as a key
+            return formula if takes_formulas and base is self._chain else value._chain
+        if type(value) is list and any(isinstance(each, LazyFrame) for each in value):
+            return [self._argument(name, a) if isinstance(a, LazyFrame) else a for a in value]
+        if name == "merge" and isinstance(value, pd.DataFrame):
+            return Chain.of(value)
+        if takes_formulas:
+            value = traced(value, of_series=self._chain.owner == "Series")
+        return snapshot(value)
 
     def _then(self, step: Step) -> LazyFrame:
         return LazyFrame(self._chain.then(step))

@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -80,3 +82,22 @@ def test_to_arrow_keeps_the_labels_unless_told_not_to():
     pd.testing.assert_frame_equal(plan.to_arrow().to_pandas(), want)
     assert plan.to_arrow(index=False).column_names == ["price", "day"]
     assert pa.table(plan).equals(plan.to_arrow())
+
+
+@pytest.mark.emulated
+@pytest.mark.gpu_only
+def test_memory_is_freed_with_the_last_pipeline_that_uses_it(space):
+    def use():
+        kept = orders().gpu.lazy().query("count > 0").persist()
+        kept.merge(shops(), on="shop", how="left").query("floors > 1").head(3).collect()
+        return space.used_bytes()
+
+    use()  # compiling leaves cycles behind
+    gc.collect()
+    before = space.used_bytes()
+    gc.disable()
+    try:
+        assert use() > before
+        assert space.used_bytes() == before
+    finally:
+        gc.enable()
