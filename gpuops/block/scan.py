@@ -89,19 +89,28 @@ def _upsweep(items: Items, op: Op, heads: Scalar, earlier_tiles: Any) -> Scalar:
     heads, total = flags_to_blocked(np.uint32(heads), len(items)), items[0]
     for j in unrolled(len(items)):
         total = items[j] if j == 0 or heads >> j & 1 else type_of(total)(op(total, items[j]))
-    running = warp.inclusive_scan(total, op, simt.ballot(heads))
-    heads_so_far = np.int64(warp.inclusive_scan(popcount(heads), add))
-    before, tile_span = scan_warps((heads_so_far, running), Segmented(op))
+    is_first, heads_before, total = scan_threads(popcount(heads), total, op, earlier_tiles)
+    return heads | np.uint32(is_first), simt.shuffle(heads_before, 0), total
 
+
+@device
+def scan_threads(heads: Scalar, total: Scalar, op: Op, earlier_tiles: Any) -> Scalar:
+    """Take each thread's number of heads and its total since the last.
+
+    Return whether nothing comes before this thread, and the same two for all that does.
+    """
+    running = warp.inclusive_scan(total, op, simt.ballot(heads))
+    heads_so_far = np.int64(warp.inclusive_scan(heads, add))
+    before, tile_span = scan_warps((heads_so_far, running), Segmented(op))
     is_first = simt.warp_index() == 0
     if earlier_tiles is not None:
         tiles_span = earlier_tiles.total_before(tile_span, Segmented(op))
         if earlier_tiles.tile > 0:
             before = tiles_span if is_first else Segmented(op)(tiles_span, before)
             is_first = False
-    lanes_span = heads_so_far - popcount(heads), simt.shuffle_up(running, 1)
-    if simt.lane_index() == 0:
-        heads, total = heads | np.uint32(is_first), before[1]
-    else:
-        total = lanes_span[1] if is_first else Segmented(op)(before, lanes_span)[1]
-    return heads, choose(is_first, 0, before[0]), total
+    lanes_span = heads_so_far - heads, simt.shuffle_up(running, 1)
+    if is_first:
+        before = lanes_span
+    elif simt.lane_index() > 0:
+        before = Segmented(op)(before, lanes_span)
+    return is_first & (simt.lane_index() == 0), before[0], before[1]

@@ -32,6 +32,7 @@ SELECT_BY_STORED_FLAGS = tile(512, 32, 3)
 SELECT = tile(512, 16, 3)  # Smaller, so that items read for their flags are still in the L2 cache.
 HISTOGRAM = tile(512, 8, 4)
 WIDE_HISTOGRAM = tile(1024, 16)
+WIDE_RUNS = tile(256, 8, 2)
 SHORT_RUNS = tile(256, 8, 5)
 
 # By the bytes of a key and its value. The first that fits the GPU's shared memory is used.
