@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from ...runtime.errors import UnsupportedError
 from ...runtime.memory import HOST, Space
 from ...table import decimals
+from ...table.coded import CodedStrings
 from ...table.columns import Column, FixedColumn, Loaded
-from ...table.gather import gather, gather_or_missing
 from ...table.loading import load
 from ..arrow_columns import from_arrow
 from ..pandas_columns import Dtype, Storage, from_pandas, storage_of
@@ -23,6 +23,7 @@ Loader = Callable[[Space], Loaded]
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 _BINARY = (pa.binary(), pa.large_binary(), pa.binary_view())
 _INT64_DIGITS = 18
+_MOST_CODED = 1 << 14
 
 
 def is_bytes(kind: pa.DataType) -> bool:
@@ -62,14 +63,12 @@ class Scanned:
             raise UnsupportedError(f"values of type {self.kind}")
         if storage is Storage.CATEGORY:
             return partial(_load_own, from_pandas(self._categorical(values)), False)
-        if is_bytes(self.kind) and pa.types.is_dictionary(values.type):
-            if not any(chunk.dictionary.null_count for chunk in values.chunks):
-                return _prepare_coded(values)
+        if is_bytes(self.kind) and _is_coded(values):
+            return _prepare_coded(values)
         if values.type != self.kind and not is_bytes(values.type):
             values = values.cast(self.kind, safe=False)
-        if for_gpu and pa.types.is_decimal128(self.kind) and self.kind.precision <= _INT64_DIGITS:
-            if values.num_chunks == 1 and not values.null_count:
-                return _prepare_digits(values)
+        if for_gpu and _fits_int64(values):
+            return _prepare_digits(values)
         if storage is Storage.ARROW:
             return partial(load, from_arrow(values))
         if not isinstance(self.dtype, np.dtype):
@@ -100,15 +99,35 @@ def _load_own(column: Column, is_shared: bool, space: Space) -> FixedColumn:
     return loaded
 
 
+def _is_coded(values: pa.ChunkedArray) -> bool:
+    """Whether these are dictionary arrays of few values, none of them null."""
+    if not pa.types.is_dictionary(values.type):
+        return False
+    dictionaries = [chunk.dictionary for chunk in values.chunks]
+    is_short = sum(map(len, dictionaries)) <= _MOST_CODED
+    return is_short and not any(each.null_count for each in dictionaries)
+
+
 def _prepare_coded(values: pa.ChunkedArray) -> Loader:
-    coded = values.combine_chunks()  # with one dictionary
-    indices, has_nulls = coded.indices, coded.null_count > 0
-    signed = np.min_scalar_type(-len(coded.dictionary) - 1)
-    codes = indices.cast(pa.from_numpy_dtype(signed), safe=False)
-    codes = (codes.fill_null(-1) if has_nulls else codes).to_numpy()
-    dictionary = from_arrow(coded.dictionary)
-    look_up = gather_or_missing if has_nulls else gather
-    return lambda space: look_up(load(dictionary, space), space.put(codes))
+    # Sorted, so that the codes are ranks, and pieces with the same strings have the same codes.
+    words = [chunk.dictionary.cast(pa.large_binary()).to_pylist() for chunk in values.chunks]
+    dictionary = tuple(sorted(set().union(*words))) or (b"",)
+    ranks = {word: rank for rank, word in enumerate(dictionary)}
+    codes = HOST.empty(len(values), np.min_scalar_type(len(dictionary) - 1))
+    start = 0
+    for chunk, its_words in zip(values.chunks, words, strict=True):
+        table = np.array([ranks[word] for word in its_words] or [0], codes.dtype)
+        indices = chunk.indices.fill_null(0) if chunk.null_count else chunk.indices
+        table.take(indices.to_numpy(), out=codes[start : start + len(chunk)], mode="clip")
+        start += len(chunk)
+    validity = values.is_valid().to_numpy() if values.null_count else None
+    return partial(load, CodedStrings(codes, dictionary, validity))
+
+
+def _fits_int64(values: pa.ChunkedArray) -> bool:
+    """Whether this is one array of decimals, without nulls, whose upper halves say nothing."""
+    is_short = pa.types.is_decimal128(values.type) and values.type.precision <= _INT64_DIGITS
+    return is_short and values.num_chunks == 1 and not values.null_count
 
 
 def _prepare_digits(values: pa.ChunkedArray) -> Loader:

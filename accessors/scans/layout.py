@@ -34,8 +34,9 @@ def frame_of(reader: Reader) -> Frame:
     index: RowLabels = Positions(rows)
     if levels:
         index = LevelLabels([fields[name] for name in levels], template.index.names)
-    elif noted and isinstance(span := noted[0], dict):
-        if len(range(span["start"], span["stop"], span["step"])) == reader.size:
+    for span in noted:
+        is_range = isinstance(span, dict) and len(noted) == 1
+        if is_range and len(range(span["start"], span["stop"], span["step"])) == reader.size:
             index = Positions(rows, span["start"], span["step"], span["name"])
     scan = Scan(reader, (*(field.name for field in fields.values()), rows), rows)
     columns = [fields[name] for name in labels]

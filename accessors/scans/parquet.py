@@ -3,11 +3,10 @@
 import functools
 import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, compress
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as ds
 
@@ -15,6 +14,10 @@ from ...runtime.pool import thread_count
 from .columns import is_bytes, plain_type
 from .parquet_file import ParquetFile
 from .reader import Extent, Piece, Reader, Sieve, pieces_of
+
+_SIEVED_AT_ONCE = 128
+# A row group of more pieces than this is read a piece at a time, with less parallelism.
+_LONGEST_PIECE = 2
 
 
 class ParquetReader(Reader):
@@ -38,20 +41,13 @@ class ParquetReader(Reader):
         stored = [name for name in names if name not in self._keys]
         for at, file in enumerate(self._files):
             starts = list(accumulate(file.group_sizes, initial=start))
-            for groups in _runs(file.group_sizes, rows):
-                kept = groups
-                if sieve:
-                    extent = functools.partial(self._extent, at, groups)
-                    kept = list(compress(groups, sieve(len(groups), extent)))
-                for run in _consecutive(kept):
-                    first, size = starts[run[0]], starts[run[-1] + 1] - starts[run[0]]
-                    pieces: Iterator[Piece]
-                    if size > 2 * rows and stored:
-                        pieces = pieces_of(file.stream(run[0], stored, rows), first)
-                    else:
-                        pieces = iter([Piece(first, size, functools.partial(file.read, run))])
-                    for piece in pieces:
-                        yield piece._replace(read=functools.partial(self._read, at, piece))
+            for run in _runs(self._sieved(at, sieve), starts, rows):
+                first, size = starts[run[0]], starts[run[-1] + 1] - starts[run[0]]
+                pieces: Iterable[Piece] = [Piece(first, size, functools.partial(file.read, run))]
+                if size > _LONGEST_PIECE * rows and stored:
+                    pieces = pieces_of(file.stream(run[0], stored, rows), first)
+                for piece in pieces:
+                    yield piece._replace(read=functools.partial(self._read, at, piece))
             start = starts[-1]
 
     def has_nulls(self, name: str) -> bool | None:
@@ -67,6 +63,14 @@ class ParquetReader(Reader):
         if is_bytes(self.schema.field(name).type):
             return 4 + self._files[0].stored_width(name)
         return super().width(name)
+
+    def _sieved(self, file: int, sieve: Sieve | None) -> Iterator[int]:
+        """Yield the row groups of a file that may have a wanted row."""
+        filled = [group for group, size in enumerate(self._files[file].group_sizes) if size]
+        for start in range(0, len(filled), _SIEVED_AT_ONCE):
+            groups = filled[start : start + _SIEVED_AT_ONCE]
+            extent = functools.partial(self._extent, file, groups)
+            yield from compress(groups, sieve(len(groups), extent)) if sieve else groups
 
     def _read(self, file: int, piece: Piece, name: str) -> pa.ChunkedArray:
         if name in self._keys:
@@ -132,21 +136,13 @@ def _common_schema(files: Sequence[ParquetFile]) -> pa.Schema:
     return pa.schema([fields[name][0] for name in first.schema.names], first.schema.metadata)
 
 
-def _runs(sizes: Sequence[int], rows: int) -> Iterator[list[int]]:
-    """Yield the row groups in runs of at most this many rows, or else alone."""
+def _runs(groups: Iterable[int], starts: Sequence[int], rows: int) -> Iterator[list[int]]:
+    """Yield the row groups in unbroken runs of at most this many rows, or else alone."""
     run: list[int] = []
-    total = 0
-    for group, size in enumerate(sizes):
-        if run and total + size > rows:
+    for group in groups:
+        if run and (group != run[-1] + 1 or starts[group + 1] - starts[run[0]] > rows):
             yield run
-            run, total = [], 0
-        if size:
-            run.append(group)
-            total += size
+            run = []
+        run.append(group)
     if run:
         yield run
-
-
-def _consecutive(groups: list[int]) -> list[list[int]]:
-    runs = np.split(groups, np.flatnonzero(np.diff(groups) > 1) + 1)
-    return [run.tolist() for run in runs if len(run)]

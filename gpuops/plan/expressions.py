@@ -17,11 +17,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..table import arithmetic, comparison, logic, membership
+from ..table.aggregate import FUSED_ROWS
 from ..table.columns import Column, FixedColumn, Loaded
 from ..table.loading import load
 from ..table.operands import Operand, broadcast
 from ..table.specs import Equality
 from .frame import Frame, Name
+
+_MOST_FUSED_TESTS = 8
 
 
 class Expression(ABC):
@@ -131,7 +134,31 @@ class Logical(Binary):
     """`& | ^` on bool, in Kleene's logic: false & missing is false, true | missing is true."""
 
     def evaluate(self, frame: Frame) -> Operand:
+        if frame.size >= FUSED_ROWS and (tests := self._plain_tests(frame)):
+            return comparison.all_hold(tests)
         return logic.combine(self.operator, self.left.column(frame), self.right.column(frame))
+
+    def _plain_tests(self, frame: Frame) -> list[tuple[str, FixedColumn, np.generic]]:
+        """Return the parts of an `and` that only holds unmasked columns against numbers."""
+        tests = []
+        for part in conjuncts(self):
+            match part:
+                case Comparison(operator, Reference(name), Literal(np.generic() as value)):
+                    column = frame.read(name)
+                    if isinstance(column, FixedColumn) and column.validity is None:
+                        tests.append((operator, column, value))
+                        continue
+            return []
+        return tests if len(tests) <= _MOST_FUSED_TESTS else []
+
+
+def conjuncts(predicate: Expression) -> Iterator[Expression]:
+    """Yield the parts of an `and`, or else the predicate itself."""
+    if type(predicate) is Logical and predicate.operator == "&":
+        yield from conjuncts(predicate.left)
+        yield from conjuncts(predicate.right)
+    else:
+        yield predicate
 
 
 @dataclass(frozen=True)

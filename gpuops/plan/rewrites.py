@@ -1,9 +1,9 @@
 """Rewrites that make a plan cheaper. None changes a value, a dtype or the order of the rows."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Set
 
 from . import expressions, functions
-from .expressions import Arithmetic, Expression, Logical, Reference
+from .expressions import Arithmetic, Expression, Logical, Reference, conjuncts
 from .frame import Name
 from .nodes import Filter, Node, Project, Sort
 from .positions import Head, Numbered
@@ -49,7 +49,7 @@ def _filter_early(node: Node, predicate: Expression) -> Node:
     """Filter a plan, with each part of an `and` as near to the sources as the steps allow."""
     if not _is_total(predicate):
         return Filter(node, predicate)
-    for part in _conjuncts(predicate):
+    for part in conjuncts(predicate):
         node = _sunk(node, part)
     return node
 
@@ -86,14 +86,6 @@ def _is_total(expression: Expression) -> bool:
 
 def _commutes(node: Project) -> bool:
     return all(map(_is_total, node.columns.values()))
-
-
-def _conjuncts(predicate: Expression) -> Iterator[Expression]:
-    if type(predicate) is Logical and predicate.operator == "&":
-        yield from _conjuncts(predicate.left)
-        yield from _conjuncts(predicate.right)
-    else:
-        yield predicate
 
 
 def _as_top_k(node: Node, count: int) -> Node | None:

@@ -1,9 +1,11 @@
 """Comparisons of numbers, times and strings."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from ..device.unchecked import materialize
 from ..runtime.language import Items, Scalar, choose, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of
@@ -35,11 +37,20 @@ def compare(operator: str, left: Operand, right: Operand) -> FixedColumn:
     if isinstance(left, StringColumn) and isinstance(right, StringColumn | bytes):
         _compare_strings(operator, left, right, out)
     else:
-        _compare_numbers(operator, require_number(left), require_number(right), out)
+        a, b = require_number(left), require_number(right)
+        for_each(apply_binary, len(out), _test_of(operator, a, b), items_of(a), items_of(b), out)
     return FixedColumn(out, validity)
 
 
-def _compare_numbers(operator: str, a: Number, b: Number, out: Array) -> None:
+def all_hold(tests: Sequence[tuple[str, FixedColumn, np.generic]]) -> FixedColumn:
+    """Return, in one pass, where each (operator, column without a mask, scalar) is true."""
+    each = (
+        _Holds(_test_of(op, require_number(a), b), items_of(a), items_of(b)) for op, a, b in tests
+    )
+    return FixedColumn(materialize(functools.reduce(_Both, each), len(tests[0][1])))
+
+
+def _test_of(operator: str, a: Number, b: Number) -> Callable:
     test: Callable = _TESTS[operator]
     if {a.dtype, b.dtype} == {np.dtype(np.int64), np.dtype(np.uint64)}:
         test = _MixedSigns(test)
@@ -48,7 +59,7 @@ def _compare_numbers(operator: str, a: Number, b: Number, out: Array) -> None:
     elif a.dtype.kind in "imM" and (has_sentinel(a) or has_sentinel(b)):
         sentinel = sentinel_bits(a.dtype).view(f"i{a.dtype.itemsize}")
         test = _UnlessSentinel(test, sentinel, operator == "!=")
-    for_each(apply_binary, len(out), test, items_of(a), items_of(b), out)
+    return test
 
 
 def _compare_strings(operator: str, a: StringColumn, b: StringColumn | bytes, out: Array) -> None:
@@ -69,6 +80,25 @@ def _compare_row(
     else:
         sign = a.compare(row, b, row * step)
         out[row] = choose(sign == 0, answers[1], choose(sign < 0, answers[0], answers[2]))
+
+
+@struct
+class _Holds:
+    test: Callable
+    a: Items
+    b: Items
+
+    def __getitem__(self, row: int) -> bool:
+        return self.test(self.a[row], self.b[row])
+
+
+@struct
+class _Both:
+    first: Items
+    second: Items
+
+    def __getitem__(self, row: int) -> bool:
+        return self.first[row] & self.second[row]
 
 
 @struct

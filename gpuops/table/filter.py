@@ -5,6 +5,7 @@ from dataclasses import replace
 from ..device.marked import Marked
 from ..device.unchecked import raw
 from ..runtime.memory import Array
+from .coded import CodedStrings
 from .columns import WIDE, Column, FixedColumn, Loaded, RowNumbers, StringColumn
 from .loading import load
 from .missing import both_valid
@@ -28,6 +29,8 @@ class Selection:
             return FixedColumn(self._marked.rows())
         column = load(column, self._space)
         validity = None if column.validity is None else self._compress(column.validity)
+        if isinstance(column, CodedStrings):
+            return CodedStrings(self._compress(column.codes), column.dictionary, validity)
         if isinstance(column, StringColumn):
             strings = strings_of(column)
             starts, stops = self._compress(strings.starts), self._compress(strings.stops)

@@ -8,6 +8,7 @@ from ..device import unchecked
 from ..runtime.language import Items, Scalar, struct
 from ..runtime.memory import Array, space_of, to_host
 from ..thread.iterators import Counting
+from .coded import CodedStrings
 from .columns import WIDE, Column, FixedColumn, Loaded, RowNumbers, StringColumn
 from .few_rows import are_few, pick
 from .loading import load
@@ -20,6 +21,10 @@ def gather(column: Column, rows: Array) -> Loaded:
     if isinstance(column, RowNumbers):
         return FixedColumn(rows)
     space = space_of(rows)
+    if isinstance(column, CodedStrings):
+        codes = gather(FixedColumn(column.codes, column.validity), rows)
+        assert isinstance(codes, FixedColumn)
+        return CodedStrings(codes.values, column.dictionary, codes.validity)
     is_ready = isinstance(column, FixedColumn) and column.space is space
     if not is_ready and are_few(column, len(rows)):
         column, places = pick(column, to_host(rows))

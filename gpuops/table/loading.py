@@ -10,6 +10,7 @@ from ..runtime.launch import for_each
 from ..runtime.memory import HOST, Array, Space, space_of
 from ..thread.iterators import Cast, Counting, copy_item
 from .chunks import RUN_ROWS, for_each_run, running_total
+from .coded import CodedStrings
 from .columns import (
     Bitmap,
     ChunkedColumn,
@@ -43,6 +44,8 @@ def load(column: Column, space: Space) -> Loaded:
     validity = None if all(mask is None for mask in masks) else _join_flags(masks, sizes, home)
     if isinstance(bare[0], ViewColumn):
         return load(strings_of_views(bare, validity), space)
+    if all(isinstance(c, CodedStrings) and c.dictionary == bare[0].dictionary for c in bare):
+        return CodedStrings(_join([c.codes for c in bare], space), bare[0].dictionary, validity)
     if isinstance(bare[0], StringColumn):
         return StringColumn(*_join_strings(bare, space), validity)
     if isinstance(bare[0], Bitmap):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from .coded import CodedStrings
 from .columns import (
     Bitmap,
     ChunkedColumn,
@@ -30,6 +31,8 @@ def slice_rows(column: Column, start: int, stop: int) -> Any:
         case ChunkedColumn():
             return _slice_chunks(column, start, stop)
     validity = None if column.validity is None else column.validity[start:stop]
+    if isinstance(column, CodedStrings):
+        return CodedStrings(column.codes[start:stop], column.dictionary, validity)
     if isinstance(column, StringColumn):
         return StringColumn(column.offsets[start : stop + 1], column.data, validity)
     return FixedColumn(column.values[start:stop], validity, column.sentinel)

@@ -9,6 +9,7 @@ from ..runtime.launch import for_each
 from ..runtime.memory import space_of
 from ..thread.operators import minimum
 from ..thread.strings import CONTINUES, PREFIX_BYTES, Strings
+from .coded import CodedStrings
 from .columns import FixedColumn, StringColumn
 from .runs import Runs, run_numbers
 from .strings import strings_at, strings_of
@@ -19,6 +20,8 @@ _LEAST_REACH = 64
 
 def rank_strings(column: StringColumn) -> tuple[FixedColumn, int]:
     """Return each row's rank among the distinct strings, under the same mask, and their number."""
+    if isinstance(column, CodedStrings):  # among those of its dictionary
+        return FixedColumn(column.codes, column.validity), len(column.dictionary)
     strings, size = strings_of(column), len(column)
     expected = estimate_distinct(strings, size)
     if 2 * expected >= size:
