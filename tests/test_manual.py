@@ -31,3 +31,9 @@ def test_other_libraries(capsys):
     pytest.importorskip("torch")
     runpy.run_path(str(CHECKOUT / "examples/other_libraries.py"), run_name="__main__")
     assert "FFT: 24 cycles" in capsys.readouterr().out
+
+
+def test_tpch(capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["tpch.py", "0.01"])
+    runpy.run_path(str(CHECKOUT / "examples/tpch.py"), run_name="__main__")
+    assert "380456.0" in capsys.readouterr().out  # the quantity for flag A and status F

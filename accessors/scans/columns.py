@@ -10,15 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...runtime.errors import UnsupportedError
+from ...runtime.gpu import Gpu
 from ...runtime.memory import HOST, Space
+from ...runtime.staging import stage
 from ...table import decimals
 from ...table.coded import CodedStrings
 from ...table.columns import Column, FixedColumn, Loaded
 from ...table.loading import load
 from ..arrow_columns import from_arrow
-from ..pandas_columns import Dtype, Storage, from_pandas, storage_of
+from ..pandas_columns import Dtype, Storage, Values, from_pandas, storage_of
 
-Loader = Callable[[Space], Loaded]
+Loader = Callable[[], Loaded]
 
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 _BINARY = (pa.binary(), pa.large_binary(), pa.binary_view())
@@ -53,34 +55,38 @@ class Scanned:
     kind: pa.DataType
     dtype: Dtype
 
-    def prepare(self, values: pa.ChunkedArray, *, for_gpu: bool, is_shared: bool) -> Loader:
+    def prepare(self, values: pa.ChunkedArray, space: Space, *, is_shared: bool) -> Loader:
         """Do the part of the conversion that needs no kernel, and return the rest.
 
         This runs on the readers' threads, and leaves as few bytes as it can for the bus.
+        `is_shared` tells whether the memory may be the user's, which a result must not be.
         """
         storage = storage_of(self.dtype)
         if storage is Storage.OPAQUE:
             raise UnsupportedError(f"values of type {self.kind}")
         if storage is Storage.CATEGORY:
-            return partial(_load_own, from_pandas(self._categorical(values)), False)
+            return _fixed(from_pandas(self._categorical(values)), space)
         if is_bytes(self.kind) and _is_coded(values):
-            return _prepare_coded(values)
+            return _coded(values, space)
         if values.type != self.kind and not is_bytes(values.type):
             values = values.cast(self.kind, safe=False)
-        if for_gpu and _fits_int64(values):
-            return _prepare_digits(values)
-        if storage is Storage.ARROW:
-            return partial(load, from_arrow(values))
-        if not isinstance(self.dtype, np.dtype):
-            return partial(_load_own, from_pandas(self.dtype.__from_arrow__(values)), is_shared)
-        if self.dtype.kind in "biu":
-            return partial(_load_own, from_arrow(values), is_shared)
-        if values.null_count or not len(values):
-            return partial(_load_own, FixedColumn(values.to_numpy(), sentinel=True), False)
+        if is_bytes(self.kind):
+            return partial(load, from_arrow(values), space)
+        if storage is not Storage.ARROW and not isinstance(self.dtype, np.dtype):
+            return _fixed(from_pandas(self.dtype.__from_arrow__(values)), space, copies=is_shared)
+        if storage is not Storage.ARROW and self.dtype.kind in "fmM":
+            numbers = from_arrow(values)
+            if not isinstance(numbers, FixedColumn):  # Arrow puts NaN and NaT for the nulls.
+                numbers = FixedColumn(values.to_numpy())
+            return _fixed(replace(numbers, sentinel=True), space, copies=is_shared)
         column = from_arrow(values)
-        return lambda space: replace(_load_own(column, is_shared, space), sentinel=True)
+        is_short = pa.types.is_decimal128(self.kind) and self.kind.precision <= _INT64_DIGITS
+        if is_short and isinstance(space, Gpu) and isinstance(column, FixedColumn):
+            lower_halves = stage(space, np.asarray(column.values).view(np.int64)[::2])
+            return lambda: FixedColumn(decimals.widened(lower_halves()))
+        return _fixed(column, space, copies=is_shared and storage is not Storage.ARROW)
 
-    def _categorical(self, values: pa.ChunkedArray) -> pd.Categorical:
+    def _categorical(self, values: pa.ChunkedArray) -> Values:
         categories = pa.array(self.dtype.categories).cast(self.kind)
         chunks = [
             pc.index_in(chunk.dictionary.cast(self.kind), categories).take(chunk.indices)
@@ -90,13 +96,21 @@ class Scanned:
         return pd.Categorical.from_codes(codes, dtype=self.dtype, validate=False)
 
 
-def _load_own(column: Column, is_shared: bool, space: Space) -> FixedColumn:
-    """Load fixed-width values into memory that a result may write to."""
-    loaded = load(column, space)
-    assert isinstance(loaded, FixedColumn)
-    if isinstance(loaded.values, np.ndarray) and (is_shared or not loaded.values.flags.writeable):
-        return replace(loaded, values=HOST.concatenate([loaded.values]))
-    return loaded
+def _fixed(column: Column, space: Space, *, copies: bool = False) -> Callable[[], FixedColumn]:
+    """Prepare fixed-width values. On the host they end up in memory that may be written to."""
+
+    def loaded(column: Column) -> FixedColumn:
+        result = load(column, space)
+        assert isinstance(result, FixedColumn)
+        if isinstance(result.values, np.ndarray) and (copies or not result.values.flags.writeable):
+            return replace(result, values=HOST.concatenate([result.values]))
+        return result
+
+    if not isinstance(space, Gpu) or not isinstance(column, FixedColumn):
+        return partial(loaded, column)
+    upload = stage(space, np.asarray(column.values))
+    validity, sentinel = column.validity, column.sentinel
+    return lambda: loaded(FixedColumn(upload(), validity, sentinel))
 
 
 def _is_coded(values: pa.ChunkedArray) -> bool:
@@ -108,7 +122,7 @@ def _is_coded(values: pa.ChunkedArray) -> bool:
     return is_short and not any(each.null_count for each in dictionaries)
 
 
-def _prepare_coded(values: pa.ChunkedArray) -> Loader:
+def _coded(values: pa.ChunkedArray, space: Space) -> Loader:
     # Sorted, so that the codes are ranks, and pieces with the same strings have the same codes.
     words = [chunk.dictionary.cast(pa.large_binary()).to_pylist() for chunk in values.chunks]
     dictionary = tuple(sorted(set().union(*words))) or (b"",)
@@ -121,18 +135,5 @@ def _prepare_coded(values: pa.ChunkedArray) -> Loader:
         table.take(indices.to_numpy(), out=codes[start : start + len(chunk)], mode="clip")
         start += len(chunk)
     validity = values.is_valid().to_numpy() if values.null_count else None
-    return partial(load, CodedStrings(codes, dictionary, validity))
-
-
-def _fits_int64(values: pa.ChunkedArray) -> bool:
-    """Whether this is one array of decimals, without nulls, whose upper halves say nothing."""
-    is_short = pa.types.is_decimal128(values.type) and values.type.precision <= _INT64_DIGITS
-    return is_short and values.num_chunks == 1 and not values.null_count
-
-
-def _prepare_digits(values: pa.ChunkedArray) -> Loader:
-    column = from_arrow(values)
-    assert isinstance(column, FixedColumn)
-    digits = HOST.empty(len(values), np.int64)
-    np.copyto(digits, column.values.view(np.int64)[::2])
-    return lambda space: FixedColumn(decimals.widened(space.put(digits)))
+    loader = _fixed(FixedColumn(codes, validity), space)
+    return lambda: CodedStrings((loaded := loader()).values, dictionary, loaded.validity)

@@ -73,7 +73,7 @@ class Scan(Batched):
     def _prepared(self, space: Space) -> Iterator[tuple[Piece, dict[Name, Loader]]]:
         def prepare(name: Scanned, piece: Piece) -> Loader:
             values = piece.read(name.label)
-            return name.prepare(values, for_gpu=space.on_gpu, is_shared=self.reader.shares_memory)
+            return name.prepare(values, space, is_shared=self.reader.shares_memory)
 
         read = {name: partial(prepare, name) for name in self.columns if isinstance(name, Scanned)}
         sieve = sieve_for(self.predicate, self.reader)
@@ -92,7 +92,7 @@ class Scan(Batched):
     def _load(self, name: Name, piece: Piece, loaders: dict[Name, Loader], space: Space) -> Loaded:
         if name is self.rows:
             return FixedColumn(row_numbers(piece.size, space, piece.start))
-        return loaders.pop(name)(space)
+        return loaders.pop(name)()
 
     def _joined(self, pieces: Sequence[Mapping[Name, Loaded]], size: int) -> Source:
         columns = {name: ChunkedColumn(tuple(p[name] for p in pieces)) for name in self.columns}

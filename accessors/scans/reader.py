@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -76,7 +76,7 @@ class Reader(ABC):
 
 def read_ahead(
     pieces: Iterator[Piece], tasks: Mapping[Any, Callable[[Piece], Any]]
-) -> Iterator[tuple[Piece, dict[Any, Any]]]:
+) -> Generator[tuple[Piece, dict[Any, Any]], None, None]:
     """Yield each piece with its tasks' results. Just enough are in hand to keep all cores busy."""
     feeder = ThreadPoolExecutor(1, "gpuops-scan")
     workers = ThreadPoolExecutor(thread_count(), "gpuops-read")

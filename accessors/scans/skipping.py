@@ -56,7 +56,7 @@ def sieve_for(predicate: Expression | None, reader: Reader) -> Sieve | None:
             if storage_of(name.dtype) is Storage.OPAQUE or (bounds := extent(name.label)) is None:
                 raise UnsupportedError("a column without bounds")
             values = pa.chunked_array([bounds[side]])
-            return name.prepare(values, for_gpu=False, is_shared=False)(HOST)
+            return name.prepare(values, HOST, is_shared=False)()
 
         frames = [
             Frame(HOST, count, {n: functools.partial(bound, side, n) for n in predicate.reads()})

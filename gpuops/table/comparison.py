@@ -1,7 +1,7 @@
 """Comparisons of numbers, times and strings."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def compare(operator: str, left: Operand, right: Operand) -> FixedColumn:
 
 def all_hold(tests: Sequence[tuple[str, FixedColumn, np.generic]]) -> FixedColumn:
     """Return, in one pass, where each (operator, column without a mask, scalar) is true."""
-    each = (
+    each: Iterator[Items] = (
         _Holds(_test_of(op, require_number(a), b), items_of(a), items_of(b)) for op, a, b in tests
     )
     return FixedColumn(materialize(functools.reduce(_Both, each), len(tests[0][1])))

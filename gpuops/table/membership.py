@@ -51,7 +51,7 @@ def keys_of(column: Loaded, equality: Equality) -> Keys:
 
 def _search(column: Loaded, known: Loaded, equality: Equality) -> tuple[HashTable, Keys, Items]:
     """Return a table of the known values, the column's keys, and where it has a value."""
-    if type(known) is not type(column) or getattr(known, "dtype", 0) != getattr(column, "dtype", 0):
+    if len({getattr(each, "dtype", bytes) for each in (known, column)}) > 1:
         raise TypeError("the values to look for must have the column's dtype")
     wanted = keys_of(known, equality)
     if isinstance(wanted, WordKeys):

@@ -12,8 +12,10 @@ import pytest
 from gpuops.accessors import scan_parquet
 from gpuops.accessors.scans import node, reader
 from gpuops.accessors.scans.parquet_file import ParquetFile
+from gpuops.plan import expressions
 
 ROWS = 1000
+WORDS = pd.DataFrame({"word": ["w5", "other"], "value": [1.5, 2.5]})
 
 
 @pytest.fixture(autouse=True)
@@ -249,3 +251,44 @@ def test_a_long_scan_shows_progress_on_a_terminal(tmp_path, monkeypatch, is_term
     monkeypatch.setattr(node, "_QUIET_SECONDS", 0)
     scan_parquet(written(tmp_path, sample()[["n"]])).collect()
     assert ("rows/s" in screen.getvalue()) == is_terminal
+
+
+@pytest.mark.emulated
+def test_pieces_long_enough_to_go_through_pinned_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "PIECE_ROWS", 40_000)
+    n = pa.array(np.arange(70_000, dtype=np.int32) - 35_000)
+    table = pa.table({"price": n.cast(pa.decimal128(15, 2)), "t": np.array(n, "M8[us]")})
+    result = scan_parquet(written(tmp_path, table, rows=35_000)).to_arrow()
+    assert result.equals(table)
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        lambda f: f.query("n % 3 == 0").sort_values(["word", "n"], ascending=False),
+        lambda f: f.groupby("word", dropna=False, sort=False).agg(n=("n", "sum")),
+        lambda f: f.groupby("n").agg(low=("word", "min"), kinds=("word", "nunique")),
+        lambda f: f.query("word > 'w1' and word.str.endswith('5')"),
+        lambda f: f.drop_duplicates("word").fillna({"word": "none"}),
+        lambda f: f.merge(WORDS, on="word", how="outer"),
+        lambda f: f[["word"]].rank(method="dense"),
+    ],
+)
+@pytest.mark.parametrize("distinct", [3, 300])
+def test_strings_that_are_read_as_codes(tmp_path, monkeypatch, chain, distinct):
+    monkeypatch.setattr(reader, "PIECE_ROWS", 6000)
+    rng = np.random.default_rng(0)
+    words = pd.Series([f"w{each}" for each in rng.integers(0, distinct, 12_000) * 5])
+    frame = pd.DataFrame({"word": words.mask(words == "w0"), "n": rng.integers(0, 99, 12_000)})
+    source = scan_parquet(path := written(tmp_path, frame, rows=3000))
+    assert ParquetFile(str(path)).is_coded("word")
+    for start in source, source.persist():
+        pd.testing.assert_frame_equal(chain(start).collect(), chain(frame))
+
+
+@pytest.mark.emulated
+def test_a_filter_of_several_ranges_in_one_pass(tmp_path, monkeypatch):
+    monkeypatch.setattr(expressions, "FUSED_ROWS", 0)
+    path = written(tmp_path, sample()[["n", "x", "when", "count"]])
+    check(path, lambda f: f.query("10 <= n < 900 and x != 5 and when > '2024-01-03'"))
+    check(path, lambda f: f.query("n > 10 and count < 3"))

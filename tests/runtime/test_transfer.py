@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from gpuops.runtime.memory import to_host
+from gpuops.runtime.staging import stage
 from gpuops.runtime.transfer import BUFFER_BYTES, BUFFERS
 
 pytestmark = pytest.mark.emulated
@@ -30,3 +31,14 @@ def test_neither_side_aliases_the_ring(space):
     first = to_host(uploaded)
     to_host(space.put(source))
     np.testing.assert_array_equal(first, np.arange(1_000_000))
+
+
+@pytest.mark.gpu_only
+@pytest.mark.emulated
+@pytest.mark.parametrize("size", [10, 300_001])
+def test_staged_values_arrive_whatever_is_staged_after_them(space, size):
+    arrays = [np.arange(2 * size)[::2] + shift for shift in range(3)]
+    first, second = (stage(space, each) for each in arrays[:2])
+    uploaded = [first(), stage(space, arrays[2])(), second()]
+    for result, expected in zip(uploaded, (arrays[0], arrays[2], arrays[1]), strict=True):
+        np.testing.assert_array_equal(to_host(result), expected)
