@@ -87,20 +87,14 @@ def sum_and_mean(key: str, **details: Any) -> Case:
     return aggregate(key, ("x", "sum"), ("y", "mean"), by_key=True, **details)
 
 
-def keep_half(pandas: Callable[[Any, Any], Any]) -> Case:
-    """Keep the rows whose `x` is below a half. Computing the mask is part of the work."""
+def keep_half(condition: pl.Expr, where: str, **details: Any) -> Case:
+    """Keep the rows that meet a condition, which half of them do."""
 
     def polars(t: Any) -> pl.LazyFrame:
-        return t.facts.filter(pl.col("x") < 0.5)
+        return t.facts.filter(condition)
 
-    return Case(
-        target=0.7,
-        pandas=pandas,
-        arrow=lambda compute, t: compute.filter(t.facts, pc.field("x") < 0.5),
-        polars=polars,
-        in_order=polars,
-        sql="SELECT * FROM facts WHERE x < 0.5",
-    )
+    sql = f"SELECT * FROM facts WHERE {where}"
+    return Case(target=0.7, polars=polars, in_order=polars, sql=sql, **details)
 
 
 def question(keys: str, *wanted: tuple[str, str]) -> Case:
@@ -109,9 +103,8 @@ def question(keys: str, *wanted: tuple[str, str]) -> Case:
 
 
 def _pandas_filter(on: Any, t: Any) -> Any:
-    mask = t.facts["x"] < 0.5
     frame = on(t.facts)
-    return frame[mask] if frame is t.facts else frame.filter(mask)
+    return frame[t.facts["keep"]] if frame is t.facts else frame.filter(t.facts["keep"])
 
 
 def _pandas_plan(on: Any, t: Any) -> Any:
@@ -149,8 +142,19 @@ CASES = {
     "groupby-strings": sum_and_mean("name", data=frame_data.strings, target=4),
     "groupby-sparse": sum_and_mean("sparse", data=frame_data.sparse, target=3),
     "groupby-median": aggregate("many", ("x", "median"), by_key=True, target=4),
-    "filter-query": keep_half(lambda on, t: on(t.facts).query("x < 0.5")),
-    "filter-mask": keep_half(_pandas_filter),
+    "filter-query": keep_half(
+        pl.col("x") < 0.5,
+        "x < 0.5",
+        pandas=lambda on, t: on(t.facts).query("x < 0.5"),
+        arrow=lambda compute, t: compute.filter(t.facts, pc.field("x") < 0.5),
+    ),
+    "filter-mask": keep_half(
+        pl.col("keep"),
+        "keep",
+        data=frame_data.masked,
+        pandas=_pandas_filter,
+        arrow=lambda compute, t: compute.filter(t.facts, t.facts["keep"]),
+    ),
     "top-100": Case(
         target=1,
         pandas=lambda on, t: on(t.facts).nlargest(100, "x"),

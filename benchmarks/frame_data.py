@@ -28,6 +28,12 @@ def strings(rows: int) -> dict[str, pa.Table]:
     return {"facts": numbers(rows)["facts"].append_column("name", column)}
 
 
+def masked(rows: int) -> dict[str, pa.Table]:
+    """The same columns, and one of booleans, half of them true."""
+    facts = numbers(rows)["facts"]
+    return {"facts": facts.append_column("keep", pa.array(facts["x"].to_numpy() < 0.5))}
+
+
 def sparse(rows: int) -> dict[str, pa.Table]:
     """Four 8-byte columns, the first with 62-bit keys that come four times each on average."""
     random = np.random.default_rng(3)
