@@ -15,10 +15,12 @@ from typing import Any, TypeVar
 
 Case = TypeVar("Case")
 
-WIDTHS = {"case": 25, "items": 13}
+WIDTHS = {"case": 25, "input": 16, "items": 13}
 MOST_REPEATS = 200
 # A call this slow gains nothing from a warm-up, unless it compiles.
 SLOW_SECONDS = 2.0
+# In a race, a call is repeated at least so often, unless that takes longer than this.
+FEWEST_REPEATS, QUICK_SECONDS = 3, 0.06
 
 
 def count(text: str) -> int:
@@ -72,6 +74,26 @@ def measure(call: Callable[[], Any], seconds: float, *, compiles: bool) -> tuple
     return statistics.median(times) * 1e3, answer
 
 
+def race(
+    calls: dict[str, Callable[[], Any]], seconds: float, check: Callable[[str, Any], None]
+) -> dict[str, float]:
+    """Return the best milliseconds of each call. They take turns, so that noise hits all alike.
+
+    One that has used up its seconds drops out, so a slow one is timed once.
+    """
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for turn in range(MOST_REPEATS):
+        for name, call in calls.items():
+            if sum(times[name]) < (seconds if turn >= FEWEST_REPEATS else QUICK_SECONDS):
+                start = time.perf_counter()
+                answer = call()
+                times[name].append(time.perf_counter() - start)
+                if not turn:
+                    check(name, answer)
+                del answer
+    return {name: min(each) * 1e3 for name, each in times.items()}
+
+
 class Report:
     """A table that is printed and saved row by row, so that a run cut short loses nothing."""
 
@@ -83,8 +105,8 @@ class Report:
         self.failures: list[str] = []
         self.lines: list[str] = []
         self._print(f"{setting}\n")
-        self._print_cells({column: column for column in columns})
-        self._print_cells({column: "-" * width for column, width in self.widths.items()})
+        self.show({column: column for column in columns})
+        self.show({column: "-" * width for column, width in self.widths.items()})
 
     @contextlib.contextmanager
     def attempt(self, row: dict[str, Any], column: str) -> Iterator[None]:
@@ -100,14 +122,15 @@ class Report:
     def add(self, row: dict[str, Any]) -> None:
         """Print a finished row, and bring the files up to date."""
         self.rows.append(row)
-        self._print_cells(row)
+        self.show(row)
         if self.flags.markdown:
             self.flags.markdown.write_text("\n".join(self.lines) + "\n", encoding="utf-8")
         if self.flags.json:
             results = {"setting": self.setting, "rows": self.rows, "failures": self.failures}
-            self.flags.json.write_text(json.dumps(results, indent=1), encoding="utf-8")
+            self.flags.json.write_text(json.dumps(results), encoding="utf-8")
 
-    def _print_cells(self, row: dict[str, Any]) -> None:
+    def show(self, row: dict[str, Any]) -> None:
+        """Print a row under the columns."""
         cells = (_shown(row.get(column)).ljust(width) for column, width in self.widths.items())
         self._print(f"| {' | '.join(cells)} |")
 
