@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...device.hash_table import id_dtype
 from ...plan.apply import apply
 from ...plan.costs import SORT_KEY_BYTE
 from ...runtime.errors import UnsupportedError
@@ -17,6 +16,7 @@ from ...table.columns import FixedColumn, Loaded
 from ...table.distinct import is_kept
 from ...table.lists import group_lists
 from ...table.specs import Equality, Keep
+from ..arrow_columns import from_arrow
 from . import paces
 from .calls import dispatch, settings_of
 from .encoding import BY_FIRST_APPEARANCE
@@ -27,10 +27,10 @@ from .reductions import ALL, FUNCTIONS, ONLY_NULL, ONLY_VALID, Request, aggregat
 
 Aggregation = tuple[Any, ...]  # (column or columns, function) and perhaps its options
 
-_ROW = "\0row"
+_ROW = pa.field("\0row", pa.int64())
 _LISTS = ("list", "distinct")
 _BY_ROW_ORDER = ("first", "last", "first_last", "one", *_LISTS)
-_BATCH_ROWS = 1 << 15
+_THREADED_ROWS = 1 << 16
 
 
 class TableGroupBy:
@@ -58,16 +58,16 @@ class TableGroupBy:
         if len(table) < 2 or not self.keys:
             return table.group_by(self.keys, use_threads=False).aggregate(asked)
         # pyarrow's order is that of its hash table, so it also finds each group's first row.
-        numbered = table.append_column(
-            _ROW, pa.array(np.arange(len(table), dtype=id_dtype(len(table))))
-        )
         is_ordered = any(each[1].removeprefix("hash_") in _BY_ROW_ORDER for each in asked)
-        use_threads = self._use_threads and len(table) > _BATCH_ROWS and not is_ordered
-        groups = numbered.group_by(self.keys, use_threads).aggregate([*asked, (_ROW, "min")])
+        use_threads = self._use_threads and len(table) > _THREADED_ROWS and not is_ordered
+        # On one thread, `one` keeps the first value that it sees, at half the cost of `min`.
+        first_row = _ROW.name, "min" if use_threads else "one"
+        numbered = table.append_column(_ROW, _row_numbers(len(table)))
+        groups = numbered.group_by(self.keys, use_threads).aggregate([*asked, first_row])
         last = groups.num_columns - 1
-        rows = groups.column(last).to_numpy().argsort()
+        rows = pc.sort_indices(groups.column(last))
         groups = groups.remove_column(last)
-        return taken(groups, FixedColumn(rows)) if has_views(groups) else groups.take(rows)
+        return taken(groups, from_arrow(rows)) if has_views(groups) else groups.take(rows)
 
     def _native(self, asked: list[Aggregation], _: None, table: pa.Table) -> pa.Table:
         # First of all, since some of the others would refuse a sample of nulls.
@@ -106,6 +106,15 @@ def group_by(table: Any, keys: str | Sequence[str], use_threads: bool = True) ->
     The result is always that of `use_threads=False`, so `first`, `last` and `list` follow the rows.
     """
     return TableGroupBy(as_table(table), keys, use_threads)
+
+
+def _row_numbers(size: int) -> pa.Array:
+    return _first_numbers()[:size] if size <= _THREADED_ROWS else pa.array(np.arange(size))
+
+
+@functools.cache
+def _first_numbers() -> pa.Array:
+    return pa.array(np.arange(_THREADED_ROWS))
 
 
 def _aggregates_views(asked: list[Aggregation], table: pa.Table) -> bool:

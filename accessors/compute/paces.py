@@ -136,7 +136,7 @@ def comparing(values: Data, *args: Any, **kwargs: Any) -> Pace:
 
 def ordering(values: Data, *args: Any, **kwargs: Any) -> Pace:
     """Quantiles, for which pyarrow counts or selects where we sort."""
-    return Pace(0.9, 2.4) if isinstance(values, Tabular) or _is_narrow(values) else Pace(9, 10)
+    return Pace(0.9, 2.4) if isinstance(values, Tabular) or _is_narrow(values) else Pace(7, 10, 500)
 
 
 def _summed(data: Data, pace_of: Callable[[pa.DataType], Pace]) -> Pace:

@@ -100,7 +100,6 @@ def test_hash_aggregates_and_their_options(kind):
         check_groups(table, [], [each for each in asked if "last" not in each[1]])
 
 
-@pytest.mark.emulated
 def test_lists_of_distinct_values():
     table = pa.table({"k": [2, 1, 2, 2, 2, 3], "v": ["b", "a", None, "b", "a", None]})
     asked = [("v", "distinct", pc.CountOptions(mode)) for mode in MODES]

@@ -34,7 +34,6 @@ def test_joins_give_pyarrows_rows_and_names(kind, how):
             assert rows_of(got) == rows_of(expected)
 
 
-@pytest.mark.emulated
 def test_nested_columns_and_dictionary_keys():
     left = pa.table({"k": pa.array(["a", "b", None]).dictionary_encode(), "l": [[1], None, [2]]})
     right = pa.table({"k": ["b", "c"], "s": [{"x": 1}, {"x": 2}]})
