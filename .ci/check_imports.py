@@ -26,6 +26,8 @@ DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in fol
 # What may be imported only from inside the packages named.
 CONFINED = {
     "pandas": ["gpuops.accessors"],
+    "dask": ["gpuops.accessors.dask"],
+    "distributed": ["gpuops.accessors.dask"],
     "numba": ["gpuops.runtime.compiler"],
     "llvmlite": ["gpuops.runtime"],
     "cupy": ["gpuops.runtime"],

@@ -53,9 +53,7 @@ def value_counts_of_series(
         if storage is Storage.CATEGORY:
             values, sizes = _with_unused(values, sizes)
         result = pd.Series(sizes, as_index(values, frame.name), copy=False)
-        if storage is Storage.MASKED and values.isna().any():
-            result = pd.concat([result[~values.isna()], result[values.isna()]])
-        return _by_frequency(result, normalize, sort, ascending)
+        return by_frequency(masked_last(result), normalize, sort, ascending)
 
     return Outcome(count)
 
@@ -83,7 +81,7 @@ def value_counts(
         if pd.api.types.is_list_like(labels) and len(labels) == 1:
             index = pd.MultiIndex.from_arrays([index])
         result = pd.Series(np.asarray(found, _INT64), index, copy=False)
-        return _by_frequency(result, normalize, sort, ascending)
+        return by_frequency(result, normalize, sort, ascending)
 
     return Outcome(count)
 
@@ -137,7 +135,16 @@ def _with_unused(seen: pd.Categorical, sizes: np.ndarray) -> tuple[pd.Categorica
     return pd.Categorical.from_codes(codes, dtype=seen.dtype, validate=False), counts
 
 
-def _by_frequency(counts: pd.Series, normalize: Any, sort: Any, ascending: Any) -> pd.Series:
+def masked_last(counts: pd.Series) -> pd.Series:
+    """Move the count of a masked missing value to the end, as pandas does for a Series."""
+    if storage_of(counts.index.dtype) is not Storage.MASKED or not counts.index.hasnans:
+        return counts
+    is_missing = counts.index.isna()
+    return pd.concat([counts[~is_missing], counts[is_missing]])
+
+
+def by_frequency(counts: pd.Series, normalize: Any, sort: Any, ascending: Any) -> pd.Series:
+    """Name, order and scale counts as `value_counts` does."""
     counts.name = "proportion" if normalize else "count"
     if sort:
         counts = sort_values(Frame.of(counts), ascending=ascending).collect()

@@ -41,6 +41,13 @@ def current_gpu() -> Gpu:
     return gpu_numbered(cupy.cuda.runtime.getDevice())
 
 
+def memory_bytes() -> int:
+    """Return the size of the current GPU's memory, used or not."""
+    import cupy
+
+    return int(cupy.cuda.runtime.memGetInfo()[1])
+
+
 def why_no_gpu() -> str | None:
     """Return the cause and the cure if no GPU can be used, else None."""
     process, cause = _probe()

@@ -15,6 +15,8 @@ _CHOICES = {"backend": ("auto", "cuda", "cpu"), "fallback": ("allow", "error")}
 _SIZE = re.compile(r"(?P<number>\d+(\.\d*)?(e\+?\d\d?)?) *((?P<prefix>[kmgt])(?P<binary>i)?)?b?")
 _LIMIT_VARIABLE = "GPUOPS_DEVICE_MEMORY_LIMIT"
 _LIMIT_AT_START = os.environ.get(_LIMIT_VARIABLE)  # read once, since every allocation asks
+_THREADS_VARIABLE = "GPUOPS_CPU_THREADS"
+_THREADS_AT_START = os.environ.get(_THREADS_VARIABLE)
 _overrides: ContextVar[Mapping[str, str]] = ContextVar("gpuops", default=MappingProxyType({}))
 
 
@@ -25,6 +27,7 @@ def options(
     fallback: str | None = None,
     cache_dir: str | os.PathLike[str] | None = None,
     device_memory_limit: float | str | None = None,
+    cpu_threads: int | str | None = None,
 ) -> Iterator[None]:
     """Override settings for the current thread or task, until the `with` block ends.
 
@@ -33,11 +36,14 @@ def options(
         fallback: "allow", or "error" to raise UnsupportedError instead of calling pandas.
         cache_dir: Where compiled kernels are kept.
         device_memory_limit: The most GPU memory to use, as bytes or as text such as "4GB".
+        cpu_threads: The most CPU threads to use. By default, one for each core.
     """
     if device_memory_limit is not None:
         _as_bytes(str(device_memory_limit), spelled="device_memory_limit")
+    if cpu_threads is not None:
+        _as_count(str(cpu_threads), spelled="cpu_threads")
     given: dict[str, object] = {"backend": backend, "fallback": fallback, "cache_dir": cache_dir}
-    given["device_memory_limit"] = device_memory_limit
+    given |= {"device_memory_limit": device_memory_limit, "cpu_threads": cpu_threads}
     changes = {name: str(value) for name, value in given.items() if value is not None}
     for name in changes.keys() & _CHOICES.keys():
         _check(name, changes[name], spelled=name)
@@ -46,6 +52,11 @@ def options(
         yield
     finally:
         _overrides.reset(token)
+
+
+def overrides() -> dict[str, str]:
+    """Return the keywords with which `options` would restore the settings of this `with` block."""
+    return dict(_overrides.get())
 
 
 def backend() -> str:
@@ -68,6 +79,24 @@ def device_memory_limit() -> int | None:
     """Return the most bytes of a GPU's memory that may be in use, or None for all that is free."""
     chosen = _overrides.get().get("device_memory_limit") or _LIMIT_AT_START
     return _as_bytes(chosen, _LIMIT_VARIABLE) if chosen else None
+
+
+def cpu_threads() -> int:
+    """Return the number of threads that a kernel may run on."""
+    chosen = _overrides.get().get("cpu_threads") or _THREADS_AT_START
+    return min(_as_count(chosen, spelled=_THREADS_VARIABLE), cores()) if chosen else cores()
+
+
+@functools.cache
+def cores() -> int:
+    """Return the number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _as_count(text: str, spelled: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ValueError(f"{spelled} must be a positive whole number, not {text!r}")
+    return int(text)
 
 
 @functools.lru_cache(maxsize=16)

@@ -7,7 +7,6 @@ moment and then sleep. So a launch costs microseconds, where waking Python threa
 import array
 import contextlib
 import ctypes
-import functools
 import os
 import threading
 from collections.abc import Hashable
@@ -15,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from . import atomic, trace
+from . import atomic, options, trace
 from .arguments import describe
 from .language import Function, Items, Scalar, call_address, device, struct
 from .native import NativeKernel, native_kernel
@@ -48,10 +47,9 @@ def split(size: int, grain: int) -> Chunks:
     return Chunks(size, max(-(-size // length), 1), length)
 
 
-@functools.cache
 def thread_count() -> int:
-    """Return the number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Return the number of threads that share a kernel's tasks."""
+    return options.cpu_threads()
 
 
 def run_tasks(function: Function, count: int, *args: Any) -> None:
@@ -130,8 +128,8 @@ def _serve(seat: Scalar, team: _Team) -> None:
 
 
 class _Pool:
-    def __init__(self) -> None:
-        python, seats = ctypes.pythonapi, thread_count()
+    def __init__(self, seats: int) -> None:
+        python = ctypes.pythonapi
         allocate = ctypes.CFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", python))
         acquire, release = (
             ctypes.cast(function, ctypes.c_void_p).value or 0
@@ -162,13 +160,14 @@ class _Pool:
             self._sit(_CALLER)
 
 
-_started: list[_Pool] = []
+_started: dict[int, _Pool] = {}  # by their number of threads
 os.register_at_fork(after_in_child=_started.clear)  # A child has none of its parent's threads.
 
 
 def _pool() -> _Pool:
-    if not _started:
+    seats = thread_count()
+    if seats not in _started:
         with undisturbed():
-            if not _started:
-                _started.append(_Pool())
-    return _started[0]
+            if seats not in _started:
+                _started[seats] = _Pool(seats)
+    return _started[seats]

@@ -152,5 +152,5 @@ def test_a_process_that_cannot_start_threads(monkeypatch):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
-    monkeypatch.setattr("gpuops.runtime.pool._started", [])
+    monkeypatch.setattr("gpuops.runtime.pool._started", {})
     assert gpuops.reduce(np.arange(1_000_000)) == 499_999_500_000

@@ -1,0 +1,133 @@
+"""The objects that users call. What gpuops has no version of is left to Dask."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+
+from ...runtime.errors import UnsupportedError
+from ..fallback import WARNING_ROWS, Call, answer, any_within
+from ..methods.querying import with_variables
+from . import aggregating, merging, selecting, sorting
+from .exchange import labels_of
+from .stages import Collection
+
+_GROUPING = {"sort", "dropna", "observed", "as_index", "group_keys"}
+_FOR_DASK = {"split_out", "split_every", "shuffle_method"}
+_METHODS: dict[str, Callable[..., Collection]] = {
+    "sort_values": sorting.sort_values,
+    "nlargest": functools.partial(sorting.top, "nlargest"),
+    "nsmallest": functools.partial(sorting.top, "nsmallest"),
+    "drop_duplicates": selecting.drop_duplicates,
+    "value_counts": aggregating.value_counts,
+}
+
+
+class Accessor:
+    """`ddf.gpu`: lazy collections that compute what pandas gives on the whole frame."""
+
+    def __init__(self, frame: Collection) -> None:
+        self._frame = frame
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name in _METHODS:
+            return functools.partial(self._call, name, _METHODS[name])
+        value = getattr(self._frame, name)
+        return functools.partial(self._call, name, _decline) if callable(value) else value
+
+    def __dir__(self) -> list[str]:
+        return sorted({*dir(self._frame), *_METHODS, "filter"})
+
+    def query(self, expr: Any, **keywords: Any) -> Collection:
+        """Keep the rows where the text is true. `@variables` are read now."""
+        keywords = with_variables(sys._getframe(1), (expr,), keywords) | {"global_dict": {}}
+        return self._call("query", selecting.query, expr, **keywords)
+
+    def filter(self, items: Any = None, *args: Any, **kwargs: Any) -> Collection:
+        """Keep the rows where a Dask Series of bool is true, or else choose columns by label."""
+        frame = self._frame
+
+        def in_dask() -> Collection:
+            if selecting.is_mask(items):
+                return frame[items]
+            return frame.map_partitions(lambda rows: rows.filter(items, *args, **kwargs))
+
+        native = functools.partial(selecting.filter_rows, frame, items, *args, **kwargs)
+        return _answer("filter", native, in_dask)
+
+    def merge(self, right: Any, *args: Any, **kwargs: Any) -> Collection:
+        """Join as pandas does. `broadcast=True` sends all of `right` to every partition."""
+        return self._call("merge", merging.merge, right, *args, **kwargs)
+
+    def groupby(self, by: Any = None, **grouping: Any) -> "GroupBy":
+        """Group by columns and index levels."""
+        return GroupBy(self._frame, by, grouping)
+
+    def _call(self, name: str, build: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        def in_dask() -> Any:
+            if not hasattr(self._frame, name):
+                raise UnsupportedError(f"neither gpuops nor Dask has this form of {name}")
+            return getattr(self._frame, name)(*args, **kwargs)
+
+        return _answer(name, lambda: build(self._frame, *args, **kwargs), in_dask)
+
+
+class GroupBy:
+    """`ddf.gpu.groupby(...)`."""
+
+    def __init__(
+        self, frame: Collection, by: Any, grouping: dict[str, Any], selection: tuple[Any, ...] = ()
+    ) -> None:
+        self._frame, self._by, self._grouping, self._selection = frame, by, grouping, selection
+
+    def __getitem__(self, key: Any) -> "GroupBy":
+        return GroupBy(self._frame, self._by, self._grouping, (*self._selection, key))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name in aggregating.REDUCTIONS:
+            return functools.partial(self._reduce, name)
+        if self._frame.ndim == 2 and name in self._frame.columns:
+            return self[name]
+        return _answer(f"groupby.{name}", _decline, lambda: getattr(self._in_dask(), name))
+
+    def _reduce(self, name: str, /, *args: Any, **kwargs: Any) -> Collection:
+        def native() -> Collection:
+            if self._frame.ndim == 1 or not self._grouping.keys() <= _GROUPING:
+                raise UnsupportedError("a Series, or groups by `level`")
+            if any_within([*args, *kwargs.values()], _is_for_dask) or kwargs.keys() & _FOR_DASK:
+                raise UnsupportedError("an argument that only Dask knows")
+            labels = labels_of(self._frame, self._by)
+            call = aggregating.Aggregation(
+                labels, self._grouping, self._selection, name, args, kwargs
+            )
+            return aggregating.aggregate(self._frame, call)
+
+        return _answer(
+            f"groupby.{name}", native, lambda: getattr(self._in_dask(), name)(*args, **kwargs)
+        )
+
+    def _in_dask(self) -> Any:
+        groups = self._frame.groupby(self._by, **{"sort": True, "observed": True} | self._grouping)
+        for key in self._selection:
+            groups = groups[key]
+        return groups
+
+
+def _is_for_dask(value: Any) -> bool:
+    return isinstance(value, dd.Aggregation) or dask.is_dask_collection(value)
+
+
+def _decline(*args: Any, **kwargs: Any) -> None:
+    raise UnsupportedError("gpuops has no version of it")
+
+
+def _answer(name: str, native: Callable[[], Any], in_dask: Callable[[], Any]) -> Any:
+    # A collection's size is not known, so it counts as large enough for a warning.
+    return answer(Call(name, "Dask", WARNING_ROWS, 0, native, in_dask, check=lambda: None))

@@ -1,0 +1,158 @@
+"""The reductions of a groupby, and `value_counts`."""
+
+import inspect
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...plan.groups import Check
+from ...runtime import options
+from ...runtime.errors import UnsupportedError
+from ..fields import Field
+from ..frame import Frame
+from ..methods.counting import by_frequency, masked_last
+from ..pandas_columns import with_numbers
+from ..registry import METHODS
+from . import exchange, states
+from .stages import Collection, Rows, each, joined, one_row, reduced
+
+REDUCTIONS = frozenset(
+    {"agg", "aggregate", "all", "any", "count", "first", "idxmax", "idxmin", "last", "max", "mean"}
+    | {"median", "min", "nunique", "prod", "quantile", "sem", "size", "std", "sum", "var"}
+)
+
+
+@dataclass(frozen=True)
+class Aggregation:
+    """A groupby and the call on it, to be made on any partition.
+
+    Attributes:
+        grouping: The keywords of `groupby`.
+        selection: Empty, or the one key by which columns were then chosen.
+    """
+
+    labels: list[Hashable]
+    grouping: dict[str, Any]
+    selection: tuple[Any, ...]
+    name: str
+    args: tuple[Any, ...] = ()
+    kwargs: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def selected(self) -> list[Hashable]:
+        """The labels of the columns that were chosen."""
+        is_list = pd.api.types.is_list_like
+        return [x for key in self.selection for x in (key if is_list(key) else [key])]
+
+    def call(self, table: Any) -> Any:
+        """Make the call on a DataFrame, or on its `.gpu`."""
+        groups = table.groupby(self.labels, **self.grouping)
+        for key in self.selection:
+            groups = groups[key]
+        return getattr(groups, self.name)(*self.args, **self.kwargs)
+
+    def plan(self, frame: Frame) -> Frame:
+        """Write the call as a plan."""
+        groups = METHODS["DataFrame", "groupby"].build(frame, self.labels, **self.grouping)
+        for key in self.selection:
+            groups = METHODS[groups.owner, "__getitem__"].build(groups, key)
+        if (groups.owner, self.name) not in METHODS:
+            raise UnsupportedError("gpuops has no version of it")
+        return METHODS[groups.owner, self.name].build(groups, *self.args, **self.kwargs)
+
+    def aggregate_keys(self, meta: Rows, packed: pd.DataFrame) -> tuple[Rows, pd.Series]:
+        """Aggregate rows that are all there are of their keys. Also find each group's first."""
+        rows, origins = exchange.unpack(packed, meta)
+        if len(rows) == 0:
+            return self.call(rows), pd.Series(origins)
+        keys = exchange.keys_of(rows, self.labels)
+        grouping = self.grouping | {"as_index": True}
+        firsts = keys.assign(origin=origins).gpu.groupby(list(keys), **grouping)["origin"].min()
+        return self.call(rows.gpu), firsts
+
+    def order_groups(self, parts: list[tuple[Rows, pd.Series]]) -> Rows:
+        """Put the groups of all partitions in pandas' order."""
+        result, firsts = (joined(pieces) for pieces in zip(*parts, strict=True))
+        if len(result) == 0:
+            return result
+        keys = exchange.keys_of(firsts.to_frame(), None)
+        if not self.grouping.get("sort", True):
+            keys = firsts.reset_index(drop=True).to_frame()
+        result = result.take(keys.gpu.sort_values(list(keys)).index)
+        return result if self.grouping.get("as_index", True) else result.reset_index(drop=True)
+
+
+def aggregate(frame: Collection, call: Aggregation) -> Collection:
+    """Reduce as a tree if the states allow it, and else bring each group's rows together."""
+    sample = one_row(frame)
+    result, source = call.call(sample), Frame.of(sample)
+    try:
+        planned = call.plan(source)
+    except UnsupportedError:
+        if options.fallback() == "error":
+            raise
+        return _by_shuffle(frame, call, result)
+    step = states.aggregate_of(planned)
+    read = {*step.keys, *(name for name, _ in step.reductions.values())}
+    used = [at for at, one in enumerate(source.fields) if not read.isdisjoint(_names(one))]
+    if sample.columns.is_unique:  # Dask then reads and moves only these columns.
+        labels = {*sample.columns[used], *call.selected}
+        frame = frame[[label for label in sample.columns if label in labels]]
+    # A step of the tree has no rows to hand to pandas, so nothing in it may ever decline.
+    fields = [*map(source.key, call.labels), *(source.fields[at] for at in used)]
+    may_decline = any(isinstance(each, Check) for each in states.steps_of(planned.plan))
+    if may_decline or any(each.on_host for each in fields) or not step.can_merge:
+        return _by_shuffle(frame, call, result)
+    exchange.require_known_categories(frame._meta)
+    exchange.require_known_categories(exchange.keys_of(frame._meta, call.labels))
+    meta = result.iloc[:0]
+    started = each(partial(states.start, call.plan), frame, meta=meta)
+    return reduced(started, partial(states.finish, call.plan), states.merge, meta=meta)
+
+
+def _names(column: Field) -> list[Hashable]:
+    on_host = column.on_host
+    return [column.name, *((on_host.rows, on_host.filled_rows) if on_host else ())]
+
+
+def _by_shuffle(frame: Collection, call: Aggregation, for_one_row: Rows) -> Collection:
+    keys = exchange.keys_of(frame._meta, call.labels)
+    exchange.require_known_categories(keys)
+    has_categories = any(isinstance(each, pd.CategoricalDtype) for each in keys.dtypes)
+    if len(for_one_row) != 1 or (has_categories and not call.grouping.get("observed", True)):
+        raise UnsupportedError("groups without rows, or several rows for a group")
+    meta = for_one_row.iloc[:0]
+    met = exchange.by_keys(frame, call.labels, frame.npartitions)
+    groups = each(partial(call.aggregate_keys, frame._meta), met, meta=meta)
+    return reduced(groups, call.order_groups, meta=meta)
+
+
+def value_counts(frame: Collection, *args: Any, **kwargs: Any) -> Collection:
+    """Count the rows of each key as a groupby does, and then order the counts."""
+    meta = one_row(frame).value_counts(*args, **kwargs).iloc[:0]
+    given = inspect.signature(frame._meta.value_counts).bind(*args, **kwargs)
+    given.apply_defaults()
+    if given.arguments.get("bins") is not None:
+        raise UnsupportedError("`bins`")
+    is_series, subset = frame.ndim == 1, given.arguments.get("subset")
+    by_category = is_series and isinstance(frame.dtype, pd.CategoricalDtype)
+    frame = frame.to_frame("values") if is_series else frame
+    labels = exchange.labels_of(frame, list(frame.columns) if subset is None else subset)
+    grouping = {"sort": by_category, "dropna": given.arguments["dropna"], "observed": False}
+    sizes = aggregate(frame, Aggregation(labels, grouping, (), "size"))
+    order = [given.arguments[name] for name in ("normalize", "sort", "ascending")]
+    return each(partial(_order_counts, meta, is_series, order), sizes, meta=meta)
+
+
+def _order_counts(meta: pd.Series, of_series: bool, order: list[Any], sizes: pd.Series) -> Rows:
+    index, is_multi = sizes.index, isinstance(meta.index, pd.MultiIndex)
+    if not is_multi:
+        index = index.astype(meta.index.dtype).rename(meta.index.name)
+    elif not isinstance(index, pd.MultiIndex):
+        index = pd.MultiIndex.from_arrays([index])
+    counts = sizes.set_axis(index).astype(with_numbers(meta.dtype, np.dtype(np.int64)))
+    return by_frequency(masked_last(counts) if of_series else counts, *order)

@@ -1,0 +1,149 @@
+"""Sending rows to other partitions by Dask's shuffle, without losing their order.
+
+Rows travel packed: as a DataFrame with plain labels, each row's destination, and its origin, which
+is its partition's number in the high bits and its position there in the low ones.
+"""
+
+import datetime
+import numbers
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from dask.dataframe.dask_expr import new_collection
+from dask.dataframe.dask_expr._shuffle import Shuffle
+from dask.dataframe.utils import has_known_categories
+
+from ...runtime.errors import UnsupportedError
+from ..pandas_columns import Storage, is_text, storage_of
+from .stages import Collection, Rows, numbered
+
+POSITION_BITS = 40
+
+_ORIGIN, _DESTINATION = "origin", "_partitions"
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_PLAIN = (str, bytes, datetime.date, pd.Period)
+
+# The labels of columns and index levels, or None for all levels. A Series is its own only key.
+Labels = Sequence[Hashable] | None
+
+
+def origins_of(rows: Rows, number: int) -> np.ndarray:
+    """Return the origins of the rows of the partition with this number."""
+    return np.arange(number << POSITION_BITS, (number << POSITION_BITS) + len(rows))
+
+
+def pack(rows: Rows, origins: np.ndarray, destinations: np.ndarray) -> pd.DataFrame:
+    """Return the rows ready to travel, without copying them."""
+    packed = rows.to_frame() if rows.ndim == 1 else rows.copy(deep=False)
+    packed.columns = list(map(str, range(packed.shape[1])))
+    for label, values in (_ORIGIN, origins), (_DESTINATION, destinations.astype(np.int32)):
+        packed[label] = pd.Series(values, packed.index, copy=False)
+    return packed
+
+
+def packed_meta(frame: Collection) -> pd.DataFrame:
+    """Return the description of a collection's rows when packed."""
+    return pack(frame._meta, np.empty(0, np.int64), np.empty(0))
+
+
+def unpack(packed: pd.DataFrame, meta: Rows) -> tuple[Rows, np.ndarray]:
+    """Return the rows that have arrived, in their first order, and their origins."""
+    packed = packed.drop(columns=_DESTINATION, errors="ignore")
+    if not packed[_ORIGIN].is_monotonic_increasing:
+        packed = packed.gpu.sort_values(_ORIGIN)
+    origins = packed.pop(_ORIGIN).to_numpy()
+    if meta.ndim == 1:
+        return packed.iloc[:, 0].rename(meta.name), origins
+    return packed.set_axis(meta.columns, axis=1), origins
+
+
+def shuffled(packed: Collection, count: int) -> Collection:
+    """Move packed rows to their destinations, which are below `count`."""
+    return new_collection(Shuffle(packed.expr, _DESTINATION, count, ignore_index=False))
+
+
+def by_keys(frame: Collection, labels: Labels, count: int) -> Collection:
+    """Return `count` partitions of packed rows, where equal keys are in the same one."""
+    route = partial(pack_by_keys, labels, count)
+    return shuffled(numbered(route, frame, meta=packed_meta(frame)), count)
+
+
+def pack_by_keys(labels: Labels, count: int, rows: Rows, number: int) -> pd.DataFrame:
+    """Pack a partition's rows for the partitions that their keys belong to."""
+    hashes = np.zeros(len(rows), np.uint64)
+    for _, key in keys_of(rows, labels).items():
+        hashes = hashes * _MIXER + _hashes(key)
+    return pack(rows, origins_of(rows, number), (hashes >> np.uint64(32)) % np.uint64(count))
+
+
+def keys_of(rows: Rows, labels: Labels) -> pd.DataFrame:
+    """Return the keys as the columns 0, 1, 2, ... under a default index."""
+    if rows.ndim == 1:
+        keys = [rows]
+    elif labels is None:
+        keys = [rows.index.get_level_values(at) for at in range(rows.index.nlevels)]
+    else:
+        keys = [rows[x] if x in rows.columns else rows.index.get_level_values(x) for x in labels]
+    columns = [pd.Series(key.array, dtype=key.dtype, copy=False) for key in keys]
+    return pd.DataFrame(dict(enumerate(columns)), copy=False)
+
+
+def labels_of(frame: Collection, given: Any) -> list[Hashable]:
+    """Return one label or a list of them as a list, if each names a column or an index level."""
+    labels = given if isinstance(given, list) else [given]
+    meta = frame._meta
+    known = [*meta.columns, *(name for name in meta.index.names if name is not None)]
+    is_plain = all(pd.api.types.is_scalar(each) or type(each) is tuple for each in labels)
+    if not labels or not is_plain or any(known.count(each) != 1 for each in labels):
+        raise UnsupportedError("a key that is not the label of one column or index level")
+    return labels
+
+
+def require_known_categories(columns: pd.DataFrame) -> None:
+    """Decline categoricals whose partitions may each have their own order and codes."""
+    for _, column in columns.items():
+        if isinstance(column.dtype, pd.CategoricalDtype) and not has_known_categories(column):
+            raise UnsupportedError("categories that Dask does not know; call `categorize()` first")
+
+
+def hash_alike(first: Any, second: Any) -> bool:
+    """Whether equal keys of these two dtypes are sent to the same partition."""
+    a, b = (each.categories.dtype if each.name == "category" else each for each in (first, second))
+    are_numbers = a.kind in "biuf" and b.kind in "biuf"
+    return a == b or are_numbers or (is_text(a) and is_text(b)) or (_is_time(a) and _is_time(b))
+
+
+def _is_time(dtype: Any) -> bool:
+    return dtype.kind in "mM" and storage_of(dtype) is Storage.TIME
+
+
+def _hashes(key: pd.Series) -> np.ndarray:
+    """Hash by value, so that width, unit, storage and the sign of a zero make no difference."""
+    if isinstance(key.dtype, pd.CategoricalDtype):
+        return np.append(_hashes(key.cat.categories.to_series()), np.uint64(0))[key.cat.codes]
+    if key.dtype.kind in "biuf":
+        floats = key.to_numpy(np.float64, na_value=np.nan) + 0.0
+        return np.where(np.isnan(floats), 0, pd.util.hash_array(floats))
+    if _is_time(key.dtype):
+        ticks = key.to_numpy(key.dtype.base).astype(f"{key.dtype.kind}8[us]")  # type: ignore[union-attr]
+        return pd.util.hash_array(ticks.view(np.int64))
+    codes, values = pd.factorize(key)
+    texts = values.to_numpy(object)
+    if pd.api.types.infer_dtype(texts) != "string":
+        texts = np.array([_spelled(each) for each in texts], object)
+    return np.append(pd.util.hash_array(texts, categorize=False), np.uint64(0))[codes]
+
+
+def _spelled(value: Any) -> str:
+    """Return one text for all Python objects that are equal, such as 1, 1.0 and True."""
+    if isinstance(value, numbers.Number | np.bool_):
+        return str(complex(value) + 0j)  # type: ignore[arg-type]
+    if isinstance(value, tuple):
+        return ",".join(map(_spelled, value))
+    if isinstance(value, datetime.datetime):
+        return str(value.timestamp()) if value.tzinfo else value.isoformat()
+    # Other objects may be equal and yet print differently, so they all go one way.
+    return str(value) if isinstance(value, _PLAIN) else ""

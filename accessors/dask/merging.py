@@ -1,0 +1,118 @@
+"""`merge`: the right side goes whole to every partition, or both are shuffled by their keys."""
+
+from functools import partial
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import pandas as pd
+
+from ...runtime.errors import UnsupportedError
+from . import exchange
+from .sorting import partition_count, sort_values
+from .stages import Collection, Rows, as_one, each, joined, one_row, reduced
+
+_KEEPS_LEFT_ORDER = ("inner", "left", "left_anti", "cross")
+_LEFT_MAY_REPEAT = (None, "m:1", "many_to_one", "m:m", "many_to_many")
+_SIDES = "gpuops: the sides of each row"
+
+
+def merge(
+    left: Collection,
+    right: Any,
+    how: Any = "inner",
+    on: Any = None,
+    left_on: Any = None,
+    right_on: Any = None,
+    left_index: Any = False,
+    right_index: Any = False,
+    *,
+    sort: Any = False,
+    broadcast: bool | None = None,
+    npartitions: int | None = None,
+    **keywords: Any,
+) -> Collection:
+    """Join with a pandas or Dask DataFrame or Series."""
+    if not keywords.keys() <= {"suffixes", "indicator", "validate"}:
+        raise UnsupportedError(f"one of the arguments {sorted(keywords)}")
+    right = _as_collection(right)
+    is_by_index = left_index or right_index
+    if how != "cross" and not is_by_index and all(x is None for x in (on, left_on, right_on)):
+        on = list(left.columns.intersection(right.columns)) or None
+    sides = (left, left_on), (right, right_on)
+    given = [(side, own if on is None else on) for side, own in sides]
+    labels = [None if x is None else exchange.labels_of(side, x) for side, x in given]
+    keywords |= {"how": how, "on": on, "left_on": left_on, "right_on": right_on}
+    keywords |= {"left_index": left_index, "right_index": right_index}
+    meta = _outline(one_row(left), one_row(right), keywords)
+    if sort and on is None:
+        raise UnsupportedError("`sort` without `on`")
+    renumber = not is_by_index and meta.index.names == [None]
+
+    can_broadcast = how in _KEEPS_LEFT_ORDER and keywords.get("validate") in _LEFT_MAY_REPEAT
+    can_broadcast &= not left_index or right_index
+    if how == "cross" or (can_broadcast and (broadcast or right.npartitions == 1)):
+        whole = right if right.npartitions == 1 else reduced(right, joined, meta=right._meta)
+        if how == "left_anti" and renumber and not sort:
+            return _without_partner(left, whole, keywords, meta)
+        result = each(partial(_merge, keywords), left, whole, meta=meta)
+    else:
+        keys = [exchange.keys_of(s._meta, x) for s, x in zip((left, right), labels, strict=True)]
+        if not all(map(exchange.hash_alike, keys[0].dtypes, keys[1].dtypes)):
+            raise UnsupportedError("keys of different kinds")
+        count = partition_count(npartitions, max(left.npartitions, right.npartitions))
+        met = [exchange.by_keys(s, x, count) for s, x in zip((left, right), labels, strict=True)]
+        result = each(partial(_merge_packed, keywords, left._meta, right._meta), *met, meta=meta)
+    if sort:
+        return sort_values(as_one(result, renumber=False), on, ignore_index=renumber)
+    return as_one(result, renumber=renumber)
+
+
+def _as_collection(right: Any) -> Collection:
+    if isinstance(right, pd.DataFrame | pd.Series):
+        right = _lone_partition(right)
+    if not isinstance(right, dd.DataFrame | dd.Series):
+        raise TypeError(f"Can only merge with a DataFrame or a Series, not {type(right).__name__}")
+    if right.ndim == 1 and right.name is None:
+        raise ValueError("Cannot merge a Series without a name")
+    return right.to_frame() if right.ndim == 1 else right
+
+
+def _lone_partition(rows: Rows) -> Collection:
+    """Unlike `from_pandas`, this takes any index, and leaves Python objects as they are."""
+    with dask.config.set({"dataframe.convert-string": False}):
+        whole = dask.delayed(rows.copy(deep=False))
+        return dd.from_delayed([whole], rows.iloc[:0], verify_meta=False)
+
+
+def _outline(left: Rows, right: Rows, keywords: dict[str, Any]) -> Rows:
+    """Describe the result, with the dtypes that it has if some rows find no partner."""
+    matched = left.merge(right, **keywords)
+    alone = [left.merge(right[:0], **keywords), left[:0].merge(right, **keywords)]
+    return joined([matched, *alone]).iloc[:0]
+
+
+def _without_partner(
+    left: Collection, right: Collection, keywords: dict[str, Any], meta: Rows
+) -> Collection:
+    """pandas labels the rows of an anti join by their places in the left join."""
+    indicator = keywords.get("indicator") or _SIDES
+    keywords = keywords | {"how": "left", "indicator": indicator}
+    everything = each(partial(_merge, keywords), left, right, meta=meta)
+    label = "_merge" if indicator is True else indicator
+    return each(partial(_left_only, label), as_one(everything, renumber=True), meta=meta)
+
+
+def _left_only(label: str, rows: Rows) -> Rows:
+    return rows.gpu.filter(rows[label] == "left_only").drop(columns=_SIDES, errors="ignore")
+
+
+def _merge(keywords: dict[str, Any], left: Rows, right: Rows) -> Rows:
+    return left.gpu.merge(right, **keywords)
+
+
+def _merge_packed(
+    keywords: dict[str, Any], left_meta: Rows, right_meta: Rows, left: Rows, right: Rows
+) -> Rows:
+    left, right = exchange.unpack(left, left_meta)[0], exchange.unpack(right, right_meta)[0]
+    return _merge(keywords, left, right)

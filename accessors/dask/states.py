@@ -1,0 +1,92 @@
+"""The tasks of an aggregation that reduces as a tree: to states, merging those, and to a result."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+from dask.sizeof import sizeof
+
+from ...plan.collect import work
+from ...plan.costs import GATHER_BYTE
+from ...plan.nodes import Aggregate, Node
+from ...runtime.errors import DeviceMemoryError
+from ...runtime.memory import HOST, Space
+from ...runtime.placement import Work, place
+from ...table import partials
+from ..frame import Frame
+from .stages import Rows
+
+Planner = Callable[[Frame], Frame]
+
+
+@dataclass(frozen=True)
+class States:
+    """The groups of some partitions, and their columns without any row."""
+
+    groups: partials.Partial
+    schema: pd.DataFrame
+
+
+sizeof.register(States)(lambda states: states.groups.nbytes)
+
+
+def steps_of(node: Node) -> Iterator[Node]:
+    """Yield a step and all before it."""
+    yield node
+    for child in node.children:
+        yield from steps_of(child)
+
+
+def aggregate_of(frame: Frame) -> Aggregate:
+    """Return the one step of a groupby's plan that turns rows into groups."""
+    (step,) = (each for each in steps_of(frame.plan) if isinstance(each, Aggregate))
+    return step
+
+
+def start(plan: Planner, rows: Rows) -> States:
+    """Aggregate a partition as far as its states."""
+    step = aggregate_of(plan(Frame.of(rows)))
+    return States(_placed(work(step), step.partial), rows.iloc[:0].copy())
+
+
+def merge(parts: list[States]) -> States:
+    """Merge the states of consecutive partitions."""
+    parts = [part for part in parts if part.groups.rows] or parts[:1]
+    for part in parts[1:]:
+        _require_same_dtypes(parts[0].schema, part.schema)
+    if len(parts) == 1:
+        return parts[0]
+    groups = [part.groups for part in parts]
+    sizes = [each.nbytes for each in groups]
+    cost = Work(sum(sizes), max(sizes), sum(sizes) * GATHER_BYTE)
+    return replace(parts[0], groups=_placed(cost, lambda space: partials.merge(groups, space)))
+
+
+def finish(plan: Planner, parts: list[States]) -> Any:
+    """Merge the last states, and run the rest of the plan on them."""
+    whole = merge(parts)
+    frame = plan(Frame.of(whole.schema))
+
+    def finished(node: Node) -> Node:
+        if isinstance(node, Aggregate):
+            return node.finish(whole.groups)
+        return node.over(*map(finished, node.children))
+
+    return replace(frame, plan=finished(frame.plan)).collect()
+
+
+def _placed(cost: Work, run: Callable[[Space], partials.Partial]) -> partials.Partial:
+    try:
+        return run(place(cost).space).to(HOST)
+    except DeviceMemoryError:
+        return run(HOST)
+
+
+def _require_same_dtypes(first: pd.DataFrame, second: pd.DataFrame) -> None:
+    for label, a, b in zip(first.columns, first.dtypes, second.dtypes, strict=True):
+        if a != b or (isinstance(a, pd.CategoricalDtype) and not a.categories.equals(b.categories)):
+            raise ValueError(
+                f"the column {label!r} is {a!r} in one partition and {b!r} in another; "
+                "give it one dtype with `astype`"
+            )
