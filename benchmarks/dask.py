@@ -6,6 +6,7 @@ The data is made on the workers and persisted. A time is that of persisting the 
 import argparse
 import functools
 import gc
+import logging
 import statistics
 import sys
 import time
@@ -140,7 +141,7 @@ def main() -> None:
     add("--partitions", type=int, default=16)
     flags = parser.parse_args()
     flags.threads = max(options.cores() // flags.workers, 1)
-    local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": "error"}
+    local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
     with (
         distributed.LocalCluster(
             n_workers=flags.workers, threads_per_worker=flags.threads, **local
