@@ -48,7 +48,7 @@ class Frame:
         """Start a plan from a DataFrame or a Series. No column is touched until it is used."""
         inputs = Inputs(len(obj)) if inputs is None else inputs
         source = Source(inputs, inputs.size)
-        index = SourceLabels(obj.index, inputs, of_series=obj.ndim == 1)
+        index = SourceLabels(obj.index, inputs)
         if obj.ndim == 1:
             return cls(source, inputs, _SourceFields(obj, inputs), index, obj, None, obj.name)
         return cls(source, inputs, _SourceFields(obj, inputs), index, obj, obj.columns)
@@ -122,6 +122,8 @@ class Frame:
     def with_rows(self, plan: Node, *, in_order: bool, renumber: bool = False) -> Frame:
         """Return the frame after a step that drops rows or, unless `in_order`, reorders them."""
         index = Renumbered() if renumber else self.index.moved(in_order=in_order)
+        if isinstance(index, SourceLabels):
+            index = replace(index, of_series=self.is_series)
         return replace(self, plan=plan, fields=list(self.fields), index=index, no_gain=None)
 
     def computed(self, expression: Expression, dtype: Dtype) -> tuple[Frame, Field]:

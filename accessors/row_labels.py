@@ -134,14 +134,14 @@ class SourceLabels(RowLabels):
     """The index of the pandas object that the plan starts from.
 
     Attributes:
-        of_series: A Series keeps the frequency of a time index in fewer cases than a DataFrame.
+        of_series: Whether the rows moved as a Series, which keeps a frequency in fewer cases.
         is_moved: Whether a step has dropped or reordered rows.
         in_order: Whether the rows that are left are in their first order.
     """
 
     index: pd.Index
     inputs: Inputs
-    of_series: bool
+    of_series: bool = False
     is_moved: bool = False
     in_order: bool = True
     _levels: dict[int, Field] = field(default_factory=dict)

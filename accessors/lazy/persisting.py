@@ -40,7 +40,7 @@ def persisted(frame: Frame) -> Frame:
         index = replace(index, keys=[kept.field(key) for key in index.keys])
     else:
         labels, fields = index.build(kept.downloaded(*outputs)), map(kept.field, levels)
-        index = SourceLabels(labels, inputs, frame.is_series, _levels=dict(enumerate(fields)))
+        index = SourceLabels(labels, inputs, _levels=dict(enumerate(fields)))
     plan = replace(kept.result, columns=inputs)
     return replace(
         frame, plan=plan, inputs=inputs, fields=[*map(kept.field, frame.fields)], index=index

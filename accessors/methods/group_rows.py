@@ -1,7 +1,6 @@
 """The groupby methods that keep some rows of each group."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,7 +19,6 @@ from ..frame import Frame
 from ..grouped import Grouped
 from ..pandas_columns import Storage, number_dtype, storage_of
 from ..registry import GROUPS, method
-from ..row_labels import SourceLabels
 from ..windowing import Windows, numbered, showing, whole
 from .filtering import keep_where
 
@@ -73,10 +71,7 @@ def _as_slice(part: Any) -> slice:
 def _keep(grouped: Grouped, slices: Sequence[slice]) -> Frame:
     windows = Windows(grouped)
     taken = windows.add(partial(within, slices=slices))
-    frame = windows.frame()
-    if frame.is_series and isinstance(frame.index, SourceLabels) and not frame.index.is_moved:
-        frame = replace(frame, index=replace(frame.index, of_series=True))
-    frame = keep_where(frame, Reference(taken))
+    frame = keep_where(windows.frame(), Reference(taken))
     if frame.is_series or grouped.selection is None:
         return frame
     positions = grouped.value_positions()

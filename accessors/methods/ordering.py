@@ -54,7 +54,6 @@ def sort_index(
         first = [level_number(frame, each) for each in first]
         goes_on = sort_remaining and not isinstance(ascending, list)
         levels = first + [each for each in levels if goes_on and each not in first]
-    frame = _as_taken(frame)
     if key is not None:
         keys = [mapped_key(frame, key, frame.source_index().copy())]
     elif is_multi and isinstance(frame.index, SourceLabels):
@@ -65,7 +64,7 @@ def sort_index(
         raise UnsupportedError("`level` on a plain index, which pandas does not sort stably")
     else:
         keys = [frame.index.level(each) for each in levels]
-    return sort_by(frame, keys, ascending, na_position, ignore_index)
+    return _as_taken(sort_by(frame, keys, ascending, na_position, ignore_index))
 
 
 @method("Series", min_rows=MIN_ROWS)
@@ -111,7 +110,7 @@ def _first_rows(frame: Frame, keys: Sequence[Field], n: Any, keep: Any, descendi
             raise UnsupportedError(f"values of dtype {key.dtype}")
     orderings = tuple((key.name, ordering_of(key, descending)) for key in keys)
     step = _TopKInPandas(frame.plan, orderings, max(int(n), 0), Keep(keep))
-    return _as_taken(frame).with_rows(step, in_order=False)
+    return _as_taken(frame.with_rows(step, in_order=False))
 
 
 class _TopKInPandas(TopK):

@@ -63,8 +63,10 @@ def sort_by(
         raise UnsupportedError("an `ascending` that is not bool")
     if na_position not in ("first", "last"):
         raise UnsupportedError("an `na_position` other than 'first' and 'last'")
+    # Among several keys, pandas takes a NaN in Arrow for the largest value.
+    order = ordering_of if len(keys) == 1 else lambda _, *how: Ordering(*how)
     orderings = tuple(
-        (key.name, ordering_of(key, not up, na_position == "first"))
+        (key.name, order(key, not up, na_position == "first"))
         for key, up in zip(keys, directions, strict=True)
     )
     return frame.with_rows(Sort(frame.plan, orderings), in_order=False, renumber=bool(ignore_index))

@@ -2,6 +2,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -118,3 +119,10 @@ def test_two_keys_agree_with_pandas(frame, up, then_up, na_position, ignore_inde
 def test_string_and_float_keys_with_payload():
     frame = frame_of(3000, a="str", b="float64", c="Int64", d="anything")
     assert_same_rows(frame, lambda f: f.sort_values(["a", "b"], ascending=[True, False]))
+
+
+def test_nan_in_arrow_is_the_largest_value_among_several_keys():
+    frame = with_row(a=[0, 0, 0], b=pd.arrays.ArrowExtensionArray(pa.array([1.0, None, np.nan])))
+    assert frame.gpu.sort_values(["a", "b"], ascending=False).row.tolist() == [2, 0, 1]
+    assert frame.gpu.sort_values(["a", "b"], na_position="first").row.tolist() == [1, 0, 2]
+    assert frame.gpu.sort_values("b", ascending=False).row.tolist() == [0, 2, 1]

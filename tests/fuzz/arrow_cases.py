@@ -95,7 +95,9 @@ def _sort(dice, size, story):
     _assert_same(gc.sort_by(table, keys), table.sort_by(keys))
     count = dice.pick([0, 1, 5, 100, size + 1])
     _tell(story, "select_k_unstable", k=count)
-    _assert_same(gc.select_k_unstable(table, count, keys), pc.sort_indices(table, keys)[:count])
+    if size:  # of an empty table, pyarrow 25 cannot select
+        rows = gc.select_k_unstable(table, count, keys)
+        _assert_same(rows, pc.sort_indices(table, keys)[:count])
 
 
 def _select(dice, size, story):
@@ -166,7 +168,8 @@ def _join(dice, size, story):
 def _assert_same(got, want, name="", source=None):
     """Compare two results of the function `name` on the values `source`."""
     assert type(got) is type(want), f"{type(got)} instead of {type(want)}"
-    got.validate(full=True)
+    # pyarrow lets a sum or a product of decimals outgrow its precision.
+    got.validate(full=not rounding.rounds(name))
     if isinstance(want, pa.Table):
         assert got.schema == want.schema, f"{got.schema} instead of {want.schema}"
         for ours, theirs in zip(got.columns, want.columns, strict=True):

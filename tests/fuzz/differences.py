@@ -1,6 +1,110 @@
 """The calls on which gpuops differs from pandas on purpose, as docs/pandas.md lists them."""
 
+import functools
+
+import numpy as np
+import pandas as pd
+
+_IS_PANDAS_3_0 = pd.__version__.startswith("3.0.")
+# pandas trips over its own labels, where there is a plain answer.
+_ACCIDENTS = (
+    "boolean value of NA is ambiguous",
+    "occurs multiple times, use a level number",
+    "cannot do a non-empty take from an empty axes",
+    "Categorical categories must be unique",
+)
+
+
+def is_accident(result):
+    """Whether pandas failed on a call that is in order."""
+    return isinstance(result, Exception) and any(text in str(result) for text in _ACCIDENTS)
+
 
 def apply_to(step, obj):
     """Whether pandas' answer to a step is not the one to expect."""
-    return False
+    call = _Call(step, obj)
+    return any(test(call) for test in (_IN_PANDAS_3_0 if _IS_PANDAS_3_0 else _LATER) + _ALWAYS)
+
+
+class _Call:
+    """A step, as the tests below ask about it."""
+
+    def __init__(self, step, obj):
+        self.obj, self.inputs = obj, step.inputs
+        self.name, self.args, _ = step.calls[0]
+        self.names = {*step.computes, *(name for name, _, _ in step.calls)}
+        self.options = {key: each for _, _, kwargs in step.calls for key, each in kwargs.items()}
+        self._first = step.calls[0]
+
+    @functools.cached_property
+    def keys(self):
+        """The columns and levels that the first argument names."""
+        labels = self.args[0] if self.args and isinstance(self.args[0], list) else []
+        return [
+            self.obj[label] if label in self.obj else self.obj.index.get_level_values(label)
+            for label in labels
+            if not isinstance(label, pd.Grouper)
+        ]
+
+    @functools.cached_property
+    def groups(self):
+        """Each row's group, or NaN, if this is a groupby that pandas accepts."""
+        name, args, kwargs = self._first
+        try:
+            return getattr(self.obj, name)(*args, **kwargs).ngroup()
+        except Exception:
+            return pd.Series([], dtype=float)
+
+
+def _floats(columns):
+    return [x.to_numpy(float, na_value=np.nan) for x in columns if x.dtype.kind == "f"]
+
+
+def _infinity_in_running_sum(call):
+    return "cumsum" in call.names and any(np.isinf(x).any() for x in _floats(call.inputs))
+
+
+def _times_with_missing_keys(call):
+    has_times = any(x.dtype.kind in "mM" or x.dtype == "period[D]" for x in call.inputs)
+    return has_times and call.names & {"cumsum", "cummin", "cummax", "rank"} and call.groups.hasnans
+
+
+def _both_zeros_in_one_of_several_keys(call):
+    keys = (
+        call.keys if call.name == "groupby" and len(call.args[0] if call.args else ()) > 1 else []
+    )
+    return any(len(set(np.signbit(x[x == 0]))) > 1 for x in _floats(keys))
+
+
+def _nan_tied_with_infinity(call):
+    is_at_risk = call.name == "sort_values" and call.options.get("na_position") == "first"
+    return is_at_risk and any(np.isinf(x).any() and np.isnan(x).any() for x in _floats(call.keys))
+
+
+def _float32_mean_of_sorted_groups(call):
+    has_float32 = any(x.dtype == np.float32 for x in call.inputs)
+    return "mean" in call.names and has_float32 and call.groups.is_monotonic_increasing
+
+
+def _index_kept_by_a_sorted_series(call):
+    if call.name != "sort_values" or call.obj.ndim > 1 or not call.options.get("ignore_index"):
+        return False
+    values = call.obj.reset_index(drop=True)
+    return values.sort_values(**call.options | {"ignore_index": False}).index.equals(values.index)
+
+
+def _index_lost_by_an_empty_frame(call):
+    return call.name == "duplicated" and call.obj.empty
+
+
+def _integers_taken_for_missing(call):
+    return call.names & {"idxmin", "idxmax"} and call.options.get("skipna") is False
+
+
+_ALWAYS = [_infinity_in_running_sum, _times_with_missing_keys, _both_zeros_in_one_of_several_keys]
+_LATER = [_nan_tied_with_infinity, _float32_mean_of_sorted_groups]
+_IN_PANDAS_3_0 = [
+    _index_kept_by_a_sorted_series,
+    _index_lost_by_an_empty_frame,
+    _integers_taken_for_missing,
+]

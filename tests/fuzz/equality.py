@@ -6,6 +6,9 @@ import pandas as pd
 
 def assert_same(got, want, rtol=0, atol=0, signed=True, times_round=False):
     """Check types, labels and values. The last four arguments apply to the values alone."""
+    # pandas spells the NaN of a reduction now as a float, now as NumPy's.
+    if all(isinstance(x, float | np.floating) and np.isnan(x) for x in (got, want)):
+        return
     assert type(got) is type(want), f"{type(got)} instead of {type(want)}"
     if isinstance(want, tuple):
         for ours, theirs in zip(got, want, strict=True):
@@ -44,10 +47,17 @@ def _assert_same_values(what, got, want, rtol=0, atol=0, signed=True, times_roun
         if signed:
             signs = (np.signbit(x[want == 0]) for x in (got, want))
             np.testing.assert_array_equal(*signs, f"signs of the zeros of {what}")
-    elif want.dtype.kind in "mM" and times_round:
+    elif want.dtype.kind in "mM" and times_round and not isinstance(want.dtype, pd.ArrowDtype):
         # Means and spreads of times are computed in float64, then cut to whole ticks.
         got, want = (x.dropna().astype("int64").to_numpy() for x in (got, want))
         np.testing.assert_allclose(got, want, rtol=1e-13, atol=1, err_msg=what)
+    elif isinstance(want.dtype, pd.CategoricalDtype):
+        pd.testing.assert_index_equal(got.cat.categories, want.cat.categories, obj=what)
+        np.testing.assert_array_equal(got.cat.codes, want.cat.codes, what)
+    elif want.dtype == object and not rtol:
+        # As text, None differs from NaN, and a NaN inside a tuple equals another.
+        got, want = (np.array([repr(each) for each in x], object) for x in (got, want))
+        np.testing.assert_array_equal(got, want, what)
     else:
         close = {"rtol": rtol, "atol": atol} if rtol and want.dtype == object else {}
         pd.testing.assert_series_equal(got, want, check_exact=not close, obj=what, **close)

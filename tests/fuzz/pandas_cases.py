@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 import gpuops
 from gpuops.runtime import driver, options
-from gpuops.runtime.errors import DeviceMemoryError
 from tests.accessors.peer import Plain
 from tests.fuzz import differences, frames, rounding, steps
 from tests.fuzz.equality import assert_same
@@ -18,7 +18,7 @@ def eager(dice, story):
         step = _draw(dice, obj, is_lazy=False)
         story[:] = [steps.brief(obj), ".gpu", step]
         before, want = obj.copy(), outcome(step, _Pandas(obj))
-        if step.calls[0][0] != "__getitem__":
+        if step.calls[0][0] != "__getitem__" and not differences.is_accident(want):
             assert_same_outcome(outcome(step, obj.gpu), want, _comparison([step]))
             assert_same(obj, before)
         if _can_go_on(want) and (dice.chance() or step.calls[0][0] == "__getitem__"):
@@ -27,13 +27,16 @@ def eager(dice, story):
 
 def lazy(dice, story):
     start = want = frames.frame(dice, dice.size())
-    before, chain, plan = start.copy(), [], start.gpu.lazy()
+    before, chain, plan, source = start.copy(), [], start.gpu.lazy(), ".gpu.lazy()"
+    if dice.chance(0.3) and not any(isinstance(x, pd.ArrowDtype) for x in start.dtypes):
+        table = pa.Table.from_pandas(start)
+        want, plan, source = table.to_pandas(), gpuops.accessors.scan(table), " scanned"
     limit = dice.pick([None, 100_000, 400_000]) if options.backend() == "cuda" else None
-    story += [f"limit={limit} " * bool(limit), steps.brief(start), ".gpu.lazy()"]
+    story += [f"limit={limit} " * bool(limit), steps.brief(start), source]
     for _ in range(dice.between(1, 5)):
         step = _draw(dice, want, is_lazy=True)
         result = outcome(step, _Pandas(want))
-        if isinstance(result, Exception) and dice.chance(0.8):
+        if differences.is_accident(result) or (isinstance(result, Exception) and dice.chance(0.8)):
             continue
         chain.append(step)
         story.append(step)
@@ -51,8 +54,7 @@ def lazy(dice, story):
 
     with gpuops.options(device_memory_limit=limit and limit + driver.current_gpu().used_bytes()):
         got = outcome(run, plan)
-    if not (limit and isinstance(got, DeviceMemoryError)):
-        assert_same_outcome(got, want, _comparison(chain))
+    assert_same_outcome(got, want, _comparison(chain))
     assert_same(start, before)
 
 

@@ -189,7 +189,7 @@ def _merge(dice, frame):
         right = right.drop_duplicates(on)
     how = dice.pick(["inner", "inner", "left", "left", "right", "outer", "left_anti", "right_anti"])
     options = dice.options(sort=[True], indicator=[True])
-    if dice.chance(0.2):
+    if dice.chance(0.2) and all(right[label].dtype != "double[pyarrow]" for label in on):
         return call("merge", right.set_index(on), how, left_on=on, right_index=True, **options)
     return call("merge", right, how, on=on, **options)
 

@@ -196,3 +196,17 @@ def test_long_chain():
         return q
 
     assert_chain_agrees(orders(), chain)
+
+
+@pytest.mark.parametrize(
+    ("chain", "freq"),
+    [
+        (lambda q: q[q.shop % 2 == 0].shop, "2D"),
+        (lambda q: q.shop[lambda s: s % 2 == 0], None),
+        (lambda q: q.shop[lambda s: s % 2 == 0].sort_index(), None),
+        (lambda q: q.shop.sort_index()[lambda s: s % 2 == 0], None),
+    ],
+)
+def test_frequency_depends_on_what_was_filtered(chain, freq):
+    frame = pd.DataFrame({"shop": range(6)}, pd.date_range("2020", periods=6))
+    assert assert_chain_agrees(frame, chain).index.freqstr == freq
