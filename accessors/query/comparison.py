@@ -2,7 +2,9 @@
 
 import datetime
 import operator
+import sys
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,9 @@ import pandas as pd
 import pyarrow as pa
 
 from ...plan.expressions import Cast, Comparison, Expression, FillMissing, Literal, Logical
+from ...plan.functions import DecimalAsFloat
 from ..pandas_columns import Storage, is_text, storage_of
+from ..result_dtypes import is_decimal
 from .arithmetic import operand
 from .membership import among_categories
 from .terms import BOOL, Term, combined, comparable, mismatch
@@ -44,6 +48,8 @@ def compare(symbol: str, left: Any, right: Any) -> Term:
         if left.numbers.kind in "iu" and _is_integer(right) and not left.in_arrow:
             symbol, right = _within_range(symbol, int(right), left.numbers)
         operands = _numbers(left, left.numbers, right)
+    elif is_decimal(left.dtype):
+        operands = _decimals(left, right)
     else:
         operands = _times(left, right)
     if operands is None:
@@ -91,6 +97,19 @@ def _numbers(left: Term, numbers: np.dtype, right: Any) -> tuple[Expression, Exp
     if mixes_bool or (common.kind == "f" and "f" not in kinds):  # the latter: int64 and uint64
         return None
     return left.cast(common), operand(right, common)
+
+
+def _decimals(left: Term, right: Any) -> tuple[Expression, Expression] | None:
+    """Return both sides as floats, if they have so few digits that floats keep their order."""
+    kind = left.dtype.pyarrow_dtype
+    if type(right) not in (int, Decimal) or kind.precision > sys.float_info.dig:
+        return None
+    number = Decimal(right)
+    if not number.is_finite() or len(number.as_tuple().digits) > sys.float_info.dig:
+        return None
+    if abs(number.adjusted()) > sys.float_info.dig:
+        return None
+    return DecimalAsFloat(left.expression, kind.scale), Literal(np.float64(number))
 
 
 def _times(left: Term, right: Any) -> tuple[Expression, Expression] | None:

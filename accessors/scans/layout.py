@@ -23,7 +23,7 @@ def frame_of(reader: Reader) -> Frame:
     if len(set(schema.names)) < len(schema):
         raise ValueError(f"two columns of {reader.title} have the same name")
     plain = pa.schema([each.with_type(plain_type(each.type)) for each in schema], schema.metadata)
-    template = pa.Table.from_batches([], plain).to_pandas()
+    template = pa.Table.from_batches([], plain).to_pandas(types_mapper=_if_nested)
     noted = (schema.pandas_metadata or {}).get("index_columns", [])
     levels = [each for each in noted if each in schema.names]
     labels = [name for name in schema.names if name not in levels]
@@ -41,6 +41,11 @@ def frame_of(reader: Reader) -> Frame:
     scan = Scan(reader, (*(field.name for field in fields.values()), rows), rows)
     columns = [fields[name] for name in labels]
     return Frame(scan, Inputs(0), columns, index, template, template.columns)
+
+
+def _if_nested(kind: pa.DataType) -> Dtype:
+    is_nested = pa.types.is_nested(kind) and not isinstance(kind, pa.BaseExtensionType)
+    return pd.ArrowDtype(kind) if is_nested else None
 
 
 def _field(reader: Reader, label: str, dtype: Dtype, rows: object) -> Field:

@@ -34,3 +34,12 @@ def test_a_date_that_the_unit_cannot_hold_is_declined():
     series = pd.Series([datetime.date(9999, 12, 31)], dtype="date32[pyarrow]")
     with pytest.raises(gpuops.UnsupportedError, match="out of bounds"):
         series.gpu.lazy().astype("datetime64[ns]").collect()
+
+
+@pytest.mark.parametrize("limit", [24, Decimal("0.07"), Decimal("0.065"), 9_999_999_999_999])
+@pytest.mark.parametrize("operator", ["<", "==", "!=", ">="])
+def test_a_short_decimal_compares_with_an_exact_number(operator, limit):
+    texts = ["24", "23.99", "0.07", "0.06", "9999999999999", "9999999999998.99", "-24"]
+    values = pd.array([*map(Decimal, texts), None], pd.ArrowDtype(pa.decimal128(15, 2)))
+    frame, query = pd.DataFrame({"price": values}), f"price {operator} @limit"
+    pd.testing.assert_frame_equal(frame.gpu.query(query), frame.query(query))

@@ -95,6 +95,12 @@ def test_chunks_with_different_dictionaries():
     )
 
 
+def test_nested_values_ride_along():
+    tags = pa.array([[{"tag": "a"}], None, []], pa.list_(pa.struct({"tag": pa.string_view()})))
+    result = scan(pa.table({"n": [3, 1, 2], "tags": tags})).sort_values("n").to_arrow()
+    assert result["tags"].to_pylist() == [None, [], [{"tag": "a"}]]
+
+
 def test_writing_to_a_result_leaves_the_table_alone():
     table = pa.table(
         {"n": [1, 2], "x": [1.0, 2.0], "t": pa.array([1, 2], pa.timestamp("s", "UTC"))}
