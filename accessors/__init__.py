@@ -1,14 +1,42 @@
-"""pandas' interface to gpuops. Importing this package gives DataFrame and Series a `.gpu`."""
+"""pandas' interface to gpuops. Importing this package gives DataFrame and Series a `.gpu`.
+
+The code behind it is imported when it is first used.
+"""
+
+import functools
+import importlib
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from . import methods  # noqa: F401 (registers them)
-from .eager import Accessor
+from ..runtime.setup_lock import undisturbed
 from .fallback import FallbackWarning
-from .lazy import LazyFrame
-from .scans import scan, scan_parquet
 
-pd.api.extensions.register_dataframe_accessor("gpu")(Accessor)
-pd.api.extensions.register_series_accessor("gpu")(Accessor)
+if TYPE_CHECKING:
+    from .lazy import LazyFrame
+    from .scans import scan, scan_parquet
 
 __all__ = ["FallbackWarning", "LazyFrame", "scan", "scan_parquet"]
+
+_HOMES = {"Accessor": ".eager", "LazyFrame": ".lazy", "scan": ".scans", "scan_parquet": ".scans"}
+
+
+@functools.cache
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with undisturbed():
+        return getattr(importlib.import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def _accessor(obj: pd.DataFrame | pd.Series) -> Any:
+    """Every name of the pandas object, with pandas' results, on a GPU or on CPU threads."""
+    return __getattr__("Accessor")(obj)
+
+
+pd.api.extensions.register_dataframe_accessor("gpu")(_accessor)  # type: ignore[type-var]
+pd.api.extensions.register_series_accessor("gpu")(_accessor)  # type: ignore[type-var]

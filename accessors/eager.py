@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from ..runtime.errors import UnsupportedError
+from . import methods  # noqa: F401 (registers them)
 from .fallback import SAMPLE_ROWS, Call, answer, any_within, is_array, yield_to_faster
 from .frame import Frame
 from .grouped import Grouped

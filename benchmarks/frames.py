@@ -6,7 +6,6 @@ Polars and DuckDB over that of gpuops.
 """
 
 import argparse
-import os
 import statistics
 import sys
 from collections.abc import Callable
@@ -16,7 +15,7 @@ from typing import Any
 
 import polars as pl
 
-from gpuops.runtime import options, trace
+from gpuops.runtime import trace
 
 from . import harness
 from .frame_cases import CASES, Case
@@ -113,10 +112,7 @@ def main() -> None:
     cases = harness.chosen_cases(CASES, flags)
 
     versions = (f"{name} {version(name)}" for name in ("pandas", "pyarrow", "polars", "duckdb"))
-    setting = (
-        f"Milliseconds for {flags.rows:,} rows, {os.cpu_count()} cores, "
-        f"backend {options.backend()}; {', '.join(versions)}"
-    )
+    setting = f"Milliseconds for {flags.rows:,} rows, {harness.machine()}; {', '.join(versions)}"
     ratios = [ratio for ours, ratio in OURS.items() if ours in flags.engines]
     columns = ["case", *flags.engines, *ratios, "target", "gpuops ran on"]
     report = harness.Report(setting, columns, flags)

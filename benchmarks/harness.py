@@ -5,6 +5,7 @@ import contextlib
 import fnmatch
 import json
 import math
+import os
 import statistics
 import sys
 import time
@@ -12,6 +13,8 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
+
+from gpuops.runtime import driver, options
 
 Case = TypeVar("Case")
 
@@ -41,6 +44,12 @@ def argument_parser(
     add("--json", type=Path, help="also write the results to this file, as JSON")
     add("--markdown", type=Path, help="also write the results to this file, as a table")
     return parser
+
+
+def machine() -> str:
+    """Describe the machine. This starts its GPU, as a long job soon would."""
+    gpu = "no GPU" if driver.why_no_gpu() else "a GPU"
+    return f"{os.cpu_count()} cores, {gpu}, backend {options.backend()}"
 
 
 def chosen_cases(cases: dict[str, Case], flags: argparse.Namespace) -> dict[str, Case]:

@@ -9,7 +9,6 @@ from functools import partial
 import pandas as pd
 
 import gpuops
-from gpuops.runtime import options
 
 from . import frame_data, harness
 from .frame_cases import CASES as FRAME_CASES
@@ -44,7 +43,7 @@ def main() -> None:
     limit = int(tables.facts.memory_usage().sum() * flags.share)
     setting = (
         f"Milliseconds for {flags.rows:,} rows, with a limit of {limit / 1e6:,.0f} MB, "
-        f"backend {options.backend()}"
+        f"{harness.machine()}"
     )
     columns = ["case", "unlimited", "limited", "slowdown", "with the limit it ran on"]
     report = harness.Report(setting, columns, flags)

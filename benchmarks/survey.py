@@ -149,8 +149,7 @@ def main() -> None:
     if flags.start or flags.warm:
         return report_start() if flags.start else warm(flags)
     versions = (f"{name} {version(name)}" for name in ("pandas", "pyarrow", "numpy"))
-    gpu = "no GPU" if driver.why_no_gpu() else "a GPU"  # which starts it, as a long job would
-    setting = f"Milliseconds on {os.cpu_count()} cores and {gpu}; {', '.join(versions)}"
+    setting = f"Milliseconds on {harness.machine()}; {', '.join(versions)}"
     extras = ["native"] * bool(flags.native) + ["polars", "over polars"] * flags.polars
     columns = ["case", "input", "items", "gpuops", "peer", "speedup", *extras, "ran on", "verdict"]
     report = harness.Report(setting, columns, flags)

@@ -5,7 +5,6 @@ against DuckDB's. A time runs from writing the query to having its result on the
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -23,7 +22,6 @@ import pyarrow.parquet as pq
 
 import gpuops
 from gpuops.accessors import scan_parquet
-from gpuops.runtime import options
 
 from . import harness
 from .frames import TOLERANCE, where_it_ran
@@ -152,8 +150,7 @@ def main() -> None:
 
     versions = (f"{name} {version(name)}" for name in ("pandas", "pyarrow", "polars", "duckdb"))
     setting = (
-        f"Milliseconds at scale factor {flags.scale}, {os.cpu_count()} cores, "
-        f"backend {options.backend()}; {', '.join(versions)}"
+        f"Milliseconds at scale factor {flags.scale}, {harness.machine()}; {', '.join(versions)}"
     )
     with tempfile.TemporaryDirectory() as scratch, gpuops.options(fallback="error"):
         tables = Tables(Path(flags.data or scratch, f"tpch-{flags.scale}"))

@@ -10,8 +10,8 @@ from importlib.metadata import distribution
 
 import pandas as pd
 
-import gpuops.accessors  # noqa: F401 (adds .gpu to every DataFrame and Series)
-from gpuops.runtime import trace
+import gpuops.accessors  # adds .gpu to every DataFrame and Series
+from gpuops.runtime import driver, trace
 
 SHOWN = ["carrier", "flight", "tailnum", "origin", "dest", "dep_delay", "arr_delay", "n", "late"]
 
@@ -45,10 +45,19 @@ def compare(
 
 
 def main() -> None:
-    """Run each step through `df.gpu` and through pandas."""
+    """Read the flights, and choose the backend."""
     df = read_flights()
     print(f"{len(df):,} flights. The first run compiles kernels; later runs find them on disk.")
 
+    # Left to itself, gpuops starts a GPU only once there has been enough work to pay for that.
+    cause = driver.why_no_gpu()
+    print(f"Running on the CPU: {cause}." if cause else "Running on the GPU.")
+    with gpuops.options(backend="cpu" if cause else "cuda"):
+        compare_all(df)
+
+
+def compare_all(df: pd.DataFrame) -> None:
+    """Run each step through `df.gpu` and through pandas."""
     keys, ascending = ["tailnum", "dep_delay"], [True, False]
     compare(
         "Each plane's flights, worst delay first",

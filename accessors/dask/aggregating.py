@@ -12,6 +12,7 @@ import pandas as pd
 from ...plan.groups import Check
 from ...runtime import options
 from ...runtime.errors import UnsupportedError
+from .. import methods  # noqa: F401 (registers them)
 from ..fields import Field
 from ..frame import Frame
 from ..methods.counting import by_frequency, masked_last

@@ -21,7 +21,7 @@ def explain(plan: Node, labels: Labels) -> str:
     """Describe a plan after its rewrites, the last step first. `labels` names its columns."""
     names = set(plan.names)
     plan = optimise(plan, names)
-    space, reason = placed(plan)
+    space, reason, _ = placed(plan)
     plan = in_batches(plan, names, space)
     steps = list(_steps(plan, names, 0))
     lines = [

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import importlib.metadata
 import os
 import sys
 import tempfile
@@ -99,7 +98,9 @@ def _write(path: Path, content: bytes) -> None:
 
 @functools.cache
 def _compiler_identity() -> str:
-    minor_versions = [importlib.metadata.version(p).split(".")[:2] for p in ("numba", "llvmlite")]
+    from importlib.metadata import version  # which takes as long to import as all of gpuops
+
+    minor_versions = [version(p).split(".")[:2] for p in ("numba", "llvmlite")]
     digest = hashlib.sha256(f"{sys.implementation.cache_tag}{minor_versions}".encode())
     for source in sorted(Path(__file__).with_name("compiler").glob("*.py")):
         digest.update(source.read_bytes())

@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import json
 import os
+import sys
 from collections.abc import Hashable
 from typing import Any, TypeVar, cast
 
@@ -73,7 +74,16 @@ def is_gpu_intended() -> bool:
     """Tell whether the machine was evidently set up for a GPU: it has CuPy or NVIDIA's driver."""
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return False
-    return os.path.exists(_DRIVER_DEVICE) or importlib.util.find_spec("cupy") is not None
+    return os.path.exists(_DRIVER_DEVICE) or _has_cupy()
+
+
+def is_slow_to_start() -> bool:
+    """Tell whether `why_no_gpu` has yet to import CuPy and start CUDA."""
+    return "cupy" not in sys.modules and not _probe.cache_info().currsize and _has_cupy()
+
+
+def _has_cupy() -> bool:
+    return importlib.util.find_spec("cupy") is not None
 
 
 @functools.cache

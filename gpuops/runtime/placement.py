@@ -12,8 +12,9 @@ from .pool import thread_count
 
 Result = TypeVar("Result")
 
-_BUS_BYTES_PER_SECOND = 35e9
+_BUS_BYTES_PER_SECOND = 38e9
 _GPU_CALL_SECONDS = 0.7e-3  # The launches and round trips of a typical plan.
+_START_SECONDS = 1.5  # Importing CuPy and making a context.
 _GPU_SPEED_IN_CORES = 300
 _PARALLEL_EFFICIENCY = 0.7
 _WORKING_SET_FACTOR = 3  # Device memory at the peak, over the bytes moved.
@@ -34,10 +35,18 @@ class Work(NamedTuple):
 
 
 class Placement(NamedTuple):
-    """Where a call runs, and why."""
+    """Where a call runs, and why.
+
+    Attributes:
+        forgone: The seconds that a GPU would have saved, had it been started.
+    """
 
     space: Space
     reason: str
+    forgone: float = 0
+
+
+_forgone = 0.0  # By all calls so far.
 
 
 def speedup_on_threads() -> float:
@@ -52,6 +61,8 @@ def place(work: Work) -> Placement:
 
 def decide(placement: Placement) -> Placement:
     """Note that a call runs there."""
+    global _forgone
+    _forgone += placement.forgone
     trace.decided("cuda" if placement.space.on_gpu else "cpu", placement.reason)
     return placement
 
@@ -64,8 +75,12 @@ def choose(work: Work) -> Placement:
     moved = work.bytes_in + work.bytes_out
     on_gpu = moved / _BUS_BYTES_PER_SECOND + work.cpu_seconds / _GPU_SPEED_IN_CORES
     on_cpu = work.cpu_seconds / speedup_on_threads()
-    if on_cpu <= on_gpu + _GPU_CALL_SECONDS:
+    saved = on_cpu - on_gpu - _GPU_CALL_SECONDS
+    if saved <= 0:
         return Placement(HOST, "less work than moving the data to a GPU")
+    # Starting once the wait has cost as much as the start loses at most that time, whatever comes.
+    if _forgone + saved < _START_SECONDS and driver.is_slow_to_start():
+        return Placement(HOST, "too little work so far to pay for starting a GPU", saved)
     if (cause := driver.why_no_gpu()) is not None:
         return without_gpu(cause)
     gpu = driver.current_gpu()

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import gpuops
+from gpuops.accessors import methods  # noqa: F401 (registers them)
 from gpuops.accessors.query.functions import FUNCTIONS, PROPERTIES
 from gpuops.accessors.registry import FRAMES, GROUPS, METHODS
 

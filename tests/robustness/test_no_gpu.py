@@ -101,6 +101,20 @@ def test_other_cuda_errors_are_not_hidden(cupy, workload):
         workload.check("primitive")
 
 
+def test_cuda_starts_once_it_would_have_saved_as_long_as_that_takes(cupy, monkeypatch):
+    monkeypatch.delitem(sys.modules, "cupy")
+    monkeypatch.setattr(driver, "_has_cupy", lambda: True)
+    monkeypatch.setattr(driver, "_start_cuda", lambda: "it was tried")
+    monkeypatch.setattr(placement, "_forgone", 0.0)
+    monkeypatch.setattr(placement, "speedup_on_threads", lambda: 1)
+    with gpuops.options(backend="auto"):
+        work = placement.Work(0, 0, cpu_seconds=0.4)
+        explained = [placement.choose(work).reason for _ in range(9)]
+        reasons = [placement.place(work).reason for _ in range(5)]
+    assert all("starting a GPU" in reason for reason in explained + reasons[:3])
+    assert reasons[3:] == ["it was tried"] * 2
+
+
 def test_a_forked_child_leaves_its_parents_gpu_alone(cupy, monkeypatch):
     assert driver.why_no_gpu() is None
     monkeypatch.setattr(driver, "os", SimpleNamespace(getpid=lambda: -1))
