@@ -106,7 +106,7 @@ def _array(key: Any) -> Values:
         raise UnsupportedError("a key array that is not a plain column")
     if key.dtype.kind in "mM" and isinstance(key, np.ndarray):
         return pd.array(key)
-    return key._values if isinstance(key, pd.Index | pd.Series) else key
+    return getattr(key, "_values", key)
 
 
 def comparable(left: Frame, right: Frame, key: Key, is_sorted: bool) -> tuple[Frame, Frame, Key]:
@@ -182,7 +182,7 @@ def _decoded(frame: Frame, key: Key, field: Field, keeps_column: bool) -> tuple[
 
     pandas also turns the column of the key's name into plain values or, failing that, objects.
     """
-    dtype = np.dtype(object)
+    dtype: Dtype = np.dtype(object)
     if isinstance(field.dtype, pd.CategoricalDtype):
         dtype, values = field.dtype.categories.dtype, _values(frame, field)
         if dtype.kind in "iu" and values.isna().any():

@@ -35,11 +35,14 @@ def origins_of(rows: Rows, number: int) -> np.ndarray:
     return np.arange(number << POSITION_BITS, (number << POSITION_BITS) + len(rows))
 
 
-def pack(rows: Rows, origins: np.ndarray, destinations: np.ndarray) -> pd.DataFrame:
+def pack(rows: Rows, origins: np.ndarray, destinations: np.ndarray) -> Rows:
     """Return the rows ready to travel, without copying them."""
     packed = rows.to_frame() if rows.ndim == 1 else rows.copy(deep=False)
     packed.columns = list(map(str, range(packed.shape[1])))
-    for label, values in (_ORIGIN, origins), (_DESTINATION, destinations.astype(np.int32)):
+    for label, values in (
+        (_ORIGIN, origins),
+        (_DESTINATION, destinations.astype(np.int32, copy=False)),
+    ):
         packed[label] = pd.Series(values, packed.index, copy=False)
     return packed
 
@@ -49,7 +52,7 @@ def packed_meta(frame: Collection) -> pd.DataFrame:
     return pack(frame._meta, np.empty(0, np.int64), np.empty(0))
 
 
-def unpack(packed: pd.DataFrame, meta: Rows) -> tuple[Rows, np.ndarray]:
+def unpack(packed: Rows, meta: Rows) -> tuple[Rows, np.ndarray]:
     """Return the rows that have arrived, in their first order, and their origins."""
     packed = packed.drop(columns=_DESTINATION, errors="ignore")
     if not packed[_ORIGIN].is_monotonic_increasing:
@@ -79,7 +82,7 @@ def pack_by_keys(labels: Labels, count: int, rows: Rows, number: int) -> pd.Data
     return pack(rows, origins_of(rows, number), (hashes >> np.uint64(32)) % np.uint64(count))
 
 
-def keys_of(rows: Rows, labels: Labels) -> pd.DataFrame:
+def keys_of(rows: Rows, labels: Labels) -> Rows:
     """Return the keys as the columns 0, 1, 2, ... under a default index."""
     if rows.ndim == 1:
         keys = [rows]

@@ -35,7 +35,7 @@ _OBJECT_BYTES = 16
 
 _BY_INDEX = {"left_index": True, "right_index": True}
 _KINDS = ("inner", "left", "right", "outer", "left_anti", "right_anti", "cross")
-_UNIQUE_SIDES = {
+_UNIQUE_SIDES: dict[Any, tuple[str, ...]] = {
     **dict.fromkeys(["1:1", "one_to_one"], ("left", "right")),
     **dict.fromkeys(["1:m", "one_to_many"], ("left",)),
     **dict.fromkeys(["m:1", "many_to_one"], ("right",)),
@@ -167,13 +167,14 @@ class _Merge:
             raise UnsupportedError("a subclass of DataFrame")
         others = columns_of(right)
         labels = columns_of(left), others if len(kept) == len(others) else others.take(kept)
-        sides = [
-            pd.DataFrame(np.empty((0, len(columns))), columns=columns).__finalize__(frame.template)
+        empty: Any = pd.DataFrame
+        first, second = [
+            empty(np.empty((0, len(columns))), columns=columns).__finalize__(frame.template)
             for frame, columns in zip((left, right), labels, strict=True)
         ]
         on: Any = {"how": "cross"} if self.how == "cross" else _BY_INDEX
-        outline = pd.merge(*sides, **on, suffixes=self.suffixes, indicator=self.indicator)
-        if sides[0].attrs != sides[1].attrs:
+        outline = pd.merge(first, second, **on, suffixes=self.suffixes, indicator=self.indicator)
+        if first.attrs != second.attrs:
             outline.attrs = {}  # pandas overlooks a side that has neither rows nor columns
         return outline
 
@@ -250,7 +251,7 @@ class _Merge:
         names = [n for n in names if all(side.level_position(n) is not None for side in sides)]
         if not names:
             return labels
-        positions = [outline.columns.get_loc(name) for name in names]
+        positions: list[Any] = [outline.columns.get_loc(name) for name in names]
         levels = [fields[at] for at in positions]
         fields[:] = [field for at, field in enumerate(fields) if at not in positions]
         for name in names:

@@ -117,7 +117,7 @@ class _DirectTable:
         offset = min(np.uint64(keys.keys.words[0][row]) - self.lowest, self.span)
         return np.int64(choose(keys.present[row], offset, self.span + 1))
 
-    def find(self, keys: _Masked, row: int) -> int:
+    def find(self, keys: _Masked, row: int) -> Scalar:
         return np.int64(self.slots[self.slot(keys, row)]) - 1
 
 
