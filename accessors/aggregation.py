@@ -19,7 +19,7 @@ from .frame import Frame
 from .grouped import Grouped
 from .pandas_columns import Storage, from_pandas, is_text, storage_of
 from .rehearsal import template_of
-from .result_checks import ResultCheck, checks_for, has_groups
+from .result_checks import ResultCheck, checks_for, has_groups, has_text
 from .result_dtypes import DtypeRule, aggregation_rule
 from .row_labels import GroupLabels, Renumbered, SourceLabels
 from .unobserved import AllCategories
@@ -176,6 +176,7 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
     plan = _in_pandas_order(Aggregate(rows, names, reductions, grouped.grouping), grouped, keys)
     if any(each.how.kind in ("corr", "cov") for each in outputs):
         checks.append((has_groups, names[:1]))
+    checks += [(has_text, (key.name,)) for key in grouped.keys if key.dtype == np.dtype(object)]
     for test, columns in checks:
         plan = Check(plan, test, columns)
     filled: dict[Name, Expression] = {
@@ -184,7 +185,7 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
         if each.missing_is_true
     }
     plan = Extend(plan, filled) if filled else plan
-    index = GroupLabels(keys, grouped.key_names, grouped.grouping)
+    index = GroupLabels(keys, grouped.key_names, grouped.grouping, {}, grouped.has_empty_groups)
     if bins is None:
         return plan, index
     return _decoded(plan, index, names.index(bins.key.name), bins.labels)
@@ -221,7 +222,8 @@ def _stacked(
         field.name: tuple(fields[at].name for at in column)
         for field, column in zip(stacked, stacking.columns, strict=True)
     }
-    index = replace(index, keys=[*index.keys, turn], key_names=[*index.key_names, level.name])
+    keys, names = [*index.keys, turn], [*index.key_names, level.name]
+    index = replace(index, keys=keys, key_names=names, codes_gaps=True)
     plan = Stack(plan, columns, turn.name, len(level))
     return *_decoded(plan, index, len(index.keys) - 1, level), stacked
 

@@ -55,6 +55,13 @@ def has_groups(key: Loaded) -> None:
         raise UnsupportedError("no row has a group")
 
 
+def has_text(key: Loaded) -> None:
+    """Decline keys that are Python objects if no string is left for pandas to infer `str` from."""
+    validity = validity_of(key)
+    if not len(key) or (validity is not None and not np.any(np.asarray(validity))):
+        raise UnsupportedError("object keys of which none is a string")
+
+
 def _complete(fault: str, column: Loaded) -> None:
     validity = validity_of(column)
     if validity is not None and not np.all(np.asarray(validity)):

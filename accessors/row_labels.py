@@ -205,12 +205,15 @@ class GroupLabels(RowLabels):
 
     Attributes:
         coded: By position, the keys whose level is known: the column of their codes, and it.
+        codes_gaps: Whether a missing key has the code -1, and not that of a value in its level.
+            The two neither sort alike nor align with each other.
     """
 
     keys: Sequence[Field]
     key_names: Sequence[Hashable]
     grouping: Grouping
     coded: Mapping[int, tuple[Name, pd.Index]] = field(default_factory=dict)
+    codes_gaps: bool = False
 
     @property
     def names(self) -> Sequence[Hashable]:
@@ -233,7 +236,9 @@ class GroupLabels(RowLabels):
         codes, levels = zip(*(self._code(at, table) for at in range(len(self.keys))), strict=True)
         if len(self.keys) == 1:
             return levels[0].take(codes[0]).rename(self.names[0])
-        return _multi_index([as_index(each, None) for each in levels], codes, self.names)
+        index = _multi_index([as_index(each, None) for each in levels], codes, self.names)
+        is_recoded = self.codes_gaps and not self.grouping.drop_missing
+        return index.set_codes(index.codes, verify_integrity=True) if is_recoded else index
 
     def _code(self, position: int, table: Table) -> tuple[Values, Values]:
         """Return each group's position among the distinct values of a key, and those values."""

@@ -146,6 +146,8 @@ class _Merge:
     def _compared(self, left: Side, right: Side, keys: list[Key]) -> list[Key]:
         """Give each pair of keys one dtype, or leave them all out if nothing will be compared."""
         sizes = left.frame.size, right.frame.size
+        if set(sizes) == {0, None} and not all(key.has_one_dtype for key in keys):
+            raise RowsNeededError("keys of two dtypes, which pandas checks if both sides are empty")
         if (
             sizes.count(0) == 1
             and not self.sort

@@ -234,3 +234,15 @@ def test_named_aggregation_over_two_keys():
     assert_agrees(
         frame, lambda f: f.groupby(["a", "b"]).agg(n=("v", "size"), m=("v", "mean")), 1e-9
     )
+
+
+def test_missing_key_has_the_code_that_pandas_gives_it():
+    frame = pd.DataFrame({"a": [1, 1], "b": pd.Categorical([5, None]), "v": [1.0, 2.0]})
+
+    def codes(observed, call):
+        groups = frame.gpu.groupby(["a", "b"], dropna=False, observed=observed)
+        return call(groups.v).index.codes[1].tolist()
+
+    assert codes(True, lambda g: g.sum()) == [0, 1]
+    assert codes(False, lambda g: g.sum()) == [0, -1]
+    assert codes(True, lambda g: g.quantile([0.5])) == [0, -1]

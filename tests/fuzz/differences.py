@@ -12,6 +12,9 @@ _ACCIDENTS = (
     "occurs multiple times, use a level number",
     "cannot do a non-empty take from an empty axes",
     "Categorical categories must be unique",
+    "Cannot yet unify dictionaries with nulls",
+    "not 'datetime.date'",
+    "decimal.InvalidOperation",
 )
 
 
@@ -38,12 +41,13 @@ class _Call:
 
     @functools.cached_property
     def keys(self):
-        """The columns and levels that the first argument names."""
-        labels = self.args[0] if self.args and isinstance(self.args[0], list) else []
+        """The columns and levels that the first argument or `subset` names."""
+        labels = self.args[0] if self.args else self.options.get("subset")
+        labels = labels if isinstance(labels, list) and self.name != "isin" else []
         return [
             self.obj[label] if label in self.obj else self.obj.index.get_level_values(label)
             for label in labels
-            if not isinstance(label, pd.Grouper)
+            if isinstance(label, str | int | tuple)
         ]
 
     @functools.cached_property
@@ -97,6 +101,19 @@ def _index_lost_by_an_empty_frame(call):
     return call.name == "duplicated" and call.obj.empty
 
 
+def _unobserved_groups_beside_missing_keys(call):
+    lists_all = call.name == "value_counts" or call.options.get("observed") is False
+    has_categories = any(isinstance(x.dtype, pd.CategoricalDtype) for x in call.keys)
+    return lists_all and has_categories and any(x.hasnans for x in call.keys)
+
+
+def _missing_keys_unmatched_in_a_multi_index(call):
+    if call.name != "merge" or not call.options.get("right_index"):
+        return False
+    labels = call.args[0].index
+    return labels.nlevels > 1 and labels.to_frame().isna().any(axis=None)
+
+
 def _integers_taken_for_missing(call):
     return call.names & {"idxmin", "idxmax"} and call.options.get("skipna") is False
 
@@ -107,4 +124,6 @@ _IN_PANDAS_3_0 = [
     _index_kept_by_a_sorted_series,
     _index_lost_by_an_empty_frame,
     _integers_taken_for_missing,
+    _missing_keys_unmatched_in_a_multi_index,
+    _unobserved_groups_beside_missing_keys,
 ]

@@ -36,6 +36,10 @@ def _assert_same_labels(got, want):
     for level in range(want.nlevels):
         ours, theirs = (pd.Series(x.get_level_values(level)) for x in (got, want))
         _assert_same_values(f"level {level}", ours, theirs)
+    if want.nlevels > 1:
+        # A missing label may be the code -1 or a value of the level, and the two do not align.
+        gaps = (np.array(x.codes) < 0 for x in (got, want))
+        np.testing.assert_array_equal(*gaps, "codes of missing labels")
 
 
 def _assert_same_values(what, got, want, rtol=0, atol=0, signed=True, times_round=False):

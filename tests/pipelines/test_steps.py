@@ -210,3 +210,17 @@ def test_long_chain():
 def test_frequency_depends_on_what_was_filtered(chain, freq):
     frame = pd.DataFrame({"shop": range(6)}, pd.date_range("2020", periods=6))
     assert assert_chain_agrees(frame, chain).index.freqstr == freq
+
+
+def test_keys_of_two_dtypes_meet_as_in_pandas_when_no_rows_are_left():
+    frame = pd.DataFrame({"shop": [True, False]})
+    with gpuops.options(fallback="allow"):
+        merged = assert_chain_agrees(frame, lambda q: q.head(0).merge(shops().head(0), on="shop"))
+    assert merged.shop.dtype == object
+
+
+@pytest.mark.parametrize("rows", ["n > 5", "n > 1"])
+def test_object_keys_stay_objects_when_no_string_is_left(rows):
+    frame = pd.DataFrame({"word": pd.Series(["a", None], dtype=object), "n": [1, 2]})
+    with gpuops.options(fallback="allow"):
+        assert_chain_agrees(frame, lambda q: q.query(rows).groupby("word", dropna=False).n.sum())
