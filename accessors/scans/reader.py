@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from ...runtime.pool import thread_count
+from ...table.aggregate import FUSED_ROWS
 
-PIECE_ROWS = 1 << 20
-_PIECE_BYTES = 96 << 20
+PIECE_ROWS = 5 * FUSED_ROWS // 4  # so that a run of row groups is long enough for fused kernels
+_PIECE_BYTES = 128 << 20
 
 
 class Piece(NamedTuple):
