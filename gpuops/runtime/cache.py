@@ -102,6 +102,7 @@ def _compiler_identity() -> str:
 
     minor_versions = [version(p).split(".")[:2] for p in ("numba", "llvmlite")]
     digest = hashlib.sha256(f"{sys.implementation.cache_tag}{minor_versions}".encode())
-    for source in sorted(Path(__file__).with_name("compiler").glob("*.py")):
+    runtime = Path(__file__).parent
+    for source in (runtime / "arguments.py", *sorted(runtime.glob("compiler/*.py"))):
         digest.update(source.read_bytes())
     return digest.hexdigest()

@@ -5,7 +5,7 @@ import hashlib
 import inspect
 import threading
 from collections.abc import Iterator
-from types import CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,23 @@ def code_of(value: Any) -> Code:
     if _is_fixed(value):
         _library_code[value] = code
     return code
+
+
+def is_told_apart(value: Any) -> bool:
+    """Tell whether a digest covers all that a global means. A kernel may use no other kind."""
+    if isinstance(value, tuple):
+        return all(map(is_told_apart, value))
+    named = np.ndarray, ModuleType, BuiltinFunctionType, type
+    return isinstance(value, (*_PLAIN, *named)) or is_compiled(value) or _is_numpys(value)
+
+
+def _is_numpys(value: Any) -> bool:
+    return getattr(np, getattr(value, "__name__", ""), None) is value
+
+
+def is_library_code(function: FunctionType) -> bool:
+    """Tell whether a function is part of gpuops."""
+    return function.__globals__.get("__name__", "").partition(".")[0] == _PACKAGE
 
 
 def _is_fixed(value: Any) -> bool:
@@ -122,7 +139,7 @@ def _variables(function: FunctionType) -> Iterator[Any]:
     names = function.__code__.co_names
     values = [function.__globals__[name] for name in names if name in function.__globals__]
     values += [cell.cell_contents for cell in function.__closure__ or ()]
-    opened = set()
+    opened = {np}  # It is fixed, but gains attributes as its parts are imported.
     for value in values:
         if isinstance(value, ModuleType) and value not in opened:
             opened.add(value)

@@ -1,7 +1,9 @@
 """Functions and queries that users write, sensible or not."""
 
 import builtins
+import enum
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,6 +24,59 @@ def test_an_inconsistent_comparator_stays_in_bounds():
     for cut in (0, 7, 10_000, 19_999):
         assert np.isin(gpuops.merge(x[:cut], x[cut:], erratic), x).all()
     assert np.isin(gpuops.lower_bound(x, x, erratic), np.arange(len(x) + 1)).all()
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("dtype", [np.int8, np.uint64])
+def test_shifts_past_the_width_follow_numpy(dtype):
+    values, counts = (
+        np.array(x).astype(dtype) for x in ([5, -5] * 4, [0, 3, 7, 8, 63, 64, 99, -1])
+    )
+    pairs = gpuops.zip_iterator(values, counts)
+    left, right, fixed = gpuops.transform(pairs, lambda p: (p[0] << p[1], p[0] >> p[1], p[0] >> 64))
+    np.testing.assert_array_equal(left, values << counts)
+    np.testing.assert_array_equal(right, values >> counts)
+    np.testing.assert_array_equal(fixed, values >> 64)
+
+
+@pytest.mark.emulated
+def test_integer_division_never_traps():
+    a, b = np.array([7, -7, 0, -(2**63)]), np.array([0, 0, 0, -1])
+    pairs = gpuops.zip_iterator(a, b)
+    quotients, rests = gpuops.transform(pairs, lambda p: (p[0] // p[1], p[0] % p[1]))
+    assert (quotients[:3].tolist(), rests.tolist()) == ([0] * 3, [0] * 4)
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize(
+    "opaque", [numba.int8, numba.vectorize(lambda x: x), enum.Enum("Side", "LEFT").LEFT]
+)
+def test_a_variable_whose_changes_would_go_unseen_is_refused(opaque):
+    with pytest.raises(gpuops.CompileError, match="cannot use opaque"):
+        gpuops.transform([1], lambda x: opaque(x))
+
+
+@pytest.mark.host_only
+def test_a_function_that_changes_while_it_is_compiled_is_not_kept(monkeypatch, tmp_path):
+    from gpuops.runtime.compiler import frontend
+
+    step, run = 1_001, frontend.compiler.run_frontend
+
+    def change_first(function):
+        nonlocal step
+        step = 1_002
+        return run(function)
+
+    def advanced(x):
+        return x + step
+
+    with gpuops.options(cache_dir=tmp_path):
+        with monkeypatch.context() as patch:
+            patch.setattr(frontend.compiler, "run_frontend", change_first)
+            with pytest.raises(gpuops.CompileError, match="changed"):
+                gpuops.transform([0], advanced)
+        step = 1_001
+        assert gpuops.transform([0], advanced).tolist() == [1_001]
 
 
 @pytest.mark.host_only

@@ -24,6 +24,15 @@ def test_an_edit_to_any_helper_changes_the_key(monkeypatch):
     assert digests[0] == digests[2] != digests[1]
 
 
+def test_importing_more_of_numpy_leaves_the_key_alone(monkeypatch):
+    def read(columns):
+        return np.int64(columns.imported_later)
+
+    before = code_of(read)
+    monkeypatch.setattr(np, "imported_later", helpers, raising=False)
+    assert code_of(read) is before
+
+
 def test_a_changed_global_is_seen(monkeypatch):
     monkeypatch.setattr(helpers, "step", abs, raising=False)
     assert gpuops.select_if(np.arange(6), through_a_module).tolist() == [4, 5]

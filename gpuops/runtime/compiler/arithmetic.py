@@ -11,7 +11,7 @@ from numba.core.errors import TypingError
 from numba.np.numpy_support import as_dtype, from_dtype
 
 from ..language import Scalar, choose, device, type_of
-from .emitter import IMPLEMENTATIONS, Emitter, Value, implements
+from .emitter import I64, IMPLEMENTATIONS, Emitter, Value, implements
 from .kinds import Constant
 
 # The IRBuilder methods for integers and for floats.
@@ -126,6 +126,23 @@ for _operation in (*_INSTRUCTIONS, *_COMPARISONS, *_SHIFTS):
     IMPLEMENTATIONS[_operation] = functools.partial(_binary, _operation)
 for _operation in (operator.floordiv, operator.mod, operator.pow):
     IMPLEMENTATIONS[_operation] = functools.partial(_binary, _operation)
+
+
+def _saturating_shift(operation: Any, emit: Emitter, left: Value, right: Value) -> Value:
+    """As in NumPy, a count that is negative or past the width shifts every bit out."""
+    shifted = _binary(operation, emit, left, right)
+    if isinstance(shifted.kind, types.IntegerLiteral):
+        return shifted
+    builder, kind = emit.builder, shifted.kind
+    rest = shifted.ir.type(0)
+    if operation is operator.rshift and kind.signed:
+        rest = builder.ashr(emit.convert(left, kind), rest.type(kind.bitwidth - 1))
+    fits = builder.icmp_unsigned("<", emit.convert(right, types.int64), I64(kind.bitwidth))
+    return Value(kind, builder.select(fits, shifted.ir, rest))
+
+
+# For users' functions. The library's own counts are in range, and it saves the comparison.
+SATURATING_SHIFTS = {shift: functools.partial(_saturating_shift, shift) for shift in _SHIFTS}
 
 
 @implements(operator.neg)

@@ -18,7 +18,7 @@ from numba.core.ssa import reconstruct_ssa
 from numba.core.typed_passes import PreLowerStripPhis, type_inference_stage
 from numba.core.typing.templates import Signature
 
-from ..fingerprint import Code
+from ..fingerprint import Code, code_of
 from .emitter import Emitter, Value
 from .kinds import UNROLLED_COUNTER, Callee, Constant
 from .rewrite import rewrite
@@ -87,6 +87,8 @@ def compile_function(code: Code, arguments: tuple[types.Type, ...]) -> Compiled:
         with context.push_code_library(library):
             lower = _Lower(context, library, descriptor, function)
             lower.lower_normal_function(descriptor)
+    if code_of(code.value) is not code:  # Or the cache would keep it under the old digest.
+        raise TypingError("another thread changed a variable that it reads while it was compiled")
     _mark_unrolled_loops(lower.module)
     library.text = str(lower.module)
     return Compiled(descriptor, Signature(typed.return_type, arguments, None), library)

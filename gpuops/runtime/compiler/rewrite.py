@@ -9,7 +9,8 @@ from numba.core import ir
 from numba.core.errors import TypingError
 from numba.core.ir_utils import build_definitions
 
-from ..fingerprint import code_of
+from ..fingerprint import code_of, is_library_code, is_told_apart
+from .arithmetic import SATURATING_SHIFTS
 from .emitter import IMPLEMENTATIONS, Emitter, Value, constant_for
 from .kinds import Constant
 
@@ -33,6 +34,7 @@ def rewrite(function: Any) -> None:
     """Rewrite Numba's untyped IR of a function, in place."""
     definitions = build_definitions(function.blocks)
     known: dict[str, Any] = {}
+    replaced = {} if is_library_code(function.func_id.func) else SATURATING_SHIFTS
     for _, block in sorted(function.blocks.items()):
         statements, block.body = block.body, []
         for statement in statements:
@@ -48,7 +50,7 @@ def rewrite(function: Any) -> None:
                 is_fixed = isinstance(value, ir.Global | ir.FreeVar | ir.Const)
                 if is_fixed and len(definitions[statement.target.name]) == 1:
                     known[statement.target.name] = value.value
-                statement.value = _rewrite_value(block, value, known)
+                statement.value = _rewrite_value(block, value, known, replaced)
             block.body.append(statement)
     function._definitions = build_definitions(function.blocks)
 
@@ -61,8 +63,11 @@ def _fold_module_attribute(value: Any, known: dict[str, Any]) -> Any:
     return value
 
 
-def _rewrite_value(block: Any, value: Any, known: dict[str, Any]) -> Any:
+def _rewrite_value(block: Any, value: Any, known: dict[str, Any], replaced: dict[Any, Any]) -> Any:
     if isinstance(value, ir.Global | ir.FreeVar):
+        if not is_told_apart(value.value):
+            found = type(value.value).__name__
+            raise TypingError(f"a kernel cannot use {value.name}, of type {found}", value.loc)
         kind = constant_for(value.value)
         return value if kind is None else _global(kind, value.loc)
     if not isinstance(value, ir.Expr):
@@ -83,7 +88,8 @@ def _rewrite_value(block: Any, value: Any, known: dict[str, Any]) -> Any:
         # As in NumPy 2, a Python float takes the other operand's precision.
         if type(number := known.get(operand.name)) is float:
             operands[position] = _define(block, _global(Constant(number), value.loc))
-    return _call(block, Constant(code_of(function)), operands, value.loc)
+    callee = Constant(replaced.get(function) or code_of(function))
+    return _call(block, callee, operands, value.loc)
 
 
 def _global(kind: Constant, at: Any) -> Any:
