@@ -18,10 +18,14 @@ from .fallback import SAMPLE_ROWS, Call, answer, any_within, is_array, yield_to_
 from .frame import Frame
 from .grouped import Grouped
 from .lazy import LazyFrame
+from .pace import NO_WORK, PEEKED_FROM, Pace
+from .pandas_paces import pace_of
 from .registry import ADAPTERS, METHODS, Method, Owner, attributes_of
 
 # A call with its arguments, waiting for the pandas object to make it on.
 Step = Callable[[Any], Any]
+
+_GROUPING = ("groupby", "__getitem__", "rolling")
 
 
 class _StandIn(ABC):
@@ -30,6 +34,7 @@ class _StandIn(ABC):
     _obj: Any
     _owner: Owner
     _arguments: tuple[Any, ...] = ()
+    _pace = NO_WORK  # of the steps that made this
 
     @abstractmethod
     def _native(self, name: str) -> Frame | Grouped:
@@ -75,9 +80,13 @@ class _StandIn(ABC):
 
         if method is None:
             return self._hand_over(name, step)
-        native = functools.partial(self._run, name, method, step, args, kwargs)
+        pace = self._pace + pace_of(self._owner, name, self._obj, args, kwargs)
+        native = functools.partial(self._run, name, method, step, args, kwargs, pace)
         check = functools.partial(self._check, step, [*args, *kwargs.values()])
-        return self._answer(name, method.min_rows, native, step, check)
+        min_rows = pace.least_rows()
+        if name in _GROUPING:  # The method that follows may gain more, and decides again.
+            min_rows = min(min_rows, PEEKED_FROM) if name == "groupby" else 0
+        return self._answer(name, min_rows, native, step, check)
 
     def _check(self, step: Step, arguments: list[Any]) -> None:
         """Let pandas raise on a sample, unless the arguments need all rows or would run code."""
@@ -95,13 +104,16 @@ class _StandIn(ABC):
         step: Step,
         args: tuple[Any, ...],
         kwargs: dict[str, Any],
+        pace: Pace,
     ) -> Any:
         keywords = {key: value for key, value in kwargs.items() if key != "inplace"}
         if "inplace" in kwargs and any_within(keywords.values(), callable):
             raise UnsupportedError("`inplace` together with a Python function")
         result = method.build(self._native(name), *args, **keywords)
         if isinstance(result, Grouped):
-            return self._group(result, step, (*self._arguments, *args, *kwargs.values()))
+            groups = self._group(result, step, (*self._arguments, *args, *kwargs.values()))
+            groups._pace = pace
+            return groups
         if result.no_gain:
             yield_to_faster(result.no_gain)
         result = result.collect()
@@ -117,7 +129,7 @@ class _StandIn(ABC):
     def _answer(
         self,
         name: str,
-        min_rows: int,
+        min_rows: float,
         native: Callable[[], Any],
         step: Step,
         check: Callable[[], None],

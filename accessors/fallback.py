@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..runtime import options, trace
 from ..runtime.errors import UnsupportedError
+from .pace import PEEKED_FROM
 
 WARNING_ROWS = 100_000
 # pandas finds the fault in bad arguments on this many rows.
@@ -41,7 +42,7 @@ class Call(NamedTuple):
     name: str
     library: str
     rows: int
-    min_rows: int
+    min_rows: float
     native: Callable[[], Any]
     original: Callable[[], Any]
     check: Callable[[], None]
@@ -55,7 +56,8 @@ def answer(call: Call) -> Any:
 
 def _answer(call: Call) -> Any:
     if is_too_small(call.rows, call.min_rows):
-        return _hand_over(call, "the input is too small to gain")
+        cause = "the input is too small to gain" if call.rows < PEEKED_FROM else "it is as fast"
+        return _hand_over(call, cause)
     try:
         return call.native()
     except UnsupportedError as refusal:
@@ -69,7 +71,7 @@ def _answer(call: Call) -> Any:
     return result
 
 
-def is_too_small(rows: int, min_rows: int) -> bool:
+def is_too_small(rows: int, min_rows: float) -> bool:
     """Whether an input is left to the library, which is faster on so few rows."""
     return rows < min_rows and _takes_the_faster()
 

@@ -25,12 +25,10 @@ class Method(NamedTuple):
         build: Takes a `Frame` or a `Grouped`, then pandas' arguments except `inplace`. Returns
             the same with one more step, without running it. Raises UnsupportedError for whatever
             it cannot do exactly, bad arguments included: pandas then names the fault.
-        min_rows: The size below which pandas is faster.
         in_pandas: The same call on a pandas object, if that is not its method of the same name.
     """
 
     build: Callable[..., Any]
-    min_rows: int = 0
     in_pandas: Callable[..., Any] | None = None
 
 
@@ -43,14 +41,13 @@ ADAPTERS: dict[str, Adapter] = {}
 def method(
     *owners: Owner,
     name: str | None = None,
-    min_rows: int = 0,
     in_pandas: Callable[..., Any] | None = None,
 ) -> Callable[[Function], Function]:
     """Register a function as the method of its name, or of `name`, on these pandas classes."""
 
     def register(build: Function) -> Function:
         for owner in owners:
-            METHODS[owner, name or build.__name__] = Method(_declining(build), min_rows, in_pandas)
+            METHODS[owner, name or build.__name__] = Method(_declining(build), in_pandas)
         return build
 
     return register

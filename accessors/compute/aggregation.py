@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..pace import NO_GAIN
 from . import paces
 from .calls import replaces
 from .inputs import Values, as_array, require_values
@@ -26,7 +27,7 @@ mean = _whole(pc.mean, paces.adding)
 lowest = _whole(pc.min, paces.comparing)
 highest = _whole(pc.max, paces.comparing)
 min_max = _whole(pc.min_max, paces.comparing)
-count = _whole(pc.count, paces.NO_GAIN, pyarrow_fails=lambda _: False)
+count = _whole(pc.count, NO_GAIN, pyarrow_fails=lambda _: False)
 count_distinct = _whole(pc.count_distinct, paces.hashing)
 variance = _whole(pc.variance, paces.SPREAD)
 stddev = _whole(pc.stddev, paces.SPREAD)

@@ -9,12 +9,11 @@ import pyarrow.compute as pc
 
 from ...runtime.errors import UnsupportedError
 from ..fallback import Call, answer
+from ..pace import FEWEST_ROWS, Pace
 from .inputs import Data, as_arrow, has_views, sample_of
-from .paces import Pace, Pacer
+from .paces import Pacer, pays
 
 Function = Callable[..., Any]
-
-_FEWEST_ROWS = 1 << 13  # Below this pyarrow is always faster, and even asking would cost.
 
 
 def dispatch(
@@ -55,7 +54,7 @@ def dispatch(
     if rows is None:
         rows = max(map(len, inputs)) if is_data else 0
     is_native = is_data and (
-        (rows >= _FEWEST_ROWS and pace().pays(rows, inputs)) or any(map(pyarrow_fails, inputs))
+        (rows >= FEWEST_ROWS and pays(pace(), rows, inputs)) or any(map(pyarrow_fails, inputs))
     )
     least, hand_over = 0 if is_native else rows + 1, functools.partial(original, *inputs)
     return answer(Call(f"compute.{name}", "pyarrow", rows, least, run, hand_over, check))

@@ -1,49 +1,20 @@
-"""Whether a call is worth running natively: measured speeds of pyarrow's kernels and of ours.
+"""Measured speeds of pyarrow's kernels and of ours.
 
 pyarrow runs most of these on one thread, with special cases that are hard to beat, such as a
 counting sort. So the answer depends on the cores, and on a look at the first rows.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...runtime.placement import speedup_on_threads
 from ..arrow_columns import has_column
+from ..pace import NO_GAIN, PEEKED_FROM, Pace, is_mostly_distinct
 from .inputs import Data, Tabular, Values, columns_of
 
-_CHUNK_MICROSECONDS = 12
-_MARGIN = 1.3
 _NARROW_RANGE = 4096
-_HASHED_FROM, _PEEKED, _MOSTLY_DISTINCT = 1 << 16, 2048, 2000
-
-
-@dataclass(frozen=True)
-class Pace:
-    """Nanoseconds a row on one core, in pyarrow and here, and our microseconds a call."""
-
-    theirs: float
-    ours: float
-    fixed: float = 400
-
-    def pays(self, rows: int, inputs: Sequence[Data]) -> bool:
-        """Whether the time saved on the rows outweighs the cost of the call and of its chunks."""
-        saved = rows * (self.theirs - self.ours / speedup_on_threads()) / 1000 / _MARGIN
-        if saved < self.fixed:
-            return False
-        chunks = sum(getattr(c, "num_chunks", 0) for data in inputs for c in columns_of(data))
-        return saved > self.fixed + chunks * _CHUNK_MICROSECONDS
-
-    def __add__(self, other: "Pace") -> "Pace":
-        return Pace(self.theirs + other.theirs, self.ours + other.ours, self.fixed + other.fixed)
-
-    def __call__(self, *args: Any, **kwargs: Any) -> "Pace":
-        """Be the pace of a call with any arguments."""
-        return self
-
 
 Pacer = Callable[..., Pace]  # takes the call's arguments
 
@@ -53,10 +24,15 @@ RUN_DECODING = Pace(0.3, 2)
 SPREAD = Pace(0.6, 1.7)
 RUNNING_SUM = Pace(1.2, 0.6)
 RUNNING_EXTREME = Pace(1.2, 4)
-NO_GAIN = Pace(0, 1)
 # pyarrow runs these, and groups, on all threads too: all that counts is outgrowing our fixed cost.
 FILTERING_BY_EXPRESSION = Pace(2, 0, 800)
 JOINING = Pace(10, 0, 1000)
+
+
+def pays(pace: Pace, rows: int, inputs: Sequence[Data]) -> bool:
+    """Whether we are faster on so many rows, in these chunks."""
+    chunks = (column for data in inputs for column in columns_of(data))
+    return rows >= pace.least_rows() and rows >= (pace + Pace.of_chunks(chunks)).least_rows()
 
 
 def sorting(data: Data, sort_keys: Any = (), *args: Any, **kwargs: Any) -> Pace:
@@ -102,7 +78,7 @@ def looking_up(values: Data, *args: Any, **kwargs: Any) -> Pace:
 
 def hashing(values: Data, *args: Any, **kwargs: Any) -> Pace:
     """Finding the distinct values, which pyarrow does well while they fit the cache."""
-    if len(values) < _HASHED_FROM or isinstance(values, Tabular):
+    if len(values) < PEEKED_FROM or isinstance(values, Tabular):
         return NO_GAIN
     if _is_mostly_distinct(values):
         return Pace(20, 10, 600)
@@ -114,7 +90,7 @@ def hashing(values: Data, *args: Any, **kwargs: Any) -> Pace:
 def grouping(table: pa.Table, keys: Sequence[Any]) -> Pace:
     """Aggregates of groups."""
     columns = [table.column(at) for at, name in enumerate(table.schema.names) if name in keys]
-    if len(table) >= _HASHED_FROM and any(map(_is_mostly_distinct, columns)):
+    if any(map(_is_mostly_distinct, columns)):
         return Pace(20, 0, 900)
     return Pace(3, 0, 1700) if any(map(_is_text, columns)) else Pace(8, 0, 1200)
 
@@ -167,4 +143,4 @@ def _is_narrow(values: Values) -> bool:
 
 
 def _is_mostly_distinct(values: Values) -> bool:
-    return has_column(values.type) and len(values[:_PEEKED].unique()) > _MOSTLY_DISTINCT
+    return has_column(values.type) and is_mostly_distinct(values, pc.unique)

@@ -16,6 +16,8 @@ from ..fallback import Call, answer, any_within, is_array
 from ..frame import Frame
 from ..grouped import Grouped
 from ..outcome import Outcome
+from ..pace import NO_CHOICE, NO_WORK, Pace
+from ..pandas_paces import pace_of
 from ..registry import METHODS, STEPS, Method
 from ..row_labels import RowsNeededError
 from .formulas import Formula
@@ -25,8 +27,6 @@ from .settling import Findings, MisjudgedError, ready
 Result = TypeVar("Result")
 State = Frame | Grouped | Outcome
 
-# Below this many rows pandas runs a pipeline faster.
-MIN_ROWS = 100_000
 # Plans are run by recursion, so a deeper one is persisted before it grows any more.
 _MOST_NODES = 60
 _UNKNOWN_NAME = (KeyError, NameError, AttributeError)
@@ -76,21 +76,21 @@ class Chain:
 
     Attributes:
         rows: About the size of its largest source.
-        min_rows: The size below which pandas would give the same result sooner.
+        pace: That of all its steps, here and in pandas.
     """
 
     def __init__(
-        self, state: State, rows: int, min_rows: int, last: tuple[Chain, Step] | None = None
+        self, state: State, rows: int, pace: Pace, last: tuple[Chain, Step] | None = None
     ) -> None:
-        self.state, self.rows, self.min_rows, self.last = state, rows, min_rows, last
+        self.state, self.rows, self.pace, self.last = state, rows, pace, last
         self._findings: Findings = {}
 
     @classmethod
     def of(cls, value: Any) -> Chain:
         """Start from what pandas, or a plan that has run, has given."""
         if not isinstance(value, pd.DataFrame | pd.Series):
-            return cls(Outcome(lambda: value), 0, 0)
-        return cls(Frame.of(value.copy(deep=False)), len(value), MIN_ROWS)
+            return cls(Outcome(lambda: value), 0, NO_CHOICE)
+        return cls(Frame.of(value.copy(deep=False)), len(value), NO_WORK)
 
     @property
     def owner(self) -> str:
@@ -125,7 +125,7 @@ class Chain:
         if isinstance(self.state, Grouped):
             before, step = self.last
             return before._in_pandas(step, before.value())
-        return self._answer(self.min_rows, Chain._collect, lambda value: value)
+        return self._answer(self.pace.least_rows(), Chain._collect, lambda value: value)
 
     def persisted(self) -> Chain:
         """Run the steps, and start a chain from their result where it is."""
@@ -174,8 +174,25 @@ class Chain:
     def _with(self, step: Step) -> Chain:
         chains = [self, *(each for each in step.arguments if isinstance(each, Chain))]
         rows = max(chain.rows for chain in chains)
-        min_rows = 0 if step.runs_code else min(chain.min_rows for chain in chains)
-        return Chain(self._planned(step), rows, min_rows, (self, step))
+        state, pace = self._planned(step), sum((chain.pace for chain in chains), self._pace(step))
+        return Chain(state, rows, pace, (self, step))
+
+    def _pace(self, step: Step) -> Pace:
+        """Judge a step by the rows that the plan starts from. After a groupby there are few."""
+        if step.runs_code:
+            return NO_CHOICE
+        args, kwargs = (
+            step.given(Chain._template) if step.name == "merge" else (step.args, step.kwargs)
+        )
+        return pace_of(self.owner, step.name, self._template(), args or (), kwargs)
+
+    def _template(self) -> Any:
+        state = self.state.frame if isinstance(self.state, Grouped) else self.state
+        if not isinstance(state, Frame):
+            return None
+        template = state.template
+        is_column = state.is_series and template.ndim == 2 and state.name in template.columns
+        return template[state.name] if is_column else template
 
     def _handed_over(self, step: Step, cause: str) -> Chain:
         def native() -> Chain:
@@ -202,7 +219,7 @@ class Chain:
 
     def _persist(self) -> Chain:
         frame = persisted(self._ready)
-        return Chain(frame, frame.inputs.size, 0)
+        return Chain(frame, frame.inputs.size, NO_CHOICE)
 
     def _attempt(self, action: Callable[[], Result]) -> Result:
         """Do what may run the plan, and write the steps anew whenever that corrects a dtype."""
@@ -216,7 +233,7 @@ class Chain:
                     vars(chain).pop("_ready", None)
 
     def _answer(
-        self, min_rows: int, finish: Callable[[Chain], Result], adopt: Callable[[Any], Result]
+        self, min_rows: float, finish: Callable[[Chain], Result], adopt: Callable[[Any], Result]
     ) -> Result:
         """Finish the plan, or `adopt` pandas' result if the last step turns out to need pandas."""
         assert self.last is not None

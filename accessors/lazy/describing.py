@@ -33,10 +33,8 @@ def explanation(chain: Chain) -> str:
         text = explain(frame.whole_plan(), _labels(chain))
     except UnsupportedError as cause:
         return f"pandas will do one of the steps: {cause}."
-    if chain.last is not None and is_too_small(chain.rows, chain.min_rows):
-        return (
-            f"{text}\nWith default options pandas runs these steps: the input is too small to gain."
-        )
+    if chain.last is not None and is_too_small(chain.rows, chain.pace.least_rows()):
+        return f"{text}\nWith default options pandas runs these steps, as it is no slower on them."
     return text
 
 

@@ -17,6 +17,7 @@ from ...runtime.errors import UnsupportedError
 from ..frame import Frame
 from ..grouped import Grouped
 from ..outcome import Outcome
+from ..pace import NO_CHOICE
 from ..parquet_output import write_parquet
 from ..query.functions import PROPERTIES
 from ..registry import ADAPTERS, attributes_of
@@ -54,7 +55,7 @@ class LazyFrame:
     @classmethod
     def start(cls, frame: Frame) -> LazyFrame:
         """Start from a plan that reads its own rows."""
-        return cls(Chain(frame, int(frame.plan.estimate(set()).rows), 0))
+        return cls(Chain(frame, int(frame.plan.estimate(set()).rows), NO_CHOICE))
 
     def collect(self) -> Any:
         """Run the pipeline, and return what the same calls give in pandas."""

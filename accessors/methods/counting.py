@@ -22,14 +22,14 @@ from ..outcome import Outcome
 from ..pandas_columns import Storage, storage_of, with_numbers
 from ..registry import METHODS, method
 from ..row_labels import as_index
-from .deduplicating import MIN_ROWS, check_alone
+from .deduplicating import check_alone
 from .grouping import groupby
 from .sorting import sort_values
 
 _INT64 = np.dtype(np.int64)
 
 
-@method("Series", name="value_counts", min_rows=MIN_ROWS)
+@method("Series", name="value_counts")
 def value_counts_of_series(
     frame: Frame,
     normalize: Any = False,
@@ -58,7 +58,7 @@ def value_counts_of_series(
     return Outcome(count)
 
 
-@method("DataFrame", min_rows=MIN_ROWS)
+@method("DataFrame")
 def value_counts(
     frame: Frame,
     subset: Any = None,
@@ -86,7 +86,7 @@ def value_counts(
     return Outcome(count)
 
 
-@method("Series", min_rows=MIN_ROWS)
+@method("Series")
 def factorize(frame: Frame, sort: Any = False, use_na_sentinel: Any = True) -> Outcome:
     """Return each row's position among the distinct values, and those values."""
     (key,) = frame.fields

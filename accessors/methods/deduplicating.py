@@ -22,15 +22,11 @@ from ..query.assignment import as_series
 from ..query.logic import invert, join
 from ..query.terms import BOOL, Term
 from ..registry import method
-from . import filtering
 from .filtering import along_rows, keep_where
 from .missing import has_value, is_always_filled
 
-# While its table fits the cache, pandas hashes a row in about 2 ns.
-MIN_ROWS = 1_000_000
 
-
-@method("DataFrame", min_rows=filtering.MIN_ROWS)
+@method("DataFrame")
 def duplicated(frame: Frame, subset: Any = None, keep: Any = "first") -> Frame:
     """Return whether each row repeats another in these columns."""
     if frame.size == 0 and frame.template.attrs:
@@ -39,7 +35,7 @@ def duplicated(frame: Frame, subset: Any = None, keep: Any = "first") -> Frame:
     return as_series(frame, invert(kept), frame.name if frame.is_series else None)
 
 
-@method("DataFrame", min_rows=filtering.MIN_ROWS)
+@method("DataFrame")
 def drop_duplicates(
     frame: Frame, subset: Any = None, *, keep: Any = "first", ignore_index: Any = False
 ) -> Frame:
@@ -50,13 +46,13 @@ def drop_duplicates(
     return keep_where(frame, kept.expression, renumber=ignore_index)
 
 
-@method("Series", name="duplicated", min_rows=MIN_ROWS)
+@method("Series", name="duplicated")
 def duplicated_of_series(frame: Frame, keep: Any = "first") -> Frame:
     """Return whether each value repeats another."""
     return duplicated(frame, keep=keep)
 
 
-@method("Series", name="drop_duplicates", min_rows=MIN_ROWS)
+@method("Series", name="drop_duplicates")
 def drop_duplicates_of_series(
     frame: Frame, *, keep: Any = "first", ignore_index: Any = False
 ) -> Frame:
@@ -64,7 +60,7 @@ def drop_duplicates_of_series(
     return drop_duplicates(frame, keep=keep, ignore_index=ignore_index)
 
 
-@method("Series", min_rows=MIN_ROWS)
+@method("Series")
 def unique(frame: Frame) -> Outcome:
     """Return the array of distinct values, in order of appearance."""
     distinct = _distinct(frame, frame.fields[0], dropna=False)
@@ -78,14 +74,14 @@ def unique(frame: Frame) -> Outcome:
     return Outcome(find)
 
 
-@method("Series", name="nunique", min_rows=MIN_ROWS)
+@method("Series", name="nunique")
 def nunique_of_series(frame: Frame, dropna: Any = True) -> Outcome:
     """Count the distinct values."""
     distinct = _distinct(frame, frame.fields[0], dropna=bool(dropna))
     return Outcome(lambda: _count_rows(distinct))
 
 
-@method("DataFrame", min_rows=MIN_ROWS)
+@method("DataFrame")
 def nunique(frame: Frame, axis: Any = 0, dropna: Any = True) -> Outcome:
     """Count the distinct values of each column."""
     along_rows(axis)

@@ -13,8 +13,6 @@ from ..frame import Frame
 from ..pandas_columns import number_dtype
 from ..registry import FRAMES, method
 
-MIN_ROWS = 250_000
-
 
 def _filter_in_pandas(obj: Any, items: Any = None, *args: Any, **kwargs: Any) -> Any:
     if is_mask(items) and not args and not kwargs:
@@ -22,7 +20,7 @@ def _filter_in_pandas(obj: Any, items: Any = None, *args: Any, **kwargs: Any) ->
     return obj.filter(items, *args, **kwargs)
 
 
-@method(*FRAMES, name="filter", min_rows=MIN_ROWS, in_pandas=_filter_in_pandas)
+@method(*FRAMES, name="filter", in_pandas=_filter_in_pandas)
 def filter_rows(frame: Frame, items: Any = None, *args: Any, **kwargs: Any) -> Frame:
     """Keep the rows where a mask is true. A Series is aligned by label."""
     if args or kwargs or not is_mask(items):

@@ -17,7 +17,6 @@ from ..registry import FRAMES, method
 from ..row_labels import SourceLabels, has_frequency
 from ..time_bins import bin_times
 
-_MIN_ROWS = 250_000
 _PLAIN_LISTS = ("boolean", "integer", "floating", "string")
 _ARRAYS = (list, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 
@@ -29,7 +28,7 @@ class _Key(NamedTuple):
     binning: pd.Grouper | None = None
 
 
-@method(*FRAMES, min_rows=_MIN_ROWS)
+@method(*FRAMES)
 def groupby(
     frame: Frame,
     by: Any = None,

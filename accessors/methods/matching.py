@@ -10,11 +10,10 @@ from ..frame import Frame
 from ..query import functions
 from ..query.assignment import computed, term_of
 from ..registry import FRAMES, method
-from .filtering import MIN_ROWS
 from .querying import why_no_gain
 
 
-@method(*FRAMES, min_rows=MIN_ROWS)
+@method(*FRAMES)
 def isin(frame: Frame, values: Any) -> Frame:
     """Return whether each value is among `values`, or in a dict among those for its column."""
     if frame.columns is None:

@@ -1,7 +1,6 @@
 """`merge`."""
 
 import functools
-import math
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -12,7 +11,6 @@ from ...plan.frame import Name
 from ...plan.join import Join, Pick, UniqueKeys
 from ...runtime.errors import UnsupportedError
 from ...table.join import Joining
-from ..fallback import yield_to_faster
 from ..fields import Field, Input, Inputs
 from ..frame import Frame
 from ..merge_keys import Key, On, columns_of, comparable, find_keys
@@ -28,9 +26,6 @@ from ..row_labels import (
     has_frequency,
 )
 
-# pandas is faster on fewer rows than this, and gets them if not even all pairs would be too many.
-_MIN_ROWS = 50_000
-_HARMLESS_PAIRS = 100_000_000
 _OBJECT_BYTES = 16
 
 _BY_INDEX = {"left_index": True, "right_index": True}
@@ -60,9 +55,6 @@ def merge(
     validate: Any = None,
 ) -> Frame:
     """Join with a DataFrame, a named Series or another plan."""
-    sizes: Any = frame.size, len(right) if isinstance(right, pd.DataFrame | pd.Series) else None
-    if None not in sizes and sum(sizes) < _MIN_ROWS and math.prod(sizes) <= _HARMLESS_PAIRS:
-        yield_to_faster("the input is too small to gain")
     if not isinstance(how, str) or how not in _KINDS or copy is not pd.api.extensions.no_default:
         raise UnsupportedError("an unknown `how`, or `copy`")
     if not isinstance(validate, str | None) or validate not in _UNIQUE_SIDES:

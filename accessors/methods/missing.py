@@ -18,10 +18,10 @@ from ..query.logic import join
 from ..query.terms import Term
 from ..registry import method
 from ..row_labels import Renumbered
-from .filtering import MIN_ROWS, along_rows, keep_where
+from .filtering import along_rows, keep_where
 
 
-@method("DataFrame", min_rows=MIN_ROWS)
+@method("DataFrame")
 def dropna(
     frame: Frame,
     *,
@@ -48,7 +48,7 @@ def dropna(
     return _with_values(frame, fields, needed, bool(ignore_index))
 
 
-@method("Series", name="dropna", min_rows=MIN_ROWS)
+@method("Series", name="dropna")
 def dropna_of_series(
     frame: Frame, *, axis: Any = 0, how: Any = None, ignore_index: Any = False
 ) -> Frame:

@@ -23,10 +23,10 @@ from ..pandas_columns import Storage, number_dtype, storage_of
 from ..registry import FRAMES, method
 from ..row_labels import Renumbered, SourceLabels
 from .filtering import along_rows
-from .sorting import KINDS, MIN_ROWS, mapped_key, ordering_of, sort_by
+from .sorting import KINDS, mapped_key, ordering_of, sort_by
 
 
-@method(*FRAMES, min_rows=MIN_ROWS)
+@method(*FRAMES)
 def sort_index(
     frame: Frame,
     *,
@@ -67,7 +67,7 @@ def sort_index(
     return _as_taken(sort_by(frame, keys, ascending, na_position, ignore_index))
 
 
-@method("Series", min_rows=MIN_ROWS)
+@method("Series")
 def argsort(
     frame: Frame, axis: Any = 0, kind: Any = "stable", order: Any = None, stable: Any = None
 ) -> Outcome:
@@ -84,11 +84,11 @@ def argsort(
 def _top(*, descending: bool) -> None:
     name = "nlargest" if descending else "nsmallest"
 
-    @method("Series", name=name, min_rows=MIN_ROWS)
+    @method("Series", name=name)
     def of_series(frame: Frame, n: Any = 5, keep: Any = "first") -> Frame:
         return _first_rows(frame, frame.fields, n, keep, descending)
 
-    @method("DataFrame", name=name, min_rows=MIN_ROWS)
+    @method("DataFrame", name=name)
     def of_frame(frame: Frame, n: Any, columns: Any, keep: Any = "first") -> Frame:
         is_one = isinstance(columns, tuple) or not isinstance(columns, list | pd.Index | np.ndarray)
         keys = columns_named(frame, [columns] if is_one else columns)

@@ -13,7 +13,7 @@ from ..query.syntax import check_size, parse, statements, variable_names
 from ..query.terms import Term
 from ..query.translate import translate
 from ..registry import adapter, method
-from .filtering import MIN_ROWS, keep_where
+from .filtering import keep_where
 
 
 @adapter("query", "eval")
@@ -39,7 +39,7 @@ def with_variables(
     return kwargs | {"local_dict": used, "global_dict": scope}
 
 
-@method("DataFrame", min_rows=MIN_ROWS)
+@method("DataFrame")
 def query(frame: Frame, expr: Any, **options: Any) -> Frame:
     """Keep the rows for which an expression over columns and `@variables` is true."""
     variables = _variables(expr, **options)
@@ -48,7 +48,7 @@ def query(frame: Frame, expr: Any, **options: Any) -> Frame:
     return replace(result, no_gain=why_no_gain(frame, condition))
 
 
-@method("DataFrame", name="eval", min_rows=MIN_ROWS)
+@method("DataFrame", name="eval")
 def evaluate(frame: Frame, expr: Any, **options: Any) -> Frame:
     """Compute an expression as a Series, or lines of `label = expression` as columns."""
     variables = _variables(expr, **options)

@@ -19,11 +19,10 @@ from ..registry import FRAMES, GROUPS, method
 from ..result_dtypes import DtypeRule
 from ..windowing import Windows, numeric_positions, showing, switch, without_attrs
 
-_MIN_ROWS = 20_000
 _FLOAT64 = np.dtype(np.float64)
 
 
-@method(*FRAMES, name="rank", min_rows=_MIN_ROWS)
+@method(*FRAMES, name="rank")
 def rank_all(
     frame: Frame,
     axis: Any = 0,

@@ -16,7 +16,6 @@ from ..frame import Frame
 from ..registry import FRAMES, adapter, method
 from .filtering import along_rows
 
-MIN_ROWS = 100_000
 KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
 _ITS_VALUES = object()
 
@@ -32,7 +31,7 @@ def stably(caller: FrameType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
     return kwargs | {"kind": "stable"}
 
 
-@method(*FRAMES, min_rows=MIN_ROWS)
+@method(*FRAMES)
 def sort_values(
     frame: Frame,
     by: Any = _ITS_VALUES,

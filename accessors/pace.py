@@ -1,0 +1,53 @@
+"""The rule that says whether a call is worth running natively, for pandas and pyarrow alike."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ..runtime.placement import speedup_on_threads
+
+# Below this many rows the library is always faster, and even asking would cost.
+FEWEST_ROWS = 1 << 13
+# From this many rows on, a look at the first few costs little beside the call.
+PEEKED_FROM = 1 << 16
+
+_CHUNK_MICROSECONDS = 12
+_MARGIN = 1.3
+_PEEKED, _MOSTLY_DISTINCT = 2048, 2000
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Nanoseconds a row on one core, in the library and here, and our extra microseconds a call."""
+
+    theirs: float
+    ours: float
+    fixed: float = 400
+
+    @classmethod
+    def of_chunks(cls, arrays: Iterable[Any]) -> "Pace":
+        """Return what it costs us to take in the chunks of these Arrow arrays."""
+        return cls(0, 0, _CHUNK_MICROSECONDS * sum(getattr(a, "num_chunks", 0) for a in arrays))
+
+    def least_rows(self) -> float:
+        """Return the size from which the time saved on the rows outweighs the cost of the call."""
+        saved = self.theirs - self.ours / speedup_on_threads()
+        return 1000 * self.fixed * _MARGIN / saved if saved > 0 else math.inf
+
+    def __add__(self, other: "Pace") -> "Pace":
+        return Pace(self.theirs + other.theirs, self.ours + other.ours, self.fixed + other.fixed)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> "Pace":
+        """Be the pace of a call with any arguments."""
+        return self
+
+
+NO_WORK = Pace(0, 0, 0)
+NO_GAIN = Pace(0, 1)
+NO_CHOICE = Pace(math.inf, 0, 0)  # for work that only gpuops can or may do
+
+
+def is_mostly_distinct(values: Any, unique: Callable[[Any], Any]) -> bool:
+    """Whether the first of many values hardly ever repeat."""
+    return len(values) >= PEEKED_FROM and len(unique(values[:_PEEKED])) > _MOSTLY_DISTINCT
