@@ -19,5 +19,6 @@ def client(cluster):
     """The cluster, as the place where collections are computed."""
     import dask
 
-    with dask.config.set(scheduler=cluster.get, **{"dataframe.shuffle.method": "p2p"}):
+    settings = {"scheduler": "distributed", "dataframe.shuffle.method": "p2p"}
+    with cluster.as_current(), dask.config.set(settings):
         yield cluster

@@ -191,7 +191,6 @@ def test_only_workers_with_the_same_first_device_share_a_gpu():
 
 @pytest.mark.host_only
 def test_a_worker_that_is_killed_in_mid_job_changes_nothing(client, tmp_path):
-    """This comes last, since it may leave the cluster one worker short."""
     rows, marker = table(), tmp_path / "killed"
 
     def die_once(part):
@@ -207,3 +206,4 @@ def test_a_worker_that_is_killed_in_mid_job_changes_nothing(client, tmp_path):
     lazy = job(spread(rows).gpu, lambda frame: frame.map_partitions(die_once, meta=rows[:0]).gpu)
     assert_same(lazy.compute(), job(rows, lambda ordered: ordered))
     assert marker.exists()
+    client.wait_for_workers(2, timeout=120)  # Dask replaces it, which later tests rely on.
