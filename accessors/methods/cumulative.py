@@ -80,7 +80,8 @@ def _accumulated(windows: Windows, frame: Frame, position: int, how: Reduction) 
         rule = rule._replace(block=frame.block(position))
     can_wrap = how.kind in ("sum", "prod") and storage is Storage.NUMPY
     function: Callable[..., Loaded] = _running_numbers if can_wrap else running
-    if field.dtype.kind in "biu" and storage is not Storage.NUMPY and _widens_nullable_integers():
+    is_nullable_integer = field.dtype.kind in "biu" and storage is not Storage.NUMPY
+    if is_nullable_integer and _widens_nullable_integers(how.kind):
         function = _running_without_dropped_rows
     if how.kind == "prod":
         function = partial(_checked_products, function)
@@ -93,11 +94,10 @@ def _running_numbers(partition: Partition, column: Loaded, how: Reduction) -> Lo
 
 
 @cache
-def _widens_nullable_integers() -> bool:
+def _widens_nullable_integers(kind: str) -> bool:
     """Whether a row without a group makes nullable integers floats too, as in pandas 3.0."""
-    return (
-        pd.Series([1, 1], dtype="Int64").groupby(np.array([0, np.nan])).cumsum().dtype.kind == "f"
-    )
+    groups = pd.Series([1, 1], dtype="Int64").groupby(np.array([0, np.nan]))
+    return getattr(groups, f"cum{kind}")().dtype.kind == "f"
 
 
 def _running_without_dropped_rows(partition: Partition, column: Loaded, how: Reduction) -> Loaded:

@@ -97,8 +97,11 @@ def check_alone(field: Field, *, counts_missing: bool) -> None:
     if field.on_host is None:
         return
     yield_to_faster("Python strings take longer to convert than to hash")
-    values, is_object = field.on_host.values, field.dtype == np.dtype(object)
-    if counts_missing and is_object and len(set(map(type, values[pd.isna(values)]))) > 1:
+    if not counts_missing or field.dtype != np.dtype(object):
+        return
+    values, _, _, blank = field.on_host
+    blanks = [] if blank is None else [blank]
+    if callable(values) or len(set(map(type, [*values[pd.isna(values)], *blanks]))) > 1:
         raise UnsupportedError("missing values of several kinds among Python objects")
 
 

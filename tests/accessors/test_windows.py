@@ -206,3 +206,10 @@ def test_a_function_goes_to_pandas_with_a_warning():
     with gpuops.options(fallback="allow"), pytest.warns(FallbackWarning, match="Python function"):
         shares = frame.gpu.groupby("k").v.transform(lambda v: v / v.sum())
     assert shares.eq(1 / 150_000).all()
+
+
+@pytest.mark.parametrize("name", ["cumsum", "cummax"])
+def test_nullable_integers_get_the_installed_dtype_when_a_key_is_missing(name):
+    frame = pd.DataFrame({"k": [0, np.nan], "v": pd.array([1, 2], "UInt32")})
+    with gpuops.options(fallback="allow"):
+        assert_agrees(frame, lambda f: getattr(f.groupby("k").v, name)())

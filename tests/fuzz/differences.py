@@ -5,7 +5,9 @@ import functools
 import numpy as np
 import pandas as pd
 
-_IS_PANDAS_3_0 = pd.__version__.startswith("3.0.")
+from tests.fuzz.outcomes import outcome
+
+IS_PANDAS_3_0 = pd.__version__.startswith("3.0.")
 # pandas trips over its own labels, where there is a plain answer.
 _ACCIDENTS = (
     "boolean value of NA is ambiguous",
@@ -26,7 +28,7 @@ def is_accident(result):
 def apply_to(step, obj):
     """Whether pandas' answer to a step is not the one to expect."""
     call = _Call(step, obj)
-    return any(test(call) for test in (_IN_PANDAS_3_0 if _IS_PANDAS_3_0 else _LATER) + _ALWAYS)
+    return any(test(call) for test in (_IN_PANDAS_3_0 if IS_PANDAS_3_0 else _LATER) + _ALWAYS)
 
 
 class _Call:
@@ -114,6 +116,17 @@ def _missing_keys_unmatched_in_a_multi_index(call):
     return labels.nlevels > 1 and labels.to_frame().isna().any(axis=None)
 
 
+def _inner_merge_shuffled(call):
+    """It takes as many rows as the left side has to mean one for each of them."""
+    if call.name != "merge" or call.args[1] != "inner" or "on" not in call.options:
+        return False
+    sizes = [
+        outcome(lambda how: len(call.obj.merge(call.args[0], how, call.options["on"])), how)
+        for how in ("inner", "left")
+    ]
+    return sizes[0] == len(call.obj) != sizes[1]
+
+
 def _integers_taken_for_missing(call):
     return call.names & {"idxmin", "idxmax"} and call.options.get("skipna") is False
 
@@ -124,6 +137,7 @@ _IN_PANDAS_3_0 = [
     _index_kept_by_a_sorted_series,
     _index_lost_by_an_empty_frame,
     _integers_taken_for_missing,
+    _inner_merge_shuffled,
     _missing_keys_unmatched_in_a_multi_index,
     _unobserved_groups_beside_missing_keys,
 ]

@@ -29,7 +29,10 @@ def lazy(dice, story):
     start = want = frames.frame(dice, dice.size())
     before, chain, plan, source = start.copy(), [], start.gpu.lazy(), ".gpu.lazy()"
     if dice.chance(0.3) and not any(isinstance(x, pd.ArrowDtype) for x in start.dtypes):
-        table = pa.Table.from_pandas(start)
+        # A column of only None has the null type, which a scan keeps in Arrow.
+        table = pa.Table.from_pandas(
+            start.astype(dict.fromkeys(start.select_dtypes(object), "str"))
+        )
         want, plan, source = table.to_pandas(), gpuops.accessors.scan(table), " scanned"
     limit = dice.pick([None, 100_000, 400_000]) if options.backend() == "cuda" else None
     story += [f"limit={limit} " * bool(limit), steps.brief(start), source]

@@ -224,3 +224,15 @@ def test_object_keys_stay_objects_when_no_string_is_left(rows):
     frame = pd.DataFrame({"word": pd.Series(["a", None], dtype=object), "n": [1, 2]})
     with gpuops.options(fallback="allow"):
         assert_chain_agrees(frame, lambda q: q.query(rows).groupby("word", dropna=False).n.sum())
+
+
+def test_counts_of_objects_that_earlier_steps_made():
+    words = pd.DataFrame({"shop": [1, 2], "word": pd.Series(["a", None], dtype=object)})
+    levels = orders(9).set_index(["city", "count"])
+    with gpuops.options(fallback="allow"):
+        assert_chain_agrees(
+            shops(), lambda q: q.merge(words, how="left").word.value_counts(dropna=False)
+        )
+        assert_chain_agrees(
+            levels, lambda q: q.groupby("shop").shop.idxmax().value_counts(dropna=False)
+        )
