@@ -12,11 +12,14 @@ import numpy as np
 import pandas as pd
 from pandas._libs.lib import is_sequence_range  # type: ignore[attr-defined]
 
+from ..plan.apply import apply
 from ..plan.collect import Table
 from ..plan.expressions import Arithmetic, Expression, Literal, Reference
 from ..plan.frame import Name
 from ..runtime.errors import UnsupportedError
+from ..runtime.memory import Array
 from ..table.aggregate import factorize
+from ..table.columns import Loaded
 from ..table.gather import gather
 from ..table.specs import Equality, Grouping
 from .fields import Field, Inputs, arrays_of
@@ -25,6 +28,7 @@ from .pandas_columns import Values, fixed_arrays, to_pandas
 _RANGE_LABELS = "labels of the range index"
 # From this many groups on, our kernels build the levels of a MultiIndex faster than pandas.
 _MANY_GROUPS = 20_000
+_CODING_BYTE = 0.7e-9  # seconds on one core
 
 
 class RowsNeededError(UnsupportedError):
@@ -249,8 +253,13 @@ class GroupLabels(RowLabels):
         column, sort = table.columns[key.name], self.grouping.sort
         if table.size < _MANY_GROUPS or self.grouping.equality is Equality.BITS:
             return pd.factorize(to_pandas(column, key.dtype), sort, use_na_sentinel=False)
-        codes, first_rows = factorize([column], Grouping(sort, drop_missing=False))
-        return codes, to_pandas(gather(column, first_rows), key.dtype)
+
+        def code(column: Loaded) -> tuple[Array, Loaded]:
+            codes, first_rows = factorize([column], Grouping(sort, drop_missing=False), narrow=True)
+            return codes, gather(column, first_rows)
+
+        codes, level = apply(code, [column], 2 * table.size, _CODING_BYTE)
+        return codes, to_pandas(level, key.dtype)
 
 
 def has_frequency(index: pd.Index) -> bool:

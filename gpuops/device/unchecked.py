@@ -180,7 +180,7 @@ def top_k(
     # The k-th word of a sample is never below the k-th of all, and lets about k * step rows pass.
     step = max(1, math.isqrt(size // k) // 8)
     words = Transform(order_of(keys.dtype, descending), raw(keys))
-    bound = _kth_word(Strided(words, 0, step), size // step, k, word_dtype(keys.dtype))
+    bound = kth_word(Strided(words, 0, step), size // step, k, word_dtype(keys.dtype))
     rows, candidates = select((Counting(0), raw(keys)), AtMost(words, bound), size)
     best, rows = sort_by_key(candidates.view(keys.dtype), rows, bits, descending)
     if len(rows) > _MOST_KEPT_ALIVE + 4 * k:  # Many keys tie, and a slice would hold them all.
@@ -188,7 +188,7 @@ def top_k(
     return best[:k], rows[:k]
 
 
-def _kth_word(words: Items, size: int, k: int, dtype: np.dtype) -> Scalar:
+def kth_word(words: Items, size: int, k: int, dtype: np.dtype) -> Scalar:
     """Radix select: return a word that at least k words do not exceed, and few more but ties."""
     low, shift, wanted = 0, 8 * dtype.itemsize, k
     while True:

@@ -29,7 +29,7 @@ def _describer(kind: type) -> Callable[[Any, list[int]], Hashable]:
         return lambda value, words: (
             STRUCT,
             code_of(kind),
-            *[describe(getattr(value, name), words) for name in fields],
+            *[_describer(type(v := getattr(value, name)))(v, words) for name in fields],  # type: ignore[arg-type]
         )
     if issubclass(kind, tuple):
         return lambda value, words: (TUPLE, *[_describer(type(v))(v, words) for v in value])  # type: ignore[arg-type]
@@ -43,7 +43,9 @@ def _describer(kind: type) -> Callable[[Any, list[int]], Hashable]:
         return lambda value, _: (CONSTANT, code_of(value))
     if issubclass(kind, np.void):
         return lambda value, words: describe(tuple(value), words)
-    return _integer if kind is int else _scalar
+    if kind in (int, bool) or (issubclass(kind, np.generic) and np.dtype(kind).kind in "biu"):
+        return _integer if kind is int else functools.partial(_typed_integer, np.dtype(kind).name)
+    return _scalar
 
 
 def _device_array(array: DeviceArray | Absent, words: list[int]) -> Hashable:
@@ -63,6 +65,12 @@ def _integer(value: int, words: list[int]) -> Hashable:
         raise OverflowError(f"{value} does not fit in 64 bits")
     words.append(value - 2**64 if value >= 2**63 else value)
     return "uint64" if value >= 2**63 else "int64"
+
+
+def _typed_integer(name: str, value: Any, words: list[int]) -> Hashable:
+    word = int(value)
+    words.append(word - 2**64 if word >= 2**63 else word)
+    return name
 
 
 def _scalar(value: Any, words: list[int]) -> Hashable:

@@ -136,12 +136,18 @@ def finish_states(records: Sequence[Record], states: Array) -> list[Totals]:
     return totals
 
 
-def factorize(keys: Sequence[Loaded], grouping: Grouping) -> tuple[Array, Array]:
-    """Return the int64 group of each row (-1 if it has none), and each group's first row."""
+def factorize(
+    keys: Sequence[Loaded], grouping: Grouping, *, narrow: bool = False
+) -> tuple[Array, Array]:
+    """Return the group of each row (-1 if it has none), and each group's first row.
+
+    The groups are int64, or if `narrow` the least signed type with room for one more.
+    """
     groups = find_groups(keys, grouping.equality, state_bytes=8)
     chosen, first_rows = _choose_groups(keys, _reduce(groups, [FirstRow()])[0], grouping)
     space, size = space_of(first_rows), len(keys[0])
-    numbers, codes = space.zeros(groups.count, np.int64), space.empty(size, np.int64)
+    dtype = np.min_scalar_type(-len(first_rows) - 2) if narrow else np.dtype(np.int64)
+    numbers, codes = space.zeros(groups.count, np.int64), space.empty(size, dtype)
     for_each(_number_group, len(first_rows), Counting(0) if chosen is None else chosen, numbers)
     for_each(_number_row, size, groups.ids, numbers, codes, cost=2)
     return codes, first_rows

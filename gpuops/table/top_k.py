@@ -47,7 +47,7 @@ def _contenders(key: Key, k: int) -> Array | None:
     missing_word = np.uint64(0) if ordering.missing_first else ~np.uint64(0)
     words = _RoughWords(value_words(column, ordering), present(column), missing_word)
     sample = unchecked.materialize(Strided(words, 0, step), len(column) // step)
-    bound = unchecked.only_item(unchecked.top_k(sample, k)[0][k - 1 :])
+    bound = unchecked.kth_word(sample, len(sample), k, sample.dtype)
     return unchecked.select((Counting(0),), AtMost(words, bound), len(column))[0]
 
 
