@@ -6,18 +6,18 @@ pandas runs on one thread, but has shortcuts for sorted keys and hashes a few di
 
 import enum
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..runtime.pool import thread_count
 from .pace import FEWEST_ROWS, NO_CHOICE, NO_GAIN, NO_WORK, Pace, is_mostly_distinct
 from .pandas_columns import Storage, Values, is_text, storage_of
 
 _SAMPLED = 256
-_MOST_FIXED = 2000
+# Where even this pace pays, a look at the numbers would only take time.
+_WORST_ON_NUMBERS = Pace(2.4, 12, 2000)
 # pandas gets a merge only if not even all pairs of rows would be too many for memory.
 _HARMLESS_PAIRS = 100_000_000
 
@@ -84,20 +84,13 @@ def _kind_of(keys: Sequence[Values]) -> _Kind:
         return _Kind.CODES
     if is_text(values.dtype):
         return _Kind.MANY_TEXT if is_mostly_distinct(values, pd.unique) else _Kind.TEXT
-    if storage is Storage.ARROW or len(values) >= _rows_that_always_pay(thread_count()):
+    if storage is Storage.ARROW or len(values) >= _WORST_ON_NUMBERS.least_rows():
         return _Kind.FEW
     numbers = values._data if storage is Storage.MASKED else getattr(values, "_ndarray", values)
     sample = _sample(numbers)
     if np.count_nonzero(sample[1:] < sample[:-1]) in (0, len(sample) - 1):
         return _Kind.SORTED
     return _Kind.MANY if is_mostly_distinct(numbers, pd.unique) else _Kind.FEW
-
-
-@cache
-def _rows_that_always_pay(threads: int) -> float:
-    """Return the size from which we are faster on any numbers, so that looking can be spared."""
-    families = (*_Kind.SORTED, *_Kind.FEW, *_Kind.MANY)
-    return max(Pace(theirs, ours, _MOST_FIXED).least_rows() for theirs, ours in families)
 
 
 def _chunks(columns: Sequence[Values]) -> Pace:
