@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -148,7 +147,9 @@ class SourceLabels(RowLabels):
     of_series: bool = False
     is_moved: bool = False
     in_order: bool = True
+    # The copies that later steps make share these two, and so name the same columns.
     _levels: dict[int, Field] = field(default_factory=dict)
+    _codes: list[Field] = field(default_factory=list)
 
     @property
     def names(self) -> Sequence[Hashable]:
@@ -196,11 +197,13 @@ class SourceLabels(RowLabels):
             return _multi_index(index.levels, arrays, index.names)
         return as_index(arrays[0], index.name)
 
-    @functools.cached_property
+    @property
     def _carried(self) -> list[Field]:
-        if isinstance(self.index, pd.MultiIndex):
-            return [self.inputs.add(codes) for codes in self.index.codes]
-        return [self.level(0)]
+        if not isinstance(self.index, pd.MultiIndex):
+            return [self.level(0)]
+        if not self._codes:
+            self._codes[:] = [self.inputs.add(codes) for codes in self.index.codes]
+        return self._codes
 
 
 @dataclass(frozen=True, eq=False)

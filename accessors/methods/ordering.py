@@ -153,4 +153,4 @@ def _by_codes(frame: Frame, labels: SourceLabels, levels: list[int]) -> tuple[Fr
         for at in levels
     ]
     keys = [labels.inputs.add(each) for each in codes]
-    return replace(frame, index=replace(labels, index=index)), keys
+    return replace(frame, index=replace(labels, index=index, _codes=[])), keys

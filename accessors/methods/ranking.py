@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...plan.expressions import Cast, Expression, Reference
+from ...plan.functions import MissingAsNan
 from ...runtime.errors import UnsupportedError
 from ...table.rank import Ranking, rank
 from ...table.specs import Ordering
@@ -87,7 +88,10 @@ def _as_one_array(fields: Sequence[Field]) -> list[Expression]:
     dtypes = [field.dtype for field in fields]
     if any(isinstance(dtype, pd.CategoricalDtype) for dtype in dtypes):
         raise UnsupportedError("a categorical column, which pandas ranks by its values")
-    columns: list[Expression] = [Reference(field.name) for field in fields]
+    columns: list[Expression] = [
+        MissingAsNan(Reference(field.name)) if _may_hold_nan(field.dtype) else Reference(field.name)
+        for field in fields
+    ]
     are_numbers = dtypes and all(isinstance(d, np.dtype) and d.kind in "iuf" for d in dtypes)
     if not are_numbers or np.result_type(*dtypes).kind != "f":
         return columns
@@ -95,6 +99,11 @@ def _as_one_array(fields: Sequence[Field]) -> list[Expression]:
         Cast(column, _FLOAT64) if dtype.kind != "f" and dtype.itemsize == 8 else column
         for column, dtype in zip(columns, dtypes, strict=True)
     ]
+
+
+def _may_hold_nan(dtype: Dtype) -> bool:
+    """Whether these are floats among which a NaN is not missing, until they leave their array."""
+    return dtype.kind == "f" and storage_of(dtype) in (Storage.MASKED, Storage.ARROW)
 
 
 def _series_dtype(dtype: Dtype, how: Ranking) -> Dtype:

@@ -5,6 +5,7 @@ from operator import methodcaller
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -213,3 +214,9 @@ def test_nullable_integers_get_the_installed_dtype_when_a_key_is_missing(name):
     frame = pd.DataFrame({"k": [0, np.nan], "v": pd.array([1, 2], "UInt32")})
     with gpuops.options(fallback="allow"):
         assert_agrees(frame, lambda f: getattr(f.groupby("k").v, name)())
+
+
+def test_rank_of_a_frame_takes_a_nan_in_arrow_for_missing():
+    values = pd.arrays.ArrowExtensionArray(pa.array([2.0, np.nan, None, 1.0]))
+    got, _ = assert_agrees(pd.DataFrame({"a": values, "b": range(4)}), lambda f: f.rank())
+    assert got.a.fillna(0).tolist() == [2, 0, 0, 1]

@@ -236,3 +236,10 @@ def test_counts_of_objects_that_earlier_steps_made():
         assert_chain_agrees(
             levels, lambda q: q.groupby("shop").shop.idxmax().value_counts(dropna=False)
         )
+
+
+def test_levels_that_went_through_a_merge_can_move_again():
+    frame, places = orders().set_index(["city", "count"]), shops().set_index("shop")
+    assert_chain_agrees(
+        frame, lambda q: ordered(q.merge(places, left_on="shop", right_index=True), "price")
+    )
