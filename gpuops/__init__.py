@@ -1,8 +1,9 @@
 """Sort, filter and group on a GPU, or on CPU threads where there is none."""
 
-from pathlib import Path
+import sys
 
 from . import block, language, warp
+from ._checkout import AccessorsFinder
 from .device.bincount import bincount
 from .device.elementwise import adjacent_difference, gather, scatter, transform
 from .device.histogram import histogram
@@ -34,10 +35,7 @@ from .runtime.options import options
 from .runtime.profiling import profile
 from .runtime.user_kernels import kernel
 
-# In a checkout, `gpuops.accessors` sits beside this package instead of inside it.
-_checkout = Path(__file__).parent.parent
-if (_checkout / "accessors").is_dir() and not Path(__file__).with_name("accessors").is_dir():
-    __path__.append(str(_checkout))
+sys.meta_path.append(AccessorsFinder())
 
 __all__ = [
     "CompileError",

@@ -82,3 +82,12 @@ def test_import_loads_no_heavy_library(module, unwanted, tmp_path):
     loaded = run_python("-c", script, cwd=CHECKOUT, PYTHONPATH=str(tmp_path))
     assert module in loaded
     assert unwanted.isdisjoint(loaded)
+
+
+def test_a_checkout_shows_no_other_folder_as_a_subpackage():
+    script = """
+import importlib.util, gpuops
+for name in ("accessors", "gpuops", "tests", "benchmarks"):
+    print(importlib.util.find_spec(f"gpuops.{name}") is not None)
+"""
+    assert run_python("-c", script, cwd=CHECKOUT) == ["True", "False", "False", "False"]
