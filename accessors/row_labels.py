@@ -243,7 +243,7 @@ class GroupLabels(RowLabels):
         codes, levels = zip(*(self._code(at, table) for at in range(len(self.keys))), strict=True)
         if len(self.keys) == 1:
             return levels[0].take(codes[0]).rename(self.names[0])
-        index = _multi_index([as_index(each, None) for each in levels], codes, self.names)
+        index: Any = _multi_index([as_index(each, None) for each in levels], codes, self.names)
         is_recoded = self.codes_gaps and not self.grouping.drop_missing
         return index.set_codes(index.codes, verify_integrity=True) if is_recoded else index
 

@@ -139,7 +139,7 @@ def masked_last(counts: pd.Series) -> pd.Series:
     """Move the count of a masked missing value to the end, as pandas does for a Series."""
     if storage_of(counts.index.dtype) is not Storage.MASKED or not counts.index.hasnans:
         return counts
-    is_missing = counts.index.isna()
+    is_missing = np.asarray(counts.index.isna())
     return pd.concat([counts[~is_missing], counts[is_missing]])
 
 

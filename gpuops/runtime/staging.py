@@ -39,7 +39,7 @@ def stage(gpu: Gpu, values: np.ndarray[Any, Any]) -> Callable[[], DeviceArray]:
             slabs[start] = address, _ = gpu.pin(_SLAB_BYTES)
         part = values[start : start + step]
         memory = (ctypes.c_byte * part.nbytes).from_address(address)
-        np.copyto(np.frombuffer(memory, dtype), part)
+        np.copyto(np.frombuffer(memoryview(memory), dtype), part)
 
     def upload() -> DeviceArray:
         result = gpu.empty(size, dtype)
