@@ -42,11 +42,11 @@ def checks_for(how: Reduction, dtype: Dtype, rule: DtypeRule) -> Iterator[Result
     if kind in ("idxmin", "idxmax"):
         yield ResultCheck(partial(_complete, f"a group without an {kind}"))
     if kind in ("quantile", "idxmin", "idxmax") and is_nullable and dtype.kind == "f":
-        yield ResultCheck(_no_nan, ("sum",))
+        yield ResultCheck(no_nan, ("sum",))
     if kind == "quantile" and how.picks and dtype.kind in "iumM":
         yield ResultCheck(_exact_as_floats)
     if kind in ("corr", "cov"):
-        yield ResultCheck(_no_nan)
+        yield ResultCheck(no_nan)
 
 
 def has_groups(key: Loaded) -> None:
@@ -80,7 +80,8 @@ def _within_precision(decimal: pa.DataType, sums: Loaded) -> None:
         raise UnsupportedError("a sum of decimals that has too many digits") from error
 
 
-def _no_nan(column: Loaded) -> None:
+def no_nan(column: Loaded) -> None:
+    """Decline a NaN that is not missing."""
     if np.isnan(_present_values(column)).any():
         raise UnsupportedError("infinities, or NaN that is not missing")
 

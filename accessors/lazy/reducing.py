@@ -4,9 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from ...plan.nodes import Aggregate
+from ...plan.groups import Check
+from ...plan.nodes import Aggregate, Node
 from ...runtime.errors import UnsupportedError
 from ...table.specs import Reduction
 from ..fields import Field
@@ -14,6 +16,7 @@ from ..frame import Frame
 from ..outcome import Outcome
 from ..pandas_columns import number_dtype, with_numbers
 from ..registry import FRAMES, step
+from ..result_checks import no_nan
 from ..result_dtypes import DtypeRule, reduction_rule
 from ..row_labels import Renumbered
 
@@ -73,9 +76,11 @@ def _one_row(frame: Frame, requests: list[tuple[Any, DtypeRule, Reduction]]) -> 
         raise UnsupportedError("no column to reduce")
     fields = [Field(object(), rule.dtype, rule=rule) for _, rule, _ in requests]
     reductions = {f.name: (name, how) for f, (name, _, how) in zip(fields, requests, strict=True)}
-    return replace(
-        frame, plan=Aggregate(frame.plan, (), reductions), fields=fields, index=Renumbered()
-    )
+    plan: Node = Aggregate(frame.plan, (), reductions)
+    for field in fields:
+        if field.dtype.kind == "f" and isinstance(field.dtype, pd.ArrowDtype):
+            plan = Check(plan, no_nan, (field.name,))  # pandas would not make that NaN missing
+    return replace(frame, plan=plan, fields=fields, index=Renumbered())
 
 
 def _reduction(name: str, options: dict[str, Any]) -> Reduction:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 NUMBERS = [pa.int8(), pa.uint16(), pa.int32(), pa.int64(), pa.uint64(), pa.float32(), pa.float64()]
-TEXTS = [pa.string(), pa.large_string(), pa.binary()]
+TEXTS = [pa.string(), pa.large_string(), pa.binary(), pa.large_binary()]
 TIMES = [pa.timestamp("ms"), pa.timestamp("s", "UTC"), pa.duration("us"), pa.date32()]
 DECIMALS = [pa.decimal128(9, 2), pa.decimal128(30, 2)]
 FLAT = [*NUMBERS, *TEXTS, *TIMES, *DECIMALS, pa.bool_()]
@@ -30,7 +30,7 @@ def column(dice, kind, size):
         return array(dice, kind, size)
     cuts = np.sort(dice.random.integers(size + 1, size=dice.between(0, 4)))
     lengths = np.diff([0, *cuts, size])
-    if kind != DICTIONARY and dice.chance():
+    if dice.chance(0.1 if kind == DICTIONARY else 0.5):
         return pa.chunked_array([array(dice, kind, int(length)) for length in lengths])
     whole = array(dice, kind, size)
     return pa.chunked_array(map(whole.slice, [0, *cuts], lengths))

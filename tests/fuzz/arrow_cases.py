@@ -76,6 +76,8 @@ def _check(story, name, *args, **kwargs):
 
 
 def _numbers(values):
+    if pa.types.is_decimal(values.type):
+        values = values.cast(pa.float64())
     is_number = pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
     return np.asarray(values.drop_null()) if is_number else np.ones(1)
 

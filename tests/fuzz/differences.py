@@ -82,6 +82,10 @@ def _both_zeros_in_one_of_several_keys(call):
     return any(len(set(np.signbit(x[x == 0]))) > 1 for x in _floats(keys))
 
 
+def _ignore_index_ignored_without_rows(call):
+    return call.name == "drop_duplicates" and call.obj.empty and call.options.get("ignore_index")
+
+
 def _nan_tied_with_infinity(call):
     is_at_risk = call.name == "sort_values" and call.options.get("na_position") == "first"
     return is_at_risk and any(np.isinf(x).any() and np.isnan(x).any() for x in _floats(call.keys))
@@ -131,7 +135,12 @@ def _integers_taken_for_missing(call):
     return call.names & {"idxmin", "idxmax"} and call.options.get("skipna") is False
 
 
-_ALWAYS = [_infinity_in_running_sum, _times_with_missing_keys, _both_zeros_in_one_of_several_keys]
+_ALWAYS = [
+    _infinity_in_running_sum,
+    _times_with_missing_keys,
+    _both_zeros_in_one_of_several_keys,
+    _ignore_index_ignored_without_rows,
+]
 _LATER = [_nan_tied_with_infinity, _float32_mean_of_sorted_groups]
 _IN_PANDAS_3_0 = [
     _index_kept_by_a_sorted_series,

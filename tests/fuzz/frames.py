@@ -20,9 +20,12 @@ def frame(dice, size):
     skipped, step = dice.pick([(0, 1)] * 4 + [(3, 1), (1, 2)])
     total = skipped + size * step
     kinds = [*dice.some(KEYS, 3), *dice.some(NUMBERS, 2)]
+    if dice.chance(0.2):  # pandas treats columns of one dtype together
+        kinds[-1] = kinds[0]
     columns = {name: column(dice, kind, total) for name, kind in zip("abcde", kinds, strict=False)}
     result = pd.DataFrame(columns | {"row": np.arange(total)}, copy=dice.chance())
     result = result.iloc[skipped::step].set_axis(_index(dice, size))
+    result = result.copy() if dice.chance(0.3) else result
     result.attrs = {"from": "fuzz"} if dice.chance(0.1) else {}
     return result
 

@@ -191,6 +191,13 @@ def _merge(dice, frame):
     options = dice.options(sort=[True], indicator=[True])
     if dice.chance(0.2) and all(right[label].dtype != "double[pyarrow]" for label in on):
         return call("merge", right.set_index(on), how, left_on=on, right_index=True, **options)
+    if dice.chance(0.15):
+        renamed = {label: f"{label}2" for label in on}
+        keys = {"left_on": on, "right_on": [*renamed.values()]}
+        return call("merge", right.rename(columns=renamed), how, **keys, **options)
+    if dice.chance(0.1) and len(frame) < 500:
+        right = right.set_axis(frame.index.take(rows[: len(right)]))
+        return call("merge", right, how, left_index=True, right_index=True, **options)
     return call("merge", right, how, on=on, **options)
 
 
@@ -211,6 +218,8 @@ def _grouped(dice, obj):
         pairs = [(dice.pick(rest), name) for name in dice.some(_REDUCTIONS, 4)]
         step = grouped.then("agg", **{f"{name}_": (label, name) for label, name in pairs})
         return step.computing([name for _, name in pairs], obj[[label for label, _ in pairs]])
+    if dice.chance(0.15):
+        return _of_groups(dice, grouped, obj[rest])
     chosen = dice.pick(rest) if dice.chance(0.6) else dice.some(rest)
     return _of_groups(dice, grouped.then("__getitem__", chosen), obj[chosen])
 
@@ -221,6 +230,9 @@ def _of_groups(dice, grouped, values):
     step = grouped.then(name, **dice.options(**table[name]))
     if dice.chance(0.1) and name not in ("head", "tail"):
         step = grouped.then("transform", name)
+    elif dice.chance(0.06):
+        names = dice.some(_REDUCTIONS)
+        return grouped.then("agg", names).computing(names, values)
     elif dice.chance(0.06):
         name, options = dice.pick(["sum", "mean", "min", "max", "count"]), {"min_periods": [0, 1]}
         window = dice.pick([1, 2, 3, 12])

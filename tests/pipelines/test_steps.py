@@ -243,3 +243,10 @@ def test_levels_that_went_through_a_merge_can_move_again():
     assert_chain_agrees(
         frame, lambda q: ordered(q.merge(places, left_on="shop", right_index=True), "price")
     )
+
+
+def test_sum_of_both_infinities_in_arrow_is_nan_and_not_missing():
+    with gpuops.options(fallback="allow"):
+        total = pd.Series([np.inf, -np.inf], dtype="double[pyarrow]").gpu.lazy().sum().collect()
+    assert isinstance(total, float)
+    assert np.isnan(total)
