@@ -18,7 +18,7 @@ from .pool import Chunks, run_tasks, split
 if TYPE_CHECKING:
     from .gpu import Gpu
 
-BUFFER_BYTES, BUFFERS = 8 << 20, 4
+BUFFER_BYTES, BUFFERS = 16 << 20, 3
 _TASK_BYTES = 1 << 17
 
 
