@@ -1,7 +1,7 @@
 """Aggregate into few groups without atomics, so that floats are added in a fixed order.
 
-Each warp has a table of states in shared memory. Lanes with the same group merge their rows
-first, so that one lane updates each state.
+Each warp has a table in shared memory, with as many states for each group as fit. Lanes that want
+the same state merge their rows first, so that one lane updates it.
 """
 
 import numpy as np
@@ -19,7 +19,6 @@ from ..runtime.language import (
     struct,
     trailing_zeros,
     type_of,
-    unrolled,
 )
 from ..runtime.launch import gpu_of, item_dtype, launch
 from ..runtime.memory import Array
@@ -43,7 +42,10 @@ def grouped_reduce(ids: Items, size: int, groups: int, record: Record) -> Array:
     gpu = gpu_of(ids, record)
     blocks = min(-(-size // _LEAST_ROWS_A_BLOCK), _BLOCKS_A_MULTIPROCESSOR * gpu.multiprocessors)
     states = gpu.empty(groups * blocks, item_dtype(RowStates(record, Counting(0))))
-    launch(gpu, _reduce_rows, blocks, BlockShape(_THREADS), ids, size, groups, record, states)
+    spare = most_groups(size, states.itemsize) // groups
+    copies = np.int32(min(1 << spare.bit_length() - 1, 32))
+    arguments = ids, size, groups, copies, record, states
+    launch(gpu, _reduce_rows, blocks, BlockShape(_THREADS), *arguments)
     return states if blocks == 1 else reduce_runs(states, len(states), blocks, _Merging(record))
 
 
@@ -56,12 +58,14 @@ class _Merging:
 
 
 @device
-def _reduce_rows(ids: Items, size: int, groups: int, record: Record, out: Items) -> None:
+def _reduce_rows(
+    ids: Items, size: int, groups: int, copies: Scalar, record: Record, out: Items
+) -> None:
     kind = item_type(out)
     capacity = 8 * _TABLE_BYTES // bit_width(kind)
     tables = simt.shared_per_warp(capacity, kind)
     table, lane = advance(tables, simt.warp_index() * capacity), simt.lane_index()
-    for slot in range(lane, groups, 32):
+    for slot in range(lane, groups * copies, 32):
         table[slot] = record.start()
     simt.sync_warp()
 
@@ -69,18 +73,20 @@ def _reduce_rows(ids: Items, size: int, groups: int, record: Record, out: Items)
     while row - lane < size:
         group = np.int32(ids[row]) if row < size else np.int32(-1)
         state = kind(record.update(kind(record.start()), row) if group >= 0 else record.start())
-        peers = warp.match(group)
+        wanted = group * copies + (np.int32(lane) & copies - 1)
+        peers = warp.match(wanted)
         state = _merge_peers(state, peers if group >= 0 else np.uint32(0), record)
         if group >= 0 and peers & warp.lanes_below() == 0:
-            table[group] = record.merge(table[group], state)
+            table[wanted] = record.merge(table[wanted], state)
         simt.sync_warp()
         row += np.int64(simt.block_count()) * simt.block_threads()
     simt.barrier()
 
     for owned in range(simt.thread_index(), groups, _THREADS):
-        state = tables[owned]
-        for other in unrolled(simt.block_warps() - 1):
-            state = kind(record.merge(state, tables[(other + 1) * capacity + owned]))
+        state = kind(record.start())
+        for other in range(_THREADS // 32):
+            for copy in range(copies):
+                state = kind(record.merge(state, tables[other * capacity + owned * copies + copy]))
         out[owned * simt.block_count() + simt.block_index()] = state
 
 
