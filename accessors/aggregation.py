@@ -131,7 +131,7 @@ def _output(grouped: Grouped, request: Request, *, by_block: bool) -> _Output:
         how, rule = replace(how, other=labels.name), DtypeRule(labels.dtype)
     if how.kind == "nunique" and isinstance(field.dtype, pd.ArrowDtype):
         how = replace(how, equality=Equality.BITS)
-    source = on_host.filled_rows if on_host and how.kind == "count" else field.name
+    source = field.presence if how.kind == "count" else field.name
     is_logical = how.kind in ("any", "all") and not how.skip_missing
     missing_is_true = is_logical and isinstance(field.dtype, np.dtype)
     return _Output(source, how, Field(name, rule.dtype, rule=rule), checks, missing_is_true)

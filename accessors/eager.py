@@ -14,7 +14,7 @@ import pandas as pd
 
 from ..runtime.errors import UnsupportedError
 from . import methods  # noqa: F401 (registers them)
-from .fallback import SAMPLE_ROWS, Call, answer, any_within, is_array, yield_to_faster
+from .fallback import SAMPLE_ROWS, Call, answer, any_within, decline, is_array, yield_to_faster
 from .frame import Frame
 from .grouped import Grouped
 from .lazy import LazyFrame
@@ -124,7 +124,7 @@ class _StandIn(ABC):
         return result
 
     def _hand_over(self, name: str, step: Step) -> Any:
-        return self._answer(name, 0, _decline, step, check=lambda: None)
+        return self._answer(name, 0, decline, step, check=lambda: None)
 
     def _answer(
         self,
@@ -253,7 +253,3 @@ class _Nth:
 
     def __getitem__(self, key: Any) -> Any:
         return self._subscript(key)
-
-
-def _decline() -> None:
-    raise UnsupportedError("gpuops has no version of it")

@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from ..runtime import options, trace
 from ..runtime.errors import UnsupportedError
@@ -74,6 +74,11 @@ def _answer(call: Call) -> Any:
 def is_too_small(rows: int, min_rows: float) -> bool:
     """Whether an input is left to the library, which is faster on so few rows."""
     return rows < min_rows and _takes_the_faster()
+
+
+def decline(*args: Any, **kwargs: Any) -> NoReturn:
+    """Stand in for a native version that does not exist."""
+    raise UnsupportedError("gpuops has no version of it")
 
 
 def yield_to_faster(cause: str) -> None:

@@ -124,6 +124,11 @@ class Field:
         """The plan's column from which the pandas array is built."""
         return self.name if self.on_host is None else self.on_host.rows
 
+    @property
+    def presence(self) -> Name:
+        """The plan's column that is missing where this one is, whatever its values are."""
+        return self.name if self.on_host is None else self.on_host.filled_rows
+
 
 def arrays_of(fields: Sequence[Field], table: Table) -> list[Values]:
     """Build the pandas arrays of these fields from a result that holds their carriers."""

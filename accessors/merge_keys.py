@@ -12,9 +12,7 @@ from ..runtime.errors import UnsupportedError
 from .fallback import warn
 from .fields import Field
 from .frame import Frame
-from .pandas_columns import Dtype, Storage, Values, is_text, number_dtype, storage_of
-
-_ARRAYS = (np.ndarray, pd.api.extensions.ExtensionArray, pd.Index, pd.Series)
+from .pandas_columns import ARRAYS, Dtype, Storage, Values, is_text, number_dtype, storage_of
 
 
 class On(NamedTuple):
@@ -96,7 +94,7 @@ def _side_keys(frame: Frame, both: Any, own: Any, is_index: bool) -> list[tuple[
             "a number as the name of a level, which pandas may take for its place"
         )
     return [
-        (frame.attach(_array(each)), None) if isinstance(each, _ARRAYS) else (frame.key(each), each)
+        (frame.attach(_array(each)), None) if isinstance(each, ARRAYS) else (frame.key(each), each)
         for each in given
     ]
 

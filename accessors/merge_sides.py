@@ -14,10 +14,11 @@ from ..plan.expressions import Arithmetic, Expression, Reference
 from ..plan.expressions import Literal as Number
 from ..plan.frame import Name
 from ..plan.join import Pick
-from .fields import Field, OnHost, alias, arrays_of
+from .fields import Field, OnHost, alias
 from .frame import Frame
+from .pandas_columns import is_always_filled
 from .result_dtypes import gapped_rule
-from .row_labels import Positions, RowLabels, RowsNeededError, as_index
+from .row_labels import Positions, RowLabels
 
 
 @dataclass(eq=False)
@@ -42,10 +43,9 @@ class Side:
             rows, filled_rows = self._pick(on_host.rows), self._pick(on_host.filled_rows)
             blank = np.nan if self.may_lack else on_host.blank
             return replace(field, on_host=OnHost(on_host.values, rows, filled_rows, blank))
-        can_change = isinstance(field.dtype, np.dtype) and field.dtype.kind in "biu"
-        return (
-            replace(field, rule=gapped_rule(field.dtype)) if self.may_lack and can_change else field
-        )
+        if self.may_lack and is_always_filled(field.dtype):
+            return replace(field, rule=gapped_rule(field.dtype))
+        return field
 
     def labels(self) -> RowLabels:
         """Return this side's index as the join gives it, for rows that all have this side."""
@@ -99,35 +99,6 @@ def places(picks: dict[Name, Pick]) -> RowLabels:
     name = object()
     picks[name] = Pick("places")
     return Positions(name, is_moved=True)
-
-
-@dataclass(frozen=True, eq=False)
-class LevelLabels(RowLabels):
-    """An index made of columns, one for each level."""
-
-    levels: Sequence[Field]
-    level_names: Sequence[Hashable]
-
-    @property
-    def names(self) -> Sequence[Hashable]:
-        """The name of each level."""
-        return self.level_names
-
-    def level(self, position: int) -> Field:
-        """Return one level, unless its dtype depends on its values."""
-        if self.levels[position].rule:
-            raise RowsNeededError("an index in which a join may leave gaps")
-        return self.levels[position]
-
-    def outputs(self) -> Mapping[Name, Expression]:
-        """Return the levels."""
-        return {each.carrier: Reference(each.carrier) for each in self.levels}
-
-    def build(self, table: Table) -> pd.Index:
-        """Return an Index for one level and a MultiIndex for several."""
-        arrays = arrays_of(self.levels, table)
-        levels = [as_index(*each) for each in zip(arrays, self.level_names, strict=True)]
-        return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
 
 
 @dataclass(frozen=True, eq=False)

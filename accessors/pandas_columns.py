@@ -15,6 +15,7 @@ from .arrow_columns import from_arrow, has_column, to_arrow, value_dtype
 Values = Any
 Dtype = Any
 
+ARRAYS = (np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 _MASKED_ARRAYS = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 _PEEKED = 16
 
@@ -53,6 +54,11 @@ def is_text(dtype: Dtype) -> bool:
     if isinstance(dtype, pd.ArrowDtype):
         return dtype.pyarrow_dtype in (pa.string(), pa.large_string())
     return isinstance(dtype, pd.StringDtype) or dtype == np.dtype(object)
+
+
+def is_always_filled(dtype: Dtype) -> bool:
+    """Whether a dtype has no missing value."""
+    return isinstance(dtype, np.dtype) and dtype.kind in "biu"
 
 
 def number_dtype(dtype: Dtype) -> np.dtype | None:
@@ -145,6 +151,12 @@ def fixed_arrays(column: Loaded) -> tuple[np.ndarray, np.ndarray | None]:
     assert isinstance(column, FixedColumn)
     validity = None if column.validity is None else np.asarray(column.validity)
     return np.asarray(column.values), validity
+
+
+def present_values(column: Loaded) -> np.ndarray:
+    """Return the values of a fixed-width host column that its mask does not hide."""
+    values, validity = fixed_arrays(column)
+    return values if validity is None else values[validity]
 
 
 def _plain(array: np.ndarray) -> np.ndarray:

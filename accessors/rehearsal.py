@@ -27,9 +27,8 @@ def template_of(
         obj = sample.wrap([np.zeros(1) for _ in positions], pd.RangeIndex(1))
         keys = [pd.Series([0], name=name) for name in grouped.key_names]
         groups = obj.groupby(keys)
-        groups.as_index = (
-            grouped.as_index
-        )  # a Series takes it only from the frame it is chosen from
+        # A Series takes this only from the frame that it is chosen from.
+        groups.as_index = grouped.as_index
         return getattr(groups, call)(*args, **kwargs)
 
     is_plain = type(origin) in (pd.DataFrame, pd.Series) and not origin.attrs

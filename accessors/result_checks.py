@@ -12,7 +12,7 @@ from ..table.columns import Loaded
 from ..table.missing import validity_of
 from ..table.specs import Reduction
 from .arrow_columns import to_arrow
-from .pandas_columns import Dtype, Storage, fixed_arrays, storage_of
+from .pandas_columns import Dtype, Storage, fixed_arrays, present_values, storage_of
 from .result_dtypes import DtypeRule, is_decimal
 
 # Just below 2**63, by more than a mean can be off.
@@ -82,19 +82,14 @@ def _within_precision(decimal: pa.DataType, sums: Loaded) -> None:
 
 def no_nan(column: Loaded) -> None:
     """Decline a NaN that is not missing."""
-    if np.isnan(_present_values(column)).any():
+    if np.isnan(present_values(column)).any():
         raise UnsupportedError("infinities, or NaN that is not missing")
 
 
 def _exact_as_floats(column: Loaded) -> None:
-    values = _present_values(column)
+    values = present_values(column)
     values = values.view(np.int64) if values.dtype.kind in "mM" else values
     with np.errstate(invalid="ignore"):
         is_exact = np.array_equal(values.astype(np.float64).astype(values.dtype), values)
     if not is_exact or (values >= 2**63 - 1).any():
         raise UnsupportedError("a quantile that pandas rounds to float64")
-
-
-def _present_values(column: Loaded) -> np.ndarray:
-    values, validity = fixed_arrays(column)
-    return values if validity is None else values[validity]

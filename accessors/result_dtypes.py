@@ -19,6 +19,7 @@ from .pandas_columns import (
     is_text,
     nan_is_missing,
     number_dtype,
+    present_values,
     storage_of,
     with_numbers,
 )
@@ -191,8 +192,7 @@ def _count_dtype(kind: str, dtype: Dtype) -> Dtype:
 
 
 def _fits(column: Loaded, dtype: Dtype) -> bool:
-    values, validity = fixed_arrays(column)
-    values = values if validity is None else values[validity]
+    values = present_values(column)
     with np.errstate(over="ignore", invalid="ignore"):
         narrow = values.astype(number_dtype(dtype))
     if values.dtype.kind == "f":

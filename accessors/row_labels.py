@@ -265,6 +265,35 @@ class GroupLabels(RowLabels):
         return codes, to_pandas(level, key.dtype)
 
 
+@dataclass(frozen=True, eq=False)
+class LevelLabels(RowLabels):
+    """An index made of columns, one for each level."""
+
+    levels: Sequence[Field]
+    level_names: Sequence[Hashable]
+
+    @property
+    def names(self) -> Sequence[Hashable]:
+        """The name of each level."""
+        return self.level_names
+
+    def level(self, position: int) -> Field:
+        """Return one level, unless its dtype depends on its values."""
+        if self.levels[position].rule:
+            raise RowsNeededError("an index in which a join may leave gaps")
+        return self.levels[position]
+
+    def outputs(self) -> Mapping[Name, Expression]:
+        """Return the levels."""
+        return {each.carrier: Reference(each.carrier) for each in self.levels}
+
+    def build(self, table: Table) -> pd.Index:
+        """Return an Index for one level and a MultiIndex for several."""
+        arrays = arrays_of(self.levels, table)
+        levels = [as_index(*each) for each in zip(arrays, self.level_names, strict=True)]
+        return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
+
+
 def has_frequency(index: pd.Index) -> bool:
     """Whether these are times at a declared, regular distance."""
     return isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is not None

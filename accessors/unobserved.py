@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from ..plan.costs import Estimate
 from ..plan.frame import Frame, Name
-from ..plan.nodes import Aggregate, Node, Source
+from ..plan.nodes import Aggregate, KeepsColumns, Node, Source
 from ..runtime.memory import HOST, Space
 from ..table.columns import Column, FixedColumn, Loaded, StringColumn
 from ..table.loading import load
+from ..table.missing import sentinel_of
 from ..table.specs import Grouping
 from .arrow_columns import from_arrow, to_arrow
 from .fields import Field
@@ -23,7 +24,7 @@ _WHEN_EMPTY = {"count": 0, "size": 0, "nunique": 0, "sum": 0, "any": 0, "prod": 
 
 
 @dataclass(frozen=True, eq=False)
-class AllCategories(Node):
+class AllCategories(KeepsColumns):
     """The groups of `child`, spread over every combination of categories.
 
     Keys that are not categorical keep the combinations in which they occur. The work is on the
@@ -49,11 +50,6 @@ class AllCategories(Node):
             for name, (_, how) in step.reductions.items()
         }
         return cls(child, keys, step.grouping, when_empty)
-
-    @property
-    def names(self) -> tuple[Name, ...]:
-        """The keys, then the reductions."""
-        return self.child.names
 
     def estimate(self, wanted: Set[Name]) -> Estimate:
         """Return the child's estimate."""
@@ -139,8 +135,8 @@ def _take(column: Loaded, rows: np.ndarray, value: int | None) -> Column:
     """Return the rows of a host column. Row -1 is `value`, or missing if that is None."""
     if isinstance(column, StringColumn):
         return from_arrow(to_arrow(column, pa.large_binary()).take(pa.array(rows, mask=rows < 0)))
-    sentinel = {"f": np.nan, "M": "NaT", "m": "NaT", "i": -1}.get(column.dtype.kind, 0)
-    values = np.append(column.values, np.array(sentinel if value is None else value, column.dtype))
+    blank = sentinel_of(column.dtype) if value is None else np.array(value, column.dtype)
+    values = np.append(column.values, blank)
     validity = np.ones(len(column), bool) if column.validity is None else column.validity
     return replace(
         column, values=values[rows], validity=np.append(validity, value is not None)[rows]

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
 from ..plan.expressions import Expression, Reference
 from ..plan.frame import Name
@@ -101,29 +100,3 @@ def without_attrs(frame: Frame) -> Frame:
         template = template.set_flags(allows_duplicate_labels=True)
         template.attrs = {}
     return replace(frame, template=template)
-
-
-def numeric_positions(frame: Frame, positions: Sequence[int], numeric_only: Any) -> list[int]:
-    """Return the positions of the columns that are left by pandas' `numeric_only`."""
-    if not switch(numeric_only):
-        return list(positions)
-    kept = [at for at in positions if is_numeric_dtype(frame.fields[at].dtype)]
-    if frame.is_series and not kept:
-        raise UnsupportedError("`numeric_only` on a Series that is not numeric")
-    return kept
-
-
-def switch(value: Any) -> bool:
-    """Return an argument that must be bool."""
-    if not isinstance(value, bool | np.bool_):
-        raise UnsupportedError(f"{value!r} in place of a bool")
-    return bool(value)
-
-
-def whole(value: Any) -> int:
-    """Return an argument that must be an integer."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
-        raise UnsupportedError(f"a {type(value).__name__} in place of an integer")
-    if abs(int(value)) >= 2**31:
-        raise UnsupportedError("a number of rows of 2**31 or more")
-    return int(value)

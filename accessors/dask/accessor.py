@@ -9,7 +9,7 @@ import dask
 import dask.dataframe as dd
 
 from ...runtime.errors import UnsupportedError
-from ..fallback import WARNING_ROWS, Call, answer, any_within
+from ..fallback import WARNING_ROWS, Call, answer, any_within, decline
 from ..methods.querying import with_variables
 from . import aggregating, merging, selecting, sorting
 from .exchange import labels_of
@@ -38,7 +38,7 @@ class Accessor:
         if name in _METHODS:
             return functools.partial(self._call, name, _METHODS[name])
         value = getattr(self._frame, name)
-        return functools.partial(self._call, name, _decline) if callable(value) else value
+        return functools.partial(self._call, name, decline) if callable(value) else value
 
     def __dir__(self) -> list[str]:
         return sorted({*dir(self._frame), *_METHODS, "filter"})
@@ -95,7 +95,7 @@ class GroupBy:
             return functools.partial(self._reduce, name)
         if self._frame.ndim == 2 and name in self._frame.columns:
             return self[name]
-        return _answer(f"groupby.{name}", _decline, lambda: getattr(self._in_dask(), name))
+        return _answer(f"groupby.{name}", decline, lambda: getattr(self._in_dask(), name))
 
     def _reduce(self, name: str, /, *args: Any, **kwargs: Any) -> Collection:
         def native() -> Collection:
@@ -122,10 +122,6 @@ class GroupBy:
 
 def _is_for_dask(value: Any) -> bool:
     return isinstance(value, dd.Aggregation) or dask.is_dask_collection(value)
-
-
-def _decline(*args: Any, **kwargs: Any) -> None:
-    raise UnsupportedError("gpuops has no version of it")
 
 
 def _answer(name: str, native: Callable[[], Any], in_dask: Callable[[], Any]) -> Any:

@@ -13,6 +13,7 @@ from ...plan.groups import Check
 from ...runtime import options
 from ...runtime.errors import UnsupportedError
 from .. import methods  # noqa: F401 (registers them)
+from ..fallback import decline
 from ..fields import Field
 from ..frame import Frame
 from ..methods.counting import by_frequency, masked_last
@@ -62,7 +63,7 @@ class Aggregation:
         for key in self.selection:
             groups = METHODS[groups.owner, "__getitem__"].build(groups, key)
         if (groups.owner, self.name) not in METHODS:
-            raise UnsupportedError("gpuops has no version of it")
+            decline()
         return METHODS[groups.owner, self.name].build(groups, *self.args, **self.kwargs)
 
     def aggregate_keys(self, meta: Rows, packed: pd.DataFrame) -> tuple[Rows, pd.Series]:
@@ -105,7 +106,7 @@ def aggregate(frame: Collection, call: Aggregation) -> Collection:
         frame = frame[[label for label in sample.columns if label in labels]]
     # A step of the tree has no rows to hand to pandas, so nothing in it may ever decline.
     fields = [*map(source.key, call.labels), *(source.fields[at] for at in used)]
-    may_decline = any(isinstance(each, Check) for each in states.steps_of(planned.plan))
+    may_decline = any(isinstance(each, Check) for each in planned.plan.walk())
     if may_decline or any(each.on_host for each in fields) or not step.can_merge:
         return _by_shuffle(frame, call, result)
     exchange.require_known_categories(frame._meta)

@@ -17,13 +17,13 @@ from dask.dataframe.dask_expr._shuffle import Shuffle
 from dask.dataframe.utils import has_known_categories
 
 from ...runtime.errors import UnsupportedError
+from ...thread.hashes import GOLDEN_RATIO
 from ..pandas_columns import Storage, is_text, storage_of
 from .stages import Collection, Rows, numbered
 
 POSITION_BITS = 40
 
 _ORIGIN, _DESTINATION = "origin", "_partitions"
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _PLAIN = (str, bytes, datetime.date, pd.Period)
 
 # The labels of columns and index levels, or None for all levels. A Series is its own only key.
@@ -78,7 +78,7 @@ def pack_by_keys(labels: Labels, count: int, rows: Rows, number: int) -> pd.Data
     """Pack a partition's rows for the partitions that their keys belong to."""
     hashes = np.zeros(len(rows), np.uint64)
     for _, key in keys_of(rows, labels).items():
-        hashes = hashes * _MIXER + _hashes(key)
+        hashes = hashes * GOLDEN_RATIO + _hashes(key)
     return pack(rows, origins_of(rows, number), (hashes >> np.uint64(32)) % np.uint64(count))
 
 

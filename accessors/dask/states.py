@@ -1,6 +1,6 @@
 """The tasks of an aggregation that reduces as a tree: to states, merging those, and to a result."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,9 +10,8 @@ from dask.sizeof import sizeof
 from ...plan.collect import work
 from ...plan.costs import GATHER_BYTE
 from ...plan.nodes import Aggregate, Node
-from ...runtime.errors import DeviceMemoryError
 from ...runtime.memory import HOST, Space
-from ...runtime.placement import Work, place
+from ...runtime.placement import Work, place, run_or_spill
 from ...table import partials
 from ..frame import Frame
 from .stages import Rows
@@ -31,16 +30,9 @@ class States:
 sizeof.register(States)(lambda states: states.groups.nbytes)
 
 
-def steps_of(node: Node) -> Iterator[Node]:
-    """Yield a step and all before it."""
-    yield node
-    for child in node.children:
-        yield from steps_of(child)
-
-
 def aggregate_of(frame: Frame) -> Aggregate:
     """Return the one step of a groupby's plan that turns rows into groups."""
-    (step,) = (each for each in steps_of(frame.plan) if isinstance(each, Aggregate))
+    (step,) = (each for each in frame.plan.walk() if isinstance(each, Aggregate))
     return step
 
 
@@ -77,10 +69,7 @@ def finish(plan: Planner, parts: list[States]) -> Any:
 
 
 def _placed(cost: Work, run: Callable[[Space], partials.Partial]) -> partials.Partial:
-    try:
-        return run(place(cost).space).to(HOST)
-    except DeviceMemoryError:
-        return run(HOST)
+    return run_or_spill(place(cost).space, lambda space: run(space).to(HOST))
 
 
 def _require_same_dtypes(first: pd.DataFrame, second: pd.DataFrame) -> None:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ...plan.nodes import Node
 from ...runtime.errors import UnsupportedError
-from ..fallback import Call, answer, any_within, is_array
+from ..fallback import Call, answer, any_within, decline, is_array
 from ..frame import Frame
 from ..grouped import Grouped
 from ..outcome import Outcome
@@ -158,7 +158,7 @@ class Chain:
     def _planned(self, step: Step) -> State:
         method = self._method(step)
         if method is None:
-            raise UnsupportedError("gpuops has no version of it")
+            decline()
         if isinstance(self.state, Frame):
             kind, base = type(self.state.template), getattr(pd, self.owner)
             if issubclass(kind, base) and getattr(kind, step.name) is not getattr(base, step.name):

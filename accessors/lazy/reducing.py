@@ -95,7 +95,7 @@ def _reduction(name: str, options: dict[str, Any]) -> Reduction:
 
 
 def _source(field: Field, name: str) -> Any:
-    return field.on_host.filled_rows if field.on_host and name == "count" else field.name
+    return field.presence if name == "count" else field.name
 
 
 def _rule(field: Field, name: str, like: str) -> DtypeRule:

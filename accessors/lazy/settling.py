@@ -17,7 +17,7 @@ from ...plan.expressions import Expression, Reference
 from ...plan.frame import Frame as Rows
 from ...plan.frame import Name
 from ...plan.functions import MissingAsNan
-from ...plan.nodes import Extend, Node
+from ...plan.nodes import Extend, KeepsColumns, Node
 from ...plan.positions import Numbered
 from ...runtime.errors import UnsupportedError
 from ...runtime.memory import HOST, Array, Space
@@ -84,17 +84,13 @@ class _Guess:
 
 
 @dataclass(frozen=True, eq=False)
-class _Settled(Node):
+class _Settled(KeepsColumns):
     """The child's columns, some as pandas would hold them in the dtypes that were guessed."""
 
     child: Node
     guesses: Mapping[Name, _Guess]
     findings: Findings
     is_row_wise = True
-
-    @property
-    def names(self) -> tuple[Name, ...]:
-        return self.child.names
 
     def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
         return (wanted | self.guesses.keys(),)

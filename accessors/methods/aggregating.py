@@ -10,10 +10,10 @@ import pandas as pd
 from ...runtime.errors import UnsupportedError
 from ...table.specs import Reduction
 from ..aggregation import Request, aggregate
+from ..arguments import numeric_positions
 from ..frame import Frame
 from ..grouped import Grouped
 from ..registry import GROUPS, METHODS, method
-from ..windowing import numeric_positions
 
 # The reductions that `agg` can combine, each with pandas' parameters in pandas' order.
 _EXTREME = ("numeric_only", "min_count", "skipna", "engine", "engine_kwargs")

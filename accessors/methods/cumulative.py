@@ -16,21 +16,14 @@ from ...table.partition import Partition
 from ...table.positions import positions
 from ...table.running import running
 from ...table.specs import Reduction
+from ..arguments import numeric_positions, switch
 from ..fields import Field
 from ..frame import Frame
 from ..grouped import Grouped
 from ..pandas_columns import Storage, number_dtype, storage_of
 from ..registry import GROUPS, method
 from ..result_dtypes import reduction_rule
-from ..windowing import (
-    COUNTS,
-    Windows,
-    numbered,
-    numeric_positions,
-    showing,
-    switch,
-    without_attrs,
-)
+from ..windowing import COUNTS, Windows, numbered, showing, without_attrs
 
 _FLOAT64 = np.dtype(np.float64)
 

@@ -13,17 +13,19 @@ from ...plan.expressions import Reference
 from ...plan.nodes import Project
 from ...runtime.errors import UnsupportedError
 from ...table.specs import Equality, Keep
+from ..arguments import along_rows
 from ..fallback import yield_to_faster
 from ..fields import Field, arrays_of
 from ..frame import Frame
 from ..key_rules import columns_named, key_equality
 from ..outcome import Outcome
+from ..pandas_columns import is_always_filled
 from ..query.assignment import as_series
 from ..query.logic import invert, join
 from ..query.terms import BOOL, Term
 from ..registry import method
-from .filtering import along_rows, keep_where
-from .missing import has_value, is_always_filled
+from .filtering import keep_where
+from .missing import has_value
 
 
 @method("DataFrame")
@@ -122,7 +124,7 @@ def _mark(
 def _distinct(frame: Frame, field: Field, *, dropna: bool) -> Frame:
     check_alone(field, counts_missing=not dropna)
     frame, kept = _mark(frame.series(field, None), [field], "first", key_equality([field]))
-    if dropna and not is_always_filled(field):
+    if dropna and not is_always_filled(field.dtype):
         kept = join("&", [kept, has_value(field)])
     return keep_where(frame, kept.expression, renumber=True)
 

@@ -44,12 +44,6 @@ def keep_where(frame: Frame, predicate: Expression, *, renumber: bool = False) -
     return frame.with_rows(Filter(frame.plan, predicate), in_order=True, renumber=renumber)
 
 
-def along_rows(axis: Any) -> None:
-    """Decline any axis but that of the rows."""
-    if axis not in (0, "index", "rows"):
-        raise UnsupportedError("an axis other than the rows")
-
-
 def is_mask(items: Any) -> bool:
     """Whether this is a list or an array of bool."""
     is_array = isinstance(items, list) or getattr(items, "ndim", None) == 1

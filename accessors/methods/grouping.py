@@ -13,12 +13,13 @@ from ..fields import Field
 from ..frame import Frame
 from ..grouped import Grouped
 from ..key_rules import key_equality, level_number
+from ..pandas_columns import ARRAYS
 from ..registry import FRAMES, method
 from ..row_labels import SourceLabels, has_frequency
 from ..time_bins import bin_times
 
 _PLAIN_LISTS = ("boolean", "integer", "floating", "string")
-_ARRAYS = (list, np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
+_ARRAYS = (list, *ARRAYS)
 
 
 class _Key(NamedTuple):

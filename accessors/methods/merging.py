@@ -14,10 +14,11 @@ from ...table.join import Joining
 from ..fields import Field, Input, Inputs
 from ..frame import Frame
 from ..merge_keys import Key, On, columns_of, comparable, find_keys
-from ..merge_sides import LevelLabels, Side, either, places
+from ..merge_sides import Side, either, places
 from ..pandas_columns import Storage, storage_of
 from ..registry import method
 from ..row_labels import (
+    LevelLabels,
     Positions,
     Renumbered,
     RowLabels,

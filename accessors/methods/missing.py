@@ -10,15 +10,17 @@ from pandas.api.extensions import no_default
 
 from ...plan.expressions import Arithmetic, Cast, Comparison, Expression, Literal, Reference
 from ...runtime.errors import UnsupportedError
+from ..arguments import along_rows
 from ..fields import Field
 from ..frame import Frame
 from ..key_rules import columns_named
+from ..pandas_columns import is_always_filled
 from ..query.functions import notna
 from ..query.logic import join
 from ..query.terms import Term
 from ..registry import method
 from ..row_labels import Renumbered
-from .filtering import along_rows, keep_where
+from .filtering import keep_where
 
 
 @method("DataFrame")
@@ -61,12 +63,11 @@ def dropna_of_series(
 
 def has_value(field: Field) -> Term:
     """Return whether each row has a value, for a column of any dtype."""
-    name = field.on_host.filled_rows if field.on_host else field.name
-    return notna(Term(Reference(name), field.dtype))
+    return notna(Term(Reference(field.presence), field.dtype))
 
 
 def _with_values(frame: Frame, fields: Sequence[Field], needed: int, renumber: bool) -> Frame:
-    tests = [has_value(each) for each in fields if not is_always_filled(each)]
+    tests = [has_value(each) for each in fields if not is_always_filled(each.dtype)]
     needed -= len(fields) - len(tests)
     if needed <= 0:
         return replace(frame, index=Renumbered()) if renumber else frame
@@ -79,11 +80,6 @@ def _with_values(frame: Frame, fields: Sequence[Field], needed: int, renumber: b
         counts = np.min_scalar_type(len(tests))
         condition = Comparison(">=", _count(tests, counts), Literal(counts.type(needed)))
     return keep_where(frame, condition, renumber=renumber)
-
-
-def is_always_filled(field: Field) -> bool:
-    """Whether a column's dtype has no missing value."""
-    return isinstance(field.dtype, np.dtype) and field.dtype.kind in "biu"
 
 
 def _count(tests: Sequence[Term], dtype: np.dtype) -> Expression:

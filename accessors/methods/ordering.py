@@ -15,6 +15,7 @@ from ...runtime.memory import Array, to_host
 from ...table.gather import gather
 from ...table.logic import is_missing
 from ...table.specs import Keep
+from ..arguments import along_rows
 from ..fields import Field
 from ..frame import Frame
 from ..key_rules import columns_named, level_number
@@ -22,7 +23,6 @@ from ..outcome import Outcome
 from ..pandas_columns import Storage, number_dtype, storage_of
 from ..registry import FRAMES, method
 from ..row_labels import Renumbered, SourceLabels
-from .filtering import along_rows
 from .sorting import KINDS, mapped_key, ordering_of, sort_by
 
 

@@ -12,13 +12,14 @@ from ...plan.functions import MissingAsNan
 from ...runtime.errors import UnsupportedError
 from ...table.rank import Ranking, rank
 from ...table.specs import Ordering
+from ..arguments import along_rows, numeric_positions, switch
 from ..fields import Field
 from ..frame import Frame
 from ..grouped import Grouped
 from ..pandas_columns import Dtype, Storage, storage_of, with_numbers
 from ..registry import FRAMES, GROUPS, method
 from ..result_dtypes import DtypeRule
-from ..windowing import Windows, numeric_positions, showing, switch, without_attrs
+from ..windowing import Windows, showing, without_attrs
 
 _FLOAT64 = np.dtype(np.float64)
 
@@ -34,8 +35,7 @@ def rank_all(
     pct: Any = False,
 ) -> Frame:
     """Rank the values of each column."""
-    if axis not in (0, "index", "rows"):
-        raise UnsupportedError("an axis other than the rows")
+    along_rows(axis)
     how = _ranking(method, ascending, na_option, pct)
     positions = numeric_positions(frame, range(len(frame.fields)), numeric_only)
     fields = [_ordered(frame.fields[at]) for at in positions]

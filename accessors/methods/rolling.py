@@ -15,22 +15,15 @@ from ...table.missing import finite_only
 from ...table.partition import Partition
 from ...table.rolling import Span, rolling
 from ...table.specs import Reduction
+from ..arguments import numeric_positions, switch, whole
 from ..by_group import by_group, sifted
 from ..fields import Field
 from ..frame import Frame
 from ..grouped import Grouped
-from ..pandas_columns import number_dtype
+from ..pandas_columns import is_always_filled, number_dtype
 from ..registry import GROUPS, Owner, method
 from ..result_dtypes import DtypeRule
-from ..windowing import (
-    Windows,
-    numbered,
-    numeric_positions,
-    showing,
-    switch,
-    whole,
-    without_attrs,
-)
+from ..windowing import Windows, numbered, showing, without_attrs
 from .grouping import select
 
 _FLOAT64 = np.dtype(np.float64)
@@ -97,7 +90,7 @@ def _reduce_each_window(kind: str) -> Callable[..., Frame]:
         if numeric_only and any(rolled.frame.fields[at].dtype.kind == "b" for at in positions):
             raise UnsupportedError("`numeric_only` with bool columns")
         groups = numbered(rolled)
-        if rolled.grouping.drop_missing and not all(map(_is_complete, rolled.keys)):
+        if rolled.grouping.drop_missing and not all(is_always_filled(k.dtype) for k in rolled.keys):
             has_group = Not(IsMissing(Reference(groups.keys[0].name)))
             groups = sifted(groups, groups.frame, has_group)
         windows = Windows(replace(groups, frame=by_group(rolled, groups)))
@@ -116,14 +109,9 @@ for _kind in ("sum", "mean", "min", "max", "count"):
     method("RollingGroupBy", name=_kind)(_reduce_each_window(_kind))
 
 
-def _is_complete(key: Field) -> bool:
-    return isinstance(key.dtype, np.dtype) and key.dtype.kind in "biu"
-
-
 def _operand(field: Field, kind: str) -> Expression:
     if kind == "count":
-        name = field.on_host.filled_rows if field.on_host else field.name
-        return Cast(Not(IsMissing(Reference(name))), _FLOAT64)
+        return Cast(Not(IsMissing(Reference(field.presence))), _FLOAT64)
     if number_dtype(field.dtype) is None:
         raise UnsupportedError(f"the rolling {kind} of {field.dtype} values")
     return Cast(Reference(field.name), _FLOAT64)

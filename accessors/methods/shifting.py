@@ -15,13 +15,14 @@ from ...table.arithmetic import calculate
 from ...table.columns import FixedColumn, Loaded
 from ...table.partition import Partition
 from ...table.positions import fill, moved, shifted_rows
+from ..arguments import whole
 from ..fields import Field
 from ..frame import Frame
 from ..grouped import Grouped
 from ..pandas_columns import Dtype, Storage, from_pandas, storage_of
 from ..registry import GROUPS, method
 from ..result_dtypes import DtypeRule
-from ..windowing import Windows, showing, whole, without_attrs
+from ..windowing import Windows, showing, without_attrs
 
 
 @method(*GROUPS)

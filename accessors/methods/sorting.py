@@ -11,10 +11,10 @@ import pandas as pd
 from ...plan.nodes import Sort
 from ...runtime.errors import UnsupportedError
 from ...table.specs import Ordering
+from ..arguments import along_rows
 from ..fields import Field
 from ..frame import Frame
 from ..registry import FRAMES, adapter, method
-from .filtering import along_rows
 
 KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
 _ITS_VALUES = object()

@@ -10,12 +10,12 @@ import pandas as pd
 from ...runtime.errors import UnsupportedError
 from ...table.specs import Reduction
 from ..aggregation import Request, Stacking, aggregate
+from ..arguments import numeric_positions, whole
 from ..fields import Field
 from ..frame import Frame
 from ..grouped import Grouped
 from ..pandas_columns import number_dtype
 from ..registry import GROUPS, method
-from ..windowing import numeric_positions, whole
 
 _INTERPOLATIONS = ("linear", "lower", "higher", "nearest", "midpoint")
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from ...plan.expressions import Cast, Comparison, Expression, FillMissing, Literal, Logical
 from ...plan.functions import DecimalAsFloat
+from ...table.comparison import MIRRORED
 from ..pandas_columns import Storage, is_text, storage_of
 from ..result_dtypes import is_decimal
 from .arithmetic import operand
@@ -29,7 +30,6 @@ _OPERATORS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _EPOCH = datetime.date(1970, 1, 1)
 
 
@@ -37,7 +37,7 @@ def compare(symbol: str, left: Any, right: Any) -> Term:
     """Translate `left symbol right`, where each side is a term or a constant."""
     left, right = comparable(left), comparable(right)
     if isinstance(right, Term) and not isinstance(left, Term):
-        return compare(_MIRRORED[symbol], right, left)
+        return compare(MIRRORED[symbol], right, left)
     if not isinstance(left, Term) or (isinstance(right, Term) and left.in_arrow != right.in_arrow):
         raise mismatch(symbol, left, right)
     if storage_of(left.dtype) is Storage.CATEGORY and pd.api.types.is_scalar(right):

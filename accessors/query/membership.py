@@ -12,12 +12,11 @@ from ...runtime.errors import UnsupportedError
 from ...table.columns import Column, FixedColumn
 from ...table.specs import Equality
 from ..arrow_columns import from_arrow
-from ..pandas_columns import Storage, from_pandas, is_text, python_strings, storage_of
+from ..pandas_columns import ARRAYS, Storage, from_pandas, is_text, python_strings, storage_of
 from .terms import BOOL, Term, comparable, mismatch
 from .times import is_zoned, time_dtype
 
 _COLLECTIONS = (list, tuple, set, frozenset, range)
-_ARRAYS = (np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 _NUMBER_LISTS = ("empty", "boolean", "integer", "floating", "mixed-integer-float", "integer-na")
 _TIME_INDEXES: dict[str, Any] = {"M": pd.DatetimeIndex, "m": pd.TimedeltaIndex}
 _EXACT_IN_FLOAT = 2**53
@@ -26,7 +25,7 @@ _EXACT_IN_FLOAT = 2**53
 def is_in(term: Any, values: Any) -> Term:
     """Translate `term in values`. The result is never missing."""
     term = comparable(term)
-    is_array = isinstance(values, _ARRAYS) and values.ndim == 1
+    is_array = isinstance(values, ARRAYS) and values.ndim == 1
     if not isinstance(term, Term) or not (is_array or isinstance(values, _COLLECTIONS)):
         raise mismatch("in", term, values)
     if storage_of(term.dtype) is Storage.CATEGORY:

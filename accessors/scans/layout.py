@@ -8,10 +8,9 @@ import pyarrow as pa
 
 from ..fields import Field, Inputs, OnHost
 from ..frame import Frame
-from ..merge_sides import LevelLabels
-from ..pandas_columns import Dtype, Storage, Values, storage_of
+from ..pandas_columns import Dtype, Storage, Values, is_always_filled, storage_of
 from ..result_dtypes import gapped_rule
-from ..row_labels import Positions, RowLabels
+from ..row_labels import LevelLabels, Positions, RowLabels
 from .columns import Scanned, is_bytes, plain_type
 from .node import Scan
 from .reader import Piece, Reader, read_ahead
@@ -62,7 +61,7 @@ def _field(reader: Reader, label: str, dtype: Dtype, rows: object) -> Field:
         dtype = pd.StringDtype("pyarrow", getattr(dtype, "na_value", np.nan))
     elif dtype == np.dtype(object):
         dtype = pd.ArrowDtype(stored if is_bytes(stored) else kind)
-    elif isinstance(dtype, np.dtype) and dtype.kind in "biu":
+    elif is_always_filled(dtype):
         has_nulls = reader.has_nulls(label)
         if has_nulls and dtype.kind != "b":
             kind, dtype = pa.float64(), np.dtype(np.float64)

@@ -16,7 +16,7 @@ from .inputs import as_item, value_dtype
 OpLike = str | Function
 
 _ARITHMETIC = {"sum": (operators.add, 0), "prod": (operators.multiply, 1)}
-_WIDEST: dict[str, Any] = {"b": np.int64, "i": np.int64, "u": np.uint64, "f": np.float64}
+SUM_TYPES: dict[str, Any] = {"b": np.int64, "i": np.int64, "u": np.uint64, "f": np.float64}
 _NUMPY_NAMES: dict[Any, str] = {
     np.add: "sum",
     np.multiply: "prod",
@@ -66,10 +66,10 @@ def fold_of(op: OpLike, dtype: np.dtype, indices: bool = False) -> Fold:
 
 @functools.cache
 def _named(op: str, dtype: np.dtype) -> Fold:
-    if dtype.kind in _WIDEST and op in _ARITHMETIC:
+    if dtype.kind in SUM_TYPES and op in _ARITHMETIC:
         # Narrow floats are totalled as float64 and rounded once, at the end.
         function, identity = _ARITHMETIC[op]
-        wide = _WIDEST[dtype.kind]
+        wide = SUM_TYPES[dtype.kind]
         result = dtype if dtype.kind == "f" else np.dtype(wide)
         return Fold(function, result, wide(identity), None if dtype == wide else wide)
     if dtype.kind == "m" and op == "sum":

@@ -8,24 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..runtime import interop
-from ..runtime.language import Items, Scalar, struct
+from ..runtime.language import Items, Scalar
 from ..runtime.memory import Array, Space, to_host
 from ..thread.half import Halves
+from ..thread.iterators import Anchored
 
 ArrayLike = Any
 
 _KIND_NAMES = {"b": "bools", "i": "integers", "u": "integers", "f": "floats"}
-
-
-@struct
-class _Anchored:
-    """An iterator that reads no array, beside an array that says where it is to run."""
-
-    items: Items
-    anchor: Array
-
-    def __getitem__(self, i: int) -> Scalar:
-        return self.items[i]
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -40,7 +30,7 @@ class Iterator:
     def values_in(self, space: Space) -> Items:
         """Return what a kernel in `space` indexes to read the items."""
         if space.on_gpu and not self.arrays:
-            return _Anchored(self.bind(space), space.empty(1, np.uint8))
+            return Anchored(self.bind(space), space.empty(1, np.uint8))
         return self.bind(space)
 
     def __len__(self) -> int:

@@ -2,7 +2,7 @@
 
 from ..runtime.memory import Array, space_of
 from ..thread.iterators import Counting
-from .unchecked import backend, gather, select
+from .unchecked import backend, gather, rows_where
 
 
 class Marked:
@@ -13,9 +13,10 @@ class Marked:
     """
 
     def __init__(self, flags: Array):
-        self._flags, self._rows = flags, None
+        self._flags = flags
+        self._rows: Array | None = None
         if space_of(flags).on_gpu or not len(flags):
-            (self._rows,) = select((Counting(0),), flags, len(flags))
+            self._rows = rows_where(flags, len(flags))
             self.count = len(self._rows)
         else:
             self._marks = backend("select", flags).mark(flags, len(flags))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..runtime.language import Items, device, struct
+from ..runtime.language import Items, device
 from ..runtime.launch import for_each, item_dtype
-from ..thread.iterators import Adjacent, Cast, Counting, WithFirst
+from ..thread.iterators import Adjacent, Cast, Counting, RunLengths, WithFirst
 from ..thread.operators import add, earlier
 from . import unchecked
 from .call import Call, primitive
@@ -50,18 +50,8 @@ def run_length_encode(x: ArrayLike) -> tuple[ArrayLike, ArrayLike]:
     call = Call(items, cost=2, returned=0.5)
     heads, payload = run_heads(call, items)
     firsts, starts = unchecked.select((payload, Counting(0)), WithFirst(heads), items.size)
-    lengths = unchecked.materialize(_Lengths(starts, len(starts) - 1, items.size), len(starts))
+    lengths = unchecked.materialize(RunLengths(starts, len(starts) - 1, items.size), len(starts))
     return call.result(firsts, items.dtype), call.result(lengths)
-
-
-@struct
-class _Lengths:
-    starts: Items
-    last: int
-    size: int
-
-    def __getitem__(self, run: int) -> int:
-        return (self.size if run == self.last else self.starts[run + 1]) - self.starts[run]
 
 
 @primitive

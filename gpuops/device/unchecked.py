@@ -16,7 +16,7 @@ from ..runtime.launch import for_each, item_dtype
 from ..runtime.memory import Array, space_of, to_host
 from ..runtime.setup_lock import undisturbed
 from ..thread import operators
-from ..thread.iterators import Counting, Permutation, Strided, Transform, WithFirst, copy_item
+from ..thread.iterators import Counting, Permutation, Strided, Transform, copy_item
 from ..thread.key_bits import order_of, word_dtype
 from ..thread.operators import Op
 from ..thread.radix_select import AtMost, NextDigit
@@ -157,9 +157,9 @@ def select(sources: tuple[Items, ...], flags: Items, size: int) -> tuple[Array, 
     return backend("select", *sources, flags).select(sources, flags, size)
 
 
-def run_starts(heads: Items, size: int) -> Array:
-    """Return the int64 position of each run's first row. `heads[0]` is not read."""
-    return select((Counting(0),), WithFirst(heads), size)[0]
+def rows_where(flags: Items, size: int) -> Array:
+    """Return the int64 positions at which `flags` is true."""
+    return select((Counting(0),), flags, size)[0]
 
 
 def histogram(ids: Items, size: int, bins: int) -> Array:

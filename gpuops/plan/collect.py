@@ -55,7 +55,8 @@ def persist(plan: Node) -> Source:
 def placed(plan: Node, *, stays: bool = False) -> Placement:
     """Choose where a plan runs, given whether its result stays there."""
     backend = options.backend()
-    if backend != "cpu" and (home := next((s.home for s in _sources(plan) if s.home.on_gpu), None)):
+    homes = (step.home for step in plan.walk() if isinstance(step, Source))
+    if backend != "cpu" and (home := next((each for each in homes if each.on_gpu), None)):
         return Placement(home, "its columns are kept on the GPU")
     if backend == "auto" and stays:
         cause = driver.why_no_gpu()
@@ -76,13 +77,6 @@ def _run(plan: Node, finish: Callable[[Frame], Result], *, stays: bool) -> Resul
     plan = optimise(plan, names)
     space = decide(placed(plan, stays=stays)).space
     return run_or_spill(space, lambda space: finish(in_batches(plan, names, space).run(space)))
-
-
-def _sources(node: Node) -> Iterator[Source]:
-    if isinstance(node, Source):
-        yield node
-    for child in node.children:
-        yield from _sources(child)
 
 
 def _unshared(columns: Iterator[Loaded]) -> Iterator[Loaded]:

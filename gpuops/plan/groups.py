@@ -21,7 +21,7 @@ from ..thread.iterators import Cast, copy_item
 from .costs import GATHER_BYTE, Estimate
 from .expressions import Expression
 from .frame import Frame, Name
-from .nodes import Node
+from .nodes import KeepsColumns, Node
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,16 +110,12 @@ class _Places:
 
 
 @dataclass(frozen=True, eq=False)
-class Check(Node):
+class Check(KeepsColumns):
     """The child's rows, once `test` has seen some of their columns on the host and not raised."""
 
     child: Node
     test: Callable[..., None]
     columns: tuple[Name, ...]
-
-    @property
-    def names(self) -> tuple[Name, ...]:
-        return self.child.names
 
     def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
         return (wanted | set(self.columns),)

@@ -13,7 +13,7 @@ from ..table.join import Joining, Keyed, has_repeats, join
 from .costs import GATHER_BYTE, SORT_KEY_BYTE, STREAM_BYTE, Estimate
 from .expressions import Expression, Reference
 from .frame import Frame, Name
-from .nodes import Filter, Node
+from .nodes import Filter, KeepsColumns, Node
 
 # Looking a key up in a table that the cache holds, and in one that it does not, for each byte.
 _CACHED_ROWS = 1 << 19
@@ -129,16 +129,12 @@ class Join(Node):
 
 
 @dataclass(frozen=True, eq=False)
-class UniqueKeys(Node):
+class UniqueKeys(KeepsColumns):
     """The child's rows as they are. Calls `fail` if any two of them have the same keys."""
 
     child: Node
     keys: tuple[Name, ...]
     fail: Callable[[], NoReturn]
-
-    @property
-    def names(self) -> tuple[Name, ...]:
-        return self.child.names
 
     def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
         return ({*wanted, *self.keys},)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Set
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -55,6 +55,12 @@ class Node(ABC):
         """The steps just before this one."""
         return tuple(each for each in vars(self).values() if isinstance(each, Node))
 
+    def walk(self) -> Iterator[Node]:
+        """Yield this step and all before it."""
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
     def over(self, *children: Node) -> Node:
         """Return the same step after other ones."""
         fields = [name for name, each in vars(self).items() if isinstance(each, Node)]
@@ -75,6 +81,16 @@ class Node(ABC):
     def describe(self) -> str:
         """Say what the step does, in a few words."""
         return type(self).__name__
+
+
+class KeepsColumns(Node):
+    """A step that gives the columns of its one child, under the same names."""
+
+    child: Node
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        return self.child.names
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,16 +189,12 @@ class Extend(Project):
 
 
 @dataclass(frozen=True, eq=False)
-class Filter(Node):
+class Filter(KeepsColumns):
     """The rows where a bool expression is true, not false or missing, in their order."""
 
     child: Node
     predicate: Expression
     is_row_wise = True
-
-    @property
-    def names(self) -> tuple[Name, ...]:
-        return self.child.names
 
     def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
         return (wanted | self.predicate.reads(),)
@@ -199,15 +211,11 @@ class Filter(Node):
 
 
 @dataclass(frozen=True, eq=False)
-class Sort(Node):
+class Sort(KeepsColumns):
     """The rows sorted stably by one or more (name, ordering) keys, the first deciding most."""
 
     child: Node
     keys: tuple[tuple[Name, Ordering], ...]
-
-    @property
-    def names(self) -> tuple[Name, ...]:
-        return self.child.names
 
     def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
         return (wanted | {name for name, _ in self.keys},)

@@ -11,19 +11,15 @@ from ..table.loading import row_numbers
 from ..table.slices import slice_rows
 from .costs import Estimate
 from .frame import Frame, Name
-from .nodes import Node
+from .nodes import KeepsColumns, Node
 
 
 @dataclass(frozen=True, eq=False)
-class Head(Node):
+class Head(KeepsColumns):
     """The first `count` rows or, if that is negative, all but so many at the end."""
 
     child: Node
     count: int
-
-    @property
-    def names(self) -> tuple[Name, ...]:
-        return self.child.names
 
     def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
         return (wanted,)

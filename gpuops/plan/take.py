@@ -10,11 +10,11 @@ from ..table.loading import load
 from ..table.take import taker
 from .costs import GATHER_BYTE, Estimate
 from .frame import Frame, Name
-from .nodes import Node
+from .nodes import KeepsColumns, Node
 
 
 @dataclass(frozen=True, eq=False)
-class Take(Node):
+class Take(KeepsColumns):
     """The child's rows at `indices`, integers of any dtype. A missing one gives a missing row.
 
     Running it raises IndexError if one is negative or too large.
@@ -22,10 +22,6 @@ class Take(Node):
 
     child: Node
     indices: Column
-
-    @property
-    def names(self) -> tuple[Name, ...]:
-        return self.child.names
 
     def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
         return (wanted,)

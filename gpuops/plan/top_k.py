@@ -10,21 +10,17 @@ from ..table.specs import Keep, Ordering
 from ..table.top_k import top_k
 from .costs import GATHER_BYTE, SORT_KEY_BYTE, STREAM_BYTE, Estimate
 from .frame import Frame, Name
-from .nodes import Node
+from .nodes import KeepsColumns, Node
 
 
 @dataclass(frozen=True, eq=False)
-class TopK(Node):
+class TopK(KeepsColumns):
     """The first `k` rows that `Sort` would give for these keys. See `top_k` for `keep`."""
 
     child: Node
     keys: tuple[tuple[Name, Ordering], ...]
     k: int
     keep: Keep = Keep.FIRST
-
-    @property
-    def names(self) -> tuple[Name, ...]:
-        return self.child.names
 
     def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
         return (wanted | {name for name, _ in self.keys},)

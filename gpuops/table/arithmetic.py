@@ -11,7 +11,8 @@ from ..runtime.language import Items, Scalar, choose, device, struct, type_of
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
 from ..thread.iterators import Transform, copy_item
-from ..thread.operators import add, multiply
+from ..thread.operators import add, multiply, subtract
+from ..thread.ticks import NAT
 from .columns import FixedColumn, Loaded
 from .missing import Mask, mask
 from .operands import (
@@ -24,7 +25,7 @@ from .operands import (
     result_of,
 )
 
-_NAT = np.int64(np.iinfo(np.int64).min)
+_NAT = np.int64(NAT)
 
 
 def calculate(operator: str, left: Operand, right: Operand) -> FixedColumn:
@@ -143,11 +144,6 @@ def _look_for(row: int, test: Callable, a: Items, b: Items, valid: Mask, found: 
 
 
 @device
-def _subtract(a: Scalar, b: Scalar) -> Scalar:
-    return a - b
-
-
-@device
 def _divide(a: Scalar, b: Scalar) -> Scalar:
     return a / b
 
@@ -237,7 +233,7 @@ class _TimeSumOverflows:
 
 _OPERATIONS = {
     "+": add,
-    "-": _subtract,
+    "-": subtract,
     "*": multiply,
     "/": _divide,
     "//": _floor_divide,

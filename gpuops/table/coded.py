@@ -7,6 +7,7 @@ import numpy as np
 
 from ..runtime.memory import Array, Space, space_of
 from ..thread.strings import Strings
+from .chunks import running_total
 from .columns import StringColumn
 from .strings import copy_strings, strings_at
 
@@ -50,7 +51,7 @@ class CodedStrings(_Codes, StringColumn):
 
     @cached_property
     def _spelled(self) -> StringColumn:
-        offsets = self.space.put(np.cumsum([0, *map(len, self.dictionary)]))
+        offsets = self.space.put(running_total(map(len, self.dictionary)))
         data = self.space.put(np.frombuffer(b"".join(self.dictionary), np.uint8))
         words = Strings(offsets[: len(self.dictionary)], offsets[1:], data, len(data))
         return copy_strings(strings_at(words, self.codes), None)

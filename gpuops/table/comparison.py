@@ -9,7 +9,7 @@ from ..device.unchecked import materialize
 from ..runtime.language import Items, Scalar, choose, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of
-from ..thread.operators import less
+from ..thread.operators import differs, less
 from ..thread.strings import Strings
 from .columns import FixedColumn, Loaded, StringColumn
 from .loading import load
@@ -26,13 +26,13 @@ from .operands import (
 )
 from .strings import strings_of
 
-_MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 def compare(operator: str, left: Operand, right: Operand) -> FixedColumn:
     """Compare operands of one dtype, or int64 with uint64. One of them may be a scalar."""
     if not isinstance(left, Loaded):
-        operator, left, right = _MIRRORED[operator], right, left
+        operator, left, right = MIRRORED[operator], right, left
     out, validity = result_of(np.bool_, left, right)
     if isinstance(left, StringColumn) and isinstance(right, StringColumn | bytes):
         _compare_strings(operator, left, right, out)
@@ -129,11 +129,6 @@ def _equal(a: Scalar, b: Scalar) -> bool:
 
 
 @device
-def _unequal(a: Scalar, b: Scalar) -> bool:
-    return a != b
-
-
-@device
 def _at_most(a: Scalar, b: Scalar) -> bool:
     return a <= b
 
@@ -148,4 +143,4 @@ def _at_least(a: Scalar, b: Scalar) -> bool:
     return a >= b
 
 
-_TESTS = {"==": _equal, "!=": _unequal, "<": less, "<=": _at_most, ">": _greater, ">=": _at_least}
+_TESTS = {"==": _equal, "!=": differs, "<": less, "<=": _at_most, ">": _greater, ">=": _at_least}

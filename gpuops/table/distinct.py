@@ -8,13 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..device.hash_table import Keys, build, estimate_distinct, id_dtype
-from ..device.unchecked import raw, select
+from ..device.unchecked import raw, rows_where
 from ..runtime import atomic
 from ..runtime.language import Items, Scalar, device, prefetch, struct, type_of
 from ..runtime.launch import for_each
 from ..runtime.memory import Array
 from ..thread.hashes import WordKeys
-from ..thread.iterators import Counting
 from .columns import FixedColumn, Loaded, StringColumn
 from .key_encoder import encode
 from .specs import Equality, Keep, Ordering
@@ -43,7 +42,7 @@ def is_kept(keys: Sequence[Loaded], keep: Keep, equality: Equality = Equality.VA
 
 def first_rows(keys: Sequence[Loaded], equality: Equality = Equality.VALUE) -> Array:
     """Return the int64 row at which each distinct key first appears, ascending."""
-    return select((Counting(0),), is_kept(keys, Keep.FIRST, equality), len(keys[0]))[0]
+    return rows_where(is_kept(keys, Keep.FIRST, equality), len(keys[0]))
 
 
 def _slots(keys: Sequence[Loaded], equality: Equality) -> tuple[Array, int]:

@@ -12,7 +12,7 @@ from ..runtime.language import Items, Scalar, device, struct
 from ..runtime.launch import for_each, item_dtype
 from ..runtime.memory import Array, DeviceArray, Space, to_host
 from ..thread.hashes import WordKeys
-from ..thread.iterators import Counting, Permutation, Strided
+from ..thread.iterators import Anchored, Counting, Permutation, Strided
 from ..thread.records import Merge, Record, RowStates
 from .columns import FixedColumn, Loaded
 from .key_encoder import Word, encode
@@ -74,8 +74,8 @@ class Whole:
             for_each(_start, 1, record, empty)
             return empty
         # A record of row numbers holds no array that would say where it is to run.
-        located = _Located(states, self.space.empty(1, np.uint8))
-        return unchecked.backend("reduce", located).reduce(located, self.size, Merge(record))
+        anchored = Anchored(states, self.space.empty(1, np.uint8))
+        return unchecked.backend("reduce", anchored).reduce(anchored, self.size, Merge(record))
 
     def id_array(self) -> Array:
         """Return the group of each row."""
@@ -139,15 +139,6 @@ def _as_array(items: Items, size: int) -> Array:
 @device
 def _start(group: int, record: Record, states: Items) -> None:
     states[group] = record.start()
-
-
-@struct
-class _Located:
-    items: Items
-    anchor: Items
-
-    def __getitem__(self, i: int) -> Scalar:
-        return self.items[i]
 
 
 @struct

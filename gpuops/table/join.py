@@ -217,7 +217,7 @@ def _paired(matches: Matches, partners: _Partners, keeps_all: bool, row_bytes: i
 def _filtered(ids: Array, partners: _Partners, is_anti: bool) -> Pairs:
     size, places = len(ids), None
     shares = _Shares(ids, partners.counts, 1, size)
-    (rows,) = unchecked.select((Counting(0),), _Alone(shares, is_anti), size)
+    rows = unchecked.rows_where(_Alone(shares, is_anti), size)
     if is_anti and partners.are_the_ids:
         places = rows.copy()
     elif is_anti:
@@ -230,7 +230,7 @@ def _strays(ids: Array, leading_ids: Array, count: int) -> Array:
     """Return the rows with these ids that no leading row is a partner of."""
     counts = unchecked.histogram(leading_ids, len(leading_ids), count)
     alone = _Alone(_Shares(ids, counts, 1, len(ids)), True)
-    return unchecked.select((Counting(0),), alone, len(ids))[0]
+    return unchecked.rows_where(alone, len(ids))
 
 
 def _with_strays(pairs: Pairs, strays: Array, leading: int) -> Pairs:

@@ -45,12 +45,16 @@ def load(column: Column, space: Space) -> Loaded:
     if isinstance(bare[0], ViewColumn):
         return load(strings_of_views(bare, validity), space)
     if all(isinstance(c, CodedStrings) and c.dictionary == bare[0].dictionary for c in bare):
-        return CodedStrings(_join([c.codes for c in bare], space), bare[0].dictionary, validity)
+        return CodedStrings(
+            join_arrays([c.codes for c in bare], space), bare[0].dictionary, validity
+        )
     if isinstance(bare[0], StringColumn):
         return StringColumn(*_join_strings(bare, space), validity)
     if isinstance(bare[0], Bitmap):
         return FixedColumn(_join_flags(bare, sizes, space), validity)
-    return FixedColumn(_join([chunk.values for chunk in bare], space), validity, bare[0].sentinel)
+    return FixedColumn(
+        join_arrays([chunk.values for chunk in bare], space), validity, bare[0].sentinel
+    )
 
 
 def row_numbers(size: int, space: Space, first: int = 0) -> Array:
@@ -67,7 +71,8 @@ def pack_bits(flags: Array) -> Array:
     return bits
 
 
-def _join(arrays: Sequence[Array], space: Space) -> Array:
+def join_arrays(arrays: Sequence[Array], space: Space) -> Array:
+    """Return the arrays end to end in `space`. A lone one that is there is not copied."""
     return space.put(arrays[0]) if len(arrays) == 1 else space.concatenate(arrays)
 
 
@@ -79,7 +84,7 @@ def _join_flags(pieces: Sequence[Flags], sizes: Sequence[int], space: Space) -> 
     bitmaps = [piece for piece in filled if isinstance(piece, Bitmap)]
     if len(bitmaps) == len(filled):
         return _unpack(bitmaps, space)
-    return _join([_unpack([p], space) if isinstance(p, Bitmap) else p for p in filled], space)
+    return join_arrays([_unpack([p], space) if isinstance(p, Bitmap) else p for p in filled], space)
 
 
 def _unpack(bitmaps: Sequence[Bitmap], space: Space) -> Array:
@@ -88,14 +93,14 @@ def _unpack(bitmaps: Sequence[Bitmap], space: Space) -> Array:
     first_bits = 8 * running_total(map(len, used))[:-1] + [each.offset % 8 for each in bitmaps]
     flags = space.empty(int(starts[-1]), np.bool_)
     shifts = space.put(first_bits - starts[:-1])
-    for_each_run(_unpack_bits, starts, _join(used, space), shifts, flags)
+    for_each_run(_unpack_bits, starts, join_arrays(used, space), shifts, flags)
     return flags
 
 
 def _join_strings(chunks: Sequence[StringColumn], space: Space) -> tuple[Array, Array]:
     spans = [chunk.span for chunk in chunks]
     pieces = [chunk.data[span] for chunk, span in zip(chunks, spans, strict=True)]
-    data = _join(pieces, space)
+    data = join_arrays(pieces, space)
     if len(chunks) == 1 and spans[0].start == 0 and chunks[0].offsets.dtype == np.int64:
         return space.put(chunks[0].offsets), data
     starts = running_total(map(len, chunks))
@@ -105,7 +110,7 @@ def _join_strings(chunks: Sequence[StringColumn], space: Space) -> tuple[Array, 
         given = [materialize(Cast(each, np.int64), len(each)) for each in given]
     shifts = running_total(map(len, pieces))[:-1] - [span.start for span in spans]
     offsets = space.empty(int(starts[-1]), np.int64)
-    for_each_run(_shift_offsets, starts, _join(given, space), space.put(shifts), offsets)
+    for_each_run(_shift_offsets, starts, join_arrays(given, space), space.put(shifts), offsets)
     return offsets, data
 
 

@@ -7,6 +7,7 @@ from ..runtime.errors import UnsupportedError
 from ..runtime.language import Items, Scalar, choose, device
 from ..runtime.launch import for_each
 from ..thread.key_bits import word_dtype
+from ..thread.operators import bitwise_and, bitwise_or, differs
 from .columns import WIDE, FixedColumn, Loaded, StringColumn
 from .missing import Mask, Present, both_valid, mask, present, validity_of
 from .operands import apply_binary, require_bool, result_of
@@ -16,7 +17,7 @@ def combine(operator: str, left: Loaded, right: Loaded) -> FixedColumn:
     """Apply `&`, `|` or `^` in Kleene's logic."""
     a, b = require_bool(left), require_bool(right)
     values = a.space.empty(len(a), np.bool_)
-    operation = {"&": _and, "|": _or, "^": _xor}[operator]
+    operation = {"&": bitwise_and, "|": bitwise_or, "^": differs}[operator]
     for_each(apply_binary, len(a), operation, a.values, b.values, values)
     if operator == "^" or (a.validity is None and b.validity is None):
         return FixedColumn(values, both_valid(a.validity, b.validity))
@@ -51,21 +52,6 @@ def fill_missing(column: Loaded, value: np.generic | bool) -> FixedColumn:
     filler = np.array(value, column.dtype).view(word_dtype(column.dtype))[()]
     for_each(_fill, len(column), present(column), filler, raw(values))
     return FixedColumn(values, None, column.sentinel)
-
-
-@device
-def _and(a: bool, b: bool) -> bool:
-    return a & b
-
-
-@device
-def _or(a: bool, b: bool) -> bool:
-    return a | b
-
-
-@device
-def _xor(a: bool, b: bool) -> bool:
-    return a != b
 
 
 @device

@@ -7,7 +7,7 @@ import numpy as np
 from ..runtime.errors import UnsupportedError
 from ..runtime.language import Items, Scalar, device
 from ..runtime.launch import for_each
-from ..runtime.memory import Array, DeviceArray
+from ..runtime.memory import DeviceArray
 from ..thread.iterators import Cast, Constant, Counting, Transform, Zip, copy_item
 from ..thread.key_bits import IntegerOrder
 from ..thread.records import (
@@ -23,6 +23,7 @@ from .columns import WIDE, FixedColumn, Loaded, StringColumn
 from .decimals import WideSum
 from .key_encoder import ValueWords, comparable, value_words
 from .missing import NotNan, both_valid, mask, present, validity_of
+from .operands import items_of
 from .specs import Ordering, Reduction
 
 # What a reduction reads: nothing for a size, and two columns for one that has an `other`.
@@ -99,7 +100,7 @@ class Measure:
             assert isinstance(column, FixedColumn)
             return WideSum, column.values, WIDE
         if self.name == "truths":
-            return IntegerSum, Transform(_is_true, plain_values(numbers(column))), np.int64
+            return IntegerSum, Transform(_is_true, items_of(numbers(column))), np.int64
         record_type: Record = _ADDERS[self.name]
         return record_type, _as(column, record_type.result), record_type.result
 
@@ -149,13 +150,8 @@ def nan_as_missing(column: FixedColumn) -> FixedColumn:
     return replace(column, sentinel=True) if column.dtype.kind == "f" else column
 
 
-def plain_values(column: FixedColumn) -> Array:
-    """Return the values, with times as their ticks."""
-    return column.values.view(np.int64) if column.dtype.kind in "mM" else column.values
-
-
 def _as(column: Loaded, dtype: type[np.number]) -> Items:
-    values = plain_values(numbers(column))
+    values = items_of(numbers(column))
     if dtype is np.int64 and values.itemsize == 8:
         return values.view(np.int64)
     return values if values.dtype == dtype else Cast(values, dtype)

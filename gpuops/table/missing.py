@@ -93,11 +93,15 @@ def finite_only(column: Loaded) -> FixedColumn:
     )
 
 
+def sentinel_of(dtype: np.dtype) -> np.ndarray:
+    """Return NaN, NaT or -1 as an array of no dimensions, or zero for a dtype with none of them."""
+    return np.array({"f": np.nan, "m": "NaT", "M": "NaT", "i": -1}.get(dtype.kind, 0), dtype)
+
+
 @functools.cache
 def sentinel_bits(dtype: np.dtype) -> Scalar:
-    """Return the bits of NaN, NaT or -1, or zero for a dtype without a sentinel."""
-    value = {"f": np.nan, "m": "NaT", "M": "NaT", "i": -1}.get(dtype.kind, 0)
-    return np.array(value, dtype).view(word_dtype(dtype))[()]
+    """Return the bits of the dtype's sentinel."""
+    return sentinel_of(dtype).view(word_dtype(dtype))[()]
 
 
 @functools.cache

@@ -20,7 +20,7 @@ from ..thread.records import Record, RowStates, Unfinished
 from .aggregate import Request, finish_states, reduce_groups, size_of
 from .columns import ChunkedColumn, FixedColumn, Loaded
 from .gather import gather
-from .loading import load, row_numbers
+from .loading import join_arrays, load, row_numbers
 from .measures import PICKS, Measure, measure_for
 from .missing import both_valid
 from .reductions import Totals, picked, result
@@ -198,14 +198,11 @@ def _joined(partials: Sequence[Partial], space: Space) -> Partial:
     def column(pieces: Sequence[Loaded | None]) -> Loaded:
         return load(ChunkedColumn(tuple(each for each in pieces if each is not None)), space)
 
-    def array(pieces: Sequence[Array]) -> Array:
-        return space.put(pieces[0]) if len(pieces) == 1 else space.concatenate(pieces)
-
     def part(pieces: Sequence[_Part]) -> _Part:
         measure = pieces[0].measure
         other = None if measure.other is None else load(measure.other, space)
         values = column([each.measure.column for each in pieces])
-        states = array([each.states for each in pieces])
+        states = join_arrays([each.states for each in pieces], space)
         return _Part(replace(measure, column=values, other=other), states)
 
     def output(pieces: Sequence[_Output]) -> _Output:
@@ -215,7 +212,7 @@ def _joined(partials: Sequence[Partial], space: Space) -> Partial:
 
     return Partial(
         [column(pieces) for pieces in zip(*(each.keys for each in partials), strict=True)],
-        array([each.sizes for each in partials]),
+        join_arrays([each.sizes for each in partials], space),
         [part(pieces) for pieces in zip(*(each.parts for each in partials), strict=True)],
         [output(pieces) for pieces in zip(*(each.outputs for each in partials), strict=True)],
         partials[0].grouping,

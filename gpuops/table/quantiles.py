@@ -12,8 +12,8 @@ from ..thread.key_bits import order_of
 from ..thread.operators import add
 from .columns import FixedColumn
 from .groups import Groups
-from .measures import plain_values
 from .missing import Present, present
+from .operands import items_of
 from .specs import Reduction
 
 _INTERPOLATIONS = ("lower", "higher", "nearest", "linear", "midpoint", "weighted", "halves")
@@ -30,7 +30,7 @@ class SortedGroups(NamedTuple):
 def sort_in_groups(groups: Groups, sizes: Array, column: FixedColumn) -> SortedGroups:
     """Sort a column within groups of these sizes."""
     space = column.space
-    values = column.values if column.sentinel else plain_values(column)
+    values = column.values if column.sentinel else items_of(column)
     bits: Items = unchecked.raw(values)
     if column.validity is not None or (column.sentinel and column.dtype.kind == "i"):
         bits = _MissingLast(bits, present(column), order_of(values.dtype).last_key())

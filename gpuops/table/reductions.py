@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ..device.folds import SUM_TYPES
 from ..runtime.language import Items, device, is_null
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, absent, space_of
@@ -18,7 +19,6 @@ Totals = tuple[Array, Array]  # a record's value and count for each group
 
 _FINE_WHEN_EMPTY = ("sum", "prod", "any", "all")
 _WITH_DDOF = ("var", "std", "sem", "cov")
-_SUM_DTYPES = {"b": np.int64, "i": np.int64, "u": np.uint64, "f": np.float64}
 
 
 def result(
@@ -75,7 +75,7 @@ def picked(column: Loaded, rows: Array) -> Loaded:
 
 def sum_dtype(dtype: np.dtype) -> np.dtype:
     """Return the dtype of a sum or a product of such values."""
-    return np.dtype(_SUM_DTYPES.get(dtype.kind, dtype))
+    return np.dtype(SUM_TYPES.get(dtype.kind, dtype))
 
 
 def _is_complete(measure: Measure) -> bool:

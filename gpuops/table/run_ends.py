@@ -6,7 +6,7 @@ from ..device import unchecked
 from ..device.hash_table import Keys
 from ..runtime.language import Items, struct
 from ..runtime.memory import Array
-from ..thread.iterators import Cast, Counting
+from ..thread.iterators import Cast
 from .columns import FixedColumn, Loaded
 from .gather import gather
 from .lists import list_numbers
@@ -21,7 +21,7 @@ def encode_runs(column: Loaded, end_type: type[np.signedinteger]) -> tuple[Array
     # Like pyarrow, this tells missing numbers apart by the bits beneath them.
     by_bits = isinstance(column, FixedColumn)
     is_last = _IsLast(keys_of(column, Equality.BITS), mask(validity_of(column)), by_bits, size - 1)
-    (lasts,) = unchecked.select((Counting(0),), is_last, size)
+    lasts = unchecked.rows_where(is_last, size)
     return unchecked.materialize(Cast(_Next(lasts), end_type), len(lasts)), gather(column, lasts)
 
 

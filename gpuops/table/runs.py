@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from ..device.hash_table import id_dtype
-from ..device.unchecked import materialize, reduce_by_key, scan, select
+from ..device.unchecked import materialize, reduce_by_key, rows_where, scan
 from ..runtime.language import STRUCT_FIELDS, Items, device, map_tuple, prefetch, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, DeviceArray, space_of
-from ..thread.iterators import Cast, Counting, Permutation
+from ..thread.iterators import Cast, Permutation, RunLengths
 from ..thread.operators import add
 from ..thread.records import Merge, Record, RowStates
 
@@ -27,7 +27,7 @@ class Runs:
     @cached_property
     def starts(self) -> Array:
         """Where each run starts in `rows`."""
-        return select((Counting(0),), self.heads, len(self.rows))[0]
+        return rows_where(self.heads, len(self.rows))
 
     @property
     def count(self) -> int:
@@ -44,9 +44,7 @@ class Runs:
 
     def sizes(self) -> Array:
         """Return the number of rows in each group."""
-        sizes = space_of(self.rows).empty(self.count, np.int64)
-        for_each(_run_length, self.count, self.starts, self.count, len(self.rows), sizes)
-        return sizes
+        return materialize(RunLengths(self.starts, self.count - 1, len(self.rows)), self.count)
 
     def reduce(self, record: Record) -> Array:
         """Return the record's state for each group."""
@@ -91,8 +89,3 @@ def _arrays_in(value: object) -> tuple[Array, ...]:
 @device
 def _scatter_id(i: int, rows: Items, numbers: Items, ids: Items) -> None:
     ids[rows[i]] = numbers[i] - 1
-
-
-@device
-def _run_length(run: int, starts: Items, count: int, size: int, sizes: Items) -> None:
-    sizes[run] = (starts[run + 1] if run + 1 < count else size) - starts[run]

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from ..device.unchecked import argsort, raw, segmented_sort, select
+from ..device.unchecked import argsort, raw, rows_where, segmented_sort, select
 from ..runtime.language import Items, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, Space, space_of
-from ..thread.iterators import Counting
 from .loading import row_numbers
 
 
@@ -42,7 +41,7 @@ class Ties:
             words, tied = argsort(words)
             self.rows = space.empty(size, np.int64)
         else:
-            (offsets,) = select((Counting(0),), self.starts_run, size + 1)
+            offsets = rows_where(self.starts_run, size + 1)
             words, tied = segmented_sort(words, self.tied, offsets)
         starts_run, still_tied = space.empty(size + 1, np.bool_), space.empty(size + 1, np.bool_)
         runs = _Runs(words, self.starts_run, size, words.dtype.type(continues))

@@ -48,7 +48,7 @@ def _contenders(key: Key, k: int) -> Array | None:
     words = _RoughWords(value_words(column, ordering), present(column), missing_word)
     sample = unchecked.materialize(Strided(words, 0, step), len(column) // step)
     bound = unchecked.kth_word(sample, len(sample), k, sample.dtype)
-    return unchecked.select((Counting(0),), AtMost(words, bound), len(column))[0]
+    return unchecked.rows_where(AtMost(words, bound), len(column))
 
 
 def _best(keys: Sequence[Key], k: int, keep: Keep) -> Array:

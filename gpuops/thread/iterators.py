@@ -146,6 +146,29 @@ class WithFirst:
         return i == 0 or self.heads[i]
 
 
+@struct
+class RunLengths:
+    """The length of each run, given where the runs up to the `last` start among `size` items."""
+
+    starts: Items
+    last: int
+    size: int
+
+    def __getitem__(self, run: int) -> int:
+        return (self.size if run == self.last else self.starts[run + 1]) - self.starts[run]
+
+
+@struct
+class Anchored:
+    """`items`, which may read no array, beside an array that says where they are to be read."""
+
+    items: Items
+    anchor: Items
+
+    def __getitem__(self, i: int) -> Scalar:
+        return self.items[i]
+
+
 @device
 def copy_item(i: int, source: Items, target: Items) -> None:
     """Copy one item; `for_each` makes a parallel copy, gather or scatter of it."""

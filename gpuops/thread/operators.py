@@ -30,6 +30,12 @@ def multiply(a: Scalar, b: Scalar) -> Scalar:
 
 
 @device
+def bitwise_and(a: Scalar, b: Scalar) -> Scalar:
+    """Return `a & b`."""
+    return a & b
+
+
+@device
 def bitwise_or(a: Scalar, b: Scalar) -> Scalar:
     """Return `a | b`."""
     return a | b
