@@ -16,7 +16,7 @@ from ..runtime.errors import UnsupportedError
 from . import methods  # noqa: F401 (registers them)
 from .fallback import SAMPLE_ROWS, Call, answer, any_within, decline, is_array, yield_to_faster
 from .frame import Frame
-from .grouped import Grouped
+from .groups.grouped import Grouped
 from .lazy import LazyFrame
 from .pace import NO_WORK, PEEKED_FROM, Pace
 from .pandas_paces import pace_of

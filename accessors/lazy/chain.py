@@ -14,7 +14,7 @@ from ...plan.nodes import Node
 from ...runtime.errors import UnsupportedError
 from ..fallback import Call, answer, any_within, decline, is_array
 from ..frame import Frame
-from ..grouped import Grouped
+from ..groups.grouped import Grouped
 from ..outcome import Outcome
 from ..pace import NO_CHOICE, NO_WORK, Pace
 from ..pandas_paces import pace_of

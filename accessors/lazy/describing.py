@@ -5,7 +5,7 @@ from ...plan.frame import Name
 from ...runtime.errors import UnsupportedError
 from ..fallback import is_too_small
 from ..frame import Frame
-from ..grouped import Grouped
+from ..groups.grouped import Grouped
 from ..outcome import Outcome
 from .chain import Chain
 

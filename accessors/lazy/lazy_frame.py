@@ -15,15 +15,15 @@ import pyarrow as pa
 
 from ...runtime.errors import UnsupportedError
 from ..frame import Frame
-from ..grouped import Grouped
+from ..groups.grouped import Grouped
 from ..outcome import Outcome
 from ..pace import NO_CHOICE
-from ..parquet_output import write_parquet
 from ..query.functions import PROPERTIES
 from ..registry import ADAPTERS, attributes_of
 from .chain import Chain, Step
 from .describing import explanation, schema
 from .formulas import METHODS, SPECIAL_METHODS, Formula, traced
+from .parquet_output import write_parquet
 from .persisting import shared_array
 from .snapshots import snapshot, variables
 

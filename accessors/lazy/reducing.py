@@ -13,10 +13,10 @@ from ...runtime.errors import UnsupportedError
 from ...table.specs import Reduction
 from ..fields import Field
 from ..frame import Frame
+from ..groups.result_checks import no_nan
 from ..outcome import Outcome
 from ..pandas_columns import number_dtype, with_numbers
 from ..registry import FRAMES, step
-from ..result_checks import no_nan
 from ..result_dtypes import DtypeRule, reduction_rule
 from ..row_labels import Renumbered
 

@@ -9,10 +9,10 @@ import pandas as pd
 
 from ...runtime.errors import UnsupportedError
 from ...table.specs import Reduction
-from ..aggregation import Request, aggregate
 from ..arguments import numeric_positions
 from ..frame import Frame
-from ..grouped import Grouped
+from ..groups.aggregation import Request, aggregate
+from ..groups.grouped import Grouped
 from ..registry import GROUPS, METHODS, method
 
 # The reductions that `agg` can combine, each with pandas' parameters in pandas' order.

@@ -19,11 +19,11 @@ from ...table.specs import Reduction
 from ..arguments import numeric_positions, switch
 from ..fields import Field
 from ..frame import Frame
-from ..grouped import Grouped
+from ..groups.grouped import Grouped
+from ..groups.windowing import COUNTS, Windows, numbered, showing, without_attrs
 from ..pandas_columns import Storage, number_dtype, storage_of
 from ..registry import GROUPS, method
 from ..result_dtypes import reduction_rule
-from ..windowing import COUNTS, Windows, numbered, showing, without_attrs
 
 _FLOAT64 = np.dtype(np.float64)
 

@@ -15,12 +15,12 @@ from ...table.positions import within
 from ...table.rank import Ranking, rank
 from ...table.specs import Ordering
 from ..arguments import whole
-from ..by_group import by_group, sifted
 from ..frame import Frame
-from ..grouped import Grouped
+from ..groups.by_group import by_group, sifted
+from ..groups.grouped import Grouped
+from ..groups.windowing import Windows, numbered, showing
 from ..pandas_columns import Storage, number_dtype, storage_of
 from ..registry import GROUPS, method
-from ..windowing import Windows, numbered, showing
 from .filtering import keep_where
 
 _TIES = {"first": "first", "last": "last", "all": "min"}

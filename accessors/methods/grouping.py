@@ -11,12 +11,12 @@ from ...runtime.errors import UnsupportedError
 from ...table.specs import Grouping
 from ..fields import Field
 from ..frame import Frame
-from ..grouped import Grouped
+from ..groups.grouped import Grouped
+from ..groups.time_bins import bin_times
 from ..key_rules import key_equality, level_number
 from ..pandas_columns import ARRAYS
 from ..registry import FRAMES, method
 from ..row_labels import SourceLabels, has_frequency
-from ..time_bins import bin_times
 
 _PLAIN_LISTS = ("boolean", "integer", "floating", "string")
 _ARRAYS = (list, *ARRAYS)

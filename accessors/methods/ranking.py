@@ -15,11 +15,11 @@ from ...table.specs import Ordering
 from ..arguments import along_rows, numeric_positions, switch
 from ..fields import Field
 from ..frame import Frame
-from ..grouped import Grouped
+from ..groups.grouped import Grouped
+from ..groups.windowing import Windows, showing, without_attrs
 from ..pandas_columns import Dtype, Storage, storage_of, with_numbers
 from ..registry import FRAMES, GROUPS, method
 from ..result_dtypes import DtypeRule
-from ..windowing import Windows, showing, without_attrs
 
 _FLOAT64 = np.dtype(np.float64)
 

@@ -16,14 +16,14 @@ from ...table.partition import Partition
 from ...table.rolling import Span, rolling
 from ...table.specs import Reduction
 from ..arguments import numeric_positions, switch, whole
-from ..by_group import by_group, sifted
 from ..fields import Field
 from ..frame import Frame
-from ..grouped import Grouped
+from ..groups.by_group import by_group, sifted
+from ..groups.grouped import Grouped
+from ..groups.windowing import Windows, numbered, showing, without_attrs
 from ..pandas_columns import is_always_filled, number_dtype
 from ..registry import GROUPS, Owner, method
 from ..result_dtypes import DtypeRule
-from ..windowing import Windows, numbered, showing, without_attrs
 from .grouping import select
 
 _FLOAT64 = np.dtype(np.float64)

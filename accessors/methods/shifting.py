@@ -18,11 +18,11 @@ from ...table.positions import fill, moved, shifted_rows
 from ..arguments import whole
 from ..fields import Field
 from ..frame import Frame
-from ..grouped import Grouped
+from ..groups.grouped import Grouped
+from ..groups.windowing import Windows, showing, without_attrs
 from ..pandas_columns import Dtype, Storage, from_pandas, storage_of
 from ..registry import GROUPS, method
 from ..result_dtypes import DtypeRule
-from ..windowing import Windows, showing, without_attrs
 
 
 @method(*GROUPS)

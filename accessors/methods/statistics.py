@@ -9,11 +9,11 @@ import pandas as pd
 
 from ...runtime.errors import UnsupportedError
 from ...table.specs import Reduction
-from ..aggregation import Request, Stacking, aggregate
 from ..arguments import numeric_positions, whole
 from ..fields import Field
 from ..frame import Frame
-from ..grouped import Grouped
+from ..groups.aggregation import Request, Stacking, aggregate
+from ..groups.grouped import Grouped
 from ..pandas_columns import number_dtype
 from ..registry import GROUPS, method
 

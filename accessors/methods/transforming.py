@@ -13,10 +13,10 @@ from ...plan.windows import Spread
 from ...runtime.errors import UnsupportedError
 from ..fields import Field
 from ..frame import Frame
-from ..grouped import Grouped
+from ..groups.grouped import Grouped
+from ..groups.windowing import numbered, without_attrs
 from ..registry import GROUPS, METHODS, method
 from ..result_dtypes import DtypeRule
-from ..windowing import numbered, without_attrs
 
 
 @method(*GROUPS)

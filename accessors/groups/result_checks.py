@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..runtime.errors import UnsupportedError
-from ..table.columns import Loaded
-from ..table.missing import validity_of
-from ..table.specs import Reduction
-from .arrow_columns import to_arrow
-from .pandas_columns import Dtype, Storage, fixed_arrays, present_values, storage_of
-from .result_dtypes import DtypeRule, is_decimal
+from ...runtime.errors import UnsupportedError
+from ...table.columns import Loaded
+from ...table.missing import validity_of
+from ...table.specs import Reduction
+from ..arrow_columns import to_arrow
+from ..pandas_columns import Dtype, Storage, fixed_arrays, present_values, storage_of
+from ..result_dtypes import DtypeRule, is_decimal
 
 # Just below 2**63, by more than a mean can be off.
 _MAX_TICKS = 9.2233e18

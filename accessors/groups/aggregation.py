@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..plan.expressions import Expression, FillMissing, Reference
-from ..plan.frame import Name
-from ..plan.groups import Check, Lookup, Stack
-from ..plan.nodes import Aggregate, Extend, Node, Sort
-from ..runtime.errors import UnsupportedError
-from ..table.specs import Equality, Ordering, Reduction
-from .fields import Field, OnHost
-from .frame import Frame
+from ...plan.expressions import Expression, FillMissing, Reference
+from ...plan.frame import Name
+from ...plan.groups import Check, Lookup, Stack
+from ...plan.nodes import Aggregate, Extend, Node, Sort
+from ...runtime.errors import UnsupportedError
+from ...table.specs import Equality, Ordering, Reduction
+from ..fields import Field, OnHost
+from ..frame import Frame
+from ..pandas_columns import Storage, from_pandas, is_text, storage_of
+from ..result_dtypes import DtypeRule, aggregation_rule
+from ..row_labels import GroupLabels, Renumbered, SourceLabels
 from .grouped import Grouped
-from .pandas_columns import Storage, from_pandas, is_text, storage_of
 from .rehearsal import template_of
 from .result_checks import ResultCheck, checks_for, has_groups, has_text
-from .result_dtypes import DtypeRule, aggregation_rule
-from .row_labels import GroupLabels, Renumbered, SourceLabels
 from .unobserved import AllCategories
 
 _ORDER_SHOWS = ("first", "last", "idxmin", "idxmax")

@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..plan.collect import Table
-from ..plan.expressions import Expression, Reference
-from ..plan.frame import Name
-from ..plan.nodes import Filter, Sort
-from ..runtime.errors import UnsupportedError
-from ..runtime.memory import HOST
-from ..table.aggregate import factorize
-from ..table.gather import gather
-from ..table.loading import load
-from ..table.specs import Grouping, Ordering
+from ...plan.collect import Table
+from ...plan.expressions import Expression, Reference
+from ...plan.frame import Name
+from ...plan.nodes import Filter, Sort
+from ...runtime.errors import UnsupportedError
+from ...runtime.memory import HOST
+from ...table.aggregate import factorize
+from ...table.gather import gather
+from ...table.loading import load
+from ...table.specs import Grouping, Ordering
+from ..fields import Field
+from ..frame import Frame
+from ..pandas_columns import Storage, fixed_arrays, from_pandas, storage_of
+from ..row_labels import GroupLabels, Positions, RowLabels
 from .aggregation import as_label
-from .fields import Field
-from .frame import Frame
 from .grouped import Grouped
-from .pandas_columns import Storage, fixed_arrays, from_pandas, storage_of
-from .row_labels import GroupLabels, Positions, RowLabels
 
 
 def sifted(numbered: Grouped, frame: Frame, predicate: Expression) -> Grouped:

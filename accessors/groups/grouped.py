@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from ..runtime.errors import UnsupportedError
-from ..table.specs import Grouping
-from .fields import Field
-from .frame import Frame
-from .registry import Owner
+from ...runtime.errors import UnsupportedError
+from ...table.specs import Grouping
+from ..fields import Field
+from ..frame import Frame
+from ..registry import Owner
 from .time_bins import TimeBins
 
 

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..plan.expressions import Expression, Reference
-from ..plan.frame import Name
-from ..plan.windows import Window, Windowed
-from ..runtime.errors import UnsupportedError
-from ..table.columns import Loaded
-from ..table.positions import group_numbers
-from ..table.specs import Equality, Grouping
-from .fields import Field
-from .frame import Frame
+from ...plan.expressions import Expression, Reference
+from ...plan.frame import Name
+from ...plan.windows import Window, Windowed
+from ...runtime.errors import UnsupportedError
+from ...table.columns import Loaded
+from ...table.positions import group_numbers
+from ...table.specs import Equality, Grouping
+from ..fields import Field
+from ..frame import Frame
+from ..result_dtypes import DtypeRule, gapped_rule
 from .grouped import Grouped
-from .result_dtypes import DtypeRule, gapped_rule
 
 COUNTS = DtypeRule(np.dtype(np.int64))
 

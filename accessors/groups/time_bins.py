@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..plan.collect import collect
-from ..plan.expressions import Reference
-from ..plan.groups import BinNumber
-from ..plan.nodes import Aggregate
-from ..runtime.errors import UnsupportedError
-from ..table.specs import Reduction
-from .fields import Field
-from .frame import Frame
-from .pandas_columns import Storage, fixed_arrays, storage_of, to_pandas
+from ...plan.collect import collect
+from ...plan.expressions import Reference
+from ...plan.groups import BinNumber
+from ...plan.nodes import Aggregate
+from ...runtime.errors import UnsupportedError
+from ...table.specs import Reduction
+from ..fields import Field
+from ..frame import Frame
+from ..pandas_columns import Storage, fixed_arrays, storage_of, to_pandas
 
 
 class TimeBins(NamedTuple):

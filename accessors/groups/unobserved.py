@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..plan.costs import Estimate
-from ..plan.frame import Frame, Name
-from ..plan.nodes import Aggregate, KeepsColumns, Node, Source
-from ..runtime.memory import HOST, Space
-from ..table.columns import Column, FixedColumn, Loaded, StringColumn
-from ..table.loading import load
-from ..table.missing import sentinel_of
-from ..table.specs import Grouping
-from .arrow_columns import from_arrow, to_arrow
-from .fields import Field
-from .pandas_columns import to_pandas
+from ...plan.costs import Estimate
+from ...plan.frame import Frame, Name
+from ...plan.nodes import Aggregate, KeepsColumns, Node, Source
+from ...runtime.memory import HOST, Space
+from ...table.columns import Column, FixedColumn, Loaded, StringColumn
+from ...table.loading import load
+from ...table.missing import sentinel_of
+from ...table.specs import Grouping
+from ..arrow_columns import from_arrow, to_arrow
+from ..fields import Field
+from ..pandas_columns import to_pandas
 
 _WHEN_EMPTY = {"count": 0, "size": 0, "nunique": 0, "sum": 0, "any": 0, "prod": 1, "all": 1}
 
