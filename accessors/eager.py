@@ -18,7 +18,7 @@ from .fallback import SAMPLE_ROWS, Call, answer, any_within, decline, is_array, 
 from .frame import Frame
 from .groups.grouped import Grouped
 from .lazy import LazyFrame
-from .pace import NO_WORK, PEEKED_FROM, Pace
+from .pace import NO_WORK, Pace
 from .pandas_paces import pace_of
 from .registry import ADAPTERS, METHODS, Method, Owner, attributes_of
 
@@ -85,7 +85,7 @@ class _StandIn(ABC):
         check = functools.partial(self._check, step, [*args, *kwargs.values()])
         min_rows = pace.least_rows()
         if name in _GROUPING:  # The method that follows may gain more, and decides again.
-            min_rows = min(min_rows, PEEKED_FROM) if name == "groupby" else 0
+            min_rows = pace.least_rows_to_put_off() if name == "groupby" else 0
         return self._answer(name, min_rows, native, step, check)
 
     def _check(self, step: Step, arguments: list[Any]) -> None:

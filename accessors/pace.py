@@ -14,6 +14,7 @@ PEEKED_FROM = 1 << 16
 
 _CHUNK_MICROSECONDS = 12
 _MARGIN = 1.3
+_PATIENT_NANOSECONDS = 1.2e6
 _PEEKED, _MOSTLY_DISTINCT = 2048, 2000
 
 
@@ -34,6 +35,10 @@ class Pace:
         """Return the size from which the time saved on the rows outweighs the cost of the call."""
         saved = self.theirs - self.ours / speedup_on_threads()
         return 1000 * self.fixed * _MARGIN / saved if saved > 0 else math.inf
+
+    def least_rows_to_put_off(self) -> float:
+        """Return the size from which the library is slow enough for the choice to wait a call."""
+        return min(self.least_rows(), _PATIENT_NANOSECONDS / max(self.theirs, 1))
 
     def __add__(self, other: "Pace") -> "Pace":
         return Pace(self.theirs + other.theirs, self.ours + other.ours, self.fixed + other.fixed)

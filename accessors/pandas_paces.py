@@ -34,8 +34,8 @@ class _Keys(NamedTuple):
 
 
 class _Kind(_Keys, enum.Enum):
-    SORTED = (10, 6), (4, 7), (6.5, 6), (3, 5)  # either way round
-    CODES = (10, 5), (7, 6), (1.7, 3.5), (3.5, 3)  # categories, bool and bytes
+    SORTED = (3, 3), (4, 7), (6.5, 6), (3, 5)  # either way round
+    CODES = (3.5, 3.5), (7, 6), (1.7, 3.5), (3.5, 3)  # categories, bool and bytes
     FEW = (60, 8), (60, 8), (2.4, 3.2), (8, 4)
     MANY = (95, 12), (90, 12), (10, 8), (25, 6)
     TEXT = (135, 20), (300, 15), (5.3, 8), (9.5, 9.5)
@@ -115,7 +115,7 @@ def _moving(obj: Any, share: float) -> Pace:
 
 
 def _sorting(obj: Any, by: Any = None, *args: Any, **kwargs: Any) -> Pace:
-    return _keyed("sort", 300, _columns(obj, by if obj.ndim == 2 else None)) + _moving(obj, 1)
+    return _keyed("sort", 500, _columns(obj, by if obj.ndim == 2 else None)) + _moving(obj, 1)
 
 
 def _sorting_labels(obj: Any, *args: Any, **kwargs: Any) -> Pace:
@@ -196,7 +196,7 @@ _REDUCTION = Pace(1, 1.5, 100)
 _OF_FRAMES: dict[str, Callable[..., Pace]] = {
     "sort_values": _sorting,
     "sort_index": _sorting_labels,
-    "argsort": partial(_each_column, "sort", 300),
+    "argsort": partial(_each_column, "sort", 400),
     "rank": partial(_each_column, "rank", 450),
     **dict.fromkeys(["nlargest", "nsmallest"], partial(_reading, Pace(2, 1.3, 150))),
     **dict.fromkeys(["duplicated", "unique", "factorize"], partial(_distinct, 400)),

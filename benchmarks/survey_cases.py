@@ -94,7 +94,7 @@ _UP = [("key", "ascending")]
 _ARROW: dict[str, Callable[[Any, Data], Any]] = {
     "sort_by": lambda c, d: c.sort_by(d.table, _UP),
     "sort_indices-2": lambda c, d: c.sort_indices(d.table, [*_UP, ("x", "descending")]),
-    "select_k": lambda c, d: c.select_k_unstable(d.table, 100, _UP),
+    "select_k": lambda c, d: c.select_k_unstable(d.table, 100, [("x", "descending")]),
     "top_k": lambda c, d: c.top_k_unstable(d.table["key"], 100),
     "filter": lambda c, d: c.filter(d.table, d.masks["half"]),
     "filter-rare": lambda c, d: c.filter(d.table, d.masks["rare"]),
