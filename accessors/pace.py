@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ..runtime.placement import speedup_on_threads
 
 # Below this many rows the library is always faster, and even asking would cost.
@@ -43,6 +45,9 @@ class Pace:
     def __add__(self, other: "Pace") -> "Pace":
         return Pace(self.theirs + other.theirs, self.ours + other.ours, self.fixed + other.fixed)
 
+    def __mul__(self, count: int) -> "Pace":
+        return Pace(self.theirs * count, self.ours * count, self.fixed * count)
+
     def __call__(self, *args: Any, **kwargs: Any) -> "Pace":
         """Be the pace of a call with any arguments."""
         return self
@@ -56,3 +61,8 @@ NO_CHOICE = Pace(math.inf, 0, 0)  # for work that only gpuops can or may do
 def is_mostly_distinct(values: Any, unique: Callable[[Any], Any]) -> bool:
     """Whether the first of many values hardly ever repeat."""
     return len(values) >= PEEKED_FROM and len(unique(values[:_PEEKED])) > _MOSTLY_DISTINCT
+
+
+def is_sorted(sample: np.ndarray) -> bool:
+    """Whether some numbers never fall, or never do anything else."""
+    return np.count_nonzero(sample[1:] < sample[:-1]) in (0, len(sample) - 1)

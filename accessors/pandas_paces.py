@@ -12,13 +12,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .pace import FEWEST_ROWS, NO_CHOICE, NO_GAIN, NO_WORK, Pace, is_mostly_distinct
+from .pace import (
+    FEWEST_ROWS,
+    NO_CHOICE,
+    NO_GAIN,
+    NO_WORK,
+    PEEKED_FROM,
+    Pace,
+    is_mostly_distinct,
+    is_sorted,
+)
 from .pandas_columns import Storage, Values, is_text, storage_of
 
 _SAMPLED = 256
 # Where even this pace pays, a look at the numbers would only take time.
 _WORST_ON_NUMBERS = Pace(2.4, 12, 2000)
-# pandas gets a merge only if not even all pairs of rows would be too many for memory.
 _HARMLESS_PAIRS = 100_000_000
 
 _Speeds = tuple[float, float]  # pandas' nanoseconds a row, and ours
@@ -31,17 +39,19 @@ class _Keys(NamedTuple):
     rank: _Speeds
     distinct: _Speeds
     group: _Speeds
+    level: _Speeds  # as one of the keys of a frame's `value_counts`
+    join: _Speeds
 
 
 class _Kind(_Keys, enum.Enum):
-    SORTED = (3, 3), (4, 7), (6.5, 6), (3, 5)  # either way round
-    CODES = (3.5, 3.5), (7, 6), (1.7, 3.5), (3.5, 3)  # categories, bool and bytes
-    FEW = (60, 8), (60, 8), (2.4, 3.2), (8, 4)
-    MANY = (95, 12), (90, 12), (10, 8), (25, 6)
-    TEXT = (135, 20), (300, 15), (5.3, 8), (9.5, 9.5)
-    MANY_TEXT = (340, 60), (700, 50), (115, 40), (400, 60)
-    OBJECTS = (900, 90), (1000, 35), (0, 1), (45, 30)
-    SEVERAL = (100, 25), (100, 25), (20, 10), (35, 10)
+    SORTED = (3, 3), (4, 7), (6.5, 6), (3, 5), (25, 40), (2.3, 2.4)  # either way round
+    CODES = (3.5, 3.5), (7, 6), (1.7, 3.5), (3.5, 3), (8, 2), (3.5, 1)  # categories, bool, bytes
+    FEW = (60, 8), (60, 8), (2.4, 3.2), (6, 4), (12, 12), (10, 8)
+    MANY = (95, 12), (90, 12), (10, 8), (25, 6), (35, 80), (13, 20)
+    TEXT = (135, 20), (300, 15), (5.3, 8), (9.5, 9.5), (25, 40), (65, 20)
+    MANY_TEXT = (340, 60), (700, 50), (80, 50), (400, 60), (60, 330), (250, 30)
+    OBJECTS = (900, 90), (1000, 35), (0, 1), (30, 35), (60, 40), (100, 35)
+    SEVERAL = (100, 25), (100, 25), (20, 10), (35, 15), (25, 25), (25, 15)
 
 
 def pace_of(
@@ -87,8 +97,7 @@ def _kind_of(keys: Sequence[Values]) -> _Kind:
     if storage is Storage.ARROW or len(values) >= _WORST_ON_NUMBERS.least_rows():
         return _Kind.FEW
     numbers = values._data if storage is Storage.MASKED else getattr(values, "_ndarray", values)
-    sample = _sample(numbers)
-    if np.count_nonzero(sample[1:] < sample[:-1]) in (0, len(sample) - 1):
+    if is_sorted(_sample(numbers)):
         return _Kind.SORTED
     return _Kind.MANY if is_mostly_distinct(numbers, pd.unique) else _Kind.FEW
 
@@ -109,7 +118,7 @@ def _moving(obj: Any, share: float) -> Pace:
     for block in obj._mgr.blocks:
         count = block.shape[0] if obj.ndim == 2 else 1
         theirs, ours = (3, 4.5) if is_text(block.dtype) else (1.2, 0.8)
-        pace += Pace(theirs * share * count, ours * share * count, 35 * count)
+        pace += Pace(theirs * share, ours * share, 35) * count
         pace += _chunks([block.values])
     return pace
 
@@ -149,6 +158,8 @@ def _filtering(obj: Any, items: Any = None, *args: Any, **kwargs: Any) -> Pace:
 
 def _dropping(obj: Any, *args: Any, subset: Any = None, **kwargs: Any) -> Pace:
     """With nothing missing pandas only reads the floats, as fast as memory delivers them."""
+    if len(obj) < PEEKED_FROM:
+        return _STEP
     tested = _columns(obj, subset)
     if any(storage_of(each.dtype) is Storage.OPAQUE for each in tested):
         return NO_GAIN
@@ -161,7 +172,8 @@ def _dropping(obj: Any, *args: Any, subset: Any = None, **kwargs: Any) -> Pace:
 def _has_missing(values: Values) -> bool:
     if storage_of(values.dtype) is Storage.ARROW:
         return values.__arrow_array__().null_count * _SAMPLED > len(values)
-    return values.dtype not in (np.int64, np.bool_) and bool(pd.isna(_sample(values)).any())
+    is_plain = isinstance(values, np.ndarray) and values.dtype.kind in "biu"
+    return not is_plain and bool(pd.isna(_sample(values)).any())
 
 
 def _matching(obj: Any, *args: Any, **kwargs: Any) -> Pace:
@@ -184,10 +196,28 @@ def _reading(pace: Pace, obj: Any, *args: Any, **kwargs: Any) -> Pace:
     return pace + _chunks(_columns(obj)[:3])
 
 
-def _merging(obj: Any, right: Any = None, *args: Any, **kwargs: Any) -> Pace:
-    if not isinstance(right, pd.DataFrame | pd.Series) or len(obj) * len(right) > _HARMLESS_PAIRS:
+def _counting(obj: Any, subset: Any = None, *args: Any, **kwargs: Any) -> Pace:
+    if obj.ndim == 1:
+        return _distinct(800, obj)
+    return sum((_keyed("level", 500, [each]) for each in _columns(obj, subset)), NO_WORK)
+
+
+def _merging(obj: Any, right: Any = None, *args: Any, on: Any = None, **kwargs: Any) -> Pace:
+    """pandas gets a merge only if its result surely fits in memory, which it does not check."""
+    if not isinstance(right, pd.DataFrame | pd.Series):
         return NO_CHOICE
-    return Pace(12, 6, 500)
+    is_harmless = len(obj) * len(right) <= _HARMLESS_PAIRS
+    if is_harmless and len(obj) < FEWEST_ROWS:
+        return _STEP
+    pace = _keyed("join", 600, [] if on is None else _columns(obj, on))
+    if is_harmless:
+        return pace
+    if on is None or len(obj) >= pace.least_rows() or len(obj) < 4 * len(right):
+        return NO_CHOICE
+    is_lookup = any(
+        len(pd.unique(key)) == len(key) for key in _columns(right, on) if key.dtype.kind != "O"
+    )
+    return pace if is_lookup else NO_CHOICE
 
 
 _STEP = Pace(0, 0, 100)
@@ -200,7 +230,8 @@ _OF_FRAMES: dict[str, Callable[..., Pace]] = {
     "rank": partial(_each_column, "rank", 450),
     **dict.fromkeys(["nlargest", "nsmallest"], partial(_reading, Pace(2, 1.3, 150))),
     **dict.fromkeys(["duplicated", "unique", "factorize"], partial(_distinct, 400)),
-    **dict.fromkeys(["drop_duplicates", "value_counts"], partial(_distinct, 800)),
+    "drop_duplicates": partial(_distinct, 800),
+    "value_counts": _counting,
     "nunique": partial(_each_column, "distinct", 300),
     "groupby": _grouping,
     "filter": _filtering,

@@ -1,5 +1,6 @@
 """What the functions take: pyarrow's four containers, and whatever converts to one of them."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -15,6 +16,8 @@ Data: TypeAlias = Values | Tabular
 
 _VIEWS_AS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 _DICTIONARY = pa.dictionary(pa.int8(), pa.int8()).id
+
+_last_counted: tuple[pa.Schema, list[tuple[pa.DataType, int]]] = pa.schema([]), []
 
 
 def as_arrow(value: Any) -> Any:
@@ -90,8 +93,23 @@ def shaped_like(data: Data, columns: Sequence[Values]) -> Data:
 
 def has_views(data: Data) -> bool:
     """Whether there is a string_view or a binary_view anywhere in the data's types."""
-    types = data.schema.types if isinstance(data, Tabular) else [data.type]
-    return any(map(_is_or_holds_views, types))
+    return any(_is_or_holds_views(kind) for kind, _ in counted_types(data))
+
+
+def counted_types(data: Data) -> list[tuple[pa.DataType, int]]:
+    """Return the columns' types, each with a number of columns that have it.
+
+    Listing a wide table's takes longer than many a call, so those of the last table are kept.
+    """
+    global _last_counted
+    if not isinstance(data, Tabular):
+        return [(data.type, 1)]
+    schema, (known, counted) = data.schema, _last_counted
+    if not schema.equals(known):
+        types = sorted(schema.types, key=lambda kind: kind.id)
+        counted = [(kind, len(list(alike))) for kind, alike in itertools.groupby(types)]
+        _last_counted = schema, counted
+    return counted
 
 
 def sample_of(data: Data) -> Data:

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..arrow_columns import has_column
-from ..pace import NO_GAIN, PEEKED_FROM, Pace, is_mostly_distinct
-from .inputs import Data, Tabular, Values, columns_of
+from ..pace import NO_GAIN, PEEKED_FROM, Pace, is_mostly_distinct, is_sorted
+from .inputs import Data, Tabular, Values, columns_of, counted_types
 
 _NARROW_RANGE = 4096
 
@@ -38,12 +38,14 @@ def pays(pace: Pace, rows: int, inputs: Sequence[Data]) -> bool:
 def sorting(data: Data, sort_keys: Any = (), *args: Any, **kwargs: Any) -> Pace:
     """Sorts and ranks."""
     if isinstance(data, Tabular):
-        is_one = isinstance(sort_keys, Sequence) and len(sort_keys) == 1
-        name = sort_keys[0][0] if is_one and isinstance(sort_keys[0], Sequence) else None
+        first = sort_keys[0] if isinstance(sort_keys, Sequence) and sort_keys else None
+        name = first[0] if isinstance(first, Sequence) and first else None
         position = data.schema.get_field_index(name) if isinstance(name, str) else -1
         if position < 0:
             return Pace(30, 10)
         data = data.column(position)
+        if len(sort_keys) > 1:
+            return Pace(10, 20, 1000) if _is_sorted(data) else Pace(30, 10, 1000)
     if pa.types.is_dictionary(data.type):
         return Pace(4, 5, 1200)
     return Pace(1.8, 3.5) if _is_narrow(data) else Pace(30, 10)
@@ -81,7 +83,7 @@ def hashing(values: Data, *args: Any, **kwargs: Any) -> Pace:
     if len(values) < PEEKED_FROM or isinstance(values, Tabular):
         return NO_GAIN
     if _is_mostly_distinct(values):
-        return Pace(20, 10, 600)
+        return Pace(20, 22, 600)
     if _is_text(values):
         return Pace(5.5, 9, 900)
     return Pace(0.3, 3) if _is_small(values.type) else Pace(1.2, 3, 600)
@@ -116,8 +118,7 @@ def ordering(values: Data, *args: Any, **kwargs: Any) -> Pace:
 
 
 def _summed(data: Data, pace_of: Callable[[pa.DataType], Pace]) -> Pace:
-    types = data.schema.types if isinstance(data, Tabular) else [data.type]
-    return sum(map(pace_of, types), Pace(0, 0, 200))
+    return sum((pace_of(kind) * count for kind, count in counted_types(data)), Pace(0, 0, 200))
 
 
 def _is_text(data: Any) -> bool:
@@ -140,6 +141,11 @@ def _is_narrow(values: Values) -> bool:
         head = head.cast(pa.int64() if kind.bit_width == 64 else pa.int32())
     lowest, highest = pc.min_max(head).as_py().values()
     return lowest is None or highest - lowest < _NARROW_RANGE
+
+
+def _is_sorted(values: Values) -> bool:
+    is_number = pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
+    return is_number and is_sorted(values[:256].to_numpy())
 
 
 def _is_mostly_distinct(values: Values) -> bool:
