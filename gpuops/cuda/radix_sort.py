@@ -49,7 +49,8 @@ def _sort(source: Pairs, order: Order) -> Pairs:
         by_leading = empty_like(source)
         sweep.sort(order, leading, alternating(source, by_leading, len(leading), spare=target))
         unsorted = sort_short_ties(by_leading, target, order, sweep.shifts[leading[0]])
-        sort_listed(by_leading, target, list_long_segments(source, unsorted, len(unsorted)), order)
+        lists = list_long_segments(source, unsorted, len(unsorted))
+        sort_listed(by_leading, target, lists, order, are_twins=True)
     elif isinstance(order, IntegerOrder) and _gains_by_narrowing(source.keys, varying):
         stages = alternating(source, target, len(digits))
         sweep.sort(

@@ -79,17 +79,24 @@ def classes_for(pairs: Pairs) -> tuple[tuning.Tile, ...]:
     return tuning.segment_classes(pair_bytes(pairs), pairs.keys.space.shared_bytes)
 
 
-def sort_listed(source: Pairs, target: Pairs, lists: SegmentLists, order: Order) -> None:
-    """Sort the listed segments into `target`, and leave the rest of it alone."""
+def sort_listed(
+    source: Pairs, target: Pairs, lists: SegmentLists, order: Order, are_twins: bool = False
+) -> None:
+    """Sort the listed segments into `target`, and leave the rest of it alone.
+
+    With `are_twins`, both hold those segments already, and `source` may be overwritten.
+    """
     lengths = to_host(lists.lengths).tolist()
     for shape, bounds, count in zip(classes_for(source), lists.bounds, lengths, strict=False):
         if count:
             sort_in_blocks(source, target, bounds, count, order, shape)
     if lengths[-1]:
-        _sort_across_blocks(source, target, lists.bounds[-1][: lengths[-1]], order)
+        _sort_across_blocks(source, target, lists.bounds[-1][: lengths[-1]], order, are_twins)
 
 
-def _sort_across_blocks(source: Pairs, target: Pairs, bounds: Array, order: Order) -> None:
+def _sort_across_blocks(
+    source: Pairs, target: Pairs, bounds: Array, order: Order, are_twins: bool
+) -> None:
     gpu, tile_size, segments = source.keys.space, tile_for(source).size, len(bounds)
     tile_ends = gpu.empty(segments, np.int64)
     scan(Transform(_TileCount(tile_size), bounds), tile_ends, segments, add)
@@ -97,7 +104,11 @@ def _sort_across_blocks(source: Pairs, target: Pairs, bounds: Array, order: Orde
     for_each(_place_tile, len(layout), bounds, tile_ends, segments, tile_size, layout)
     sweep = Onesweep(source, order, layout, len(layout), segments)
     digits = sweep.digits_in(sweep.findings()[0])
-    sweep.sort(order, digits, alternating(source, target, len(digits)))
+    if are_twins:
+        stages = alternating(source if len(digits) % 2 else target, target, len(digits), source)
+    else:
+        stages = alternating(source, target, len(digits))
+    sweep.sort(order, digits, stages)
 
 
 @struct

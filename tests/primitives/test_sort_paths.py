@@ -5,6 +5,7 @@ import pytest
 
 import gpuops
 from gpuops.cuda import radix_sort
+from gpuops.runtime.memory import to_host
 
 pytestmark = pytest.mark.emulated
 SIZE = 30_000
@@ -27,6 +28,9 @@ KEYS = {
     "one huge run of ties": lambda random: np.r_[
         random.integers(0, 2**63, SIZE), random.integers(0, 2**20, SIZE // 3)
     ],
+    "the same, in an even number of passes": lambda random: np.r_[
+        random.integers(0, 2**63, SIZE), random.integers(0, 2**12, SIZE // 3)
+    ],
     "constant top bits": lambda random: random.random(SIZE),
     "outlier": outlier_the_sample_misses,
     "narrow": lambda random: random.integers(0, 10**6, SIZE),
@@ -45,3 +49,14 @@ def test_sort_is_stable(name, descending, monkeypatch):
     result = gpuops.sort_by_key(keys, np.arange(len(keys), dtype=np.uint32), descending=descending)
     np.testing.assert_array_equal(result[0], keys[rows])
     np.testing.assert_array_equal(result[1], rows)
+
+
+@pytest.mark.gpu_only
+@pytest.mark.parametrize("name", ["few ties to finish", "one huge run of ties"])
+def test_scratch_memory_is_little_more_than_the_input(name, space):
+    keys = np.concatenate([KEYS[name](np.random.default_rng(seed)) for seed in range(10)])
+    on_gpu = space.put(keys)
+    output_and_scratch = int((1 + 1.15) * keys.nbytes)
+    with gpuops.options(device_memory_limit=space.used_bytes() + output_and_scratch):
+        result = gpuops.sort(on_gpu)
+    np.testing.assert_array_equal(to_host(result), np.sort(keys))
