@@ -20,7 +20,7 @@ _PATIENT_NANOSECONDS = 1.2e6
 _PEEKED, _MOSTLY_DISTINCT = 2048, 2000
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Pace:
     """Nanoseconds a row on one core, in the library and here, and our extra microseconds a call."""
 

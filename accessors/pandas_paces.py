@@ -151,6 +151,10 @@ def _filtering(obj: Any, items: Any = None, *args: Any, **kwargs: Any) -> Pace:
     mask = items._values if isinstance(items, pd.Series) else items
     is_plain = isinstance(mask, np.ndarray) and mask.dtype == bool and mask.ndim == 1 and mask.size
     share = np.count_nonzero(sample := _sample(mask)) / len(sample) if is_plain else 0.5
+    if (
+        share * len(obj) * (len(obj.columns) if obj.ndim == 2 else 1) < PEEKED_FROM
+    ):  # pandas is done before we have judged each column.
+        return _STEP
     if obj.ndim == 1:  # NumPy mispredicts a branch on each row where the mask changes.
         return Pace(16 * share * (1 - share), 0.3, 350) + _moving(obj, share)
     return Pace(0.05, 0.15) + _moving(obj, share)
@@ -158,7 +162,7 @@ def _filtering(obj: Any, items: Any = None, *args: Any, **kwargs: Any) -> Pace:
 
 def _dropping(obj: Any, *args: Any, subset: Any = None, **kwargs: Any) -> Pace:
     """With nothing missing pandas only reads the floats, as fast as memory delivers them."""
-    if len(obj) < PEEKED_FROM:
+    if len(obj) < 4 * PEEKED_FROM:  # A look at each column would cost more than it can gain.
         return _STEP
     tested = _columns(obj, subset)
     if any(storage_of(each.dtype) is Storage.OPAQUE for each in tested):

@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 
 from ..arrow_columns import has_column
 from ..pace import NO_GAIN, PEEKED_FROM, Pace, is_mostly_distinct, is_sorted
-from .inputs import Data, Tabular, Values, columns_of, counted_types
+from .inputs import Data, Tabular, Values, columns_of, counted_types, has_views
 
 _NARROW_RANGE = 4096
+_PEEKED = 256
 
 Pacer = Callable[..., Pace]  # takes the call's arguments
 
@@ -66,6 +67,12 @@ def filtering(data: Data, *args: Any, **kwargs: Any) -> Pace:
     if isinstance(data, Tabular):
         return _summed(data, lambda kind: Pace(3, 3, 200) if _is_text(kind) else Pace(1, 0.5, 100))
     return Pace(5, 3) if _is_text(data) else Pace(1.5, 0.6, 300)
+
+
+def dropping(data: Data, *args: Any, **kwargs: Any) -> Pace:
+    """Filters of nulls, which cost pyarrow next to nothing if there are hardly any."""
+    head = data[:_PEEKED]
+    return NO_GAIN if has_views(head) or len(pc.drop_null(head)) == len(head) else filtering(data)
 
 
 def taking(data: Data, *args: Any, **kwargs: Any) -> Pace:
@@ -136,7 +143,7 @@ def _is_narrow(values: Values) -> bool:
         return _is_small(kind)
     if kind.bit_width > 64:
         return False
-    head = values[:256]
+    head = values[:_PEEKED]
     if pa.types.is_temporal(kind):
         head = head.cast(pa.int64() if kind.bit_width == 64 else pa.int32())
     lowest, highest = pc.min_max(head).as_py().values()
@@ -145,7 +152,7 @@ def _is_narrow(values: Values) -> bool:
 
 def _is_sorted(values: Values) -> bool:
     is_number = pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
-    return is_number and is_sorted(values[:256].to_numpy())
+    return is_number and is_sorted(values[:_PEEKED].to_numpy())
 
 
 def _is_mostly_distinct(values: Values) -> bool:

@@ -103,7 +103,7 @@ def take(
     return dispatch("take", [data, indices], pace, native, original, rows=rows)
 
 
-@replaces(pc.drop_null, paces.filtering)
+@replaces(pc.drop_null, paces.dropping)
 def drop_null(sample: Data, data: Data) -> Data:
     """Keep the rows that have a value in every column."""
     masks = [as_array(_is_valid(values)) for values in columns_of(data) if values.null_count]
