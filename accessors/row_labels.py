@@ -240,9 +240,14 @@ class GroupLabels(RowLabels):
         """Return an Index for one key and a MultiIndex for several."""
         if len(self.keys) == 1 and not self.coded:
             return as_index(arrays_of(self.keys, table)[0], self.names[0])
-        codes, levels = zip(*(self._code(at, table) for at in range(len(self.keys))), strict=True)
         if len(self.keys) == 1:
-            return levels[0].take(codes[0]).rename(self.names[0])
+            codes, level = self._code(0, table)
+            return level.take(codes).rename(self.names[0])
+        return self.multi_index(table)
+
+    def multi_index(self, table: Table) -> pd.MultiIndex:
+        """Return the labels as a MultiIndex, even of one level."""
+        codes, levels = zip(*(self._code(at, table) for at in range(len(self.keys))), strict=True)
         index: Any = _multi_index([as_index(each, None) for each in levels], codes, self.names)
         is_recoded = self.codes_gaps and not self.grouping.drop_missing
         return index.set_codes(index.codes, verify_integrity=True) if is_recoded else index

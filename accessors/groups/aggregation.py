@@ -77,6 +77,7 @@ def aggregate(
     positions = [request.position for request in requests if request.position is not None]
     if stacking is not None:
         plan, index, fields = _stacked(plan, index, fields, stacking)
+        index = replace(index, codes_gaps=call == "quantile")
         positions = list(stacking.positions)
     elif call == "agg":
         positions = list(dict.fromkeys(positions))
@@ -222,8 +223,7 @@ def _stacked(
         field.name: tuple(fields[at].name for at in column)
         for field, column in zip(stacked, stacking.columns, strict=True)
     }
-    keys, names = [*index.keys, turn], [*index.key_names, level.name]
-    index = replace(index, keys=keys, key_names=names, codes_gaps=True)
+    index = replace(index, keys=[*index.keys, turn], key_names=[*index.key_names, level.name])
     plan = Stack(plan, columns, turn.name, len(level))
     return *_decoded(plan, index, len(index.keys) - 1, level), stacked
 

@@ -75,7 +75,7 @@ class _KeysThenLabels(RowLabels):
         numbers, _ = fixed_arrays(table.columns[self.number])
         starts = np.flatnonzero(np.r_[True, numbers[1:] != numbers[:-1]])
         firsts = {name: gather(table.columns[name], starts) for name in self.keys.outputs()}
-        levels, codes = _levels_and_codes(self.keys.build(Table(firsts, len(starts))))
+        levels, codes = _levels_and_codes(self.keys.multi_index(Table(firsts, len(starts))))
         lengths = np.diff(starts, append=table.size)
         own_levels, own_codes = self._own_levels_and_codes(table)
         codes = [*(np.repeat(each, lengths) for each in codes), *own_codes]

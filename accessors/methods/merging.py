@@ -18,6 +18,7 @@ from ..merge_sides import Side, either, places
 from ..pandas_columns import Storage, storage_of
 from ..registry import method
 from ..row_labels import (
+    GroupLabels,
     LevelLabels,
     Positions,
     Renumbered,
@@ -178,6 +179,8 @@ class _Merge:
             return self._joined_index(left, right, keys)
         if not self.on.left_index and not self.on.right_index:
             return places(left.picks) if self.how.endswith("anti") else Renumbered()
+        if not _levels_match_as_columns_do((right if self.on.right_index else left).frame.index):
+            raise UnsupportedError("columns against a MultiIndex that has missing labels")
         if self.how.endswith("anti") and any(_is_regular(s.frame.index) for s in (left, right)):
             raise UnsupportedError("an anti join of an index with a frequency")
         # The side that gives its index as the key does not label the result.
@@ -294,6 +297,13 @@ def _joins_as_columns_do(labels: RowLabels, is_sorted: bool) -> bool:
     if isinstance(index, pd.RangeIndex):
         return index.step > 0
     return not (is_sorted and index.hasnans)
+
+
+def _levels_match_as_columns_do(labels: RowLabels) -> bool:
+    """Whether pandas matches a missing label of a MultiIndex depends on its dtype and on `sort`."""
+    if len(labels.names) == 1 or (isinstance(labels, GroupLabels) and labels.grouping.drop_missing):
+        return True
+    return _joins_as_columns_do(labels, is_sorted=False)
 
 
 @functools.cache

@@ -246,3 +246,6 @@ def test_missing_key_has_the_code_that_pandas_gives_it():
     assert codes(True, lambda g: g.sum()) == [0, 1]
     assert codes(False, lambda g: g.sum()) == [0, -1]
     assert codes(True, lambda g: g.quantile([0.5])) == [0, -1]
+    groups = frame.assign(a=[1, np.nan]).gpu.groupby("a", dropna=False).v
+    for result in groups.rolling(1).sum(), groups.nlargest(1):
+        assert result.index.codes[0].tolist() == [0, 1]

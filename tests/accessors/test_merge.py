@@ -212,3 +212,10 @@ def test_only_shared_attrs_survive_a_side_that_has_nothing_but_keys(attrs, kept)
     left, right = pd.DataFrame({"k": [1]}), pd.DataFrame({"k": [1]})
     left.attrs, right.attrs = {"a": 1}, attrs
     assert left.gpu.merge(right, on="k").attrs == kept
+
+
+def test_columns_against_levels_with_gaps_are_left_to_pandas():
+    keys = pd.DataFrame({"a": [np.nan, 1], "b": pd.to_datetime([None, "2020"], utc=True)})
+    right = keys.assign(v=[1, 2]).set_index(["a", "b"])
+    with pytest.raises(gpuops.UnsupportedError, match="missing labels"):
+        keys.gpu.merge(right, "left", left_on=["a", "b"], right_index=True)

@@ -12,7 +12,7 @@ IS_PANDAS_3_0 = pd.__version__.startswith("3.0.")
 _ACCIDENTS = (
     "boolean value of NA is ambiguous",
     "occurs multiple times, use a level number",
-    "cannot do a non-empty take from an empty axes",
+    "Index -1 out of bounds",
     "Categorical categories must be unique",
     "Cannot yet unify dictionaries with nulls",
     "not 'datetime.date'",
@@ -113,13 +113,6 @@ def _unobserved_groups_beside_missing_keys(call):
     return lists_all and has_categories and any(x.hasnans for x in call.keys)
 
 
-def _missing_keys_unmatched_in_a_multi_index(call):
-    if call.name != "merge" or not call.options.get("right_index"):
-        return False
-    labels = call.args[0].index
-    return labels.nlevels > 1 and labels.to_frame().isna().any(axis=None)
-
-
 def _inner_merge_shuffled(call):
     """It takes as many rows as the left side has to mean one for each of them."""
     if call.name != "merge" or call.args[1] != "inner" or "on" not in call.options:
@@ -147,6 +140,5 @@ _IN_PANDAS_3_0 = [
     _index_lost_by_an_empty_frame,
     _integers_taken_for_missing,
     _inner_merge_shuffled,
-    _missing_keys_unmatched_in_a_multi_index,
     _unobserved_groups_beside_missing_keys,
 ]
