@@ -93,6 +93,19 @@ def test_reduce_by_key_at_every_size(backend, mean_length):
         assert_same(gpuops.reduce_by_key(keys, values), expected)
 
 
+@pytest.mark.emulated
+@pytest.mark.parametrize("mean_length", [1, 3, 40, 5000])
+def test_reduce_by_key_keeps_the_order_of_wide_items(mean_length):
+    """A GPU has a kernel of its own for these, with tiles of 2,048 and 8 items for each thread."""
+    for size in 1, 8, 9, 2047, 2048, 2049, 12_001:
+        keys, (scales, shifts) = run_keys(size, mean_length), maps(size)
+        starts = starts_of(keys)
+        runs = zip(*(pieces(each, [*starts, size]) for each in (scales, shifts)), strict=True)
+        totals = np.array([[each[-1] for each in composed(*run)] for run in runs])
+        got = gpuops.reduce_by_key(keys, gpuops.zip_iterator(scales, shifts), compose)
+        assert_same(got, (keys[starts], tuple(totals.T)))
+
+
 def test_reduce_by_key_finds_indices_and_parts_nan_keys():
     keys, values = np.array([-0.0, 0.0, np.nan, np.nan, 1]), np.array([4, 9, 1, 2, 3], "f4")
     expected = np.array([-0.0, np.nan, np.nan, 1]), np.array([1, 2, 3, 4])
