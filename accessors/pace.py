@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from ..runtime.placement import speedup_on_threads
+from ..runtime.pool import thread_count
 
 # Below this many rows the library is always faster, and even asking would cost.
-FEWEST_ROWS = 1 << 13
+FEWEST_ROWS = 1 << 14
 # From this many rows on, a look at the first few costs little beside the call.
 PEEKED_FROM = 1 << 16
 
 _CHUNK_MICROSECONDS = 12
+_THREAD_MICROSECONDS = 20  # to wake it and wait for it, over the kernels of a call
 _MARGIN = 1.3
 _PATIENT_NANOSECONDS = 1.2e6
 _PEEKED, _MOSTLY_DISTINCT = 2048, 2000
@@ -35,8 +37,11 @@ class Pace:
 
     def least_rows(self) -> float:
         """Return the size from which the time saved on the rows outweighs the cost of the call."""
-        saved = self.theirs - self.ours / speedup_on_threads()
-        return 1000 * self.fixed * _MARGIN / saved if saved > 0 else math.inf
+        saved = self.theirs and self.theirs - self.ours / speedup_on_threads()
+        if saved <= 0:
+            return math.inf
+        fixed = self.fixed + _THREAD_MICROSECONDS * thread_count()
+        return 1000 * fixed * _MARGIN / saved
 
     def least_rows_to_put_off(self) -> float:
         """Return the size from which the library is slow enough for the choice to wait a call."""
