@@ -19,8 +19,10 @@ _JOINED_BYTES = 32 << 20
 
 def reader_of(source: Any) -> Reader:
     """Return the reader for what a user has given to `scan`."""
-    if isinstance(source, pa.Table | pa.RecordBatch):
-        return TableReader(pa.table(source))
+    if isinstance(source, pa.Table):
+        return TableReader(source)
+    if isinstance(source, pa.RecordBatch):
+        return TableReader(pa.Table.from_batches([source]))
     if isinstance(source, ds.Dataset):
         return DatasetReader(source)
     if hasattr(source, "__arrow_c_stream__"):
@@ -41,7 +43,7 @@ class TableReader(Reader):
 
     def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Iterator[Piece]:
         table, rows = self._table, self.piece_rows(names)
-        starts = range(0, len(table), rows)
+        starts = range(0, len(table) or 1, rows)  # even no rows may have a dictionary
         return pieces_of(table.slice(at, min(rows, len(table) - at)) for at in starts)
 
     def has_nulls(self, name: str) -> bool:

@@ -76,6 +76,8 @@ class Scanned:
         This runs on the readers' threads, and leaves as few bytes as it can for the bus.
         `is_shared` tells whether the memory may be the user's, which a result must not be.
         """
+        # An empty chunk from a stream may start beyond its buffers, which pyarrow cannot join.
+        values = pa.chunked_array([chunk for chunk in values.chunks if len(chunk)], values.type)
         storage = storage_of(self.dtype)
         if storage is Storage.OPAQUE:
             raise UnsupportedError(f"values of type {self.kind}")

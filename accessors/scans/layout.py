@@ -79,7 +79,7 @@ def _categories(reader: Reader, label: str, kind: pa.DataType) -> pd.Index:
     """Return the values of all of a column's dictionaries, in order of first appearance."""
 
     def dictionaries(piece: Piece) -> list[pa.Array]:
-        return [each.dictionary.cast(kind) for each in piece.read(label).dictionary_encode().chunks]
+        return [each.dictionary_encode().dictionary.cast(kind) for each in piece.read(label).chunks]
 
     found = [pa.array([], kind)]
     for _, read in read_ahead(reader.pieces([label], None), {label: dictionaries}):

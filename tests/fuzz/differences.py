@@ -21,7 +21,9 @@ _ACCIDENTS = (
 
 
 def is_accident(result):
-    """Whether pandas failed on a call that is in order."""
+    """Whether pandas failed on a call that is in order, or 3.0 lost an Arrow column's type."""
+    if IS_PANDAS_3_0 and isinstance(result, pd.DataFrame | pd.Series):
+        return any(dtype == "null[pyarrow]" for dtype in pd.DataFrame(result).dtypes)
     return isinstance(result, Exception) and any(text in str(result) for text in _ACCIDENTS)
 
 
@@ -86,6 +88,11 @@ def _ignore_index_ignored_without_rows(call):
     return call.name == "drop_duplicates" and call.obj.empty and call.options.get("ignore_index")
 
 
+def _nul_cut_from_the_end_of_a_variable(call):
+    values = call.options.get("local_dict", {}).values()
+    return any(isinstance(each, str) and each.endswith("\0") for each in values)
+
+
 def _nan_tied_with_infinity(call):
     is_at_risk = call.name == "sort_values" and call.options.get("na_position") == "first"
     return is_at_risk and any(np.isinf(x).any() and np.isnan(x).any() for x in _floats(call.keys))
@@ -133,6 +140,7 @@ _ALWAYS = [
     _times_with_missing_keys,
     _both_zeros_in_one_of_several_keys,
     _ignore_index_ignored_without_rows,
+    _nul_cut_from_the_end_of_a_variable,
 ]
 _LATER = [_nan_tied_with_infinity, _float32_mean_of_sorted_groups]
 _IN_PANDAS_3_0 = [

@@ -134,3 +134,15 @@ def test_what_is_no_source_is_refused():
         scan("data.parquet")
     with pytest.raises(ValueError, match="same name"):
         scan(pa.table([[1], [2]], ["a", "a"]))
+
+
+def test_empty_chunks_in_a_table_or_a_stream():
+    table = pa.Table.from_pandas(pd.DataFrame({"n": pd.array([1, None, 3], "Int64")}))
+    table = table.append_column("m", pa.chunked_array([[1, 2], [], [3]], pa.int64()))
+    for source in table, pa.table(table), table.to_reader():
+        assert scan(source).collect().n.tolist() == [1, pd.NA, 3]
+
+
+def test_table_without_rows_keeps_its_categories():
+    table = pa.Table.from_pandas(pd.DataFrame({"c": pd.Categorical([], ["b", "a"])}))
+    assert scan(table).collect().c.cat.categories.tolist() == ["b", "a"]
