@@ -117,8 +117,10 @@ def python_strings(values: Any) -> pa.Array | pa.ChunkedArray:
     head = np.fromiter(objects[:_PEEKED], object)
     if not all(isinstance(each, str) for each in head[pd.notna(head)]):
         raise refusal
+    # If all are missing, only the dtype tells that they are strings.
+    known = pa.string() if isinstance(getattr(values, "dtype", None), pd.StringDtype) else None
     try:
-        strings = pa.array(objects, from_pandas=True)
+        strings = pa.array(objects, known, from_pandas=True)
     except (UnicodeEncodeError, OverflowError, pa.ArrowInvalid, pa.ArrowTypeError) as error:
         raise refusal from error
     if strings.type != pa.string():

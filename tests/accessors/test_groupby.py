@@ -189,6 +189,12 @@ def test_every_key_dtype(dtype):
     assert_agrees(frame, lambda f: f.groupby("k", sort=False, dropna=False).sum())
 
 
+def test_python_strings_that_are_all_missing():
+    frame = pd.DataFrame({"k": pd.array([None, None], "string[python]"), "b": 7, "v": [1, 2]})
+    assert_agrees(frame, lambda f: f.groupby(["k", "b"], dropna=False).sum())
+    assert_agrees(frame, lambda f: f.sort_values(["k", "v"], ascending=False))
+
+
 @given(frames(min_size=1, a=KEYS, b=KEYS, v=["int64"]), options)
 def test_two_keys_agree_with_pandas(frame, options):
     assert_agrees(frame, lambda f: f.groupby(["a", "b"], **options).sum())
