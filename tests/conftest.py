@@ -4,6 +4,7 @@ import contextlib
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 import gpuops
 from gpuops.runtime import driver
@@ -14,6 +15,9 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
 settings.load_profile("seeded")
+# Hypothesis also draws the constants of the modules imported so far, which would make a test's
+# examples depend on the tests before it.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 def pytest_addoption(parser):

@@ -1,7 +1,7 @@
 import pytest
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def cluster():
     """A client of two worker processes, which listen on loopback only."""
     distributed = pytest.importorskip("distributed")

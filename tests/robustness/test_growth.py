@@ -33,7 +33,8 @@ def test_mixed_calls_leave_nothing_behind(space, backend):
         return (*memory, *handles), sys.getallocatedblocks()
 
     (before, objects_before), (after, objects_after) = held_after(rounds), held_after(rounds)
-    assert after == before
+    # What earlier tests have left may go at any time.
+    assert np.less_equal(after, before).all(), (before, after)
     assert objects_after - objects_before < 2_000  # pandas drops dead references in batches.
 
 
