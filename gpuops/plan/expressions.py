@@ -19,7 +19,6 @@ import numpy as np
 from ..table import arithmetic, comparison, logic, membership
 from ..table.aggregate import FUSED_ROWS
 from ..table.columns import Column, FixedColumn, Loaded
-from ..table.loading import load
 from ..table.operands import Operand, broadcast
 from ..table.specs import Equality
 from .frame import Frame, Name
@@ -215,5 +214,4 @@ class IsIn(Expression):
     equality: Equality = Equality.VALUE
 
     def evaluate(self, frame: Frame) -> FixedColumn:
-        values = load(self.values, frame.space)
-        return membership.is_in(self.operand.column(frame), values, self.equality)
+        return membership.is_in(self.operand.column(frame), self.values, self.equality)

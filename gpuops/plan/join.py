@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple, NoReturn
 
 from ..runtime.memory import Space
 from ..table.columns import Column, FixedColumn
-from ..table.join import Joining, Keyed, has_repeats, join
+from ..table.join import Joining, Keyed, Rows, has_repeats, join
 from .costs import GATHER_BYTE, SORT_KEY_BYTE, STREAM_BYTE, Estimate
 from .expressions import Expression, Reference
-from .frame import Frame, Name
+from .frame import Frame, Maker, Name
 from .nodes import Filter, KeepsColumns, Node
 
 # Looking a key up in a table that the cache holds, and in one that it does not, for each byte.
@@ -112,11 +112,9 @@ class Join(Node):
         right_keys = Keyed([right.read(name) for _, name in self.keys], right.size)
         pairs = join(left_keys, right_keys, self.joining, space, self.row_bytes)
 
+        sides = {"left": _at(left, pairs.left), "right": _at(right, pairs.right)}
+
         def make(pick: Pick) -> Column:
-            if pick.side == "left":
-                return pairs.left.take(left.release(pick.name))
-            if pick.side == "right":
-                return pairs.right.take(right.release(pick.name))
             if pick.side == "either":
                 return pairs.either(left.read(pick.name), right.read(pick.other))
             if pick.side == "sides":
@@ -124,8 +122,20 @@ class Join(Node):
             assert pairs.places is not None
             return FixedColumn(pairs.places)
 
-        makers = {name: partial(make, pick) for name, pick in self.columns.items()}
+        makers = {
+            name: sides[pick.side](pick.name) if pick.side in sides else partial(make, pick)
+            for name, pick in self.columns.items()
+        }
         return Frame(space, pairs.size, makers)
+
+
+def _at(side: Frame, rows: Rows) -> Callable[[Name], Maker]:
+    """Return the makers of a side's columns at the join's rows."""
+    if rows.rows is None:
+        return side.maker
+    if rows.has_gaps:
+        return lambda name: lambda: rows.take(side.release(name))
+    return side.map(len(rows.rows), rows.take).maker
 
 
 @dataclass(frozen=True, eq=False)

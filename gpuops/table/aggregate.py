@@ -11,7 +11,7 @@ from ..device import unchecked
 from ..runtime.language import Items, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import HOST, Array, Space, space_of, to_host
-from ..thread.iterators import Counting, Zip
+from ..thread.iterators import Counting, Permutation, Zip, copy_item
 from ..thread.records import FirstRow, Record, Together
 from .columns import FixedColumn, Loaded
 from .gather import gather
@@ -20,6 +20,7 @@ from .measures import Measure, Values, measure_for, numbers
 from .missing import Mask, both_valid, mask, validity_of
 from .quantiles import SortedGroups, quantiles, sort_in_groups
 from .reductions import Totals, result
+from .runs import Runs
 from .specs import Grouping, Reduction
 
 # From this many rows on, saving passes over memory is worth a kernel for each mix of records.
@@ -61,7 +62,12 @@ class Reduced:
 
     def pick(self, totals: Totals) -> Totals:
         """Return the totals of the chosen groups."""
-        return self.chosen_of(totals[0]), self.chosen_of(totals[1])
+        if self.chosen is None:
+            return totals
+        space, size = space_of(self.chosen), len(self.chosen)
+        picked = space.empty(size, totals[0].dtype), space.empty(size, totals[1].dtype)
+        for_each(copy_item, size, Permutation(Zip(totals), self.chosen), Zip(picked), cost=8)
+        return picked
 
 
 def aggregate(
@@ -117,7 +123,7 @@ def reduce_groups(
     if keys:
         state_bytes = _FIRST_ROW_BYTES + max(map(_state_bytes, (first, *later)))
         groups, (firsts, *totals) = _group_and_reduce(keys, records, grouping, state_bytes)
-        chosen, first_rows = _choose_groups(keys, firsts, grouping)
+        chosen, first_rows = _choose_groups(keys, groups, firsts, grouping)
         labels = [gather(key, first_rows) for key in keys]
     else:
         groups, chosen, labels = Whole(size, space), None, []
@@ -144,7 +150,7 @@ def factorize(
     The groups are int64, or if `narrow` the least signed type with room for one more.
     """
     groups = find_groups(keys, grouping.equality, state_bytes=8)
-    chosen, first_rows = _choose_groups(keys, _reduce(groups, [FirstRow()])[0], grouping)
+    chosen, first_rows = _choose_groups(keys, groups, _reduce(groups, [FirstRow()])[0], grouping)
     space, size = space_of(first_rows), len(keys[0])
     dtype = np.min_scalar_type(-len(first_rows) - 2) if narrow else np.dtype(np.int64)
     numbers, codes = space.zeros(groups.count, np.int64), space.empty(size, dtype)
@@ -226,11 +232,13 @@ class _GroupAt:
 
 
 def _choose_groups(
-    keys: Sequence[Loaded], firsts: Totals, grouping: Grouping
+    keys: Sequence[Loaded], groups: Groups, firsts: Totals, grouping: Grouping
 ) -> tuple[Array | None, Array]:
     """Return the result's groups in order (None: all, as they are), and their first rows."""
     rows, occupied = firsts
-    chosen, rows = unchecked.select((Counting(0), rows), occupied, len(rows))
+    chosen: Items = Counting(0)
+    if not isinstance(groups, Runs):  # which are never empty
+        chosen, rows = unchecked.select((chosen, rows), occupied, len(rows))
     if grouping.drop_missing:
         complete = None
         for key in keys:
@@ -240,11 +248,10 @@ def _choose_groups(
                 complete = both_valid(complete, unchecked.gather(key.validity, rows))
         if complete is not None:
             chosen, rows = unchecked.select((chosen, rows), complete, len(rows))
-    if not grouping.sort:
-        rows, chosen = unchecked.sort_by_key(rows, chosen, max(1, len(keys[0]).bit_length()))
-    elif len(chosen) == len(occupied):
-        return None, rows
-    return chosen, rows
+    if grouping.sort:
+        return None if len(rows) == len(occupied) else chosen, rows
+    rows, order = unchecked.argsort(rows, max(1, len(keys[0]).bit_length()))
+    return order if len(rows) == len(occupied) else unchecked.gather(chosen, order), rows
 
 
 @device

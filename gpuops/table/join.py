@@ -6,6 +6,7 @@ theirs. Work is shared out by rows of the result, so a key with very many rows i
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
@@ -117,7 +118,7 @@ def join(left: Keyed, right: Keyed, joining: Joining, space: Space, row_bytes: i
     is_turned = joining.kind.startswith("right")
     leading, other = (right, left) if is_turned else (left, right)
     matches, other_matches = _match(leading, other, joining, space)
-    partners = _Partners(other_matches.rows, min(left.size, right.size), other.size <= leading.size)
+    partners = _Partners(other_matches.rows, min(left.size, right.size), other_matches.are_own)
 
     keys, strays, order = leading.keys, None, None
     if joining.kind == "outer":
@@ -154,19 +155,21 @@ def has_repeats(keys: Sequence[Loaded], equality: Equality = Equality.VALUE) -> 
         return False
     one_row = keys[0].space.zeros(1, np.int64)
     own, _ = match(keys, [gather(key, one_row) for key in keys], equality, missing_matches=True)
-    return not _Partners(own.rows, size, are_known=True).are_the_ids
+    return not own.are_own
 
 
+@dataclass(frozen=True)
 class _Partners:
-    """The rows of the side that does not lead, counted by the `ids` values of their matches."""
+    """The rows of the side that does not lead, by the `ids` values of their matches."""
 
-    def __init__(self, matches: Array, ids: int, are_known: bool) -> None:
-        self.matches, self.ids = matches, ids
-        self.counts = unchecked.histogram(matches, len(matches), ids)
-        # A known row that shares its key with no other is its own match.
-        self.are_the_ids = are_known and (
-            ids == 0 or unchecked.reduce(self.counts, ids, maximum) <= 1
-        )
+    matches: Array
+    ids: int
+    are_the_ids: bool
+
+    @cached_property
+    def counts(self) -> Array:
+        """The number of rows with each id."""
+        return unchecked.histogram(self.matches, len(self.matches), self.ids)
 
     def grouped(self) -> tuple[Array, Array]:
         """Return the rows that have a match, ordered by it, and where each id's rows start."""
@@ -179,11 +182,11 @@ class _Partners:
 def _match(a: Keyed, b: Keyed, joining: Joining, space: Space) -> tuple[Matches, Matches]:
     """Match both tables against the smaller, or `b` if they are level."""
     if a.size == 0 or b.size == 0:
-        return Matches(_no_rows(a.size, space), a.size > 0), Matches(_no_rows(b.size, space), True)
+        of_a, of_b = _no_rows(a.size, space), _no_rows(b.size, space)
+        return Matches(of_a, a.size > 0), Matches(of_b, True, are_own=b.size == 0)
     if not a.keys:
-        return Matches(space.zeros(a.size, np.int64), False), Matches(
-            space.zeros(b.size, np.int64), False
-        )
+        of_a, of_b = space.zeros(a.size, np.int64), space.zeros(b.size, np.int64)
+        return Matches(of_a, False), Matches(of_b, False, are_own=b.size == 1)
     if a.size < b.size:
         return match(a.keys, b.keys, joining.equality, joining.missing_matches)
     return match(b.keys, a.keys, joining.equality, joining.missing_matches)[::-1]

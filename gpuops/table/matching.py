@@ -8,7 +8,7 @@ import numpy as np
 
 from ..device import unchecked
 from ..device.hash_table import Keys, build, estimate_distinct, id_dtype
-from ..runtime.language import Items, Scalar, choose, device, struct
+from ..runtime.language import Items, Scalar, advance, choose, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
 from ..thread.hashes import WordKeys
@@ -22,6 +22,8 @@ from .specs import Equality, Ordering
 # A table with a slot for every possible key is used if it has no more than these for each row.
 _SLOTS_PER_KNOWN_ROW = 8
 _SLOTS_PER_SOUGHT_ROW = 0.5
+# Also if it is no larger than the matches, and not many times larger than a hash table.
+_SPARSEST = 64
 
 
 class Matches(NamedTuple):
@@ -30,10 +32,12 @@ class Matches(NamedTuple):
     Attributes:
         rows: int64.
         has_gaps: Whether any of them is -1.
+        are_own: Whether these are the known rows, and none has another for its match.
     """
 
     rows: Array
     has_gaps: bool
+    are_own: bool = False
 
 
 def match(
@@ -56,11 +60,12 @@ def match(
         ]
     sizes = len(known[0]), len(sought[0])
     index = _index(sides[0], *sizes)
-    known_matches, sought_matches = (
-        _look_up(index, keys, size, missing_matches)
-        for keys, size in zip(sides, sizes, strict=True)
-    )
-    return known_matches, sought_matches
+    space, cost = space_of(sides[0]), 2 if isinstance(index, _DirectTable) else 10
+    rows, flags = [space.empty(size, np.int64) for size in sizes], space.zeros(4, np.int32)
+    for keys, found, raised in zip(sides, rows, (flags[:2], flags[2:]), strict=True):
+        for_each(_find_row, len(found), index, keys, missing_matches, found, raised, cost=cost)
+    known_gaps, known_repeat, sought_gaps, _ = map(bool, to_host(flags))
+    return Matches(rows[0], known_gaps, not known_repeat), Matches(rows[1], sought_gaps)
 
 
 def concatenate(first: Loaded, second: Loaded) -> Loaded:
@@ -126,20 +131,13 @@ def _index(keys: _Masked, size: int, sought: int) -> Any:
     if isinstance(keys.keys, WordKeys) and len(keys.keys.words) == 1:
         lowest, highest = map(int, unchecked.extremes(keys.keys.words[0], size))
         span = highest - lowest + 1
-        if span <= _SLOTS_PER_KNOWN_ROW * size + _SLOTS_PER_SOUGHT_ROW * sought:
-            slots = space_of(keys).zeros(span + 2, id_dtype(size + 1))
-            table = _DirectTable(slots, np.uint64(lowest), np.uint64(span))
+        slots = _SLOTS_PER_KNOWN_ROW * size + _SLOTS_PER_SOUGHT_ROW * sought
+        if span <= max(slots, min(_SPARSEST * size, 2 * sought)):
+            empty = space_of(keys).zeros(span + 2, id_dtype(size + 1))
+            table = _DirectTable(empty, np.uint64(lowest), np.uint64(span))
             for_each(_claim_slot, size, table, keys, cost=3)
             return table
     return build(keys, size, estimate_distinct(keys, size))[0]
-
-
-def _look_up(index: Any, keys: _Masked, size: int, missing_matches: bool) -> Matches:
-    space = space_of(keys)
-    rows, has_gaps = space.empty(size, np.int64), space.zeros(1, np.int32)
-    cost = 2 if isinstance(index, _DirectTable) else 10
-    for_each(_find_row, size, index, keys, missing_matches, rows, has_gaps, cost=cost)
-    return Matches(rows, bool(to_host(has_gaps)[0]))
 
 
 @device
@@ -152,9 +150,10 @@ def _claim_slot(row: int, table: _DirectTable, keys: _Masked) -> None:
 
 @device
 def _find_row(
-    row: int, index: Any, keys: _Masked, missing_matches: bool, rows: Items, has_gaps: Items
+    row: int, index: Any, keys: _Masked, missing_matches: bool, rows: Items, flags: Items
 ) -> None:
+    """The first flag is for a row without a match, the second for a match that is another row."""
     found = index.find(keys, row) if missing_matches or keys.present[row] else -1
     rows[row] = found
-    if found < 0:
-        raise_flag(has_gaps)
+    if found != row:
+        raise_flag(advance(flags, np.int64(found >= 0)))

@@ -1,5 +1,7 @@
 """Membership: a hash table of the wanted values, which every row then looks up."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..device.hash_table import HashTable, Keys, build
@@ -8,17 +10,26 @@ from ..runtime.language import Items, Scalar, device
 from ..runtime.launch import for_each
 from ..runtime.memory import Array
 from ..thread.hashes import WordKeys
-from ..thread.iterators import Strided
-from .columns import WIDE, FixedColumn, Loaded, StringColumn
+from ..thread.iterators import Permutation, Strided
+from .coded import CodedStrings
+from .columns import WIDE, Column, FixedColumn, Loaded, StringColumn
 from .filter import Selection
 from .key_encoder import value_words
-from .missing import mask, present, validity_of
+from .loading import load
+from .missing import both_valid, mask, present, validity_of
 from .specs import Equality, Ordering
 from .strings import strings_of
 
+_FEW_WORDS = 1 << 10
 
-def is_in(column: Loaded, values: Loaded, equality: Equality) -> FixedColumn:
+
+def is_in(column: Loaded, values: Column, equality: Equality) -> FixedColumn:
     """Return whether each row is among `values`. A missing row matches a missing value."""
+    if isinstance(column, CodedStrings) and (words := _few_words(values)) is not None:
+        is_wanted = column.space.put(np.array([word in words for word in column.dictionary]))
+        flags = materialize(Permutation(is_wanted, column.codes), len(column))
+        return FixedColumn(both_valid(flags, column.validity))
+    values = load(values, column.space)
     validity = validity_of(values)
     known = values if validity is None else Selection(FixedColumn(validity)).apply(values)
     out = column.space.empty(len(column), np.bool_)
@@ -47,6 +58,16 @@ def keys_of(column: Loaded, equality: Equality) -> Keys:
     if column.dtype == WIDE:
         return WordKeys(tuple(Strided(column.values.view(np.uint64), half, 2) for half in (0, 1)))
     return WordKeys((value_words(column, Ordering(), equality),))
+
+
+def _few_words(values: Column) -> set[bytes] | None:
+    """Return the strings of a short host column in which none is missing."""
+    if type(values) is not StringColumn or values.validity is not None:
+        return None
+    if values.space.on_gpu or len(values) > _FEW_WORDS:
+        return None
+    data, offsets = np.asarray(values.data), np.asarray(values.offsets).tolist()
+    return {data[start:stop].tobytes() for start, stop in pairwise(offsets)}
 
 
 def _search(column: Loaded, known: Loaded, equality: Equality) -> tuple[HashTable, Keys, Items]:

@@ -48,8 +48,10 @@ class Ties:
         for_each(_find_ties, size + 1, runs, starts_run, still_tied)
         for_each(_place, size, self._places, tied, starts_run, self.rows, self.heads)
         self.starts_run = _keep(starts_run, still_tied)
+        is_over = len(self.starts_run) == 1
         self.tied, self._places, *kept = (
-            _keep(array, still_tied) for array in (tied, self._places, *carried)
+            space.empty(0, array.dtype) if is_over else _keep(array, still_tied)
+            for array in (tied, self._places, *carried)
         )
         return kept
 

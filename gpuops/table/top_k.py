@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..device import unchecked
-from ..runtime.language import choose, struct
+from ..runtime.language import Items, choose, struct
 from ..runtime.memory import Array
 from ..thread.iterators import Counting, Strided
 from ..thread.radix_select import AtMost
@@ -15,8 +15,11 @@ from .gather import gather
 from .key_encoder import Key, ValueWords, encode, value_words
 from .loading import row_numbers
 from .missing import Present, present, validity_of
-from .sort import order_of_words, runs_of_words
+from .sort import order_of_words, runs_of_words, sort
 from .specs import Keep, Ordering
+
+_FEW_ROWS = 1 << 11  # A GPU sorts these in one launch.
+_SET_ROWS, _SETS_PER_ROW = 64, 8
 
 
 def top_k(keys: Sequence[Key], k: int, keep: Keep = Keep.FIRST) -> Array:
@@ -46,8 +49,16 @@ def _contenders(key: Key, k: int) -> Array | None:
         return None
     missing_word = np.uint64(0) if ordering.missing_first else ~np.uint64(0)
     words = _RoughWords(value_words(column, ordering), present(column), missing_word)
-    sample = unchecked.materialize(Strided(words, 0, step), len(column) // step)
-    bound = unchecked.kth_word(sample, len(sample), k, sample.dtype)
+    if column.space.on_gpu:  # where a longer sample costs less than choosing among many rows
+        step = max(2, min(step, _FEW_ROWS // (2 * k)))
+    sample: Items = Strided(words, 0, step)
+    size = len(column) // step
+    # Nor is the k-th of the best of several sets, and it is hardly worse while they are many.
+    while (sets := max(size // _SET_ROWS, _SETS_PER_ROW * k)) < size and size > _FEW_ROWS:
+        sample, size = unchecked.materialize(_Least(sample, sets, size), sets), sets
+    if isinstance(sample, Strided):
+        sample = unchecked.materialize(sample, size)
+    bound = unchecked.only_item(unchecked.sort(sample)[k - 1 : k])
     return unchecked.rows_where(AtMost(words, bound), len(column))
 
 
@@ -56,6 +67,8 @@ def _best(keys: Sequence[Key], k: int, keep: Keep) -> Array:
         last = keys[-1][0]
         positions = FixedColumn(row_numbers(len(last), last.space), validity_of(last))
         keys = [*keys, (positions, Ordering(descending=True))]
+    if keep is not Keep.ALL and len(keys[0][0]) <= _FEW_ROWS:
+        return sort(keys)[0][:k]
     words = encode(keys)
     if len(words) == 1 and keep is not Keep.ALL:
         return unchecked.top_k(words[0].codes, k, words[0].bits)[1]
@@ -64,6 +77,21 @@ def _best(keys: Sequence[Key], k: int, keep: Keep) -> Array:
         (later,) = unchecked.select((Counting(k),), runs.heads[k:], len(runs.rows) - k)
         k = int(unchecked.only_item(later[:1])) if len(later) else len(runs.rows)
     return runs.rows[:k].copy()
+
+
+@struct
+class _Least:
+    """The least of each of `sets` sets, to which `size` words are dealt in turn."""
+
+    words: Items
+    sets: int
+    size: int
+
+    def __getitem__(self, at: int) -> np.uint64:
+        least, row = self.words[at], at + self.sets
+        while row < self.size:
+            least, row = min(least, self.words[row]), row + self.sets
+        return least
 
 
 @struct
