@@ -71,7 +71,7 @@ def _declining(build: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(build)
     def checked(*args: Any, **kwargs: Any) -> Any:
         try:
-            _signature(build).bind(*args, **kwargs)
+            _check_binding(build, len(args), tuple(kwargs))
         except TypeError as error:
             raise UnsupportedError(str(error)) from error
         return build(*args, **kwargs)
@@ -79,7 +79,9 @@ def _declining(build: Callable[..., Any]) -> Callable[..., Any]:
     return checked
 
 
-_signature = functools.cache(inspect.signature)
+@functools.lru_cache(maxsize=1024)
+def _check_binding(build: Callable[..., Any], positional: int, keywords: tuple[str, ...]) -> None:
+    inspect.signature(build).bind(*range(positional), **dict.fromkeys(keywords))
 
 
 def adapter(*names: str) -> Callable[[Adapter], Adapter]:

@@ -1,5 +1,6 @@
-"""Learning the labels, class and `attrs` of a groupby's result from pandas itself."""
+"""Learning the labels, class and `attrs` of a result from pandas itself."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -9,16 +10,39 @@ import pandas as pd
 from .grouped import Grouped
 
 _MAX_TEMPLATES = 256
-_templates: dict[tuple[Any, ...], Any] = {}
+_templates: dict[Hashable, Any] = {}
+
+
+def remembered(schema: tuple[Any, ...], rehearse: Callable[[], Any]) -> Any:
+    """Return what pandas gave for this schema before, which is much faster than asking again."""
+    # Equality confuses the labels 1, 1.0 and True, which their text does not.
+    key = schema, repr(schema)
+    template = _templates.get(key)
+    if template is None:
+        if len(_templates) >= _MAX_TEMPLATES:
+            _templates.clear()
+        template = _templates[key] = rehearse()
+    return template
+
+
+def is_plain(origin: Any) -> bool:
+    """Whether a pandas object has no class, `attrs` or `flags` of its own to pass on."""
+    is_bare = type(origin) in (pd.DataFrame, pd.Series) and not origin.attrs
+    return is_bare and origin.flags.allows_duplicate_labels
+
+
+def text_labels(columns: pd.Index) -> tuple[Any, ...] | None:
+    """Return the schema of an unnamed index of strings, or None for any other."""
+    if type(columns) is not pd.Index or columns.name is not None:
+        return None
+    labels = columns.tolist()
+    return (columns.dtype, *labels) if all(type(each) is str for each in labels) else None
 
 
 def template_of(
     grouped: Grouped, positions: list[int], call: str, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
-    """Make the call in pandas on one row of zeros, for the result's labels, class and `attrs`.
-
-    That takes milliseconds, so the answer is kept for the next call with the same labels.
-    """
+    """Make the call in pandas on one row of zeros, for the result's labels, class and `attrs`."""
     frame = grouped.frame
     columns, origin = frame.columns, frame.template
 
@@ -31,8 +55,7 @@ def template_of(
         groups.as_index = grouped.as_index
         return getattr(groups, call)(*args, **kwargs)
 
-    is_plain = type(origin) in (pd.DataFrame, pd.Series) and not origin.attrs
-    if not is_plain or not origin.flags.allows_duplicate_labels:
+    if not is_plain(origin):
         return rehearse()
     if columns is None:
         labels, axis = (frame.name,), None
@@ -40,11 +63,4 @@ def template_of(
         labels = tuple(columns[position] for position in positions)
         axis = (type(columns), columns.dtype, tuple(columns.names))
     names = (labels, tuple(grouped.key_names))
-    # Equality confuses the labels 1, 1.0 and True, which their text does not.
-    schema = (names, axis, grouped.as_index, call, repr((names, args, kwargs)))
-    template = _templates.get(schema)
-    if template is None:
-        if len(_templates) >= _MAX_TEMPLATES:
-            _templates.clear()
-        template = _templates[schema] = rehearse()
-    return template
+    return remembered((names, axis, grouped.as_index, call, repr((args, kwargs))), rehearse)

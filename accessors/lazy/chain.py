@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from ...plan.nodes import Node
 from ...runtime.errors import UnsupportedError
 from ..fallback import Call, answer, any_within, decline, is_array
 from ..frame import Frame
@@ -106,7 +105,7 @@ class Chain:
             if isinstance(value, pd.DataFrame | pd.Series):
                 return Chain.of(value).then(step)
             return Chain.of(self._in_pandas(step, value))
-        if isinstance(self.state, Frame) and _depth(self.state.plan) > _MOST_NODES:
+        if isinstance(self.state, Frame) and self.state.plan.depth > _MOST_NODES:
             return self.persisted().then(step)
 
         try:
@@ -288,7 +287,3 @@ class Chain:
         except Exception as error:
             if isinstance(error, errors):
                 raise
-
-
-def _depth(node: Node) -> int:
-    return 1 + max(map(_depth, node.children), default=0)

@@ -17,6 +17,7 @@ from ..merge_keys import Key, On, columns_of, comparable, find_keys
 from ..merge_sides import Side, either, places
 from ..pandas_columns import Storage, storage_of
 from ..registry import method
+from ..rehearsal import is_plain, remembered, text_labels
 from ..row_labels import (
     GroupLabels,
     LevelLabels,
@@ -29,6 +30,7 @@ from ..row_labels import (
 )
 
 _OBJECT_BYTES = 16
+_SUFFIXES = ("_x", "_y")
 
 _BY_INDEX = {"left_index": True, "right_index": True}
 _KINDS = ("inner", "left", "right", "outer", "left_anti", "right_anti", "cross")
@@ -51,7 +53,7 @@ def merge(
     left_index: Any = False,
     right_index: Any = False,
     sort: Any = False,
-    suffixes: Any = ("_x", "_y"),
+    suffixes: Any = _SUFFIXES,
     copy: Any = pd.api.extensions.no_default,
     indicator: Any = False,
     validate: Any = None,
@@ -161,6 +163,16 @@ class _Merge:
         """Let pandas merge the sides without their rows, for its labels, attrs and errors."""
         if type(left.template) not in (pd.DataFrame, pd.Series):
             raise UnsupportedError("a subclass of DataFrame")
+        rehearse = functools.partial(self._rehearse, left, right, kept)
+        labels = [
+            is_plain(each.template) and text_labels(columns_of(each)) for each in (left, right)
+        ]
+        if not all(labels) or self.indicator is not False or self.suffixes is not _SUFFIXES:
+            return rehearse()
+        schema = "merge", self.how == "cross", *labels, tuple(kept)
+        return remembered(schema, rehearse).copy(deep=False)
+
+    def _rehearse(self, left: Frame, right: Frame, kept: list[int]) -> pd.DataFrame:
         others = columns_of(right)
         labels = columns_of(left), others if len(kept) == len(others) else others.take(kept)
         empty: Any = pd.DataFrame
@@ -193,9 +205,9 @@ class _Merge:
         if not labelling.may_lack:
             return labelling.labels()
         index = labelling.frame.index
-        is_plain = len(index.names) == len(other.frame.index.names) == 1 and not _is_regular(index)
+        is_flat = len(index.names) == len(other.frame.index.names) == 1 and not _is_regular(index)
         is_bare = index.names[0] is None and index.level(0).on_host is None
-        if not is_plain or not (is_bare or _gaps_leave_the_rest()):
+        if not is_flat or not (is_bare or _gaps_leave_the_rest()):
             raise UnsupportedError("gaps in this kind of index")
         return LevelLabels([labelling.column(index.level(0))], index.names)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ...runtime.errors import UnsupportedError
 from ..fields import Field
 from ..frame import Frame
 from ..pandas_columns import Storage, storage_of
+from ..rehearsal import remembered, text_labels
 from ..result_dtypes import DtypeRule
 from .terms import Term, exact, integers_or_nan
 from .text import encoded
@@ -35,7 +37,7 @@ def with_column(frame: Frame, label: Hashable, value: Any) -> Frame:
     frame, (field,) = computed(frame, value if isinstance(value, Term) else _constant(value))
     fields = list(frame.fields)
     if position is None:
-        return replace(frame, fields=[*fields, field], columns=columns.insert(len(fields), label))
+        return replace(frame, fields=[*fields, field], columns=_appended(columns, label))
     fields[position] = field
     return replace(frame, fields=fields)
 
@@ -54,6 +56,12 @@ def computed(frame: Frame, *terms: Term) -> tuple[Frame, list[Field]]:
     ]
     columns = {field.name: _column(term) for field, term in zip(fields, terms, strict=True)}
     return replace(frame, plan=Extend(frame.plan, columns), fields=list(frame.fields)), fields
+
+
+def _appended(columns: pd.Index, label: Hashable) -> pd.Index:
+    append = partial(columns.insert, len(columns), label)
+    labels = type(label) is str and text_labels(columns)
+    return remembered(("append", labels, label), append).view() if labels else append()
 
 
 def _column(term: Term) -> Expression:

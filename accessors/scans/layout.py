@@ -82,10 +82,11 @@ def _categories(reader: Reader, label: str, kind: pa.DataType) -> pd.Index:
         return [each.dictionary_encode().dictionary.cast(kind) for each in piece.read(label).chunks]
 
     found = [pa.array([], kind)]
-    for _, read in read_ahead(reader.pieces([label], None), {label: dictionaries}):
-        found += read[label]
-        if sum(map(len, found)) > 2 * len(found[0]):
-            found = [pa.chunked_array(found).unique()]
+    with read_ahead(reader.pieces([label], None), {label: dictionaries}) as pieces:
+        for _, read in pieces:
+            found += read[label]
+            if sum(map(len, found)) > 2 * len(found[0]):
+                found = [pa.chunked_array(found).unique()]
     return pd.Index(pa.chunked_array(found).unique().drop_null().to_pandas())
 
 
@@ -99,8 +100,8 @@ def _read_rows(reader: Reader, name: Scanned, rows: np.ndarray) -> Values:
             return []
         return piece.read(name.label).cast(name.kind).take(wanted[first:last] - piece.start).chunks
 
-    read = read_ahead(reader.pieces([name.label], None), {name: pick})
-    picked = pa.chunked_array([chunk for _, each in read for chunk in each[name]], name.kind)
+    with read_ahead(reader.pieces([name.label], None), {name: pick}) as read:
+        picked = pa.chunked_array([chunk for _, each in read for chunk in each[name]], name.kind)
     return name.dtype.__from_arrow__(
         picked.take(pa.array(wanted.searchsorted(rows), mask=rows < 0))
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import pyarrow as pa
@@ -27,15 +27,22 @@ _GPU_BATCH_ROWS = 8 * PIECE_ROWS
 _ASSUMED_ROWS = 1 << 22
 _QUIET_SECONDS = 2
 
+_Prepared = tuple[Piece, dict[Name, Loader]]
+
 
 @dataclass(frozen=True, eq=False)
 class Scan(Batched):
-    """Some of a reader's columns. The one named `rows` holds each row's position in the source."""
+    """Some of a reader's columns. The one named `rows` holds each row's position in the source.
+
+    Attributes:
+        unread: The reading that `begun` has started, until a run takes it over.
+    """
 
     reader: Reader
     columns: tuple[Name, ...]
     rows: Name
     predicate: Expression | None = None
+    unread: list[Iterator[_Prepared]] = field(default_factory=list)
 
     @property
     def names(self) -> tuple[Name, ...]:
@@ -70,24 +77,38 @@ class Scan(Batched):
         if held:
             yield self._joined(held, size)
 
-    def _prepared(self, space: Space) -> Iterator[tuple[Piece, dict[Name, Loader]]]:
-        def prepare(name: Scanned, piece: Piece) -> Loader:
-            values = piece.read(name.label)
-            return name.prepare(values, space, is_shared=self.reader.shares_memory)
+    @contextlib.contextmanager
+    def begun(self, space: Space) -> Iterator[Batched]:
+        if self.reader.size is None:  # A stream's producer may not expect two readers at once.
+            yield self
+            return
+        with self._reading(space) as ahead:
+            yield replace(self, unread=[ahead])
 
-        read = {name: partial(prepare, name) for name in self.columns if isinstance(name, Scanned)}
-        sieve = sieve_for(self.predicate, self.reader)
-        pieces = self.reader.pieces([name.label for name in read], sieve)
+    def _prepared(self, space: Space) -> Iterator[_Prepared]:
+        reading = contextlib.nullcontext(self.unread.pop()) if self.unread else self._reading(space)
         is_empty = True
-        with _progress(self.reader) as show, contextlib.closing(read_ahead(pieces, read)) as ahead:
+        with _progress(self.reader) as show, reading as ahead:
             for piece, loaders in ahead:
                 is_empty = False
                 yield piece, loaders
                 show(piece.start + piece.size)
         if is_empty:
-            kinds = {name.label: name.kind for name in read}
+            tasks = self._tasks(space)
+            kinds = {name.label: name.kind for name in tasks}
             piece = Piece(0, 0, lambda label: pa.chunked_array([], kinds[label]))
-            yield piece, {name: task(piece) for name, task in read.items()}
+            yield piece, {name: task(piece) for name, task in tasks.items()}
+
+    def _reading(self, space: Space) -> contextlib.AbstractContextManager[Iterator[_Prepared]]:
+        tasks, sieve = self._tasks(space), sieve_for(self.predicate, self.reader)
+        return read_ahead(self.reader.pieces([name.label for name in tasks], sieve), tasks)
+
+    def _tasks(self, space: Space) -> dict[Scanned, Callable[[Piece], Loader]]:
+        def prepare(name: Scanned, piece: Piece) -> Loader:
+            values = piece.read(name.label)
+            return name.prepare(values, space, is_shared=self.reader.shares_memory)
+
+        return {name: partial(prepare, name) for name in self.columns if isinstance(name, Scanned)}
 
     def _load(self, name: Name, piece: Piece, loaders: dict[Name, Loader], space: Space) -> Loaded:
         if name is self.rows:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -75,10 +75,14 @@ class Reader(ABC):
         return max(1, min(PIECE_ROWS, int(_PIECE_BYTES / max(sum(map(self.width, names)), 1))))
 
 
+@contextmanager
 def read_ahead(
     pieces: Iterator[Piece], tasks: Mapping[Any, Callable[[Piece], Any]]
-) -> Generator[tuple[Piece, dict[Any, Any]], None, None]:
-    """Yield each piece with its tasks' results. Just enough are in hand to keep all cores busy."""
+) -> Iterator[Iterator[tuple[Piece, dict[Any, Any]]]]:
+    """Start on the pieces, and give each with its tasks' results.
+
+    Just enough are in hand to keep all cores busy.
+    """
     feeder = ThreadPoolExecutor(1, "gpuops-scan")
     workers = ThreadPoolExecutor(thread_count(), "gpuops-read")
 
@@ -86,12 +90,15 @@ def read_ahead(
         piece = next(pieces, None)
         return piece and (piece, {key: workers.submit(task, piece) for key, task in tasks.items()})
 
-    try:
-        queue = deque(feeder.submit(start) for _ in range(thread_count() // (len(tasks) or 1) + 2))
+    def finished(queue: deque[Future]) -> Iterator[tuple[Piece, dict[Any, Any]]]:
         while started := queue.popleft().result():
             queue.append(feeder.submit(start))
             piece, running = started
             yield piece, {key: running.pop(key).result() for key in tasks}
+
+    try:
+        in_hand = thread_count() // (len(tasks) or 1) + 2
+        yield finished(deque(feeder.submit(start) for _ in range(in_hand)))
     finally:
         feeder.shutdown(cancel_futures=True)
         workers.shutdown(cancel_futures=True)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Set
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..runtime.errors import DeviceMemoryError
 from ..runtime.gpu import Gpu
 from ..runtime.memory import HOST, Space
 from ..table import partials
@@ -29,6 +31,7 @@ _FEWEST_ROWS = 1 << 10
 _UNMERGED_BYTES = 32 << 20
 # A second input is indexed anew for each batch of the first, so it must be this much shorter.
 _SHORTER = 16
+_MOST_BEGUN = 4  # Each source that is begun holds a few batches in memory.
 
 
 class Batched(Node):
@@ -37,6 +40,10 @@ class Batched(Node):
     def narrowed(self, wanted: Set[Name], predicate: Expression | None) -> Batched:
         """Return the source of only these columns. It may skip rows that fail the predicate."""
         return self
+
+    def begun(self, space: Space) -> AbstractContextManager[Batched]:
+        """Give the same source, which may be getting its first batches ready meanwhile."""
+        return nullcontext(self)
 
     @abstractmethod
     def batches(self, space: Space) -> Iterator[Node]:
@@ -132,12 +139,16 @@ class AggregateBatches(Aggregate):
     def run(self, space: Space) -> Frame:
         found: list[partials.Partial] = []
         (wanted,) = self.needs(set())
+        groups = self.child.estimate(wanted).sampled_groups(self.keys) if space.on_gpu else 0
+        if not fits(2 * groups * self.state_bytes, space):  # Better now than after many batches.
+            raise DeviceMemoryError(f"no room to merge about {groups:,} groups")
         for batch in _for_each_batch(self.child, wanted, space):
             found.append(replace(self, child=batch).partial(space))
             earlier, later = found[0].nbytes, sum(each.nbytes for each in found[1:])
             # Waiting until the new states outweigh the old keeps the merging linear in all.
-            is_due = later > _UNMERGED_BYTES or not fits(2 * (earlier + later), space)
-            if later >= earlier > 0 and is_due:
+            if later >= earlier > 0 and (
+                later > _UNMERGED_BYTES or not fits(2 * (earlier + later), space)
+            ):
                 found = [partials.merge(found, space)]
         return self.finish(partials.merge(found, space) if found[1:] else found[0]).run(space)
 
@@ -145,6 +156,24 @@ class AggregateBatches(Aggregate):
 def fits(nbytes: float, space: Space) -> bool:
     """Whether a space has room to work on this much."""
     return not isinstance(space, Gpu) or nbytes * _WORKING_SET <= space.available_bytes()
+
+
+@contextmanager
+def batched(plan: Node, wanted: Set[Name], space: Space) -> Iterator[Node]:
+    """Give the plan `in_batches`. Its scans start together, so no core idles between them."""
+    sources = [each for each in plan.walk() if not each.children]
+    if not all(isinstance(each, Source) and each.home is space for each in sources):
+        plan = in_batches(plan, wanted, space)
+    with ExitStack() as stack:
+        turns = iter(range(_MOST_BEGUN))
+
+        def begun(node: Node) -> Node:
+            if isinstance(node, Batched) and next(turns, None) is not None:
+                return stack.enter_context(node.begun(space))
+            after = tuple(map(begun, node.children))
+            return node if after == node.children else node.over(*after)
+
+        yield begun(plan) if sources[1:] else plan
 
 
 def in_batches(node: Node, wanted: Set[Name], space: Space) -> Node:

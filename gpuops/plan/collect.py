@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..runtime import driver, options
-from ..runtime.memory import HOST
+from ..runtime.memory import HOST, Space
 from ..runtime.placement import Placement, Work, choose, decide, run_or_spill, without_gpu
 from ..table.columns import FixedColumn, Loaded
 from ..table.loading import load
-from .batches import hold, in_batches
+from .batches import batched, hold
 from .frame import Frame, Name
 from .nodes import Node, Source
 from .rewrites import optimise
@@ -76,7 +76,12 @@ def _run(plan: Node, finish: Callable[[Frame], Result], *, stays: bool) -> Resul
     names = set(plan.names)
     plan = optimise(plan, names)
     space = decide(placed(plan, stays=stays)).space
-    return run_or_spill(space, lambda space: finish(in_batches(plan, names, space).run(space)))
+
+    def run(space: Space) -> Result:
+        with batched(plan, names, space) as steps:
+            return finish(steps.run(space))
+
+    return run_or_spill(space, run)
 
 
 def _unshared(columns: Iterator[Loaded]) -> Iterator[Loaded]:

@@ -57,6 +57,11 @@ class Estimate:
         operations = sum(not isinstance(part, Reference) for part in expression.walk())
         return operations * self.rows * 4 * STREAM_BYTE
 
+    def sampled_groups(self, keys: Sequence[Name]) -> int:
+        """Return the most distinct values that a sample shows for any one key, or else 0."""
+        counts = (_count_distinct(_first_chunk(self.origins.get(key))) or 0 for key in keys)
+        return int(min(self.rows, max(counts, default=0)))
+
     def grouping(self, keys: Sequence[Name]) -> tuple[float, float]:
         """Return the number of groups that these keys make, and the seconds to find them."""
         groups, seconds = 1.0, 0.0

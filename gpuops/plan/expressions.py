@@ -13,6 +13,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -37,16 +38,18 @@ class Expression(ABC):
         """Return the column, with a scalar repeated for every row."""
         return broadcast(self.evaluate(frame), frame.size, frame.space)
 
-    def walk(self) -> Iterator[Expression]:
-        """Yield this expression and all that it is made of."""
-        yield self
-        for field in vars(self).values():
-            if isinstance(field, Expression):
-                yield from field.walk()
+    def walk(self) -> tuple[Expression, ...]:
+        """Return this expression and all that it is made of."""
+        return (self, *self._parts)
+
+    @cached_property
+    def _parts(self) -> tuple[Expression, ...]:
+        operands = (each for each in vars(self).copy().values() if isinstance(each, Expression))
+        return tuple(part for operand in operands for part in operand.walk())
 
     def reads(self) -> set[Name]:
         """Return the names of the columns that this reads."""
-        return {part.name for part in self.walk() if isinstance(part, Reference)}
+        return {part.name for part in self.walk() if type(part) is Reference}
 
     def substituted(self, meaning: Callable[[Name], Expression]) -> Expression:
         """Return this expression with each column replaced by the `meaning` of its name."""
@@ -54,7 +57,7 @@ class Expression(ABC):
             return meaning(self.name)
         parts = {
             name: field.substituted(meaning)
-            for name, field in vars(self).items()
+            for name, field in vars(self).copy().items()
             if isinstance(field, Expression)
         }
         return replace(self, **parts)  # type: ignore[type-var]

@@ -122,20 +122,25 @@ class Join(Node):
             assert pairs.places is not None
             return FixedColumn(pairs.places)
 
-        makers = {
-            name: sides[pick.side](pick.name) if pick.side in sides else partial(make, pick)
-            for name, pick in self.columns.items()
-        }
+        makers: dict[Name, Maker] = {}
+        for name, pick in self.columns.items():
+            if pick.side not in sides:
+                makers[name] = partial(make, pick)
+            elif pick.name in sides[pick.side]:  # or else no later step wants it
+                makers[name] = sides[pick.side][pick.name]
         return Frame(space, pairs.size, makers)
 
 
-def _at(side: Frame, rows: Rows) -> Callable[[Name], Maker]:
+def _at(side: Frame, rows: Rows) -> dict[Name, Maker]:
     """Return the makers of a side's columns at the join's rows."""
-    if rows.rows is None:
-        return side.maker
-    if rows.has_gaps:
-        return lambda name: lambda: rows.take(side.release(name))
-    return side.map(len(rows.rows), rows.take).maker
+    if rows.rows is None or rows.has_gaps:
+        return {name: partial(_take, side, rows, name) for name in side.names}
+    moved = side.map(len(rows.rows), rows.take)
+    return {name: moved.maker(name) for name in side.names}
+
+
+def _take(side: Frame, rows: Rows, name: Name) -> Column:
+    return rows.take(side.release(name))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 from ..runtime.memory import HOST, Space
 from ..table import partials
@@ -50,10 +50,21 @@ class Node(ABC):
     def run(self, space: Space) -> Frame:
         """Run this step and those before it in `space`."""
 
-    @property
+    @cached_property
     def children(self) -> tuple[Node, ...]:
         """The steps just before this one."""
-        return tuple(each for each in vars(self).values() if isinstance(each, Node))
+        return tuple(each for each in vars(self).copy().values() if isinstance(each, Node))
+
+    @cached_property
+    def depth(self) -> int:
+        """The number of steps in the longest line from a source to this one."""
+        return 1 + max((child.depth for child in self.children), default=0)
+
+    def walk(self) -> Iterator[Node]:
+        """Yield this step and all before it."""
+        yield self
+        for child in self.children:
+            yield from child.walk()
 
     def walk(self) -> Iterator[Node]:
         """Yield this step and all before it."""
@@ -63,7 +74,7 @@ class Node(ABC):
 
     def over(self, *children: Node) -> Node:
         """Return the same step after other ones."""
-        fields = [name for name, each in vars(self).items() if isinstance(each, Node)]
+        fields = [name for name, each in vars(self).copy().items() if isinstance(each, Node)]
         return replace(self, **dict(zip(fields, children, strict=True)))  # type: ignore[type-var]
 
     def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
@@ -282,6 +293,11 @@ class Aggregate(Node):
     def can_merge(self) -> bool:
         """Whether batches of the child's rows can be aggregated apart, by `partial`."""
         return all(partials.can_merge(how) for _, how in self.reductions.values())
+
+    @property
+    def state_bytes(self) -> int:
+        """About the size of a group's keys and states."""
+        return 8 * (len(self.keys) + 1) + 16 * len(self.reductions)
 
     def partial(self, space: Space) -> partials.Partial:
         """Run as far as the states, which `table.partials.merge` joins with other batches'."""
