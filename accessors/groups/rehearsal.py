@@ -1,42 +1,13 @@
-"""Learning the labels, class and `attrs` of a result from pandas itself."""
+"""Learning the labels, class and `attrs` of a groupby's result from pandas itself."""
 
-from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..templates import is_plain, remembered
 from .grouped import Grouped
-
-_MAX_TEMPLATES = 256
-_templates: dict[Hashable, Any] = {}
-
-
-def remembered(schema: tuple[Any, ...], rehearse: Callable[[], Any]) -> Any:
-    """Return what pandas gave for this schema before, which is much faster than asking again."""
-    # Equality confuses the labels 1, 1.0 and True, which their text does not.
-    key = schema, repr(schema)
-    template = _templates.get(key)
-    if template is None:
-        if len(_templates) >= _MAX_TEMPLATES:
-            _templates.clear()
-        template = _templates[key] = rehearse()
-    return template
-
-
-def is_plain(origin: Any) -> bool:
-    """Whether a pandas object has no class, `attrs` or `flags` of its own to pass on."""
-    is_bare = type(origin) in (pd.DataFrame, pd.Series) and not origin.attrs
-    return is_bare and origin.flags.allows_duplicate_labels
-
-
-def text_labels(columns: pd.Index) -> tuple[Any, ...] | None:
-    """Return the schema of an unnamed index of strings, or None for any other."""
-    if type(columns) is not pd.Index or columns.name is not None:
-        return None
-    labels = columns.tolist()
-    return (columns.dtype, *labels) if all(type(each) is str for each in labels) else None
 
 
 def template_of(

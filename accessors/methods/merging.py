@@ -17,7 +17,6 @@ from ..merge_keys import Key, On, columns_of, comparable, find_keys
 from ..merge_sides import Side, either, places
 from ..pandas_columns import Storage, storage_of
 from ..registry import method
-from ..rehearsal import is_plain, remembered, text_labels
 from ..row_labels import (
     GroupLabels,
     LevelLabels,
@@ -28,6 +27,7 @@ from ..row_labels import (
     SourceLabels,
     has_frequency,
 )
+from ..templates import is_plain, remembered, text_labels
 
 _OBJECT_BYTES = 16
 _SUFFIXES = ("_x", "_y")

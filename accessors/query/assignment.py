@@ -15,8 +15,8 @@ from ...runtime.errors import UnsupportedError
 from ..fields import Field
 from ..frame import Frame
 from ..pandas_columns import Storage, storage_of
-from ..rehearsal import remembered, text_labels
 from ..result_dtypes import DtypeRule
+from ..templates import remembered, text_labels
 from .terms import Term, exact, integers_or_nan
 from .text import encoded
 

@@ -150,12 +150,16 @@ def find_distinct(keys: Keys, size: int, expected: int) -> Distinct:
     return Distinct(rows, slots, slot_of_row, capacity)
 
 
-def estimate_distinct(keys: Keys, size: int) -> int:
-    """Guess the number of distinct keys from how often a sample repeats itself."""
+def estimate_distinct(keys: Keys, size: int, most: int | None = None) -> int:
+    """Guess the number of distinct keys from how often a sample repeats itself.
+
+    The guess may be rough if it is above `most`.
+    """
     if size <= _UNSAMPLED_ROWS:
         return size
     # Even if all rows differ, a sample of this size draws about 18 of them twice.
-    hashes = space_of(keys).empty(6 * math.isqrt(size), np.uint64)
+    sampled = min(6 * math.isqrt(size), max(_UNSAMPLED_ROWS, 16 * (most or size)))
+    hashes = space_of(keys).empty(sampled, np.uint64)
     for_each(_hash_sample, len(hashes), keys, size, hashes, cost=_COST)
     return min(size, unseen_included(to_host(hashes)))
 

@@ -66,12 +66,6 @@ class Node(ABC):
         for child in self.children:
             yield from child.walk()
 
-    def walk(self) -> Iterator[Node]:
-        """Yield this step and all before it."""
-        yield self
-        for child in self.children:
-            yield from child.walk()
-
     def over(self, *children: Node) -> Node:
         """Return the same step after other ones."""
         fields = [name for name, each in vars(self).copy().items() if isinstance(each, Node)]

@@ -102,7 +102,7 @@ def find_groups(keys: Sequence[Loaded], equality: Equality, state_bytes: int) ->
     if len(words) == 1 and span <= min(limit, max(size, _ALWAYS_DIRECT), 1 << 31):
         return Slots(codes.view(np.int32), size, span)
     hashed = WordKeys(tuple(word.codes for word in words))
-    expected = estimate_distinct(hashed, size)
+    expected = estimate_distinct(hashed, size, limit)
     if expected <= limit:
         distinct = find_distinct(hashed, size, expected)
         if len(distinct.rows) <= limit:

@@ -34,6 +34,9 @@ def load(column: Column, space: Space) -> Loaded:
     """Return the column in `space`. What is there already, in the right layout, is not copied."""
     if isinstance(column, RowNumbers):
         return FixedColumn(row_numbers(len(column), space))
+    if type(column) is FixedColumn:  # Every step asks this of most columns, so it takes a shortcut.
+        validity = None if column.validity is None else space.put(column.validity)
+        return FixedColumn(space.put(column.values), validity, column.sentinel)
     chunks = column.chunks if isinstance(column, ChunkedColumn) else (column,)
     chunks = tuple(filter(len, chunks)) or chunks[:1]
     sizes = [len(chunk) for chunk in chunks]

@@ -1,6 +1,7 @@
 """Sort: encode the keys, then radix-sort the words. The caller gathers the columns."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from .key_encoder import Key, Word, encode, nan_comes_first
 from .runs import Runs
 from .ties import Ties
 
+FEW_ROWS = 1 << 11  # A GPU sorts these in one launch.
+
 
 def sort(keys: Sequence[Key]) -> tuple[Array, FixedColumn | None]:
     """Return the int64 rows in stable order, and the first key in that order if it comes free."""
@@ -20,7 +23,19 @@ def sort(keys: Sequence[Key]) -> tuple[Array, FixedColumn | None]:
     if len(keys) == 1 and isinstance(column, FixedColumn) and sorts_as_it_is(keys[0]):
         values, rows = unchecked.argsort(column.values, descending=ordering.descending)
         return rows, FixedColumn(values, None, column.sentinel)
+    if len(column) <= FEW_ROWS and all(map(sorts_as_it_is, keys)):
+        return _key_by_key(keys), None
     return order_of_words(encode(keys)), None
+
+
+def _key_by_key(keys: Sequence[Any]) -> Array:
+    """Sort by each key, the last one first. Unlike encoding them, that never waits for a GPU."""
+    *earlier, (column, ordering) = keys
+    rows = unchecked.argsort(column.values, descending=ordering.descending)[1]
+    for column, ordering in reversed(earlier):
+        values = unchecked.gather(column.values, rows)
+        rows = unchecked.sort_by_key(values, rows, descending=ordering.descending)[1]
+    return rows
 
 
 def order_of_words(words: Sequence[Word]) -> Array:

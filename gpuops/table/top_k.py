@@ -15,10 +15,9 @@ from .gather import gather
 from .key_encoder import Key, ValueWords, encode, value_words
 from .loading import row_numbers
 from .missing import Present, present, validity_of
-from .sort import order_of_words, runs_of_words, sort
+from .sort import FEW_ROWS, order_of_words, runs_of_words, sort
 from .specs import Keep, Ordering
 
-_FEW_ROWS = 1 << 11  # A GPU sorts these in one launch.
 _SET_ROWS, _SETS_PER_ROW = 64, 8
 
 
@@ -50,11 +49,11 @@ def _contenders(key: Key, k: int) -> Array | None:
     missing_word = np.uint64(0) if ordering.missing_first else ~np.uint64(0)
     words = _RoughWords(value_words(column, ordering), present(column), missing_word)
     if column.space.on_gpu:  # where a longer sample costs less than choosing among many rows
-        step = max(2, min(step, _FEW_ROWS // (2 * k)))
+        step = max(2, min(step, FEW_ROWS // (2 * k)))
     sample: Items = Strided(words, 0, step)
     size = len(column) // step
     # Nor is the k-th of the best of several sets, and it is hardly worse while they are many.
-    while (sets := max(size // _SET_ROWS, _SETS_PER_ROW * k)) < size and size > _FEW_ROWS:
+    while (sets := max(size // _SET_ROWS, _SETS_PER_ROW * k)) < size and size > FEW_ROWS:
         sample, size = unchecked.materialize(_Least(sample, sets, size), sets), sets
     if isinstance(sample, Strided):
         sample = unchecked.materialize(sample, size)
@@ -67,7 +66,7 @@ def _best(keys: Sequence[Key], k: int, keep: Keep) -> Array:
         last = keys[-1][0]
         positions = FixedColumn(row_numbers(len(last), last.space), validity_of(last))
         keys = [*keys, (positions, Ordering(descending=True))]
-    if keep is not Keep.ALL and len(keys[0][0]) <= _FEW_ROWS:
+    if keep is not Keep.ALL and len(keys[0][0]) <= FEW_ROWS:
         return sort(keys)[0][:k]
     words = encode(keys)
     if len(words) == 1 and keep is not Keep.ALL:
