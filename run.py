@@ -6,14 +6,13 @@ python run.py dev              only install, with the tools for linting
 """
 
 import ctypes
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent
 VENV = CHECKOUT / ".venv"
-PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+PYTHON = VENV / "bin" / "python"
 
 # Each command installs the extra of the same name, then gives these arguments to Python.
 COMMANDS = {
@@ -33,7 +32,7 @@ def run(*command: object) -> None:
 def gpu_extras() -> list[str]:
     """Name the extra whose CuPy suits the NVIDIA driver, if there is a driver."""
     try:
-        driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+        driver = ctypes.CDLL("libcuda.so.1")
     except OSError:
         return []
     version = ctypes.c_int()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 import numpy as np
 
 from ..runtime.memory import Space
+from ..runtime.profiling import spell_bytes
 from .batches import in_batches
 from .collect import placed
 from .expressions import Binary, Expression, Literal, Reference
@@ -32,7 +33,7 @@ def explain(plan: Node, labels: Labels) -> str:
     up = sum(_uploaded(node, wanted, space) for node, wanted, _ in steps if not node.children)
     down = plan.estimate(names).nbytes(names) if space.on_gpu else 0
     where = "the GPU" if space.on_gpu else "the CPU"
-    moves = f"Moves {_size(up)} to the GPU and about {_size(down)} back."
+    moves = f"Moves {spell_bytes(up)} to the GPU and about {spell_bytes(down)} back."
     return "\n".join([*lines, f"Runs on {where}: {reason}.", moves])
 
 
@@ -83,10 +84,3 @@ def _spell(expression: Expression, labels: Labels) -> str:
 def _uploaded(source: Node, wanted: Set[Name], space: Space) -> int:
     is_there = not space.on_gpu or (isinstance(source, Source) and source.home is space)
     return 0 if is_there else source.estimate(wanted).bytes_in
-
-
-def _size(nbytes: float) -> str:
-    for unit, scale in ("GB", 1e9), ("MB", 1e6), ("kB", 1e3):
-        if nbytes >= scale:
-            return f"{nbytes / scale:,.1f} {unit}"
-    return f"{nbytes:.0f} bytes"

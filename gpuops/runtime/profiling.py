@@ -94,18 +94,20 @@ def _summary(call: trace.Call) -> CallProfile:
 
 def _cells(call: CallProfile) -> tuple[str, ...]:
     times = (call.seconds, call.transfer_seconds, call.kernel_seconds, call.compile_seconds)
+    moved = (call.bytes_to_device, call.bytes_to_host)
     return (
         call.call,
         f"{call.rows:,}",
         call.where,
         *(f"{1e3 * each:,.2f}" if each else "-" for each in times),
-        *map(_size, (call.bytes_to_device, call.bytes_to_host)),
+        *(spell_bytes(each) if each else "-" for each in moved),
         call.why,
     )
 
 
-def _size(count: int) -> str:
+def spell_bytes(nbytes: float) -> str:
+    """Return a size in the unit that suits it."""
     for unit, scale in ("GB", 1e9), ("MB", 1e6), ("kB", 1e3):
-        if count >= scale:
-            return f"{count / scale:.1f} {unit}"
-    return f"{count} B" if count else "-"
+        if nbytes >= scale:
+            return f"{nbytes / scale:,.1f} {unit}"
+    return f"{nbytes:.0f} bytes"

@@ -11,7 +11,7 @@ from ..runtime.language import Items, Scalar, choose, device, struct, type_of
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
 from ..thread.iterators import Transform, copy_item
-from ..thread.operators import add, multiply, subtract
+from ..thread.operators import add, multiply, raise_flag, subtract
 from ..thread.ticks import NAT
 from .columns import FixedColumn, Loaded
 from .missing import Mask, mask
@@ -91,7 +91,7 @@ def _elementwise(
 
 
 def _occurs(test: Callable, a: Number, b: Number, like: Array, validity: Array | None) -> bool:
-    found = space_of(like).zeros(1, np.bool_)
+    found = space_of(like).zeros(1, np.int32)
     for_each(_look_for, len(like), test, items_of(a), items_of(b), mask(validity), found)
     return bool(to_host(found)[0])
 
@@ -139,8 +139,8 @@ def _refine_unit(column: Number, dtype: np.dtype) -> FixedColumn:
 
 @device
 def _look_for(row: int, test: Callable, a: Items, b: Items, valid: Mask, found: Items) -> None:
-    if valid[row] and test(a[row], b[row]) and not found[0]:
-        found[0] = True
+    if valid[row] and test(a[row], b[row]):
+        raise_flag(found)
 
 
 @device

@@ -10,6 +10,7 @@ from ..runtime.language import Items, Scalar, bitcast, choose, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
 from ..thread.iterators import Strided
+from ..thread.operators import raise_flag
 from ..thread.records import State
 from .columns import WIDE, FixedColumn
 from .missing import Mask, mask
@@ -97,8 +98,8 @@ class _Unsigned:
 def _narrow(row: int, halves: Items, present: Mask, lows: Items, overflowed: Items) -> None:
     low = halves[2 * row]
     lows[row] = low
-    if halves[2 * row + 1] != low >> 63 and present[row] and overflowed[0] == 0:
-        overflowed[0] = 1
+    if halves[2 * row + 1] != low >> 63 and present[row]:
+        raise_flag(overflowed)
 
 
 @device

@@ -18,11 +18,11 @@ from ..runtime.language import Items, choose, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, Space, space_of, to_host
 from ..thread.iterators import Constant, Counting, copy_item
-from ..thread.operators import add, maximum
+from ..thread.operators import add, maximum, raise_flag
 from .columns import Column, Loaded
 from .gather import gather, gather_or_missing
 from .loading import row_numbers
-from .matching import Matches, concatenate, match, raise_flag
+from .matching import Matches, concatenate, match
 from .sort import sort
 from .specs import Equality, Ordering
 

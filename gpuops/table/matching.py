@@ -12,6 +12,7 @@ from ..runtime.language import Items, Scalar, advance, choose, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
 from ..thread.hashes import WordKeys
+from ..thread.operators import raise_flag
 from .columns import ChunkedColumn, FixedColumn, Loaded, StringColumn
 from .key_encoder import encode
 from .loading import load
@@ -74,13 +75,6 @@ def concatenate(first: Loaded, second: Loaded) -> Loaded:
     if isinstance(first, FixedColumn) and pieces[0].sentinel != pieces[1].sentinel:
         pieces = tuple(FixedColumn(each.values, validity_of(each)) for each in pieces)
     return load(ChunkedColumn(pieces), first.space)
-
-
-@device
-def raise_flag(flag: Items) -> None:
-    """Set `flag[0]`. Few threads write, since writes to one address would queue up."""
-    if flag[0] == 0:
-        flag[0] = 1
 
 
 def _end_to_end(known: Loaded, sought: Loaded) -> Loaded:

@@ -5,7 +5,7 @@ An operator is called as `op(earlier, later)`. It must be associative, and needs
 
 from collections.abc import Callable
 
-from ..runtime.language import Scalar, choose, device, static, struct, type_of
+from ..runtime.language import Items, Scalar, choose, device, static, struct, type_of
 
 Op = Callable[[Scalar, Scalar], Scalar]
 Less = Callable[[Scalar, Scalar], bool]
@@ -141,3 +141,10 @@ class Narrowed:
 
     def __call__(self, a: Scalar, b: Scalar) -> Scalar:
         return type_of(a)(self.op(a, b))
+
+
+@device
+def raise_flag(flag: Items) -> None:
+    """Set `flag[0]`. Few threads write, since writes to one address would queue up."""
+    if flag[0] == 0:
+        flag[0] = 1
