@@ -109,7 +109,7 @@ def aggregation_rule(name: str, how: Reduction, dtype: Dtype, has_empty_groups: 
     kind, is_arrow = _kind_of(dtype), isinstance(dtype, pd.ArrowDtype)
     is_plain = how.skip_missing and not how.min_count and not has_empty_groups
     is_boxed = is_arrow and kind == "ordered" and not _REDUCES_IN_ARROW
-    if is_boxed and name in ("sum", "min", "max") and not is_plain:
+    if is_boxed and name in ("sum", "min", "max", "first", "last") and not is_plain:
         raise UnsupportedError(f"`skipna`, `min_count` or empty groups with {dtype} values")
     match name:
         case "nunique":

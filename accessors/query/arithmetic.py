@@ -40,6 +40,9 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
     *_, numbers = _OPERATORS[symbol][1].resolve_dtypes((*types, None))
     if numbers.itemsize < 8 and "numexpr" in sys.modules and pd.get_option("compute.use_numexpr"):
         raise UnsupportedError("narrow arithmetic, which numexpr would widen")
+    may_be_zero = isinstance(right, Term) or right == 0
+    if symbol == "//" and numbers.kind == "f" and numbers.itemsize < 8 and may_be_zero:
+        raise UnsupportedError("`//` of narrow floats, which pandas widens if it meets a zero")
     expression = Arithmetic(symbol, operand(left, numbers), operand(right, numbers))
     return combined(expression, numbers, left, right)
 

@@ -106,3 +106,10 @@ def test_arithmetic_on_fields_that_pandas_turns_into_floats_is_handed_over():
         frame.gpu.eval("t.dt.year + 1")
     with gpuops.options(fallback="allow"):
         assert_same(frame.gpu.eval("t.dt.year + 1"), pd.Series([2021.0, np.nan], name="t"))
+
+
+@pytest.mark.parametrize(("divisor", "dtype"), [(0, "float64"), (2, "float32")])
+def test_floor_division_of_float32_widens_at_a_zero(divisor, dtype):
+    frame = pd.DataFrame({"a": [5], "b": [divisor]}, dtype="float32")
+    with gpuops.options(fallback="allow"):
+        assert frame.gpu.eval("a // b").dtype == dtype

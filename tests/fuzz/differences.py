@@ -93,6 +93,20 @@ def _nul_cut_from_the_end_of_a_variable(call):
     return any(isinstance(each, str) and each.endswith("\0") for each in values)
 
 
+def _nan_in_arrow_among_the_largest(call):
+    if not call.names & {"nlargest", "nsmallest"}:
+        return False
+    columns = (x for _, x in pd.DataFrame(call.obj).items() if x.dtype == "double[pyarrow]")
+    return any(np.isnan(x).any() for x in _floats(x.dropna() for x in columns))
+
+
+def _missing_label_in_the_only_group(call):
+    is_best = call.name == "groupby" and call.names & {"nlargest", "nsmallest"}
+    return (
+        is_best and call.groups.nunique() == 1 and call.obj.index.to_frame().isna().any(axis=None)
+    )
+
+
 def _nan_tied_with_infinity(call):
     is_at_risk = call.name == "sort_values" and call.options.get("na_position") == "first"
     return is_at_risk and any(np.isinf(x).any() and np.isnan(x).any() for x in _floats(call.keys))
@@ -140,6 +154,8 @@ _ALWAYS = [
     _times_with_missing_keys,
     _both_zeros_in_one_of_several_keys,
     _ignore_index_ignored_without_rows,
+    _nan_in_arrow_among_the_largest,
+    _missing_label_in_the_only_group,
     _nul_cut_from_the_end_of_a_variable,
 ]
 _LATER = [_nan_tied_with_infinity, _float32_mean_of_sorted_groups]
