@@ -180,9 +180,11 @@ def _has_missing(values: Values) -> bool:
     return not is_plain and bool(pd.isna(_sample(values)).any())
 
 
-def _matching(obj: Any, *args: Any, **kwargs: Any) -> Pace:
-    columns = _columns(obj)
-    paces = (Pace(7, 10) if is_text(each.dtype) else Pace(4, 2.3) for each in columns)
+def _matching(obj: Any, values: Any = None, *args: Any, **kwargs: Any) -> Pace:
+    """pandas compares over a million numbers with each of a few values, which vectorises."""
+    columns, count = _columns(obj), len(values) if isinstance(values, list | tuple | set) else 5
+    numbers = Pace(0.14 * count if len(obj) > 10**6 and count <= 26 else 4, 2.3)
+    paces = (Pace(7, 10) if is_text(each.dtype) else numbers for each in columns)
     return sum(paces, _chunks(columns))
 
 
