@@ -82,7 +82,7 @@ def taking(data: Data, *args: Any, **kwargs: Any) -> Pace:
 
 def looking_up(values: Data, *args: Any, **kwargs: Any) -> Pace:
     """Searches of a set."""
-    return Pace(3.4, 4.1) if _is_text(values) else Pace(3, 2.3)
+    return Pace(3.4, 4.1) if _is_text(values) else Pace(2.2, 3.2)
 
 
 def hashing(values: Data, *args: Any, **kwargs: Any) -> Pace:

@@ -139,7 +139,7 @@ def build(keys: Keys, size: int, expected: int) -> tuple[HashTable, Array]:
         for_each(_insert_row, size, table, job, cost=_COST)
         if holds_all or not to_host(crowded)[0]:
             return table, slot_of_row
-        expected = 4 * capacity
+        expected = max(2 * capacity, _estimate_with_long_tail(keys, size))
 
 
 def find_distinct(keys: Keys, size: int, expected: int) -> Distinct:
@@ -157,11 +157,22 @@ def estimate_distinct(keys: Keys, size: int, most: int | None = None) -> int:
     """
     if size <= _UNSAMPLED_ROWS:
         return size
+    return min(size, unseen_included(_sampled_hashes(keys, size)))
+
+
+def _estimate_with_long_tail(keys: Keys, size: int) -> int:
+    """Guess again by Heaps' law, for keys such as words, of which most are very rare."""
+    sample = _sampled_hashes(keys, size)
+    repeats = np.unique_counts(sample).counts
+    return int(len(repeats) * (size / len(sample)) ** np.mean(repeats == 1))
+
+
+def _sampled_hashes(keys: Keys, size: int) -> np.ndarray:
     # Even if all rows differ, a sample of this size draws about 18 of them twice.
     sampled = min(6 * math.isqrt(size), max(_UNSAMPLED_ROWS, 16 * (most or size)))
     hashes = space_of(keys).empty(sampled, np.uint64)
     for_each(_hash_sample, len(hashes), keys, size, hashes, cost=_COST)
-    return min(size, unseen_included(to_host(hashes)))
+    return to_host(hashes)
 
 
 def unseen_included(sample: np.ndarray) -> int:
