@@ -40,9 +40,8 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
     *_, numbers = _OPERATORS[symbol][1].resolve_dtypes((*types, None))
     if numbers.itemsize < 8 and "numexpr" in sys.modules and pd.get_option("compute.use_numexpr"):
         raise UnsupportedError("narrow arithmetic, which numexpr would widen")
-    may_be_zero = isinstance(right, Term) or right == 0
-    if symbol == "//" and numbers.kind == "f" and numbers.itemsize < 8 and may_be_zero:
-        raise UnsupportedError("`//` of narrow floats, which pandas widens if it meets a zero")
+    if _zero_changes_dtype(symbol, numbers, right):
+        raise UnsupportedError(f"`{symbol}` by values among which a zero would change the dtype")
     expression = Arithmetic(symbol, operand(left, numbers), operand(right, numbers))
     return combined(expression, numbers, left, right)
 
@@ -65,6 +64,14 @@ def operand(value: Any, numbers: np.dtype) -> Expression:
             return Literal(numbers.type(value))
     except OverflowError:
         raise UnsupportedError(f"a number that {numbers} cannot hold") from None
+
+
+def _zero_changes_dtype(symbol: str, numbers: np.dtype, divisor: Any) -> bool:
+    """pandas makes float64 of a division by zero, even by one that lies hidden under a mask."""
+    is_term = isinstance(divisor, Term)
+    if numbers.kind == "f":
+        return symbol == "//" and numbers.itemsize < 8 and (is_term or divisor == 0)
+    return symbol in ("//", "%") and is_term and storage_of(divisor.dtype) is Storage.MASKED
 
 
 def _is_numpy_number(value: Any) -> bool:

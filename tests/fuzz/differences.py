@@ -107,6 +107,14 @@ def _missing_label_in_the_only_group(call):
     )
 
 
+def _integer_labels_as_floats(call):
+    index = call.obj.index
+    if not call.names & {"idxmin", "idxmax"} or index.nlevels == 1:
+        return False
+    levels = zip(index.levels, index.codes, strict=True)
+    return any(np.asarray(level).dtype.kind in "iu" and -1 in codes for level, codes in levels)
+
+
 def _nan_tied_with_infinity(call):
     is_at_risk = call.name == "sort_values" and call.options.get("na_position") == "first"
     return is_at_risk and any(np.isinf(x).any() and np.isnan(x).any() for x in _floats(call.keys))
@@ -154,6 +162,7 @@ _ALWAYS = [
     _times_with_missing_keys,
     _both_zeros_in_one_of_several_keys,
     _ignore_index_ignored_without_rows,
+    _integer_labels_as_floats,
     _nan_in_arrow_among_the_largest,
     _missing_label_in_the_only_group,
     _nul_cut_from_the_end_of_a_variable,

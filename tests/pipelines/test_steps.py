@@ -250,3 +250,9 @@ def test_sum_of_both_infinities_in_arrow_is_nan_and_not_missing():
         total = pd.Series([np.inf, -np.inf], dtype="double[pyarrow]").gpu.lazy().sum().collect()
     assert isinstance(total, float)
     assert np.isnan(total)
+
+
+def test_floor_division_meets_the_zero_that_pandas_hides_in_a_gap():
+    frame = pd.DataFrame({"k": [1, 1], "n": pd.array([None, 4], "Int64")})
+    with gpuops.options(fallback="allow"):
+        assert_chain_agrees(frame, lambda q: q.groupby("k").cummax().eval("x = 9 // n"))
