@@ -167,7 +167,7 @@ def _estimate_with_long_tail(keys: Keys, size: int) -> int:
     return int(len(repeats) * (size / len(sample)) ** np.mean(repeats == 1))
 
 
-def _sampled_hashes(keys: Keys, size: int, most: int = 0) -> np.ndarray:
+def _sampled_hashes(keys: Keys, size: int, most: int | None = None) -> np.ndarray:
     # Even if all rows differ, a sample of this size draws about 18 of them twice.
     sampled = min(6 * math.isqrt(size), max(_UNSAMPLED_ROWS, 16 * (most or size)))
     hashes = space_of(keys).empty(sampled, np.uint64)
