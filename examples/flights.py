@@ -52,7 +52,7 @@ def main() -> None:
     # Left to itself, gpuops starts a GPU only once there has been enough work to pay for that.
     cause = driver.why_no_gpu()
     print(f"Running on the CPU: {cause}." if cause else "Running on the GPU.")
-    with gpuops.options(backend="cpu" if cause else "cuda"):
+    with gpuops.options(backend="auto" if cause else "cuda"):
         compare_all(df)
 
 
