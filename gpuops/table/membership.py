@@ -28,7 +28,9 @@ def is_in(column: Loaded, values: Column, equality: Equality) -> FixedColumn:
     if isinstance(column, CodedStrings) and (words := _few_words(values)) is not None:
         is_wanted = column.space.put(np.array([word in words for word in column.dictionary]))
         flags = materialize(Permutation(is_wanted, column.codes), len(column))
-        return FixedColumn(both_valid(flags, column.validity))
+        where_valid = both_valid(flags, column.validity)
+        assert where_valid is not None
+        return FixedColumn(where_valid)
     values = load(values, column.space)
     validity = validity_of(values)
     known = values if validity is None else Selection(FixedColumn(validity)).apply(values)

@@ -219,3 +219,12 @@ def test_columns_against_levels_with_gaps_are_left_to_pandas():
     right = keys.assign(v=[1, 2]).set_index(["a", "b"])
     with pytest.raises(gpuops.UnsupportedError, match="missing labels"):
         keys.gpu.merge(right, "left", left_on=["a", "b"], right_index=True)
+
+
+def test_changing_a_result_does_not_change_the_labels_of_the_next():
+    left, right = pd.DataFrame({"k": [1], "a": [2]}), pd.DataFrame({"k": [1], "a": [3]})
+    for _ in range(2):
+        result = left.gpu.lazy().merge(right, on="k").eval("b = a_x + a_y").collect()
+        pd.testing.assert_frame_equal(result, left.merge(right, on="k").eval("b = a_x + a_y"))
+        result.columns.name = "changed"
+        result["extra"] = 0

@@ -32,6 +32,14 @@ def test_top_rows_do_not_depend_on_a_lucky_sample(values):
     assert_agrees(with_row(a=values), lambda f: f.nlargest(10, "a"))
 
 
+@pytest.mark.emulated
+@pytest.mark.parametrize("n", [3, 200, 5000])
+def test_top_rows_of_a_sample_too_long_to_sort(n):
+    values = np.random.default_rng(0).integers(0, 50_000, 100_000)
+    for series in pd.Series(values), pd.Series(np.sort(values)):
+        assert_agrees(series, lambda s: s.nlargest(n))
+
+
 def test_extreme_integers_come_before_missing_ones():
     limits = np.iinfo(np.int64)
     series = pd.Series([None] * 200 + [limits.max, limits.min], dtype="Int64")

@@ -69,6 +69,17 @@ def test_what_cannot_fit_runs_on_the_cpu(call):
 
 @pytest.mark.emulated
 @pytest.mark.gpu_only
+def test_too_many_groups_go_to_the_cpu_before_any_upload():
+    keys = np.random.default_rng(0).integers(20_000, size=300_000)
+    frame = pd.DataFrame({"key": keys, "value": keys % 7})
+    with limited(1_000_000), trace.recording() as recorded:
+        assert_same(frame.gpu.groupby("key").value.sum(), frame.groupby("key").value.sum())
+    assert recorded.decisions[-1].where == "cpu"
+    assert recorded.bytes_to_device == 0
+
+
+@pytest.mark.emulated
+@pytest.mark.gpu_only
 def test_result_too_large_to_stay_is_kept_on_the_host():
     with limited(1000):
         assert_chain_agrees(sales(), lambda q: q.query("shop > 3"), lambda plan: plan.persist())

@@ -2,6 +2,7 @@ import datetime
 import decimal
 import io
 import sys
+import threading
 
 import numpy as np
 import pandas as pd
@@ -269,6 +270,8 @@ def test_pieces_long_enough_to_go_through_pinned_memory(tmp_path, monkeypatch):
         lambda f: f.groupby("word", dropna=False, sort=False).agg(n=("n", "sum")),
         lambda f: f.groupby("n").agg(low=("word", "min"), kinds=("word", "nunique")),
         lambda f: f.query("word > 'w1' and word.str.endswith('5')"),
+        lambda f: f.query("word in ['w0', 'w10', 'absent', '']"),
+        lambda f: f.query("word != 'w5'"),
         lambda f: f.drop_duplicates("word").fillna({"word": "none"}),
         lambda f: f.merge(WORDS, on="word", how="outer"),
         lambda f: f[["word"]].rank(method="dense"),
@@ -284,6 +287,22 @@ def test_strings_that_are_read_as_codes(tmp_path, monkeypatch, chain, distinct):
     assert ParquetFile(str(path)).is_coded("word")
     for start in source, source.persist():
         pd.testing.assert_frame_equal(chain(start).collect(), chain(frame))
+
+
+def test_scans_that_are_joined_start_together(tmp_path, monkeypatch):
+    left = written(tmp_path, sample()[["n", "x"]], "left.parquet")
+    right = written(tmp_path, sample()[["n", "code"]], "right.parquet")
+    read, has_begun = ParquetFile.read, threading.Event()
+
+    def waiting(self, groups, name):
+        if self.path == str(right):
+            has_begun.set()
+        assert has_begun.wait(30)
+        return read(self, groups, name)
+
+    monkeypatch.setattr(ParquetFile, "read", waiting)
+    result = scan_parquet(left).merge(scan_parquet(right), on="n").collect()
+    pd.testing.assert_frame_equal(result, sample()[["n", "x", "code"]])
 
 
 @pytest.mark.emulated
