@@ -25,6 +25,7 @@ _UNCLAIMED, _UNFINISHED, _COUNT, _KERNEL, _WORDS, _JOB_SIZE = 0, 16, 32, 33, 34,
 _CALLER = 0  # The seat of the thread that posted the job.
 _SPINS = 5000  # About 0.2 ms, which spans the Python between two kernels of one call.
 _TASKS_PER_THREAD = 4
+_FAN_OUT = 4  # Waking a thread is a system call, so each wakes only a few others.
 
 
 @struct
@@ -75,12 +76,16 @@ class _Team:
     acquire: int
     release: int
 
-    def work(self) -> None:
+    def work(self, seat: Scalar) -> None:
         """Run tasks until none is left to claim."""
         while atomic.load(self.job, _UNCLAIMED) > 0:
             left = atomic.add(self.job, _UNCLAIMED, -1)
             if left > 0:
                 atomic.fence()
+                first_child = _FAN_OUT * seat + 1
+                for child in range(first_child, first_child + _FAN_OUT):
+                    if left > 1 and child < min(self.job[_COUNT], self.seats):
+                        self.wake(child)
                 call_address(self.job[_KERNEL], self.job[_COUNT] - left, self.job[_WORDS])
                 atomic.fence()
                 if atomic.add(self.job, _UNFINISHED, -1) == 1:
@@ -118,12 +123,10 @@ def _serve(seat: Scalar, team: _Team) -> None:
         atomic.store(team.job, _UNFINISHED, team.job[_COUNT])
         atomic.fence()
         atomic.store(team.job, _UNCLAIMED, team.job[_COUNT])
-        for worker in range(1, min(team.job[_COUNT], team.seats)):
-            team.wake(worker)
-        team.work()
+        team.work(seat)
     while seat != _CALLER or not team.is_needed(seat):
         team.wait(seat)
-        team.work()
+        team.work(seat)
     atomic.fence()
 
 
