@@ -140,7 +140,7 @@ class AggregateBatches(Aggregate):
         found: list[partials.Partial] = []
         (wanted,) = self.needs(set())
         groups = self.child.estimate(wanted).sampled_groups(self.keys) if space.on_gpu else 0
-        if not fits(2 * groups * self.state_bytes, space):  # Better now than after many batches.
+        if not fits(3 * groups * self.state_bytes, space):  # Better now than after many batches.
             raise DeviceMemoryError(f"no room to merge about {groups:,} groups")
         for batch in _for_each_batch(self.child, wanted, space):
             found.append(replace(self, child=batch).partial(space))
