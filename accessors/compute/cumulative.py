@@ -44,7 +44,7 @@ def _cumulative(theirs: Any, kind: str) -> Callable[..., Values]:
         totals = to_arrow(collect_only(narrowed, "totals").columns["totals"], values.type)
         return shaped_like(values, [totals[len(before) :]])
 
-    return replaces(theirs, paces.RUNNING_SUM if kind == "sum" else paces.RUNNING_EXTREME)(native)
+    return replaces(theirs, functools.partial(paces.running, kind))(native)
 
 
 cumulative_sum = _cumulative(pc.cumulative_sum, "sum")

@@ -23,8 +23,6 @@ NONZERO = Pace(2, 0.5)
 RUN_ENCODING = Pace(0.9, 2)
 RUN_DECODING = Pace(0.3, 2)
 SPREAD = Pace(0.6, 1.7)
-RUNNING_SUM = Pace(1.2, 0.6)
-RUNNING_EXTREME = Pace(1.2, 4)
 # pyarrow runs these, and groups, on all threads too: all that counts is outgrowing our fixed cost.
 FILTERING_BY_EXPRESSION = Pace(2, 0, 800)
 JOINING = Pace(10, 0, 1000)
@@ -109,6 +107,14 @@ def adding(values: Data, *args: Any, **kwargs: Any) -> Pace:
     if isinstance(values, Tabular) or pa.types.is_boolean(values.type):
         return NO_GAIN
     return Pace(1.3, 2, 500) if values.null_count else Pace(0.2, 2)
+
+
+def running(kind: str, values: Data, *args: Any, **kwargs: Any) -> Pace:
+    """Running sums and extremes, which by default end at the first null."""
+    if isinstance(values, Tabular) or (values.null_count and not (args or kwargs)):
+        return NO_GAIN
+    is_simple = kind == "sum" and pa.types.is_integer(values.type) and not values.null_count
+    return Pace(1.2, 0.6) if is_simple else Pace(1.2, 4)
 
 
 def comparing(values: Data, *args: Any, **kwargs: Any) -> Pace:
