@@ -74,7 +74,7 @@ def _accumulated(windows: Windows, frame: Frame, position: int, how: Reduction) 
     can_wrap = how.kind in ("sum", "prod") and storage is Storage.NUMPY
     function: Callable[..., Loaded] = _running_numbers if can_wrap else running
     is_nullable_integer = field.dtype.kind in "biu" and storage is not Storage.NUMPY
-    if is_nullable_integer and _widens_nullable_integers(how.kind):
+    if is_nullable_integer and _widens_nullable_integers():
         function = _running_without_dropped_rows
     if how.kind == "prod":
         function = partial(_checked_products, function)
@@ -87,10 +87,10 @@ def _running_numbers(partition: Partition, column: Loaded, how: Reduction) -> Lo
 
 
 @cache
-def _widens_nullable_integers(kind: str) -> bool:
-    """Whether a row without a group makes nullable integers floats too, as in pandas 3.0."""
+def _widens_nullable_integers() -> bool:
+    """Whether a row without a group may make nullable integers floats, as in pandas 3.0."""
     groups = pd.Series([1, 1], dtype="Int64").groupby(np.array([0, np.nan]))
-    return getattr(groups, f"cum{kind}")().dtype.kind == "f"
+    return groups.cummax().dtype.kind == "f"
 
 
 def _running_without_dropped_rows(partition: Partition, column: Loaded, how: Reduction) -> Loaded:
