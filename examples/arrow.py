@@ -60,7 +60,8 @@ def main() -> None:
         lambda: placed.group_by("town").aggregate(wanted),
         ordered=False,
     )
-    print(gc.take(towns, gc.top_k_unstable(towns, 3, ["cents_sum"])).to_pylist())
+    best = gc.select_k_unstable(towns, 3, [("cents_sum", "descending")])
+    print(gc.take(towns, best).to_pylist())
 
     # pyarrow has neither of these.
     prices = gc.group_by(orders.slice(0, 20_000), "shop").aggregate([("cents", "list")])
