@@ -4,12 +4,12 @@ The data is made on the spot by tpchgen-cli. Give a scale factor as the only arg
 default of 1, `lineitem` has six million rows.
 """
 
+import shutil
 import subprocess
 import sys
 import sysconfig
 import tempfile
 import timeit
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -51,7 +51,8 @@ def main() -> None:
     """Make the table, and run the query on it in three ways."""
     scale = sys.argv[1] if sys.argv[1:] else "1"
     with tempfile.TemporaryDirectory() as folder:
-        generator = Path(sysconfig.get_path("scripts"), "tpchgen-cli")
+        beside_python = shutil.which("tpchgen-cli", path=sysconfig.get_path("scripts"))
+        generator = beside_python or "tpchgen-cli"
         flags = [f"--scale-factor={scale}", "--tables=lineitem", f"--output-dir={folder}"]
         subprocess.run([generator, "parquet", *flags], check=True)
 

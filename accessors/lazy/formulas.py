@@ -29,6 +29,7 @@ _CONNECTIVES = {"and_": "&", "or_": "|"}
 _UNARY = {"neg": negate, "invert": logic.invert, "abs": functions.absolute}
 _CONVERSIONS = {"astype": as_dtype, "fillna": filled}
 _OPERATORS = {*_ARITHMETIC, *_COMPARISONS, *_CONNECTIVES, *_UNARY}
+_REFERENCES = ("itself", "[]", ".", "col")
 _MOST_OPERATIONS = 200
 
 # For each special method, its function in `operator` and whether the operands are swapped.
@@ -43,8 +44,8 @@ class Formula:
     """An operation on formulas and constants. Call it on a pandas object to compute it there.
 
     Attributes:
-        name: "itself", "[]" or "." for the object or a column; else an operator, a method such
-            as "str.len", or a property.
+        name: "itself" for the object; "[]", "." or "col" for a column; else an operator, a method
+            such as "str.len", or a property.
     """
 
     name: str
@@ -63,7 +64,9 @@ class Formula:
     def __call__(self, obj: Any) -> Any:
         """Compute this in pandas."""
         args, kwargs = self._arguments(lambda each: each(obj))
-        if self.name in ("itself", "[]", "."):
+        if self.name == "col":  # which has an error of its own for a wrong name
+            return pd.col(*args)._eval_expression(obj)  # type: ignore[attr-defined]
+        if self.name in _REFERENCES:
             return (operator.getitem if self.name == "[]" else getattr)(obj, *args) if args else obj
         if self.name in _OPERATORS:
             return getattr(operator, self.name)(*args)
@@ -73,7 +76,7 @@ class Formula:
     def term(self, frame: Frame) -> Term:
         """Translate this for a plan, or raise UnsupportedError."""
         name = self.name
-        if name in ("itself", "[]", "."):
+        if name in _REFERENCES:
             position = frame.position(*self.args) if self.args else 0
             if position is None:
                 raise UnsupportedError("a label that names no column")
@@ -93,7 +96,7 @@ class Formula:
 
     def label(self, frame: Frame) -> Hashable:
         """Return the name that pandas gives the result: its columns', if they agree."""
-        if self.name in ("itself", "[]", "."):
+        if self.name in _REFERENCES:
             return self.args[0] if self.args else frame.name
         parts = [a for a in (*self.args, *self.kwargs.values()) if isinstance(a, Formula)]
         labels = {part.label(frame) for part in parts}
@@ -163,6 +166,9 @@ class _AnyColumns(_Columns):
 
     def __contains__(self, label: Any) -> bool:  # type: ignore[override]
         return True
+
+    def __getitem__(self, label: Any) -> _Column:
+        return _Column(Formula("col", (label,)))
 
 
 class _Column(_Proxy):

@@ -1,5 +1,6 @@
 """`in` and `not in`, with the rules of `Series.isin`."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -88,13 +89,22 @@ def _numbers(term: Term, numbers: np.dtype, values: Any) -> Column | None:
     if "f" in kinds and np.isnan(members).any() and storage_of(term.dtype) is not Storage.NUMPY:
         return None
     # Whether large integers meet floats exactly depends on the container and on pandas' version.
-    may_round = "f" in kinds and (len(kinds) > 1 or isinstance(values, list))
+    if isinstance(values, list):
+        may_round = "f" in kinds
+    else:
+        may_round = len(kinds) > 1 and ("f" in kinds or _rounds_integers_of_mixed_signs())
     if may_round and (np.abs(members[np.isfinite(members)], dtype=float) >= _EXACT_IN_FLOAT).any():
         return None
     with np.errstate(invalid="ignore", over="ignore"):
         cast = members.astype(numbers)
     is_exact = (cast == members) | ((cast != cast) & (members != members))
     return FixedColumn(cast[is_exact], sentinel=numbers.kind == "f")
+
+
+@functools.cache
+def _rounds_integers_of_mixed_signs() -> bool:
+    """Whether `isin` compares uint64 with int64 as floats, as in pandas 3.0."""
+    return bool(pd.Series([2**62 + 1]).isin(np.array([2**62], np.uint64)).any())
 
 
 def _times(term: Term, values: Any) -> Column | None:

@@ -1,18 +1,11 @@
 """Scan: a scan by key with a single run."""
 
-from ..runtime.language import Items, Scalar, struct
+from ..runtime.language import Items, Scalar
+from ..thread.iterators import NoHeads
 from ..thread.operators import Op
 from .scan_by_key import scan_by_key
 
 
-@struct
-class _NoHeads:
-    """Known to be false when compiling, so the tests for a new run disappear."""
-
-    def __getitem__(self, i: int) -> bool:
-        return False
-
-
 def scan(items: Items, out: Items, size: int, op: Op, initial: Scalar = None) -> None:
     """Write running totals: inclusive, or exclusive from `initial` if that is given."""
-    scan_by_key(_NoHeads(), items, out, size, op, initial)
+    scan_by_key(NoHeads(), items, out, size, op, initial)

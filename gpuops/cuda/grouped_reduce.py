@@ -16,14 +16,13 @@ from ..runtime.language import (
     bit_width,
     device,
     item_type,
-    struct,
     trailing_zeros,
     type_of,
 )
 from ..runtime.launch import gpu_of, item_dtype, launch
 from ..runtime.memory import Array
 from ..thread.iterators import Counting
-from ..thread.records import Record, RowStates
+from ..thread.records import Merge, Record, RowStates
 from .reduce import reduce_runs
 
 _THREADS = 128
@@ -46,15 +45,7 @@ def grouped_reduce(ids: Items, size: int, groups: int, record: Record) -> Array:
     copies = np.int32(min(1 << spare.bit_length() - 1, 32))
     arguments = ids, size, groups, copies, record, states
     launch(gpu, _reduce_rows, blocks, BlockShape(_THREADS), *arguments)
-    return states if blocks == 1 else reduce_runs(states, len(states), blocks, _Merging(record))
-
-
-@struct
-class _Merging:
-    record: Record
-
-    def __call__(self, a: Scalar, b: Scalar) -> Scalar:
-        return self.record.merge(a, b)
+    return states if blocks == 1 else reduce_runs(states, len(states), blocks, Merge(record))
 
 
 @device

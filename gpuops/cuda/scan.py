@@ -1,8 +1,9 @@
 """A scan is a scan by key with one run."""
 
 from ..runtime.language import Items, Scalar
+from ..thread.iterators import NoHeads
 from ..thread.operators import Op
-from .scan_by_key import NoHeads, scan_by_key
+from .scan_by_key import scan_by_key
 
 
 def scan(items: Items, out: Items, size: int, op: Op, initial: Scalar = None) -> None:

@@ -5,20 +5,12 @@ import functools
 import numpy as np
 
 from .. import block
-from ..runtime.language import Items, Scalar, device, item_type, local_array, struct, unrolled
+from ..runtime.language import Items, Scalar, device, item_type, local_array, unrolled
 from ..runtime.launch import gpu_of, item_dtype, launch
-from ..thread.iterators import WithFirst
+from ..thread.iterators import NoHeads, WithFirst
 from ..thread.operators import Op
 from . import tuning
 from .tiles import claim, load_flags, new_status
-
-
-@struct
-class NoHeads:
-    """The heads of a single run."""
-
-    def __getitem__(self, i: int) -> bool:
-        return False
 
 
 def scan_by_key(

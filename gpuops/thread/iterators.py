@@ -136,6 +136,14 @@ class Adjacent:
 
 
 @struct
+class NoHeads:
+    """The heads of a single run. Known when compiling, so the tests for a new run disappear."""
+
+    def __getitem__(self, i: int) -> bool:
+        return False
+
+
+@struct
 class WithFirst:
     """`heads`, but true at position 0, where `heads` is not read."""
 

@@ -143,3 +143,10 @@ def test_isin_on_a_frame(values):
 def test_bad_arguments_raise_what_pandas_raises(call, error):
     with pytest.raises(error):
         call(with_row(a=[1.0]).gpu)
+
+
+def test_isin_meets_integers_of_the_other_sign_as_the_installed_pandas_does():
+    series, members = pd.Series([2**62 + 1, 2**62, 3], dtype="uint64"), np.array([2**62, -1])
+    with gpuops.options(fallback="allow"):
+        assert series.gpu.isin(members).tolist() == series.isin(members).tolist()
+    assert series.gpu.isin(np.array([3, -1])).tolist() == [False, False, True]

@@ -17,6 +17,8 @@ _ACCIDENTS = (
     "Cannot yet unify dictionaries with nulls",
     "not 'datetime.date'",
     "decimal.InvalidOperation",
+    "'Series' object has no attribute 'columns'",
+    "cannot do a non-empty take from an empty axes",
 )
 
 

@@ -107,7 +107,7 @@ def test_dtype_is_decided_by_the_rows_of_its_own_step(chain):
         (lambda q: q[["shop", "prize"]], KeyError),
         (lambda q: q.prize, AttributeError),
         (lambda q: q.query("prize > 1"), NameError),
-        (lambda q: q.assign(a=pd.col("prize") + 1), KeyError),
+        (lambda q: q.assign(a=pd.col("prize") + 1), ValueError),
         (lambda q: q.assign(a=lambda d: d.prize), AttributeError),
         (lambda q: q.sort_values("prize"), KeyError),
         (lambda q: q.groupby("prize"), KeyError),
