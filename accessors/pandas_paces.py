@@ -117,7 +117,7 @@ def _moving(obj: Any, share: float) -> Pace:
     pace = NO_WORK
     for block in obj._mgr.blocks:
         count = block.shape[0] if obj.ndim == 2 else 1
-        theirs, ours = (3, 4.5) if is_text(block.dtype) else (1.2, 0.8)
+        theirs, ours = (3, 6) if is_text(block.dtype) else (1.2, 0.8)
         pace += Pace(theirs * share, ours * share, 35) * count
         pace += _chunks([block.values])
     return pace
