@@ -114,9 +114,14 @@ def require_known_categories(columns: pd.DataFrame) -> None:
 
 def hash_alike(first: Any, second: Any) -> bool:
     """Whether equal keys of these two dtypes are sent to the same partition."""
-    a, b = (each.categories.dtype if each.name == "category" else each for each in (first, second))
+    a, b = values_dtype(first), values_dtype(second)
     are_numbers = a.kind in "biuf" and b.kind in "biuf"
     return a == b or are_numbers or (is_text(a) and is_text(b)) or (_is_time(a) and _is_time(b))
+
+
+def values_dtype(dtype: Any) -> Any:
+    """Return the dtype of a categorical's categories, and any other as it is."""
+    return dtype.categories.dtype if dtype.name == "category" else dtype
 
 
 def _is_time(dtype: Any) -> bool:

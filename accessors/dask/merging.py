@@ -8,7 +8,7 @@ import dask.dataframe as dd
 import pandas as pd
 
 from ...runtime.errors import UnsupportedError
-from . import exchange
+from . import exchange, text
 from .sorting import partition_count, sort_values
 from .stages import Collection, Rows, as_one, each, joined, one_row, reduced
 
@@ -69,13 +69,12 @@ def merge(
 
 
 def _as_collection(right: Any) -> Collection:
-    if isinstance(right, pd.DataFrame | pd.Series):
-        right = _lone_partition(right)
-    if not isinstance(right, dd.DataFrame | dd.Series):
+    if not isinstance(right, pd.DataFrame | pd.Series | dd.DataFrame | dd.Series):
         raise TypeError(f"Can only merge with a DataFrame or a Series, not {type(right).__name__}")
     if right.ndim == 1 and right.name is None:
         raise ValueError("Cannot merge a Series without a name")
-    return right.to_frame() if right.ndim == 1 else right
+    right = right.to_frame() if right.ndim == 1 else right
+    return right if isinstance(right, dd.DataFrame) else _lone_partition(text.as_dask_reads(right))
 
 
 def _lone_partition(rows: Rows) -> Collection:
@@ -87,6 +86,7 @@ def _lone_partition(rows: Rows) -> Collection:
 
 def _outline(left: Rows, right: Rows, keywords: dict[str, Any]) -> Rows:
     """Describe the result, with the dtypes that it has if some rows find no partner."""
+    right = _with_keys_of(left, right, keywords)
     matched = left.merge(right, **keywords)
     alone = [left.merge(right[:0], **keywords), left[:0].merge(right, **keywords)]
     return joined([matched, *alone]).iloc[:0]
@@ -108,7 +108,16 @@ def _left_only(label: str, rows: Rows) -> Rows:
 
 
 def _merge(keywords: dict[str, Any], left: Rows, right: Rows) -> Rows:
-    return left.gpu.merge(right, **keywords)
+    return left.gpu.merge(_with_keys_of(left, right, keywords), **keywords)
+
+
+def _with_keys_of(left: Rows, right: Rows, keywords: dict[str, Any]) -> Rows:
+    """Give the right side's keys of text the left's dtype, or pandas would make objects of both."""
+    if keywords["how"] == "cross":
+        return right
+    given = [keywords[own if keywords["on"] is None else "on"] for own in ("left_on", "right_on")]
+    left_on, right_on = (x if x is None or isinstance(x, list) else [x] for x in given)
+    return text.with_key_dtypes(right, right_on, exchange.keys_of(left.iloc[:0], left_on).dtypes)
 
 
 def _merge_packed(

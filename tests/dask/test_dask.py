@@ -148,6 +148,34 @@ def test_a_shuffle_brings_equal_keys_of_two_dtypes_together(client):
     assert sorted(lazy.compute().a) == list(range(-8, 1))
 
 
+@pytest.mark.parametrize("how", ["left", "outer"])
+@pytest.mark.parametrize("dtype", ["str", object, "category"])
+@pytest.mark.parametrize("place", [None, "word", ["word", "key"]])
+def test_text_from_pandas_can_be_merged_and_written(how, dtype, place, tmp_path):
+    rows = table().astype({"word": "string"})
+    lookup = pd.DataFrame({"word": ["ab", "c"], "key": 3, "note": ["x", "y"]})
+    want = rows.merge(lookup.astype({"word": "string"}), on=["word", "key"], how=how)
+    lookup = lookup.astype({"word": dtype, "note": object})
+    lookup = lookup if place is None else lookup.set_index(place)
+    lazy = spread(rows).gpu.merge(lookup, on=["word", "key"], how=how)
+    assert lazy.word.dtype == lazy.note.dtype == "string"
+    lazy.to_parquet(tmp_path, compute_kwargs={"scheduler": "sync"})
+    got, want = (
+        each[["row", "word", "note"]].astype({"row": float, "note": "string"}).sort_values("row")
+        for each in (pd.read_parquet(tmp_path), want)
+    )
+    assert_same(got.reset_index(drop=True), want.reset_index(drop=True))
+
+
+def test_text_from_pandas_can_be_merged_by_index():
+    rows = table().astype({"word": "string"}).dropna()
+    lookup = pd.Series([1, 2], ["ab", "b"], name="size")
+    keys = {"left_on": "word", "right_index": True}
+    want = rows.merge(lookup.set_axis(lookup.index.astype("string")), **keys)
+    with dask.config.set(scheduler="sync"):
+        assert_same(computed(spread(rows, [9, len(rows) - 9]).gpu.merge(lookup, **keys)), want)
+
+
 def test_a_frame_without_any_row(client):
     rows = table()[:0]
     frame = spread(rows, [0, 0]).gpu
