@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import gpuops
-from gpuops.runtime import driver
+from gpuops.runtime import driver, options
 from gpuops.runtime.setup_lock import undisturbed
 from tests.robustness.workload import Workload, finish, start_python
 
@@ -40,6 +40,21 @@ def test_eight_threads_at_once(rows):
             workload.check()
 
     in_threads(*(functools.partial(work, seed) for seed in range(8)))
+
+
+@pytest.mark.host_only
+def test_options_and_profiles_belong_to_one_thread():
+    together, workload = threading.Barrier(2), Workload(2_000)
+
+    def work(limit, calls):
+        with gpuops.options(device_memory_limit=limit), gpuops.profile() as profile:
+            together.wait(60)
+            workload.check(*["primitive"] * calls)
+            seen = options.device_memory_limit()
+            together.wait(60)
+        return seen, len(profile.calls)
+
+    assert in_threads(lambda: work(1_000, 1), lambda: work(2_000, 3)) == [(1_000, 1), (2_000, 3)]
 
 
 @pytest.mark.host_only

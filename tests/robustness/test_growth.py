@@ -97,6 +97,15 @@ def test_strings_that_many_threads_copy():
         assert_agrees(frame, lambda each: each.sort_values("key"))
 
 
+@pytest.mark.host_only
+def test_one_string_of_100_megabytes():
+    frame = pd.DataFrame({"key": ["y", "x" * 10**8, "x", "y"], "row": range(4)})
+    assert frame.gpu.sort_values("key").row.tolist() == [2, 1, 0, 3]
+    totals = frame.gpu.groupby("key").row.sum()
+    assert totals.index.str.len().tolist() == [1, 10**8, 1]
+    assert totals.tolist() == [2, 1, 3]
+
+
 def test_5000_columns():
     frame = pd.DataFrame(np.random.default_rng(0).integers(0, 9, (20, 5_000)))
     for call in (lambda each: each.sort_values(0), lambda each: each.groupby(0).sum()):

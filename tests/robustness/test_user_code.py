@@ -112,3 +112,15 @@ def test_an_outsize_query_is_refused(query, fallback):
             pytest.raises(ValueError, match=r"1,000 operators|1,000,000 characters"),
         ):
             call(query)
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize(
+    "query", ["a" + " + a" * 64 + " > 65", "a >" + " " * 100_000 + "1"], ids=["long", "wide"]
+)
+def test_a_large_query_is_left_to_pandas(query):
+    frame = pd.DataFrame({"a": [1, 2]})
+    with pytest.raises(gpuops.UnsupportedError, match=r"64 operators|100,000 characters"):
+        frame.gpu.query(query)
+    with gpuops.options(fallback="allow"):
+        assert frame.gpu.query(query).a.tolist() == [2]
