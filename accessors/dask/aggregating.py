@@ -112,7 +112,7 @@ def aggregate(frame: Collection, call: Aggregation) -> Collection:
     exchange.require_known_categories(frame._meta)
     exchange.require_known_categories(exchange.keys_of(frame._meta, call.labels))
     meta = result.iloc[:0]
-    started = each(partial(states.start, call.plan), frame, meta=meta)
+    started = each(partial(states.start, call.plan, frame._meta), frame, meta=meta)
     return reduced(started, partial(states.finish, call.plan), states.merge, meta=meta)
 
 
@@ -153,7 +153,9 @@ def value_counts(frame: Collection, *args: Any, **kwargs: Any) -> Collection:
 def _order_counts(meta: pd.Series, of_series: bool, order: list[Any], sizes: pd.Series) -> Rows:
     index, is_multi = sizes.index, isinstance(meta.index, pd.MultiIndex)
     if not is_multi:
-        index = index.astype(meta.index.dtype).rename(meta.index.name)
+        dtype = meta.index.dtype
+        may_have_widened = isinstance(dtype, np.dtype) and dtype.kind in "biu"  # in a merge
+        index = (index if may_have_widened else index.astype(dtype)).rename(meta.index.name)
     elif not isinstance(index, pd.MultiIndex):
         index = pd.MultiIndex.from_arrays([index])
     counts = sizes.set_axis(index).astype(with_numbers(meta.dtype, np.dtype(np.int64)))

@@ -24,6 +24,7 @@ from .stages import Collection, Rows, numbered
 POSITION_BITS = 40
 
 _ORIGIN, _DESTINATION = "origin", "_partitions"
+_NUMBERS = (numbers.Number, np.bool_)
 _PLAIN = (str, bytes, datetime.date, pd.Period)
 
 # The labels of columns and index levels, or None for all levels. A Series is its own only key.
@@ -133,21 +134,31 @@ def _hashes(key: pd.Series) -> np.ndarray:
     if isinstance(key.dtype, pd.CategoricalDtype):
         return np.append(_hashes(key.cat.categories.to_series()), np.uint64(0))[key.cat.codes]
     if key.dtype.kind in "biuf":
-        floats = key.to_numpy(np.float64, na_value=np.nan) + 0.0
-        return np.where(np.isnan(floats), 0, pd.util.hash_array(floats))
+        return _float_hashes(key.to_numpy(np.float64, na_value=np.nan))
     if _is_time(key.dtype):
         ticks = key.to_numpy(key.dtype.base).astype(f"{key.dtype.kind}8[us]")  # type: ignore[union-attr]
         return pd.util.hash_array(ticks.view(np.int64))
     codes, values = pd.factorize(key)
-    texts = values.to_numpy(object)
-    if pd.api.types.infer_dtype(texts) != "string":
-        texts = np.array([_spelled(each) for each in texts], object)
-    return np.append(pd.util.hash_array(texts, categorize=False), np.uint64(0))[codes]
+    return np.append(_object_hashes(values.to_numpy(object)), np.uint64(0))[codes]
+
+
+def _float_hashes(floats: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(floats), 0, pd.util.hash_array(floats + 0.0))
+
+
+def _object_hashes(values: np.ndarray) -> np.ndarray:
+    if pd.api.types.infer_dtype(values) == "string":
+        return pd.util.hash_array(values, categorize=False)
+    hashes = pd.util.hash_array(np.array(list(map(_spelled, values)), object), categorize=False)
+    # After a merge, one column can be bool in some partitions and objects in others.
+    are_numbers = np.array([isinstance(each, _NUMBERS) for each in values], bool)
+    hashes[are_numbers] = _float_hashes(values[are_numbers].astype(complex).real)
+    return hashes
 
 
 def _spelled(value: Any) -> str:
     """Return one text for all Python objects that are equal, such as 1, 1.0 and True."""
-    if isinstance(value, numbers.Number | np.bool_):
+    if isinstance(value, _NUMBERS):
         return str(complex(value) + 0j)  # type: ignore[arg-type]
     if isinstance(value, tuple):
         return ",".join(map(_spelled, value))

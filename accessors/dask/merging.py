@@ -33,6 +33,8 @@ def merge(
     **keywords: Any,
 ) -> Collection:
     """Join with a pandas or Dask DataFrame or Series."""
+    if left.ndim == 1:
+        raise UnsupportedError("a Series on the left")
     if not keywords.keys() <= {"suffixes", "indicator", "validate"}:
         raise UnsupportedError(f"one of the arguments {sorted(keywords)}")
     right = _as_collection(right)
@@ -73,7 +75,7 @@ def _as_collection(right: Any) -> Collection:
         raise TypeError(f"Can only merge with a DataFrame or a Series, not {type(right).__name__}")
     if right.ndim == 1 and right.name is None:
         raise ValueError("Cannot merge a Series without a name")
-    right = right.to_frame() if right.ndim == 1 else right
+    right = right.to_frame() if isinstance(right, pd.Series | dd.Series) else right
     return right if isinstance(right, dd.DataFrame) else _lone_partition(text.as_dask_reads(right))
 
 
@@ -85,11 +87,16 @@ def _lone_partition(rows: Rows) -> Collection:
 
 
 def _outline(left: Rows, right: Rows, keywords: dict[str, Any]) -> Rows:
-    """Describe the result, with the dtypes that it has if some rows find no partner."""
+    """Describe the result, with the dtypes that it has if every row finds a partner.
+
+    Dask's shuffle and `to_parquet` cast to the description, so a wider one would round integers.
+    """
     right = _with_keys_of(left, right, keywords)
-    matched = left.merge(right, **keywords)
-    alone = [left.merge(right[:0], **keywords), left[:0].merge(right, **keywords)]
-    return joined([matched, *alone]).iloc[:0]
+    meta = left.merge(right, **keywords).iloc[:0]
+    if keywords["how"] == "cross":
+        return meta
+    matched = left.merge(right, **keywords | {"how": "inner"})
+    return meta.astype({x: dtype for x, dtype in matched.dtypes.items() if dtype.kind in "biu"})
 
 
 def _without_partner(

@@ -36,8 +36,12 @@ def aggregate_of(frame: Frame) -> Aggregate:
     return step
 
 
-def start(plan: Planner, rows: Rows) -> States:
+def start(plan: Planner, meta: Rows, rows: Rows) -> States:
     """Aggregate a partition as far as its states."""
+    # A merge makes objects of bools where rows have no partner, which `meta` cannot know.
+    widened = rows.columns[meta.dtypes.eq("bool").to_numpy() & rows.dtypes.eq("object").to_numpy()]
+    if len(widened):
+        rows = rows.astype(dict.fromkeys(widened, "boolean"))
     step = aggregate_of(plan(Frame.of(rows)))
     return States(_placed(work(step), step.partial), rows.iloc[:0].copy())
 

@@ -43,6 +43,13 @@ def computed(lazy):
     return result
 
 
+def merged(rows, right, lookup, how):
+    """Compute a merge, and check that it was described as if every row had a partner."""
+    lazy = spread(rows).gpu.merge(right, on="key", how=how)
+    assert lazy.dtypes.equals(rows.merge(lookup, on="key").dtypes)
+    return lazy.compute()
+
+
 def assert_agrees(call, rows=None, rtol=0.0):
     rows = table() if rows is None else rows
     assert_same(computed(call(spread(rows).gpu)), call(rows), rtol)
@@ -127,13 +134,13 @@ LOOKUP = pd.DataFrame({"key": [3, 5, 5, 40], "size": [1, 2, 3, 4]})
 
 @pytest.mark.parametrize("how", ["inner", "left", "left_anti"])
 def test_a_broadcast_merge_keeps_the_order_of_pandas(client, how):
-    assert_agrees(lambda rows: rows.merge(LOOKUP, on="key", how=how))
+    assert_same(merged(table(), LOOKUP, LOOKUP, how), table().merge(LOOKUP, on="key", how=how))
 
 
 @pytest.mark.parametrize("how", ["inner", "right", "outer"])
 def test_a_shuffled_merge_has_the_rows_of_pandas(client, how):
     rows, lookup = table(), LOOKUP.astype({"key": "int64"})
-    got = computed(spread(rows).gpu.merge(spread(lookup, [1, 0, 3]), on="key", how=how))
+    got = merged(rows, spread(lookup, [1, 0, 3]), lookup, how)
     assert got.index.equals(pd.RangeIndex(len(got)))
     got, want = (
         each.sort_values(["row", "size"], ignore_index=True)
@@ -174,6 +181,51 @@ def test_text_from_pandas_can_be_merged_by_index():
     want = rows.merge(lookup.set_axis(lookup.index.astype("string")), **keys)
     with dask.config.set(scheduler="sync"):
         assert_same(computed(spread(rows, [9, len(rows) - 9]).gpu.merge(lookup, **keys)), want)
+
+
+@pytest.mark.parametrize("keys", [range(12), range(4)], ids=["all partners", "some"])
+def test_merged_bools_can_be_written_and_aggregated(keys, tmp_path):
+    rows, lookup = table(), pd.DataFrame({"key": keys}).eval("flag = key > 1")
+    lazy, want = spread(rows).gpu.merge(lookup, how="left"), rows.merge(lookup, how="left")
+    with dask.config.set(scheduler="sync"):
+        assert_same(lazy.compute(), want)
+        lazy.to_parquet(tmp_path)
+        totals = lazy.gpu.groupby("word").flag.sum().compute()
+    assert pd.read_parquet(tmp_path).flag.astype("boolean").equals(want.flag.astype("boolean"))
+    assert totals.to_dict() == want.groupby("word").flag.sum().to_dict()
+
+
+@pytest.mark.parametrize("keys", [range(12), range(4)], ids=["all partners", "some"])
+def test_merged_integers_are_as_exact_as_in_pandas_after_a_shuffle(client, keys, tmp_path):
+    rows, lookup = table(), pd.DataFrame({"key": keys, "serial": 2**60 + 1})
+    lazy = spread(rows).gpu.merge(lookup, how="left").gpu.sort_values("key")
+    want = rows.merge(lookup, how="left").sort_values("key", kind="stable")
+    assert_same(lazy.compute(), want)
+    lazy.to_parquet(tmp_path)
+    assert pd.read_parquet(tmp_path).serial.equals(want.serial)
+
+
+@pytest.mark.parametrize("value", [True, 7])
+def test_values_that_a_merge_has_widened_are_counted(value):
+    rows, lookup = table(), pd.DataFrame({"key": [3], "added": value})
+    lazy = spread(rows).gpu.merge(lookup, how="left").added.gpu.value_counts(dropna=False)
+    got, matched = lazy.compute(scheduler="sync"), (rows.key == 3).sum()
+    assert got.tolist() == [matched, len(rows) - matched]
+    assert got.index.dropna().tolist() == [value]
+
+
+def test_a_shuffle_brings_bools_and_their_objects_together():
+    """Dask's own left merge leaves such partitions."""
+    parts = [pd.Series([True, False]), pd.Series([False, None, True])] * 4
+    flags = dd.from_delayed(list(map(dask.delayed, parts)), parts[0][:0], verify_meta=False)
+    with gpuops.options(fallback="allow"):
+        lazy = flags.gpu.drop_duplicates()
+    assert lazy.compute(scheduler="sync").tolist() == [True, False, None]
+
+
+def test_a_series_has_no_merge():
+    with pytest.raises(gpuops.UnsupportedError, match="a Series on the left"):
+        spread(table().key).gpu.merge(LOOKUP)
 
 
 def test_a_frame_without_any_row(client):
