@@ -305,6 +305,8 @@ def _joins_as_columns_do(labels: RowLabels, is_sorted: bool) -> bool:
         raise RowsNeededError("an index that may have missing labels")
     index = labels.index
     if isinstance(index, pd.MultiIndex):
+        if is_sorted and any(isinstance(level, pd.CategoricalIndex) for level in index.levels):
+            return False  # pandas sorts these by value, not in the order of the categories.
         return not any((codes < 0).any() for codes in index.codes)
     if isinstance(index, pd.RangeIndex):
         return index.step > 0

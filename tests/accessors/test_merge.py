@@ -228,3 +228,10 @@ def test_changing_a_result_does_not_change_the_labels_of_the_next():
         pd.testing.assert_frame_equal(result, left.merge(right, on="k").eval("b = a_x + a_y"))
         result.columns.name = "changed"
         result["extra"] = 0
+
+
+def test_a_sorted_join_of_categorical_levels_is_left_to_pandas():
+    words = pd.Categorical(["b", "a", "b"], ["b", "a"])
+    left = pd.DataFrame({"i": words, "j": 0, "x": range(3)}).set_index(["i", "j"])
+    with pytest.raises(gpuops.UnsupportedError, match="an order of its own"):
+        left.gpu.merge(left[1:], "outer", left_index=True, right_index=True)
