@@ -75,7 +75,10 @@ class TableGroupBy:
             if name not in FUNCTIONS and name not in _LISTS:
                 pc.get_function(f"hash_{name}" if self.keys else name)
                 raise UnsupportedError(f"the aggregate function {name!r}")
-        sample = self._original(asked, sample_of(table))
+        nulls = sample_of(table)
+        if self.keys and any(map(pa.types.is_decimal, table.schema.types)):
+            nulls = nulls[:0]  # pyarrow's mean of a group of null decimals can divide by zero.
+        sample = self._original(asked, nulls)
         columns = table.columns
         keys = [columns[position_of(table, key)] for key in self.keys]
         requests = []

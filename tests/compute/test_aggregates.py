@@ -121,3 +121,9 @@ def test_histogram_leaves_nulls_out():
     assert gc.histogram(values, pa.array([0, 3, 5]))[0].to_pylist() == [2, 1]
     with pytest.raises(TypeError, match="string"):
         gc.histogram(pa.array(["a"]))
+
+
+def test_a_grouped_mean_of_decimals_needs_no_least_count():
+    table = pa.table({"k": [1, 1], "v": pa.array([3, None], DECIMAL)})
+    asked = [("v", "mean", pc.ScalarAggregateOptions(min_count=0))]
+    assert_same(gc.group_by(table, "k").aggregate(asked), table.group_by("k").aggregate(asked))
