@@ -57,7 +57,20 @@ def array_sort_indices(sample: Values, values: Values, **key: int) -> Values:
     return shaped_like(sample, [_rows(values, [_ASCENDING_KEY | key], Sort)])
 
 
-@replaces(pc.select_k_unstable, paces.selecting_k)
+def _refusing_bad_keys(theirs: Callable[..., pa.Array]) -> Callable[..., pa.Array]:
+    """pyarrow crashes on a Table with a key that it cannot select by, but raises for a batch."""
+
+    @functools.wraps(theirs)
+    def call(data: Any, *args: Any, **kwargs: Any) -> pa.Array:
+        if isinstance(data, pa.Table) and not all(map(pa.types.is_primitive, data.schema.types)):
+            for batch in data.slice(0, 1).combine_chunks().to_batches():
+                theirs(batch, *args, **kwargs)
+        return theirs(data, *args, **kwargs)
+
+    return call
+
+
+@replaces(_refusing_bad_keys(pc.select_k_unstable), paces.selecting_k)
 def select_k_unstable(sample: Any, data: Data, k: int, sort_keys: Sequence[SortKey]) -> pa.Array:
     """The first `k` rows that `sort_indices` would give."""
     return _rows(data, sort_keys, functools.partial(TopK, k=k))
@@ -98,8 +111,8 @@ def _extreme_k(theirs: Callable[..., pa.Array], order: str) -> Callable[..., pa.
     return call
 
 
-top_k_unstable = _extreme_k(pc.top_k_unstable, "descending")
-bottom_k_unstable = _extreme_k(pc.bottom_k_unstable, "ascending")
+top_k_unstable = _extreme_k(_refusing_bad_keys(pc.top_k_unstable), "descending")
+bottom_k_unstable = _extreme_k(_refusing_bad_keys(pc.bottom_k_unstable), "ascending")
 
 
 def sort_by(table: Any, sorting: str | Sequence[tuple[Any, ...]], **kwargs: Any) -> Tabular:

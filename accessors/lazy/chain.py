@@ -29,6 +29,7 @@ State = Frame | Grouped | Outcome
 # Plans are run by recursion, so a deeper one is persisted before it grows any more.
 _MOST_NODES = 60
 _UNKNOWN_NAME = (KeyError, NameError, AttributeError)
+_UNKNOWN_COL = "not found in given DataFrame"  # `pd.col` says so in a plain ValueError.
 # These may name rows, which a sample lacks.
 _BY_ROW_LABEL = {("DataFrame", "drop"), ("DataFrame", "rename"), ("Series", "__getitem__")}
 
@@ -285,5 +286,5 @@ class Chain:
             with warnings.catch_warnings(action="ignore"):
                 self._in_pandas(step, self._without_rows(), Chain._without_rows)
         except Exception as error:
-            if isinstance(error, errors):
+            if isinstance(error, errors) or _UNKNOWN_COL in str(error):
                 raise

@@ -16,10 +16,11 @@ from ..runtime.language import (
     unrolled,
 )
 from ..runtime.launch import gpu_of, item_dtype, launch
-from ..runtime.memory import Array
-from ..thread.iterators import WithFirst
-from ..thread.operators import Op
+from ..runtime.memory import Array, to_host
+from ..thread.iterators import Anchored, Cast, WithFirst
+from ..thread.operators import Op, add
 from . import tuning
+from .reduce import reduce
 from .scan_by_key import span_dtype
 from .select import copy_kept, store_kept
 from .tiles import claim, load_flags, new_status, trimmed
@@ -33,14 +34,18 @@ def reduce_by_key(
     """Return each run's first label and its total."""
     gpu, dtype = gpu_of(items, heads, labels, op), item_dtype(items)
     if dtype.itemsize > _WIDEST_HELD:
+        # Counting the runs first costs less than room for as many wide totals as there are items.
         kernel, shape = _reduce_wide_runs, tuning.WIDE_RUNS
+        is_head = Cast(Cast(WithFirst(heads), np.bool_), np.int64)
+        room = int(to_host(reduce(Anchored(is_head, gpu.empty(1, np.uint8)), size, add))[0])
     else:
         kernel, shape = _reduce_runs, tuning.scan(dtype.itemsize, by_key=True)
-    outputs = gpu.empty(size, item_dtype(labels)), gpu.empty(size, dtype)
+        room = size
+    outputs = gpu.empty(room, item_dtype(labels)), gpu.empty(room, dtype)
     status, count = new_status(gpu, shape, size, span_dtype(dtype)), gpu.empty(1, np.int64)
     arguments = WithFirst(heads), labels, items, *outputs, count, size, op, status, shape.per_thread
     launch(gpu, kernel, shape.count(size), shape.block, *arguments)
-    return trimmed(outputs, count)
+    return trimmed(outputs, count) if kernel is _reduce_runs else outputs
 
 
 @device

@@ -41,10 +41,10 @@ def raw(array: Array) -> Array:
     return array.view(word_dtype(array.dtype))
 
 
-def materialize(items: Items, size: int) -> Array:
-    """Return the first `size` items as a new array."""
+def materialize(items: Items, size: int, cost: float = 1) -> Array:
+    """Return the first `size` items as a new array. `cost` is as for `for_each`."""
     out = space_of(items).empty(size, item_dtype(items))
-    for_each(copy_item, size, items, out)
+    for_each(copy_item, size, items, out, cost=cost)
     return out
 
 

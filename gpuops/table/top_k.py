@@ -19,6 +19,7 @@ from .sort import FEW_ROWS, order_of_words, runs_of_words, sort
 from .specs import Keep, Ordering
 
 _SET_ROWS, _SETS_PER_ROW = 64, 8
+_CACHE_MISS_NANOSECONDS = 15
 
 
 def top_k(keys: Sequence[Key], k: int, keep: Keep = Keep.FIRST) -> Array:
@@ -54,7 +55,8 @@ def _contenders(key: Key, k: int) -> Array | None:
     size = len(column) // step
     # Nor is the k-th of the best of several sets, and it is hardly worse while they are many.
     while (sets := max(size // _SET_ROWS, _SETS_PER_ROW * k)) < size and size > FEW_ROWS:
-        sample, size = unchecked.materialize(_Least(sample, sets, size), sets), sets
+        cost = size // sets * _CACHE_MISS_NANOSECONDS
+        sample, size = unchecked.materialize(_Least(sample, sets, size), sets, cost), sets
     if isinstance(sample, Strided):
         sample = unchecked.materialize(sample, size)
     bound = unchecked.only_item(unchecked.sort(sample)[k - 1 : k])

@@ -79,3 +79,9 @@ def test_list_sort_orders_each_list(kind):
                 rows = pc.array_sort_indices(pa.array(items, sortable), order, null_placement=nulls)
                 items = [items[row] for row in rows.to_pylist()]
             assert plain(ours, False) == plain(items, False)
+
+
+@pytest.mark.parametrize("key", [pa.array(["b", "a"]).dictionary_encode(), pa.array([[2], [1]])])
+def test_a_key_that_would_crash_pyarrow_is_refused(key):
+    with pytest.raises((pa.ArrowNotImplementedError, pa.ArrowTypeError)):
+        gc.select_k_unstable(pa.table({"k": key}), 1, [("k", "ascending")])
