@@ -22,7 +22,7 @@ from ..key_rules import columns_named, level_number
 from ..outcome import Outcome
 from ..pandas_columns import Storage, number_dtype, storage_of
 from ..registry import FRAMES, method
-from ..row_labels import Renumbered, SourceLabels
+from ..row_labels import Renumbered, SourceLabels, has_frequency
 from .sorting import KINDS, mapped_key, ordering_of, sort_by
 
 
@@ -104,6 +104,8 @@ def _first_rows(frame: Frame, keys: Sequence[Field], n: Any, keep: Any, descendi
         raise UnsupportedError("an `n` that is no integer, an unknown `keep`, or no column")
     if (keep == "last" and len(keys) > 1) or (n <= 0 and frame.is_series):
         raise UnsupportedError("`keep='last'` with several columns, or no rows of a Series")
+    if len(keys) > 1 and isinstance(frame.index, SourceLabels) and has_frequency(frame.index.index):
+        raise UnsupportedError("a frequency, which pandas keeps or loses between two sorts")
     for key in keys:
         is_number = number_dtype(key.dtype) is not None and is_numeric_dtype(key.dtype)
         if not is_number and storage_of(key.dtype) is not Storage.TIME:

@@ -16,7 +16,7 @@ MAX_OPERATORS = 64
 MAX_LINES = 32
 # Text past the limits above goes to pandas. Past these it is refused, as pandas would choke on it.
 REFUSED_CHARACTERS = 1_000_000
-REFUSED_OPERATORS = 1_000
+REFUSED_OPERATORS, REFUSED_DEPTH = 800, 300
 _NEVER_TOO_DEEP = 200  # Characters. Python's parser takes this many nested brackets.
 
 _TOKEN = re.compile(
@@ -30,7 +30,10 @@ _TOKEN = re.compile(
 _ASSIGNMENT = re.compile(r"\s*(?P<label>[A-Za-z_]\w*)\s*=(?!=)(?P<value>.*)", re.ASCII)
 _CONNECTIVES = {"&": " and ", "|": " or "}
 _STAND_IN = "_gpuops_name_"
-_TOO_DEEP = f"the expression has over {REFUSED_OPERATORS:,} operators or 200 nested brackets"
+_TOO_DEEP = (
+    f"the expression has over {REFUSED_OPERATORS} operators, {REFUSED_DEPTH} levels of them, "
+    "or 200 nested brackets"
+)
 
 
 class Name(NamedTuple):
@@ -65,7 +68,7 @@ def check_size(text: str) -> None:
             assignment = _ASSIGNMENT.fullmatch(line)
             with contextlib.suppress(UnsupportedError):
                 tree = _parse(assignment["value"] if assignment else line).tree
-                if _count_operators(tree) > REFUSED_OPERATORS:
+                if _count_operators(tree) > REFUSED_OPERATORS or _depth(tree) > REFUSED_DEPTH:
                     raise ValueError(_TOO_DEEP)
 
 
@@ -121,6 +124,14 @@ def _parse(query: str) -> Syntax:
             raise ValueError(_TOO_DEEP) from None
         raise UnsupportedError("the query cannot be parsed") from error
     return Syntax(tree, stand_ins)
+
+
+def _depth(tree: ast.expr) -> int:
+    depth, level = 0, [tree]
+    while level:
+        children = (child for node in level for child in ast.iter_child_nodes(node))
+        depth, level = depth + 1, [child for child in children if isinstance(child, ast.expr)]
+    return depth
 
 
 def _count_operators(tree: ast.expr) -> int:

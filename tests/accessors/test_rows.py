@@ -150,3 +150,10 @@ def test_isin_meets_integers_of_the_other_sign_as_the_installed_pandas_does():
     with gpuops.options(fallback="allow"):
         assert series.gpu.isin(members).tolist() == series.isin(members).tolist()
     assert series.gpu.isin(np.array([3, -1])).tolist() == [False, False, True]
+
+
+def test_nlargest_by_two_columns_loses_a_frequency_where_pandas_does():
+    hours = pd.date_range("2024", periods=3, freq="h")
+    frame = pd.DataFrame({"a": [1.0, 1.0, 2.0], "b": [0, 1, 2]}, index=hours)
+    with gpuops.options(fallback="allow"):
+        assert frame.gpu.nlargest(3, ["a", "b"]).index.freq is None

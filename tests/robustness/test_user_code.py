@@ -98,10 +98,11 @@ def test_a_query_runs_no_text(monkeypatch):
     [
         "(" * 5_000 + "a" + ")" * 5_000,
         "~" * 50_000 + "a",
-        "a" + "|a" * 1_001,
+        "a" + "|a" * 801,
+        "a" + "+a" * 301,
         "a > 1" + " " * 10**6,
     ],
-    ids=["deep", "unary", "long", "huge"],
+    ids=["deep", "unary", "long", "chained", "huge"],
 )
 @pytest.mark.parametrize("fallback", ["allow", "error"])
 def test_an_outsize_query_is_refused(query, fallback):
@@ -109,14 +110,16 @@ def test_an_outsize_query_is_refused(query, fallback):
     for call in (frame.gpu.query, frame.gpu.lazy().query, lambda q: frame.gpu.eval(f"b = {q}")):
         with (
             gpuops.options(backend="auto", fallback=fallback),
-            pytest.raises(ValueError, match=r"1,000 operators|1,000,000 characters"),
+            pytest.raises(ValueError, match=r"800 operators|1,000,000 characters"),
         ):
             call(query)
 
 
 @pytest.mark.host_only
 @pytest.mark.parametrize(
-    "query", ["a" + " + a" * 64 + " > 65", "a >" + " " * 100_000 + "1"], ids=["long", "wide"]
+    "query",
+    ["a" + " + a" * 64 + " > 65", "a >" + " " * 100_000 + "1", "a > 1" + " or a > 1" * 399],
+    ids=["long", "wide", "nearly refused"],
 )
 def test_a_large_query_is_left_to_pandas(query):
     frame = pd.DataFrame({"a": [1, 2]})
