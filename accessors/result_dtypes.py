@@ -70,17 +70,19 @@ class DtypeRule(NamedTuple):
         block: Columns that share this are only narrowed together, as pandas does those that
             it stores in one array.
         boxes_bool: Whether NumPy bool that has to hold a missing value becomes object instead.
+        keeps_nan: Whether a NaN in nullable floats was moved, not computed, and so is no gap.
     """
 
     dtype: Dtype
     narrower: Dtype | None = None
     block: Hashable = None
     boxes_bool: bool = False
+    keeps_nan: bool = False
 
 
 def gapped_rule(dtype: Dtype) -> DtypeRule:
     """Return the rule for values that are moved to other rows, which may leave some without."""
-    return DtypeRule(dtype, boxes_bool=True)
+    return DtypeRule(dtype, boxes_bool=True, keeps_nan=True)
 
 
 def reduction_rule(kind: str, dtype: Dtype) -> DtypeRule:
@@ -112,6 +114,8 @@ def aggregation_rule(name: str, how: Reduction, dtype: Dtype, has_empty_groups: 
     if is_boxed and name in ("sum", "min", "max", "first", "last") and not is_plain:
         raise UnsupportedError(f"`skipna`, `min_count` or empty groups with {dtype} values")
     match name:
+        case "first" | "last" if is_arrow and kind == "f" and _REDUCES_IN_ARROW:
+            return DtypeRule(dtype, keeps_nan=True)
         case "nunique":
             return DtypeRule(_INT64)
         case "corr" | "cov" if kind in ("b", "i", "u", "f"):
@@ -154,7 +158,7 @@ def settle(
         name: _cast(
             column,
             rule.dtype if rule.narrower is None or blocks[name] in too_wide else rule.narrower,
-            rule.boxes_bool,
+            rule,
         )
         for name, (column, rule) in columns.items()
     }
@@ -200,7 +204,7 @@ def _fits(column: Loaded, dtype: Dtype) -> bool:
     return np.array_equal(narrow, values)
 
 
-def _cast(column: Loaded, dtype: Dtype, boxes_bool: bool) -> tuple[Loaded, Dtype]:
+def _cast(column: Loaded, dtype: Dtype, rule: DtypeRule) -> tuple[Loaded, Dtype]:
     if not isinstance(column, FixedColumn):
         return column, dtype
     values, validity = fixed_arrays(column)
@@ -212,11 +216,16 @@ def _cast(column: Loaded, dtype: Dtype, boxes_bool: bool) -> tuple[Loaded, Dtype
         return column, dtype
     if storage is Storage.NUMPY and numbers.kind != "f" and validity is not None:
         if not validity.all():
-            if boxes_bool and numbers.kind == "b":
+            if rule.boxes_bool and numbers.kind == "b":
                 objects = np.where(validity, values.astype(object), np.nan)
                 return FixedColumn(objects), objects.dtype
             return FixedColumn(np.where(validity, values, np.nan)), _FLOAT64
-    elif storage is not Storage.NUMPY and numbers.kind == "f" and nan_is_missing():
+    elif (
+        storage is not Storage.NUMPY
+        and numbers.kind == "f"
+        and nan_is_missing()
+        and not rule.keeps_nan
+    ):
         is_number = ~np.isnan(values)
         validity = is_number if validity is None else validity & is_number
     with np.errstate(over="ignore", invalid="ignore"):

@@ -45,7 +45,8 @@ def checks_for(how: Reduction, dtype: Dtype, rule: DtypeRule) -> Iterator[Result
         yield ResultCheck(no_nan, ("sum",))
     if kind == "quantile" and how.picks and dtype.kind in "iumM":
         yield ResultCheck(_exact_as_floats)
-    if kind in ("corr", "cov"):
+    # pandas gives an infinity for a group of nothing but NaN that is not missing.
+    if kind in ("corr", "cov") or (kind in ("min", "max") and is_nullable and dtype.kind == "f"):
         yield ResultCheck(no_nan)
 
 

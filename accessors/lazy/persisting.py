@@ -36,7 +36,7 @@ def persisted(frame: Frame) -> Frame:
     inputs = kept.inputs
     if isinstance(index, Positions):
         index = replace(index, rows=kept.name(index.rows) if index.is_moved else inputs.rows)
-    elif type(index) is GroupLabels:
+    elif type(index) is GroupLabels and not index.coded:
         index = replace(index, keys=[kept.field(key) for key in index.keys])
     else:
         labels, fields = index.build(kept.downloaded(*outputs)), map(kept.field, levels)

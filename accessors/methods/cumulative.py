@@ -77,7 +77,10 @@ def _accumulated(windows: Windows, frame: Frame, position: int, how: Reduction) 
     if is_nullable_integer and _widens_nullable_integers():
         function = _running_without_dropped_rows
     if how.kind == "prod":
-        function = partial(_checked_products, function)
+        # Parts of a group are multiplied apart, so one may overflow where another has a zero.
+        function = partial(_declining_nan, "a product of zero and infinity", function)
+    elif how.kind != "sum" and field.dtype.kind == "f" and storage is not Storage.NUMPY:
+        function = partial(_declining_nan, "NaN that is not missing", function)
     return windows.field(rule, partial(function, how=how), field.name)
 
 
@@ -99,13 +102,12 @@ def _running_without_dropped_rows(partition: Partition, column: Loaded, how: Red
     return running(partition, column, how)
 
 
-def _checked_products(
-    multiply: Callable[..., Any], partition: Partition, column: Loaded, how: Reduction
+def _declining_nan(
+    cause: str, accumulate: Callable[..., Any], partition: Partition, column: Loaded, how: Reduction
 ) -> Loaded:
-    """Parts of a group are multiplied apart, so one may overflow where another has a zero."""
-    products = multiply(partition, column, how)
-    if products.dtype.kind == "f" and len(products):
-        lowest, _ = extremes(fill_missing(products, np.float64(0)).values, len(products))
+    totals = accumulate(partition, column, how)
+    if totals.dtype.kind == "f" and len(totals):
+        lowest, _ = extremes(fill_missing(totals, np.float64(0)).values, len(totals))
         if np.isnan(lowest):
-            raise UnsupportedError("a product of zero and infinity")
-    return products
+            raise UnsupportedError(cause)
+    return totals

@@ -220,3 +220,18 @@ def test_rank_of_a_frame_takes_a_nan_in_arrow_for_missing():
     values = pd.arrays.ArrowExtensionArray(pa.array([2.0, np.nan, None, 1.0]))
     got, _ = assert_agrees(pd.DataFrame({"a": values, "b": range(4)}), lambda f: f.rank())
     assert got.a.fillna(0).tolist() == [2, 0, 0, 1]
+
+
+@pytest.mark.parametrize("method", ["shift", "ffill", "bfill", "first", "cummax", "min"])
+def test_a_nan_that_is_not_missing_is_treated_as_in_pandas(method):
+    values, gaps = np.array([np.nan, 1, 0, 2]), np.array([False, False, True, False])
+    frame = pd.DataFrame(
+        {
+            "k": [0, 1, 1, 1] if method == "min" else 1,
+            "masked": pd.arrays.FloatingArray(values, gaps),
+            "arrow": pd.arrays.ArrowExtensionArray(pa.array(values, mask=gaps)),
+        }
+    )
+    with gpuops.options(fallback="allow" if method in ("cummax", "min") else "error"):
+        ours, theirs = (getattr(each.groupby("k"), method)() for each in (frame.gpu, frame))
+    assert repr(ours.to_dict("list")) == repr(theirs.to_dict("list"))

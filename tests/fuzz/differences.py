@@ -17,6 +17,7 @@ _ACCIDENTS = (
     "Cannot yet unify dictionaries with nulls",
     "not 'datetime.date'",
     "decimal.InvalidOperation",
+    "truth value of an array with more than one element",
     "'Series' object has no attribute 'columns'",
     "cannot do a non-empty take from an empty axes",
 )

@@ -101,3 +101,9 @@ def test_memory_is_freed_with_the_last_pipeline_that_uses_it(space):
         assert space.used_bytes() == before
     finally:
         gc.enable()
+
+
+def test_time_bins_can_be_persisted():
+    frame = pd.DataFrame({"t": pd.to_datetime(["2024-01-01", "2024-01-03"]), "v": [1, 2]})
+    by_day = frame.gpu.lazy().groupby(pd.Grouper(key="t", freq="D")).sum().persist()
+    assert_same(by_day.collect(), frame.groupby(pd.Grouper(key="t", freq="D")).sum())
