@@ -22,7 +22,7 @@ from ..key_rules import columns_named, level_number
 from ..outcome import Outcome
 from ..pandas_columns import Storage, number_dtype, storage_of
 from ..registry import FRAMES, method
-from ..row_labels import Renumbered, SourceLabels, has_frequency
+from ..row_labels import Renumbered, RowsNeededError, SourceLabels, has_frequency
 from .sorting import KINDS, mapped_key, ordering_of, sort_by
 
 
@@ -58,6 +58,8 @@ def sort_index(
         keys = [mapped_key(frame, key, frame.source_index().copy())]
     elif is_multi and isinstance(frame.index, SourceLabels):
         frame, keys = _by_codes(frame, frame.index, levels)
+    elif is_multi and (ascending is not True or na_position != "last"):
+        raise RowsNeededError("the codes of a MultiIndex, which decide where a missing label goes")
     elif na_position in ("first", "last") and _is_in_order(frame.index, ascending):
         return replace(frame, index=Renumbered()) if ignore_index else frame
     elif level is not None and not is_multi:

@@ -100,7 +100,8 @@ def _reduce_each_window(kind: str) -> Callable[..., Frame]:
             windows.field(DtypeRule(_FLOAT64), function, _operand(rolled.frame.fields[at], kind))
             for at in positions
         ]
-        return without_attrs(showing(windows.frame(), positions, fields))
+        result = showing(windows.frame(), positions, fields)
+        return without_attrs(result) if fields else result
 
     return reduce
 

@@ -256,3 +256,10 @@ def test_floor_division_meets_the_zero_that_pandas_hides_in_a_gap():
     frame = pd.DataFrame({"k": [1, 1], "n": pd.array([None, 4], "Int64")})
     with gpuops.options(fallback="allow"):
         assert_chain_agrees(frame, lambda q: q.groupby("k").cummax().eval("x = 9 // n"))
+
+
+def test_a_missing_group_key_sorts_by_its_code():
+    frame = pd.DataFrame({"a": [1.0, None, 2.0], "b": [4, 60, 52], "c": [1, 2, 3]})
+    totals = frame.gpu.lazy().groupby(["b", "a"], dropna=False).sum()
+    with gpuops.options(fallback="allow"):
+        assert totals.sort_index(level=[1, 0], ascending=False).collect().c.tolist() == [2, 3, 1]
