@@ -16,7 +16,7 @@ MAX_OPERATORS = 64
 MAX_LINES = 32
 # Text past the limits above goes to pandas. Past these it is refused, as pandas would choke on it.
 REFUSED_CHARACTERS = 1_000_000
-REFUSED_OPERATORS, REFUSED_DEPTH = 800, 300
+REFUSED_OPERATORS, REFUSED_DEPTH = 600, 250
 _NEVER_TOO_DEEP = 200  # Characters. Python's parser takes this many nested brackets.
 
 _TOKEN = re.compile(

@@ -98,8 +98,8 @@ def test_a_query_runs_no_text(monkeypatch):
     [
         "(" * 5_000 + "a" + ")" * 5_000,
         "~" * 50_000 + "a",
-        "a" + "|a" * 801,
-        "a" + "+a" * 301,
+        "a" + "|a" * 601,
+        "a" + "+a" * 251,
         "a > 1" + " " * 10**6,
     ],
     ids=["deep", "unary", "long", "chained", "huge"],
@@ -110,7 +110,7 @@ def test_an_outsize_query_is_refused(query, fallback):
     for call in (frame.gpu.query, frame.gpu.lazy().query, lambda q: frame.gpu.eval(f"b = {q}")):
         with (
             gpuops.options(backend="auto", fallback=fallback),
-            pytest.raises(ValueError, match=r"800 operators|1,000,000 characters"),
+            pytest.raises(ValueError, match=r"600 operators|1,000,000 characters"),
         ):
             call(query)
 
@@ -118,7 +118,7 @@ def test_an_outsize_query_is_refused(query, fallback):
 @pytest.mark.host_only
 @pytest.mark.parametrize(
     "query",
-    ["a" + " + a" * 64 + " > 65", "a >" + " " * 100_000 + "1", "a > 1" + " or a > 1" * 399],
+    ["a" + " + a" * 64 + " > 65", "a >" + " " * 100_000 + "1", "a > 1" + " or a > 1" * 299],
     ids=["long", "wide", "nearly refused"],
 )
 def test_a_large_query_is_left_to_pandas(query):
