@@ -10,7 +10,7 @@ import pandas as pd
 from ...plan.collect import collect
 from ...plan.distinct import MarkDistinct
 from ...plan.expressions import Reference
-from ...plan.nodes import Project
+from ...plan.nodes import Project, Source
 from ...runtime.errors import UnsupportedError
 from ...table.specs import Equality, Keep
 from ..arguments import along_rows
@@ -24,6 +24,7 @@ from ..query.assignment import as_series
 from ..query.logic import invert, join
 from ..query.terms import BOOL, Term
 from ..registry import method
+from ..row_labels import RowsNeededError
 from .filtering import keep_where
 from .missing import has_value
 
@@ -31,6 +32,8 @@ from .missing import has_value
 @method("DataFrame")
 def duplicated(frame: Frame, subset: Any = None, keep: Any = "first") -> Frame:
     """Return whether each row repeats another in these columns."""
+    if frame.template.attrs and not isinstance(frame.plan, Source):
+        raise RowsNeededError("`attrs`, which pandas drops if no row is left")
     if frame.size == 0 and frame.template.attrs:
         raise UnsupportedError("no rows, for which pandas drops `attrs`")
     frame, kept = _mark(frame, _subset(frame, subset), keep)

@@ -263,3 +263,11 @@ def test_a_missing_group_key_sorts_by_its_code():
     totals = frame.gpu.lazy().groupby(["b", "a"], dropna=False).sum()
     with gpuops.options(fallback="allow"):
         assert totals.sort_index(level=[1, 0], ascending=False).collect().c.tolist() == [2, 3, 1]
+
+
+@pytest.mark.parametrize(("query", "attrs"), [("a > 0", {"unit": "m"}), ("a > 9", {})])
+def test_duplicated_keeps_attrs_unless_no_row_is_left(query, attrs):
+    frame = pd.DataFrame({"a": [1, 1], "b": [2, 3]})
+    frame.attrs = {"unit": "m"}
+    with gpuops.options(fallback="allow"):
+        assert frame.gpu.lazy().query(query).duplicated().collect().attrs == attrs
