@@ -1,7 +1,8 @@
 """Time every public function beside pandas, pyarrow or NumPy, on inputs that nothing was tuned to.
 
-gpuops runs with its default options. A speedup is the peer's time over ours, and the list at the
-end goes from the worst to the best. A call is "slow" if it loses more than 30% and 50 µs.
+gpuops runs with its default options. A speedup is the fastest peer's time over ours, and the list
+at the end goes from the worst to the best. A call is "slow" if it loses more than 30% and 50 µs to
+the library that it stands in for.
 """
 
 import argparse
@@ -11,8 +12,10 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 import warnings
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -22,11 +25,12 @@ from gpuops.accessors import FallbackWarning
 from gpuops.runtime import driver, trace
 
 from . import harness
-from .survey_cases import CASES, Case
+from .survey_answers import require_same
+from .survey_cases import CASES, UNORDERED, Call, Case
 from .survey_inputs import INPUTS, Data
 
 ALLOWED_FACTOR, ALLOWED_MILLISECONDS = 1.3, 0.05
-_TRIAL_ROWS = 1000
+_SAMPLE_SHARE = 100
 _START = """
 import time, numpy, pandas, pyarrow
 df = pandas.DataFrame({"x": numpy.random.default_rng(0).random(1_000_000), "y": 0})
@@ -38,51 +42,63 @@ print(imported - began, time.perf_counter() - imported)
 """
 
 
-def trials(flags: argparse.Namespace) -> Iterator[tuple[dict[str, Any], Case, Data]]:
-    """Yield each case of this shard with each input that its peer accepts, size after size."""
+def trials(flags: argparse.Namespace) -> Iterator[tuple[dict[str, Any], Data, Data]]:
+    """Yield a row for each case of this shard with each input that its peer accepts.
+
+    With it come the input, and a sample of that kind.
+    """
     shard, shards = flags.shard
     cases = list(harness.chosen_cases(CASES, flags).items())
     for rows in flags.sizes:
         for at, input_name in enumerate(flags.inputs):
             source = INPUTS[input_name]
-            data, trial = Data(source, rows), Data(source, _TRIAL_ROWS)
+            data, sample = Data(source, rows), Data(source, max(rows // _SAMPLE_SHARE, 1000))
             for name, case in cases[(shard + at) % shards :: shards]:
-                if rows <= source.most_rows and is_accepted(case, trial):
-                    yield {"case": name, "input": input_name, "items": rows}, case, data
+                if rows <= source.most_rows and is_accepted(case.theirs, sample):
+                    yield {"case": name, "input": input_name, "items": rows}, data, sample
 
 
-def is_accepted(case: Case, data: Data) -> bool:
-    """Whether the peer has this function for this kind of input."""
+def is_accepted(call: Call, data: Data) -> bool:
+    """Whether the library has this function for this kind of input."""
     try:
-        case.theirs(data)
+        call(data)
     except (TypeError, ValueError, NotImplementedError):
         return False
     return True
 
 
-def length(answer: Any) -> int | None:
-    """Return the rows of an answer, or of its first part."""
-    answer = answer[0] if isinstance(answer, tuple) else answer
-    return len(answer) if hasattr(answer, "__len__") else None
-
-
-def time_case(row: dict[str, Any], case: Case, data: Data, flags: argparse.Namespace) -> None:
-    """Fill in a row. The first call of ours makes the input and loads the kernels."""
+def time_case(row: dict[str, Any], data: Data, sample: Data, flags: argparse.Namespace) -> None:
+    """Fill in a row. A first call of each of ours makes the input and loads the kernels."""
+    case = CASES[row["case"]]
+    calls = {"gpuops": partial(case.ours, data)}
+    calls |= {backend: partial(natively, backend, case, data) for backend in flags.native}
     with trace.recording() as recorded:
-        case.ours(data)
+        calls["gpuops"]()
     row["ran on"] = "+".join(dict.fromkeys(each.where for each in recorded.decisions))
-    calls = {"gpuops": partial(case.ours, data), "peer": partial(case.theirs, data)}
-    if flags.native:
-        calls["native"] = partial(natively, flags.native, case, data)
-    if flags.polars and case.polars:
-        with contextlib.suppress(Exception):  # Polars lacks it for this dtype.
-            case.polars(data)
-            calls["polars"] = partial(case.polars, data)
-    row |= harness.race(calls, flags.seconds, partial(require_equal_lengths, {}))
-    row["speedup"] = harness.speedup(row, "gpuops", ["peer"])
-    row["over polars"] = harness.speedup(row, "gpuops", ["polars"])
-    allowed = max(row["peer"] * ALLOWED_FACTOR, row["peer"] + ALLOWED_MILLISECONDS)
-    row["verdict"] = "slow" if row["gpuops"] > allowed else None
+    for backend in flags.native:
+        calls[backend]()
+    calls |= in_polars(row["case"], data, sample) if flags.polars else {}
+    expected = timeit.timeit(partial(case.theirs, sample), number=1) * data.rows / sample.rows
+    if expected < flags.patience or expected < 3 * timeit.timeit(calls["gpuops"], number=1):
+        calls["library"] = partial(case.theirs, data)
+    row |= harness.race(calls, flags.seconds, partial(check, row["case"], {}))
+    row["speedup"] = harness.speedup(row, "gpuops", ["library", "polars"])
+    if theirs := row.get("library"):
+        allowed = max(theirs * ALLOWED_FACTOR, theirs + ALLOWED_MILLISECONDS)
+        row["verdict"] = "slow" if row["gpuops"] > allowed else None
+
+
+def in_polars(name: str, data: Data, sample: Data) -> dict[str, Any]:
+    """Return Polars' call, with its input made, if it has one for this kind of input."""
+    from polars.exceptions import PanicException, PolarsError
+
+    from .survey_polars import POLARS
+
+    with contextlib.suppress(KeyError, TypeError, PolarsError, PanicException):
+        POLARS[name](sample)
+        _ = data.polars, data.lookup_polars, data.masks_polars
+        return {"polars": partial(POLARS[name], data)}
+    return {}
 
 
 def natively(backend: str, case: Case, data: Data) -> Any:
@@ -91,19 +107,22 @@ def natively(backend: str, case: Case, data: Data) -> Any:
         return case.ours(data)
 
 
-def require_equal_lengths(seen: dict[str, int | None], name: str, answer: Any) -> None:
-    """Raise WrongAnswerError unless the peer's answer has as many rows as ours."""
-    seen[name] = length(answer)
-    if name == "peer" and seen["peer"] != seen["gpuops"]:
-        raise harness.WrongAnswerError(f"{seen['gpuops']} rows, not {seen['peer']}")
+def check(case: str, ours: dict[str, Any], name: str, answer: Any) -> None:
+    """Keep our answers until the library's comes, and then compare each with it."""
+    if name == "library":
+        is_ordered = not any(fnmatch(case, pattern) for pattern in UNORDERED)
+        while ours:
+            require_same(ours.popitem()[1], answer, is_ordered=is_ordered)
+    elif name != "polars":
+        ours[name] = answer
 
 
 def warm(flags: argparse.Namespace) -> None:
     """Compile the kernels of every backend, by making each call once."""
     backends = ["cpu"] if driver.why_no_gpu() else ["cpu", "cuda"]
-    for _, case, data in trials(flags):
+    for row, data, _ in trials(flags):
         for backend in backends:
-            natively(backend, case, data)
+            natively(backend, CASES[row["case"]], data)
 
 
 def report_start() -> None:
@@ -119,9 +138,9 @@ def report_start() -> None:
 def report_worst(report: harness.Report, shown: int) -> None:
     """Print the speedups from the worst on, leaving out differences too small to matter."""
     rows = sorted((r for r in report.rows if r.get("speedup")), key=lambda r: r["speedup"])
-    slow = sum(bool(row["verdict"]) for row in rows)
+    slow = sum(bool(row.get("verdict")) for row in rows)
     print(f"\n{slow} of {len(rows)} calls are slow. From the worst on:\n")
-    differing = [row for row in rows if abs(row["gpuops"] - row["peer"]) > ALLOWED_MILLISECONDS]
+    differing = [r for r in rows if r["gpuops"] * abs(1 - r["speedup"]) > ALLOWED_MILLISECONDS]
     for row in differing[:shown]:
         report.show(row)
 
@@ -133,7 +152,8 @@ def parse_flags() -> argparse.Namespace:
     add("--sizes", nargs="+", type=harness.count, default=[1000, 100_000], metavar="ROWS")
     add("--inputs", nargs="+", choices=INPUTS, default=list(INPUTS))
     add("--polars", action="store_true", help="time Polars too, where it has the same call")
-    add("--native", choices=["cpu", "cuda"], help="time this backend too, even where it loses")
+    add("--native", nargs="+", choices=["cpu", "cuda"], default=[], help="time these backends too")
+    add("--patience", type=float, default=1, help="seconds past which a slow library is left out")
     add("--start", action="store_true", help="only time the import and the first sort")
     add("--warm", action="store_true", help="only compile the kernels")
     add("--shard", type=lambda text: [*map(int, text.split("/"))], default="0/1", metavar="I/N")
@@ -150,16 +170,16 @@ def main() -> None:
         return report_start() if flags.start else warm(flags)
     versions = (f"{name} {version(name)}" for name in ("pandas", "pyarrow", "numpy"))
     setting = f"Milliseconds on {harness.machine()}; {', '.join(versions)}"
-    extras = ["native"] * bool(flags.native) + ["polars", "over polars"] * flags.polars
-    columns = ["case", "input", "items", "gpuops", "peer", "speedup", *extras, "ran on", "verdict"]
+    times = ["gpuops", *flags.native, "library", *["polars"] * flags.polars]
+    columns = ["case", "input", "items", *times, "speedup", "ran on", "verdict"]
     report = harness.Report(setting, columns, flags)
     deadline = time.monotonic() + flags.limit
-    for row, case, data in trials(flags):
+    for row, data, sample in trials(flags):
         if time.monotonic() > deadline:
             print("Stopped at the time limit.")
             break
         with report.attempt(row, "gpuops"):
-            time_case(row, case, data, flags)
+            time_case(row, data, sample, flags)
         report.add(row)
     report_worst(report, flags.worst)
     sys.exit(bool(report.failures))

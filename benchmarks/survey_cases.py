@@ -19,11 +19,10 @@ Call = Callable[[Data], Any]
 
 
 class Case(NamedTuple):
-    """The same work in gpuops, in the library that it stands in for, and perhaps in Polars."""
+    """The same work in gpuops, and in the library that it stands in for."""
 
     ours: Call
     theirs: Call
-    polars: Call | None = None
 
 
 def _by_key(on: Any, d: Data) -> Any:
@@ -87,8 +86,23 @@ _PLANS: dict[str, Callable[[Any, Data], Any]] = {
     "fillna": lambda q, d: q[["x"]].fillna(0.0).astype("float32"),
 }
 
+
+def _sorted_lists(lists: pa.Array) -> pa.Array:
+    items = pa.table({"list": lists.value_parent_indices(), "item": lists.values})
+    ordered = items.sort_by([("list", "ascending"), ("item", "ascending")])["item"]
+    return pa.LargeListArray.from_arrays(lists.offsets, ordered.combine_chunks())
+
+
+def _histogram(values: pa.ChunkedArray, bins: int) -> tuple[pa.Array, ...]:
+    numbers = values.drop_null().to_numpy().astype(float, casting="safe", copy=False)
+    return tuple(map(pa.array, np.histogram(numbers, bins)))
+
+
 _PYARROW = SimpleNamespace(
-    **vars(pc), sort_by=pa.Table.sort_by, group_by=pa.Table.group_by, join=pa.Table.join
+    **vars(pc),
+    **{name: getattr(pa.Table, name) for name in ("sort_by", "group_by", "join")},
+    list_sort=_sorted_lists,
+    histogram=_histogram,
 )
 _UP = [("key", "ascending")]
 _ARROW: dict[str, Callable[[Any, Data], Any]] = {
@@ -96,6 +110,10 @@ _ARROW: dict[str, Callable[[Any, Data], Any]] = {
     "sort_indices-2": lambda c, d: c.sort_indices(d.table, [*_UP, ("x", "descending")]),
     "select_k": lambda c, d: c.select_k_unstable(d.table, 100, [("x", "descending")]),
     "top_k": lambda c, d: c.top_k_unstable(d.table["key"], 100),
+    "bottom_k": lambda c, d: c.bottom_k_unstable(d.table["key"], 100),
+    "list_sort": lambda c, d: c.list_sort(d.lists),
+    "histogram": lambda c, d: c.histogram(d.table["x"], 256),
+    "run_end_decode": lambda c, d: c.run_end_decode(d.runs),
     "filter": lambda c, d: c.filter(d.table, d.masks["half"]),
     "filter-rare": lambda c, d: c.filter(d.table, d.masks["rare"]),
     "filter-array": lambda c, d: c.filter(d.table["key"], d.masks["half"]),
@@ -111,8 +129,8 @@ _ARROW: dict[str, Callable[[Any, Data], Any]] = {
 }
 _OF_ARRAYS = (
     "sort_indices rank drop_null indices_nonzero unique value_counts dictionary_encode "
-    "run_end_encode sum mean min_max count count_distinct stddev quantile cumulative_sum "
-    "cumulative_max"
+    "run_end_encode sum mean min max min_max count count_distinct variance stddev quantile "
+    "cumulative_sum cumulative_min cumulative_max array_sort_indices"
 )
 _ARROW |= {
     name: lambda c, d, name=name: getattr(c, name)(d.table["key"]) for name in _OF_ARRAYS.split()
@@ -128,14 +146,21 @@ def _run_starts(keys: np.ndarray) -> np.ndarray:
 
 
 def _scattered(d: Data) -> np.ndarray:
-    result = np.zeros_like(d.keys)
+    result = d.keys.copy()
     result[d.positions] = d.keys
     return result
 
 
-def _sorted_pairs(d: Data) -> tuple[np.ndarray, np.ndarray]:
-    order = np.argsort(d.keys, kind="stable")
-    return d.keys[order], d.x[order]
+def _pairs(d: Data, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return d.keys[rows], d.x[rows]
+
+
+def _in_rows(d: Data) -> np.ndarray:
+    return d.keys.reshape(len(d.offsets) - 1, -1)
+
+
+def _order_in_segments(d: Data) -> np.ndarray:
+    return (_in_rows(d).argsort(kind="stable") + d.offsets[:-1, None]).ravel()
 
 
 def _totals_of_runs(d: Data, values: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -147,11 +172,16 @@ def _totals_of_runs(d: Data, values: np.ndarray | None) -> tuple[np.ndarray, np.
 _PRIMITIVES: dict[str, tuple[Callable[[Data], tuple[Any, ...]], Call]] = {
     "sort": (lambda d: (d.keys,), lambda d: np.sort(d.keys, kind="stable")),
     "argsort": (lambda d: (d.keys,), lambda d: np.argsort(d.keys, kind="stable")),
-    "sort_by_key": (lambda d: (d.keys, d.x), _sorted_pairs),
+    "sort_by_key": (lambda d: (d.keys, d.x), lambda d: _pairs(d, d.keys.argsort(kind="stable"))),
     "merge_sort": (lambda d: (d.keys,), lambda d: np.sort(d.keys, kind="stable")),
     "segmented_sort": (
         lambda d: (d.keys, d.offsets),
-        lambda d: np.sort(d.keys.reshape(len(d.offsets) - 1, -1), kind="stable").ravel(),
+        lambda d: np.sort(_in_rows(d), kind="stable").ravel(),
+    ),
+    "segmented_argsort": (lambda d: (d.keys, d.offsets), _order_in_segments),
+    "segmented_sort_by_key": (
+        lambda d: (d.keys, d.x, d.offsets),
+        lambda d: _pairs(d, _order_in_segments(d)),
     ),
     "top_k": (lambda d: (d.keys, 100), lambda d: np.argpartition(d.keys, -100)[-100:]),
     "merge": (
@@ -162,6 +192,10 @@ _PRIMITIVES: dict[str, tuple[Callable[[Data], tuple[Any, ...]], Call]] = {
         lambda d: (d.sorted_keys, d.keys),
         lambda d: d.sorted_keys.searchsorted(d.keys),
     ),
+    "upper_bound": (
+        lambda d: (d.sorted_keys, d.keys),
+        lambda d: d.sorted_keys.searchsorted(d.keys, "right"),
+    ),
     "reduce": (lambda d: (d.keys,), lambda d: d.keys.sum()),
     "reduce_by_key": (lambda d: (d.keys, d.x), lambda d: _totals_of_runs(d, d.x)),
     "segmented_reduce": (
@@ -170,10 +204,8 @@ _PRIMITIVES: dict[str, tuple[Callable[[Data], tuple[Any, ...]], Call]] = {
     ),
     "inclusive_scan": (lambda d: (d.keys,), lambda d: d.keys.cumsum()),
     "exclusive_scan": (lambda d: (d.keys,), lambda d: np.append(0, d.keys[:-1].cumsum())),
-    "scan_by_key": (
-        lambda d: (d.segments, d.keys),
-        lambda d: d.keys.reshape(len(d.offsets) - 1, -1).cumsum(axis=1).ravel(),
-    ),
+    "scan_by_key": (lambda d: (d.segments, d.keys), lambda d: _in_rows(d).cumsum(1).ravel()),
+    "segmented_scan": (lambda d: (d.keys, d.offsets), lambda d: _in_rows(d).cumsum(1).ravel()),
     "adjacent_difference": (lambda d: (d.keys,), lambda d: np.diff(d.keys, prepend=0)),
     "run_length_encode": (lambda d: (d.keys,), lambda d: _totals_of_runs(d, None)),
     "run_length_decode": (
@@ -181,6 +213,7 @@ _PRIMITIVES: dict[str, tuple[Callable[[Data], tuple[Any, ...]], Call]] = {
         lambda d: d.keys.repeat(d.half.view(np.int8)),
     ),
     "unique": (lambda d: (d.keys,), lambda d: d.keys[_run_starts(d.keys)]),
+    "unique_by_key": (lambda d: (d.keys, d.x), lambda d: _pairs(d, _run_starts(d.keys))),
     "select": (lambda d: (d.keys, d.half), lambda d: d.keys[d.half]),
     "select_if": (lambda d: (d.keys, _is_positive), lambda d: d.keys[d.keys > 0]),
     "partition": (lambda d: (d.keys, d.half), lambda d: (d.keys[d.half], d.keys[~d.half])),
@@ -192,23 +225,6 @@ _PRIMITIVES: dict[str, tuple[Callable[[Data], tuple[Any, ...]], Call]] = {
     "bincount": (lambda d: (d.positions,), lambda d: np.bincount(d.positions)),
 }
 
-_POLARS: dict[str, Call] = {
-    "sort_values": lambda d: d.polars.sort("key", maintain_order=True),
-    "sort_values-2": lambda d: d.polars.sort("key", "x", maintain_order=True),
-    "argsort": lambda d: d.polars["key"].arg_sort(),
-    "nlargest": lambda d: d.polars.top_k(100, by="key"),
-    "rank": lambda d: d.polars["key"].rank(),
-    "dropna": lambda d: d.polars.drop_nulls(),
-    "isin": lambda d: d.polars["key"].is_in(d.members),
-    "drop_duplicates": lambda d: d.polars.unique("key", keep="first", maintain_order=True),
-    "unique": lambda d: d.polars["key"].unique(maintain_order=True),
-    "nunique": lambda d: d.polars["key"].n_unique(),
-    "value_counts": lambda d: d.polars["key"].value_counts(sort=True),
-    "group-size": lambda d: d.polars.group_by("key").len().sort("key"),
-    "group-sum": lambda d: d.polars["key", "x"].group_by("key").sum().sort("key"),
-    "group-median": lambda d: d.polars["key", "x"].group_by("key").median().sort("key"),
-}
-
 
 def _filter(mask: str, series: bool) -> Case:
     def source(d: Data) -> Any:
@@ -217,7 +233,6 @@ def _filter(mask: str, series: bool) -> Case:
     return Case(
         lambda d: source(d).gpu.filter(getattr(d, mask)),
         lambda d: source(d)[getattr(d, mask)],
-        None if series else lambda d: d.polars.filter(getattr(d, mask)),
     )
 
 
@@ -225,11 +240,12 @@ def _primitive(name: str, arguments: Callable[[Data], tuple[Any, ...]], d: Data)
     return getattr(gpuops, name)(*arguments(d))
 
 
+# The order of these answers, or the choice among ties, is the library's own.
+UNORDERED = ("arrow.group_by*", "arrow.join", "arrow.*_k", "primitive.top_k")
+
 CASES = {
     **{
-        f"pandas.{name}": Case(
-            partial(call, lambda obj: obj.gpu), partial(call, lambda obj: obj), _POLARS.get(name)
-        )
+        f"pandas.{name}": Case(partial(call, lambda obj: obj.gpu), partial(call, lambda obj: obj))
         for name, call in _PANDAS.items()
     },
     "pandas.filter": _filter("half", series=False),

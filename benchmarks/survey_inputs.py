@@ -58,9 +58,17 @@ class Data:
     @cached_property
     def polars(self) -> Any:
         """The rows, in Polars."""
-        import polars as pl
+        return _in_polars(self.table)
 
-        return pl.from_arrow(self.table)
+    @cached_property
+    def lookup_polars(self) -> Any:
+        """The lookup table, in Polars."""
+        return _in_polars(self.lookup)
+
+    @cached_property
+    def masks_polars(self) -> Any:
+        """Both masks, in Polars."""
+        return _in_polars(self.masks)
 
     @cached_property
     def keys(self) -> np.ndarray:
@@ -114,6 +122,22 @@ class Data:
     def segments(self) -> np.ndarray:
         """The number of each row's segment."""
         return np.arange(self.rows) // _SEGMENT_ROWS
+
+    @cached_property
+    def lists(self) -> pa.Array:
+        """The keys of each segment."""
+        return pa.LargeListArray.from_arrays(self.offsets, self.table["key"].combine_chunks())
+
+    @cached_property
+    def runs(self) -> pa.ChunkedArray:
+        """The keys, run-end encoded."""
+        return pc.run_end_encode(self.table["key"])
+
+
+def _in_polars(table: pa.Table) -> Any:
+    import polars as pl
+
+    return pl.from_arrow(table)
 
 
 def _fractions(rows: int, seed: int) -> np.ndarray:
