@@ -1,23 +1,49 @@
-"""Select: read the flags once, into one bit each, then copy each source's marked items."""
+"""Select: read the flags once, into one bit each, then copy each source's marked items.
+
+That is bound by memory. So the items collect in a small buffer, which is written out in whole
+lines that the cache need not read first.
+"""
 
 import numpy as np
 
-from ..runtime.language import Items, device, popcount, prefetch, struct, trailing_zeros
+from ..runtime.language import (
+    LINE_BYTES,
+    Function,
+    Items,
+    Scalar,
+    advance,
+    bit_width,
+    compress_line,
+    device,
+    item_type,
+    local_array,
+    pack_line,
+    popcount,
+    prefetch,
+    reinterpret,
+    stream_line,
+    struct,
+    trailing_zeros,
+)
 from ..runtime.launch import item_dtype
-from ..runtime.memory import HOST, absent
+from ..runtime.memory import HOST
+from ..runtime.native import can_compress
 from ..runtime.pool import Chunks, run_tasks, split
+from ..thread.iterators import Counting
 
 WORD_ROWS = 64
 _GRAIN_WORDS = 512
-_DENSE_ROWS = 8
-_LINE_BYTES = 64
+_DENSE_ROWS = 4  # With this many in a word, it pays to read all rows.
 _PREFETCHED_BYTES = 8192
+_BATCH_ROWS = 256
+_STREAMED_BYTES = 1 << 22  # A smaller result may still be in the cache when it is next read.
 
 
 @struct
 class Marks:
     """One bit a row, in chunks of whole words, and how many bits are set before each chunk."""
 
+    size: int
     words: np.ndarray
     chunks: Chunks
     before: np.ndarray
@@ -35,16 +61,16 @@ def mark(flags: Items, size: int) -> Marks:
     chunks = split(len(words), _GRAIN_WORDS)
     counts = np.zeros(chunks.count + 1, np.int64)
     run_tasks(_mark_chunk, chunks.count, chunks, flags, size, words, counts[1:])
-    return Marks(words, chunks, counts.cumsum())
+    return Marks(size, words, chunks, counts.cumsum())
 
 
 def compact(source: Items, marks: Marks) -> np.ndarray:
     """Return the marked items of `source`."""
     out = HOST.empty(int(marks.before[-1]), item_dtype(source))
-    # Skipping items hides the stream from the hardware, so fetch ahead if most lines are needed.
-    is_stream = isinstance(source, np.ndarray) and len(out) > _DENSE_ROWS * len(marks.words)
-    stream, lines = (source.view(np.uint8), out.itemsize) if is_stream else (absent(np.uint8), 0)
-    run_tasks(_compact_chunk, marks.chunks.count, marks, source, stream, lines, out)
+    is_plain = isinstance(source, np.ndarray | Counting) and out.dtype.names is None
+    pick = _pick_by_lines if is_plain and can_compress() else _pick_by_bits
+    is_dense, streams = len(out) > _DENSE_ROWS * len(marks.words), out.nbytes >= _STREAMED_BYTES
+    run_tasks(_compact_chunk, marks.chunks.count, marks, source, pick, is_dense, streams, out)
     return out
 
 
@@ -53,38 +79,84 @@ def _mark_chunk(
     task: int, chunks: Chunks, flags: Items, size: int, words: Items, counts: Items
 ) -> None:
     start, stop = chunks.bounds(task)
-    count = np.int64(0)
+    line, count = local_array(WORD_ROWS, np.bool_), np.int64(0)
     for at in range(start, stop):
         row = at * WORD_ROWS
         # A constant length lets the compiler vectorise every word but the last.
         if row + WORD_ROWS <= size:
-            words[at] = _pack(flags, row, WORD_ROWS)
+            for bit in range(WORD_ROWS):
+                line[bit] = bool(flags[row + bit])
         else:
-            words[at] = _pack(flags, row, size - row)
+            for bit in range(WORD_ROWS):
+                line[bit] = row + bit < size and bool(flags[row + bit])
+        words[at] = pack_line(line)
         count += np.int64(popcount(words[at]))
     counts[task] = count
 
 
 @device
-def _pack(flags: Items, row: int, length: int) -> np.uint64:
-    word = np.uint64(0)
-    for bit in range(length):
-        word |= np.uint64(1 if flags[row + bit] else 0) << np.uint64(bit)
-    return word
+def _compact_chunk(
+    task: int,
+    marks: Marks,
+    source: Items,
+    pick: Function,
+    is_dense: bool,
+    streams: bool,
+    out: Items,
+) -> None:
+    """`batch[first:filled]` is bound for `out[base + first:]`, and `base` starts a line."""
+    batch = local_array(_BATCH_ROWS + WORD_ROWS, item_type(out))
+    first = filled = marks.before[task] % _BATCH_ROWS
+    base = marks.before[task] - first
+    start, stop = marks.chunks.bounds(task)
+    for at in range(start, stop):
+        word, row = marks.words[at], at * WORD_ROWS
+        if is_dense and row + WORD_ROWS <= marks.size:
+            _prefetch_rows(source, row)
+            pick(advance(batch, filled), source, row, word)
+        else:
+            _pick_by_bits(advance(batch, filled), source, row, word)
+        filled += np.int64(popcount(word))
+        if filled >= _BATCH_ROWS:
+            _write(advance(out, base), batch, first, _BATCH_ROWS, streams and first == 0)
+            _write(batch, advance(batch, _BATCH_ROWS), 0, WORD_ROWS, False)
+            base, first, filled = base + _BATCH_ROWS, 0, filled - _BATCH_ROWS
+    _write(advance(out, base), batch, first, filled, False)
 
 
 @device
-def _compact_chunk(
-    task: int, marks: Marks, source: Items, stream: Items, lines: int, out: Items
-) -> None:
-    """`stream` is the source's bytes, of which each word's rows take `lines` cache lines."""
-    start, stop = marks.chunks.bounds(task)
-    written = marks.before[task]
-    for at in range(start, stop):
-        for line in range(at * lines, (at + 1) * lines):
-            prefetch(stream, line * _LINE_BYTES + _PREFETCHED_BYTES)
-        word = marks.words[at]
-        while word != 0:
-            out[written] = source[at * WORD_ROWS + np.int64(trailing_zeros(word))]
-            written += 1
-            word &= word - 1
+def _prefetch_rows(source: Items, row: int) -> None:
+    """The hardware fetches ahead too, but not as far, and not past a page."""
+    width = bit_width(item_type(source)) // 8
+    for line in range(width):
+        prefetch(source, row + (_PREFETCHED_BYTES + line * LINE_BYTES) // width)
+
+
+@device
+def _pick_by_bits(target: Items, source: Items, row: int, word: Scalar) -> None:
+    for at in range(np.int64(popcount(word))):
+        target[at] = source[row + np.int64(trailing_zeros(word))]
+        word &= word - 1
+
+
+@device
+def _pick_by_lines(target: Items, source: Items, row: int, word: Scalar) -> None:
+    lanes = 8 * LINE_BYTES // bit_width(item_type(source))
+    line = local_array(LINE_BYTES, item_type(source))
+    for first in range(0, WORD_ROWS, lanes):
+        for lane in range(lanes):
+            line[lane] = source[row + first + lane]
+        bits = (word >> first) & (~np.uint64(0) >> (WORD_ROWS - lanes))
+        compress_line(target, line, bits)
+        target = advance(target, popcount(bits))
+
+
+@device
+def _write(target: Items, source: Items, start: int, stop: int, streams: bool) -> None:
+    if streams:
+        to, of = reinterpret(target, np.uint8), reinterpret(source, np.uint8)
+        for at in range(0, stop * bit_width(item_type(source)) // 8, LINE_BYTES):
+            stream_line(advance(to, at), advance(of, at))
+    else:
+        for at in range(start, stop):
+            target[at] = source[at]

@@ -15,6 +15,7 @@ F = TypeVar("F", bound=Function)
 T = TypeVar("T")
 
 STRUCT_FIELDS = "__kernel_fields__"
+LINE_BYTES = 64  # of a CPU's cache
 
 
 def device(function: F) -> F:
@@ -137,6 +138,21 @@ def prefetch(source: Items, index: Scalar) -> None:
 
     For an iterator it fetches the fields that its class attribute `streamed` names, if any.
     """
+    raise kernel_only()
+
+
+def pack_line(flags: Items) -> Scalar:
+    """Return a line of bools as the bits of a uint64, the first one lowest. CPU only."""
+    raise kernel_only()
+
+
+def compress_line(target: Items, source: Items, bits: Scalar) -> None:
+    """Copy those of a line of items whose bit is set, and spoil the rest of a line. CPU only."""
+    raise kernel_only()
+
+
+def stream_line(target: Items, source: Items) -> None:
+    """Copy a line to an aligned target, which is neither read nor kept in the cache. CPU only."""
     raise kernel_only()
 
 

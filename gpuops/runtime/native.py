@@ -56,6 +56,13 @@ def _host_identity() -> tuple[str, str, str]:
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
 
 
+@functools.cache
+def can_compress() -> bool:
+    """Return whether `compress_line` is one instruction on this CPU, and not a slow loop."""
+    with undisturbed():
+        return "+avx512vbmi2" in _host_identity()[2].split(",")
+
+
 def host_machine(level: int = 3) -> Any:
     """Return a new LLVM target machine for this CPU."""
     import llvmlite.binding as llvm

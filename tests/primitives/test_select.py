@@ -13,6 +13,17 @@ def test_select_at_every_size(backend, percent):
         assert gpuops.select(x, flags).tobytes() == x[flags].tobytes()
 
 
+@pytest.mark.parametrize("by_lines", [False, True])
+@pytest.mark.parametrize("dtype", ["u1", "u2", "u4", "u8"])
+def test_a_cpu_selects_alike_with_and_without_vectors(monkeypatch, dtype, by_lines):
+    monkeypatch.setattr("gpuops.cpu.select.can_compress", lambda: by_lines)
+    monkeypatch.setattr("gpuops.cpu.select._STREAMED_BYTES", 1 << 17)
+    x = draw(dtype, 400_003)[1:]
+    flags = small_integers(len(x)) < np.arange(len(x)) * 120 // len(x) - 10  # from none to all
+    with gpuops.options(backend="cpu"):
+        assert_same(gpuops.select(x, flags), x[flags])
+
+
 @pytest.mark.parametrize("dtype", ["?", "f2", "i4", "M8[us]"])
 def test_any_flag_that_is_not_zero_selects(dtype):
     x, flags = draw(dtype, 1000), (small_integers(1000, 3) - 1) << 40

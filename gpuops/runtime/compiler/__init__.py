@@ -3,4 +3,5 @@
 Everything that leans on Numba's private API is here. It is imported only on a cache miss.
 """
 
-from . import arithmetic, concurrency, containers, intrinsics  # noqa: F401  They register.
+# Importing these registers their intrinsics.
+from . import arithmetic, concurrency, containers, intrinsics, vectors  # noqa: F401
