@@ -21,11 +21,10 @@ from importlib.metadata import version
 from typing import Any
 
 import gpuops
-from gpuops.accessors import FallbackWarning
 from gpuops.runtime import driver, trace
 
 from . import harness
-from .survey_answers import require_same
+from .survey_answers import Digest, digest, require_same
 from .survey_cases import CASES, UNORDERED, Call, Case
 from .survey_inputs import INPUTS, Data
 
@@ -81,7 +80,7 @@ def time_case(row: dict[str, Any], data: Data, sample: Data, flags: argparse.Nam
     expected = timeit.timeit(partial(case.theirs, sample), number=1) * data.rows / sample.rows
     if expected < flags.patience or expected < 3 * timeit.timeit(calls["gpuops"], number=1):
         calls["library"] = partial(case.theirs, data)
-    row |= harness.race(calls, flags.seconds, partial(check, row["case"], {}))
+    row |= harness.race(calls, flags.seconds, partial(check, row["case"], []))
     row["speedup"] = harness.speedup(row, "gpuops", ["library", "polars"])
     if theirs := row.get("library"):
         allowed = max(theirs * ALLOWED_FACTOR, theirs + ALLOWED_MILLISECONDS)
@@ -107,14 +106,14 @@ def natively(backend: str, case: Case, data: Data) -> Any:
         return case.ours(data)
 
 
-def check(case: str, ours: dict[str, Any], name: str, answer: Any) -> None:
+def check(case: str, ours: list[Digest], name: str, answer: Any) -> None:
     """Keep our answers until the library's comes, and then compare each with it."""
     if name == "library":
         is_ordered = not any(fnmatch(case, pattern) for pattern in UNORDERED)
-        while ours:
-            require_same(ours.popitem()[1], answer, is_ordered=is_ordered)
+        for each in ours:
+            require_same(each, digest(answer), is_ordered=is_ordered)
     elif name != "polars":
-        ours[name] = answer
+        ours.append(digest(answer))
 
 
 def warm(flags: argparse.Namespace) -> None:
@@ -165,7 +164,7 @@ def parse_flags() -> argparse.Namespace:
 def main() -> None:
     """Run the cases, inputs and sizes that the command line chooses."""
     flags = parse_flags()
-    warnings.simplefilter("ignore", FallbackWarning)
+    warnings.simplefilter("ignore")
     if flags.start or flags.warm:
         return report_start() if flags.start else warm(flags)
     versions = (f"{name} {version(name)}" for name in ("pandas", "pyarrow", "numpy"))

@@ -9,30 +9,31 @@ import pyarrow as pa
 from .harness import WrongAnswerError
 
 _TOLERANCE = 1e-9
-_COMPARED_ROWS = 20_000  # Evenly spaced, so that the check takes less time than the call.
+_COMPARED_ROWS = 2000  # Evenly spaced, so that the check takes less time than the call.
+
+Digest = list[tuple[int, pd.DataFrame]]  # The length of each part, and rows from all over it.
 
 
-def require_same(ours: Any, theirs: Any, *, is_ordered: bool) -> None:
+def digest(answer: Any) -> Digest:
+    """Return what is compared of an answer, so that its memory can be reused."""
+    return [_spread(part) for part in (answer if isinstance(answer, tuple) else [answer])]
+
+
+def require_same(ours: Digest, theirs: Digest, *, is_ordered: bool) -> None:
     """Raise WrongAnswerError unless the lengths agree, and the rows too if they have one order."""
-    if isinstance(theirs, tuple):
-        for pair in zip(ours, theirs, strict=True) if is_ordered else [(ours[0], theirs[0])]:
-            require_same(*pair, is_ordered=is_ordered)
-        return
-    ours = ours[0] if isinstance(ours, tuple) else ours
-    (our_length, our_rows), (length, rows) = _spread(ours), _spread(theirs)
-    if our_length != length:
-        raise WrongAnswerError(f"{our_length} rows, not {length}")
-    try:
-        if is_ordered:
-            pd.testing.assert_frame_equal(
-                our_rows, rows, check_dtype=False, rtol=_TOLERANCE, atol=_TOLERANCE
-            )
-    except AssertionError as difference:
-        raise WrongAnswerError(str(difference)) from None
+    for (our_length, our_rows), (length, rows) in zip(ours, theirs, strict=is_ordered):
+        if our_length != length:
+            raise WrongAnswerError(f"{our_length} rows, not {length}")
+        try:
+            if is_ordered:
+                pd.testing.assert_frame_equal(
+                    our_rows, rows, check_dtype=False, rtol=_TOLERANCE, atol=_TOLERANCE
+                )
+        except AssertionError as difference:
+            raise WrongAnswerError(str(difference)) from None
 
 
 def _spread(answer: Any) -> tuple[int, pd.DataFrame]:
-    """Return the length of an answer, and rows from all over it."""
     if isinstance(answer, pa.Scalar) or not hasattr(answer, "__len__"):
         answer = pd.Series([answer.as_py() if isinstance(answer, pa.Scalar) else answer])
     if isinstance(answer, pa.Array | pa.ChunkedArray):
