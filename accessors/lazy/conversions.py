@@ -48,7 +48,8 @@ def as_dtype(term: Term, wanted: Any) -> Term:
     elif _is_finer_time(dtype, term.dtype):
         expression = Cast(term.expression, dtype)
     elif is_decimal(term.dtype) and isinstance(dtype, np.dtype) and dtype == np.float64:
-        expression = MissingAsNan(DecimalAsFloat(term.expression, term.dtype.pyarrow_dtype.scale))
+        kind = term.dtype.pyarrow_dtype
+        expression = MissingAsNan(DecimalAsFloat(term.expression, kind.precision, kind.scale))
     elif term.in_arrow and term.dtype.pyarrow_dtype == pa.date32():
         if isinstance(dtype, np.dtype) and dtype == _SECONDS:
             expression = DateAsTime(term.expression)

@@ -109,7 +109,8 @@ def _decimals(left: Term, right: Any) -> tuple[Expression, Expression] | None:
         return None
     if abs(number.adjusted()) > sys.float_info.dig:
         return None
-    return DecimalAsFloat(left.expression, kind.scale), Literal(np.float64(number))
+    floats = DecimalAsFloat(left.expression, kind.precision, kind.scale)
+    return floats, Literal(np.float64(number))
 
 
 def _times(left: Term, right: Any) -> tuple[Expression, Expression] | None:

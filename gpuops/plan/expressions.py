@@ -14,17 +14,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..table import arithmetic, comparison, logic, membership
 from ..table.aggregate import FUSED_ROWS
 from ..table.columns import Column, FixedColumn, Loaded
+from ..table.computed import deferring, stored
 from ..table.operands import Operand, broadcast
 from ..table.specs import Equality
 from .frame import Frame, Name
-
-_MOST_FUSED_TESTS = 8
 
 
 class Expression(ABC):
@@ -36,7 +36,15 @@ class Expression(ABC):
 
     def column(self, frame: Frame) -> Loaded:
         """Return the column, with a scalar repeated for every row."""
+        return stored(self.pending(frame))
+
+    def pending(self, frame: Frame) -> Loaded:
+        """Return the column, which may still be `Computed`."""
         return broadcast(self.evaluate(frame), frame.size, frame.space)
+
+    def input(self, frame: Frame) -> Loaded:
+        """Return the column for an elementwise operation, which on many rows is then fused."""
+        return _fusing(self.pending(frame))
 
     def walk(self) -> tuple[Expression, ...]:
         """Return this expression and all that it is made of."""
@@ -63,6 +71,11 @@ class Expression(ABC):
         return replace(self, **parts)  # type: ignore[type-var]
 
 
+def _fusing(operand: Any) -> Any:
+    is_long = isinstance(operand, FixedColumn) and len(operand) >= FUSED_ROWS
+    return deferring(operand) if is_long else operand
+
+
 @dataclass(frozen=True)
 class Reference(Expression):
     """The column of this name."""
@@ -70,7 +83,7 @@ class Reference(Expression):
     name: Name
 
     def evaluate(self, frame: Frame) -> Operand:
-        return frame.read(self.name)
+        return frame.peek(self.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +107,7 @@ class Cast(Expression):
     dtype: np.dtype
 
     def evaluate(self, frame: Frame) -> Operand:
-        return arithmetic.cast(self.operand.column(frame), np.dtype(self.dtype))
+        return arithmetic.cast(self.operand.input(frame), np.dtype(self.dtype))
 
 
 @dataclass(frozen=True)
@@ -110,7 +123,7 @@ class Binary(Expression):
         left, right = self.left.evaluate(frame), self.right.evaluate(frame)
         if not isinstance(left, Loaded) and not isinstance(right, Loaded):
             left = broadcast(left, frame.size, frame.space)
-        return left, right
+        return _fusing(left), _fusing(right)
 
 
 class Arithmetic(Binary):
@@ -136,22 +149,7 @@ class Logical(Binary):
     """`& | ^` on bool, in Kleene's logic: false & missing is false, true | missing is true."""
 
     def evaluate(self, frame: Frame) -> Operand:
-        if frame.size >= FUSED_ROWS and (tests := self._plain_tests(frame)):
-            return comparison.all_hold(tests)
-        return logic.combine(self.operator, self.left.column(frame), self.right.column(frame))
-
-    def _plain_tests(self, frame: Frame) -> list[tuple[str, FixedColumn, np.generic]]:
-        """Return the parts of an `and` that only holds unmasked columns against numbers."""
-        tests = []
-        for part in conjuncts(self):
-            match part:
-                case Comparison(operator, Reference(name), Literal(np.generic() as value)):
-                    column = frame.read(name)
-                    if isinstance(column, FixedColumn) and column.validity is None:
-                        tests.append((operator, column, value))
-                        continue
-            return []
-        return tests if len(tests) <= _MOST_FUSED_TESTS else []
+        return logic.combine(self.operator, self.left.input(frame), self.right.input(frame))
 
 
 def conjuncts(predicate: Expression) -> Iterator[Expression]:
@@ -170,7 +168,7 @@ class Not(Expression):
     operand: Expression
 
     def evaluate(self, frame: Frame) -> Operand:
-        return logic.invert(self.operand.column(frame))
+        return logic.invert(self.operand.input(frame))
 
 
 @dataclass(frozen=True)
@@ -181,7 +179,7 @@ class Unary(Expression):
     operand: Expression
 
     def evaluate(self, frame: Frame) -> Operand:
-        return arithmetic.apply(self.operator, self.operand.column(frame))
+        return arithmetic.apply(self.operator, self.operand.input(frame))
 
 
 @dataclass(frozen=True)
@@ -202,7 +200,7 @@ class FillMissing(Expression):
     value: np.generic | bool
 
     def evaluate(self, frame: Frame) -> Operand:
-        return logic.fill_missing(self.operand.column(frame), self.value)
+        return logic.fill_missing(self.operand.input(frame), self.value)
 
 
 @dataclass(frozen=True, eq=False)

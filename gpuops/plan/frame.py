@@ -8,6 +8,7 @@ from functools import cached_property, partial
 
 from ..runtime.memory import Space
 from ..table.columns import Column, FixedColumn, Loaded, RowNumbers
+from ..table.computed import Computed, stored
 from ..table.gather import gather
 from ..table.loading import load
 
@@ -32,8 +33,13 @@ class Frame:
 
     def read(self, name: Name) -> Loaded:
         """Return a column, and keep it for the next step that asks."""
+        return stored(self.peek(name))
+
+    def peek(self, name: Name) -> Loaded:
+        """`read` a column, but leave it to be computed inside the kernel that uses it."""
         if name not in self._kept:
-            self._kept[name] = load(self._makers[name](), self.space)
+            column = self._makers[name]()
+            self._kept[name] = column if isinstance(column, Computed) else load(column, self.space)
         return self._kept[name]
 
     def keep(self, name: Name, column: Loaded) -> None:
@@ -42,13 +48,13 @@ class Frame:
 
     def release(self, name: Name) -> Column:
         """Return a column, loaded or not, and let go of it."""
-        return self._kept.pop(name) if name in self._kept else self._makers[name]()
+        return stored(self._hand_over(name))
 
     def maker(self, name: Name) -> Maker:
         """Return what a later frame calls to take over a column."""
         make = self._makers[name]
         is_pending = isinstance(make, _Moved) and name not in self._kept
-        return make if is_pending else partial(self.release, name)
+        return make if is_pending else partial(self._hand_over, name)
 
     def map(self, size: int, move: Move) -> Frame:
         """Return the frame of `size` rows in which `move` has picked the rows of every column."""
@@ -57,18 +63,22 @@ class Frame:
         def moved(make: Maker) -> _Moved:
             start, before = (make.start, make.route) if isinstance(make, _Moved) else (make, None)
             if before not in routes:
-                routes[before] = _Route(before, self.size, move)
+                routes[before] = _Route(before, self.size, size, move)
             return _Moved(start, routes[before])
 
         return Frame(self.space, size, {name: moved(self.maker(name)) for name in self.names})
 
+    def _hand_over(self, name: Name) -> Column:
+        return self._kept.pop(name) if name in self._kept else self._makers[name]()
+
 
 @dataclass(eq=False)
 class _Route:
-    """A move of `size` rows, after the moves `before` it."""
+    """A move that makes `size` rows into `kept` ones, after the moves `before` it."""
 
     before: _Route | None
     size: int
+    kept: int
     move: Move
 
     @cached_property
@@ -77,12 +87,18 @@ class _Route:
         return self.move(RowNumbers(self.size) if self.before is None else self.before.rows)
 
     def apply(self, column: Column) -> Column:
-        if self.before is None:
-            return self.move(column)
+        is_pending = isinstance(column, Computed) and column.is_pending and self.kept < len(column)
+        if not is_pending:
+            column = stored(column)
+            if self.before is None:
+                return self.move(column)
         rows = self.rows
-        if isinstance(rows, FixedColumn) and rows.validity is None:
-            return gather(column, rows.values)
-        return self.move(self.before.apply(column))  # some rows come from nowhere, as in a join
+        if not isinstance(rows, FixedColumn) or rows.validity is not None:
+            # Some rows come from nowhere, as in a join.
+            return self.move(stored(column) if self.before is None else self.before.apply(column))
+        if isinstance(column, Computed):
+            return column.at(rows.values)
+        return gather(column, rows.values)
 
 
 @dataclass(frozen=True)

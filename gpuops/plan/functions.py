@@ -67,18 +67,19 @@ class DateAsTime(Expression):
     operand: Expression
 
     def evaluate(self, frame: Frame) -> Operand:
-        return calendar.midnights(_fixed(self.operand.column(frame)))
+        return calendar.midnights(_fixed(self.operand.input(frame)))
 
 
 @dataclass(frozen=True)
 class DecimalAsFloat(Expression):
-    """The float64 nearest to a decimal of this scale."""
+    """The float64 nearest to a decimal of this precision and scale."""
 
     operand: Expression
+    precision: int
     scale: int
 
     def evaluate(self, frame: Frame) -> Operand:
-        return decimals.as_floats(_fixed(self.operand.column(frame)), self.scale)
+        return decimals.as_floats(_fixed(self.operand.input(frame)), self.precision, self.scale)
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ class MissingAsNan(Expression):
     operand: Expression
 
     def evaluate(self, frame: Frame) -> Operand:
-        floats = arithmetic.cast(self.operand.column(frame), np.dtype(np.float64))
+        floats = arithmetic.cast(self.operand.input(frame), np.dtype(np.float64))
         return replace(logic.fill_missing(floats, np.float64("nan")), sentinel=True)
 
 

@@ -173,7 +173,7 @@ class Project(Node):
             # A column with several uses is kept, so that it is made or uploaded only once.
             if isinstance(expression, Reference) and uses[expression.name] == 1:
                 return frame.maker(expression.name)
-            return partial(expression.column, frame)
+            return partial(expression.pending, frame)
 
         names = (*self._passed_on(frame), *self.columns)
         return Frame(space, frame.size, {name: maker(self.expression(name)) for name in names})

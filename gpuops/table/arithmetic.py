@@ -1,4 +1,4 @@
-"""Arithmetic and casts: one kernel for each operation and dtype, with literals as arguments."""
+"""Arithmetic and casts. Literals are arguments, so their values need no kernels of their own."""
 
 import math
 from collections.abc import Callable
@@ -9,8 +9,7 @@ import numpy as np
 from ..runtime.errors import UnsupportedError
 from ..runtime.language import Items, Scalar, choose, device, struct, type_of
 from ..runtime.launch import for_each
-from ..runtime.memory import Array, space_of, to_host
-from ..thread.iterators import Transform, copy_item
+from ..runtime.memory import Array, to_host
 from ..thread.operators import add, multiply, raise_flag, subtract
 from ..thread.ticks import NAT
 from .columns import FixedColumn, Loaded
@@ -18,11 +17,13 @@ from .missing import Mask, mask
 from .operands import (
     Number,
     Operand,
-    apply_binary,
+    binary,
+    columns_among,
     has_sentinel,
     items_of,
     require_number,
-    result_of,
+    unary,
+    validity_in,
 )
 
 _NAT = np.int64(NAT)
@@ -47,28 +48,29 @@ def calculate(operator: str, left: Operand, right: Operand) -> FixedColumn:
 
 def apply(operator: str, operand: Loaded) -> FixedColumn:
     """Apply `-` or `abs`. NaT stays NaT, since it is the int64 that is its own negative."""
-    column = require_number(operand)
+    column = _column(operand)
     if column.dtype.kind in "bM":
         raise UnsupportedError(f"no {operator} of {column.dtype}")
-    values, validity = result_of(column.dtype, column)
-    out = FixedColumn(values, validity, has_sentinel(column))
     function = {"-": _negate, "abs": _absolute}[operator]
-    for_each(copy_item, len(out), Transform(function, items_of(column)), items_of(out))
-    return out
+    return unary(function, column, column.dtype, column.sentinel)
 
 
 def cast(operand: Loaded, dtype: np.dtype) -> Loaded:
     """Convert among bool and numbers, or a time to a finer unit."""
     if isinstance(operand, FixedColumn) and operand.dtype == dtype:
         return operand
-    column = require_number(operand)
+    column = _column(operand)
     if column.dtype.kind in "mM" and column.dtype.kind == dtype.kind:
         return _refine_unit(column, dtype)
     if column.dtype.kind in "mM" or dtype.kind not in "biuf" or dtype == np.float16:
         raise UnsupportedError(f"no cast from {column.dtype} to {dtype}")
-    values, validity = result_of(dtype, column)
-    for_each(copy_item, len(values), items_of(column), values)
-    return FixedColumn(values, validity, dtype.kind == "f" and _nan_is_missing(column))
+    return unary(dtype.type, column, dtype, dtype.kind == "f" and _nan_is_missing(column))
+
+
+def _column(operand: Loaded) -> FixedColumn:
+    column = require_number(operand)
+    assert isinstance(column, FixedColumn)
+    return column
 
 
 def _elementwise(
@@ -78,20 +80,19 @@ def _elementwise(
     dtype: np.dtype,
     refused: tuple[Callable, str] | None = None,
 ) -> FixedColumn:
-    values, validity = result_of(dtype, a, b)
-    if refused is not None and _occurs(refused[0], a, b, values, validity):
+    validity = validity_in(a, b)
+    if refused is not None and _occurs(refused[0], a, b, validity):
         raise UnsupportedError(refused[1])
     if dtype.kind == "f":
         sentinel = _nan_is_missing(a) and _nan_is_missing(b)
     else:
         sentinel = dtype.kind in "mM" and (has_sentinel(a) or has_sentinel(b))
-    out = FixedColumn(values, validity, sentinel)
-    for_each(apply_binary, len(out), operation, items_of(a), items_of(b), items_of(out))
-    return out
+    return binary(operation, a, b, dtype, validity, sentinel)
 
 
-def _occurs(test: Callable, a: Number, b: Number, like: Array, validity: Array | None) -> bool:
-    found = space_of(like).zeros(1, np.int32)
+def _occurs(test: Callable, a: Number, b: Number, validity: Array | None) -> bool:
+    like = columns_among(a, b)[0]
+    found = like.space.zeros(1, np.int32)
     for_each(_look_for, len(like), test, items_of(a), items_of(b), mask(validity), found)
     return bool(to_host(found)[0])
 

@@ -1,6 +1,7 @@
 """The fields of dates and datetimes, in the proleptic Gregorian calendar."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from ..runtime.launch import for_each
 from ..thread import operators
 from ..thread.search import upper_bound
 from .columns import FixedColumn
+from .logic import fill_missing
 from .missing import Present, present, validity_of
-from .operands import items_of
+from .operands import items_of, unary
 
 _NANOSECONDS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}
 _LATEST = np.int64(2**63 - 1)
@@ -47,9 +49,8 @@ def time_field(name: str, column: FixedColumn) -> FixedColumn:
 
 def midnights(days: FixedColumn) -> FixedColumn:
     """Return int32 days as datetimes in seconds, with NaT for the missing ones."""
-    out = FixedColumn(days.space.empty(len(days), "M8[s]"), sentinel=True)
-    for_each(_midnight, len(out), days.values, present(days), items_of(out))
-    return out
+    times = fill_missing(unary(_midnight, days, np.dtype("M8[s]")), np.datetime64("NaT", "s"))
+    return replace(times, sentinel=True)
 
 
 def seconds_spanned(column: FixedColumn) -> tuple[int, int]:
@@ -74,8 +75,8 @@ def _tick(column: FixedColumn) -> int:
 
 
 @device
-def _midnight(row: int, days: Items, has_value: Present, out: Items) -> None:
-    out[row] = choose(has_value[row], np.int64(days[row]) * 86_400, ~_LATEST)
+def _midnight(days: int) -> np.int64:
+    return np.int64(days) * 86_400
 
 
 @struct

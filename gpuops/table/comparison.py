@@ -1,28 +1,26 @@
 """Comparisons of numbers, times and strings."""
 
-import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
-from ..device.unchecked import materialize
 from ..runtime.language import Items, Scalar, choose, device, struct
 from ..runtime.launch import for_each
-from ..runtime.memory import Array, space_of
+from ..runtime.memory import Array
 from ..thread.operators import differs, less
 from ..thread.strings import Strings
 from .columns import FixedColumn, Loaded, StringColumn
 from .loading import load
 from .missing import sentinel_bits
 from .operands import (
+    BOOL,
     Number,
     Operand,
-    apply_binary,
+    binary,
     has_sentinel,
-    items_of,
     one_string,
     require_number,
-    result_of,
+    validity_in,
 )
 from .strings import strings_of
 
@@ -33,21 +31,11 @@ def compare(operator: str, left: Operand, right: Operand) -> FixedColumn:
     """Compare operands of one dtype, or int64 with uint64. One of them may be a scalar."""
     if not isinstance(left, Loaded):
         operator, left, right = MIRRORED[operator], right, left
-    out, validity = result_of(np.bool_, left, right)
+    validity = validity_in(left, right)
     if isinstance(left, StringColumn) and isinstance(right, StringColumn | bytes):
-        _compare_strings(operator, left, right, out)
-    else:
-        a, b = require_number(left), require_number(right)
-        for_each(apply_binary, len(out), _test_of(operator, a, b), items_of(a), items_of(b), out)
-    return FixedColumn(out, validity)
-
-
-def all_hold(tests: Sequence[tuple[str, FixedColumn, np.generic]]) -> FixedColumn:
-    """Return, in one pass, where each (operator, column without a mask, scalar) is true."""
-    each: Iterator[Items] = (
-        _Holds(_test_of(op, require_number(a), b), items_of(a), items_of(b)) for op, a, b in tests
-    )
-    return FixedColumn(materialize(functools.reduce(_Both, each), len(tests[0][1])))
+        return FixedColumn(_compare_strings(operator, left, right), validity)
+    a, b = require_number(left), require_number(right)
+    return binary(_test_of(operator, a, b), a, b, BOOL, validity)
 
 
 def _test_of(operator: str, a: Number, b: Number) -> Callable:
@@ -62,13 +50,14 @@ def _test_of(operator: str, a: Number, b: Number) -> Callable:
     return test
 
 
-def _compare_strings(operator: str, a: StringColumn, b: StringColumn | bytes, out: Array) -> None:
-    other = b if isinstance(b, StringColumn) else load(one_string(b), space_of(out))
+def _compare_strings(operator: str, a: StringColumn, b: StringColumn | bytes) -> Array:
+    other = b if isinstance(b, StringColumn) else load(one_string(b), a.space)
     assert isinstance(other, StringColumn)
     # The answers when the left side is less, equal and greater: so one kernel serves all six.
     answers = tuple(bool(_TESTS[operator](sign, 0)) for sign in (-1, 0, 1))
-    step = int(other is b)
+    step, out = int(other is b), a.space.empty(len(a), np.bool_)
     for_each(_compare_row, len(out), strings_of(a), strings_of(other), step, answers, out, cost=4)
+    return out
 
 
 @device
@@ -80,25 +69,6 @@ def _compare_row(
     else:
         sign = a.compare(row, b, row * step)
         out[row] = choose(sign == 0, answers[1], choose(sign < 0, answers[0], answers[2]))
-
-
-@struct
-class _Holds:
-    test: Callable
-    a: Items
-    b: Items
-
-    def __getitem__(self, row: int) -> bool:
-        return self.test(self.a[row], self.b[row])
-
-
-@struct
-class _Both:
-    first: Items
-    second: Items
-
-    def __getitem__(self, row: int) -> bool:
-        return self.first[row] & self.second[row]
 
 
 @struct

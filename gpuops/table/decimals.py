@@ -14,6 +14,7 @@ from ..thread.operators import raise_flag
 from ..thread.records import State
 from .columns import WIDE, FixedColumn
 from .missing import Mask, mask
+from .operands import unary
 from .runs import Runs
 from .ties import Ties
 
@@ -43,13 +44,13 @@ def widened(integers: Array) -> Array:
     return out
 
 
-def as_floats(column: FixedColumn, scale: int) -> FixedColumn:
+def as_floats(column: FixedColumn, precision: int, scale: int) -> FixedColumn:
     """Return the float64 nearest to each value over `10 ** scale`, with the same mask."""
-    divisor = Fraction(10) ** scale
-    parts = float(divisor), float(divisor - Fraction(float(divisor)))
-    out = column.space.empty(len(column), np.float64)
-    for_each(_as_float, len(column), column.values, *parts, out, cost=2)
-    return FixedColumn(out, column.validity)
+    exact = Fraction(10) ** scale
+    divisor, error = float(exact), float(exact - Fraction(float(exact)))
+    is_short = 10**precision <= _EXACT_IN_FLOAT and error == 0
+    quotient = _ShortQuotient(divisor) if is_short else _Quotient(divisor, error)
+    return unary(quotient, column, np.dtype(np.float64))
 
 
 def rounded_quotients(totals: Array, counts: Array) -> Array:
@@ -107,16 +108,31 @@ def _widen(row: int, integers: Items, out: Items) -> None:
     out[row] = (np.uint64(integers[row]), integers[row] >> 63)
 
 
-@device
-def _as_float(row: int, values: Items, divisor: float, divisor_error: float, out: Items) -> None:
-    low, high = values[row]
-    small = np.int64(low)
-    if high == small >> 63 and -_EXACT_IN_FLOAT < small < _EXACT_IN_FLOAT and divisor_error == 0:
-        out[row] = np.float64(small) / divisor
-    else:
+@struct
+class _ShortQuotient:
+    """Without a branch, so that it vectorises. The high half counts only past the precision."""
+
+    divisor: float
+
+    def __call__(self, value: Scalar) -> float:
+        low = np.int64(value[0])
+        return (np.float64(low) + np.float64(value[1] - (low >> 63)) * 2.0**64) / self.divisor
+
+
+@struct
+class _Quotient:
+    divisor: float
+    divisor_error: float
+
+    def __call__(self, value: Scalar) -> float:
+        low, high = value
+        small = np.int64(low)
+        is_small = high == small >> 63 and -_EXACT_IN_FLOAT < small < _EXACT_IN_FLOAT
+        if is_small and self.divisor_error == 0:
+            return np.float64(small) / self.divisor
         size_low, size_high = _negated_if(high < 0, low, np.uint64(high))
-        quotient = _long_quotient(size_low, size_high, divisor, divisor_error)
-        out[row] = choose(high < 0, -quotient, quotient)
+        quotient = _long_quotient(size_low, size_high, self.divisor, self.divisor_error)
+        return choose(high < 0, -quotient, quotient)
 
 
 @device

@@ -2,36 +2,31 @@
 
 import numpy as np
 
-from ..device.unchecked import raw
 from ..runtime.errors import UnsupportedError
-from ..runtime.language import Items, Scalar, choose, device
+from ..runtime.language import Items, Scalar, choose, device, struct
 from ..runtime.launch import for_each
-from ..thread.key_bits import word_dtype
 from ..thread.operators import bitwise_and, bitwise_or, differs
 from .columns import WIDE, FixedColumn, Loaded, StringColumn
-from .missing import Mask, Present, both_valid, mask, present, validity_of
-from .operands import apply_binary, require_bool, result_of
+from .computed import compute
+from .missing import Mask, both_valid, mask, present, validity_of
+from .operands import BOOL, binary, items_of, require_bool, unary
 
 
 def combine(operator: str, left: Loaded, right: Loaded) -> FixedColumn:
     """Apply `&`, `|` or `^` in Kleene's logic."""
     a, b = require_bool(left), require_bool(right)
-    values = a.space.empty(len(a), np.bool_)
     operation = {"&": bitwise_and, "|": bitwise_or, "^": differs}[operator]
-    for_each(apply_binary, len(a), operation, a.values, b.values, values)
     if operator == "^" or (a.validity is None and b.validity is None):
-        return FixedColumn(values, both_valid(a.validity, b.validity))
+        return binary(operation, a, b, BOOL, both_valid(a.validity, b.validity))
     validity = a.space.empty(len(a), np.bool_)
     sides = a.values, mask(a.validity), b.values, mask(b.validity)
     for_each(_is_decided, len(a), *sides, operator == "|", validity)
-    return FixedColumn(values, validity)
+    return binary(operation, FixedColumn(a.values), FixedColumn(b.values), BOOL, validity)
 
 
 def invert(column: Loaded) -> FixedColumn:
     """Return the opposite of a bool column."""
-    values, validity = result_of(np.bool_, column)
-    for_each(_invert, len(values), require_bool(column).values, values)
-    return FixedColumn(values, validity)
+    return unary(_opposite, require_bool(column), BOOL)
 
 
 def is_missing(column: Loaded) -> FixedColumn:
@@ -48,15 +43,17 @@ def fill_missing(column: Loaded, value: np.generic | bool) -> FixedColumn:
         raise UnsupportedError("only bool, numbers and times can be filled")
     if column.validity is None and not column.sentinel:
         return column
-    values = column.space.empty(len(column), column.dtype)
-    filler = np.array(value, column.dtype).view(word_dtype(column.dtype))[()]
-    for_each(_fill, len(column), present(column), filler, raw(values))
-    return FixedColumn(values, None, column.sentinel)
+    if column.sentinel:  # which is found by the bits of the values, so they must be stored
+        column = FixedColumn(column.values, column.validity, sentinel=True)
+    has_value = present(column) if column.sentinel else mask(column.validity)
+    filler: Scalar = np.array(value, column.dtype)[()]
+    items = _Filled(has_value, items_of(column), items_of(filler))
+    return compute(items, column.dtype, [column], None, column.sentinel)
 
 
 @device
-def _invert(row: int, values: Items, out: Items) -> None:
-    out[row] = not values[row]
+def _opposite(value: bool) -> bool:
+    return not value
 
 
 @device
@@ -68,6 +65,11 @@ def _is_decided(
     validity[row] = by_a | by_b | (a_valid[row] & b_valid[row])
 
 
-@device
-def _fill(row: int, present: Present, filler: Scalar, out: Items) -> None:
-    out[row] = choose(present[row], present.bits[row], filler)
+@struct
+class _Filled:
+    has_value: Items
+    items: Items
+    filler: Items
+
+    def __getitem__(self, row: int) -> Scalar:
+        return choose(self.has_value[row], self.items[row], self.filler[row])

@@ -1,19 +1,23 @@
 """The operands of elementwise operations: columns, or scalars that stand for every row."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ..device.unchecked import raw
 from ..runtime.errors import UnsupportedError
-from ..runtime.language import Items, device
+from ..runtime.language import Items, Scalar, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, Space
 from ..thread.iterators import Constant, copy_item
 from ..thread.key_bits import word_dtype
 from .columns import WIDE, FixedColumn, Loaded, StringColumn
+from .computed import Computed, compute, ticks_of
 from .gather import gather
 from .missing import both_valid
+
+BOOL = np.dtype(np.bool_)
 
 Operand = Loaded | np.generic | bytes
 Number = FixedColumn | np.generic
@@ -53,10 +57,11 @@ def require_bool(column: Loaded) -> FixedColumn:
 
 def items_of(operand: Number) -> Items:
     """Return the operand as a kernel's input, with times as their int64 ticks."""
-    is_time = operand.dtype.kind in "mM"
+    if isinstance(operand, Computed):
+        return operand.source
     if isinstance(operand, FixedColumn):
-        return operand.values.view(np.int64) if is_time else operand.values
-    return Constant(operand.view(np.int64) if is_time else operand)
+        return ticks_of(operand.values)
+    return Constant(operand.view(np.int64) if operand.dtype.kind in "mM" else operand)
 
 
 def has_sentinel(operand: Number) -> bool:
@@ -64,16 +69,62 @@ def has_sentinel(operand: Number) -> bool:
     return operand.sentinel if isinstance(operand, FixedColumn) else bool(operand != operand)
 
 
-def result_of(dtype: np.dtype | type, *operands: Operand) -> tuple[Array, Array | None]:
-    """Return an array for the result of an operation on at least one column, and its validity."""
-    columns = [operand for operand in operands if isinstance(operand, Loaded)]
+def validity_in(*operands: Operand) -> Array | None:
+    """Return the validity of rows that need a value in all operands."""
     validity = None
-    for column in columns:
-        validity = both_valid(validity, column.validity)
-    return columns[0].space.empty(len(columns[0]), dtype), validity
+    for operand in operands:
+        if isinstance(operand, Loaded):
+            validity = both_valid(validity, operand.validity)
+    return validity
 
 
-@device
-def apply_binary(row: int, operation: Callable, a: Items, b: Items, out: Items) -> None:
-    """Store `operation` of one row's operands."""
-    out[row] = operation(a[row], b[row])
+def unary(
+    operation: Callable, column: FixedColumn, dtype: np.dtype, sentinel: bool = False
+) -> FixedColumn:
+    """Return the column of `operation(item)`, under the same mask."""
+    items = _Unary(operation, _item_type(dtype), items_of(column))
+    return compute(items, dtype, [column], column.validity, sentinel)
+
+
+def binary(
+    operation: Callable,
+    a: Number,
+    b: Number,
+    dtype: np.dtype,
+    validity: Array | None,
+    sentinel: bool = False,
+) -> FixedColumn:
+    """Return the column of `operation(a's item, b's item)`. One operand may be a scalar."""
+    items = _Binary(operation, _item_type(dtype), items_of(a), items_of(b))
+    return compute(items, dtype, columns_among(a, b), validity, sentinel)
+
+
+def columns_among(*operands: Number) -> list[FixedColumn]:
+    """Return the operands that are no scalars."""
+    return [operand for operand in operands if isinstance(operand, FixedColumn)]
+
+
+def _item_type(dtype: np.dtype) -> type:
+    return np.int64 if dtype.kind in "mM" else dtype.type
+
+
+# Each step is converted as storing it would, so that fusing never changes a result.
+@struct
+class _Unary:
+    operation: Callable
+    result: Any
+    a: Items
+
+    def __getitem__(self, row: int) -> Scalar:
+        return self.result(self.operation(self.a[row]))
+
+
+@struct
+class _Binary:
+    operation: Callable
+    result: Any
+    a: Items
+    b: Items
+
+    def __getitem__(self, row: int) -> Scalar:
+        return self.result(self.operation(self.a[row], self.b[row]))

@@ -6,6 +6,7 @@ from unittest import mock
 
 import gpuops
 from gpuops.accessors.scans import reader
+from gpuops.plan import expressions
 from gpuops.table import aggregate
 from tests.fuzz import arrow_cases, pandas_cases
 from tests.fuzz.dice import Dice
@@ -25,6 +26,7 @@ def run(number, most_rows):
         stack.enter_context(gpuops.options(fallback="allow"))
         if dice.chance(0.15):
             stack.enter_context(mock.patch.object(aggregate, "FUSED_ROWS", 1))
+            stack.enter_context(mock.patch.object(expressions, "FUSED_ROWS", 1))
         pieces = dice.pick([100, 3000, reader.PIECE_ROWS])
         stack.enter_context(mock.patch.object(reader, "PIECE_ROWS", pieces))
         try:

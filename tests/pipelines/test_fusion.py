@@ -1,0 +1,78 @@
+"""Long inputs evaluate an expression in one pass, with the results of one pass for each step."""
+
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from gpuops.accessors import scan
+from gpuops.plan import expressions
+from gpuops.table import computed
+
+ROWS = 300
+
+
+@pytest.fixture(autouse=True)
+def stores(monkeypatch):
+    """Fuse at any size. The list gets the length of each column that an expression stores."""
+    sizes, store = [], computed._stored
+    monkeypatch.setattr(expressions, "FUSED_ROWS", 0)
+    monkeypatch.setattr(computed, "_stored", lambda *args: sizes.append(args[2]) or store(*args))
+    return sizes
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    n = rng.integers(-128, 128, ROWS)
+    return pd.DataFrame(
+        {
+            "small": n.astype(np.int8),
+            "x": np.where(n % 7, rng.random(ROWS), np.nan).astype(np.float32),
+            "masked": pd.Series(n, dtype="Int64").mask(n % 5 == 0),
+            "when": pd.Series(n.astype("M8[D]").astype("M8[s]")).mask(n % 3 == 0),
+        }
+    )
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(small * small + small) // 3",  # which wraps at each step
+        "-x * x + abs(x - 0.1) ** 0.5",
+        "x < 0.5 and not small > 9 or when > '1970-01-03'",
+    ],
+)
+def test_an_expression_stores_only_its_result(frame, stores, text):
+    pd.testing.assert_series_equal(frame.gpu.eval(text), frame.eval(text))
+    assert stores == [ROWS]
+
+
+@pytest.mark.emulated
+def test_masks_follow_a_fused_expression_through_a_filter(frame):
+    def chain(rows):
+        return rows.assign(twice=pd.col("masked") * 2 + 1).query("twice > 0 or small < -100")
+
+    pd.testing.assert_frame_equal(chain(frame.gpu.lazy()).collect(), chain(frame))
+
+
+def test_a_long_expression_is_cut_into_several_kernels(frame, stores, monkeypatch):
+    monkeypatch.setattr(computed, "_MOST_STEPS", 3)
+    text = " + ".join(["small"] * 10)
+    pd.testing.assert_series_equal(frame.gpu.eval(text), frame.eval(text))
+    assert len(stores) == 3
+
+
+@pytest.mark.emulated
+def test_only_the_rows_that_a_filter_keeps_are_converted(stores):
+    prices = pa.array([None, *(Decimal(n) / 100 for n in range(1, ROWS))], pa.decimal128(15, 2))
+    days = pa.array(np.arange(ROWS, dtype=np.int32)).cast(pa.date32())
+    source = scan(pa.table({"price": prices, "day": days}))
+    converted = source.astype({"price": "float64", "day": "datetime64[s]"})
+    result = converted.query("day < '1970-01-04'").collect()
+    np.testing.assert_array_equal(result.price, [np.nan, 0.01, 0.02])
+    np.testing.assert_array_equal(result.day, np.arange(3).astype("M8[D]"))
+    assert sorted(stores) == [3, 3, ROWS]
