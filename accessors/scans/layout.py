@@ -37,7 +37,7 @@ def frame_of(reader: Reader) -> Frame:
         is_range = isinstance(span, dict) and len(noted) == 1
         if is_range and len(range(span["start"], span["stop"], span["step"])) == reader.size:
             index = Positions(rows, span["start"], span["step"], span["name"])
-    scan = Scan(reader, (*(field.name for field in fields.values()), rows), rows)
+    scan = Scan(reader, (*(field.name for field in fields.values()), rows))
     columns = [fields[name] for name in labels]
     return Frame(scan, Inputs(0), columns, index, template, template.columns)
 
@@ -82,7 +82,7 @@ def _categories(reader: Reader, label: str, kind: pa.DataType) -> pd.Index:
         return [each.dictionary_encode().dictionary.cast(kind) for each in piece.read(label).chunks]
 
     found = [pa.array([], kind)]
-    with read_ahead(reader.pieces([label], None), {label: dictionaries}) as pieces:
+    with read_ahead(reader, {label: dictionaries}) as pieces:
         for _, read in pieces:
             found += read[label]
             if sum(map(len, found)) > 2 * len(found[0]):
@@ -100,8 +100,9 @@ def _read_rows(reader: Reader, name: Scanned, rows: np.ndarray) -> Values:
             return []
         return piece.read(name.label).cast(name.kind).take(wanted[first:last] - piece.start).chunks
 
-    with read_ahead(reader.pieces([name.label], None), {name: pick}) as read:
-        picked = pa.chunked_array([chunk for _, each in read for chunk in each[name]], name.kind)
+    with read_ahead(reader, {name.label: pick}) as read:
+        chunks = [chunk for _, each in read for chunk in each[name.label]]
+    picked = pa.chunked_array(chunks, name.kind)
     return name.dtype.__from_arrow__(
         picked.take(pa.array(wanted.searchsorted(rows), mask=rows < 0))
     )

@@ -27,12 +27,12 @@ _GPU_BATCH_ROWS = 8 * PIECE_ROWS
 _ASSUMED_ROWS = 1 << 22
 _QUIET_SECONDS = 2
 
-_Prepared = tuple[Piece, dict[Name, Loader]]
+_Prepared = tuple[Piece, dict[str, Loader]]
 
 
 @dataclass(frozen=True, eq=False)
 class Scan(Batched):
-    """Some of a reader's columns. The one named `rows` holds each row's position in the source.
+    """Some of a reader's columns. One that is not `Scanned` holds each row's position in it.
 
     Attributes:
         unread: The reading that `begun` has started, until a run takes it over.
@@ -40,7 +40,6 @@ class Scan(Batched):
 
     reader: Reader
     columns: tuple[Name, ...]
-    rows: Name
     predicate: Expression | None = None
     unread: list[Iterator[_Prepared]] = field(default_factory=list)
 
@@ -94,26 +93,28 @@ class Scan(Batched):
                 yield piece, loaders
                 show(piece.start + piece.size)
         if is_empty:
-            tasks = self._tasks(space)
-            kinds = {name.label: name.kind for name in tasks}
+            kinds = {name.label: name.kind for name in self._scanned}
             piece = Piece(0, 0, lambda label: pa.chunked_array([], kinds[label]))
-            yield piece, {name: task(piece) for name, task in tasks.items()}
+            yield piece, {label: task(piece) for label, task in self._tasks(space).items()}
+
+    @property
+    def _scanned(self) -> list[Scanned]:
+        return [name for name in self.columns if isinstance(name, Scanned)]
 
     def _reading(self, space: Space) -> contextlib.AbstractContextManager[Iterator[_Prepared]]:
-        tasks, sieve = self._tasks(space), sieve_for(self.predicate, self.reader)
-        return read_ahead(self.reader.pieces([name.label for name in tasks], sieve), tasks)
+        return read_ahead(self.reader, self._tasks(space), sieve_for(self.predicate, self.reader))
 
-    def _tasks(self, space: Space) -> dict[Scanned, Callable[[Piece], Loader]]:
+    def _tasks(self, space: Space) -> dict[str, Callable[[Piece], Loader]]:
         def prepare(name: Scanned, piece: Piece) -> Loader:
             values = piece.read(name.label)
             return name.prepare(values, space, is_shared=self.reader.shares_memory)
 
-        return {name: partial(prepare, name) for name in self.columns if isinstance(name, Scanned)}
+        return {name.label: partial(prepare, name) for name in self._scanned}
 
-    def _load(self, name: Name, piece: Piece, loaders: dict[Name, Loader], space: Space) -> Loaded:
-        if name is self.rows:
-            return FixedColumn(row_numbers(piece.size, space, piece.start))
-        return loaders.pop(name)()
+    def _load(self, name: Name, piece: Piece, loaders: dict[str, Loader], space: Space) -> Loaded:
+        if isinstance(name, Scanned):
+            return loaders.pop(name.label)()
+        return FixedColumn(row_numbers(piece.size, space, piece.start))
 
     def _joined(self, pieces: Sequence[Mapping[Name, Loaded]], size: int) -> Source:
         columns = {name: ChunkedColumn(tuple(p[name] for p in pieces)) for name in self.columns}

@@ -64,6 +64,9 @@ class ParquetReader(Reader):
             return 4 + self._files[0].stored_width(name)
         return super().width(name)
 
+    def effort(self, name: str) -> float:
+        return 1 + self._files[0].stored_width(name)
+
     def _sieved(self, file: int, sieve: Sieve | None) -> Iterator[int]:
         """Yield the row groups of a file that may have a wanted row."""
         filled = [group for group, size in enumerate(self._files[file].group_sizes) if size]

@@ -70,6 +70,18 @@ class Reader(ABC):
         is_fixed = pa.types.is_primitive(kind) or pa.types.is_decimal(kind)
         return kind.bit_width / 8 if is_fixed else 24
 
+    def effort(self, name: str) -> float:
+        """Estimate the time to read a column, in any unit that is the same for all."""
+        return 1
+
+    def in_hand(self, names: Sequence[str]) -> int:
+        """Return how many pieces must be under way to keep all cores busy.
+
+        A piece's columns are read side by side, so one that is slow needs many pieces at once.
+        """
+        efforts = [self.effort(name) for name in names] or [1]
+        return int(thread_count() * max(efforts) / sum(efforts)) + 2
+
     def piece_rows(self, names: Iterable[str]) -> int:
         """Return how many rows of these columns to read at a time."""
         return max(1, min(PIECE_ROWS, int(_PIECE_BYTES / max(sum(map(self.width, names)), 1))))
@@ -77,28 +89,26 @@ class Reader(ABC):
 
 @contextmanager
 def read_ahead(
-    pieces: Iterator[Piece], tasks: Mapping[Any, Callable[[Piece], Any]]
-) -> Iterator[Iterator[tuple[Piece, dict[Any, Any]]]]:
-    """Start on the pieces, and give each with its tasks' results.
-
-    Just enough are in hand to keep all cores busy.
-    """
+    reader: Reader, tasks: Mapping[str, Callable[[Piece], Any]], sieve: Sieve | None = None
+) -> Iterator[Iterator[tuple[Piece, dict[str, Any]]]]:
+    """Start on the pieces, and give each with the result of each column's task."""
+    names = sorted(tasks, key=reader.effort, reverse=True)
+    pieces = reader.pieces(names, sieve)
     feeder = ThreadPoolExecutor(1, "gpuops-scan")
     workers = ThreadPoolExecutor(thread_count(), "gpuops-read")
 
-    def start() -> tuple[Piece, dict[Any, Future]] | None:
+    def start() -> tuple[Piece, dict[str, Future]] | None:
         piece = next(pieces, None)
-        return piece and (piece, {key: workers.submit(task, piece) for key, task in tasks.items()})
+        return piece and (piece, {name: workers.submit(tasks[name], piece) for name in names})
 
-    def finished(queue: deque[Future]) -> Iterator[tuple[Piece, dict[Any, Any]]]:
+    def finished(queue: deque[Future]) -> Iterator[tuple[Piece, dict[str, Any]]]:
         while started := queue.popleft().result():
             queue.append(feeder.submit(start))
             piece, running = started
-            yield piece, {key: running.pop(key).result() for key in tasks}
+            yield piece, {name: running.pop(name).result() for name in names}
 
     try:
-        in_hand = thread_count() // (len(tasks) or 1) + 2
-        yield finished(deque(feeder.submit(start) for _ in range(in_hand)))
+        yield finished(deque(feeder.submit(start) for _ in range(reader.in_hand(names))))
     finally:
         feeder.shutdown(cancel_futures=True)
         workers.shutdown(cancel_futures=True)

@@ -18,7 +18,7 @@ from .gpu import Gpu
 
 _SLAB_BYTES = 2 << 20
 _FEWEST_BYTES = 1 << 18
-_MOST_SPARE = 256
+_MOST_SPARE = 384
 
 _Slab = tuple[int, Any]  # an address, and what keeps it pinned
 

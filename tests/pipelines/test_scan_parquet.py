@@ -13,7 +13,6 @@ import pytest
 from gpuops.accessors import scan_parquet
 from gpuops.accessors.scans import node, reader
 from gpuops.accessors.scans.parquet_file import ParquetFile
-from gpuops.plan import expressions
 
 ROWS = 1000
 WORDS = pd.DataFrame({"word": ["w5", "other"], "value": [1.5, 2.5]})
@@ -305,9 +304,18 @@ def test_scans_that_are_joined_start_together(tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(result, sample()[["n", "x", "code"]])
 
 
-@pytest.mark.emulated
-def test_a_filter_of_several_ranges_in_one_pass(tmp_path, monkeypatch):
-    monkeypatch.setattr(expressions, "FUSED_ROWS", 0)
-    path = written(tmp_path, sample()[["n", "x", "when", "count"]])
-    check(path, lambda f: f.query("10 <= n < 900 and x != 5 and when > '2024-01-03'"))
-    check(path, lambda f: f.query("n > 10 and count < 3"))
+@pytest.mark.host_only
+def test_all_cores_can_work_on_the_one_column_that_is_slow(tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "thread_count", lambda: 8)
+    table = pa.table(
+        {"text": [f"{n:200}" for n in range(1600)], **dict.fromkeys("abc", [1] * 1600)}
+    )
+    read, all_at_work = ParquetFile.read, threading.Barrier(8, timeout=30)
+
+    def waiting(self, groups, name):
+        if name == "text":
+            all_at_work.wait()
+        return read(self, groups, name)
+
+    monkeypatch.setattr(ParquetFile, "read", waiting)
+    assert scan_parquet(written(tmp_path, table, rows=200)).to_arrow()["a"] == table["a"]
