@@ -85,7 +85,7 @@ class _StandIn(ABC):
         check = functools.partial(self._check, step, [*args, *kwargs.values()])
         min_rows = pace.least_rows()
         if name in _GROUPING:  # The method that follows may gain more, and decides again.
-            min_rows = pace.least_rows_to_put_off() if name == "groupby" else 0
+            min_rows = pace.least_rows_to_plan() if name == "groupby" else 0
         return self._answer(name, min_rows, native, step, check)
 
     def _check(self, step: Step, arguments: list[Any]) -> None:

@@ -56,8 +56,7 @@ def answer(call: Call) -> Any:
 
 def _answer(call: Call) -> Any:
     if is_too_small(call.rows, call.min_rows):
-        cause = "the input is too small to gain" if call.rows < PEEKED_FROM else "it is as fast"
-        return _hand_over(call, cause)
+        return _hand_over(call, _why_no_gain(call.rows))
     try:
         return call.native()
     except UnsupportedError as refusal:
@@ -71,9 +70,20 @@ def _answer(call: Call) -> Any:
     return result
 
 
+def hand_over(
+    name: object, library: str, rows: int, original: Callable[..., Any], *args: Any
+) -> Any:
+    """Answer with `original(*args)` a call that the library does faster, losing next to no time."""
+    if not trace.active():
+        return original(*args)
+    with trace.call(str(name), rows):
+        trace.decided(library, _why_no_gain(rows))
+        return original(*args)
+
+
 def is_too_small(rows: int, min_rows: float) -> bool:
     """Whether an input is left to the library, which is faster on so few rows."""
-    return rows < min_rows and _takes_the_faster()
+    return rows < min_rows and takes_the_faster()
 
 
 def decline(*args: Any, **kwargs: Any) -> NoReturn:
@@ -83,12 +93,17 @@ def decline(*args: Any, **kwargs: Any) -> NoReturn:
 
 def yield_to_faster(cause: str) -> None:
     """From inside a native call, hand it over silently, unless the user chose who runs it."""
-    if _takes_the_faster():
+    if takes_the_faster():
         raise _NoGainError(cause)
 
 
-def _takes_the_faster() -> bool:
+def takes_the_faster() -> bool:
+    """Whether the options leave it to gpuops who runs a call."""
     return options.fallback() == "allow" and options.backend() == "auto"
+
+
+def _why_no_gain(rows: int) -> str:
+    return "the input is too small to gain" if rows < PEEKED_FROM else "it is as fast"
 
 
 def _hand_over(call: Call, cause: str) -> Any:

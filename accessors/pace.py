@@ -43,9 +43,9 @@ class Pace:
         fixed = self.fixed + _THREAD_MICROSECONDS * thread_count()
         return 1000 * fixed * _MARGIN / saved
 
-    def least_rows_to_put_off(self) -> float:
-        """Return the size from which the library is slow enough for the choice to wait a call."""
-        return min(self.least_rows(), _PATIENT_NANOSECONDS / max(self.theirs, 1))
+    def least_rows_to_plan(self) -> float:
+        """Return the size from which a step is slow enough for the choice to wait for the next."""
+        return min(self.least_rows(), _PATIENT_NANOSECONDS / max(self.theirs, self.ours, 1e-9))
 
     def __add__(self, other: "Pace") -> "Pace":
         return Pace(self.theirs + other.theirs, self.ours + other.ours, self.fixed + other.fixed)

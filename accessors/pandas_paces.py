@@ -151,9 +151,7 @@ def _filtering(obj: Any, items: Any = None, *args: Any, **kwargs: Any) -> Pace:
     mask = items._values if isinstance(items, pd.Series) else items
     is_plain = isinstance(mask, np.ndarray) and mask.dtype == bool and mask.ndim == 1 and mask.size
     share = np.count_nonzero(sample := _sample(mask)) / len(sample) if is_plain else 0.5
-    if (
-        share * len(obj) * (len(obj.columns) if obj.ndim == 2 else 1) < PEEKED_FROM
-    ):  # pandas is done before we have judged each column.
+    if share * len(obj) * _width(obj) < PEEKED_FROM:  # pandas is done before we have judged.
         return _STEP
     if obj.ndim == 1:  # NumPy mispredicts a branch on each row where the mask changes.
         return Pace(16 * share * (1 - share), 0.3, 350) + _moving(obj, share)
@@ -193,8 +191,14 @@ def _querying(obj: Any, *args: Any, **kwargs: Any) -> Pace:
 
 
 def _subscripting(obj: Any, key: Any) -> Pace:
+    if isinstance(key, list) and len(key) > 2:  # pandas copies columns that are unevenly spaced.
+        return Pace(0.3 * min(len(key), _width(obj)), 0, 100)
     is_label = isinstance(key, str | int | list | tuple | slice)
     return _STEP if is_label else _querying(obj)
+
+
+def _width(obj: Any) -> int:
+    return len(obj.columns) if obj.ndim == 2 else 1
 
 
 def _reading(pace: Pace, obj: Any, *args: Any, **kwargs: Any) -> Pace:
@@ -248,9 +252,9 @@ _OF_FRAMES: dict[str, Callable[..., Pace]] = {
     "merge": _merging,
     # Steps that only pipelines have.
     "__getitem__": _subscripting,
-    "assign": partial(_reading, Pace(1, 0.7, 200)),
+    **dict.fromkeys(["assign", "pipe"], partial(_reading, Pace(1, 0.7, 200))),
     "head": Pace(0, 0, 300),
-    **dict.fromkeys(["fillna", "astype"], Pace(0.3, 0.5, 200)),
+    **dict.fromkeys(["fillna", "astype", "reset_index"], Pace(0.3, 0.5, 200)),
     **dict.fromkeys(["sum", "mean", "min", "max", "count", "any", "all"], Pace(0.4, 2.5)),
     **dict.fromkeys(["var", "std", "sem", "prod"], Pace(2, 3)),
     "median": Pace(10, 10),

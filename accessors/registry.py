@@ -38,7 +38,8 @@ STEPS: dict[tuple[Owner, str], Method] = {}
 ADAPTERS: dict[str, Adapter] = {}
 
 
-def method(
+def _register(
+    table: dict[tuple[Owner, str], Method],
     *owners: Owner,
     name: str | None = None,
     in_pandas: Callable[..., Any] | None = None,
@@ -47,22 +48,14 @@ def method(
 
     def register(build: Function) -> Function:
         for owner in owners:
-            METHODS[owner, name or build.__name__] = Method(_declining(build), in_pandas)
+            table[owner, name or build.__name__] = Method(_declining(build), in_pandas)
         return build
 
     return register
 
 
-def step(*owners: Owner, name: str | None = None) -> Callable[[Function], Function]:
-    """Register a function as `method` does, but for pipelines alone."""
-
-    def register(build: Function) -> Function:
-        STEPS.update(
-            {(owner, name or build.__name__): Method(_declining(build)) for owner in owners}
-        )
-        return build
-
-    return register
+method = functools.partial(_register, METHODS)
+step = functools.partial(_register, STEPS)
 
 
 def _declining(build: Callable[..., Any]) -> Callable[..., Any]:

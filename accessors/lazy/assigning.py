@@ -36,7 +36,11 @@ def _attached(frame: Frame, values: Any) -> Term:
     return term_of(frame.attach(pd.Series(values, copy=False)._values))
 
 
-@step(*FRAMES)
+def _pipe_in_pandas(obj: Any, func: Any, *args: Any, **kwargs: Any) -> Any:
+    return func(obj) if isinstance(func, Formula) else obj.pipe(func, *args, **kwargs)
+
+
+@step(*FRAMES, in_pandas=_pipe_in_pandas)
 def pipe(frame: Frame, func: Any, *args: Any, **kwargs: Any) -> Frame:
     """Compute a formula as a Series."""
     if not isinstance(func, Formula):

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import functools
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -17,11 +16,11 @@ from ..groups.grouped import Grouped
 from ..outcome import Outcome
 from ..pace import NO_CHOICE, NO_WORK, Pace
 from ..pandas_paces import pace_of
-from ..registry import METHODS, STEPS, Method
 from ..row_labels import RowsNeededError
-from .formulas import Formula
+from .formulas import UnknownColumnError
 from .persisting import persisted
 from .settling import Findings, MisjudgedError, ready
+from .steps import Pending, Step
 
 Result = TypeVar("Result")
 State = Frame | Grouped | Outcome
@@ -29,61 +28,30 @@ State = Frame | Grouped | Outcome
 # Plans are run by recursion, so a deeper one is persisted before it grows any more.
 _MOST_NODES = 60
 _UNKNOWN_NAME = (KeyError, NameError, AttributeError)
-_UNKNOWN_COL = "not found in given DataFrame"  # `pd.col` says so in a plain ValueError.
 # These may name rows, which a sample lacks.
 _BY_ROW_LABEL = {("DataFrame", "drop"), ("DataFrame", "rename"), ("Series", "__getitem__")}
 
 
-@dataclass(frozen=True)
-class Step:
-    """A call of a method. An argument may be another `Chain`. With no `args` it is an attribute."""
-
-    name: str
-    args: tuple[Any, ...] | None = ()
-    kwargs: Mapping[str, Any] = field(default_factory=dict)
-
-    @property
-    def arguments(self) -> list[Any]:
-        """All the values that are passed."""
-        return [*(self.args or ()), *self.kwargs.values()]
-
-    def spelled(self, owner: str) -> str:
-        """Name the call as the user wrote it."""
-        if self.name == "pipe" and self.args and isinstance(self.args[0], Formula):
-            return f"Series.{self.args[0].name}"
-        return f"{owner}.{self.name}"
-
-    def given(self, value_of: Callable[[Chain], Any]) -> tuple[list[Any], dict[str, Any]]:
-        """Return the arguments, with each chain among them replaced."""
-
-        def value(each: Any) -> Any:
-            if type(each) is list and any(isinstance(item, Chain) for item in each):
-                return [item.value() if isinstance(item, Chain) else item for item in each]
-            return value_of(each) if isinstance(each, Chain) else each
-
-        return [*map(value, self.args or ())], {k: value(each) for k, each in self.kwargs.items()}
-
-    @property
-    def runs_code(self) -> bool:
-        """Whether an argument is a function or an iterator, which may not do the same twice."""
-        return any_within(self.arguments, pd.api.types.is_iterator) or any_within(
-            self.arguments, lambda a: callable(a) and not isinstance(a, Formula | type)
-        )
-
-
-class Chain:
+class Chain(Pending):
     """The result of a step after those `before` it, or with neither the start of a pipeline.
 
     Attributes:
+        owner: The pandas class that the result has if it takes more steps, or else "result".
         rows: About the size of its largest source.
         pace: That of all its steps, here and in pandas.
+        known: The result, if pandas has computed it already. Nothing may change that.
     """
+
+    known: Any = None
 
     def __init__(
         self, state: State, rows: int, pace: Pace, last: tuple[Chain, Step] | None = None
     ) -> None:
         self.state, self.rows, self.pace, self.last = state, rows, pace, last
-        self._findings: Findings = {}
+        if isinstance(state, Frame):
+            self.owner = "Series" if state.is_series else "DataFrame"
+        else:
+            self.owner = state.owner if isinstance(state, Grouped) else "result"
 
     @classmethod
     def of(cls, value: Any) -> Chain:
@@ -93,19 +61,19 @@ class Chain:
         return cls(Frame.of(value.copy(deep=False)), len(value), NO_WORK)
 
     @property
-    def owner(self) -> str:
-        """The pandas class that the result has, if it takes more steps."""
-        if isinstance(self.state, Frame):
-            return "Series" if self.state.is_series else "DataFrame"
-        return self.state.owner if isinstance(self.state, Grouped) else "result"
+    def columns(self) -> pd.Index | None:
+        """The labels of the columns that the next step can name, unless there is only a Series."""
+        state = self.state.frame if isinstance(self.state, Grouped) else self.state
+        return state.columns if isinstance(state, Frame) else None
 
     def then(self, step: Step) -> Chain:
         """Add a step. One that cannot be planned is done by pandas now, on the rows so far."""
         if isinstance(self.state, Outcome):
             value = self.value()
-            if isinstance(value, pd.DataFrame | pd.Series):
-                return Chain.of(value).then(step)
-            return Chain.of(self._in_pandas(step, value))
+            if not isinstance(value, pd.DataFrame | pd.Series):
+                return self.of(step.in_pandas(value))
+            start = self.of(value)
+            return start.then(Step(start.owner, step.name, step.args, step.kwargs))
         if isinstance(self.state, Frame) and self.state.plan.depth > _MOST_NODES:
             return self.persisted().then(step)
 
@@ -115,8 +83,16 @@ class Chain:
             except RowsNeededError:
                 return self._restarted()._with(step)
         except UnsupportedError as error:
-            cause = str(error)
-        return self._handed_over(step, cause)
+            cause, is_misnamed = str(error), isinstance(error, UnknownColumnError)
+        return self._handed_over(step, cause, Exception if is_misnamed else _UNKNOWN_NAME)
+
+    def collect(self) -> Any:
+        """Return the result to the user."""
+        return self.value()
+
+    def as_written(self) -> Chain:
+        """Return the same result as a plan of all its steps."""
+        return self
 
     def value(self) -> Any:
         """Run the steps and return their result, as pandas has it."""
@@ -124,7 +100,7 @@ class Chain:
             return self._attempt(self._collect)
         if isinstance(self.state, Grouped):
             before, step = self.last
-            return before._in_pandas(step, before.value())
+            return step.in_pandas(before.value())
         return self._answer(self.pace.least_rows(), Chain._collect, lambda value: value)
 
     def persisted(self) -> Chain:
@@ -147,16 +123,23 @@ class Chain:
                     yield from chain.history()
         yield self
 
+    def without_rows(self) -> Any:
+        """Return a pandas object with the result's labels and dtypes, and no rows."""
+        if isinstance(self.state, Grouped) and self.last is not None:
+            before, step = self.last
+            return step.in_pandas(before.without_rows(), lambda each: each.without_rows())
+        return self.state.without_rows() if isinstance(self.state, Frame) else self.value()
+
+    @functools.cached_property
+    def _findings(self) -> Findings:
+        return {}
+
     @functools.cached_property
     def _ready(self) -> Any:
         return ready(self.state, self._findings) if isinstance(self.state, Frame) else self.state
 
-    def _method(self, step: Step) -> Method | None:
-        key: Any = (self.owner, step.name)
-        return None if step.args is None else STEPS.get(key) or METHODS.get(key)
-
     def _planned(self, step: Step) -> State:
-        method = self._method(step)
+        method = step.method
         if method is None:
             decline()
         if isinstance(self.state, Frame):
@@ -181,10 +164,10 @@ class Chain:
         """Judge a step by the rows that the plan starts from. After a groupby there are few."""
         if step.runs_code:
             return NO_CHOICE
-        args, kwargs = (
-            step.given(Chain._template) if step.name == "merge" else (step.args, step.kwargs)
-        )
-        return pace_of(self.owner, step.name, self._template(), args or (), kwargs)
+        args, kwargs = step.args or (), step.kwargs
+        if step.name == "merge":
+            args, kwargs = step.given(lambda each: each._template())
+        return pace_of(self.owner, step.name, self._template(), args, kwargs)
 
     def _template(self) -> Any:
         state = self.state.frame if isinstance(self.state, Grouped) else self.state
@@ -194,18 +177,16 @@ class Chain:
         is_column = state.is_series and template.ndim == 2 and state.name in template.columns
         return template[state.name] if is_column else template
 
-    def _handed_over(self, step: Step, cause: str) -> Chain:
+    def _handed_over(self, step: Step, cause: str, early_errors: Any = ()) -> Chain:
         def native() -> Chain:
             raise UnsupportedError(cause)
 
         def original() -> Chain:
-            self._check(step, _UNKNOWN_NAME)
-            return Chain.of(self._in_pandas(step, self.value()))
+            self._check(step, early_errors)
+            return self.of(step.in_pandas(self.value()))
 
         check = functools.partial(self._check, step, Exception)
-        return answer(
-            Call(step.spelled(self.owner), "pandas", self.rows, 0, native, original, check)
-        )
+        return answer(Call(str(step), "pandas", self.rows, 0, native, original, check))
 
     def _restarted(self) -> Chain:
         if isinstance(self.state, Grouped) and self.last is not None:
@@ -253,38 +234,24 @@ class Chain:
             return again._attempt(lambda: finish(again))
 
         def original() -> Result:
-            return adopt(start._in_pandas(step, start.value()))
+            return adopt(step.in_pandas(start.value()))
 
-        name = step.spelled(before.owner)
-        return answer(Call(name, "pandas", self.rows, min_rows, native, original, lambda: None))
-
-    def _in_pandas(self, step: Step, obj: Any, value_of: Callable[[Chain], Any] = value) -> Any:
-        if step.args is None:
-            return getattr(obj, step.name)
-        args, kwargs = step.given(value_of)
-        method = self._method(step)
-        if method and method.in_pandas:
-            return method.in_pandas(obj, *args, **kwargs)
-        return getattr(obj, step.name)(*args, **kwargs)
-
-    def _without_rows(self) -> Any:
-        if isinstance(self.state, Grouped) and self.last is not None:
-            before, step = self.last
-            return before._in_pandas(step, before._without_rows(), Chain._without_rows)
-        return self.state.without_rows() if isinstance(self.state, Frame) else self.value()
+        call = Call(str(step), "pandas", self.rows, min_rows, native, original, lambda: None)
+        return answer(call)
 
     def _check(self, step: Step, errors: Any) -> None:
         """Let pandas raise one of `errors` for bad arguments, without running the plan."""
+        if not step.method or (step.owner, step.name) in _BY_ROW_LABEL:
+            return
         steps, chain = [step], self
         while isinstance(chain.state, Grouped) and chain.last is not None:
             chain, grouping = chain.last
             steps.append(grouping)
-        needs_rows = any(each.runs_code or any_within(each.arguments, is_array) for each in steps)
-        if needs_rows or not self._method(step) or (self.owner, step.name) in _BY_ROW_LABEL:
+        if any(each.runs_code or any_within(each.arguments, is_array) for each in steps):
             return
         try:
             with warnings.catch_warnings(action="ignore"):
-                self._in_pandas(step, self._without_rows(), Chain._without_rows)
+                step.in_pandas(self.without_rows(), lambda each: each.without_rows())
         except Exception as error:
-            if isinstance(error, errors) or _UNKNOWN_COL in str(error):
+            if isinstance(error, errors):
                 raise

@@ -3,11 +3,14 @@
 from ...plan.explain import explain
 from ...plan.frame import Name
 from ...runtime.errors import UnsupportedError
-from ..fallback import is_too_small
+from ..fallback import is_too_small, takes_the_faster
 from ..frame import Frame
 from ..groups.grouped import Grouped
 from ..outcome import Outcome
+from .ahead import Ahead
 from .chain import Chain
+
+_IN_PANDAS = "With default options pandas runs these steps, as it is no slower on them."
 
 
 def schema(chain: Chain) -> str:
@@ -21,21 +24,30 @@ def schema(chain: Chain) -> str:
 
 def explanation(chain: Chain) -> str:
     """Describe the plan as it would run now."""
+    try:
+        written = chain.as_written()
+        text = _plan(written)
+    except UnsupportedError as cause:
+        return f"pandas will do one of the steps: {cause}."
+    if written is not chain and takes_the_faster():
+        return f"{text}\n{_IN_PANDAS}"
+    starts = (each for each in dict.fromkeys(written.history()) if isinstance(each, Ahead))
+    if done := [str(step) for each in starts if each.last is None for step in each.steps]:
+        text += f"\nTo make the source, pandas has run what was quick: {', '.join(done)}."
+    is_handed_over = written.last and is_too_small(written.rows, written.pace.least_rows())
+    return f"{text}\n{_IN_PANDAS}" if is_handed_over else text
+
+
+def _plan(chain: Chain) -> str:
     state = chain.state
     frame = state.source if isinstance(state, Outcome) else state
     frame = frame.frame if isinstance(frame, Grouped) else frame
     if frame is None and chain.last is not None:
         before, step = chain.last
-        return f"{step.name} of\n{explanation(before)}"
+        return f"{step.name} of\n{_plan(before)}"
     if frame is None:
         return "Nothing is left to run."
-    try:
-        text = explain(frame.whole_plan(), _labels(chain))
-    except UnsupportedError as cause:
-        return f"pandas will do one of the steps: {cause}."
-    if chain.last is not None and is_too_small(chain.rows, chain.pace.least_rows()):
-        return f"{text}\nWith default options pandas runs these steps, as it is no slower on them."
-    return text
+    return explain(frame.whole_plan(), _labels(chain))
 
 
 def _labels(chain: Chain) -> dict[Name, str]:

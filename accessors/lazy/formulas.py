@@ -39,19 +39,25 @@ SPECIAL_METHODS = {f"__{name.rstrip('_')}__": (name, False) for name in _OPERATO
 METHODS = {*functions.FUNCTIONS, *_CONVERSIONS}
 
 
-@dataclass(frozen=True, eq=False)
+class UnknownColumnError(UnsupportedError):
+    """A formula names a column that the frame lacks, so pandas is sure to raise."""
+
+
+@dataclass(eq=False, slots=True)
 class Formula:
     """An operation on formulas and constants. Call it on a pandas object to compute it there.
 
     Attributes:
         name: "itself" for the object; "[]", "." or "col" for a column; else an operator, a method
             such as "str.len", or a property.
+        known: Its result, if it is only ever applied to one frame and pandas has done that.
     """
 
     name: str
     args: tuple[Any, ...] = ()
     kwargs: Mapping[str, Any] = field(default_factory=dict)
     size: int = 1
+    known: Any = None
 
     @classmethod
     def of(cls, name: str, /, *args: Any, **kwargs: Any) -> Formula:
@@ -59,10 +65,12 @@ class Formula:
         size = 1 + sum(a.size for a in (*args, *kwargs.values()) if isinstance(a, Formula))
         if size > _MOST_OPERATIONS:
             raise UnsupportedError(f"an expression of more than {_MOST_OPERATIONS} operations")
-        return cls(name, snapshot(args), snapshot(kwargs), size)
+        return cls(name, tuple(map(snapshot, args)), kwargs and snapshot(kwargs), size)
 
     def __call__(self, obj: Any) -> Any:
         """Compute this in pandas."""
+        if self.known is not None:
+            return self.known
         args, kwargs = self._arguments(lambda each: each(obj))
         if self.name == "col":  # which has an error of its own for a wrong name
             return pd.col(*args)._eval_expression(obj)  # type: ignore[attr-defined]
@@ -79,7 +87,7 @@ class Formula:
         if name in _REFERENCES:
             position = frame.position(*self.args) if self.args else 0
             if position is None:
-                raise UnsupportedError("a label that names no column")
+                raise UnknownColumnError("a label that names no column")
             return term_of(frame.fields[position])
         args, kwargs = self._arguments(lambda each: each.term(frame))
         if name in _ARITHMETIC:
@@ -96,11 +104,15 @@ class Formula:
 
     def label(self, frame: Frame) -> Hashable:
         """Return the name that pandas gives the result: its columns', if they agree."""
-        if self.name in _REFERENCES:
-            return self.args[0] if self.args else frame.name
-        parts = [a for a in (*self.args, *self.kwargs.values()) if isinstance(a, Formula)]
-        labels = {part.label(frame) for part in parts}
+        labels = self.labels(frame.name)
         return labels.pop() if len(labels) == 1 else None
+
+    def labels(self, own: Hashable = None) -> set[Hashable]:
+        """Return the labels of the columns that this reads. `own` is that of "itself"."""
+        if self.name in _REFERENCES:
+            return {self.args[0] if self.args else own}
+        parts = (a for a in (*self.args, *self.kwargs.values()) if isinstance(a, Formula))
+        return set().union(*(part.labels(own) for part in parts))
 
     def _arguments(self, value_of: Callable[[Formula], Any]) -> tuple[list[Any], dict[str, Any]]:
         def value(each: Any) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import FrameType, FunctionType
 from typing import Any
 
@@ -15,21 +15,22 @@ import pyarrow as pa
 
 from ...runtime.errors import UnsupportedError
 from ..frame import Frame
-from ..groups.grouped import Grouped
-from ..outcome import Outcome
 from ..pace import NO_CHOICE
 from ..query.functions import PROPERTIES
-from ..registry import ADAPTERS, attributes_of
-from .chain import Chain, Step
+from ..registry import ADAPTERS, FRAMES, attributes_of
+from .ahead import Ahead
+from .chain import Chain
 from .describing import explanation, schema
 from .formulas import METHODS, SPECIAL_METHODS, Formula, traced
 from .parquet_output import write_parquet
 from .persisting import shared_array
-from .snapshots import snapshot, variables
+from .snapshots import CONSTANTS, snapshot, variables
+from .steps import Step, holds
 
 _TAKE_FORMULAS = ("assign", "filter", "__getitem__")
 # The attributes that lead on to more steps. Any other is pandas' own value.
 _LEAD_ON = ("loc", "iloc", "str", "dt", "cat", "T")
+_OF_SCHEMA = ("columns", "name", "dtypes", "dtype", "ndim", "shape")
 _ITSELF = Formula("itself")
 
 
@@ -50,7 +51,7 @@ class LazyFrame:
     @classmethod
     def of(cls, obj: pd.DataFrame | pd.Series) -> LazyFrame:
         """Start from a pandas object as it is now."""
-        return cls(Chain.of(obj))
+        return cls(Ahead.of(obj))
 
     @classmethod
     def start(cls, frame: Frame) -> LazyFrame:
@@ -59,7 +60,7 @@ class LazyFrame:
 
     def collect(self) -> Any:
         """Run the pipeline, and return what the same calls give in pandas."""
-        return self._chain.value()
+        return self._chain.collect()
 
     def to_arrow(self, *, index: bool | None = None) -> pa.Table:
         """Run the pipeline, and return its result as an Arrow table.
@@ -102,42 +103,40 @@ class LazyFrame:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *(name for name in self._attributes if name[0] != "_")]
+        names = () if self._chain.owner == "result" else attributes_of(self._chain.owner)
+        return [*super().__dir__(), *(name for name in names if name[0] != "_")]
 
     def __getattr__(self, name: str) -> Any:
-        state, missing = self._chain.state if name[:1] != "_" else None, object()
-        if isinstance(state, Outcome):
+        owner = self._chain.owner if name[:1] != "_" else None
+        if owner == "result":
             return self._of_result(name)
-        if isinstance(state, Frame):
-            if name in ("columns", "name", "dtypes", "dtype", "ndim"):
-                return getattr(state.without_rows(), name)
-            if name == "shape":
-                return (len(self), *state.without_rows().shape[1:])
-            if state.is_series and name in ("str", "dt"):
-                return _Namespace(self, name)
-        member = missing if state is None else self._attributes.get(name, missing)
-        if isinstance(member, FunctionType) or (name == "nth" and member is not missing):
-            return self._bound(name, member.__doc__)
-        if member is not missing:
-            result = self._then(Step(name, None))
+        if name in _OF_SCHEMA and owner in FRAMES:
+            value = getattr(self._chain.without_rows(), name)
+            return (len(self), *value[1:]) if name == "shape" else value
+        if owner == "Series" and name in ("str", "dt"):
+            return _Namespace(self, name)
+        if owner and name in (attributes := attributes_of(owner)):
+            if isinstance(attributes[name], FunctionType) or name == "nth":
+                return self._bound(name, attributes[name].__doc__)
+            result = self._attribute(name)
             return result if name in _LEAD_ON else result.collect()
-        frame = state.frame if isinstance(state, Grouped) else state
-        if frame is not None and frame.columns is not None and name in frame.columns:
+        if owner and (columns := self._chain.columns) is not None and name in columns:
             return self[name]
         raise AttributeError(f"the pipeline has no method or column {name!r}")
 
     def __getitem__(self, key: Any) -> LazyFrame:
-        result = self._call("__getitem__", (key,), {})
-        is_column = self._chain.owner == "DataFrame" and result._chain.owner == "Series"
-        if is_column and result._chain.last is not None and result._chain.last[0] is self._chain:
-            return LazyFrame(result._chain, (self._chain, Formula("[]", (key,))))
-        return result
+        base, key = self._chain, self._argument("__getitem__", key)
+        result = base.then(Step(base.owner, "__getitem__", (key,)))
+        is_column = base.owner == "DataFrame" and result.owner == "Series"
+        if is_column and not (callable(key) or isinstance(key, Chain)):
+            return LazyFrame(result, (base, Formula("[]", (key,), known=result.known)))
+        return LazyFrame(result)
 
     def __len__(self) -> int:
         state = self._chain.state
         if not isinstance(state, Frame):
             return len(self.collect())
-        return self._then(Step("__len__")).collect() if state.size is None else state.size
+        return self._call("__len__", (), {}).collect() if state.size is None else state.size
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.columns if self._chain.owner == "DataFrame" else self.collect())
@@ -152,34 +151,32 @@ class LazyFrame:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
     def __dlpack__(self, **options: Any) -> Any:
-        return shared_array(self._chain.state).__dlpack__(**options)
+        return shared_array(self._chain.as_written().state).__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return shared_array(self._chain.state).__dlpack_device__()
+        return shared_array(self._chain.as_written().state).__dlpack_device__()
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         try:
-            return shared_array(self._chain.state).__cuda_array_interface__
+            return shared_array(self._chain.as_written().state).__cuda_array_interface__
         except BufferError as error:
             raise AttributeError(str(error)) from None
 
-    @property
-    def _attributes(self) -> dict[str, Any]:
-        return {} if isinstance(self._chain.state, Outcome) else attributes_of(self._chain.owner)
-
     def _of_result(self, name: str) -> Any:
         """Return an attribute of a result that no plan can go on from."""
-        done = LazyFrame(Chain.of(result := self.collect()))
+        done = LazyFrame(Ahead.of(result := self.collect()))
         if isinstance(result, pd.DataFrame | pd.Series):
             return getattr(done, name)
         if callable(member := getattr(result, name)):
             return done._bound(name, member.__doc__)
-        return done._then(Step(name, None))
+        return done._attribute(name)
 
     def _bound(self, name: str, doc: str | None) -> Callable[..., LazyFrame]:
         def call(*args: Any, **kwargs: Any) -> LazyFrame:
-            return self._call(name, args, _adapted(name, sys._getframe(1), args, kwargs))
+            if name in ADAPTERS:
+                kwargs = _adapted(name, sys._getframe(1), args, kwargs)
+            return self._call(name, args, kwargs)
 
         call.__name__, call.__doc__ = name, doc
         return call
@@ -189,49 +186,57 @@ class LazyFrame:
             raise ValueError("a pipeline never changes; leave `inplace` out and use the result")
         if name in METHODS and (result := self._computed(name, self, *args, **kwargs)) is not None:
             return result
-        keywords = {key: self._argument(name, value) for key, value in kwargs.items()}
-        return self._then(Step(name, tuple(self._argument(name, each) for each in args), keywords))
+        keywords: dict[str, Any] = {}
+        for key, value in kwargs.items():
+            keywords[key] = self._argument(name, value, assigned=keywords)
+        held = [self._argument(name, each) for each in args]
+        return LazyFrame(self._chain.then(Step(self._chain.owner, name, held, keywords)))
 
-    def _argument(self, name: str, value: Any) -> Any:
+    def _attribute(self, name: str) -> LazyFrame:
+        return LazyFrame(self._chain.then(Step(self._chain.owner, name, None)))
+
+    def _argument(self, name: str, value: Any, assigned: Iterable[str] = ()) -> Any:
         """Return an argument of the method `name` as a step holds it."""
-        takes_formulas = name in _TAKE_FORMULAS and isinstance(self._chain.state, Frame)
+        if type(value) in CONSTANTS:
+            return value
+        takes_formulas = name in _TAKE_FORMULAS and self._chain.owner in FRAMES
         if isinstance(value, LazyFrame):
             base, formula = value._origin
-            if base is self._chain and name == "groupby" and formula.name == "[]":
+            if base is not self._chain:
+                return value._chain
+            if name == "groupby" and formula.name == "[]":
                 return formula.args[0]  # pandas, too, knows its own column as a key
-            return formula if takes_formulas and base is self._chain else value._chain
-        if type(value) is list and any(isinstance(each, LazyFrame) for each in value):
+            # A formula would read the column that an earlier keyword has just replaced.
+            is_stale = assigned and not formula.labels().isdisjoint(assigned)
+            return formula if takes_formulas and not is_stale else value._chain
+        if type(value) is list and holds(value, LazyFrame):
             return [self._argument(name, a) if isinstance(a, LazyFrame) else a for a in value]
         if name == "merge" and isinstance(value, pd.DataFrame):
-            return Chain.of(value)
+            return Ahead.of(value)
         if takes_formulas:
             value = traced(value, of_series=self._chain.owner == "Series")
         return snapshot(value)
-
-    def _then(self, step: Step) -> LazyFrame:
-        return LazyFrame(self._chain.then(step))
 
     def _computed(self, name: str, /, *args: Any, **kwargs: Any) -> LazyFrame | None:
         """Apply an operation to Series over the same rows, or return None if these are not."""
         if self._chain.owner != "Series":
             return None
         base, _ = self._origin
-        args = tuple(map(_as_constant, args))
-        operands = [each for each in (*args, *kwargs.values()) if isinstance(each, LazyFrame)]
-        if any(each._chain.owner != "Series" or each._origin[0] is not base for each in operands):
-            return None
-        if name == "isin" and len(operands) > 1:
-            return None
-
-        def recorded(each: Any) -> Any:
-            return each._origin[1] if isinstance(each, LazyFrame) else each
-
+        operands = [*map(_as_constant, args), *kwargs.values()]
+        for at, each in enumerate(operands):
+            if isinstance(each, LazyFrame):
+                is_apart = each._chain.owner != "Series" or each._origin[0] is not base
+                if is_apart or (name == "isin" and at):
+                    return None
+                operands[at] = each._origin[1]
+        keywords = dict(zip(kwargs, operands[len(args) :], strict=True)) if kwargs else {}
         try:
-            keywords = {key: recorded(each) for key, each in kwargs.items()}
-            formula = Formula.of(name, *map(recorded, args), **keywords)
+            formula = Formula.of(name, *operands[: len(args)], **keywords)
         except UnsupportedError:
             return None
-        return LazyFrame(base.then(Step("pipe", (formula,))), (base, formula))
+        result = base.then(Step(base.owner, "pipe", (formula,)))
+        formula.known = result.known
+        return LazyFrame(result, (base, formula))
 
 
 class _Namespace:
@@ -246,15 +251,15 @@ class _Namespace:
             return series._computed(path, series)
         if path in METHODS:
             return lambda *args, **kwargs: series._computed(path, series, *args, **kwargs)
-        return getattr(series._then(Step(self._prefix, None)), name)
+        return getattr(series._attribute(self._prefix), name)
 
     def __getitem__(self, key: Any) -> LazyFrame:
-        return self._series._then(Step(self._prefix, None))[key]
+        return self._series._attribute(self._prefix)[key]
 
 
 def _as_constant(value: Any) -> Any:
     """Run a reduction that is used as an operand."""
-    is_result = isinstance(value, LazyFrame) and isinstance(value._chain.state, Outcome)
+    is_result = isinstance(value, LazyFrame) and value._chain.owner == "result"
     return value.collect() if is_result else value
 
 
@@ -262,8 +267,6 @@ def _adapted(
     name: str, caller: FrameType, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> dict[str, Any]:
     """Return a call's keywords with nothing left in them of the caller's scope but values."""
-    if name not in ADAPTERS:
-        return kwargs
     kwargs = ADAPTERS[name](caller, args, kwargs)
     if "local_dict" not in kwargs:
         return kwargs

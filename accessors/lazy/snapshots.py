@@ -8,17 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+CONSTANTS = frozenset({str, int, float, bool, type(None)})
 _PATH = re.compile(r"@\s*(\w+(?:\s*\.\s*\w+)*)")
 
 
 def snapshot(value: Any) -> Any:
     """Copy arrays and containers. A pandas object shares its memory until one of them changes."""
-    if isinstance(value, pd.DataFrame | pd.Series):
+    if type(value) in CONSTANTS:
+        return value
+    if isinstance(value, (pd.DataFrame, pd.Series)):
         return value.copy(deep=False)
     if isinstance(value, np.ndarray | pd.api.extensions.ExtensionArray | set):
         return value.copy()
     if type(value) in (list, tuple):
-        return type(value)(map(snapshot, value))
+        return type(value)(
+            value if CONSTANTS.issuperset(map(type, value)) else map(snapshot, value)
+        )
     if type(value) is dict:
         return {key: snapshot(each) for key, each in value.items()}
     return value

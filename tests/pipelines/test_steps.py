@@ -18,6 +18,7 @@ CHAINS = {
     "mask of a series": lambda q: q.price[lambda s: s > 3],
     "assign": lambda q: q.assign(a=lambda d: 1 - d.price * d["count"], b=pd.col("a") / 2, c="x"),
     "assign over a column": lambda q: q.assign(shop=q.shop % 3).groupby("shop").price.sum(),
+    "swap": lambda q: (r := q.head(99)).assign(shop=r.price, price=r.shop + 1),
     "series arithmetic": lambda q: np.float64(2) * (-q.price).abs() + q.shop,
     "names of series": lambda q: q.shop + q.shop,
     "eval": lambda q: q.eval("total = price * count").query("total > 3").head(20),
