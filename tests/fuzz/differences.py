@@ -54,7 +54,7 @@ class _Call:
         return [
             self.obj[label] if label in self.obj else self.obj.index.get_level_values(label)
             for label in labels
-            if isinstance(label, str | int | tuple)
+            if isinstance(label, str | int | tuple) and self.obj.index.names.count(label) < 2
         ]
 
     @functools.cached_property
@@ -80,11 +80,24 @@ def _times_with_missing_keys(call):
     return has_times and call.names & {"cumsum", "cummin", "cummax", "rank"} and call.groups.hasnans
 
 
-def _both_zeros_in_one_of_several_keys(call):
-    keys = (
-        call.keys if call.name == "groupby" and len(call.args[0] if call.args else ()) > 1 else []
-    )
+def _has_both_zeros(keys):
     return any(len(set(np.signbit(x[x == 0]))) > 1 for x in _floats(keys))
+
+
+def _both_zeros_in_one_of_several_keys(call):
+    return call.name == "groupby" and len(call.args[0] if call.args else ()) > 1 and _has_both_zeros(call.keys)
+
+
+def _rolling_rows_lost_to_the_other_zero(call):
+    in_arrow = [x for x in call.keys if isinstance(x.dtype, pd.ArrowDtype)]
+    return "rolling" in call.names and _has_both_zeros(in_arrow)
+
+
+def _key_label_taken_for_a_level_number(call):
+    if call.name != "groupby" or call.options.get("as_index", True):
+        return False
+    names = [key.name for key in call.keys]
+    return any(at in names and names.index(at) != at for at in range(len(names)))
 
 
 def _ignore_index_ignored_without_rows(call):
@@ -105,9 +118,9 @@ def _nan_in_arrow_among_the_largest(call):
 
 def _missing_label_in_the_only_group(call):
     is_best = call.name == "groupby" and call.names & {"nlargest", "nsmallest"}
-    return (
-        is_best and call.groups.nunique() == 1 and call.obj.index.to_frame().isna().any(axis=None)
-    )
+    if not is_best or call.groups.nunique() != 1:
+        return False
+    return call.obj.index.to_frame(allow_duplicates=True).isna().any(axis=None)
 
 
 def _integer_labels_as_floats(call):
@@ -164,6 +177,8 @@ _ALWAYS = [
     _infinity_in_running_sum,
     _times_with_missing_keys,
     _both_zeros_in_one_of_several_keys,
+    _rolling_rows_lost_to_the_other_zero,
+    _key_label_taken_for_a_level_number,
     _ignore_index_ignored_without_rows,
     _integer_labels_as_floats,
     _nan_in_arrow_among_the_largest,

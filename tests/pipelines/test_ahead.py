@@ -58,7 +58,8 @@ def test_plan_starts_where_a_step_is_worth_planning(capsys):
 
 def test_results_and_steps_that_write_leave_the_pipeline_as_it_was():
     plan = orders().gpu.lazy().query("shop > 3")
-    plan.collect().iloc[:, 0] = -1
+    result = plan.collect()
+    result.iloc[:, 0] = -1
     plan.pop("price")
     plan.shop.unique().collect()[:] = -1
     assert_same(plan.collect(), orders().query("shop > 3"))
