@@ -1,98 +1,22 @@
-"""A hash table of distinct keys, filled by all threads at once. Internal, unchecked.
-
-A slot holds no key, only some bits of its hash and the lowest row that has it, so one table
-serves keys of any kind (see `thread.hashes`). Which slot a key gets depends on the threads'
-timing; the set of rows in the table does not.
-"""
+"""Building a hash table of the distinct keys, and guessing their number. Internal, unchecked."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ..runtime import atomic
-from ..runtime.language import Items, Scalar, device, prefetch, struct
+from ..runtime.language import Items, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
+from ..thread.hash_table import CACHED_SLOTS, HashTable, Insertion, Keys, row_of
 from ..thread.hashes import scattered_row
 from ..thread.iterators import Counting
-from .unchecked import select
+from .unchecked import backend, select
 
-Keys = Any
-
-_ROW_BITS = 40
-_ROW_MASK = np.uint64((1 << _ROW_BITS) - 1)
 _FEWEST_SLOTS = 1 << 10
 _PROBES_WHEN_CROWDED = 128
 _UNSAMPLED_ROWS = 1 << 12
-_CACHED_SLOTS = 1 << 14
-_ROWS_AHEAD = 8
 _COST = 10
-
-
-@struct
-class HashTable:
-    """Open addressing with linear probing. An empty slot is 0, so rows are stored plus one."""
-
-    keys: Keys
-    slots: Items
-    last_slot: int
-    shift: np.uint64
-
-    def home(self, code: np.uint64) -> Scalar:
-        """Return the first slot to try for a hash."""
-        return np.int64(code >> self.shift)
-
-    def prefetch(self, hashes: Items, row: int) -> None:
-        """Fetch what rows to come will read, one link of the chain at a time: slot, then key."""
-        prefetch(self.slots, self.home(hashes[row + 3 * _ROWS_AHEAD]))
-        self.keys.prefetch(
-            max(_row_of(self.slots[self.home(hashes[row + 2 * _ROWS_AHEAD])]), 0),
-            max(_row_of(self.slots[self.home(hashes[row + _ROWS_AHEAD])]), 0),
-        )
-
-    def holds(self, found: np.uint64, entry: np.uint64, keys: Keys, row: int) -> Scalar:
-        """Return whether the entry `found` stands for the same key as `entry` does."""
-        return (found ^ entry) <= _ROW_MASK and keys.equals(row, self.keys, _row_of(found))
-
-    def insert(self, row: int, code: np.uint64, probes: int) -> int:
-        """Return the slot of this row's key, or -1 if `probes` slots were all taken."""
-        slot, entry = self.home(code), _entry(code, row)
-        for _ in range(probes):
-            # Most rows find their key with a lower row, and so write nothing.
-            found = atomic.load(self.slots, slot)
-            if found == 0:
-                found = atomic.compare_and_swap(self.slots, slot, np.uint64(0), entry)
-                if found == 0:
-                    return slot
-            if self.holds(found, entry, self.keys, row):
-                if entry < found:
-                    atomic.minimum(self.slots, slot, entry)
-                return slot
-            slot = (slot + 1) & self.last_slot
-        return -1
-
-    def find(self, keys: Keys, row: int) -> int:
-        """Return the table's lowest row with the key that `row` has in `keys`, or -1."""
-        code = keys.hash(row)
-        slot, entry = self.home(code), _entry(code, row)
-        for _ in range(self.last_slot + 1):  # A table sized by a guess may have no empty slot.
-            found = self.slots[slot]
-            if found == 0 or self.holds(found, entry, keys, row):
-                return _row_of(found)
-            slot = (slot + 1) & self.last_slot
-        return -1
-
-
-@device
-def _entry(code: np.uint64, row: int) -> np.uint64:
-    return (code << _ROW_BITS) | np.uint64(row + 1)
-
-
-@device
-def _row_of(entry: np.uint64) -> Scalar:
-    return np.int64(entry & _ROW_MASK) - 1
 
 
 @dataclass(frozen=True)
@@ -121,11 +45,9 @@ def id_dtype(count: int) -> type[np.signedinteger]:
 def build(keys: Keys, size: int, expected: int) -> tuple[HashTable, Array]:
     """Return a table of the keys and each row's slot. It grows if `expected` keys are too few."""
     space = space_of(keys)
-    hashes = space.empty(size, np.uint64)
-    for_each(_hash_row, size, keys, hashes, cost=2)
     while True:
         # While it fits the cache a table may as well be sparse, which saves mispredicted probes.
-        wanted = min(2 * size, max(2 * expected, min(32 * expected, _CACHED_SLOTS)))
+        wanted = max(2 * expected, min(32 * expected, CACHED_SLOTS))
         bits = (max(_FEWEST_SLOTS, wanted) - 1).bit_length()
         capacity = 1 << bits
         table = HashTable(
@@ -134,12 +56,10 @@ def build(keys: Keys, size: int, expected: int) -> tuple[HashTable, Array]:
         slot_of_row, crowded = space.empty(size, id_dtype(capacity)), space.zeros(1, np.int32)
         holds_all = capacity >= 2 * size
         probes = capacity if holds_all else _PROBES_WHEN_CROWDED
-        prefetched = size - 3 * _ROWS_AHEAD if capacity > _CACHED_SLOTS else 0
-        job = _Insertion(hashes, probes, prefetched, slot_of_row, crowded)
-        for_each(_insert_row, size, table, job, cost=_COST)
+        backend("hash_table", keys).fill(Insertion(table, probes, slot_of_row, crowded), expected)
         if holds_all or not to_host(crowded)[0]:
             return table, slot_of_row
-        expected = max(2 * capacity, _estimate_with_long_tail(keys, size))
+        expected = min(size, max(2 * capacity, _estimate_with_long_tail(keys, size)))
 
 
 def find_distinct(keys: Keys, size: int, expected: int) -> Distinct:
@@ -187,33 +107,7 @@ class _Rows:
     slots: Items
 
     def __getitem__(self, slot: int) -> int:
-        return _row_of(self.slots[slot])
-
-
-@struct
-class _Insertion:
-    hashes: Items
-    probes: int
-    prefetched_rows: int
-    slot_of_row: Items
-    crowded: Items
-
-
-@device
-def _insert_row(row: int, table: HashTable, job: _Insertion) -> None:
-    if row < job.prefetched_rows:
-        table.prefetch(job.hashes, row)
-    # A plain read, which a GPU serves from a near cache. A stale one costs only time.
-    if job.crowded[0] == 0:
-        slot = table.insert(row, job.hashes[row], job.probes)
-        job.slot_of_row[row] = slot
-        if slot < 0:
-            job.crowded[0] = 1
-
-
-@device
-def _hash_row(row: int, keys: Keys, hashes: Items) -> None:
-    hashes[row] = keys.hash(row)
+        return row_of(self.slots[slot])
 
 
 @device

@@ -4,17 +4,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..device.unchecked import scan
-from ..runtime.language import Items, advance, copy_bytes, device, prefetch, struct
+from ..device.unchecked import backend
+from ..runtime.language import Items, device, prefetch
 from ..runtime.launch import for_each
-from ..runtime.memory import HOST, Array, space_of, to_host
-from ..thread.operators import add, less
-from ..thread.search import lower_bound
+from ..runtime.memory import HOST, Array, space_of
 from ..thread.strings import Strings
 from .columns import StringColumn
 
-_ROWS_AHEAD = 16
-_PIECE_BYTES = 1 << 12  # No thread copies across a multiple of this, so many share a long string.
+_ROWS_AHEAD = 128
 _MAX_SHORT_OFFSET = 2**31 - 1
 
 
@@ -35,13 +32,7 @@ def strings_at(strings: Strings, rows: Array) -> Strings:
 
 def copy_strings(strings: Strings, validity: Array | None) -> StringColumn:
     """Return a column with the strings' bytes end to end."""
-    size = len(strings.starts)
-    offsets = scan(_Lengths(strings, size), size + 1, add, np.int64(0))
-    data = space_of(offsets).empty(int(to_host(offsets[size:])[0]), np.uint8)
-    for_each(_copy, size, strings, size - 1, offsets, data, cost=8 + len(data) // (8 * size + 1))
-    pieces = max(len(data) - 1, 0) // _PIECE_BYTES
-    for_each(_copy_rest, pieces, strings, size, offsets, data, cost=200)
-    return StringColumn(offsets, data, validity)
+    return StringColumn(*backend("strings", strings).end_to_end(strings), validity)
 
 
 def with_short_offsets(column: StringColumn) -> list[StringColumn]:
@@ -61,38 +52,10 @@ def with_short_offsets(column: StringColumn) -> list[StringColumn]:
     return pieces
 
 
-@struct
-class _Lengths:
-    """The strings' lengths and then a zero, so that their exclusive scan ends with the total."""
-
-    strings: Strings
-    size: int
-
-    def __getitem__(self, row: int) -> int:
-        return self.strings.length(row) if row < self.size else 0
-
-
 @device
 def _look_up(i: int, strings: Strings, rows: Items, last: int, chosen: Strings) -> None:
     prefetch(strings.starts, rows[min(i + _ROWS_AHEAD, last)])
     chosen.starts[i], chosen.stops[i] = strings.starts[rows[i]], strings.stops[rows[i]]
-
-
-@device
-def _copy(row: int, strings: Strings, last: int, offsets: Items, data: Items) -> None:
-    prefetch(strings.data, strings.starts[min(row + _ROWS_AHEAD, last)])
-    source = advance(strings.data, strings.starts[row])
-    room = _PIECE_BYTES - (offsets[row] & _PIECE_BYTES - 1)
-    copy_bytes(advance(data, offsets[row]), source, min(strings.length(row), room))
-
-
-@device
-def _copy_rest(piece: int, strings: Strings, size: int, offsets: Items, data: Items) -> None:
-    """Copy the part of a string that began in an earlier piece."""
-    at = (piece + 1) * _PIECE_BYTES
-    row = lower_bound(offsets, size, at, less) - 1
-    source = advance(strings.data, strings.starts[row] + at - offsets[row])
-    copy_bytes(advance(data, at), source, min(offsets[row + 1] - at, _PIECE_BYTES))
 
 
 @device

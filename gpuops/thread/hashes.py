@@ -12,10 +12,16 @@ GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 @device
+def blend(a: np.uint64, b: np.uint64) -> np.uint64:
+    """Fold the 128-bit product of two words in half, so that high bits reach low ones too."""
+    a, b = a ^ (GOLDEN_RATIO >> 1), b ^ GOLDEN_RATIO
+    return (a * b) ^ multiply_high(a, b)
+
+
+@device
 def mix(word: np.uint64) -> np.uint64:
-    """Fold a word's 128-bit product in half, so that high bits reach low ones too."""
-    word ^= GOLDEN_RATIO >> 1
-    return (word * GOLDEN_RATIO) ^ multiply_high(word, GOLDEN_RATIO)
+    """Scramble one word."""
+    return blend(word, np.uint64(0))
 
 
 @device

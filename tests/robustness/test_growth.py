@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from gpuops.cuda import strings
 from gpuops.device import hash_table
 from gpuops.runtime.launch import for_each
 from gpuops.runtime.memory import to_host
-from gpuops.table import strings
 from gpuops.thread.hashes import WordKeys
 from tests.accessors.peer import assert_agrees
 from tests.robustness.workload import Workload

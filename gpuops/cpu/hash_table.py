@@ -1,0 +1,116 @@
+"""Filling a hash table a batch of rows at a time, so that their cache misses overlap."""
+
+import numpy as np
+
+from ..runtime.language import Function, Items, Scalar, choose, device, local_array, prefetch
+from ..runtime.memory import HOST
+from ..runtime.pool import Chunks, run_tasks, split
+from ..thread.hash_table import CACHED_SLOTS, Insertion, row_of
+from ..thread.iterators import Zip
+from ..thread.strings import PACKED_BYTES, Packed, Strings, hash_packed, pack
+
+_GRAIN = 1 << 12
+_BATCH_ROWS = 256
+_LONG = PACKED_BYTES + 1
+_NOTE = np.dtype("u8, u8, u8, u8")  # a packed string, and a row plus one
+# Notes pay if a string comes this often on average, and is no longer than this.
+_NOTED_REPEATS, _NOTED_BYTES = 8, 18
+_NOTES_TRIED = 16
+
+
+def fill(job: Insertion, expected: int) -> None:
+    """Insert all rows, among which about `expected` keys differ."""
+    keys, size = job.table.keys, len(job.slot_of_row)
+    chunks = split(size, _GRAIN)
+    is_short = isinstance(keys, Strings) and PACKED_BYTES < keys.limit <= _NOTED_BYTES * size
+    if is_short and _NOTED_REPEATS * expected <= size:
+        notes = HOST.zeros(job.table.last_slot + 1, _NOTE)
+        run_tasks(_insert_chunk, chunks.count, chunks, _insert_strings, job, (notes,))
+    else:
+        run_tasks(_insert_chunk, chunks.count, chunks, _insert_keys, job, ())
+
+
+@device
+def _insert_chunk(task: int, chunks: Chunks, insert: Function, job: Insertion, more: tuple) -> None:
+    start, stop = chunks.bounds(task)
+    while start < stop and not job.is_given_up():
+        insert(job, start, min(_BATCH_ROWS, stop - start), *more)
+        start += _BATCH_ROWS
+
+
+@device
+def _insert_keys(job: Insertion, start: int, count: int) -> None:
+    """Fetch one link of the chain for all rows, and then the next: slot, place, key."""
+    table, codes = job.table, local_array(_BATCH_ROWS, np.uint64)
+    for i in range(count):
+        codes[i] = table.keys.hash(start + i)
+        prefetch(table.slots, table.home(codes[i]))
+    if table.last_slot >= CACHED_SLOTS:
+        rivals = local_array(_BATCH_ROWS, np.int64)
+        for i in range(count):
+            rivals[i] = max(row_of(table.slots[table.home(codes[i])]), 0)
+            table.keys.prefetch(rivals[i], rivals[i >> 1])
+        for i in range(count >> 1, count):
+            table.keys.prefetch(rivals[i], rivals[i])
+    for i in range(count):
+        job.add(start + i, codes[i])
+
+
+@device
+def _insert_strings(job: Insertion, start: int, count: int, notes: Items) -> None:
+    """Beside each slot is a note of its short string and of a row with it, which saves the chain.
+
+    Notes need no lock. Each word of a string is either still zero or right, and any row will do.
+    """
+    table, strings = job.table, job.table.keys
+    texts = Zip(
+        (
+            local_array(_BATCH_ROWS, np.uint64),
+            local_array(_BATCH_ROWS, np.uint64),
+            local_array(_BATCH_ROWS, np.uint64),
+        )
+    )
+    lengths, homes = local_array(_BATCH_ROWS, np.int64), local_array(_BATCH_ROWS, np.int64)
+    for i in range(count):  # A string too near the end for a window passes for a long one.
+        at = min(strings.starts[start + i], strings.limit - PACKED_BYTES - 1)
+        lengths[i] = choose(at == strings.starts[start + i], strings.length(start + i), _LONG)
+        texts[i] = strings.window(at)
+    for i in range(count):  # apart, so that it vectorises
+        texts[i] = pack(texts[i], lengths[i])
+        homes[i] = table.home(hash_packed(texts[i]))
+    if table.last_slot >= CACHED_SLOTS:
+        for i in range(count):
+            prefetch(notes, homes[i])
+    unsettled, left = local_array(_BATCH_ROWS, np.int64), 0
+    for i in range(count):
+        job.slot_of_row[start + i], unsettled[left] = homes[i], i
+        left += np.int64(not _settles(notes[homes[i]], texts[i], start + i))
+    for at in range(left):
+        prefetch(table.slots, homes[unsettled[at]])
+        prefetch(notes, homes[unsettled[at]] + 2)
+    for at in range(left):
+        i = unsettled[at]
+        _settle(job, start + i, texts[i], lengths[i] < _LONG, homes[i], notes)
+
+
+@device
+def _settle(
+    job: Insertion, row: int, text: Packed, is_short: bool, slot: int, notes: Items
+) -> None:
+    """Look on among the notes. If none serves, go to the table and leave a note for others."""
+    last = min(slot + _NOTES_TRIED, job.table.last_slot)
+    while is_short and notes[slot][0] != 0 and slot < last:
+        slot += 1
+        if _settles(notes[slot], text, row):
+            job.slot_of_row[row] = slot
+            return
+    slot = job.add(row, job.table.keys.hash(row))
+    if is_short and slot >= 0:
+        notes[slot] = text[0], text[1], text[2], np.uint64(row + 1)
+
+
+@device
+def _settles(note: Scalar, text: Packed, row: int) -> bool:
+    """Whether the note is of this string, and the table has a lower row for it."""
+    differences = (note[0] ^ text[0]) | (note[1] ^ text[1]) | (note[2] ^ text[2])
+    return differences | np.uint64(note[3] - 1 >= np.uint64(row)) == 0

@@ -1,0 +1,98 @@
+"""A hash table of distinct keys, which all threads fill at once.
+
+A slot holds no key, only some bits of its hash and the lowest row that has it, so one table
+serves keys of any kind (see `hashes`). Which slot a key gets depends on the threads' timing; the
+set of rows in the table does not.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..runtime import atomic
+from ..runtime.language import Items, Scalar, device, struct
+
+Keys = Any
+
+CACHED_SLOTS = 1 << 14
+_ROW_BITS = 40
+_ROW_MASK = np.uint64((1 << _ROW_BITS) - 1)
+
+
+@struct
+class HashTable:
+    """Open addressing with linear probing. An empty slot is 0, so rows are stored plus one."""
+
+    keys: Keys
+    slots: Items
+    last_slot: int
+    shift: np.uint64
+
+    def home(self, code: np.uint64) -> Scalar:
+        """Return the first slot to try for a hash."""
+        return np.int64(code >> self.shift)
+
+    def holds(self, found: np.uint64, entry: np.uint64, keys: Keys, row: int) -> Scalar:
+        """Return whether the entry `found` stands for the same key as `entry` does."""
+        return (found ^ entry) <= _ROW_MASK and keys.equals(row, self.keys, row_of(found))
+
+    def insert(self, row: int, code: np.uint64, probes: int) -> int:
+        """Return the slot of this row's key, or -1 if `probes` slots were all taken."""
+        slot, entry = self.home(code), _entry(code, row)
+        for _ in range(probes):
+            # Most rows find their key with a lower row, and so write nothing.
+            found = atomic.load(self.slots, slot)
+            if found == 0:
+                found = atomic.compare_and_swap(self.slots, slot, np.uint64(0), entry)
+                if found == 0:
+                    return slot
+            if self.holds(found, entry, self.keys, row):
+                if entry < found:
+                    atomic.minimum(self.slots, slot, entry)
+                return slot
+            slot = (slot + 1) & self.last_slot
+        return -1
+
+    def find(self, keys: Keys, row: int) -> int:
+        """Return the table's lowest row with the key that `row` has in `keys`, or -1."""
+        code = keys.hash(row)
+        slot, entry = self.home(code), _entry(code, row)
+        for _ in range(self.last_slot + 1):  # A table sized by a guess may have no empty slot.
+            found = self.slots[slot]
+            if found == 0 or self.holds(found, entry, keys, row):
+                return row_of(found)
+            slot = (slot + 1) & self.last_slot
+        return -1
+
+
+@struct
+class Insertion:
+    """Puts rows into a table and notes their slots, until one finds none in so many `probes`."""
+
+    table: HashTable
+    probes: int
+    slot_of_row: Items
+    crowded: Items
+
+    def is_given_up(self) -> bool:
+        """A plain read, which a GPU serves from a near cache. A stale one costs only time."""
+        return self.crowded[0] != 0
+
+    def add(self, row: int, code: np.uint64) -> int:
+        """Insert a row that has this hash, and return its slot or -1."""
+        slot = self.table.insert(row, code, self.probes)
+        self.slot_of_row[row] = slot
+        if slot < 0:
+            self.crowded[0] = 1
+        return slot
+
+
+@device
+def _entry(code: np.uint64, row: int) -> np.uint64:
+    return (code << _ROW_BITS) | np.uint64(row + 1)
+
+
+@device
+def row_of(entry: np.uint64) -> Scalar:
+    """Return the row that a slot holds, or -1 if it is empty."""
+    return np.int64(entry & _ROW_MASK) - 1
