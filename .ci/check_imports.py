@@ -18,7 +18,7 @@ LAYERS = [
     ("cuda", "cpu"),
     ("block",),
     ("warp",),
-    ("thread",),
+    ("thread", "emulator"),
     ("runtime",),
 ]
 DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in folders}

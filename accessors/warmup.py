@@ -1,7 +1,11 @@
 """Everyday calls on made-up data. Running them puts their kernels in the cache."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+import multiprocessing
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -12,10 +16,59 @@ from ..device.reduce import reduce
 from ..device.scan import inclusive_scan
 from ..device.select import select
 from ..device.sort import argsort, sort
+from ..emulator.gpu import EmulatedGpu
+from ..runtime import driver, options
 from . import compute
 
 _KEYS = ("few", "many", "sparse", "real", "time", "text")
 _AGGREGATES = ("sum", "mean", "min", "max", "count", "std")
+# Large inputs take other kernels than small ones. On the emulator, less is large.
+_ROWS = {
+    "cpu": (2_000, 2_000_000),
+    "cuda": (2_000, 300_000, 5_000_000),
+    "emulated": (2_000, 40_000, 300_000),
+}
+_MOST_PROCESSES = 4
+
+
+def fill_cache(emulated_kilobytes: int) -> Iterator[str]:
+    """Make the calls on each backend, in several processes, and yield a line as each is done.
+
+    Args:
+        emulated_kilobytes: The shared memory of the GPU to emulate, or 0 to use a real one.
+    """
+    gpu = "emulated" if emulated_kilobytes else "cuda"
+    targets = ["cpu"] if options.backend() == "cpu" else [gpu, "cpu"]
+    names = everyday_calls(sample_frame(1))
+    jobs = [(target, rows, name) for target in targets for rows in _ROWS[target] for name in names]
+    run = functools.partial(_make_call, options.overrides(), emulated_kilobytes)
+    processes = min(options.cpu_threads(), _MOST_PROCESSES)
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
+        yield from pool.map(run, *zip(*jobs, strict=True))
+
+
+def _make_call(settings: dict[str, Any], kilobytes: int, target: str, rows: int, name: str) -> str:
+    call, began = _calls_on(rows)[name], time.perf_counter()
+    settings |= {"backend": "cpu" if target == "cpu" else "cuda", "fallback": "error"}
+    gpu = _compiling_for(kilobytes) if target == "emulated" else contextlib.nullcontext()
+    with options.options(**settings), gpu:
+        call()
+    return f"{target:<9}{rows:>10,} rows  {name:<20}{time.perf_counter() - began:5.1f} s"
+
+
+@functools.lru_cache(maxsize=1)
+def _calls_on(rows: int) -> dict[str, Callable[[], Any]]:
+    return everyday_calls(sample_frame(rows))
+
+
+@contextlib.contextmanager
+def _compiling_for(shared_kilobytes: int) -> Iterator[None]:
+    """Find out on the emulator which kernels the block launches, and compile those to PTX."""
+    gpu = EmulatedGpu(shared_kilobytes << 10)
+    with driver.standing_in(gpu):
+        yield
+    for kernel in gpu.loaded:
+        driver.ptx_for(*kernel)
 
 
 def sample_frame(rows: int) -> pd.DataFrame:

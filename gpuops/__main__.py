@@ -4,15 +4,23 @@ import argparse
 import importlib.metadata
 import platform
 import sys
-import time
 
 from .runtime import cache, driver, options
 from .runtime.errors import NoGpuError
 from .runtime.pool import thread_count
 
 _PACKAGES = ("gpuops", "numpy", "pandas", "pyarrow", "numba", "llvmlite", "cupy")
-# Large inputs take other kernels than small ones.
-_WARMUP_ROWS = {"cpu": (2_000, 1_000_000), "cuda": (2_000, 300_000, 5_000_000)}
+# The shared memory of a block, by compute capability. Nothing else of a GPU changes its kernels.
+_SHARED_KILOBYTES = {
+    "7.5": 64,
+    "8.0": 163,
+    "8.6": 99,
+    "8.9": 99,
+    "9.0": 227,
+    "10.0": 227,
+    "12.0": 99,
+}
+_USUAL_CAPABILITY = "9.0"
 
 
 def info() -> None:
@@ -35,25 +43,18 @@ def info() -> None:
         print(f"{name:<14}{value}")
 
 
-def warmup() -> None:
-    """Compile the kernels of everyday calls into the cache, for the CPU and this machine's GPU."""
-    from .accessors.warmup import everyday_calls, sample_frame
+def warmup(capability: str | None = None) -> None:
+    """Compile the kernels of everyday calls into the cache, for the CPU and for a GPU."""
+    from .accessors.warmup import fill_cache
 
     cache.prepare()
-    backends = ["cpu"]
-    if options.backend() != "cpu":
-        if (cause := driver.why_no_gpu()) is None or options.backend() == "cuda":
-            backends.insert(0, "cuda")
-        else:
-            print(f"GPU kernels are left to their first use: {cause}")
-    for backend in backends:
-        for rows in _WARMUP_ROWS[backend]:
-            for name, call in everyday_calls(sample_frame(rows)).items():
-                began = time.perf_counter()
-                with options.options(backend=backend, fallback="error"):
-                    call()
-                seconds = time.perf_counter() - began
-                print(f"{backend:<5}{rows:>10,} rows  {name:<20}{seconds:5.1f} s", flush=True)
+    shared_kilobytes = 0
+    if options.backend() != "cpu" and (capability or driver.why_no_gpu()):
+        capability = capability or _USUAL_CAPABILITY
+        print(f"Compiling for compute capability {capability}, on an emulated GPU.")
+        shared_kilobytes = _SHARED_KILOBYTES[capability]
+    for done in fill_cache(shared_kilobytes):
+        print(done, flush=True)
     print(f"{options.cache_dir()} ({cache.describe()})")
 
 
@@ -63,8 +64,14 @@ def main() -> None:
     commands = parser.add_subparsers(required=True)
     for command in (info, warmup):
         commands.add_parser(command.__name__, help=command.__doc__).set_defaults(run=command)
+    commands.choices["warmup"].add_argument(
+        "--capability",
+        choices=_SHARED_KILOBYTES,
+        help=f"the GPU to compile for (default: this machine's, or else {_USUAL_CAPABILITY})",
+    )
+    flags = vars(parser.parse_args())
     try:
-        parser.parse_args().run()
+        flags.pop("run")(**flags)
     except (NoGpuError, OSError, ValueError) as error:
         sys.exit(f"gpuops: {error}")
 

@@ -5,7 +5,7 @@ import numpy as np
 from ..block.radix_rank import DIGIT_BITS
 from ..block.radix_sort import Pairs
 from ..runtime.language import Items, Scalar, struct
-from ..runtime.launch import for_each
+from ..runtime.launch import for_each, gpu_of
 from ..runtime.memory import Array, absent, to_host
 from ..thread.iterators import Constant, Strided, Transform, copy_item
 from ..thread.key_bits import IntegerOrder, Order
@@ -17,7 +17,8 @@ from .reduce import reduce
 from .segmented_sort import classes_for, list_long_segments, sort_listed
 from .short_runs import sort_short_ties
 
-_LARGE = 1 << 22  # From here on, one more launch or kernel is worth a saving in each pass.
+# From this many keys for each multiprocessor, one more launch is worth a saving in each pass.
+_LARGE_SHARE = 1 << 15
 _SAMPLE, _MARGIN_BITS = 2048, 2
 _EXPECTED_TIES = 12  # With runs of ties this long, finishing them costs about one more pass.
 
@@ -71,9 +72,13 @@ def _count(source: Pairs, order: Order, skew: int) -> tuple[Onesweep, int, np.nd
     return (sweep, varying, counts) if is_covered else _count(source, order, 0)
 
 
+def _is_large_and_wide(keys: Array) -> bool:
+    return keys.itemsize == 8 and len(keys) >= _LARGE_SHARE * gpu_of(keys).multiprocessors
+
+
 def _guess_skew(keys: Array, order: Order) -> int:
     """Lower the digits where a sample says that the top one would tell next to nothing."""
-    if keys.itemsize < 8 or len(keys) < _LARGE:
+    if not _is_large_and_wide(keys):
         return 0
     sample = Transform(order, Strided(keys, 0, len(keys) // _SAMPLE))
     varying = int(to_host(reduce(_Differences(sample), _SAMPLE, bitwise_or))[0])
@@ -91,7 +96,7 @@ class _Differences:
 
 
 def _gains_by_narrowing(keys: Array, varying: int) -> bool:
-    return keys.itemsize == 8 and len(keys) >= _LARGE and 1 << DIGIT_BITS <= varying < 1 << 32
+    return _is_large_and_wide(keys) and 1 << DIGIT_BITS <= varying < 1 << 32
 
 
 def _telling_digits(counts: np.ndarray, digits: list[int], size: int) -> list[int]:

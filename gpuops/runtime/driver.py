@@ -1,11 +1,12 @@
 """Real GPUs, through CuPy. No other module imports it, except to hand arrays to users."""
 
+import contextlib
 import functools
 import importlib.util
 import json
 import os
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any, TypeVar, cast
 
 from .cache import cached
@@ -32,9 +33,23 @@ _CAUSES = {
 }
 _OTHER_CAUSE = "CUDA does not start ({}); check the NVIDIA driver with nvidia-smi"
 
+_stand_ins: list[Gpu] = []
+
+
+@contextlib.contextmanager
+def standing_in(gpu: Gpu) -> Iterator[Gpu]:
+    """Make an emulated GPU the current one, for all threads."""
+    _stand_ins.append(gpu)
+    try:
+        yield gpu
+    finally:
+        _stand_ins.pop()
+
 
 def current_gpu() -> Gpu:
     """Return CuPy's current device, or raise NoGpuError with the cause."""
+    if _stand_ins:
+        return _stand_ins[-1]
     if (cause := why_no_gpu()) is not None:
         raise NoGpuError(cause)
     import cupy
@@ -51,6 +66,8 @@ def memory_bytes() -> int:
 
 def why_no_gpu() -> str | None:
     """Return the cause and the cure if no GPU can be used, else None."""
+    if _stand_ins:
+        return None
     process, cause = _probe()
     if cause is None and process != os.getpid():
         return "CUDA does not work in a forked child; start processes with 'spawn' instead"

@@ -43,7 +43,7 @@ KEYS = {
 @pytest.mark.parametrize("name", KEYS)
 @pytest.mark.parametrize("descending", [False, True])
 def test_sort_is_stable(name, descending, monkeypatch):
-    monkeypatch.setattr(radix_sort, "_LARGE", SIZE)
+    monkeypatch.setattr(radix_sort, "_LARGE_SHARE", 1)
     keys = KEYS[name](np.random.default_rng(0))
     rows = np.argsort(-keys if descending else keys, kind="stable")
     result = gpuops.sort_by_key(keys, np.arange(len(keys), dtype=np.uint32), descending=descending)

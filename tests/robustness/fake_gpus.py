@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from gpuops.emulator.gpu import EmulatedGpu
 from tests import emulator
-from tests.emulator.gpu import EmulatedGpu
 
 
 class CudaError(RuntimeError):

@@ -2,13 +2,17 @@
 
 import errno
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import gpuops
 from gpuops import __main__ as command_line
-from gpuops.runtime import cache, options
+from gpuops.accessors import warmup
+from gpuops.emulator.gpu import EmulatedGpu
+from gpuops.runtime import cache, driver, trace
 from tests.robustness.fake_gpus import failing
 from tests.robustness.workload import finish, start_python
 
@@ -96,13 +100,22 @@ def test_processes_share_a_cache_that_is_empty_then_full(tmp_path):
     assert finish(start_python(script, **variables))[0] == "6 False"
 
 
-def test_warmup_runs_each_call_natively_and_refuses_an_open_folder(entry, monkeypatch, capsys):
-    calls = {"sum": lambda: ran.append((options.backend(), options.fallback()))}
-    ran = []
-    monkeypatch.setattr("gpuops.accessors.warmup.everyday_calls", lambda frame: calls)
-    command_line.warmup()
-    assert set(ran) == {("cpu", "error")}
-    assert "1 files" in capsys.readouterr().out
+def test_warmup_compiles_for_a_gpu_that_is_not_there(tmp_path, monkeypatch, capsys):
+    keys = np.arange(5.0)
+    monkeypatch.setattr(warmup, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
+    monkeypatch.setattr(warmup, "everyday_calls", lambda _: {"sum": lambda: gpuops.reduce(keys)})
+    monkeypatch.setattr(warmup, "_calls_on", warmup._calls_on.__wrapped__)
+    with gpuops.options(cache_dir=tmp_path, backend="auto"):
+        command_line.warmup("8.0")
+        with driver.standing_in(EmulatedGpu()) as gpu, gpuops.options(backend="cuda"):
+            gpuops.reduce(keys)
+        with trace.recording() as recorded:
+            assert [".entry" in driver.ptx_for(*kernel)[0] for kernel in gpu.loaded] == [True]
+    assert "compiling" not in recorded.seconds
+    assert "compute capability 8.0" in capsys.readouterr().out
+
+
+def test_warmup_refuses_an_open_folder(entry):
     entry.parent.chmod(0o777)
     with pytest.raises(PermissionError, match="other users"):
         command_line.warmup()

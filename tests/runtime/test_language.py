@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 import gpuops
+from gpuops.emulator.gpu import DeadlockError
 from gpuops.runtime import atomic, driver, simt
 from gpuops.runtime.arguments import describe
 from gpuops.runtime.gpu import BlockShape
 from gpuops.runtime.language import local_array, struct, unrolled
 from gpuops.runtime.launch import for_each, result_dtype
 from gpuops.runtime.memory import to_host
-from tests.emulator.gpu import DeadlockError
 
 
 def _apply(i, function, a, b, out):

@@ -1,8 +1,9 @@
 """Compile a kernel to `advance(thread, words)`, which runs one thread up to its next wait."""
 
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 
-from gpuops.runtime import native
+from ..runtime import native
 
 # The int64 fields of a thread. RESUME identifies the call site, and is zero after returning.
 RESUME, INDEX, BLOCK, BLOCKS, THREADS, SHARED, WAIT, VALUE, OPERAND, RESULT, READY = range(11)
@@ -77,7 +78,7 @@ _FIELDS = {
 }
 
 
-def _definitions(shared_arrays):
+def _definitions(shared_arrays: Iterable[tuple[str, int, int]]) -> Iterator[str]:
     yield _RUNTIME
     for name, field in _FIELDS.items():
         yield f"""define i32 @simt_{name}() alwaysinline {{
@@ -94,11 +95,11 @@ def _definitions(shared_arrays):
           %array = getelementptr i8, ptr %base, i32 {offset}  ret ptr %array }}"""
 
 
-def compile_coroutine(call, threads):
+def compile_coroutine(call: Hashable, threads: int) -> int:
     """Return the address of `advance` for the description of a call."""
 
-    def build(symbol):
-        from gpuops.runtime.compiler.entry import Linker
+    def build(symbol: str) -> bytes:
+        from ..runtime.compiler.entry import Linker
 
         machine = native.host_machine(level=0)
         linker = Linker(call, machine, takes_task=False)

@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from gpuops.runtime.language import advance, call_address, device, struct
-from tests.emulator import coroutine as thread
-from tests.emulator.coroutine import SHARED_BYTES, THREAD_WORDS
+from ..runtime.language import Items, advance, call_address, device, struct
+from . import coroutine as thread
+from .coroutine import SHARED_BYTES, THREAD_WORDS
 
 _IDLE_LIMIT = 200_000  # Turns in a row in which threads only poll.
 
 
 @struct
 class Grid:
+    """One launch, of whose blocks `resident` have a place at a time."""
+
     advance: int  # The address of the kernel's `advance`.
     words: int
     blocks: int
@@ -22,14 +24,14 @@ class Grid:
     shared_address: int
     random: np.ndarray
 
-    def state(self, place, index):
+    def state(self, place: int, index: int) -> Items:
         return advance(self.states, (place * self.threads + index) * THREAD_WORDS)
 
-    def draw(self, limit):
+    def draw(self, limit: int) -> int:
         self.random[0] = self.random[0] * 6364136223846793005 + 1442695040888963407
         return (self.random[0] >> 33 & 0x7FFFFFFF) % limit
 
-    def start_block(self, place, block):
+    def start_block(self, place: int, block: int) -> None:
         for i in range(SHARED_BYTES):
             self.shared[place * SHARED_BYTES + i] = 0xA5
         for index in range(self.threads):
@@ -39,7 +41,7 @@ class Grid:
             me[thread.BLOCK], me[thread.BLOCKS] = block, self.blocks
             me[thread.SHARED] = self.shared_address + place * SHARED_BYTES
 
-    def are_together(self, place, first, count):
+    def are_together(self, place: int, first: int, count: int) -> bool:
         """Tell whether these threads all wait at the same call, or have all returned."""
         for index in range(first, first + count):
             me = self.state(place, index)
@@ -47,7 +49,7 @@ class Grid:
                 return False
         return True
 
-    def step_warp(self, place, first):
+    def step_warp(self, place: int, first: int) -> bool:
         """Advance each ready lane once. Return whether any got further than a poll."""
         progress, order = False, self.draw(32)
         for lane in range(32):
@@ -64,7 +66,7 @@ class Grid:
             self.complete_collective(place, first, leader[thread.WAIT])
         return progress
 
-    def complete_collective(self, place, first, wait):
+    def complete_collective(self, place: int, first: int, wait: int) -> None:
         votes = 0
         for lane in range(32):
             me = self.state(place, first + lane)
@@ -88,7 +90,7 @@ class Grid:
 
 
 @device
-def run_grid(_, grid):
+def run_grid(_: int, grid: Grid) -> None:
     """Run every block. After a deadlock, the stuck threads' RESUME is not zero."""
     for place in range(grid.resident):
         grid.start_block(place, place)

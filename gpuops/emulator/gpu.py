@@ -4,14 +4,16 @@ import ctypes
 import mmap
 import threading
 from collections import Counter
+from collections.abc import Hashable
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
-from gpuops.runtime.gpu import Gpu
-from gpuops.runtime.pool import run_tasks
-from tests.emulator import coroutine as thread
-from tests.emulator.scheduler import Grid, run_grid
+from ..runtime.gpu import BlockShape, Gpu, Launcher
+from ..runtime.pool import run_tasks
+from . import coroutine as thread
+from .scheduler import Grid, run_grid
 
 _RESIDENT_BLOCKS = 5
 _libc = ctypes.CDLL(None)
@@ -22,15 +24,17 @@ class DeadlockError(Exception):
 
 
 class EmulatedGpu(Gpu):
-    multiprocessors = 2
-    shared_bytes = 64 << 10
+    """It takes the tiles of a GPU whose blocks may have `shared_bytes`, and notes its kernels."""
 
-    def __init__(self):
+    multiprocessors = 2
+
+    def __init__(self, shared_bytes: int = 64 << 10) -> None:
         super().__init__()
-        self.loaded = []  # The call and block shape of every kernel.
+        self.shared_bytes = shared_bytes
+        self.loaded: list[tuple[Hashable, BlockShape]] = []
         self._one_launch = threading.Lock()
 
-    def allocate(self, nbytes):
+    def allocate(self, nbytes: int) -> tuple[int, object]:
         """Place the memory just before a page that cannot be touched."""
         padded = -(-nbytes // 16) * 16
         usable = -(-padded // mmap.PAGESIZE) * mmap.PAGESIZE
@@ -42,38 +46,38 @@ class EmulatedGpu(Gpu):
 
     pin = allocate
 
-    def trim(self, nbytes):
+    def trim(self, nbytes: int) -> None:
         pass
 
-    def free_bytes(self):
+    def free_bytes(self) -> int:
         return 1 << 32
 
-    def clear(self, address, nbytes):
+    def clear(self, address: int, nbytes: int) -> None:
         ctypes.memset(address, 0, nbytes)
 
-    def copy(self, target, source, nbytes):
+    def copy(self, target: int, source: int, nbytes: int) -> None:
         ctypes.memmove(target, source, nbytes)
 
-    def event(self):
+    def event(self) -> Any:
         return SimpleNamespace(synchronize=self.synchronize)
 
-    def record(self, event):
+    def record(self, event: Any) -> None:
         pass
 
-    def synchronize(self):
+    def synchronize(self) -> None:
         pass
 
-    def load(self, call, shape):
+    def load(self, call: Hashable, shape: BlockShape) -> Launcher:
         advance = thread.compile_coroutine(call, shape.threads)
         self.loaded.append((call, shape))
 
-        def launch(blocks, words):
-            resident, packed = min(blocks, _RESIDENT_BLOCKS), np.array(words, np.int64)
+        def launch(blocks: int, words: list[int]) -> None:
+            resident, packed = min(int(blocks), _RESIDENT_BLOCKS), np.array(words, np.int64)
             states = np.zeros((resident * shape.threads, thread.THREAD_WORDS), np.int64)
             shared = np.empty(resident * thread.SHARED_BYTES, np.uint8)
-            sizes = int(blocks), shape.threads, int(resident)
-            memory = states, states.ctypes.data, shared, shared.ctypes.data
-            grid = Grid(advance, packed.ctypes.data, *sizes, *memory, np.array([blocks]))
+            seed = np.array([blocks])
+            memory = states, states.ctypes.data, shared, shared.ctypes.data, seed
+            grid = Grid(advance, packed.ctypes.data, int(blocks), shape.threads, resident, *memory)
             with self._one_launch:
                 run_tasks(run_grid, 1, grid)
             if states[:, thread.RESUME].any():
@@ -82,7 +86,7 @@ class EmulatedGpu(Gpu):
         return launch
 
 
-def _describe(states):
+def _describe(states: np.ndarray) -> str:
     places = Counter(
         (me[thread.BLOCK], me[thread.RESUME], thread.WAITS[me[thread.WAIT]]) for me in states
     )
