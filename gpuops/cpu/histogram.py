@@ -1,4 +1,4 @@
-"""Histogram: each task counts into bins of its own, which are then added up."""
+"""Histogram: each task counts into bins of its own, which are then added up, or shares them out."""
 
 import numpy as np
 
@@ -6,13 +6,19 @@ from ..runtime.language import Items, advance, device
 from ..runtime.launch import for_each
 from ..runtime.memory import HOST
 from ..runtime.pool import Chunks, run_tasks, split, thread_count
+from .owners import for_each_place
 
 _GRAIN = 1 << 15
+_CACHED_BINS = 1 << 17
 _PADDING = 16  # keeps two tasks' bins off one cache line
 
 
 def histogram(ids: Items, size: int, bins: int) -> np.ndarray:
     """Count each id below `bins`, skipping negative ones."""
+    if bins > max(_CACHED_BINS, size // 4):
+        counts = HOST.zeros(bins, np.int64)
+        for_each_place(_count, ids, size, counts)
+        return counts
     # A task is worth its own bins only if it counts at least as many items.
     chunks = split(size, max(_GRAIN, bins, size // thread_count()))
     stride = bins + _PADDING
@@ -35,6 +41,11 @@ def _count_chunk(task: int, chunks: Chunks, ids: Items, private: Items, stride: 
         at = ids[i]
         if at >= 0:
             counts[at] += 1
+
+
+@device
+def _count(_: int, at: int, counts: Items) -> None:
+    counts[at] += 1
 
 
 @device

@@ -6,9 +6,9 @@ from ..runtime.language import Items, device
 from ..runtime.launch import for_each, item_dtype
 from ..runtime.memory import HOST
 from ..runtime.pool import Chunks, run_tasks, split
-from ..thread.merging import insertion_sort, merge_part, runs_around
+from ..thread.merging import insertion_sort, runs_around
 from ..thread.operators import Less
-from .merge import GRAIN
+from .merge import GRAIN, merge_range
 
 _FIRST_RUN = 8
 
@@ -38,5 +38,5 @@ def _merge_pairs(
     start, stop = chunks.bounds(task)
     while start < stop:
         a, b = runs_around(runs, size, length, start)
-        merge_part(a, b, start - a.start, out, start, min(b.stop, stop), less)
+        merge_range(a, b, start - a.start, out, start, min(b.stop, stop), less)
         start = b.stop

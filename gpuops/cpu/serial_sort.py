@@ -6,12 +6,23 @@ nearly all of them apart. The few groups that are then out of order are sorted i
 
 import numpy as np
 
-from ..runtime.language import Items, Scalar, device, leading_zeros, local_array, struct
+from ..runtime.language import (
+    Items,
+    Scalar,
+    choose,
+    device,
+    leading_zeros,
+    local_array,
+    struct,
+    type_of,
+)
 from ..thread.iterators import Zip
 from ..thread.key_bits import Order
 from ..thread.merging import insertion_sort
 
-_INSERTION_ROWS = 24
+_INSERTION_ROWS = 6
+_RANKED_BITS = 6
+_RANKED_ROWS = 1 << _RANKED_BITS
 _DIGIT_BITS = 11
 _BINS = 1 << _DIGIT_BITS
 # Bits sorted beyond those that count the rows: about one row in 2**6 then shares them.
@@ -29,14 +40,18 @@ class _ByKey:
 
 @struct
 class _Prefix:
-    """The bits of a key's word that are left after subtracting `low` and shifting."""
+    """The bits of a key's word that are left after subtracting `low` and shifting.
+
+    The highest of all words, which is NaN's, counts as `high`, so that it widens no range.
+    """
 
     order: Order
     low: np.uint64
+    high: np.uint64
     shift: np.uint64
 
     def __call__(self, row: tuple[np.unsignedinteger, ...]) -> Scalar:
-        return np.int64((np.uint64(self.order(row[0])) - self.low) >> self.shift)
+        return np.int64((min(np.uint64(self.order(row[0])), self.high) - self.low) >> self.shift)
 
 
 @device
@@ -44,27 +59,36 @@ def sort_range(rows: Zip, start: int, stop: int, scratch: Items, order: Order) -
     """Sort `rows[start:stop]` in place by their first field. `scratch` holds as many rows."""
     # Kernels cannot recurse, so the ranges that are still being checked wait on a stack.
     starts, stops = local_array(_DEEPEST, np.int64), local_array(_DEEPEST, np.int64)
-    lows, shifts = local_array(_DEEPEST, np.uint64), local_array(_DEEPEST, np.uint64)
+    lows, highs = local_array(_DEEPEST, np.uint64), local_array(_DEEPEST, np.uint64)
+    shifts = local_array(_DEEPEST, np.uint64)
     depth = 0
     while True:
         if stop - start <= _INSERTION_ROWS:
             insertion_sort(rows, rows, start, stop, _ByKey(order))
-        else:
+        elif not _is_sorted(rows, start, stop, order):
             prefix = _sort_by_prefix(rows, start, stop, scratch, order)
             if prefix.shift > 0:
                 starts[depth], stops[depth] = start, stop
-                lows[depth], shifts[depth] = prefix.low, prefix.shift
+                lows[depth], highs[depth], shifts[depth] = prefix.low, prefix.high, prefix.shift
                 depth += 1
         start = stop
         while start == stop:
             if depth == 0:
                 return
             top = depth - 1
-            prefix = _Prefix(order, lows[top], shifts[top])
+            prefix = _Prefix(order, lows[top], highs[top], shifts[top])
             start, stop = _next_unsorted_group(rows, starts[top], stops[top], prefix)
             starts[top] = stop
             if start == stop:
                 depth = top
+
+
+@device
+def _is_sorted(rows: Zip, start: int, stop: int, order: Order) -> bool:
+    i = start + 1
+    while i < stop and order(rows[i - 1][0]) <= order(rows[i][0]):
+        i += 1
+    return i == stop
 
 
 @device
@@ -85,18 +109,41 @@ def _next_unsorted_group(rows: Zip, start: int, stop: int, prefix: _Prefix) -> t
 @device
 def _sort_by_prefix(rows: Zip, start: int, stop: int, scratch: Items, order: Order) -> _Prefix:
     """Order the rows by a prefix that suits their number and range, and return it."""
-    low = high = order(rows[start][0])
+    last = ~type_of(order(rows[start][0]))(0)
+    low, high = last, ~last
     for i in range(start, stop):
         word = order(rows[i][0])
-        low, high = min(low, word), max(high, word)
+        low, high = min(low, word), max(high, choose(word == last, ~last, word))
+    high += 1
     span_bits, size_bits = _bit_length(np.uint64(high - low)), _bit_length(np.uint64(stop - start))
-    bits = min(span_bits, min(size_bits + _SPARE_BITS, 2 * _DIGIT_BITS))
-    prefix = _Prefix(order, np.uint64(low), np.uint64(span_bits - bits))
-    if bits > min(size_bits, _DIGIT_BITS):
+    are_few = stop - start <= _RANKED_ROWS
+    wanted = 32 - _RANKED_BITS if are_few else min(size_bits + _SPARE_BITS, 2 * _DIGIT_BITS)
+    bits = min(span_bits, wanted)
+    prefix = _Prefix(order, np.uint64(low), np.uint64(high), np.uint64(span_bits - bits))
+    if are_few:
+        _sort_by_ranks(rows, start, stop, scratch, prefix)
+    elif bits > min(size_bits, _DIGIT_BITS):
         _sort_two_digits(rows, start, stop, scratch, prefix, bits)
-    elif bits > 0:
+    else:
         _sort_one_digit(rows, start, stop, scratch, prefix, bits)
     return prefix
+
+
+@device
+def _sort_by_ranks(rows: Zip, start: int, stop: int, scratch: Items, prefix: _Prefix) -> None:
+    """Count for each row those that come before it, which takes a few vectors and no branch."""
+    codes, ranks = local_array(_RANKED_ROWS, np.uint32), local_array(_RANKED_ROWS, np.uint32)
+    _clear(codes, _RANKED_ROWS)
+    for i in range(stop - start):
+        row = rows[start + i]
+        scratch[i], codes[i] = row, prefix(row) << _RANKED_BITS | i
+    _clear(ranks, _RANKED_ROWS)
+    for other in range(stop - start):
+        code = codes[other]
+        for i in range(_RANKED_ROWS):
+            ranks[i] += code < codes[i]
+    for i in range(stop - start):
+        rows[start + np.int64(ranks[i])] = scratch[i]
 
 
 @device

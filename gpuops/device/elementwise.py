@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from ..runtime import atomic
-from ..runtime.language import Function, Items, Scalar, device, struct
+from ..runtime.language import Function, Items, Scalar, struct
 from ..runtime.launch import for_each
 from ..thread import ticks
-from ..thread.iterators import Constant, Permutation
+from ..thread.iterators import Constant, Permutation, copy_item
 from ..thread.operators import Op, differs, subtract
 from . import unchecked
 from .call import Call, primitive
 from .functions import as_operator
-from .inputs import ArrayLike, as_input, require_same_length, zero_item
+from .inputs import ArrayLike, Stored, as_input, require_same_length, value_dtype, zero_item
 from .iterators import transform_iterator
 from .positions import checked_indices
 
@@ -56,8 +55,10 @@ def gather(x: ArrayLike, indices: ArrayLike) -> ArrayLike:
     """Return `x[indices]`. A negative index is out of range."""
     items, rows = as_input("x", x), as_input("indices", indices, "iu")
     call = Call(items, rows, cost=4, returned=0.5)
-    chosen = Permutation(call.payload(items), checked_indices(rows, call.space, items.size))
-    return call.result(unchecked.materialize(chosen, rows.size), items.dtype)
+    source, places = call.payload(items), checked_indices(rows, call.space, items.size)
+    if isinstance(items, Stored) and isinstance(rows, Stored) and rows.dtype == np.int64:
+        return call.result(unchecked.gather(source, places), items.dtype)
+    return call.result(unchecked.materialize(Permutation(source, places), rows.size), items.dtype)
 
 
 @primitive
@@ -71,25 +72,10 @@ def scatter(values: ArrayLike, indices: ArrayLike, into: ArrayLike | None = None
     base = items if into is None else as_input("into", into)
     if base.dtype != items.dtype:
         raise TypeError(f"into has dtype {base.dtype}, but values has {items.dtype}")
-    call = Call(items, rows, base, cost=8, returned=0.5)
+    call = Call(items, rows, base, cost=3, returned=0.5)
     targets = checked_indices(rows, call.space, base.size)
-    winners = call.space.zeros(base.size, np.int64)
-    for_each(_claim, rows.size, targets, winners, cost=8)
     kept = Constant(zero_item(items.dtype)) if into is None else call.values(base)
-    scattered = _Scattered(winners, call.values(items), kept)
-    return call.result(call.filled(scattered, base.size, items.dtype))
-
-
-@device
-def _claim(i: int, indices: Items, winners: Items) -> None:
-    atomic.maximum(winners, indices[i], i + 1)
-
-
-@struct
-class _Scattered:
-    winners: Items  # one more than the index of the value that goes here, or zero
-    values: Items
-    kept: Items
-
-    def __getitem__(self, i: int) -> Scalar:
-        return self.values[self.winners[i] - 1] if self.winners[i] > 0 else self.kept[i]
+    out = call.space.empty(base.size, value_dtype(items.dtype))
+    for_each(copy_item, base.size, kept, out)
+    unchecked.backend("indexing", out).scatter(call.values(items), targets, rows.size, out)
+    return call.result(out, items.dtype)

@@ -5,14 +5,13 @@ Their order is `sort`'s, or that of a user's `less(a, b)`, which says whether `a
 
 import numpy as np
 
-from ..runtime.language import Function, Items, device
-from ..runtime.launch import for_each
+from ..runtime.language import Function, Items
 from ..thread import search
 from ..thread.iterators import Cast
-from ..thread.operators import Less
 from .call import Call, primitive
 from .functions import as_comparison
 from .inputs import ArrayLike, Iterator, as_input, value_dtype
+from .sort import sort
 from .unchecked import backend
 
 
@@ -20,6 +19,8 @@ from .unchecked import backend
 def merge_sort(x: ArrayLike, less: Function | None = None, descending: bool = False) -> ArrayLike:
     """Return the items sorted stably. Tuples from a zip iterator compare field by field."""
     items = as_input("x", x)
+    if less is None and items.dtype.names is None:  # The same order needs no comparisons.
+        return sort(x, descending)
     comparison = as_comparison(less, descending, items.dtype)
     call = Call(items, cost=50)
     if items.size == 0:
@@ -50,7 +51,7 @@ def lower_bound(
     x: ArrayLike, values: ArrayLike, less: Function | None = None, descending: bool = False
 ) -> ArrayLike:
     """Return the first int64 position at which each value could join `x` and keep it sorted."""
-    return _search(search.lower_bound, x, values, less, descending)
+    return _search(search.is_below, x, values, less, descending)
 
 
 @primitive
@@ -58,31 +59,23 @@ def upper_bound(
     x: ArrayLike, values: ArrayLike, less: Function | None = None, descending: bool = False
 ) -> ArrayLike:
     """Return the last int64 position at which each value could join `x` and keep it sorted."""
-    return _search(search.upper_bound, x, values, less, descending)
+    return _search(search.is_not_above, x, values, less, descending)
 
 
 def _search(
-    bound: Function, x: ArrayLike, values: ArrayLike, less: Function | None, descending: bool
+    precedes: Function, x: ArrayLike, values: ArrayLike, less: Function | None, descending: bool
 ) -> ArrayLike:
     items, wanted = as_input("x", x), as_input("values", values)
     dtype = _common_dtype(x=items, values=wanted)
     comparison = as_comparison(less, descending, dtype)
-    cost = 4 * items.size.bit_length() + 1
+    cost = 2 * items.size.bit_length() + 1
     share = wanted.size / max(items.size, wanted.size, 1)
     call = Call(items, wanted, cost=cost * share, returned=share / 2)
     positions = call.space.empty(wanted.size, np.int64)
     haystack, needles = _values_as(call, items, dtype), _values_as(call, wanted, dtype)
-    for_each(
-        _find, wanted.size, bound, haystack, items.size, needles, comparison, positions, cost=cost
-    )
+    module = backend("indexing", positions)
+    module.search(precedes, haystack, items.size, needles, comparison, positions)
     return call.result(positions)
-
-
-@device
-def _find(
-    i: int, bound: Function, items: Items, size: int, values: Items, less: Less, out: Items
-) -> None:
-    out[i] = bound(items, size, values[i], less)
 
 
 def _common_dtype(**inputs: Iterator) -> np.dtype:

@@ -16,7 +16,7 @@ from ..runtime.launch import for_each, item_dtype
 from ..runtime.memory import Array, space_of, to_host
 from ..runtime.setup_lock import undisturbed
 from ..thread import operators
-from ..thread.iterators import Counting, Permutation, Strided, Transform, copy_item
+from ..thread.iterators import Counting, Strided, Transform, copy_item
 from ..thread.key_bits import order_of, word_dtype
 from ..thread.operators import Op
 from ..thread.radix_select import AtMost, NextDigit
@@ -51,10 +51,9 @@ def materialize(items: Items, size: int, cost: float = 1) -> Array:
 def gather(array: Array, rows: Array) -> Array:
     """Return `array[rows]`."""
     out = space_of(array, rows).empty(len(rows), array.dtype)
-    if array.dtype.names is None and array.itemsize <= 8:
-        for_each(copy_item, len(rows), Permutation(raw(array), rows), raw(out), cost=4)
-    else:
-        for_each(copy_item, len(rows), Permutation(array, rows), out, cost=4)
+    is_word = array.dtype.names is None and array.itemsize <= 8
+    source, target = (raw(array), raw(out)) if is_word else (array, out)
+    backend("indexing", out).gather(source, rows, target)
     return out
 
 

@@ -59,3 +59,14 @@ def test_results_round_to_the_nearest_even_float16():
     with np.errstate(over="ignore"):
         expected = x.astype("f2")
     assert_same(gpuops.transform(x, to_half).view("f2"), expected)
+
+
+@pytest.mark.host_only
+def test_threads_share_out_the_places_of_a_scatter_and_of_many_bins():
+    rows = np.random.default_rng(0).integers(300_001, size=400_000)
+    values, expected = np.arange(len(rows)), np.full(300_001, -1)
+    got = gpuops.scatter(values, rows, expected)
+    expected[rows] = values
+    assert_same(got, expected)
+    assert_same(gpuops.bincount(rows), np.bincount(rows))
+    assert_same(gpuops.gather(got, rows), got[rows])

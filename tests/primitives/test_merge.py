@@ -16,6 +16,11 @@ def test_merge_sort_is_stable_under_a_users_comparison(backend):
         assert_same(gpuops.merge_sort(x, by_last_digit), x[np.argsort(x % 10, kind="stable")])
 
 
+def test_merge_sort_of_long_stretches_that_are_in_order():
+    x = np.concatenate([np.arange(9000), np.arange(9000)[::-1], np.arange(9000) // 3000]) * 10
+    assert_same(gpuops.merge_sort(x, lambda a, b: a < b), np.sort(x))
+
+
 @pytest.mark.parametrize("descending", [False, True])
 @pytest.mark.parametrize("dtype", ["f2", "M8[s]"])
 def test_default_order_is_that_of_sort(dtype, descending):
