@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..device import unchecked
-from ..device.hash_table import Keys, build, estimate_distinct, id_dtype
+from ..device.hash_table import HashTable, Keys, build, estimate_distinct, id_dtype
 from ..runtime.language import Items, Scalar, advance, choose, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
-from ..thread.hashes import WordKeys
+from ..thread.hashes import WordKeys, mix
 from ..thread.operators import raise_flag
 from .columns import ChunkedColumn, FixedColumn, Loaded, StringColumn
 from .key_encoder import encode
@@ -25,6 +25,9 @@ _SLOTS_PER_KNOWN_ROW = 8
 _SLOTS_PER_SOUGHT_ROW = 0.5
 # Also if it is no larger than the matches, and not many times larger than a hash table.
 _SPARSEST = 64
+# A shortcut to a hash table pays if it is used this often for each row that it holds.
+_SOUGHT_PER_SHORTCUT_ROW = 4
+_SHORTCUT_SLOTS_PER_ROW, _CACHED_SLOTS = 4, 1 << 15
 
 
 class Matches(NamedTuple):
@@ -61,7 +64,7 @@ def match(
         ]
     sizes = len(known[0]), len(sought[0])
     index = _index(sides[0], *sizes)
-    space, cost = space_of(sides[0]), 2 if isinstance(index, _DirectTable) else 10
+    space, cost = space_of(sides[0]), 10 if isinstance(index, HashTable) else 3
     rows, flags = [space.empty(size, np.int64) for size in sizes], space.zeros(4, np.int32)
     for keys, found, raised in zip(sides, rows, (flags[:2], flags[2:]), strict=True):
         for_each(_find_row, len(found), index, keys, missing_matches, found, raised, cost=cost)
@@ -120,26 +123,77 @@ class _DirectTable:
         return np.int64(self.slots[self.slot(keys, row)]) - 1
 
 
+@struct
+class _Shortcut:
+    """Finds most one-word keys at the first try, with no branch that a CPU would guess wrong.
+
+    A slot has a row plus one, negated if other keys belong there too. Only those need the `table`.
+    The last slot is the missing key's.
+    """
+
+    table: HashTable
+    words: Items
+    slots: Items
+    shift: np.uint64
+    last_slot: int
+
+    def slot(self, keys: _Masked, row: int) -> Scalar:
+        home = np.int64(mix(np.uint64(keys.keys.words[0][row])) >> self.shift)
+        return choose(keys.present[row], home, self.last_slot)
+
+    def is_other(self, entry: Scalar, keys: _Masked, row: int) -> Scalar:
+        """Whether a slot that is not empty has another key."""
+        return keys.present[row] & (self.words[max(abs(entry) - 1, 0)] != keys.keys.words[0][row])
+
+    def find(self, keys: _Masked, row: int) -> Scalar:
+        entry = np.int64(self.slots[self.slot(keys, row)])
+        is_other = np.int64(self.is_other(entry, keys, row))
+        if entry & -is_other < 0:
+            return self.table.find(keys, row)
+        return (abs(entry) - 1) | -is_other
+
+
 def _index(keys: _Masked, size: int, sought: int) -> Any:
     """Return a table of the keys: a direct one if they are one word in a narrow range."""
-    if isinstance(keys.keys, WordKeys) and len(keys.keys.words) == 1:
+    is_word = isinstance(keys.keys, WordKeys) and len(keys.keys.words) == 1
+    if is_word:
         lowest, highest = map(int, unchecked.extremes(keys.keys.words[0], size))
         span = highest - lowest + 1
         slots = _SLOTS_PER_KNOWN_ROW * size + _SLOTS_PER_SOUGHT_ROW * sought
         if span <= max(slots, min(_SPARSEST * size, 2 * sought)):
             empty = space_of(keys).zeros(span + 2, id_dtype(size + 1))
-            table = _DirectTable(empty, np.uint64(lowest), np.uint64(span))
-            for_each(_claim_slot, size, table, keys, cost=3)
-            return table
-    return build(keys, size, estimate_distinct(keys, size))[0]
+            direct = _DirectTable(empty, np.uint64(lowest), np.uint64(span))
+            for_each(_claim_slot, size, direct, keys, cost=3)
+            return direct
+    table = build(keys, size, estimate_distinct(keys, size))[0]
+    is_busy = sought >= max(_SOUGHT_PER_SHORTCUT_ROW * size, _CACHED_SLOTS)
+    return _shortcut(table, keys, size) if is_word and is_busy else table
+
+
+def _shortcut(table: HashTable, keys: _Masked, size: int) -> _Shortcut:
+    bits = (max(_SHORTCUT_SLOTS_PER_ROW * size, _CACHED_SLOTS) - 1).bit_length()
+    slots = space_of(keys).zeros((1 << bits) + 1, id_dtype(size + 1))
+    words = unchecked.materialize(keys.keys.words[0], size)
+    shortcut = _Shortcut(table, words, slots, np.uint64(64 - bits), 1 << bits)
+    for_each(_claim_slot, size, shortcut, keys, cost=3)
+    for_each(_mark_shared_slot, size, shortcut, keys, cost=3)
+    return shortcut
 
 
 @device
-def _claim_slot(row: int, table: _DirectTable, keys: _Masked) -> None:
-    """Rows with one key race for its slot. Any may win, and the others then only read."""
+def _claim_slot(row: int, table: _DirectTable | _Shortcut, keys: _Masked) -> None:
+    """Rows race for a slot. Any may win, and the others then only read."""
     slot = table.slot(keys, row)
     if table.slots[slot] == 0:
         table.slots[slot] = row + 1
+
+
+@device
+def _mark_shared_slot(row: int, shortcut: _Shortcut, keys: _Masked) -> None:
+    slot = shortcut.slot(keys, row)
+    entry = np.int64(shortcut.slots[slot])
+    if entry > 0 and shortcut.is_other(entry, keys, row):
+        shortcut.slots[slot] = -entry
 
 
 @device

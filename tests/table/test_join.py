@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from gpuops.plan.collect import collect
 from gpuops.plan.join import Join, Pick, UniqueKeys
+from gpuops.table import matching
 from gpuops.table.columns import WIDE, FixedColumn, RowNumbers
 from gpuops.table.join import Joining
 from gpuops.table.specs import Equality
@@ -80,6 +81,17 @@ def test_an_outer_join_with_one_heavy_key(make):
     joining = Joining("outer", sort=True)
     expected = by_nested_loops([(key,) for key in left], [(key,) for key in right], joining)
     assert joined([make(left)], [make(right)], joining) == expected
+
+
+@pytest.mark.emulated
+def test_many_rows_look_up_scattered_keys_that_share_slots(monkeypatch):
+    monkeypatch.setattr(matching, "_CACHED_SLOTS", 16)
+    random = np.random.default_rng(0)
+    keys = [None, *random.integers(2**62, size=90).tolist()]
+    left, right = random.choice(keys, 500).tolist(), keys[:60] + keys[:20]
+    for joining in Joining("left"), Joining("inner", missing_matches=False):
+        expected = by_nested_loops([(key,) for key in left], [(key,) for key in right], joining)
+        assert joined([numbers(left)], [numbers(right)], joining) == expected
 
 
 def test_the_zeros_are_one_key_unless_bits_decide():
