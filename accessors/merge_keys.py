@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..plan.expressions import Cast, Reference
+from ..plan.collect import collect
+from ..plan.expressions import Cast, Comparison, Literal, Logical, Reference, Unary
+from ..plan.nodes import Filter, Project
 from ..runtime.errors import UnsupportedError
 from .fallback import warn
 from .fields import Field
@@ -164,15 +166,23 @@ def _warn_of_fractions(left: Frame, right: Frame, key: Key) -> None:
     if not isinstance(key.left.dtype, np.dtype) or not isinstance(key.right.dtype, np.dtype):
         raise UnsupportedError("an integer and a float key, of which one is nullable")
     is_left = key.left.dtype.kind == "f"
-    floats = _values(left, key.left) if is_left else _values(right, key.right)
-    with np.errstate(invalid="ignore"):
-        whole = floats.astype((key.right if is_left else key.left).dtype)
-    if not ((floats == whole) | np.isnan(floats)).all():
+    frame, floats, whole = (left, key.left, key.right) if is_left else (right, key.right, key.left)
+    if _has_fraction(frame, floats, whole.dtype):
         warn(
             "You are merging on int and float columns where the float values are not equal to "
             "their int representation.",
             UserWarning,
         )
+
+
+def _has_fraction(frame: Frame, floats: Field, integers: np.dtype) -> bool:
+    """Whether a float that is not NaN is none of these integers."""
+    x, bounds = Cast(Reference(floats.name), np.dtype(np.float64)), np.iinfo(integers)
+    below = Comparison("<", x, Literal(np.float64(bounds.min)))
+    above = Comparison(">=", x, Literal(np.float64(bounds.max + 1)))
+    between = Comparison("<", Unary("floor", x), x)
+    strays = Filter(frame.plan, Logical("|", Logical("|", below, above), between))
+    return collect(Project(strays, {})).size > 0
 
 
 def _decoded(frame: Frame, key: Key, field: Field, keeps_column: bool) -> tuple[Frame, Field]:

@@ -173,7 +173,7 @@ class Not(Expression):
 
 @dataclass(frozen=True)
 class Unary(Expression):
-    """`-` or `abs` of a number or a timedelta."""
+    """`-` or `abs` of a number or a timedelta, or `floor` of a float."""
 
     operator: str
     operand: Expression

@@ -47,11 +47,11 @@ def calculate(operator: str, left: Operand, right: Operand) -> FixedColumn:
 
 
 def apply(operator: str, operand: Loaded) -> FixedColumn:
-    """Apply `-` or `abs`. NaT stays NaT, since it is the int64 that is its own negative."""
+    """Apply `-`, `abs` or to floats `floor`. NaT stays NaT, the int64 that is its own negative."""
     column = _column(operand)
     if column.dtype.kind in "bM":
         raise UnsupportedError(f"no {operator} of {column.dtype}")
-    function = {"-": _negate, "abs": _absolute}[operator]
+    function = {"-": _negate, "abs": _absolute, "floor": _floor}[operator]
     return unary(function, column, column.dtype, column.sentinel)
 
 
@@ -189,6 +189,11 @@ def _negate(a: Scalar) -> Scalar:
 @device
 def _absolute(a: Scalar) -> Scalar:
     return abs(a)
+
+
+@device
+def _floor(a: Scalar) -> Scalar:
+    return np.floor(a)
 
 
 @device

@@ -94,9 +94,10 @@ def test_keys_of_two_widths_are_compared_in_the_wider():
     assert result.k.dtype == np.int8
 
 
-def test_fractions_against_integers_warn():
+@pytest.mark.parametrize("stray", [1.5, 2.0**63, -np.inf])
+def test_fractions_against_integers_warn(stray):
     with pytest.warns(UserWarning, match="int and float"):
-        result = with_row(k=[1, 2]).gpu.merge(with_row(k=[1.5, 2.0]), on="k")
+        result = with_row(k=[1, 2]).gpu.merge(with_row(k=[stray, 2.0, np.nan]), on="k")
     assert rows_of(result) == [(1, 1)]
 
 
