@@ -13,10 +13,10 @@ import numpy as np
 
 from ..device.unchecked import materialize
 from ..runtime.errors import UnsupportedError
-from ..runtime.language import device
+from ..runtime.language import device, struct
 from ..runtime.memory import Array, Space
 from ..thread.iterators import Counting, Transform
-from ..thread.records import Record, RowStates, Unfinished
+from ..thread.records import Record, RowStates, State, Unfinished
 from .aggregate import Request, finish_states, reduce_groups, size_of
 from .columns import ChunkedColumn, FixedColumn, Loaded
 from .gather import gather
@@ -163,7 +163,15 @@ class _States:
         if self.earlier is not None:
             return Unfinished(self.measure.record(False), self.earlier.states)
         record = self.measure.record(in_place)
-        return Unfinished(record, RowStates(record, Counting(0)))
+        return _FromRows(record, RowStates(record, Counting(0)))
+
+
+@struct
+class _FromRows(Unfinished):
+    """Adds a row as its record does, which is faster than merging the row's state."""
+
+    def update(self, state: State, row: int) -> State:
+        return self.record.update(state, row)
 
 
 def _sum_of(counts: Array) -> Measure:
