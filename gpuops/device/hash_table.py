@@ -59,7 +59,9 @@ def build(keys: Keys, size: int, expected: int) -> tuple[HashTable, Array]:
         backend("hash_table", keys).fill(Insertion(table, probes, slot_of_row, crowded), expected)
         if holds_all or not to_host(crowded)[0]:
             return table, slot_of_row
-        expected = min(size, max(2 * capacity, _estimate_with_long_tail(keys, size)))
+        expected = min(
+            size, max(2 * capacity, long_tail_included(_sampled_hashes(keys, size), size))
+        )
 
 
 def find_distinct(keys: Keys, size: int, expected: int) -> Distinct:
@@ -80,9 +82,8 @@ def estimate_distinct(keys: Keys, size: int, most: int | None = None) -> int:
     return min(size, unseen_included(_sampled_hashes(keys, size, most)))
 
 
-def _estimate_with_long_tail(keys: Keys, size: int) -> int:
-    """Guess again by Heaps' law, for keys such as words, of which most are very rare."""
-    sample = _sampled_hashes(keys, size)
+def long_tail_included(sample: np.ndarray, size: int) -> int:
+    """Guess the distinct values by Heaps' law, for keys such as words, of which most are rare."""
     repeats = np.unique_counts(sample).counts
     return int(len(repeats) * (size / len(sample)) ** np.mean(repeats == 1))
 

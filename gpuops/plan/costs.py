@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..device.hash_table import unseen_included
+from ..device.hash_table import long_tail_included, unseen_included
 from ..table.columns import ChunkedColumn, Column, FixedColumn, MaskedColumn, StringColumn
 from .expressions import Expression, Reference
 from .frame import Name
@@ -57,6 +57,11 @@ class Estimate:
         operations = sum(not isinstance(part, Reference) for part in expression.walk())
         return operations * self.rows * 4 * STREAM_BYTE
 
+    def is_integer(self, name: Name) -> bool:
+        """Whether a column is known to hold integers."""
+        column = _first_chunk(self.origins.get(name))
+        return isinstance(column, FixedColumn) and column.dtype.kind in "iu"
+
     def sampled_groups(self, keys: Sequence[Name]) -> int:
         """Return the most distinct values that a sample shows for any one key, or else 0."""
         counts = (_count_distinct(_first_chunk(self.origins.get(key))) or 0 for key in keys)
@@ -69,8 +74,7 @@ class Estimate:
             column = _first_chunk(self.origins.get(key))
             groups = min(self.rows, groups * (_count_distinct(column) or math.sqrt(self.rows)))
             # A lone integer key is read once. Any other is measured and encoded first.
-            is_integer = isinstance(column, FixedColumn) and column.dtype.kind in "iu"
-            per_byte = STREAM_BYTE * (1 if is_integer and len(keys) == 1 else 3)
+            per_byte = STREAM_BYTE * (1 if self.is_integer(key) and len(keys) == 1 else 3)
             seconds += self.nbytes([key]) * (
                 _HASH_BYTE if isinstance(column, StringColumn) else per_byte
             )
@@ -89,4 +93,8 @@ def _count_distinct(column: Column | None) -> int | None:
         return None
     if not isinstance(column.values, np.ndarray):
         return None
-    return unseen_included(column.values[(_SAMPLE * len(column)).astype(np.intp)])
+    sample = column.values[(_SAMPLE * len(column)).astype(np.intp)]
+    seen = np.bincount(np.unique_counts(sample).counts, minlength=3)
+    # Keys that are equally common cannot be seen mostly once, and yet often three times or more.
+    is_skewed = seen[1] > 4 * seen[2] and 2 * seen[3:16].sum() > seen[2] + 4
+    return long_tail_included(sample, len(column)) if is_skewed else unseen_included(sample)

@@ -15,9 +15,9 @@ from .expressions import Expression, Reference
 from .frame import Frame, Maker, Name
 from .nodes import Filter, KeepsColumns, Node
 
-# Looking a key up in a table that the cache holds, and in one that it does not, for each byte.
+# For each byte of a key: an integer in a table that the cache holds, and any other look-up.
 _CACHED_ROWS = 1 << 19
-_NEAR_BYTE, _FAR_BYTE = 0.3e-9, 2e-9
+_NEAR_BYTE, _FAR_BYTE = 0.3e-9, 1.5e-9
 
 
 class Pick(NamedTuple):
@@ -100,7 +100,8 @@ class Join(Node):
         key_bytes = left.nbytes(a for a, _ in self.keys) + right.nbytes(b for _, b in self.keys)
         is_simple = min(left.rows, right.rows) <= _CACHED_ROWS and len(self.keys) == 1
         is_streamed = is_simple and not self.joining.sort
-        seconds = key_bytes * (_NEAR_BYTE if is_simple else _FAR_BYTE)
+        is_near = is_simple and left.is_integer(self.keys[0][0])
+        seconds = key_bytes * (_NEAR_BYTE if is_near else _FAR_BYTE)
         seconds += key_bytes * SORT_KEY_BYTE * self.joining.sort
         seconds += rows * sum(widths.values()) * (STREAM_BYTE if is_streamed else GATHER_BYTE)
         seconds += left.cpu_seconds + right.cpu_seconds

@@ -85,7 +85,11 @@ def _has_both_zeros(keys):
 
 
 def _both_zeros_in_one_of_several_keys(call):
-    return call.name == "groupby" and len(call.args[0] if call.args else ()) > 1 and _has_both_zeros(call.keys)
+    return (
+        call.name == "groupby"
+        and len(call.args[0] if call.args else ()) > 1
+        and _has_both_zeros(call.keys)
+    )
 
 
 def _rolling_rows_lost_to_the_other_zero(call):

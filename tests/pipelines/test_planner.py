@@ -6,7 +6,9 @@ import pytest
 
 from gpuops.plan import collect as collecting
 from gpuops.plan import frame as running
+from gpuops.plan.nodes import Source
 from gpuops.runtime import trace
+from gpuops.table.columns import FixedColumn
 from tests.accessors.peer import assert_same
 from tests.pipelines.chains import assert_chain_agrees, ordered, orders, shops
 
@@ -94,3 +96,13 @@ def test_notebook_shows_schema_and_plan_as_text():
     assert "<b>" not in shown
     assert "float64" in shown
     assert "Filter: (&lt;b&gt; &gt; 1.0)" in shown
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize(
+    "draw", [lambda r, n: r.integers(3000, size=n), lambda r, n: r.zipf(1.2, n)]
+)
+def test_the_groups_are_estimated_from_even_and_from_skewed_keys(draw):
+    keys = draw(np.random.default_rng(0), 1_000_000)
+    groups, _ = Source({"k": FixedColumn(keys)}, len(keys)).estimate({"k"}).grouping(["k"])
+    assert 0.5 < groups / len(np.unique(keys)) < 2
