@@ -27,8 +27,8 @@ from .device.sort import (
     segmented_sort_by_key,
     sort,
     sort_by_key,
-    top_k,
 )
+from .device.top_k import top_k
 from .runtime import atomic, simt
 from .runtime.errors import CompileError, NoGpuError, UnsupportedError
 from .runtime.options import options

@@ -101,16 +101,23 @@ def scan_threads(heads: Scalar, total: Scalar, op: Op, earlier_tiles: Any) -> Sc
     """
     running = warp.inclusive_scan(total, op, simt.ballot(heads))
     heads_so_far = np.int64(warp.inclusive_scan(heads, add))
-    before, tile_span = scan_warps((heads_so_far, running), Segmented(op))
-    is_first = simt.warp_index() == 0
-    if earlier_tiles is not None:
-        tiles_span = earlier_tiles.total_before(tile_span, Segmented(op))
-        if earlier_tiles.tile > 0:
-            before = tiles_span if is_first else Segmented(op)(tiles_span, before)
-            is_first = False
+    is_first, before = span_before_warp((heads_so_far, running), op, earlier_tiles)
     lanes_span = heads_so_far - heads, simt.shuffle_up(running, 1)
     if is_first:
         before = lanes_span
     elif simt.lane_index() > 0:
         before = Segmented(op)(before, lanes_span)
     return is_first & (simt.lane_index() == 0), before[0], before[1]
+
+
+@device
+def span_before_warp(span: Scalar, op: Op, earlier_tiles: Any) -> Scalar:
+    """Given each warp's span in its last lane, return whether none is earlier, and their sum."""
+    before, tile_span = scan_warps(span, Segmented(op))
+    is_first = simt.warp_index() == 0
+    if earlier_tiles is not None:
+        tiles_span = earlier_tiles.total_before(tile_span, Segmented(op))
+        if earlier_tiles.tile > 0:
+            before = tiles_span if is_first else Segmented(op)(tiles_span, before)
+            is_first = False
+    return is_first, before

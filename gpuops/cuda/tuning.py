@@ -74,6 +74,13 @@ def scan(item_bytes: int, by_key: bool) -> Tile:
 
 
 @functools.cache
+def runs(item_bytes: int, run_bytes: int) -> tuple[Tile, static, static]:
+    """Return a reduce-by-key's tile, the rows that a warp loads at once, and the runs it holds."""
+    shape = tile(256, 32, 4 if item_bytes <= 8 else 2)
+    return shape, static(8 if item_bytes <= 8 else 2), static(max(4096 // run_bytes, 1))
+
+
+@functools.cache
 def reduce(item_bytes: int) -> Tile:
     """Return the tile of a reduction."""
     return tile(256, max(min(16, 64 // item_bytes), 1), 4 if item_bytes <= 16 else 2)

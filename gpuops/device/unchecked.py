@@ -5,7 +5,6 @@ Each runs where its arrays live, accepts a size of zero, and returns new arrays 
 
 import functools
 import importlib
-import math
 from types import ModuleType
 from typing import Any
 
@@ -16,13 +15,9 @@ from ..runtime.launch import for_each, item_dtype
 from ..runtime.memory import Array, space_of, to_host
 from ..runtime.setup_lock import undisturbed
 from ..thread import operators
-from ..thread.iterators import Counting, Strided, Transform, copy_item
+from ..thread.iterators import Counting, Transform, copy_item
 from ..thread.key_bits import order_of, word_dtype
 from ..thread.operators import Op
-from ..thread.radix_select import AtMost, NextDigit
-
-_SELECT_DIGIT_BITS = 12
-_MOST_KEPT_ALIVE = 1 << 16
 
 
 def backend(name: str, *arguments: object) -> ModuleType:
@@ -166,38 +161,3 @@ def histogram(ids: Items, size: int, bins: int) -> Array:
     if size == 0 or bins == 0:
         return space_of(ids).zeros(bins, np.int64)
     return backend("histogram", ids).histogram(ids, size, bins)
-
-
-def top_k(
-    keys: Array, k: int, bits: int | None = None, descending: bool = False
-) -> tuple[Array, Array]:
-    """Return the first `k` keys and rows that `argsort` would, without sorting the rest."""
-    size = len(keys)
-    if k == 0 or 4 * k >= size:
-        best, rows = argsort(keys if k else keys[:0], bits, descending)
-        return best[:k], rows[:k]
-    # The k-th word of a sample is never below the k-th of all, and lets about k * step rows pass.
-    step = max(1, math.isqrt(size // k) // 8)
-    words = Transform(order_of(keys.dtype, descending), raw(keys))
-    bound = kth_word(Strided(words, 0, step), size // step, k, word_dtype(keys.dtype))
-    rows, candidates = select((Counting(0), raw(keys)), AtMost(words, bound), size)
-    best, rows = sort_by_key(candidates.view(keys.dtype), rows, bits, descending)
-    if len(rows) > _MOST_KEPT_ALIVE + 4 * k:  # Many keys tie, and a slice would hold them all.
-        return best[:k].copy(), rows[:k].copy()
-    return best[:k], rows[:k]
-
-
-def kth_word(words: Items, size: int, k: int, dtype: np.dtype) -> Scalar:
-    """Radix select: return a word that at least k words do not exceed, and few more but ties."""
-    low, shift, wanted = 0, 8 * dtype.itemsize, k
-    while True:
-        digit_bits = min(shift, _SELECT_DIGIT_BITS)
-        shift -= digit_bits
-        digits = NextDigit(words, np.uint64(low), np.uint64(shift), np.uint64(1 << digit_bits))
-        counts = to_host(histogram(digits, size, 1 << digit_bits))
-        reached = counts.cumsum()
-        digit = int(reached.searchsorted(wanted))
-        low += digit << shift
-        wanted -= reached[digit] - counts[digit]
-        if shift == 0 or counts[digit] <= k:
-            return dtype.type(low + (1 << shift) - 1)

@@ -1,15 +1,14 @@
 """Top-k: one pass over the first key finds the few contenders, and only those are encoded."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..device import unchecked
-from ..runtime.language import Items, choose, struct
+from ..device.top_k import contenders, first_sorted
+from ..runtime.language import choose, struct
 from ..runtime.memory import Array
-from ..thread.iterators import Counting, Strided
-from ..thread.radix_select import AtMost
+from ..thread.iterators import Counting
 from .columns import WIDE, FixedColumn
 from .gather import gather
 from .key_encoder import Key, ValueWords, encode, value_words
@@ -17,9 +16,6 @@ from .loading import row_numbers
 from .missing import Present, present, validity_of
 from .sort import FEW_ROWS, order_of_words, runs_of_words, sort
 from .specs import Keep, Ordering
-
-_SET_ROWS, _SETS_PER_ROW = 64, 8
-_CACHE_MISS_NANOSECONDS = 15
 
 
 def top_k(keys: Sequence[Key], k: int, keep: Keep = Keep.FIRST) -> Array:
@@ -43,24 +39,12 @@ def top_k(keys: Sequence[Key], k: int, keep: Keep = Keep.FIRST) -> Array:
 def _contenders(key: Key, k: int) -> Array | None:
     """Return, in order, rows among which the best are. None if that would rule out too few."""
     column, ordering = key
-    # The k-th of a sample is no better than the k-th of all, and lets about k * step rows pass.
-    step = math.isqrt(len(column) // k) // 2
-    if step < 2 or not isinstance(column, FixedColumn) or column.dtype == WIDE:
+    if not isinstance(column, FixedColumn) or column.dtype == WIDE:
         return None
     missing_word = np.uint64(0) if ordering.missing_first else ~np.uint64(0)
     words = _RoughWords(value_words(column, ordering), present(column), missing_word)
-    if column.space.on_gpu:  # where a longer sample costs less than choosing among many rows
-        step = max(2, min(step, FEW_ROWS // (2 * k)))
-    sample: Items = Strided(words, 0, step)
-    size = len(column) // step
-    # Nor is the k-th of the best of several sets, and it is hardly worse while they are many.
-    while (sets := max(size // _SET_ROWS, _SETS_PER_ROW * k)) < size and size > FEW_ROWS:
-        cost = size // sets * _CACHE_MISS_NANOSECONDS
-        sample, size = unchecked.materialize(_Least(sample, sets, size), sets, cost), sets
-    if isinstance(sample, Strided):
-        sample = unchecked.materialize(sample, size)
-    bound = unchecked.only_item(unchecked.sort(sample)[k - 1 : k])
-    return unchecked.rows_where(AtMost(words, bound), len(column))
+    flags = contenders(words, len(column), k)
+    return None if flags is None else unchecked.rows_where(flags, len(column))
 
 
 def _best(keys: Sequence[Key], k: int, keep: Keep) -> Array:
@@ -72,27 +56,12 @@ def _best(keys: Sequence[Key], k: int, keep: Keep) -> Array:
         return sort(keys)[0][:k]
     words = encode(keys)
     if len(words) == 1 and keep is not Keep.ALL:
-        return unchecked.top_k(words[0].codes, k, words[0].bits)[1]
+        return first_sorted(words[0].codes, k, words[0].bits)[1]
     runs = runs_of_words(words)
     if keep is Keep.ALL:
         (later,) = unchecked.select((Counting(k),), runs.heads[k:], len(runs.rows) - k)
         k = int(unchecked.only_item(later[:1])) if len(later) else len(runs.rows)
     return runs.rows[:k].copy()
-
-
-@struct
-class _Least:
-    """The least of each of `sets` sets, to which `size` words are dealt in turn."""
-
-    words: Items
-    sets: int
-    size: int
-
-    def __getitem__(self, at: int) -> np.uint64:
-        least, row = self.words[at], at + self.sets
-        while row < self.size:
-            least, row = min(least, self.words[row]), row + self.sets
-        return least
 
 
 @struct
