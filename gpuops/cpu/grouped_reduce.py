@@ -2,18 +2,33 @@
 
 import numpy as np
 
-from ..runtime.language import Items, advance, device, prefetch, struct
+from ..runtime.language import (
+    Items,
+    Scalar,
+    advance,
+    device,
+    item_type,
+    local_array,
+    map_pairs,
+    prefetch,
+    reinterpret,
+    static,
+    struct,
+    type_of,
+)
 from ..runtime.launch import for_each, item_dtype
-from ..runtime.memory import HOST
+from ..runtime.memory import HOST, Space
 from ..runtime.pool import Chunks, run_tasks, split, thread_count
 from ..thread.iterators import Counting, Discard
-from ..thread.records import Record, RowStates
+from ..thread.records import Record, RowStates, State
 
 _GRAIN = 1 << 14
 _PADDING = 16  # keeps two tasks' states off one cache line
 _CACHED_BYTES = 1 << 19
 _ROWS_AHEAD = 24
-_STATE_BYTES_A_ROW = 16
+_STATE_BYTES_A_ROW = 32
+_LANES = 64
+_MOST_FIELDS = 6
 
 
 def most_groups(size: int, state_bytes: int) -> int:
@@ -54,6 +69,59 @@ def grouped_reduce(ids: Items, size: int, groups: int, record: Record) -> np.nda
     if count > 1:
         for_each(_merge_chunks, groups, record, tables, count, cost=4 * count)
     return tables.states[:groups]
+
+
+def reduce_all(size: int, record: Record, space: Space) -> np.ndarray:
+    """Return the state of all rows."""
+    tables = tables_for(size, 1, record)
+    fields, count = tuple(map(static, range(tables.states.itemsize // 8))), tables.chunks.count
+    run_tasks(_reduce_in_lanes, count, tables, record, fields)
+    if count > 1:
+        for_each(_merge_chunks, 1, record, tables, count)
+    return tables.states[:1]
+
+
+@struct
+class _Lanes:
+    """`_LANES` states that are stored field by field, so that a loop over them is vectorised."""
+
+    words: Items
+    fields: tuple[static, ...]
+    like: State
+
+    def __getitem__(self, lane: int) -> State:
+        return map_pairs(_read_field, self.fields, self.like, self.words, lane)
+
+    def __setitem__(self, lane: int, state: State) -> None:
+        map_pairs(_write_field, self.fields, state, self.words, lane)
+
+
+@device
+def _read_field(field: int, like: Scalar, words: Items, lane: int) -> Scalar:
+    return reinterpret(words, type_of(like))[field * _LANES + lane]
+
+
+@device
+def _write_field(field: int, value: Scalar, words: Items, lane: int) -> None:
+    reinterpret(words, type_of(value))[field * _LANES + lane] = value
+
+
+@device
+def _reduce_in_lanes(task: int, tables: Tables, record: Record, fields: tuple[static, ...]) -> None:
+    state = item_type(tables.states)(record.start())
+    lanes = _Lanes(local_array(_MOST_FIELDS * _LANES, np.uint64), fields, state)
+    for lane in range(_LANES):
+        lanes[lane] = state
+    row, stop = tables.chunks.bounds(task)
+    while row + _LANES <= stop:
+        for lane in range(_LANES):
+            lanes[lane] = record.update(lanes[lane], row + lane)
+        row += _LANES
+    for lane in range(_LANES):
+        state = record.merge(state, lanes[lane])
+    for rest in range(row, stop):
+        state = record.update(state, rest)
+    tables.of(task)[0] = state
 
 
 @device

@@ -19,11 +19,11 @@ from ..runtime.language import (
     trailing_zeros,
     type_of,
 )
-from ..runtime.launch import gpu_of, item_dtype, launch
-from ..runtime.memory import Array
-from ..thread.iterators import Counting
+from ..runtime.launch import for_each, gpu_of, item_dtype, launch
+from ..runtime.memory import Array, Space
+from ..thread.iterators import Anchored, Counting
 from ..thread.records import Merge, Record, RowStates
-from .reduce import reduce_runs
+from .reduce import reduce, reduce_runs
 
 _THREADS = 128
 _TABLE_BYTES = 12 << 10
@@ -46,6 +46,22 @@ def grouped_reduce(ids: Items, size: int, groups: int, record: Record) -> Array:
     arguments = ids, size, groups, copies, record, states
     launch(gpu, _reduce_rows, blocks, BlockShape(_THREADS), *arguments)
     return states if blocks == 1 else reduce_runs(states, len(states), blocks, Merge(record))
+
+
+def reduce_all(size: int, record: Record, space: Space) -> Array:
+    """Return the state of all rows."""
+    states = RowStates(record, Counting(0))
+    empty = space.empty(1, item_dtype(states))
+    if size == 0:
+        for_each(_start, 1, record, empty)
+        return empty
+    # A record of row numbers holds no array that would say where it is to run.
+    return reduce(Anchored(states, empty), size, Merge(record))
+
+
+@device
+def _start(group: int, record: Record, states: Items) -> None:
+    states[group] = record.start()
 
 
 @device

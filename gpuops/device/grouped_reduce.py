@@ -1,7 +1,7 @@
 """Grouped reduce: aggregate rows into few groups, without sorting them. Internal, unchecked."""
 
 from ..runtime.language import Items
-from ..runtime.memory import Array
+from ..runtime.memory import Array, Space
 from ..thread.records import Record
 from .unchecked import backend
 
@@ -16,6 +16,11 @@ def grouped_reduce(ids: Items, size: int, groups: int, record: Record) -> Array:
         record: What to compute; see `thread.records`.
     """
     return backend("grouped_reduce", ids).grouped_reduce(ids, size, groups, record)
+
+
+def reduce_all(size: int, record: Record, space: Space) -> Array:
+    """Return an array of one state, that of all `size` rows. Its fields are 8-byte numbers."""
+    return backend("grouped_reduce", space.empty(0, bool)).reduce_all(size, record, space)
 
 
 def most_groups(rows: Array, state_bytes: int) -> int:

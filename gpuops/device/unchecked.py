@@ -43,6 +43,11 @@ def materialize(items: Items, size: int, cost: float = 1) -> Array:
     return out
 
 
+def copy(array: Array) -> Array:
+    """Return the same items in new memory, using all threads."""
+    return space_of(array).concatenate([array])
+
+
 def gather(array: Array, rows: Array) -> Array:
     """Return `array[rows]`."""
     out = space_of(array, rows).empty(len(rows), array.dtype)

@@ -1,31 +1,34 @@
 """Groupby: number the groups, reduce each with records, then pick and order the groups."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from ..device import unchecked
-from ..runtime.language import Items, device, struct
+from ..device.grouped_reduce import reduce_all
+from ..device.hash_table import id_dtype
+from ..runtime.language import Items, device, is_null
 from ..runtime.launch import for_each
-from ..runtime.memory import HOST, Array, Space, space_of, to_host
-from ..thread.iterators import Counting, Permutation, Zip, copy_item
-from ..thread.records import FirstRow, Record, Together
+from ..runtime.memory import HOST, Array, Space, absent, space_of, to_host
+from ..thread.iterators import Constant, Counting, Discard, Strided, Zip
+from ..thread.records import NO_ROW, BareIntegerSum, FirstRow, Record, Together, Uncounted
 from .columns import FixedColumn, Loaded
+from .count_distinct import count_distinct
 from .gather import gather
-from .groups import Groups, Whole, find_groups, guess_groups
+from .group_order import choose_groups
+from .groups import Groups, Slots, Whole, find_groups, guess_groups
 from .measures import Measure, Values, measure_for, numbers
-from .missing import Mask, both_valid, mask, validity_of
-from .quantiles import SortedGroups, quantiles, sort_in_groups
-from .reductions import Totals, result
+from .quantiles import GroupValues
+from .reductions import Totals, needs_counts, result
 from .runs import Runs
 from .specs import Grouping, Reduction
 
 # From this many rows on, saving passes over memory is worth a kernel for each mix of records.
 FUSED_ROWS = 1 << 20
-_FUSED_BYTES = 96
+_FUSED_BYTES = 112
 _FIRST_ROW_BYTES = 8
 
 Request = tuple[Values, Reduction]
@@ -42,32 +45,36 @@ class Job(Protocol):
         """Return the record."""
 
 
+class _Sizes:
+    """The job of counting each group's rows."""
+
+    state_bytes = 8
+
+    def record(self, in_place: bool) -> Record:
+        return BareIntegerSum(Constant(1), Constant(True))
+
+
+SIZES = _Sizes()
+
+
 @dataclass(frozen=True)
 class Reduced:
-    """Rows in groups, with each job's totals for all of them.
+    """Rows in groups, of which the result shows some.
 
     Attributes:
         chosen: The groups of the result, in order. None: all, as they are.
         keys: The keys of the chosen groups.
+        totals: Each job's totals for the chosen groups.
     """
 
     groups: Groups
-    totals: Mapping[Job, Totals]
     chosen: Array | None
     keys: list[Loaded]
+    totals: Mapping[Job, Totals]
 
     def chosen_of(self, array: Array) -> Array:
         """Return the items of the chosen groups."""
         return array if self.chosen is None else unchecked.gather(array, self.chosen)
-
-    def pick(self, totals: Totals) -> Totals:
-        """Return the totals of the chosen groups."""
-        if self.chosen is None:
-            return totals
-        space, size = space_of(self.chosen), len(self.chosen)
-        picked = space.empty(size, totals[0].dtype), space.empty(size, totals[1].dtype)
-        for_each(copy_item, size, Permutation(Zip(totals), self.chosen), Zip(picked), cost=8)
-        return picked
 
 
 def aggregate(
@@ -78,30 +85,48 @@ def aggregate(
     With no keys there is one group, even of no rows. `size` is the number of rows, which only
     has to be given if there is no column at all.
     """
-    wanted = [measure_for(*request) for request in requests]
-    measures = [measure for measure in dict.fromkeys(wanted) if measure is not None]
-    # With like beside like, the batches of a wide frame repeat, and so do their kernels.
-    measures.sort(key=lambda measure: (measure.name, str(getattr(measure.column, "dtype", ""))))
-    found = reduce_groups(keys, measures, grouping, *size_of(keys, requests, size))
-    sizes = cache(found.groups.sizes)
-    held: dict[Measure, SortedGroups] = {}
+    size, space = size_of(keys, requests, size)
+    wanted = [measure_for(*request, rows=size) for request in requests]
+    jobs = _jobs_for(wanted, requests, size)
+    found = reduce_groups(keys, list(jobs.values()), grouping, size, space)
+    sizes = found.totals[SIZES][0] if None in jobs else None
+    held: dict[Measure, GroupValues] = {}
+    uses = Counter(wanted)
 
     def column(values: Values, how: Reduction, measure: Measure | None) -> Loaded:
         if measure is None:
             if values is None or isinstance(values, tuple):
-                return FixedColumn(found.chosen_of(sizes()).copy())
-            return FixedColumn(found.chosen_of(_count_distinct(found.groups, values, how)))
-        totals, counts = found.totals[measure]
+                assert sizes is not None
+                return FixedColumn(sizes)
+            return FixedColumn(found.chosen_of(count_distinct(found.groups, values, how)))
+        totals, counts = found.totals[jobs[measure]]
         if how.kind == "quantile":
             if measure not in held:
                 held.clear()
-                held[measure] = sort_in_groups(found.groups, sizes(), numbers(measure.column))
-            totals = quantiles(held[measure], counts, how)
-        rows = None if how.skip_missing else found.chosen_of(sizes())
+                held[measure] = GroupValues(found.groups, numbers(measure.column), uses[measure])
+            totals = held[measure].quantiles(found.chosen, counts, how)
+        elif uses[measure] > 1 and how.kind in ("sum", "prod", "corr"):
+            totals = unchecked.copy(totals)  # `result` keeps them, and may blank some.
         labels = values[1] if isinstance(values, tuple) and measure.other is None else None
-        return result(measure, how, *found.pick((totals, counts)), rows, labels)
+        return result(measure, how, totals, counts, sizes, labels)
 
     return found.keys + [column(*each, m) for each, m in zip(requests, wanted, strict=True)]
+
+
+def _jobs_for(
+    wanted: Sequence[Measure | None], requests: Sequence[Request], size: int
+) -> dict[Measure | None, Job]:
+    """Return the job that serves each measure, and under None that for the sizes, if needed."""
+    asked = [(m, how) for m, (_, how) in zip(wanted, requests, strict=True) if m is not None]
+    counted = {m for m, how in asked if size < FUSED_ROWS or needs_counts(m, how)}
+    # With like beside like, the batches of a wide frame repeat, and so do their kernels.
+    measures = sorted(
+        dict(asked), key=lambda measure: (measure.name, str(getattr(measure.column, "dtype", "")))
+    )
+    jobs: dict[Measure | None, Job] = {m: replace(m, counted=m in counted) for m in measures}
+    if any(how.kind == "size" or not how.skip_missing for _, how in requests):
+        jobs[None] = SIZES
+    return jobs
 
 
 def size_of(keys: Sequence[Loaded], requests: Sequence[Request], size: int) -> tuple[int, Space]:
@@ -118,27 +143,42 @@ def reduce_groups(
 ) -> Reduced:
     """Group the rows, do the jobs in as few passes as pay, and choose the result's groups."""
     fused = size >= FUSED_ROWS
+    if not keys:
+        whole = Whole(size, space)
+        return Reduced(whole, None, [], {job: _of_all_rows(whole, job, fused) for job in jobs})
     first, *later = _passes(jobs, _FUSED_BYTES if fused else 0)
     records = [FirstRow(), *(job.record(fused) for job in first)]
-    if keys:
-        state_bytes = _FIRST_ROW_BYTES + max(map(_state_bytes, (first, *later)))
-        groups, (firsts, *totals) = _group_and_reduce(keys, records, grouping, state_bytes)
-        chosen, first_rows = _choose_groups(keys, groups, firsts, grouping)
-        labels = [gather(key, first_rows) for key in keys]
-    else:
-        groups, chosen, labels = Whole(size, space), None, []
-        totals = _reduce(groups, records[1:]) if first else []
+    state_bytes = _FIRST_ROW_BYTES + max(map(_state_bytes, (first, *later)))
+    groups, states = _group_and_reduce(keys, _as_one(records), grouping, state_bytes)
+    chosen, first_rows = choose_groups(keys, _first_rows(states), len(states), grouping)
+    totals = finish_states(records, states, chosen) if first else []
     for batch in later:
-        totals += _reduce(groups, [job.record(fused) for job in batch])
-    return Reduced(groups, dict(zip(jobs, totals, strict=True)), chosen, labels)
+        records = [job.record(fused) for job in batch]
+        totals += finish_states(records, groups.reduce(_as_one(records)), chosen)
+    labels = [gather(key, first_rows) for key in keys]
+    return Reduced(groups, chosen, labels, dict(zip(jobs, totals, strict=True)))
 
 
-def finish_states(records: Sequence[Record], states: Array) -> list[Totals]:
-    """Return each record's totals, from the states of one record or of several `Together`."""
-    space, count = space_of(states), len(states)
-    totals = [(space.empty(count, r.result), space.empty(count, np.int64)) for r in records]
-    out = Zip(totals[0]) if len(records) == 1 else Zip(tuple(map(Zip, totals)))
-    for_each(_finish, count, _as_one(records), states, out, cost=4)
+def finish_states(
+    records: Sequence[Record], states: Array, chosen: Array | None = None
+) -> list[Totals]:
+    """Return the totals of the chosen groups, for each record but a `FirstRow`.
+
+    The states are those of one record, or of several `Together`.
+    """
+    space, count = space_of(states), len(states if chosen is None else chosen)
+    totals: list[Totals] = []
+    outputs: list[Items] = []
+    for record in records:
+        if isinstance(record, FirstRow):
+            outputs.append(Discard())
+            continue
+        values, is_counted = space.empty(count, record.result), not isinstance(record, Uncounted)
+        totals.append((values, space.empty(count if is_counted else 0, np.int64)))
+        outputs.append(Zip(totals[-1] if is_counted else (values, Discard())))
+    out = outputs[0] if len(records) == 1 else Zip(tuple(outputs))
+    groups = absent(np.int64) if chosen is None else chosen
+    for_each(_finish, count, _as_one(records), states, groups, out, cost=4)
     return totals
 
 
@@ -149,14 +189,22 @@ def factorize(
 
     The groups are int64, or if `narrow` the least signed type with room for one more.
     """
-    groups = find_groups(keys, grouping.equality, state_bytes=8)
-    chosen, first_rows = _choose_groups(keys, groups, _reduce(groups, [FirstRow()])[0], grouping)
+    groups, states = _group_and_reduce(keys, FirstRow(), grouping, _FIRST_ROW_BYTES)
+    chosen, first_rows = choose_groups(keys, _first_rows(states), len(states), grouping)
     space, size = space_of(first_rows), len(keys[0])
     dtype = np.min_scalar_type(-len(first_rows) - 2) if narrow else np.dtype(np.int64)
-    numbers, codes = space.zeros(groups.count, np.int64), space.empty(size, dtype)
-    for_each(_number_group, len(first_rows), Counting(0) if chosen is None else chosen, numbers)
+    numbers, codes = space.zeros(len(states), id_dtype(size + 1)), space.empty(size, dtype)
+    order = Counting(0) if chosen is None else chosen
+    for_each(_number_group, len(first_rows), order, numbers, cost=4)
     for_each(_number_row, size, groups.ids, numbers, codes, cost=2)
     return codes, first_rows
+
+
+def _of_all_rows(whole: Whole, job: Job, in_place: bool) -> Totals:
+    if job is SIZES:
+        return (whole.sizes(),) * 2
+    record = job.record(in_place)
+    return finish_states([record], reduce_all(whole.size, record, whole.space))[0]
 
 
 def _passes(jobs: Sequence[Job], state_bytes: int) -> Iterator[list[Job]]:
@@ -164,7 +212,7 @@ def _passes(jobs: Sequence[Job], state_bytes: int) -> Iterator[list[Job]]:
     batch: list[Job] = []
     room = state_bytes - _FIRST_ROW_BYTES
     for job in jobs:
-        if job.state_bytes > room:
+        if batch and job.state_bytes > room:
             yield batch
             batch, room = [], state_bytes
         batch.append(job)
@@ -177,20 +225,24 @@ def _state_bytes(jobs: Sequence[Job]) -> int:
 
 
 def _group_and_reduce(
-    keys: Sequence[Loaded], records: Sequence[Record], grouping: Grouping, state_bytes: int
-) -> tuple[Groups, list[Totals]]:
-    """Return the groups, and the totals of the records, of which `FirstRow` is the first."""
+    keys: Sequence[Loaded], record: Record, grouping: Grouping, state_bytes: int
+) -> tuple[Slots | Runs, Array]:
+    """Return the groups and their states, for a record that starts with a `FirstRow`."""
     key, *others = keys
     is_guessed = len(key) >= FUSED_ROWS and not others
     if is_guessed and isinstance(key, FixedColumn) and _is_plain(key, grouping):
         guess = guess_groups(key, state_bytes)
         if guess is not None:
-            totals = _reduce(guess, records)
-            _, occupied = totals[0]
-            if not to_host(occupied[guess.count - 1 :])[0]:
-                return guess, totals
-    groups = find_groups(keys, grouping.equality, state_bytes)
-    return groups, _reduce(groups, records)
+            states = guess.reduce(record)
+            if to_host(states[guess.count - 1 :]).view(np.int64)[0] == NO_ROW:
+                return guess, states
+    groups = find_groups(keys, grouping.equality, state_bytes, in_order=grouping.sort)
+    return groups, groups.reduce(record)
+
+
+def _first_rows(states: Array) -> Items:
+    """Read the states as words, so that all mixes of records share the kernels that follow."""
+    return Strided(states.view(np.int64), 0, states.itemsize // 8)
 
 
 def _is_plain(key: FixedColumn, grouping: Grouping) -> bool:
@@ -199,64 +251,13 @@ def _is_plain(key: FixedColumn, grouping: Grouping) -> bool:
     return key.dtype.kind in "iu" and key.validity is None and in_order
 
 
-def _reduce(groups: Groups, records: Sequence[Record]) -> list[Totals]:
-    return finish_states(records, groups.reduce(_as_one(records)))
-
-
 def _as_one(records: Sequence[Record]) -> Record:
     return records[0] if len(records) == 1 else Together(tuple(records))
 
 
-def _count_distinct(groups: Groups, column: Loaded, how: Reduction) -> Array:
-    """Group the rows again, by group and value, and count those groups in each of the first."""
-    ids = groups.id_array()
-    keys = [column] if groups.count == 1 else [FixedColumn(ids), column]
-    rows, occupied = _reduce(find_groups(keys, how.equality, _FIRST_ROW_BYTES), [FirstRow()])[0]
-    counted = mask(validity_of(column) if how.skip_missing else None)
-    return unchecked.histogram(_GroupAt(ids, rows, occupied, counted), len(rows), groups.count)
-
-
-@struct
-class _GroupAt:
-    """The group of each of `rows` that is counted, else -1."""
-
-    ids: Items
-    rows: Items
-    occupied: Items
-    counted: Mask
-
-    def __getitem__(self, i: int) -> np.int64:
-        if self.occupied[i] != 0 and self.counted[self.rows[i]]:
-            return np.int64(self.ids[self.rows[i]])
-        return np.int64(-1)
-
-
-def _choose_groups(
-    keys: Sequence[Loaded], groups: Groups, firsts: Totals, grouping: Grouping
-) -> tuple[Array | None, Array]:
-    """Return the result's groups in order (None: all, as they are), and their first rows."""
-    rows, occupied = firsts
-    chosen: Items = Counting(0)
-    if not isinstance(groups, Runs):  # which are never empty
-        chosen, rows = unchecked.select((chosen, rows), occupied, len(rows))
-    if grouping.drop_missing:
-        complete = None
-        for key in keys:
-            if isinstance(key, FixedColumn) and key.sentinel:
-                complete = both_valid(complete, validity_of(gather(key, rows)))
-            elif key.validity is not None:
-                complete = both_valid(complete, unchecked.gather(key.validity, rows))
-        if complete is not None:
-            chosen, rows = unchecked.select((chosen, rows), complete, len(rows))
-    if grouping.sort:
-        return None if len(rows) == len(occupied) else chosen, rows
-    rows, order = unchecked.argsort(rows, max(1, len(keys[0]).bit_length()))
-    return order if len(rows) == len(occupied) else unchecked.gather(chosen, order), rows
-
-
 @device
-def _finish(group: int, record: Record, states: Items, totals: Items) -> None:
-    totals[group] = record.finish(states[group])
+def _finish(i: int, record: Record, states: Items, groups: Items, totals: Items) -> None:
+    totals[i] = record.finish(states[i if is_null(groups) else groups[i]])
 
 
 @device

@@ -20,7 +20,8 @@ from .specs import Equality, Keep, Ordering
 from .strings import strings_of
 
 # Up to this many slots a row, a key's code is its slot: no more memory than hashing takes.
-_DIRECT_SLOTS = 6
+DIRECT_SLOTS = 6
+_FEW_SLOTS = 2  # With this many rows a slot, it is faster to go through the slots.
 _WORDS_AT_ONCE = 4
 _ROWS_AHEAD = 16
 
@@ -28,15 +29,19 @@ _ROWS_AHEAD = 16
 def is_kept(keys: Sequence[Loaded], keep: Keep, equality: Equality = Equality.VALUE) -> Array:
     """Return whether each row is the first, the last or (`Keep.NONE`) the only one of its key."""
     size, space = len(keys[0]), keys[0].space
-    kept = space.empty(size, np.bool_)
     if size == 0:
-        return kept
+        return space.empty(0, np.bool_)
     slot_of_row, count = _slots(keys, equality)
     bids = _Bids(slot_of_row, space.zeros(count, id_dtype(size + 1)), size, keep is Keep.LAST)
     for_each(_bid, size, bids, cost=4)
     if keep is Keep.NONE:
         for_each(_void_contested, size, bids, cost=3)
-    for_each(_mark_winner, size, bids, kept, cost=3)
+    if count * _FEW_SLOTS > size:
+        kept = space.empty(size, np.bool_)
+        for_each(_mark_if_winner, size, bids, kept, cost=3)
+    else:
+        kept = space.zeros(size, np.bool_)
+        for_each(_mark_winner, count, bids, kept, cost=3)
     return kept
 
 
@@ -51,7 +56,7 @@ def _slots(keys: Sequence[Loaded], equality: Equality) -> tuple[Array, int]:
     if len(keys) == 1 and isinstance(keys[0], StringColumn) and keys[0].validity is None:
         return _hashed(strings_of(keys[0]), size)
     words = encode([(_without_text(key), Ordering()) for key in keys], equality)
-    if len(words) == 1 and words[0].span <= min(_DIRECT_SLOTS * size, 1 << 31):
+    if len(words) == 1 and words[0].span <= min(DIRECT_SLOTS * size, 1 << 31):
         return words[0].codes.view(np.int32), words[0].span
     # Each number of words is another kernel, so wide keys go a few at a time, beside the slots
     # of those before.
@@ -109,5 +114,11 @@ def _void_contested(turn: int, bids: _Bids) -> None:
 
 
 @device
-def _mark_winner(turn: int, bids: _Bids, kept: Items) -> None:
+def _mark_winner(slot: int, bids: _Bids, kept: Items) -> None:
+    if bids.highest[slot] > 0:
+        kept[bids.row(bids.size - bids.highest[slot])] = True
+
+
+@device
+def _mark_if_winner(turn: int, bids: _Bids, kept: Items) -> None:
     kept[bids.row(turn)] = bids.highest[bids.slot(turn)] == bids.size - turn

@@ -8,19 +8,23 @@ import numpy as np
 from ..device import unchecked
 from ..device.grouped_reduce import grouped_reduce, most_groups
 from ..device.hash_table import estimate_distinct, find_distinct
-from ..runtime.language import Items, Scalar, device, struct
-from ..runtime.launch import for_each, item_dtype
+from ..runtime.language import Items, Scalar, struct
+from ..runtime.launch import item_dtype
 from ..runtime.memory import Array, DeviceArray, Space, to_host
 from ..thread.hashes import WordKeys
-from ..thread.iterators import Anchored, Counting, Permutation, Strided
-from ..thread.records import Merge, Record, RowStates
-from .columns import FixedColumn, Loaded
+from ..thread.iterators import Constant, Permutation, Strided
+from ..thread.operators import add
+from ..thread.records import Record
+from .columns import FixedColumn, Loaded, StringColumn
 from .key_encoder import Word, encode
 from .runs import Runs
 from .sort import order_of_words, runs_of_words
 from .specs import Equality, Ordering
+from .strings import strings_of
 
 _ALWAYS_DIRECT = 1 << 10
+_ALWAYS_HASHED = 1 << 14
+_HASHED_ROWS = 8  # With fewer rows a group, sorting them all beats a table that misses the cache.
 _SAMPLE_ROWS = 1 << 10
 _MOST_HASHED_WORDS = 4  # each number of words is another kernel
 
@@ -66,20 +70,10 @@ class Whole:
         """Return the number of rows."""
         return self.space.put(np.array([self.size]))
 
-    def reduce(self, record: Record) -> Array:
-        """Return the record's state."""
-        states = RowStates(record, Counting(0))
-        if self.size == 0:
-            empty = self.space.empty(1, item_dtype(states))
-            for_each(_start, 1, record, empty)
-            return empty
-        # A record of row numbers holds no array that would say where it is to run.
-        anchored = Anchored(states, self.space.empty(1, np.uint8))
-        return unchecked.backend("reduce", anchored).reduce(anchored, self.size, Merge(record))
-
-    def id_array(self) -> Array:
-        """Return the group of each row."""
-        return self.space.zeros(self.size, np.int32)
+    @property
+    def ids(self) -> Items:
+        """The group of each row."""
+        return Constant(np.int32(0))
 
     def arrange(self, items: Items) -> Array:
         """Return the items as they are."""
@@ -89,12 +83,22 @@ class Whole:
 Groups = Slots | Runs | Whole
 
 
-def find_groups(keys: Sequence[Loaded], equality: Equality, state_bytes: int) -> Slots | Runs:
-    """Group the rows in ascending order of their keys, with missing keys last.
+def find_groups(
+    keys: Sequence[Loaded], equality: Equality, state_bytes: int, *, in_order: bool = False
+) -> Slots | Runs:
+    """Group the rows, and number the groups in the same way on every run.
 
-    `state_bytes` is the size of the largest state that the groups will be reduced to.
+    Args:
+        keys: What to group by.
+        equality: Which floats are the same key.
+        state_bytes: The size of the largest state that the groups will be reduced to.
+        in_order: Whether the groups must ascend by their keys, with missing keys last.
     """
-    words = encode([(key, Ordering()) for key in keys], equality)
+    words = (
+        encode([(key, Ordering()) for key in keys], equality)
+        if in_order
+        else words_of(keys, equality)
+    )
     codes, span = words[0].codes, words[0].span
     size, limit = len(codes), most_groups(codes, state_bytes)
     if size == 0 or len(words) > _MOST_HASHED_WORDS:
@@ -102,13 +106,40 @@ def find_groups(keys: Sequence[Loaded], equality: Equality, state_bytes: int) ->
     if len(words) == 1 and span <= min(limit, max(size, _ALWAYS_DIRECT), 1 << 31):
         return Slots(codes.view(np.int32), size, span)
     hashed = WordKeys(tuple(word.codes for word in words))
-    expected = estimate_distinct(hashed, size, limit)
-    if expected <= limit:
-        distinct = find_distinct(hashed, size, expected)
-        if len(distinct.rows) <= limit:
-            firsts = [Word(unchecked.gather(w.codes, distinct.rows), w.span) for w in words]
-            return Slots(distinct.number(order_of_words(firsts)), size, len(distinct.rows))
-    return runs_of_words(words)
+    most_hashed = min(limit, max(size // _HASHED_ROWS, _ALWAYS_HASHED))
+    expected = estimate_distinct(hashed, size, most_hashed)
+    if expected > most_hashed:
+        return runs_of_words(words)
+    distinct = find_distinct(hashed, size, expected)
+    if len(distinct.rows) > limit:
+        return runs_of_words(words)
+    firsts = [Word(unchecked.gather(word.codes, distinct.rows), word.span) for word in words]
+    return Slots(distinct.number(order_of_words(firsts)), size, len(distinct.rows))
+
+
+def offsets_of(groups: Groups) -> Array:
+    """Return how many rows are in the groups before each group, and then in all of them."""
+    sizes = groups.sizes()
+    return unchecked.scan(_ThenZero(sizes, len(sizes)), len(sizes) + 1, add, np.int64(0))
+
+
+def words_of(keys: Sequence[Loaded], equality: Equality) -> list[Word]:
+    """Return words that tie as the keys do. They need not sort so, which spares sorting strings."""
+    numbered = {at: _by_appearance(key) for at, key in enumerate(keys) if type(key) is StringColumn}
+    if numbered and len(keys) == 1 and keys[0].validity is None:
+        return [numbered[0]]
+    columns = [
+        FixedColumn(numbered[at].codes, key.validity) if at in numbered else key
+        for at, key in enumerate(keys)
+    ]
+    return encode([(column, Ordering()) for column in columns], equality)
+
+
+def _by_appearance(column: StringColumn) -> Word:
+    strings, size = strings_of(column), len(column)
+    distinct = find_distinct(strings, size, estimate_distinct(strings, size))
+    order = unchecked.argsort(distinct.rows, max(1, size.bit_length()))[1]
+    return Word(unchecked.raw(distinct.number(order)), max(1, len(order)))
 
 
 def guess_groups(key: FixedColumn, state_bytes: int) -> Slots | None:
@@ -136,9 +167,13 @@ def _as_array(items: Items, size: int) -> Array:
     return items if is_array else unchecked.materialize(items, size)
 
 
-@device
-def _start(group: int, record: Record, states: Items) -> None:
-    states[group] = record.start()
+@struct
+class _ThenZero:
+    counts: Items
+    size: int
+
+    def __getitem__(self, i: int) -> np.int64:
+        return self.counts[i] if i < self.size else np.int64(0)
 
 
 @struct

@@ -1,16 +1,19 @@
 """Which record computes each reduction."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..runtime.errors import UnsupportedError
-from ..runtime.language import Items, Scalar, device
+from ..runtime.language import Items, Scalar, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import DeviceArray
 from ..thread.iterators import Cast, Constant, Counting, Transform, Zip, copy_item
 from ..thread.key_bits import IntegerOrder
 from ..thread.records import (
+    BareFloatSum,
+    BareIntegerSum,
     CoDeviations,
     Deviations,
     FloatSum,
@@ -18,11 +21,12 @@ from ..thread.records import (
     LowestRow,
     Product,
     Record,
+    SelfCorrelation,
 )
 from .columns import WIDE, FixedColumn, Loaded, StringColumn
 from .decimals import WideSum
 from .key_encoder import ValueWords, comparable, value_words
-from .missing import NotNan, both_valid, mask, present, validity_of
+from .missing import NotNan, mask, present, validity_of
 from .operands import items_of
 from .specs import Ordering, Reduction
 
@@ -30,22 +34,37 @@ from .specs import Ordering, Reduction
 Values = Loaded | tuple[Loaded, Loaded] | None
 
 PICKS = ("min", "max", "first", "last")
-_ADDERS = {"integer sum": IntegerSum, "float sum": FloatSum, "deviations": Deviations}
+_ADDERS = {
+    "integer sum": IntegerSum,
+    "float sum": FloatSum,
+    "deviations": Deviations,
+    "self correlation": SelfCorrelation,
+}
+_BARE_ADDERS = {"integer sum": BareIntegerSum, "float sum": BareFloatSum}
+_TWO_WORDS = ("count", "ordered", "truths", "integer sum", "product")
+_EXACT_ROWS = 1 << 31  # So many 32-bit integers cannot overflow a 64-bit sum.
 
 
 @dataclass(frozen=True)
 class Measure:
-    """What one record finds out about a column. Reductions with equal measures share it."""
+    """What one record finds out about a column. Reductions with equal measures share it.
+
+    A sum that need not be `counted` has a smaller state.
+    """
 
     name: str
     column: Loaded
     every_row: bool = False
     other: Loaded | None = None
+    counted: bool = True
 
     @property
     def state_bytes(self) -> int:
         """The most that the record's state takes."""
-        return 24 if self.other is None else 48
+        if self.other is not None:
+            return 48
+        words = 2 if self.name in _TWO_WORDS else 3
+        return 8 * (words if self.counted or self.name not in _BARE_ADDERS else words - 1)
 
     def record(self, in_place: bool) -> Record:
         """Return the record.
@@ -65,7 +84,7 @@ class Measure:
 
         if self.other is not None:
             pairs = Zip(tuple(read(_as(each, np.float64), np.float64) for each in self._columns))
-            complete = mask(both_valid(*map(validity_of, self._columns)))
+            complete = _Both(*(_present(each, in_place) for each in self._columns))
             return CoDeviations(pairs, complete, self.name == "corr")
         if self.name == "product":
             one = np.float64(1) if numbers(column).dtype.kind == "f" else np.int64(1)
@@ -79,12 +98,7 @@ class Measure:
 
     def _present(self, in_place: bool) -> Items:
         column = nan_as_missing(numbers(self.column)) if self.name == "ordered" else self.column
-        if self.every_row:
-            return mask(None)
-        if in_place and isinstance(column, FixedColumn) and column.sentinel:
-            is_plain = column.validity is None and column.dtype in (np.float32, np.float64)
-            return NotNan(column.values) if is_plain else present(column)
-        return mask(validity_of(column))
+        return mask(None) if self.every_row else _present(column, in_place)
 
     def _input(self) -> tuple[Record, Items, type[np.number] | np.dtype]:
         column = self.column
@@ -101,12 +115,12 @@ class Measure:
             return WideSum, column.values, WIDE
         if self.name == "truths":
             return IntegerSum, Transform(_is_true, items_of(numbers(column))), np.int64
-        record_type: Record = _ADDERS[self.name]
+        record_type: Record = (_ADDERS if self.counted else _ADDERS | _BARE_ADDERS)[self.name]
         return record_type, _as(column, record_type.result), record_type.result
 
 
-def measure_for(values: Values, how: Reduction) -> Measure | None:
-    """Return what a record must measure for a reduction, if anything."""
+def measure_for(values: Values, how: Reduction, rows: float = math.inf) -> Measure | None:
+    """Return what a record must measure for a reduction of at most so many rows, if anything."""
     if values is None or how.kind == "nunique":
         return None
     column, other = values if isinstance(values, tuple) else (values, None)
@@ -121,6 +135,8 @@ def measure_for(values: Values, how: Reduction) -> Measure | None:
             return Measure("wide sum", column)
         case "sum" if numbers(column).dtype.kind != "f":
             return Measure("integer sum", column)
+        case "mean" if rows <= _EXACT_ROWS and _is_small_integer(numbers(column).dtype):
+            return Measure("integer sum", column)
         case "sum" | "mean":
             return Measure("float sum", numbers(column))
         case "prod":
@@ -131,6 +147,10 @@ def measure_for(values: Values, how: Reduction) -> Measure | None:
             return Measure("deviations", numbers(column))
         case "quantile":
             return Measure("ordered", numbers(column))
+        case "corr" | "cov" if other is column:
+            return Measure(
+                "deviations" if how.kind == "cov" else "self correlation", numbers(column)
+            )
         case "corr" | "cov" if other is not None:
             return Measure(how.kind, numbers(column), other=numbers(other))
     raise ValueError(f"unknown reduction {how.kind!r}")
@@ -150,11 +170,31 @@ def nan_as_missing(column: FixedColumn) -> FixedColumn:
     return replace(column, sentinel=True) if column.dtype.kind == "f" else column
 
 
+def _present(column: Loaded, in_place: bool) -> Items:
+    if in_place and isinstance(column, FixedColumn) and column.sentinel:
+        is_plain = column.validity is None and column.dtype in (np.float32, np.float64)
+        return NotNan(column.values) if is_plain else present(column)
+    return mask(validity_of(column))
+
+
+def _is_small_integer(dtype: np.dtype) -> bool:
+    return dtype.kind in "biu" and dtype.itemsize <= 4
+
+
 def _as(column: Loaded, dtype: type[np.number]) -> Items:
     values = items_of(numbers(column))
     if dtype is np.int64 and values.itemsize == 8:
         return values.view(np.int64)
     return values if values.dtype == dtype else Cast(values, dtype)
+
+
+@struct
+class _Both:
+    first: Items
+    second: Items
+
+    def __getitem__(self, row: int) -> bool:
+        return self.first[row] & self.second[row]
 
 
 @device

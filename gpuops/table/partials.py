@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..device.unchecked import materialize
+from ..device.unchecked import copy, materialize
 from ..runtime.errors import UnsupportedError
 from ..runtime.language import device, struct
 from ..runtime.memory import Array, Space
 from ..thread.iterators import Counting, Transform
 from ..thread.records import Record, RowStates, State, Unfinished
-from .aggregate import Request, finish_states, reduce_groups, size_of
+from .aggregate import SIZES, Request, finish_states, reduce_groups, size_of
 from .columns import ChunkedColumn, FixedColumn, Loaded
 from .gather import gather
 from .loading import join_arrays, load, row_numbers
@@ -99,10 +99,10 @@ def partial(
     ]
     size, space = size_of(keys, requests, size)
     jobs = [each if each.name in PICKS else _States(each) for each in measures]
-    found = reduce_groups(keys, jobs, grouping, size, space)
-    totals = [found.pick(found.totals[job]) for job in jobs]
+    found = reduce_groups(keys, [*jobs, SIZES], grouping, size, space)
+    totals = [found.totals[job] for job in jobs]
     parts = [_part(measure, each) for measure, each in zip(measures, totals, strict=True)]
-    sizes = found.chosen_of(found.groups.sizes())
+    sizes = found.totals[SIZES][0]
     return Partial(found.keys, sizes, parts, _with_labels(outputs, totals), grouping, size)
 
 
@@ -117,7 +117,7 @@ def merge(partials: Sequence[Partial], space: Space) -> Partial:
     counts = {p.measure: _sum_of(p.states) for p in whole.parts if p.measure.name in PICKS}
     everything = [sizes, *jobs, *counts.values()]
     found = reduce_groups(whole.keys, everything, whole.grouping, len(whole), space)
-    totals = {job: found.pick(found.totals[job]) for job in everything}
+    totals = dict(found.totals)
     for measure, count in counts.items():
         totals[measure] = totals[measure][0], totals[count][0]
     return replace(
@@ -137,15 +137,15 @@ def finish(found: Partial) -> list[Loaded]:
         else finish_states([part.measure.record(False)], part.states)[0]
         for part in found.parts
     ]
-    return [
-        *found.keys,
-        *(
-            FixedColumn(found.sizes.copy())
-            if (at := each.part) is None
-            else result(found.parts[at].measure, each.how, *totals[at], found.sizes, each.labels)
-            for each in found.outputs
-        ),
-    ]
+
+    def column(output: _Output) -> Loaded:
+        if output.part is None:
+            return FixedColumn(found.sizes.copy())
+        values, counts = map(copy, totals[output.part])  # since outputs may share a part
+        measure = found.parts[output.part].measure
+        return result(measure, output.how, values, counts, found.sizes, output.labels)
+
+    return [*found.keys, *map(column, found.outputs)]
 
 
 @dataclass(frozen=True, eq=False)

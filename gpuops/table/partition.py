@@ -10,10 +10,10 @@ from ..runtime.language import Items, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, Space
 from ..thread.iterators import Changes, Constant, Counting, Permutation
-from ..thread.operators import add, minimum
+from ..thread.operators import minimum
 from ..thread.records import Merge, Record, RowStates, State
 from .columns import Loaded
-from .groups import Slots, find_groups
+from .groups import Slots, find_groups, offsets_of
 from .missing import both_valid, validity_of
 from .runs import run_numbers
 from .specs import Grouping
@@ -81,8 +81,7 @@ class Partition:
         """How many rows are in the groups before each group, and then in all of them."""
         if not self.keys:
             return self.space.put(np.array([0, self.size]))
-        sizes = self.space.concatenate([self._groups.sizes(), self.space.zeros(1, np.int64)])
-        return unchecked.scan(sizes, len(sizes), add, np.int64(0))
+        return offsets_of(self._groups)
 
     @cached_property
     def layout(self) -> Layout:

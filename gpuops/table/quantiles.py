@@ -1,57 +1,66 @@
-"""Exact quantiles: bring each group's values together, sort them there, and read them off."""
-
-from typing import NamedTuple
+"""Exact quantiles: bring each group's values together, select or sort there, and read them off."""
 
 import numpy as np
 
 from ..device import unchecked
-from ..runtime.language import Items, Scalar, choose, device, struct
+from ..runtime.language import Items, Scalar, choose, device, is_null, struct
 from ..runtime.launch import for_each
-from ..runtime.memory import Array, space_of
+from ..runtime.memory import Array, absent, space_of
+from ..runtime.pool import thread_count
+from ..thread.iterators import RunLengths
 from ..thread.key_bits import order_of
-from ..thread.operators import add
+from ..thread.operators import maximum
 from .columns import FixedColumn
-from .groups import Groups
+from .groups import Groups, Whole, offsets_of
 from .missing import Present, present
 from .operands import items_of
 from .specs import Reduction
 
 _INTERPOLATIONS = ("lower", "higher", "nearest", "linear", "midpoint", "weighted", "halves")
 _LOWER, _HIGHER, _NEAREST, _LINEAR, _MIDPOINT, _WEIGHTED, _HALVES = range(len(_INTERPOLATIONS))
+_MOST_SELECTED = 3  # A sort takes about as long as selecting so many quantiles.
 
 
-class SortedGroups(NamedTuple):
-    """Each group's values in ascending order from its offset on, with NaN and missing ones last."""
+class GroupValues:
+    """A column's values, group after group, for so many quantiles to be read off."""
 
-    values: Array
-    offsets: Array
+    def __init__(self, groups: Groups, column: FixedColumn, quantiles: int):
+        values = column.values if column.sentinel else items_of(column)
+        self._order, self._offsets = order_of(values.dtype), offsets_of(groups)
+        bits: Items = unchecked.raw(values)
+        if column.validity is not None or (column.sentinel and column.dtype.kind == "i"):
+            bits = _MissingLast(bits, present(column), self._order.last_key())
+        together = groups.arrange(bits).view(values.dtype)
+        self._is_sorted = not self._selects(together, quantiles)
+        if isinstance(groups, Whole):  # whose values are still the column's own
+            together = (unchecked.sort if self._is_sorted else unchecked.copy)(together)
+        elif self._is_sorted:
+            together, _ = unchecked.segmented_sort(together, None, self._offsets)
+        self._values = together.view(column.dtype)
 
+    def _selects(self, values: Array, quantiles: int) -> bool:
+        """Whether selecting beats sorting: on a CPU, unless one group keeps its threads waiting."""
+        count, size = len(self._offsets) - 1, len(values)
+        if space_of(values).on_gpu or quantiles > _MOST_SELECTED or not size:
+            return False
+        largest = unchecked.reduce(RunLengths(self._offsets, count - 1, size), count, maximum)
+        return int(largest) * quantiles * thread_count() <= _MOST_SELECTED * size
 
-def sort_in_groups(groups: Groups, sizes: Array, column: FixedColumn) -> SortedGroups:
-    """Sort a column within groups of these sizes."""
-    space = column.space
-    values = column.values if column.sentinel else items_of(column)
-    bits: Items = unchecked.raw(values)
-    if column.validity is not None or (column.sentinel and column.dtype.kind == "i"):
-        bits = _MissingLast(bits, present(column), order_of(values.dtype).last_key())
-    offsets = space.concatenate([space.zeros(1, np.int64), unchecked.scan(sizes, len(sizes), add)])
-    together = groups.arrange(bits).view(values.dtype)
-    if len(sizes) == 1:
-        return SortedGroups(unchecked.sort(together).view(column.dtype), offsets)
-    ordered, _ = unchecked.segmented_sort(together, None, offsets)
-    return SortedGroups(ordered.view(column.dtype), offsets)
-
-
-def quantiles(ordered: SortedGroups, counts: Array, how: Reduction) -> Array:
-    """Return each group's quantile of its first `counts` values, and anything if that is 0."""
-    values, way = ordered.values, _INTERPOLATIONS.index(how.interpolation)
-    places = _Places(ordered.offsets, counts, float(how.q))
-    out = space_of(counts).empty(len(counts), values.dtype if how.picks else np.float64)
-    if how.picks:
-        for_each(_pick, len(out), places, way, unchecked.raw(values), unchecked.raw(out), cost=8)
-    else:
-        for_each(_interpolate, len(out), places, way, values, out, cost=8)
-    return out
+    def quantiles(self, chosen: Array | None, counts: Array, how: Reduction) -> Array:
+        """Return each chosen group's quantile of its lowest `counts` values; anything if none."""
+        values, way = self._values, _INTERPOLATIONS.index(how.interpolation)
+        groups = absent(np.int64) if chosen is None else chosen
+        places = _Places(self._offsets, groups, counts, float(how.q))
+        if not self._is_sorted:
+            select = unchecked.backend("segmented_select", values).segmented_select
+            select(unchecked.raw(values), _Wanted(places), len(counts), self._order)
+        out = space_of(counts).empty(len(counts), values.dtype if how.picks else np.float64)
+        if how.picks:
+            bits = unchecked.raw(values)
+            for_each(_pick, len(out), places, way, bits, unchecked.raw(out), cost=8)
+        else:
+            for_each(_interpolate, len(out), places, way, values, out, cost=8)
+        return out
 
 
 @struct
@@ -69,12 +78,28 @@ class _Places:
     """For each group: the rank at or below the quantile, and how far it is on to the next."""
 
     offsets: Items
+    groups: Items
     counts: Items
     q: float
 
     def __getitem__(self, group: int) -> Scalar:
         place = self.q * np.float64(self.counts[group] - 1)
         return np.int64(place), place - np.float64(np.int64(place))
+
+    def bounds(self, group: int) -> tuple[int, int]:
+        at = group if is_null(self.groups) else self.groups[group]
+        return self.offsets[at], self.offsets[at + 1]
+
+
+@struct
+class _Wanted:
+    """For each group: where it starts, where the quantile is, and where it stops."""
+
+    places: _Places
+
+    def __getitem__(self, group: int) -> Scalar:
+        start, stop = self.places.bounds(group)
+        return start, start + max(self.places[group][0], 0), stop
 
 
 @device
@@ -83,14 +108,14 @@ def _pick(group: int, places: _Places, way: int, bits: Items, out: Items) -> Non
         rank, fraction = places[group]
         is_nearer = fraction > 0.5 or (fraction == 0.5 and rank & 1 == 1)
         goes_up = (way == _HIGHER and fraction > 0.0) or (way == _NEAREST and is_nearer)
-        out[group] = bits[places.offsets[group] + rank + np.int64(goes_up)]
+        out[group] = bits[places.bounds(group)[0] + rank + np.int64(goes_up)]
 
 
 @device
 def _interpolate(group: int, places: _Places, way: int, values: Items, out: Items) -> None:
     if places.counts[group] > 0:
         rank, fraction = places[group]
-        at = places.offsets[group] + rank
+        at = places.bounds(group)[0] + rank
         low = np.float64(values[at])
         out[group] = _between(low, np.float64(values[at + 1]), fraction, way) if fraction else low
 

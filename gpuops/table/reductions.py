@@ -29,28 +29,26 @@ def result(
     sizes: Array | None,
     labels: Loaded | None = None,
 ) -> Loaded:
-    """Turn a record's values and counts into a new column.
+    """Turn a record's values and counts into a column, which may take over their memory.
 
     Args:
         measure: The record's.
         how: What is wanted of it.
         totals: Its value for each group. For a quantile, the result.
-        counts: The rows that it counted in each group.
+        counts: The rows that it counted in each group, if `needs_counts`.
         sizes: The rows in each group, unless `how.skip_missing`.
         labels: What idxmin and idxmax pick from.
     """
     if how.kind == "count":
-        return FixedColumn(counts.copy())
-    space, count = space_of(counts), len(counts)
-    ddof = how.ddof if how.kind in _WITH_DDOF else 0
-    least = how.min_count if how.kind in _FINE_WHEN_EMPTY else max(how.min_count, 1, ddof + 1)
+        return FixedColumn(counts)
+    space, count, least = space_of(totals), len(totals), _least(how)
     wanted = absent(np.int64) if how.skip_missing else sizes
     if how.kind in ("any", "all"):
         values, known = space.empty(count, np.bool_), space.empty(count, np.bool_)
         for_each(_decide, count, totals, counts, least, wanted, how.kind == "any", values, known)
         return FixedColumn(values, known if least or not how.skip_missing else None)
-    validity, complete = None, _is_complete(measure)
-    if least > int(complete) or not (complete or how.skip_missing):
+    validity = None
+    if _may_lack_values(measure, how):
         validity = space.empty(count, np.bool_)
         for_each(_has_enough, count, counts, least, wanted, validity)
     if measure.name in PICKS:
@@ -58,8 +56,13 @@ def result(
         if measure.every_row or labels is not None:
             validity = both_valid(validity, validity_of(column))
     else:
-        column = FixedColumn(_computed(measure, how.kind, totals, counts, ddof))
+        column = FixedColumn(_computed(measure, how.kind, totals, counts, _ddof(how)))
     return with_validity(column, validity)
+
+
+def needs_counts(measure: Measure, how: Reduction) -> bool:
+    """Whether `result` reads the counts."""
+    return how.kind != "sum" or _may_lack_values(measure, how)
 
 
 def picked(column: Loaded, rows: Array) -> Loaded:
@@ -78,21 +81,39 @@ def sum_dtype(dtype: np.dtype) -> np.dtype:
     return np.dtype(SUM_TYPES.get(dtype.kind, dtype))
 
 
+def _ddof(how: Reduction) -> int:
+    return how.ddof if how.kind in _WITH_DDOF else 0
+
+
+def _least(how: Reduction) -> int:
+    """Return the fewest values that give a result."""
+    return how.min_count if how.kind in _FINE_WHEN_EMPTY else max(how.min_count, 1, _ddof(how) + 1)
+
+
+def _may_lack_values(measure: Measure, how: Reduction) -> bool:
+    complete = _is_complete(measure)
+    return _least(how) > int(complete) or not (complete or how.skip_missing)
+
+
 def _is_complete(measure: Measure) -> bool:
     """Whether the record counts every row. Then it counts one in every group, if there is any."""
     column = measure.column
-    if measure.other is not None or measure.name == "ordered" or len(column) == 0:
+    if (
+        measure.other is not None
+        or measure.name in ("ordered", "self correlation")
+        or len(column) == 0
+    ):
         return False
     return column.validity is None and not (isinstance(column, FixedColumn) and column.sentinel)
 
 
 def _computed(measure: Measure, kind: str, totals: Array, counts: Array, ddof: int) -> Array:
     if kind in ("quantile", "corr") or (kind == "sum" and totals.dtype == WIDE):
-        return totals.copy()
+        return totals
     if totals.dtype == WIDE:
         return rounded_quotients(totals, counts)
     if kind in ("sum", "prod"):
-        return totals.copy().view(sum_dtype(numbers(measure.column).dtype))
+        return totals.view(sum_dtype(numbers(measure.column).dtype))
     out = space_of(totals).empty(len(totals), np.float64)
     for_each(_divide, len(out), totals, counts, ddof, kind == "sem", kind in ("std", "sem"), out)
     return out
@@ -125,7 +146,7 @@ def _decide(
 def _divide(
     group: int, totals: Items, counts: Items, ddof: int, twice: bool, root: bool, out: Items
 ) -> None:
-    quotient = totals[group] / np.float64(max(counts[group] - ddof, 1))
+    quotient = np.float64(totals[group]) / np.float64(max(counts[group] - ddof, 1))
     if twice:
         quotient /= np.float64(max(counts[group], 1))
     out[group] = math.sqrt(quotient) if root else quotient

@@ -49,7 +49,7 @@ class Runs:
     def reduce(self, record: Record) -> Array:
         """Return the record's state for each group."""
         states = RowStates(record, _Prefetching(self.rows, len(self.rows) - 1, _arrays_in(record)))
-        return reduce_by_key(self.heads, self.rows, states, len(self.rows), Merge(record))[1]
+        return reduce_by_key(self.heads, self.heads, states, len(self.rows), Merge(record))[1]
 
     def id_array(self) -> Array:
         """Return the group of each row."""

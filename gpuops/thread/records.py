@@ -20,9 +20,13 @@ State = tuple[Any, ...]
 NO_ROW = np.int64(np.iinfo(np.int64).max)
 
 
+class Uncounted:
+    """Marks a record whose `finish` gives 0 in place of a count, which makes its state smaller."""
+
+
 @struct
-class FirstRow:
-    """The lowest row. In place of a count it gives whether there is one."""
+class FirstRow(Uncounted):
+    """The lowest row, or `NO_ROW`."""
 
     result: ClassVar = np.int64
 
@@ -36,7 +40,7 @@ class FirstRow:
         return (min(a[0], b[0]),)
 
     def finish(self, state: State) -> State:
-        return state[0], np.int64(state[0] != NO_ROW)
+        return state[0], np.int64(0)
 
 
 @struct
@@ -62,6 +66,27 @@ class IntegerSum:
 
 
 @struct
+class BareIntegerSum(Uncounted):
+    """`IntegerSum` without the count."""
+
+    result: ClassVar = np.int64
+    values: Items
+    present: Items
+
+    def start(self) -> State:
+        return (np.int64(0),)
+
+    def update(self, state: State, row: int) -> State:
+        return (state[0] + (self.values[row] & -np.int64(self.present[row])),)
+
+    def merge(self, a: State, b: State) -> State:
+        return (a[0] + b[0],)
+
+    def finish(self, state: State) -> State:
+        return state[0], np.int64(0)
+
+
+@struct
 class FloatSum:
     """The sum of float64 values. State: sum, what rounding has lost from it, count."""
 
@@ -74,25 +99,50 @@ class FloatSum:
 
     def update(self, state: State, row: int) -> State:
         present = self.present[row]
-        total, lost = _two_sum(state[0], choose(present, self.values[row], 0.0))
-        return total, state[1] + lost, state[2] + np.int64(present)
+        total, lost = _add(state[0], state[1], choose(present, self.values[row], 0.0))
+        return total, lost, state[2] + np.int64(present)
 
     def merge(self, a: State, b: State) -> State:
-        total, lost = _two_sum(a[0], b[0])
-        return total, a[1] + b[1] + lost, a[2] + b[2]
+        total, lost = _add(a[0], a[1] + b[1], b[0])
+        return total, lost, a[2] + b[2]
 
     def finish(self, state: State) -> tuple[float, int]:
-        total, lost, count = state
-        # An infinity turns `lost` into NaN, but never reaches `total` that way.
-        return choose(lost - lost == 0.0, total + lost, total), count
+        return _corrected(state[0], state[1]), state[2]
+
+
+@struct
+class BareFloatSum(Uncounted):
+    """`FloatSum` without the count."""
+
+    result: ClassVar = np.float64
+    values: Items
+    present: Items
+
+    def start(self) -> State:
+        return 0.0, 0.0
+
+    def update(self, state: State, row: int) -> State:
+        return _add(state[0], state[1], choose(self.present[row], self.values[row], 0.0))
+
+    def merge(self, a: State, b: State) -> State:
+        return _add(a[0], a[1] + b[1], b[0])
+
+    def finish(self, state: State) -> State:
+        return _corrected(state[0], state[1]), np.int64(0)
 
 
 @device
-def _two_sum(a: float, b: float) -> tuple[float, float]:
-    """Return the rounded sum and its exact error (Knuth)."""
-    total = a + b
-    from_b = total - a
-    return total, (a - (total - from_b)) + (b - from_b)
+def _add(total: float, lost: float, value: float) -> tuple[float, float]:
+    """Add the value to `total`, and the exact error of that (Knuth) to `lost`."""
+    rounded = total + value
+    kept = rounded - total
+    return rounded, lost + ((total - (rounded - kept)) + (value - kept))
+
+
+@device
+def _corrected(total: float, lost: float) -> float:
+    # An infinity turns `lost` into NaN, but never reaches `total` that way.
+    return choose(lost - lost == 0.0, total + lost, total)
 
 
 @struct
@@ -126,6 +176,14 @@ class Deviations:
 
 
 @struct
+class SelfCorrelation(Deviations):
+    """What `CoDeviations` gives for a column and itself, in half the state."""
+
+    def finish(self, state: State) -> State:
+        return (0.0, np.int64(0)) if state[1] == 0.0 else (state[1] / state[1], state[2])
+
+
+@struct
 class CoDeviations:
     """The sum of products of deviations of float64 pairs, or their correlation if `normalized`.
 
@@ -144,8 +202,13 @@ class CoDeviations:
         if not self.present[row]:
             return state
         x, y = self.pairs[row]
-        spoilt = (x - x) * (y - y)  # NaN if either is infinite
-        return self.merge(state, (x, y, 0.0, 0.0, spoilt, np.int64(1)))
+        count, x_step, y_step = state[5] + 1, x - state[0], y - state[1]
+        share = 1.0 / np.float64(count)
+        x_mean, y_mean = state[0] + x_step * share, state[1] + y_step * share
+        x_rest, y_rest = x - x_mean, y - y_mean  # NaN if the value is infinite
+        squares = state[2] + x_step * x_rest, state[3] + y_step * y_rest
+        products = state[4] + choose(x_rest == x_rest, x_step * y_rest, x_rest)
+        return x_mean, y_mean, squares[0], squares[1], products, count
 
     def merge(self, a: State, b: State) -> State:
         if a[5] == 0 or b[5] == 0:
@@ -215,9 +278,10 @@ class LowestRow:
         return ~np.uint64(0), NO_ROW, np.int64(0)
 
     def update(self, state: State, row: int) -> State:
-        if not self.present[row]:
-            return state
-        return self.merge(state, (self.values[row], row, np.int64(1)))
+        present, word = self.present[row], self.values[row]
+        wins = present & ((word < state[0]) | ((word == state[0]) & (row < state[1])))
+        count = state[2] + np.int64(present)
+        return choose(wins, word, state[0]), choose(wins, row, state[1]), count
 
     def merge(self, a: State, b: State) -> State:
         keep = (a[0] < b[0]) | ((a[0] == b[0]) & (a[1] < b[1]))

@@ -17,6 +17,7 @@ from tests.table.lists import marked, numbers, run, source, strings, to_list
 
 REFERENCE = {
     "count": len,
+    "nunique": lambda values: len(set(values)),
     "sum": sum,
     "mean": lambda values: statistics.fmean(values) if values else None,
     "var": lambda values: statistics.variance(values) if len(values) > 1 else None,
@@ -74,6 +75,7 @@ KEYS = {
     "narrow": [numbers(drawn([None, *range(-50, 150, 3)]))],
     "sparse": [numbers(drawn([None, -(2**63), 2**63 - 1, 0, 1, 2**40]))],
     "floats": [marked(drawn([None, 0.0, -0.0, 0.1, -math.inf]))],
+    "mostly distinct": [strings([b"%d" % n for n in drawn(range(10**3))])],
     "mixed": [strings(drawn([None, b"", b"a", b"a\0"])), marked(drawn([None, 0, 5], 1), np.int8)],
 }
 
@@ -94,6 +96,47 @@ def test_every_reduction_of_floats():
 
 def test_every_reduction_of_masked_integers():
     check([numbers(drawn(range(300)))], numbers(drawn([None, -128, 3, 127], 1), np.int8), REFERENCE)
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("choices", [[None, 1, 2], [None, *range(0, 10**9, 10**7 + 1)]])
+@pytest.mark.usefixtures("layout")
+def test_distinct_values_are_counted_whether_their_range_is_narrow_or_wide(choices):
+    check([numbers(drawn(range(0, 100, 2)))], numbers(drawn(choices, 1)), ["nunique"])
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize("distinct", [1, 3, 10**6])
+@pytest.mark.parametrize("count", [7, 300])
+def test_quantiles_that_are_selected_equal_those_of_a_sort(count, distinct):
+    random_source = np.random.default_rng(count)
+    keys = np.append(np.arange(count), random_source.integers(count, size=3000))
+    values = random_source.integers(distinct, size=len(keys)) + (2**63 - distinct)
+    for q in (0, 0.3, 0.5, 1):
+        ways = {way: Reduction("quantile", q=q, interpolation=way) for way in ("lower", "higher")}
+        result = run(reduced([FixedColumn(keys)], FixedColumn(values), **ways))
+        for way in ways:
+            expected = [np.quantile(values[keys == key], q, method=way) for key in range(count)]
+            assert result[way] == expected
+
+
+@pytest.mark.emulated
+def test_a_mean_of_small_integers_and_uncounted_sums_in_one_pass(monkeypatch):
+    monkeypatch.setattr(aggregate, "FUSED_ROWS", 1)
+    keys = [numbers(drawn(range(5)))]
+    check(keys, numbers(drawn([None, -(2**31), 2**31 - 1], 1), np.int32), ["mean"])
+    check(keys, numbers(drawn([None, -3, 2**40], 1)))
+    assert one_group(marked([1e16, 1, None, 1, -1e16]), "sum") == 2
+
+
+@pytest.mark.parametrize("size", [1, 64, 100_001])
+def test_all_rows_as_one_group(size):
+    values = np.random.default_rng(size).normal(1e6, size=size)
+    hows = {kind: Reduction(kind, ddof=0) for kind in ("sum", "var", "min", "last", "size")}
+    result = run(reduced([], FixedColumn(values), **hows))
+    assert result.pop("var") == [pytest.approx(values.var(), rel=1e-9)]
+    exact = {"sum": math.fsum(values), "min": values.min(), "last": values[-1], "size": size}
+    assert result == {kind: [value] for kind, value in exact.items()}
 
 
 def test_strings_can_be_picked_but_not_added():
