@@ -32,7 +32,6 @@ SELECT_BY_STORED_FLAGS = tile(512, 32, 3)
 SELECT = tile(512, 16, 3)  # Smaller, so that items read for their flags are still in the L2 cache.
 HISTOGRAM = tile(512, 8, 4)
 WIDE_HISTOGRAM = tile(1024, 16)
-WIDE_RUNS = tile(256, 8, 2)
 SHORT_RUNS = tile(256, 8, 5)
 
 # By the bytes of a key and its value. The first that fits the GPU's shared memory is used.
@@ -77,7 +76,7 @@ def scan(item_bytes: int, by_key: bool) -> Tile:
 def runs(item_bytes: int, run_bytes: int) -> tuple[Tile, static, static]:
     """Return a reduce-by-key's tile, the rows that a warp loads at once, and the runs it holds."""
     shape = tile(256, 32, 4 if item_bytes <= 8 else 2)
-    return shape, static(8 if item_bytes <= 8 else 2), static(max(4096 // run_bytes, 1))
+    return shape, static(4 if item_bytes <= 32 else 2), static(max(4096 // run_bytes, 1))
 
 
 @functools.cache
@@ -89,7 +88,9 @@ def reduce(item_bytes: int) -> Tile:
 @functools.cache
 def merge(item_bytes: int) -> Tile:
     """Return the tile of a merge."""
-    return tile(256, _odd_share(72, item_bytes, 17), 4 if item_bytes <= 16 else 2)
+    return tile(
+        256, _odd_share(72, item_bytes, 15), 6 if item_bytes <= 4 else 4 if item_bytes <= 16 else 2
+    )
 
 
 def _odd_share(thread_bytes: int, item_bytes: int, most: int) -> int:
