@@ -114,6 +114,10 @@ class Chain(Pending):
             return self._attempt(self._persist)
         return self._answer(0, Chain._persist, lambda value: Chain.of(value).persisted())
 
+    def with_frame(self, action: Callable[[Frame], Result]) -> Result:
+        """Call `action` on the frame with one dtype for each column, and again if one was wrong."""
+        return self._attempt(lambda: action(self._ready))
+
     def history(self) -> Iterator[Chain]:
         """Yield the chains that this is made from, each after its own, and then this one."""
         if self.last is not None:

@@ -22,7 +22,7 @@ from .ahead import Ahead
 from .chain import Chain
 from .describing import explanation, schema
 from .formulas import METHODS, SPECIAL_METHODS, Formula, traced
-from .parquet_output import write_parquet
+from .parquet_output import write_as_they_come, write_tables
 from .persisting import shared_array
 from .snapshots import CONSTANTS, snapshot, variables
 from .steps import Step, holds
@@ -80,10 +80,12 @@ class LazyFrame:
 
         Args:
             path: The file to write.
-            index: As for `to_arrow`.
+            index: As for `to_arrow`, but a scan's labels are written even if a filter happens to
+                leave a range.
             **options: Those of `pyarrow.parquet.write_table`, such as `compression`.
         """
-        write_parquet(self.to_arrow(index=index), path, **options)
+        if not write_as_they_come(self._chain, path, index, options):
+            write_tables(iter([self.to_arrow(index=index)]), path, **options)
 
     def persist(self) -> LazyFrame:
         """Run the pipeline, and return one that starts from the result, kept on the GPU.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator, Set
+from collections.abc import Generator, Iterator, Set
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
@@ -118,8 +118,7 @@ class InBatches(Node):
         home = space if fits(estimate.nbytes(self.wanted), space) else HOST
         pieces: dict[Name, list[Loaded]] = {name: [] for name in self.wanted}
         size = 0
-        for batch in _for_each_batch(self.child, self.wanted, space):
-            frame = batch.run(space)
+        for frame in self.frames(space):
             size += frame.size
             for name, kept in pieces.items():
                 kept.append(load(frame.release(name), home))
@@ -128,6 +127,10 @@ class InBatches(Node):
                 break
         columns = {name: load(ChunkedColumn(tuple(pieces.pop(name))), home) for name in self.wanted}
         return Source(columns, size).run(space)
+
+    def frames(self, space: Space) -> Generator[Frame, None, None]:
+        """Run the child on each batch in turn."""
+        return (batch.run(space) for batch in _for_each_batch(self.child, self.wanted, space))
 
 
 class AggregateBatches(Aggregate):

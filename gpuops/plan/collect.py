@@ -1,7 +1,9 @@
 """Placing a plan, running it, and bringing its result to the host or keeping it where it is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +13,7 @@ from ..runtime.memory import HOST, Space
 from ..runtime.placement import Placement, Work, choose, decide, run_or_spill, without_gpu
 from ..table.columns import FixedColumn, Loaded
 from ..table.loading import load
-from .batches import batched, hold
+from .batches import InBatches, batched, hold, in_batches
 from .frame import Frame, Name
 from .nodes import Node, Source
 from .rewrites import optimise
@@ -37,19 +39,33 @@ def collect(plan: Node) -> Table:
     Raises:
         UnsupportedError: If a step has no kernel for these dtypes or values.
     """
-    names = plan.names
+    return _run(plan, lambda steps, space: _downloaded(steps.run(space), plan.names), stays=False)
 
-    def download(frame: Frame) -> Table:
-        columns = _unshared(load(frame.release(name), HOST) for name in names)
-        return Table(dict(zip(names, columns, strict=True)), frame.size)
 
-    return _run(plan, download, stays=False)
+def streams(plan: Node) -> bool:
+    """Whether a plan's result comes in batches, each from one batch of a scan."""
+    names = set(plan.names)
+    return isinstance(in_batches(optimise(plan, names), names, HOST), InBatches)
+
+
+def collect_batches(plan: Node, consume: Callable[[Iterator[Table]], Result]) -> Result:
+    """Run a plan that `streams`, and let `consume` take the batches, of which there is one or more.
+
+    If a GPU's memory runs out, `consume` is called again and gets all batches anew.
+    """
+
+    def run(steps: Node, space: Space) -> Result:
+        assert isinstance(steps, InBatches)
+        with closing(steps.frames(space)) as frames:
+            return consume(map(partial(_downloaded, names=plan.names), frames))
+
+    return _run(plan, run, stays=False)
 
 
 def persist(plan: Node) -> Source:
     """Run a plan, on the GPU if there is one, and keep its result there."""
     names = set(plan.names)
-    return _run(plan, lambda frame: hold(frame, names), stays=True)
+    return _run(plan, lambda steps, space: hold(steps.run(space), names), stays=True)
 
 
 def placed(plan: Node, *, stays: bool = False) -> Placement:
@@ -72,16 +88,21 @@ def work(plan: Node) -> Work:
     return Work(estimate.bytes_in, bytes_out, estimate.cpu_seconds, is_divisible=True)
 
 
-def _run(plan: Node, finish: Callable[[Frame], Result], *, stays: bool) -> Result:
+def _run(plan: Node, finish: Callable[[Node, Space], Result], *, stays: bool) -> Result:
     names = set(plan.names)
     plan = optimise(plan, names)
     space = decide(placed(plan, stays=stays)).space
 
     def run(space: Space) -> Result:
         with batched(plan, names, space) as steps:
-            return finish(steps.run(space))
+            return finish(steps, space)
 
     return run_or_spill(space, run)
+
+
+def _downloaded(frame: Frame, names: Sequence[Name]) -> Table:
+    columns = _unshared(load(frame.release(name), HOST) for name in names)
+    return Table(dict(zip(names, columns, strict=True)), frame.size)
 
 
 def _unshared(columns: Iterator[Loaded]) -> Iterator[Loaded]:

@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import sys
+from unittest import mock
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -46,11 +47,7 @@ def test_a_link_stays_a_link(path):
 
 @pytest.mark.parametrize("cause", [KeyboardInterrupt, OSError])
 def test_an_interrupted_write_leaves_the_old_file_and_no_other(path, monkeypatch, cause):
-    def write_half(table, file):
-        file.write(b"PAR1")
-        raise cause
-
-    monkeypatch.setattr(pq, "write_table", write_half)
+    monkeypatch.setattr(pq.ParquetWriter, "write_table", mock.Mock(side_effect=cause))
     with pytest.raises(cause):
         NEW.gpu.lazy().to_parquet(path)
     pd.testing.assert_frame_equal(pd.read_parquet(path), OLD)
