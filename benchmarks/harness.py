@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gpuops.runtime import driver, options
+from gpuops.runtime import driver, options, start_up
 
 Case = TypeVar("Case")
 
@@ -47,7 +47,8 @@ def argument_parser(
 
 
 def machine() -> str:
-    """Describe the machine. This starts its GPU, as a long job soon would."""
+    """Describe the machine. This pays every start-up cost, as a long job soon would."""
+    start_up.forgo(math.inf)
     gpu = "no GPU" if driver.why_no_gpu() else "a GPU"
     return f"{os.cpu_count()} cores, {gpu}, backend {options.backend()}"
 

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 import gpuops
-from gpuops.runtime import driver
+from gpuops.runtime import driver, start_up
 from tests import emulator
 from tests.emulator import ptxas
 
@@ -18,6 +18,8 @@ settings.load_profile("seeded")
 # Hypothesis also draws the constants of the modules imported so far, which would make a test's
 # examples depend on the tests before it.
 providers._get_local_constants = lambda: providers._local_constants
+# Otherwise where a call runs would depend on the tests before it.
+start_up.forgo(float("inf"))
 
 
 def pytest_addoption(parser):

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import options, trace
+from . import options, start_up, trace
 from .notices import tell_once
 
 _CHECKSUM_BYTES = 32
@@ -24,6 +24,7 @@ def cached(key: object, build: Callable[[], bytes]) -> bytes:
         stored = _read(folder / name)
         if stored[:_CHECKSUM_BYTES] == _checksum(name, stored[_CHECKSUM_BYTES:]):
             return stored[_CHECKSUM_BYTES:]
+    start_up.charge(start_up.COMPILE_SECONDS)
     with trace.timed("compiling"), _room_to_recurse():
         payload = build()
     try:

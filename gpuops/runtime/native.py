@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
+from . import start_up
 from .cache import cached
 from .setup_lock import undisturbed
 
@@ -35,11 +36,12 @@ def load(key: Hashable, build: Callable[[str], bytes]) -> NativeKernel:
     """Load the object file that `build(symbol)` makes, through the cache."""
     symbol = "gpuops_" + hashlib.sha256(repr(key).encode()).hexdigest()
     with undisturbed():
+        host = _host_identity()
         import llvmlite.binding as llvm
 
         engine = _engine()
         if not (address := engine.get_function_address(symbol)):
-            code = cached((key, _host_identity()), lambda: build(symbol))
+            code = cached((key, host), lambda: build(symbol))
             engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             engine.finalize_object()
             address = engine.get_function_address(symbol)
@@ -48,6 +50,7 @@ def load(key: Hashable, build: Callable[[str], bytes]) -> NativeKernel:
 
 @functools.cache
 def _host_identity() -> tuple[str, str, str]:
+    start_up.charge(start_up.LOAD_SECONDS)
     import llvmlite.binding as llvm
 
     llvm.initialize_native_target()

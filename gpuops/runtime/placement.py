@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from . import driver, options, trace
+from . import driver, options, start_up, trace
 from .errors import DeviceMemoryError, NoGpuError
 from .memory import HOST, Space
 from .notices import tell_once
@@ -14,7 +14,6 @@ Result = TypeVar("Result")
 
 _BUS_BYTES_PER_SECOND = 38e9
 _GPU_CALL_SECONDS = 0.7e-3  # The launches and round trips of a typical plan.
-_START_SECONDS = 1.5  # Importing CuPy and making a context.
 _GPU_SPEED_IN_CORES = 300
 _PARALLEL_EFFICIENCY = 0.7
 _WORKING_SET_FACTOR = 3  # Device memory at the peak, over the bytes moved.
@@ -46,9 +45,6 @@ class Placement(NamedTuple):
     forgone: float = 0
 
 
-_forgone = 0.0  # By all calls so far.
-
-
 def speedup_on_threads() -> float:
     """Return how many times faster the CPU backend is on all cores than on one."""
     return max(thread_count() * _PARALLEL_EFFICIENCY, 1)
@@ -61,8 +57,7 @@ def place(work: Work) -> Placement:
 
 def decide(placement: Placement) -> Placement:
     """Note that a call runs there."""
-    global _forgone
-    _forgone += placement.forgone
+    start_up.forgo(placement.forgone)
     trace.decided("cuda" if placement.space.on_gpu else "cpu", placement.reason)
     return placement
 
@@ -78,8 +73,7 @@ def choose(work: Work) -> Placement:
     saved = on_cpu - on_gpu - _GPU_CALL_SECONDS
     if saved <= 0:
         return Placement(HOST, "less work than moving the data to a GPU")
-    # Starting once the wait has cost as much as the start loses at most that time, whatever comes.
-    if _forgone + saved < _START_SECONDS and driver.is_slow_to_start():
+    if not start_up.is_covered(start_up.CUDA_SECONDS, saved) and driver.is_slow_to_start():
         return Placement(HOST, "too little work so far to pay for starting a GPU", saved)
     if (cause := driver.why_no_gpu()) is not None:
         return without_gpu(cause)

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 import gpuops
-from gpuops.runtime import driver, placement
+from gpuops.runtime import driver, placement, start_up
 from tests.robustness.fake_gpus import CudaError, failing
 from tests.robustness.workload import Workload, finish, start_python
 
@@ -105,7 +105,7 @@ def test_cuda_starts_once_it_would_have_saved_as_long_as_that_takes(cupy, monkey
     monkeypatch.delitem(sys.modules, "cupy")
     monkeypatch.setattr(driver, "_has_cupy", lambda: True)
     monkeypatch.setattr(driver, "_start_cuda", lambda: "it was tried")
-    monkeypatch.setattr(placement, "_forgone", 0.0)
+    monkeypatch.setattr(start_up, "_forgone", 0.0)
     monkeypatch.setattr(placement, "speedup_on_threads", lambda: 1)
     with gpuops.options(backend="auto"):
         work = placement.Work(0, 0, cpu_seconds=0.4)
