@@ -29,7 +29,8 @@ _OFFSET_DTYPES = {
     pa.large_string(): np.int64,
     pa.large_binary(): np.int64,
 }
-VIEW_TYPES = (pa.string_view(), pa.binary_view())
+VIEW_TYPES = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+_VIEW_IDS = {kind.id for kind in VIEW_TYPES}
 
 
 def has_column(arrow_type: pa.DataType) -> bool:
@@ -38,6 +39,25 @@ def has_column(arrow_type: pa.DataType) -> bool:
         return False
     is_bytes = arrow_type in _OFFSET_DTYPES or arrow_type in VIEW_TYPES
     return is_bytes or value_dtype(arrow_type) is not None
+
+
+def without_views(kind: pa.DataType) -> pa.DataType:
+    """Return the type with offsets in place of string views, whose rows pyarrow cannot take."""
+
+    def inner(field: pa.Field) -> pa.Field:
+        return field.with_type(without_views(field.type))
+
+    if isinstance(kind, pa.DictionaryType):
+        return pa.dictionary(kind.index_type, without_views(kind.value_type), kind.ordered)
+    if isinstance(kind, pa.StructType):
+        return pa.struct(map(inner, kind))
+    if isinstance(kind, pa.MapType):
+        return pa.map_(inner(kind.key_field), inner(kind.item_field), kind.keys_sorted)
+    if isinstance(kind, pa.LargeListType):
+        return pa.large_list(inner(kind.value_field))
+    if isinstance(kind, pa.ListType | pa.FixedSizeListType):
+        return pa.list_(inner(kind.value_field), getattr(kind, "list_size", -1))
+    return VIEW_TYPES[kind] if kind.id in _VIEW_IDS else kind
 
 
 @functools.lru_cache(maxsize=256)

@@ -14,18 +14,26 @@ import pandas as pd
 
 from ..runtime.errors import UnsupportedError
 from . import methods  # noqa: F401 (registers them)
-from .fallback import SAMPLE_ROWS, Call, answer, any_within, decline, is_array, yield_to_faster
+from .fallback import (
+    SAMPLE_ROWS,
+    Call,
+    answer,
+    any_within,
+    decline,
+    hand_over,
+    is_array,
+    takes_the_faster,
+    yield_to_faster,
+)
 from .frame import Frame
 from .groups.grouped import Grouped
 from .lazy import LazyFrame
-from .pace import NO_WORK, Pace
+from .pace import NO_WORK, UNRIVALLED, Pace
 from .pandas_paces import pace_of
 from .registry import ADAPTERS, METHODS, Method, Owner, attributes_of
 
 # A call with its arguments, waiting for the pandas object to make it on.
 Step = Callable[[Any], Any]
-
-_GROUPING = ("groupby", "__getitem__", "rolling")
 
 
 class _StandIn(ABC):
@@ -80,13 +88,18 @@ class _StandIn(ABC):
 
         if method is None:
             return self._hand_over(name, step)
+        rows = len(self._obj)
         pace = self._pace + pace_of(self._owner, name, self._obj, args, kwargs)
+        # After these, the method that follows may gain more, and decides again.
+        if name == "groupby":
+            gain = UNRIVALLED if pace.is_worth_planning(rows) else 0
+        else:
+            gain = UNRIVALLED if name in ("__getitem__", "rolling") else pace.gain(rows)
+        if gain <= 0 and takes_the_faster():
+            return hand_over(f"{self._owner}.{name}", "pandas", rows, step, self._original())
         native = functools.partial(self._run, name, method, step, args, kwargs, pace)
         check = functools.partial(self._check, step, [*args, *kwargs.values()])
-        min_rows = pace.least_rows()
-        if name in _GROUPING:  # The method that follows may gain more, and decides again.
-            min_rows = pace.least_rows_to_plan() if name == "groupby" else 0
-        return self._answer(name, min_rows, native, step, check)
+        return self._answer(name, gain, native, step, check)
 
     def _check(self, step: Step, arguments: list[Any]) -> None:
         """Let pandas raise on a sample, unless the arguments need all rows or would run code."""
@@ -124,12 +137,12 @@ class _StandIn(ABC):
         return result
 
     def _hand_over(self, name: str, step: Step) -> Any:
-        return self._answer(name, 0, decline, step, check=lambda: None)
+        return self._answer(name, UNRIVALLED, decline, step, check=lambda: None)
 
     def _answer(
         self,
         name: str,
-        min_rows: float,
+        gain: float,
         native: Callable[[], Any],
         step: Step,
         check: Callable[[], None],
@@ -138,7 +151,7 @@ class _StandIn(ABC):
             return step(self._original())
 
         spelled = f"{self._owner}.{name}"
-        return answer(Call(spelled, "pandas", len(self._obj), min_rows, native, original, check))
+        return answer(Call(spelled, "pandas", len(self._obj), gain, native, original, check))
 
 
 class Accessor(_StandIn):

@@ -33,7 +33,7 @@ class Call(NamedTuple):
         name: The call, as messages spell it.
         library: Who gets it if gpuops declines.
         rows: The size of its input.
-        min_rows: The size from which `native` is faster than `original`.
+        gain: The seconds that `native` is expected to save over `original`.
         native: Answers it on our kernels, or raises UnsupportedError.
         original: Answers it in the library.
         check: Raises the library's error if the arguments are bad, without doing the work.
@@ -42,7 +42,7 @@ class Call(NamedTuple):
     name: str
     library: str
     rows: int
-    min_rows: float
+    gain: float
     native: Callable[[], Any]
     original: Callable[[], Any]
     check: Callable[[], None]
@@ -55,7 +55,7 @@ def answer(call: Call) -> Any:
 
 
 def _answer(call: Call) -> Any:
-    if is_too_small(call.rows, call.min_rows):
+    if call.gain <= 0 and takes_the_faster():
         return _hand_over(call, _why_no_gain(call.rows))
     try:
         return call.native()
@@ -79,11 +79,6 @@ def hand_over(
     with trace.call(str(name), rows):
         trace.decided(library, _why_no_gain(rows))
         return original(*args)
-
-
-def is_too_small(rows: int, min_rows: float) -> bool:
-    """Whether an input is left to the library, which is faster on so few rows."""
-    return rows < min_rows and takes_the_faster()
 
 
 def decline(*args: Any, **kwargs: Any) -> NoReturn:

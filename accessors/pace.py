@@ -35,17 +35,15 @@ class Pace:
         """Return what it costs us to take in the chunks of these Arrow arrays."""
         return cls(0, 0, _CHUNK_MICROSECONDS * sum(getattr(a, "num_chunks", 0) for a in arrays))
 
-    def least_rows(self) -> float:
-        """Return the size from which the time saved on the rows outweighs the cost of the call."""
-        saved = self.theirs and self.theirs - self.ours / speedup_on_threads()
-        if saved <= 0:
-            return math.inf
+    def gain(self, rows: int) -> float:
+        """Return the seconds that a native call on these rows saves, by a cautious estimate."""
+        on_rows = (self.theirs - self.ours / speedup_on_threads()) * (rows or 1)
         fixed = self.fixed + _THREAD_MICROSECONDS * thread_count()
-        return 1000 * fixed * _MARGIN / saved
+        return 1e-9 * on_rows - 1e-6 * fixed * _MARGIN
 
-    def least_rows_to_plan(self) -> float:
-        """Return the size from which a step is slow enough for the choice to wait for the next."""
-        return min(self.least_rows(), _PATIENT_NANOSECONDS / max(self.theirs, self.ours, 1e-9))
+    def is_worth_planning(self, rows: int) -> bool:
+        """Whether this gains, or is slow enough for the choice to wait for the next step."""
+        return rows * max(self.theirs, self.ours) > _PATIENT_NANOSECONDS or self.gain(rows) > 0
 
     def __add__(self, other: "Pace") -> "Pace":
         return Pace(self.theirs + other.theirs, self.ours + other.ours, self.fixed + other.fixed)
@@ -58,9 +56,10 @@ class Pace:
         return self
 
 
+UNRIVALLED = math.inf  # the gain of a call that is to be tried natively in any case
 NO_WORK = Pace(0, 0, 0)
 NO_GAIN = Pace(0, 1)
-NO_CHOICE = Pace(math.inf, 0, 0)  # for work that only gpuops can or may do
+NO_CHOICE = Pace(UNRIVALLED, 0, 0)  # for work that only gpuops can or may do
 
 
 def is_mostly_distinct(values: Any, unique: Callable[[Any], Any]) -> bool:

@@ -94,7 +94,7 @@ def _kind_of(keys: Sequence[Values]) -> _Kind:
         return _Kind.CODES
     if is_text(values.dtype):
         return _Kind.MANY_TEXT if is_mostly_distinct(values, pd.unique) else _Kind.TEXT
-    if storage is Storage.ARROW or len(values) >= _WORST_ON_NUMBERS.least_rows():
+    if storage is Storage.ARROW or _WORST_ON_NUMBERS.gain(len(values)) > 0:
         return _Kind.FEW
     numbers = values._data if storage is Storage.MASKED else getattr(values, "_ndarray", values)
     if is_sorted(_sample(numbers)):
@@ -222,7 +222,7 @@ def _merging(obj: Any, right: Any = None, *args: Any, on: Any = None, **kwargs: 
     pace = _keyed("join", 600, [] if on is None else _columns(obj, on))
     if is_harmless:
         return pace
-    if on is None or len(obj) >= pace.least_rows() or len(obj) < 4 * len(right):
+    if on is None or pace.gain(len(obj)) > 0 or len(obj) < 4 * len(right):
         return NO_CHOICE
     is_lookup = any(
         len(pd.unique(key)) == len(key) for key in _columns(right, on) if key.dtype.kind != "O"

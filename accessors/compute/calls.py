@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...runtime.errors import UnsupportedError
-from ..fallback import Call, answer
-from ..pace import FEWEST_ROWS, Pace
+from ..fallback import Call, answer, hand_over, takes_the_faster
+from ..pace import FEWEST_ROWS, UNRIVALLED, Pace
 from .inputs import Data, as_arrow, has_views, sample_of
-from .paces import Pacer, pays
+from .paces import Pacer, gain_of
 
 Function = Callable[..., Any]
 
@@ -40,7 +40,16 @@ def dispatch(
         pyarrow_fails: Whether an input must run natively however small it is.
         rows: The size of the work, if not that of the longest input.
     """
+    name, gain = f"compute.{name}", 0.0
     is_data = all(isinstance(each, Data) for each in inputs)
+    if rows is None:
+        rows = max(map(len, inputs)) if is_data else 0
+    if is_data and any(map(pyarrow_fails, inputs)):
+        gain = UNRIVALLED
+    elif is_data and rows >= FEWEST_ROWS:
+        gain = gain_of(pace(), rows, inputs)
+    if gain <= 0 and takes_the_faster():
+        return hand_over(name, "pyarrow", rows, original, *inputs)
 
     def run() -> Any:
         if not is_data:
@@ -51,13 +60,8 @@ def dispatch(
         if not is_data:
             original(*inputs)
 
-    if rows is None:
-        rows = max(map(len, inputs)) if is_data else 0
-    is_native = is_data and (
-        (rows >= FEWEST_ROWS and pays(pace(), rows, inputs)) or any(map(pyarrow_fails, inputs))
-    )
-    least, hand_over = 0 if is_native else rows + 1, functools.partial(original, *inputs)
-    return answer(Call(f"compute.{name}", "pyarrow", rows, least, run, hand_over, check))
+    in_pyarrow = functools.partial(original, *inputs)
+    return answer(Call(name, "pyarrow", rows, gain, run, in_pyarrow, check))
 
 
 def replaces(

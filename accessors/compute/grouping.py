@@ -20,17 +20,19 @@ from ..arrow_columns import from_arrow
 from . import paces
 from .calls import dispatch, settings_of
 from .encoding import BY_FIRST_APPEARANCE
-from .inputs import Values, as_table, has_views, position_of, sample_of
+from .inputs import Values, as_array, as_table, has_views, position_of, sample_of
 from .layouts import stored
 from .payload import lists_of, taken
 from .reductions import ALL, FUNCTIONS, ONLY_NULL, ONLY_VALID, Request, aggregate
 
 Aggregation = tuple[Any, ...]  # (column or columns, function) and perhaps its options
 
-_ROW = pa.field("\0row", pa.int64())
+_ROW = "\0row"
 _LISTS = ("list", "distinct")
 _BY_ROW_ORDER = ("first", "last", "first_last", "one", *_LISTS)
 _THREADED_ROWS = 1 << 16
+_MANY_COLUMNS = 12
+_TASK_ROWS = 1 << 20  # pyarrow gives this many rows of a chunk to one thread.
 
 
 class TableGroupBy:
@@ -58,23 +60,26 @@ class TableGroupBy:
         if len(table) < 2 or not self.keys:
             return table.group_by(self.keys, use_threads=False).aggregate(asked)
         # pyarrow's order is that of its hash table, so it also finds each group's first row.
-        is_ordered = any(each[1].removeprefix("hash_") in _BY_ROW_ORDER for each in asked)
-        use_threads = self._use_threads and len(table) > _THREADED_ROWS and not is_ordered
+        table = _without_idle_columns(table, self.keys, asked)
+        use_threads = self._use_threads and _gains_by_threads(table, asked)
         # On one thread, `one` keeps the first value that it sees, at half the cost of `min`.
-        first_row = _ROW.name, "min" if use_threads else "one"
+        first_row = _ROW, "min" if use_threads else "one"
         numbered = table.append_column(_ROW, _row_numbers(len(table)))
         groups = numbered.group_by(self.keys, use_threads).aggregate([*asked, first_row])
         last = groups.num_columns - 1
-        rows = pc.sort_indices(groups.column(last))
-        groups = groups.remove_column(last)
-        return taken(groups, from_arrow(rows)) if has_views(groups) else groups.take(rows)
+        rows, groups = as_array(groups.column(last)).to_numpy(), groups.remove_column(last)
+        if not np.count_nonzero(rows[1:] < rows[:-1]):
+            return groups
+        order = pa.array(rows.argsort(kind="stable"))  # which is quick on nearly sorted numbers
+        return taken(groups, from_arrow(order)) if has_views(groups) else groups.take(order)
 
-    def _native(self, asked: list[Aggregation], _: None, table: pa.Table) -> pa.Table:
+    def _native(self, asked: list[Aggregation], no_sample: None, table: pa.Table) -> pa.Table:
         # First of all, since some of the others would refuse a sample of nulls.
         for name in (each[1].removeprefix("hash_") for each in asked):
             if name not in FUNCTIONS and name not in _LISTS:
                 pc.get_function(f"hash_{name}" if self.keys else name)
                 raise UnsupportedError(f"the aggregate function {name!r}")
+        table = _without_idle_columns(table, self.keys, asked) if self.keys else table
         nulls = sample_of(table)
         if self.keys and any(map(pa.types.is_decimal, table.schema.types)):
             nulls = nulls[:0]  # pyarrow's mean of a group of null decimals can divide by zero.
@@ -82,10 +87,8 @@ class TableGroupBy:
         columns = table.columns
         keys = [columns[position_of(table, key)] for key in self.keys]
         requests = []
-        for (target, function, *options), kind in zip(
-            asked, sample.schema.types[len(keys) :], strict=True
-        ):
-            names = target if isinstance(target, list | tuple) else [target]
+        for each, kind in zip(asked, sample.schema.types[len(keys) :], strict=True):
+            names, (_, function, *options) = _targets(each), each
             if len(names) > 1:
                 raise UnsupportedError(f"{function} of several columns")
             values = columns[position_of(table, names[0])] if names else None
@@ -111,17 +114,42 @@ def group_by(table: Any, keys: str | Sequence[str], use_threads: bool = True) ->
     return TableGroupBy(as_table(table), keys, use_threads)
 
 
+def _gains_by_threads(table: pa.Table, asked: list[Aggregation]) -> bool:
+    if len(table) <= (_THREADED_ROWS if table.column(0).num_chunks > 1 else _TASK_ROWS):
+        return False
+    return not any(each[1].removeprefix("hash_") in _BY_ROW_ORDER for each in asked)
+
+
+def _without_idle_columns(
+    table: pa.Table, keys: Sequence[Any], asked: list[Aggregation]
+) -> pa.Table:
+    """Leave out of a wide table what no one reads, since pyarrow pays for each column."""
+    if table.num_columns < _MANY_COLUMNS:
+        return table
+    names, schema = [*keys, *(name for each in asked for name in _targets(each))], table.schema
+    positions = {schema.get_field_index(name) if isinstance(name, str) else -1 for name in names}
+    return table if -1 in positions else table.select(list(positions))
+
+
+def _targets(aggregation: Aggregation) -> Sequence[Any]:
+    return aggregation[0] if isinstance(aggregation[0], list | tuple) else aggregation[:1]
+
+
 def _row_numbers(size: int) -> pa.Array:
-    return _first_numbers()[:size] if size <= _THREADED_ROWS else pa.array(np.arange(size))
+    if size > _TASK_ROWS:
+        return pa.array(np.arange(size))
+    return _numbers_below(1 << size.bit_length()).slice(0, size)
 
 
 @functools.cache
-def _first_numbers() -> pa.Array:
-    return pa.array(np.arange(_THREADED_ROWS))
+def _numbers_below(stop: int) -> pa.Array:
+    return pa.array(np.arange(stop, dtype=np.int32))
 
 
 def _aggregates_views(asked: list[Aggregation], table: pa.Table) -> bool:
     """pyarrow takes string views as keys, but not as values."""
+    if not has_views(table):
+        return False
     schema = table.schema
     positions = (schema.get_field_index(each[0]) for each in asked if isinstance(each[0], str))
     return any(at >= 0 and has_views(table.column(at)) for at in positions)

@@ -1,23 +1,30 @@
 """What the functions take: pyarrow's four containers, and whatever converts to one of them."""
 
 import itertools
+from collections import deque
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ...runtime.errors import UnsupportedError
+from ..arrow_columns import without_views
 
 Values: TypeAlias = pa.Array | pa.ChunkedArray
 Tabular: TypeAlias = pa.Table | pa.RecordBatch
 Data: TypeAlias = Values | Tabular
 
-_VIEWS_AS = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
-_DICTIONARY = pa.dictionary(pa.int8(), pa.int8()).id
 
-_last_counted: tuple[pa.Schema, list[tuple[pa.DataType, int]]] = pa.schema([]), []
+class _Types(NamedTuple):
+    schema: pa.Schema
+    counted: list[tuple[pa.DataType, int]]
+    has_views: bool
+
+
+# Listing a wide table's types takes longer than many a call.
+_recent_types: deque[_Types] = deque(maxlen=4)
 
 
 def as_arrow(value: Any) -> Any:
@@ -93,48 +100,33 @@ def shaped_like(data: Data, columns: Sequence[Values]) -> Data:
 
 def has_views(data: Data) -> bool:
     """Whether there is a string_view or a binary_view anywhere in the data's types."""
-    return any(_is_or_holds_views(kind) for kind, _ in counted_types(data))
+    if isinstance(data, Tabular):
+        return _types_of(data.schema).has_views
+    kind = data.type
+    return without_views(kind) != kind
 
 
 def counted_types(data: Data) -> list[tuple[pa.DataType, int]]:
-    """Return the columns' types, each with a number of columns that have it.
+    """Return the columns' types, each with a number of columns that have it."""
+    return _types_of(data.schema).counted if isinstance(data, Tabular) else [(data.type, 1)]
 
-    Listing a wide table's takes longer than many a call, so those of the last table are kept.
-    """
-    global _last_counted
-    if not isinstance(data, Tabular):
-        return [(data.type, 1)]
-    schema, (known, counted) = data.schema, _last_counted
-    if not schema.equals(known):
-        types = sorted(schema.types, key=lambda kind: kind.id)
-        counted = [(kind, len(list(alike))) for kind, alike in itertools.groupby(types)]
-        _last_counted = schema, counted
-    return counted
+
+def _types_of(schema: pa.Schema) -> _Types:
+    for recent in tuple(_recent_types):
+        if schema.equals(recent.schema):
+            return recent
+    types = sorted(schema.types, key=lambda kind: kind.id)
+    counted = [(kind, len(list(alike))) for kind, alike in itertools.groupby(types)]
+    found = _Types(schema, counted, any(without_views(kind) != kind for kind, _ in counted))
+    _recent_types.appendleft(found)
+    return found
 
 
 def sample_of(data: Data) -> Data:
     """Return at most one row of nulls, of the data's types but with strings in place of views."""
     size = min(len(data), 1)
     if not isinstance(data, Tabular):
-        return shaped_like(data, [pa.nulls(size, _without_views(data.type))])
-    fields = [each.with_type(_without_views(each.type)) for each in data.schema]
+        return shaped_like(data, [pa.nulls(size, without_views(data.type))])
+    fields = [each.with_type(without_views(each.type)) for each in data.schema]
     columns = [pa.nulls(size, each.type) for each in fields]
     return type(data).from_arrays(columns, schema=pa.schema(fields))
-
-
-def _is_or_holds_views(arrow_type: pa.DataType) -> bool:
-    count = arrow_type.num_fields
-    if count:
-        return any(_is_or_holds_views(arrow_type.field(at).type) for at in range(count))
-    return (arrow_type.value_type if arrow_type.id == _DICTIONARY else arrow_type).id in _VIEWS_AS
-
-
-def _without_views(arrow_type: pa.DataType) -> pa.DataType:
-    if arrow_type.id == _DICTIONARY:
-        values = _without_views(arrow_type.value_type)
-        return pa.dictionary(arrow_type.index_type, values, arrow_type.ordered)
-    if not _is_or_holds_views(arrow_type):
-        return arrow_type
-    if pa.types.is_struct(arrow_type):
-        return pa.struct([each.with_type(_without_views(each.type)) for each in arrow_type])
-    return _VIEWS_AS.get(arrow_type.id) or pa.large_list(pa.large_string())

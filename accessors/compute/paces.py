@@ -12,10 +12,12 @@ import pyarrow.compute as pc
 
 from ..arrow_columns import has_column
 from ..pace import NO_GAIN, PEEKED_FROM, Pace, is_mostly_distinct, is_sorted
-from .inputs import Data, Tabular, Values, columns_of, counted_types, has_views
+from .inputs import Data, Tabular, Values, columns_of, counted_types
 
 _NARROW_RANGE = 4096
-_PEEKED = 256
+_PEEKED, _PEEKED_BITS, _PEEKED_COLUMNS = 256, 1 << 14, 20
+_SPARSE = 32
+_BOOL = pa.bool_()
 
 Pacer = Callable[..., Pace]  # takes the call's arguments
 
@@ -28,10 +30,11 @@ FILTERING_BY_EXPRESSION = Pace(2, 0, 800)
 JOINING = Pace(10, 0, 1000)
 
 
-def pays(pace: Pace, rows: int, inputs: Sequence[Data]) -> bool:
-    """Whether we are faster on so many rows, in these chunks."""
-    chunks = (column for data in inputs for column in columns_of(data))
-    return rows >= pace.least_rows() and rows >= (pace + Pace.of_chunks(chunks)).least_rows()
+def gain_of(pace: Pace, rows: int, inputs: Sequence[Data]) -> float:
+    """Return the seconds that we save on so many rows, in these chunks."""
+    if (gain := pace.gain(rows)) <= 0:
+        return gain
+    return (pace + Pace.of_chunks(c for data in inputs for c in columns_of(data))).gain(rows)
 
 
 def sorting(data: Data, sort_keys: Any = (), *args: Any, **kwargs: Any) -> Pace:
@@ -60,17 +63,22 @@ def selecting_k(data: Data, *args: Any, **kwargs: Any) -> Pace:
     return Pace(2.5, 30, 1500) if _is_text(data) else Pace(1.5, 0.8, 1000)
 
 
-def filtering(data: Data, *args: Any, **kwargs: Any) -> Pace:
-    """Filters, of which pyarrow does those of tables as takes."""
-    if isinstance(data, Tabular):
-        return _summed(data, lambda kind: Pace(3, 3, 200) if _is_text(kind) else Pace(1, 0.5, 100))
-    return Pace(5, 3) if _is_text(data) else Pace(1.5, 0.6, 300)
+def filtering(data: Data, mask: Any, *args: Any, **kwargs: Any) -> Pace:
+    """Filters. pyarrow skips whole words of a mask that keeps nearly all rows, or nearly none."""
+    is_mask = isinstance(mask, Values) and mask.type == _BOOL
+    if not is_mask or _is_lopsided(_first_chunk(mask).slice(0, _PEEKED_BITS)):
+        return NO_GAIN
+    return _keeping(data)
 
 
 def dropping(data: Data, *args: Any, **kwargs: Any) -> Pace:
     """Filters of nulls, which cost pyarrow next to nothing if there are hardly any."""
-    head = data[:_PEEKED]
-    return NO_GAIN if has_views(head) or len(pc.drop_null(head)) == len(head) else filtering(data)
+    if isinstance(data, Values):
+        nulls = data.null_count
+    else:
+        spread = range(0, data.num_columns, data.num_columns // _PEEKED_COLUMNS + 1)
+        nulls = sum(data.column(at).null_count for at in spread)
+    return _keeping(data) if nulls * _SPARSE > len(data) else NO_GAIN
 
 
 def taking(data: Data, *args: Any, **kwargs: Any) -> Pace:
@@ -128,6 +136,22 @@ def comparing(values: Data, *args: Any, **kwargs: Any) -> Pace:
 def ordering(values: Data, *args: Any, **kwargs: Any) -> Pace:
     """Quantiles, for which pyarrow counts or selects where we sort."""
     return Pace(0.9, 2.4) if isinstance(values, Tabular) or _is_narrow(values) else Pace(7, 10, 500)
+
+
+def _keeping(data: Data) -> Pace:
+    """pyarrow filters a table by taking its rows."""
+    if isinstance(data, Tabular):
+        return _summed(data, lambda kind: Pace(3, 3, 200) if _is_text(kind) else Pace(1, 0.5, 100))
+    return Pace(5, 3) if _is_text(data) else Pace(1.5, 0.6, 300)
+
+
+def _is_lopsided(mask: pa.BooleanArray) -> bool:
+    kept = mask.true_count
+    return _SPARSE * min(kept, len(mask) - kept) <= len(mask)
+
+
+def _first_chunk(values: Values) -> pa.Array:
+    return values if isinstance(values, pa.Array) else values.chunk(0)
 
 
 def _summed(data: Data, pace_of: Callable[[pa.DataType], Pace]) -> Pace:

@@ -44,7 +44,6 @@ def _filter_by_mask(
         raise UnsupportedError(f"a mask of type {mask.type}")
     # The bits of all chunks are a sixty-fourth of one column, so joining them costs nothing.
     mask = as_array(mask)
-    _yield_if_lopsided(data, mask)
     if null_selection_behavior == _EMIT_NULL and mask.null_count:
         columns: dict[Name, Column] = {"rows": RowNumbers(len(data)), "mask": from_arrow(mask)}
         plan = Filter(Source(columns, len(data)), FillMissing(Reference("mask"), True))

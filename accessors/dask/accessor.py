@@ -11,6 +11,7 @@ import dask.dataframe as dd
 from ...runtime.errors import UnsupportedError
 from ..fallback import WARNING_ROWS, Call, answer, any_within, decline
 from ..methods.querying import with_variables
+from ..pace import UNRIVALLED
 from . import aggregating, merging, selecting, sorting
 from .exchange import labels_of
 from .stages import Collection
@@ -126,4 +127,4 @@ def _is_for_dask(value: Any) -> bool:
 
 def _answer(name: str, native: Callable[[], Any], in_dask: Callable[[], Any]) -> Any:
     # A collection's size is not known, so it counts as large enough for a warning.
-    return answer(Call(name, "Dask", WARNING_ROWS, 0, native, in_dask, check=lambda: None))
+    return answer(Call(name, "Dask", WARNING_ROWS, UNRIVALLED, native, in_dask, check=lambda: None))

@@ -115,4 +115,4 @@ class Ahead(Chain):
             return True
         if any(each.known is None for each in step.arguments if isinstance(each, Chain)):
             return False
-        return self.rows < self._pace(step).least_rows_to_plan()
+        return not self._pace(step).is_worth_planning(self.rows)

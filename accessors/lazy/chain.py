@@ -14,7 +14,7 @@ from ..fallback import Call, answer, any_within, decline, is_array
 from ..frame import Frame
 from ..groups.grouped import Grouped
 from ..outcome import Outcome
-from ..pace import NO_CHOICE, NO_WORK, Pace
+from ..pace import NO_CHOICE, NO_WORK, UNRIVALLED, Pace
 from ..pandas_paces import pace_of
 from ..row_labels import RowsNeededError
 from .formulas import UnknownColumnError
@@ -101,7 +101,7 @@ class Chain(Pending):
         if isinstance(self.state, Grouped):
             before, step = self.last
             return step.in_pandas(before.value())
-        return self._answer(self.pace.least_rows(), Chain._collect, lambda value: value)
+        return self._answer(self.pace.gain(self.rows), Chain._collect, lambda value: value)
 
     def persisted(self) -> Chain:
         """Run the steps, and start a chain from their result where it is."""
@@ -112,7 +112,7 @@ class Chain(Pending):
             return chain if isinstance(chain.state, Outcome) else chain.persisted()
         if self.last is None:
             return self._attempt(self._persist)
-        return self._answer(0, Chain._persist, lambda value: Chain.of(value).persisted())
+        return self._answer(UNRIVALLED, Chain._persist, lambda value: Chain.of(value).persisted())
 
     def with_frame(self, action: Callable[[Frame], Result]) -> Result:
         """Call `action` on the frame with one dtype for each column, and again if one was wrong."""
@@ -190,7 +190,7 @@ class Chain(Pending):
             return self.of(step.in_pandas(self.value()))
 
         check = functools.partial(self._check, step, Exception)
-        return answer(Call(str(step), "pandas", self.rows, 0, native, original, check))
+        return answer(Call(str(step), "pandas", self.rows, UNRIVALLED, native, original, check))
 
     def _restarted(self) -> Chain:
         if isinstance(self.state, Grouped) and self.last is not None:
@@ -218,7 +218,7 @@ class Chain(Pending):
                     vars(chain).pop("_ready", None)
 
     def _answer(
-        self, min_rows: float, finish: Callable[[Chain], Result], adopt: Callable[[Any], Result]
+        self, gain: float, finish: Callable[[Chain], Result], adopt: Callable[[Any], Result]
     ) -> Result:
         """Finish the plan, or `adopt` pandas' result if the last step turns out to need pandas."""
         assert self.last is not None
@@ -240,7 +240,7 @@ class Chain(Pending):
         def original() -> Result:
             return adopt(step.in_pandas(start.value()))
 
-        call = Call(str(step), "pandas", self.rows, min_rows, native, original, lambda: None)
+        call = Call(str(step), "pandas", self.rows, gain, native, original, lambda: None)
         return answer(call)
 
     def _check(self, step: Step, errors: Any) -> None:

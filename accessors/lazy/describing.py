@@ -3,7 +3,7 @@
 from ...plan.explain import explain
 from ...plan.frame import Name
 from ...runtime.errors import UnsupportedError
-from ..fallback import is_too_small, takes_the_faster
+from ..fallback import takes_the_faster
 from ..frame import Frame
 from ..groups.grouped import Grouped
 from ..outcome import Outcome
@@ -34,7 +34,7 @@ def explanation(chain: Chain) -> str:
     starts = (each for each in dict.fromkeys(written.history()) if isinstance(each, Ahead))
     if done := [str(step) for each in starts if each.last is None for step in each.steps]:
         text += f"\nTo make the source, pandas has run what was quick: {', '.join(done)}."
-    is_handed_over = written.last and is_too_small(written.rows, written.pace.least_rows())
+    is_handed_over = written.last and written.pace.gain(written.rows) <= 0 and takes_the_faster()
     return f"{text}\n{_IN_PANDAS}" if is_handed_over else text
 
 

@@ -17,7 +17,7 @@ from ...table import decimals
 from ...table.coded import CodedStrings
 from ...table.columns import Column, FixedColumn, Loaded
 from ...table.loading import load
-from ..arrow_columns import VIEW_TYPES, from_arrow
+from ..arrow_columns import from_arrow, without_views
 from ..pandas_columns import Dtype, Storage, Values, from_pandas, storage_of
 
 Loader = Callable[[], Loaded]
@@ -41,20 +41,7 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
         return pa.decimal128(kind.precision, kind.scale)
     if is_bytes(kind):
         return pa.large_string() if kind in _TEXT else pa.large_binary()
-    return _without_views(kind)
-
-
-def _without_views(kind: pa.DataType) -> pa.DataType:
-    """Replace the views inside lists and structs, whose rows pyarrow cannot take."""
-
-    def inner(field: pa.Field) -> pa.Field:
-        return field.with_type(_without_views(field.type))
-
-    if pa.types.is_struct(kind):
-        return pa.struct(map(inner, kind))
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        return (pa.list_ if pa.types.is_list(kind) else pa.large_list)(inner(kind.value_field))
-    return plain_type(kind) if kind in VIEW_TYPES else kind
+    return without_views(kind)
 
 
 @dataclass(frozen=True, eq=False)

@@ -134,3 +134,26 @@ def test_default_settings_give_the_same_answers_on_larger_inputs():
             assert gc.sort_by(table, "v").equals(table.sort_by("v"))
             assert gc.take(table, few).equals(table.take(few))
             assert gc.group_by(table, "v").aggregate([])["v"].chunk(0).equals(values.unique())
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize("idle_columns", [0, 20])
+@pytest.mark.parametrize("kind", [pa.int64(), pa.string_view()])
+def test_groups_from_pyarrow_are_put_in_order_of_appearance(kind, idle_columns):
+    numbers = pa.array(np.random.default_rng(0).integers(3000, size=5000))
+    keys = numbers if kind == pa.int64() else numbers.cast(pa.string()).cast(kind)
+    table = pa.table({"v": numbers, **{f"c{at}": numbers for at in range(idle_columns)}, "k": keys})
+    with gpuops.options(**DEFAULTS), recording() as record:
+        groups = gc.group_by(table, "k").aggregate([("v", "max"), ([], "count_all")])
+    assert record.decisions[0].where == "pyarrow"
+    assert groups.column_names == ["k", "v_max", "count_all"]
+    assert groups["v_max"].to_pylist() == numbers.unique().to_pylist()
+    assert groups["k"].to_pylist() == keys.unique().to_pylist()
+
+
+@pytest.mark.host_only
+def test_sparse_filter_is_left_to_pyarrow():
+    values, mask = pa.array(np.arange(2_000_000)), pa.array(np.arange(2_000_000) % 1000 == 0)
+    with gpuops.options(**DEFAULTS), recording() as record:
+        assert gc.filter(values, mask).equals(values.filter(mask))
+    assert [decision.where for decision in record.decisions] == ["pyarrow"]
