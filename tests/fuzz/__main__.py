@@ -12,7 +12,7 @@ from tests import emulator
 from tests.fuzz import cases
 
 _CASES_PER_SEED = 1_000_000
-_MOST_ROWS = {"cpu": 300_000, "cuda": 300_000, "emulator": 20_000}
+_MOST_ROWS = {"auto": 300_000, "cpu": 300_000, "cuda": 300_000, "emulator": 20_000}
 
 
 def fuzz(backend, seed, seconds):
@@ -42,7 +42,7 @@ def main():
     faulthandler.enable()
     with (
         emulator.emulating() if given.backend == "emulator" else contextlib.nullcontext(),
-        gpuops.options(backend="cpu" if given.backend == "cpu" else "cuda"),
+        gpuops.options(backend="cuda" if given.backend == "emulator" else given.backend),
     ):
         if given.case is not None:
             return cases.run(given.case, _MOST_ROWS[given.backend])
