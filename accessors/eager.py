@@ -28,7 +28,7 @@ from .fallback import (
 from .frame import Frame
 from .groups.grouped import Grouped
 from .lazy import LazyFrame
-from .pace import NO_WORK, UNRIVALLED, Pace
+from .pace import NO_CHOICE, NO_WORK, UNRIVALLED, Pace
 from .pandas_paces import pace_of
 from .registry import ADAPTERS, METHODS, Method, Owner, attributes_of
 
@@ -88,14 +88,15 @@ class _StandIn(ABC):
 
         if method is None:
             return self._hand_over(name, step)
-        rows = len(self._obj)
-        pace = self._pace + pace_of(self._owner, name, self._obj, args, kwargs)
+        rows, pace = len(self._obj), NO_CHOICE
+        if takes_the_faster():
+            pace = self._pace + pace_of(self._owner, name, self._obj, args, kwargs)
         # After these, the method that follows may gain more, and decides again.
         if name == "groupby":
             gain = UNRIVALLED if pace.is_worth_planning(rows) else 0
         else:
             gain = UNRIVALLED if name in ("__getitem__", "rolling") else pace.gain(rows)
-        if gain <= 0 and takes_the_faster():
+        if gain <= 0:
             return hand_over(f"{self._owner}.{name}", "pandas", rows, step, self._original())
         native = functools.partial(self._run, name, method, step, args, kwargs, pace)
         check = functools.partial(self._check, step, [*args, *kwargs.values()])
@@ -213,7 +214,8 @@ class GroupBy(_StandIn):
         self._owner = grouped.owner
         self._grouped = grouped
         self._arguments = arguments
-        self._make_original = functools.cache(original)
+        self._make_original = original
+        self._made: Any = None
         self._make_sample = sample
 
     def __getattr__(self, name: str) -> Any:
@@ -240,7 +242,9 @@ class GroupBy(_StandIn):
         return self._grouped.reread()
 
     def _original(self) -> Any:
-        return self._make_original()
+        if self._made is None:
+            self._made = self._make_original()
+        return self._made
 
     def _sample(self, rows: int) -> Any:
         return self._make_sample(rows)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
+from pandas.core.internals import SingleBlockManager  # type: ignore[import-not-found]
 
 from ..plan.collect import collect
 from ..plan.expressions import Expression, Reference
@@ -171,9 +172,12 @@ class Frame:
         """Put arrays under this frame's labels and metadata, without copying them."""
         template = self.template
         if self.columns is None:
-            make = template._constructor if template.ndim == 1 else template._constructor_sliced
             (values,) = arrays
-            result = make(values, index=index, dtype=values.dtype, name=self.name, copy=False)
+            manager = SingleBlockManager.from_array(values, index)
+            if template.ndim == 1:
+                result = template._constructor_from_mgr(manager, manager.axes)
+            else:
+                result = template._constructor_sliced_from_mgr(manager, manager.axes)
         else:
             blocks = [
                 (each.reshape(1, -1) if isinstance(each, np.ndarray) else each, np.array([at]))

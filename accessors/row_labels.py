@@ -306,6 +306,8 @@ def has_frequency(index: pd.Index) -> bool:
 
 def as_index(values: Values, name: Hashable) -> pd.Index:
     """Wrap an array as an index of the same dtype."""
+    if type(values) is np.ndarray and values.dtype.kind in "biuf" and values.dtype != np.float16:
+        return pd.Index._simple_new(values, name)  # type: ignore[attr-defined]
     return pd.Index(values, dtype=values.dtype, name=name, copy=False, tupleize_cols=False)
 
 

@@ -166,7 +166,7 @@ class Chain(Pending):
 
     def _pace(self, step: Step) -> Pace:
         """Judge a step by the rows that the plan starts from. After a groupby there are few."""
-        if step.runs_code:
+        if self.pace.theirs == UNRIVALLED or step.runs_code:
             return NO_CHOICE
         args, kwargs = step.args or (), step.kwargs
         if step.name == "merge":

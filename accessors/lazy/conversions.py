@@ -1,5 +1,6 @@
 """`astype` and `fillna` of one column."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ from ..pandas_columns import (
 )
 from ..query.terms import Term, exact
 from ..result_dtypes import is_decimal
+from ..templates import remembered
 
 _SECONDS = np.dtype("M8[s]")
 
@@ -105,7 +107,18 @@ def filled(term: Term, value: Any) -> Term:
         return term
     if pd.isna(value) or storage is Storage.OPAQUE:
         raise UnsupportedError("filling with a missing value, or among Python objects")
-    try:  # pandas knows best how the value is stored
+    # Unordered categories are equal in any order, though their codes are not.
+    if storage is Storage.CATEGORY:
+        stored = _stored(dtype, value)
+    else:
+        stored = remembered(("fill", dtype, value), partial(_stored, dtype, value))
+    fill = FillText if isinstance(stored, bytes) else FillMissing
+    return Term(fill(exact(term), stored), dtype)
+
+
+def _stored(dtype: Dtype, value: Any) -> Any:
+    """Return what stands for a value in a column of this dtype, which pandas knows best."""
+    try:
         one = pd.Series([], dtype=dtype).reindex([0]).fillna(value)
     except (TypeError, ValueError, OverflowError):
         one = None
@@ -113,5 +126,5 @@ def filled(term: Term, value: Any) -> Term:
         raise UnsupportedError(f"filling {dtype} values with a {type(value).__name__}")
     column = load(from_pandas(one._values), HOST)
     if isinstance(column, StringColumn):
-        return Term(FillText(exact(term), np.asarray(column.data).tobytes()), dtype)
-    return Term(FillMissing(exact(term), fixed_arrays(column)[0][0]), dtype)
+        return np.asarray(column.data).tobytes()
+    return fixed_arrays(column)[0][0]

@@ -1,6 +1,6 @@
 """The steps that choose and label rows and columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,10 +10,11 @@ import pandas as pd
 from ...plan.positions import Head
 from ...runtime.errors import UnsupportedError
 from ..frame import Frame
-from ..methods.filtering import filter_rows, is_mask, keep_where
+from ..methods.filtering import filter_in_pandas, filter_rows, is_mask, keep_where
 from ..query.logic import truth
 from ..registry import FRAMES, step
 from ..row_labels import Renumbered
+from ..templates import remembered, text_labels
 from .formulas import Formula
 
 
@@ -25,15 +26,19 @@ def select(frame: Frame, key: Any) -> Frame:
     if frame.columns is None or frame.columns.nlevels > 1 or isinstance(key, slice):
         raise UnsupportedError("a slice, or choosing among row labels or several levels")
     if isinstance(key, list | np.ndarray | pd.Index):
-        labels = _column_labels(frame).loc[key]
-        return _with_columns(frame, labels.tolist(), labels.index)
+        return _relabelled(frame, lambda positions: positions.loc[key], "loc", key)
     position = frame.position(key)
     if position is None:
         raise UnsupportedError("a label that names no column")
     return frame.series(frame.fields[position], frame.columns[position])
 
 
-@step(*FRAMES, name="filter")
+def _filter_in_pandas(obj: Any, items: Any = None, *args: Any, **kwargs: Any) -> Any:
+    items = items(obj) if isinstance(items, Formula) else items
+    return filter_in_pandas(obj, items, *args, **kwargs)
+
+
+@step(*FRAMES, name="filter", in_pandas=_filter_in_pandas)
 def filter_by(frame: Frame, items: Any = None, *args: Any, **kwargs: Any) -> Frame:
     """Keep the rows where a formula or a mask is true."""
     if isinstance(items, Formula) and not args and not kwargs:
@@ -56,8 +61,7 @@ def drop(frame: Frame, labels: Any = None, *, axis: Any = 0, **others: Any) -> F
         labels, axis = others.pop("columns", None), 1
     if axis not in (1, "columns") or labels is None or others.keys() - {"errors", "level"}:
         raise UnsupportedError("dropping rows")
-    kept = _column_labels(frame).drop(labels, **others)
-    return _with_columns(frame, kept.tolist(), kept.index)
+    return _relabelled(frame, lambda each: each.drop(labels, **others), "drop", labels, others)
 
 
 @step("DataFrame")
@@ -67,8 +71,11 @@ def rename(frame: Frame, mapper: Any = None, *, axis: Any = None, **others: Any)
         mapper, axis = others.pop("columns", None), 1
     if axis not in (1, "columns") or mapper is None or others.keys() - {"errors", "level"}:
         raise UnsupportedError("renaming rows")
-    labels = pd.DataFrame(columns=frame.columns).rename(columns=mapper, **others).columns
-    return _with_columns(frame, range(len(labels)), labels)
+
+    def renamed(positions: pd.Series) -> pd.Series:
+        return positions.to_frame().rename(index=mapper, **others).iloc[:, 0]
+
+    return _relabelled(frame, renamed, "rename", mapper, others)
 
 
 @step("Series", name="rename")
@@ -101,10 +108,22 @@ def reset_index(frame: Frame, level: Any = None, *, drop: Any = False, **others:
     return Frame(frame.plan, frame.inputs, fields, Renumbered(), template, template.columns)
 
 
-def _column_labels(frame: Frame) -> pd.Series:
-    """Return the position of each column under its label, for pandas to choose among."""
-    return pd.Series(np.arange(len(frame.fields)), frame.columns)
+def _relabelled(frame: Frame, change: Callable[[pd.Series], pd.Series], *arguments: Any) -> Frame:
+    """Let pandas `change` the columns' positions under their labels, as `arguments` describe."""
+    columns = frame.columns
+    assert columns is not None
+
+    def rehearse() -> tuple[list[int], pd.Index]:
+        changed = change(pd.Series(np.arange(len(columns)), columns))
+        return changed.tolist(), changed.index
+
+    schema = text_labels(columns), *map(_texts, arguments)
+    positions, labels = rehearse() if None in schema else remembered(schema, rehearse)
+    return replace(frame, fields=[frame.fields[at] for at in positions], columns=labels.view())
 
 
-def _with_columns(frame: Frame, positions: Sequence[int], labels: pd.Index) -> Frame:
-    return replace(frame, fields=[frame.fields[at] for at in positions], columns=labels)
+def _texts(value: Any) -> tuple[str, ...] | None:
+    """Return a string, or those of a list or a dict. None stands for anything else."""
+    items = [*value, *value.values()] if type(value) is dict else value
+    items = items if type(items) is list else [items]
+    return (type(value).__name__, *items) if all(type(each) is str for each in items) else None

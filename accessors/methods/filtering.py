@@ -14,13 +14,14 @@ from ..pandas_columns import number_dtype
 from ..registry import FRAMES, method
 
 
-def _filter_in_pandas(obj: Any, items: Any = None, *args: Any, **kwargs: Any) -> Any:
+def filter_in_pandas(obj: Any, items: Any = None, *args: Any, **kwargs: Any) -> Any:
+    """Keep rows by a mask, or labels as pandas' own `filter` does."""
     if is_mask(items) and not args and not kwargs:
         return obj[items]
     return obj.filter(items, *args, **kwargs)
 
 
-@method(*FRAMES, name="filter", in_pandas=_filter_in_pandas)
+@method(*FRAMES, name="filter", in_pandas=filter_in_pandas)
 def filter_rows(frame: Frame, items: Any = None, *args: Any, **kwargs: Any) -> Frame:
     """Keep the rows where a mask is true. A Series is aligned by label."""
     if args or kwargs or not is_mask(items):

@@ -124,7 +124,8 @@ def _missing_label_in_the_only_group(call):
     is_best = call.name == "groupby" and call.names & {"nlargest", "nsmallest"}
     if not is_best or call.groups.nunique() != 1:
         return False
-    return call.obj.index.to_frame(allow_duplicates=True).isna().any(axis=None)
+    index = call.obj.index
+    return any(index.get_level_values(at).hasnans for at in range(index.nlevels))
 
 
 def _integer_labels_as_floats(call):

@@ -71,6 +71,12 @@ def test_fault_in_the_values_is_raised_when_they_are_collected():
         plan.collect()
 
 
+def test_filter_takes_a_mask_in_any_form():
+    plan, want = orders().gpu.lazy(), orders().query("shop > 5")
+    for mask in orders().shop > 5, plan.shop > 5, pd.col("shop") > 5, lambda rows: rows.shop > 5:
+        assert_same(plan.filter(mask).collect(), want)
+
+
 def test_function_is_called_once(capsys):
     calls = []
     plan = orders().gpu.lazy().sort_values("shop", key=lambda shop: calls.append(1) or -shop)
