@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 import gpuops.accessors.dask  # noqa: F401
-from gpuops.runtime import options
+from gpuops.runtime import capacity
 
 from . import harness
 
@@ -137,10 +137,10 @@ def main() -> None:
     add = parser.add_argument
     add("--rows", type=harness.count, default="100M")
     add("--groups", type=harness.count, default="1M")
-    add("--workers", type=int, default=min(4, options.cores()), help="processes")
+    add("--workers", type=int, default=min(4, capacity.cores()), help="processes")
     add("--partitions", type=int, default=16)
     flags = parser.parse_args()
-    flags.threads = max(options.cores() // flags.workers, 1)
+    flags.threads = max(capacity.cores() // flags.workers, 1)
     local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
     with (
         distributed.LocalCluster(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import distributed
 from distributed.utils import sync
 
-from ...runtime import driver, options
+from ...runtime import capacity, driver, options
 
 _METRIC = "gpuops"
 _RECOUNT_SECONDS = 10
@@ -56,7 +56,7 @@ def _share() -> dict[str, Any]:
     except ValueError:  # One of Dask's local schedulers runs the task.
         return {}
     sharers = _sharers(worker)
-    threads = max(options.cores() // sharers.machine, 1)
+    threads = max(capacity.cores() // sharers.machine, 1)
     share = {"cpu_threads": min(threads, options.cpu_threads())}
     if sharers.gpu > 1 and options.backend() != "cpu" and driver.why_no_gpu() is None:
         limit = int(driver.memory_bytes() * _SHARED_MEMORY / sharers.gpu)

@@ -11,6 +11,8 @@ from types import MappingProxyType
 
 import platformdirs
 
+from .capacity import cores
+
 _CHOICES = {"backend": ("auto", "cuda", "cpu"), "fallback": ("allow", "error")}
 _SIZE = re.compile(r"(?P<number>\d+(\.\d*)?(e\+?\d\d?)?) *((?P<prefix>[kmgt])(?P<binary>i)?)?b?")
 _LIMIT_VARIABLE = "GPUOPS_DEVICE_MEMORY_LIMIT"
@@ -85,12 +87,6 @@ def cpu_threads() -> int:
     """Return the number of threads that a kernel may run on."""
     chosen = _overrides.get().get("cpu_threads") or _THREADS_AT_START
     return min(_as_count(chosen, spelled=_THREADS_VARIABLE), cores()) if chosen else cores()
-
-
-@functools.cache
-def cores() -> int:
-    """Return the number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _as_count(text: str, spelled: str) -> int:

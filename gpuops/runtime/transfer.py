@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .language import Items, Scalar, array_at, copy_bytes, device
+from . import atomic
+from .language import LINE_BYTES, Items, Scalar, array_at, copy_bytes, device, stream_line
 from .pool import Chunks, run_tasks, split
 
 if TYPE_CHECKING:
@@ -29,6 +30,16 @@ def copy_on_host(target: int, source: int, nbytes: int) -> None:
     else:
         chunks = split(nbytes, _TASK_BYTES)
         run_tasks(_copy_chunk, chunks.count, chunks, target, source)
+
+
+def _drain(target: int, source: int, nbytes: int) -> None:
+    """Copy a part of a result that is too large for the cache, without reading the target."""
+    head = min(-target % LINE_BYTES, nbytes)
+    lines, tail = divmod(nbytes - head, LINE_BYTES)
+    chunks = split(lines, _TASK_BYTES // LINE_BYTES)
+    run_tasks(_stream_chunk, chunks.count, chunks, target + head, source + head)
+    for start, count in (0, head), (nbytes - tail, tail):
+        ctypes.memmove(target + start, source + start, count)
 
 
 def join_on_host(target: int, pieces: Sequence[tuple[int, int]]) -> None:
@@ -61,6 +72,14 @@ def _join_chunk(task: Scalar, chunks: Chunks, target: Scalar, origins: Items, en
 def _copy_chunk(task: Scalar, chunks: Chunks, target: Scalar, source: Scalar) -> None:
     start, stop = chunks.bounds(task)
     copy_bytes(array_at(target + start), array_at(source + start), stop - start)
+
+
+@device
+def _stream_chunk(task: Scalar, chunks: Chunks, target: Scalar, source: Scalar) -> None:
+    start, stop = chunks.bounds(task)
+    for at in range(start * LINE_BYTES, stop * LINE_BYTES, LINE_BYTES):
+        stream_line(array_at(target + at), array_at(source + at))
+    atomic.fence()
 
 
 class _Buffer(NamedTuple):
@@ -97,11 +116,12 @@ class Ring:
     def download(self, target: int, source: int, nbytes: int) -> None:
         """Copy to the host, after all work queued so far."""
         in_flight: deque[tuple[_Buffer, int, int]] = deque()
+        copy = _drain if nbytes > BUFFER_BYTES else copy_on_host
 
         def drain() -> None:
             buffer, start, step = in_flight.popleft()
             buffer.idle.synchronize()
-            copy_on_host(target + start, buffer.address, step)
+            copy(target + start, buffer.address, step)
 
         with self._busy:
             for start in range(0, nbytes, BUFFER_BYTES):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import gpuops
-from gpuops.runtime import options
+from gpuops.runtime import capacity, options
 from tests.accessors.peer import assert_same
 
 dask = pytest.importorskip("dask")
@@ -260,7 +260,7 @@ def test_options_travel_and_workers_share_the_cores(client):
 
     with gpuops.options(device_memory_limit="1MB"):
         job = Job(settings)
-    assert client.submit(job).result() == ("error", 10**6, max(options.cores() // 2, 1))
+    assert client.submit(job).result() == ("error", 10**6, max(capacity.cores() // 2, 1))
 
 
 def test_only_workers_with_the_same_first_device_share_a_gpu():
