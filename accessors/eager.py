@@ -22,6 +22,7 @@ from .fallback import (
     decline,
     hand_over,
     is_array,
+    is_code,
     takes_the_faster,
     yield_to_faster,
 )
@@ -98,16 +99,18 @@ class _StandIn(ABC):
             gain = UNRIVALLED if name in ("__getitem__", "rolling") else pace.gain(rows)
         if gain <= 0:
             return hand_over(f"{self._owner}.{name}", "pandas", rows, step, self._original())
+        arguments = [*args, *kwargs.values()]
+        if any(map(is_code, arguments)):
+            gain = UNRIVALLED  # so that it is not given up half way, and begun again in pandas
         native = functools.partial(self._run, name, method, step, args, kwargs, pace)
-        check = functools.partial(self._check, step, [*args, *kwargs.values()])
+        check = functools.partial(self._check, step, arguments)
         return self._answer(name, gain, native, step, check)
 
     def _check(self, step: Step, arguments: list[Any]) -> None:
         """Let pandas raise on a sample, unless the arguments need all rows or would run code."""
         arguments = [*self._arguments, *arguments]
         fits = len(self._obj) <= SAMPLE_ROWS or not any_within(arguments, is_array)
-        is_repeatable = not any_within(arguments, pd.api.types.is_iterator)
-        if fits and is_repeatable and not any_within(arguments, callable):
+        if fits and not any_within(arguments, is_code):
             with warnings.catch_warnings(action="ignore"):
                 step(self._sample(SAMPLE_ROWS))
 

@@ -3,17 +3,19 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, NoReturn
 
-from ..runtime import options, trace
+from ..runtime import options, start_up, trace
 from ..runtime.errors import UnsupportedError
-from .pace import PEEKED_FROM
+from .pace import PEEKED_FROM, UNRIVALLED
 
 WARNING_ROWS = 100_000
 # pandas finds the fault in bad arguments on this many rows.
 SAMPLE_ROWS = 1000
 
+# Gains are estimated with caution, which must not keep work of this size from its kernels.
+_ROWS_WORTH_KERNELS = 1_000_000
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _warned: set[str] = set()
 
@@ -55,12 +57,15 @@ def answer(call: Call) -> Any:
 
 
 def _answer(call: Call) -> Any:
-    if call.gain <= 0 and takes_the_faster():
+    gain = call.gain if takes_the_faster() else UNRIVALLED
+    if gain <= 0:
         return _hand_over(call, _why_no_gain(call.rows))
     try:
-        return call.native()
-    except UnsupportedError as refusal:
-        cause, is_a_loss = str(refusal), not isinstance(refusal, _NoGainError)
+        with start_up.saving(gain if call.rows < _ROWS_WORTH_KERNELS else UNRIVALLED, call.name):
+            return call.native()
+    except (UnsupportedError, start_up.NotYetError) as refusal:
+        cause = str(refusal)
+        is_a_loss = not isinstance(refusal, _NoGainError | start_up.NotYetError)
     if options.fallback() == "error":
         call.check()
         raise UnsupportedError(f"{call.name} cannot run natively: {cause}")
@@ -123,6 +128,11 @@ def warn(message: str, category: type[Warning]) -> None:
 def is_array(value: Any) -> bool:
     """Whether an argument may have one value a row, and so fit no sample."""
     return getattr(value, "ndim", 0) > 0 or (isinstance(value, list) and len(value) > SAMPLE_ROWS)
+
+
+def is_code(value: Any) -> bool:
+    """Whether an argument is a function or an iterator, which may not do the same twice."""
+    return callable(value) or isinstance(value, Iterator)
 
 
 def any_within(values: Iterable[Any], test: Callable[[Any], bool]) -> bool:

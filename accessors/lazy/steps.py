@@ -3,9 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import pandas as pd
-
-from ..fallback import any_within
+from ..fallback import any_within, is_code
 from ..registry import METHODS, STEPS
 from .formulas import Formula
 
@@ -46,8 +44,10 @@ class Step:
 
     @property
     def runs_code(self) -> bool:
-        """Whether an argument is a function or an iterator, which may not do the same twice."""
-        return any_within(self.arguments, _is_code)
+        """Whether an argument is code of the user's, which may not do the same twice."""
+        return any_within(
+            self.arguments, lambda a: is_code(a) and not isinstance(a, Formula | type)
+        )
 
     def given(self, value_of: Callable[[Any], Any]) -> tuple[Sequence[Any], Mapping[str, Any]]:
         """Return the arguments, with each pending one replaced."""
@@ -78,9 +78,3 @@ class Step:
 def holds(values: list[Any], kind: type) -> bool:
     """Whether a list, which may be as long as a frame, has an item of this class."""
     return any(issubclass(each, kind) for each in set(map(type, values)))
-
-
-def _is_code(value: Any) -> bool:
-    if callable(value):
-        return not isinstance(value, Formula | type)
-    return pd.api.types.is_iterator(value)
