@@ -11,7 +11,7 @@ import numpy as np
 from ..runtime import driver, options
 from ..runtime.memory import HOST, Space
 from ..runtime.placement import Placement, Work, choose, decide, run_or_spill, without_gpu
-from ..table.columns import FixedColumn, Loaded
+from ..table.columns import Column, FixedColumn, Loaded
 from ..table.loading import load
 from .batches import InBatches, batched, hold, in_batches
 from .frame import Frame, Name
@@ -19,6 +19,8 @@ from .nodes import Node, Source
 from .rewrites import optimise
 
 Result = TypeVar("Result")
+
+_VALUES_AHEAD = 1 << 27
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +103,18 @@ def _run(plan: Node, finish: Callable[[Node, Space], Result], *, stays: bool) ->
 
 
 def _downloaded(frame: Frame, names: Sequence[Name]) -> Table:
-    columns = _unshared(load(frame.release(name), HOST) for name in names)
+    columns = _unshared(load(column, HOST) for column in _made_ahead(frame, names))
     return Table(dict(zip(names, columns, strict=True)), frame.size)
+
+
+def _made_ahead(frame: Frame, names: Sequence[Name]) -> Iterator[Column]:
+    """Make several columns before one is downloaded, so that uploads overlap with their kernels."""
+    has_room = frame.space.on_gpu and options.device_memory_limit() is None
+    at_once = max(_VALUES_AHEAD // max(frame.size, 1), 1) if has_room else 1
+    for start in range(0, len(names), at_once):
+        made = [frame.release(name) for name in names[start : start + at_once]]
+        while made:
+            yield made.pop(0)
 
 
 def _unshared(columns: Iterator[Loaded]) -> Iterator[Loaded]:
