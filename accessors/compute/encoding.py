@@ -104,13 +104,14 @@ def run_end_decode(sample: Values, runs: Values) -> Values:
 
     def decode(chunk: pa.RunEndEncodedArray) -> list[pa.Array]:
         first, count = chunk.find_physical_offset(), chunk.find_physical_length()
-        offsets = np.zeros(count + 1, np.int64)
-        offsets[1:] = chunk.run_ends.to_numpy()[first : first + count] - chunk.offset
-        offsets[-1] = len(chunk)
+        ends = FixedColumn(chunk.run_ends.to_numpy()[first : first + count])
         column, restore = stored(chunk.values.slice(first, count))
         size = len(chunk) * column.nbytes // max(count, 1)
-        given = [FixedColumn(offsets), column]
-        (values,) = apply(lambda at, rows: [decode_runs(at.values, rows)], given, size, STREAM_BYTE)
+
+        def repeat(ends: FixedColumn, values: Loaded) -> list[Loaded]:
+            return [decode_runs(ends.values, values, chunk.offset, len(chunk))]
+
+        (values,) = apply(repeat, [ends, column], size, GATHER_BYTE)
         return restore(values).chunks
 
     chunks = [piece for chunk in chunks_of(runs) for piece in decode(chunk)]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...device import unchecked
 from ...plan.collect import Table
 from ...plan.expressions import Expression, Reference
 from ...plan.frame import Name
@@ -18,7 +19,10 @@ from ...runtime.memory import HOST
 from ...table.aggregate import factorize
 from ...table.gather import gather
 from ...table.loading import load
+from ...table.runs import run_numbers
 from ...table.specs import Grouping, Ordering
+from ...thread.iterators import Cast, Changes, WithFirst
+from ...thread.operators import maximum
 from ..fields import Field
 from ..frame import Frame
 from ..pandas_columns import Storage, fixed_arrays, from_pandas, storage_of
@@ -73,12 +77,13 @@ class _KeysThenLabels(RowLabels):
         if not table.size:
             raise UnsupportedError("no row has a group")
         numbers, _ = fixed_arrays(table.columns[self.number])
-        starts = np.flatnonzero(np.r_[True, numbers[1:] != numbers[:-1]])
+        heads = unchecked.materialize(WithFirst(Changes(numbers)), table.size)
+        starts, runs = unchecked.rows_where(heads, table.size), run_numbers(heads)
         firsts = {name: gather(table.columns[name], starts) for name in self.keys.outputs()}
         levels, codes = _levels_and_codes(self.keys.multi_index(Table(firsts, len(starts))))
-        lengths = np.diff(starts, append=table.size)
         own_levels, own_codes = self._own_levels_and_codes(table)
-        codes = [*(np.repeat(each, lengths) for each in codes), *own_codes]
+        # Runs count from 1.
+        codes = [*(unchecked.gather(np.insert(each, 0, 0), runs) for each in codes), *own_codes]
         return pd.MultiIndex(
             [*levels, *own_levels], codes, names=list(self.names), verify_integrity=False
         )
@@ -89,8 +94,10 @@ class _KeysThenLabels(RowLabels):
             return _levels_and_codes(labels.build(table))
         # An ascending range is a level as it is, with the positions in it as codes.
         rows, _ = fixed_arrays(table.columns[labels.rows])
-        stop = labels.start + labels.step * (int(rows.max()) + 1)
-        return [pd.RangeIndex(labels.start, stop, labels.step)], [rows]
+        count = int(unchecked.reduce(rows, len(rows), maximum)) + 1
+        level = pd.RangeIndex(labels.start, labels.start + labels.step * count, labels.step)
+        narrow = np.min_scalar_type(-count - 2).type  # as pandas would make them, on one thread
+        return [level], [unchecked.materialize(Cast(rows, narrow), len(rows))]
 
 
 def _levels_and_codes(index: Any) -> tuple[Any, Any]:
@@ -98,5 +105,5 @@ def _levels_and_codes(index: Any) -> tuple[Any, Any]:
         return index.levels, index.codes
     if storage_of(index.dtype) not in (Storage.NUMPY, Storage.TIME):
         return _levels_and_codes(pd.MultiIndex.from_arrays([index]))
-    codes, first_rows = factorize([load(from_pandas(index._values), HOST)], Grouping())
+    codes, first_rows = factorize([load(from_pandas(index._values), HOST)], Grouping(), narrow=True)
     return [index.take(first_rows)], [codes]

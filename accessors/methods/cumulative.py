@@ -76,11 +76,8 @@ def _accumulated(windows: Windows, frame: Frame, position: int, how: Reduction) 
     is_nullable_integer = field.dtype.kind in "biu" and storage is not Storage.NUMPY
     if is_nullable_integer and _widens_nullable_integers():
         function = _running_without_dropped_rows
-    if how.kind == "prod":
-        # Parts of a group are multiplied apart, so one may overflow where another has a zero.
-        function = partial(_declining_nan, "a product of zero and infinity", function)
-    elif how.kind != "sum" and field.dtype.kind == "f" and storage is not Storage.NUMPY:
-        function = partial(_declining_nan, "NaN that is not missing", function)
+    if how.kind != "sum" and field.dtype.kind == "f" and storage is not Storage.NUMPY:
+        function = partial(_declining_nan, function)
     return windows.field(rule, partial(function, how=how), field.name)
 
 
@@ -103,11 +100,11 @@ def _running_without_dropped_rows(partition: Partition, column: Loaded, how: Red
 
 
 def _declining_nan(
-    cause: str, accumulate: Callable[..., Any], partition: Partition, column: Loaded, how: Reduction
+    accumulate: Callable[..., Any], partition: Partition, column: Loaded, how: Reduction
 ) -> Loaded:
     totals = accumulate(partition, column, how)
     if totals.dtype.kind == "f" and len(totals):
         lowest, _ = extremes(fill_missing(totals, np.float64(0)).values, len(totals))
         if np.isnan(lowest):
-            raise UnsupportedError(cause)
+            raise UnsupportedError("NaN that is not missing")
     return totals

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..device import unchecked
-from ..device.hash_table import id_dtype
 from ..runtime.language import Items, device
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of
@@ -33,14 +32,18 @@ def choose_groups(
         chosen, rows = unchecked.select((chosen, rows), complete, len(rows))
     if grouping.sort:
         return None if len(rows) == count else chosen, rows
-    size = len(keys[0])
-    if len(rows) * _SCATTERED_ROWS <= size:
-        rows, chosen = unchecked.sort_by_key(rows, chosen, max(1, size.bit_length()))
-        return chosen, rows
-    starting = space_of(rows).zeros(size, id_dtype(count + 1))
-    for_each(_mark_start, len(rows), rows, chosen, starting, cost=4)
-    chosen, rows = unchecked.select((Transform(_less_one, starting), Counting(0)), starting, size)
+    rows, chosen = sort_by_row(rows, chosen, len(keys[0]))
     return chosen, rows
+
+
+def sort_by_row(rows: Array, groups: Array, size: int) -> tuple[Array, Array]:
+    """Sort distinct rows below `size`, and with them the int64 numbers of their groups."""
+    if len(rows) * _SCATTERED_ROWS <= size:
+        return unchecked.sort_by_key(rows, groups, max(1, size.bit_length()))
+    starting = space_of(rows).zeros(size, np.int64)
+    for_each(_mark_start, len(rows), rows, groups, starting, cost=4)
+    rows, groups = unchecked.select((Counting(0), Transform(_less_one, starting)), starting, size)
+    return rows, groups
 
 
 def _have_values(keys: Sequence[Loaded], rows: Array) -> Array | None:
@@ -67,5 +70,5 @@ def _mark_start(i: int, rows: Items, groups: Items, starting: Items) -> None:
 
 
 @device
-def _less_one(number: int) -> np.int64:
-    return np.int64(number) - 1
+def _less_one(number: int) -> int:
+    return number - 1

@@ -16,7 +16,9 @@ from ..thread.iterators import Constant, Permutation, Strided
 from ..thread.operators import add
 from ..thread.records import Record
 from .columns import FixedColumn, Loaded, StringColumn
+from .group_order import sort_by_row
 from .key_encoder import Word, encode
+from .loading import row_numbers
 from .runs import Runs
 from .sort import order_of_words, runs_of_words
 from .specs import Equality, Ordering
@@ -138,7 +140,7 @@ def words_of(keys: Sequence[Loaded], equality: Equality) -> list[Word]:
 def _by_appearance(column: StringColumn) -> Word:
     strings, size = strings_of(column), len(column)
     distinct = find_distinct(strings, size, estimate_distinct(strings, size))
-    order = unchecked.argsort(distinct.rows, max(1, size.bit_length()))[1]
+    _, order = sort_by_row(distinct.rows, row_numbers(len(distinct.rows), column.space), size)
     return Word(unchecked.raw(distinct.number(order)), max(1, len(order)))
 
 

@@ -41,13 +41,6 @@ def take_lists(offsets: Array, rows: Array) -> tuple[Array, Array]:
     return taken, items
 
 
-def list_numbers(offsets: Array) -> Array:
-    """Return the list that each item is in."""
-    numbers = space_of(offsets).empty(total_of(offsets), np.int64)
-    for_each_run(_fill, offsets, numbers)
-    return numbers
-
-
 def group_lists(
     keys: Sequence[Loaded], grouping: Grouping, kept: Array | None = None
 ) -> tuple[Array, Array]:
@@ -83,9 +76,3 @@ def _count_up(
 ) -> None:
     for at in range(start, stop):
         items[at] = np.int64(offsets[rows[i]]) + at - taken[i]
-
-
-@device
-def _fill(number: int, start: int, stop: int, numbers: Items) -> None:
-    for at in range(start, stop):
-        numbers[at] = number

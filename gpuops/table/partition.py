@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..device import unchecked
+from ..device.hash_table import id_dtype
 from ..runtime.language import Items, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, Space
@@ -15,7 +16,7 @@ from ..thread.records import Merge, Record, RowStates, State
 from .columns import Loaded
 from .groups import Slots, find_groups, offsets_of
 from .missing import both_valid, validity_of
-from .runs import run_numbers
+from .runs import prefetching, run_numbers
 from .specs import Grouping
 
 _STATE_BYTES = 24  # of a float sum, the largest state that is scanned
@@ -91,10 +92,15 @@ class Partition:
         if isinstance(self._groups, Slots):
             bits = max(1, (self.count - 1).bit_length())
             groups, rows = unchecked.argsort(unchecked.raw(self.ids), bits)
-            return Layout(rows, groups, self.offsets)
-        groups = self.space.empty(self.size, unchecked.raw(self.ids).dtype)
+            return Layout(rows, groups.view(self.ids.dtype), self.offsets)
+        groups = self.space.empty(self.size, id_dtype(self.size))
         for_each(_count_from_zero, self.size, run_numbers(self._groups.heads), groups)
         return Layout(self._groups.rows, groups, self.offsets)
+
+    @property
+    def scans_in_place(self) -> bool:
+        """Whether `scan` goes through the rows as they are, and so needs no `layout`."""
+        return bool(self.keys) and isinstance(self._groups, Slots) and not self.space.on_gpu
 
     def scan(self, record: Record, out: Items, backwards: bool = False) -> None:
         """Set `out[row]` to the record's state over that row and those before it in its group."""
@@ -102,13 +108,14 @@ class Partition:
         def in_order(items: Items) -> Items:
             return reverse(items, self.size) if backwards else items
 
-        if self.keys and isinstance(self._groups, Slots) and not self.space.on_gpu:
+        if self.scans_in_place:
             scan = unchecked.backend("grouped_scan", out).grouped_scan
             record = _Reordered(record, in_order(Counting(0)))
             scan(in_order(self.ids), self.size, self.count, record, in_order(out))
         else:
             rows, groups = in_order(self.layout.rows), in_order(self.layout.groups)
-            self.scan_runs(Changes(groups), record, rows, Permutation(out, rows))
+            ahead = prefetching(rows, self.size, record, out) if self.keys else rows
+            self.scan_runs(Changes(groups), record, ahead, Permutation(out, rows))
 
     def scan_runs(self, heads: Items, record: Record, rows: Items, out: Items) -> None:
         """Set `out[i]` to the record's state over `rows`, from the last head up to i."""

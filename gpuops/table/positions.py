@@ -8,7 +8,7 @@ import numpy as np
 from ..runtime.language import Items, choose, device, struct
 from ..runtime.launch import for_each
 from ..thread.iterators import Constant
-from ..thread.records import IntegerSum, State
+from ..thread.records import BareIntegerSum, State
 from .aggregate import factorize
 from .columns import ChunkedColumn, Column, FixedColumn, Loaded
 from .gather import gather, gather_or_missing
@@ -37,20 +37,28 @@ def positions(partition: Partition, backwards: bool = False) -> Loaded:
 
 def within(partition: Partition, slices: Sequence[slice]) -> FixedColumn:
     """Return true for the rows that one of these slices, with positive steps, takes of a group."""
+    parts = [
+        _Slice(*map(_clamp, (s.start or 0, _FAR if s.stop is None else s.stop, s.step or 1)))
+        for s in slices
+    ]
     taken = partition.space.zeros(partition.size, np.bool_)
-    counts = scanned(partition, _EarlierRows(Constant(1), Constant(True)))
-    for each in slices:
-        bounds = (each.start or 0, _FAR if each.stop is None else each.stop, each.step or 1)
-        part = _Slice(*map(_clamp, bounds))
-        for_each(_mark_taken, partition.size, partition.ids, partition.offsets, counts, part, taken)
+    counting = _EarlierRows(Constant(1), Constant(True))
+    if len(parts) == 1 and min(parts[0].start, parts[0].stop) >= 0:  # whatever the group's size
+        partition.scan(counting, _Taking(parts[0], taken))
+    else:
+        places = partition.ids, partition.offsets, scanned(partition, counting)
+        for part in parts:
+            for_each(_mark_taken, partition.size, *places, part, taken, cost=2)
     return FixedColumn(taken, partition.members)
 
 
 def shifted_rows(partition: Partition, periods: int) -> FixedColumn:
     """Return the row that is `periods` earlier in each row's group, or -1 if there is none."""
+    members = mask(partition.members)
+    if abs(periods) == 1 and partition.scans_in_place:
+        return FixedColumn(scanned(partition, _Previous(members), periods < 0), sentinel=True)
     rows = partition.space.empty(partition.size, np.int64)
-    arguments = partition.layout, _clamp(periods), mask(partition.members), rows
-    for_each(_look_back, partition.size, *arguments, cost=4)
+    for_each(_look_back, partition.size, partition.layout, _clamp(periods), members, rows, cost=4)
     return FixedColumn(rows, sentinel=True)
 
 
@@ -76,9 +84,29 @@ def _clamp(count: int) -> int:
 
 
 @struct
-class _EarlierRows(IntegerSum):
+class _EarlierRows(BareIntegerSum):
     def finish(self, state: State) -> State:
-        return (state[1] - 1,)
+        return (state[0] - 1,)
+
+
+@struct
+class _Previous:
+    """The row before the latest, or -1. State: the latest row, and that one."""
+
+    result: ClassVar = np.int64
+    members: Mask
+
+    def start(self) -> State:
+        return np.int64(-1), np.int64(-1)
+
+    def update(self, state: State, row: int) -> State:
+        return choose(self.members[row], row, np.int64(-1)), state[0]
+
+    def merge(self, a: State, b: State) -> State:
+        return a if b[0] < 0 else (b[0], choose(b[1] < 0, a[0], b[1]))
+
+    def finish(self, state: State) -> State:
+        return (state[1],)
 
 
 @struct
@@ -114,7 +142,18 @@ class _Slice:
         start = max(self.start + size, 0) if self.start < 0 else self.start
         stop = self.stop + size if self.stop < 0 else self.stop
         is_inside = (start <= position) & (position < stop)
-        return is_inside and (self.step == 1 or (position - start) % self.step == 0)
+        return is_inside & (self.step == 1 or (position - start) % self.step == 0)
+
+
+@struct
+class _Taking:
+    """An output for the counts of rows so far, which marks the rows in a slice from the front."""
+
+    part: _Slice
+    taken: Items
+
+    def __setitem__(self, row: int, state: State) -> None:
+        self.taken[row] = self.part.takes(state[0] - 1, 0)
 
 
 @device

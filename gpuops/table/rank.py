@@ -4,20 +4,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..runtime.language import Items, choose, device, is_null, prefetch, struct
+from ..runtime.language import Items, choose, device, is_null, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import absent
 from .columns import FixedColumn, Loaded
 from .key_encoder import encode
 from .missing import Mask, both_valid, mask, validity_of
 from .partition import Partition
-from .runs import run_numbers
+from .runs import prefetching, run_numbers
 from .sort import runs_of_words
 from .specs import Ordering
 
 TIES = ("average", "min", "max", "first", "last", "dense")
 _AVERAGE, _MIN, _MAX, _FIRST, _LAST, _DENSE = range(len(TIES))
-_ROWS_AHEAD = 16
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,7 @@ def rank(partition: Partition, column: Loaded, how: Ranking) -> FixedColumn:
     masks = mask(validity), mask(validity_of(column) if how.ties == "last" else None)
     places = _Places(
         runs.rows,
+        prefetching(runs.rows, size, ranks, partition.ids, masks),
         run_numbers(runs.heads),
         starts,
         partition.ids,
@@ -65,7 +65,7 @@ def rank(partition: Partition, column: Loaded, how: Ranking) -> FixedColumn:
     if how.as_fraction:
         highest = space.empty(partition.count, np.float64)
         for_each(_find_highest, size, places, _DENSE if ties == _DENSE else _MAX, highest, cost=8)
-    for_each(_rank_row, size, places, size - 1, ties, highest, ranks, cost=8)
+    for_each(_rank_row, size, places, ties, highest, ranks, cost=8)
     return FixedColumn(ranks, validity)
 
 
@@ -74,6 +74,7 @@ class _Places:
     """The rows sorted by group and value: each position's run of ties, and where runs start."""
 
     rows: Items
+    coming_rows: Items
     runs: Items
     starts: Items
     ids: Items
@@ -111,11 +112,8 @@ def _find_highest(position: int, places: _Places, ties: int, highest: Items) -> 
 
 
 @device
-def _rank_row(
-    position: int, places: _Places, last: int, ties: int, highest: Items, ranks: Items
-) -> None:
-    prefetch(ranks, places.rows[min(position + _ROWS_AHEAD, last)])
-    row = places.rows[position]
+def _rank_row(position: int, places: _Places, ties: int, highest: Items, ranks: Items) -> None:
+    row = places.coming_rows[position]
     group = np.int64(places.ids[row])
     value = np.nan
     if places.is_ranked[row]:

@@ -1,18 +1,19 @@
 """Reductions over a window that slides along each group.
 
-The rows are cut into blocks as long as the window (van Herk; Gil and Werman), so that any window
-is the end of one block and the start of the next. Two scans give all of those, whatever the
-length, and nothing is ever subtracted: a huge value leaves no trace once it has left the window.
+Any window is the end of one block of rows and the start of the next (van Herk; Gil and Werman).
+So the work does not depend on the length, and nothing is ever subtracted: a huge value leaves no
+trace once it has left the window.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..runtime.language import Items, device, struct
+from ..runtime.language import Items, advance, device, struct
 from ..runtime.launch import for_each, item_dtype
-from ..thread.iterators import Counting
-from ..thread.records import Record, RowStates, State
+from ..runtime.pool import Chunks
+from ..thread.iterators import Counting, Permutation, Zip
+from ..thread.records import Record, RowStates
 from .columns import Loaded
 from .measures import measure_for
 from .missing import both_valid, with_validity
@@ -20,8 +21,10 @@ from .partition import Layout, Partition, reverse
 from .reductions import result
 from .specs import Reduction
 
-# Up to this length, reading each window afresh is faster than two scans.
-_SHORT_WINDOW = 8
+# A thread slides a window along a stretch of rows. For longer windows there would be too few
+# stretches to share out, so two scans give the starts and ends of all blocks.
+_LONGEST_SLID = 1 << 10
+_STRETCH_ROWS, _STRETCH_WINDOWS = 256, 4
 
 
 @dataclass(frozen=True)
@@ -38,18 +41,21 @@ def rolling(partition: Partition, column: Loaded, span: Span, how: Reduction) ->
     measure = measure_for(column, how)
     assert measure is not None
     record = measure.record(in_place=True)
-    before, after = min(span.before, size), min(span.after, size)
-    length = before + after + 1
-    windows: Items = _Afresh(record, layout.rows)
-    if length > _SHORT_WINDOW:
-        dtype = item_dtype(RowStates(record, Counting(0)))
+    reach = _Reach(layout, min(span.before, size), min(span.after, size))
+    length, dtype = reach.before + reach.after + 1, item_dtype(RowStates(record, Counting(0)))
+    totals, counts = space.empty(size, record.result), space.empty(size, np.int64)
+    out = Permutation(Zip((totals, counts)), layout.rows)
+    if length <= _LONGEST_SLID:
+        rows = max(_STRETCH_ROWS, _STRETCH_WINDOWS * length)
+        stretches = Chunks(size, -(-size // rows), rows)
+        ends = space.empty(stretches.count * length, dtype)
+        for_each(_slide, stretches.count, stretches, reach, record, ends, out, cost=4 * rows)
+    else:
         starts, ends = space.empty(size, dtype), space.empty(size, dtype)
         partition.scan_runs(_Cuts(layout.groups, length, 0, 1), record, layout.rows, starts)
         cuts = _Cuts(layout.groups, length, size, -1)
         partition.scan_runs(cuts, record, reverse(layout.rows, size), reverse(ends, size))
-        windows = _FromBlocks(record, starts, ends, length)
-    totals, counts = space.empty(size, record.result), space.empty(size, np.int64)
-    for_each(_reduce_window, size, layout, before, after, windows, totals, counts, cost=8)
+        for_each(_join_blocks, size, reach, record, starts, ends, out, cost=8)
     reduced = result(measure, how, totals, counts, None)
     if partition.members is None:
         return reduced
@@ -71,44 +77,47 @@ class _Cuts:
 
 
 @struct
-class _Afresh:
-    record: Record
-    rows: Items
+class _Reach:
+    layout: Layout
+    before: int
+    after: int
 
-    def state(self, first: int, last: int, starts_group: bool) -> State:
-        state = self.record.start()
-        for position in range(first, last + 1):
-            state = self.record.update(state, self.rows[position])
-        return state
-
-
-@struct
-class _FromBlocks:
-    """For each position, the state from the start of its block, and from there to the end."""
-
-    record: Record
-    starts: Items
-    ends: Items
-    length: int
-
-    def state(self, first: int, last: int, starts_group: bool) -> State:
-        block = last - last % self.length
-        if first < block:
-            return self.record.merge(self.ends[first], self.starts[last])
-        return self.starts[last] if starts_group or first == block else self.ends[first]
+    def window(self, position: int) -> tuple[int, int]:
+        """Return the first and the last position."""
+        start, stop = self.layout.bounds(position)
+        return max(position - self.before, start), min(position + self.after, stop - 1)
 
 
 @device
-def _reduce_window(
-    position: int,
-    layout: Layout,
-    before: int,
-    after: int,
-    windows: Items,
-    totals: Items,
-    counts: Items,
+def _slide(
+    stretch: int, stretches: Chunks, reach: _Reach, record: Record, scratch: Items, out: Items
 ) -> None:
-    start, stop = layout.bounds(position)
-    first, last = max(position - before, start), min(position + after, stop - 1)
-    row = layout.rows[position]
-    totals[row], counts[row] = windows.record.finish(windows.state(first, last, first == start))
+    """`ends[k]` is the state of the last k + 1 rows before `cut`, and `rest` that of later ones."""
+    ends, rows = advance(scratch, stretch * (reach.before + reach.after + 1)), reach.layout.rows
+    start, stop = stretches.bounds(stretch)
+    cut, added, rest = 0, 0, record.start()
+    for position in range(start, stop):
+        first, last = reach.window(position)
+        if first >= cut:
+            state = rest = record.start()
+            cut = added = last + 1
+            for k in range(cut - first):
+                ends[k] = state = record.update(state, rows[last - k])
+        elif last == added:
+            rest, added = record.update(rest, rows[last]), added + 1
+        out[position] = record.finish(record.merge(ends[cut - 1 - first], rest))
+
+
+@device
+def _join_blocks(
+    position: int, reach: _Reach, record: Record, starts: Items, ends: Items, out: Items
+) -> None:
+    """`starts` has the state from the start of each position's block, and `ends` up to its end."""
+    first, last = reach.window(position)
+    block = last - last % (reach.before + reach.after + 1)
+    if first < block:
+        state = record.merge(ends[first], starts[last])
+    else:
+        starts_block = first == block or first == reach.layout.bounds(position)[0]
+        state = starts[last] if starts_block else ends[first]
+    out[position] = record.finish(state)

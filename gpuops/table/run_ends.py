@@ -3,13 +3,14 @@
 import numpy as np
 
 from ..device import unchecked
-from ..device.hash_table import Keys
-from ..runtime.language import Items, struct
+from ..runtime.language import Items, device, struct
+from ..runtime.launch import for_each
 from ..runtime.memory import Array
+from ..thread.hash_table import Keys
 from ..thread.iterators import Cast
+from ..thread.operators import add
 from .columns import FixedColumn, Loaded
 from .gather import gather
-from .lists import list_numbers
 from .membership import keys_of
 from .missing import Mask, mask, validity_of
 from .specs import Equality
@@ -25,9 +26,16 @@ def encode_runs(column: Loaded, end_type: type[np.signedinteger]) -> tuple[Array
     return unchecked.materialize(Cast(_Next(lasts), end_type), len(lasts)), gather(column, lasts)
 
 
-def decode_runs(offsets: Array, values: Loaded) -> Loaded:
-    """Return each value repeated from its offset to the next."""
-    return gather(values, list_numbers(offsets))
+def decode_runs(ends: Array, values: Loaded, start: int, size: int) -> Loaded:
+    """Return `size` rows from `start` on, given the runs that they are in and where each ends."""
+    is_last = values.space.zeros(size, np.bool_)
+    for_each(_mark_last, max(len(ends) - 1, 0), ends, start, is_last)
+    return gather(values, unchecked.scan(Cast(is_last, np.int64), size, add, np.int64(0)))
+
+
+@device
+def _mark_last(run: int, ends: Items, start: int, is_last: Items) -> None:
+    is_last[np.int64(ends[run]) - start - 1] = True
 
 
 @struct

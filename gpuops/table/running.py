@@ -1,16 +1,24 @@
-"""Running totals and extremes: a reduction's record, scanned along each group."""
+"""Running totals and extremes: a record, scanned along each group."""
 
 from dataclasses import replace
 
-from ..runtime.language import Items, struct
+import numpy as np
+
+from ..device import unchecked
+from ..runtime.language import Items, Scalar, choose, device, struct
+from ..runtime.launch import for_each
+from ..runtime.memory import HOST, Array, to_host
+from ..thread.iterators import Transform
+from ..thread.key_bits import Order
 from ..thread.records import Record, State
 from .columns import FixedColumn, Loaded
-from .gather import gather
+from .key_encoder import value_words
+from .loading import load
 from .measures import measure_for
-from .missing import both_valid, validity_of, with_validity
+from .missing import Present, both_valid, present, validity_of, with_validity
 from .partition import Partition
 from .reductions import sum_dtype
-from .specs import Reduction
+from .specs import Ordering, Reduction
 
 
 def running(partition: Partition, column: Loaded, how: Reduction) -> Loaded:
@@ -19,20 +27,24 @@ def running(partition: Partition, column: Loaded, how: Reduction) -> Loaded:
     The dtype is that of the reduction. The result is missing where the row is, and with
     `skip_missing=False` from there to the end of its group.
     """
-    measure = measure_for(column, how)
-    assert measure is not None
-    totals = scanned(partition, measure.record(in_place=True))
+    assert isinstance(column, FixedColumn)
+    if how.kind in ("min", "max"):
+        words = value_words(column, Ordering(how.kind == "max", nan_beside_missing=True))
+        record = _Leading(words.bits, present(column), words.order, words.order.last_key())
+        result = replace(column, values=scanned(partition, record).view(column.dtype))
+    else:
+        measure = measure_for(column, how)
+        assert measure is not None
+        totals = scanned(partition, replace(measure, counted=False).record(in_place=True))
+        if how.kind == "prod" and column.dtype.kind == "f" and not _are_moderate(totals, column):
+            totals = _products_in_order(partition, column)
+        result = FixedColumn(totals.view(sum_dtype(column.dtype)))
     validity = validity_of(column)
     if validity is not None and not how.skip_missing:
         # The lowest of the flags so far.
         flags = running(partition, FixedColumn(validity), replace(how, kind="min"))
         assert isinstance(flags, FixedColumn)
         validity = flags.values
-    if how.kind in ("min", "max"):
-        result = gather(column, totals)
-    else:
-        assert isinstance(column, FixedColumn)
-        result = FixedColumn(totals.view(sum_dtype(column.dtype)))
     return with_validity(result, both_valid(validity, partition.members))
 
 
@@ -41,6 +53,67 @@ def scanned(partition: Partition, record: Record, backwards: bool = False) -> It
     values = partition.space.empty(partition.size, record.result)
     partition.scan(record, _Finishing(record, values), backwards)
     return values
+
+
+def _are_moderate(products: Array, column: FixedColumn) -> bool:
+    """Whether no stretch of rows, whose product is the ratio of two of these, is out of range."""
+    if not len(products):
+        return True
+    lowest, highest = unchecked.extremes(Transform(_magnitude, products), len(products))
+    least = np.sqrt(np.float64(np.finfo(column.dtype).smallest_normal))
+    return bool(least <= lowest and highest <= 1 / least)
+
+
+def _products_in_order(partition: Partition, column: FixedColumn) -> Array:
+    """Multiply row after row in the column's dtype, since an overflow depends on both."""
+    on_host = load(column, HOST)
+    assert isinstance(on_host, FixedColumn)
+    ids = to_host(partition.ids) if partition.keys else partition.ids
+    latest, out = np.ones(partition.count, column.dtype), HOST.empty(partition.size, np.float64)
+    for_each(_multiply_rows, 1, len(out), ids, on_host.values, present(on_host), latest, out)
+    return partition.space.put(out)
+
+
+@device
+def _magnitude(value: float) -> float:
+    return abs(value)
+
+
+@device
+def _multiply_rows(
+    _: int, size: int, ids: Items, values: Items, has_value: Present, latest: Items, out: Items
+) -> None:
+    for row in range(size):
+        if has_value[row]:
+            latest[ids[row]] *= values[row]
+        out[row] = latest[ids[row]]
+
+
+@struct
+class _Leading:
+    """The earliest of the values that come first in `order`. State: its word, its bits."""
+
+    bits: Items
+    present: Present
+    order: Order
+    last: Scalar  # a value that no other comes after
+
+    @property
+    def result(self) -> np.dtype:
+        return self.bits.dtype
+
+    def start(self) -> State:
+        return self.order(self.last), self.last
+
+    def update(self, state: State, row: int) -> State:
+        bits = choose(self.present[row], self.bits[row], self.last)
+        return self.merge(state, (self.order(bits), bits))
+
+    def merge(self, a: State, b: State) -> State:
+        return min(a[0], b[0]), choose(b[0] < a[0], b[1], a[1])
+
+    def finish(self, state: State) -> State:
+        return (state[1],)
 
 
 @struct

@@ -39,7 +39,8 @@ class Runs:
         """The group of each row."""
         size = len(self.rows)
         ids = space_of(self.rows).empty(size, id_dtype(size))
-        for_each(_scatter_id, size, self.rows, run_numbers(self.heads), ids, cost=4)
+        rows = prefetching(self.rows, size, ids)
+        for_each(_scatter_id, size, rows, run_numbers(self.heads), ids, cost=4)
         return ids
 
     def sizes(self) -> Array:
@@ -48,7 +49,7 @@ class Runs:
 
     def reduce(self, record: Record) -> Array:
         """Return the record's state for each group."""
-        states = RowStates(record, _Prefetching(self.rows, len(self.rows) - 1, _arrays_in(record)))
+        states = RowStates(record, prefetching(self.rows, len(self.rows), record))
         return reduce_by_key(self.heads, self.heads, states, len(self.rows), Merge(record))[1]
 
     def id_array(self) -> Array:
@@ -57,7 +58,7 @@ class Runs:
 
     def arrange(self, items: Items) -> Array:
         """Return the items group after group."""
-        return materialize(Permutation(items, self.rows), len(self.rows))
+        return materialize(Permutation(items, self.rows), len(self.rows), cost=4)
 
 
 def run_numbers(heads: Array) -> Array:
@@ -65,9 +66,14 @@ def run_numbers(heads: Array) -> Array:
     return scan(Cast(heads, np.int64), len(heads), add)
 
 
+def prefetching(rows: Items, size: int, *readers: object) -> Items:
+    """Return `rows`, and while they are read fetch the coming ones of each array in `readers`."""
+    return _Prefetching(rows, size - 1, _arrays_in(readers))
+
+
 @struct
 class _Prefetching:
-    """`rows`, fetching `columns` at the rows to come: short runs stop a CPU from looking ahead."""
+    """Short runs of scattered rows stop a CPU from looking ahead by itself."""
 
     rows: Items
     last: int

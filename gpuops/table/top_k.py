@@ -1,21 +1,27 @@
 """Top-k: one pass over the first key finds the few contenders, and only those are encoded."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..device import unchecked
 from ..device.top_k import contenders, first_sorted
-from ..runtime.language import choose, struct
+from ..runtime.language import Items, choose, struct
+from ..runtime.launch import for_each
 from ..runtime.memory import Array
-from ..thread.iterators import Counting
-from .columns import WIDE, FixedColumn
+from ..thread.iterators import Counting, Strided, copy_item
+from ..thread.strings import Strings
+from .columns import FixedColumn, StringColumn
 from .gather import gather
-from .key_encoder import Key, ValueWords, encode, value_words
+from .key_encoder import Key, ValueWords, comparable, encode, value_words
 from .loading import row_numbers
-from .missing import Present, present, validity_of
+from .missing import Mask, Present, mask, present, validity_of
 from .sort import FEW_ROWS, order_of_words, runs_of_words, sort
 from .specs import Keep, Ordering
+from .strings import strings_of
+
+_SAMPLED_STRINGS, _LEAST_STEP = 1 << 13, 4
 
 
 def top_k(keys: Sequence[Key], k: int, keep: Keep = Keep.FIRST) -> Array:
@@ -39,12 +45,27 @@ def top_k(keys: Sequence[Key], k: int, keep: Keep = Keep.FIRST) -> Array:
 def _contenders(key: Key, k: int) -> Array | None:
     """Return, in order, rows among which the best are. None if that would rule out too few."""
     column, ordering = key
-    if not isinstance(column, FixedColumn) or column.dtype == WIDE:
-        return None
+    if type(column) is StringColumn:
+        return _contending_strings(column, ordering, k)
+    column = comparable(column)
     missing_word = np.uint64(0) if ordering.missing_first else ~np.uint64(0)
     words = _RoughWords(value_words(column, ordering), present(column), missing_word)
     flags = contenders(words, len(column), k)
     return None if flags is None else unchecked.rows_where(flags, len(column))
+
+
+def _contending_strings(column: StringColumn, ordering: Ordering, k: int) -> Array | None:
+    """No word sorts as any string does, so each is compared with the k-th of a sample."""
+    size, space = len(column), column.space
+    step = math.isqrt(size // k)
+    if size < _SAMPLED_STRINGS or step < _LEAST_STEP:
+        return None
+    sample = space.empty(size // step, np.int64)
+    for_each(copy_item, len(sample), Strided(Counting(0), 0, step), sample)
+    best = _best([(gather(column, sample), ordering)], k, Keep.FIRST)
+    bound, sign = unchecked.gather(sample, best[k - 1 :]), -1 if ordering.descending else 1
+    flags = _UpTo(strings_of(column), mask(column.validity), bound, sign, ordering.missing_first)
+    return unchecked.rows_where(flags, size)
 
 
 def _best(keys: Sequence[Key], k: int, keep: Keep) -> Array:
@@ -62,6 +83,23 @@ def _best(keys: Sequence[Key], k: int, keep: Keep) -> Array:
         (later,) = unchecked.select((Counting(k),), runs.heads[k:], len(runs.rows) - k)
         k = int(unchecked.only_item(later[:1])) if len(later) else len(runs.rows)
     return runs.rows[:k].copy()
+
+
+@struct
+class _UpTo:
+    """Whether a row comes no later than the row `bound[0]`."""
+
+    strings: Strings
+    present: Mask
+    bound: Items
+    sign: int
+    missing_first: bool
+
+    def __getitem__(self, row: int) -> bool:
+        has_value, bound = self.present[row], self.bound[0]
+        if has_value != self.present[bound]:
+            return has_value != self.missing_first
+        return not has_value or self.sign * self.strings.compare(row, self.strings, bound) <= 0
 
 
 @struct

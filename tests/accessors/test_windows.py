@@ -125,6 +125,9 @@ def test_rolling(frame, grouping, window, reduce):
         methodcaller("cummax", skipna=False),
         methodcaller("bfill", limit=2),
         methodcaller("diff", -3),
+        methodcaller("shift"),
+        methodcaller("shift", -1),
+        methodcaller("head", 2),
         methodcaller("tail", 2),
         methodcaller("transform", "mean"),
     ],
@@ -141,10 +144,12 @@ def test_best_of_large_groups(keep):
     agrees_in_groups(frame, {"sort": False}, methodcaller("nlargest", 7, keep))
 
 
-@pytest.mark.parametrize("window", [3, pytest.param(700, marks=pytest.mark.emulated)])
+@pytest.mark.parametrize(
+    "window", [3, *(pytest.param(n, marks=pytest.mark.emulated) for n in (70, 1500))]
+)
 def test_rolling_over_many_rows(window):
     frame = large(3, 40_000)
-    agrees_in_groups(frame, {}, lambda groups: groups.rolling(window, 2).sum(), rtol=1e-10)
+    agrees_in_groups(frame, {}, lambda groups: groups.rolling(window, 2, True).sum(), rtol=1e-10)
 
 
 @pytest.mark.parametrize("window", [2, 20])
@@ -178,10 +183,21 @@ def test_integers_wrap_only_if_every_row_has_a_group():
     assert values.gpu.groupby(np.array([0, 0, NAN])).cumprod().iloc[1] == 2.0**80
 
 
-def test_a_zero_is_not_lost_to_a_later_overflow():
-    values = pd.Series([0.0, *[10.0] * 70_000])
-    with gpuops.options(fallback="allow"):
-        assert not values.gpu.groupby(np.zeros(len(values), int)).cumprod().any()
+@pytest.mark.parametrize(
+    ("factors", "dtype"),
+    [
+        ([0.0, 1e200, 1e200, 1e200], "float64"),
+        ([1e200, 1e200, 1e-200, 1e-200], "float64"),
+        pytest.param([1e-300, 1e300, 1e300, 1e-300], "float64", marks=pytest.mark.emulated),
+        ([1e-160, 1e-160, 1e160, NAN], "float64"),
+        ([1e30, 1e30, 1e-30, 0.0], "float32"),
+    ],
+)
+def test_a_running_product_overflows_where_pandas_does(factors, dtype):
+    values = np.ones(70_000, dtype)
+    values[[0, 20_000, 20_002, 50_000]] = factors
+    frame = pd.DataFrame({"k": np.arange(len(values)) % 2, "v": values})
+    agrees_in_groups(frame, {}, methodcaller("cumprod"))
 
 
 @pytest.mark.parametrize(

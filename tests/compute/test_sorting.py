@@ -1,5 +1,6 @@
 import itertools
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -28,6 +29,16 @@ def test_select_k_finds_the_first_values_of_a_sort(kind):
         for way in WAYS:
             rows = gc.select_k_unstable(values, k, [("", *way)])
             assert_same(rows, pc.sort_indices(values, [("", *way)])[:k])
+
+
+@pytest.mark.parametrize("nulls", [0, pytest.param(0.002, marks=pytest.mark.emulated), 0.999])
+def test_select_k_of_many_strings_with_a_long_shared_start(nulls):
+    random = np.random.default_rng(0)
+    texts = [f"a rather long start {n}" for n in random.integers(3000, size=10_000)]
+    values = pa.array(texts, mask=random.random(len(texts)) < nulls)
+    for way in WAYS:
+        rows = gc.select_k_unstable(values, 30, [("", *way)])
+        assert_same(rows, pc.sort_indices(values, [("", *way)])[:30])
 
 
 def test_top_and_bottom_k_take_names():
