@@ -77,7 +77,7 @@ _PANDAS |= {
 
 _PLANS: dict[str, Callable[[Any, Data], Any]] = {
     "filter-group-sort": lambda q, d: (
-        q.query("x > 0.5").groupby("key").agg(y=("y", "sum")).sort_values("y", kind="stable")
+        q.query("x > 0.5").groupby("key").agg(y=("other", "sum")).sort_values("y", kind="stable")
     ),
     "sort-head": lambda q, d: q.sort_values("key", kind="stable").head(10),
     "assign-sum": lambda q, d: q.assign(z=pd.col("x") * pd.col("y"))[["z"]].sum(),

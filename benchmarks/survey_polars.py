@@ -114,7 +114,7 @@ _CALLS: dict[str, Callable[[Data], Any]] = {
     "pandas.group-head": lambda d: d.polars.filter(pl.int_range(pl.len()).over("key") < 2),
     "pandas.group-nth": lambda d: d.polars.filter(pl.int_range(pl.len()).over("key") == 1),
     "plan.filter-group-sort": _planned(
-        lambda q, _: q.filter(x > 0.5).group_by("key").agg(y.sum()).sort("y")
+        lambda q, _: q.filter(x > 0.5).group_by("key").agg(y=other.sum()).sort("y")
     ),
     "plan.sort-head": _planned(lambda q, _: q.sort("key").head(10)),
     "plan.merge-group": _planned(

@@ -58,31 +58,24 @@ def _select_tile(
         count[0] = before_tile + in_tile
     slot = before_tile + choose(simt.warp_index() == 0, 0, before_warp)
     first = tile.start + block.position(per_thread, 0)
-    map_pairs(copy_kept, sources, outputs, kept, first, slot, per_thread)
+    map_pairs(_copy_kept, sources, outputs, kept, first, slot, per_thread)
 
 
 @device
-def copy_kept(
+def _copy_kept(
     source: Items, output: Items, kept: Scalar, first: Scalar, slot: Scalar, per_thread: int
 ) -> int:
-    """Do `store_kept` for items that are still in memory. Only the kept ones are read."""
+    """Write this warp's flagged items to `output[slot]` and on. Only they are read."""
     batch = local_array(min(per_thread, _LOADS_IN_FLIGHT), item_type(source))
+    target, written = advance(output, slot), np.uint32(0)
     for part in unrolled((per_thread + len(batch) - 1) // len(batch)):
         flags, row = kept >> part * len(batch), first + 32 * len(batch) * part
         for j in unrolled(len(batch)):
             if flags >> j & 1:
                 batch[j] = source[row + 32 * j]
-        slot = store_kept(batch, output, flags, slot)
-    return slot
-
-
-@device
-def store_kept(items: Items, output: Items, kept: Scalar, slot: Scalar) -> Scalar:
-    """Write this warp's flagged items to `output[slot]` and on. Return the slot after them."""
-    written = np.uint32(0)
-    for j in unrolled(len(items)):
-        lanes = simt.ballot(kept >> j & 1)
-        if kept >> j & 1:
-            advance(output, slot)[written + popcount(lanes & warp.lanes_below())] = items[j]
-        written += popcount(lanes)
-    return slot + written
+        for j in unrolled(len(batch)):
+            lanes = simt.ballot(flags >> j & 1)
+            if flags >> j & 1:
+                target[written + popcount(lanes & warp.lanes_below())] = batch[j]
+            written += popcount(lanes)
+    return written

@@ -94,10 +94,10 @@ def test_reduce_by_key_at_every_size(backend, mean_length):
 
 
 @pytest.mark.emulated
-@pytest.mark.parametrize("mean_length", [1, 3, 40, 5000])
+@pytest.mark.parametrize("mean_length", [1, 6, 40, 5000])
 def test_reduce_by_key_keeps_the_order_of_wide_items(mean_length):
-    """A GPU has a kernel of its own for these, with tiles of 2,048 and 8 items for each thread."""
-    for size in 1, 8, 9, 2047, 2048, 2049, 12_001:
+    """On a GPU a warp has 1,024 items and a tile 8,192, and short runs overflow what a warp holds."""
+    for size in 1, 32, 1023, 1024, 1025, 8191, 8192, 17_001:
         keys, (scales, shifts) = run_keys(size, mean_length), maps(size)
         starts = starts_of(keys)
         runs = zip(*(pieces(each, [*starts, size]) for each in (scales, shifts)), strict=True)
