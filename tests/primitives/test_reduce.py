@@ -96,7 +96,7 @@ def test_reduce_by_key_at_every_size(backend, mean_length):
 @pytest.mark.emulated
 @pytest.mark.parametrize("mean_length", [1, 6, 40, 5000])
 def test_reduce_by_key_keeps_the_order_of_wide_items(mean_length):
-    """On a GPU a warp has 1,024 items and a tile 8,192, and short runs overflow what a warp holds."""
+    """On a GPU a warp has 1,024 items and a tile 8,192. Short runs overflow a warp's memory."""
     for size in 1, 32, 1023, 1024, 1025, 8191, 8192, 17_001:
         keys, (scales, shifts) = run_keys(size, mean_length), maps(size)
         starts = starts_of(keys)
