@@ -46,8 +46,8 @@ def build(keys: Keys, size: int, expected: int) -> tuple[HashTable, Array]:
     """Return a table of the keys and each row's slot. It grows if `expected` keys are too few."""
     space = space_of(keys)
     while True:
-        # While it fits the cache a table may as well be sparse, which saves mispredicted probes.
-        wanted = max(2 * expected, min(32 * expected, CACHED_SLOTS))
+        # In a CPU's cache a table may as well be sparse, which saves mispredicted probes.
+        wanted = max(2 * expected, 0 if space.on_gpu else min(32 * expected, CACHED_SLOTS))
         bits = (max(_FEWEST_SLOTS, wanted) - 1).bit_length()
         capacity = 1 << bits
         table = HashTable(
