@@ -1,7 +1,8 @@
 """Sending rows to other partitions by Dask's shuffle, without losing their order.
 
 Rows travel packed: as a DataFrame with plain labels, each row's destination, and its origin, which
-is its partition's number in the high bits and its position there in the low ones.
+is its partition's number in the high bits and its position there in the low ones. Rows that already
+lie in runs travel as parcels instead: each run is one cell, so the shuffle does no work for a row.
 """
 
 import datetime
@@ -24,6 +25,7 @@ from .stages import Collection, Rows, numbered
 POSITION_BITS = 40
 
 _ORIGIN, _DESTINATION = "origin", "_partitions"
+_CONTENTS = "contents"
 _NUMBERS = (numbers.Number, np.bool_)
 _PLAIN = (str, bytes, datetime.date, pd.Period)
 
@@ -62,6 +64,23 @@ def unpack(packed: Rows, meta: Rows) -> tuple[Rows, np.ndarray]:
     if meta.ndim == 1:
         return packed.iloc[:, 0].rename(meta.name), origins
     return packed.set_axis(meta.columns, axis=1), origins
+
+
+def parcels_of(runs: Sequence[Rows], number: int) -> pd.DataFrame:
+    """Return a partition's run of rows for each destination, ready to travel."""
+    filled = np.flatnonzero([len(run) for run in runs]).astype(np.int32)
+    contents = pd.Series(np.fromiter((runs[at] for at in filled), object), dtype=object)
+    return pd.DataFrame({_CONTENTS: contents, _ORIGIN: number, _DESTINATION: filled})
+
+
+def delivered(parcels: Collection, count: int) -> Collection:
+    """Move parcels to their destinations. Dask's other shuffles would copy them many times."""
+    return new_collection(Shuffle(parcels.expr, _DESTINATION, count, False, method="tasks"))
+
+
+def contents_of(parcels: pd.DataFrame) -> list[Rows]:
+    """Return the runs that have arrived, in the order of the partitions that sent them."""
+    return parcels.sort_values(_ORIGIN)[_CONTENTS].tolist()
 
 
 def shuffled(packed: Collection, count: int) -> Collection:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,9 @@ def sort_values(
     else:
         samples = numbered(order.sample, frame, meta=meta)
         cuts = reduced(samples, partial(order.choose_cuts, count), meta=meta)
-        packed = numbered(order.pack_by_range, frame, cuts, meta=exchange.packed_meta(frame))
-        result = each(partial(order.sort_range, meta), exchange.shuffled(packed, count), meta=meta)
+        parcels = numbered(order.cut_up, frame, cuts, meta=exchange.parcels_of([], 0))
+        ranges = exchange.delivered(parcels, count)
+        result = each(partial(order.sort_range, meta), ranges, meta=meta)
     return as_one(result, renumber=True) if ignore_index else result
 
 
@@ -81,18 +83,18 @@ class _Order:
         reached = np.concatenate([weights for _, weights in samples])[ranked].cumsum()
         return keys.take(ranked[reached.searchsorted(reached[-1] * np.arange(1, count) / count)])
 
-    def pack_by_range(self, rows: Rows, number: int, cuts: pd.DataFrame) -> pd.DataFrame:
+    def cut_up(self, rows: Rows, number: int, cuts: pd.DataFrame) -> pd.DataFrame:
+        """Sort a partition, so that its rows for each range are one slice."""
+        rows = self.sort(rows)
         earlier, later = cuts[cuts.index <= number], cuts[cuts.index > number]
         keys = [earlier, exchange.keys_of(rows, self.labels), later]
         ranked = self._ranked(joined([part.reset_index(drop=True) for part in keys]))
-        is_cut = (ranked < len(earlier)) | (ranked >= len(earlier) + len(rows))
-        ranges = np.empty(len(ranked), np.int32)
-        ranges[ranked] = is_cut.cumsum(dtype=np.int32)
-        origins = exchange.origins_of(rows, number)
-        return exchange.pack(rows, origins, ranges[len(earlier) :][: len(rows)])
+        places = np.flatnonzero((ranked < len(earlier)) | (ranked >= len(earlier) + len(rows)))
+        bounds = [0, *(places - np.arange(len(places))), len(rows)]
+        return exchange.parcels_of([rows.iloc[a:b] for a, b in pairwise(bounds)], number)
 
-    def sort_range(self, meta: Rows, packed: pd.DataFrame) -> Rows:
-        return self.sort(exchange.unpack(packed, meta)[0])
+    def sort_range(self, meta: Rows, parcels: pd.DataFrame) -> Rows:
+        return self.sort(joined(exchange.contents_of(parcels) or [meta]))
 
     def _ranked(self, keys: pd.DataFrame) -> np.ndarray:
         """Return the positions of the keys, in the order of the sort."""

@@ -73,11 +73,12 @@ def test_a_frequent_key_is_spread_over_the_partitions_of_a_sort(client):
     assert sizes.max() <= 200
 
 
-@pytest.mark.parametrize("method", ["tasks", "disk"])
-def test_a_series_sorts_without_a_cluster(method):
-    values = table().value
-    with dask.config.set({"scheduler": "threads", "dataframe.shuffle.method": method}):
-        assert_same(computed(spread(values).gpu.sort_values()), values.sort_values(kind="stable"))
+@pytest.mark.parametrize(("before", "after"), [(3, 7), (40, 40), (40, 2)])
+def test_a_series_sorts_without_a_cluster(before, after):
+    values = pd.Series(np.arange(10 * before) % 17)
+    lazy = spread(values, [10] * before).gpu.sort_values(npartitions=after)
+    assert lazy.npartitions == after
+    assert_same(lazy.compute(scheduler="threads"), values.sort_values(kind="stable"))
 
 
 def test_query_reads_its_variables_when_it_is_written(client):
