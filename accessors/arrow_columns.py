@@ -1,6 +1,7 @@
 """Arrow arrays as table columns and back, sharing their buffers wherever the layouts agree."""
 
 import functools
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ _OFFSET_DTYPES = {
 }
 VIEW_TYPES = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 _VIEW_IDS = {kind.id for kind in VIEW_TYPES}
+_FEW_CHUNKS, _SHORT_CHUNK_ROWS = 8, 1 << 13
 
 
 def has_column(arrow_type: pa.DataType) -> bool:
@@ -82,15 +84,44 @@ def value_dtype(arrow_type: pa.DataType) -> np.dtype | None:
 
 
 def from_arrow(array: pa.Array | pa.ChunkedArray) -> Column:
-    """Describe an Arrow array as a column, without copying it."""
+    """Describe an Arrow array as a column. Nothing is copied yet."""
     if not has_column(array.type):
         raise UnsupportedError(f"values of type {array.type}")
+    count = getattr(array, "num_chunks", 1)
+    if count > max(_FEW_CHUNKS, len(array) // _SHORT_CHUNK_ROWS) and array.type not in VIEW_TYPES:
+        return _ShortChunks(array)
+    columns = _from_chunks(array)
+    return columns[0] if len(columns) == 1 else ChunkedColumn(columns)
+
+
+@dataclass(frozen=True, eq=False)
+class _InArrow:
+    array: pa.ChunkedArray
+
+
+class _ShortChunks(_InArrow, ChunkedColumn):
+    """Chunks that pyarrow joins at first use, in less time than it takes to describe each."""
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    @functools.cached_property
+    def nbytes(self) -> int:
+        head = self.array[:_SHORT_CHUNK_ROWS]  # Asking all chunks takes longer than joining them.
+        return head.nbytes * len(self) // max(len(head), 1)
+
+    @functools.cached_property
+    def chunks(self) -> tuple[Any, ...]:  # type: ignore[override]
+        # A table, unlike an array, keeps several chunks where offsets would overflow.
+        return _from_chunks(pa.table([self.array], [""]).combine_chunks().column(0))
+
+
+def _from_chunks(array: pa.Array | pa.ChunkedArray) -> tuple[Any, ...]:
     chunks = array.chunks if isinstance(array, pa.ChunkedArray) else [array]
     # An empty array need not have any buffers, so a new one stands for all of them.
     filled = [chunk for chunk in chunks if len(chunk)] or [pa.array([], array.type)]
     dtype = value_dtype(array.type)
-    columns = tuple(_from_chunk(chunk, dtype) for chunk in filled)
-    return columns[0] if len(columns) == 1 else ChunkedColumn(columns)
+    return tuple(_from_chunk(chunk, dtype) for chunk in filled)
 
 
 def to_arrow(column: Loaded, arrow_type: pa.DataType) -> pa.ChunkedArray:

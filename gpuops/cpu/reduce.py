@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..runtime.language import Items, Scalar, device
+from ..runtime.language import Function, Items, Scalar, device
 from ..runtime.launch import item_dtype
 from ..runtime.memory import HOST
 from ..runtime.pool import Chunks, run_tasks, split
@@ -16,22 +16,35 @@ def reduce(items: Items, size: int, op: Op) -> np.ndarray:
     """Combine the items with a commutative `op`, into an array of one."""
     chunks = split(size, _GRAIN)
     totals = HOST.empty(chunks.count, item_dtype(items))
-    run_tasks(_reduce_chunk, chunks.count, chunks, items, op, totals)
+    block = _in_four_chains if _has_floats(totals.dtype) else _in_one_chain
+    run_tasks(_reduce_chunk, chunks.count, chunks, block, items, op, totals)
     return totals if chunks.count == 1 else reduce(totals, chunks.count, op)
 
 
+def _has_floats(dtype: np.dtype) -> bool:
+    return dtype.kind == "f" or any(_has_floats(dtype[name]) for name in dtype.names or ())
+
+
 @device
-def _reduce_chunk(task: int, chunks: Chunks, items: Items, op: Op, totals: Items) -> None:
+def _reduce_chunk(
+    task: int, chunks: Chunks, reduce_block: Function, items: Items, op: Op, totals: Items
+) -> None:
     # Summing block by block keeps the rounding error of a long float sum small.
     start, stop = chunks.bounds(task)
-    total = _reduce_block(items, start, min(start + _BLOCK, stop), op)
+    total = reduce_block(items, start, min(start + _BLOCK, stop), op)
     for block in range(start + _BLOCK, stop, _BLOCK):
-        total = op(total, _reduce_block(items, block, min(block + _BLOCK, stop), op))
+        total = op(total, reduce_block(items, block, min(block + _BLOCK, stop), op))
     totals[task] = total
 
 
 @device
-def _reduce_block(items: Items, start: int, stop: int, op: Op) -> Scalar:
+def _in_one_chain(items: Items, start: int, stop: int, op: Op) -> Scalar:
+    """The compiler may reorder integer operations, so it vectorises this."""
+    return fold(items[start], items, start + 1, stop, op)
+
+
+@device
+def _in_four_chains(items: Items, start: int, stop: int, op: Op) -> Scalar:
     """Keep four independent totals, so that no step waits for the one before."""
     total = items[start]
     i = start + 1

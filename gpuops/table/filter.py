@@ -1,12 +1,14 @@
-"""Filter: each column is compressed by `select`, with no list of rows in between."""
+"""Filter: each column is compressed by `select`, or gathered if the kept rows are listed."""
 
 from dataclasses import replace
 
 from ..device.marked import Marked
 from ..device.unchecked import raw
 from ..runtime.memory import Array
+from ..thread.iterators import Counting
 from .coded import CodedStrings
 from .columns import WIDE, Column, FixedColumn, Loaded, RowNumbers, StringColumn
+from .gather import gather
 from .loading import load
 from .missing import both_valid
 from .operands import require_bool
@@ -25,8 +27,10 @@ class Selection:
 
     def apply(self, column: Column) -> Loaded:
         """Return the kept rows of a column, in the condition's space."""
+        if self._marked.listed is not None:
+            return gather(column, self._marked.listed)
         if isinstance(column, RowNumbers):
-            return FixedColumn(self._marked.rows())
+            return FixedColumn(self._marked.select(Counting(0)))
         column = load(column, self._space)
         validity = None if column.validity is None else self._compress(column.validity)
         if isinstance(column, CodedStrings):

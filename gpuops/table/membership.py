@@ -1,16 +1,18 @@
-"""Membership: a hash table of the wanted values, which every row then looks up."""
+"""Membership: each row is compared with a few wanted values, or looked up in a table of them."""
 
 from itertools import pairwise
 
 import numpy as np
 
-from ..device.hash_table import HashTable, Keys, build
+from ..device.hash_table import build
 from ..device.unchecked import materialize
-from ..runtime.language import Items, Scalar, device
+from ..runtime.language import Items, Scalar, choose, device, struct, unrolled
 from ..runtime.launch import for_each
-from ..runtime.memory import Array
+from ..runtime.memory import HOST, Array
+from ..thread.hash_table import HashTable, Keys
 from ..thread.hashes import WordKeys
-from ..thread.iterators import Permutation, Strided
+from ..thread.iterators import Constant, Permutation, Strided
+from ..thread.strings import Strings
 from .coded import CodedStrings
 from .columns import WIDE, Column, FixedColumn, Loaded, StringColumn
 from .filter import Selection
@@ -21,6 +23,8 @@ from .specs import Equality, Ordering
 from .strings import strings_of
 
 _FEW_WORDS = 1 << 10
+_COMPARED = 8
+_ROOM = 2  # A sparse table ends most searches at their first slot.
 
 
 def is_in(column: Loaded, values: Column, equality: Equality) -> FixedColumn:
@@ -31,12 +35,22 @@ def is_in(column: Loaded, values: Column, equality: Equality) -> FixedColumn:
         where_valid = both_valid(flags, column.validity)
         assert where_valid is not None
         return FixedColumn(where_valid)
-    values = load(values, column.space)
+    are_few = 0 < len(values) <= _COMPARED
+    values = load(values, HOST if are_few else column.space)
     validity = validity_of(values)
     known = values if validity is None else Selection(FixedColumn(validity)).apply(values)
+    _require_same_dtype(column, known)
+    keys, if_missing = keys_of(column, equality), len(known) < len(values)
     out = column.space.empty(len(column), np.bool_)
-    search = _search(column, known, equality)
-    for_each(_look_up, len(out), *search, len(known) < len(values), out, cost=6)
+    may_match: Items = Constant(True)
+    if are_few and len(known):
+        wanted = materialize(_signatures(keys_of(known, equality)), len(known))
+        may_match = _Among(_signatures(keys), tuple(np.resize(wanted, _COMPARED)))
+        if isinstance(keys, WordKeys) and len(keys.words) == 1:
+            for_each(_choose, len(out), may_match, _has_value(column), if_missing, out)
+            return FixedColumn(out)
+    matches = _Matches(_table_of(load(known, column.space), equality), keys, may_match)
+    for_each(_choose, len(out), matches, _has_value(column), if_missing, out, cost=6)
     return FixedColumn(out)
 
 
@@ -48,7 +62,8 @@ def index_in(
     A missing row gets `if_missing`. The result is missing where that is -1 or nothing matches.
     """
     out, found = (column.space.empty(len(column), dtype) for dtype in (labels.dtype, np.bool_))
-    search = _search(column, values, equality)
+    _require_same_dtype(column, values)
+    search = _table_of(values, equality), keys_of(column, equality), _has_value(column)
     for_each(_label, len(out), *search, labels, if_missing, out, found, cost=6)
     return FixedColumn(out, found)
 
@@ -72,23 +87,63 @@ def _few_words(values: Column) -> set[bytes] | None:
     return {data[start:stop].tobytes() for start, stop in pairwise(offsets)}
 
 
-def _search(column: Loaded, known: Loaded, equality: Equality) -> tuple[HashTable, Keys, Items]:
-    """Return a table of the known values, the column's keys, and where it has a value."""
+def _require_same_dtype(column: Loaded, known: Loaded) -> None:
     if len({getattr(each, "dtype", bytes) for each in (known, column)}) > 1:
         raise TypeError("the values to look for must have the column's dtype")
+
+
+def _has_value(column: Loaded) -> Items:
+    is_plain = isinstance(column, StringColumn) or column.dtype == WIDE
+    return mask(column.validity) if is_plain else present(column)  # type: ignore[arg-type]
+
+
+def _table_of(known: Loaded, equality: Equality) -> HashTable:
     wanted = keys_of(known, equality)
     if isinstance(wanted, WordKeys):
         wanted = WordKeys(tuple(materialize(words, len(known)) for words in wanted.words))
-    is_plain = isinstance(column, StringColumn) or column.dtype == WIDE
-    has_value = mask(column.validity) if is_plain else present(column)  # type: ignore[arg-type]
-    return build(wanted, len(known), len(known))[0], keys_of(column, equality), has_value
+    return build(wanted, len(known), _ROOM * len(known))[0]
+
+
+def _signatures(keys: Keys) -> Items:
+    """Return a word for each key, which is cheap to read and tells most keys apart."""
+    return keys.words[0] if isinstance(keys, WordKeys) else _Endings(keys)
+
+
+@struct
+class _Endings:
+    strings: Strings
+
+    def __getitem__(self, row: int) -> np.uint64:
+        length = self.strings.length(row)
+        count = min(length, 8)
+        return self.strings.word(self.strings.stops[row] - count, count) + np.uint64(length)
+
+
+@struct
+class _Among:
+    words: Items
+    wanted: tuple[np.uint64, ...]
+
+    def __getitem__(self, row: int) -> bool:
+        word, found = self.words[row], False
+        for at in unrolled(_COMPARED):
+            found |= word == self.wanted[at]
+        return found
+
+
+@struct
+class _Matches:
+    table: HashTable
+    keys: Keys
+    may_match: Items
+
+    def __getitem__(self, row: int) -> bool:
+        return self.may_match[row] and self.table.find(self.keys, row) >= 0
 
 
 @device
-def _look_up(
-    row: int, table: HashTable, keys: Keys, present: Items, if_missing: bool, out: Items
-) -> None:
-    out[row] = table.find(keys, row) >= 0 if present[row] else if_missing
+def _choose(row: int, matches: Items, present: Items, if_missing: bool, out: Items) -> None:
+    out[row] = choose(present[row], matches[row], if_missing)
 
 
 @device
