@@ -25,6 +25,8 @@ from ..registry import FRAMES, method
 from ..row_labels import Renumbered, RowsNeededError, SourceLabels, has_frequency
 from .sorting import KINDS, mapped_key, ordering_of, sort_by
 
+_FIRST_LABELS = 64
+
 
 @method(*FRAMES)
 def sort_index(
@@ -141,8 +143,12 @@ def _is_in_order(labels: Any, ascending: bool) -> bool:
     """Whether pandas knows, or finds at the first descent, that there is nothing to sort."""
     if not isinstance(labels, SourceLabels) or not labels.in_order:
         return False
-    index = labels.index
-    return index.is_monotonic_increasing if ascending else index.is_monotonic_decreasing
+    # The start is tried first, as pandas makes an object of every string before it looks.
+    parts = labels.index[:_FIRST_LABELS], labels.index
+    return all(
+        part.is_monotonic_increasing if ascending else part.is_monotonic_decreasing
+        for part in parts
+    )
 
 
 def _by_codes(frame: Frame, labels: SourceLabels, levels: list[int]) -> tuple[Frame, list[Field]]:

@@ -8,7 +8,7 @@ from ..thread.operators import Less
 from .owners import for_each_place
 
 _GATHER_GRAIN, _SEARCH_GRAIN = 1 << 13, 1 << 10
-_CACHED_BYTES = 1 << 21
+_CACHED_BYTES = 1 << 18
 _BATCH_ROWS = 64
 _ROWS_AHEAD = 128
 

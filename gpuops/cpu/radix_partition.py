@@ -4,13 +4,16 @@ The range of the keys is cut into many equal slices, and a sample decides which 
 bucket. So buckets come out about equally full even if the keys crowd together, as floats do.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ..runtime.language import Items, Scalar, advance, device, map_tuple, prefetch, struct
+from ..runtime.language import Items, advance, device, local_array, map_tuple, prefetch, struct
 from ..runtime.memory import HOST
 from ..runtime.pool import Chunks, run_tasks, split
 from ..thread.iterators import Zip
 from ..thread.key_bits import Order
+from .serial_sort import BATCH_ROWS, Prefix, read_prefixes, unless_last
 
 _GRAIN = 1 << 15
 _BUCKET_ROWS = 1 << 13
@@ -21,14 +24,25 @@ _SAMPLES_PER_BUCKET = 16
 _WIDEST_SHARE = 16
 _PADDING = 16  # keeps two tasks' cursors off one cache line
 _PREFETCHED_ROWS = 16
+_ROWS_AHEAD = 4 * BATCH_ROWS
 
 
-def survey(keys: np.ndarray, order: Order) -> tuple[int, int, bool]:
-    """Return the lowest and the highest word, and whether the keys are in order already."""
+class Survey(NamedTuple):
+    """The range of some keys' words, and how each compares with the one before."""
+
+    low: int
+    high: int  # The highest of all words, which is NaN's, counts as just above the others.
+    rises: bool  # or stays
+    falls: bool
+
+
+def survey(keys: np.ndarray, order: Order) -> Survey:
+    """Measure at least two keys."""
     chunks = split(len(keys), _GRAIN)
     lows, highs, descents = np.empty((3, chunks.count), np.uint64)
     run_tasks(_survey_chunk, chunks.count, chunks, keys, order, lows, highs, descents)
-    return int(lows.min()), int(highs.max()), not descents.any()
+    count = int(descents.sum())
+    return Survey(int(lows.min()), int(highs.max()) + 1, count == 0, count == len(keys) - 1)
 
 
 @device
@@ -36,37 +50,29 @@ def _survey_chunk(
     task: int, chunks: Chunks, keys: Items, order: Order, lows: Items, highs: Items, descents: Items
 ) -> None:
     start, stop = chunks.bounds(task)
-    low = high = order(keys[start])
-    descends = False
+    low = order(keys[start])
+    high, count = unless_last(low), np.int64(0)
     for i in range(max(start, 1), stop):
         word = order(keys[i])
-        low, high = min(low, word), max(high, word)
-        descends |= word < order(keys[i - 1])
-    lows[task], highs[task], descents[task] = low, high, descends
+        low, high = min(low, word), max(high, unless_last(word))
+        count += word < order(keys[i - 1])
+    lows[task], highs[task], descents[task] = low, high, count
 
 
 @struct
 class _Buckets:
-    """Maps a key to its bucket, by way of its slice of the range."""
+    """The slice of the range that each key is in, and the bucket of each slice."""
 
-    order: Order
-    low: np.uint64
-    shift: np.uint64
+    slices: Prefix
     of_slice: np.ndarray
-
-    def slice_of(self, key: Scalar) -> Scalar:
-        return np.int64((np.uint64(self.order(key)) - self.low) >> self.shift)
-
-    def __call__(self, key: Scalar) -> Scalar:
-        return self.of_slice[self.slice_of(key)]
 
 
 def partition(
-    sources: tuple[Items, ...], out: tuple[np.ndarray, ...], order: Order, low: int, high: int
+    sources: tuple[Items, ...], out: tuple[np.ndarray, ...], order: Order, found: Survey
 ) -> np.ndarray:
     """Move the rows to `out`, bucket by bucket, and return the buckets' offsets."""
     keys, size = sources[0], len(out[0])
-    buckets = _choose_buckets(keys, order, low, high)
+    buckets = _choose_buckets(keys, order, found.low, found.high)
     count = int(buckets.of_slice[-1]) + 1
     chunks = split(size, _GRAIN)
     stride = count + _PADDING
@@ -81,7 +87,8 @@ def _choose_buckets(keys: np.ndarray, order: Order, low: int, high: int) -> _Buc
     wanted = min(_MOST_BUCKETS, -(-len(keys) // _BUCKET_ROWS))
     shift = max(0, (high - low).bit_length() - (wanted * _SLICES_PER_BUCKET - 1).bit_length())
     slices = ((high - low) >> shift) + 1
-    buckets = _Buckets(order, np.uint64(low), np.uint64(shift), HOST.zeros(slices, np.uint16))
+    prefix = Prefix(order, np.uint64(low), np.uint64(high), np.uint64(shift))
+    buckets = _Buckets(prefix, HOST.zeros(slices, np.uint16))
     samples = wanted * _SAMPLES_PER_BUCKET
     run_tasks(_group_slices, 1, keys, len(keys) // samples, samples, buckets, slices)
     return buckets
@@ -94,7 +101,7 @@ def _group_slices(
     """Count the sample by slice, then replace each count with the slice's bucket."""
     table = buckets.of_slice
     for sample in range(samples):
-        table[buckets.slice_of(keys[sample * step])] += 1
+        table[buckets.slices(keys[sample * step])] += 1
     bucket = filled = width = 0
     for at in range(slices):
         sampled = table[at]
@@ -111,8 +118,11 @@ def _count_chunk(
 ) -> None:
     counts = advance(cursors, task * stride)
     start, stop = chunks.bounds(task)
-    for i in range(start, stop):
-        counts[buckets(keys[i])] += 1
+    batch = local_array(BATCH_ROWS, np.uint32)
+    for first in range(start, stop, BATCH_ROWS):
+        for i in range(read_prefixes(Zip((keys,)), first, stop, buckets.slices, batch)):
+            prefetch(keys, first + i + _ROWS_AHEAD)
+            counts[buckets.of_slice[batch[i]]] += 1
 
 
 @device
@@ -135,11 +145,13 @@ def _move_chunk(
 ) -> None:
     own = advance(cursors, task * stride)
     start, stop = chunks.bounds(task)
-    for i in range(start, stop):
-        row = rows[i]
-        bucket = buckets(row[0])
-        at = own[bucket]
-        own[bucket] = at + 1
-        out[at] = row
-        # The hardware follows only a few streams of writes, and here there are hundreds.
-        map_tuple(prefetch, out.sources, at + _PREFETCHED_ROWS)
+    batch = local_array(BATCH_ROWS, np.uint32)
+    for first in range(start, stop, BATCH_ROWS):
+        for i in range(read_prefixes(rows, first, stop, buckets.slices, batch)):
+            prefetch(rows, first + i + _ROWS_AHEAD)
+            bucket = buckets.of_slice[batch[i]]
+            at = own[bucket]
+            own[bucket] = at + 1
+            out[at] = rows[first + i]
+            # The hardware follows only a few streams of writes, and here there are hundreds.
+            map_tuple(prefetch, out.sources, at + _PREFETCHED_ROWS)

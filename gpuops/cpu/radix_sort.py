@@ -10,7 +10,7 @@ from ..runtime.language import Items, advance, device, struct
 from ..runtime.launch import for_each, item_dtype
 from ..runtime.memory import HOST
 from ..runtime.pool import run_tasks, thread_count
-from ..thread.iterators import Counting, Zip, copy_item
+from ..thread.iterators import Counting, Strided, Zip, copy_item
 from ..thread.key_bits import Order
 from ..thread.operators import less
 from ..thread.search import lower_bound
@@ -51,9 +51,12 @@ def copy_of(columns: Columns) -> Columns:
 def _sort_into(sources: tuple[Items, ...], out: Columns, order: Order) -> None:
     size = len(out[0])
     if size > _ALWAYS_SERIAL:
-        low, high, is_sorted = survey(sources[0], order)
-        if not is_sorted:
-            sort_segments(out, partition(sources, out, order, low, high), order)
+        found = survey(sources[0], order)
+        if found.falls:
+            for_each(copy_item, size, Strided(Zip(sources), size - 1, -1), Zip(out))
+            return
+        if not found.rises:
+            sort_segments(out, partition(sources, out, order, found), order)
             return
     for_each(copy_item, size, Zip(sources), Zip(out))
     if size <= _ALWAYS_SERIAL:
@@ -82,9 +85,9 @@ def sort_segments(columns: Columns, offsets: np.ndarray, order: Order) -> None:
     run_tasks(_sort_claimed_segments, workers, segments, rows, scratch, order)
     for segment in too_long[1 : 1 + too_long[0]]:
         part = tuple(column[offsets[segment] : offsets[segment + 1]] for column in columns)
-        low, high, is_sorted = survey(part[0], order)
-        if not is_sorted:
-            sort_segments(part, partition(copy_of(part), part, order, low, high), order)
+        found = survey(part[0], order)
+        if not found.rises:
+            sort_segments(part, partition(copy_of(part), part, order, found), order)
 
 
 @device

@@ -14,16 +14,18 @@ from ..runtime.language import (
     leading_zeros,
     local_array,
     struct,
+    trailing_zeros,
     type_of,
 )
 from ..thread.iterators import Zip
 from ..thread.key_bits import Order
 from ..thread.merging import insertion_sort
 
+BATCH_ROWS = 256
 _INSERTION_ROWS = 6
 _RANKED_BITS = 6
 _RANKED_ROWS = 1 << _RANKED_BITS
-_DIGIT_BITS = 11
+_DIGIT_BITS, _ONLY_DIGIT_BITS = 11, 14
 _BINS = 1 << _DIGIT_BITS
 # Bits sorted beyond those that count the rows: about one row in 2**6 then shares them.
 _SPARE_BITS = 6
@@ -39,7 +41,7 @@ class _ByKey:
 
 
 @struct
-class _Prefix:
+class Prefix:
     """The bits of a key's word that are left after subtracting `low` and shifting.
 
     The highest of all words, which is NaN's, counts as `high`, so that it widens no range.
@@ -50,8 +52,28 @@ class _Prefix:
     high: np.uint64
     shift: np.uint64
 
-    def __call__(self, row: tuple[np.unsignedinteger, ...]) -> Scalar:
-        return np.int64((min(np.uint64(self.order(row[0])), self.high) - self.low) >> self.shift)
+    def __call__(self, key: Scalar) -> Scalar:
+        """Return the prefix of a key."""
+        return np.int64((min(np.uint64(self.order(key)), self.high) - self.low) >> self.shift)
+
+
+@device
+def read_prefixes(rows: Items, start: int, stop: int, prefix: Prefix, batch: Items) -> int:
+    """Fill a batch with the prefixes of the rows from `start` on, and return their number.
+
+    On its own this vectorises, and a counter's address is then known early. If it were not, each
+    load of a counter would wait for the whole of the work on the row before.
+    """
+    count = min(stop - start, len(batch))
+    for i in range(count):
+        batch[i] = prefix(rows[start + i][0])
+    return count
+
+
+@device
+def unless_last(word: Scalar) -> Scalar:
+    """Return the word, or zero if it is the highest of all."""
+    return choose(word == ~type_of(word)(0), type_of(word)(0), word)
 
 
 @device
@@ -76,7 +98,7 @@ def sort_range(rows: Zip, start: int, stop: int, scratch: Items, order: Order) -
             if depth == 0:
                 return
             top = depth - 1
-            prefix = _Prefix(order, lows[top], highs[top], shifts[top])
+            prefix = Prefix(order, lows[top], highs[top], shifts[top])
             start, stop = _next_unsorted_group(rows, starts[top], stops[top], prefix)
             starts[top] = stop
             if start == stop:
@@ -92,37 +114,41 @@ def _is_sorted(rows: Zip, start: int, stop: int, order: Order) -> bool:
 
 
 @device
-def _next_unsorted_group(rows: Zip, start: int, stop: int, prefix: _Prefix) -> tuple[int, int]:
+def _next_unsorted_group(rows: Zip, start: int, stop: int, prefix: Prefix) -> tuple[int, int]:
     """Return the first rows of one prefix that are out of order, or an empty range."""
     order = prefix.order
     for i in range(start + 1, stop):
         if order(rows[i][0]) < order(rows[i - 1][0]):
-            shared, first, last = prefix(rows[i]), i - 1, i + 1
-            while first > start and prefix(rows[first - 1]) == shared:
+            shared, first, last = prefix(rows[i][0]), i - 1, i + 1
+            while first > start and prefix(rows[first - 1][0]) == shared:
                 first -= 1
-            while last < stop and prefix(rows[last]) == shared:
+            while last < stop and prefix(rows[last][0]) == shared:
                 last += 1
             return first, last
     return stop, stop
 
 
 @device
-def _sort_by_prefix(rows: Zip, start: int, stop: int, scratch: Items, order: Order) -> _Prefix:
+def _sort_by_prefix(rows: Zip, start: int, stop: int, scratch: Items, order: Order) -> Prefix:
     """Order the rows by a prefix that suits their number and range, and return it."""
-    last = ~type_of(order(rows[start][0]))(0)
-    low, high = last, ~last
+    low = order(rows[start][0])
+    high = ones = unless_last(low)
+    zeros = ~low
     for i in range(start, stop):
         word = order(rows[i][0])
-        low, high = min(low, word), max(high, choose(word == last, ~last, word))
-    high += 1
+        low, high = min(low, word), max(high, unless_last(word))
+        ones, zeros = ones | unless_last(word), zeros | ~word
+    # Low bits that never vary, as in floats that hold integers, need no sorting.
+    constant_bits = np.int64(trailing_zeros(ones & zeros)) if ones & zeros else 0
+    high += min(type_of(high)(1) << constant_bits, ~high)
     span_bits, size_bits = _bit_length(np.uint64(high - low)), _bit_length(np.uint64(stop - start))
     are_few = stop - start <= _RANKED_ROWS
     wanted = 32 - _RANKED_BITS if are_few else min(size_bits + _SPARE_BITS, 2 * _DIGIT_BITS)
-    bits = min(span_bits, wanted)
-    prefix = _Prefix(order, np.uint64(low), np.uint64(high), np.uint64(span_bits - bits))
+    bits = min(span_bits - constant_bits, wanted)
+    prefix = Prefix(order, np.uint64(low), np.uint64(high), np.uint64(span_bits - bits))
     if are_few:
         _sort_by_ranks(rows, start, stop, scratch, prefix)
-    elif bits > min(size_bits, _DIGIT_BITS):
+    elif bits > min(size_bits + 1, _ONLY_DIGIT_BITS):
         _sort_two_digits(rows, start, stop, scratch, prefix, bits)
     else:
         _sort_one_digit(rows, start, stop, scratch, prefix, bits)
@@ -130,13 +156,12 @@ def _sort_by_prefix(rows: Zip, start: int, stop: int, scratch: Items, order: Ord
 
 
 @device
-def _sort_by_ranks(rows: Zip, start: int, stop: int, scratch: Items, prefix: _Prefix) -> None:
+def _sort_by_ranks(rows: Zip, start: int, stop: int, scratch: Items, prefix: Prefix) -> None:
     """Count for each row those that come before it, which takes a few vectors and no branch."""
     codes, ranks = local_array(_RANKED_ROWS, np.uint32), local_array(_RANKED_ROWS, np.uint32)
     _clear(codes, _RANKED_ROWS)
-    for i in range(stop - start):
-        row = rows[start + i]
-        scratch[i], codes[i] = row, prefix(row) << _RANKED_BITS | i
+    for i in range(read_prefixes(rows, start, stop, prefix, codes)):
+        scratch[i], codes[i] = rows[start + i], codes[i] << _RANKED_BITS | np.uint32(i)
     _clear(ranks, _RANKED_ROWS)
     for other in range(stop - start):
         code = codes[other]
@@ -148,30 +173,34 @@ def _sort_by_ranks(rows: Zip, start: int, stop: int, scratch: Items, prefix: _Pr
 
 @device
 def _sort_one_digit(
-    rows: Zip, start: int, stop: int, scratch: Items, prefix: _Prefix, bits: int
+    rows: Zip, start: int, stop: int, scratch: Items, prefix: Prefix, bits: int
 ) -> None:
-    cursors = local_array(_BINS, np.uint32)
+    cursors = local_array(1 << _ONLY_DIGIT_BITS, np.uint32)
     _clear(cursors, 1 << bits)
-    for i in range(start, stop):
-        scratch[i - start] = rows[i]
-        cursors[prefix(rows[i])] += 1
+    batch = local_array(BATCH_ROWS, np.uint32)
+    for first in range(start, stop, BATCH_ROWS):
+        for i in range(read_prefixes(rows, first, stop, prefix, batch)):
+            scratch[first + i - start] = rows[first + i]
+            cursors[batch[i]] += 1
     _counts_to_cursors(cursors, 1 << bits)
-    _distribute(scratch, 0, stop - start, rows, start, cursors, prefix, 0, _BINS - 1)
+    _distribute(scratch, 0, stop - start, rows, start, cursors, prefix, 0, -1)
 
 
 @device
 def _sort_two_digits(
-    rows: Zip, start: int, stop: int, scratch: Items, prefix: _Prefix, bits: int
+    rows: Zip, start: int, stop: int, scratch: Items, prefix: Prefix, bits: int
 ) -> None:
     lower, upper = local_array(_BINS, np.uint32), local_array(_BINS, np.uint32)
     lower_bits = bits >> 1
     lower_bins, upper_bins = 1 << lower_bits, 1 << (bits - lower_bits)
     _clear(lower, lower_bins)
     _clear(upper, upper_bins)
-    for i in range(start, stop):
-        digits = prefix(rows[i])
-        lower[digits & (lower_bins - 1)] += 1
-        upper[digits >> lower_bits] += 1
+    batch = local_array(BATCH_ROWS, np.uint32)
+    for first in range(start, stop, BATCH_ROWS):
+        for i in range(read_prefixes(rows, first, stop, prefix, batch)):
+            digits = np.int64(batch[i])
+            lower[digits & (lower_bins - 1)] += 1
+            upper[digits >> lower_bits] += 1
     _counts_to_cursors(lower, lower_bins)
     _counts_to_cursors(upper, upper_bins)
     _distribute(rows, start, stop, scratch, 0, lower, prefix, 0, lower_bins - 1)
@@ -186,16 +215,17 @@ def _distribute(
     out: Items,
     out_start: int,
     cursors: Items,
-    prefix: _Prefix,
+    prefix: Prefix,
     shift: int,
     mask: int,
 ) -> None:
-    for i in range(start, stop):
-        row = rows[i]
-        digit = (prefix(row) >> shift) & mask
-        at = cursors[digit]
-        cursors[digit] = at + 1
-        out[out_start + np.int64(at)] = row
+    batch = local_array(BATCH_ROWS, np.uint32)
+    for first in range(start, stop, BATCH_ROWS):
+        for i in range(read_prefixes(rows, first, stop, prefix, batch)):
+            digit = (np.int64(batch[i]) >> shift) & mask
+            at = cursors[digit]
+            cursors[digit] = at + 1
+            out[out_start + np.int64(at)] = rows[first + i]
 
 
 @device

@@ -1,9 +1,8 @@
 """Select, for many sources that come one at a time with the same flags. Internal, unchecked."""
 
-from ..runtime.language import Items
 from ..runtime.memory import Array, space_of
 from ..thread.iterators import Counting
-from .unchecked import backend, rows_where
+from .unchecked import backend, gather, rows_where
 
 _SPARSE = 16
 
@@ -25,8 +24,16 @@ class Marked:
             self._marks = self._module.mark(flags, size)
             self.count = int(self._marks.before[-1])
             if self.count * _SPARSE < size:
-                self.listed = self.select(Counting(0))
+                self.listed = self.rows()
 
-    def select(self, source: Items) -> Array:
-        """Return the source's items at these rows, if they are not listed."""
-        return self._module.compact(source, self._marks)
+    def rows(self) -> Array:
+        """Return the int64 numbers of these rows."""
+        if self.listed is None:
+            return self._module.compact(Counting(0), self._marks)
+        return self.listed
+
+    def select(self, source: Array) -> Array:
+        """Return the source's items at these rows."""
+        if self.listed is None:
+            return self._module.compact(source, self._marks)
+        return gather(source, self.listed)

@@ -18,7 +18,7 @@ from ..table.aggregate import Request, aggregate
 from ..table.columns import Column, Loaded
 from ..table.filter import Selection
 from ..table.gather import gather
-from ..table.sort import sort
+from ..table.sort import are_in_order, sort
 from ..table.specs import Grouping, Ordering, Reduction
 from .costs import GATHER_BYTE, SORT_KEY_BYTE, STREAM_BYTE, Estimate
 from .expressions import Expression, Reference
@@ -237,7 +237,11 @@ class Sort(KeepsColumns):
 
     def run(self, space: Space) -> Frame:
         frame = self.child.run(space)
-        rows, first_key = sort([(frame.read(name), ordering) for name, ordering in self.keys])
+        keys = [(frame.read(name), ordering) for name, ordering in self.keys]
+        if are_in_order(keys):
+            return frame
+        rows, first_key = sort(keys)
+        del keys
         result = frame.map(frame.size, partial(gather, rows=rows))
         if first_key is not None:
             name = self.keys[0][0]

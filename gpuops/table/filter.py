@@ -5,7 +5,6 @@ from dataclasses import replace
 from ..device.marked import Marked
 from ..device.unchecked import raw
 from ..runtime.memory import Array
-from ..thread.iterators import Counting
 from .coded import CodedStrings
 from .columns import WIDE, Column, FixedColumn, Loaded, RowNumbers, StringColumn
 from .gather import gather
@@ -30,7 +29,7 @@ class Selection:
         if self._marked.listed is not None:
             return gather(column, self._marked.listed)
         if isinstance(column, RowNumbers):
-            return FixedColumn(self._marked.select(Counting(0)))
+            return FixedColumn(self._marked.rows())
         column = load(column, self._space)
         validity = None if column.validity is None else self._compress(column.validity)
         if isinstance(column, CodedStrings):

@@ -6,15 +6,19 @@ from typing import Any
 import numpy as np
 
 from ..device import unchecked
+from ..runtime.language import Items, Scalar, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of
-from ..thread.iterators import Changes, WithFirst, copy_item
+from ..thread.iterators import Adjacent, Changes, Strided, Transform, WithFirst, copy_item
+from ..thread.key_bits import order_of
+from ..thread.operators import bitwise_or, less
 from .columns import WIDE, FixedColumn
 from .key_encoder import Key, Word, encode, nan_comes_first
 from .runs import Runs
 from .ties import Ties
 
 FEW_ROWS = 1 << 11  # A GPU sorts these in one launch.
+_CHECKED_FROM, _SAMPLED_ROWS = 1 << 18, 64
 
 
 def sort(keys: Sequence[Key]) -> tuple[Array, FixedColumn | None]:
@@ -26,6 +30,30 @@ def sort(keys: Sequence[Key]) -> tuple[Array, FixedColumn | None]:
     if len(column) <= FEW_ROWS and all(map(sorts_as_it_is, keys)):
         return _key_by_key(keys), None
     return order_of_words(encode(keys)), None
+
+
+def are_in_order(keys: Sequence[Key]) -> bool:
+    """Whether many rows are seen to need no sort, which spares moving all their columns."""
+    (column, ordering), size = keys[0], len(keys[0][0])
+    if len(keys) > 1 or size < _CHECKED_FROM or not sorts_as_it_is(keys[0]):
+        return False
+    assert isinstance(column, FixedColumn)
+    order, bits = order_of(column.dtype, ordering.descending), unchecked.raw(column.values)
+    step = size // _SAMPLED_ROWS
+
+    def descends(items: Items, count: int) -> bool:
+        later = Adjacent(Transform(order, items), less)
+        return unchecked.reduce(_FromSecond(later), count - 1, bitwise_or)
+
+    return not descends(Strided(bits, 0, step), _SAMPLED_ROWS) and not descends(bits, size)
+
+
+@struct
+class _FromSecond:
+    items: Items
+
+    def __getitem__(self, i: int) -> Scalar:
+        return self.items[i + 1]
 
 
 def _key_by_key(keys: Sequence[Any]) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..device.hash_table import estimate_distinct, find_distinct
 from ..device.unchecked import reduce_by_key
-from ..runtime.language import Items, device, struct
+from ..runtime.language import Items, device, prefetch, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import space_of
 from ..thread.operators import minimum
@@ -16,6 +16,7 @@ from .strings import strings_at, strings_of
 from .ties import Ties
 
 _LEAST_REACH = 64
+_ROWS_AHEAD = 48
 
 
 def rank_strings(column: StringColumn) -> tuple[FixedColumn, int]:
@@ -42,7 +43,7 @@ def _sort(strings: Strings) -> Runs:
     ties = Ties(size, space)
     depths, skips = space.zeros(size, np.int64), space.zeros(size, np.int64)
     while count := len(ties.tied):
-        cursor = _Cursor(strings, ties.tied, ties.starts_run, depths, skips)
+        cursor = _Cursor(strings, ties.tied, ties.starts_run, depths, skips, count - 1)
         _, common = reduce_by_key(ties.starts_run, depths, cursor, count, minimum)
         words = space.empty(count, np.uint64)
         runs = run_numbers(ties.starts_run[:count])
@@ -60,8 +61,15 @@ class _Cursor:
     starts_run: Items
     depths: Items
     skips: Items
+    last: int
+
+    def look_ahead(self, i: int) -> None:
+        later, sooner = min(i + 2 * _ROWS_AHEAD, self.last), min(i + _ROWS_AHEAD, self.last)
+        prefetch(self.strings.starts, self.rows[later])
+        prefetch(self.strings.data, self.strings.starts[self.rows[sooner]] + self.depths[sooner])
 
     def __getitem__(self, i: int) -> int:
+        self.look_ahead(i)
         strings, row, depth = self.strings, self.rows[i], self.depths[i]
         reach = min(_LEAST_REACH + 2 * self.skips[i], strings.length(row) - depth)
         if self.starts_run[i]:
@@ -74,6 +82,7 @@ class _Cursor:
 
 @device
 def _read_prefix(i: int, cursor: _Cursor, runs: Items, common: Items, words: Items) -> None:
+    cursor.look_ahead(i)
     skip = common[runs[i] - 1]
     depth = cursor.depths[i] + skip
     words[i] = cursor.strings.prefix(cursor.rows[i], depth)

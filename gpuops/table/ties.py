@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..device.unchecked import argsort, raw, rows_where, segmented_sort, select
+from ..device.marked import Marked
+from ..device.unchecked import argsort, rows_where, segmented_sort, select
 from ..runtime.language import Items, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, Space, space_of
@@ -47,17 +48,10 @@ class Ties:
         runs = _Runs(words, self.starts_run, size, words.dtype.type(continues))
         for_each(_find_ties, size + 1, runs, starts_run, still_tied)
         for_each(_place, size, self._places, tied, starts_run, self.rows, self.heads)
-        self.starts_run = _keep(starts_run, still_tied)
-        is_over = len(self.starts_run) == 1
-        self.tied, self._places, *kept = (
-            space.empty(0, array.dtype) if is_over else _keep(array, still_tied)
-            for array in (tied, self._places, *carried)
-        )
+        (self.starts_run,) = select((starts_run,), still_tied, size + 1)
+        left = Marked(still_tied[: size if len(self.starts_run) > 1 else 0])
+        self.tied, self._places, *kept = map(left.select, (tied, self._places, *carried))
         return kept
-
-
-def _keep(array: Array, flags: Array) -> Array:
-    return select((raw(array),), flags, len(array))[0].view(array.dtype)
 
 
 @struct

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuops
-from tests.accessors.peer import assert_same, assert_same_rows, with_row
+from tests.accessors.peer import assert_agrees, assert_same, assert_same_rows, with_row
 from tests.accessors.samples import INDEXES, KEYS, PAYLOADS, column, frame_of, frames
 
 placements = st.sampled_from(["first", "last"])
@@ -126,3 +126,18 @@ def test_nan_in_arrow_is_the_largest_value_among_several_keys():
     assert frame.gpu.sort_values(["a", "b"], ascending=False).row.tolist() == [2, 0, 1]
     assert frame.gpu.sort_values(["a", "b"], na_position="first").row.tolist() == [1, 0, 2]
     assert frame.gpu.sort_values("b", ascending=False).row.tolist() == [0, 2, 1]
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("ascending", [True, False])
+@pytest.mark.parametrize("stray", [None, 1, 999])
+def test_rows_that_are_in_order_or_nearly(monkeypatch, ascending, stray):
+    monkeypatch.setattr("gpuops.table.sort._CHECKED_FROM", 1000)
+    key = np.arange(1000) // 3 * (1.0 if ascending else -1.0)
+    key[-3:] = np.nan
+    if stray:
+        key[stray] = -5 * key[3]
+    frame = with_row(key=key)
+    result, _ = assert_agrees(frame, lambda each: each.sort_values("key", ascending=ascending))
+    result.iloc[0, 1] = -1
+    assert frame.row.min() == 0

@@ -88,3 +88,22 @@ def test_values_are_looked_up_as_in_pyarrow(kind):
 def test_a_set_of_another_type_is_cast():
     check("index_in", pa.array([1, 2, None], pa.int8()), pa.array([2.0, None]))
     check("is_in", pa.array(["a", "b"], pa.large_string()), pa.array(["b"]))
+
+
+@pytest.mark.parametrize("kind", [pa.int32(), pa.string(), pa.string_view(), pa.bool_()])
+@pytest.mark.parametrize("one_in", [2, 100])
+def test_many_short_chunks(kind, one_in):
+    whole = pa.array(np.arange(600) % 7, mask=np.arange(600) % 9 == 0).cast(kind)
+    chunks = pa.chunked_array(whole[start : start + 20] for start in (*range(0, 600, 20), 600))
+    mask = np.arange(600) % one_in == 0
+    assert gc.filter(chunks, pa.array(mask)).to_pylist() == whole.to_pylist()[::one_in]
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("count", [1, 8, 9])
+def test_few_members_and_strings_that_only_end_alike(count):
+    numbers = np.arange(300) % 40
+    texts = [None if each == 3 else f"{each:02} has a long ending" for each in numbers]
+    for values in (pa.array(numbers, mask=numbers == 3), pa.array(texts)):
+        members = values[2 : 2 + count]
+        assert gc.is_in(values, members).equals(pc.is_in(values, members))
