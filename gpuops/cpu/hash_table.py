@@ -84,7 +84,7 @@ def _insert_strings(job: Insertion, start: int, count: int, notes: Items) -> Non
     unsettled, left = local_array(_BATCH_ROWS, np.int64), 0
     for i in range(count):
         job.slot_of_row[start + i], unsettled[left] = homes[i], i
-        left += np.int64(not _settles(notes[homes[i]], texts[i], start + i))
+        left += int(not _settles(notes[homes[i]], texts[i], start + i))
     for at in range(left):
         prefetch(table.slots, homes[unsettled[at]])
         prefetch(notes, homes[unsettled[at]] + 2)

@@ -33,7 +33,7 @@ def _visit_own(
         count = 0
         for i in range(start, min(start + _BATCH_ROWS, size)):
             own[count] = i
-            count += np.int64(np.uint64(np.int64(places[i]) - first) < np.uint64(stop - first))
+            count += int(np.uint64(np.int64(places[i]) - first) < np.uint64(stop - first))
         for at in range(count):
             prefetch(out, places[own[min(at + _ROWS_AHEAD, count - 1)]])
             function(own[at], places[own[at]], out, *args)

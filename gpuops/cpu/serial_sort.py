@@ -168,7 +168,7 @@ def _sort_by_ranks(rows: Zip, start: int, stop: int, scratch: Items, prefix: Pre
         for i in range(_RANKED_ROWS):
             ranks[i] += code < codes[i]
     for i in range(stop - start):
-        rows[start + np.int64(ranks[i])] = scratch[i]
+        rows[start + int(ranks[i])] = scratch[i]
 
 
 @device

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..device.hash_table import Keys, build, estimate_distinct, id_dtype
+from ..device.hash_table import build, estimate_distinct, id_dtype
 from ..device.unchecked import raw, rows_where
 from ..runtime import atomic
 from ..runtime.language import Items, Scalar, device, prefetch, struct, type_of
 from ..runtime.launch import for_each
 from ..runtime.memory import Array
+from ..thread.hash_table import Keys
 from ..thread.hashes import WordKeys
 from .columns import FixedColumn, Loaded, StringColumn
 from .key_encoder import encode

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..device import unchecked
-from ..device.hash_table import HashTable, Keys, build, estimate_distinct, id_dtype
+from ..device.hash_table import build, estimate_distinct, id_dtype
 from ..runtime.language import Items, Scalar, advance, choose, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
+from ..thread.hash_table import HashTable, Keys
 from ..thread.hashes import WordKeys, mix
 from ..thread.operators import raise_flag
 from .columns import ChunkedColumn, FixedColumn, Loaded, StringColumn

@@ -32,7 +32,8 @@ def strings_at(strings: Strings, rows: Array) -> Strings:
 
 def copy_strings(strings: Strings, validity: Array | None) -> StringColumn:
     """Return a column with the strings' bytes end to end."""
-    return StringColumn(*backend("strings", strings).end_to_end(strings), validity)
+    offsets, data = backend("strings", strings).end_to_end(strings)
+    return StringColumn(offsets, data, validity)
 
 
 def with_short_offsets(column: StringColumn) -> list[StringColumn]:

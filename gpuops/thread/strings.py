@@ -98,7 +98,7 @@ class Strings:
 
     def hash(self, row: int) -> np.uint64:
         """Return 64 well-mixed bits."""
-        start, length = np.int64(self.starts[row]), np.int64(self.length(row))
+        start, length = int(self.starts[row]), int(self.length(row))
         if length <= PACKED_BYTES:
             if start + PACKED_BYTES < self.limit:
                 return hash_packed(pack(self.window(start), length))
