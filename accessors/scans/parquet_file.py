@@ -34,6 +34,7 @@ class ParquetFile:
         with naming(self.path), self._open([name]) as file:
             column = file.read_row_groups(groups, [name], use_threads=False)[name]
             self._check_size(len(column), groups)
+            _check_codes(column)
         return column
 
     def stream(self, group: int, names: Sequence[str], rows: int) -> Iterator[pa.Table]:
@@ -42,6 +43,8 @@ class ParquetFile:
             size = 0
             for batch in file.iter_batches(rows, [group], names):
                 size += len(batch)
+                for column in batch.columns:
+                    _check_codes(column)
                 yield pa.table(batch)
             self._check_size(size, [group])
 
@@ -104,3 +107,9 @@ class ParquetFile:
     def _version_now(self) -> tuple[int, int, int]:
         status = os.stat(self.path)
         return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _check_codes(column: pa.Array | pa.ChunkedArray) -> None:
+    """pyarrow passes on a damaged code, which would then be looked up outside its dictionary."""
+    if pa.types.is_dictionary(column.type):
+        column.validate(full=True)
