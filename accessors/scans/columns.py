@@ -13,9 +13,8 @@ from ...runtime.errors import UnsupportedError
 from ...runtime.gpu import Gpu
 from ...runtime.memory import HOST, Space
 from ...runtime.staging import stage
-from ...table import decimals
 from ...table.coded import CodedStrings
-from ...table.columns import Column, FixedColumn, Loaded
+from ...table.columns import Column, FixedColumn, Loaded, MaskedColumn
 from ...table.loading import load
 from ..arrow_columns import from_arrow, without_views
 from ..pandas_columns import Dtype, Storage, Values, from_pandas, storage_of
@@ -24,7 +23,6 @@ Loader = Callable[[], Loaded]
 
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 _BINARY = (pa.binary(), pa.large_binary(), pa.binary_view())
-_INT64_DIGITS = 18
 _MOST_CODED = 1 << 14
 
 
@@ -51,11 +49,13 @@ class Scanned:
     Attributes:
         kind: Its `plain_type`.
         dtype: Its pandas dtype. NumPy integers and bool keep their nulls under a mask.
+        is_short: Whether these are decimals whose digits fit an int64, as which a GPU gets them.
     """
 
     label: str
     kind: pa.DataType
     dtype: Dtype
+    is_short: bool = False
 
     def prepare(self, values: pa.ChunkedArray, space: Space, *, is_shared: bool) -> Loader:
         """Do the part of the conversion that needs no kernel, and return the rest.
@@ -74,6 +74,8 @@ class Scanned:
             return _coded(values, space)
         if values.type != self.kind and not is_bytes(values.type):
             values = values.cast(self.kind, safe=False)
+        if self.is_short and space.on_gpu:
+            return _fixed(_lower_halves(values), space)
         if is_bytes(self.kind):
             return partial(load, from_arrow(values), space)
         if storage is not Storage.ARROW and not isinstance(self.dtype, np.dtype):
@@ -83,12 +85,8 @@ class Scanned:
             if not isinstance(numbers, FixedColumn):  # Arrow puts NaN and NaT for the nulls.
                 numbers = FixedColumn(values.to_numpy())
             return _fixed(replace(numbers, sentinel=True), space, copies=is_shared)
-        column = from_arrow(values)
-        is_short = pa.types.is_decimal128(self.kind) and self.kind.precision <= _INT64_DIGITS
-        if is_short and isinstance(space, Gpu) and isinstance(column, FixedColumn):
-            lower_halves = stage(space, np.asarray(column.values).view(np.int64)[::2])
-            return lambda: FixedColumn(decimals.widened(lower_halves()))
-        return _fixed(column, space, copies=is_shared and storage is not Storage.ARROW)
+        copies = is_shared and storage is not Storage.ARROW
+        return _fixed(from_arrow(values), space, copies=copies)
 
     def _categorical(self, values: pa.ChunkedArray) -> Values:
         categories = pa.array(self.dtype.categories).cast(self.kind)
@@ -117,6 +115,17 @@ def _fixed(column: Column, space: Space, *, copies: bool = False) -> Callable[[]
     return lambda: loaded(FixedColumn(upload(), validity, sentinel))
 
 
+def _lower_halves(decimals: pa.ChunkedArray) -> FixedColumn:
+    column = from_arrow(decimals if decimals.num_chunks == 1 else decimals.combine_chunks())
+    bare = column.column if isinstance(column, MaskedColumn) else column
+    assert isinstance(bare, FixedColumn)
+    return FixedColumn(np.asarray(bare.values).view(np.int64)[::2], _validity(decimals))
+
+
+def _validity(values: pa.ChunkedArray) -> np.ndarray | None:
+    return values.is_valid().to_numpy() if values.null_count else None
+
+
 def _is_coded(values: pa.ChunkedArray) -> bool:
     """Whether these are dictionary arrays of few values, none of them null."""
     if not pa.types.is_dictionary(values.type):
@@ -127,17 +136,14 @@ def _is_coded(values: pa.ChunkedArray) -> bool:
 
 
 def _coded(values: pa.ChunkedArray, space: Space) -> Loader:
+    # Few calls of pyarrow, each for all chunks: after each this thread must wait for the GIL.
+    whole = values.cast(pa.dictionary(pa.int32(), pa.large_binary())).combine_chunks()
+    words = whole.dictionary.to_pylist() or [b""]
     # Sorted, so that the codes are ranks, and pieces with the same strings have the same codes.
-    words = [chunk.dictionary.cast(pa.large_binary()).to_pylist() for chunk in values.chunks]
-    dictionary = tuple(sorted(set().union(*words))) or (b"",)
+    dictionary = tuple(sorted(set(words)))
     ranks = {word: rank for rank, word in enumerate(dictionary)}
-    codes = HOST.empty(len(values), np.min_scalar_type(len(dictionary) - 1))
-    start = 0
-    for chunk, its_words in zip(values.chunks, words, strict=True):
-        table = np.array([ranks[word] for word in its_words] or [0], codes.dtype)
-        indices = chunk.indices.fill_null(0) if chunk.null_count else chunk.indices
-        table.take(indices.to_numpy(), out=codes[start : start + len(chunk)], mode="clip")
-        start += len(chunk)
-    validity = values.is_valid().to_numpy() if values.null_count else None
-    loader = _fixed(FixedColumn(codes, validity), space)
+    table = np.array([ranks[word] for word in words], np.min_scalar_type(len(dictionary) - 1))
+    indices = whole.indices.fill_null(0) if whole.null_count else whole.indices
+    codes = pc.take(table, indices, boundscheck=False).to_numpy()
+    loader = _fixed(FixedColumn(codes, _validity(values)), space)
     return lambda: CodedStrings((loaded := loader()).values, dictionary, loaded.validity)

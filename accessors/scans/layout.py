@@ -15,6 +15,8 @@ from .columns import Scanned, is_bytes, plain_type
 from .node import Scan
 from .reader import Piece, Reader, read_ahead
 
+_INT64_DIGITS = 18
+
 
 def frame_of(reader: Reader) -> Frame:
     """Return the frame of all that a reader has."""
@@ -69,7 +71,9 @@ def _field(reader: Reader, label: str, dtype: Dtype, rows: object) -> Field:
             dtype = pd.BooleanDtype()
         elif has_nulls is None:
             rule = gapped_rule(dtype)
-    name = Scanned(label, kind, dtype)
+    # A file stores these in at most 8 bytes, whereas an array may hold more than its type says.
+    is_short = pa.types.is_decimal128(kind) and kind.precision <= _INT64_DIGITS
+    name = Scanned(label, kind, dtype, is_short and not reader.shares_memory)
     if storage_of(dtype) is Storage.OPAQUE:
         return Field(name, dtype, OnHost(partial(_read_rows, reader, name), rows, name))
     return Field(name, dtype, rule=rule)

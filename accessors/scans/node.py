@@ -12,18 +12,20 @@ import pyarrow as pa
 
 from ...plan.batches import Batched, fits
 from ...plan.costs import STREAM_BYTE, Estimate
-from ...plan.expressions import Expression
+from ...plan.expressions import Expression, Reference
 from ...plan.frame import Name
-from ...plan.nodes import Node, Source
+from ...plan.functions import WideDecimal
+from ...plan.nodes import Extend, Node, Source
 from ...runtime.memory import Space
+from ...runtime.pool import thread_count
 from ...table.columns import ChunkedColumn, FixedColumn, Loaded
 from ...table.loading import row_numbers
 from .columns import Loader, Scanned
 from .reader import PIECE_ROWS, Piece, Reader, read_ahead
 from .skipping import sieve_for
 
-# A GPU needs long batches to make up for its launches. They wait in its memory, not the host's.
-_GPU_BATCH_ROWS = 8 * PIECE_ROWS
+# The pieces in a batch. A GPU needs long ones to make up for its launches, and so do many cores.
+_GPU_PIECES, _CORE_PIECES = 8, 0.2
 _ASSUMED_ROWS = 1 << 22
 _QUIET_SECONDS = 2
 
@@ -65,16 +67,17 @@ class Scan(Batched):
         """Yield ever longer batches, so that a plan that needs few rows reads few."""
         held: list[dict[Name, Loaded]] = []
         size = nbytes = wanted = 0
+        longest = int(PIECE_ROWS * (_GPU_PIECES if space.on_gpu else _CORE_PIECES * thread_count()))
         for piece, loaders in self._prepared(space):
             held.append({name: self._load(name, piece, loaders, space) for name in self.columns})
             size += piece.size
             nbytes += sum(column.nbytes for column in held[-1].values())
             if size >= wanted or not fits(2 * nbytes, space):
-                yield self._joined(held, size)
-                wanted = min(2 * size, _GPU_BATCH_ROWS if space.on_gpu else PIECE_ROWS // 2)
+                yield self._joined(held, size, space)
+                wanted = min(2 * size, longest)
                 held, size, nbytes = [], 0, 0
         if held:
-            yield self._joined(held, size)
+            yield self._joined(held, size, space)
 
     @contextlib.contextmanager
     def begun(self, space: Space) -> Iterator[Batched]:
@@ -116,9 +119,10 @@ class Scan(Batched):
             return loaders.pop(name.label)()
         return FixedColumn(row_numbers(piece.size, space, piece.start))
 
-    def _joined(self, pieces: Sequence[Mapping[Name, Loaded]], size: int) -> Source:
+    def _joined(self, pieces: Sequence[Mapping[Name, Loaded]], size: int, space: Space) -> Node:
         columns = {name: ChunkedColumn(tuple(p[name] for p in pieces)) for name in self.columns}
-        return Source(columns, size)
+        narrowed = (name for name in self._scanned if name.is_short and space.on_gpu)
+        return Extend(Source(columns, size), {n: WideDecimal(Reference(n)) for n in narrowed})
 
 
 @contextlib.contextmanager

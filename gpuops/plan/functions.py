@@ -71,6 +71,16 @@ class DateAsTime(Expression):
 
 
 @dataclass(frozen=True)
+class WideDecimal(Expression):
+    """The 16-byte decimal whose digits are an int64."""
+
+    operand: Expression
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return decimals.widened(_fixed(self.operand.input(frame)))
+
+
+@dataclass(frozen=True)
 class DecimalAsFloat(Expression):
     """The float64 nearest to a decimal of this precision and scale."""
 

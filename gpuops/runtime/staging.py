@@ -5,10 +5,10 @@ ring's own copy would compete with the makers for their cores.
 """
 
 import ctypes
-from collections import deque
+import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,43 +16,56 @@ from . import trace
 from .arrays import DeviceArray
 from .gpu import Gpu
 
-_SLAB_BYTES = 2 << 20
+_SIZE_STEP = 1 << 20
 _FEWEST_BYTES = 1 << 18
-_MOST_SPARE = 384
+_MOST_SPARE_BYTES = 768 << 20
 
-_Slab = tuple[int, Any]  # an address, and what keeps it pinned
 
-_spare: dict[Gpu, deque[_Slab]] = {}
+class _Slab(NamedTuple):
+    nbytes: int
+    address: int
+    owner: object
+
+
+_spare: dict[Gpu, list[_Slab]] = {}  # Pinning is slow. The longest unused comes first.
+_spare_lock = threading.Lock()
 
 
 def stage(gpu: Gpu, values: np.ndarray[Any, Any]) -> Callable[[], DeviceArray]:
     """Copy values, which may be strided, on this thread. Return what uploads them, once."""
     if values.nbytes < _FEWEST_BYTES:
         return partial(gpu.put, values)
-    spare = _spare.setdefault(gpu, deque(maxlen=_MOST_SPARE))  # Pinning is slow.
-    size, dtype, step = len(values), values.dtype, _SLAB_BYTES // values.itemsize
-    slabs = {}
-    for start in range(0, size, step):
-        try:
-            slabs[start] = address, _ = spare.pop()
-        except IndexError:
-            slabs[start] = address, _ = gpu.pin(_SLAB_BYTES)
-        part = values[start : start + step]
-        memory = (ctypes.c_byte * part.nbytes).from_address(address)
-        np.copyto(np.frombuffer(memoryview(memory), dtype), part)
+    size, dtype, slab = len(values), values.dtype, _borrow(gpu, values.nbytes)
+    memory = (ctypes.c_byte * values.nbytes).from_address(slab.address)
+    np.copyto(np.frombuffer(memoryview(memory), dtype), values)
 
     def upload() -> DeviceArray:
         result = gpu.empty(size, dtype)
         trace.moved(to_device=result.nbytes)
         with trace.timed("transfer"):
             try:
-                for start, (address, _) in slabs.items():
-                    target = result[start : start + step]
-                    gpu.copy(target.address, address, target.nbytes)
+                gpu.copy(result.address, slab.address, result.nbytes)
             finally:
                 gpu.synchronize()
-        spare.extend(slabs.values())
-        slabs.clear()
+        _give_back(gpu, slab)
         return result
 
     return upload
+
+
+def _borrow(gpu: Gpu, nbytes: int) -> _Slab:
+    nbytes += -nbytes % _SIZE_STEP
+    with _spare_lock:
+        spare = _spare.setdefault(gpu, [])
+        for at in reversed(range(len(spare))):
+            if nbytes <= spare[at].nbytes < 2 * nbytes:
+                return spare.pop(at)
+    return _Slab(nbytes, *gpu.pin(nbytes))
+
+
+def _give_back(gpu: Gpu, slab: _Slab) -> None:
+    with _spare_lock:
+        spare = _spare[gpu]
+        spare.append(slab)
+        while sum(each.nbytes for each in spare) > _MOST_SPARE_BYTES:
+            del spare[0]

@@ -9,12 +9,13 @@ from ..device.unchecked import gather, materialize
 from ..runtime.language import Items, Scalar, bitcast, choose, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
-from ..thread.iterators import Strided
+from ..thread.iterators import Strided, Transform
 from ..thread.operators import raise_flag
 from ..thread.records import State
 from .columns import WIDE, FixedColumn
+from .computed import compute
 from .missing import Mask, mask
-from .operands import unary
+from .operands import items_of, unary
 from .runs import Runs
 from .ties import Ties
 
@@ -37,11 +38,9 @@ def narrowed(column: FixedColumn) -> FixedColumn:
     return FixedColumn(Runs(ties.rows, ties.heads).ids, column.validity)
 
 
-def widened(integers: Array) -> Array:
+def widened(integers: FixedColumn) -> FixedColumn:
     """Return int64 values as 16-byte ones."""
-    out = space_of(integers).empty(len(integers), WIDE)
-    for_each(_widen, len(integers), integers, out)
-    return out
+    return compute(Transform(_widen, items_of(integers)), WIDE, [integers], integers.validity)
 
 
 def as_floats(column: FixedColumn, precision: int, scale: int) -> FixedColumn:
@@ -104,8 +103,8 @@ def _narrow(row: int, halves: Items, present: Mask, lows: Items, overflowed: Ite
 
 
 @device
-def _widen(row: int, integers: Items, out: Items) -> None:
-    out[row] = (np.uint64(integers[row]), integers[row] >> 63)
+def _widen(value: int) -> Scalar:
+    return np.uint64(value), value >> 63
 
 
 @struct

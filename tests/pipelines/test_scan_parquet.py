@@ -253,6 +253,29 @@ def test_a_long_scan_shows_progress_on_a_terminal(tmp_path, monkeypatch, is_term
     assert ("rows/s" in screen.getvalue()) == is_terminal
 
 
+def test_a_damaged_code_is_not_taken_for_another_string(tmp_path):
+    table = pa.table({"word": ["a", "b", "c", "a"] * 50})
+    path = written(tmp_path, table, rows=200, compression="none")
+    codes = bytes([0b00_10_01_00]) * 50  # four to a byte
+    assert codes in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(codes, b"\xff" * 50))
+    with pytest.raises(OSError, match=path.name):
+        scan_parquet(path).collect()
+
+
+@pytest.mark.emulated
+def test_decimals_keep_their_extremes_and_their_nulls(tmp_path):
+    def decimals(digits):
+        values = [decimal.Decimal(n) / 100 for n in (1 - 10**digits, 10**digits - 1, -5)]
+        return pa.array([*values, None] * 100, pa.decimal128(digits, 2))
+
+    table = pa.table({f"d{n}": decimals(n) for n in (4, 18, 19)})
+    path = written(tmp_path, table)
+    assert scan_parquet(path).to_arrow().equals(table)
+    kept = scan_parquet(path).query("d4 > 0").astype({"d18": "float64"}).d18.collect()
+    assert kept.tolist() == [1e16] * 100
+
+
 @pytest.mark.emulated
 def test_pieces_long_enough_to_go_through_pinned_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "PIECE_ROWS", 40_000)
