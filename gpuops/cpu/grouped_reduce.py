@@ -138,13 +138,19 @@ def update_chunk(task: int, tables: Tables, ids: Items, record: Record, out: Ite
     """Add a task's rows to its states, and write the state after each row to `out`."""
     states = tables.of(task)
     start, stop = tables.chunks.bounds(task)
-    prefetch_until = start if tables.cached else stop - _ROWS_AHEAD
-    for row in range(start, stop):
-        if row < prefetch_until:
-            prefetch(states, np.int64(ids[row + _ROWS_AHEAD]))
-        group = np.int64(ids[row])
-        if group >= 0:
-            states[group] = out[row] = record.update(states[group], row)
+    prefetch_until = start if tables.cached else max(start, stop - _ROWS_AHEAD)
+    for row in range(start, prefetch_until):
+        prefetch(states, np.int64(ids[row + _ROWS_AHEAD]))
+        _update(row, states, ids, record, out)
+    for row in range(prefetch_until, stop):
+        _update(row, states, ids, record, out)
+
+
+@device
+def _update(row: int, states: Items, ids: Items, record: Record, out: Items) -> None:
+    group = np.int64(ids[row])
+    if group >= 0:
+        states[group] = out[row] = record.update(states[group], row)
 
 
 @device

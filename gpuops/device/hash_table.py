@@ -16,7 +16,7 @@ from .unchecked import backend, select
 _FEWEST_SLOTS = 1 << 10
 _PROBES_WHEN_CROWDED = 128
 _UNSAMPLED_ROWS = 1 << 12
-_COST = 10
+_COST = 100  # of a sampled row, which misses the cache
 
 
 @dataclass(frozen=True)

@@ -282,6 +282,8 @@ class Aggregate(Node):
         ordered = {name for name, how in self.reductions.values() if not partials.can_merge(how)}
         seconds += before.nbytes(self._values) * STREAM_BYTE
         seconds += before.nbytes(ordered) * SORT_KEY_BYTE
+        pairs = sum(how.kind in ("corr", "cov") for _, how in self.reductions.values())
+        seconds += 8 * before.rows * pairs * GATHER_BYTE
         return before.then(seconds, rows=groups, widths=widths, origins={})
 
     def run(self, space: Space) -> Frame:

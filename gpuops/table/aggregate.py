@@ -13,13 +13,13 @@ from ..device.hash_table import id_dtype
 from ..runtime.language import Items, device, is_null
 from ..runtime.launch import for_each
 from ..runtime.memory import HOST, Array, Space, absent, space_of, to_host
-from ..thread.iterators import Constant, Counting, Discard, Strided, Zip
-from ..thread.records import NO_ROW, BareIntegerSum, FirstRow, Record, Together, Uncounted
+from ..thread.iterators import Counting, Discard, Strided, Zip
+from ..thread.records import NO_ROW, FirstRow, Record, Together, Uncounted
 from .columns import FixedColumn, Loaded
 from .count_distinct import count_distinct
 from .gather import gather
 from .group_order import choose_groups
-from .groups import Groups, Slots, Whole, find_groups, guess_groups
+from .groups import COUNTING, Groups, Slots, Whole, find_groups, guess_groups
 from .measures import Measure, Values, measure_for, numbers
 from .quantiles import GroupValues
 from .reductions import Totals, needs_counts, result
@@ -28,6 +28,7 @@ from .specs import Grouping, Reduction
 
 # From this many rows on, saving passes over memory is worth a kernel for each mix of records.
 FUSED_ROWS = 1 << 20
+_GUESSED_ROWS = 1 << 16
 _FUSED_BYTES = 112
 _FIRST_ROW_BYTES = 8
 
@@ -51,7 +52,7 @@ class _Sizes:
     state_bytes = 8
 
     def record(self, in_place: bool) -> Record:
-        return BareIntegerSum(Constant(1), Constant(True))
+        return COUNTING
 
 
 SIZES = _Sizes()
@@ -202,7 +203,7 @@ def factorize(
 
 def _of_all_rows(whole: Whole, job: Job, in_place: bool) -> Totals:
     if job is SIZES:
-        return (whole.sizes(),) * 2
+        return (whole.space.put(np.array([whole.size])),) * 2
     record = job.record(in_place)
     return finish_states([record], reduce_all(whole.size, record, whole.space))[0]
 
@@ -229,7 +230,7 @@ def _group_and_reduce(
 ) -> tuple[Slots | Runs, Array]:
     """Return the groups and their states, for a record that starts with a `FirstRow`."""
     key, *others = keys
-    is_guessed = len(key) >= FUSED_ROWS and not others
+    is_guessed = len(key) >= min(_GUESSED_ROWS, FUSED_ROWS) and not others
     if is_guessed and isinstance(key, FixedColumn) and _is_plain(key, grouping):
         guess = guess_groups(key, state_bytes)
         if guess is not None:

@@ -10,7 +10,7 @@ from ..thread.iterators import Cast, Changes, WithFirst
 from ..thread.operators import add
 from .columns import FixedColumn, Loaded
 from .distinct import DIRECT_SLOTS, is_kept
-from .groups import Groups, Whole, offsets_of, words_of
+from .groups import Groups, Whole, words_of
 from .missing import Mask, mask, validity_of
 from .specs import Keep, Reduction
 
@@ -29,7 +29,7 @@ def count_distinct(groups: Groups, column: Loaded, how: Reduction) -> Array:
 
 
 def _count_sorted(groups: Groups, codes: Array, validity: Array | None) -> Array:
-    size, offsets = len(codes), offsets_of(groups)
+    size, offsets = len(codes), groups.offsets
     ordered, _ = unchecked.segmented_sort(groups.arrange(codes), None, offsets)
     runs = unchecked.scan(Cast(WithFirst(Changes(ordered)), np.int64), size, add)
     present = absent(np.int64)

@@ -25,7 +25,7 @@ def gather(column: Column, rows: Array) -> Loaded:
         codes = gather(FixedColumn(column.codes, column.validity), rows)
         assert isinstance(codes, FixedColumn)
         return CodedStrings(codes.values, column.dictionary, codes.validity)
-    is_ready = isinstance(column, FixedColumn) and column.space is space
+    is_ready = isinstance(column, Loaded) and column.space is space and _needs_no_copy(column)
     if not is_ready and are_few(column, len(rows)):
         column, places = pick(column, to_host(rows))
         rows = space.put(places)
@@ -59,6 +59,12 @@ def gather_or_missing(column: Column, rows: Array) -> Loaded:
     else:
         values = at_rows(unchecked.raw(column.values), sentinel_bits(column.dtype))
     return FixedColumn(values.view(column.dtype), validity, column.sentinel)
+
+
+def _needs_no_copy(column: Loaded) -> bool:
+    if isinstance(column, FixedColumn):
+        return True
+    return column.offsets.dtype == np.int64 and column.span.start == 0
 
 
 @struct

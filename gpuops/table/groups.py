@@ -2,23 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..device import unchecked
 from ..device.grouped_reduce import grouped_reduce, most_groups
 from ..device.hash_table import estimate_distinct, find_distinct
-from ..runtime.language import Items, Scalar, struct
+from ..runtime.language import Items, Scalar, prefetch, struct
 from ..runtime.launch import item_dtype
-from ..runtime.memory import Array, DeviceArray, Space, to_host
+from ..runtime.memory import Array, DeviceArray, Space, space_of, to_host
 from ..thread.hashes import WordKeys
 from ..thread.iterators import Constant, Permutation, Strided
 from ..thread.operators import add
-from ..thread.records import Record
+from ..thread.records import BareIntegerSum, Record, State
 from .columns import FixedColumn, Loaded, StringColumn
 from .group_order import sort_by_row
 from .key_encoder import Word, encode
 from .loading import row_numbers
+from .missing import Always
 from .runs import Runs
 from .sort import order_of_words, runs_of_words
 from .specs import Equality, Ordering
@@ -27,8 +29,12 @@ from .strings import strings_of
 _ALWAYS_DIRECT = 1 << 10
 _ALWAYS_HASHED = 1 << 14
 _HASHED_ROWS = 8  # With fewer rows a group, sorting them all beats a table that misses the cache.
+_MOST_DEALT = 1 << 12  # A cache holds the line that each of so many groups is filling.
+_ITEMS_AHEAD = 16
 _SAMPLE_ROWS = 1 << 10
 _MOST_HASHED_WORDS = 4  # each number of words is another kernel
+
+COUNTING = BareIntegerSum(Constant(1), Always())  # the record of the number of rows
 
 
 @dataclass(frozen=True)
@@ -39,9 +45,11 @@ class Slots:
     size: int
     count: int
 
-    def sizes(self) -> Array:
-        """Return the number of rows in each group."""
-        return unchecked.histogram(self.ids, self.size, self.count)
+    @cached_property
+    def offsets(self) -> Array:
+        """How many rows are in the groups before each group, and then in all of them."""
+        sizes = unchecked.histogram(self.ids, self.size, self.count + 1)
+        return unchecked.scan(sizes, len(sizes), add, np.int64(0))
 
     def reduce(self, record: Record) -> Array:
         """Return the record's state for each group."""
@@ -53,6 +61,14 @@ class Slots:
 
     def arrange(self, items: Items) -> Array:
         """Return the items group after group."""
+        space = space_of(self.ids)
+        if not space.on_gpu and self.count <= _MOST_DEALT:
+            dealt = _Dealing(
+                self.ids, self.offsets, items, space.empty(self.size, item_dtype(items))
+            )
+            scan = unchecked.backend("grouped_scan", self.ids).grouped_scan
+            scan(self.ids, self.size, self.count, COUNTING, dealt)
+            return dealt.together
         ids, bits = unchecked.raw(self.id_array()), max(1, (self.count - 1).bit_length())
         if item_dtype(items).itemsize < 4:
             rows = unchecked.argsort(ids, bits)[1]
@@ -68,9 +84,10 @@ class Whole:
     space: Space
     count = 1
 
-    def sizes(self) -> Array:
-        """Return the number of rows."""
-        return self.space.put(np.array([self.size]))
+    @property
+    def offsets(self) -> Array:
+        """Where the group starts and stops."""
+        return self.space.put(np.array([0, self.size]))
 
     @property
     def ids(self) -> Items:
@@ -119,12 +136,6 @@ def find_groups(
     return Slots(distinct.number(order_of_words(firsts)), size, len(distinct.rows))
 
 
-def offsets_of(groups: Groups) -> Array:
-    """Return how many rows are in the groups before each group, and then in all of them."""
-    sizes = groups.sizes()
-    return unchecked.scan(_ThenZero(sizes, len(sizes)), len(sizes) + 1, add, np.int64(0))
-
-
 def words_of(keys: Sequence[Loaded], equality: Equality) -> list[Word]:
     """Return words that tie as the keys do. They need not sort so, which spares sorting strings."""
     numbered = {at: _by_appearance(key) for at, key in enumerate(keys) if type(key) is StringColumn}
@@ -170,12 +181,18 @@ def _as_array(items: Items, size: int) -> Array:
 
 
 @struct
-class _ThenZero:
-    counts: Items
-    size: int
+class _Dealing:
+    """An output for the counts of a group's rows so far, which puts each row's item in place."""
 
-    def __getitem__(self, i: int) -> np.int64:
-        return self.counts[i] if i < self.size else np.int64(0)
+    ids: Items
+    offsets: Items
+    items: Items
+    together: Items
+
+    def __setitem__(self, row: int, state: State) -> None:
+        at = self.offsets[self.ids[row]] + state[0] - 1
+        self.together[at] = self.items[row]
+        prefetch(self.together, at + _ITEMS_AHEAD)  # The hardware follows only a few streams.
 
 
 @struct

@@ -19,6 +19,7 @@ from ..thread.records import (
     FloatSum,
     IntegerSum,
     LowestRow,
+    LowestString,
     Product,
     Record,
     SelfCorrelation,
@@ -26,9 +27,10 @@ from ..thread.records import (
 from .columns import WIDE, FixedColumn, Loaded, StringColumn
 from .decimals import WideSum
 from .key_encoder import ValueWords, comparable, value_words
-from .missing import NotNan, mask, present, validity_of
+from .missing import Always, NotNan, mask, present, validity_of
 from .operands import items_of
 from .specs import Ordering, Reduction
+from .strings import strings_of
 
 # What a reduction reads: nothing for a size, and two columns for one that has an `other`.
 Values = Loaded | tuple[Loaded, Loaded] | None
@@ -76,7 +78,7 @@ class Measure:
         column = self.column
 
         def read(values: Items, dtype: type[np.number] | np.dtype) -> Items:
-            if in_place or isinstance(values, np.ndarray | DeviceArray):
+            if in_place or isinstance(values, np.ndarray | DeviceArray | Constant):
                 return values
             copy = column.space.empty(len(column), dtype)
             for_each(copy_item, len(column), values, copy)
@@ -89,6 +91,9 @@ class Measure:
         if self.name == "product":
             one = np.float64(1) if numbers(column).dtype.kind == "f" else np.int64(1)
             return Product(read(_as(column, type(one)), type(one)), self._present(in_place), one)
+        if self.name in ("min", "max") and type(column) is StringColumn:
+            flip = np.uint64(0) if self.name == "min" else ~np.uint64(0)
+            return LowestString(strings_of(column), mask(column.validity), flip)
         record_type, values, dtype = self._input()
         return record_type(read(values, dtype), self._present(in_place))
 
@@ -171,9 +176,15 @@ def nan_as_missing(column: FixedColumn) -> FixedColumn:
 
 
 def _present(column: Loaded, in_place: bool) -> Items:
-    if in_place and isinstance(column, FixedColumn) and column.sentinel:
-        is_plain = column.validity is None and column.dtype in (np.float32, np.float64)
-        return NotNan(column.values) if is_plain else present(column)
+    if isinstance(column, FixedColumn) and column.sentinel:
+        if column.validity is None and column.dtype in (np.float32, np.float64):
+            is_shared = column.dtype == np.float64  # by so many columns that it earns its kernels
+            if in_place or is_shared:
+                return NotNan(column.values)
+        elif in_place:
+            return present(column)
+    elif in_place:
+        return Always() if column.validity is None else column.validity
     return mask(validity_of(column))
 
 

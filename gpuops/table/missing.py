@@ -41,6 +41,14 @@ class Present:
 
 
 @struct
+class Always:
+    """`Present` for a column that has every value. Its tests disappear when compiling."""
+
+    def __getitem__(self, row: int) -> bool:
+        return True
+
+
+@struct
 class NotNan:
     """`Present` for floats without a mask, in one instruction."""
 

@@ -10,11 +10,11 @@ from ..device.hash_table import id_dtype
 from ..runtime.language import Items, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, Space
-from ..thread.iterators import Changes, Constant, Counting, Permutation
+from ..thread.iterators import Changes, Counting, Permutation
 from ..thread.operators import minimum
 from ..thread.records import Merge, Record, RowStates, State
 from .columns import Loaded
-from .groups import Slots, find_groups, offsets_of
+from .groups import Groups, Slots, Whole, find_groups
 from .missing import both_valid, validity_of
 from .runs import prefetching, run_numbers
 from .specs import Grouping
@@ -64,30 +64,30 @@ class Partition:
         return members
 
     @cached_property
-    def _groups(self) -> Items:
+    def _groups(self) -> Groups:
+        if not self.keys:
+            return Whole(self.size, self.space)
         return find_groups(self.keys, self.grouping.equality, _STATE_BYTES)
 
     @property
     def ids(self) -> Items:
         """The group of each row, below `count`."""
-        return self._groups.ids if self.keys else Constant(np.int32(0))
+        return self._groups.ids
 
     @property
     def count(self) -> int:
         """The number of groups. Some may be empty."""
-        return self._groups.count if self.keys else 1
+        return self._groups.count
 
-    @cached_property
+    @property
     def offsets(self) -> Array:
         """How many rows are in the groups before each group, and then in all of them."""
-        if not self.keys:
-            return self.space.put(np.array([0, self.size]))
-        return offsets_of(self._groups)
+        return self._groups.offsets
 
     @cached_property
     def layout(self) -> Layout:
         """The rows in the order of their groups."""
-        if not self.keys:
+        if isinstance(self._groups, Whole):
             return Layout(Counting(0), self.ids, self.offsets)
         if isinstance(self._groups, Slots):
             bits = max(1, (self.count - 1).bit_length())
@@ -100,7 +100,7 @@ class Partition:
     @property
     def scans_in_place(self) -> bool:
         """Whether `scan` goes through the rows as they are, and so needs no `layout`."""
-        return bool(self.keys) and isinstance(self._groups, Slots) and not self.space.on_gpu
+        return isinstance(self._groups, Slots) and not self.space.on_gpu
 
     def scan(self, record: Record, out: Items, backwards: bool = False) -> None:
         """Set `out[row]` to the record's state over that row and those before it in its group."""

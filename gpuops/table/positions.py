@@ -12,9 +12,10 @@ from ..thread.records import BareIntegerSum, State
 from .aggregate import factorize
 from .columns import ChunkedColumn, Column, FixedColumn, Loaded
 from .gather import gather, gather_or_missing
+from .groups import COUNTING
 from .loading import load
 from .logic import fill_missing
-from .missing import Mask, mask, validity_of, with_validity
+from .missing import Always, Mask, mask, validity_of, with_validity
 from .partition import Layout, Partition
 from .running import scanned
 
@@ -31,7 +32,7 @@ def group_numbers(partition: Partition, backwards: bool = False) -> Loaded:
 
 def positions(partition: Partition, backwards: bool = False) -> Loaded:
     """Count the rows before each row in its group, or those after it."""
-    counts = scanned(partition, _EarlierRows(Constant(1), Constant(True)), backwards)
+    counts = scanned(partition, _EARLIER_ROWS, backwards)
     return with_validity(FixedColumn(counts), partition.members)
 
 
@@ -42,11 +43,10 @@ def within(partition: Partition, slices: Sequence[slice]) -> FixedColumn:
         for s in slices
     ]
     taken = partition.space.zeros(partition.size, np.bool_)
-    counting = _EarlierRows(Constant(1), Constant(True))
     if len(parts) == 1 and min(parts[0].start, parts[0].stop) >= 0:  # whatever the group's size
-        partition.scan(counting, _Taking(parts[0], taken))
+        partition.scan(COUNTING, _Taking(parts[0], taken))
     else:
-        places = partition.ids, partition.offsets, scanned(partition, counting)
+        places = partition.ids, partition.offsets, scanned(partition, _EARLIER_ROWS)
         for part in parts:
             for_each(_mark_taken, partition.size, *places, part, taken, cost=2)
     return FixedColumn(taken, partition.members)
@@ -87,6 +87,9 @@ def _clamp(count: int) -> int:
 class _EarlierRows(BareIntegerSum):
     def finish(self, state: State) -> State:
         return (state[0] - 1,)
+
+
+_EARLIER_ROWS = _EarlierRows(Constant(1), Always())
 
 
 @struct

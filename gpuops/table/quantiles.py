@@ -11,13 +11,14 @@ from ..thread.iterators import RunLengths
 from ..thread.key_bits import order_of
 from ..thread.operators import maximum
 from .columns import FixedColumn
-from .groups import Groups, Whole, offsets_of
+from .groups import Groups, Whole
 from .missing import Present, present
 from .operands import items_of
 from .specs import Reduction
 
 _INTERPOLATIONS = ("lower", "higher", "nearest", "linear", "midpoint", "weighted", "halves")
 _LOWER, _HIGHER, _NEAREST, _LINEAR, _MIDPOINT, _WEIGHTED, _HALVES = range(len(_INTERPOLATIONS))
+_FEW_VALUES = 48  # Groups of up to so many are sorted as fast.
 _MOST_SELECTED = 3  # A sort takes about as long as selecting so many quantiles.
 
 
@@ -26,7 +27,7 @@ class GroupValues:
 
     def __init__(self, groups: Groups, column: FixedColumn, quantiles: int):
         values = column.values if column.sentinel else items_of(column)
-        self._order, self._offsets = order_of(values.dtype), offsets_of(groups)
+        self._order, self._offsets = order_of(values.dtype), groups.offsets
         bits: Items = unchecked.raw(values)
         if column.validity is not None or (column.sentinel and column.dtype.kind == "i"):
             bits = _MissingLast(bits, present(column), self._order.last_key())
@@ -41,7 +42,7 @@ class GroupValues:
     def _selects(self, values: Array, quantiles: int) -> bool:
         """Whether selecting beats sorting: on a CPU, unless one group keeps its threads waiting."""
         count, size = len(self._offsets) - 1, len(values)
-        if space_of(values).on_gpu or quantiles > _MOST_SELECTED or not size:
+        if space_of(values).on_gpu or quantiles > _MOST_SELECTED or size <= _FEW_VALUES * count:
             return False
         largest = unchecked.reduce(RunLengths(self._offsets, count - 1, size), count, maximum)
         return int(largest) * quantiles * thread_count() <= _MOST_SELECTED * size

@@ -49,13 +49,12 @@ def rank(partition: Partition, column: Loaded, how: Ranking) -> FixedColumn:
         return FixedColumn(ranks)
     groups = [(FixedColumn(partition.ids), Ordering())] if partition.keys else []
     runs = runs_of_words(encode([*groups, (column, how.ordering)]))
-    starts = space.concatenate([runs.starts, partition.offsets[partition.count :]])
     masks = mask(validity), mask(validity_of(column) if how.ties == "last" else None)
     places = _Places(
         runs.rows,
         prefetching(runs.rows, size, ranks, partition.ids, masks),
         run_numbers(runs.heads),
-        starts,
+        runs.offsets,
         partition.ids,
         partition.offsets,
         *masks,

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from ..device.folds import SUM_TYPES
-from ..runtime.language import Items, device, is_null
+from ..runtime.language import Items, choose, device, is_null, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, absent, space_of
+from ..thread.iterators import copy_item
 from .columns import WIDE, FixedColumn, Loaded, StringColumn
 from .decimals import rounded_quotients
 from .gather import gather
@@ -19,6 +20,7 @@ Totals = tuple[Array, Array]  # a record's value and count for each group
 
 _FINE_WHEN_EMPTY = ("sum", "prod", "any", "all")
 _WITH_DDOF = ("var", "std", "sem", "cov")
+_QUOTIENTS = ("mean", *_WITH_DDOF)
 
 
 def result(
@@ -50,13 +52,17 @@ def result(
     validity = None
     if _may_lack_values(measure, how):
         validity = space.empty(count, np.bool_)
-        for_each(_has_enough, count, counts, least, wanted, validity)
+    enough = _Enough(counts, least, wanted)
+    if how.kind in _QUOTIENTS and totals.dtype != WIDE:
+        return FixedColumn(_quotients(how, totals, enough, validity), validity)
+    if validity is not None:
+        for_each(copy_item, count, enough, validity)
     if measure.name in PICKS:
         column = picked(measure.column if labels is None else labels, totals)
         if measure.every_row or labels is not None:
             validity = both_valid(validity, validity_of(column))
     else:
-        column = FixedColumn(_computed(measure, how.kind, totals, counts, _ddof(how)))
+        column = FixedColumn(_computed(measure, how.kind, totals, counts))
     return with_validity(column, validity)
 
 
@@ -107,21 +113,32 @@ def _is_complete(measure: Measure) -> bool:
     return column.validity is None and not (isinstance(column, FixedColumn) and column.sentinel)
 
 
-def _computed(measure: Measure, kind: str, totals: Array, counts: Array, ddof: int) -> Array:
-    if kind in ("quantile", "corr") or (kind == "sum" and totals.dtype == WIDE):
-        return totals
+def _computed(measure: Measure, kind: str, totals: Array, counts: Array) -> Array:
     if totals.dtype == WIDE:
-        return rounded_quotients(totals, counts)
-    if kind in ("sum", "prod"):
-        return totals.view(sum_dtype(numbers(measure.column).dtype))
+        return totals if kind == "sum" else rounded_quotients(totals, counts)
+    is_total = kind in ("sum", "prod")
+    return totals.view(sum_dtype(numbers(measure.column).dtype)) if is_total else totals
+
+
+@struct
+class _Enough:
+    """Whether a group has the `least` number of values, and if `sizes` are given lacks none."""
+
+    counts: Items
+    least: int
+    sizes: Items
+
+    def __getitem__(self, group: int) -> bool:
+        count = self.counts[group]
+        return count >= self.least and (is_null(self.sizes) or count == self.sizes[group])
+
+
+def _quotients(how: Reduction, totals: Array, enough: _Enough, validity: Array | None) -> Array:
     out = space_of(totals).empty(len(totals), np.float64)
-    for_each(_divide, len(out), totals, counts, ddof, kind == "sem", kind in ("std", "sem"), out)
+    steps = _ddof(how), how.kind == "sem", how.kind in ("std", "sem")
+    flags = absent(np.bool_) if validity is None else validity
+    for_each(_divide, len(out), totals, enough, *steps, out, flags, cost=2)
     return out
-
-
-@device
-def _has_enough(group: int, counts: Items, least: int, sizes: Items, validity: Items) -> None:
-    validity[group] = counts[group] >= least and (is_null(sizes) or counts[group] == sizes[group])
 
 
 @device
@@ -144,9 +161,19 @@ def _decide(
 
 @device
 def _divide(
-    group: int, totals: Items, counts: Items, ddof: int, twice: bool, root: bool, out: Items
+    group: int,
+    totals: Items,
+    enough: _Enough,
+    ddof: int,
+    twice: bool,
+    root: bool,
+    out: Items,
+    validity: Items,
 ) -> None:
-    quotient = np.float64(totals[group]) / np.float64(max(counts[group] - ddof, 1))
+    count, is_known = enough.counts[group], enough[group]
+    quotient = np.float64(totals[group]) / np.float64(max(count - ddof, 1))
     if twice:
-        quotient /= np.float64(max(counts[group], 1))
-    out[group] = math.sqrt(quotient) if root else quotient
+        quotient /= np.float64(max(count, 1))
+    out[group] = choose(is_known, math.sqrt(quotient) if root else quotient, np.nan)
+    if not is_null(validity):
+        validity[group] = is_known

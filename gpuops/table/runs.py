@@ -10,7 +10,7 @@ from ..device.unchecked import materialize, reduce_by_key, rows_where, scan
 from ..runtime.language import STRUCT_FIELDS, Items, device, map_tuple, prefetch, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, DeviceArray, space_of
-from ..thread.iterators import Cast, Permutation, RunLengths
+from ..thread.iterators import Cast, Permutation
 from ..thread.operators import add
 from ..thread.records import Merge, Record, RowStates
 
@@ -43,9 +43,10 @@ class Runs:
         for_each(_scatter_id, size, rows, run_numbers(self.heads), ids, cost=4)
         return ids
 
-    def sizes(self) -> Array:
-        """Return the number of rows in each group."""
-        return materialize(RunLengths(self.starts, self.count - 1, len(self.rows)), self.count)
+    @cached_property
+    def offsets(self) -> Array:
+        """`starts`, and then the number of rows."""
+        return space_of(self.rows).concatenate([self.starts, np.array([len(self.rows)])])
 
     def reduce(self, record: Record) -> Array:
         """Return the record's state for each group."""

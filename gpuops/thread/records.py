@@ -13,6 +13,7 @@ import numpy as np
 
 from ..runtime.language import Items, Scalar, choose, device, map_pairs, map_tuple, struct
 from ..runtime.launch import item_dtype
+from .strings import CONTINUES
 
 Record = Any
 State = tuple[Any, ...]
@@ -289,6 +290,25 @@ class LowestRow:
 
     def finish(self, state: State) -> tuple[int, int]:
         return choose(state[2] > 0, state[1], 0), state[2]
+
+
+@struct
+class LowestString(LowestRow):
+    """`LowestRow` of `Strings`, or with all bits of `flip` set the highest. A word is a prefix."""
+
+    flip: np.uint64
+
+    def update(self, state: State, row: int) -> State:
+        if not self.present[row]:
+            return state
+        return self.merge(state, (self.values.prefix(row, 0) ^ self.flip, row, np.int64(1)))
+
+    def merge(self, a: State, b: State) -> State:
+        keep = (a[0] < b[0]) | ((a[0] == b[0]) & (a[1] < b[1]))
+        if a[0] == b[0] and (a[0] ^ self.flip) & CONTINUES != 0 and a[2] > 0 and b[2] > 0:
+            order = self.values.compare(a[1], self.values, b[1])
+            keep = keep if order == 0 else (order < 0) == (self.flip == 0)
+        return choose(keep, a[0], b[0]), choose(keep, a[1], b[1]), a[2] + b[2]
 
 
 @struct

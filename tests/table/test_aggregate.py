@@ -107,7 +107,7 @@ def test_distinct_values_are_counted_whether_their_range_is_narrow_or_wide(choic
 
 @pytest.mark.host_only
 @pytest.mark.parametrize("distinct", [1, 3, 10**6])
-@pytest.mark.parametrize("count", [7, 300])
+@pytest.mark.parametrize("count", [7, 60])
 def test_quantiles_that_are_selected_equal_those_of_a_sort(count, distinct):
     random_source = np.random.default_rng(count)
     keys = np.append(np.arange(count), random_source.integers(count, size=3000))
@@ -137,6 +137,14 @@ def test_all_rows_as_one_group(size):
     assert result.pop("var") == [pytest.approx(values.var(), rel=1e-9)]
     exact = {"sum": math.fsum(values), "min": values.min(), "last": values[-1], "size": size}
     assert result == {kind: [value] for kind, value in exact.items()}
+
+
+@pytest.mark.emulated
+@pytest.mark.usefixtures("layout")
+def test_extremes_of_strings_that_start_alike():
+    ends = [b"", b"\0", b"a", b"a\xff", b"b" * 20]
+    texts = [None, b"", *(b"\xff" * count + end for count in (6, 7, 30) for end in ends)]
+    check([numbers(drawn(range(150)))], strings(drawn(texts, 1)), ["min", "max"])
 
 
 def test_strings_can_be_picked_but_not_added():
