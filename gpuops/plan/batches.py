@@ -26,9 +26,9 @@ from .top_k import TopK
 
 # Device memory at a step's peak, over that of its input.
 _WORKING_SET = 4
-_FILL = 0.7  # The rest is for batches that need more than those before them.
+_FILL = 0.85  # The rest is for batches that need more than those before them.
 _FEWEST_ROWS = 1 << 10
-_UNMERGED_BYTES = 32 << 20
+_UNMERGED_BYTES = 64 << 20
 # A second input is indexed anew for each batch of the first, so it must be this much shorter.
 _SHORTER = 16
 _MOST_BEGUN = 4  # Each source that is begun holds a few batches in memory.
@@ -74,18 +74,19 @@ class Slices(Batched):
     def batches(self, space: Space) -> Iterator[Node]:
         numbered = [name for name, each in self.columns.items() if isinstance(each, RowNumbers)]
         assert isinstance(space, Gpu)
-        start, rows, row_bytes = 0, self.rows, 0.0
+        start, row_bytes = 0, 0.0
         while start < self.size:
+            # Each batch costs a round of launches, so they should be few.
+            space.least_room = room = space.available_bytes()
+            fitting = room * _FILL / row_bytes if row_bytes else 0
+            rows = max(min(int(fitting), _WORKING_SET * self.rows), self.rows)
             stop = min(start + rows, self.size)
             columns = {name: slice_rows(each, start, stop) for name, each in self.columns.items()}
             first = Literal(np.int64(start))
             shifted = {name: Arithmetic("+", Reference(name), first) for name in numbered}
-            space.least_room = room = space.available_bytes()
             yield Extend(Source(columns, stop - start), shifted)
-            # Each batch costs a round of launches, so they should be few.
             row_bytes = max(row_bytes, (room - space.least_room) / (stop - start))
-            fitting = space.available_bytes() * _FILL / row_bytes if row_bytes else rows
-            start, rows = stop, max(min(int(fitting), _WORKING_SET * self.rows), self.rows)
+            start = stop
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,10 +148,11 @@ class AggregateBatches(Aggregate):
             raise DeviceMemoryError(f"no room to merge about {groups:,} groups")
         for batch in _for_each_batch(self.child, wanted, space):
             found.append(replace(self, child=batch).partial(space))
-            earlier, later = found[0].nbytes, sum(each.nbytes for each in found[1:])
+            sizes = [each.nbytes for each in found]
+            earlier, later = sizes[0], sum(sizes[1:])
             # Waiting until the new states outweigh the old keeps the merging linear in all.
             if later >= earlier > 0 and (
-                later > _UNMERGED_BYTES or not fits(2 * (earlier + later), space)
+                later > _UNMERGED_BYTES or not fits(earlier + later + sizes[-1], space)
             ):
                 found = [partials.merge(found, space)]
         return self.finish(partials.merge(found, space) if found[1:] else found[0]).run(space)

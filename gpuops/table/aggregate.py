@@ -140,10 +140,18 @@ def size_of(keys: Sequence[Loaded], requests: Sequence[Request], size: int) -> t
 
 
 def reduce_groups(
-    keys: Sequence[Loaded], jobs: Sequence[Job], grouping: Grouping, size: int, space: Space
+    keys: Sequence[Loaded],
+    jobs: Sequence[Job],
+    grouping: Grouping,
+    size: int,
+    space: Space,
+    standing_for: int = 0,
 ) -> Reduced:
-    """Group the rows, do the jobs in as few passes as pay, and choose the result's groups."""
-    fused = size >= FUSED_ROWS
+    """Group the rows, do the jobs in as few passes as pay, and choose the result's groups.
+
+    If the rows are states, `standing_for` is the number of rows that went into them.
+    """
+    fused = max(size, standing_for) >= FUSED_ROWS
     if not keys:
         whole = Whole(size, space)
         return Reduced(whole, None, [], {job: _of_all_rows(whole, job, fused) for job in jobs})

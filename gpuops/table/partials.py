@@ -116,7 +116,7 @@ def merge(partials: Sequence[Partial], space: Space) -> Partial:
     ]
     counts = {p.measure: _sum_of(p.states) for p in whole.parts if p.measure.name in PICKS}
     everything = [sizes, *jobs, *counts.values()]
-    found = reduce_groups(whole.keys, everything, whole.grouping, len(whole), space)
+    found = reduce_groups(whole.keys, everything, whole.grouping, len(whole), space, whole.rows)
     totals = dict(found.totals)
     for measure, count in counts.items():
         totals[measure] = totals[measure][0], totals[count][0]
