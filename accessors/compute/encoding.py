@@ -92,7 +92,8 @@ def run_end_encode(sample: Values, values: Values, run_end_type: pa.Scalar | Non
         column, restore = stored(chunk)
         found = apply(lambda rows: encode_runs(rows, end_type), [column], 0, STREAM_BYTE)
         children = [array_of(FixedColumn(found[0]), ends), as_array(restore(found[1]))]
-        return pa.RunEndEncodedArray.from_buffers(sample.type, len(chunk), [None], 0, 0, children)
+        # Unlike that of RunEndEncodedArray, this one does not go through the runs to check them.
+        return pa.Array.from_buffers(sample.type, len(chunk), [None], 0, 0, children)
 
     chunks = chunks_of(require_values(values))
     return shaped_like(values, [pa.chunked_array(list(map(encode, chunks)), sample.type)])

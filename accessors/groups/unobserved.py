@@ -6,17 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from ...plan.costs import Estimate
 from ...plan.frame import Frame, Name
 from ...plan.nodes import Aggregate, KeepsColumns, Node, Source
 from ...runtime.memory import HOST, Space
 from ...table.columns import Column, FixedColumn, Loaded, StringColumn
+from ...table.gather import gather_or_missing
 from ...table.loading import load
 from ...table.missing import sentinel_of
 from ...table.specs import Grouping
-from ..arrow_columns import from_arrow, to_arrow
 from ..fields import Field
 from ..pandas_columns import to_pandas
 
@@ -134,7 +133,7 @@ def _combinations(ranks: list[np.ndarray], size: int) -> tuple[np.ndarray, np.nd
 def _take(column: Loaded, rows: np.ndarray, value: int | None) -> Column:
     """Return the rows of a host column. Row -1 is `value`, or missing if that is None."""
     if isinstance(column, StringColumn):
-        return from_arrow(to_arrow(column, pa.large_binary()).take(pa.array(rows, mask=rows < 0)))
+        return gather_or_missing(column, rows)
     blank = sentinel_of(column.dtype) if value is None else np.array(value, column.dtype)
     values = np.append(column.values, blank)
     validity = np.ones(len(column), bool) if column.validity is None else column.validity

@@ -18,6 +18,7 @@ from . import (
     shifting,
     sorting,
     statistics,
+    top_rows,
     transforming,
 )
 
@@ -39,5 +40,6 @@ __all__ = [
     "shifting",
     "sorting",
     "statistics",
+    "top_rows",
     "transforming",
 ]

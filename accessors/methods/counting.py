@@ -7,14 +7,14 @@ import pandas as pd
 
 from ...plan.collect import Table, collect, work
 from ...plan.frame import Name
-from ...plan.nodes import Aggregate, Node
+from ...plan.nodes import Aggregate, Node, Sort
 from ...runtime.errors import UnsupportedError
 from ...runtime.memory import HOST, Space, to_host
 from ...runtime.placement import place, run_or_spill
 from ...table import aggregate
 from ...table.gather import gather
 from ...table.loading import load
-from ...table.specs import Equality, Grouping, Reduction
+from ...table.specs import Equality, Grouping, Ordering, Reduction
 from ..fields import Field, arrays_of
 from ..frame import Frame
 from ..key_rules import key_equality
@@ -47,6 +47,10 @@ def value_counts_of_series(
     counts = Field(object(), _count_dtype(key.dtype))
     grouping = Grouping(storage is Storage.CATEGORY, bool(dropna), key_equality([key]))
     plan = _groups(frame, key, grouping, {counts.name: (key.name, Reduction("size"))})
+    # Other keys have a count to add or to move first.
+    is_final = storage is not Storage.CATEGORY and (storage is not Storage.MASKED or dropna)
+    if sort and is_final and isinstance(ascending, bool):
+        plan, sort = Sort(plan, ((counts.name, Ordering(descending=not ascending)),)), False
 
     def count() -> pd.Series:
         values, sizes = arrays_of([key, counts], collect(plan))

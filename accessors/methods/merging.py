@@ -14,19 +14,11 @@ from ...table.join import Joining
 from ..fields import Field, Input, Inputs
 from ..frame import Frame
 from ..merge_keys import Key, On, columns_of, comparable, find_keys
-from ..merge_sides import Side, either, places
+from ..merge_labels import merged_labels
+from ..merge_sides import Side, either
 from ..pandas_columns import Storage, storage_of
 from ..registry import method
-from ..row_labels import (
-    GroupLabels,
-    LevelLabels,
-    Positions,
-    Renumbered,
-    RowLabels,
-    RowsNeededError,
-    SourceLabels,
-    has_frequency,
-)
+from ..row_labels import LevelLabels, RowLabels, RowsNeededError, SourceLabels
 from ..templates import is_plain, remembered, text_labels
 
 _OBJECT_BYTES = 16
@@ -103,7 +95,7 @@ class _Merge:
         left = Side(left_frame, "left", picks, self.how in ("right", "right_anti", "outer"))
         right = Side(right_frame, "right", picks, self.how in ("left", "left_anti", "outer"))
         compared = self._compared(left, right, keys)
-        labels = self._labels(left, right, keys)
+        labels = merged_labels(left, right, keys, self.how, self.on, self.sort)
 
         dropped = {right.frame.position(key.labels[1]) for key in keys if key.is_shared}
         kept = [at for at in range(len(right.frame.fields)) if at not in dropped]
@@ -186,47 +178,6 @@ class _Merge:
             outline.attrs = {}  # pandas overlooks a side that has neither rows nor columns
         return outline
 
-    def _labels(self, left: Side, right: Side, keys: list[Key]) -> RowLabels:
-        if self.on.left_index and self.on.right_index:
-            return self._joined_index(left, right, keys)
-        if not self.on.left_index and not self.on.right_index:
-            return places(left.picks) if self.how.endswith("anti") else Renumbered()
-        if not _levels_match_as_columns_do((right if self.on.right_index else left).frame.index):
-            raise UnsupportedError("columns against a MultiIndex that has missing labels")
-        if self.how.endswith("anti") and any(_is_regular(s.frame.index) for s in (left, right)):
-            raise UnsupportedError("an anti join of an index with a frequency")
-        # The side that gives its index as the key does not label the result.
-        labelling, other = (left, right) if self.on.right_index else (right, left)
-        if not self.how.startswith(labelling.which):
-            if labelling.frame.size is None:
-                raise RowsNeededError("an index that depends on whether a side has rows")
-            if labelling.frame.size == 0:
-                return other.labels()
-        if not labelling.may_lack:
-            return labelling.labels()
-        index = labelling.frame.index
-        is_flat = len(index.names) == len(other.frame.index.names) == 1 and not _is_regular(index)
-        is_bare = index.names[0] is None and index.level(0).on_host is None
-        if not is_flat or not (is_bare or _gaps_leave_the_rest()):
-            raise UnsupportedError("gaps in this kind of index")
-        return LevelLabels([labelling.column(index.level(0))], index.names)
-
-    def _joined_index(self, left: Side, right: Side, keys: list[Key]) -> RowLabels:
-        indexes = left.frame.index, right.frame.index
-        names = list(indexes[0].names)
-        is_named_by_one = len(keys) == 1 and self.how != "outer"
-        if names != list(indexes[1].names) and not (
-            is_named_by_one and left.frame.size and right.frame.size
-        ):
-            raise UnsupportedError("indexes with different names")
-        if not all(key.has_one_dtype for key in keys) or any(map(_is_regular, indexes)):
-            raise UnsupportedError("indexes of different dtypes, or with a frequency")
-        if not all(_joins_as_columns_do(index, self.sort) for index in indexes):
-            raise UnsupportedError("an index that pandas joins in an order of its own")
-        if self.how == "outer":
-            return LevelLabels([either(left, right, key.left, key.right) for key in keys], names)
-        return (right if left.may_lack else left).labels()
-
     def _show_keys(
         self,
         left: Side,
@@ -291,40 +242,6 @@ class _Merge:
 
 def _dtypes(*frames: Frame) -> list[Any]:
     return [field.dtype for frame in frames for field in frame.fields]
-
-
-def _is_regular(labels: RowLabels) -> bool:
-    return isinstance(labels, SourceLabels) and has_frequency(labels.index)
-
-
-def _joins_as_columns_do(labels: RowLabels, is_sorted: bool) -> bool:
-    """Two indexes place and match missing labels in ways that depend on their order."""
-    if isinstance(labels, Positions):
-        return labels.step > 0
-    if not isinstance(labels, SourceLabels):
-        raise RowsNeededError("an index that may have missing labels")
-    index = labels.index
-    if isinstance(index, pd.MultiIndex):
-        if is_sorted and any(isinstance(level, pd.CategoricalIndex) for level in index.levels):
-            return False  # pandas sorts these by value, not in the order of the categories.
-        return not any((codes < 0).any() for codes in index.codes)
-    if isinstance(index, pd.RangeIndex):
-        return index.step > 0
-    return not (is_sorted and index.hasnans)
-
-
-def _levels_match_as_columns_do(labels: RowLabels) -> bool:
-    """Whether pandas matches a missing label of a MultiIndex depends on its dtype and on `sort`."""
-    if len(labels.names) == 1 or (isinstance(labels, GroupLabels) and labels.grouping.drop_missing):
-        return True
-    return _joins_as_columns_do(labels, is_sorted=False)
-
-
-@functools.cache
-def _gaps_leave_the_rest() -> bool:
-    """Whether an index with gaps keeps its name and its object dtype, as from pandas 3.1 on."""
-    left = pd.DataFrame({"key": [1]}).rename_axis("name")
-    return left.merge(left, "right", left_on="key", right_index=True).index.name is not None
 
 
 def _width(field: Field) -> int:

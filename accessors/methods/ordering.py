@@ -1,29 +1,21 @@
-"""`sort_index`, `argsort`, `nlargest` and `nsmallest`."""
+"""`sort_index` and `argsort`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
-from ...plan.frame import Frame as Rows
-from ...plan.top_k import TopK
 from ...runtime.errors import UnsupportedError
-from ...runtime.memory import Array, to_host
-from ...table.gather import gather
-from ...table.logic import is_missing
-from ...table.specs import Keep
 from ..arguments import along_rows
 from ..fields import Field
 from ..frame import Frame
-from ..key_rules import columns_named, level_number
+from ..key_rules import level_number
 from ..outcome import Outcome
-from ..pandas_columns import Storage, number_dtype, storage_of
 from ..registry import FRAMES, method
-from ..row_labels import Renumbered, RowsNeededError, SourceLabels, has_frequency
-from .sorting import KINDS, mapped_key, ordering_of, sort_by
+from ..row_labels import Renumbered, RowsNeededError, SourceLabels
+from .sorting import KINDS, mapped_key, sort_by
 
 _FIRST_LABELS = 64
 
@@ -68,7 +60,7 @@ def sort_index(
         raise UnsupportedError("`level` on a plain index, which pandas does not sort stably")
     else:
         keys = [frame.index.level(each) for each in levels]
-    return _as_taken(sort_by(frame, keys, ascending, na_position, ignore_index))
+    return as_taken(sort_by(frame, keys, ascending, na_position, ignore_index))
 
 
 @method("Series")
@@ -85,55 +77,8 @@ def argsort(
     return Outcome(lambda: positions.collect().set_axis(index))
 
 
-def _top(*, descending: bool) -> None:
-    name = "nlargest" if descending else "nsmallest"
-
-    @method("Series", name=name)
-    def of_series(frame: Frame, n: Any = 5, keep: Any = "first") -> Frame:
-        return _first_rows(frame, frame.fields, n, keep, descending)
-
-    @method("DataFrame", name=name)
-    def of_frame(frame: Frame, n: Any, columns: Any, keep: Any = "first") -> Frame:
-        is_one = isinstance(columns, tuple) or not isinstance(columns, list | pd.Index | np.ndarray)
-        keys = columns_named(frame, [columns] if is_one else columns)
-        return _first_rows(frame, keys, n, keep, descending)
-
-
-_top(descending=True)
-_top(descending=False)
-
-
-def _first_rows(frame: Frame, keys: Sequence[Field], n: Any, keep: Any, descending: bool) -> Frame:
-    if not isinstance(n, int | np.integer) or keep not in ("first", "last", "all") or not keys:
-        raise UnsupportedError("an `n` that is no integer, an unknown `keep`, or no column")
-    if (keep == "last" and len(keys) > 1) or (n <= 0 and frame.is_series):
-        raise UnsupportedError("`keep='last'` with several columns, or no rows of a Series")
-    if len(keys) > 1 and isinstance(frame.index, SourceLabels) and has_frequency(frame.index.index):
-        raise UnsupportedError("a frequency, which pandas keeps or loses between two sorts")
-    for key in keys:
-        is_number = number_dtype(key.dtype) is not None and is_numeric_dtype(key.dtype)
-        if not is_number and storage_of(key.dtype) is not Storage.TIME:
-            raise UnsupportedError(f"values of dtype {key.dtype}")
-    orderings = tuple((key.name, ordering_of(key, descending)) for key in keys)
-    step = _TopKInPandas(frame.plan, orderings, max(int(n), 0), Keep(keep))
-    return _as_taken(frame.with_rows(step, in_order=False))
-
-
-class _TopKInPandas(TopK):
-    """Declines a cut among missing values that a later key should decide, which pandas doesn't."""
-
-    def choose(self, frame: Rows) -> Array:
-        rows = super().choose(frame)
-        if 0 < self.k < frame.size:
-            for name, _ in self.keys[:-1]:
-                at_cut = gather(frame.read(name), rows[self.k - 1 : self.k])
-                if to_host(is_missing(at_cut).values)[0]:
-                    raise UnsupportedError("a cut among missing values of several columns")
-        return rows
-
-
-def _as_taken(frame: Frame) -> Frame:
-    """These methods use the index's own `take`, so a Series keeps a frequency as a frame does."""
+def as_taken(frame: Frame) -> Frame:
+    """Move the labels as the index's own `take` does, which keeps a frequency in a Series too."""
     if isinstance(frame.index, SourceLabels):
         return replace(frame, index=replace(frame.index, of_series=False))
     return frame

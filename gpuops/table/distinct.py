@@ -4,6 +4,7 @@ Keys need no order here, so unlike a groupby this never sorts, however many of t
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ..runtime import atomic
 from ..runtime.language import Items, Scalar, device, prefetch, struct, type_of
 from ..runtime.launch import for_each
 from ..runtime.memory import Array
-from ..thread.hash_table import Keys
+from ..thread.hash_table import HashTable, Keys, row_of
 from ..thread.hashes import WordKeys
 from .columns import FixedColumn, Loaded, StringColumn
 from .key_encoder import encode
@@ -22,7 +23,7 @@ from .strings import strings_of
 
 # Up to this many slots a row, a key's code is its slot: no more memory than hashing takes.
 DIRECT_SLOTS = 6
-_FEW_SLOTS = 2  # With this many rows a slot, it is faster to go through the slots.
+_FEW_SLOTS = 6  # With this many rows a slot, few of them win a bid.
 _WORDS_AT_ONCE = 4
 _ROWS_AHEAD = 16
 
@@ -32,12 +33,19 @@ def is_kept(keys: Sequence[Loaded], keep: Keep, equality: Equality = Equality.VA
     size, space = len(keys[0]), keys[0].space
     if size == 0:
         return space.empty(0, np.bool_)
-    slot_of_row, count = _slots(keys, equality)
+    slot_of_row, count, table = _slots(keys, equality)
+    if table is not None and keep is Keep.FIRST:  # which is the row that the table holds
+        kept = space.zeros(size, np.bool_)
+        for_each(_mark_held, count, table.slots, kept, cost=3)
+        return kept
     bids = _Bids(slot_of_row, space.zeros(count, id_dtype(size + 1)), size, keep is Keep.LAST)
+    are_many = count * _FEW_SLOTS > size
+    if are_many and not space.on_gpu:
+        for_each(_bid_unguarded, size, bids, cost=2)
     for_each(_bid, size, bids, cost=4)
     if keep is Keep.NONE:
         for_each(_void_contested, size, bids, cost=3)
-    if count * _FEW_SLOTS > size:
+    if are_many:
         kept = space.empty(size, np.bool_)
         for_each(_mark_if_winner, size, bids, kept, cost=3)
     else:
@@ -51,34 +59,41 @@ def first_rows(keys: Sequence[Loaded], equality: Equality = Equality.VALUE) -> A
     return rows_where(is_kept(keys, Keep.FIRST, equality), len(keys[0]))
 
 
-def _slots(keys: Sequence[Loaded], equality: Equality) -> tuple[Array, int]:
-    """Return for each row a number that only rows of the same key share, and a bound on them."""
+class _Slots(NamedTuple):
+    """For each row a number below `total` that only rows of the same key share."""
+
+    of_row: Array
+    total: int
+    table: HashTable | None = None
+
+
+def _slots(keys: Sequence[Loaded], equality: Equality) -> _Slots:
     size = len(keys[0])
     if len(keys) == 1 and isinstance(keys[0], StringColumn) and keys[0].validity is None:
         return _hashed(strings_of(keys[0]), size)
     words = encode([(_without_text(key), Ordering()) for key in keys], equality)
     if len(words) == 1 and words[0].span <= min(DIRECT_SLOTS * size, 1 << 31):
-        return words[0].codes.view(np.int32), words[0].span
+        return _Slots(words[0].codes.view(np.int32), words[0].span)
     # Each number of words is another kernel, so wide keys go a few at a time, beside the slots
     # of those before.
     codes = [word.codes for word in words]
     while True:
-        slots, count = _hashed(WordKeys(tuple(codes[:_WORDS_AT_ONCE])), size)
+        slots = _hashed(WordKeys(tuple(codes[:_WORDS_AT_ONCE])), size)
         if len(codes) <= _WORDS_AT_ONCE:
-            return slots, count
-        codes[:_WORDS_AT_ONCE] = [raw(slots)]
+            return slots
+        codes[:_WORDS_AT_ONCE] = [raw(slots.of_row)]
 
 
 def _without_text(key: Loaded) -> FixedColumn:
     """Replace strings by their slots, which saves the encoder from ranking them."""
     if isinstance(key, StringColumn):
-        return FixedColumn(_hashed(strings_of(key), len(key))[0], key.validity)
+        return FixedColumn(_hashed(strings_of(key), len(key)).of_row, key.validity)
     return key
 
 
-def _hashed(keys: Keys, size: int) -> tuple[Array, int]:
+def _hashed(keys: Keys, size: int) -> _Slots:
     table, slot_of_row = build(keys, size, estimate_distinct(keys, size))
-    return slot_of_row, table.last_slot + 1
+    return _Slots(slot_of_row, table.last_slot + 1, table)
 
 
 @struct
@@ -96,6 +111,20 @@ class _Bids:
     def slot(self, turn: int) -> Scalar:
         prefetch(self.highest, self.slot_of_row[self.row(min(turn + _ROWS_AHEAD, self.size - 1))])
         return self.slot_of_row[self.row(turn)]
+
+
+@device
+def _mark_held(slot: int, entries: Items, kept: Items) -> None:
+    if entries[slot] != 0:
+        kept[row_of(entries[slot])] = True
+
+
+@device
+def _bid_unguarded(turn: int, bids: _Bids) -> None:
+    """A CPU's atomics are slow. Without them a few bids get lost, which `_bid` then repeats."""
+    slot = bids.slot(turn)
+    if bids.highest[slot] < bids.size - turn:
+        bids.highest[slot] = bids.size - turn
 
 
 @device

@@ -31,6 +31,7 @@ _ALWAYS_HASHED = 1 << 14
 _HASHED_ROWS = 8  # With fewer rows a group, sorting them all beats a table that misses the cache.
 _MOST_DEALT = 1 << 12  # A cache holds the line that each of so many groups is filling.
 _ITEMS_AHEAD = 16
+_LONG_TAIL = 4
 _SAMPLE_ROWS = 1 << 10
 _MOST_HASHED_WORDS = 4  # each number of words is another kernel
 
@@ -130,7 +131,8 @@ def find_groups(
     if expected > most_hashed:
         return runs_of_words(words)
     distinct = find_distinct(hashed, size, expected)
-    if len(distinct.rows) > limit:
+    # A CPU can take more groups at a pinch. If the guess was so wrong, most rows are in a few.
+    if len(distinct.rows) > (limit if space_of(codes).on_gpu else _LONG_TAIL * limit):
         return runs_of_words(words)
     firsts = [Word(unchecked.gather(word.codes, distinct.rows), word.span) for word in words]
     return Slots(distinct.number(order_of_words(firsts)), size, len(distinct.rows))

@@ -12,6 +12,7 @@ from .aggregate import factorize
 from .chunks import for_each_run, total_of
 from .columns import FixedColumn, Loaded
 from .gather import gather
+from .groups import Slots
 from .key_encoder import encode
 from .loading import row_numbers
 from .sort import sorts_as_it_is
@@ -52,9 +53,8 @@ def group_lists(
     rows = row_numbers(len(codes), space_of(codes))
     if kept is not None:
         codes, rows = unchecked.select((codes, rows), kept, len(codes))
-    sizes = unchecked.histogram(codes, len(codes), len(firsts) + 1)
-    _, rows = unchecked.sort_by_key(unchecked.raw(codes), rows, max(1, len(firsts).bit_length()))
-    return unchecked.scan(sizes, len(sizes), add, np.int64(0)), rows
+    groups = Slots(codes, len(codes), len(firsts))
+    return groups.offsets, groups.arrange(rows)
 
 
 @struct

@@ -11,18 +11,16 @@ from ..runtime.launch import for_each
 from ..runtime.memory import DeviceArray
 from ..thread.iterators import Cast, Constant, Counting, Transform, Zip, copy_item
 from ..thread.key_bits import IntegerOrder
+from ..thread.moments import CoDeviations, Deviations, SelfCorrelation
 from ..thread.records import (
     BareFloatSum,
     BareIntegerSum,
-    CoDeviations,
-    Deviations,
     FloatSum,
     IntegerSum,
     LowestRow,
     LowestString,
     Product,
     Record,
-    SelfCorrelation,
 )
 from .columns import WIDE, FixedColumn, Loaded, StringColumn
 from .decimals import WideSum
