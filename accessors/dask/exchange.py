@@ -69,7 +69,7 @@ def unpack(packed: Rows, meta: Rows) -> tuple[Rows, np.ndarray]:
 def parcels_of(runs: Sequence[Rows], number: int) -> pd.DataFrame:
     """Return a partition's run of rows for each destination, ready to travel."""
     filled = np.flatnonzero([len(run) for run in runs]).astype(np.int32)
-    contents = pd.Series(np.fromiter((runs[at] for at in filled), object), dtype=object)
+    contents = pd.Series(np.fromiter(filter(len, runs), np.object_))
     return pd.DataFrame({_CONTENTS: contents, _ORIGIN: number, _DESTINATION: filled})
 
 
