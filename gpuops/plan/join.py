@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple, NoReturn
 
 from ..runtime.memory import Space
 from ..table.columns import Column, FixedColumn
-from ..table.join import Joining, Keyed, Rows, has_repeats, join
+from ..table.join import Joining, Keyed, has_repeats, join
+from ..table.pairing import Rows
 from .costs import GATHER_BYTE, SORT_KEY_BYTE, STREAM_BYTE, Estimate
 from .expressions import Expression, Reference
 from .frame import Frame, Maker, Name
