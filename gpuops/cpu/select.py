@@ -67,8 +67,11 @@ def mark(flags: Items, size: int) -> Marks:
 def compact(source: Items, marks: Marks) -> np.ndarray:
     """Return the marked items of `source`."""
     out = HOST.empty(int(marks.before[-1]), item_dtype(source))
-    is_plain = isinstance(source, np.ndarray | Counting) and out.dtype.names is None
-    pick = _pick_by_lines if is_plain and can_compress() else _pick_by_bits
+    pick = _pick_by_bits
+    if can_compress() and isinstance(source, Counting):
+        pick = _pick_by_offsets
+    elif can_compress() and isinstance(source, np.ndarray) and out.dtype.names is None:
+        pick = _pick_by_lines
     is_dense, streams = len(out) > _DENSE_ROWS * len(marks.words), out.nbytes >= _STREAMED_BYTES
     run_tasks(_compact_chunk, marks.chunks.count, marks, source, pick, is_dense, streams, out)
     return out
@@ -142,13 +145,20 @@ def _pick_by_bits(target: Items, source: Items, row: int, word: Scalar) -> None:
 @device
 def _pick_by_lines(target: Items, source: Items, row: int, word: Scalar) -> None:
     lanes = 8 * LINE_BYTES // bit_width(item_type(source))
-    line = local_array(LINE_BYTES, item_type(source))
     for first in range(0, WORD_ROWS, lanes):
-        for lane in range(lanes):
-            line[lane] = source[row + first + lane]
         bits = (word >> first) & (~np.uint64(0) >> (WORD_ROWS - lanes))
-        compress_line(target, line, bits)
+        compress_line(target, advance(source, row + first), bits)
         target = advance(target, popcount(bits))
+
+
+@device
+def _pick_by_offsets(target: Items, source: Items, row: int, word: Scalar) -> None:
+    offsets = local_array(WORD_ROWS, np.uint8)
+    for at in range(WORD_ROWS):
+        offsets[at] = at
+    compress_line(offsets, offsets, word)
+    for at in range((np.int64(popcount(word)) + 31) & ~31):  # whole vectors
+        target[at] = source[row + np.int64(offsets[at])]
 
 
 @device
