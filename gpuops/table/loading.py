@@ -28,6 +28,7 @@ Flags = Array | Bitmap | None  # None: all true
 
 # Multiplying by this moves the lowest bit of each byte into the highest byte.
 _BYTES_TO_BITS = np.uint64(0x0102040810204080)
+_LOW_BITS, _ONE_BIT_A_BYTE = np.uint64(0x0101010101010101), np.uint64(0x8040201008040201)
 
 
 def load(column: Column, space: Space) -> Loaded:
@@ -70,7 +71,9 @@ def row_numbers(size: int, space: Space, first: int = 0) -> Array:
 def pack_bits(flags: Array) -> Array:
     """Return bools as an Arrow bitmap of uint8, whose spare bits are zero."""
     bits = space_of(flags).empty((len(flags) + 7) // 8, np.uint8)
-    for_each(_pack_byte, len(bits), flags.view(np.uint8), len(flags), bits)
+    whole, rest = divmod(len(flags), 8)
+    for_each(_pack_byte, whole, flags.view(np.uint8), bits, cost=0.3)
+    for_each(_pack_rest, int(rest > 0), flags[8 * whole :], rest, bits[whole:])
     return bits
 
 
@@ -92,6 +95,10 @@ def _join_flags(pieces: Sequence[Flags], sizes: Sequence[int], space: Space) -> 
 
 def _unpack(bitmaps: Sequence[Bitmap], space: Space) -> Array:
     used = [each.bits[each.offset // 8 : (each.offset + each.size + 7) // 8] for each in bitmaps]
+    if len(bitmaps) == 1 and bitmaps[0].offset % 8 == 0:
+        eights = space.empty(len(used[0]), np.uint64)
+        for_each(_unpack_byte, len(eights), space.put(used[0]), eights, cost=0.3)
+        return eights.view(np.bool_)[: bitmaps[0].size]
     starts = running_total(map(len, bitmaps))
     first_bits = 8 * running_total(map(len, used))[:-1] + [each.offset % 8 for each in bitmaps]
     flags = space.empty(int(starts[-1]), np.bool_)
@@ -134,14 +141,22 @@ def _unpack_bits(
 
 
 @device
-def _pack_byte(i: int, flags: Items, size: int, bits: Items) -> None:
-    if 8 * i + 8 <= size:
-        bits[i] = (load_unaligned(flags, 8 * i, np.uint64) * _BYTES_TO_BITS) >> np.uint64(56)
-    else:
-        byte = np.int64(0)
-        for bit in range(size - 8 * i):
-            byte |= np.int64(flags[8 * i + bit]) << bit
-        bits[i] = byte
+def _unpack_byte(i: int, bits: Items, flags: Items) -> None:
+    spread = (np.uint64(bits[i]) * _LOW_BITS) & _ONE_BIT_A_BYTE
+    flags[i] = ((spread + 0x7F * _LOW_BITS) >> 7) & _LOW_BITS
+
+
+@device
+def _pack_byte(i: int, flags: Items, bits: Items) -> None:
+    bits[i] = (load_unaligned(flags, 8 * i, np.uint64) * _BYTES_TO_BITS) >> 56
+
+
+@device
+def _pack_rest(_: int, flags: Items, count: int, bits: Items) -> None:
+    byte = np.int64(0)
+    for bit in range(count):
+        byte |= np.int64(flags[bit]) << bit
+    bits[0] = byte
 
 
 @device
