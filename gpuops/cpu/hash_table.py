@@ -11,6 +11,7 @@ from ..thread.strings import PACKED_BYTES, Packed, Strings, hash_packed, pack
 
 _GRAIN = 1 << 12
 _BATCH_ROWS = 256
+_BYTES_AHEAD = 8192
 _LONG = PACKED_BYTES + 1
 _NOTE = np.dtype("u8, u8, u8, u8")  # a packed string, and a row plus one
 # Notes pay if a string comes this often on average, and is no longer than this.
@@ -75,6 +76,8 @@ def _insert_strings(job: Insertion, start: int, count: int, notes: Items) -> Non
         at = min(strings.starts[start + i], strings.limit - PACKED_BYTES - 1)
         lengths[i] = choose(at == strings.starts[start + i], strings.length(start + i), _LONG)
         texts[i] = strings.window(at)
+        prefetch(strings.data, at + _BYTES_AHEAD)
+        prefetch(strings.starts, start + i + 2 * _BATCH_ROWS)
     for i in range(count):  # apart, so that it vectorises
         texts[i] = pack(texts[i], lengths[i])
         homes[i] = table.home(hash_packed(texts[i]))

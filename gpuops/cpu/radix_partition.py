@@ -35,6 +35,11 @@ class Survey(NamedTuple):
     rises: bool  # or stays
     falls: bool
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether each word can have a bucket of its own, so that `partition` alone sorts."""
+        return self.high - self.low < _MOST_BUCKETS
+
 
 def survey(keys: np.ndarray, order: Order) -> Survey:
     """Measure at least two keys."""
@@ -72,7 +77,7 @@ def partition(
 ) -> np.ndarray:
     """Move the rows to `out`, bucket by bucket, and return the buckets' offsets."""
     keys, size = sources[0], len(out[0])
-    buckets = _choose_buckets(keys, order, found.low, found.high)
+    buckets = _choose_buckets(keys, order, found)
     count = int(buckets.of_slice[-1]) + 1
     chunks = split(size, _GRAIN)
     stride = count + _PADDING
@@ -83,7 +88,11 @@ def partition(
     return offsets
 
 
-def _choose_buckets(keys: np.ndarray, order: Order, low: int, high: int) -> _Buckets:
+def _choose_buckets(keys: np.ndarray, order: Order, found: Survey) -> _Buckets:
+    low, high = found.low, found.high
+    if found.is_narrow:
+        prefix = Prefix(order, np.uint64(low), np.uint64(high), np.uint64(0))
+        return _Buckets(prefix, np.arange(high - low + 1, dtype=np.uint16))
     wanted = min(_MOST_BUCKETS, -(-len(keys) // _BUCKET_ROWS))
     shift = max(0, (high - low).bit_length() - (wanted * _SLICES_PER_BUCKET - 1).bit_length())
     slices = ((high - low) >> shift) + 1

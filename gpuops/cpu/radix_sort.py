@@ -14,7 +14,7 @@ from ..thread.iterators import Counting, Strided, Zip, copy_item
 from ..thread.key_bits import Order
 from ..thread.operators import less
 from ..thread.search import lower_bound
-from .radix_partition import partition, survey
+from .radix_partition import Survey, partition, survey
 from .serial_sort import sort_range
 
 Columns = tuple[np.ndarray, ...]
@@ -56,11 +56,17 @@ def _sort_into(sources: tuple[Items, ...], out: Columns, order: Order) -> None:
             for_each(copy_item, size, Strided(Zip(sources), size - 1, -1), Zip(out))
             return
         if not found.rises:
-            sort_segments(out, partition(sources, out, order, found), order)
+            _sort_surveyed(sources, out, order, found)
             return
     for_each(copy_item, size, Zip(sources), Zip(out))
     if size <= _ALWAYS_SERIAL:
         sort_segments(out, np.array([0, size]), order)
+
+
+def _sort_surveyed(sources: tuple[Items, ...], out: Columns, order: Order, found: Survey) -> None:
+    offsets = partition(sources, out, order, found)
+    if not found.is_narrow:
+        sort_segments(out, offsets, order)
 
 
 @struct
@@ -87,7 +93,7 @@ def sort_segments(columns: Columns, offsets: np.ndarray, order: Order) -> None:
         part = tuple(column[offsets[segment] : offsets[segment + 1]] for column in columns)
         found = survey(part[0], order)
         if not found.rises:
-            sort_segments(part, partition(copy_of(part), part, order, found), order)
+            _sort_surveyed(copy_of(part), part, order, found)
 
 
 @device

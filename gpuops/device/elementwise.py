@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..runtime.language import Function, Items, Scalar, struct
+from ..runtime.language import Function, Items, device
 from ..runtime.launch import for_each
 from ..thread import ticks
 from ..thread.iterators import Constant, Permutation, copy_item
@@ -38,16 +38,15 @@ def adjacent_difference(x: ArrayLike, op: Function | None = None) -> ArrayLike:
     else:
         op = differs if dtype.kind == "b" else subtract
     call = Call(items)
-    return call.result(call.filled(_Differences(call.values(items), op), items.size, dtype))
+    values, (columns, out) = call.values(items), call.empty(items.size, dtype)
+    for_each(copy_item, min(items.size, 1), values, out)
+    for_each(_differ, max(items.size - 1, 0), values, op, out)
+    return call.result(columns)
 
 
-@struct
-class _Differences:
-    items: Items
-    op: Op
-
-    def __getitem__(self, i: int) -> Scalar:
-        return self.items[i] if i == 0 else self.op(self.items[i], self.items[i - 1])
+@device
+def _differ(i: int, items: Items, op: Op, out: Items) -> None:
+    out[i + 1] = op(items[i + 1], items[i])
 
 
 @primitive
