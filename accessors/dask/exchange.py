@@ -69,7 +69,9 @@ def unpack(packed: Rows, meta: Rows) -> tuple[Rows, np.ndarray]:
 def parcels_of(runs: Sequence[Rows], number: int) -> pd.DataFrame:
     """Return a partition's run of rows for each destination, ready to travel."""
     filled = np.flatnonzero([len(run) for run in runs]).astype(np.int32)
-    contents = pd.Series(np.fromiter(filter(len, runs), np.object_))
+    contents = np.empty(len(filled), object)
+    for at, destination in enumerate(filled.tolist()):
+        contents[at] = runs[destination]
     return pd.DataFrame({_CONTENTS: contents, _ORIGIN: number, _DESTINATION: filled})
 
 

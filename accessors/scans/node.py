@@ -10,7 +10,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from ...plan.batches import Batched, fits
+from ...plan.batches import Batched, room_in
 from ...plan.costs import STREAM_BYTE, Estimate
 from ...plan.expressions import Expression, Reference
 from ...plan.frame import Name
@@ -69,10 +69,12 @@ class Scan(Batched):
         size = nbytes = wanted = 0
         longest = int(PIECE_ROWS * (_GPU_PIECES if space.on_gpu else _CORE_PIECES * thread_count()))
         for piece, loaders in self._prepared(space):
+            if not held:
+                room = room_in(space)
             held.append({name: self._load(name, piece, loaders, space) for name in self.columns})
             size += piece.size
             nbytes += sum(column.nbytes for column in held[-1].values())
-            if size >= wanted or not fits(2 * nbytes, space):
+            if size >= wanted or 2 * nbytes > room:
                 yield self._joined(held, size, space)
                 wanted = min(2 * size, longest)
                 held, size, nbytes = [], 0, 0

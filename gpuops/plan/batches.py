@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from collections.abc import Generator, Iterator, Set
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -160,7 +161,12 @@ class AggregateBatches(Aggregate):
 
 def fits(nbytes: float, space: Space) -> bool:
     """Whether a space has room to work on this much."""
-    return not isinstance(space, Gpu) or nbytes * _WORKING_SET <= space.available_bytes()
+    return nbytes <= room_in(space)
+
+
+def room_in(space: Space) -> float:
+    """Return the most bytes that a space has room to work on. Asking a GPU is slow."""
+    return space.available_bytes() / _WORKING_SET if space.on_gpu else math.inf
 
 
 @contextmanager

@@ -25,6 +25,7 @@ class _Slab(NamedTuple):
     nbytes: int
     address: int
     owner: object
+    idle: Any  # An event, recorded after the bus's last use of the slab.
 
 
 _spare: dict[Gpu, list[_Slab]] = {}  # Pinning is slow. The longest unused comes first.
@@ -36,6 +37,7 @@ def stage(gpu: Gpu, values: np.ndarray[Any, Any]) -> Callable[[], DeviceArray]:
     if values.nbytes < _FEWEST_BYTES:
         return partial(gpu.put, values)
     size, dtype, slab = len(values), values.dtype, _borrow(gpu, values.nbytes)
+    slab.idle.synchronize()
     memory = (ctypes.c_byte * values.nbytes).from_address(slab.address)
     np.copyto(np.frombuffer(memoryview(memory), dtype), values)
 
@@ -45,7 +47,11 @@ def stage(gpu: Gpu, values: np.ndarray[Any, Any]) -> Callable[[], DeviceArray]:
         with trace.timed("transfer"):
             try:
                 gpu.copy(result.address, slab.address, result.nbytes)
-            finally:
+                gpu.record(slab.idle)
+            except BaseException:  # The slab is about to be freed.
+                gpu.synchronize()
+                raise
+            if trace.active():
                 gpu.synchronize()
         _give_back(gpu, slab)
         return result
@@ -60,7 +66,7 @@ def _borrow(gpu: Gpu, nbytes: int) -> _Slab:
         for at in reversed(range(len(spare))):
             if nbytes <= spare[at].nbytes < 2 * nbytes:
                 return spare.pop(at)
-    return _Slab(nbytes, *gpu.pin(nbytes))
+    return _Slab(nbytes, *gpu.pin(nbytes), gpu.event())
 
 
 def _give_back(gpu: Gpu, slab: _Slab) -> None:
@@ -68,4 +74,4 @@ def _give_back(gpu: Gpu, slab: _Slab) -> None:
         spare = _spare[gpu]
         spare.append(slab)
         while sum(each.nbytes for each in spare) > _MOST_SPARE_BYTES:
-            del spare[0]
+            spare.pop(0).idle.synchronize()
