@@ -9,7 +9,7 @@ from ..runtime.language import Items, Scalar, struct
 from ..runtime.memory import Array, space_of, to_host
 from ..thread.iterators import Counting
 from .coded import CodedStrings
-from .columns import WIDE, Column, FixedColumn, Loaded, RowNumbers, StringColumn
+from .columns import WIDE, ChunkedColumn, Column, FixedColumn, Loaded, RowNumbers, StringColumn
 from .few_rows import are_few, pick
 from .loading import load
 from .missing import mask, sentinel_bits
@@ -21,6 +21,8 @@ def gather(column: Column, rows: Array) -> Loaded:
     if isinstance(column, RowNumbers):
         return FixedColumn(rows)
     space = space_of(rows)
+    if isinstance(column, ChunkedColumn) and isinstance(column.chunks[0], CodedStrings):
+        column = load(column, space)
     if isinstance(column, CodedStrings):
         codes = gather(FixedColumn(column.codes, column.validity), rows)
         assert isinstance(codes, FixedColumn)

@@ -13,6 +13,7 @@ import pytest
 from gpuops.accessors import scan_parquet
 from gpuops.accessors.scans import node, reader
 from gpuops.accessors.scans.parquet_file import ParquetFile
+from gpuops.table.coded import CodedStrings
 
 ROWS = 1000
 WORDS = pd.DataFrame({"word": ["w5", "other"], "value": [1.5, 2.5]})
@@ -309,6 +310,18 @@ def test_strings_that_are_read_as_codes(tmp_path, monkeypatch, chain, distinct):
     assert ParquetFile(str(path)).is_coded("word")
     for start in source, source.persist():
         pd.testing.assert_frame_equal(chain(start).collect(), chain(frame))
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("kept", [1, 1900])
+def test_a_filter_leaves_codes_as_codes(tmp_path, monkeypatch, kept):
+    monkeypatch.setattr(reader, "PIECE_ROWS", 1000)
+    frame = pd.DataFrame({"word": ["a", "b"] * 1000, "n": range(2000)})
+    steps = scan_parquet(written(tmp_path, frame, rows=1000)).query("n % 1999 < @kept")
+    with monkeypatch.context() as patch:
+        patch.delattr(CodedStrings, "_spelled")
+        result = steps.persist()
+    pd.testing.assert_frame_equal(result.collect(), frame.query("n % 1999 < @kept"))
 
 
 def test_scans_that_are_joined_start_together(tmp_path, monkeypatch):
