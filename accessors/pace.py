@@ -1,11 +1,9 @@
 """The rule that says whether a call is worth running natively, for pandas and pyarrow alike."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from ..runtime.placement import speedup_on_threads
 from ..runtime.pool import thread_count
@@ -15,11 +13,13 @@ FEWEST_ROWS = 1 << 14
 # From this many rows on, a look at the first few costs little beside the call.
 PEEKED_FROM = 1 << 16
 
-_CHUNK_MICROSECONDS = 12
+_CHUNK_MICROSECONDS = 4
+_JOINED_ROW_MICROSECONDS = 0.0006  # Short chunks are first copied into one, on one thread.
 _THREAD_MICROSECONDS = 20  # to wake it and wait for it, over the kernels of a call
 _MARGIN = 1.3
-_PATIENT_NANOSECONDS = 1.2e6
-_PEEKED, _MOSTLY_DISTINCT = 2048, 2000
+_PATIENT_NANOSECONDS = 8e5
+
+Speeds = tuple[float, float]  # The library's nanoseconds a row, and ours.
 
 
 @dataclass(slots=True)
@@ -33,7 +33,11 @@ class Pace:
     @classmethod
     def of_chunks(cls, arrays: Iterable[Any]) -> "Pace":
         """Return what it costs us to take in the chunks of these Arrow arrays."""
-        return cls(0, 0, _CHUNK_MICROSECONDS * sum(getattr(a, "num_chunks", 0) for a in arrays))
+        chunked = ((getattr(each, "num_chunks", 1), len(each)) for each in arrays)
+        costs = (
+            min(_CHUNK_MICROSECONDS * n, _JOINED_ROW_MICROSECONDS * rows) for n, rows in chunked
+        )
+        return cls(0, 0, sum(costs))
 
     def gain(self, rows: int) -> float:
         """Return the seconds that a native call on these rows saves, by a cautious estimate."""
@@ -41,9 +45,14 @@ class Pace:
         fixed = self.fixed + _THREAD_MICROSECONDS * thread_count()
         return 1e-9 * on_rows - 1e-6 * fixed * _MARGIN
 
+    def may_gain(self, rows: int) -> bool:
+        """Whether the library takes as long over these rows as we do to get started."""
+        return rows * self.theirs > 1000 * self.fixed
+
     def is_worth_planning(self, rows: int) -> bool:
         """Whether this gains, or is slow enough for the choice to wait for the next step."""
-        return rows * max(self.theirs, self.ours) > _PATIENT_NANOSECONDS or self.gain(rows) > 0
+        is_slow = rows * max(self.theirs, self.ours) > _PATIENT_NANOSECONDS
+        return is_slow or (self.may_gain(rows) and self.gain(rows) > 0)
 
     def __add__(self, other: "Pace") -> "Pace":
         return Pace(self.theirs + other.theirs, self.ours + other.ours, self.fixed + other.fixed)
@@ -60,13 +69,3 @@ UNRIVALLED = math.inf  # the gain of a call that is to be tried natively in any 
 NO_WORK = Pace(0, 0, 0)
 NO_GAIN = Pace(0, 1)
 NO_CHOICE = Pace(UNRIVALLED, 0, 0)  # for work that only gpuops can or may do
-
-
-def is_mostly_distinct(values: Any, unique: Callable[[Any], Any]) -> bool:
-    """Whether the first of many values hardly ever repeat."""
-    return len(values) >= PEEKED_FROM and len(unique(values[:_PEEKED])) > _MOSTLY_DISTINCT
-
-
-def is_sorted(sample: np.ndarray) -> bool:
-    """Whether some numbers never fall, or never do anything else."""
-    return np.count_nonzero(sample[1:] < sample[:-1]) in (0, len(sample) - 1)

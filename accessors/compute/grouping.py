@@ -17,6 +17,7 @@ from ...table.distinct import is_kept
 from ...table.lists import group_lists
 from ...table.specs import Equality, Keep
 from ..arrow_columns import from_arrow
+from ..pace import Pace
 from . import paces
 from .calls import dispatch, settings_of
 from .encoding import BY_FIRST_APPEARANCE
@@ -50,18 +51,31 @@ class TableGroupBy:
         """
         asked = list(aggregations)
         native, original = (functools.partial(f, asked) for f in (self._native, self._original))
-        pace = functools.partial(paces.grouping, self._table, self.keys)
+        pace = functools.partial(self._pace, asked)
         fails = functools.partial(_aggregates_views, asked)
         return dispatch(
             "group_by", [self._table], pace, native, original, sample=None, pyarrow_fails=fails
         )
+
+    def _pace(self, asked: list[Aggregation]) -> Pace:
+        lists = sum(each[1].removeprefix("hash_") in _LISTS for each in asked)
+        return paces.grouping(self._table, self.keys, lists, self._tasks(asked))
+
+    def _tasks(self, asked: list[Aggregation]) -> int:
+        """Return the number of parts that pyarrow's threads may share, if it gets the call."""
+        table = self._table
+        if len(table) <= _THREADED_ROWS or not self._use_threads or not table.num_columns:
+            return 1
+        if any(each[1].removeprefix("hash_") in _BY_ROW_ORDER for each in asked):
+            return 1
+        return max(table.column(0).num_chunks, -(-len(table) // _TASK_ROWS))
 
     def _original(self, asked: list[Aggregation], table: pa.Table) -> pa.Table:
         if len(table) < 2 or not self.keys:
             return table.group_by(self.keys, use_threads=False).aggregate(asked)
         # pyarrow's order is that of its hash table, so it also finds each group's first row.
         table = _without_idle_columns(table, self.keys, asked)
-        use_threads = self._use_threads and _gains_by_threads(table, asked)
+        use_threads = self._tasks(asked) > 1
         # On one thread, `one` keeps the first value that it sees, at half the cost of `min`.
         first_row = _ROW, "min" if use_threads else "one"
         numbered = table.append_column(_ROW, _row_numbers(len(table)))
@@ -112,12 +126,6 @@ def group_by(table: Any, keys: str | Sequence[str], use_threads: bool = True) ->
     The result is always that of `use_threads=False`, so `first`, `last` and `list` follow the rows.
     """
     return TableGroupBy(as_table(table), keys, use_threads)
-
-
-def _gains_by_threads(table: pa.Table, asked: list[Aggregation]) -> bool:
-    if len(table) <= (_THREADED_ROWS if table.column(0).num_chunks > 1 else _TASK_ROWS):
-        return False
-    return not any(each[1].removeprefix("hash_") in _BY_ROW_ORDER for each in asked)
 
 
 def _without_idle_columns(

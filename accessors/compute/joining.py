@@ -16,7 +16,16 @@ from ...table.specs import Equality
 from ..arrow_columns import has_column
 from . import paces
 from .calls import dispatch
-from .inputs import Tabular, Values, as_arrow, as_table, has_views, position_of, sample_of
+from .inputs import (
+    Tabular,
+    Values,
+    as_arrow,
+    as_table,
+    counted_types,
+    has_views,
+    position_of,
+    sample_of,
+)
 from .layouts import stored
 from .payload import Payload, decoded
 
@@ -90,7 +99,7 @@ def join(
 
 
 def _pyarrow_refuses(table: pa.Table) -> bool:
-    return has_views(table) or any(kind.num_fields for kind in table.schema.types)
+    return has_views(table) or any(kind.num_fields for kind, _ in counted_types(table))
 
 
 class _Side:

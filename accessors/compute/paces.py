@@ -1,33 +1,49 @@
 """Measured speeds of pyarrow's kernels and of ours.
 
 pyarrow runs most of these on one thread, with special cases that are hard to beat, such as a
-counting sort. So the answer depends on the cores, and on a look at the first rows.
+counting sort. So the answer depends on the cores, and on a look at a few rows.
 """
 
+import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ..arrow_columns import has_column
-from ..pace import NO_GAIN, PEEKED_FROM, Pace, is_mostly_distinct, is_sorted
+from ...runtime.placement import speedup_on_threads
+from ..key_kinds import Kind, kind_in_arrow
+from ..pace import NO_GAIN, Pace, Speeds
 from .inputs import Data, Tabular, Values, columns_of, counted_types
 
-_NARROW_RANGE = 4096
-_PEEKED, _PEEKED_BITS, _PEEKED_COLUMNS = 256, 1 << 14, 20
-_SPARSE = 32
+_PEEKED_BITS, _PEEKED_COLUMNS = 2048, 20
 _BOOL = pa.bool_()
 
 Pacer = Callable[..., Pace]  # takes the call's arguments
 
-NONZERO = Pace(2, 0.5)
-RUN_ENCODING = Pace(0.9, 2)
-RUN_DECODING = Pace(0.3, 2)
-SPREAD = Pace(0.6, 1.7)
-# pyarrow runs these, and groups, on all threads too: all that counts is outgrowing our fixed cost.
+NONZERO = Pace(1.8, 0.5, 200)
+# pyarrow may run these on all threads too.
 FILTERING_BY_EXPRESSION = Pace(2, 0, 800)
-JOINING = Pace(10, 0, 1000)
+JOINING = Pace(13, 4, 900)
+
+
+class _Families(NamedTuple):
+    sort: Speeds
+    distinct: Speeds
+    group: Speeds
+    quantile: Speeds = (0, 1)
+
+
+_BY_KIND = {
+    Kind.CODES: _Families((1.5, 5), (0.4, 2.5), (6, 4.5), (0.4, 1.8)),
+    Kind.SORTED: _Families((7, 5), (4.5, 4), (20, 8), (1.3, 1.3)),
+    Kind.TINY: _Families((1.6, 4), (1.1, 2.3), (6, 3.7), (0.6, 1.6)),
+    Kind.NARROW: _Families((60, 7), (3.5, 4), (12, 7), (0.9, 1.7)),
+    Kind.SPARSE: _Families((50, 10), (5, 11), (13, 18), (5, 2)),
+    Kind.DISTINCT: _Families((85, 14), (30, 19), (45, 35), (7, 3)),
+    Kind.TEXT: _Families((100, 10), (5.5, 6), (15, 9)),
+    Kind.DISTINCT_TEXT: _Families((170, 40), (50, 30), (100, 45)),
+    Kind.SEVERAL: _Families((90, 25), (0, 1), (14, 12)),
+}
 
 
 def gain_of(pace: Pace, rows: int, inputs: Sequence[Data]) -> float:
@@ -39,18 +55,14 @@ def gain_of(pace: Pace, rows: int, inputs: Sequence[Data]) -> float:
 
 def sorting(data: Data, sort_keys: Any = (), *args: Any, **kwargs: Any) -> Pace:
     """Sorts and ranks."""
-    if isinstance(data, Tabular):
-        first = sort_keys[0] if isinstance(sort_keys, Sequence) and sort_keys else None
-        name = first[0] if isinstance(first, Sequence) and first else None
-        position = data.schema.get_field_index(name) if isinstance(name, str) else -1
-        if position < 0:
-            return Pace(30, 10)
-        data = data.column(position)
-        if len(sort_keys) > 1:
-            return Pace(10, 20, 1000) if _is_sorted(data) else Pace(30, 10, 1000)
-    if pa.types.is_dictionary(data.type):
-        return Pace(4, 5, 1200)
-    return Pace(1.8, 3.5) if _is_narrow(data) else Pace(30, 10)
+    if isinstance(data, Values):
+        return _keyed("sort", 300, data)
+    first = sort_keys[0] if isinstance(sort_keys, Sequence) and sort_keys else None
+    key = _column(data, first[0] if isinstance(first, Sequence) and first else None)
+    if key is not None and len(sort_keys) == 1:
+        return _keyed("sort", 300, key)
+    is_sorted = key is not None and kind_in_arrow(key, peek=True) is Kind.SORTED
+    return Pace(10, 16, 600) if is_sorted else Pace(*_BY_KIND[Kind.SEVERAL].sort, 600)
 
 
 def sorting_rows(table: Tabular, sort_keys: Any) -> Pace:
@@ -59,131 +71,141 @@ def sorting_rows(table: Tabular, sort_keys: Any) -> Pace:
 
 
 def selecting_k(data: Data, *args: Any, **kwargs: Any) -> Pace:
-    """Top-k, where pyarrow's heap only compares strings that we rank."""
-    return Pace(2.5, 30, 1500) if _is_text(data) else Pace(1.5, 0.8, 1000)
+    """Top-k, for which pyarrow keeps a heap."""
+    if isinstance(data, Tabular):
+        return Pace(6, 1, 450)
+    return Pace(2.5, 6, 600) if _is_text(data) else Pace(2.6 if data.null_count else 0.9, 0.7, 450)
 
 
 def filtering(data: Data, mask: Any, *args: Any, **kwargs: Any) -> Pace:
-    """Filters. pyarrow skips whole words of a mask that keeps nearly all rows, or nearly none."""
-    is_mask = isinstance(mask, Values) and mask.type == _BOOL
-    if not is_mask or _is_lopsided(_first_chunk(mask).slice(0, _PEEKED_BITS)):
+    """Filters, judged by the start, the middle and the end of the mask."""
+    if not (isinstance(mask, Values) and mask.type == _BOOL and len(mask) > _PEEKED_BITS):
         return NO_GAIN
-    return _keeping(data)
+    parts = [mask.slice(at * (len(mask) - _PEEKED_BITS) // 2, _PEEKED_BITS) for at in range(3)]
+    chunks = parts if isinstance(mask, pa.Array) else [c for part in parts for c in part.chunks]
+    kept = sum(chunk.true_count for chunk in chunks)
+    return _keeping(data, kept / (3 * _PEEKED_BITS))
 
 
 def dropping(data: Data, *args: Any, **kwargs: Any) -> Pace:
-    """Filters of nulls, which cost pyarrow next to nothing if there are hardly any."""
+    """Filters of nulls, which cost pyarrow next to nothing if there are none."""
     if isinstance(data, Values):
         nulls = data.null_count
     else:
         spread = range(0, data.num_columns, data.num_columns // _PEEKED_COLUMNS + 1)
-        nulls = sum(data.column(at).null_count for at in spread)
-    return _keeping(data) if nulls * _SPARSE > len(data) else NO_GAIN
+        nulls = max((data.column(at).null_count for at in spread), default=0)
+    return _keeping(data, 1 - nulls / len(data)) if nulls else NO_GAIN
 
 
 def taking(data: Data, *args: Any, **kwargs: Any) -> Pace:
     """Gathers."""
-    return _summed(data, lambda kind: Pace(12, 10, 200) if _is_text(kind) else Pace(1, 1.3, 100))
+    return _summed(data, numbers=Pace(1.1, 1.2, 40), text=Pace(7, 6, 150))
 
 
 def looking_up(values: Data, *args: Any, **kwargs: Any) -> Pace:
     """Searches of a set."""
-    return Pace(3.4, 4.1) if _is_text(values) else Pace(2.2, 3.2)
+    return Pace(6, 7, 250) if _is_text(values) else Pace(2.2, 3, 200)
 
 
 def hashing(values: Data, *args: Any, **kwargs: Any) -> Pace:
     """Finding the distinct values, which pyarrow does well while they fit the cache."""
-    if len(values) < PEEKED_FROM or isinstance(values, Tabular):
-        return NO_GAIN
-    if _is_mostly_distinct(values):
-        return Pace(20, 22, 600)
-    if _is_text(values):
-        return Pace(5.5, 9, 900)
-    return Pace(0.3, 3) if _is_small(values.type) else Pace(1.2, 3, 600)
+    return NO_GAIN if isinstance(values, Tabular) else _keyed("distinct", 450, values)
 
 
-def grouping(table: pa.Table, keys: Sequence[Any]) -> Pace:
-    """Aggregates of groups."""
-    columns = [table.column(at) for at, name in enumerate(table.schema.names) if name in keys]
-    if any(map(_is_mostly_distinct, columns)):
-        return Pace(20, 0, 900)
-    return Pace(3, 0, 1700) if any(map(_is_text, columns)) else Pace(8, 0, 1200)
+def grouping(table: pa.Table, keys: Sequence[Any], lists: int, tasks: int) -> Pace:
+    """Aggregates of groups, of which some are `lists`. pyarrow has so many `tasks` for threads."""
+    key = _column(table, keys[0]) if len(keys) == 1 else None
+    kind = Kind.SEVERAL if key is None else _kind("group", 700, key)
+    theirs, ours = _BY_KIND[kind].group
+    # Each of its threads keeps all groups, so it scales well only if they are few.
+    speedup = min(speedup_on_threads(), tasks)
+    theirs /= speedup if kind in (Kind.CODES, Kind.TINY) else math.sqrt(speedup)
+    return Pace(theirs, ours, 700) + Pace(2, ours + 5, 300) * lists
+
+
+def encoding_runs(values: Data, *args: Any, **kwargs: Any) -> Pace:
+    """Run-end encoding, which we do a chunk at a time."""
+    fixed = 150 * getattr(values, "num_chunks", 1)
+    return Pace(6, 13, 2 * fixed) if _is_text(values) else Pace(0.8, 1.7, fixed)
+
+
+def decoding_runs(values: Data, *args: Any, **kwargs: Any) -> Pace:
+    """Run-end decoding, likewise."""
+    fixed, kind = 120 * getattr(values, "num_chunks", 1), getattr(values, "type", None)
+    is_text = _is_text(getattr(kind, "value_type", None))
+    return Pace(5, 4, 2 * fixed) if is_text else Pace(0.4, 0.7, fixed)
 
 
 def adding(values: Data, *args: Any, **kwargs: Any) -> Pace:
-    """Sums and means. Without nulls pyarrow vectorises them, and it counts bits by the word."""
-    if isinstance(values, Tabular) or pa.types.is_boolean(values.type):
-        return NO_GAIN
-    return Pace(1.3, 2, 500) if values.null_count else Pace(0.2, 2)
+    """Sums and means."""
+    return _reducing(Pace(0.15, 0.3, 200), Pace(1.4, 0.4, 250), values)
+
+
+def spreading(values: Data, *args: Any, **kwargs: Any) -> Pace:
+    """Variances."""
+    return _reducing(Pace(0.5, 0.4, 220), Pace(2.7, 0.5, 250), values)
+
+
+def comparing(values: Data, *args: Any, **kwargs: Any) -> Pace:
+    """Minima and maxima."""
+    if _is_text(values):
+        return Pace(7, 45, 800)
+    if isinstance(values, Values) and pa.types.is_floating(values.type):
+        return Pace(2.7, 0.8, 300)
+    return _reducing(Pace(0.1, 0.6, 300), Pace(1.1, 0.8, 300), values)
 
 
 def running(kind: str, values: Data, *args: Any, **kwargs: Any) -> Pace:
     """Running sums and extremes, which by default end at the first null."""
     if isinstance(values, Tabular) or (values.null_count and not (args or kwargs)):
         return NO_GAIN
-    is_simple = kind == "sum" and pa.types.is_integer(values.type) and not values.null_count
-    return Pace(1.2, 0.6) if is_simple else Pace(1.2, 4)
-
-
-def comparing(values: Data, *args: Any, **kwargs: Any) -> Pace:
-    """Minima and maxima."""
-    if _is_text(values):
-        return Pace(8.5, 33, 1100)
-    is_float = isinstance(values, Values) and pa.types.is_floating(values.type)
-    return Pace(3, 3.7, 500) if is_float else NO_GAIN
+    if values.null_count or not pa.types.is_integer(values.type):
+        return Pace(2.5, 3.4, 250)
+    return Pace(1.1, 0.4 if kind == "sum" else 1.3, 200)
 
 
 def ordering(values: Data, *args: Any, **kwargs: Any) -> Pace:
-    """Quantiles, for which pyarrow counts or selects where we sort."""
-    return Pace(0.9, 2.4) if isinstance(values, Tabular) or _is_narrow(values) else Pace(7, 10, 500)
+    """Quantiles, for which pyarrow counts or selects."""
+    return NO_GAIN if isinstance(values, Tabular) else _keyed("quantile", 400, values)
 
 
-def _keeping(data: Data) -> Pace:
-    """pyarrow filters a table by taking its rows."""
+def _kind(family: str, fixed: float, values: Values) -> Kind:
+    most, _ = getattr(_BY_KIND[Kind.DISTINCT], family)
+    return kind_in_arrow(values, peek=Pace(most, 0, fixed).may_gain(len(values)))
+
+
+def _keyed(family: str, fixed: float, values: Values) -> Pace:
+    theirs, ours = getattr(_BY_KIND[_kind(family, fixed, values)], family)
+    return Pace(theirs, ours, 2 * fixed if _is_text(values) else fixed)
+
+
+def _reducing(plain: Pace, with_nulls: Pace, values: Data) -> Pace:
+    """Without nulls pyarrow vectorises a reduction, and it counts bits by the word."""
+    if isinstance(values, Tabular) or values.type == _BOOL:
+        return NO_GAIN
+    return with_nulls if values.null_count else plain
+
+
+def _keeping(data: Data, share: float) -> Pace:
+    """pyarrow takes the rows of a table. In an array it copies the runs that the mask keeps."""
     if isinstance(data, Tabular):
-        return _summed(data, lambda kind: Pace(3, 3, 200) if _is_text(kind) else Pace(1, 0.5, 100))
-    return Pace(5, 3) if _is_text(data) else Pace(1.5, 0.6, 300)
+        numbers, text = Pace(1.4 * share, 0.05 + 0.7 * share, 40), Pace(4 * share, 3 * share, 150)
+        return _summed(data, numbers, text) + Pace(0, 0.1, 0)
+    changes = 4 * share * (1 - share)
+    return Pace(4 * changes, 2, 350) if _is_text(data) else Pace(1.7 * changes, 0.3, 250)
 
 
-def _is_lopsided(mask: pa.BooleanArray) -> bool:
-    kept = mask.true_count
-    return _SPARSE * min(kept, len(mask) - kept) <= len(mask)
+def _summed(data: Data, numbers: Pace, text: Pace) -> Pace:
+    texts = sum(count for kind, count in counted_types(data) if _is_text(kind))
+    others = (data.num_columns if isinstance(data, Tabular) else 1) - texts
+    return Pace(0, 0, 200) + numbers * others + text * texts
 
 
-def _first_chunk(values: Values) -> pa.Array:
-    return values if isinstance(values, pa.Array) else values.chunk(0)
-
-
-def _summed(data: Data, pace_of: Callable[[pa.DataType], Pace]) -> Pace:
-    return sum((pace_of(kind) * count for kind, count in counted_types(data)), Pace(0, 0, 200))
+def _column(table: Tabular, name: Any) -> Values | None:
+    position = table.schema.get_field_index(name) if isinstance(name, str) else -1
+    return None if position < 0 else table.column(position)
 
 
 def _is_text(data: Any) -> bool:
     kind = getattr(data, "type", data)
-    return isinstance(kind, pa.DataType) and kind.num_buffers > 2
-
-
-def _is_small(kind: pa.DataType) -> bool:
-    return kind in (pa.bool_(), pa.int8(), pa.uint8())
-
-
-def _is_narrow(values: Values) -> bool:
-    kind = values.type
-    if _is_small(kind) or not (pa.types.is_integer(kind) or pa.types.is_temporal(kind)):
-        return _is_small(kind)
-    if kind.bit_width > 64:
-        return False
-    head = values[:_PEEKED]
-    if pa.types.is_temporal(kind):
-        head = head.cast(pa.int64() if kind.bit_width == 64 else pa.int32())
-    lowest, highest = pc.min_max(head).as_py().values()
-    return lowest is None or highest - lowest < _NARROW_RANGE
-
-
-def _is_sorted(values: Values) -> bool:
-    is_number = pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
-    return is_number and is_sorted(values[:_PEEKED].to_numpy())
-
-
-def _is_mostly_distinct(values: Values) -> bool:
-    return has_column(values.type) and is_mostly_distinct(values, pc.unique)
+    return isinstance(kind, pa.DataType) and (kind.num_buffers > 2 or kind.has_variadic_buffers)

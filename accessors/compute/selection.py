@@ -12,7 +12,6 @@ from ...plan.nodes import Filter, Source
 from ...runtime.errors import UnsupportedError
 from ...table.columns import Column, FixedColumn, RowNumbers
 from ..arrow_columns import from_arrow, value_dtype
-from ..fallback import yield_to_faster
 from . import paces
 from .calls import dispatch, replaces
 from .inputs import (
@@ -24,14 +23,12 @@ from .inputs import (
     as_table,
     chunks_of,
     columns_of,
-    has_views,
     shaped_like,
 )
 from .layouts import array_of
 from .payload import collect_only, rearranged, taken
 
 _EMIT_NULL = 1
-_SPARSE = 32  # pyarrow skips whole words of a mask that keeps, or drops, one row in this many.
 
 
 @replaces(pc.filter, paces.filtering)
@@ -108,9 +105,7 @@ def drop_null(sample: Data, data: Data) -> Data:
     masks = [as_array(_is_valid(values)) for values in columns_of(data) if values.null_count]
     if not masks:
         return data
-    mask = functools.reduce(pc.and_, masks)
-    _yield_if_lopsided(data, mask)
-    return _where(data, mask)
+    return _where(data, functools.reduce(pc.and_, masks))
 
 
 @replaces(pc.indices_nonzero, paces.NONZERO)
@@ -126,12 +121,6 @@ def indices_nonzero(sample: pa.Array, values: Values) -> pa.Array:
     columns: dict[Name, Column] = {"rows": RowNumbers(len(values)), "values": column}
     rows = collect_only(Filter(Source(columns, len(values)), test), "rows").columns["rows"]
     return array_of(rows, pa.uint64())
-
-
-def _yield_if_lopsided(data: Data, mask: pa.BooleanArray) -> None:
-    kept = mask.true_count
-    if _SPARSE * min(kept, len(mask) - kept) < len(mask) and not has_views(data):
-        yield_to_faster("nearly all rows are kept, or nearly none")
 
 
 def _where(data: Data, mask: pa.BooleanArray) -> Data:

@@ -15,6 +15,7 @@ from .chain import Chain, State
 from .snapshots import snapshot
 from .steps import Step
 
+_MOST_ROWS = 1 << 20
 _MOST_REMEMBERED = 60
 _PANDAS = (pd.DataFrame, pd.Series)
 # By their names in lower case, since pandas' versions spell the last one differently.
@@ -113,6 +114,10 @@ class Ahead(Chain):
     def _is_quick(self, step: Step) -> bool:
         if self.rows < FEWEST_ROWS and step.name != "merge":
             return True
-        if any(each.known is None for each in step.arguments if isinstance(each, Chain)):
-            return False
-        return not self._pace(step).is_worth_planning(self.rows)
+        for each in step.arguments:
+            if isinstance(each, Chain) and each.known is None:
+                return False
+        pace = self._pace_alone(step)
+        if self.rows > _MOST_ROWS:  # Only a plan can leave out what later steps do not need.
+            return not (pace.theirs or pace.ours)
+        return not pace.is_worth_planning(self.rows)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from ...plan.nodes import Aggregate
 from ...runtime.errors import UnsupportedError
 from ..fallback import Call, answer, any_within, decline, is_array
 from ..frame import Frame
@@ -17,7 +18,7 @@ from ..outcome import Outcome
 from ..pace import NO_CHOICE, NO_WORK, UNRIVALLED, Pace
 from ..pandas_paces import pace_of
 from ..row_labels import RowsNeededError
-from .formulas import UnknownColumnError
+from .formulas import Formula, UnknownColumnError
 from .persisting import persisted
 from .settling import Findings, MisjudgedError, ready
 from .steps import Pending, Step
@@ -27,6 +28,7 @@ State = Frame | Grouped | Outcome
 
 # Plans are run by recursion, so a deeper one is persisted before it grows any more.
 _MOST_NODES = 60
+_ON_GROUPS = Pace(0, 0, 100)
 _UNKNOWN_NAME = (KeyError, NameError, AttributeError)
 # These may name rows, which a sample lacks.
 _BY_ROW_LABEL = {("DataFrame", "drop"), ("DataFrame", "rename"), ("Series", "__getitem__")}
@@ -168,9 +170,19 @@ class Chain(Pending):
         """Judge a step by the rows that the plan starts from. After a groupby there are few."""
         if self.pace.theirs == UNRIVALLED or step.runs_code:
             return NO_CHOICE
+        nodes = self.state.plan.walk() if isinstance(self.state, Frame) else ()
+        if step.name != "merge" and any(isinstance(node, Aggregate) for node in nodes):
+            return _ON_GROUPS
+        pace = self._pace_alone(step)
+        # Steps share much of their fixed cost, and planning is paid whoever then runs them.
+        return Pace(pace.theirs, pace.ours, pace.fixed / 2)
+
+    def _pace_alone(self, step: Step) -> Pace:
         args, kwargs = step.args or (), step.kwargs
         if step.name == "merge":
             args, kwargs = step.given(lambda each: each._template())
+        elif args and isinstance(args[0], Formula) and args[0].known is not None:
+            args = [args[0].known]
         return pace_of(self.owner, step.name, self._template(), args, kwargs)
 
     def _template(self) -> Any:
