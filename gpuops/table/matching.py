@@ -13,13 +13,14 @@ from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
 from ..thread.hash_table import HashTable, Keys
 from ..thread.hashes import WordKeys, mix
+from ..thread.iterators import Strided
 from ..thread.operators import raise_flag
-from .columns import ChunkedColumn, FixedColumn, Loaded, StringColumn
-from .key_encoder import encode
+from .columns import WIDE, ChunkedColumn, FixedColumn, Loaded, StringColumn
+from .key_encoder import encode, value_words
 from .loading import load
-from .membership import keys_of
 from .missing import Mask, both_valid, mask, validity_of
 from .specs import Equality, Ordering
+from .strings import strings_of
 
 # A table with a slot for every possible key is used if it has no more than these for each row.
 _SLOTS_PER_KNOWN_ROW = 8
@@ -71,6 +72,15 @@ def match(
         for_each(_find_row, len(found), index, keys, missing_matches, found, raised, cost=cost)
     known_gaps, known_repeat, sought_gaps, _ = map(bool, to_host(flags))
     return Matches(rows[0], known_gaps, not known_repeat), Matches(rows[1], sought_gaps)
+
+
+def keys_of(column: Loaded, equality: Equality) -> Keys:
+    """Return the rows as keys that can be hashed and compared. Missing ones are not told apart."""
+    if isinstance(column, StringColumn):
+        return strings_of(column)
+    if column.dtype == WIDE:
+        return WordKeys(tuple(Strided(column.values.view(np.uint64), half, 2) for half in (0, 1)))
+    return WordKeys((value_words(column, Ordering(), equality),))
 
 
 def concatenate(first: Loaded, second: Loaded) -> Loaded:

@@ -4,27 +4,25 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..device.hash_table import build
 from ..device.unchecked import materialize
-from ..runtime.language import Items, Scalar, choose, device, struct, unrolled
+from ..runtime import atomic
+from ..runtime.language import Items, Scalar, choose, device, load_unaligned, struct, unrolled
 from ..runtime.launch import for_each
 from ..runtime.memory import HOST, Array
-from ..thread.hash_table import HashTable, Keys
-from ..thread.hashes import WordKeys
-from ..thread.iterators import Constant, Permutation, Strided
+from ..thread.hashes import GOLDEN_RATIO
+from ..thread.iterators import Constant, Permutation, Transform, copy_item
 from ..thread.strings import Strings
 from .coded import CodedStrings
 from .columns import WIDE, Column, FixedColumn, Loaded, StringColumn
 from .filter import Selection
-from .key_encoder import value_words
 from .loading import load
+from .matching import Matches, keys_of, match
 from .missing import both_valid, mask, present, validity_of
-from .specs import Equality, Ordering
-from .strings import strings_of
+from .specs import Equality
 
 _FEW_WORDS = 1 << 10
 _COMPARED = 8
-_ROOM = 2  # A sparse table ends most searches at their first slot.
+_SIEVE_BITS = 13
 
 
 def is_in(column: Loaded, values: Column, equality: Equality) -> FixedColumn:
@@ -35,46 +33,67 @@ def is_in(column: Loaded, values: Column, equality: Equality) -> FixedColumn:
         where_valid = both_valid(flags, column.validity)
         assert where_valid is not None
         return FixedColumn(where_valid)
-    are_few = 0 < len(values) <= _COMPARED
-    values = load(values, HOST if are_few else column.space)
-    validity = validity_of(values)
-    known = values if validity is None else Selection(FixedColumn(validity)).apply(values)
-    _require_same_dtype(column, known)
-    keys, if_missing = keys_of(column, equality), len(known) < len(values)
-    out = column.space.empty(len(column), np.bool_)
-    may_match: Items = Constant(True)
-    if are_few and len(known):
-        wanted = materialize(_signatures(keys_of(known, equality)), len(known))
-        may_match = _Among(_signatures(keys), tuple(np.resize(wanted, _COMPARED)))
-        if isinstance(keys, WordKeys) and len(keys.words) == 1:
-            for_each(_choose, len(out), may_match, _has_value(column), if_missing, out)
-            return FixedColumn(out)
-    matches = _Matches(_table_of(load(known, column.space), equality), keys, may_match)
-    for_each(_choose, len(out), matches, _has_value(column), if_missing, out, cost=6)
-    return FixedColumn(out)
+    is_compared = len(values) <= _COMPARED and not _is_wide(column)
+    values = load(values, HOST if is_compared else column.space)
+    _require_same_dtype(column, values)
+    if is_compared:
+        return _compared(column, values, equality)
+    rows = _match(values, column, equality)[1].rows
+    return FixedColumn(materialize(Transform(_is_row, rows), len(rows)))
 
 
 def index_in(
     column: Loaded, values: Loaded, labels: Array, if_missing: int, equality: Equality
 ) -> FixedColumn:
-    """Return the label of each row's first match in `values`, none of which may be missing.
+    """Return the lowest label of each row's matches in `values`, none of which may be missing.
 
     A missing row gets `if_missing`. The result is missing where that is -1 or nothing matches.
     """
-    out, found = (column.space.empty(len(column), dtype) for dtype in (labels.dtype, np.bool_))
     _require_same_dtype(column, values)
-    search = _table_of(values, equality), keys_of(column, equality), _has_value(column)
-    for_each(_label, len(out), *search, labels, if_missing, out, found, cost=6)
+    known, sought = _match(values, column, equality)
+    if not len(labels):  # A row without a match reads the first.
+        labels = column.space.zeros(1, labels.dtype)
+    elif not known.are_own:
+        labels = labels.copy()
+        for_each(_lower_label, len(labels), known.rows, labels)
+    out, found = (column.space.empty(len(column), dtype) for dtype in (labels.dtype, np.bool_))
+    for_each(_label, len(out), sought.rows, _has_value(column), labels, if_missing, out, found)
     return FixedColumn(out, found)
 
 
-def keys_of(column: Loaded, equality: Equality) -> Keys:
-    """Return the rows as keys that can be hashed and compared. Missing ones are not told apart."""
-    if isinstance(column, StringColumn):
-        return strings_of(column)
-    if column.dtype == WIDE:
-        return WordKeys(tuple(Strided(column.values.view(np.uint64), half, 2) for half in (0, 1)))
-    return WordKeys((value_words(column, Ordering(), equality),))
+def _match(values: Loaded, column: Loaded, equality: Equality) -> tuple[Matches, Matches]:
+    if len(values) and len(column):
+        return match([values], [column], equality, missing_matches=True)
+    nowhere = column.space.empty(len(column), np.int64)
+    for_each(copy_item, len(column), Constant(-1), nowhere)
+    return Matches(nowhere[:0], has_gaps=False, are_own=True), Matches(nowhere, has_gaps=True)
+
+
+def _compared(column: Loaded, values: Loaded, equality: Equality) -> FixedColumn:
+    """Compare each row with all of a few host values at once."""
+    validity = validity_of(values)
+    known = values if validity is None else Selection(FixedColumn(validity)).apply(values)
+    matches = _among(column, known, equality) if len(known) else Constant(False)
+    out = column.space.empty(len(column), np.bool_)
+    for_each(_choose, len(out), out, matches, _has_value(column), len(known) < len(values))
+    return FixedColumn(out)
+
+
+def _among(column: Loaded, known: Loaded, equality: Equality) -> Items:
+    keys = keys_of(column, equality)
+    if not isinstance(known, StringColumn):
+        words = materialize(keys_of(known, equality).words[0], len(known))
+        return _AmongNumbers(keys.words[0], tuple(np.resize(np.asarray(words), _COMPARED)))
+    endings = [int.from_bytes(text[-8:], "little") for text in _texts(known)]
+    sieve = np.zeros(1 << _SIEVE_BITS, np.bool_)
+    sieve[_mesh(np.array(endings, np.uint64))] = True
+    placed = keys_of(load(known, column.space), equality)
+    return _AmongStrings(keys, column.space.put(sieve), placed, len(known))
+
+
+def _texts(column: StringColumn) -> list[bytes]:
+    data, offsets = np.asarray(column.data), np.asarray(column.offsets).tolist()
+    return [data[start:stop].tobytes() for start, stop in pairwise(offsets)]
 
 
 def _few_words(values: Column) -> set[bytes] | None:
@@ -83,8 +102,7 @@ def _few_words(values: Column) -> set[bytes] | None:
         return None
     if values.space.on_gpu or len(values) > _FEW_WORDS:
         return None
-    data, offsets = np.asarray(values.data), np.asarray(values.offsets).tolist()
-    return {data[start:stop].tobytes() for start, stop in pairwise(offsets)}
+    return set(_texts(values))
 
 
 def _require_same_dtype(column: Loaded, known: Loaded) -> None:
@@ -92,35 +110,17 @@ def _require_same_dtype(column: Loaded, known: Loaded) -> None:
         raise TypeError("the values to look for must have the column's dtype")
 
 
+def _is_wide(column: Loaded) -> bool:
+    return isinstance(column, FixedColumn) and column.dtype == WIDE
+
+
 def _has_value(column: Loaded) -> Items:
-    is_plain = isinstance(column, StringColumn) or column.dtype == WIDE
+    is_plain = isinstance(column, StringColumn) or _is_wide(column)
     return mask(column.validity) if is_plain else present(column)  # type: ignore[arg-type]
 
 
-def _table_of(known: Loaded, equality: Equality) -> HashTable:
-    wanted = keys_of(known, equality)
-    if isinstance(wanted, WordKeys):
-        wanted = WordKeys(tuple(materialize(words, len(known)) for words in wanted.words))
-    return build(wanted, len(known), _ROOM * len(known))[0]
-
-
-def _signatures(keys: Keys) -> Items:
-    """Return a word for each key, which is cheap to read and tells most keys apart."""
-    return keys.words[0] if isinstance(keys, WordKeys) else _Endings(keys)
-
-
 @struct
-class _Endings:
-    strings: Strings
-
-    def __getitem__(self, row: int) -> np.uint64:
-        length = self.strings.length(row)
-        count = min(length, 8)
-        return self.strings.word(self.strings.stops[row] - count, count) + np.uint64(length)
-
-
-@struct
-class _Among:
+class _AmongNumbers:
     words: Items
     wanted: tuple[np.uint64, ...]
 
@@ -132,33 +132,58 @@ class _Among:
 
 
 @struct
-class _Matches:
-    table: HashTable
-    keys: Keys
-    may_match: Items
+class _AmongStrings:
+    """Most rows are ruled out by a sieve of the wanted strings' last eight bytes."""
+
+    strings: Strings
+    sieve: Items
+    wanted: Strings
+    count: int
 
     def __getitem__(self, row: int) -> bool:
-        return self.may_match[row] and self.table.find(self.keys, row) >= 0
+        stop, length = self.strings.stops[row], self.strings.length(row)
+        if stop >= 8:
+            word = load_unaligned(self.strings.data, stop - 8, np.uint64)
+            ending = choose(length > 0, word >> (8 * max(8 - length, 0) & 63), np.uint64(0))
+            if not self.sieve[_mesh(ending)]:
+                return False
+        found = False
+        for at in range(self.count):
+            found |= self.strings.equals(row, self.wanted, at)
+        return found
 
 
 @device
-def _choose(row: int, matches: Items, present: Items, if_missing: bool, out: Items) -> None:
+def _mesh(ending: Scalar) -> Scalar:
+    return ending * GOLDEN_RATIO >> (64 - _SIEVE_BITS)
+
+
+@device
+def _choose(row: int, out: Items, matches: Items, present: Items, if_missing: bool) -> None:
     out[row] = choose(present[row], matches[row], if_missing)
+
+
+@device
+def _is_row(row: int) -> bool:
+    return row >= 0
+
+
+@device
+def _lower_label(row: int, matches: Items, labels: Items) -> None:
+    if matches[row] != row:
+        atomic.minimum(labels, matches[row], labels[row])
 
 
 @device
 def _label(
     row: int,
-    table: HashTable,
-    keys: Keys,
+    matches: Items,
     present: Items,
     labels: Items,
     if_missing: int,
     out: Items,
     found: Items,
 ) -> None:
-    label: Scalar = if_missing
-    if present[row]:
-        match = table.find(keys, row)
-        label = np.int64(labels[match]) if match >= 0 else match
+    label: Scalar = np.int64(labels[max(matches[row], 0)]) | matches[row] >> 63
+    label = choose(present[row], label, if_missing)
     out[row], found[row] = max(label, 0), label >= 0

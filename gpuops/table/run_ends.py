@@ -11,7 +11,7 @@ from ..thread.iterators import Cast
 from ..thread.operators import add
 from .columns import FixedColumn, Loaded
 from .gather import gather
-from .membership import keys_of
+from .matching import keys_of
 from .missing import Mask, mask, validity_of
 from .specs import Equality
 

@@ -104,6 +104,8 @@ def test_many_short_chunks(kind, one_in):
 def test_few_members_and_strings_that_only_end_alike(count):
     numbers = np.arange(300) % 40
     texts = [None if each == 3 else f"{each:02} has a long ending" for each in numbers]
-    for values in (pa.array(numbers, mask=numbers == 3), pa.array(texts)):
-        members = values[2 : 2 + count]
-        assert gc.is_in(values, members).equals(pc.is_in(values, members))
+    short = ["x" * (each % 11) for each in numbers]
+    for values in (pa.array(numbers, mask=numbers == 3), pa.array(texts), pa.array(short)):
+        for members in (values[2 : 2 + count], values[:count], values[:0], values[50:150]):
+            assert gc.is_in(values, members).equals(pc.is_in(values, members))
+            assert gc.index_in(values, members).equals(pc.index_in(values, members))
