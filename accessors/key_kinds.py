@@ -24,8 +24,9 @@ _HASHED, _MOSTLY_DISTINCT = 2048, 2000
 class Kind(enum.Enum):
     """A kind of key."""
 
-    CODES = "categories, bool or bytes"
+    CODES = "categories, bool, or integers so short that the library counts them"
     SORTED = "numbers that never fall, or always do"
+    RUNS = "numbers that seldom fall"
     TINY = "integers in a range of a few thousand"
     NARROW = "integers in a range no longer than the column"
     SPARSE = "other numbers that repeat"
@@ -54,9 +55,9 @@ def kind_in_pandas(values: Values, *, peek: bool) -> Kind:
     numbers: Any = (
         values._data if storage is Storage.MASKED else getattr(values, "_ndarray", values)
     )
-    if numbers.itemsize == 1 or not peek:
-        return Kind.CODES if numbers.itemsize == 1 else Kind.NARROW
-    return _of_numbers(sample(numbers), numbers, pd.unique)
+    if numbers.itemsize <= 2 or not peek:
+        return Kind.CODES if numbers.itemsize <= 2 else Kind.NARROW
+    return _of_numbers(numbers, numbers, pd.unique)
 
 
 def kind_in_arrow(values: pa.Array | pa.ChunkedArray, *, peek: bool) -> Kind:
@@ -73,18 +74,25 @@ def kind_in_arrow(values: pa.Array | pa.ChunkedArray, *, peek: bool) -> Kind:
     if dtype.kind == "V" or not len(first):
         return Kind.SPARSE
     numbers = np.frombuffer(first.buffers()[1], dtype, len(first), first.offset * dtype.itemsize)
-    return _of_numbers(sample(numbers), values, pc.unique)
+    return _of_numbers(numbers, values, pc.unique)
 
 
-def _of_numbers(few: np.ndarray, values: Any, unique: Callable[[Any], Any]) -> Kind:
-    few = few.view(np.int64) if few.dtype.kind in "mM" else few
-    if np.count_nonzero(few[1:] < few[:-1]) in (0, len(few) - 1):
+def _of_numbers(first: np.ndarray, values: Any, unique: Callable[[Any], Any]) -> Kind:
+    first = first.view(np.int64) if first.dtype.kind in "mM" else first
+    few = sample(first)
+    if _falls(few) in (0, len(few) - 1):
         return Kind.SORTED
+    if _falls(first[:SAMPLED]) < SAMPLED // 16:
+        return Kind.RUNS
     if few.dtype.kind != "f":
         spread = few.item(few.argmax()) - few.item(few.argmin())
         if spread < max(len(values), _TINY_RANGE):
             return Kind.TINY if spread < _TINY_RANGE else Kind.NARROW
     return Kind.DISTINCT if _is_mostly_distinct(values, unique) else Kind.SPARSE
+
+
+def _falls(numbers: np.ndarray) -> int:
+    return int(np.count_nonzero(numbers[1:] < numbers[:-1]))
 
 
 def _is_mostly_distinct(values: Any, unique: Callable[[Any], Any]) -> bool:

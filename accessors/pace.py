@@ -51,7 +51,7 @@ class Pace:
 
     def is_worth_planning(self, rows: int) -> bool:
         """Whether this gains, or is slow enough for the choice to wait for the next step."""
-        is_slow = rows * max(self.theirs, self.ours) > _PATIENT_NANOSECONDS
+        is_slow = rows * self.theirs > _PATIENT_NANOSECONDS
         return is_slow or (self.may_gain(rows) and self.gain(rows) > 0)
 
     def __add__(self, other: "Pace") -> "Pace":

@@ -4,7 +4,7 @@ pandas runs on one thread, but has shortcuts for sorted keys and hashes a few di
 `python -m benchmarks.survey --native cpu` shows where these figures mislead.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,6 +16,8 @@ from .key_kinds import SAMPLED, Kind, kind_in_pandas, sample
 from .pace import FEWEST_ROWS, NO_CHOICE, NO_GAIN, NO_WORK, PEEKED_FROM, Pace, Speeds
 from .pandas_columns import Storage, Values, is_text, storage_of
 
+_TYPICAL_MASK = np.resize([True, True, False, False], SAMPLED - 4)
+_COMPARED_MEMBERS = 8
 _HARMLESS_PAIRS = 100_000_000
 
 
@@ -30,6 +32,7 @@ class _Families(NamedTuple):
 _BY_KIND = {
     Kind.CODES: _Families((3.5, 4), (4.5, 7), (1.7, 2.8), (3.3, 2.8), (4.5, 1.3)),
     Kind.SORTED: _Families((2.3, 1), (3.2, 3.5), (2.4, 3.3), (2.3, 3.5), (1.3, 1.6)),
+    Kind.RUNS: _Families((8, 5), (9, 8), (2.4, 3), (5, 3), (6, 3)),
     Kind.TINY: _Families((55, 4), (50, 7), (1.9, 2.3), (5.5, 2.5), (9, 1.5)),
     Kind.NARROW: _Families((70, 5), (70, 7), (3, 3.2), (6.5, 3.3), (10, 4)),
     Kind.SPARSE: _Families((50, 9), (50, 10), (4.3, 10), (8, 11), (8, 10)),
@@ -62,6 +65,8 @@ def _columns(obj: Any, labels: Any = None) -> list[Values]:
     for label in labels if isinstance(labels, list) else [labels]:
         if isinstance(label, pd.Series | pd.Index):
             found.append(label._values)  # type: ignore[union-attr]
+        elif isinstance(label, np.ndarray):
+            found += [label] if label.shape == (len(obj),) else []
         elif obj.ndim == 2 and isinstance(label, str | int) and label in obj.columns:
             position = obj.columns.get_loc(label)
             found += [obj._get_column_array(position)] if isinstance(position, int) else []
@@ -102,8 +107,11 @@ def _sorting_labels(obj: Any, *args: Any, **kwargs: Any) -> Pace:
     index = obj.index
     if index.is_monotonic_increasing or index.is_monotonic_decreasing:
         return NO_GAIN
-    keys = index.codes if isinstance(index, pd.MultiIndex) else [index._values]
-    return _keyed("sort", 300, keys) + _moving(obj, 1)
+    if not isinstance(index, pd.MultiIndex):
+        return _keyed("sort", 300, [index._values]) + _moving(obj, 1)
+    has_short_codes = all(codes.itemsize <= 2 for codes in index.codes)
+    sorting = Pace(8, 7, 500) if has_short_codes else _keyed("sort", 300, index.codes)
+    return sorting + _moving(obj, 1)
 
 
 def _each_column(family: str, fixed: float, obj: Any, *args: Any, **kwargs: Any) -> Pace:
@@ -115,17 +123,25 @@ def _distinct(fixed: float, obj: Any, subset: Any = None, *args: Any, **kwargs: 
 
 
 def _grouping(obj: Any, by: Any = None, *args: Any, **kwargs: Any) -> Pace:
+    if isinstance(by, pd.Grouper) and by.freq is not None:  # pandas sorts the times
+        times = _columns(
+            obj, obj.index if by.key is None and obj.index.nlevels == 1 else by.key or []
+        )
+        pace = _keyed("sort", 900, times) + Pace(0, 8, 0)
+        return pace if pace.gain(len(obj)) > 0 else NO_GAIN  # Our bins are too dear to try out.
     return _keyed("group", 450, [] if by is None else _columns(obj, by))
 
 
 def _filtering(obj: Any, items: Any = None, *args: Any, **kwargs: Any) -> Pace:
     mask = items._values if isinstance(items, pd.Series) else items
-    is_plain = isinstance(mask, np.ndarray) and mask.dtype == bool and mask.ndim == 1 and mask.size
-    share = np.count_nonzero(few := sample(mask)) / len(few) if is_plain else 0.5
+    if not (isinstance(mask, np.ndarray) and mask.dtype == bool and mask.ndim == 1 and mask.size):
+        mask = _TYPICAL_MASK
+    share = np.count_nonzero(few := sample(mask)) / len(few)
     if share * len(obj) * _width(obj) < PEEKED_FROM:  # pandas is done before we have judged.
         return _STEP
     if obj.ndim == 1:  # NumPy mispredicts a branch on each row where the mask changes.
-        return Pace(16 * share * (1 - share), 0.2, 230) + _moving(obj, share)
+        changes = np.count_nonzero(np.diff(mask[:SAMPLED])) / SAMPLED
+        return Pace(8 * changes, 0.2, 230) + _moving(obj, share)
     return Pace(0.05, 0.15, 200) + _moving(obj, share)
 
 
@@ -151,10 +167,13 @@ def _has_missing(values: Values) -> bool:
 
 def _matching(obj: Any, values: Any = None, *args: Any, **kwargs: Any) -> Pace:
     """pandas compares over a million numbers with each of a few values, which vectorises."""
-    columns, count = _columns(obj), len(values) if isinstance(values, list | tuple | set) else 5
-    numbers = Pace(0.14 * count if len(obj) > 10**6 and count <= 26 else 4, 2.3, 280)
-    paces = (Pace(7, 6, 300) if is_text(each.dtype) else numbers for each in columns)
-    return sum(paces, _chunks(columns))
+    columns, count = _columns(obj), len(values) if isinstance(values, Sized) else 5
+    theirs = 0.14 * count if len(obj) > 10**6 and count <= 26 else 2.5
+    numbers, text = Pace(theirs, 0.5, 280), Pace(7, 3, 300)
+    if count > _COMPARED_MEMBERS:
+        members = 0.025 * count  # We take that much longer to put them into a table.
+        numbers, text = Pace(theirs, 3, 300 + members), Pace(7, 6, 400 + members)
+    return sum((text if is_text(each.dtype) else numbers for each in columns), _chunks(columns))
 
 
 def _querying(obj: Any, *args: Any, **kwargs: Any) -> Pace:
@@ -191,22 +210,44 @@ def _counting(obj: Any, subset: Any = None, *args: Any, **kwargs: Any) -> Pace:
     return _keyed("group", 700, keys)
 
 
-def _merging(obj: Any, right: Any = None, *args: Any, on: Any = None, **kwargs: Any) -> Pace:
+def _merging(obj: Any, right: Any = None, how: Any = None, *args: Any, **kwargs: Any) -> Pace:
     """pandas gets a merge only if its result surely fits in memory, which it does not check."""
     if not isinstance(right, pd.DataFrame | pd.Series):
         return NO_CHOICE
     is_harmless = len(obj) * len(right) <= _HARMLESS_PAIRS
     if is_harmless and len(obj) < FEWEST_ROWS:
         return _STEP
-    pace = _keyed("join", 450, [] if on is None else _columns(obj, on))
-    if is_harmless:
-        return pace
-    if on is None or pace.gain(len(obj)) > 0 or len(obj) < 4 * len(right):
-        return NO_CHOICE
-    is_lookup = any(
-        len(pd.unique(key)) == len(key) for key in _columns(right, on) if key.dtype.kind != "O"
-    )
+    kwargs = {"on": args[0], **kwargs} if args else kwargs
+    is_known = len(args) < 2 and how != "cross"
+    sides = [_join_keys(obj, right, "left", kwargs), _join_keys(right, obj, "right", kwargs)]
+    left_keys, right_keys = sides if is_known else ([], [])
+    pace = _keyed("join", 450, [getattr(each, "_values", each) for each in left_keys])
+    if is_harmless or pace.gain(len(obj)) > 0:
+        return pace if is_harmless else NO_CHOICE
+    most_hashed = max(len(obj), len(right)) // 4
+    is_lookup = any(_is_unique(key, most_hashed) for key in (*right_keys, *left_keys))
     return pace if is_lookup else NO_CHOICE
+
+
+def _join_keys(obj: Any, other: Any, side: str, options: Mapping[str, Any]) -> list[Values]:
+    if options.get(f"{side}_index"):
+        return [obj.index] if obj.index.nlevels == 1 else []
+    labels = options.get("on", options.get(f"{side}_on"))
+    if labels is None and obj.ndim == other.ndim == 2:
+        labels = [label for label in obj.columns if label in other.columns]
+    return [] if labels is None else _columns(obj, labels)
+
+
+def _is_unique(key: Values, most_hashed: int) -> bool:
+    """Whether a key is known to have no value twice, at little cost beside the merge."""
+    if key.dtype == object:
+        return False
+    if isinstance(key, pd.Index) and key.is_monotonic_increasing:  # which it remembers
+        return key.is_unique
+    if len(key) <= most_hashed:
+        return len(pd.unique(key)) == len(key)
+    numbers = np.asarray(key) if isinstance(key.dtype, np.dtype) else None
+    return numbers is not None and all((a[1:] > a[:-1]).all() for a in (sample(numbers), numbers))
 
 
 _STEP = Pace(0, 0, 100)

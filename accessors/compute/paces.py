@@ -35,7 +35,8 @@ class _Families(NamedTuple):
 
 _BY_KIND = {
     Kind.CODES: _Families((1.5, 5), (0.4, 2.5), (6, 4.5), (0.4, 1.8)),
-    Kind.SORTED: _Families((7, 5), (4.5, 4), (20, 8), (1.3, 1.3)),
+    Kind.SORTED: _Families((5, 5), (4.5, 4), (20, 8), (1.3, 1.3)),
+    Kind.RUNS: _Families((5, 5), (1.5, 3), (7, 6), (0.9, 1.7)),
     Kind.TINY: _Families((1.6, 4), (1.1, 2.3), (6, 3.7), (0.6, 1.6)),
     Kind.NARROW: _Families((60, 7), (3.5, 4), (12, 7), (0.9, 1.7)),
     Kind.SPARSE: _Families((50, 10), (5, 11), (13, 18), (5, 2)),
@@ -82,9 +83,8 @@ def filtering(data: Data, mask: Any, *args: Any, **kwargs: Any) -> Pace:
     if not (isinstance(mask, Values) and mask.type == _BOOL and len(mask) > _PEEKED_BITS):
         return NO_GAIN
     parts = [mask.slice(at * (len(mask) - _PEEKED_BITS) // 2, _PEEKED_BITS) for at in range(3)]
-    chunks = parts if isinstance(mask, pa.Array) else [c for part in parts for c in part.chunks]
-    kept = sum(chunk.true_count for chunk in chunks)
-    return _keeping(data, kept / (3 * _PEEKED_BITS))
+    chunks = ([part] if isinstance(part, pa.Array) else part.chunks for part in parts)
+    return _keeping(data, [sum(c.true_count for c in each) / _PEEKED_BITS for each in chunks])
 
 
 def dropping(data: Data, *args: Any, **kwargs: Any) -> Pace:
@@ -94,12 +94,12 @@ def dropping(data: Data, *args: Any, **kwargs: Any) -> Pace:
     else:
         spread = range(0, data.num_columns, data.num_columns // _PEEKED_COLUMNS + 1)
         nulls = max((data.column(at).null_count for at in spread), default=0)
-    return _keeping(data, 1 - nulls / len(data)) if nulls else NO_GAIN
+    return _keeping(data, [1 - nulls / len(data)]) if nulls else NO_GAIN
 
 
 def taking(data: Data, *args: Any, **kwargs: Any) -> Pace:
     """Gathers."""
-    return _summed(data, numbers=Pace(1.1, 1.2, 40), text=Pace(7, 6, 150))
+    return _summed(data, numbers=Pace(1.1, 1.2, 40), text=Pace(6, 7, 150))
 
 
 def looking_up(values: Data, *args: Any, **kwargs: Any) -> Pace:
@@ -114,6 +114,8 @@ def hashing(values: Data, *args: Any, **kwargs: Any) -> Pace:
 
 def grouping(table: pa.Table, keys: Sequence[Any], lists: int, tasks: int) -> Pace:
     """Aggregates of groups, of which some are `lists`. pyarrow has so many `tasks` for threads."""
+    if not keys:
+        return Pace(0.4, 0.4, 400)
     key = _column(table, keys[0]) if len(keys) == 1 else None
     kind = Kind.SEVERAL if key is None else _kind("group", 700, key)
     theirs, ours = _BY_KIND[kind].group
@@ -186,12 +188,13 @@ def _reducing(plain: Pace, with_nulls: Pace, values: Data) -> Pace:
     return with_nulls if values.null_count else plain
 
 
-def _keeping(data: Data, share: float) -> Pace:
-    """pyarrow takes the rows of a table. In an array it copies the runs that the mask keeps."""
+def _keeping(data: Data, shares: list[float]) -> Pace:
+    """pyarrow copies runs of rows, and so is slow where the mask changes often."""
+    share = sum(shares) / len(shares)
+    changes = sum(4 * each * (1 - each) for each in shares) / len(shares)
     if isinstance(data, Tabular):
-        numbers, text = Pace(1.4 * share, 0.05 + 0.7 * share, 40), Pace(4 * share, 3 * share, 150)
-        return _summed(data, numbers, text) + Pace(0, 0.1, 0)
-    changes = 4 * share * (1 - share)
+        numbers = Pace(0.6 * share + 0.4 * changes, 0.05 + 0.7 * share, 40)
+        return _summed(data, numbers, text=Pace(4 * share, 3 * share, 150)) + Pace(0, 0.1, 0)
     return Pace(4 * changes, 2, 350) if _is_text(data) else Pace(1.7 * changes, 0.3, 250)
 
 

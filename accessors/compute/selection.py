@@ -68,7 +68,7 @@ def _filter_by_expression(
     """As in `Table.filter`, a row is dropped where the expression is null, whatever is asked."""
 
     def native(_: None, table: Tabular) -> Tabular:
-        return _where(table, as_array(_evaluate(expression, as_table(table))))
+        return _filter_by_mask(table, as_array(_evaluate(expression, as_table(table))))
 
     def original(table: Tabular) -> Tabular:
         return table.filter(expression, null_selection_behavior)

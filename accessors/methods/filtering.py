@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas._libs.lib import is_bool_list  # type: ignore[attr-defined]
 
 from ...plan.expressions import Expression, Reference
 from ...plan.nodes import Filter
@@ -47,6 +48,8 @@ def keep_where(frame: Frame, predicate: Expression, *, renumber: bool = False) -
 
 def is_mask(items: Any) -> bool:
     """Whether this is a list or an array of bool."""
+    if type(items) is list and items and is_bool_list(items):  # which is ten times as quick to tell
+        return True
     is_array = isinstance(items, list) or getattr(items, "ndim", None) == 1
     if not is_array:
         return False

@@ -102,3 +102,21 @@ def test_bad_arguments_do_not_warn(allowed, large):
 def test_other_sorts_are_stable_in_pandas_too(allowed):
     series = pd.Series(np.arange(500), index=np.arange(500) % 3)
     assert_same(series.gpu.sort_index(), series.sort_index(kind="stable"))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"on": "k"},
+        {"left_on": "k", "right_index": True},
+        {"left_on": ["k"], "right_on": ["k"]},
+    ],
+)
+def test_merge_is_left_to_pandas_only_if_no_row_can_multiply(allowed, keys):
+    left = pd.DataFrame({"k": np.arange(20_000)})
+    assert_same(left.gpu.merge(left, **keys), left.merge(left, **keys))
+    assert allowed.decisions[-1].where == "pandas"
+    twice = (left // 2).set_axis(left.k.to_numpy() // 2)
+    assert_same(twice.gpu.merge(twice, **keys), twice.merge(twice, **keys))
+    assert allowed.decisions[-1].where != "pandas"
