@@ -115,6 +115,11 @@ class _ShortChunks(_InArrow, ChunkedColumn):
         # A table, unlike an array, keeps several chunks where offsets would overflow.
         return _from_chunks(pa.table([self.array], [""]).combine_chunks().column(0))
 
+    def hand_over(self) -> tuple[Any, ...]:
+        chunks = self.chunks
+        vars(self).pop("chunks", None)
+        return chunks
+
 
 def _from_chunks(array: pa.Array | pa.ChunkedArray) -> tuple[Any, ...]:
     chunks = array.chunks if isinstance(array, pa.ChunkedArray) else [array]

@@ -24,6 +24,7 @@ from ..runtime.language import (
     stream_line,
     struct,
     trailing_zeros,
+    unrolled,
 )
 from ..runtime.launch import item_dtype
 from ..runtime.memory import HOST
@@ -67,14 +68,19 @@ def mark(flags: Items, size: int) -> Marks:
 def compact(source: Items, marks: Marks) -> np.ndarray:
     """Return the marked items of `source`."""
     out = HOST.empty(int(marks.before[-1]), item_dtype(source))
-    pick = _pick_by_bits
-    if can_compress() and isinstance(source, Counting):
-        pick = _pick_by_offsets
-    elif can_compress() and isinstance(source, np.ndarray) and out.dtype.names is None:
-        pick = _pick_by_lines
+    pick = _picker(source, out.dtype)
     is_dense, streams = len(out) > _DENSE_ROWS * len(marks.words), out.nbytes >= _STREAMED_BYTES
     run_tasks(_compact_chunk, marks.chunks.count, marks, source, pick, is_dense, streams, out)
     return out
+
+
+def _picker(source: Items, dtype: np.dtype) -> Function:
+    """Return the fastest way to copy a full word's items. All but one also read unmarked ones."""
+    if not isinstance(source, np.ndarray | Counting):
+        return _pick_by_bits
+    if dtype.names or not can_compress():
+        return _pick_by_eights
+    return _pick_by_offsets if isinstance(source, Counting) else _pick_by_lines
 
 
 @device
@@ -140,6 +146,16 @@ def _pick_by_bits(target: Items, source: Items, row: int, word: Scalar) -> None:
     for at in range(np.int64(popcount(word))):
         target[at] = source[row + np.int64(trailing_zeros(word))]
         word &= word - 1
+
+
+@device
+def _pick_by_eights(target: Items, source: Items, row: int, word: Scalar) -> None:
+    """Running over makes the number of steps easier to predict."""
+    at = 0
+    while word != 0:
+        for _ in unrolled(8):
+            target[at] = source[row + np.int64(trailing_zeros(word) & 63)]
+            at, word = at + 1, word & (word - 1)
 
 
 @device

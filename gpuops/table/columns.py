@@ -7,6 +7,7 @@ booleans take a byte each and whose string offsets are int64.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -157,6 +158,10 @@ class ChunkedColumn:
     def nbytes(self) -> int:
         """The bytes that loading this column moves."""
         return sum(chunk.nbytes for chunk in self.chunks)
+
+    def hand_over(self) -> tuple[Any, ...]:
+        """Return the chunks for loading. Any that were made on demand are not kept."""
+        return self.chunks
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def load(column: Column, space: Space) -> Loaded:
     if type(column) is FixedColumn:  # Every step asks this of most columns, so it takes a shortcut.
         validity = None if column.validity is None else space.put(column.validity)
         return FixedColumn(space.put(column.values), validity, column.sentinel)
-    chunks = column.chunks if isinstance(column, ChunkedColumn) else (column,)
+    chunks = column.hand_over() if isinstance(column, ChunkedColumn) else (column,)
     chunks = tuple(filter(len, chunks)) or chunks[:1]
     sizes = [len(chunk) for chunk in chunks]
     masks = [None if isinstance(chunk, Bitmap) else chunk.validity for chunk in chunks]
