@@ -1,4 +1,4 @@
-"""Numbering groups: directly if the keys are narrow, else by a hash table, or by sorting."""
+"""Numbering groups: by their codes if the keys are narrow, else by a hash table, or by sorting."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +25,7 @@ from .runs import Runs
 from .sort import order_of_words, runs_of_words
 from .specs import Equality, Ordering
 from .strings import strings_of
+from .used_codes import UsedCodes
 
 _ALWAYS_DIRECT = 1 << 10
 _ALWAYS_HASHED = 1 << 14
@@ -130,9 +131,15 @@ def find_groups(
     expected = estimate_distinct(hashed, size, most_hashed)
     if expected > most_hashed:
         return runs_of_words(words)
-    distinct = find_distinct(hashed, size, expected)
     # A CPU can take more groups at a pinch. If the guess was so wrong, most rows are in a few.
-    if len(distinct.rows) > (limit if space_of(codes).on_gpu else _LONG_TAIL * limit):
+    limit *= 1 if space_of(codes).on_gpu else _LONG_TAIL
+    if len(words) == 1 and UsedCodes.suit(words[0]):
+        used = UsedCodes(words[0])
+        return (
+            Slots(used.ranks(), size, used.count) if used.count <= limit else runs_of_words(words)
+        )
+    distinct = find_distinct(hashed, size, expected)
+    if len(distinct.rows) > limit:
         return runs_of_words(words)
     firsts = [Word(unchecked.gather(word.codes, distinct.rows), word.span) for word in words]
     return Slots(distinct.number(order_of_words(firsts)), size, len(distinct.rows))

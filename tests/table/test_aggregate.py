@@ -73,6 +73,7 @@ def layout(request, monkeypatch):
 
 KEYS = {
     "narrow": [numbers(drawn([None, *range(-50, 150, 3)]))],
+    "gappy": [numbers(drawn([None, 0, 1, 63, 64, 127, 4095, 4096]))],
     "sparse": [numbers(drawn([None, -(2**63), 2**63 - 1, 0, 1, 2**40]))],
     "floats": [marked(drawn([None, 0.0, -0.0, 0.1, -math.inf]))],
     "mostly distinct": [strings([b"%d" % n for n in drawn(range(10**3))])],
@@ -92,6 +93,11 @@ def test_groups_in_each_order_with_and_without_missing_keys(name):
 @pytest.mark.usefixtures("layout")
 def test_every_reduction_of_floats():
     check([numbers(drawn([n * 2**33 + n % 2 for n in range(200)]))], kinds=REFERENCE)
+
+
+@pytest.mark.emulated
+def test_narrow_keys_with_too_many_gaps_for_a_slot_each():
+    check(KEYS["gappy"])
 
 
 def test_every_reduction_of_masked_integers():
