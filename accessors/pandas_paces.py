@@ -214,19 +214,20 @@ def _merging(obj: Any, right: Any = None, how: Any = None, *args: Any, **kwargs:
     """pandas gets a merge only if its result surely fits in memory, which it does not check."""
     if not isinstance(right, pd.DataFrame | pd.Series):
         return NO_CHOICE
-    is_harmless = len(obj) * len(right) <= _HARMLESS_PAIRS
-    if is_harmless and len(obj) < FEWEST_ROWS:
+    is_harmless, rows = len(obj) * len(right) <= _HARMLESS_PAIRS, max(len(obj), len(right))
+    if is_harmless and rows < FEWEST_ROWS:
         return _STEP
-    kwargs = {"on": args[0], **kwargs} if args else kwargs
-    is_known = len(args) < 2 and how != "cross"
-    sides = [_join_keys(obj, right, "left", kwargs), _join_keys(right, obj, "right", kwargs)]
-    left_keys, right_keys = sides if is_known else ([], [])
-    pace = _keyed("join", 450, [getattr(each, "_values", each) for each in left_keys])
-    if is_harmless or pace.gain(len(obj)) > 0:
-        return pace if is_harmless else NO_CHOICE
-    most_hashed = max(len(obj), len(right)) // 4
-    is_lookup = any(_is_unique(key, most_hashed) for key in (*right_keys, *left_keys))
-    return pace if is_lookup else NO_CHOICE
+    left_keys, right_keys = [], []
+    if len(args) < 2 and how != "cross":
+        kwargs = {"on": args[0], **kwargs} if args else kwargs
+        left_keys = _join_keys(obj, right, "left", kwargs)
+        right_keys = _join_keys(right, obj, "right", kwargs)
+    longer = left_keys if rows == len(obj) else right_keys
+    pace = _keyed("join", 450, [getattr(each, "_values", each) for each in longer])
+    if pace.gain(rows) > 0:
+        return pace if is_harmless and rows == len(obj) else NO_CHOICE
+    is_safe = is_harmless or any(_is_unique(key, rows // 4) for key in (*right_keys, *left_keys))
+    return pace if is_safe else NO_CHOICE
 
 
 def _join_keys(obj: Any, other: Any, side: str, options: Mapping[str, Any]) -> list[Values]:

@@ -48,7 +48,7 @@ def _register(
 
     def register(build: Function) -> Function:
         for owner in owners:
-            table[owner, name or build.__name__] = Method(_declining(build), in_pandas)
+            table[owner, name or build.__name__] = Method(declining(build), in_pandas)
         return build
 
     return register
@@ -58,7 +58,7 @@ method = functools.partial(_register, METHODS)
 step = functools.partial(_register, STEPS)
 
 
-def _declining(build: Callable[..., Any]) -> Callable[..., Any]:
+def declining(build: Callable[..., Any]) -> Callable[..., Any]:
     """Leave arguments that `build` does not take to pandas, which may, or else names the fault."""
 
     @functools.wraps(build)

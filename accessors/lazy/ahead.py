@@ -46,7 +46,9 @@ class Ahead(Chain):
     @classmethod
     def of(cls, value: Any) -> Chain:
         """Start from a pandas object as it is now, or from any other result."""
-        value = value.copy(deep=False) if isinstance(value, _PANDAS) else value
+        if not isinstance(value, _PANDAS):
+            return Chain.of(value)
+        value = value.copy(deep=False)
         return cls(value, value, ())
 
     @functools.cached_property
@@ -114,10 +116,13 @@ class Ahead(Chain):
     def _is_quick(self, step: Step) -> bool:
         if self.rows < FEWEST_ROWS and step.name != "merge":
             return True
+        rows = self.rows
         for each in step.arguments:
-            if isinstance(each, Chain) and each.known is None:
-                return False
+            if isinstance(each, Chain):
+                if each.known is None:
+                    return False
+                rows = max(rows, each.rows)
         pace = self._pace_alone(step)
-        if self.rows > _MOST_ROWS:  # Only a plan can leave out what later steps do not need.
+        if rows > _MOST_ROWS:  # Only a plan can leave out what later steps do not need.
             return not (pace.theirs or pace.ours)
-        return not pace.is_worth_planning(self.rows)
+        return not pace.is_worth_planning(rows)

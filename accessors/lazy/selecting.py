@@ -34,7 +34,7 @@ def select(frame: Frame, key: Any) -> Frame:
 
 
 def _filter_in_pandas(obj: Any, items: Any = None, *args: Any, **kwargs: Any) -> Any:
-    items = items(obj) if isinstance(items, Formula) else items
+    items = items(obj) if callable(items) else items
     return filter_in_pandas(obj, items, *args, **kwargs)
 
 

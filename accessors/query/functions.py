@@ -2,7 +2,6 @@
 
 import datetime
 import functools
-import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -13,6 +12,7 @@ from ...plan.expressions import IsMissing, Unary
 from ...plan.functions import HasValue
 from ...runtime.errors import UnsupportedError
 from ..pandas_columns import Storage, storage_of
+from ..registry import declining
 from . import text
 from .comparison import compare
 from .logic import join
@@ -27,11 +27,7 @@ def call(name: str, term: Term, /, *args: Any, **kwargs: Any) -> Term:
     """Translate `term.name(*args, **kwargs)`."""
     if name not in FUNCTIONS:
         raise UnsupportedError(f"the method `{name}` in an expression")
-    try:
-        inspect.signature(FUNCTIONS[name]).bind(term, *args, **kwargs)
-    except TypeError:
-        raise UnsupportedError(f"these arguments of `{name}`") from None
-    return FUNCTIONS[name](term, *args, **kwargs)
+    return declining(FUNCTIONS[name])(term, *args, **kwargs)
 
 
 def isna(term: Term, /) -> Term:

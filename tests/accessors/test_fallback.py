@@ -120,3 +120,9 @@ def test_merge_is_left_to_pandas_only_if_no_row_can_multiply(allowed, keys):
     twice = (left // 2).set_axis(left.k.to_numpy() // 2)
     assert_same(twice.gpu.merge(twice, **keys), twice.merge(twice, **keys))
     assert allowed.decisions[-1].where != "pandas"
+
+
+def test_merge_is_judged_by_its_longer_side(allowed):
+    short, long = with_row(k=np.arange(7)), pd.DataFrame({"k": np.arange(1_000_000) % 50})
+    assert_same(short.gpu.merge(long, on="k"), short.merge(long, on="k"))
+    assert allowed.decisions[-1].where != "pandas"

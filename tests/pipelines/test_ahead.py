@@ -73,7 +73,7 @@ def test_fault_in_the_values_is_raised_when_they_are_collected():
 
 def test_filter_takes_a_mask_in_any_form():
     plan, want = orders().gpu.lazy(), orders().query("shop > 5")
-    for mask in orders().shop > 5, plan.shop > 5, pd.col("shop") > 5, lambda rows: rows.shop > 5:
+    for mask in orders().shop > 5, plan.shop > 5, pd.col("shop") > 5, lambda rows: rows.shop.gt(5):
         assert_same(plan.filter(mask).collect(), want)
 
 
