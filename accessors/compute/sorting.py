@@ -25,6 +25,7 @@ from .inputs import (
     Values,
     as_arrow,
     chunks_of,
+    counted_types,
     position_of,
     require_values,
     shaped_like,
@@ -62,12 +63,16 @@ def _refusing_bad_keys(theirs: Callable[..., pa.Array]) -> Callable[..., pa.Arra
 
     @functools.wraps(theirs)
     def call(data: Any, *args: Any, **kwargs: Any) -> pa.Array:
-        if isinstance(data, pa.Table) and not all(map(pa.types.is_primitive, data.schema.types)):
+        if isinstance(data, pa.Table) and not all(_is_plain(k) for k, _ in counted_types(data)):
             for batch in data.slice(0, 1).combine_chunks().to_batches():
                 theirs(batch, *args, **kwargs)
         return theirs(data, *args, **kwargs)
 
     return call
+
+
+def _is_plain(kind: pa.DataType) -> bool:
+    return pa.types.is_primitive(kind) or kind in (pa.string(), pa.large_string())
 
 
 @replaces(_refusing_bad_keys(pc.select_k_unstable), paces.selecting_k)
