@@ -13,7 +13,8 @@ from ..runtime.memory import HOST, Space
 from ..runtime.placement import Placement, Work, choose, decide, run_or_spill, without_gpu
 from ..table.columns import Column, FixedColumn, Loaded
 from ..table.loading import load
-from .batches import InBatches, batched, hold, in_batches
+from .batches import InBatches, hold
+from .cutting import batched, in_batches
 from .frame import Frame, Name
 from .nodes import Node, Source
 from .rewrites import optimise

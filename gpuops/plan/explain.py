@@ -6,8 +6,8 @@ import numpy as np
 
 from ..runtime.memory import Space
 from ..runtime.profiling import spell_bytes
-from .batches import in_batches
 from .collect import placed
+from .cutting import in_batches
 from .expressions import Binary, Expression, Literal, Reference
 from .frame import Name
 from .nodes import Filter, Node, Project, Source

@@ -15,6 +15,7 @@ import numpy as np
 from . import trace
 from .arrays import DeviceArray
 from .gpu import Gpu
+from .transfer import copy_on_host
 
 _SIZE_STEP = 1 << 20
 _FEWEST_BYTES = 1 << 18
@@ -32,14 +33,19 @@ _spare: dict[Gpu, list[_Slab]] = {}  # Pinning is slow. The longest unused comes
 _spare_lock = threading.Lock()
 
 
-def stage(gpu: Gpu, values: np.ndarray[Any, Any]) -> Callable[[], DeviceArray]:
-    """Copy values, which may be strided, on this thread. Return what uploads them, once."""
+def stage(
+    gpu: Gpu, values: np.ndarray[Any, Any], *, on_all_cores: bool = False
+) -> Callable[[], DeviceArray]:
+    """Copy values, which may be strided, to pinned memory. Return what uploads them, once."""
     if values.nbytes < _FEWEST_BYTES:
         return partial(gpu.put, values)
     size, dtype, slab = len(values), values.dtype, _borrow(gpu, values.nbytes)
     slab.idle.synchronize()
-    memory = (ctypes.c_byte * values.nbytes).from_address(slab.address)
-    np.copyto(np.frombuffer(memoryview(memory), dtype), values)
+    if on_all_cores and values.flags.c_contiguous:
+        copy_on_host(slab.address, values.ctypes.data, values.nbytes)
+    else:
+        memory = (ctypes.c_byte * values.nbytes).from_address(slab.address)
+        np.copyto(np.frombuffer(memoryview(memory), dtype), values)
 
     def upload() -> DeviceArray:
         result = gpu.empty(size, dtype)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import gpuops
-from gpuops.runtime import driver, options, placement, trace
+from gpuops.runtime import driver, options, placement, staging, trace
 from gpuops.runtime.errors import DeviceMemoryError
 from tests.accessors.peer import Plain, assert_same
 from tests.pipelines.chains import assert_chain_agrees, ordered, orders, shops
@@ -34,7 +34,8 @@ STREAMED = {
 @pytest.mark.emulated
 @pytest.mark.gpu_only
 @pytest.mark.parametrize("name", STREAMED)
-def test_work_that_streams_stays_on_the_gpu(name):
+def test_work_that_streams_stays_on_the_gpu(name, monkeypatch):
+    monkeypatch.setattr(staging, "_FEWEST_BYTES", 1)
     with limited(150_000), trace.recording() as recorded:
         assert_chain_agrees(sales(), STREAMED[name])
     assert {each.where for each in recorded.decisions} == {"cuda"}
