@@ -11,6 +11,8 @@ import pyarrow as pa
 from ..plan.frame import Name
 from ..runtime.errors import UnsupportedError
 from ..table.columns import FixedColumn, Loaded
+from ..table.missing import validity_of
+from ..table.narrowing import converted, fits, with_nan
 from ..table.specs import Reduction
 from .pandas_columns import (
     Dtype,
@@ -19,7 +21,6 @@ from .pandas_columns import (
     is_text,
     nan_is_missing,
     number_dtype,
-    present_values,
     storage_of,
     with_numbers,
 )
@@ -196,12 +197,10 @@ def _count_dtype(kind: str, dtype: Dtype) -> Dtype:
 
 
 def _fits(column: Loaded, dtype: Dtype) -> bool:
-    values = present_values(column)
-    with np.errstate(over="ignore", invalid="ignore"):
-        narrow = values.astype(number_dtype(dtype))
-    if values.dtype.kind == "f":
-        return np.allclose(narrow, values, rtol=0, atol=_FLOAT32_SLACK, equal_nan=True)
-    return np.array_equal(narrow, values)
+    numbers = number_dtype(dtype)
+    assert isinstance(column, FixedColumn)
+    assert numbers is not None
+    return fits(column, numbers, _FLOAT32_SLACK)
 
 
 def _cast(column: Loaded, dtype: Dtype, rule: DtypeRule) -> tuple[Loaded, Dtype]:
@@ -219,14 +218,13 @@ def _cast(column: Loaded, dtype: Dtype, rule: DtypeRule) -> tuple[Loaded, Dtype]
             if rule.boxes_bool and numbers.kind == "b":
                 objects = np.where(validity, values.astype(object), np.nan)
                 return FixedColumn(objects), objects.dtype
-            return FixedColumn(np.where(validity, values, np.nan)), _FLOAT64
+            return FixedColumn(with_nan(column)), _FLOAT64
     elif (
         storage is not Storage.NUMPY
         and numbers.kind == "f"
         and nan_is_missing()
         and not rule.keeps_nan
     ):
-        is_number = ~np.isnan(values)
-        validity = is_number if validity is None else validity & is_number
-    with np.errstate(over="ignore", invalid="ignore"):
-        return FixedColumn(values.astype(numbers, copy=False), validity), dtype
+        known = validity_of(FixedColumn(values, validity, sentinel=values.dtype.kind == "f"))
+        return FixedColumn(converted(values, numbers), known), dtype
+    return FixedColumn(converted(values, numbers), validity), dtype

@@ -159,6 +159,15 @@ def test_a_huge_value_leaves_no_trace_in_later_windows(window):
     assert sums.iloc[window:].tolist() == [window / 4] * (61 - window)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "uint32", "Int16"])
+@pytest.mark.parametrize("overflows", [False, True])
+def test_one_total_that_does_not_fit_widens_all(dtype, overflows):
+    values = pd.Series(np.zeros(70_000), dtype=dtype)
+    values.iloc[[0, -2]] = np.array([np.iinfo(dtype.lower()).max, overflows], dtype.lower())
+    frame = pd.DataFrame({"k": np.arange(len(values)) % 2, "v": values})
+    agrees_in_groups(frame, {}, methodcaller("cumsum"))
+
+
 def test_running_sums_are_compensated():
     values = pd.Series([1e16, *[1.0] * 50_000, -1e16])
     assert values.gpu.groupby(np.zeros(len(values), int)).cumsum().iloc[-1] == 50_000
