@@ -8,7 +8,7 @@ import numpy as np
 
 from ..device import unchecked
 from ..device.hash_table import build, estimate_distinct, id_dtype
-from ..runtime.language import Items, Scalar, advance, choose, device, struct
+from ..runtime.language import Items, Scalar, advance, choose, device, prefetch, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
 from ..thread.hash_table import HashTable, Keys
@@ -30,6 +30,7 @@ _SPARSEST = 64
 # A shortcut to a hash table pays if it is used this often for each row that it holds.
 _SOUGHT_PER_SHORTCUT_ROW = 4
 _SHORTCUT_SLOTS_PER_ROW, _CACHED_SLOTS = 4, 1 << 15
+_CACHED_BYTES, _ROWS_AHEAD = 1 << 20, 96
 
 
 class Matches(NamedTuple):
@@ -69,7 +70,8 @@ def match(
     space, cost = space_of(sides[0]), 10 if isinstance(index, HashTable) else 3
     rows, flags = [space.empty(size, np.int64) for size in sizes], space.zeros(4, np.int32)
     for keys, found, raised in zip(sides, rows, (flags[:2], flags[2:]), strict=True):
-        for_each(_find_row, len(found), index, keys, missing_matches, found, raised, cost=cost)
+        finder = _ahead(index, len(found))
+        for_each(_find_row, len(found), finder, keys, missing_matches, found, raised, cost=cost)
     known_gaps, known_repeat, sought_gaps, _ = map(bool, to_host(flags))
     return Matches(rows[0], known_gaps, not known_repeat), Matches(rows[1], sought_gaps)
 
@@ -162,6 +164,24 @@ class _Shortcut:
         if entry & -is_other < 0:
             return self.table.find(keys, row)
         return (abs(entry) - 1) | -is_other
+
+
+@struct
+class _Ahead:
+    """A table that fetches a later row's slot at each look-up, up to the row `last`."""
+
+    table: _DirectTable | _Shortcut
+    last: int
+
+    def find(self, keys: _Masked, row: int) -> Scalar:
+        prefetch(self.table.slots, self.table.slot(keys, min(row + _ROWS_AHEAD, self.last)))
+        return self.table.find(keys, row)
+
+
+def _ahead(index: Any, size: int) -> Any:
+    """Hide the misses in a table that a CPU's cache does not hold. A GPU's threads do that."""
+    is_far = isinstance(index.slots, np.ndarray) and index.slots.nbytes > _CACHED_BYTES
+    return _Ahead(index, size - 1) if is_far and not isinstance(index, HashTable) else index
 
 
 def _index(keys: _Masked, size: int, sought: int) -> Any:

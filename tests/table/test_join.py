@@ -86,6 +86,7 @@ def test_an_outer_join_with_one_heavy_key(make):
 @pytest.mark.emulated
 def test_many_rows_look_up_scattered_keys_that_share_slots(monkeypatch):
     monkeypatch.setattr(matching, "_CACHED_SLOTS", 16)
+    monkeypatch.setattr(matching, "_CACHED_BYTES", 0)
     random = np.random.default_rng(0)
     keys = [None, *random.integers(2**62, size=90).tolist()]
     left, right = random.choice(keys, 500).tolist(), keys[:60] + keys[:20]
