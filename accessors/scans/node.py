@@ -26,6 +26,7 @@ from .skipping import sieve_for
 
 # The pieces in a batch. A GPU needs long ones to make up for its launches, and so do many cores.
 _GPU_PIECES, _CORE_PIECES = 8, 0.2
+_HOST_BATCH_BYTES = 256 << 20
 _ASSUMED_ROWS = 1 << 22
 _QUIET_SECONDS = 2
 
@@ -70,11 +71,11 @@ class Scan(Batched):
         longest = int(PIECE_ROWS * (_GPU_PIECES if space.on_gpu else _CORE_PIECES * thread_count()))
         for piece, loaders in self._prepared(space):
             if not held:
-                room = room_in(space)
+                most_bytes = room_in(space) / 2 if space.on_gpu else _HOST_BATCH_BYTES
             held.append({name: self._load(name, piece, loaders, space) for name in self.columns})
             size += piece.size
             nbytes += sum(column.nbytes for column in held[-1].values())
-            if size >= wanted or 2 * nbytes > room:
+            if size >= wanted or nbytes > most_bytes:
                 yield self._joined(held, size, space)
                 wanted = min(2 * size, longest)
                 held, size, nbytes = [], 0, 0
