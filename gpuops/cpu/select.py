@@ -37,7 +37,8 @@ _GRAIN_WORDS = 512
 _DENSE_ROWS = 4  # With this many in a word, it pays to read all rows.
 _PREFETCHED_BYTES = 8192
 _BATCH_ROWS = 256
-_STREAMED_BYTES = 1 << 22  # A smaller result may still be in the cache when it is next read.
+# A smaller result may still be in the cache when it is next read. One this large starts a line.
+_STREAMED_BYTES = 1 << 19
 
 
 @struct
