@@ -37,8 +37,7 @@ _GRAIN_WORDS = 512
 _DENSE_ROWS = 4  # With this many in a word, it pays to read all rows.
 _PREFETCHED_BYTES = 8192
 _BATCH_ROWS = 256
-# A smaller result may still be in the cache when it is next read. One this large starts a line.
-_STREAMED_BYTES = 1 << 19
+_STREAMED_BYTES = 1 << 19  # A smaller result may still be in the cache when it is next read.
 
 
 @struct
@@ -70,7 +69,8 @@ def compact(source: Items, marks: Marks) -> np.ndarray:
     """Return the marked items of `source`."""
     out = HOST.empty(int(marks.before[-1]), item_dtype(source))
     pick = _picker(source, out.dtype)
-    is_dense, streams = len(out) > _DENSE_ROWS * len(marks.words), out.nbytes >= _STREAMED_BYTES
+    is_dense = len(out) > _DENSE_ROWS * len(marks.words)
+    streams = out.nbytes >= _STREAMED_BYTES and out.ctypes.data % LINE_BYTES == 0
     run_tasks(_compact_chunk, marks.chunks.count, marks, source, pick, is_dense, streams, out)
     return out
 
