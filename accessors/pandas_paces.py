@@ -39,7 +39,8 @@ _BY_KIND = {
     Kind.DISTINCT: _Families((85, 14), (90, 12), (12, 18), (55, 20), (9, 12)),
     Kind.TEXT: _Families((105, 12), (200, 10), (5.3, 5), (9, 5), (65, 10)),
     Kind.DISTINCT_TEXT: _Families((170, 45), (340, 40), (50, 25), (240, 50), (170, 25)),
-    Kind.OBJECTS: _Families((600, 75), (750, 40), (0, 1), (45, 36), (110, 38)),
+    # Less the 28 ns in which one thread converts a string.
+    Kind.OBJECTS: _Families((570, 45), (720, 12), (0, 1), (4, 7), (80, 10)),
     Kind.SEVERAL: _Families((100, 25), (100, 25), (28, 15), (45, 22), (25, 15)),
 }
 

@@ -52,7 +52,7 @@ class TableGroupBy:
         asked = list(aggregations)
         native, original = (functools.partial(f, asked) for f in (self._native, self._original))
         pace = functools.partial(self._pace, asked)
-        fails = functools.partial(_aggregates_views, asked)
+        fails = functools.partial(_has_refused_views, self.keys, asked)
         return dispatch(
             "group_by", [self._table], pace, native, original, sample=None, pyarrow_fails=fails
         )
@@ -154,13 +154,23 @@ def _numbers_below(stop: int) -> pa.Array:
     return pa.array(np.arange(stop, dtype=np.int32))
 
 
-def _aggregates_views(asked: list[Aggregation], table: pa.Table) -> bool:
-    """pyarrow takes string views as keys, but not as values."""
+def _has_refused_views(keys: Sequence[Any], asked: list[Aggregation], table: pa.Table) -> bool:
+    """pyarrow aggregates no string views, and only its later versions group by them."""
     if not has_views(table):
         return False
-    schema = table.schema
-    positions = (schema.get_field_index(each[0]) for each in asked if isinstance(each[0], str))
+    names = [name for each in asked for name in _targets(each)]
+    names += [] if _groups_by_views() else keys
+    positions = (table.schema.get_field_index(name) for name in names if isinstance(name, str))
     return any(at >= 0 and has_views(table.column(at)) for at in positions)
+
+
+@functools.cache
+def _groups_by_views() -> bool:
+    try:
+        pa.table({"key": pa.array([""], pa.string_view())}).group_by("key").aggregate([])
+    except pa.ArrowNotImplementedError:
+        return False
+    return True
 
 
 def _lists(keys: list[Values], request: Request) -> pa.Array:

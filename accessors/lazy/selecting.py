@@ -17,8 +17,20 @@ from ..row_labels import Renumbered
 from ..templates import remembered, text_labels
 from .formulas import Formula
 
+_FEW_LABELS = 16
 
-@step(*FRAMES, name="__getitem__")
+
+def _select_in_pandas(obj: Any, key: Any) -> Any:
+    """pandas takes twice as long to look up a short list of labels as each of them in turn."""
+    if type(key) is list and len(key) <= _FEW_LABELS and type(obj) is pd.DataFrame:
+        columns = obj.columns
+        is_plain = type(columns) is pd.Index and columns.is_unique
+        if is_plain and key and all(type(each) is str and each in columns for each in key):
+            return obj.take([columns.get_loc(each) for each in key], axis=1)
+    return obj[key]
+
+
+@step(*FRAMES, name="__getitem__", in_pandas=_select_in_pandas)
 def select(frame: Frame, key: Any) -> Frame:
     """Choose a column, a list of them, or the rows where a mask is true."""
     if isinstance(key, Formula) or is_mask(key):

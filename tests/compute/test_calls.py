@@ -145,7 +145,7 @@ def test_groups_from_pyarrow_are_put_in_order_of_appearance(kind, idle_columns):
     table = pa.table({"v": numbers, **{f"c{at}": numbers for at in range(idle_columns)}, "k": keys})
     with gpuops.options(**DEFAULTS), recording() as record:
         groups = gc.group_by(table, "k").aggregate([("v", "max"), ([], "count_all")])
-    assert record.decisions[0].where == "pyarrow"
+    assert record.decisions[0].where == "pyarrow" or kind == pa.string_view()
     assert groups.column_names == ["k", "v_max", "count_all"]
     assert groups["v_max"].to_pylist() == numbers.unique().to_pylist()
     assert groups["k"].to_pylist() == keys.unique().to_pylist()
