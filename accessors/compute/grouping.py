@@ -110,10 +110,13 @@ class TableGroupBy:
             requests.append(Request(function.removeprefix("hash_"), values, settings, kind))
         if not keys and not requests:
             raise UnsupportedError("neither keys nor aggregates")
-        found = aggregate(keys, [r for r in requests if r.function not in _LISTS], len(table))
-        for at, request in enumerate(requests, len(keys)):
-            if request.function in _LISTS:
-                found.insert(at, _lists(keys, request))
+        lists = {at: _lists(keys, r) for at, r in enumerate(requests) if r.function in _LISTS}
+        if lists and len(lists) == len(requests):  # which spares finding the groups once more
+            found = [taken(key, lists[0][1]) for key in keys]
+        else:
+            found = aggregate(keys, [r for r in requests if r.function not in _LISTS], len(table))
+        for at, (column, _) in lists.items():
+            found.insert(len(keys) + at, column)
         fields = [
             field.with_type(new.type) for field, new in zip(sample.schema, found, strict=True)
         ]
@@ -173,14 +176,14 @@ def _groups_by_views() -> bool:
     return True
 
 
-def _lists(keys: list[Values], request: Request) -> pa.Array:
-    """Return each group's values, or its distinct ones, in the order of the rows."""
+def _lists(keys: list[Values], request: Request) -> tuple[pa.Array, FixedColumn]:
+    """Return each group's values, or its distinct ones, in row order, and its first row."""
     function, values, settings, _ = request
     assert values is not None
     columns = [stored(key, unify=False).column for key in keys]
     mode = settings.get("mode", ONLY_VALID)
 
-    def arrange(*loaded: Loaded) -> tuple[Any, Any]:
+    def arrange(*loaded: Loaded) -> tuple[Any, ...]:
         if function == "list":
             return group_lists(loaded, BY_FIRST_APPEARANCE)
         kept = FixedColumn(is_kept(loaded, Keep.FIRST, Equality.BITS))
@@ -191,5 +194,6 @@ def _lists(keys: list[Values], request: Request) -> pa.Array:
 
     if function == "distinct":
         columns.append(stored(values, unify=False).column)
-    offsets, rows = apply(arrange, columns, 8 * len(values), SORT_KEY_BYTE)
-    return lists_of(pa.list_(values.type), offsets, taken(values, FixedColumn(rows)))
+    offsets, rows, firsts = apply(arrange, columns, 8 * len(values), SORT_KEY_BYTE)
+    items = taken(values, FixedColumn(rows))
+    return lists_of(pa.list_(values.type), offsets, items), FixedColumn(firsts)

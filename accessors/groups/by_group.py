@@ -82,6 +82,8 @@ class _KeysThenLabels(RowLabels):
         firsts = {name: gather(table.columns[name], starts) for name in self.keys.outputs()}
         levels, codes = _levels_and_codes(self.keys.multi_index(Table(firsts, len(starts))))
         own_levels, own_codes = self._own_levels_and_codes(table)
+        if len(own_codes) == 1 and _repeat_with_gaps(own_codes[0], len(starts)):
+            raise UnsupportedError("the same labels in every group, of which one is missing")
         # Runs count from 1.
         codes = [*(unchecked.gather(np.insert(each, 0, 0), runs) for each in codes), *own_codes]
         return pd.MultiIndex(
@@ -98,6 +100,12 @@ class _KeysThenLabels(RowLabels):
         level = pd.RangeIndex(labels.start, labels.start + labels.step * count, labels.step)
         narrow = np.min_scalar_type(-count - 2).type  # as pandas would make them, on one thread
         return [level], [unchecked.materialize(Cast(rows, narrow), len(rows))]
+
+
+def _repeat_with_gaps(codes: np.ndarray, groups: int) -> bool:
+    """Whether all groups have the same labels, where pandas gives a missing one a code."""
+    first = codes[: len(codes) // groups]
+    return bool((first < 0).any()) and np.array_equal(codes, np.tile(first, groups))
 
 
 def _levels_and_codes(index: Any) -> tuple[Any, Any]:

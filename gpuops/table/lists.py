@@ -44,17 +44,17 @@ def take_lists(offsets: Array, rows: Array) -> tuple[Array, Array]:
 
 def group_lists(
     keys: Sequence[Loaded], grouping: Grouping, kept: Array | None = None
-) -> tuple[Array, Array]:
-    """Return the offsets of one list for each group, and the rows in them: all, or those `kept`.
+) -> tuple[Array, Array, Array]:
+    """Return the offsets of one list for each group, the rows in them, and each group's first row.
 
-    The grouping may drop no rows.
+    The lists have all rows, or those `kept`. The grouping may drop none.
     """
     codes, firsts = factorize(keys, grouping)
     rows = row_numbers(len(codes), space_of(codes))
     if kept is not None:
         codes, rows = unchecked.select((codes, rows), kept, len(codes))
     groups = Slots(codes, len(codes), len(firsts))
-    return groups.offsets, groups.arrange(rows)
+    return groups.offsets, groups.arrange(rows), firsts
 
 
 @struct

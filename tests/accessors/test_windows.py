@@ -168,6 +168,13 @@ def test_one_total_that_does_not_fit_widens_all(dtype, overflows):
     agrees_in_groups(frame, {}, methodcaller("cumsum"))
 
 
+def test_the_best_of_a_lone_group_code_a_missing_label_as_pandas_does():
+    values = pd.Series([1, 2, 3], [1, NAN, 3])
+    with gpuops.options(fallback="allow"):
+        best = values.gpu.groupby(np.zeros(3, int)).nlargest(2)
+    assert best.index.codes[1].tolist() == [0, 1]
+
+
 def test_running_sums_are_compensated():
     values = pd.Series([1e16, *[1.0] * 50_000, -1e16])
     assert values.gpu.groupby(np.zeros(len(values), int)).cumsum().iloc[-1] == 50_000

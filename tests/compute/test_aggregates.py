@@ -71,6 +71,15 @@ def check_groups(table, keys, asked):
 
 
 @over([*FLAT, DICTIONARY])
+def test_lists_alone_come_with_the_keys_of_other_aggregates(kind):
+    for random, size in rounds(3):
+        table = pa.table({"k": draw(random, kind, size, chunked=False), "v": np.arange(size)})
+        groups = gc.group_by(table, "k")
+        both = groups.aggregate([("v", "list"), ("v", "max")])
+        assert_same(groups.aggregate([("v", "list")]), both.drop_columns("v_max"))
+
+
+@over([*FLAT, DICTIONARY])
 def test_groups_of_any_key_come_in_order_of_first_appearance(kind):
     for random, size in rounds():
         keys = draw(random, kind, size, chunked=False if kind == DICTIONARY else None)
