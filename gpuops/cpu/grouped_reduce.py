@@ -28,7 +28,6 @@ _CACHED_BYTES = 1 << 19
 _ROWS_AHEAD = 24
 _STATE_BYTES_A_ROW = 32
 _LANES = 64
-_MOST_FIELDS = 6
 
 
 def most_groups(size: int, state_bytes: int) -> int:
@@ -109,7 +108,7 @@ def _write_field(field: int, value: Scalar, words: Items, lane: int) -> None:
 @device
 def _reduce_in_lanes(task: int, tables: Tables, record: Record, fields: tuple[static, ...]) -> None:
     state = item_type(tables.states)(record.start())
-    lanes = _Lanes(local_array(_MOST_FIELDS * _LANES, np.uint64), fields, state)
+    lanes = _Lanes(local_array(len(fields) * _LANES, np.uint64), fields, state)
     for lane in range(_LANES):
         lanes[lane] = state
     row, stop = tables.chunks.bounds(task)

@@ -115,11 +115,10 @@ def find_groups(
         state_bytes: The size of the largest state that the groups will be reduced to.
         in_order: Whether the groups must ascend by their keys, with missing keys last.
     """
-    words = (
-        encode([(key, Ordering()) for key in keys], equality)
-        if in_order
-        else words_of(keys, equality)
-    )
+    if in_order:
+        words = encode([(key, Ordering()) for key in keys], equality)
+    else:
+        words = words_of(keys, equality)
     codes, span = words[0].codes, words[0].span
     size, limit = len(codes), most_groups(codes, state_bytes)
     if size == 0 or len(words) > _MOST_HASHED_WORDS:
@@ -135,9 +134,9 @@ def find_groups(
     limit *= 1 if space_of(codes).on_gpu else _LONG_TAIL
     if len(words) == 1 and UsedCodes.suit(words[0]):
         used = UsedCodes(words[0])
-        return (
-            Slots(used.ranks(), size, used.count) if used.count <= limit else runs_of_words(words)
-        )
+        if used.count > limit:
+            return runs_of_words(words)
+        return Slots(used.ranks(), size, used.count)
     distinct = find_distinct(hashed, size, expected)
     if len(distinct.rows) > limit:
         return runs_of_words(words)
