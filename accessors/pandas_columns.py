@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ..runtime.errors import UnsupportedError
 from ..table.columns import Column, FixedColumn, Loaded, StringColumn
+from ..table.logic import invert
 from .arrow_columns import from_arrow, has_column, to_arrow, value_dtype
 
 # A NumPy or extension array, and a NumPy or extension dtype.
@@ -18,6 +19,7 @@ Dtype = Any
 ARRAYS = (np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 _MASKED_ARRAYS = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 _PEEKED = 16
+_LONG_MASK = 1 << 20
 
 
 class Storage(enum.Enum):
@@ -99,7 +101,7 @@ def from_pandas(values: Values) -> Column:
         case Storage.TIME:
             return FixedColumn(_plain(values._ndarray), sentinel=True)
         case Storage.MASKED:
-            return FixedColumn(_plain(values._data), ~values._mask)
+            return FixedColumn(_plain(values._data), _opposite(values._mask))
         case Storage.CATEGORY:
             return FixedColumn(_plain(values.codes), sentinel=True)
         case Storage.ARROW:
@@ -137,7 +139,7 @@ def to_pandas(column: Loaded, dtype: Dtype) -> Values:
     values, validity = fixed_arrays(column)
     match storage_of(dtype):
         case Storage.MASKED:
-            mask = np.zeros(len(values), bool) if validity is None else ~validity
+            mask = np.zeros(len(values), bool) if validity is None else _opposite(validity)
             return dtype.construct_array_type()(values, mask)
         case Storage.CATEGORY:
             return pd.Categorical.from_codes(values, dtype=dtype, validate=False)
@@ -159,6 +161,13 @@ def present_values(column: Loaded) -> np.ndarray:
     """Return the values of a fixed-width host column that its mask does not hide."""
     values, validity = fixed_arrays(column)
     return values if validity is None else values[validity]
+
+
+def _opposite(flags: np.ndarray) -> np.ndarray:
+    """NumPy would turn a long mask round on one thread, and into pages that are not yet mapped."""
+    if len(flags) < _LONG_MASK:
+        return ~flags
+    return np.asarray(invert(FixedColumn(_plain(flags))).values)
 
 
 def _plain(array: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import gpuops
-from gpuops.accessors import arrow_columns
+from gpuops.accessors import arrow_columns, pandas_columns
 from gpuops.accessors.pandas_columns import from_pandas, to_pandas
 from gpuops.table.columns import FixedColumn, StringColumn
 from tests.accessors.peer import assert_agrees, assert_same, assert_same_rows
@@ -121,3 +121,12 @@ def test_arrow_types_without_a_column_are_declined():
     assert isinstance(arrow_columns.from_arrow(pa.chunked_array([], pa.date32())), FixedColumn)
     with pytest.raises(gpuops.UnsupportedError, match="list"):
         arrow_columns.from_arrow(pa.array([[1]]))
+
+
+def test_long_masks_are_turned_round_by_a_kernel(monkeypatch):
+    monkeypatch.setattr(pandas_columns, "_LONG_MASK", 0)
+    values = pd.Series([3, 0, None, 0, 1, 0], dtype="Int64")[::2]
+    result = values.gpu.sort_values()
+    pd.testing.assert_series_equal(result, values.sort_values())
+    result.iloc[0] = None
+    assert values.isna().tolist() == [False, True, False]
