@@ -64,7 +64,7 @@ def _select_tile(
 @device
 def _copy_kept(
     source: Items, output: Items, kept: Scalar, first: Scalar, slot: Scalar, per_thread: int
-) -> int:
+) -> Scalar:
     """Write this warp's flagged items to `output[slot]` and on. Only they are read."""
     batch = local_array(min(per_thread, _LOADS_IN_FLIGHT), item_type(source))
     target, written = advance(output, slot), np.uint32(0)
