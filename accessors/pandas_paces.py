@@ -41,7 +41,7 @@ _BY_KIND = {
     Kind.DISTINCT_TEXT: _Families((170, 45), (340, 40), (50, 25), (240, 50), (170, 25)),
     # Less the 28 ns in which one thread converts a string.
     Kind.OBJECTS: _Families((570, 45), (720, 12), (0, 1), (4, 7), (80, 10)),
-    Kind.SEVERAL: _Families((100, 25), (100, 25), (28, 15), (45, 22), (25, 15)),
+    Kind.SEVERAL: _Families((100, 25), (100, 25), (28, 15), (36, 25), (25, 15)),
 }
 
 
@@ -197,6 +197,10 @@ def _reading(pace: Pace, obj: Any, *args: Any, **kwargs: Any) -> Pace:
     return pace + _chunks([block.values for block in obj._mgr.blocks[:3]])
 
 
+def _picking(obj: Any, *args: Any, **kwargs: Any) -> Pace:
+    return _reading(Pace(2.5, 0.8, 100 + 20 * _width(obj)), obj)
+
+
 def _on_each_column(pace: Pace, obj: Any, *args: Any, **kwargs: Any) -> Pace:
     width = _width(obj)
     return Pace(pace.theirs * width, pace.ours * width, pace.fixed + 60 * width)
@@ -208,7 +212,7 @@ def _counting(obj: Any, subset: Any = None, *args: Any, **kwargs: Any) -> Pace:
     keys = _columns(obj, subset)
     if any(kind_in_pandas(each, peek=False) is Kind.DISTINCT_TEXT for each in keys):
         return Pace(100, 290, 2000)  # We sort the strings of a level, and pandas need not.
-    return _keyed("group", 700, keys)
+    return _keyed("group", 900, keys)
 
 
 def _merging(obj: Any, right: Any = None, how: Any = None, *args: Any, **kwargs: Any) -> Pace:
@@ -224,7 +228,8 @@ def _merging(obj: Any, right: Any = None, how: Any = None, *args: Any, **kwargs:
         left_keys = _join_keys(obj, right, "left", kwargs)
         right_keys = _join_keys(right, obj, "right", kwargs)
     longer = left_keys if rows == len(obj) else right_keys
-    pace = _keyed("join", 450, [getattr(each, "_values", each) for each in longer])
+    fixed = 350 + 15 * (_width(obj) + _width(right))
+    pace = _keyed("join", fixed, [getattr(each, "_values", each) for each in longer])
     if pace.gain(rows) > 0:
         return pace if is_harmless and rows == len(obj) else NO_CHOICE
     is_safe = is_harmless or any(_is_unique(key, rows // 4) for key in (*right_keys, *left_keys))
@@ -260,7 +265,7 @@ _OF_FRAMES: dict[str, Callable[..., Pace]] = {
     "sort_index": _sorting_labels,
     "argsort": partial(_each_column, "sort", 300),
     "rank": partial(_each_column, "rank", 400),
-    **dict.fromkeys(["nlargest", "nsmallest"], partial(_reading, Pace(2.5, 0.8, 170))),
+    **dict.fromkeys(["nlargest", "nsmallest"], _picking),
     **dict.fromkeys(["duplicated", "unique", "factorize"], partial(_distinct, 330)),
     "drop_duplicates": partial(_distinct, 500),
     "value_counts": _counting,
