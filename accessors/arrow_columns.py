@@ -32,6 +32,7 @@ _OFFSET_DTYPES = {
 }
 VIEW_TYPES = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 _VIEW_IDS = {kind.id for kind in VIEW_TYPES}
+_BYTES_IDS = _VIEW_IDS | {kind.id for kind in _OFFSET_DTYPES}  # A type is slow to hash.
 _FEW_CHUNKS, _SHORT_CHUNK_ROWS = 8, 1 << 13
 
 
@@ -39,8 +40,7 @@ def has_column(arrow_type: pa.DataType) -> bool:
     """Whether arrays of this type convert to columns."""
     if isinstance(arrow_type, pa.BaseExtensionType):
         return False
-    is_bytes = arrow_type in _OFFSET_DTYPES or arrow_type in VIEW_TYPES
-    return is_bytes or value_dtype(arrow_type) is not None
+    return arrow_type.id in _BYTES_IDS or value_dtype(arrow_type) is not None
 
 
 def without_views(kind: pa.DataType) -> pa.DataType:
@@ -131,7 +131,7 @@ def _from_chunks(array: pa.Array | pa.ChunkedArray) -> tuple[Any, ...]:
 
 def to_arrow(column: Loaded, arrow_type: pa.DataType) -> pa.ChunkedArray:
     """Wrap a host column as an Arrow array of this type. Its values are not copied."""
-    if isinstance(column, StringColumn) and arrow_type in VIEW_TYPES:
+    if isinstance(column, StringColumn) and arrow_type.id in _VIEW_IDS:
         pieces = with_short_offsets(column)
         chunks = [_array(arrow_type, piece, views_of(piece), piece.data) for piece in pieces]
     elif isinstance(column, StringColumn):

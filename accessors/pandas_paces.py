@@ -13,11 +13,19 @@ import pandas as pd
 from pandas.arrays import ArrowExtensionArray
 
 from .key_kinds import SAMPLED, Kind, kind_in_pandas, sample
-from .pace import FEWEST_ROWS, NO_CHOICE, NO_GAIN, NO_WORK, PEEKED_FROM, Pace, Speeds
+from .pace import (
+    COMPARED_MEMBERS,
+    FEWEST_ROWS,
+    NO_CHOICE,
+    NO_GAIN,
+    NO_WORK,
+    PEEKED_FROM,
+    Pace,
+    Speeds,
+)
 from .pandas_columns import Storage, Values, is_text, storage_of
 
 _TYPICAL_MASK = np.resize([True, True, False, False], SAMPLED - 4)
-_COMPARED_MEMBERS = 8
 _HARMLESS_PAIRS = 100_000_000
 
 
@@ -171,7 +179,7 @@ def _matching(obj: Any, values: Any = None, *args: Any, **kwargs: Any) -> Pace:
     columns, count = _columns(obj), len(values) if isinstance(values, Sized) else 5
     theirs = 0.14 * count if len(obj) > 10**6 and count <= 26 else 2.5
     numbers, text = Pace(theirs, 0.5, 280), Pace(7, 3, 300)
-    if count > _COMPARED_MEMBERS:
+    if count > COMPARED_MEMBERS:
         members = 0.025 * count  # We take that much longer to put them into a table.
         numbers, text = Pace(theirs, 3, 300 + members), Pace(7, 6, 400 + members)
     return sum((text if is_text(each.dtype) else numbers for each in columns), _chunks(columns))

@@ -1,9 +1,10 @@
 """What the functions take: pyarrow's four containers, and whatever converts to one of them."""
 
+import functools
 import itertools
 from collections import deque
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,10 +18,19 @@ Tabular: TypeAlias = pa.Table | pa.RecordBatch
 Data: TypeAlias = Values | Tabular
 
 
-class _Types(NamedTuple):
-    schema: pa.Schema
-    counted: list[tuple[pa.DataType, int]]
-    has_views: bool
+class _Types:
+    """What calls ask about the types of a schema."""
+
+    def __init__(self, schema: pa.Schema) -> None:
+        self.schema = schema
+        types = sorted(schema.types, key=lambda kind: kind.id)
+        self.counted = [(kind, len(list(alike))) for kind, alike in itertools.groupby(types)]
+        self.has_views = any(without_views(kind) != kind for kind, _ in self.counted)
+
+    @functools.cached_property
+    def nulls(self) -> pa.RecordBatch:
+        fields = [each.with_type(without_views(each.type)) for each in self.schema]
+        return pa.record_batch([pa.nulls(1, f.type) for f in fields], schema=pa.schema(fields))
 
 
 # Listing a wide table's types takes longer than many a call.
@@ -113,12 +123,9 @@ def counted_types(data: Data) -> list[tuple[pa.DataType, int]]:
 
 def _types_of(schema: pa.Schema) -> _Types:
     for recent in tuple(_recent_types):
-        if schema.equals(recent.schema):
+        if schema.equals(recent.schema, check_metadata=True):
             return recent
-    types = sorted(schema.types, key=lambda kind: kind.id)
-    counted = [(kind, len(list(alike))) for kind, alike in itertools.groupby(types)]
-    found = _Types(schema, counted, any(without_views(kind) != kind for kind, _ in counted))
-    _recent_types.appendleft(found)
+    _recent_types.appendleft(found := _Types(schema))
     return found
 
 
@@ -127,6 +134,5 @@ def sample_of(data: Data) -> Data:
     size = min(len(data), 1)
     if not isinstance(data, Tabular):
         return shaped_like(data, [pa.nulls(size, without_views(data.type))])
-    fields = [each.with_type(without_views(each.type)) for each in data.schema]
-    columns = [pa.nulls(size, each.type) for each in fields]
-    return type(data).from_arrays(columns, schema=pa.schema(fields))
+    nulls = _types_of(data.schema).nulls.slice(0, size)
+    return nulls if isinstance(data, pa.RecordBatch) else pa.Table.from_batches([nulls])

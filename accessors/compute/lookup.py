@@ -44,7 +44,7 @@ def _lookup(theirs: Any, native: Callable[[Values, pa.Array, bool], Loaded]) -> 
             return theirs(values, *args, **kwargs, memory_pool=memory_pool)
 
         data = as_arrow(values)
-        pace = functools.partial(paces.looking_up, data)
+        pace = functools.partial(paces.looking_up, data, *args, **kwargs)
         # A sample with the whole value set would hash all of it, so `run` draws its own.
         return dispatch(theirs.__name__, [data], pace, run, original, sample=None)
 

@@ -12,10 +12,12 @@ import pyarrow as pa
 
 from ...runtime.placement import speedup_on_threads
 from ..key_kinds import Kind, kind_in_arrow
-from ..pace import NO_GAIN, Pace, Speeds
+from ..pace import COMPARED_MEMBERS, NO_GAIN, Pace, Speeds
 from .inputs import Data, Tabular, Values, columns_of, counted_types
 
 _PEEKED_BITS, _PEEKED_COLUMNS = 2048, 20
+_CHUNK_NANOSECONDS = 1500  # that pyarrow takes to filter a chunk of a table's column
+_CACHED_ROWS = 500_000
 _BOOL = pa.bool_()
 
 Pacer = Callable[..., Pace]  # takes the call's arguments
@@ -62,7 +64,7 @@ def sorting(data: Data, sort_keys: Any = (), *args: Any, **kwargs: Any) -> Pace:
     key = _column(data, first[0] if isinstance(first, Sequence) and first else None)
     if key is not None and len(sort_keys) == 1:
         return _keyed("sort", 300, key)
-    is_sorted = key is not None and kind_in_arrow(key, peek=True) is Kind.SORTED
+    is_sorted = key is not None and _is_sorted(key)
     return Pace(10, 16, 600) if is_sorted else Pace(*_BY_KIND[Kind.SEVERAL].sort, 600)
 
 
@@ -97,13 +99,18 @@ def dropping(data: Data, *args: Any, **kwargs: Any) -> Pace:
     return _keeping(data, [1 - nulls / len(data)]) if nulls else NO_GAIN
 
 
-def taking(data: Data, *args: Any, **kwargs: Any) -> Pace:
-    """Gathers."""
+def taking(data: Data, indices: Any = None) -> Pace:
+    """Gathers. We hide more of the wait for rows that are not in the cache."""
+    is_far = len(data) > _CACHED_ROWS
+    if is_far and not (isinstance(indices, Values) and _is_sorted(indices)):
+        return _summed(data, numbers=Pace(2, 1.8, 40), text=Pace(20, 11, 150))
     return _summed(data, numbers=Pace(1.1, 1.2, 40), text=Pace(6, 7, 150))
 
 
-def looking_up(values: Data, *args: Any, **kwargs: Any) -> Pace:
+def looking_up(values: Data, value_set: Any = None, *args: Any, **kwargs: Any) -> Pace:
     """Searches of a set."""
+    if isinstance(value_set, Values) and len(value_set) <= COMPARED_MEMBERS:
+        return Pace(5, 3.5, 250) if _is_text(values) else Pace(2, 1, 200)
     return Pace(6, 7, 250) if _is_text(values) else Pace(2.2, 3, 200)
 
 
@@ -194,7 +201,9 @@ def _keeping(data: Data, shares: list[float]) -> Pace:
     changes = sum(4 * each * (1 - each) for each in shares) / len(shares)
     if isinstance(data, Tabular):
         numbers = Pace(0.6 * share + 0.4 * changes, 0.05 + 0.7 * share, 40)
-        return _summed(data, numbers, text=Pace(4 * share, 3 * share, 150)) + Pace(0, 0.1, 0)
+        chunks = data.num_columns and getattr(data.column(0), "num_chunks", 1)
+        in_chunks = Pace(_CHUNK_NANOSECONDS * chunks * data.num_columns / (len(data) + 1), 0.1, 0)
+        return _summed(data, numbers, text=Pace(4 * share, 3 * share, 150)) + in_chunks
     return Pace(4 * changes, 2, 350) if _is_text(data) else Pace(1.7 * changes, 0.3, 250)
 
 
@@ -202,6 +211,10 @@ def _summed(data: Data, numbers: Pace, text: Pace) -> Pace:
     texts = sum(count for kind, count in counted_types(data) if _is_text(kind))
     others = (data.num_columns if isinstance(data, Tabular) else 1) - texts
     return Pace(0, 0, 200) + numbers * others + text * texts
+
+
+def _is_sorted(values: Values) -> bool:
+    return kind_in_arrow(values, peek=True) is Kind.SORTED
 
 
 def _column(table: Tabular, name: Any) -> Values | None:

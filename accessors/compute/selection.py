@@ -94,7 +94,7 @@ def take(
 
     data, indices = as_arrow(data), as_arrow(indices)
     original = functools.partial(pc.take, boundscheck=boundscheck, memory_pool=memory_pool)
-    pace = functools.partial(paces.taking, data)
+    pace = functools.partial(paces.taking, data, indices)
     rows = len(indices) if isinstance(indices, Data) else 0
     return dispatch("take", [data, indices], pace, native, original, rows=rows)
 
