@@ -12,8 +12,6 @@ from ..runtime.pool import thread_count
 FEWEST_ROWS = 1 << 14
 # From this many rows on, a look at the first few costs little beside the call.
 PEEKED_FROM = 1 << 16
-# We search a set of up to this many values by comparing each.
-COMPARED_MEMBERS = 8
 
 _CHUNK_MICROSECONDS = 4
 _JOINED_ROW_MICROSECONDS = 0.0006  # Short chunks are first copied into one, on one thread.

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from pandas.arrays import ArrowExtensionArray
 
+from ..table.membership import COMPARED_MEMBERS
 from .key_kinds import SAMPLED, Kind, kind_in_pandas, sample
 from .pace import (
-    COMPARED_MEMBERS,
     FEWEST_ROWS,
     NO_CHOICE,
     NO_GAIN,

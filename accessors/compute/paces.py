@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from ...runtime.placement import speedup_on_threads
+from ...table.membership import COMPARED_MEMBERS
 from ..key_kinds import Kind, kind_in_arrow
-from ..pace import COMPARED_MEMBERS, NO_GAIN, Pace, Speeds
+from ..pace import NO_GAIN, Pace, Speeds
 from .inputs import Data, Tabular, Values, columns_of, counted_types
 
 _PEEKED_BITS, _PEEKED_COLUMNS = 2048, 20

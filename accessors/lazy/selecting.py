@@ -26,7 +26,8 @@ def _select_in_pandas(obj: Any, key: Any) -> Any:
         columns = obj.columns
         is_plain = type(columns) is pd.Index and columns.is_unique
         if is_plain and key and all(type(each) is str and each in columns for each in key):
-            return obj.take([columns.get_loc(each) for each in key], axis=1)
+            positions: Any = [columns.get_loc(each) for each in key]
+            return obj.take(positions, axis=1)
     return obj[key]
 
 

@@ -21,7 +21,7 @@ from .missing import both_valid, mask, present, validity_of
 from .specs import Equality
 
 _FEW_WORDS = 1 << 10
-_COMPARED = 8
+COMPARED_MEMBERS = 8
 _SIEVE_BITS = 13
 
 
@@ -33,7 +33,7 @@ def is_in(column: Loaded, values: Column, equality: Equality) -> FixedColumn:
         where_valid = both_valid(flags, column.validity)
         assert where_valid is not None
         return FixedColumn(where_valid)
-    is_compared = len(values) <= _COMPARED and not _is_wide(column)
+    is_compared = len(values) <= COMPARED_MEMBERS and not _is_wide(column)
     values = load(values, HOST if is_compared else column.space)
     _require_same_dtype(column, values)
     if is_compared:
@@ -83,7 +83,7 @@ def _among(column: Loaded, known: Loaded, equality: Equality) -> Items:
     keys = keys_of(column, equality)
     if not isinstance(known, StringColumn):
         words = materialize(keys_of(known, equality).words[0], len(known))
-        return _AmongNumbers(keys.words[0], tuple(np.resize(np.asarray(words), _COMPARED)))
+        return _AmongNumbers(keys.words[0], tuple(np.resize(np.asarray(words), COMPARED_MEMBERS)))
     endings = [int.from_bytes(text[-8:], "little") for text in _texts(known)]
     sieve = np.zeros(1 << _SIEVE_BITS, np.bool_)
     sieve[_mesh(np.array(endings, np.uint64))] = True
@@ -126,7 +126,7 @@ class _AmongNumbers:
 
     def __getitem__(self, row: int) -> bool:
         word, found = self.words[row], False
-        for at in unrolled(_COMPARED):
+        for at in unrolled(COMPARED_MEMBERS):
             found |= word == self.wanted[at]
         return found
 
