@@ -281,8 +281,10 @@ class Aggregate(Node):
         widths = dict.fromkeys(self.reductions, 8.0) | {k: before.widths[k] for k in self.keys}
         ordered = {name for name, how in self.reductions.values() if not partials.can_merge(how)}
         seconds += before.nbytes(self._values) * STREAM_BYTE
-        seconds += before.nbytes(ordered) * SORT_KEY_BYTE
-        pairs = sum(how.kind in ("corr", "cov") for _, how in self.reductions.values())
+        kinds = [how.kind for _, how in self.reductions.values()]
+        is_bracketed = not self.keys and kinds == ["quantile"]  # It sorts only a few of the rows.
+        seconds += before.nbytes(ordered) * (STREAM_BYTE if is_bracketed else SORT_KEY_BYTE)
+        pairs = kinds.count("corr") + kinds.count("cov")
         seconds += 8 * before.rows * pairs * GATHER_BYTE
         return before.then(seconds, rows=groups, widths=widths, origins={})
 

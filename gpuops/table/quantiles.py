@@ -10,6 +10,7 @@ from ..runtime.pool import thread_count
 from ..thread.iterators import RunLengths
 from ..thread.key_bits import order_of
 from ..thread.operators import maximum
+from .bracket import sorted_around
 from .columns import FixedColumn
 from .groups import Groups, Whole
 from .missing import Present, present
@@ -18,6 +19,7 @@ from .specs import Reduction
 
 _INTERPOLATIONS = ("lower", "higher", "nearest", "linear", "midpoint", "weighted", "halves")
 _LOWER, _HIGHER, _NEAREST, _LINEAR, _MIDPOINT, _WEIGHTED, _HALVES = range(len(_INTERPOLATIONS))
+_BRACKETED_ROWS = 1 << 17
 _FEW_VALUES = 48  # Groups of up to so many are sorted as fast.
 _MOST_SELECTED = 3  # A sort takes about as long as selecting so many quantiles.
 
@@ -31,28 +33,35 @@ class GroupValues:
         bits: Items = unchecked.raw(values)
         if column.validity is not None or (column.sentinel and column.dtype.kind == "i"):
             bits = _MissingLast(bits, present(column), self._order.last_key())
-        together = groups.arrange(bits).view(values.dtype)
-        self._is_sorted = not self._selects(together, quantiles)
-        if isinstance(groups, Whole):  # whose values are still the column's own
-            together = (unchecked.sort if self._is_sorted else unchecked.copy)(together)
+        self._values, self._dtype = groups.arrange(bits).view(values.dtype), column.dtype
+        self._is_whole = isinstance(groups, Whole)
+        self._is_sorted = quantiles > _MOST_SELECTED or not self._selects(quantiles)
+        if self._is_sorted and self._is_whole:
+            self._values = unchecked.sort(self._values)
         elif self._is_sorted:
-            together, _ = unchecked.segmented_sort(together, None, self._offsets)
-        self._values = together.view(column.dtype)
+            self._values, _ = unchecked.segmented_sort(self._values, None, self._offsets)
 
-    def _selects(self, values: Array, quantiles: int) -> bool:
-        """Whether selecting beats sorting: on a CPU, unless one group keeps its threads waiting."""
-        count, size = len(self._offsets) - 1, len(values)
-        if space_of(values).on_gpu or quantiles > _MOST_SELECTED or size <= _FEW_VALUES * count:
+    def _selects(self, quantiles: int) -> bool:
+        """Whether selecting beats sorting. In groups it takes a CPU whose threads all get work."""
+        count, size = len(self._offsets) - 1, len(self._values)
+        if self._is_whole:
+            return size >= _BRACKETED_ROWS
+        if space_of(self._values).on_gpu or size <= _FEW_VALUES * count:
             return False
         largest = unchecked.reduce(RunLengths(self._offsets, count - 1, size), count, maximum)
         return int(largest) * quantiles * thread_count() <= _MOST_SELECTED * size
 
     def quantiles(self, chosen: Array | None, counts: Array, how: Reduction) -> Array:
         """Return each chosen group's quantile of its lowest `counts` values; anything if none."""
-        values, way = self._values, _INTERPOLATIONS.index(how.interpolation)
+        values, offsets, way = self._values, self._offsets, _INTERPOLATIONS.index(how.interpolation)
+        if self._is_whole and not self._is_sorted:
+            rank = int(float(how.q) * max(int(unchecked.only_item(counts)) - 1, 0))
+            values, start = sorted_around(values, rank)
+            offsets = space_of(values).put(np.array([-start, len(values)]))
+        values = values.view(self._dtype)
         groups = absent(np.int64) if chosen is None else chosen
-        places = _Places(self._offsets, groups, counts, float(how.q))
-        if not self._is_sorted:
+        places = _Places(offsets, groups, counts, float(how.q))
+        if not (self._is_whole or self._is_sorted):
             select = unchecked.backend("segmented_select", values).segmented_select
             select(unchecked.raw(values), _Wanted(places), len(counts), self._order)
         out = space_of(counts).empty(len(counts), values.dtype if how.picks else np.float64)

@@ -9,7 +9,7 @@ from gpuops.device.hash_table import estimate_distinct, find_distinct
 from gpuops.plan.collect import collect
 from gpuops.plan.nodes import Aggregate
 from gpuops.runtime.errors import UnsupportedError
-from gpuops.table import aggregate, groups
+from gpuops.table import aggregate, bracket, groups, quantiles
 from gpuops.table.columns import FixedColumn
 from gpuops.table.specs import Equality, Grouping, Reduction
 from gpuops.thread.hashes import WordKeys
@@ -151,6 +151,20 @@ def test_extremes_of_strings_that_start_alike():
     ends = [b"", b"\0", b"a", b"a\xff", b"b" * 20]
     texts = [None, b"", *(b"\xff" * count + end for count in (6, 7, 30) for end in ends)]
     check([numbers(drawn(range(150)))], strings(drawn(texts, 1)), ["min", "max"])
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("margin", [2.5, 0])
+def test_quantiles_of_a_long_column_whether_or_not_a_sample_brackets_them(margin, monkeypatch):
+    monkeypatch.setattr(quantiles, "_BRACKETED_ROWS", 1)
+    monkeypatch.setattr(bracket, "_MARGIN", margin)
+    values = np.random.default_rng(0).normal(size=3000).round(2)
+    values[::7] = np.nan
+    column, given = FixedColumn(values, sentinel=True), values.copy()
+    for q in (0, 0.31, 1):
+        result = run(reduced([], column, out=Reduction("quantile", q=q)))
+        assert result["out"] == [pytest.approx(np.nanquantile(values, q), rel=1e-12)]
+    np.testing.assert_equal(values, given)
 
 
 def test_strings_can_be_picked_but_not_added():
