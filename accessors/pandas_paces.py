@@ -186,7 +186,7 @@ def _matching(obj: Any, values: Any = None, *args: Any, **kwargs: Any) -> Pace:
 
 
 def _querying(obj: Any, *args: Any, **kwargs: Any) -> Pace:
-    return Pace(0.6, 0.3, 0) + _moving(obj, 0.3)
+    return Pace(0.6, 0.3, -100) + _moving(obj, 0.3)  # pandas is slower to read the text.
 
 
 def _subscripting(obj: Any, key: Any) -> Pace:

@@ -10,7 +10,7 @@ import pandas as pd
 from ..fallback import hand_over, takes_the_faster
 from ..frame import Frame
 from ..outcome import Outcome
-from ..pace import FEWEST_ROWS, NO_WORK
+from ..pace import FEWEST_ROWS, NO_WORK, PEEKED_FROM
 from .chain import Chain, State
 from .snapshots import snapshot
 from .steps import Step
@@ -123,6 +123,7 @@ class Ahead(Chain):
                     return False
                 rows = max(rows, each.rows)
         pace = self._pace_alone(step)
-        if rows > _MOST_ROWS:  # Only a plan can leave out what later steps do not need.
+        # Only a plan can leave out what later steps do not need. pandas is slow to read a query.
+        if rows > (PEEKED_FROM if step.name == "query" else _MOST_ROWS):
             return not (pace.theirs or pace.ours)
         return not pace.is_worth_planning(rows)
