@@ -17,7 +17,7 @@ from ..plan.nodes import Extend, Node, Project, Source
 from ..runtime.errors import UnsupportedError
 from .fields import Field, Inputs, borrow
 from .pandas_columns import Dtype, Values
-from .row_labels import Renumbered, RowLabels, RowsNeededError, SourceLabels
+from .row_labels import RANGE_LABELS, Renumbered, RowLabels, RowsNeededError, SourceLabels
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +154,7 @@ class Frame:
         is_untouched = isinstance(self.plan, Source) and isinstance(self.index, SourceLabels)
         if is_untouched and isinstance(self.fields, _SourceFields):
             return self.template.copy(deep=False)
-        table = collect(self.whole_plan())
+        table = collect(self.whole_plan(), RANGE_LABELS)
         arrays, holders = [], {}
         for at, (values, is_borrowed) in enumerate(borrow(self.fields, table)):
             refs = getattr(self.fields[at].name, "refs", None)

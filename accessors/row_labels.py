@@ -21,10 +21,10 @@ from ..table.aggregate import factorize
 from ..table.columns import Loaded
 from ..table.gather import gather
 from ..table.specs import Equality, Grouping
-from .fields import Field, Inputs, arrays_of
+from .fields import Field, Inputs, arrays_of, is_source
 from .pandas_columns import Values, fixed_arrays, to_pandas
 
-_RANGE_LABELS = "labels of the range index"
+RANGE_LABELS = "labels of the range index"
 # From this many groups on, our kernels build the levels of a MultiIndex faster than pandas.
 _MANY_GROUPS = 20_000
 _CODING_BYTE = 0.7e-9  # seconds on one core
@@ -118,14 +118,14 @@ class Positions(RowLabels):
         for operator, value, neutral in ("*", self.step, 1), ("+", self.start, 0):
             if value != neutral:
                 labels = Arithmetic(operator, labels, Literal(np.int64(value)))
-        return {_RANGE_LABELS: labels} if self.is_moved else {}
+        return {RANGE_LABELS: labels} if self.is_moved else {}
 
     def build(self, table: Table) -> pd.Index:
         """Return what pandas' `take` would: a range survives even spacing."""
-        if not self.is_moved:
+        labels = fixed_arrays(table.columns[RANGE_LABELS])[0] if self.is_moved else None
+        if labels is None or len(labels) < table.size:  # The rows are where they were.
             stop = self.start + self.step * table.size
             return pd.RangeIndex(self.start, stop, self.step, name=self.name)
-        labels, _ = fixed_arrays(table.columns[_RANGE_LABELS])
         spaced = _as_range(labels, self.step, self.in_order)
         if spaced is None:
             return as_index(labels, self.name)
@@ -192,6 +192,9 @@ class SourceLabels(RowLabels):
             rows = _as_range(positions, 1, self.in_order)
             if rows is not None and (rows.step == 1 or not self.of_series):
                 return index[rows.start : rows.stop if rows.stop >= 0 else None : rows.step]
+        names = (each.carrier for each in self._carried)
+        if table.size == len(index) and all(is_source(n, table.columns[n]) for n in names):
+            return index.view()  # No row has left its place.
         arrays = arrays_of(self._carried, table)
         if isinstance(index, pd.MultiIndex):
             return _multi_index(index.levels, arrays, index.names)

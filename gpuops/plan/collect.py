@@ -11,7 +11,7 @@ import numpy as np
 from ..runtime import driver, options
 from ..runtime.memory import HOST, Space
 from ..runtime.placement import Placement, Work, choose, decide, run_or_spill, without_gpu
-from ..table.columns import Column, FixedColumn, Loaded
+from ..table.columns import Column, FixedColumn, Loaded, RowNumbers
 from ..table.loading import load
 from .batches import InBatches, hold
 from .cutting import batched, in_batches
@@ -36,13 +36,19 @@ class Table:
     size: int
 
 
-def collect(plan: Node) -> Table:
+def collect(plan: Node, labels: Name = None) -> Table:
     """Run a plan and download its result. Its sources are never changed.
+
+    The column `labels` comes back empty if it is known to be 0, 1, 2 and so on.
 
     Raises:
         UnsupportedError: If a step has no kernel for these dtypes or values.
     """
-    return _run(plan, lambda steps, space: _downloaded(steps.run(space), plan.names), stays=False)
+
+    def download(steps: Node, space: Space) -> Table:
+        return _downloaded(steps.run(space), plan.names, labels)
+
+    return _run(plan, download, stays=False)
 
 
 def streams(plan: Node) -> bool:
@@ -103,8 +109,12 @@ def _run(plan: Node, finish: Callable[[Node, Space], Result], *, stays: bool) ->
     return run_or_spill(space, run)
 
 
-def _downloaded(frame: Frame, names: Sequence[Name]) -> Table:
-    columns = _unshared(load(column, HOST) for column in _made_ahead(frame, names))
+def _downloaded(frame: Frame, names: Sequence[Name], labels: Name = None) -> Table:
+    def loaded(name: Name, column: Column) -> Loaded:
+        is_implied = labels is not None and name == labels and isinstance(column, RowNumbers)
+        return FixedColumn(np.empty(0, np.int64)) if is_implied else load(column, HOST)
+
+    columns = _unshared(map(loaded, names, _made_ahead(frame, names)))
     return Table(dict(zip(names, columns, strict=True)), frame.size)
 
 

@@ -86,7 +86,7 @@ def test_error_mode_does_not_blame_an_array_for_the_size_of_the_sample(large):
 
 
 def test_a_bug_is_not_swallowed(allowed, large, monkeypatch):
-    def broken(plan):
+    def broken(*args):
         raise NotImplementedError("a bug")
 
     monkeypatch.setattr(frame_module, "collect", broken)

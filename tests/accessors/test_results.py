@@ -130,3 +130,21 @@ def test_long_masks_are_turned_round_by_a_kernel(monkeypatch):
     pd.testing.assert_series_equal(result, values.sort_values())
     result.iloc[0] = None
     assert values.isna().tolist() == [False, True, False]
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(50, name="n"),
+        pd.RangeIndex(100, 0, -2),
+        pd.Index(np.arange(50) ** 2, name="n"),
+        pd.MultiIndex.from_product([range(5), list("abcdefghij")]),
+    ],
+)
+def test_labels_of_rows_that_all_stay_are_the_results_own(index):
+    frame = pd.DataFrame({"x": np.arange(50.0)}, index)
+    result = frame.gpu.dropna()
+    assert_same(result, frame.dropna())
+    result.index.names = ["other"] * index.nlevels
+    assert "other" not in frame.index.names
