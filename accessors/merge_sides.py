@@ -94,6 +94,20 @@ def either(left: Side, right: Side, first: Field, second: Field) -> Field:
     return Field(name, first.dtype, OnHost(values, rows, filled_rows, a.blank))
 
 
+def as_filling(key: Field) -> Field:
+    """Return a right key as it fills the gaps in a left one, where pandas 3.1 makes None a NaN."""
+    if key.on_host is None or not isinstance(values := key.on_host.values, np.ndarray):
+        return key
+    is_missing = pd.isna(values)
+    given = np.array(["", *values[is_missing]], object)
+    shown = pd.Index(given, object).where(np.arange(len(given)) == 0, given).to_numpy()
+    if set(map(type, shown)) == set(map(type, given)):
+        return key
+    values = values.copy()
+    values[is_missing] = shown[1:]
+    return replace(key, on_host=key.on_host._replace(values=values))
+
+
 def places(picks: dict[Name, Pick]) -> RowLabels:
     """Return the labels that an anti join's rows have in the join that they are taken from."""
     name = object()

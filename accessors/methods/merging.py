@@ -15,7 +15,7 @@ from ..fields import Field, Input, Inputs
 from ..frame import Frame
 from ..merge_keys import Key, On, columns_of, comparable, find_keys
 from ..merge_labels import merged_labels
-from ..merge_sides import Side, either
+from ..merge_sides import Side, as_filling, either
 from ..pandas_columns import Storage, storage_of
 from ..registry import method
 from ..row_labels import LevelLabels, RowLabels, RowsNeededError, SourceLabels
@@ -229,7 +229,12 @@ class _Merge:
             return replace(side, may_lack=False).column(getattr(key, side.which))
         if not key.has_one_dtype:
             raise UnsupportedError("one column for keys of two dtypes")
-        return either(left, right, key.left, key.right) if left.may_lack else left.column(key.left)
+        if not left.may_lack:
+            return left.column(key.left)
+        filling = key.right if self.how == "right_anti" else as_filling(key.right)
+        if filling is not key.right and not (self.how == "outer" and left.frame.size):
+            raise UnsupportedError("None among keys, which pandas keeps only if no left row stays")
+        return either(left, right, key.left, filling)
 
     def _fail(self, left: Frame, right: Frame) -> NoReturn:
         """pandas checks the keys before it joins, and lists the repeated ones."""

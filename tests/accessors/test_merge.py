@@ -79,6 +79,16 @@ def test_missing_keys_match_and_the_zeros_are_one():
     assert rows_of(result) == [(0, 1), (1, 0)]
 
 
+@pytest.mark.parametrize("how", ["outer", "right", "right_anti"])
+@pytest.mark.parametrize("missing", [None, pd.NA, pd.NaT, np.nan])
+@pytest.mark.parametrize("other", ["a", "b"])
+def test_a_missing_object_key_from_the_right_is_spelled_as_in_pandas(how, missing, other):
+    left, right = (with_row(k=pd.Series(k, dtype=object)) for k in (["a"], [other, missing]))
+    with gpuops.options(fallback="allow" if how == "right" else "error"):
+        got = left.gpu.merge(right, how, on="k")
+    assert repr(got.k.tolist()) == repr(left.merge(right, how, on="k").k.tolist())
+
+
 def test_a_row_without_a_partner_widens_integers_and_bool():
     right = pd.DataFrame({"k": [1], "n": np.int8([3]), "b": [True], "s": ["x"], "o": [(1, 2)]})
     right["m"] = pd.array([3], "UInt8")
