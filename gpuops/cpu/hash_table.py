@@ -12,7 +12,7 @@ from ..thread.strings import PACKED_BYTES, Packed, Strings, hash_packed, pack
 _GRAIN = 1 << 12
 _BATCH_ROWS = 256
 _BYTES_AHEAD = 8192
-_LONG = PACKED_BYTES + 1
+_LONG = PACKED_BYTES + 1  # stands for the length of any string that cannot be packed
 _NOTE = np.dtype("u8, u8, u8, u8")  # a packed string, and a row plus one
 # Notes pay if a string comes this often on average, and is no longer than this.
 _NOTED_REPEATS, _NOTED_BYTES = 8, 18
@@ -59,9 +59,10 @@ def _insert_keys(job: Insertion, start: int, count: int) -> None:
 
 @device
 def _insert_strings(job: Insertion, start: int, count: int, notes: Items) -> None:
-    """Beside each slot is a note of its short string and of a row with it, which saves the chain.
+    """Compare short strings with a copy that is noted beside their slot: one miss, not three.
 
-    Notes need no lock. Each word of a string is either still zero or right, and any row will do.
+    Notes need no lock. A slot never changes its string, so each word of a note is either still zero
+    or right, and any of the string's rows will do.
     """
     table, strings = job.table, job.table.keys
     texts = Zip(
@@ -114,6 +115,9 @@ def _settle(
 
 @device
 def _settles(note: Scalar, text: Packed, row: int) -> bool:
-    """Whether the note is of this string, and the table has a lower row for it."""
+    """Whether the note is of this string, and the table has a lower row for it.
+
+    If the note's row is still zero, it wraps round to the highest of all.
+    """
     differences = (note[0] ^ text[0]) | (note[1] ^ text[1]) | (note[2] ^ text[2])
-    return differences | np.uint64(note[3] - 1 >= np.uint64(row)) == 0
+    return (differences | np.uint64(note[3] - 1 >= np.uint64(row))) == 0

@@ -1,4 +1,7 @@
-"""Histogram: each task counts into bins of its own, which are then added up, or shares them out."""
+"""Histogram: each task counts into its own copy of the bins, and the copies are added up.
+
+Bins too many to copy are shared out among the threads instead.
+"""
 
 import numpy as np
 

@@ -32,8 +32,8 @@ class Survey(NamedTuple):
 
     low: int
     high: int  # The highest of all words, which is NaN's, counts as just above the others.
-    rises: bool  # or stays
-    falls: bool
+    rises: bool  # No word is below the one before.
+    falls: bool  # Every word is, so reversing them is a stable sort.
 
     @property
     def is_narrow(self) -> bool:

@@ -19,7 +19,7 @@ def segmented_select(keys: np.ndarray, wanted: Items, count: int, order: Order) 
 @device
 def _select(segment: int, keys: Items, wanted: Items, order: Order) -> None:
     start, position, stop = wanted[segment]
-    end = stop
+    end = stop  # The key of the second rank is the least of those after `position` and before this.
     while stop - start > 1 and position < stop:
         pivot = _pivot(keys, start, stop, order)
         split = _partition(keys, start, stop, order, pivot)

@@ -34,7 +34,7 @@ from ..thread.iterators import Counting
 
 WORD_ROWS = 64
 _GRAIN_WORDS = 512
-_DENSE_ROWS = 4  # With this many in a word, it pays to read all rows.
+_DENSE_ROWS = 4  # With more marks than this in the average word, it pays to read unmarked rows too.
 _PREFETCHED_BYTES = 8192
 _BATCH_ROWS = 256
 _STREAMED_BYTES = 1 << 19  # A smaller result may still be in the cache when it is next read.
@@ -76,7 +76,11 @@ def compact(source: Items, marks: Marks) -> np.ndarray:
 
 
 def _picker(source: Items, dtype: np.dtype) -> Function:
-    """Return the fastest way to copy a full word's items. All but one also read unmarked ones."""
+    """Return the fastest way to copy the marked items of a full word.
+
+    Only `_pick_by_bits` reads no other items, so a computed source gets that. The others may also
+    write past the last item, but never more than `WORD_ROWS` in all.
+    """
     if not isinstance(source, np.ndarray | Counting):
         return _pick_by_bits
     if dtype.names or not can_compress():
@@ -114,7 +118,7 @@ def _compact_chunk(
     streams: bool,
     out: Items,
 ) -> None:
-    """`batch[first:filled]` is bound for `out[base + first:]`, and `base` starts a line."""
+    """`batch[first:filled]` belongs at `out[base + first:]`, and `base` starts a cache line."""
     batch = local_array(_BATCH_ROWS + WORD_ROWS, item_type(out))
     first = filled = marks.before[task] % _BATCH_ROWS
     base = marks.before[task] - first
@@ -151,7 +155,7 @@ def _pick_by_bits(target: Items, source: Items, row: int, word: Scalar) -> None:
 
 @device
 def _pick_by_eights(target: Items, source: Items, row: int, word: Scalar) -> None:
-    """Running over makes the number of steps easier to predict."""
+    """Copy eight at a time, even if fewer are left, so that the CPU can guess the loop's end."""
     at = 0
     while word != 0:
         for _ in unrolled(8):
@@ -170,6 +174,7 @@ def _pick_by_lines(target: Items, source: Items, row: int, word: Scalar) -> None
 
 @device
 def _pick_by_offsets(target: Items, source: Items, row: int, word: Scalar) -> None:
+    """Row numbers need no load, so one compress of their 64 offsets, a byte each, is enough."""
     offsets = local_array(WORD_ROWS, np.uint8)
     for at in range(WORD_ROWS):
         offsets[at] = at

@@ -140,6 +140,7 @@ def _sort_by_prefix(rows: Zip, start: int, stop: int, scratch: Items, order: Ord
         ones, zeros = ones | unless_last(word), zeros | ~word
     # Low bits that never vary, as in floats that hold integers, need no sorting.
     constant_bits = np.int64(trailing_zeros(ones & zeros)) if ones & zeros else 0
+    # NaN counts as `high`, which is therefore one step above the others, if the type has room.
     high += min(type_of(high)(1) << constant_bits, ~high)
     span_bits, size_bits = _bit_length(np.uint64(high - low)), _bit_length(np.uint64(stop - start))
     are_few = stop - start <= _RANKED_ROWS

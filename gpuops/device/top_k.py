@@ -12,9 +12,10 @@ from .inputs import ArrayLike, as_count, as_input
 from .sort import SORT_COST, SORTABLE
 
 _QUICK_SORT = 1 << 11  # A GPU sorts this many keys in one launch.
+# A sample is dealt into sets of at most about this length, and at least this many for each of k.
 _LONGEST_SET, _SETS_A_KEY = 512, 8
 _LINE = 8  # Neighbours come with the same cache miss, so the sample takes them too.
-_MOST_KEPT_ALIVE = 1 << 16
+_MOST_KEPT_ALIVE = 1 << 16  # rows that a result may hold on to, by being a slice of them
 
 
 @primitive
@@ -41,7 +42,7 @@ def first_sorted(
     else:
         rows, few = unchecked.select((Counting(0), raw), flags, len(keys))
         best, rows = unchecked.sort_by_key(few.view(keys.dtype), rows, bits, descending)
-    if len(rows) > _MOST_KEPT_ALIVE + 4 * k:  # A slice would hold them all.
+    if len(rows) > _MOST_KEPT_ALIVE + 4 * k:
         return best[:k].copy(), rows[:k].copy()
     return best[:k], rows[:k]
 
@@ -54,7 +55,7 @@ def contenders(words: Items, size: int, k: int) -> Items | None:
     step = max(min(math.isqrt(size // k) // 3, max(_QUICK_SORT // (2 * k), 16)), 1)
     sample: Items = _Sample(words, step)
     size = size // (step * _LINE) * _LINE
-    # Nor is the k-th among the least of several sets, which is hardly more while they are many.
+    # Keeping only the least word of each set shrinks the sample, and hardly raises its k-th.
     while True:
         sets = min(max(size // _LONGEST_SET, _SETS_A_KEY * k), size)
         sample, size = unchecked.materialize(_Least(sample, sets, size), sets, size / sets), sets

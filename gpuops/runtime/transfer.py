@@ -32,7 +32,7 @@ def copy_on_host(target: int, source: int, nbytes: int) -> None:
         run_tasks(_copy_chunk, chunks.count, chunks, target, source)
 
 
-def _drain(target: int, source: int, nbytes: int) -> None:
+def _copy_past_cache(target: int, source: int, nbytes: int) -> None:
     """Copy a part of a result that is too large for the cache, without reading the target."""
     head = min(-target % LINE_BYTES, nbytes)
     lines, tail = divmod(nbytes - head, LINE_BYTES)
@@ -116,7 +116,7 @@ class Ring:
     def download(self, target: int, source: int, nbytes: int) -> None:
         """Copy to the host, after all work queued so far."""
         in_flight: deque[tuple[_Buffer, int, int]] = deque()
-        copy = _drain if nbytes > BUFFER_BYTES else copy_on_host
+        copy = _copy_past_cache if nbytes > BUFFER_BYTES else copy_on_host
 
         def drain() -> None:
             buffer, start, step = in_flight.popleft()

@@ -64,6 +64,7 @@ def gather_or_missing(column: Column, rows: Array) -> Loaded:
 
 
 def _needs_no_copy(column: Loaded) -> bool:
+    """Whether `load` leaves a column as it is, in its own space."""
     if isinstance(column, FixedColumn):
         return True
     return column.offsets.dtype == np.int64 and column.span.start == 0

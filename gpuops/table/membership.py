@@ -51,7 +51,7 @@ def index_in(
     """
     _require_same_dtype(column, values)
     known, sought = _match(values, column, equality)
-    if not len(labels):  # A row without a match reads the first.
+    if not len(labels):  # Even a row without a match reads the first label.
         labels = column.space.zeros(1, labels.dtype)
     elif not known.are_own:
         labels = labels.copy()
@@ -86,7 +86,7 @@ def _among(column: Loaded, known: Loaded, equality: Equality) -> Items:
         return _AmongNumbers(keys.words[0], tuple(np.resize(np.asarray(words), COMPARED_MEMBERS)))
     endings = [int.from_bytes(text[-8:], "little") for text in _texts(known)]
     sieve = np.zeros(1 << _SIEVE_BITS, np.bool_)
-    sieve[_mesh(np.array(endings, np.uint64))] = True
+    sieve[_sieve_slot(np.array(endings, np.uint64))] = True
     placed = keys_of(load(known, column.space), equality)
     return _AmongStrings(keys, column.space.put(sieve), placed, len(known))
 
@@ -144,8 +144,9 @@ class _AmongStrings:
         stop, length = self.strings.stops[row], self.strings.length(row)
         if stop >= 8:
             word = load_unaligned(self.strings.data, stop - 8, np.uint64)
-            ending = choose(length > 0, word >> (8 * max(8 - length, 0) & 63), np.uint64(0))
-            if not self.sieve[_mesh(ending)]:
+            foreign_bits = 8 * max(8 - length, 0)  # of the strings before a short one
+            ending = choose(length > 0, word >> (foreign_bits & 63), np.uint64(0))
+            if not self.sieve[_sieve_slot(ending)]:
                 return False
         found = False
         for at in range(self.count):
@@ -154,7 +155,7 @@ class _AmongStrings:
 
 
 @device
-def _mesh(ending: Scalar) -> Scalar:
+def _sieve_slot(ending: Scalar) -> Scalar:
     return ending * GOLDEN_RATIO >> (64 - _SIEVE_BITS)
 
 
@@ -170,6 +171,7 @@ def _is_row(row: int) -> bool:
 
 @device
 def _lower_label(row: int, matches: Items, labels: Items) -> None:
+    """Leave the lowest label of equal values at the row that is their match."""
     if matches[row] != row:
         atomic.minimum(labels, matches[row], labels[row])
 
@@ -184,6 +186,7 @@ def _label(
     out: Items,
     found: Items,
 ) -> None:
-    label: Scalar = np.int64(labels[max(matches[row], 0)]) | matches[row] >> 63
+    # The sign of a missing match makes the label -1, without a branch.
+    label: Scalar = np.int64(labels[max(matches[row], 0)]) | (matches[row] >> 63)
     label = choose(present[row], label, if_missing)
     out[row], found[row] = max(label, 0), label >= 0

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..device import unchecked
-from ..runtime.language import Items, Scalar, struct
+from ..runtime.language import Items
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of
 from ..thread.iterators import Adjacent, Changes, Strided, Transform, WithFirst, copy_item
@@ -42,18 +42,10 @@ def are_in_order(keys: Sequence[Key]) -> bool:
     step = size // _SAMPLED_ROWS
 
     def descends(items: Items, count: int) -> bool:
-        later = Adjacent(Transform(order, items), less)
-        return unchecked.reduce(_FromSecond(later), count - 1, bitwise_or)
+        drops = Adjacent(Transform(order, items), less)
+        return unchecked.reduce(Strided(drops, 1, 1), count - 1, bitwise_or)
 
     return not descends(Strided(bits, 0, step), _SAMPLED_ROWS) and not descends(bits, size)
-
-
-@struct
-class _FromSecond:
-    items: Items
-
-    def __getitem__(self, i: int) -> Scalar:
-        return self.items[i + 1]
 
 
 def _key_by_key(keys: Sequence[Any]) -> Array:
