@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ..runtime.errors import UnsupportedError
 from ..runtime.memory import Array
+from ..table.bitmaps import pack_bits
 from ..table.columns import (
     WIDE,
     Bitmap,
@@ -20,7 +21,6 @@ from ..table.columns import (
     StringColumn,
     ViewColumn,
 )
-from ..table.loading import pack_bits
 from ..table.strings import with_short_offsets
 from ..table.views import views_of
 

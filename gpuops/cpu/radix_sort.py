@@ -50,17 +50,15 @@ def copy_of(columns: Columns) -> Columns:
 
 def _sort_into(sources: tuple[Items, ...], out: Columns, order: Order) -> None:
     size = len(out[0])
-    if size > _ALWAYS_SERIAL:
-        found = survey(sources[0], order)
-        if found.falls:
-            for_each(copy_item, size, Strided(Zip(sources), size - 1, -1), Zip(out))
-            return
-        if not found.rises:
-            _sort_surveyed(sources, out, order, found)
-            return
-    for_each(copy_item, size, Zip(sources), Zip(out))
     if size <= _ALWAYS_SERIAL:
+        for_each(copy_item, size, Zip(sources), Zip(out))
         sort_segments(out, np.array([0, size]), order)
+    elif (found := survey(sources[0], order)).rises:
+        for_each(copy_item, size, Zip(sources), Zip(out))
+    elif found.falls:
+        for_each(copy_item, size, Strided(Zip(sources), size - 1, -1), Zip(out))
+    else:
+        _sort_surveyed(sources, out, order, found)
 
 
 def _sort_surveyed(sources: tuple[Items, ...], out: Columns, order: Order, found: Survey) -> None:

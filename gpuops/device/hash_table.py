@@ -1,6 +1,5 @@
-"""Building a hash table of the distinct keys, and guessing their number. Internal, unchecked."""
+"""Building a hash table of the distinct keys. Internal, unchecked."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,14 +8,12 @@ from ..runtime.language import Items, device, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host
 from ..thread.hash_table import CACHED_SLOTS, HashTable, Insertion, Keys, row_of
-from ..thread.hashes import scattered_row
 from ..thread.iterators import Counting
+from .cardinality import estimate_with_long_tail
 from .unchecked import backend, select
 
 _FEWEST_SLOTS = 1 << 10
 _PROBES_WHEN_CROWDED = 128
-_UNSAMPLED_ROWS = 1 << 12
-_COST = 100  # of a sampled row, which misses the cache
 
 
 @dataclass(frozen=True)
@@ -59,9 +56,7 @@ def build(keys: Keys, size: int, expected: int) -> tuple[HashTable, Array]:
         backend("hash_table", keys).fill(Insertion(table, probes, slot_of_row, crowded), expected)
         if holds_all or not to_host(crowded)[0]:
             return table, slot_of_row
-        expected = min(
-            size, max(2 * capacity, long_tail_included(_sampled_hashes(keys, size), size))
-        )
+        expected = min(size, max(2 * capacity, estimate_with_long_tail(keys, size)))
 
 
 def find_distinct(keys: Keys, size: int, expected: int) -> Distinct:
@@ -72,48 +67,12 @@ def find_distinct(keys: Keys, size: int, expected: int) -> Distinct:
     return Distinct(rows, slots, slot_of_row, capacity)
 
 
-def estimate_distinct(keys: Keys, size: int, most: int | None = None) -> int:
-    """Guess the number of distinct keys from how often a sample repeats itself.
-
-    The guess may be rough if it is above `most`.
-    """
-    if size <= _UNSAMPLED_ROWS:
-        return size
-    return min(size, unseen_included(_sampled_hashes(keys, size, most)))
-
-
-def long_tail_included(sample: np.ndarray, size: int) -> int:
-    """Guess the distinct values by Heaps' law, for keys such as words, of which most are rare."""
-    repeats = np.unique_counts(sample).counts
-    return int(len(repeats) * (size / len(sample)) ** np.mean(repeats == 1))
-
-
-def _sampled_hashes(keys: Keys, size: int, most: int | None = None) -> np.ndarray:
-    # Even if all rows differ, a sample of this size draws about 18 of them twice.
-    sampled = min(6 * math.isqrt(size), max(_UNSAMPLED_ROWS, 16 * (most or size)))
-    hashes = space_of(keys).empty(sampled, np.uint64)
-    for_each(_hash_sample, len(hashes), keys, size, hashes, cost=_COST)
-    return to_host(hashes)
-
-
-def unseen_included(sample: np.ndarray) -> int:
-    """Return Chao's estimate of the distinct values in the population of a random sample."""
-    repeats = np.unique_counts(sample).counts
-    once, twice = np.count_nonzero(repeats == 1), np.count_nonzero(repeats == 2)
-    return len(repeats) + int(once * (once - 1) // (2 * (twice + 1)))
-
-
 @struct
 class _Rows:
     slots: Items
 
     def __getitem__(self, slot: int) -> int:
         return row_of(self.slots[slot])
-
-
-@device
-def _hash_sample(i: int, keys: Keys, size: int, hashes: Items) -> None:
-    hashes[i] = keys.hash(scattered_row(i, size))
 
 
 @device

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..device.hash_table import long_tail_included, unseen_included
+from ..device.cardinality import long_tail_included, unseen_included
 from ..table.columns import ChunkedColumn, Column, FixedColumn, MaskedColumn, StringColumn
 from .expressions import Expression, Reference
 from .frame import Name

@@ -1,6 +1,6 @@
-"""One launch over the rows of many chunks, which are often too short to share out one by one."""
+"""Many chunks as one array or one launch: they are often too short to share out one by one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,16 @@ import numpy as np
 from ..device.unchecked import only_item
 from ..runtime.language import Items, device
 from ..runtime.launch import for_each
-from ..runtime.memory import Array, space_of
+from ..runtime.memory import Array, Space, space_of
 from ..thread.operators import less
 from ..thread.search import upper_bound
 
 RUN_ROWS = 64
+
+
+def join_arrays(arrays: Sequence[Array], space: Space) -> Array:
+    """Return the arrays end to end in `space`. A lone one that is there is not copied."""
+    return space.put(arrays[0]) if len(arrays) == 1 else space.concatenate(arrays)
 
 
 def running_total(sizes: Iterable[int]) -> np.ndarray:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..device.hash_table import build, estimate_distinct, id_dtype
+from ..device.cardinality import estimate_distinct
+from ..device.hash_table import build, id_dtype
 from ..device.unchecked import raw, rows_where
 from ..runtime import atomic
 from ..runtime.language import Items, Scalar, device, prefetch, struct, type_of

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from ..device import unchecked
+from ..device.cardinality import estimate_distinct
 from ..device.grouped_reduce import grouped_reduce, most_groups
-from ..device.hash_table import estimate_distinct, find_distinct
+from ..device.hash_table import find_distinct
 from ..runtime.language import Items, Scalar, prefetch, struct
 from ..runtime.launch import item_dtype
 from ..runtime.memory import Array, DeviceArray, Space, space_of, to_host

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..device import unchecked
-from ..device.hash_table import build, estimate_distinct, id_dtype
+from ..device.cardinality import estimate_distinct
+from ..device.hash_table import build, id_dtype
 from ..runtime.language import Items, Scalar, advance, choose, device, prefetch, struct
 from ..runtime.launch import for_each
 from ..runtime.memory import Array, space_of, to_host

@@ -18,9 +18,10 @@ from ..runtime.memory import Array, Space
 from ..thread.iterators import Counting, Transform
 from ..thread.records import Record, RowStates, State, Unfinished
 from .aggregate import SIZES, Request, finish_states, reduce_groups, size_of
+from .chunks import join_arrays
 from .columns import ChunkedColumn, FixedColumn, Loaded
 from .gather import gather
-from .loading import join_arrays, load, row_numbers
+from .loading import load, row_numbers
 from .measures import PICKS, Measure, measure_for
 from .missing import both_valid
 from .reductions import Totals, picked, result

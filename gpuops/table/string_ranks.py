@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..device.hash_table import estimate_distinct, find_distinct
+from ..device.cardinality import estimate_distinct
+from ..device.hash_table import find_distinct
 from ..device.unchecked import reduce_by_key
 from ..runtime.language import Items, device, prefetch, struct
 from ..runtime.launch import for_each

@@ -5,7 +5,8 @@ import statistics
 import numpy as np
 import pytest
 
-from gpuops.device.hash_table import estimate_distinct, find_distinct
+from gpuops.device.cardinality import estimate_distinct
+from gpuops.device.hash_table import find_distinct
 from gpuops.plan.collect import collect
 from gpuops.plan.nodes import Aggregate
 from gpuops.runtime.errors import UnsupportedError

@@ -4,6 +4,7 @@ import pytest
 from gpuops.plan.collect import collect, work
 from gpuops.plan.expressions import Reference
 from gpuops.plan.nodes import Aggregate, Filter, Project
+from gpuops.table.bitmaps import pack_bits
 from gpuops.table.columns import (
     WIDE,
     Bitmap,
@@ -13,7 +14,6 @@ from gpuops.table.columns import (
     RowNumbers,
     StringColumn,
 )
-from gpuops.table.loading import pack_bits
 from gpuops.table.specs import Reduction
 from tests.table.lists import numbers, run, source, strings
 
