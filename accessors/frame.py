@@ -20,6 +20,10 @@ from .pandas_columns import Dtype, Values
 from .row_labels import RANGE_LABELS, Renumbered, RowLabels, RowsNeededError, SourceLabels
 
 
+class Guessing:
+    """Marks a step that has guessed dtypes, and only checks those of the columns that are read."""
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """What every method works on. A method returns a new one with one more step in its plan.
@@ -65,6 +69,11 @@ class Frame:
         if isinstance(self.index, SourceLabels) and not self.index.is_moved:
             return len(self.index.index)
         return self.plan.size if isinstance(self.plan, Source) else None
+
+    @property
+    def has_guessed_dtypes(self) -> bool:
+        """Whether a column may turn out to have gaps that its dtype rules out."""
+        return any(isinstance(node, Guessing) for node in self.plan.walk())
 
     def reread(self) -> Frame:
         """Return this frame with the columns that its pandas object has now."""

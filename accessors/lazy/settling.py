@@ -27,7 +27,7 @@ from ...table.filter import Selection
 from ...table.loading import load
 from ...table.operands import Operand
 from ..fields import Field
-from ..frame import Frame
+from ..frame import Frame, Guessing
 from ..pandas_columns import Dtype, Storage, from_pandas, storage_of, to_pandas
 from ..result_dtypes import DtypeRule, settle
 from ..row_labels import Positions, Renumbered
@@ -84,7 +84,7 @@ class _Guess:
 
 
 @dataclass(frozen=True, eq=False)
-class _Settled(KeepsColumns):
+class _Settled(Guessing, KeepsColumns):
     """The child's columns, some as pandas would hold them in the dtypes that were guessed."""
 
     child: Node

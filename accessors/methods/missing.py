@@ -67,7 +67,8 @@ def has_value(field: Field) -> Term:
 
 
 def _with_values(frame: Frame, fields: Sequence[Field], needed: int, renumber: bool) -> Frame:
-    tests = [has_value(each) for each in fields if not is_always_filled(each.dtype)]
+    is_unsure = frame.has_guessed_dtypes
+    tests = [has_value(each) for each in fields if is_unsure or not is_always_filled(each.dtype)]
     needed -= len(fields) - len(tests)
     if needed <= 0:
         return replace(frame, index=Renumbered()) if renumber else frame

@@ -51,11 +51,12 @@ class _Call:
         """The columns and levels that the first argument or `subset` names."""
         labels = self.args[0] if self.args else self.options.get("subset")
         labels = labels if isinstance(labels, list) and self.name != "isin" else []
-        return [
+        found = [
             self.obj[label] if label in self.obj else self.obj.index.get_level_values(label)
             for label in labels
             if isinstance(label, str | int | tuple) and self.obj.index.names.count(label) < 2
         ]
+        return [each for each in found if each.ndim == 1]
 
     @functools.cached_property
     def groups(self):
