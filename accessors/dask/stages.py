@@ -106,7 +106,16 @@ def reduced(
 def joined(parts: Sequence[Rows]) -> Rows:
     """Return partitions end to end. Those without rows have no say in the dtypes."""
     filled = [part for part in parts if len(part)] or parts[:1]
-    return filled[0] if len(filled) == 1 else concat(filled)
+    first = filled[0]
+    if len(filled) == 1:
+        return first
+    if first.ndim == 1 or not isinstance(first.columns, pd.RangeIndex):
+        return concat(filled)
+    # Dask takes categorical columns out and puts them back, which mixes up a range of labels.
+    labels = first.columns.astype(str)
+    return concat([part.set_axis(labels, axis=1) for part in filled]).set_axis(
+        first.columns, axis=1
+    )
 
 
 def one_row(frame: Collection) -> Rows:

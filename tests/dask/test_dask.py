@@ -67,6 +67,12 @@ def test_a_sort_is_stable_across_partitions(client, arguments):
     assert_agrees(lambda rows: rows.sort_values(**arguments, kind="stable"))
 
 
+def test_a_categorical_between_two_other_keys_keeps_its_place():
+    rows, by = table().astype({"word": "category"}), ["key", "word", "value"]
+    got = spread(rows).gpu.sort_values(by).compute(scheduler="threads")
+    assert_same(got, rows.sort_values(by, kind="stable"))
+
+
 def test_a_frequent_key_is_spread_over_the_partitions_of_a_sort(client):
     rows = pd.DataFrame({"key": np.zeros(600, int)})
     sizes = spread(rows, [100] * 6).gpu.sort_values("key").map_partitions(len).compute()
