@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...plan.expressions import Cast, Expression
-from ...plan.functions import Complete, MissingAsNan, NanAsMissing
+from ...plan.expressions import Cast, Expression, Reference
+from ...plan.functions import Complete, MissingAsNan, NanAsMissing, NanAsValue
 from ...runtime.errors import UnsupportedError
 from ..pandas_columns import Dtype, Storage, nan_is_missing, number_dtype, storage_of, with_numbers
 
@@ -63,6 +63,9 @@ def comparable(value: Any) -> Any:
 def exact(term: Term) -> Expression:
     """Return an expression that is missing wherever pandas' column is."""
     if not term.nan_for_missing:
+        is_masked_float = term.dtype.kind == "f" and storage_of(term.dtype) is Storage.MASKED
+        if is_masked_float and not isinstance(term.expression, Reference):
+            return NanAsValue(term.expression)
         return term.with_gaps or term.expression
     if term.numbers == BOOL:
         raise UnsupportedError("a comparison of floats that are combined with nullable columns")

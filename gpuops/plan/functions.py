@@ -128,6 +128,16 @@ class NanAsMissing(Expression):
 
 
 @dataclass(frozen=True)
+class NanAsValue(Expression):
+    """Floats that are missing only under their mask, even if they were cast from integers."""
+
+    operand: Expression
+
+    def evaluate(self, frame: Frame) -> Operand:
+        return replace(_fixed(self.operand.pending(frame)), sentinel=False)
+
+
+@dataclass(frozen=True)
 class FillText(Expression):
     """Strings with `text` in their missing rows."""
 

@@ -24,6 +24,7 @@ _TOTAL = (
     functions.DateAsTime,
     functions.DecimalAsFloat,
     functions.NanAsMissing,
+    functions.NanAsValue,
     functions.TextSearch,
 )
 

@@ -275,3 +275,19 @@ def test_duplicated_keeps_attrs_unless_no_row_is_left(query, attrs):
     frame.attrs = {"unit": "m"}
     with gpuops.options(fallback="allow"):
         assert frame.gpu.lazy().query(query).duplicated().collect().attrs == attrs
+
+
+def test_nullable_floats_made_from_integers_are_missing_where_a_merge_has_no_row():
+    others = pd.DataFrame({"shop": [1, 99]})
+    assert_chain_agrees(
+        orders(), lambda q: q.astype({"count": "Float64"}).merge(others, "right", on="shop")
+    )
+
+
+def test_a_nan_from_nullable_integers_is_a_value_if_pandas_tells_them_apart():
+    def chain(q):
+        return q.assign(x=lambda d: d.n.fillna(0) / 0).dropna(subset="x")
+
+    with pd.option_context("future.distinguish_nan_and_na", True):
+        frame = pd.DataFrame({"n": pd.array([0, None, 1])})
+        assert len(chain(frame.gpu.lazy()).collect()) == len(chain(frame)) == 3
