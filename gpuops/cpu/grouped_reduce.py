@@ -26,7 +26,7 @@ _GRAIN = 1 << 14
 _PADDING = 16  # keeps two tasks' states off one cache line
 _CACHED_BYTES = 1 << 19
 _ROWS_AHEAD = 24
-_STATE_BYTES_A_ROW = 32
+_STATE_BYTES_A_ROW = 32  # the most that all copies of the states take, unless there is only one
 _LANES = 64
 
 
@@ -55,7 +55,8 @@ def tables_for(size: int, groups: int, record: Record) -> Tables:
     cached = groups * dtype.itemsize <= _CACHED_BYTES
     # Small tables are cheap enough to have several a thread, which evens out the threads' load.
     tasks = thread_count() * (4 if cached else 1)
-    chunks = split(size, max(_GRAIN, 2 * groups, size // tasks))
+    least_rows = groups * max(2, -(-dtype.itemsize // _STATE_BYTES_A_ROW))
+    chunks = split(size, max(_GRAIN, least_rows, size // tasks))
     stride = groups + _PADDING
     return Tables(chunks, HOST.empty(chunks.count * stride, dtype), stride, cached)
 

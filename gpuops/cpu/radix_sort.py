@@ -58,13 +58,12 @@ def _sort_into(sources: tuple[Items, ...], out: Columns, order: Order) -> None:
     elif found.falls:
         for_each(copy_item, size, Strided(Zip(sources), size - 1, -1), Zip(out))
     else:
-        _sort_surveyed(sources, out, order, found)
+        _sort_buckets(out, partition(sources, out, order, found), order, found)
 
 
-def _sort_surveyed(sources: tuple[Items, ...], out: Columns, order: Order, found: Survey) -> None:
-    offsets = partition(sources, out, order, found)
+def _sort_buckets(columns: Columns, offsets: np.ndarray, order: Order, found: Survey) -> None:
     if not found.is_narrow:
-        sort_segments(out, offsets, order)
+        sort_segments(columns, offsets, order)
 
 
 @struct
@@ -87,11 +86,12 @@ def sort_segments(columns: Columns, offsets: np.ndarray, order: Order) -> None:
     segments = _Segments(offsets, len(offsets) - 1, longest, np.zeros(1, np.int64), too_long)
     scratch = HOST.empty(workers * longest, item_dtype(rows))
     run_tasks(_sort_claimed_segments, workers, segments, rows, scratch, order)
+    del scratch  # Skewed keys are split many levels deep, so no level holds on to memory.
     for segment in too_long[1 : 1 + too_long[0]]:
         part = tuple(column[offsets[segment] : offsets[segment + 1]] for column in columns)
         found = survey(part[0], order)
         if not found.rises:
-            _sort_surveyed(copy_of(part), part, order, found)
+            _sort_buckets(part, partition(copy_of(part), part, order, found), order, found)
 
 
 @device

@@ -161,6 +161,7 @@ def reduce_groups(
     groups, states = _group_and_reduce(keys, _as_one(records), grouping, state_bytes)
     chosen, first_rows = choose_groups(keys, _first_rows(states), len(states), grouping)
     totals = finish_states(records, states, chosen) if first else []
+    del states  # which may be large, and is not needed beside those of the next pass
     for batch in later:
         records = [job.record(fused) for job in batch]
         totals += finish_states(records, groups.reduce(_as_one(records)), chosen)

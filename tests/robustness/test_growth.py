@@ -12,8 +12,9 @@ import pytest
 
 from gpuops.cuda import strings
 from gpuops.device import hash_table
+from gpuops.runtime import options
 from gpuops.runtime.launch import for_each
-from gpuops.runtime.memory import to_host
+from gpuops.runtime.memory import Host, to_host
 from gpuops.thread.hashes import WordKeys
 from tests.accessors.peer import assert_agrees
 from tests.robustness.workload import Workload
@@ -36,6 +37,26 @@ def test_mixed_calls_leave_nothing_behind(space, backend):
     # What earlier tests have left may go at any time.
     assert np.less_equal(after, before).all(), (before, after)
     assert objects_after - objects_before < 2_000  # pandas drops dead references in batches.
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize("exponent", [1.2, 1.35])
+def test_groups_of_skewed_keys_take_less_memory_than_their_frame(exponent, monkeypatch):
+    size, peak, allocate = 1 << 20, 0, Host.empty
+    frame = pd.DataFrame(np.ones((size, 8))).assign(k=np.random.default_rng(0).zipf(exponent, size))
+
+    def watched(*args):
+        nonlocal peak
+        array = allocate(*args)
+        peak = max(peak, pa.total_allocated_bytes())
+        return array
+
+    monkeypatch.setattr(Host, "empty", watched)
+    monkeypatch.setattr(options, "cores", lambda: 16)
+    gc.collect()
+    before = pa.total_allocated_bytes()
+    frame.gpu.groupby("k").mean()
+    assert 0 < peak - before < 56 * size
 
 
 def sort_and_sum(frame, key="key"):
