@@ -86,7 +86,7 @@ def _recipe(request: Request, describe: Callable[[Values], Stored], is_grouped: 
         least = 0 if is_grouped else settings.get("min_count", 1)
         return _picking(function, describe(values), least, skips)
     if function in _ARITHMETIC:
-        hows = [Reduction(_ARITHMETIC[function], settings.get("min_count", 1), skips)]
+        hows = [Reduction(_ARITHMETIC[function], settings.get("min_count", 1), skips, widens=True)]
     elif function in _SPREADS:
         least, ddof = settings.get("min_count", 0), settings.get("ddof", 0)
         hows = [Reduction(_SPREADS[function], least, skips, ddof)]

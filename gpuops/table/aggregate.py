@@ -21,6 +21,7 @@ from .gather import gather
 from .group_order import choose_groups
 from .groups import COUNTING, Groups, Slots, Whole, find_groups, guess_groups
 from .measures import Measure, Values, measure_for, numbers
+from .products import are_moderate, multiply_in_order
 from .quantiles import GroupValues
 from .reductions import Totals, needs_counts, result
 from .runs import Runs
@@ -106,12 +107,25 @@ def aggregate(
                 held.clear()
                 held[measure] = GroupValues(found.groups, numbers(measure.column), uses[measure])
             totals = held[measure].quantiles(found.chosen, counts, how)
+        elif how.kind == "prod" and totals.dtype.kind == "f":
+            totals = _float_products(found, numbers(measure.column), how, totals)
         elif uses[measure] > 1 and how.kind in ("sum", "prod", "corr"):
             totals = unchecked.copy(totals)  # `result` keeps them, and may blank some.
         labels = values[1] if isinstance(values, tuple) and measure.other is None else None
         return result(measure, how, totals, counts, sizes, labels)
 
     return found.keys + [column(*each, m) for each, m in zip(requests, wanted, strict=True)]
+
+
+def _float_products(found: Reduced, column: FixedColumn, how: Reduction, totals: Array) -> Array:
+    """Return a copy of the totals, or if one may have left its range, multiply again in order."""
+    groups, dtype = found.groups, np.dtype(np.float64) if how.widens else column.dtype
+    if are_moderate(totals, dtype):
+        return unchecked.copy(totals)
+    products = np.ones(groups.count, dtype)
+    ids = groups.ids if isinstance(groups, Whole) else groups.id_array()
+    multiply_in_order(column, ids, products, Discard())
+    return found.chosen_of(column.space.put(products.astype(np.float64)))
 
 
 def _jobs_for(

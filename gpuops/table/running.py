@@ -4,19 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..device import unchecked
-from ..runtime.language import Items, Scalar, choose, device, struct
-from ..runtime.launch import for_each
-from ..runtime.memory import HOST, Array, to_host
-from ..thread.iterators import Transform
+from ..runtime.language import Items, Scalar, choose, struct
+from ..runtime.memory import HOST
 from ..thread.key_bits import Order
 from ..thread.records import Record, State
 from .columns import FixedColumn, Loaded
 from .key_encoder import value_words
-from .loading import load
 from .measures import measure_for
 from .missing import Present, both_valid, present, validity_of, with_validity
 from .partition import Partition
+from .products import are_moderate, multiply_in_order
 from .reductions import sum_dtype
 from .specs import Ordering, Reduction
 
@@ -36,8 +33,11 @@ def running(partition: Partition, column: Loaded, how: Reduction) -> Loaded:
         measure = measure_for(column, how)
         assert measure is not None
         totals = scanned(partition, replace(measure, counted=False).record(in_place=True))
-        if how.kind == "prod" and column.dtype.kind == "f" and not _are_moderate(totals, column):
-            totals = _products_in_order(partition, column)
+        is_float_product = how.kind == "prod" and column.dtype.kind == "f"
+        if is_float_product and not are_moderate(totals, column.dtype):
+            totals = HOST.empty(partition.size, np.float64)
+            multiply_in_order(column, partition.ids, np.ones(partition.count, column.dtype), totals)
+            totals = partition.space.put(totals)
         result = FixedColumn(totals.view(sum_dtype(column.dtype)))
     validity = validity_of(column)
     if validity is not None and not how.skip_missing:
@@ -53,40 +53,6 @@ def scanned(partition: Partition, record: Record, backwards: bool = False) -> It
     values = partition.space.empty(partition.size, record.result)
     partition.scan(record, _Finishing(record, values), backwards)
     return values
-
-
-def _are_moderate(products: Array, column: FixedColumn) -> bool:
-    """Whether no stretch of rows, whose product is the ratio of two of these, is out of range."""
-    if not len(products):
-        return True
-    lowest, highest = unchecked.extremes(Transform(_magnitude, products), len(products))
-    least = np.sqrt(np.float64(np.finfo(column.dtype).smallest_normal))
-    return bool(least <= lowest and highest <= 1 / least)
-
-
-def _products_in_order(partition: Partition, column: FixedColumn) -> Array:
-    """Multiply row after row in the column's dtype, since an overflow depends on both."""
-    on_host = load(column, HOST)
-    assert isinstance(on_host, FixedColumn)
-    ids = to_host(partition.ids) if partition.keys else partition.ids
-    latest, out = np.ones(partition.count, column.dtype), HOST.empty(partition.size, np.float64)
-    for_each(_multiply_rows, 1, len(out), ids, on_host.values, present(on_host), latest, out)
-    return partition.space.put(out)
-
-
-@device
-def _magnitude(value: float) -> float:
-    return abs(value)
-
-
-@device
-def _multiply_rows(
-    _: int, size: int, ids: Items, values: Items, has_value: Present, latest: Items, out: Items
-) -> None:
-    for row in range(size):
-        if has_value[row]:
-            latest[ids[row]] *= values[row]
-        out[row] = latest[ids[row]]
 
 
 @struct

@@ -90,6 +90,7 @@ class Reduction:
             f * b + (1 - f) * a, and "halves", a / 2 + b / 2.
         equality: Which floats nunique takes for the same.
         other: In a plan, the name of the second column of idxmin, idxmax, corr and cov.
+        widens: Whether a product of float32 has the range of float64, as in Arrow.
     """
 
     kind: str
@@ -100,6 +101,7 @@ class Reduction:
     interpolation: str = "linear"
     equality: Equality = Equality.VALUE
     other: Hashable = None
+    widens: bool = False
 
     @property
     def picks(self) -> bool:

@@ -118,6 +118,22 @@ def test_a_total_hidden_under_a_missing_result_widens_the_dtype():
     assert_same(result, pd.Series([None, 1], np.array([0, 1]), "Int64"))
 
 
+@pytest.mark.parametrize(
+    ("factors", "dtype"),
+    [
+        ([0.0, 1e200, 1e200, 1e200], "float64"),
+        ([1e-300, 1e300, 1e300, 1e-300], "float64"),
+        ([1e300, 1e-200, 1e-200, np.nan], "float64"),
+        ([1e30, 1e30, 1e-30, 1.0], "float32"),
+    ],
+)
+def test_a_product_overflows_where_pandas_does(factors, dtype):
+    values = np.ones(70_000, dtype)
+    values[[0, 40_000, 40_002, 69_000]] = factors
+    frame = pd.DataFrame({"k": 5 - np.arange(len(values)) % 2, "v": values})
+    assert_agrees(frame, lambda each: each.groupby("k", sort=False).prod())
+
+
 def test_sum_of_timedeltas_does_not_wrap():
     spans = pd.Series(pd.to_timedelta([2**62, 2**62 - 2**50, 2**62], unit="ns"))
     assert spans.gpu.groupby([0, 0, 1]).sum().iloc[0].value == 2**63 - 2**50

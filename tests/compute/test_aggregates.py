@@ -70,6 +70,13 @@ def check_groups(table, keys, asked):
         assert_same(gc.group_by(table, keys).aggregate(asked), expected, close=True)
 
 
+@pytest.mark.emulated
+def test_a_product_of_float32_has_the_range_of_float64():
+    table = pa.table({"k": [1, 1, 1, 2], "v": pa.array([1e30, 1e30, 1e-30, 0], pa.float32())})
+    for keys in ([], ["k"]):
+        check_groups(table, keys, [("v", "product")])
+
+
 @over([*FLAT, DICTIONARY])
 def test_lists_alone_come_with_the_keys_of_other_aggregates(kind):
     for random, size in rounds(3):
