@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...plan.aggregation import Aggregate
 from ...plan.apply import apply
 from ...plan.costs import GATHER_BYTE, STREAM_BYTE
-from ...plan.nodes import Aggregate, Source
+from ...plan.nodes import Source
 from ...table.aggregate import factorize
 from ...table.arithmetic import cast
 from ...table.chunks import running_total

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...plan.aggregation import Aggregate
 from ...plan.collect import collect
 from ...plan.frame import Name
-from ...plan.nodes import Aggregate, Source
+from ...plan.nodes import Source
 from ...runtime.errors import UnsupportedError
 from ...table.columns import Column
 from ...table.specs import Equality, Reduction

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from ...plan.expressions import Cast, Reference
 from ...plan.frame import Name
-from ...plan.nodes import Node, Project, Sort, Source
-from ...plan.top_k import TopK
+from ...plan.nodes import Node, Project, Source
+from ...plan.sorting import Sort, TopK
 from ...plan.windows import Window, Windowed
 from ...table import rank as ranks
 from ...table.columns import Column, RowNumbers

@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 from dask.sizeof import sizeof
 
+from ...plan.aggregation import Aggregate
 from ...plan.collect import work
 from ...plan.costs import GATHER_BYTE
-from ...plan.nodes import Aggregate, Node
+from ...plan.nodes import Node
 from ...runtime.memory import HOST, Space
 from ...runtime.placement import Work, place, run_or_spill
 from ...table import partials

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...plan.aggregation import Aggregate
 from ...plan.expressions import Expression, FillMissing, Reference
 from ...plan.frame import Name
 from ...plan.groups import Check, Lookup, Stack
-from ...plan.nodes import Aggregate, Extend, Node, Sort
+from ...plan.nodes import Extend, Node
+from ...plan.sorting import Sort
 from ...runtime.errors import UnsupportedError
 from ...table.specs import Equality, Ordering, Reduction
 from ..fields import Field, OnHost

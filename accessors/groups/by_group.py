@@ -13,7 +13,8 @@ from ...device import unchecked
 from ...plan.collect import Table
 from ...plan.expressions import Expression, Reference
 from ...plan.frame import Name
-from ...plan.nodes import Filter, Sort
+from ...plan.nodes import Filter
+from ...plan.sorting import Sort
 from ...runtime.errors import UnsupportedError
 from ...runtime.memory import HOST
 from ...table.aggregate import factorize

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...plan.aggregation import Aggregate
 from ...plan.collect import collect
 from ...plan.expressions import Reference
 from ...plan.groups import BinNumber
-from ...plan.nodes import Aggregate
 from ...runtime.errors import UnsupportedError
 from ...table.specs import Reduction
 from ..fields import Field

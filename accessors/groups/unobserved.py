@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from ...plan.aggregation import Aggregate
 from ...plan.costs import Estimate
 from ...plan.frame import Frame, Name
-from ...plan.nodes import Aggregate, KeepsColumns, Node, Source
+from ...plan.nodes import KeepsColumns, Node, Source
 from ...runtime.memory import HOST, Space
 from ...table.columns import Column, FixedColumn, Loaded, StringColumn
 from ...table.gather import gather_or_missing

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from ...plan.nodes import Aggregate
+from ...plan.aggregation import Aggregate
 from ...runtime.errors import UnsupportedError
 from ..fallback import Call, answer, any_within, decline, is_array
 from ..frame import Frame

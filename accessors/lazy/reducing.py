@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from ...plan.aggregation import Aggregate
 from ...plan.groups import Check
-from ...plan.nodes import Aggregate, Node
+from ...plan.nodes import Node
 from ...runtime.errors import UnsupportedError
 from ...table.specs import Reduction
 from ..fields import Field

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...plan.aggregation import Aggregate
 from ...plan.collect import Table, collect, work
 from ...plan.frame import Name
-from ...plan.nodes import Aggregate, Node, Sort
+from ...plan.nodes import Node
+from ...plan.sorting import Sort
 from ...runtime.errors import UnsupportedError
 from ...runtime.memory import HOST, Space, to_host
 from ...runtime.placement import place, run_or_spill

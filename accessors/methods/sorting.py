@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...plan.nodes import Sort
+from ...plan.sorting import Sort
 from ...runtime.errors import UnsupportedError
 from ...table.specs import Ordering
 from ..arguments import along_rows

@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from ...plan.frame import Frame as Rows
-from ...plan.top_k import TopK
+from ...plan.sorting import TopK
 from ...runtime.errors import UnsupportedError
 from ...runtime.memory import Array, to_host
 from ...table.gather import gather

@@ -14,10 +14,11 @@ from ..runtime.memory import HOST, Space
 from ..table import partials
 from ..table.columns import ChunkedColumn, Loaded, RowNumbers
 from ..table.loading import load
+from .aggregation import Aggregate
 from .costs import Estimate
 from .expressions import Expression
 from .frame import Frame, Name
-from .nodes import Aggregate, Node, Source
+from .nodes import Node, Source
 
 # Device memory at a step's peak, over that of its input.
 WORKING_SET = 4

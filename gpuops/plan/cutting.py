@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from ..runtime.memory import Space
 from ..table.specs import Keep
+from .aggregation import Aggregate
 from .batches import AggregateBatches, Batched, InBatches
 from .expressions import Expression, Logical
 from .frame import Name
-from .nodes import Aggregate, Filter, Node, Project, Source
+from .nodes import Filter, Node, Project, Source
 from .positions import Head
 from .slices import Slices, slices_of
-from .top_k import TopK
+from .sorting import TopK
 
 # A second input is indexed anew for each batch of the first, so it must be this much shorter.
 _SHORTER = 16

@@ -1,4 +1,6 @@
-"""The steps of a plan. Each is immutable, estimates its own cost and runs itself.
+"""What a step of a plan is, and the basic ones: a source, computed columns and a filter.
+
+Each step is immutable, estimates its own cost and runs itself.
 
 A column's name is any hashable value. Columns keep their dtype and their `sentinel` flag
 through a sort or a filter, and as the keys of groups.
@@ -9,18 +11,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from ..runtime.memory import HOST, Space
-from ..table import partials
-from ..table.aggregate import Request, aggregate
-from ..table.columns import Column, Loaded
+from ..table.columns import Column
 from ..table.filter import Selection
-from ..table.gather import gather
-from ..table.sort import are_in_order, sort
-from ..table.specs import Grouping, Ordering, Reduction
-from .costs import GATHER_BYTE, SORT_KEY_BYTE, STREAM_BYTE, Estimate
+from .costs import STREAM_BYTE, Estimate
 from .expressions import Expression, Reference
 from .frame import Frame, Maker, Name
 
@@ -213,118 +210,3 @@ class Filter(KeepsColumns):
         frame = self.child.run(space)
         selection = Selection(self.predicate.column(frame))
         return frame if selection.size == frame.size else frame.map(selection.size, selection.apply)
-
-
-@dataclass(frozen=True, eq=False)
-class Sort(KeepsColumns):
-    """The rows sorted stably by one or more (name, ordering) keys, the first deciding most."""
-
-    child: Node
-    keys: tuple[tuple[Name, Ordering], ...]
-
-    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
-        return (wanted | {name for name, _ in self.keys},)
-
-    def filtered(self, predicate: Expression) -> Node | None:
-        return self.over(Filter(self.child, predicate))
-
-    def estimate(self, wanted: Set[Name]) -> Estimate:
-        keys = {name for name, _ in self.keys}
-        before = self.child.estimate(wanted | keys)
-        return before.then(
-            before.nbytes(keys) * SORT_KEY_BYTE + before.nbytes(wanted) * GATHER_BYTE
-        )
-
-    def run(self, space: Space) -> Frame:
-        frame = self.child.run(space)
-        keys = [(frame.read(name), ordering) for name, ordering in self.keys]
-        if are_in_order(keys):
-            return frame
-        rows, first_key = sort(keys)
-        del keys
-        result = frame.map(frame.size, partial(gather, rows=rows))
-        if first_key is not None:
-            name = self.keys[0][0]
-            frame.release(name)
-            result.keep(name, first_key)
-        return result
-
-
-@dataclass(frozen=True, eq=False)
-class Aggregate(Node):
-    """One row for each group that has rows: the keys, under their names, then the reductions.
-
-    Attributes:
-        keys: A group shows the keys of its first row. With none, there is always one group.
-        reductions: For each new name, the column to reduce and how. A "size" reads no column.
-    """
-
-    child: Node
-    keys: tuple[Name, ...]
-    reductions: Mapping[Name, tuple[Name, Reduction]]
-    grouping: Grouping = field(default_factory=Grouping)
-
-    @property
-    def names(self) -> tuple[Name, ...]:
-        return (*self.keys, *self.reductions)
-
-    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
-        return ({*self.keys, *self._values},)
-
-    def pruned(self, wanted: Set[Name]) -> Node:
-        reductions = {name: each for name, each in self.reductions.items() if name in wanted}
-        return replace(self, reductions=reductions) if reductions else self
-
-    def estimate(self, wanted: Set[Name]) -> Estimate:
-        before = self.child.estimate(*self.needs(wanted))
-        groups, seconds = before.grouping(self.keys)
-        widths = dict.fromkeys(self.reductions, 8.0) | {k: before.widths[k] for k in self.keys}
-        ordered = {name for name, how in self.reductions.values() if not partials.can_merge(how)}
-        seconds += before.nbytes(self._values) * STREAM_BYTE
-        kinds = [how.kind for _, how in self.reductions.values()]
-        is_bracketed = not self.keys and kinds == ["quantile"]  # It sorts only a few of the rows.
-        seconds += before.nbytes(ordered) * (STREAM_BYTE if is_bracketed else SORT_KEY_BYTE)
-        pairs = kinds.count("corr") + kinds.count("cov")
-        seconds += 8 * before.rows * pairs * GATHER_BYTE
-        return before.then(seconds, rows=groups, widths=widths, origins={})
-
-    def run(self, space: Space) -> Frame:
-        return self._source(aggregate(*self._arguments(space))).run(space)
-
-    @property
-    def can_merge(self) -> bool:
-        """Whether batches of the child's rows can be aggregated apart, by `partial`."""
-        return all(partials.can_merge(how) for _, how in self.reductions.values())
-
-    @property
-    def state_bytes(self) -> int:
-        """About the size of a group's keys and states."""
-        return 8 * (len(self.keys) + 1) + 16 * len(self.reductions)
-
-    def partial(self, space: Space) -> partials.Partial:
-        """Run as far as the states, which `table.partials.merge` joins with other batches'."""
-        return partials.partial(*self._arguments(space))
-
-    def finish(self, merged: partials.Partial) -> Source:
-        """Return the step that stands for this one, given the states of all its rows."""
-        return self._source(partials.finish(merged))
-
-    @property
-    def _values(self) -> set[Name]:
-        pairs = self.reductions.values()
-        seconds = {how.other for _, how in pairs if how.other is not None}
-        return seconds | {name for name, how in pairs if how.kind != "size"}
-
-    def _arguments(self, space: Space) -> tuple[list[Loaded], list[Request], Grouping, int]:
-        frame = self.child.run(space)
-
-        def request(name: Name, how: Reduction) -> Request:
-            if how.other is not None:
-                return (frame.read(name), frame.read(how.other)), how
-            return None if how.kind == "size" else frame.read(name), how
-
-        requests = [request(*each) for each in self.reductions.values()]
-        return [frame.read(key) for key in self.keys], requests, self.grouping, frame.size
-
-    def _source(self, columns: list[Loaded]) -> Source:
-        return Source(dict(zip(self.names, columns, strict=True)), len(columns[0]))

@@ -5,9 +5,9 @@ from collections.abc import Set
 from . import expressions, functions
 from .expressions import Arithmetic, Expression, Logical, Reference, conjuncts
 from .frame import Name
-from .nodes import Filter, Node, Project, Sort
+from .nodes import Filter, Node, Project
 from .positions import Head, Numbered
-from .top_k import TopK
+from .sorting import Sort, TopK
 
 _TOTAL = (
     expressions.Cast,

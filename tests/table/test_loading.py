@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from gpuops.plan.aggregation import Aggregate
 from gpuops.plan.collect import collect, work
 from gpuops.plan.expressions import Reference
-from gpuops.plan.nodes import Aggregate, Filter, Project
+from gpuops.plan.nodes import Filter, Project
 from gpuops.table.bitmaps import pack_bits
 from gpuops.table.columns import (
     WIDE,

@@ -8,7 +8,8 @@ import statistics
 import numpy as np
 import pytest
 
-from gpuops.plan.nodes import Aggregate, Sort
+from gpuops.plan.aggregation import Aggregate
+from gpuops.plan.sorting import Sort
 from gpuops.runtime.errors import UnsupportedError
 from gpuops.runtime.memory import HOST
 from gpuops.runtime.placement import Work, place

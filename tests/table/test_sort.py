@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from gpuops.plan.nodes import Sort
+from gpuops.plan.sorting import Sort
 from gpuops.table.columns import FixedColumn, RowNumbers
 from gpuops.table.key_encoder import encode
 from gpuops.table.specs import Ordering

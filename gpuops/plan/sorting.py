@@ -1,4 +1,4 @@
-"""The step that keeps the first rows of a sort, without sorting the rest."""
+"""The steps that sort all rows, or only as many as are kept."""
 
 from collections.abc import Set
 from dataclasses import dataclass
@@ -6,11 +6,48 @@ from functools import partial
 
 from ..runtime.memory import Array, Space
 from ..table.gather import gather
+from ..table.sort import are_in_order, sort
 from ..table.specs import Keep, Ordering
 from ..table.top_k import top_k
 from .costs import GATHER_BYTE, SORT_KEY_BYTE, STREAM_BYTE, Estimate
+from .expressions import Expression
 from .frame import Frame, Name
-from .nodes import KeepsColumns, Node
+from .nodes import Filter, KeepsColumns, Node
+
+
+@dataclass(frozen=True, eq=False)
+class Sort(KeepsColumns):
+    """The rows sorted stably by one or more (name, ordering) keys, the first deciding most."""
+
+    child: Node
+    keys: tuple[tuple[Name, Ordering], ...]
+
+    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
+        return (wanted | {name for name, _ in self.keys},)
+
+    def filtered(self, predicate: Expression) -> Node | None:
+        return self.over(Filter(self.child, predicate))
+
+    def estimate(self, wanted: Set[Name]) -> Estimate:
+        keys = {name for name, _ in self.keys}
+        before = self.child.estimate(wanted | keys)
+        return before.then(
+            before.nbytes(keys) * SORT_KEY_BYTE + before.nbytes(wanted) * GATHER_BYTE
+        )
+
+    def run(self, space: Space) -> Frame:
+        frame = self.child.run(space)
+        keys = [(frame.read(name), ordering) for name, ordering in self.keys]
+        if are_in_order(keys):
+            return frame
+        rows, first_key = sort(keys)
+        del keys
+        result = frame.map(frame.size, partial(gather, rows=rows))
+        if first_key is not None:
+            name = self.keys[0][0]
+            frame.release(name)
+            result.keep(name, first_key)
+        return result
 
 
 @dataclass(frozen=True, eq=False)
