@@ -40,7 +40,7 @@ def _backends(test, config):
     else:
         names = [] if test.get_closest_marker("gpu_only") else ["cpu"]
         names += ["cuda"] if driver.why_no_gpu() is None else []
-        names += ["emulator"] if test.get_closest_marker("emulated") else []
+        names += ["emulator"]
     only = "emulator" if config.getoption("assemble") else config.getoption("backend")
     return [name for name in names if only in (None, name)]
 
@@ -49,9 +49,16 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("backend", _backends(metafunc.definition, metafunc.config), indirect=True)
 
 
-def pytest_collection_modifyitems(items):
-    """Drop the placeholders that pytest makes for tests with no backend to run on."""
-    items[:] = [item for item in items if isinstance(item.callspec.params["backend"], str)]
+def pytest_collection_modifyitems(config, items):
+    """Only now are the marks of single cases known, and so which of them are emulated."""
+
+    def runs(item):
+        name = item.callspec.params["backend"]
+        if name == "emulator":
+            return config.getoption("emulate") or item.get_closest_marker("emulated")
+        return isinstance(name, str)  # and not the placeholder for a test with no backend
+
+    items[:] = filter(runs, items)
 
 
 @pytest.fixture(autouse=True)

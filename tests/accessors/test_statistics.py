@@ -71,7 +71,7 @@ def test_quantiles(readings, interpolation, as_index, q):
     )
 
 
-@pytest.mark.parametrize("groups", [3, pytest.param(2000, marks=pytest.mark.emulated)])
+@pytest.mark.parametrize("groups", [3, 2000])
 def test_statistics_of_few_and_of_many_groups(groups):
     random = np.random.default_rng(groups)
     frame = pd.DataFrame(random.normal(size=(6000, 2)), columns=["x", "y"])
