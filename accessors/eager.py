@@ -29,6 +29,7 @@ from .fallback import (
 from .frame import Frame
 from .groups.grouped import Grouped
 from .lazy import LazyFrame
+from .lazy.snapshots import collected
 from .pace import NO_CHOICE, NO_WORK, UNRIVALLED, Pace
 from .pandas_paces import pace_of
 from .registry import ADAPTERS, METHODS, Method, Owner, attributes_of
@@ -74,7 +75,8 @@ class _StandIn(ABC):
         def call(*args: Any, **kwargs: Any) -> Any:
             if name in ADAPTERS:
                 kwargs = ADAPTERS[name](sys._getframe(1), args, kwargs)
-            return self._call(name, args, kwargs)
+            keywords = {key: collected(value) for key, value in kwargs.items()}
+            return self._call(name, tuple(map(collected, args)), keywords)
 
         call.__name__, call.__doc__ = name, doc
         return call

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from types import FunctionType
 from typing import Any
 
 import pandas as pd
@@ -74,8 +75,10 @@ class Ahead(Chain):
             return Chain.then(self.as_written(), step)
         if not (step.method and self._is_quick(step)):
             return super().then(step)
+        # The function in `rows[function]` gets the frame itself, and might write to it.
+        rows = self.value() if step.args and isinstance(step.args[0], FunctionType) else self.known
         try:
-            result = hand_over(step, "pandas", self.rows, step.in_pandas, self.known)
+            result = hand_over(step, "pandas", self.rows, step.in_pandas, rows)
         except Exception:
             if step.runs_code:
                 raise

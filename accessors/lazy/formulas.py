@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import operator
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
@@ -62,7 +62,12 @@ class Formula:
     @classmethod
     def of(cls, name: str, /, *args: Any, **kwargs: Any) -> Formula:
         """Record an operation, with its constants as they are now."""
-        size = 1 + sum(a.size for a in (*args, *kwargs.values()) if isinstance(a, Formula))
+        size = 1
+        for each in *args, *kwargs.values():
+            if isinstance(each, Formula):
+                size += each.size
+            elif isinstance(each, Iterator):
+                raise UnsupportedError("an iterator, which can be read only once")
         if size > _MOST_OPERATIONS:
             raise UnsupportedError(f"an expression of more than {_MOST_OPERATIONS} operations")
         return cls(name, tuple(map(snapshot, args)), kwargs and snapshot(kwargs), size)

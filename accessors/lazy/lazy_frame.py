@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import html
+import operator
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from types import FrameType, FunctionType
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ from .describing import explanation, schema
 from .formulas import METHODS, SPECIAL_METHODS, Formula, traced
 from .parquet_output import write_as_they_come, write_tables
 from .persisting import shared_array
-from .snapshots import CONSTANTS, snapshot, variables
+from .snapshots import CONSTANTS, Collectable, collected, snapshot, variables
 from .steps import Step, holds
 
 _TAKE_FORMULAS = ("assign", "filter", "__getitem__")
@@ -34,7 +35,7 @@ _OF_SCHEMA = ("columns", "name", "dtypes", "dtype", "ndim", "shape")
 _ITSELF = Formula("itself")
 
 
-class LazyFrame:
+class LazyFrame(Collectable):
     """A DataFrame, Series, groupby or single value whose steps have not run yet.
 
     It has the methods of the pandas object that it stands for. Each returns a new pipeline, and
@@ -42,11 +43,14 @@ class LazyFrame:
     """
 
     __array_ufunc__ = None  # so that a NumPy scalar on the left defers to our operators
+    __pandas_priority__ = 5000  # and likewise a Series or a DataFrame
+
+    _chain: Chain
+    # A Series is also a formula over an earlier result, whose rows others may share.
+    _origin: tuple[Chain, Formula]
 
     def __init__(self, chain: Chain, origin: tuple[Chain, Formula] | None = None) -> None:
-        self._chain = chain
-        # A Series is also a formula over an earlier result, whose rows others may share.
-        self._origin = origin or (chain, _ITSELF)
+        vars(self).update(_chain=chain, _origin=origin or (chain, _ITSELF))
 
     @classmethod
     def of(cls, obj: pd.DataFrame | pd.Series) -> LazyFrame:
@@ -134,6 +138,14 @@ class LazyFrame:
             return LazyFrame(result, (base, Formula("[]", (key,), known=result.known)))
         return LazyFrame(result)
 
+    def __setitem__(self, key: Any, value: Any) -> NoReturn:
+        raise TypeError("a pipeline never changes; use the result of assign() or rename()")
+
+    __setattr__ = __setitem__
+
+    def __contains__(self, key: Any) -> bool:
+        return key in (self.columns if self._chain.owner == "DataFrame" else self.collect())
+
     def __len__(self) -> int:
         state = self._chain.state
         if not isinstance(state, Frame):
@@ -153,15 +165,15 @@ class LazyFrame:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
     def __dlpack__(self, **options: Any) -> Any:
-        return shared_array(self._chain.as_written().state).__dlpack__(**options)
+        return shared_array(self._chain.state).__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return shared_array(self._chain.as_written().state).__dlpack_device__()
+        return shared_array(self._chain.state).__dlpack_device__()
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         try:
-            return shared_array(self._chain.as_written().state).__cuda_array_interface__
+            return shared_array(self._chain.state).__cuda_array_interface__
         except BufferError as error:
             raise AttributeError(str(error)) from None
 
@@ -212,11 +224,13 @@ class LazyFrame:
             is_stale = assigned and not formula.labels().isdisjoint(assigned)
             return formula if takes_formulas and not is_stale else value._chain
         if type(value) is list and holds(value, LazyFrame):
-            return [self._argument(name, a) if isinstance(a, LazyFrame) else a for a in value]
+            return [self._argument(name, each) for each in value]
         if name == "merge" and isinstance(value, pd.DataFrame):
             return Ahead.of(value)
         if takes_formulas:
             value = traced(value, of_series=self._chain.owner == "Series")
+            if isinstance(value, FunctionType):
+                return lambda rows: collected(value(rows))
         return snapshot(value)
 
     def _computed(self, name: str, /, *args: Any, **kwargs: Any) -> LazyFrame | None:
@@ -249,11 +263,18 @@ class _Namespace:
 
     def __getattr__(self, name: str) -> Any:
         series, path = self._series, f"{self._prefix}.{name}"
+
+        def in_pandas() -> Any:
+            return getattr(series._attribute(self._prefix), name)
+
+        def call(*args: Any, **kwargs: Any) -> LazyFrame:
+            result = series._computed(path, series, *args, **kwargs)
+            return in_pandas()(*args, **kwargs) if result is None else result
+
         if path in PROPERTIES:
-            return series._computed(path, series)
-        if path in METHODS:
-            return lambda *args, **kwargs: series._computed(path, series, *args, **kwargs)
-        return getattr(series._attribute(self._prefix), name)
+            result = series._computed(path, series)
+            return in_pandas() if result is None else result
+        return call if path in METHODS else in_pandas()
 
     def __getitem__(self, key: Any) -> LazyFrame:
         return self._series._attribute(self._prefix)[key]
@@ -276,8 +297,10 @@ def _adapted(
     return kwargs | {"local_dict": variables(text, kwargs["local_dict"]), "global_dict": {}}
 
 
-def _operator(special: str, name: str, is_swapped: bool) -> Callable[..., LazyFrame]:
-    def apply(self: LazyFrame, *others: Any) -> LazyFrame:
+def _operator(special: str, name: str, is_swapped: bool) -> Callable[..., Any]:
+    def apply(self: LazyFrame, *others: Any) -> Any:
+        if is_swapped and isinstance(others[0], pd.DataFrame | pd.Series):
+            return getattr(operator, name)(others[0], self.collect())  # pandas code goes on from it
         result = self._computed(name, *((*others, self) if is_swapped else (self, *others)))
         return self._call(special, others, {}) if result is None else result
 

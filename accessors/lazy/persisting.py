@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from typing import Any
+from weakref import WeakSet
 
 import pandas as pd
 
@@ -21,6 +22,8 @@ from ..pandas_columns import number_dtype
 from ..row_labels import GroupLabels, Positions, RowLabels, SourceLabels, has_frequency
 
 _NOT_PLAIN = (pd.RangeIndex, pd.MultiIndex)
+# Only these columns are shared with other libraries. Any other may be the user's own memory.
+_PERSISTED: WeakSet[Name] = WeakSet()
 
 
 def persisted(frame: Frame) -> Frame:
@@ -82,14 +85,20 @@ class _Kept:
     def field(self, field: Field) -> Field:
         if field.on_host:
             return self.inputs.add(*arrays_of([field], self.downloaded(field.carrier)))
-        return Field(self.name(field.name), field.dtype)
+        name = self.name(field.name)
+        _PERSISTED.add(name)
+        return Field(name, field.dtype)
 
 
 def shared_array(frame: object) -> Any:
     """Return the memory of a persisted Series of numbers, as a CuPy or a NumPy array."""
-    if not (isinstance(frame, Frame) and frame.is_series and isinstance(frame.plan, Source)):
+    if not (
+        isinstance(frame, Frame)
+        and frame.is_series
+        and isinstance(frame.plan, Source)
+        and ((field := frame.fields[0]).name in _PERSISTED or field.on_host)
+    ):
         raise BufferError("only a column of a persisted frame can be shared; call persist() first")
-    (field,) = frame.fields
     column = frame.plan.columns[field.name] if number_dtype(field.dtype) is not None else None
     column = None if column is None else load(column, frame.plan.home)
     if not isinstance(column, FixedColumn) or column.validity is not None:

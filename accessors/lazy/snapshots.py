@@ -1,7 +1,8 @@
 """A step's arguments as they are when it is written, safe from later changes."""
 
+import copy
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, MappingView, MutableMapping, MutableSequence, MutableSet
 from types import SimpleNamespace
 from typing import Any
 
@@ -9,24 +10,47 @@ import numpy as np
 import pandas as pd
 
 CONSTANTS = frozenset({str, int, float, bool, type(None)})
+_MUTABLE = (MutableSequence, MutableSet, MutableMapping, pd.Grouper)
 _PATH = re.compile(r"@\s*(\w+(?:\s*\.\s*\w+)*)")
 
 
+class Collectable:
+    """A pipeline. pandas would take one for an array without labels, so it must never see one."""
+
+    def collect(self) -> Any:
+        """Return the result."""
+        raise NotImplementedError
+
+
+def collected(value: Any) -> Any:
+    """Return the result of a pipeline, and anything else as it is."""
+    return value.collect() if isinstance(value, Collectable) else value
+
+
 def snapshot(value: Any) -> Any:
-    """Copy arrays and containers. A pandas object shares its memory until one of them changes."""
+    """Copy arrays and containers, and collect the pipelines in them.
+
+    A pandas object shares its memory until one of them changes.
+    """
     if type(value) in CONSTANTS:
         return value
-    if isinstance(value, (pd.DataFrame, pd.Series)):
+    if isinstance(value, (pd.DataFrame, pd.Series, pd.Index)):
         return value.copy(deep=False)
-    if isinstance(value, np.ndarray | pd.api.extensions.ExtensionArray | set):
-        return value.copy()
     if type(value) in (list, tuple):
         return type(value)(
             value if CONSTANTS.issuperset(map(type, value)) else map(snapshot, value)
         )
-    if type(value) is dict:
-        return {key: snapshot(each) for key, each in value.items()}
-    return value
+    if isinstance(value, dict):
+        same = copy.copy(value)  # which keeps a subclass's default for missing keys
+        for key, each in value.items():
+            if (held := snapshot(each)) is not each:
+                same[key] = held
+        return same
+    if isinstance(value, np.ndarray | pd.api.extensions.ExtensionArray):
+        return value.copy()
+    if isinstance(value, MappingView):
+        return snapshot(list(value))  # type: ignore[call-overload]
+    return copy.copy(value) if isinstance(value, _MUTABLE) else collected(value)
 
 
 def variables(text: Any, scope: Mapping[str, Any]) -> dict[str, Any]:

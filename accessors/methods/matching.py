@@ -18,12 +18,13 @@ def isin(frame: Frame, values: Any) -> Frame:
     """Return whether each value is among `values`, or in a dict among those for its column."""
     if frame.columns is None:
         wanted = [values]
-    elif isinstance(values, pd.Series | pd.DataFrame) or frame.columns.empty:
-        raise UnsupportedError("values that are matched by label, or no column")
     elif isinstance(values, dict):
         wanted = [values.get(label, []) for label in frame.columns]
     else:
         wanted = [values] * len(frame.columns)
+    is_by_label = any(isinstance(each, pd.Series | pd.DataFrame) for each in wanted)
+    if not frame.is_series and (is_by_label or not wanted):
+        raise UnsupportedError("values that are matched by label, or no column")
     terms = [
         functions.isin(term_of(field), members)
         for field, members in zip(frame.fields, wanted, strict=True)
