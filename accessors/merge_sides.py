@@ -100,7 +100,7 @@ def as_filling(key: Field) -> Field:
         return key
     is_missing = pd.isna(values)
     given = np.array(["", *values[is_missing]], object)
-    shown = pd.Index(given, object).where(np.arange(len(given)) == 0, given).to_numpy()
+    shown = pd.Index(given, dtype=object).where(np.arange(len(given)) == 0, given).to_numpy()
     if set(map(type, shown)) == set(map(type, given)):
         return key
     values = values.copy()

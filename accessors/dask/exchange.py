@@ -2,7 +2,7 @@
 
 Rows travel packed: as a DataFrame with plain labels, each row's destination, and its origin, which
 is its partition's number in the high bits and its position there in the low ones. Rows that already
-lie in runs travel as parcels instead: each run is one cell, so the shuffle does no work for a row.
+lie in runs travel as parcels instead: each run is one cell of a DataFrame, which Dask moves whole.
 """
 
 import datetime

@@ -79,6 +79,7 @@ def _can_stream(frame: Frame) -> bool:
 
 
 def _as_arrow(frame: Frame, batches: Iterable[Table], index: bool | None) -> Iterator[pa.Table]:
+    """Convert each batch. Row labels become columns, but by default not plain 0, 1, 2, ..."""
     labels, done = frame.index, 0
     span = labels if isinstance(labels, Positions) and not labels.is_moved else None
     is_implied = index is None and span and (span.start, span.step, span.name) == (0, 1, None)
@@ -90,7 +91,7 @@ def _as_arrow(frame: Frame, batches: Iterable[Table], index: bool | None) -> Ite
         table = pa.Table.from_pandas(
             pd.DataFrame(rows), preserve_index=None if is_implied else index is None or index
         )
-        if is_implied:  # The note of this batch's range would be wrong for the file.
+        if is_implied:  # pandas' metadata has this batch's range, which is not the file's.
             notes = table.schema.pandas_metadata | {"index_columns": []}
             table = table.replace_schema_metadata(
                 table.schema.metadata | {b"pandas": json.dumps(notes)}

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from .reader import Piece, Reader, Sieve, naming, pieces_of
+from .reader import Pieces, Reader, Sieve, naming, pieces_of
 
 _SPOOLED_IN_MEMORY = 128 << 20
 _JOINED_BYTES = 32 << 20
@@ -41,7 +41,7 @@ class TableReader(Reader):
     def __init__(self, table: pa.Table) -> None:
         self._table, self.schema, self.size = table, table.schema, len(table)
 
-    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Iterator[Piece]:
+    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Pieces:
         table, rows = self._table, self.piece_rows(names)
         starts = range(0, len(table) or 1, rows)  # even no rows may have a dictionary
         return pieces_of(table.slice(at, min(rows, len(table) - at)) for at in starts)
@@ -58,7 +58,7 @@ class DatasetReader(Reader):
     def __init__(self, dataset: ds.Dataset) -> None:
         self._dataset, self.schema = dataset, dataset.schema
 
-    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Iterator[Piece]:
+    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Pieces:
         return pieces_of(_joined(self._batches(list(names)), self.piece_rows(names)))
 
     def _batches(self, names: list[str]) -> Iterator[pa.RecordBatch]:
@@ -87,7 +87,7 @@ class StreamReader(Reader):
         self._lock = threading.Lock()
         weakref.finalize(self, self._spool.close)
 
-    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Iterator[Piece]:
+    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Pieces:
         tables = map(self._table, itertools.count())
         return pieces_of(itertools.takewhile(lambda table: table is not None, tables))
 

@@ -13,7 +13,7 @@ import pyarrow.dataset as ds
 from ...runtime.pool import thread_count
 from .columns import is_bytes, plain_type
 from .parquet_file import ParquetFile
-from .reader import Extent, Piece, Reader, Sieve, pieces_of
+from .reader import Extent, Piece, Pieces, Reader, Sieve, pieces_of
 
 _SIEVED_AT_ONCE = 128
 # A row group of more pieces than this is read a piece at a time, with less parallelism.
@@ -36,7 +36,7 @@ class ParquetReader(Reader):
             self.schema = self.schema.append(pa.field(key, values.type))
         self.size = sum(sum(file.group_sizes) for file in self._files)
 
-    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Iterator[Piece]:
+    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Pieces:
         start, rows = 0, self.piece_rows(names)
         stored = [name for name in names if name not in self._keys]
         for at, file in enumerate(self._files):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -23,6 +23,9 @@ class Piece(NamedTuple):
     start: int
     size: int
     read: Callable[[str], pa.ChunkedArray]
+
+
+Pieces = Generator[Piece, None, None]
 
 
 class Extent(NamedTuple):
@@ -53,7 +56,7 @@ class Reader(ABC):
     reads_by_column = True
 
     @abstractmethod
-    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Iterator[Piece]:
+    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Pieces:
         """Yield the rows in order, for reading these columns. The sieve may be ignored."""
 
     def has_nulls(self, name: str) -> bool | None:
@@ -91,7 +94,10 @@ class Reader(ABC):
 def read_ahead(
     reader: Reader, tasks: Mapping[str, Callable[[Piece], Any]], sieve: Sieve | None = None
 ) -> Iterator[Iterator[tuple[Piece, dict[str, Any]]]]:
-    """Start on the pieces, and give each with the result of each column's task."""
+    """Start on the pieces, and give each with the result of each column's task.
+
+    One thread steps through the pieces, which may block, and a pool runs their tasks.
+    """
     names = sorted(tasks, key=reader.effort, reverse=True)
     pieces = reader.pieces(names, sieve)
     feeder = ThreadPoolExecutor(1, "gpuops-scan")
@@ -112,9 +118,10 @@ def read_ahead(
     finally:
         feeder.shutdown(cancel_futures=True)
         workers.shutdown(cancel_futures=True)
+        pieces.close()  # or a traceback would keep its file open
 
 
-def pieces_of(tables: Iterable[pa.Table], start: int = 0) -> Iterator[Piece]:
+def pieces_of(tables: Iterable[pa.Table], start: int = 0) -> Pieces:
     """Yield consecutive tables as pieces."""
     for table in tables:
         yield Piece(start, len(table), table.column)

@@ -87,6 +87,7 @@ class _Route:
         return self.move(RowNumbers(self.size) if self.before is None else self.before.rows)
 
     def apply(self, column: Column) -> Column:
+        """Make all the moves. A `Computed` column that loses rows is computed only at the rest."""
         is_pending = isinstance(column, Computed) and column.is_pending and self.kept < len(column)
         if not is_pending:
             column = stored(column)

@@ -23,7 +23,7 @@ from .nodes import Extend, Node, Source
 
 _FILL = 0.85  # The rest is for batches that need more than those before them.
 _FEWEST_ROWS = 1 << 10
-# Beside the upload of a longer batch its launches are short, and pinning it would take long.
+# A larger batch is not staged: pinning it would take longer than the overlap saves.
 _MOST_STAGED_BYTES = 256 << 20
 
 
@@ -63,7 +63,11 @@ class Slices(Batched):
         return Source(self.columns, self.size).estimate(wanted)
 
     def batches(self, space: Space) -> Iterator[Node]:
-        """Yield as few batches as fit, since each costs a round of launches."""
+        """Yield as few batches as fit, since each costs a round of launches.
+
+        The next one is staged while this one runs, so its length goes by those before this one:
+        by the most device memory that a row of theirs took.
+        """
         assert isinstance(space, Gpu)
         with ThreadPoolExecutor(1, "gpuops-stage") as stager:
 

@@ -25,6 +25,8 @@ _MOST_STEPS = 20
 
 @dataclass(frozen=True, eq=False)
 class _Recipe:
+    """The fields of `Computed`, apart from it so that `values` is not among them."""
+
     source: Items
     steps: int
     size: int
@@ -40,6 +42,7 @@ class Computed(_Recipe, FixedColumn):
     Attributes:
         source: Its items, with times as their int64 ticks.
         steps: The operations that `source` does for each item. With none it is an array.
+        size, home, kind: Its length, `space` and `dtype`, which are known without the values.
     """
 
     def __len__(self) -> int:

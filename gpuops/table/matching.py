@@ -31,6 +31,7 @@ _SPARSEST = 64
 # A shortcut to a hash table pays if it is used this often for each row that it holds.
 _SOUGHT_PER_SHORTCUT_ROW = 4
 _SHORTCUT_SLOTS_PER_ROW, _CACHED_SLOTS = 4, 1 << 15
+# A CPU fetches the slots of a larger table this many rows before it needs them.
 _CACHED_BYTES, _ROWS_AHEAD = 1 << 20, 96
 
 
@@ -162,9 +163,9 @@ class _Shortcut:
     def find(self, keys: _Masked, row: int) -> Scalar:
         entry = np.int64(self.slots[self.slot(keys, row)])
         is_other = np.int64(self.is_other(entry, keys, row))
-        if entry & -is_other < 0:
+        if entry & -is_other < 0:  # The slot is shared, and holds another key.
             return self.table.find(keys, row)
-        return (abs(entry) - 1) | -is_other
+        return (abs(entry) - 1) | -is_other  # -1 if it is empty or holds another key
 
 
 @struct

@@ -355,3 +355,22 @@ def test_all_cores_can_work_on_the_one_column_that_is_slow(tmp_path, monkeypatch
 
     monkeypatch.setattr(ParquetFile, "read", waiting)
     assert scan_parquet(written(tmp_path, table, rows=200)).to_arrow()["a"] == table["a"]
+
+
+def test_an_error_that_is_kept_holds_no_file_open(tmp_path, monkeypatch):
+    pq.write_table(pa.table({"n": np.arange(100 * ROWS)}), tmp_path / "one_group.parquet")
+    opened, open_file = [], ParquetFile._open
+
+    def noting(*args, **options):
+        opened.append(open_file(*args, **options))
+        return opened[-1]
+
+    def fail(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr(ParquetFile, "_open", noting)
+    monkeypatch.setattr(node.Scanned, "prepare", fail)
+    with pytest.raises(MemoryError) as kept:
+        scan_parquet(tmp_path / "one_group.parquet").collect()
+    assert kept.traceback
+    assert [file.closed for file in opened] == [True]
