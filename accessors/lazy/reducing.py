@@ -54,6 +54,10 @@ def _register(name: str, defaults: dict[str, Any], like: str, finish: str) -> No
         if options.get("numeric_only") and frame.columns is not None:
             at = [at for at, each in enumerate(frame.fields) if is_numeric_dtype(each.dtype)]
             frame = replace(frame, fields=[frame.fields[i] for i in at], columns=frame.columns[at])
+        # Arrow has no median or spread of bool, and its totals of them are unsigned.
+        is_odd = name == "median" or like == "var" or (like == "sum" and not frame.is_series)
+        if is_odd and any(_is_arrow_bool(field) for field in frame.fields):
+            raise UnsupportedError(f"the {name} of Arrow's bool")
         how = _reduction(name, options)
         row = _one_row(frame, [(_source(f, name), _rule(f, name, like), how) for f in frame.fields])
         keywords = {"skipna": False} if finish == "sum" else {}
@@ -93,6 +97,10 @@ def _reduction(name: str, options: dict[str, Any]) -> Reduction:
     if name == "median":
         return Reduction("quantile", skip_missing=skipna, interpolation="midpoint")
     return Reduction(name, min_count, skipna, ddof)
+
+
+def _is_arrow_bool(field: Field) -> bool:
+    return isinstance(field.dtype, pd.ArrowDtype) and field.dtype.kind == "b"
 
 
 def _source(field: Field, name: str) -> Any:

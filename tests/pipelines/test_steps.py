@@ -291,3 +291,12 @@ def test_a_nan_from_nullable_integers_is_a_value_if_pandas_tells_them_apart():
     with pd.option_context("future.distinguish_nan_and_na", True):
         frame = pd.DataFrame({"n": pd.array([0, None, 1])})
         assert len(chain(frame.gpu.lazy()).collect()) == len(chain(frame)) == 3
+
+
+def test_reductions_of_arrow_bool_follow_arrow():
+    frame = pd.DataFrame({"flag": pd.array([True, None, False], "bool[pyarrow]")})
+    assert frame.gpu.lazy().flag.sum().collect() == 1
+    with gpuops.options(fallback="allow"):
+        assert_same(frame.gpu.lazy().sum().collect(), frame.sum())
+        with pytest.raises(TypeError):
+            frame.gpu.lazy().std().collect()
