@@ -21,7 +21,7 @@ from .gather import gather
 from .group_order import choose_groups
 from .groups import COUNTING, Groups, Slots, Whole, find_groups, guess_groups
 from .measures import Measure, Values, measure_for, numbers
-from .products import are_moderate, multiply_in_order
+from .products import multiply_in_order, order_matters
 from .quantiles import GroupValues
 from .reductions import Totals, needs_counts, result
 from .runs import Runs
@@ -120,7 +120,7 @@ def aggregate(
 def _float_products(found: Reduced, column: FixedColumn, how: Reduction, totals: Array) -> Array:
     """Return a copy of the totals, or if one may have left its range, multiply again in order."""
     groups, dtype = found.groups, np.dtype(np.float64) if how.widens else column.dtype
-    if are_moderate(totals, dtype):
+    if not order_matters(column, totals, dtype):
         return unchecked.copy(totals)
     products = np.ones(groups.count, dtype)
     ids = groups.ids if isinstance(groups, Whole) else groups.id_array()

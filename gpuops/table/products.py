@@ -11,18 +11,23 @@ from ..runtime.language import Items, device
 from ..runtime.launch import for_each
 from ..runtime.memory import HOST, Array, DeviceArray, to_host
 from ..thread.iterators import Transform
+from ..thread.operators import bitwise_or
 from .columns import FixedColumn
 from .loading import load
 from .missing import Present, present
 
 
-def are_moderate(products: Array, dtype: np.dtype) -> bool:
-    """Whether the products, and the ratio of any two, are well inside the range of a dtype."""
+def order_matters(column: FixedColumn, products: Array, dtype: np.dtype) -> bool:
+    """Whether multiplying row after row in this dtype may give other products than these."""
     if not len(products):
-        return True
-    lowest, highest = unchecked.extremes(Transform(_magnitude, products), len(products))
+        return False
+    # The product of a stretch of rows is the ratio of two running products, hence the root.
     least = np.sqrt(np.float64(np.finfo(dtype).smallest_normal))
-    return bool(least <= lowest and highest <= 1 / least)
+    lowest, highest = unchecked.extremes(Transform(_magnitude, products), len(products))
+    if least <= lowest and highest <= 1 / least:
+        return False
+    # Products that only shrink, as those of probabilities do, reach zero in any order.
+    return bool(unchecked.reduce(Transform(_enlarges, column.values), len(column), bitwise_or))
 
 
 def multiply_in_order(column: FixedColumn, ids: Items, products: np.ndarray, out: Items) -> None:
@@ -36,6 +41,11 @@ def multiply_in_order(column: FixedColumn, ids: Items, products: np.ndarray, out
 @device
 def _magnitude(value: float) -> float:
     return abs(value)
+
+
+@device
+def _enlarges(factor: float) -> bool:
+    return abs(factor) > 1
 
 
 @device

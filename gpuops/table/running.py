@@ -13,7 +13,7 @@ from .key_encoder import value_words
 from .measures import measure_for
 from .missing import Present, both_valid, present, validity_of, with_validity
 from .partition import Partition
-from .products import are_moderate, multiply_in_order
+from .products import multiply_in_order, order_matters
 from .reductions import sum_dtype
 from .specs import Ordering, Reduction
 
@@ -34,7 +34,7 @@ def running(partition: Partition, column: Loaded, how: Reduction) -> Loaded:
         assert measure is not None
         totals = scanned(partition, replace(measure, counted=False).record(in_place=True))
         is_float_product = how.kind == "prod" and column.dtype.kind == "f"
-        if is_float_product and not are_moderate(totals, column.dtype):
+        if is_float_product and order_matters(column, totals, column.dtype):
             totals = HOST.empty(partition.size, np.float64)
             multiply_in_order(column, partition.ids, np.ones(partition.count, column.dtype), totals)
             totals = partition.space.put(totals)

@@ -134,6 +134,13 @@ def test_a_product_overflows_where_pandas_does(factors, dtype):
     assert_agrees(frame, lambda each: each.groupby("k", sort=False).prod())
 
 
+@pytest.mark.emulated
+def test_products_of_probabilities_are_not_taken_twice(monkeypatch):
+    monkeypatch.delattr("gpuops.table.aggregate.multiply_in_order")
+    frame = pd.DataFrame({"k": [1, 1, 1, 2, 2], "v": [1e-200, -1e-200, 1.0, np.nan, 0.5]})
+    assert_agrees(frame, lambda each: each.groupby("k").prod())
+
+
 def test_sum_of_timedeltas_does_not_wrap():
     spans = pd.Series(pd.to_timedelta([2**62, 2**62 - 2**50, 2**62], unit="ns"))
     assert spans.gpu.groupby([0, 0, 1]).sum().iloc[0].value == 2**63 - 2**50
