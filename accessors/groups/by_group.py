@@ -85,7 +85,7 @@ class _KeysThenLabels(RowLabels):
         own_levels, own_codes = self._own_levels_and_codes(table)
         if len(own_codes) == 1 and _repeat_with_gaps(own_codes[0], len(starts)):
             raise UnsupportedError("the same labels in every group, of which one is missing")
-        # Runs count from 1.
+        # Runs count from 1, hence the extra code in front.
         codes = [*(unchecked.gather(np.insert(each, 0, 0), runs) for each in codes), *own_codes]
         return pd.MultiIndex(
             [*levels, *own_levels], codes, names=list(self.names), verify_integrity=False

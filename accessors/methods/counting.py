@@ -49,7 +49,7 @@ def value_counts_of_series(
     counts = Field(object(), _count_dtype(key.dtype))
     grouping = Grouping(storage is Storage.CATEGORY, bool(dropna), key_equality([key]))
     plan = _groups(frame, key, grouping, {counts.name: (key.name, Reduction("size"))})
-    # Other keys have a count to add or to move first.
+    # The plan can sort, unless unused categories have yet to be added or a masked value moved.
     is_final = storage is not Storage.CATEGORY and (storage is not Storage.MASKED or dropna)
     if sort and is_final and isinstance(ascending, bool):
         plan, sort = Sort(plan, ((counts.name, Ordering(descending=not ascending)),)), False

@@ -23,8 +23,6 @@ from ..row_labels import SourceLabels, has_frequency
 from .ordering import as_taken
 from .sorting import ordering_of
 
-_FIRST_LABELS = 64
-
 
 def _top(*, descending: bool) -> None:
     name = "nlargest" if descending else "nsmallest"

@@ -29,8 +29,8 @@ from .specs import Grouping, Reduction
 
 # From this many rows on, saving passes over memory is worth a kernel for each mix of records.
 FUSED_ROWS = 1 << 20
-_GUESSED_ROWS = 1 << 16
-_FUSED_BYTES = 112
+_GUESSED_ROWS = 1 << 16  # From here on, an integer key's range is taken from a sample.
+_FUSED_BYTES = 112  # the largest state of one pass
 _FIRST_ROW_BYTES = 8
 
 Request = tuple[Values, Reduction]
@@ -134,7 +134,7 @@ def _jobs_for(
     """Return the job that serves each measure, and under None that for the sizes, if needed."""
     asked = [(m, how) for m, (_, how) in zip(wanted, requests, strict=True) if m is not None]
     counted = {m for m, how in asked if size < FUSED_ROWS or needs_counts(m, how)}
-    # With like beside like, the batches of a wide frame repeat, and so do their kernels.
+    # Sorted by kind and dtype, the passes over a wide frame are alike and share their kernels.
     measures = sorted(
         dict(asked), key=lambda measure: (measure.name, str(getattr(measure.column, "dtype", "")))
     )

@@ -7,10 +7,11 @@ import numpy as np
 from ..device.unchecked import materialize
 from ..runtime.language import Items, device
 from ..runtime.launch import for_each
-from ..thread.iterators import Constant, Counting, Strided, copy_item
+from ..thread.iterators import Constant, Strided, copy_item
 from .columns import FixedColumn
 from .gather import gather
 from .key_encoder import ValueWords, value_words
+from .loading import spaced_rows
 from .missing import Present, present
 from .partition import Partition
 from .rank import Ranking, rank
@@ -31,8 +32,7 @@ def contenders(
     for_each(copy_item, len(bounds), Constant(_NO_BOUND), bounds)
     step = math.isqrt(size // (k * max(partition.count, 1)))
     if step > 2:
-        rows = space.empty(size // step, np.int64)
-        for_each(copy_item, len(rows), Strided(Counting(0), 0, step), rows)
+        rows = spaced_rows(size, step, space)
         groups = FixedColumn(materialize(Strided(ids, 0, step), len(rows)))
         sample = Partition([groups], Grouping(), len(rows), space)
         ranks = rank(sample, gather(column, rows), Ranking("first", ordering)).values

@@ -24,7 +24,7 @@ from .strings import strings_of
 
 # Up to this many slots a row, a key's code is its slot: no more memory than hashing takes.
 DIRECT_SLOTS = 6
-_FEW_SLOTS = 6  # With this many rows a slot, few of them win a bid.
+_CROWDED_ROWS = 6  # From this many rows a slot on, most rows lose at once and write nothing.
 _WORDS_AT_ONCE = 4
 _ROWS_AHEAD = 16
 
@@ -40,7 +40,7 @@ def is_kept(keys: Sequence[Loaded], keep: Keep, equality: Equality = Equality.VA
         for_each(_mark_held, count, table.slots, kept, cost=3)
         return kept
     bids = _Bids(slot_of_row, space.zeros(count, id_dtype(size + 1)), size, keep is Keep.LAST)
-    are_many = count * _FEW_SLOTS > size
+    are_many = count * _CROWDED_ROWS > size
     if are_many and not space.on_gpu:
         for_each(_bid_unguarded, size, bids, cost=2)
     for_each(_bid, size, bids, cost=4)

@@ -1,4 +1,4 @@
-"""Numbering groups: by their codes if the keys are narrow, else by a hash table, or by sorting."""
+"""Numbering groups: by their codes if the keys are narrow, else by a bitmap, hashing or sorting."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,10 +28,10 @@ from .specs import Equality, Ordering
 from .strings import strings_of
 from .used_codes import UsedCodes
 
-_ALWAYS_DIRECT = 1 << 10
-_ALWAYS_HASHED = 1 << 14
+_ALWAYS_DIRECT = 1 << 10  # codes, however few the rows are
+_ALWAYS_HASHED = 1 << 14  # groups, likewise
 _HASHED_ROWS = 8  # With fewer rows a group, sorting them all beats a table that misses the cache.
-_MOST_DEALT = 1 << 12  # A cache holds the line that each of so many groups is filling.
+_MOST_DEALT = 1 << 12  # Up to so many groups, the lines that they are filling all fit in a cache.
 _ITEMS_AHEAD = 16
 _LONG_TAIL = 4
 _SAMPLE_ROWS = 1 << 10
@@ -131,7 +131,8 @@ def find_groups(
     expected = estimate_distinct(hashed, size, most_hashed)
     if expected > most_hashed:
         return runs_of_words(words)
-    # A CPU can take more groups at a pinch. If the guess was so wrong, most rows are in a few.
+    # A sample misses many groups only if they are rare. A CPU then mostly updates the few common
+    # ones, which stay in its cache, so it can take more.
     limit *= 1 if space_of(codes).on_gpu else _LONG_TAIL
     if len(words) == 1 and UsedCodes.suit(words[0]):
         used = UsedCodes(words[0])

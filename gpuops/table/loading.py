@@ -8,7 +8,7 @@ from ..device.unchecked import materialize
 from ..runtime.language import Items, device
 from ..runtime.launch import for_each
 from ..runtime.memory import HOST, Array, Space
-from ..thread.iterators import Cast, Counting, copy_item
+from ..thread.iterators import Cast, Counting, Strided, copy_item
 from .bitmaps import unpack_bits
 from .chunks import for_each_run, join_arrays, running_total
 from .coded import CodedStrings
@@ -62,6 +62,13 @@ def row_numbers(size: int, space: Space, first: int = 0) -> Array:
     """Return `size` consecutive int64."""
     rows = space.empty(size, np.int64)
     for_each(copy_item, size, Counting(first), rows)
+    return rows
+
+
+def spaced_rows(size: int, step: int, space: Space) -> Array:
+    """Return one int64 row in every `step` of `size` rows, from row 0 on."""
+    rows = space.empty(size // step, np.int64)
+    for_each(copy_item, len(rows), Strided(Counting(0), 0, step), rows)
     return rows
 
 

@@ -8,14 +8,13 @@ import numpy as np
 from ..device import unchecked
 from ..device.top_k import contenders, first_sorted
 from ..runtime.language import Items, choose, struct
-from ..runtime.launch import for_each
 from ..runtime.memory import Array
-from ..thread.iterators import Counting, Strided, copy_item
+from ..thread.iterators import Counting
 from ..thread.strings import Strings
 from .columns import FixedColumn, StringColumn
 from .gather import gather
 from .key_encoder import Key, ValueWords, comparable, encode, value_words
-from .loading import row_numbers
+from .loading import row_numbers, spaced_rows
 from .missing import Mask, Present, mask, present, validity_of
 from .sort import FEW_ROWS, order_of_words, runs_of_words, sort
 from .specs import Keep, Ordering
@@ -60,8 +59,7 @@ def _contending_strings(column: StringColumn, ordering: Ordering, k: int) -> Arr
     step = math.isqrt(size // k)
     if size < _SAMPLED_STRINGS or step < _LEAST_STEP:
         return None
-    sample = space.empty(size // step, np.int64)
-    for_each(copy_item, len(sample), Strided(Counting(0), 0, step), sample)
+    sample = spaced_rows(size, step, space)
     best = _best([(gather(column, sample), ordering)], k, Keep.FIRST)
     bound, sign = unchecked.gather(sample, best[k - 1 :]), -1 if ordering.descending else 1
     flags = _UpTo(strings_of(column), mask(column.validity), bound, sign, ordering.missing_first)
