@@ -78,6 +78,8 @@ def profile() -> Iterator[Profile]:
 def _summary(call: trace.Call) -> CallProfile:
     inside = call.inside
     decisions = inside.decisions or [trace.Decision("cpu", "no kernel had to run")]
+    if not inside.seconds["kernels"]:  # a backend may be chosen for a call that is then handed over
+        decisions = [each for each in decisions if each.where not in ("cpu", "cuda")] or decisions
     return CallProfile(
         call.name,
         call.rows,

@@ -4,6 +4,7 @@ import pytest
 
 import gpuops
 import gpuops.accessors
+from gpuops.runtime import trace
 
 
 @pytest.mark.emulated
@@ -48,3 +49,11 @@ def test_a_call_is_listed_once_with_those_inside_it_and_even_if_it_fails():
             series.gpu.nlargest(1, keep="some")
     series.gpu.unique()
     assert [call.call for call in profile.calls] == ["Series.sort_values", "Series.nlargest"]
+
+
+@pytest.mark.host_only
+def test_a_backend_that_ran_no_kernel_before_pandas_took_over_is_not_listed():
+    with gpuops.profile() as profile, trace.call("Series.rank", 3):
+        trace.decided("cpu", "there is no GPU")
+        trace.decided("pandas", "too little work")
+    assert [(call.where, call.why) for call in profile.calls] == [("pandas", "too little work")]
