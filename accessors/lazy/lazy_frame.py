@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from types import FrameType, FunctionType
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -176,6 +176,19 @@ class LazyFrame(Collectable):
             return shared_array(self._chain.state).__cuda_array_interface__
         except BufferError as error:
             raise AttributeError(str(error)) from None
+
+    if TYPE_CHECKING:  # The operators are made at the end of this file.
+
+        def __neg__(self) -> LazyFrame: ...
+        def __add__(self, other: Any) -> LazyFrame: ...
+        def __radd__(self, other: Any) -> Any: ...
+
+        __invert__ = __abs__ = __neg__
+        __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = __add__
+        __and__ = __or__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
+        __eq__ = __ne__ = __add__  # type: ignore[assignment]
+        __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __rpow__ = __radd__
+        __rand__ = __ror__ = __radd__
 
     def _of_result(self, name: str) -> Any:
         """Return an attribute of a result that no plan can go on from."""
