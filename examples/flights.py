@@ -11,7 +11,6 @@ from importlib.metadata import distribution
 import pandas as pd
 
 import gpuops.accessors  # adds .gpu to every DataFrame and Series
-from gpuops.runtime import driver, trace
 
 SHOWN = ["carrier", "flight", "tailnum", "origin", "dest", "dep_delay", "arr_delay", "n", "late"]
 
@@ -30,29 +29,36 @@ def milliseconds(call: Callable[[], object]) -> float:
 def compare(
     title: str, with_gpuops: Callable[[], pd.DataFrame], with_pandas: Callable[[], pd.DataFrame]
 ) -> None:
-    """Print a result, once it has proved equal to pandas', with where it ran and both times."""
+    """Print a result, once it has proved equal to pandas', with both times."""
     print(f"\n== {title}", flush=True)
     result = with_gpuops()
     pd.testing.assert_frame_equal(result, with_pandas(), rtol=1e-9)
     print(result.head().filter(SHOWN))
     print(f"{len(result):,} rows, the same as pandas'")
 
-    with trace.recording() as recorded:
-        with_gpuops()
-    print(recorded)
     ours, theirs = milliseconds(with_gpuops), milliseconds(with_pandas)
     print(f"gpuops {ours:.1f} ms, pandas {theirs:.1f} ms: {theirs / ours:.1f}x")
 
 
+def best_backend() -> str:
+    """Say whether there is a GPU to run on, and return the backend's name."""
+    try:
+        with gpuops.options(backend="cuda"):
+            gpuops.sort([2, 1])
+    except gpuops.NoGpuError as cause:
+        print(f"Running on the CPU: {cause}")
+        return "cpu"
+    print("Running on the GPU.")
+    return "cuda"
+
+
 def main() -> None:
-    """Read the flights, and choose the backend."""
+    """Read the flights, and run every step on gpuops' own kernels."""
     df = read_flights()
     print(f"{len(df):,} flights. The first run compiles kernels; later runs find them on disk.")
 
-    # Left to itself, gpuops starts a GPU only once there has been enough work to pay for that.
-    cause = driver.why_no_gpu()
-    print(f"Running on the CPU: {cause}." if cause else "Running on the GPU.")
-    with gpuops.options(backend="auto" if cause else "cuda"):
+    # By default, a job this short would partly run in pandas rather than wait for kernels or CUDA.
+    with gpuops.options(backend=best_backend(), fallback="error"):
         compare_all(df)
 
 
