@@ -80,6 +80,8 @@ def test_single_call_aligns_a_pipeline():
     with pytest.warns(UserWarning, match="reindexed"):
         got = frame.gpu.filter(ordered(frame.gpu.lazy(), "price").shop > 3)
     assert_same(got, frame[frame.shop > 3])
+    keys = [ordered(frame.gpu.lazy(), "price").shop]
+    assert_same(frame.gpu.groupby(keys)["count"].sum(), frame.groupby("shop")["count"].sum())
 
 
 def test_in_looks_among_the_labels():
