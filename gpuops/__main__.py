@@ -25,12 +25,13 @@ _USUAL_CAPABILITY = "9.0"
 
 def info() -> None:
     """Show the backend, the GPU or why none is used, the kernel cache and the versions."""
-    cause = driver.why_no_gpu()
+    cause, limit = driver.why_no_gpu(), options.device_memory_limit()
     lines = {
         "backend": options.backend(),
         "fallback": options.fallback(),
         "CPU threads": thread_count(),
         "GPU": f"not in use: {cause}" if cause else driver.describe_gpu(),
+        "GPU memory": f"at most {limit:,} bytes" if limit is not None else "no limit",
         "kernel cache": f"{options.cache_dir()} ({cache.describe()})",
         "python": platform.python_version(),
     }

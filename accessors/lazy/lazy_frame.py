@@ -159,6 +159,8 @@ class LazyFrame(Collectable):
         raise ValueError("a pipeline is neither true nor false; use & and |, or collect() it")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("pandas."):
+            raise TypeError("pandas would ignore the labels of a pipeline; collect() it first")
         return np.array(self.collect(), dtype, copy=copy)
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:

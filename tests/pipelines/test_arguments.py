@@ -107,3 +107,25 @@ def test_function_that_writes_leaves_the_pipeline_as_it_was():
 def test_memory_of_the_source_is_not_shared():
     with pytest.raises(BufferError, match=r"call persist\(\) first"):
         np.from_dlpack(orders().gpu.lazy()["shop"])
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda df, q: df.iloc[q.a > 1],
+        lambda df, q: df.loc[q.a > 1],
+        lambda df, q: df[q.a > 1],
+        lambda df, q: df.__setitem__("z", q.a),
+        lambda df, q: df.assign(z=q.a),
+        lambda df, q: df.a.where(q.a > 1),
+        lambda df, q: df.groupby(q.a).sum(),
+        lambda df, q: pd.Series(q.a),
+        lambda df, q: pd.DataFrame(q),
+    ],
+)
+def test_plain_pandas_does_not_read_a_pipeline_by_position(use):
+    df = pd.DataFrame({"a": [3, 1, 2]})
+    q = df.gpu.lazy().sort_values("a")
+    with pytest.raises(TypeError, match=r"collect\(\)"):
+        use(df, q)
+    assert np.asarray(q.a).tolist() == [1, 2, 3]
