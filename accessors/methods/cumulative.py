@@ -71,7 +71,7 @@ def _accumulated(windows: Windows, frame: Frame, position: int, how: Reduction) 
     rule = reduction_rule(how.kind, field.dtype)
     if rule.narrower is not None:
         rule = rule._replace(block=frame.block(position))
-    can_wrap = how.kind in ("sum", "prod") and storage is Storage.NUMPY
+    can_wrap = how.kind in ("sum", "prod") and storage is Storage.NUMPY and field.dtype.kind != "f"
     function: Callable[..., Loaded] = _running_numbers if can_wrap else running
     is_nullable_integer = field.dtype.kind in "biu" and storage is not Storage.NUMPY
     if is_nullable_integer and _widens_nullable_integers():

@@ -216,6 +216,11 @@ def test_a_running_product_overflows_where_pandas_does(factors, dtype):
     agrees_in_groups(frame, {}, methodcaller("cumprod"))
 
 
+def test_a_missing_key_does_not_widen_the_range_of_float32():
+    frame = pd.DataFrame({"k": [1, 1, NAN, 1], "v": np.float32([1e30, 1e30, 1, 1e-30])})
+    agrees_in_groups(frame, {}, methodcaller("cumprod"))
+
+
 @pytest.mark.parametrize(
     "call",
     [
