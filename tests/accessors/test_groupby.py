@@ -278,3 +278,11 @@ def test_missing_key_has_the_code_that_pandas_gives_it():
     groups = frame.assign(a=[1, np.nan]).gpu.groupby("a", dropna=False).v
     for result in groups.rolling(1).sum(), groups.nlargest(1):
         assert result.index.codes[0].tolist() == [0, 1]
+
+
+def test_covariance_keeps_its_digits_where_the_means_dwarf_the_spread():
+    random = np.random.default_rng(0)
+    df = 1.7e9 + pd.DataFrame(np.sort(random.random((50_000, 2)), axis=0), columns=["x", "y"])
+    keys = random.integers(3, size=len(df))
+    exact = (df - 1.7e9).groupby(keys).cov()
+    pd.testing.assert_frame_equal(df.gpu.groupby(keys).cov(), exact, rtol=1e-11, atol=0)

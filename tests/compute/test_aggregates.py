@@ -143,3 +143,12 @@ def test_a_grouped_mean_of_decimals_needs_no_least_count():
     table = pa.table({"k": [1, 1], "v": pa.array([3, None], DECIMAL)})
     asked = [("v", "mean", pc.ScalarAggregateOptions(min_count=0))]
     assert_same(gc.group_by(table, "k").aggregate(asked), table.group_by("k").aggregate(asked))
+
+
+@pytest.mark.emulated
+def test_variance_keeps_its_digits_where_the_mean_dwarfs_the_spread():
+    times = 1.7e9 + np.sort(np.random.default_rng(0).random(50_000))
+    exact = pytest.approx(np.var(times - 1.7e9), rel=1e-12)
+    assert gc.variance(pa.array(times)).as_py() == exact
+    table = pa.table({"key": np.zeros(len(times), int), "time": times})
+    assert gc.group_by(table, "key").aggregate([("time", "variance")])[1][0].as_py() == exact
