@@ -27,6 +27,7 @@ from .pandas_columns import Storage, Values, is_text, storage_of
 
 _TYPICAL_MASK = np.resize([True, True, False, False], SAMPLED - 4)
 _HARMLESS_PAIRS = 100_000_000
+_QUICK_ON_BLOCKS = ("min", "max", "first", "last", "cumsum")  # of groups, in pandas
 
 
 class _Families(NamedTuple):
@@ -61,8 +62,11 @@ def pace_of(
         return _STEP
     if owner.endswith("GroupBy"):
         pace = _OF_GROUPS.get(name, _REDUCTION)
-        moves_rows = owner == "DataFrameGroupBy" and name in ("head", "tail", "nth")
-        return pace + _moving(obj, 0.5) if moves_rows else pace
+        if owner == "DataFrameGroupBy" and name in ("head", "tail", "nth"):
+            return pace + _moving(obj, 0.5)
+        if owner == "DataFrameGroupBy" and name in _QUICK_ON_BLOCKS:
+            return _on_each_column(Pace(1.1, 1.7, 100), obj)
+        return pace
     return _OF_FRAMES.get(name, _STEP)(obj, *args, **kwargs)
 
 
@@ -94,6 +98,8 @@ def _keyed(family: str, fixed: float, keys: Sequence[Values]) -> Pace:
     else:
         kind = Kind.SEVERAL if keys else Kind.NARROW
     theirs, ours = getattr(_BY_KIND[kind], family)
+    if len(keys) > 1 and any(each.dtype == object for each in keys):
+        ours *= 2  # One thread converts them.
     launches = 1 + max(len(keys), 1) + sum(is_text(each.dtype) for each in keys)
     return Pace(theirs, ours, fixed * launches / 2) + _chunks(keys)
 
@@ -220,7 +226,7 @@ def _counting(obj: Any, subset: Any = None, *args: Any, **kwargs: Any) -> Pace:
     keys = _columns(obj, subset)
     if any(kind_in_pandas(each, peek=False) is Kind.DISTINCT_TEXT for each in keys):
         return Pace(100, 290, 2000)  # We sort the strings of a level, and pandas need not.
-    return _keyed("group", 900, keys)
+    return _keyed("group", 900, keys) + Pace(0, 8, 0)
 
 
 def _merging(obj: Any, right: Any = None, how: Any = None, *args: Any, **kwargs: Any) -> Pace:

@@ -18,6 +18,7 @@ from ..device.select import select
 from ..device.sort import argsort, sort
 from ..emulator.gpu import EmulatedGpu
 from ..runtime import driver, options
+from ..table.aggregate import FUSED_ROWS
 from . import compute
 
 _KEYS = ("few", "many", "sparse", "real", "time", "text")
@@ -26,7 +27,7 @@ _AGGREGATES = ("sum", "mean", "min", "max", "count", "std")
 _ROWS = {
     "cpu": (2_000, 2_000_000),
     "cuda": (2_000, 300_000, 5_000_000),
-    "emulated": (2_000, 40_000, 300_000),
+    "emulated": (2_000, 40_000, FUSED_ROWS),
 }
 _MOST_PROCESSES = 4
 

@@ -46,7 +46,7 @@ _BY_KIND = {
     Kind.DISTINCT: _Families((85, 14), (30, 19), (45, 35), (7, 3)),
     Kind.TEXT: _Families((100, 10), (5.5, 6), (15, 9)),
     Kind.DISTINCT_TEXT: _Families((170, 40), (50, 30), (100, 45)),
-    Kind.SEVERAL: _Families((90, 25), (0, 1), (14, 12)),
+    Kind.SEVERAL: _Families((90, 25), (0, 1), (22, 10)),
 }
 
 

@@ -178,12 +178,15 @@ class Chain(Pending):
         return Pace(pace.theirs, pace.ours, pace.fixed / 2)
 
     def _pace_alone(self, step: Step) -> Pace:
+        if step.pace is not None:
+            return step.pace
         args, kwargs = step.args or (), step.kwargs
         if step.name == "merge":
             args, kwargs = step.given(lambda each: each._template())
         elif args and isinstance(args[0], Formula) and args[0].known is not None:
             args = [args[0].known]
-        return pace_of(self.owner, step.name, self._template(), args, kwargs)
+        step.pace = pace_of(self.owner, step.name, self._template(), args, kwargs)
+        return step.pace
 
     def _template(self) -> Any:
         state = self.state.frame if isinstance(self.state, Grouped) else self.state

@@ -5,6 +5,7 @@ import glob
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import accumulate, compress
 
 import pyarrow as pa
@@ -44,10 +45,11 @@ class ParquetReader(Reader):
             for run in _runs(self._sieved(at, sieve), starts, rows):
                 first, size = starts[run[0]], starts[run[-1] + 1] - starts[run[0]]
                 pieces: Iterable[Piece] = [Piece(first, size, functools.partial(file.read, run))]
-                if size > _LONGEST_PIECE * rows and stored:
-                    pieces = pieces_of(file.stream(run[0], stored, rows), first)
-                for piece in pieces:
-                    yield piece._replace(read=functools.partial(self._read, at, piece))
+                with closing(file.stream(run[0], stored, rows)) as tables:
+                    if size > _LONGEST_PIECE * rows and stored:
+                        pieces = pieces_of(tables, first)
+                    for piece in pieces:
+                        yield piece._replace(read=functools.partial(self._read, at, piece))
             start = starts[-1]
 
     def has_nulls(self, name: str) -> bool | None:

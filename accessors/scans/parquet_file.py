@@ -1,7 +1,7 @@
 """One Parquet file: what its footer says, and reading its row groups."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -37,7 +37,9 @@ class ParquetFile:
             _check_codes(column)
         return column
 
-    def stream(self, group: int, names: Sequence[str], rows: int) -> Iterator[pa.Table]:
+    def stream(
+        self, group: int, names: Sequence[str], rows: int
+    ) -> Generator[pa.Table, None, None]:
         """Read a row group `rows` at a time."""
         with naming(self.path), self._open(names, buffer_size=_STREAM_BUFFER_BYTES) as file:
             size = 0

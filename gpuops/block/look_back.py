@@ -12,6 +12,8 @@ A total is published as 32-bit words, each with a flag beside it in one atomic 6
 no fence is needed, whatever its size.
 """
 
+import functools
+
 import numpy as np
 
 from .. import warp
@@ -39,6 +41,7 @@ def status_size(tiles: int, total: np.dtype) -> int:
     return _ROW + 2 * (tiles + _LEVELS * _ROW) * _word_count(total)
 
 
+@functools.cache
 def _word_count(dtype: np.dtype) -> int:
     if dtype.names is None:
         return -(-dtype.itemsize // 4)

@@ -17,25 +17,30 @@ def as_array(x: Any, may_copy: bool = True) -> Array:
     """Return a NumPy array for host data, and a flat contiguous one for data on a GPU."""
     if isinstance(x, np.ndarray | DeviceArray):
         return x
-    if not is_on_gpu(x):
-        is_foreign = hasattr(x, "__dlpack__") and not hasattr(x, "__array__")
-        return np.from_dlpack(x) if is_foreign else np.asarray(x)
-    import cupy
-
-    if not isinstance(x, cupy.ndarray):
-        # Both protocols order the current stream after the work that produces `x`.
-        x = _from_dlpack(x) if hasattr(x, "__dlpack__") else cupy.asarray(x)
+    if not _is_cupys(x):
+        if not is_on_gpu(x):
+            is_foreign = hasattr(x, "__dlpack__") and not hasattr(x, "__array__")
+            return np.from_dlpack(x) if is_foreign else np.asarray(x)
+        x = _in_cupy(x)
     if not x.flags.c_contiguous:
         if not may_copy:
             raise ValueError("a kernel's GPU arrays must be contiguous")
         with x.device:
-            x = cupy.ascontiguousarray(x)
-    return DeviceArray(gpu_numbered(x.device.id), x.data.ptr, x.size, x.dtype, x.data)
+            x = sys.modules["cupy"].ascontiguousarray(x)
+    memory = x.data
+    return DeviceArray(gpu_numbered(memory.device_id), memory.ptr, x.size, x.dtype, memory)
 
 
-def _from_dlpack(x: Any) -> Any:
+def _is_cupys(x: Any) -> bool:
+    return isinstance(x, getattr(sys.modules.get("cupy"), "ndarray", ()))
+
+
+def _in_cupy(x: Any) -> Any:
+    """Both protocols order the current stream after the work that produces `x`."""
     import cupy
 
+    if not hasattr(x, "__dlpack__"):
+        return cupy.asarray(x)
     with cupy.cuda.Device(x.__dlpack_device__()[1]):  # Each device has its own current stream.
         return cupy.from_dlpack(x)
 
@@ -46,7 +51,7 @@ def is_borrowed(x: Any) -> bool:
     Its library knows nothing of our stream, and may change or reuse the memory as soon as we
     return. So work on it must have finished by then.
     """
-    return not isinstance(x, DeviceArray) and not isinstance(x, sys.modules["cupy"].ndarray)
+    return not isinstance(x, DeviceArray) and not _is_cupys(x)
 
 
 def shape_of(x: Any) -> tuple[int, ...]:
@@ -55,7 +60,7 @@ def shape_of(x: Any) -> tuple[int, ...]:
         return tuple(x.shape)
     if hasattr(x, "__cuda_array_interface__"):
         return tuple(x.__cuda_array_interface__["shape"])
-    return _from_dlpack(x).shape if is_on_gpu(x) else as_array(x).shape
+    return _in_cupy(x).shape if is_on_gpu(x) else as_array(x).shape
 
 
 def like(result: Array, x: Any) -> Any:

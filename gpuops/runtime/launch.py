@@ -26,10 +26,11 @@ def launch(gpu: Gpu, function: Function, blocks: int, shape: BlockShape, *args: 
     """Queue `function(*args)` on every thread of `blocks` blocks."""
     words: list[int] = []
     launcher = gpu.launcher(describe((function, *args), words), shape)
-    with trace.timed("kernels"):
-        if blocks:
+    if blocks and not trace.active():
+        launcher(blocks, words)
+    elif blocks:
+        with trace.timed("kernels"):
             launcher(blocks, words)
-        if trace.active():
             gpu.synchronize()
 
 

@@ -127,12 +127,18 @@ def space_of(*arguments: Any) -> Space:
 
 def _find_space(values: Any) -> Space | None:
     for value in values:
-        if type(value) is DeviceArray:
+        if (kind := type(value)) is DeviceArray:
             return value.space
-        if isinstance(value, np.ndarray):
-            return HOST
-        if (fields := getattr(type(value), STRUCT_FIELDS, None)) is not None:
-            value = [getattr(value, name) for name in fields]
-        if isinstance(value, tuple | list) and (space := _find_space(value)):
+        if (look := _look_into(kind)) and (space := look(value)):
             return space
     return None
+
+
+@functools.cache
+def _look_into(kind: type) -> Callable[[Any], Space | None] | None:
+    """Return how to find the space of a value of this type. Every launch asks, several times."""
+    if issubclass(kind, np.ndarray):
+        return lambda _: HOST
+    if hasattr(kind, STRUCT_FIELDS):
+        return lambda value: _find_space(vars(value).values())
+    return _find_space if issubclass(kind, tuple | list) else None

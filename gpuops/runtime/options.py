@@ -15,10 +15,12 @@ from .capacity import cores
 
 _CHOICES = {"backend": ("auto", "cuda", "cpu"), "fallback": ("allow", "error")}
 _SIZE = re.compile(r"(?P<number>\d+(\.\d*)?(e\+?\d\d?)?) *((?P<prefix>[kmgt])(?P<binary>i)?)?b?")
-_LIMIT_VARIABLE = "GPUOPS_DEVICE_MEMORY_LIMIT"
-_LIMIT_AT_START = os.environ.get(_LIMIT_VARIABLE)  # read once, since every allocation asks
-_THREADS_VARIABLE = "GPUOPS_CPU_THREADS"
-_THREADS_AT_START = os.environ.get(_THREADS_VARIABLE)
+_VARIABLES = {
+    name: f"GPUOPS_{name.upper()}".encode()
+    for name in (*_CHOICES, "cache_dir", "device_memory_limit", "cpu_threads")
+}
+# Every launch and allocation asks, and `os.environ.get` takes ten times as long to find nothing.
+_environment: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
 _overrides: ContextVar[Mapping[str, str]] = ContextVar("gpuops", default=MappingProxyType({}))
 
 
@@ -63,30 +65,30 @@ def overrides() -> dict[str, str]:
 
 def backend() -> str:
     """Return "auto", "cuda" or "cpu"."""
-    return _choice("backend", "GPUOPS_BACKEND")
+    return _choice("backend")
 
 
 def fallback() -> str:
     """Return "allow" or "error"."""
-    return _choice("fallback", "GPUOPS_FALLBACK")
+    return _choice("fallback")
 
 
 def cache_dir() -> Path:
     """Return the folder that holds compiled kernels."""
-    chosen = _overrides.get().get("cache_dir") or os.environ.get("GPUOPS_CACHE_DIR")
+    chosen = _chosen("cache_dir")
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("gpuops")
 
 
 def device_memory_limit() -> int | None:
     """Return the most bytes of a GPU's memory that may be in use, or None for all that is free."""
-    chosen = _overrides.get().get("device_memory_limit") or _LIMIT_AT_START
-    return _as_bytes(chosen, _LIMIT_VARIABLE) if chosen else None
+    chosen = _chosen("device_memory_limit")
+    return _as_bytes(chosen, "GPUOPS_DEVICE_MEMORY_LIMIT") if chosen else None
 
 
 def cpu_threads() -> int:
     """Return the number of threads that a kernel may run on."""
-    chosen = _overrides.get().get("cpu_threads") or _THREADS_AT_START
-    return min(_as_count(chosen, spelled=_THREADS_VARIABLE), cores()) if chosen else cores()
+    chosen = _chosen("cpu_threads")
+    return min(_as_count(chosen, "GPUOPS_CPU_THREADS"), cores()) if chosen else cores()
 
 
 def _as_count(text: str, spelled: str) -> int:
@@ -104,9 +106,17 @@ def _as_bytes(text: str, spelled: str) -> int:
     return int(float(size["number"]) * (1024 if size["binary"] else 1000) ** power)
 
 
-def _choice(name: str, variable: str) -> str:
-    value = _overrides.get().get(name) or os.environ.get(variable) or _CHOICES[name][0]
-    _check(name, value, spelled=variable)
+def _chosen(name: str) -> str | None:
+    if value := _overrides.get().get(name):
+        return value
+    found = _environment.get(_VARIABLES[name])
+    return os.fsdecode(found) if found else None
+
+
+def _choice(name: str) -> str:
+    value = _chosen(name) or _CHOICES[name][0]
+    if value not in _CHOICES[name]:
+        _check(name, value, spelled=_VARIABLES[name].decode())
     return value
 
 

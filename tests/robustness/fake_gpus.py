@@ -32,10 +32,10 @@ class Device(contextlib.nullcontext):
 
 class Pointer:
     def __init__(self, ptr, number, owner=None):
-        self.ptr, self.number, self.owner = ptr, number, owner
+        self.ptr, self.device_id, self.owner = ptr, number, owner
 
     def __add__(self, offset):
-        return Pointer(self.ptr + offset, self.number, self)
+        return Pointer(self.ptr + offset, self.device_id, self)
 
 
 class CupyArray:
@@ -43,7 +43,7 @@ class CupyArray:
 
     def __init__(self, size, dtype, data):
         self.size, self.shape, self.dtype, self.data = size, (size,), dtype, data
-        self.device = Device(data.number)
+        self.device = Device(data.device_id)
 
     def __dlpack_device__(self):
         return 2, self.device.id
