@@ -18,7 +18,8 @@ from .pandas_columns import Storage, Values, storage_of
 
 SAMPLED = 256
 _TINY_RANGE = 4096  # pyarrow sorts these by counting.
-_HASHED, _MOSTLY_DISTINCT = 2048, 2000
+_HASHED, _MOSTLY_DISTINCT, _FEW = 2048, 2000, 300
+_CACHED_ROWS = 1 << 19
 
 
 class Kind(enum.Enum):
@@ -29,12 +30,18 @@ class Kind(enum.Enum):
     RUNS = "numbers that seldom fall"
     TINY = "integers in a range of a few thousand"
     NARROW = "integers in a range no longer than the column"
+    FEW = "other numbers, a few hundred at most"
     SPARSE = "other numbers that repeat"
     DISTINCT = "other numbers"
     TEXT = "strings that repeat"
     DISTINCT_TEXT = "other strings"
     OBJECTS = "Python objects"
     SEVERAL = "more than one column"
+
+    def slowdown(self, rows: int) -> float:
+        """Return the factor by which a library's hash table suffers from outgrowing the cache."""
+        grows = self in (Kind.SORTED, Kind.NARROW, Kind.SPARSE, Kind.DISTINCT, Kind.DISTINCT_TEXT)
+        return 2 if grows and rows > _CACHED_ROWS else 1
 
 
 def sample(values: Values) -> Values:
@@ -64,15 +71,16 @@ def kind_in_arrow(values: pa.Array | pa.ChunkedArray, *, peek: bool) -> Kind:
     """Return the kind of an Arrow array, as `kind_in_pandas` does."""
     kind = values.type
     if not has_column(kind):
-        return Kind.CODES if pa.types.is_dictionary(kind) else Kind.SPARSE
+        return Kind.CODES if pa.types.is_dictionary(kind) else Kind.FEW
     dtype = value_dtype(kind)
     if dtype is None:
-        return Kind.DISTINCT_TEXT if _is_mostly_distinct(values, pc.unique) else Kind.TEXT
+        repeats = _first_distinct(values, pc.unique) <= _MOSTLY_DISTINCT
+        return Kind.TEXT if repeats else Kind.DISTINCT_TEXT
     if dtype.itemsize == 1 or not peek:
         return Kind.CODES if dtype.itemsize == 1 else Kind.NARROW
     first = values if isinstance(values, pa.Array) else values.chunk(0)
     if dtype.kind == "V" or not len(first):
-        return Kind.SPARSE
+        return Kind.FEW
     numbers = np.frombuffer(first.buffers()[1], dtype, len(first), first.offset * dtype.itemsize)
     return _of_numbers(numbers, values, pc.unique)
 
@@ -88,12 +96,15 @@ def _of_numbers(first: np.ndarray, values: Any, unique: Callable[[Any], Any]) ->
         spread = few.item(few.argmax()) - few.item(few.argmin())
         if spread < max(len(values), _TINY_RANGE):
             return Kind.TINY if spread < _TINY_RANGE else Kind.NARROW
-    return Kind.DISTINCT if _is_mostly_distinct(values, unique) else Kind.SPARSE
+    distinct = _first_distinct(values, unique)
+    if distinct > _MOSTLY_DISTINCT:
+        return Kind.DISTINCT
+    return Kind.SPARSE if distinct > _FEW else Kind.FEW
 
 
 def _falls(numbers: np.ndarray) -> int:
     return int(np.count_nonzero(numbers[1:] < numbers[:-1]))
 
 
-def _is_mostly_distinct(values: Any, unique: Callable[[Any], Any]) -> bool:
-    return len(values) >= PEEKED_FROM and len(unique(values[:_HASHED])) > _MOSTLY_DISTINCT
+def _first_distinct(values: Any, unique: Callable[[Any], Any]) -> int:
+    return len(unique(values[:_HASHED])) if len(values) >= PEEKED_FROM else 0

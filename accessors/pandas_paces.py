@@ -40,13 +40,14 @@ class _Families(NamedTuple):
 
 _BY_KIND = {
     Kind.CODES: _Families((3.5, 4), (4.5, 7), (1.7, 2.8), (3.3, 2.8), (4.5, 1.3)),
-    Kind.SORTED: _Families((2.3, 1), (3.2, 3.5), (2.4, 3.3), (2.3, 3.5), (1.3, 1.6)),
+    Kind.SORTED: _Families((2.3, 1), (3.2, 3.5), (2.4, 3.3), (4, 4), (1.3, 1.6)),
     Kind.RUNS: _Families((8, 5), (9, 8), (2.4, 3), (5, 3), (6, 3)),
-    Kind.TINY: _Families((55, 4), (50, 7), (1.9, 2.3), (5.5, 2.5), (9, 1.5)),
+    Kind.TINY: _Families((55, 4), (50, 7), (2, 1.6), (5.5, 2), (9, 1.5)),
     Kind.NARROW: _Families((70, 5), (70, 7), (3, 3.2), (6.5, 3.3), (10, 4)),
-    Kind.SPARSE: _Families((50, 9), (50, 10), (4.3, 10), (8, 11), (8, 10)),
+    Kind.FEW: _Families((50, 9), (50, 10), (2.1, 4), (5.5, 5.5), (5.5, 4)),
+    Kind.SPARSE: _Families((50, 9), (50, 10), (4.5, 7.5), (9, 12), (8, 8)),
     Kind.DISTINCT: _Families((85, 14), (90, 12), (12, 18), (55, 20), (9, 12)),
-    Kind.TEXT: _Families((105, 12), (200, 10), (5.3, 5), (9, 5), (65, 10)),
+    Kind.TEXT: _Families((105, 12), (200, 10), (5.3, 3.6), (10, 5), (65, 10)),
     Kind.DISTINCT_TEXT: _Families((170, 45), (340, 40), (50, 25), (240, 50), (170, 25)),
     # Less the 28 ns in which one thread converts a string.
     Kind.OBJECTS: _Families((570, 45), (720, 12), (0, 1), (4, 7), (80, 10)),
@@ -98,6 +99,8 @@ def _keyed(family: str, fixed: float, keys: Sequence[Values]) -> Pace:
     else:
         kind = Kind.SEVERAL if keys else Kind.NARROW
     theirs, ours = getattr(_BY_KIND[kind], family)
+    if len(keys) == 1 and family in ("distinct", "group", "join"):
+        theirs *= kind.slowdown(len(keys[0]))
     if len(keys) > 1 and any(each.dtype == object for each in keys):
         ours *= 2  # One thread converts them.
     launches = 1 + max(len(keys), 1) + sum(is_text(each.dtype) for each in keys)
@@ -120,7 +123,8 @@ def _sorting(obj: Any, by: Any = None, *args: Any, **kwargs: Any) -> Pace:
 
 def _sorting_labels(obj: Any, *args: Any, **kwargs: Any) -> Pace:
     index = obj.index
-    if index.is_monotonic_increasing or index.is_monotonic_decreasing:
+    # The sample comes first, since pandas makes Python strings of all labels to tell.
+    if all(i.is_monotonic_increasing or i.is_monotonic_decreasing for i in (sample(index), index)):
         return NO_GAIN
     if not isinstance(index, pd.MultiIndex):
         return _keyed("sort", 300, [index._values]) + _moving(obj, 1)

@@ -9,16 +9,19 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...runtime.placement import speedup_on_threads
 from ...table.membership import COMPARED_MEMBERS
-from ..key_kinds import Kind, kind_in_arrow
-from ..pace import NO_GAIN, Pace, Speeds
+from ..key_kinds import SAMPLED, Kind, kind_in_arrow
+from ..pace import NO_GAIN, PEEKED_FROM, Pace, Speeds
 from .inputs import Data, Tabular, Values, columns_of, counted_types
 
 _PEEKED_BITS, _PEEKED_COLUMNS = 2048, 20
 _CHUNK_NANOSECONDS = 1500  # that pyarrow takes to filter a chunk of a table's column
 _CACHED_ROWS = 500_000
+_WITH_NULLS = 6  # Nanoseconds that pyarrow takes at least to hash a row that may be null.
+_COUNTED_RANGE = 1 << 16  # pyarrow finds the quantiles of such integers by counting.
 _BOOL = pa.bool_()
 
 Pacer = Callable[..., Pace]  # takes the call's arguments
@@ -40,11 +43,12 @@ _BY_KIND = {
     Kind.CODES: _Families((1.5, 5), (0.4, 2.5), (6, 4.5), (0.4, 1.8)),
     Kind.SORTED: _Families((5, 5), (4.5, 4), (20, 8), (1.3, 1.3)),
     Kind.RUNS: _Families((5, 5), (1.5, 3), (7, 6), (0.9, 1.7)),
-    Kind.TINY: _Families((1.6, 4), (1.1, 2.3), (6, 3.7), (0.6, 1.6)),
+    Kind.TINY: _Families((1.6, 4), (1.1, 1.4), (5, 3), (0.6, 1.6)),
     Kind.NARROW: _Families((60, 7), (3.5, 4), (12, 7), (0.9, 1.7)),
-    Kind.SPARSE: _Families((50, 10), (5, 11), (13, 18), (5, 2)),
+    Kind.FEW: _Families((50, 10), (1, 4), (4, 6), (5, 2)),
+    Kind.SPARSE: _Families((50, 10), (4, 9), (7, 16), (6, 2)),
     Kind.DISTINCT: _Families((85, 14), (30, 19), (45, 35), (7, 3)),
-    Kind.TEXT: _Families((100, 10), (5.5, 6), (15, 9)),
+    Kind.TEXT: _Families((100, 10), (5.5, 3.5), (20, 6)),
     Kind.DISTINCT_TEXT: _Families((170, 40), (50, 30), (100, 45)),
     Kind.SEVERAL: _Families((90, 25), (0, 1), (22, 10)),
 }
@@ -66,7 +70,7 @@ def sorting(data: Data, sort_keys: Any = (), *args: Any, **kwargs: Any) -> Pace:
     if key is not None and len(sort_keys) == 1:
         return _keyed("sort", 300, key)
     is_sorted = key is not None and _is_sorted(key)
-    return Pace(10, 16, 600) if is_sorted else Pace(*_BY_KIND[Kind.SEVERAL].sort, 600)
+    return Pace(18, 18, 600) if is_sorted else Pace(*_BY_KIND[Kind.SEVERAL].sort, 600)
 
 
 def sorting_rows(table: Tabular, sort_keys: Any) -> Pace:
@@ -79,6 +83,15 @@ def selecting_k(data: Data, *args: Any, **kwargs: Any) -> Pace:
     if isinstance(data, Tabular):
         return Pace(6, 1, 450)
     return Pace(2.5, 6, 600) if _is_text(data) else Pace(2.6 if data.null_count else 0.9, 0.7, 450)
+
+
+def selecting_extremes(data: Data, order: str) -> Pace:
+    """Top-k of an array. Where the values get ever better, each of them enters pyarrow's heap."""
+    if isinstance(data, Values) and len(data) >= PEEKED_FROM and _is_sorted(data):
+        improves = pc.less if order == "descending" else pc.greater
+        if improves(data[0], data[-1]).as_py():
+            return Pace(40, 1, 450)
+    return selecting_k(data)
 
 
 def filtering(data: Data, mask: Any, *args: Any, **kwargs: Any) -> Pace:
@@ -112,12 +125,17 @@ def looking_up(values: Data, value_set: Any = None, *args: Any, **kwargs: Any) -
     """Searches of a set."""
     if isinstance(value_set, Values) and len(value_set) <= COMPARED_MEMBERS:
         return Pace(5, 3.5, 250) if _is_text(values) else Pace(2, 1, 200)
-    return Pace(6, 7, 250) if _is_text(values) else Pace(2.2, 3, 200)
+    if _is_text(values):
+        return Pace(7, 7, 250)
+    return Pace(_WITH_NULLS if getattr(values, "null_count", 0) else 2.2, 3, 200)
 
 
 def hashing(values: Data, *args: Any, **kwargs: Any) -> Pace:
     """Finding the distinct values, which pyarrow does well while they fit the cache."""
-    return NO_GAIN if isinstance(values, Tabular) else _keyed("distinct", 450, values)
+    if isinstance(values, Tabular):
+        return NO_GAIN
+    pace = _keyed("distinct", 450, values)
+    return Pace(max(pace.theirs, _WITH_NULLS), pace.ours, pace.fixed) if values.null_count else pace
 
 
 def grouping(table: pa.Table, keys: Sequence[Any], lists: int, tasks: int) -> Pace:
@@ -128,9 +146,10 @@ def grouping(table: pa.Table, keys: Sequence[Any], lists: int, tasks: int) -> Pa
     kind = Kind.SEVERAL if key is None else _kind("group", 700, key)
     theirs, ours = _BY_KIND[kind].group
     # Each of its threads keeps all groups, so it scales well only if they are few.
+    theirs *= kind.slowdown(len(table))
     speedup = min(speedup_on_threads(), tasks)
     theirs /= speedup if kind in (Kind.CODES, Kind.TINY) else math.sqrt(speedup)
-    return Pace(theirs, ours, 700) + Pace(2, ours + 5, 300) * lists
+    return Pace(theirs, ours, 700) + Pace(3, 4, 300) * lists
 
 
 def encoding_runs(values: Data, *args: Any, **kwargs: Any) -> Pace:
@@ -143,7 +162,7 @@ def decoding_runs(values: Data, *args: Any, **kwargs: Any) -> Pace:
     """Run-end decoding, likewise."""
     fixed, kind = 120 * getattr(values, "num_chunks", 1), getattr(values, "type", None)
     is_text = _is_text(getattr(kind, "value_type", None))
-    return Pace(5, 4, 2 * fixed) if is_text else Pace(0.4, 0.7, fixed)
+    return Pace(12, 4, 2 * fixed) if is_text else Pace(0.4, 0.7, fixed)
 
 
 def adding(values: Data, *args: Any, **kwargs: Any) -> Pace:
@@ -159,7 +178,7 @@ def spreading(values: Data, *args: Any, **kwargs: Any) -> Pace:
 def comparing(values: Data, *args: Any, **kwargs: Any) -> Pace:
     """Minima and maxima."""
     if _is_text(values):
-        return Pace(7, 45, 800)
+        return Pace(7, 4, 1000)
     if isinstance(values, Values) and pa.types.is_floating(values.type):
         return Pace(2.7, 0.8, 300)
     return _reducing(Pace(0.1, 0.6, 300), Pace(1.1, 0.8, 300), values)
@@ -171,12 +190,22 @@ def running(kind: str, values: Data, *args: Any, **kwargs: Any) -> Pace:
         return NO_GAIN
     if values.null_count or not pa.types.is_integer(values.type):
         return Pace(2.5, 3.4, 250)
-    return Pace(1.1, 0.4 if kind == "sum" else 1.3, 200)
+    return Pace(1.1, 0.4 if kind == "sum" else 1.9, 200)
 
 
 def ordering(values: Data, *args: Any, **kwargs: Any) -> Pace:
     """Quantiles, for which pyarrow counts or selects."""
-    return NO_GAIN if isinstance(values, Tabular) else _keyed("quantile", 400, values)
+    if isinstance(values, Tabular):
+        return NO_GAIN
+    kind = _kind("quantile", 400, values)
+    if (
+        kind is Kind.NARROW
+        and len(values) > 4 * _COUNTED_RANGE
+        and pa.types.is_integer(values.type)
+    ):
+        low, high = (each.as_py() or 0 for each in pc.min_max(values[:SAMPLED]).values())
+        kind = Kind.SPARSE if high - low > _COUNTED_RANGE else kind
+    return Pace(*_BY_KIND[kind].quantile, 400)
 
 
 def _kind(family: str, fixed: float, values: Values) -> Kind:
@@ -185,7 +214,9 @@ def _kind(family: str, fixed: float, values: Values) -> Kind:
 
 
 def _keyed(family: str, fixed: float, values: Values) -> Pace:
-    theirs, ours = getattr(_BY_KIND[_kind(family, fixed, values)], family)
+    kind = _kind(family, fixed, values)
+    theirs, ours = getattr(_BY_KIND[kind], family)
+    theirs *= kind.slowdown(len(values)) if family == "distinct" else 1
     return Pace(theirs, ours, 2 * fixed if _is_text(values) else fixed)
 
 

@@ -111,7 +111,8 @@ def _extreme_k(theirs: Callable[..., pa.Array], order: str) -> Callable[..., pa.
             return _rows(data, settings["sort_keys"], functools.partial(TopK, k=k))
 
         data = as_arrow(values)
-        return dispatch(theirs.__name__, [data], lambda: paces.selecting_k(data), native, original)
+        pace = functools.partial(paces.selecting_extremes, data, order)
+        return dispatch(theirs.__name__, [data], pace, native, original)
 
     return call
 

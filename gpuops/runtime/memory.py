@@ -127,9 +127,10 @@ def space_of(*arguments: Any) -> Space:
 
 def _find_space(values: Any) -> Space | None:
     for value in values:
-        if (kind := type(value)) is DeviceArray:
+        if type(value) is DeviceArray:
             return value.space
-        if (look := _look_into(kind)) and (space := look(value)):
+        look = _look_into(type(value))  # type: ignore[arg-type]
+        if look and (space := look(value)):
             return space
     return None
 

@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 _BUS_BYTES_PER_SECOND = 38e9
 _GPU_CALL_SECONDS = 0.7e-3  # The launches and round trips of a typical plan.
 _GPU_SPEED_IN_CORES = 300
-_PARALLEL_EFFICIENCY = 0.7
+_PARALLEL_EFFICIENCY = 0.68
 _WORKING_SET_FACTOR = 3  # Device memory at the peak, over the bytes moved.
 _FULL_BYTES = 32 << 20  # A GPU that leaves us less than this is of no use.
 
@@ -47,7 +47,7 @@ class Placement(NamedTuple):
 
 def speedup_on_threads() -> float:
     """Return how many times faster the CPU backend is on all cores than on one."""
-    return max(thread_count() * _PARALLEL_EFFICIENCY, 1)
+    return 1 + (thread_count() - 1) * _PARALLEL_EFFICIENCY
 
 
 def place(work: Work) -> Placement:

@@ -157,3 +157,13 @@ def test_sparse_filter_is_left_to_pyarrow():
     with gpuops.options(**DEFAULTS), recording() as record:
         assert gc.filter(values, mask).equals(values.filter(mask))
     assert [decision.where for decision in record.decisions] == ["pyarrow"]
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize(("step", "where"), [(1, "cpu"), (-1, "pyarrow")])
+def test_top_k_runs_natively_where_each_value_would_enter_pyarrows_heap(step, where):
+    values = pa.array(np.arange(100_000)[::step])
+    with gpuops.options(backend="auto", fallback="allow"), gpuops.profile() as profile:
+        best = gc.top_k_unstable(values, 2)
+    assert values.take(best).to_pylist() == [99_999, 99_998]
+    assert [call.where for call in profile.calls] == [where]
