@@ -14,7 +14,7 @@ FEWEST_ROWS = 1 << 14
 PEEKED_FROM = 1 << 16
 
 _CHUNK_MICROSECONDS = 4
-_JOINED_ROW_MICROSECONDS = 0.0006  # Short chunks are first copied into one, on one thread.
+_JOINED_ROW_MICROSECONDS = 0.0011  # Short chunks are first copied into one, on one thread.
 _THREAD_MICROSECONDS = 20  # to wake it and wait for it, over the kernels of a call
 _MARGIN = 1.3
 _PATIENT_NANOSECONDS = 8e5

@@ -18,7 +18,7 @@ from ..pace import NO_GAIN, PEEKED_FROM, Pace, Speeds
 from .inputs import Data, Tabular, Values, columns_of, counted_types
 
 _PEEKED_BITS, _PEEKED_COLUMNS = 2048, 20
-_CHUNK_NANOSECONDS = 1500  # that pyarrow takes to filter a chunk of a table's column
+_CHUNK_NANOSECONDS = 2000  # that pyarrow takes to keep half a chunk of a table's column
 _CACHED_ROWS = 500_000
 _WITH_NULLS = 6  # Nanoseconds that pyarrow takes at least to hash a row that may be null.
 _COUNTED_RANGE = 1 << 16  # pyarrow finds the quantiles of such integers by counting.
@@ -186,8 +186,10 @@ def comparing(values: Data, *args: Any, **kwargs: Any) -> Pace:
 
 def running(kind: str, values: Data, *args: Any, **kwargs: Any) -> Pace:
     """Running sums and extremes, which by default end at the first null."""
-    if isinstance(values, Tabular) or (values.null_count and not (args or kwargs)):
+    if isinstance(values, Tabular):
         return NO_GAIN
+    if values.null_count and not (args or kwargs):
+        return Pace(1.2, 3.3, 250)
     if values.null_count or not pa.types.is_integer(values.type):
         return Pace(2.5, 3.4, 250)
     return Pace(1.1, 0.4 if kind == "sum" else 1.9, 200)
@@ -234,7 +236,8 @@ def _keeping(data: Data, shares: list[float]) -> Pace:
     if isinstance(data, Tabular):
         numbers = Pace(0.6 * share + 0.4 * changes, 0.05 + 0.7 * share, 40)
         chunks = data.num_columns and getattr(data.column(0), "num_chunks", 1)
-        in_chunks = Pace(_CHUNK_NANOSECONDS * chunks * data.num_columns / (len(data) + 1), 0.1, 0)
+        on_chunks = _CHUNK_NANOSECONDS * (0.1 + changes) * chunks * data.num_columns
+        in_chunks = Pace(on_chunks / (len(data) + 1), 0.1, 0)
         return _summed(data, numbers, text=Pace(4 * share, 3 * share, 150)) + in_chunks
     return Pace(4 * changes, 2, 350) if _is_text(data) else Pace(1.7 * changes, 0.3, 250)
 
