@@ -33,6 +33,7 @@ _LISTS = ("list", "distinct")
 _BY_ROW_ORDER = ("first", "last", "first_last", "one", *_LISTS)
 _THREADED_ROWS = 1 << 16
 _MANY_COLUMNS = 12
+_SHORT_CHUNK_ROWS = 1 << 12
 _TASK_ROWS = 1 << 20  # pyarrow gives this many rows of a chunk to one thread.
 
 
@@ -68,13 +69,16 @@ class TableGroupBy:
             return 1
         if any(each[1].removeprefix("hash_") in _BY_ROW_ORDER for each in asked):
             return 1
-        return max(table.column(0).num_chunks, -(-len(table) // _TASK_ROWS))
+        chunks = 1 if _has_short_chunks(table) else table.column(0).num_chunks
+        return max(chunks, -(-len(table) // _TASK_ROWS))
 
     def _original(self, asked: list[Aggregation], table: pa.Table) -> pa.Table:
         if len(table) < 2 or not self.keys:
             return table.group_by(self.keys, use_threads=False).aggregate(asked)
         # pyarrow's order is that of its hash table, so it also finds each group's first row.
         table = _without_idle_columns(table, self.keys, asked)
+        if _has_short_chunks(table) and not any(map(pa.types.is_dictionary, table.schema.types)):
+            table = table.combine_chunks()  # which pays for putting the groups in order
         use_threads = self._tasks(asked) > 1
         # On one thread, `one` keeps the first value that it sees, at half the cost of `min`.
         first_row = _ROW, "min" if use_threads else "one"
@@ -140,6 +144,11 @@ def _without_idle_columns(
     names, schema = [*keys, *(name for each in asked for name in _targets(each))], table.schema
     positions = {schema.get_field_index(name) if isinstance(name, str) else -1 for name in names}
     return table if -1 in positions else table.select(list(positions))
+
+
+def _has_short_chunks(table: pa.Table) -> bool:
+    chunks = table.column(0).num_chunks if table.num_columns else 0
+    return chunks > 1 and len(table) < chunks * _SHORT_CHUNK_ROWS
 
 
 def _targets(aggregation: Aggregation) -> Sequence[Any]:

@@ -167,3 +167,13 @@ def test_top_k_runs_natively_where_each_value_would_enter_pyarrows_heap(step, wh
         best = gc.top_k_unstable(values, 2)
     assert values.take(best).to_pylist() == [99_999, 99_998]
     assert [call.where for call in profile.calls] == [where]
+
+
+@pytest.mark.host_only
+def test_groups_of_short_chunks_that_go_to_pyarrow_come_in_order_of_first_appearance():
+    keys = np.random.default_rng(0).integers(500, size=3000)
+    table = pa.Table.from_batches(pa.table({"key": keys, "row": range(3000)}).to_batches(100))
+    with gpuops.options(backend="auto", fallback="allow"):
+        groups = gc.group_by(table, "key").aggregate([("row", "list")])
+    assert groups["key"].to_pylist() == list(dict.fromkeys(keys))
+    assert groups["row_list"][0].as_py() == list(np.flatnonzero(keys == keys[0]))
