@@ -16,7 +16,7 @@ from ...table.columns import FixedColumn, Loaded
 from ...table.distinct import is_kept
 from ...table.lists import group_lists
 from ...table.specs import Equality, Keep
-from ..arrow_columns import from_arrow
+from ..arrow_columns import from_arrow, has_column
 from ..pace import Pace
 from . import paces
 from .calls import dispatch, settings_of
@@ -77,7 +77,7 @@ class TableGroupBy:
             return table.group_by(self.keys, use_threads=False).aggregate(asked)
         # pyarrow's order is that of its hash table, so it also finds each group's first row.
         table = _without_idle_columns(table, self.keys, asked)
-        if _has_short_chunks(table) and not any(map(pa.types.is_dictionary, table.schema.types)):
+        if _has_short_chunks(table) and all(map(has_column, table.schema.types)):
             table = table.combine_chunks()  # which pays for putting the groups in order
         use_threads = self._tasks(asked) > 1
         # On one thread, `one` keeps the first value that it sees, at half the cost of `min`.
@@ -138,8 +138,8 @@ def group_by(table: Any, keys: str | Sequence[str], use_threads: bool = True) ->
 def _without_idle_columns(
     table: pa.Table, keys: Sequence[Any], asked: list[Aggregation]
 ) -> pa.Table:
-    """Leave out of a wide table what no one reads, since pyarrow pays for each column."""
-    if table.num_columns < _MANY_COLUMNS:
+    """Leave out what no one reads, where each column or its chunks would cost."""
+    if table.num_columns < _MANY_COLUMNS and not _has_short_chunks(table):
         return table
     names, schema = [*keys, *(name for each in asked for name in _targets(each))], table.schema
     positions = {schema.get_field_index(name) if isinstance(name, str) else -1 for name in names}

@@ -34,7 +34,10 @@ def _top(*, descending: bool) -> None:
     @method("DataFrame", name=name)
     def of_frame(frame: Frame, n: Any, columns: Any, keep: Any = "first") -> Frame:
         is_one = isinstance(columns, tuple) or not isinstance(columns, list | pd.Index | np.ndarray)
-        keys = columns_named(frame, [columns] if is_one else columns)
+        labels = [columns] if is_one else list(columns)
+        keys = columns_named(frame, labels)
+        if len(labels) > 1 and any(label in frame.index.names for label in labels):
+            raise UnsupportedError("a label that names both a column and an index level")
         return _first_rows(frame, keys, n, keep, descending)
 
 

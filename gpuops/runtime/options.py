@@ -20,7 +20,7 @@ _VARIABLES = {
     for name in (*_CHOICES, "cache_dir", "device_memory_limit", "cpu_threads")
 }
 # Every launch and allocation asks, and `os.environ.get` takes ten times as long to find nothing.
-_environment: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
+_environment: dict[bytes, bytes] = os.environb._data  # type: ignore[attr-defined]
 _overrides: ContextVar[Mapping[str, str]] = ContextVar("gpuops", default=MappingProxyType({}))
 
 

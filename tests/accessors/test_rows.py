@@ -157,3 +157,10 @@ def test_nlargest_by_two_columns_loses_a_frequency_where_pandas_does():
     frame = pd.DataFrame({"a": [1.0, 1.0, 2.0], "b": [0, 1, 2]}, index=hours)
     with gpuops.options(fallback="allow"):
         assert frame.gpu.nlargest(3, ["a", "b"]).index.freq is None
+
+
+def test_nlargest_by_two_columns_refuses_a_label_that_is_also_an_index_level():
+    df = pd.DataFrame({"a": [1, 1, 2], "b": [3, 2, 1]}).set_index("a", drop=False)
+    for frame in df, df.gpu:
+        with pytest.raises(ValueError, match="ambiguous"):
+            frame.nlargest(2, ["a", "b"])

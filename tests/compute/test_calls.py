@@ -177,3 +177,16 @@ def test_groups_of_short_chunks_that_go_to_pyarrow_come_in_order_of_first_appear
         groups = gc.group_by(table, "key").aggregate([("row", "list")])
     assert groups["key"].to_pylist() == list(dict.fromkeys(keys))
     assert groups["row_list"][0].as_py() == list(np.flatnonzero(keys == keys[0]))
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize("counted", ["key", "nested"])
+def test_chunks_that_pyarrow_cannot_join_are_still_grouped(counted):
+    def part(word):
+        codes = pa.array([word, None]).dictionary_encode("encode")
+        return pa.table({"key": [1, 2], "nested": pa.StructArray.from_arrays([codes], ["word"])})
+
+    table, asked = pa.concat_tables([part("a"), part("b")]), [(counted, "count")]
+    with gpuops.options(backend="auto", fallback="allow"):
+        groups = gc.group_by(table, "key").aggregate(asked)
+    assert groups == table.group_by("key", use_threads=False).aggregate(asked).sort_by("key")
