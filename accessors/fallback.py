@@ -52,14 +52,14 @@ class Call(NamedTuple):
 
 def answer(call: Call) -> Any:
     """Answer a call natively where that is possible and worth it, else hand it over."""
-    with trace.call(call.name, call.rows):
-        return _answer(call)
-
-
-def _answer(call: Call) -> Any:
     gain = call.gain if takes_the_faster() else UNRIVALLED
     if gain <= 0:
-        return _hand_over(call, _why_no_gain(call.rows))
+        return hand_over(call.name, call.library, call.rows, call.original)
+    with trace.call(call.name, call.rows):
+        return _try_natively(call, gain)
+
+
+def _try_natively(call: Call, gain: float) -> Any:
     try:
         with start_up.saving(gain if call.rows < _ROWS_WORTH_KERNELS else UNRIVALLED, call.name):
             return call.native()
@@ -69,7 +69,8 @@ def _answer(call: Call) -> Any:
     if options.fallback() == "error":
         call.check()
         raise UnsupportedError(f"{call.name} cannot run natively: {cause}")
-    result = _hand_over(call, cause)
+    trace.decided(call.library, cause)
+    result = call.original()
     if is_a_loss and call.rows >= WARNING_ROWS:
         _warn_once(f"{call.name} ran in {call.library}: {cause}")
     return result
@@ -82,7 +83,8 @@ def hand_over(
     if not trace.active():
         return original(*args)
     with trace.call(str(name), rows):
-        trace.decided(library, _why_no_gain(rows))
+        cause = "the input is too small to gain" if rows < PEEKED_FROM else "it is as fast"
+        trace.decided(library, cause)
         return original(*args)
 
 
@@ -100,15 +102,6 @@ def yield_to_faster(cause: str) -> None:
 def takes_the_faster() -> bool:
     """Whether the options leave it to gpuops who runs a call."""
     return options.fallback() == "allow" and options.backend() == "auto"
-
-
-def _why_no_gain(rows: int) -> str:
-    return "the input is too small to gain" if rows < PEEKED_FROM else "it is as fast"
-
-
-def _hand_over(call: Call, cause: str) -> Any:
-    trace.decided(call.library, cause)
-    return call.original()
 
 
 def _warn_once(message: str) -> None:

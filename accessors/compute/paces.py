@@ -145,8 +145,8 @@ def grouping(table: pa.Table, keys: Sequence[Any], lists: int, tasks: int) -> Pa
     key = _column(table, keys[0]) if len(keys) == 1 else None
     kind = Kind.SEVERAL if key is None else _kind("group", 700, key)
     theirs, ours = _BY_KIND[kind].group
-    # Each of its threads keeps all groups, so it scales well only if they are few.
     theirs *= kind.slowdown(len(table))
+    # Each of its threads keeps all groups, so it scales well only if they are few.
     speedup = min(speedup_on_threads(), tasks)
     theirs /= speedup if kind in (Kind.CODES, Kind.TINY) else math.sqrt(speedup)
     return Pace(theirs, ours, 700) + Pace(3, 4, 300) * lists
