@@ -12,7 +12,9 @@ PACKAGES = {"gpuops": CHECKOUT / "gpuops", "gpuops.accessors": CHECKOUT / "acces
 # From the top down. Folders on one line may not import each other.
 LAYERS = [
     ("accessors",),
+    ("execute",),
     ("plan",),
+    ("io",),
     ("table",),
     ("device",),
     ("cuda", "cpu"),

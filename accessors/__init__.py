@@ -10,15 +10,20 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ..runtime.setup_lock import undisturbed
-from .fallback import FallbackWarning
+from .dispatch.fallback import FallbackWarning
 
 if TYPE_CHECKING:
-    from .lazy import LazyFrame
-    from .scans import scan, scan_parquet
+    from .pandas.pipelines import LazyFrame
+    from .pandas.scans import scan, scan_parquet
 
 __all__ = ["FallbackWarning", "LazyFrame", "scan", "scan_parquet"]
 
-_HOMES = {"Accessor": ".eager", "LazyFrame": ".lazy", "scan": ".scans", "scan_parquet": ".scans"}
+_HOMES = {
+    "Accessor": ".pandas.eager",
+    "LazyFrame": ".pandas.pipelines",
+    "scan": ".pandas.scans",
+    "scan_parquet": ".pandas.scans",
+}
 
 
 @functools.cache

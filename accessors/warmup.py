@@ -17,8 +17,9 @@ from ..device.scan import inclusive_scan
 from ..device.select import select
 from ..device.sort import argsort, sort
 from ..emulator.gpu import EmulatedGpu
-from ..runtime import driver, options
-from ..table.aggregate import FUSED_ROWS
+from ..runtime import options
+from ..runtime.launch import driver
+from ..table.groupby.aggregate import FUSED_ROWS
 from . import compute
 
 _KEYS = ("few", "many", "sparse", "real", "time", "text")

@@ -17,8 +17,9 @@ import pyarrow.compute as pc
 
 import gpuops
 from gpuops.accessors.warmup import everyday_calls, sample_frame
-from gpuops.runtime import driver, options
-from gpuops.runtime.gpu import Gpu
+from gpuops.runtime import options
+from gpuops.runtime.launch import driver
+from gpuops.runtime.memory.gpu import Gpu
 
 from .harness import Report, argument_parser, chosen_cases, count, measure
 

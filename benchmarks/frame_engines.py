@@ -83,7 +83,7 @@ def _run_accessor(case: Case, tables: Any) -> Any:
 
 def _run_persisted(case: Case, tables: Any) -> Any:
     import gpuops
-    from gpuops.runtime import driver
+    from gpuops.runtime.launch import driver
 
     with gpuops.options(fallback="error"):
         result = case.pandas(lambda frame: frame, tables).persist()

@@ -14,7 +14,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gpuops.runtime import driver, options, start_up
+from gpuops.runtime import options, start_up
+from gpuops.runtime.launch import driver
 
 Case = TypeVar("Case")
 

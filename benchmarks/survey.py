@@ -21,7 +21,8 @@ from importlib.metadata import version
 from typing import Any
 
 import gpuops
-from gpuops.runtime import driver, trace
+from gpuops.runtime import trace
+from gpuops.runtime.launch import driver
 
 from . import harness
 from .survey_answers import Digest, digest, require_same

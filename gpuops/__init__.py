@@ -29,11 +29,11 @@ from .device.sort import (
     sort_by_key,
 )
 from .device.top_k import top_k
-from .runtime import atomic, simt
 from .runtime.errors import CompileError, NoGpuError, UnsupportedError
+from .runtime.language import atomic, simt
+from .runtime.launch.user_kernels import kernel
 from .runtime.options import options
 from .runtime.profiling import profile
-from .runtime.user_kernels import kernel
 
 sys.meta_path.append(AccessorsFinder())
 

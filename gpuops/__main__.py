@@ -5,9 +5,10 @@ import importlib.metadata
 import platform
 import sys
 
-from .runtime import cache, driver, options
+from .runtime import cache, options
 from .runtime.errors import NoGpuError
-from .runtime.pool import thread_count
+from .runtime.launch import driver
+from .runtime.threads.pool import thread_count
 
 _PACKAGES = ("gpuops", "numpy", "pandas", "pyarrow", "numba", "llvmlite", "cupy")
 # The shared memory of a block, by compute capability. Nothing else of a GPU changes its kernels.

@@ -1,6 +1,6 @@
 """What kernel code can use besides plain Python: the public names of `runtime.language`."""
 
-from .runtime.language import (
+from .runtime.language.core import (
     advance,
     bit_width,
     bitcast,

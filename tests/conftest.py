@@ -7,7 +7,8 @@ from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 import gpuops
-from gpuops.runtime import driver, start_up
+from gpuops.runtime import start_up
+from gpuops.runtime.launch import driver
 from tests import emulator
 from tests.emulator import ptxas
 
@@ -79,6 +80,6 @@ def backend(request):
 @pytest.fixture
 def space(backend):
     """Where the backend under test keeps its arrays."""
-    from gpuops.runtime.memory import HOST
+    from gpuops.runtime.memory.spaces import HOST
 
     return HOST if backend == "cpu" else driver.current_gpu()

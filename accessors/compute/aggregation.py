@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..pace import NO_GAIN
+from ..dispatch.pace import NO_GAIN
 from . import paces
 from .calls import replaces
 from .inputs import Values, as_array, require_values

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...runtime.errors import UnsupportedError
-from ..fallback import Call, answer, hand_over, takes_the_faster
-from ..pace import FEWEST_ROWS, UNRIVALLED, Pace
+from ..dispatch.fallback import Call, answer, hand_over, takes_the_faster
+from ..dispatch.pace import FEWEST_ROWS, UNRIVALLED, Pace
 from .inputs import Data, as_arrow, has_views, sample_of
 from .paces import Pacer, gain_of
 

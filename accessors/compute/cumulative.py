@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...io.arrow_columns import from_arrow, to_arrow, value_dtype
 from ...plan.expressions import Cast, Reference
 from ...plan.frame import Name
 from ...plan.nodes import Project, Source
 from ...plan.windows import Window, Windowed
-from ...table.running import running
 from ...table.specs import Grouping, Reduction
-from ..arrow_columns import from_arrow, to_arrow, value_dtype
-from ..fallback import yield_to_faster
+from ...table.window.running import running
+from ..dispatch.fallback import yield_to_faster
 from . import paces
 from .calls import replaces
 from .inputs import Values, chunks_of, shaped_like

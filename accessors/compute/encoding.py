@@ -11,13 +11,13 @@ from ...plan.aggregation import Aggregate
 from ...plan.apply import apply
 from ...plan.costs import GATHER_BYTE, STREAM_BYTE
 from ...plan.nodes import Source
-from ...table.aggregate import factorize
-from ...table.arithmetic import cast
-from ...table.chunks import running_total
-from ...table.columns import FixedColumn, Loaded
-from ...table.distinct import first_rows
-from ...table.gather import gather
-from ...table.run_ends import decode_runs, encode_runs
+from ...table.columns.chunks import running_total
+from ...table.columns.gather import gather
+from ...table.columns.layouts import FixedColumn, Loaded
+from ...table.groupby.aggregate import factorize
+from ...table.keys.distinct import first_rows
+from ...table.keys.run_ends import decode_runs, encode_runs
+from ...table.scalar.arithmetic import cast
 from ...table.specs import Equality, Grouping, Reduction
 from . import paces
 from .calls import replaces

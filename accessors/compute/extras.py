@@ -7,14 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...device.histogram import histogram as histogram_of_array
+from ...io.arrow_columns import from_arrow
 from ...plan.apply import apply
 from ...plan.costs import SORT_KEY_BYTE
 from ...runtime.errors import UnsupportedError
-from ...runtime.memory import HOST
-from ...table.columns import FixedColumn, Loaded
+from ...runtime.memory.spaces import HOST
+from ...table.columns.layouts import FixedColumn, Loaded
+from ...table.columns.loading import load
 from ...table.lists import sort_lists
-from ...table.loading import load
-from ..arrow_columns import from_arrow
 from .calls import settings_of
 from .inputs import Values, as_arrow, chunks_of, shaped_like
 from .layouts import stored

@@ -8,16 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...io.arrow_columns import from_arrow, has_column
 from ...plan.apply import apply
 from ...plan.costs import SORT_KEY_BYTE
 from ...runtime.errors import UnsupportedError
-from ...table import logic
-from ...table.columns import FixedColumn, Loaded
-from ...table.distinct import is_kept
+from ...table.columns.layouts import FixedColumn, Loaded
+from ...table.keys.distinct import is_kept
 from ...table.lists import group_lists
+from ...table.scalar import logic
 from ...table.specs import Equality, Keep
-from ..arrow_columns import from_arrow, has_column
-from ..pace import Pace
+from ..dispatch.pace import Pace
 from . import paces
 from .calls import dispatch, settings_of
 from .encoding import BY_FIRST_APPEARANCE

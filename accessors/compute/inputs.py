@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ...io.arrow_columns import without_views
 from ...runtime.errors import UnsupportedError
-from ..arrow_columns import without_views
 
 Values: TypeAlias = pa.Array | pa.ChunkedArray
 Tabular: TypeAlias = pa.Table | pa.RecordBatch

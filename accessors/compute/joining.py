@@ -6,14 +6,14 @@ from typing import Any, Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...io.arrow_columns import has_column
 from ...plan.collect import collect
 from ...plan.frame import Name
 from ...plan.join import Join, Pick
 from ...plan.nodes import Source
 from ...runtime.errors import UnsupportedError
-from ...table.join import Joining, Kind
+from ...table.join.join import Joining, Kind
 from ...table.specs import Equality
-from ..arrow_columns import has_column
 from . import paces
 from .calls import dispatch
 from .inputs import (

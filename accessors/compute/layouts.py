@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ...io.arrow_columns import from_arrow, has_column, to_arrow
 from ...runtime.errors import UnsupportedError
-from ...runtime.memory import HOST
-from ...table.columns import Column, FixedColumn, Loaded
-from ..arrow_columns import from_arrow, has_column, to_arrow
+from ...runtime.memory.spaces import HOST
+from ...table.columns.layouts import Column, FixedColumn, Loaded
 from .inputs import Values, as_array, chunks_of
 
 

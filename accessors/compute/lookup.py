@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from ...plan.apply import apply
 from ...plan.costs import GATHER_BYTE
 from ...runtime.errors import UnsupportedError
-from ...table import membership
-from ...table.columns import FixedColumn, Loaded
+from ...table.columns.layouts import FixedColumn, Loaded
+from ...table.scalar import membership
 from ...table.specs import Equality
 from . import paces
 from .calls import dispatch, settings_of

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...runtime.placement import speedup_on_threads
-from ...table.membership import COMPARED_MEMBERS
-from ..key_kinds import SAMPLED, Kind, kind_in_arrow
-from ..pace import NO_GAIN, PEEKED_FROM, Pace, Speeds
+from ...runtime.launch.placement import speedup_on_threads
+from ...table.scalar.membership import COMPARED_MEMBERS
+from ..dispatch.pace import NO_GAIN, PEEKED_FROM, Pace, Speeds
+from ..pandas.key_kinds import SAMPLED, Kind, kind_in_arrow
 from .inputs import Data, Tabular, Values, columns_of, counted_types
 
 _PEEKED_BITS, _PEEKED_COLUMNS = 2048, 20

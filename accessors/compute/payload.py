@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from ...io.arrow_columns import from_arrow
 from ...plan.apply import apply
 from ...plan.collect import Table, collect
 from ...plan.costs import STREAM_BYTE
@@ -14,11 +15,10 @@ from ...plan.frame import Name
 from ...plan.nodes import Node, Project, Source
 from ...plan.take import Take
 from ...runtime.errors import UnsupportedError
-from ...table.chunks import running_total
-from ...table.columns import Column, FixedColumn, RowNumbers
+from ...table.columns.chunks import running_total
+from ...table.columns.layouts import Column, FixedColumn, RowNumbers
+from ...table.columns.missing import validity_of
 from ...table.lists import take_lists
-from ...table.missing import validity_of
-from ..arrow_columns import from_arrow
 from .inputs import Data, Values, as_array, chunks_of, columns_of, shaped_like
 from .layouts import Stored, array_of, stored
 

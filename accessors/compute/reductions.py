@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...io.arrow_columns import from_arrow, has_column, to_arrow
 from ...plan.aggregation import Aggregate
 from ...plan.collect import collect
 from ...plan.frame import Name
 from ...plan.nodes import Source
 from ...runtime.errors import UnsupportedError
-from ...table.columns import Column
+from ...table.columns.layouts import Column
 from ...table.specs import Equality, Reduction
-from ..arrow_columns import from_arrow, has_column, to_arrow
 from .encoding import BY_FIRST_APPEARANCE
 from .inputs import Values, as_array
 from .layouts import Stored, stored

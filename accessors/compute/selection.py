@@ -6,12 +6,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...io.arrow_columns import from_arrow, value_dtype
 from ...plan.expressions import Comparison, Expression, FillMissing, Literal, Reference
 from ...plan.frame import Name
 from ...plan.nodes import Filter, Source
 from ...runtime.errors import UnsupportedError
-from ...table.columns import Column, FixedColumn, RowNumbers
-from ..arrow_columns import from_arrow, value_dtype
+from ...table.columns.layouts import Column, FixedColumn, RowNumbers
 from . import paces
 from .calls import dispatch, replaces
 from .inputs import (

@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...io.arrow_columns import from_arrow, has_column
 from ...plan.expressions import Cast, Reference
 from ...plan.frame import Name
 from ...plan.nodes import Node, Project, Source
 from ...plan.sorting import Sort, TopK
 from ...plan.windows import Window, Windowed
-from ...table import rank as ranks
-from ...table.columns import Column, RowNumbers
+from ...table.columns.layouts import Column, RowNumbers
 from ...table.specs import Grouping, Ordering
-from ..arrow_columns import from_arrow, has_column
+from ...table.window import rank as ranks
 from . import paces
 from .calls import dispatch, replaces, settings_of
 from .inputs import (

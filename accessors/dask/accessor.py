@@ -9,9 +9,9 @@ import dask
 import dask.dataframe as dd
 
 from ...runtime.errors import UnsupportedError
-from ..fallback import WARNING_ROWS, Call, answer, any_within, decline
-from ..methods.querying import with_variables
-from ..pace import UNRIVALLED
+from ..dispatch.fallback import WARNING_ROWS, Call, answer, any_within, decline
+from ..dispatch.pace import UNRIVALLED
+from ..pandas.methods.querying import with_variables
 from . import aggregating, merging, selecting, sorting
 from .exchange import labels_of
 from .stages import Collection

@@ -12,13 +12,13 @@ import pandas as pd
 from ...plan.groups import Check
 from ...runtime import options
 from ...runtime.errors import UnsupportedError
-from .. import methods  # noqa: F401 (registers them)
-from ..fallback import decline
-from ..fields import Field
-from ..frame import Frame
-from ..methods.counting import by_frequency, masked_last
-from ..pandas_columns import with_numbers
-from ..registry import METHODS
+from ..dispatch.fallback import decline
+from ..pandas import methods  # noqa: F401 (registers them)
+from ..pandas.frames.columns import with_numbers
+from ..pandas.frames.fields import Field
+from ..pandas.frames.frame import Frame
+from ..pandas.methods.counting import by_frequency, masked_last
+from ..pandas.registry import METHODS
 from . import exchange, states
 from .stages import Collection, Rows, each, joined, one_row, reduced
 

@@ -19,7 +19,7 @@ from dask.dataframe.utils import has_known_categories
 
 from ...runtime.errors import UnsupportedError
 from ...thread.hashes import GOLDEN_RATIO
-from ..pandas_columns import Storage, is_text, storage_of
+from ..pandas.frames.columns import Storage, is_text, storage_of
 from .stages import Collection, Rows, numbered
 
 POSITION_BITS = 40

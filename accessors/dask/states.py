@@ -11,10 +11,10 @@ from ...plan.aggregation import Aggregate
 from ...plan.collect import work
 from ...plan.costs import GATHER_BYTE
 from ...plan.nodes import Node
-from ...runtime.memory import HOST, Space
-from ...runtime.placement import Work, place, run_or_spill
-from ...table import partials
-from ..frame import Frame
+from ...runtime.launch.placement import Work, place, run_or_spill
+from ...runtime.memory.spaces import HOST, Space
+from ...table.groupby import partials
+from ..pandas.frames.frame import Frame
 from .stages import Rows
 
 Planner = Callable[[Frame], Frame]

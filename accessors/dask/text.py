@@ -6,7 +6,7 @@ from typing import Any
 import dask
 import pandas as pd
 
-from ..pandas_columns import is_text
+from ..pandas.frames.columns import is_text
 from .exchange import Labels, values_dtype
 from .stages import Rows
 

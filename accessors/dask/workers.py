@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import distributed
 from distributed.utils import sync
 
-from ...runtime import capacity, driver, options
+from ...runtime import capacity, options
+from ...runtime.launch import driver
 
 _METRIC = "gpuops"
 _RECOUNT_SECONDS = 10

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..runtime import simt
-from ..runtime.language import Function, Items, Scalar, choose, device, item_type, unrolled
+from ..runtime.language import simt
+from ..runtime.language.core import Function, Items, Scalar, choose, device, item_type, unrolled
 
 
 @device

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..runtime import simt
-from ..runtime.language import Items, Scalar, choose, device, item_type, unrolled
+from ..runtime.language import simt
+from ..runtime.language.core import Items, Scalar, choose, device, item_type, unrolled
 from .load_store import position
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..runtime import atomic, simt
-from ..runtime.language import Function, Items, Scalar, device, unrolled
+from ..runtime.language import atomic, simt
+from ..runtime.language.core import Function, Items, Scalar, device, unrolled
 from .load_store import position
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..runtime import simt
-from ..runtime.language import Items, Scalar, device, prefetch, unrolled
+from ..runtime.language import simt
+from ..runtime.language.core import Items, Scalar, device, prefetch, unrolled
 
 _ITEMS_AHEAD = 1 << 18
 _ITEMS_A_FETCH = 8

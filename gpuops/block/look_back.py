@@ -17,8 +17,8 @@ import functools
 import numpy as np
 
 from .. import warp
-from ..runtime import atomic, simt
-from ..runtime.language import (
+from ..runtime.language import atomic, simt
+from ..runtime.language.core import (
     Items,
     Scalar,
     advance,

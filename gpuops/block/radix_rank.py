@@ -8,8 +8,8 @@ between them use a `Ranker`.
 import numpy as np
 
 from .. import warp
-from ..runtime import atomic, simt
-from ..runtime.language import (
+from ..runtime.language import atomic, simt
+from ..runtime.language.core import (
     Function,
     Items,
     Scalar,

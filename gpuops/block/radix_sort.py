@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime import simt
-from ..runtime.language import (
+from ..runtime.language import simt
+from ..runtime.language.core import (
     Function,
     Items,
     Scalar,

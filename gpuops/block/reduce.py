@@ -3,8 +3,8 @@
 import numpy as np
 
 from .. import warp
-from ..runtime import simt
-from ..runtime.language import Scalar, device, type_of
+from ..runtime.language import simt
+from ..runtime.language.core import Scalar, device, type_of
 from ..thread.operators import Op
 
 

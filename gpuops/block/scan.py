@@ -5,8 +5,17 @@ from typing import Any
 import numpy as np
 
 from .. import warp
-from ..runtime import simt
-from ..runtime.language import Items, Scalar, choose, device, popcount, struct, type_of, unrolled
+from ..runtime.language import simt
+from ..runtime.language.core import (
+    Items,
+    Scalar,
+    choose,
+    device,
+    popcount,
+    struct,
+    type_of,
+    unrolled,
+)
 from ..thread.operators import Op, add
 from .exchange import flags_to_blocked, to_blocked, to_warp_striped
 

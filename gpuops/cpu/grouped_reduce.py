@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..runtime.language import (
+from ..runtime.language.core import (
     Items,
     Scalar,
     advance,
@@ -16,9 +16,9 @@ from ..runtime.language import (
     struct,
     type_of,
 )
-from ..runtime.launch import for_each, item_dtype
-from ..runtime.memory import HOST, Space
-from ..runtime.pool import Chunks, run_tasks, split, thread_count
+from ..runtime.launch.kernels import for_each, item_dtype
+from ..runtime.memory.spaces import HOST, Space
+from ..runtime.threads.pool import Chunks, run_tasks, split, thread_count
 from ..thread.iterators import Counting, Discard
 from ..thread.records import Record, RowStates, State
 

@@ -4,9 +4,9 @@ With a table of states for each task, the rows need not be sorted. A GPU has too
 for that, and sorts.
 """
 
-from ..runtime.language import Items, device
-from ..runtime.launch import for_each
-from ..runtime.pool import run_tasks
+from ..runtime.language.core import Items, device
+from ..runtime.launch.kernels import for_each
+from ..runtime.threads.pool import run_tasks
 from ..thread.records import Record
 from .grouped_reduce import Tables, reduce_chunk, tables_for, update_chunk
 

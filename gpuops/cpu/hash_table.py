@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..runtime.language import Function, Items, Scalar, choose, device, local_array, prefetch
-from ..runtime.memory import HOST
-from ..runtime.pool import Chunks, run_tasks, split
+from ..runtime.language.core import Function, Items, Scalar, choose, device, local_array, prefetch
+from ..runtime.memory.spaces import HOST
+from ..runtime.threads.pool import Chunks, run_tasks, split
 from ..thread.hash_table import CACHED_SLOTS, Insertion, row_of
 from ..thread.iterators import Zip
 from ..thread.strings import PACKED_BYTES, Packed, Strings, hash_packed, pack

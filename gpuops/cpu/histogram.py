@@ -5,10 +5,10 @@ Bins too many to copy are shared out among the threads instead.
 
 import numpy as np
 
-from ..runtime.language import Items, advance, device
-from ..runtime.launch import for_each
-from ..runtime.memory import HOST
-from ..runtime.pool import Chunks, run_tasks, split, thread_count
+from ..runtime.language.core import Items, advance, device
+from ..runtime.launch.kernels import for_each
+from ..runtime.memory.spaces import HOST
+from ..runtime.threads.pool import Chunks, run_tasks, split, thread_count
 from .owners import for_each_place
 
 _GRAIN = 1 << 15

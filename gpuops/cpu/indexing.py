@@ -2,8 +2,16 @@
 
 import numpy as np
 
-from ..runtime.language import Function, Items, choose, device, item_type, local_array, prefetch
-from ..runtime.pool import Chunks, run_tasks, split
+from ..runtime.language.core import (
+    Function,
+    Items,
+    choose,
+    device,
+    item_type,
+    local_array,
+    prefetch,
+)
+from ..runtime.threads.pool import Chunks, run_tasks, split
 from ..thread.operators import Less
 from .owners import for_each_place
 

@@ -1,7 +1,7 @@
 """Merge: each task finds where its share of the output starts in both inputs, and fills it."""
 
-from ..runtime.language import Items, device
-from ..runtime.pool import Chunks, run_tasks, split
+from ..runtime.language.core import Items, device
+from ..runtime.threads.pool import Chunks, run_tasks, split
 from ..thread.merging import Run, merge_part, taken_from_first
 from ..thread.operators import Less
 

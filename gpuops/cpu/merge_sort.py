@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..runtime.language import Items, device
-from ..runtime.launch import for_each, item_dtype
-from ..runtime.memory import HOST
-from ..runtime.pool import Chunks, run_tasks, split
+from ..runtime.language.core import Items, device
+from ..runtime.launch.kernels import for_each, item_dtype
+from ..runtime.memory.spaces import HOST
+from ..runtime.threads.pool import Chunks, run_tasks, split
 from ..thread.merging import insertion_sort, runs_around
 from ..thread.operators import Less
 from .merge import GRAIN, merge_range

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.language import Function, Items, device, local_array, prefetch
-from ..runtime.pool import Chunks, run_tasks, thread_count
+from ..runtime.language.core import Function, Items, device, local_array, prefetch
+from ..runtime.threads.pool import Chunks, run_tasks, thread_count
 
 _GRAIN = 1 << 16
 _BATCH_ROWS = 2048

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..runtime.language import Items, advance, device, local_array, map_tuple, prefetch, struct
-from ..runtime.memory import HOST
-from ..runtime.pool import Chunks, run_tasks, split
+from ..runtime.language.core import Items, advance, device, local_array, map_tuple, prefetch, struct
+from ..runtime.memory.spaces import HOST
+from ..runtime.threads.pool import Chunks, run_tasks, split
 from ..thread.iterators import Zip
 from ..thread.key_bits import Order
 from .serial_sort import BATCH_ROWS, Prefix, read_prefixes, unless_last

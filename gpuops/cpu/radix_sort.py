@@ -5,11 +5,11 @@ A row is a tuple of a key and, if there is one, its value. Columns are the tuple
 
 import numpy as np
 
-from ..runtime import atomic
-from ..runtime.language import Items, advance, device, struct
-from ..runtime.launch import for_each, item_dtype
-from ..runtime.memory import HOST
-from ..runtime.pool import run_tasks, thread_count
+from ..runtime.language import atomic
+from ..runtime.language.core import Items, advance, device, struct
+from ..runtime.launch.kernels import for_each, item_dtype
+from ..runtime.memory.spaces import HOST
+from ..runtime.threads.pool import run_tasks, thread_count
 from ..thread.iterators import Counting, Strided, Zip, copy_item
 from ..thread.key_bits import Order
 from ..thread.operators import less

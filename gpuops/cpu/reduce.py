@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..runtime.language import Function, Items, Scalar, device
-from ..runtime.launch import item_dtype
-from ..runtime.memory import HOST
-from ..runtime.pool import Chunks, run_tasks, split
+from ..runtime.language.core import Function, Items, Scalar, device
+from ..runtime.launch.kernels import item_dtype
+from ..runtime.memory.spaces import HOST
+from ..runtime.threads.pool import Chunks, run_tasks, split
 from ..thread.operators import Op
 
 _GRAIN = 1 << 15

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..runtime.language import Items, device, trailing_zeros
-from ..runtime.launch import item_dtype
-from ..runtime.memory import HOST
-from ..runtime.pool import run_tasks
+from ..runtime.language.core import Items, device, trailing_zeros
+from ..runtime.launch.kernels import item_dtype
+from ..runtime.memory.spaces import HOST
+from ..runtime.threads.pool import run_tasks
 from ..thread.iterators import WithFirst
 from ..thread.operators import Op
 from .reduce import fold

@@ -1,6 +1,6 @@
 """Scan: a scan by key with a single run."""
 
-from ..runtime.language import Items, Scalar
+from ..runtime.language.core import Items, Scalar
 from ..thread.iterators import NoHeads
 from ..thread.operators import Op
 from .scan_by_key import scan_by_key

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..runtime.language import Items, choose, device
-from ..runtime.launch import for_each
+from ..runtime.language.core import Items, choose, device
+from ..runtime.launch.kernels import for_each
 from ..thread.hashes import scattered_row
 from ..thread.key_bits import Order
 

@@ -6,7 +6,7 @@ lines that the cache need not read first.
 
 import numpy as np
 
-from ..runtime.language import (
+from ..runtime.language.core import (
     LINE_BYTES,
     Function,
     Items,
@@ -26,10 +26,10 @@ from ..runtime.language import (
     trailing_zeros,
     unrolled,
 )
-from ..runtime.launch import item_dtype
-from ..runtime.memory import HOST
-from ..runtime.native import can_compress
-from ..runtime.pool import Chunks, run_tasks, split
+from ..runtime.launch.kernels import item_dtype
+from ..runtime.memory.spaces import HOST
+from ..runtime.threads.native import can_compress
+from ..runtime.threads.pool import Chunks, run_tasks, split
 from ..thread.iterators import Counting
 
 WORD_ROWS = 64

@@ -6,7 +6,7 @@ nearly all of them apart. The few groups that are then out of order are sorted i
 
 import numpy as np
 
-from ..runtime.language import (
+from ..runtime.language.core import (
     Items,
     Scalar,
     choose,

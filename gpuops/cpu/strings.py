@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..runtime.language import Items, advance, copy_bytes, device
-from ..runtime.memory import HOST
-from ..runtime.pool import Chunks, run_tasks, split
+from ..runtime.language.core import Items, advance, copy_bytes, device
+from ..runtime.memory.spaces import HOST
+from ..runtime.threads.pool import Chunks, run_tasks, split
 from ..thread.strings import Strings
 
 _GRAIN = 1 << 12

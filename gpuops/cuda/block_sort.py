@@ -5,8 +5,8 @@ import numpy as np
 from .. import block
 from ..block.radix_rank import DIGIT_BITS
 from ..block.radix_sort import Pairs, sort_rows, staging_for
-from ..runtime import simt
-from ..runtime.language import (
+from ..runtime.language import simt
+from ..runtime.language.core import (
     Items,
     Scalar,
     bit_width,
@@ -18,7 +18,7 @@ from ..runtime.language import (
     type_of,
     unrolled,
 )
-from ..runtime.launch import launch
+from ..runtime.launch.kernels import launch
 from ..thread.key_bits import Order
 from ..thread.operators import bitwise_or
 from . import tuning

@@ -7,9 +7,8 @@ the same state merge their rows first, so that one lane updates it.
 import numpy as np
 
 from .. import warp
-from ..runtime import simt
-from ..runtime.gpu import BlockShape
-from ..runtime.language import (
+from ..runtime.language import simt
+from ..runtime.language.core import (
     Items,
     Scalar,
     advance,
@@ -19,8 +18,9 @@ from ..runtime.language import (
     trailing_zeros,
     type_of,
 )
-from ..runtime.launch import for_each, gpu_of, item_dtype, launch
-from ..runtime.memory import Array, Space
+from ..runtime.launch.kernels import for_each, gpu_of, item_dtype, launch
+from ..runtime.memory.gpu import BlockShape
+from ..runtime.memory.spaces import Array, Space
 from ..thread.iterators import Anchored, Counting
 from ..thread.records import Merge, Record, RowStates
 from .reduce import reduce, reduce_runs

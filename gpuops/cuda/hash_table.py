@@ -1,7 +1,7 @@
 """Filling a hash table: a thread for each row."""
 
-from ..runtime.language import device
-from ..runtime.launch import for_each
+from ..runtime.language.core import device
+from ..runtime.launch.kernels import for_each
 from ..thread.hash_table import Insertion
 
 

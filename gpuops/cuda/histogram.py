@@ -8,9 +8,8 @@ import numpy as np
 
 from .. import block
 from ..block import clear, flush
-from ..runtime import atomic, simt
-from ..runtime.gpu import Gpu
-from ..runtime.language import (
+from ..runtime.language import atomic, simt
+from ..runtime.language.core import (
     Function,
     Items,
     Scalar,
@@ -23,8 +22,9 @@ from ..runtime.language import (
     struct,
     unrolled,
 )
-from ..runtime.launch import gpu_of, launch
-from ..runtime.memory import Array
+from ..runtime.launch.kernels import gpu_of, launch
+from ..runtime.memory.gpu import Gpu
+from ..runtime.memory.spaces import Array
 from ..thread.iterators import Transform
 from . import tuning
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..runtime import atomic
-from ..runtime.language import Function, Items, device
-from ..runtime.launch import for_each, gpu_of
-from ..runtime.memory import Array
+from ..runtime.language import atomic
+from ..runtime.language.core import Function, Items, device
+from ..runtime.launch.kernels import for_each, gpu_of
+from ..runtime.memory.spaces import Array
 from ..thread.iterators import Permutation, copy_item
 from ..thread.operators import Less
 from ..thread.search import count_preceding

@@ -3,9 +3,8 @@
 import numpy as np
 
 from .. import block
-from ..runtime import simt
-from ..runtime.gpu import Gpu
-from ..runtime.language import (
+from ..runtime.language import simt
+from ..runtime.language.core import (
     Function,
     Items,
     Scalar,
@@ -15,7 +14,8 @@ from ..runtime.language import (
     struct,
     unrolled,
 )
-from ..runtime.launch import for_each, gpu_of, item_dtype, launch
+from ..runtime.launch.kernels import for_each, gpu_of, item_dtype, launch
+from ..runtime.memory.gpu import Gpu
 from ..thread.merging import Run, merge_part, taken_from_first
 from ..thread.operators import Less
 from . import tuning

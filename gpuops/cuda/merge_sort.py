@@ -3,10 +3,10 @@
 import numpy as np
 
 from .. import block
-from ..runtime import simt
-from ..runtime.language import Items, Scalar, device, item_type, local_array, struct
-from ..runtime.launch import gpu_of, item_dtype, launch
-from ..runtime.memory import Array
+from ..runtime.language import simt
+from ..runtime.language.core import Items, Scalar, device, item_type, local_array, struct
+from ..runtime.launch.kernels import gpu_of, item_dtype, launch
+from ..runtime.memory.spaces import Array
 from ..thread.merging import Run, insertion_sort, runs_around
 from ..thread.operators import Less
 from . import tuning

@@ -15,8 +15,8 @@ from ..block import clear, flush
 from ..block.look_back import claim_tile
 from ..block.radix_rank import DIGIT_BITS, RADIX, Digit, make_ranker
 from ..block.radix_sort import Pairs, stage_by_digit, staging_for
-from ..runtime import atomic, simt
-from ..runtime.language import (
+from ..runtime.language import atomic, simt
+from ..runtime.language.core import (
     Items,
     Scalar,
     advance,
@@ -27,8 +27,8 @@ from ..runtime.language import (
     struct,
     unrolled,
 )
-from ..runtime.launch import launch
-from ..runtime.memory import to_host
+from ..runtime.launch.kernels import launch
+from ..runtime.memory.spaces import to_host
 from ..thread.key_bits import Order
 from ..thread.operators import bitwise_or
 from . import tuning

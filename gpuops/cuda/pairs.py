@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..block.radix_sort import Pairs
-from ..runtime.language import Items, Scalar, is_null, item_type, reinterpret, struct
+from ..runtime.language.core import Items, Scalar, is_null, item_type, reinterpret, struct
 
 
 @struct

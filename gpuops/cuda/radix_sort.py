@@ -4,9 +4,9 @@ import numpy as np
 
 from ..block.radix_rank import DIGIT_BITS
 from ..block.radix_sort import Pairs
-from ..runtime.language import Items, Scalar, struct
-from ..runtime.launch import for_each, gpu_of
-from ..runtime.memory import Array, absent, to_host
+from ..runtime.language.core import Items, Scalar, struct
+from ..runtime.launch.kernels import for_each, gpu_of
+from ..runtime.memory.spaces import Array, absent, to_host
 from ..thread.iterators import Constant, Strided, Transform, copy_item
 from ..thread.key_bits import IntegerOrder, Order
 from ..thread.operators import bitwise_or

@@ -3,10 +3,10 @@
 import numpy as np
 
 from .. import block
-from ..runtime import simt
-from ..runtime.language import Items, device, item_type, local_array, unrolled
-from ..runtime.launch import gpu_of, item_dtype, launch
-from ..runtime.memory import Array
+from ..runtime.language import simt
+from ..runtime.language.core import Items, device, item_type, local_array, unrolled
+from ..runtime.launch.kernels import gpu_of, item_dtype, launch
+from ..runtime.memory.spaces import Array
 from ..thread.operators import Op
 from . import tuning
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from .. import warp
 from ..block.scan import span_before_warp
-from ..runtime import simt
-from ..runtime.language import (
+from ..runtime.language import simt
+from ..runtime.language.core import (
     Items,
     Scalar,
     advance,
@@ -22,8 +22,8 @@ from ..runtime.language import (
     unrolled,
     zero_of,
 )
-from ..runtime.launch import gpu_of, item_dtype, launch
-from ..runtime.memory import Array, to_host
+from ..runtime.launch.kernels import gpu_of, item_dtype, launch
+from ..runtime.memory.spaces import Array, to_host
 from ..thread.iterators import Anchored, Cast, WithFirst
 from ..thread.operators import Op, add
 from . import tuning

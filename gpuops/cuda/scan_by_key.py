@@ -5,8 +5,8 @@ import functools
 import numpy as np
 
 from .. import block
-from ..runtime.language import Items, Scalar, device, item_type, local_array, unrolled
-from ..runtime.launch import gpu_of, item_dtype, launch
+from ..runtime.language.core import Items, Scalar, device, item_type, local_array, unrolled
+from ..runtime.launch.kernels import gpu_of, item_dtype, launch
 from ..thread.iterators import NoHeads, WithFirst
 from ..thread.operators import Op
 from . import tuning

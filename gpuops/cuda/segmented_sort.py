@@ -3,16 +3,10 @@
 import numpy as np
 
 from ..block.radix_sort import Pairs
-from ..runtime import atomic
-from ..runtime.language import (
-    Items,
-    Scalar,
-    device,
-    struct,
-    unrolled,
-)
-from ..runtime.launch import for_each
-from ..runtime.memory import Array, to_host
+from ..runtime.language import atomic
+from ..runtime.language.core import Items, Scalar, device, struct, unrolled
+from ..runtime.launch.kernels import for_each
+from ..runtime.memory.spaces import Array, to_host
 from ..thread.iterators import Transform
 from ..thread.key_bits import Order
 from ..thread.operators import add, less

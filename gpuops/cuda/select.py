@@ -4,8 +4,8 @@ import numpy as np
 
 from .. import block, warp
 from ..block.scan import scan_warps
-from ..runtime import simt
-from ..runtime.language import (
+from ..runtime.language import simt
+from ..runtime.language.core import (
     Items,
     Scalar,
     advance,
@@ -17,8 +17,8 @@ from ..runtime.language import (
     popcount,
     unrolled,
 )
-from ..runtime.launch import gpu_of, item_dtype, launch
-from ..runtime.memory import Array, DeviceArray
+from ..runtime.launch.kernels import gpu_of, item_dtype, launch
+from ..runtime.memory.spaces import Array, DeviceArray
 from ..thread.operators import add
 from . import tuning
 from .tiles import claim, load_flags, new_status, trimmed

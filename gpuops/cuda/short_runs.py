@@ -8,8 +8,8 @@ import numpy as np
 from .. import warp
 from ..block.histogram import clear
 from ..block.radix_sort import Pairs
-from ..runtime import atomic, simt
-from ..runtime.language import (
+from ..runtime.language import atomic, simt
+from ..runtime.language.core import (
     Items,
     Scalar,
     advance,
@@ -20,8 +20,8 @@ from ..runtime.language import (
     trailing_zeros,
     unrolled,
 )
-from ..runtime.launch import for_each, launch
-from ..runtime.memory import Array
+from ..runtime.launch.kernels import for_each, launch
+from ..runtime.memory.spaces import Array
 from ..thread.iterators import Transform
 from ..thread.key_bits import Order
 from ..thread.operators import less

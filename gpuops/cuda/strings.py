@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..runtime.language import Items, advance, copy_bytes, device, struct
-from ..runtime.launch import for_each, gpu_of
-from ..runtime.memory import Array, to_host
+from ..runtime.language.core import Items, advance, copy_bytes, device, struct
+from ..runtime.launch.kernels import for_each, gpu_of
+from ..runtime.memory.spaces import Array, to_host
 from ..thread.operators import add, less
 from ..thread.search import lower_bound
 from ..thread.strings import Strings

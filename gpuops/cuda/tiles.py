@@ -4,10 +4,10 @@ import numpy as np
 
 from ..block import position, tile_size
 from ..block.look_back import LookBack, claim_tile, status_size
-from ..runtime import simt
-from ..runtime.gpu import Gpu
-from ..runtime.language import Items, Scalar, device, struct, unrolled
-from ..runtime.memory import Array, to_host
+from ..runtime.language import simt
+from ..runtime.language.core import Items, Scalar, device, struct, unrolled
+from ..runtime.memory.gpu import Gpu
+from ..runtime.memory.spaces import Array, to_host
 from .tuning import Tile
 
 _AT_ONCE = 8

@@ -3,8 +3,8 @@
 import functools
 from typing import NamedTuple
 
-from ..runtime.gpu import BlockShape
-from ..runtime.language import static
+from ..runtime.language.core import static
+from ..runtime.memory.gpu import BlockShape
 
 
 class Tile(NamedTuple):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..runtime.language import Items, device
-from ..runtime.launch import for_each
-from ..runtime.memory import Array
+from ..runtime.language.core import Items, device
+from ..runtime.launch.kernels import for_each
+from ..runtime.memory.spaces import Array
 from ..thread.iterators import Cast, Changes, Constant
 from ..thread.operators import add
 from ..thread.records import FloatSum, IntegerSum, Record

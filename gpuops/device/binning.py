@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..runtime.language import Function
-from ..runtime.memory import Space
+from ..runtime.language.core import Function
+from ..runtime.memory.spaces import Space
 from ..thread.bins import EvenBins, SearchedBins, Within
 from .inputs import value_dtype
 

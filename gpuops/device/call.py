@@ -7,12 +7,13 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from ..runtime import interop, trace
+from ..runtime import trace
 from ..runtime.errors import DeviceMemoryError
-from ..runtime.language import Items
-from ..runtime.launch import for_each
-from ..runtime.memory import DeviceArray, Space, space_of
-from ..runtime.placement import Work, place, spill
+from ..runtime.language.core import Items
+from ..runtime.launch import interop
+from ..runtime.launch.kernels import for_each
+from ..runtime.launch.placement import Work, place, spill
+from ..runtime.memory.spaces import DeviceArray, Space, space_of
 from ..thread.iterators import Zip, copy_item
 from .inputs import ArrayLike, Iterator, Stored, as_values, fields_of
 from .unchecked import raw

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..runtime.language import Items, device
-from ..runtime.launch import for_each
-from ..runtime.memory import space_of, to_host
+from ..runtime.language.core import Items, device
+from ..runtime.launch.kernels import for_each
+from ..runtime.memory.spaces import space_of, to_host
 from ..thread.hash_table import Keys
 from ..thread.hashes import scattered_row
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..runtime.language import Function, Items, device
-from ..runtime.launch import for_each
+from ..runtime.language.core import Function, Items, device
+from ..runtime.launch.kernels import for_each
 from ..thread import ticks
 from ..thread.iterators import Constant, Permutation, copy_item
 from ..thread.operators import Op, differs, subtract

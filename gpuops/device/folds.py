@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.language import Function, Items, Scalar
+from ..runtime.language.core import Function, Items, Scalar
 from ..thread import operators, ticks
 from ..thread.iterators import Cast, Counting, Zip
 from ..thread.operators import Op

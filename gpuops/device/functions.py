@@ -5,8 +5,8 @@ from types import BuiltinFunctionType, FunctionType
 import numpy as np
 
 from ..runtime.errors import CompileError
-from ..runtime.language import Function, static
-from ..runtime.launch import result_dtype
+from ..runtime.language.core import Function, static
+from ..runtime.launch.kernels import result_dtype
 from ..thread import operators, ticks
 from ..thread.operators import Less, Op
 from .inputs import fields_of, value_dtype, zero_item

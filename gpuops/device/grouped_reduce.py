@@ -1,7 +1,7 @@
 """Grouped reduce: aggregate rows into few groups, without sorting them. Internal, unchecked."""
 
-from ..runtime.language import Items
-from ..runtime.memory import Array, Space
+from ..runtime.language.core import Items
+from ..runtime.memory.spaces import Array, Space
 from ..thread.records import Record
 from .unchecked import backend
 

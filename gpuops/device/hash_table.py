@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..runtime.language import Items, device, struct
-from ..runtime.launch import for_each
-from ..runtime.memory import Array, space_of, to_host
+from ..runtime.language.core import Items, device, struct
+from ..runtime.launch.kernels import for_each
+from ..runtime.memory.spaces import Array, space_of, to_host
 from ..thread.hash_table import CACHED_SLOTS, HashTable, Insertion, Keys, row_of
 from ..thread.iterators import Counting
 from .cardinality import estimate_with_long_tail

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime import interop
-from ..runtime.language import Items
-from ..runtime.memory import to_host
+from ..runtime.language.core import Items
+from ..runtime.launch import interop
+from ..runtime.memory.spaces import to_host
 from ..thread.bins import ByChannel
 from ..thread.iterators import Cast, Transform
 from . import unchecked

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime import interop
-from ..runtime.language import Items, Scalar
-from ..runtime.memory import Array, Space, to_host
+from ..runtime.language.core import Items, Scalar
+from ..runtime.launch import interop
+from ..runtime.memory.spaces import Array, Space, to_host
 from ..thread.half import Halves
 from ..thread.iterators import Anchored
 

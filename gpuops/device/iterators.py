@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.language import Function
-from ..runtime.memory import Space
+from ..runtime.language.core import Function
+from ..runtime.memory.spaces import Space
 from ..thread.iterators import Constant, Counting, Permutation, Transform, Zip
 from .functions import returned_dtype
 from .inputs import (

@@ -1,6 +1,6 @@
 """Select, for many sources that come one at a time with the same flags. Internal, unchecked."""
 
-from ..runtime.memory import Array, space_of
+from ..runtime.memory.spaces import Array, space_of
 from ..thread.iterators import Counting
 from .unchecked import backend, gather, rows_where
 

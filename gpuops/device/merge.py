@@ -5,7 +5,7 @@ Their order is `sort`'s, or that of a user's `less(a, b)`, which says whether `a
 
 import numpy as np
 
-from ..runtime.language import Function, Items
+from ..runtime.language.core import Function, Items
 from ..thread import search
 from ..thread.iterators import Cast
 from .call import Call, primitive

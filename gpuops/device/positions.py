@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..runtime.language import Items, device, struct
-from ..runtime.launch import for_each
-from ..runtime.memory import Array, Space, space_of
+from ..runtime.language.core import Items, device, struct
+from ..runtime.launch.kernels import for_each
+from ..runtime.memory.spaces import Array, Space, space_of
 from ..thread.iterators import Cast
 from ..thread.operators import bitwise_or
 from . import unchecked

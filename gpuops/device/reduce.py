@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.language import Items, Scalar, device, struct
-from ..runtime.memory import Array
+from ..runtime.language.core import Items, Scalar, device, struct
+from ..runtime.memory.spaces import Array
 from ..thread import ticks
 from ..thread.iterators import Constant, Counting, Transform
 from ..thread.operators import Op, add, multiply

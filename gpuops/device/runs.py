@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..runtime.language import Items, device
-from ..runtime.launch import for_each, item_dtype
+from ..runtime.language.core import Items, device
+from ..runtime.launch.kernels import for_each, item_dtype
 from ..thread.iterators import Adjacent, Cast, Counting, RunLengths, WithFirst
 from ..thread.operators import add, earlier
 from . import unchecked

@@ -6,7 +6,7 @@ leaves out each item's own value and starts from `initial`, by default the ident
 
 from typing import Any
 
-from ..runtime.language import Items
+from ..runtime.language.core import Items
 from .call import Call, primitive
 from .folds import OpLike, fold_of
 from .inputs import ArrayLike, Iterator, as_input, require_same_length

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..runtime.language import Function, Items, struct
+from ..runtime.language.core import Function, Items, struct
 from ..thread.iterators import Cast, Transform
 from ..thread.operators import minimum
 from . import unchecked

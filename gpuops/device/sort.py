@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..runtime.memory import Array
+from ..runtime.memory.spaces import Array
 from ..thread.iterators import Counting, Permutation
 from . import unchecked
 from .call import Call, primitive

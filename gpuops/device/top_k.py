@@ -2,8 +2,8 @@
 
 import math
 
-from ..runtime.language import Items, Scalar, struct
-from ..runtime.memory import Array
+from ..runtime.language.core import Items, Scalar, struct
+from ..runtime.memory.spaces import Array
 from ..thread.iterators import Counting, Transform
 from ..thread.key_bits import order_of
 from . import unchecked

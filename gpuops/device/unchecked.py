@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.language import Items, Scalar
-from ..runtime.launch import for_each, item_dtype
-from ..runtime.memory import Array, space_of, to_host
+from ..runtime.language.core import Items, Scalar
+from ..runtime.launch.kernels import for_each, item_dtype
+from ..runtime.memory.spaces import Array, space_of, to_host
 from ..runtime.setup_lock import undisturbed
 from ..thread import operators
 from ..thread.iterators import Counting, Transform, copy_item

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 
-from ..runtime import native
+from ..runtime.threads import native
 
 # The int64 fields of a thread. RESUME identifies the call site, and is zero after returning.
 RESUME, INDEX, BLOCK, BLOCKS, THREADS, SHARED, WAIT, VALUE, OPERAND, RESULT, READY = range(11)

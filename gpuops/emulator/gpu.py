@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.gpu import BlockShape, Gpu, Launcher
-from ..runtime.pool import run_tasks
+from ..runtime.memory.gpu import BlockShape, Gpu, Launcher
+from ..runtime.threads.pool import run_tasks
 from . import coroutine as thread
 from .scheduler import Grid, run_grid
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..runtime.language import Items, advance, call_address, device, struct
+from ..runtime.language.core import Items, advance, call_address, device, struct
 from . import coroutine as thread
 from .coroutine import SHARED_BYTES, THREAD_WORDS
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
 
-from ..runtime.memory import Space
-from ..table import partials
-from ..table.aggregate import Request, aggregate
-from ..table.columns import Loaded
+from ..runtime.memory.spaces import Space
+from ..table.columns.layouts import Loaded
+from ..table.groupby import partials
+from ..table.groupby.aggregate import Request, aggregate
 from ..table.specs import Grouping, Reduction
 from .costs import GATHER_BYTE, SORT_KEY_BYTE, STREAM_BYTE, Estimate
 from .frame import Frame, Name

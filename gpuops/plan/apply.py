@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..runtime.memory import HOST, Array, Space, to_host
-from ..runtime.placement import Work, place, run_or_spill
-from ..table.columns import Column, Loaded
-from ..table.loading import load
+from ..runtime.launch.placement import Work, place, run_or_spill
+from ..runtime.memory.spaces import HOST, Array, Space, to_host
+from ..table.columns.layouts import Column, Loaded
+from ..table.columns.loading import load
 
 
 def apply(

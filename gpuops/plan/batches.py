@@ -9,11 +9,11 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 
 from ..runtime.errors import DeviceMemoryError
-from ..runtime.gpu import Gpu
-from ..runtime.memory import HOST, Space
-from ..table import partials
-from ..table.columns import ChunkedColumn, Loaded, RowNumbers
-from ..table.loading import load
+from ..runtime.memory.gpu import Gpu
+from ..runtime.memory.spaces import HOST, Space
+from ..table.columns.layouts import ChunkedColumn, Loaded, RowNumbers
+from ..table.columns.loading import load
+from ..table.groupby import partials
 from .aggregation import Aggregate
 from .costs import Estimate
 from .expressions import Expression

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..runtime import driver, options
-from ..runtime.memory import HOST, Space
-from ..runtime.placement import Placement, Work, choose, decide, run_or_spill, without_gpu
-from ..table.columns import Column, FixedColumn, Loaded, RowNumbers
-from ..table.loading import load
+from ..runtime import options
+from ..runtime.launch import driver
+from ..runtime.launch.placement import Placement, Work, choose, decide, run_or_spill, without_gpu
+from ..runtime.memory.spaces import HOST, Space
+from ..table.columns.layouts import Column, FixedColumn, Loaded, RowNumbers
+from ..table.columns.loading import load
 from .batches import InBatches, hold
 from .cutting import batched, in_batches
 from .frame import Frame, Name

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..device.cardinality import long_tail_included, unseen_included
-from ..table.columns import ChunkedColumn, Column, FixedColumn, MaskedColumn, StringColumn
+from ..table.columns.layouts import ChunkedColumn, Column, FixedColumn, MaskedColumn, StringColumn
 from .expressions import Expression, Reference
 from .frame import Name
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Set
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-from ..runtime.memory import Space
+from ..runtime.memory.spaces import Space
 from ..table.specs import Keep
 from .aggregation import Aggregate
 from .batches import AggregateBatches, Batched, InBatches

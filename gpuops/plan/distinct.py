@@ -4,9 +4,9 @@ from collections.abc import Set
 from dataclasses import dataclass
 from functools import partial
 
-from ..runtime.memory import Space
-from ..table.columns import FixedColumn
-from ..table.distinct import is_kept
+from ..runtime.memory.spaces import Space
+from ..table.columns.layouts import FixedColumn
+from ..table.keys.distinct import is_kept
 from ..table.specs import Equality, Keep
 from .costs import STREAM_BYTE, Estimate
 from .frame import Frame, Name

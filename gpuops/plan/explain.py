@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 
 import numpy as np
 
-from ..runtime.memory import Space
+from ..runtime.memory.spaces import Space
 from ..runtime.profiling import spell_bytes
 from .collect import placed
 from .cutting import in_batches

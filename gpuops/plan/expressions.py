@@ -18,11 +18,11 @@ from typing import Any
 
 import numpy as np
 
-from ..table import arithmetic, comparison, logic, membership
-from ..table.aggregate import FUSED_ROWS
-from ..table.columns import Column, FixedColumn, Loaded
-from ..table.computed import deferring, stored
-from ..table.operands import Operand, broadcast
+from ..table.columns.computed import deferring, stored
+from ..table.columns.layouts import Column, FixedColumn, Loaded
+from ..table.columns.operands import Operand, broadcast
+from ..table.groupby.aggregate import FUSED_ROWS
+from ..table.scalar import arithmetic, comparison, logic, membership
 from ..table.specs import Equality
 from .frame import Frame, Name
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from ..runtime.memory import Space
-from ..table.columns import Column, FixedColumn, Loaded, RowNumbers
-from ..table.computed import Computed, stored
-from ..table.gather import gather
-from ..table.loading import load
+from ..runtime.memory.spaces import Space
+from ..table.columns.computed import Computed, stored
+from ..table.columns.gather import gather
+from ..table.columns.layouts import Column, FixedColumn, Loaded, RowNumbers
+from ..table.columns.loading import load
 
 Name = Hashable
 Maker = Callable[[], Column]

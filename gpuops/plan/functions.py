@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..runtime.errors import UnsupportedError
-from ..table import arithmetic, calendar, decimals, logic, text
-from ..table.columns import ChunkedColumn, FixedColumn, Loaded, StringColumn
-from ..table.filter import Selection
-from ..table.gather import gather
-from ..table.loading import load, row_numbers
-from ..table.missing import validity_of
-from ..table.operands import Operand, one_string
+from ..table.columns.filter import Selection
+from ..table.columns.gather import gather
+from ..table.columns.layouts import ChunkedColumn, FixedColumn, Loaded, StringColumn
+from ..table.columns.loading import load, row_numbers
+from ..table.columns.missing import validity_of
+from ..table.columns.operands import Operand, one_string
+from ..table.keys import decimals
+from ..table.scalar import arithmetic, calendar, logic, text
 from .expressions import Expression
 from .frame import Frame
 

@@ -9,14 +9,14 @@ from functools import partial
 import numpy as np
 
 from ..device.unchecked import materialize
-from ..runtime.language import struct
-from ..runtime.launch import for_each
-from ..runtime.memory import HOST, Array, Space
-from ..table.bins import bin_numbers
-from ..table.columns import ChunkedColumn, Column, FixedColumn, Loaded
-from ..table.gather import gather
-from ..table.loading import load
-from ..table.operands import Operand
+from ..runtime.language.core import struct
+from ..runtime.launch.kernels import for_each
+from ..runtime.memory.spaces import HOST, Array, Space
+from ..table.columns.gather import gather
+from ..table.columns.layouts import ChunkedColumn, Column, FixedColumn, Loaded
+from ..table.columns.loading import load
+from ..table.columns.operands import Operand
+from ..table.scalar.bins import bin_numbers
 from ..thread.iterators import Cast, copy_item
 from .costs import GATHER_BYTE, Estimate
 from .expressions import Expression

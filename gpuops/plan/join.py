@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, NamedTuple, NoReturn
 
-from ..runtime.memory import Space
-from ..table.columns import Column, FixedColumn
-from ..table.join import Joining, Keyed, has_repeats, join
-from ..table.pairing import Rows
+from ..runtime.memory.spaces import Space
+from ..table.columns.layouts import Column, FixedColumn
+from ..table.join.join import Joining, Keyed, has_repeats, join
+from ..table.join.pairing import Rows
 from .costs import GATHER_BYTE, SORT_KEY_BYTE, STREAM_BYTE, Estimate
 from .expressions import Expression, Reference
 from .frame import Frame, Maker, Name

@@ -14,9 +14,9 @@ from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from ..runtime.memory import HOST, Space
-from ..table.columns import Column
-from ..table.filter import Selection
+from ..runtime.memory.spaces import HOST, Space
+from ..table.columns.filter import Selection
+from ..table.columns.layouts import Column
 from .costs import STREAM_BYTE, Estimate
 from .expressions import Expression, Reference
 from .frame import Frame, Maker, Name

@@ -4,11 +4,11 @@ from collections.abc import Set
 from dataclasses import dataclass
 from functools import partial
 
-from ..runtime.memory import Space
-from ..table.columns import RowNumbers
-from ..table.gather import gather
-from ..table.loading import row_numbers
-from ..table.slices import slice_rows
+from ..runtime.memory.spaces import Space
+from ..table.columns.gather import gather
+from ..table.columns.layouts import RowNumbers
+from ..table.columns.loading import row_numbers
+from ..table.columns.slices import slice_rows
 from .costs import Estimate
 from .frame import Frame, Name
 from .nodes import KeepsColumns, Node

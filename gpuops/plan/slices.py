@@ -10,11 +10,11 @@ from functools import partial
 
 import numpy as np
 
-from ..runtime.gpu import Gpu
-from ..runtime.memory import DeviceArray, Space
-from ..runtime.staging import stage
-from ..table.columns import Column, FixedColumn, RowNumbers
-from ..table.slices import slice_rows
+from ..runtime.memory.gpu import Gpu
+from ..runtime.memory.spaces import DeviceArray, Space
+from ..runtime.memory.staging import stage
+from ..table.columns.layouts import Column, FixedColumn, RowNumbers
+from ..table.columns.slices import slice_rows
 from .batches import WORKING_SET, Batched, fits
 from .costs import Estimate
 from .expressions import Arithmetic, Literal, Reference

@@ -4,11 +4,11 @@ from collections.abc import Set
 from dataclasses import dataclass
 from functools import partial
 
-from ..runtime.memory import Array, Space
-from ..table.gather import gather
-from ..table.sort import are_in_order, sort
+from ..runtime.memory.spaces import Array, Space
+from ..table.columns.gather import gather
+from ..table.sort.sort import are_in_order, sort
+from ..table.sort.top_k import top_k
 from ..table.specs import Keep, Ordering
-from ..table.top_k import top_k
 from .costs import GATHER_BYTE, SORT_KEY_BYTE, STREAM_BYTE, Estimate
 from .expressions import Expression
 from .frame import Frame, Name

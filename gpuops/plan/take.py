@@ -4,10 +4,10 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ..runtime.memory import Space
-from ..table.columns import Column, Loaded
-from ..table.loading import load
-from ..table.take import taker
+from ..runtime.memory.spaces import Space
+from ..table.columns.layouts import Column, Loaded
+from ..table.columns.loading import load
+from ..table.columns.take import taker
 from .costs import GATHER_BYTE, Estimate
 from .frame import Frame, Name
 from .nodes import KeepsColumns, Node

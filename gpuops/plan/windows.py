@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from ..runtime.memory import Space
-from ..table.columns import FixedColumn, Loaded
-from ..table.gather import gather_or_missing
-from ..table.partition import Partition
+from ..runtime.memory.spaces import Space
+from ..table.columns.gather import gather_or_missing
+from ..table.columns.layouts import FixedColumn, Loaded
 from ..table.specs import Grouping
+from ..table.window.partition import Partition
 from .costs import GATHER_BYTE, SORT_KEY_BYTE, Estimate
 from .expressions import Expression
 from .frame import Frame, Name

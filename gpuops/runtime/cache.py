@@ -104,6 +104,6 @@ def _compiler_identity() -> str:
     minor_versions = [version(p).split(".")[:2] for p in ("numba", "llvmlite")]
     digest = hashlib.sha256(f"{sys.implementation.cache_tag}{minor_versions}".encode())
     runtime = Path(__file__).parent
-    for source in (runtime / "arguments.py", *sorted(runtime.glob("compiler/*.py"))):
+    for source in (runtime / "language/arguments.py", *sorted(runtime.glob("compiler/*.py"))):
         digest.update(source.read_bytes())
     return digest.hexdigest()

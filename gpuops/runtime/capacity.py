@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from .errors import DeviceMemoryError
 
 if TYPE_CHECKING:
-    from .memory import Space
+    from .memory.spaces import Space
 
 # A container's limits, in cgroups v2 and v1. The machine's own size does not show them.
 _CGROUP = Path("/sys/fs/cgroup")

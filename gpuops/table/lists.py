@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..device import unchecked
-from ..runtime.language import Items, Scalar, device, struct
-from ..runtime.memory import Array, space_of
+from ..runtime.language.core import Items, Scalar, device, struct
+from ..runtime.memory.spaces import Array, space_of
 from ..thread.operators import add
-from .aggregate import factorize
-from .chunks import for_each_run, total_of
-from .columns import FixedColumn, Loaded
-from .gather import gather
-from .groups import Slots
-from .key_encoder import encode
-from .loading import row_numbers
-from .sort import sorts_as_it_is
+from .columns.chunks import for_each_run, total_of
+from .columns.gather import gather
+from .columns.layouts import FixedColumn, Loaded
+from .columns.loading import row_numbers
+from .groupby.aggregate import factorize
+from .groupby.groups import Slots
+from .keys.encoder import encode
+from .sort.sort import sorts_as_it_is
 from .specs import Grouping, Ordering
 
 

@@ -5,7 +5,7 @@ Bin k holds `edges[k] <= value < edges[k + 1]`; the last bin holds its upper edg
 
 import numpy as np
 
-from ..runtime.language import Items, Scalar, struct, type_of
+from ..runtime.language.core import Items, Scalar, struct, type_of
 from .operators import less
 from .search import upper_bound
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..runtime.language import Items, Scalar, bitcast, device, struct
+from ..runtime.language.core import Items, Scalar, bitcast, device, struct
 
 _INFINITY = 0x7C00
 _SMALLEST_NORMAL = 2.0**-14

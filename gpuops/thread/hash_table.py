@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime import atomic
-from ..runtime.language import Items, Scalar, device, struct
+from ..runtime.language import atomic
+from ..runtime.language.core import Items, Scalar, device, struct
 
 Keys = Any
 

@@ -6,7 +6,7 @@ The keys of a hash table are a struct with `hash(row)`, `equals(row, other, othe
 
 import numpy as np
 
-from ..runtime.language import Items, device, map_tuple, multiply_high, prefetch, struct
+from ..runtime.language.core import Items, device, map_tuple, multiply_high, prefetch, struct
 
 GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 

@@ -6,7 +6,7 @@ Kernels index an iterator just as they index an array. None of them knows its ow
 from collections.abc import Callable
 from typing import Any
 
-from ..runtime.language import Items, Scalar, device, map_pairs, map_tuple, struct, type_of
+from ..runtime.language.core import Items, Scalar, device, map_pairs, map_tuple, struct, type_of
 
 
 @struct

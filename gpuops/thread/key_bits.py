@@ -8,7 +8,7 @@ import functools
 
 import numpy as np
 
-from ..runtime.language import Scalar, bit_width, choose, struct, type_of
+from ..runtime.language.core import Scalar, bit_width, choose, struct, type_of
 
 
 @struct

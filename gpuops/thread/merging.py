@@ -3,7 +3,7 @@
 Positions may be of any one signed type; a GPU block uses int32.
 """
 
-from ..runtime.language import Items, Scalar, choose, device, struct, type_of
+from ..runtime.language.core import Items, Scalar, choose, device, struct, type_of
 from .operators import Less
 
 

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..runtime.language import Items, choose, struct
+from ..runtime.language.core import Items, choose, struct
 from .records import State
 
 

@@ -5,7 +5,7 @@ An operator is called as `op(earlier, later)`. It must be associative, and needs
 
 from collections.abc import Callable
 
-from ..runtime.language import Items, Scalar, choose, device, static, struct, type_of
+from ..runtime.language.core import Items, Scalar, choose, device, static, struct, type_of
 
 Op = Callable[[Scalar, Scalar], Scalar]
 Less = Callable[[Scalar, Scalar], bool]

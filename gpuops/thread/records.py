@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..runtime.language import Items, Scalar, choose, device, map_pairs, map_tuple, struct
-from ..runtime.launch import item_dtype
+from ..runtime.language.core import Items, Scalar, choose, device, map_pairs, map_tuple, struct
+from ..runtime.launch.kernels import item_dtype
 from .strings import CONTINUES
 
 Record = Any

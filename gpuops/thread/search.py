@@ -1,6 +1,6 @@
 """Binary searches of sorted items. They stay in bounds whatever `less` answers."""
 
-from ..runtime.language import Function, Items, Scalar, choose, device
+from ..runtime.language.core import Function, Items, Scalar, choose, device
 from .operators import Less
 
 

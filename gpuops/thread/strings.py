@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..runtime.language import (
+from ..runtime.language.core import (
     Items,
     Scalar,
     byte_swap,

@@ -1,6 +1,6 @@
 """Operators on datetimes and timedeltas, which kernels hold as int64 ticks. NaT acts as NaN."""
 
-from ..runtime.language import Scalar, choose, device
+from ..runtime.language.core import Scalar, choose, device
 
 NAT = -(2**63)
 

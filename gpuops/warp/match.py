@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..runtime import simt
-from ..runtime.language import Scalar, device, unrolled
+from ..runtime.language import simt
+from ..runtime.language.core import Scalar, device, unrolled
 
 
 @device

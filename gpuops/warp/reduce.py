@@ -1,7 +1,7 @@
 """Combine one value from each lane."""
 
-from ..runtime import simt
-from ..runtime.language import Scalar, device, type_of, unrolled
+from ..runtime.language import simt
+from ..runtime.language.core import Scalar, device, type_of, unrolled
 from ..thread.operators import Op
 
 

@@ -1,7 +1,7 @@
 """Running totals over the lanes."""
 
-from ..runtime import simt
-from ..runtime.language import Scalar, device, leading_zeros, type_of, unrolled
+from ..runtime.language import simt
+from ..runtime.language.core import Scalar, device, leading_zeros, type_of, unrolled
 from ..thread.operators import Op
 from .match import lanes_up_to
 

@@ -1,7 +1,7 @@
 """Sort one value from each lane, with a bitonic network."""
 
-from ..runtime import simt
-from ..runtime.language import Scalar, choose, device, unrolled
+from ..runtime.language import simt
+from ..runtime.language.core import Scalar, choose, device, unrolled
 from ..thread.operators import Less
 
 

@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 import gpuops
-from gpuops.accessors import FallbackWarning, fallback
-from gpuops.accessors import frame as frame_module
+from gpuops.accessors import FallbackWarning
+from gpuops.accessors.dispatch import fallback
+from gpuops.accessors.pandas.frames import frame as frame_module
 from gpuops.runtime import trace
 from tests.accessors.peer import assert_same, with_row
 

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 import gpuops
-from gpuops.accessors import methods  # noqa: F401 (registers them)
-from gpuops.accessors.query.functions import FUNCTIONS, PROPERTIES
-from gpuops.accessors.registry import FRAMES, GROUPS, METHODS
+from gpuops.accessors.pandas import methods  # noqa: F401 (registers them)
+from gpuops.accessors.pandas.expressions.functions import FUNCTIONS, PROPERTIES
+from gpuops.accessors.pandas.registry import FRAMES, GROUPS, METHODS
 
 from .samples import PAYLOADS
 

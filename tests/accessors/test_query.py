@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuops
-from gpuops.accessors.query.syntax import MAX_CHARACTERS, MAX_OPERATORS
+from gpuops.accessors.pandas.expressions.syntax import MAX_CHARACTERS, MAX_OPERATORS
 from tests.accessors.peer import assert_same_rows, with_row
 from tests.accessors.samples import frame_of, frames
 

@@ -6,9 +6,10 @@ import pyarrow as pa
 import pytest
 
 import gpuops
-from gpuops.accessors import arrow_columns, pandas_columns
-from gpuops.accessors.pandas_columns import from_pandas, to_pandas
-from gpuops.table.columns import FixedColumn, StringColumn
+from gpuops.accessors.pandas.frames import columns as pandas_columns
+from gpuops.accessors.pandas.frames.columns import from_pandas, to_pandas
+from gpuops.io import arrow_columns
+from gpuops.table.columns.layouts import FixedColumn, StringColumn
 from tests.accessors.peer import assert_agrees, assert_same, assert_same_rows
 from tests.accessors.samples import frame_of
 
@@ -108,7 +109,7 @@ def test_strings_are_not_copied():
 
 @pytest.mark.host_only
 def test_text_too_long_for_short_offsets_is_cut_into_chunks(monkeypatch):
-    monkeypatch.setattr("gpuops.table.strings._MAX_SHORT_OFFSET", 4)
+    monkeypatch.setattr("gpuops.table.columns.strings._MAX_SHORT_OFFSET", 4)
     text = np.frombuffer(b"aabbcccd", np.uint8)
     column = StringColumn(np.array([0, 2, 4, 4, 7, 8]), text, np.array([1, 1, 0, 1, 1], bool))
     array = arrow_columns.to_arrow(column, pa.string())

@@ -132,7 +132,7 @@ def test_nan_in_arrow_is_the_largest_value_among_several_keys():
 @pytest.mark.parametrize("ascending", [True, False])
 @pytest.mark.parametrize("stray", [None, 1, 999])
 def test_rows_that_are_in_order_or_nearly(monkeypatch, ascending, stray):
-    monkeypatch.setattr("gpuops.table.sort._CHECKED_FROM", 1000)
+    monkeypatch.setattr("gpuops.table.sort.sort._CHECKED_FROM", 1000)
     key = np.arange(1000) // 3 * (1.0 if ascending else -1.0)
     key[-3:] = np.nan
     if stray:

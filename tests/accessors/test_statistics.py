@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuops
-from gpuops.accessors.fallback import WARNING_ROWS, FallbackWarning
+from gpuops.accessors.dispatch.fallback import WARNING_ROWS, FallbackWarning
 from tests.accessors.peer import assert_agrees, assert_same
 from tests.accessors.samples import frames
 
@@ -149,7 +149,7 @@ def test_time_bins_of_unsorted_rows_survive_a_hand_over(readings):
 @pytest.mark.host_only
 @pytest.mark.parametrize("name", ["agg", "apply"])
 def test_a_python_function_runs_in_pandas_and_warns(name, monkeypatch):
-    monkeypatch.setattr("gpuops.accessors.fallback._warned", set())
+    monkeypatch.setattr("gpuops.accessors.dispatch.fallback._warned", set())
     series = pd.Series(np.ones(WARNING_ROWS))
     groups = series.gpu.groupby(np.arange(WARNING_ROWS) % 2)
     with gpuops.options(fallback="allow"), pytest.warns(FallbackWarning, match=name):

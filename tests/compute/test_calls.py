@@ -106,7 +106,7 @@ def test_views_are_moved_at_any_size(kind, settings):
 
 @over([pa.string(), pa.string_view()])
 def test_text_past_the_reach_of_int32_comes_back_in_chunks(kind, monkeypatch):
-    monkeypatch.setattr("gpuops.table.strings._MAX_SHORT_OFFSET", 30)
+    monkeypatch.setattr("gpuops.table.columns.strings._MAX_SHORT_OFFSET", 30)
     words = ["a string of some length", None, "b", "another, as long as that"]
     result = gc.take(pa.chunked_array([words], kind), [3, 1, 0, 2, 3])
     result.validate(full=True)

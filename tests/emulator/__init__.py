@@ -3,7 +3,7 @@
 from functools import partial
 
 from gpuops.emulator.gpu import EmulatedGpu
-from gpuops.runtime import driver
+from gpuops.runtime.launch import driver
 
 GPU = EmulatedGpu()
 emulating = partial(driver.standing_in, GPU)

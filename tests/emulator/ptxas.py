@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from gpuops.runtime import driver
+from gpuops.runtime.launch import driver
 
 # The oldest, the most common and the newest, with the shared memory that one block may have.
 ARCHITECTURES = {"sm_75": 64 << 10, "sm_90": 227 << 10, "sm_120": 99 << 10}

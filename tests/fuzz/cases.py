@@ -5,9 +5,9 @@ import warnings
 from unittest import mock
 
 import gpuops
-from gpuops.accessors.scans import reader
+from gpuops.io import reader
 from gpuops.plan import expressions
-from gpuops.table import aggregate
+from gpuops.table.groupby import aggregate
 from tests.fuzz import arrow_cases, pandas_cases
 from tests.fuzz.dice import Dice
 

@@ -5,7 +5,8 @@ import pandas as pd
 import pyarrow as pa
 
 import gpuops
-from gpuops.runtime import driver, options
+from gpuops.runtime import options
+from gpuops.runtime.launch import driver
 from tests.accessors.peer import Plain
 from tests.fuzz import differences, frames, rounding, steps
 from tests.fuzz.equality import assert_same

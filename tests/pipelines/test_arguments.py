@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import gpuops
-from gpuops.accessors.lazy.snapshots import collected
+from gpuops.accessors.pandas.pipelines.snapshots import collected
 from tests.accessors.peer import assert_same
 from tests.pipelines.chains import ordered, orders
 

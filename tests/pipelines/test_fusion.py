@@ -9,7 +9,7 @@ import pytest
 
 from gpuops.accessors import scan
 from gpuops.plan import expressions
-from gpuops.table import computed
+from gpuops.table.columns import computed
 
 ROWS = 300
 

@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 
 import gpuops
-from gpuops.runtime import driver, options, placement, staging, trace
+from gpuops.runtime import options, trace
 from gpuops.runtime.errors import DeviceMemoryError
+from gpuops.runtime.launch import driver, placement
+from gpuops.runtime.memory import staging
 from tests.accessors.peer import Plain, assert_same
 from tests.pipelines.chains import assert_chain_agrees, ordered, orders, shops
 

@@ -8,7 +8,7 @@ from gpuops.plan import collect as collecting
 from gpuops.plan import frame as running
 from gpuops.plan.nodes import Source
 from gpuops.runtime import trace
-from gpuops.table.columns import FixedColumn
+from gpuops.table.columns.layouts import FixedColumn
 from tests.accessors.peer import assert_same
 from tests.pipelines.chains import assert_chain_agrees, ordered, orders, shops
 

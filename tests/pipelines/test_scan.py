@@ -9,7 +9,7 @@ import pytest
 
 import gpuops
 from gpuops.accessors import scan
-from gpuops.accessors.scans import reader
+from gpuops.io import reader
 
 ROWS = 900
 TABLE = pa.table(

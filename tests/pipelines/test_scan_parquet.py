@@ -11,9 +11,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from gpuops.accessors import scan_parquet
-from gpuops.accessors.scans import node, reader
-from gpuops.accessors.scans.parquet_file import ParquetFile
-from gpuops.table.coded import CodedStrings
+from gpuops.accessors.pandas.scans import node
+from gpuops.io import reader
+from gpuops.io.parquet.file import ParquetFile
+from gpuops.table.columns.coded import CodedStrings
 
 ROWS = 1000
 WORDS = pd.DataFrame({"word": ["w5", "other"], "value": [1.5, 2.5]})

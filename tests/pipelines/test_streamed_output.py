@@ -8,8 +8,9 @@ import pytest
 
 import gpuops
 from gpuops.accessors import scan, scan_parquet
-from gpuops.accessors.lazy import LazyFrame
-from gpuops.accessors.scans import node, reader
+from gpuops.accessors.pandas.pipelines import LazyFrame
+from gpuops.accessors.pandas.scans import node
+from gpuops.io import reader
 from tests.pipelines.chains import orders, shops
 
 ROWS = 1000

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import gpuops
-from gpuops.runtime.memory import to_host
+from gpuops.runtime.memory.spaces import to_host
 from tests.primitives.samples import assert_same, draw, small_integers
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import gpuops
 from gpuops.cuda import radix_sort
-from gpuops.runtime.memory import to_host
+from gpuops.runtime.memory.spaces import to_host
 
 pytestmark = pytest.mark.emulated
 SIZE = 30_000

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from gpuops.runtime import driver, notices
+from gpuops.runtime import notices
+from gpuops.runtime.launch import driver
 from tests.robustness.fake_gpus import fake_cupy
 
 

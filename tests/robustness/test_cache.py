@@ -12,7 +12,8 @@ import gpuops
 from gpuops import __main__ as command_line
 from gpuops.accessors import warmup
 from gpuops.emulator.gpu import EmulatedGpu
-from gpuops.runtime import cache, driver, trace
+from gpuops.runtime import cache, trace
+from gpuops.runtime.launch import driver
 from tests.robustness.fake_gpus import failing
 from tests.robustness.workload import finish, start_python
 

@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 
 import gpuops
-from gpuops.runtime import driver, options
+from gpuops.runtime import options
+from gpuops.runtime.launch import driver
 from gpuops.runtime.setup_lock import undisturbed
 from tests.robustness.workload import Workload, finish, start_python
 
@@ -60,7 +61,7 @@ def test_options_and_profiles_belong_to_one_thread():
 @pytest.mark.host_only
 def test_a_thread_compiles_its_own_closure():
     """Two closures are equal for a moment, and one changes before the other is compiled."""
-    from gpuops.runtime.fingerprint import code_of
+    from gpuops.runtime.language.fingerprint import code_of
 
     def make(limit):
         return lambda x: x > limit
@@ -167,5 +168,5 @@ def test_a_process_that_cannot_start_threads(monkeypatch):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
-    monkeypatch.setattr("gpuops.runtime.pool._started", {})
+    monkeypatch.setattr("gpuops.runtime.threads.pool._started", {})
     assert gpuops.reduce(np.arange(1_000_000)) == 499_999_500_000

@@ -7,7 +7,7 @@ import pytest
 
 import gpuops
 from gpuops.runtime.errors import DeviceMemoryError
-from gpuops.runtime.memory import to_host
+from gpuops.runtime.memory.spaces import to_host
 from tests.robustness.workload import Workload
 
 pytestmark = pytest.mark.emulated

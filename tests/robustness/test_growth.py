@@ -13,8 +13,8 @@ import pytest
 from gpuops.cuda import strings
 from gpuops.device import hash_table
 from gpuops.runtime import options
-from gpuops.runtime.launch import for_each
-from gpuops.runtime.memory import Host, to_host
+from gpuops.runtime.launch.kernels import for_each
+from gpuops.runtime.memory.spaces import Host, to_host
 from gpuops.thread.hashes import WordKeys
 from tests.accessors.peer import assert_agrees
 from tests.robustness.workload import Workload
@@ -99,7 +99,7 @@ def test_a_search_of_a_full_hash_table_ends(space):
 
 
 def test_a_long_common_prefix_takes_few_rounds(monkeypatch):
-    from gpuops.table.ties import Ties
+    from gpuops.table.keys.ties import Ties
 
     rounds, split = [], Ties.split
     monkeypatch.setattr(Ties, "split", lambda *a, **k: rounds.append(1) or split(*a, **k))

@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 import gpuops
-from gpuops.runtime import driver, placement, start_up
+from gpuops.runtime import start_up
+from gpuops.runtime.launch import driver, placement
 from tests.robustness.fake_gpus import CudaError, failing
 from tests.robustness.workload import Workload, finish, start_python
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import gpuops
-from gpuops.runtime import driver
-from gpuops.runtime.language import struct
-from gpuops.runtime.memory import to_host
-from gpuops.runtime.transfer import BUFFER_BYTES, BUFFERS
+from gpuops.runtime.language.core import struct
+from gpuops.runtime.launch import driver
+from gpuops.runtime.memory.spaces import to_host
+from gpuops.runtime.memory.transfer import BUFFER_BYTES, BUFFERS
 from tests.robustness.fake_gpus import CupyArray, ForeignArray, QueuedGpu
 from tests.robustness.workload import Workload
 

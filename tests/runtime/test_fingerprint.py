@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpuops
-from gpuops.runtime.fingerprint import code_of
+from gpuops.runtime.language.fingerprint import code_of
 
 pytestmark = pytest.mark.host_only
 

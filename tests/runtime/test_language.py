@@ -9,12 +9,13 @@ import pytest
 
 import gpuops
 from gpuops.emulator.gpu import DeadlockError
-from gpuops.runtime import atomic, driver, simt
-from gpuops.runtime.arguments import describe
-from gpuops.runtime.gpu import BlockShape
-from gpuops.runtime.language import local_array, struct, unrolled
-from gpuops.runtime.launch import for_each, result_dtype
-from gpuops.runtime.memory import to_host
+from gpuops.runtime.language import atomic, simt
+from gpuops.runtime.language.arguments import describe
+from gpuops.runtime.language.core import local_array, struct, unrolled
+from gpuops.runtime.launch import driver
+from gpuops.runtime.launch.kernels import for_each, result_dtype
+from gpuops.runtime.memory.gpu import BlockShape
+from gpuops.runtime.memory.spaces import to_host
 
 
 def _apply(i, function, a, b, out):

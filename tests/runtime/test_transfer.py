@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from gpuops.runtime.memory import to_host
-from gpuops.runtime.staging import stage
-from gpuops.runtime.transfer import BUFFER_BYTES, BUFFERS
+from gpuops.runtime.memory.spaces import to_host
+from gpuops.runtime.memory.staging import stage
+from gpuops.runtime.memory.transfer import BUFFER_BYTES, BUFFERS
 
 pytestmark = pytest.mark.emulated
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpuops.plan.collect import collect
 from gpuops.plan.nodes import Project, Source
-from gpuops.table.columns import FixedColumn, StringColumn
+from gpuops.table.columns.layouts import FixedColumn, StringColumn
 
 
 def validity(items):

@@ -10,8 +10,8 @@ from gpuops.device.hash_table import find_distinct
 from gpuops.plan.aggregation import Aggregate
 from gpuops.plan.collect import collect
 from gpuops.runtime.errors import UnsupportedError
-from gpuops.table import aggregate, bracket, groups, quantiles
-from gpuops.table.columns import FixedColumn
+from gpuops.table.columns.layouts import FixedColumn
+from gpuops.table.groupby import aggregate, bracket, groups, quantiles
 from gpuops.table.specs import Equality, Grouping, Reduction
 from gpuops.thread.hashes import WordKeys
 from tests.table.lists import marked, numbers, run, source, strings, to_list

@@ -19,7 +19,7 @@ from gpuops.plan.expressions import (
     Unary,
 )
 from gpuops.runtime.errors import UnsupportedError
-from gpuops.table.columns import FixedColumn
+from gpuops.table.columns.layouts import FixedColumn
 from gpuops.table.specs import Equality
 from tests.table.lists import evaluate, marked, numbers, strings
 

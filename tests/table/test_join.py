@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from gpuops.plan.collect import collect
 from gpuops.plan.join import Join, Pick, UniqueKeys
-from gpuops.table import matching
-from gpuops.table.columns import WIDE, FixedColumn, RowNumbers
-from gpuops.table.join import Joining
+from gpuops.table.columns.layouts import WIDE, FixedColumn, RowNumbers
+from gpuops.table.join.join import Joining
+from gpuops.table.keys import matching
 from gpuops.table.specs import Equality
 
 from .lists import marked, numbers, run, source, strings

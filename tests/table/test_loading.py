@@ -5,8 +5,8 @@ from gpuops.plan.aggregation import Aggregate
 from gpuops.plan.collect import collect, work
 from gpuops.plan.expressions import Reference
 from gpuops.plan.nodes import Filter, Project
-from gpuops.table.bitmaps import pack_bits
-from gpuops.table.columns import (
+from gpuops.table.columns.bitmaps import pack_bits
+from gpuops.table.columns.layouts import (
     WIDE,
     Bitmap,
     ChunkedColumn,

@@ -11,10 +11,10 @@ import pytest
 from gpuops.plan.aggregation import Aggregate
 from gpuops.plan.sorting import Sort
 from gpuops.runtime.errors import UnsupportedError
-from gpuops.runtime.memory import HOST
-from gpuops.runtime.placement import Work, place
-from gpuops.table import partials
-from gpuops.table.columns import WIDE, FixedColumn
+from gpuops.runtime.launch.placement import Work, place
+from gpuops.runtime.memory.spaces import HOST
+from gpuops.table.columns.layouts import WIDE, FixedColumn
+from gpuops.table.groupby import partials
 from gpuops.table.specs import Grouping, Ordering, Reduction
 from tests.table.lists import marked, numbers, run, source, strings
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from gpuops.plan.sorting import Sort
-from gpuops.table.columns import FixedColumn, RowNumbers
-from gpuops.table.key_encoder import encode
+from gpuops.table.columns.layouts import FixedColumn, RowNumbers
+from gpuops.table.keys.encoder import encode
+from gpuops.table.keys.ties import Ties
 from gpuops.table.specs import Ordering
-from gpuops.table.ties import Ties
 from tests.table.lists import marked, numbers, run, source, strings, to_list
 
 ORDERINGS = [

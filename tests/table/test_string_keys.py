@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from gpuops.device.hash_table import build
-from gpuops.runtime.memory import to_host
-from gpuops.table.gather import gather
-from gpuops.table.loading import load
-from gpuops.table.strings import strings_of
+from gpuops.runtime.memory.spaces import to_host
+from gpuops.table.columns.gather import gather
+from gpuops.table.columns.loading import load
+from gpuops.table.columns.strings import strings_of
 from gpuops.thread.hash_table import _ROW_MASK
 from tests.table.lists import strings, to_list
 

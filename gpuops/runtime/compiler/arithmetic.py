@@ -10,7 +10,7 @@ from numba import types
 from numba.core.errors import TypingError
 from numba.np.numpy_support import as_dtype, from_dtype
 
-from ..language import Scalar, choose, device, type_of
+from ..language.core import Scalar, choose, device, type_of
 from .emitter import I64, IMPLEMENTATIONS, Emitter, Value, implements
 from .kinds import Constant
 

@@ -10,7 +10,7 @@ from numba import types
 from numba.core.errors import TypingError
 from numba.core.typing.templates import Signature
 
-from ..fingerprint import Code, code_of, is_compiled
+from ..language.fingerprint import Code, code_of, is_compiled
 from .emitter import IMPLEMENTATIONS, Emitter, Value, named_type, scalar_type
 from .frontend import Library, compile_function, target_context
 from .kinds import Constant, Struct

@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.core.errors import TypingError
 
-from .. import atomic, simt
+from ..language import atomic, simt
 from .containers import as_array
 from .emitter import I8, I32, IMPLEMENTATIONS, Emitter, Value, implements, literal_of, named_type
 from .intrinsics import size_in_bytes

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
 
-from .. import language
+from ..language import core as language
 from .emitter import I8, I32, Emitter, Value, implements, literal_of, named_type
 from .kinds import Constant, LocalArray, Struct, plain, tuple_of
 

@@ -11,7 +11,7 @@ from numba.core.errors import TypingError
 from numba.core.typing.templates import Signature
 from numba.np.numpy_support import from_dtype
 
-from ..fingerprint import Code, code_of, is_compiled
+from ..language.fingerprint import Code, code_of, is_compiled
 from .kinds import Constant, Struct, tuple_of
 
 F = TypeVar("F", bound=Callable[..., Any])

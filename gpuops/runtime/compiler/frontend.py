@@ -18,7 +18,7 @@ from numba.core.ssa import reconstruct_ssa
 from numba.core.typed_passes import PreLowerStripPhis, type_inference_stage
 from numba.core.typing.templates import Signature
 
-from ..fingerprint import Code, code_of
+from ..language.fingerprint import Code, code_of
 from .emitter import Emitter, Value
 from .kinds import UNROLLED_COUNTER, Callee, Constant
 from .rewrite import rewrite

@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
 
-from .. import language
+from ..language import core as language
 from .emitter import I32, I64, Emitter, Value, implements, named_type
 from .kinds import Constant, Unrolled, plain
 

@@ -7,9 +7,9 @@ from numba.core import cgutils, imputils
 from numba.core.datamodel import models
 from numba.extending import lower_builtin, register_model
 
-from ..arguments import ARRAY, CONSTANT, LITERAL, STRUCT, TUPLE
-from ..fingerprint import Code
-from ..language import STRUCT_FIELDS
+from ..language.arguments import ARRAY, CONSTANT, LITERAL, STRUCT, TUPLE
+from ..language.core import STRUCT_FIELDS
+from ..language.fingerprint import Code
 
 
 class Callee(types.Callable):

@@ -9,7 +9,7 @@ from numba.core import ir
 from numba.core.errors import TypingError
 from numba.core.ir_utils import build_definitions
 
-from ..fingerprint import code_of, is_library_code, is_told_apart
+from ..language.fingerprint import code_of, is_library_code, is_told_apart
 from .arithmetic import SATURATING_SHIFTS
 from .emitter import IMPLEMENTATIONS, Emitter, Value, constant_for
 from .kinds import Constant

@@ -5,7 +5,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from .. import language
+from ..language import core as language
 from .emitter import I8, I32, I64, Emitter, Value, implements
 from .intrinsics import size_in_bytes
 

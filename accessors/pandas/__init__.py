@@ -1,0 +1,1 @@
+"""pandas' rules: frames, labels, dtypes, methods, expressions and pipelines."""

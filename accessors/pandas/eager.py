@@ -1,0 +1,277 @@
+"""The objects that users call: each call builds one step and collects it at once."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from types import FunctionType, MethodType
+from typing import Any
+
+import pandas as pd
+
+from ...runtime.errors import UnsupportedError
+from ..dispatch.fallback import (
+    SAMPLE_ROWS,
+    Call,
+    answer,
+    any_within,
+    decline,
+    hand_over,
+    is_array,
+    is_code,
+    takes_the_faster,
+    yield_to_faster,
+)
+from ..dispatch.pace import NO_CHOICE, NO_WORK, UNRIVALLED, Pace
+from . import methods  # noqa: F401 (registers them)
+from .frames.frame import Frame
+from .groups.grouped import Grouped
+from .pandas_paces import pace_of
+from .pipelines import LazyFrame
+from .pipelines.snapshots import collected
+from .registry import ADAPTERS, METHODS, Method, Owner, attributes_of
+
+# A call with its arguments, waiting for the pandas object to make it on.
+Step = Callable[[Any], Any]
+
+
+class _StandIn(ABC):
+    """Takes the place of a pandas object: registered methods run here, the others there."""
+
+    _obj: Any
+    _owner: Owner
+    _arguments: tuple[Any, ...] = ()
+    _pace = NO_WORK  # of the steps that made this
+
+    @abstractmethod
+    def _native(self, name: str) -> Frame | Grouped:
+        """Return what the registered method `name` is called on."""
+
+    @abstractmethod
+    def _original(self) -> Any:
+        """Return the pandas object."""
+
+    @abstractmethod
+    def _sample(self, rows: int) -> Any:
+        """Return the pandas object over the first rows only."""
+
+    @abstractmethod
+    def _group(self, grouped: Grouped, step: Step, arguments: tuple[Any, ...]) -> GroupBy:
+        """Wrap `grouped`, which `step` makes from the pandas object, given these arguments."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._call("__getitem__", (key,), {})
+
+    def __iter__(self) -> Iterator[Any]:
+        return self._call("__iter__", (), {})
+
+    def __len__(self) -> int:
+        return self._call("__len__", (), {})
+
+    def _bind(self, name: str, doc: str | None) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if name in ADAPTERS:
+                kwargs = ADAPTERS[name](sys._getframe(1), args, kwargs)
+            keywords = {key: collected(value) for key, value in kwargs.items()}
+            return self._call(name, tuple(map(collected, args)), keywords)
+
+        call.__name__, call.__doc__ = name, doc
+        return call
+
+    def _call(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        method = METHODS.get((self._owner, name))
+
+        def step(target: Any) -> Any:
+            if method and method.in_pandas:
+                return method.in_pandas(target, *args, **kwargs)
+            return getattr(target, name)(*args, **kwargs)
+
+        if method is None:
+            return self._hand_over(name, step)
+        rows, pace = len(self._obj), NO_CHOICE
+        if takes_the_faster():
+            pace = self._pace + pace_of(self._owner, name, self._obj, args, kwargs)
+        # After these, the method that follows may gain more, and decides again.
+        if name == "groupby":
+            gain = UNRIVALLED if pace.is_worth_planning(rows) else 0
+        else:
+            gain = UNRIVALLED if name in ("__getitem__", "rolling") else pace.gain(rows)
+        if gain <= 0:
+            return hand_over(f"{self._owner}.{name}", "pandas", rows, step, self._original())
+        arguments = [*args, *kwargs.values()]
+        if any(map(is_code, arguments)):
+            gain = UNRIVALLED  # so that it is not given up half way, and begun again in pandas
+        native = functools.partial(self._run, name, method, step, args, kwargs, pace)
+        check = functools.partial(self._check, step, arguments)
+        return self._answer(name, gain, native, step, check)
+
+    def _check(self, step: Step, arguments: list[Any]) -> None:
+        """Let pandas raise on a sample, unless the arguments need all rows or would run code."""
+        arguments = [*self._arguments, *arguments]
+        fits = len(self._obj) <= SAMPLE_ROWS or not any_within(arguments, is_array)
+        if fits and not any_within(arguments, is_code):
+            with warnings.catch_warnings(action="ignore"):
+                step(self._sample(SAMPLE_ROWS))
+
+    def _run(
+        self,
+        name: str,
+        method: Method,
+        step: Step,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        pace: Pace,
+    ) -> Any:
+        keywords = {key: value for key, value in kwargs.items() if key != "inplace"}
+        if "inplace" in kwargs and any_within(keywords.values(), callable):
+            raise UnsupportedError("`inplace` together with a Python function")
+        result = method.build(self._native(name), *args, **keywords)
+        if isinstance(result, Grouped):
+            groups = self._group(result, step, (*self._arguments, *args, *kwargs.values()))
+            groups._pace = pace
+            return groups
+        if result.no_gain:
+            yield_to_faster(result.no_gain)
+        result = result.collect()
+        if "inplace" in kwargs:
+            step(self._sample(0))  # pandas checks the keyword, and warns where it is deprecated
+            if kwargs["inplace"]:
+                return self._obj._update_inplace(result)
+        return result
+
+    def _hand_over(self, name: str, step: Step) -> Any:
+        return self._answer(name, UNRIVALLED, decline, step, check=lambda: None)
+
+    def _answer(
+        self,
+        name: str,
+        gain: float,
+        native: Callable[[], Any],
+        step: Step,
+        check: Callable[[], None],
+    ) -> Any:
+        def original() -> Any:
+            return step(self._original())
+
+        spelled = f"{self._owner}.{name}"
+        return answer(Call(spelled, "pandas", len(self._obj), gain, native, original, check))
+
+
+class Accessor(_StandIn):
+    """`df.gpu` and `series.gpu`: every name of the pandas object, with pandas' results."""
+
+    def __init__(self, obj: pd.DataFrame | pd.Series) -> None:
+        self._obj = obj
+        self._owner = "DataFrame" if obj.ndim == 2 else "Series"
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        value = getattr(self._obj, name)
+        return self._bind(name, value.__doc__) if isinstance(value, MethodType) else value
+
+    def __dir__(self) -> list[str]:
+        return [*dir(self._obj), "lazy"]
+
+    def lazy(self) -> LazyFrame:
+        """Start a pipeline from the rows as they are now. It runs, as one plan, when collected."""
+        return LazyFrame.of(self._obj)
+
+    def _native(self, name: str) -> Frame:
+        if getattr(type(self._obj), name) is not getattr(getattr(pd, self._owner), name):
+            raise UnsupportedError(f"{type(self._obj).__name__} overrides it")
+        return Frame.of(self._obj)
+
+    def _original(self) -> Any:
+        return self._obj
+
+    def _sample(self, rows: int) -> Any:
+        return self._obj.iloc[:rows].copy()
+
+    def _group(self, grouped: Grouped, step: Step, arguments: tuple[Any, ...]) -> GroupBy:
+        # As in pandas, the keys are those of this moment, and the values those of each later call.
+        obj, snapshot = self._obj, self._obj.copy(deep=False)
+
+        def original() -> Any:
+            groups = step(snapshot)
+            if groups.obj is snapshot:  # a Grouper may have sorted the rows
+                groups.obj = obj
+            return groups
+
+        return GroupBy(obj, grouped, arguments, original, lambda rows: step(snapshot.iloc[:rows]))
+
+
+class GroupBy(_StandIn):
+    """`df.gpu.groupby(...)`. pandas' own object is only made if a call is handed over."""
+
+    def __init__(
+        self,
+        obj: Any,
+        grouped: Grouped,
+        arguments: tuple[Any, ...],
+        original: Callable[[], Any],
+        sample: Callable[[int], Any],
+    ) -> None:
+        self._obj = obj
+        self._owner = grouped.owner
+        self._grouped = grouped
+        self._arguments = arguments
+        self._make_original = original
+        self._made: Any = None
+        self._make_sample = sample
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        attributes = attributes_of(self._owner)
+        if name == "nth" and name in attributes:
+            return _Nth(
+                self._bind(name, attributes[name].__doc__),
+                lambda key: self._hand_over("nth[]", lambda groups: groups.nth[key]),
+            )
+        if isinstance(attributes.get(name), FunctionType):
+            return self._bind(name, attributes[name].__doc__)
+        if name in attributes:
+            return self._hand_over(name, lambda groups: getattr(groups, name))
+        if not self._grouped.frame.is_series and name in self._obj.columns:
+            return self[name]
+        raise AttributeError(f"'{self._owner}' object has no attribute '{name}'")
+
+    def __dir__(self) -> list[str]:
+        return list(attributes_of(self._owner))
+
+    def _native(self, name: str) -> Grouped:
+        return self._grouped.reread()
+
+    def _original(self) -> Any:
+        if self._made is None:
+            self._made = self._make_original()
+        return self._made
+
+    def _sample(self, rows: int) -> Any:
+        return self._make_sample(rows)
+
+    def _group(self, grouped: Grouped, step: Step, arguments: tuple[Any, ...]) -> GroupBy:
+        return GroupBy(
+            self._obj,
+            grouped,
+            arguments,
+            lambda: step(self._original()),
+            lambda n: step(self._sample(n)),
+        )
+
+
+class _Nth:
+    """`nth`, which is called like a method but also takes brackets."""
+
+    def __init__(self, call: Callable[..., Any], subscript: Step) -> None:
+        self._call, self._subscript = call, subscript
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._call(*args, **kwargs)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._subscript(key)

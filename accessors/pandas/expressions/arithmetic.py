@@ -1,0 +1,118 @@
+"""Arithmetic in a query, with NumPy's promotion of types."""
+
+import operator
+import sys
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....plan.expressions import Arithmetic, Expression, Literal, Unary
+from ....runtime.errors import UnsupportedError
+from ..frames.columns import Storage, storage_of
+from .terms import Term, combined, mismatch
+
+_OPERATORS = {
+    "+": (operator.add, np.add),
+    "-": (operator.sub, np.subtract),
+    "*": (operator.mul, np.multiply),
+    "/": (operator.truediv, np.true_divide),
+    "//": (operator.floordiv, np.floor_divide),
+    "%": (operator.mod, np.remainder),
+    "**": (operator.pow, np.power),
+}
+_MAX_CONSTANT = 2**64
+_MAX_EXPONENT = 64
+
+
+def calculate(symbol: str, left: Any, right: Any) -> Any:
+    """Translate `left symbol right`, where each side is a term or a constant."""
+    terms = [each for each in (left, right) if isinstance(each, Term)]
+    if not terms:
+        return _fold(symbol, left, right)
+    if any(storage_of(term.dtype) is Storage.TIME for term in terms):
+        return _on_times(symbol, left, right)
+    # pandas turns NumPy scalars into Python's, which take the column's type.
+    left, right = (each.item() if _is_numpy_number(each) else each for each in (left, right))
+    types = (_type_of(left), _type_of(right))
+    if types[0] is None or types[1] is None or not _follows_numpy(symbol, terms):
+        raise mismatch(symbol, left, right)
+    *_, numbers = _OPERATORS[symbol][1].resolve_dtypes((*types, None))
+    if numbers.itemsize < 8 and "numexpr" in sys.modules and pd.get_option("compute.use_numexpr"):
+        raise UnsupportedError("narrow arithmetic, which numexpr would widen")
+    if _zero_changes_dtype(symbol, numbers, right):
+        raise UnsupportedError(f"`{symbol}` by values among which a zero would change the dtype")
+    expression = Arithmetic(symbol, operand(left, numbers), operand(right, numbers))
+    return combined(expression, numbers, left, right)
+
+
+def negate(value: Any) -> Any:
+    """Translate `-value`."""
+    if type(value) in (int, float):
+        return -value
+    if isinstance(value, Term) and _type_of(value) is not None and not value.in_arrow:
+        return Term(Unary("-", value.expression), value.dtype, False, value.nan_for_missing)
+    raise mismatch("-", value)
+
+
+def operand(value: Any, numbers: np.dtype) -> Expression:
+    """Return a term or a number as an expression of this dtype."""
+    if isinstance(value, Term):
+        return value.cast(numbers)
+    try:
+        with np.errstate(over="ignore"):
+            return Literal(numbers.type(value))
+    except OverflowError:
+        raise UnsupportedError(f"a number that {numbers} cannot hold") from None
+
+
+def _zero_changes_dtype(symbol: str, numbers: np.dtype, divisor: Any) -> bool:
+    """pandas makes float64 of a division by zero, even by one that lies hidden under a mask."""
+    is_term = isinstance(divisor, Term)
+    if numbers.kind == "f":
+        return symbol == "//" and numbers.itemsize < 8 and (is_term or divisor == 0)
+    return symbol in ("//", "%") and is_term and storage_of(divisor.dtype) is Storage.MASKED
+
+
+def _is_numpy_number(value: Any) -> bool:
+    return isinstance(value, np.generic) and value.dtype.kind in "iuf"
+
+
+def _type_of(value: Any) -> np.dtype | type | None:
+    if isinstance(value, Term):
+        numbers = value.numbers
+        return numbers if numbers is not None and numbers.kind != "b" else None
+    return (
+        type(value) if type(value) is float or (type(value) is int and abs(value) < 2**63) else None
+    )
+
+
+def _follows_numpy(symbol: str, terms: list[Term]) -> bool:
+    """Arrow checks integers and promotes otherwise, and a masked `1 ** NA` is 1."""
+    if any(term.in_arrow for term in terms):
+        doubles = all(term.in_arrow and term.numbers == np.float64 for term in terms)
+        return doubles and symbol in ("+", "-", "*")
+    return symbol != "**" or all(storage_of(term.dtype) is Storage.NUMPY for term in terms)
+
+
+def _on_times(symbol: str, left: Any, right: Any) -> Term:
+    if isinstance(left, Term) and isinstance(right, Term) and left.dtype == right.dtype:
+        kind = left.dtype.kind
+        if (symbol, kind) in (("-", "M"), ("-", "m"), ("+", "m")):
+            unit, _ = np.datetime_data(left.dtype.base)
+            return Term(
+                Arithmetic(symbol, left.expression, right.expression), np.dtype(f"m8[{unit}]")
+            )
+    raise mismatch(symbol, left, right)
+
+
+def _fold(symbol: str, left: Any, right: Any) -> int | float:
+    """Compute with two constants, in bounded time."""
+    if not all(type(each) in (int, float) and abs(each) <= _MAX_CONSTANT for each in (left, right)):
+        raise mismatch(symbol, left, right)
+    if symbol == "**" and (abs(right) > _MAX_EXPONENT or (left < 0 and type(right) is float)):
+        raise UnsupportedError("this power of a constant")
+    try:
+        return _OPERATORS[symbol][0](left, right)
+    except ArithmeticError:
+        raise UnsupportedError("constants that cannot be computed") from None

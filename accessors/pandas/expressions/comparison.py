@@ -1,0 +1,145 @@
+"""Comparisons in a query."""
+
+import datetime
+import operator
+import sys
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ....plan.expressions import Cast, Comparison, Expression, FillMissing, Literal, Logical
+from ....plan.functions import DecimalAsFloat
+from ....table.scalar.comparison import MIRRORED
+from ..frames.columns import Storage, is_text, storage_of
+from ..frames.result_dtypes import is_decimal
+from .arithmetic import operand
+from .membership import among_categories
+from .terms import BOOL, Term, combined, comparable, mismatch
+from .text import encoded
+from .times import as_ticks, is_zoned, time_dtype
+
+_OPERATORS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_EPOCH = datetime.date(1970, 1, 1)
+
+
+def compare(symbol: str, left: Any, right: Any) -> Term:
+    """Translate `left symbol right`, where each side is a term or a constant."""
+    left, right = comparable(left), comparable(right)
+    if isinstance(right, Term) and not isinstance(left, Term):
+        return compare(MIRRORED[symbol], right, left)
+    if not isinstance(left, Term) or (isinstance(right, Term) and left.in_arrow != right.in_arrow):
+        raise mismatch(symbol, left, right)
+    if storage_of(left.dtype) is Storage.CATEGORY and pd.api.types.is_scalar(right):
+        return among_categories(left, lambda each: _OPERATORS[symbol](each, right))
+    if is_text(left.dtype):
+        return _compare_text(symbol, left, right)
+    if left.numbers is not None:
+        if left.numbers.kind in "iu" and _is_integer(right) and not left.in_arrow:
+            symbol, right = _within_range(symbol, int(right), left.numbers)
+        operands = _numbers(left, left.numbers, right)
+    elif is_decimal(left.dtype):
+        operands = _decimals(left, right)
+    else:
+        operands = _times(left, right)
+    if operands is None:
+        raise mismatch(symbol, left, right)
+    result = combined(Comparison(symbol, *operands), BOOL, left, right)
+    if symbol == "!=" and result.nan_for_missing:
+        if right != right:
+            raise mismatch(symbol, left, right)
+        apart = Logical("|", Comparison("<", *operands), Comparison(">", *operands))
+        return replace(result, expression=apart)
+    return result
+
+
+def _is_integer(value: Any) -> bool:
+    return type(value) is int or (isinstance(value, np.generic) and value.dtype.kind in "iu")
+
+
+def _within_range(symbol: str, value: int, numbers: np.dtype) -> tuple[str, int]:
+    """Rewrite a comparison with an integer outside the dtype as one inside that is as true."""
+    limits = np.iinfo(numbers)
+    if limits.min <= value <= limits.max:
+        return symbol, value
+    return (">=" if _OPERATORS[symbol](0, value) else "<"), limits.min
+
+
+def _numbers(left: Term, numbers: np.dtype, right: Any) -> tuple[Expression, Expression] | None:
+    """Return both sides in the dtype in which pandas compares them, or None if there is none."""
+    if isinstance(right, np.generic) and right.dtype.kind in "biuf":
+        # pandas rounds a NumPy scalar to float32 beside some float32 columns and not others.
+        if numbers == np.float32 and not (left.is_name and left.dtype == np.float32):
+            return None
+        right = right.item()
+    if isinstance(right, Term) and right.numbers is not None:
+        other = right.numbers
+    elif type(right) not in (bool, int, float):
+        return None
+    elif not left.in_arrow:
+        other = np.result_type(numbers, right)  # a Python number takes the column's width
+    elif abs(right) < 2**63:  # which NaN, missing to Arrow, is not
+        other = np.result_type(right)
+    else:
+        return None
+    common, kinds = np.result_type(numbers, other), {numbers.kind, other.kind}
+    mixes_bool = left.in_arrow and "b" in kinds and len(kinds) > 1
+    if mixes_bool or (common.kind == "f" and "f" not in kinds):  # the latter: int64 and uint64
+        return None
+    return left.cast(common), operand(right, common)
+
+
+def _decimals(left: Term, right: Any) -> tuple[Expression, Expression] | None:
+    """Return both sides as floats, if they have so few digits that floats keep their order."""
+    kind = left.dtype.pyarrow_dtype
+    if type(right) not in (int, Decimal) or kind.precision > sys.float_info.dig:
+        return None
+    number = Decimal(right)
+    if not number.is_finite() or len(number.as_tuple().digits) > sys.float_info.dig:
+        return None
+    if abs(number.adjusted()) > sys.float_info.dig:
+        return None
+    floats = DecimalAsFloat(left.expression, kind.precision, kind.scale)
+    return floats, Literal(np.float64(number))
+
+
+def _times(left: Term, right: Any) -> tuple[Expression, Expression] | None:
+    if left.in_arrow and left.dtype.pyarrow_dtype == pa.date32() and type(right) is datetime.date:
+        return left.expression, Literal(np.int32((right - _EPOCH).days))
+    ticks = time_dtype(left)
+    if ticks is None:
+        return None
+    if not isinstance(right, Term):
+        value = as_ticks(right, left)
+        return None if value is None else (left.expression, Literal(value))
+    other = time_dtype(right)
+    if other is None or other.kind != ticks.kind or is_zoned(left) != is_zoned(right):
+        return None
+    finer = np.result_type(ticks, other)
+    return (
+        left.expression if ticks == finer else Cast(left.expression, finer),
+        right.expression if other == finer else Cast(right.expression, finer),
+    )
+
+
+def _compare_text(symbol: str, left: Term, right: Any) -> Term:
+    if isinstance(right, Term) and right.dtype == left.dtype:
+        other = right.expression
+    elif isinstance(right, str):
+        other = Literal(encoded(right))
+    else:
+        raise mismatch(symbol, left, right)
+    comparison = Comparison(symbol, left.expression, other)
+    if getattr(left.dtype, "na_value", None) is pd.NA:
+        return Term(comparison, (pd.Series([], dtype=left.dtype) == "").dtype)
+    return Term(FillMissing(comparison, symbol == "!="), BOOL)

@@ -1,0 +1,96 @@
+"""The `.str` methods in a query."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.extensions import no_default
+
+from ....plan.expressions import Cast, FillMissing
+from ....plan.functions import Complete, TextLength, TextSearch
+from ....runtime.errors import UnsupportedError
+from ..frames.columns import Dtype, Storage, is_text, storage_of, with_numbers
+from .logic import join
+from .membership import among_categories
+from .terms import BOOL, Term, integers_or_nan, mismatch
+
+# A search compares the pattern at every position, so its length multiplies the time.
+MAX_PATTERN_BYTES = 256
+MAX_PATTERNS = 64
+
+_SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
+
+
+def has_affix(where: str, term: Term, /, pat: Any, na: Any = no_default) -> Term:
+    """Translate `term.str.startswith(pat)` or `endswith`. A tuple means any of its strings."""
+    patterns = pat if isinstance(pat, tuple) else (pat,)
+    if not 0 < len(patterns) <= MAX_PATTERNS:
+        raise UnsupportedError(f"no pattern, or more than {MAX_PATTERNS}")
+    return join("|", [_search(where, term, each, na) for each in patterns])
+
+
+def contains(
+    term: Term,
+    /,
+    pat: Any,
+    case: Any = True,
+    flags: Any = 0,
+    na: Any = no_default,
+    regex: Any = True,
+) -> Term:
+    """Translate `term.str.contains(pat)` for a pattern that stands for itself."""
+    if len(encoded(pat)) > MAX_PATTERN_BYTES:
+        raise UnsupportedError(f"a pattern of more than {MAX_PATTERN_BYTES} bytes")
+    is_plain = regex is False or (regex is True and not _SPECIAL.search(pat))
+    if not is_plain or case is not True or type(flags) is not int or flags:
+        raise UnsupportedError("a regular expression, `case=False` or `flags`")
+    return _search("contains", term, pat, na)
+
+
+def length(term: Term, /) -> Term:
+    """Translate `term.str.len()`."""
+    if not is_text(term.dtype):
+        raise mismatch("str.len", term)
+    counts = TextLength(term.expression)
+    if term.in_arrow:
+        numbers = np.dtype(np.int32 if term.dtype.pyarrow_dtype == pa.string() else np.int64)
+        return Term(Cast(counts, numbers), with_numbers(term.dtype, numbers))
+    if getattr(term.dtype, "na_value", None) is pd.NA:
+        return Term(counts, pd.Int64Dtype())
+    return integers_or_nan(counts, np.dtype(np.int64))
+
+
+def encoded(text: Any) -> bytes:
+    """Return a string as UTF-8, and decline anything else."""
+    if not isinstance(text, str):
+        raise UnsupportedError(f"a {type(text).__name__} in place of a string")
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        raise UnsupportedError("a string with a lone surrogate") from None
+
+
+def _search(where: str, term: Term, pattern: Any, na: Any) -> Term:
+    test = TextSearch(where, term.expression, encoded(pattern))
+    if na is not no_default and type(na) is not bool:
+        raise UnsupportedError("an `na` that is not bool")
+    if storage_of(term.dtype) is Storage.CATEGORY:
+        options = {"na": na, "regex": False} if where == "contains" else {"na": na}
+        return among_categories(term, lambda each: getattr(each.str, where)(pattern, **options))
+    if not is_text(term.dtype):
+        raise mismatch(f"str.{where}", term)
+    if na is no_default and term.dtype == np.dtype(object):
+        return Term(Complete(test), BOOL)  # with a missing value the result is of objects
+    dtype = _truth_dtype(term)
+    if na is no_default and dtype != BOOL:
+        return Term(test, dtype)
+    return Term(FillMissing(test, na is True), dtype)
+
+
+def _truth_dtype(strings: Term) -> Dtype:
+    """Return the dtype of a test of these strings, which is nullable if they hold `pd.NA`."""
+    if strings.in_arrow:
+        return with_numbers(strings.dtype, BOOL)
+    return pd.BooleanDtype() if getattr(strings.dtype, "na_value", None) is pd.NA else BOOL

@@ -1,0 +1,1 @@
+"""A pandas object as a plan with labels and dtypes, and the way back from a result."""

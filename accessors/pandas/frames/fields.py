@@ -1,0 +1,185 @@
+"""One pandas column inside a plan, and the arrays that a plan starts from."""
+
+from __future__ import annotations
+
+import functools
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas._libs.lib import is_range_indexer  # type: ignore[attr-defined]
+
+from ....plan.collect import Table
+from ....plan.frame import Name
+from ....table.columns.layouts import Column, FixedColumn, RowNumbers
+from .columns import Dtype, Storage, Values, fixed_arrays, from_pandas, storage_of, to_pandas
+from .result_dtypes import DtypeRule, settle
+
+
+class Input:
+    """The name of a source column, which is converted if and when a step reads it.
+
+    Attributes:
+        refs: pandas' record of who holds the column's memory, if a result may hold it too.
+    """
+
+    def __init__(self, convert: Callable[[], Column], refs: Any = None) -> None:
+        self._convert = convert
+        self.refs = refs
+
+    @functools.cached_property
+    def column(self) -> Column:
+        """The converted column."""
+        return self._convert()
+
+
+def alias(name: Name) -> Name:
+    """Return a new name for a column. If that is a source's, the new name still says so."""
+    return Input(lambda: name.column, name.refs) if isinstance(name, Input) else object()
+
+
+class Inputs(Mapping[Name, Column]):
+    """The columns of a plan's source. They are added as methods come to use them.
+
+    One that no field or step names any more is dropped, so a mask does not outlive its query.
+    """
+
+    def __init__(self, size: int, inputs: Iterable[Name] = ()) -> None:
+        self.size = size
+        self._inputs = list(map(weakref.ref, inputs))
+
+    def __getitem__(self, name: Name) -> Column:
+        if not isinstance(name, Input):
+            raise KeyError(name)
+        return name.column
+
+    def __iter__(self) -> Iterator[Name]:
+        return (name for each in self._inputs if (name := each()) is not None)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    @functools.cached_property
+    def rows(self) -> Name:
+        """The column of row numbers."""
+        return self._add(functools.partial(RowNumbers, self.size))
+
+    def add(self, values: Values, refs: Any = None) -> Field:
+        """Add an array with one value a row."""
+        assert len(values) == self.size
+        name = self._add(functools.partial(from_pandas, values), refs)
+        if storage_of(values.dtype) is not Storage.OPAQUE:
+            return Field(name, values.dtype)
+        filled_rows = self._add(functools.partial(_filled_rows, values))
+        return Field(name, values.dtype, OnHost(values, self.rows, filled_rows))
+
+    def add_column(self, column: Column) -> Name:
+        """Add a column that a plan has made."""
+        return self._add(lambda: column)
+
+    def _add(self, convert: Callable[[], Column], refs: Any = None) -> Name:
+        name = Input(convert, refs)
+        self._inputs.append(weakref.ref(name))
+        return name
+
+
+class OnHost(NamedTuple):
+    """Values that stay where they are, while their row numbers go through the plan.
+
+    Attributes:
+        values: An array, or a function that reads the values at some rows (-1: a missing one).
+        rows: The plan's column of positions in `values`.
+        filled_rows: The same positions, missing where the value is.
+        blank: What a NumPy array of objects gets where a position is missing.
+    """
+
+    values: Values
+    rows: Name
+    filled_rows: Name
+    blank: Any = None
+
+
+@dataclass(frozen=True)
+class Field:
+    """A pandas column, as a plan holds it.
+
+    Attributes:
+        name: The plan's column of its values. Reading that of opaque values converts them if
+            they are strings, and raises UnsupportedError if not.
+        dtype: Its pandas dtype.
+        on_host: Set for opaque values.
+        rule: For a computed column, how its values decide the final dtype.
+    """
+
+    name: Name
+    dtype: Dtype
+    on_host: OnHost | None = None
+    rule: DtypeRule | None = None
+
+    @property
+    def carrier(self) -> Name:
+        """The plan's column from which the pandas array is built."""
+        return self.name if self.on_host is None else self.on_host.rows
+
+    @property
+    def presence(self) -> Name:
+        """The plan's column that is missing where this one is, whatever its values are."""
+        return self.name if self.on_host is None else self.on_host.filled_rows
+
+
+def arrays_of(fields: Sequence[Field], table: Table) -> list[Values]:
+    """Build the pandas arrays of these fields from a result that holds their carriers."""
+    return [
+        values.copy() if is_borrowed else values for values, is_borrowed in borrow(fields, table)
+    ]
+
+
+def borrow(fields: Sequence[Field], table: Table) -> Iterator[tuple[Values, bool]]:
+    """Yield each field's pandas array, and whether its memory is still a source column's."""
+    settled = settle({f.name: (table.columns[f.name], f.rule) for f in fields if f.rule})
+    seen = set()
+    for field in fields:
+        if field.on_host:
+            values = _take(field.on_host, table)
+            yield values, values is field.on_host.values
+            continue
+        column, dtype = settled.get(field.name) or (table.columns[field.name], field.dtype)
+        values, is_borrowed = to_pandas(column, dtype), is_source(field.name, column)
+        if isinstance(column, FixedColumn) and not is_borrowed:
+            # pandas would write to both of two columns with one array.
+            values = values.copy() if id(column.values) in seen else values
+            seen.add(id(column.values))
+        yield values, is_borrowed
+
+
+def is_source(name: Name, column: Column) -> bool:
+    """Whether a host column's values are in the memory of the input that it is named after."""
+    source = name.column if isinstance(name, Input) else None
+    if not isinstance(source, FixedColumn) or not isinstance(column, FixedColumn):
+        return False
+    return isinstance(source.values, np.ndarray) and np.may_share_memory(
+        fixed_arrays(column)[0], source.values
+    )
+
+
+def _take(on_host: OnHost, table: Table) -> Values:
+    rows, validity = fixed_arrays(table.columns[on_host.rows])
+    values = on_host.values
+    if callable(values):
+        return values(rows if validity is None else np.where(validity, rows, -1))
+    if validity is None:
+        return values if is_range_indexer(rows, len(values)) else values.take(rows)
+    if not isinstance(values, np.ndarray):
+        return values.take(rows, allow_fill=True)
+    if on_host.blank is not None:
+        return pd.api.extensions.take(values, rows, allow_fill=True, fill_value=on_host.blank)
+    taken = np.full(len(rows), None)
+    taken[validity] = values[rows[validity]]
+    return taken
+
+
+def _filled_rows(values: Values) -> FixedColumn:
+    return FixedColumn(np.arange(len(values)), np.asarray(pd.notna(values)))

@@ -1,0 +1,226 @@
+"""A DataFrame or Series that is not computed yet: a plan, and pandas' metadata for its result."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
+from pandas.core.internals import SingleBlockManager  # type: ignore[import-not-found]
+
+from ....plan.collect import collect
+from ....plan.expressions import Expression, Reference
+from ....plan.nodes import Extend, Node, Project, Source
+from ....runtime.errors import UnsupportedError
+from .columns import Dtype, Values
+from .fields import Field, Inputs, borrow
+from .row_labels import RANGE_LABELS, Renumbered, RowLabels, RowsNeededError, SourceLabels
+
+
+class Guessing:
+    """Marks a step that has guessed dtypes, and only checks those of the columns that are read."""
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """What every method works on. A method returns a new one with one more step in its plan.
+
+    Attributes:
+        plan: The steps so far.
+        inputs: The columns of the plan's source.
+        fields: One for each column. A Series has one.
+        index: The row labels.
+        template: A pandas object whose class, `attrs` and `flags` the result takes.
+        columns: The column labels, or None for a Series.
+        name: The name of a Series.
+        no_gain: If set, why pandas would do the last step faster when it is the only one.
+    """
+
+    plan: Node
+    inputs: Inputs
+    fields: Sequence[Field]
+    index: RowLabels
+    template: Any
+    columns: pd.Index | None
+    name: Hashable = None
+    no_gain: str | None = None
+
+    @classmethod
+    def of(cls, obj: Any, inputs: Inputs | None = None) -> Frame:
+        """Start a plan from a DataFrame or a Series. No column is touched until it is used."""
+        inputs = Inputs(len(obj)) if inputs is None else inputs
+        source = Source(inputs, inputs.size)
+        index = SourceLabels(obj.index, inputs)
+        if obj.ndim == 1:
+            return cls(source, inputs, _SourceFields(obj, inputs), index, obj, None, obj.name)
+        return cls(source, inputs, _SourceFields(obj, inputs), index, obj, obj.columns)
+
+    @property
+    def is_series(self) -> bool:
+        """Whether the result is a Series."""
+        return self.columns is None
+
+    @property
+    def size(self) -> int | None:
+        """The number of rows, if it is known before the plan runs."""
+        if isinstance(self.index, SourceLabels) and not self.index.is_moved:
+            return len(self.index.index)
+        return self.plan.size if isinstance(self.plan, Source) else None
+
+    @property
+    def has_guessed_dtypes(self) -> bool:
+        """Whether a column may turn out to have gaps that its dtype rules out."""
+        return any(isinstance(node, Guessing) for node in self.plan.walk())
+
+    def reread(self) -> Frame:
+        """Return this frame with the columns that its pandas object has now."""
+        if not isinstance(self.fields, _SourceFields):
+            return self
+        if len(self.template) != self.inputs.size:
+            raise UnsupportedError("the number of rows has changed")
+        return Frame.of(self.template, Inputs(self.inputs.size, self.inputs))
+
+    def position(self, label: Any) -> int | None:
+        """Return the position of the column with this label, or None if there is none."""
+        if not pd.api.types.is_hashable(label):
+            raise UnsupportedError(f"a {type(label).__name__} as a label")
+        if self.columns is None or label not in self.columns:
+            return None
+        position = self.columns.get_loc(label)
+        if not isinstance(position, int | np.integer):
+            raise UnsupportedError("a label that names several columns")
+        return int(position)
+
+    def level_position(self, name: Any) -> int | None:
+        """Return the position of the index level with this name, or None if there is none."""
+        names = list(self.index.names)
+        if name is None or name not in names:
+            return None
+        if names.count(name) > 1:
+            raise UnsupportedError("a name that several index levels have")
+        return names.index(name)
+
+    def key(self, label: Any) -> Field:
+        """Return the one column or index level that has this label."""
+        column, level = self.position(label), self.level_position(label)
+        if column is not None and level is None:
+            return self.fields[column]
+        if level is not None and column is None:
+            return self.index.level(level)
+        raise UnsupportedError("a label that does not name exactly one column or index level")
+
+    def block(self, position: int) -> int | None:
+        """Return a number that the columns share which pandas stores in one array."""
+        refs = getattr(self.fields[position].name, "refs", None)
+        return None if self.is_series or refs is None else id(refs)
+
+    def source_index(self) -> pd.Index:
+        """Return the index of a frame whose rows have not moved, for aligning arrays to it."""
+        if not isinstance(self.index, SourceLabels) or self.index.is_moved:
+            raise RowsNeededError("an array for rows that are not computed yet")
+        return self.index.index
+
+    def attach(self, values: Values) -> Field:
+        """Make an array with one value a row available to the next step."""
+        if len(values) != len(self.source_index()):
+            raise UnsupportedError("an array of the wrong length")
+        return self.inputs.add(values)
+
+    def with_rows(self, plan: Node, *, in_order: bool, renumber: bool = False) -> Frame:
+        """Return the frame after a step that drops rows or, unless `in_order`, reorders them."""
+        index = Renumbered() if renumber else self.index.moved(in_order=in_order)
+        if isinstance(index, SourceLabels):
+            index = replace(index, of_series=self.is_series)
+        return replace(self, plan=plan, fields=list(self.fields), index=index, no_gain=None)
+
+    def computed(self, expression: Expression, dtype: Dtype) -> tuple[Frame, Field]:
+        """Return the frame whose plan has one more column, and that column, not yet shown."""
+        field = Field(object(), dtype)
+        plan = Extend(self.plan, {field.name: expression})
+        return replace(self, plan=plan, fields=list(self.fields)), field
+
+    def series(self, field: Field, name: Hashable) -> Frame:
+        """Return one column as a Series."""
+        return replace(self, fields=[field], columns=None, name=name)
+
+    def whole_plan(self) -> Node:
+        """Return the plan that gives what the columns and the index are built from."""
+        outputs = {field.carrier: Reference(field.carrier) for field in self.fields}
+        return Project(self.plan, {**outputs, **self.index.outputs()})
+
+    def without_rows(self) -> Any:
+        """Return a pandas object with these labels and dtypes, and no rows."""
+        names = list(self.index.names)
+        levels = pd.MultiIndex.from_arrays([[]] * len(names), names=names) if names[1:] else None
+        index = pd.RangeIndex(0, name=names[0]) if levels is None else levels
+        return self.wrap([pd.Series([], dtype=each.dtype)._values for each in self.fields], index)
+
+    def collect(self) -> Any:
+        """Run the plan and return the DataFrame or Series."""
+        is_untouched = isinstance(self.plan, Source) and isinstance(self.index, SourceLabels)
+        if is_untouched and isinstance(self.fields, _SourceFields):
+            return self.template.copy(deep=False)
+        table = collect(self.whole_plan(), RANGE_LABELS)
+        arrays, holders = [], {}
+        for at, (values, is_borrowed) in enumerate(borrow(self.fields, table)):
+            refs = getattr(self.fields[at].name, "refs", None)
+            if is_borrowed and refs is not None:
+                holders[at] = refs
+            arrays.append(values.copy() if is_borrowed and refs is None else values)
+        result = self.wrap(arrays, self.index.build(table))
+        for at, refs in holders.items():  # From now on, whichever frame is written to copies first.
+            block = _block_of(result, at)
+            block.refs = refs
+            refs.add_reference(block)
+        return result
+
+    def wrap(self, arrays: Sequence[Values], index: pd.Index) -> Any:
+        """Put arrays under this frame's labels and metadata, without copying them."""
+        template = self.template
+        if self.columns is None:
+            (values,) = arrays
+            manager = SingleBlockManager.from_array(values, index)
+            if template.ndim == 1:
+                result = template._constructor_from_mgr(manager, manager.axes)
+            else:
+                result = template._constructor_sliced_from_mgr(manager, manager.axes)
+        else:
+            blocks = [
+                (each.reshape(1, -1) if isinstance(each, np.ndarray) else each, np.array([at]))
+                for at, each in enumerate(arrays)
+            ]
+            result = create_dataframe_from_blocks(blocks, index, self.columns.view())
+            if type(template) is not pd.DataFrame:
+                result = template._constructor(result)
+        result = result.__finalize__(template)
+        if self.columns is None:
+            result.name = self.name  # `__finalize__` brought the template's
+        return result
+
+
+class _SourceFields(Sequence[Field]):
+    """The columns of a pandas object, each added to the plan's inputs when first asked for."""
+
+    def __init__(self, obj: Any, inputs: Inputs) -> None:
+        self._obj = obj
+        self._inputs = inputs
+        self._fields: dict[int, Field] = {}
+
+    def __len__(self) -> int:
+        return 1 if self._obj.ndim == 1 else len(self._obj.columns)
+
+    def __getitem__(self, position: Any) -> Any:
+        if position not in self._fields:
+            if position >= len(self):
+                raise IndexError(position)
+            obj = self._obj
+            values = obj._values if obj.ndim == 1 else obj._get_column_array(position)
+            self._fields[position] = self._inputs.add(values, _block_of(obj, position).refs)
+        return self._fields[position]
+
+
+def _block_of(obj: Any, position: int) -> Any:
+    return obj._mgr.blocks[0 if obj.ndim == 1 else obj._mgr.blknos[position]]

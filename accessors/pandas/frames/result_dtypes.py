@@ -1,0 +1,230 @@
+"""The dtypes that pandas gives to computed columns, many of which depend on the values."""
+
+import enum
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ....plan.frame import Name
+from ....runtime.errors import UnsupportedError
+from ....table.columns.layouts import FixedColumn, Loaded
+from ....table.columns.missing import validity_of
+from ....table.columns.narrowing import converted, fits, with_nan
+from ....table.specs import Reduction
+from .columns import (
+    Dtype,
+    Storage,
+    fixed_arrays,
+    is_text,
+    nan_is_missing,
+    number_dtype,
+    storage_of,
+    with_numbers,
+)
+
+_INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
+# pandas keeps a float32 result if rounding to it moves no value by more than this.
+_FLOAT32_SLACK = 5e-4
+# From 3.1 on, pandas leaves decimals and dates to Arrow, and quantiles of Arrow arrays in Arrow.
+_REDUCES_IN_ARROW = hasattr(pd.arrays.ArrowExtensionArray, "_groupby_op_pyarrow")
+
+
+class _Gives(enum.Enum):
+    SAME = "the input's dtype"
+    SAME_IF_IT_FITS = "the input's dtype if it holds every result, else its 64-bit kin"
+    INT64 = "int64"
+    FLOAT64 = "float64"
+    BOOL = "bool"
+
+
+_SAME, _FITS, _INT, _FLOAT, _BOOL = _Gives
+_ORDERED = dict.fromkeys(["b", "i", "u", "f", "M", "m", "text", "ordered"], _SAME)
+_AVERAGED = {"b": _FLOAT, "i": _FLOAT, "u": _FLOAT, "f": _SAME}
+
+# For each reduction, the kinds of values that it takes and what it gives for them.
+_REDUCTIONS: dict[str, dict[str, _Gives]] = {
+    "sum": {"b": _INT, "i": _FITS, "u": _FITS, "f": _SAME, "m": _SAME},
+    "mean": _AVERAGED | {"M": _SAME, "m": _SAME},
+    "var": _AVERAGED,
+    "std": _AVERAGED | {"f": _FITS, "m": _SAME},
+    "sem": _AVERAGED | {"f": _FITS, "m": _SAME},
+    "median": _AVERAGED | {"f": _FITS, "M": _SAME, "m": _SAME},
+    "prod": {"b": _INT, "i": _FITS, "u": _FITS, "f": _SAME},
+    "any": dict.fromkeys("biufm", _BOOL),
+    "all": dict.fromkeys("biufm", _BOOL),
+    "min": _ORDERED,
+    "max": _ORDERED,
+    "first": _ORDERED | {"other": _SAME},
+    "last": _ORDERED | {"other": _SAME},
+}
+
+
+class DtypeRule(NamedTuple):
+    """How a computed column gets its dtype.
+
+    Attributes:
+        dtype: The dtype, unless NumPy integers or bool have to hold a missing value: then float64.
+        narrower: A dtype that is used instead if it holds every value.
+        block: Columns that share this are only narrowed together, as pandas does those that
+            it stores in one array.
+        boxes_bool: Whether NumPy bool that has to hold a missing value becomes object instead.
+        keeps_nan: Whether a NaN in nullable floats was moved, not computed, and so is no gap.
+    """
+
+    dtype: Dtype
+    narrower: Dtype | None = None
+    block: Hashable = None
+    boxes_bool: bool = False
+    keeps_nan: bool = False
+
+
+def gapped_rule(dtype: Dtype) -> DtypeRule:
+    """Return the rule for values that are moved to other rows, which may leave some without."""
+    return DtypeRule(dtype, boxes_bool=True, keeps_nan=True)
+
+
+def reduction_rule(kind: str, dtype: Dtype) -> DtypeRule:
+    """Return the rule for reducing values of this dtype, or raise UnsupportedError."""
+    if kind in ("count", "size"):
+        return DtypeRule(_count_dtype(kind, dtype))
+    numbers = number_dtype(dtype)
+    match _REDUCTIONS[kind].get(_kind_of(dtype)):
+        case _Gives.SAME:
+            return DtypeRule(dtype)
+        case _Gives.INT64:
+            return DtypeRule(with_numbers(dtype, _INT64))
+        case _Gives.FLOAT64:
+            return DtypeRule(with_numbers(dtype, _FLOAT64))
+        case _Gives.BOOL:
+            return DtypeRule(with_numbers(dtype, np.dtype(bool)))
+        case _Gives.SAME_IF_IT_FITS if numbers is not None:
+            if numbers.itemsize == 8:
+                return DtypeRule(dtype)
+            return DtypeRule(with_numbers(dtype, np.dtype(f"{numbers.kind}8")), dtype)
+    raise UnsupportedError(f"the {kind} of {dtype} values")
+
+
+def aggregation_rule(name: str, how: Reduction, dtype: Dtype, has_empty_groups: bool) -> DtypeRule:
+    """As `reduction_rule`, for all that a groupby has under pandas' `name`."""
+    kind, is_arrow = _kind_of(dtype), isinstance(dtype, pd.ArrowDtype)
+    is_plain = how.skip_missing and not how.min_count and not has_empty_groups
+    is_boxed = is_arrow and kind == "ordered" and not _REDUCES_IN_ARROW
+    if is_boxed and name in ("sum", "min", "max", "first", "last") and not is_plain:
+        raise UnsupportedError(f"`skipna`, `min_count` or empty groups with {dtype} values")
+    match name:
+        case "first" | "last" if is_arrow and kind == "f" and _REDUCES_IN_ARROW:
+            return DtypeRule(dtype, keeps_nan=True)
+        case "nunique":
+            return DtypeRule(_INT64)
+        case "corr" | "cov" if kind in ("b", "i", "u", "f"):
+            return DtypeRule(_FLOAT64)
+        case "idxmin" | "idxmax" if kind in _ORDERED and kind != "text":
+            # Without `skipna`, pandas also refuses a missing value that is in no group.
+            is_safe = how.skip_missing or (isinstance(dtype, np.dtype) and kind in "biu")
+            if is_safe and not (is_arrow and kind == "ordered"):
+                return DtypeRule(_INT64)
+        case "quantile" if kind in ("i", "u", "f", "M", "m"):
+            if (_REDUCES_IN_ARROW or not is_arrow) and not (how.picks and has_empty_groups):
+                return DtypeRule(_quantile_dtype(dtype, how.picks))
+        case "sum" if is_decimal(dtype) and _REDUCES_IN_ARROW:
+            return DtypeRule(pd.ArrowDtype(pa.decimal128(38, dtype.pyarrow_dtype.scale)))
+        case "sum" | "mean" if is_decimal(dtype) and (name == "sum" or _REDUCES_IN_ARROW):
+            return DtypeRule(dtype)
+        case _ if name in _REDUCTIONS or name in ("count", "size"):
+            return reduction_rule(name, dtype)
+    raise UnsupportedError(f"this {name} of {dtype} values")
+
+
+def is_decimal(dtype: Dtype) -> bool:
+    """Whether these are decimal128 values in Arrow."""
+    return isinstance(dtype, pd.ArrowDtype) and pa.types.is_decimal128(dtype.pyarrow_dtype)
+
+
+def settle(
+    columns: Mapping[Name, tuple[Loaded, DtypeRule]],
+) -> dict[Name, tuple[Loaded, Dtype]]:
+    """Apply each column's rule to its values. Return the column, cast, with its pandas dtype."""
+    blocks = {
+        name: name if rule.block is None else rule.block for name, (_, rule) in columns.items()
+    }
+    too_wide = {
+        blocks[name]
+        for name, (column, rule) in columns.items()
+        if rule.narrower is not None and not _fits(column, rule.narrower)
+    }
+    return {
+        name: _cast(
+            column,
+            rule.dtype if rule.narrower is None or blocks[name] in too_wide else rule.narrower,
+            rule,
+        )
+        for name, (column, rule) in columns.items()
+    }
+
+
+def _kind_of(dtype: Dtype) -> str:
+    if isinstance(dtype, pd.CategoricalDtype):
+        return "ordered" if dtype.ordered else "other"
+    if isinstance(dtype, pd.PeriodDtype):
+        return "ordered"
+    if is_text(dtype):
+        return "other" if isinstance(dtype, np.dtype) else "text"
+    numbers = number_dtype(dtype)
+    if numbers is not None:
+        return "half" if numbers == np.float16 else numbers.kind
+    if storage_of(dtype) is Storage.TIME:
+        return dtype.kind
+    if storage_of(dtype) is Storage.ARROW:
+        return "ordered"
+    return "other" if dtype.kind == "O" else "opaque"
+
+
+def _quantile_dtype(dtype: Dtype, picks: bool) -> Dtype:
+    if storage_of(dtype) is Storage.NUMPY:
+        return _INT64 if picks and dtype.kind != "f" else _FLOAT64
+    return dtype if picks or dtype.kind in "fmM" else with_numbers(dtype, _FLOAT64)
+
+
+def _count_dtype(kind: str, dtype: Dtype) -> Dtype:
+    """Counts are as nullable as what is counted."""
+    if isinstance(dtype, pd.StringDtype):
+        is_nullable = kind == "size" and dtype.storage == "pyarrow" and dtype.na_value is pd.NA
+        return pd.Int64Dtype() if is_nullable else _INT64
+    return with_numbers(dtype, _INT64)
+
+
+def _fits(column: Loaded, dtype: Dtype) -> bool:
+    numbers = number_dtype(dtype)
+    assert isinstance(column, FixedColumn)
+    assert numbers is not None
+    return fits(column, numbers, _FLOAT32_SLACK)
+
+
+def _cast(column: Loaded, dtype: Dtype, rule: DtypeRule) -> tuple[Loaded, Dtype]:
+    if not isinstance(column, FixedColumn):
+        return column, dtype
+    values, validity = fixed_arrays(column)
+    storage, numbers = storage_of(dtype), number_dtype(dtype)
+    if storage is Storage.TIME and values.dtype.kind == "f":
+        unit, _ = np.datetime_data(dtype.base)
+        return FixedColumn(values.astype(f"m8[{unit}]").view(dtype.base)), dtype
+    if numbers is None:
+        return column, dtype
+    if storage is Storage.NUMPY and numbers.kind != "f" and validity is not None:
+        if not validity.all():
+            if rule.boxes_bool and numbers.kind == "b":
+                objects = np.where(validity, values.astype(object), np.nan)
+                return FixedColumn(objects), objects.dtype
+            return FixedColumn(with_nan(column)), _FLOAT64
+    elif (
+        storage is not Storage.NUMPY
+        and numbers.kind == "f"
+        and nan_is_missing()
+        and not rule.keeps_nan
+    ):
+        known = validity_of(FixedColumn(values, validity, sentinel=values.dtype.kind == "f"))
+        return FixedColumn(converted(values, numbers), known), dtype
+    return FixedColumn(converted(values, numbers), validity), dtype

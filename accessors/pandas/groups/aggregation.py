@@ -1,0 +1,238 @@
+"""The step from groups to a frame with one row, or a few, for each of them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ....plan.aggregation import Aggregate
+from ....plan.expressions import Expression, FillMissing, Reference
+from ....plan.frame import Name
+from ....plan.groups import Check, Lookup, Stack
+from ....plan.nodes import Extend, Node
+from ....plan.sorting import Sort
+from ....runtime.errors import UnsupportedError
+from ....table.specs import Equality, Ordering, Reduction
+from ..frames.columns import Storage, from_pandas, is_text, storage_of
+from ..frames.fields import Field, OnHost
+from ..frames.frame import Frame
+from ..frames.result_dtypes import DtypeRule, aggregation_rule
+from ..frames.row_labels import GroupLabels, Renumbered, SourceLabels
+from .grouped import Grouped
+from .rehearsal import template_of
+from .result_checks import ResultCheck, checks_for, has_groups, has_text
+from .unobserved import AllCategories
+
+_ORDER_SHOWS = ("first", "last", "idxmin", "idxmax")
+
+
+class Request(NamedTuple):
+    """One reduction: the position of the column to reduce, if any, and how.
+
+    `name` is pandas' name for it, if that is not `how.kind`.
+    """
+
+    position: int | None
+    how: Reduction
+    name: str | None = None
+
+
+class Stacking(NamedTuple):
+    """Gives each group a row for each label of `level`.
+
+    Attributes:
+        columns: For each column of the result, the positions of the requests that fill it.
+        positions: The columns of the input whose labels they take.
+    """
+
+    level: pd.Index
+    columns: Sequence[Sequence[int]]
+    positions: Sequence[int]
+
+
+class _Output(NamedTuple):
+    """A reduction as the plan has it."""
+
+    source: Name
+    how: Reduction
+    field: Field
+    checks: Sequence[ResultCheck] = ()
+    missing_is_true: bool = False
+
+
+def aggregate(
+    grouped: Grouped,
+    requests: Sequence[Request],
+    call: str,
+    /,
+    *args: Any,
+    stacking: Stacking | None = None,
+    keywords: dict[str, Any] | None = None,
+) -> Frame:
+    """Add a step that computes `requests`, labelled as pandas' `call(*args, **keywords)` is."""
+    outputs = [_output(grouped, each, by_block=call != "agg") for each in requests]
+    plan, index = _plan(grouped, outputs)
+    fields = [each.field for each in outputs]
+    positions = [request.position for request in requests if request.position is not None]
+    if stacking is not None:
+        plan, index, fields = _stacked(plan, index, fields, stacking)
+        index = replace(index, codes_gaps=call == "quantile")
+        positions = list(stacking.positions)
+    elif call == "agg":
+        positions = list(dict.fromkeys(positions))
+
+    inputs, template = (
+        grouped.frame.inputs,
+        template_of(grouped, positions, call, args, keywords or {}),
+    )
+    if template.ndim == 1:
+        return Frame(plan, inputs, fields, index, template, None, template.name)
+    if not grouped.as_index:
+        fields = _keys_as_columns(index, template.columns, len(fields)) + fields
+    if len(fields) != len(template.columns):
+        raise UnsupportedError("repeated labels in the result")
+    labels = index if grouped.as_index else Renumbered()
+    return Frame(plan, inputs, fields, labels, template, template.columns)
+
+
+def as_label(key: Field) -> Field:
+    """Return the field of a key in the result, where Python strings have become `str`."""
+    if key.on_host is None:
+        return key
+    if key.dtype != np.dtype(object):
+        return Field(key.name, key.dtype)
+    inferred = pd.Index([""]).dtype
+    if not isinstance(inferred, pd.StringDtype):
+        raise UnsupportedError("object keys while `future.infer_string` is off")
+    return Field(key.name, inferred)
+
+
+def _output(grouped: Grouped, request: Request, *, by_block: bool) -> _Output:
+    name, (position, how, _) = object(), request
+    if position is None:
+        return _Output(grouped.keys[0].name, how, Field(name, np.dtype(np.int64)))
+    frame = grouped.frame
+    field = frame.fields[position]
+    rule = aggregation_rule(request.name or how.kind, how, field.dtype, grouped.has_empty_groups)
+    if rule.narrower is not None and by_block:
+        rule = rule._replace(block=frame.block(position))
+    is_strict = how.min_count > 1 or (not how.skip_missing and how.kind in ("min", "max"))
+    if is_strict and is_text(field.dtype):
+        raise UnsupportedError("`min_count` or `skipna` on strings")
+    on_host, checks = field.on_host, list(checks_for(how, field.dtype, rule))
+    if on_host and how.kind in ("first", "last"):
+        source = on_host.filled_rows if how.skip_missing else on_host.rows
+        return _Output(source, how, Field(name, field.dtype, on_host._replace(rows=name)))
+    if how.kind in ("idxmin", "idxmax"):
+        labels = _row_labels(frame)
+        if labels.on_host:
+            picked = Field(name, labels.dtype, labels.on_host._replace(rows=name))
+            return _Output(field.name, replace(how, other=labels.carrier), picked, checks)
+        how, rule = replace(how, other=labels.name), DtypeRule(labels.dtype)
+    if how.kind == "nunique" and isinstance(field.dtype, pd.ArrowDtype):
+        how = replace(how, equality=Equality.BITS)
+    source = field.presence if how.kind == "count" else field.name
+    is_logical = how.kind in ("any", "all") and not how.skip_missing
+    missing_is_true = is_logical and isinstance(field.dtype, np.dtype)
+    return _Output(source, how, Field(name, rule.dtype, rule=rule), checks, missing_is_true)
+
+
+def _row_labels(frame: Frame) -> Field:
+    """Return the labels that idxmin and idxmax pick from."""
+    index = frame.index
+    source = index.index if isinstance(index, SourceLabels) else None
+    if isinstance(source, pd.RangeIndex) and (source.start, source.step) == (0, 1):
+        return Field(frame.inputs.rows, np.dtype(np.int64))
+    if isinstance(source, pd.MultiIndex):
+        rows = frame.inputs.rows
+        return Field(rows, np.dtype(object), OnHost(partial(_tuples, source), rows, rows))
+    labels = index.level(0)
+    if len(index.names) > 1 or storage_of(labels.dtype) is Storage.OPAQUE:
+        raise UnsupportedError("row labels that are Python objects, or the keys of earlier groups")
+    return labels
+
+
+def _tuples(labels: pd.MultiIndex, rows: np.ndarray) -> np.ndarray:
+    if (rows < 0).any():
+        raise UnsupportedError("a row without a label of a MultiIndex")
+    return labels.take(rows).to_numpy(copy=True)
+
+
+def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabels]:
+    """Return the plan with a row for each of pandas' groups, and the labels of those."""
+    reductions: dict[Name, tuple[Name, Reduction]] = {
+        each.field.name: (each.source, each.how) for each in outputs
+    }
+    checks: list[tuple[Callable[..., None], tuple[Name, ...]]] = []
+    for each in outputs:
+        for test, witnesses in each.checks:
+            shown = {(each.source, kind): (each.source, Reduction(kind)) for kind in witnesses}
+            reductions.update(shown)  # type: ignore[arg-type]
+            checks.append((test, tuple(shown) or (each.field.name,)))
+    keys, rows, bins = [as_label(key) for key in grouped.keys], grouped.frame.plan, grouped.bins
+    if bins and bins.in_time_order and any(each.how.kind in _ORDER_SHOWS for each in outputs):
+        rows = Sort(rows, ((bins.times.name, Ordering()),))
+    names = tuple(key.name for key in keys)
+    plan = _in_pandas_order(Aggregate(rows, names, reductions, grouped.grouping), grouped, keys)
+    if any(each.how.kind in ("corr", "cov") for each in outputs):
+        checks.append((has_groups, names[:1]))
+    checks += [(has_text, (key.name,)) for key in grouped.keys if key.dtype == np.dtype(object)]
+    for test, columns in checks:
+        plan = Check(plan, test, columns)
+    filled: dict[Name, Expression] = {
+        each.field.name: FillMissing(Reference(each.field.name), True)
+        for each in outputs
+        if each.missing_is_true
+    }
+    plan = Extend(plan, filled) if filled else plan
+    index = GroupLabels(keys, grouped.key_names, grouped.grouping, {}, grouped.has_empty_groups)
+    if bins is None:
+        return plan, index
+    return _decoded(plan, index, names.index(bins.key.name), bins.labels)
+
+
+def _in_pandas_order(step: Aggregate, grouped: Grouped, keys: list[Field]) -> Node:
+    """Return the plan whose groups are pandas' groups, in pandas' order."""
+    names, grouping = step.keys, step.grouping
+    if grouped.has_empty_groups:
+        if grouped.bins is not None:
+            keys = [Field(names[0], pd.CategoricalDtype(pd.RangeIndex(len(grouped.bins.labels))))]
+        return AllCategories.of(step, keys)
+    if grouping.sort and grouping.equality is Equality.BITS:
+        # Floats that are told apart by their bits still go in the order of their values.
+        by_appearance = replace(step, grouping=replace(grouping, sort=False))
+        return Sort(by_appearance, tuple((name, Ordering()) for name in names))
+    return step
+
+
+def _decoded(plan: Node, index: GroupLabels, position: int, level: Any) -> tuple[Node, GroupLabels]:
+    """Replace the key at `position`, which holds positions in `level`, by the labels there."""
+    keys, labels = list(index.keys), Field(object(), level.dtype)
+    codes, keys[position] = keys[position].name, labels
+    plan = Extend(plan, {labels.name: Lookup(Reference(codes), from_pandas(level._values))})
+    return plan, replace(index, keys=keys, coded={**index.coded, position: (codes, level)})
+
+
+def _stacked(
+    plan: Node, index: GroupLabels, fields: Sequence[Field], stacking: Stacking
+) -> tuple[Node, GroupLabels, list[Field]]:
+    level, turn = stacking.level, Field(object(), np.dtype(np.int64))
+    stacked = [replace(fields[column[0]], name=object()) for column in stacking.columns]
+    columns = {
+        field.name: tuple(fields[at].name for at in column)
+        for field, column in zip(stacked, stacking.columns, strict=True)
+    }
+    index = replace(index, keys=[*index.keys, turn], key_names=[*index.key_names, level.name])
+    plan = Stack(plan, columns, turn.name, len(level))
+    return *_decoded(plan, index, len(index.keys) - 1, level), stacked
+
+
+def _keys_as_columns(index: GroupLabels, labels: pd.Index, values: int) -> list[Field]:
+    """Return the keys that `as_index=False` shows: those whose names no result has taken."""
+    if len(labels) == len(index.keys) + values:
+        return list(index.keys)
+    taken = labels[len(labels) - values :]
+    return [key for key, name in zip(index.keys, index.names, strict=True) if name not in taken]

@@ -1,0 +1,118 @@
+"""Results whose rows come group after group, labelled by their keys and their own labels."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....device import unchecked
+from ....plan.collect import Table
+from ....plan.expressions import Expression, Reference
+from ....plan.frame import Name
+from ....plan.nodes import Filter
+from ....plan.sorting import Sort
+from ....runtime.errors import UnsupportedError
+from ....runtime.memory.spaces import HOST
+from ....table.columns.gather import gather
+from ....table.columns.loading import load
+from ....table.groupby.aggregate import factorize
+from ....table.keys.runs import run_numbers
+from ....table.specs import Grouping, Ordering
+from ....thread.iterators import Cast, Changes, WithFirst
+from ....thread.operators import maximum
+from ..frames.columns import Storage, fixed_arrays, from_pandas, storage_of
+from ..frames.fields import Field
+from ..frames.frame import Frame
+from ..frames.row_labels import GroupLabels, Positions, RowLabels
+from .aggregation import as_label
+from .grouped import Grouped
+
+
+def sifted(numbered: Grouped, frame: Frame, predicate: Expression) -> Grouped:
+    """Return the groups over the rows of `frame` that pass. `by_group` moves the labels later."""
+    return replace(numbered, frame=replace(frame, plan=Filter(frame.plan, predicate)))
+
+
+def by_group(
+    grouped: Grouped, numbered: Grouped, then_by: Sequence[Name] = (), labelled: bool = True
+) -> Frame:
+    """Sort the rows of `numbered`, which all have a group, and label them with `grouped`'s keys."""
+    frame, number = numbered.frame, numbered.keys[0].name
+    order = tuple((name, Ordering()) for name in (number, *then_by))
+    frame = frame.with_rows(Sort(frame.plan, order), in_order=False)
+    if not labelled:
+        return frame
+    keys = GroupLabels(list(map(as_label, grouped.keys)), grouped.key_names, grouped.grouping)
+    return replace(frame, index=_KeysThenLabels(keys, number, frame.index))
+
+
+@dataclass(frozen=True, eq=False)
+class _KeysThenLabels(RowLabels):
+    """A MultiIndex. The keys are coded once for each run of rows that have the same `number`."""
+
+    keys: GroupLabels
+    number: Name
+    labels: RowLabels
+
+    @property
+    def names(self) -> Sequence[Hashable]:
+        return [*self.keys.names, *self.labels.names]
+
+    def level(self, position: int) -> Field:
+        count = len(self.keys.names)
+        return (
+            self.keys.level(position) if position < count else self.labels.level(position - count)
+        )
+
+    def outputs(self) -> Mapping[Name, Expression]:
+        outputs = {**self.keys.outputs(), self.number: Reference(self.number)}
+        if isinstance(self.labels, Positions) and self.labels.step > 0:
+            return {**outputs, self.labels.rows: Reference(self.labels.rows)}
+        return {**outputs, **self.labels.outputs()}
+
+    def build(self, table: Table) -> pd.Index:
+        if not table.size:
+            raise UnsupportedError("no row has a group")
+        numbers, _ = fixed_arrays(table.columns[self.number])
+        heads = unchecked.materialize(WithFirst(Changes(numbers)), table.size)
+        starts, runs = unchecked.rows_where(heads, table.size), run_numbers(heads)
+        firsts = {name: gather(table.columns[name], starts) for name in self.keys.outputs()}
+        levels, codes = _levels_and_codes(self.keys.multi_index(Table(firsts, len(starts))))
+        own_levels, own_codes = self._own_levels_and_codes(table)
+        if len(own_codes) == 1 and _repeat_with_gaps(own_codes[0], len(starts)):
+            raise UnsupportedError("the same labels in every group, of which one is missing")
+        # Runs count from 1, hence the extra code in front.
+        codes = [*(unchecked.gather(np.insert(each, 0, 0), runs) for each in codes), *own_codes]
+        return pd.MultiIndex(
+            [*levels, *own_levels], codes, names=list(self.names), verify_integrity=False
+        )
+
+    def _own_levels_and_codes(self, table: Table) -> tuple[Any, Any]:
+        labels = self.labels
+        if not isinstance(labels, Positions) or labels.step < 0:
+            return _levels_and_codes(labels.build(table))
+        # An ascending range is a level as it is, with the positions in it as codes.
+        rows, _ = fixed_arrays(table.columns[labels.rows])
+        count = int(unchecked.reduce(rows, len(rows), maximum)) + 1
+        level = pd.RangeIndex(labels.start, labels.start + labels.step * count, labels.step)
+        narrow = np.min_scalar_type(-count - 2).type  # as pandas would make them, on one thread
+        return [level], [unchecked.materialize(Cast(rows, narrow), len(rows))]
+
+
+def _repeat_with_gaps(codes: np.ndarray, groups: int) -> bool:
+    """Whether all groups have the same labels, where pandas gives a missing one a code."""
+    first = codes[: len(codes) // groups]
+    return bool((first < 0).any()) and np.array_equal(codes, np.tile(first, groups))
+
+
+def _levels_and_codes(index: Any) -> tuple[Any, Any]:
+    if isinstance(index, pd.MultiIndex):
+        return index.levels, index.codes
+    if storage_of(index.dtype) not in (Storage.NUMPY, Storage.TIME):
+        return _levels_and_codes(pd.MultiIndex.from_arrays([index]))
+    codes, first_rows = factorize([load(from_pandas(index._values), HOST)], Grouping(), narrow=True)
+    return [index.take(first_rows)], [codes]

@@ -1,0 +1,63 @@
+"""`pd.Grouper(freq=...)`: pandas lays out the bins from two times, and we put the rows in them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ....plan.aggregation import Aggregate
+from ....plan.collect import collect
+from ....plan.expressions import Reference
+from ....plan.groups import BinNumber
+from ....runtime.errors import UnsupportedError
+from ....table.specs import Reduction
+from ..frames.columns import Storage, fixed_arrays, storage_of, to_pandas
+from ..frames.fields import Field
+from ..frames.frame import Frame
+
+
+class TimeBins(NamedTuple):
+    """A key whose values number intervals of time.
+
+    Attributes:
+        key: That key.
+        labels: The label of each interval, with those that have no rows.
+        times: The column that the intervals are of.
+        has_missing: Whether a time is missing.
+        in_time_order: Whether pandas takes the rows in the order of their times, as it does
+            if the Grouper is not in a list.
+    """
+
+    key: Field
+    labels: pd.DatetimeIndex
+    times: Field
+    has_missing: bool
+    in_time_order: bool = False
+
+
+def bin_times(frame: Frame, times: Field, grouper: Any) -> tuple[Frame, TimeBins]:
+    """Add the bin of each row to the plan. The first and the last time are looked up at once."""
+    if storage_of(times.dtype) is not Storage.TIME or times.dtype.kind != "M":
+        raise UnsupportedError(f"a frequency for {times.dtype} values")
+    frame.source_index()  # earlier steps are not to run twice
+    wanted: Any = {kind: (times.name, Reduction(kind)) for kind in ("min", "max", "count")}
+    found = collect(Aggregate(frame.plan, (), wanted)).columns
+    (count,), _ = fixed_arrays(found["count"])
+    if count == 0:
+        raise UnsupportedError("a frequency for no times")
+    extremes = [to_pandas(found[kind], times.dtype)[0] for kind in ("min", "max")]
+    ends = pd.DatetimeIndex(extremes, dtype=times.dtype)
+    try:
+        edges, rows_so_far, labels = grouper._get_time_bins(ends)
+        _, ticks = grouper._adjust_bin_edges(edges, ends.asi8)  # type: ignore[attr-defined]
+    except (ValueError, OverflowError) as error:
+        raise UnsupportedError("these bins") from error
+    if len(labels) != len(rows_so_far) or rows_so_far[-1] != 2 or len(labels) >= 2**31:
+        raise UnsupportedError("bins that do not cover the times")
+    starts = ticks[: len(labels)] + (grouper.closed == "right")
+    starts[0] = min(starts[0], ends.asi8[0])  # type: ignore[attr-defined]
+    frame, key = frame.computed(BinNumber(Reference(times.name), starts), np.dtype(np.int32))
+    has_missing = count != frame.size
+    return frame, TimeBins(
+        key, labels._with_freq(None) if has_missing else labels, times, has_missing
+    )

@@ -1,0 +1,143 @@
+"""`observed=False`: a group for every category, whether or not a row has it."""
+
+import math
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ....plan.aggregation import Aggregate
+from ....plan.costs import Estimate
+from ....plan.frame import Frame, Name
+from ....plan.nodes import KeepsColumns, Node, Source
+from ....runtime.memory.spaces import HOST, Space
+from ....table.columns.gather import gather_or_missing
+from ....table.columns.layouts import Column, FixedColumn, Loaded, StringColumn
+from ....table.columns.loading import load
+from ....table.columns.missing import sentinel_of
+from ....table.specs import Grouping
+from ..frames.columns import to_pandas
+from ..frames.fields import Field
+
+_WHEN_EMPTY = {"count": 0, "size": 0, "nunique": 0, "sum": 0, "any": 0, "prod": 1, "all": 1}
+
+
+@dataclass(frozen=True, eq=False)
+class AllCategories(KeepsColumns):
+    """The groups of `child`, spread over every combination of categories.
+
+    Keys that are not categorical keep the combinations in which they occur. The work is on the
+    host and grows with the groups, not with the rows.
+
+    Attributes:
+        child: An aggregation that keeps missing keys: a row that is dropped for one of them
+            still shows pandas its other keys.
+        when_empty: The value of each reduction in a group without rows; None if it is missing.
+    """
+
+    child: Node
+    keys: Sequence[Field]
+    grouping: Grouping
+    when_empty: Mapping[Name, int | None]
+
+    @classmethod
+    def of(cls, step: Aggregate, keys: Sequence[Field]) -> Node:
+        """Return an aggregation with its empty groups."""
+        child = replace(step, grouping=replace(step.grouping, drop_missing=False))
+        when_empty = {
+            name: None if how.min_count else _WHEN_EMPTY.get(how.kind)
+            for name, (_, how) in step.reductions.items()
+        }
+        return cls(child, keys, step.grouping, when_empty)
+
+    def estimate(self, wanted: Set[Name]) -> Estimate:
+        """Return the child's estimate."""
+        return self.child.estimate(set(self.names))
+
+    def run(self, space: Space) -> Frame:
+        """Aggregate, and add the empty groups."""
+        found = self.child.run(space)
+        columns = {name: load(found.release(name), HOST) for name in self.names}
+        groups, spread = _grid(self.keys, columns, found.size, self.grouping)
+        for name, value in self.when_empty.items():
+            spread[name] = _take(columns[name], groups, value)
+        return Source(spread, len(groups)).run(space)
+
+
+def _grid(
+    keys: Sequence[Field], columns: Mapping[Name, Loaded], size: int, grouping: Grouping
+) -> tuple[np.ndarray, dict[Name, Column]]:
+    """Return, for each row of the result, its group (-1 if it is empty), and the key columns.
+
+    The result is a grid. Its first axis has the combinations of the plain keys, and each
+    categorical key has an axis of its own.
+    """
+    ranks, levels = {}, {}
+    for key in keys:
+        values = to_pandas(columns[key.name], key.dtype)
+        if isinstance(values, pd.Categorical):
+            levels[key.name] = _level(values, grouping)
+            ranks[key.name] = pd.Index(levels[key.name]).get_indexer(pd.Index(values.codes))
+        else:
+            ranks[key.name], _ = pd.factorize(values, grouping.sort, grouping.drop_missing)
+    plain = [rank for name, rank in ranks.items() if name not in levels]
+    combinations, examples = _combinations(plain, size)
+
+    shape = (len(examples), *map(len, levels.values()))
+    coordinates = np.array([combinations, *(ranks[name] for name in levels)])
+    kept = np.flatnonzero((coordinates >= 0).all(axis=0))
+    filled = np.ravel_multi_index(tuple(coordinates[:, kept]), shape) if len(kept) else kept
+    groups = np.full(math.prod(shape), -1)
+    groups[filled] = kept
+
+    combination, *positions = np.indices(shape).reshape(len(shape), len(groups))
+    example = examples[combination]
+    cells = dict(zip(levels, positions, strict=True))
+    order = np.arange(len(groups))
+    if plain and grouping.sort:
+        order = np.lexsort([cells[k] if k in cells else ranks[k][example] for k in reversed(ranks)])
+    elif plain:
+        order = np.concatenate([filled, np.flatnonzero(groups < 0)])
+    return groups[order], {
+        name: FixedColumn(levels[name][cells[name][order]], sentinel=True)
+        if name in levels
+        else _take(columns[name], example[order], None)
+        for name in ranks
+    }
+
+
+def _level(values: pd.Categorical, grouping: Grouping) -> np.ndarray:
+    """Return the codes of a categorical key in the order of its groups."""
+    codes = values.codes
+    every = np.arange(len(values.categories), dtype=codes.dtype)
+    seen = codes[codes >= 0] if grouping.drop_missing else codes
+    return pd.unique(np.concatenate([every, seen] if grouping.sort else [seen, every]))
+
+
+def _combinations(ranks: list[np.ndarray], size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Number the combinations of `ranks` as they appear, and return a group that has each.
+
+    A group with a rank of -1 has the number -1. With no ranks there is one, empty combination.
+    """
+    if not ranks:
+        return np.zeros(size, np.int64), np.zeros(1, np.int64)
+    complete = np.flatnonzero(np.min(ranks, axis=0) >= 0)
+    numbers = np.zeros(len(complete), np.int64)
+    for rank in ranks:
+        numbers, _ = pd.factorize(numbers * size + rank[complete])
+    combinations = np.full(size, -1)
+    combinations[complete] = numbers
+    return combinations, complete[np.unique(numbers, return_index=True)[1]]
+
+
+def _take(column: Loaded, rows: np.ndarray, value: int | None) -> Column:
+    """Return the rows of a host column. Row -1 is `value`, or missing if that is None."""
+    if isinstance(column, StringColumn):
+        return gather_or_missing(column, rows)
+    blank = sentinel_of(column.dtype) if value is None else np.array(value, column.dtype)
+    values = np.append(column.values, blank)
+    validity = np.ones(len(column), bool) if column.validity is None else column.validity
+    return replace(
+        column, values=values[rows], validity=np.append(validity, value is not None)[rows]
+    )

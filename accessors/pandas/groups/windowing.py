@@ -1,0 +1,102 @@
+"""The step from groups to a frame that has a new value for each of their rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....plan.expressions import Expression, Reference
+from ....plan.frame import Name
+from ....plan.windows import Window, Windowed
+from ....runtime.errors import UnsupportedError
+from ....table.columns.layouts import Loaded
+from ....table.specs import Equality, Grouping
+from ....table.window.positions import group_numbers
+from ..frames.fields import Field
+from ..frames.frame import Frame
+from ..frames.result_dtypes import DtypeRule, gapped_rule
+from .grouped import Grouped
+
+COUNTS = DtypeRule(np.dtype(np.int64))
+
+
+class Windows:
+    """Collects the columns of one step over the groups of `grouped`, or over all rows."""
+
+    def __init__(self, source: Grouped | Frame) -> None:
+        if isinstance(source, Grouped) and source.bins is not None:
+            raise UnsupportedError("a window over groups by frequency")
+        self._source = source
+        self._columns: dict[Name, Windowed] = {}
+
+    def add(self, function: Callable[..., Loaded], *operands: Any, sorts: bool = False) -> Name:
+        """Add `function(partition, *operands)`. An operand is an expression, or a column's name."""
+        name = object()
+        self._columns[name] = Windowed(function, tuple(map(_expression, operands)), sorts)
+        return name
+
+    def field(self, rule: DtypeRule, *column: Any, sorts: bool = False) -> Field:
+        """As `add`, for a column that is shown."""
+        return Field(self.add(*column, sorts=sorts), rule.dtype, rule=rule)
+
+    def moved(
+        self, field: Field, function: Callable[..., Loaded], *others: Any, blank: Any
+    ) -> Field:
+        """Add a column in which each row has the value of another row, or is missing.
+
+        A missing Python object is `blank`.
+        """
+        if field.on_host is None:
+            return self.field(gapped_rule(field.dtype), function, field.name, *others)
+        if field.dtype.kind == "c" or isinstance(field.dtype, pd.SparseDtype):
+            raise UnsupportedError(f"moving {field.dtype} values")
+        name, rows = (self.add(function, n, *others) for n in (field.name, field.on_host.rows))
+        filled_rows = self.add(function, field.on_host.filled_rows, *others)
+        return Field(
+            name,
+            field.dtype,
+            field.on_host._replace(rows=rows, filled_rows=filled_rows, blank=blank),
+        )
+
+    def frame(self) -> Frame:
+        """Return the frame whose plan has these columns too, not yet shown."""
+        source = self._source
+        if isinstance(source, Frame):
+            frame, plan = source, Window(source.plan, (), Grouping(), self._columns)
+        else:
+            frame, keys = source.frame, tuple(key.name for key in source.keys)
+            plan = Window(frame.plan, keys, source.grouping, self._columns)
+        return replace(frame, plan=plan, fields=list(frame.fields), no_gain=None)
+
+
+def _expression(operand: Any) -> Expression:
+    return operand if isinstance(operand, Expression) else Reference(operand)
+
+
+def numbered(grouped: Grouped, backwards: bool = False) -> Grouped:
+    """Return the same groups, with their numbers in pandas' order as the only key."""
+    if grouped.grouping.sort and grouped.grouping.equality is Equality.BITS:
+        raise UnsupportedError("the order of keys that are floats in Arrow")
+    windows = Windows(grouped)
+    key = windows.field(COUNTS, partial(group_numbers, backwards=backwards))
+    return replace(
+        grouped, frame=windows.frame(), keys=[key], key_names=[None], grouping=Grouping()
+    )
+
+
+def showing(frame: Frame, positions: Sequence[int], fields: Sequence[Field]) -> Frame:
+    """Return the frame that has `fields` under the labels of the columns at `positions`."""
+    columns = None if frame.columns is None else frame.columns.take(positions)
+    return replace(frame, fields=fields, columns=columns)
+
+
+def without_attrs(frame: Frame) -> Frame:
+    """Return the frame without `attrs` and `flags`, which most of pandas' windows lose."""
+    template = frame.template
+    if template.attrs or not template.flags.allows_duplicate_labels:
+        template = template.set_flags(allows_duplicate_labels=True)
+        template.attrs = {}
+    return replace(frame, template=template)

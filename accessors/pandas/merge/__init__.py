@@ -1,0 +1,1 @@
+"""The keys, sides and row labels of a merge."""

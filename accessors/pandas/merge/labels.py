@@ -1,0 +1,99 @@
+"""The row labels of a merge's result, which depend on whose index is a key."""
+
+import functools
+
+import pandas as pd
+
+from ....runtime.errors import UnsupportedError
+from ..frames.row_labels import (
+    GroupLabels,
+    LevelLabels,
+    Positions,
+    Renumbered,
+    RowLabels,
+    RowsNeededError,
+    SourceLabels,
+    has_frequency,
+)
+from .keys import Key, On
+from .sides import Side, either, places
+
+
+def merged_labels(
+    left: Side, right: Side, keys: list[Key], how: str, on: On, sort: bool
+) -> RowLabels:
+    """Return the index of the result, before any key moves into it."""
+    if on.left_index and on.right_index:
+        return _joined_index(left, right, keys, how, sort)
+    if not on.left_index and not on.right_index:
+        return places(left.picks) if how.endswith("anti") else Renumbered()
+    if not _levels_match_as_columns_do((right if on.right_index else left).frame.index):
+        raise UnsupportedError("columns against a MultiIndex that has missing labels")
+    if how.endswith("anti") and any(_is_regular(s.frame.index) for s in (left, right)):
+        raise UnsupportedError("an anti join of an index with a frequency")
+    # The side that gives its index as the key does not label the result.
+    labelling, other = (left, right) if on.right_index else (right, left)
+    if not how.startswith(labelling.which):
+        if labelling.frame.size is None:
+            raise RowsNeededError("an index that depends on whether a side has rows")
+        if labelling.frame.size == 0:
+            return other.labels()
+    if not labelling.may_lack:
+        return labelling.labels()
+    index = labelling.frame.index
+    is_flat = len(index.names) == len(other.frame.index.names) == 1 and not _is_regular(index)
+    is_bare = index.names[0] is None and index.level(0).on_host is None
+    if not is_flat or not (is_bare or _gaps_leave_the_rest()):
+        raise UnsupportedError("gaps in this kind of index")
+    return LevelLabels([labelling.column(index.level(0))], index.names)
+
+
+def _joined_index(left: Side, right: Side, keys: list[Key], how: str, sort: bool) -> RowLabels:
+    indexes = left.frame.index, right.frame.index
+    names = list(indexes[0].names)
+    is_named_by_one = len(keys) == 1 and how != "outer"
+    if names != list(indexes[1].names) and not (
+        is_named_by_one and left.frame.size and right.frame.size
+    ):
+        raise UnsupportedError("indexes with different names")
+    if not all(key.has_one_dtype for key in keys) or any(map(_is_regular, indexes)):
+        raise UnsupportedError("indexes of different dtypes, or with a frequency")
+    if not all(_joins_as_columns_do(index, sort) for index in indexes):
+        raise UnsupportedError("an index that pandas joins in an order of its own")
+    if how == "outer":
+        return LevelLabels([either(left, right, key.left, key.right) for key in keys], names)
+    return (right if left.may_lack else left).labels()
+
+
+def _is_regular(labels: RowLabels) -> bool:
+    return isinstance(labels, SourceLabels) and has_frequency(labels.index)
+
+
+def _joins_as_columns_do(labels: RowLabels, is_sorted: bool) -> bool:
+    """Two indexes place and match missing labels in ways that depend on their order."""
+    if isinstance(labels, Positions):
+        return labels.step > 0
+    if not isinstance(labels, SourceLabels):
+        raise RowsNeededError("an index that may have missing labels")
+    index = labels.index
+    if isinstance(index, pd.MultiIndex):
+        if is_sorted and any(isinstance(level, pd.CategoricalIndex) for level in index.levels):
+            return False  # pandas sorts these by value, not in the order of the categories.
+        return not any((codes < 0).any() for codes in index.codes)
+    if isinstance(index, pd.RangeIndex):
+        return index.step > 0
+    return not (is_sorted and index.hasnans)
+
+
+def _levels_match_as_columns_do(labels: RowLabels) -> bool:
+    """Whether pandas matches a missing label of a MultiIndex depends on its dtype and on `sort`."""
+    if len(labels.names) == 1 or (isinstance(labels, GroupLabels) and labels.grouping.drop_missing):
+        return True
+    return _joins_as_columns_do(labels, is_sorted=False)
+
+
+@functools.cache
+def _gaps_leave_the_rest() -> bool:
+    """Whether an index with gaps keeps its name and its object dtype, as from pandas 3.1 on."""
+    left = pd.DataFrame({"key": [1]}).rename_axis("name")
+    return left.merge(left, "right", left_on="key", right_index=True).index.name is not None

@@ -1,0 +1,141 @@
+"""Taking the columns and the row labels of a merge's two sides through the join."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ....plan.collect import Table
+from ....plan.expressions import Arithmetic, Expression, Reference
+from ....plan.expressions import Literal as Number
+from ....plan.frame import Name
+from ....plan.join import Pick
+from ..frames.columns import is_always_filled
+from ..frames.fields import Field, OnHost, alias
+from ..frames.frame import Frame
+from ..frames.result_dtypes import gapped_rule
+from ..frames.row_labels import Positions, RowLabels
+
+
+@dataclass(eq=False)
+class Side:
+    """One side of a join that is being written.
+
+    Attributes:
+        frame: The side. Its plan grows by the columns that have to be computed beforehand.
+        picks: The columns of the join, which both sides add to.
+        may_lack: Whether the result can have rows without a row of this side.
+    """
+
+    frame: Frame
+    which: Literal["left", "right"]
+    picks: dict[Name, Pick]
+    may_lack: bool
+
+    def column(self, field: Field) -> Field:
+        """Return a column of this side as the join gives it."""
+        field = replace(field, name=self._pick(field.name))
+        if on_host := field.on_host:
+            rows, filled_rows = self._pick(on_host.rows), self._pick(on_host.filled_rows)
+            blank = np.nan if self.may_lack else on_host.blank
+            return replace(field, on_host=OnHost(on_host.values, rows, filled_rows, blank))
+        if self.may_lack and is_always_filled(field.dtype):
+            return replace(field, rule=gapped_rule(field.dtype))
+        return field
+
+    def labels(self) -> RowLabels:
+        """Return this side's index as the join gives it, for rows that all have this side."""
+        index = self.frame.index.moved(in_order=False)
+        if isinstance(index, Positions):
+            return replace(index, rows=self._pick(index.rows))
+        whole = replace(self, may_lack=False)
+        levels = [whole.column(index.level(at)) for at in range(len(index.names))]
+        carried = {old: self._pick(self.computed(each)) for old, each in index.outputs().items()}
+        return _CarriedLabels(index, carried, levels)
+
+    def computed(self, expression: Expression) -> Name:
+        """Return the name, before the join, of a column computed from this side's."""
+        if isinstance(expression, Reference):
+            return expression.name
+        self.frame, field = self.frame.computed(expression, None)
+        return field.name
+
+    def _pick(self, old: Name) -> Name:
+        name = alias(old)
+        self.picks[name] = Pick(self.which, old)
+        return name
+
+
+def either(left: Side, right: Side, first: Field, second: Field) -> Field:
+    """Return the left column where there is a left row, and else the right one of that dtype."""
+
+    def pick(name: Name, other: Name) -> Name:
+        new = alias(name)
+        left.picks[new] = Pick("either", name, other)
+        return new
+
+    name = pick(first.name, second.name)
+    if first.on_host is None or second.on_host is None:
+        return Field(name, first.dtype)
+    a, b = first.on_host, second.on_host
+    if not isinstance(a.values, np.ndarray):
+        values = type(a.values)._concat_same_type([a.values, b.values])
+    else:
+        values = np.concatenate([a.values, b.values])
+    shift = Number(np.int64(len(a.values)))
+    rows, filled_rows = (
+        pick(mine, right.computed(Arithmetic("+", Reference(theirs), shift)))
+        for mine, theirs in ((a.rows, b.rows), (a.filled_rows, b.filled_rows))
+    )
+    return Field(name, first.dtype, OnHost(values, rows, filled_rows, a.blank))
+
+
+def as_filling(key: Field) -> Field:
+    """Return a right key as it fills the gaps in a left one, where pandas 3.1 makes None a NaN."""
+    if key.on_host is None or not isinstance(values := key.on_host.values, np.ndarray):
+        return key
+    is_missing = pd.isna(values)
+    given = np.array(["", *values[is_missing]], object)
+    shown = pd.Index(given, dtype=object).where(np.arange(len(given)) == 0, given).to_numpy()
+    if set(map(type, shown)) == set(map(type, given)):
+        return key
+    values = values.copy()
+    values[is_missing] = shown[1:]
+    return replace(key, on_host=key.on_host._replace(values=values))
+
+
+def places(picks: dict[Name, Pick]) -> RowLabels:
+    """Return the labels that an anti join's rows have in the join that they are taken from."""
+    name = object()
+    picks[name] = Pick("places")
+    return Positions(name, is_moved=True)
+
+
+@dataclass(frozen=True, eq=False)
+class _CarriedLabels(RowLabels):
+    """Labels from before a join, whose columns have the names `carried` after it."""
+
+    earlier: RowLabels
+    carried: Mapping[Name, Name]
+    levels: Sequence[Field]
+
+    @property
+    def names(self) -> Sequence[Hashable]:
+        return self.earlier.names
+
+    def level(self, position: int) -> Field:
+        return self.levels[position]
+
+    def moved(self, *, in_order: bool) -> RowLabels:
+        return replace(self, earlier=self.earlier.moved(in_order=in_order))
+
+    def outputs(self) -> Mapping[Name, Expression]:
+        return {name: Reference(name) for name in self.carried.values()}
+
+    def build(self, table: Table) -> pd.Index:
+        columns = {old: table.columns[new] for old, new in self.carried.items()}
+        return self.earlier.build(Table(columns, table.size))

@@ -1,0 +1,141 @@
+"""The reductions of a groupby, and `agg`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....runtime.errors import UnsupportedError
+from ....table.specs import Reduction
+from ..frames.arguments import numeric_positions
+from ..frames.frame import Frame
+from ..groups.aggregation import Request, aggregate
+from ..groups.grouped import Grouped
+from ..registry import GROUPS, METHODS, method
+
+# The reductions that `agg` can combine, each with pandas' parameters in pandas' order.
+_EXTREME = ("numeric_only", "min_count", "skipna", "engine", "engine_kwargs")
+_SPREAD = ("ddof", "engine", "engine_kwargs", "numeric_only", "skipna")
+_PARAMETERS = {
+    "sum": _EXTREME,
+    "mean": ("numeric_only", "skipna", "engine", "engine_kwargs"),
+    "min": _EXTREME,
+    "max": _EXTREME,
+    "first": _EXTREME[:3],
+    "last": _EXTREME[:3],
+    "var": _SPREAD,
+    "std": _SPREAD,
+    "sem": ("ddof", "numeric_only", "skipna"),
+    "prod": _EXTREME[:3],
+    "median": ("numeric_only", "skipna"),
+    "any": ("skipna",),
+    "all": ("skipna",),
+    "idxmin": ("skipna", "numeric_only"),
+    "idxmax": ("skipna", "numeric_only"),
+    "nunique": ("dropna",),
+    "count": (),
+    "size": (),
+}
+
+
+def _reduce_each_column(kind: str) -> Callable[..., Frame]:
+    def reduce(grouped: Grouped, /, *args: Any, **kwargs: Any) -> Frame:
+        parameters = _PARAMETERS[kind]
+        if kind.startswith("idx") and grouped.frame.is_series:
+            parameters = parameters[:1]
+        options = dict(zip(parameters, args, strict=False))
+        if len(args) > len(parameters) or not kwargs.keys() <= set(parameters[len(args) :]):
+            raise UnsupportedError("unknown arguments")
+        options |= kwargs
+        numeric_only = options.pop("numeric_only", False)
+        how = _reduction(kind, **options)
+        frame = grouped.frame
+        if kind == "size" and not frame.is_series:
+            return aggregate(grouped, [Request(None, how)], kind)
+        positions = numeric_positions(frame, grouped.value_positions(), numeric_only)
+        return aggregate(grouped, [Request(at, how, kind) for at in positions], kind)
+
+    return reduce
+
+
+for _kind in _PARAMETERS:
+    method(*GROUPS, name=_kind)(_reduce_each_column(_kind))
+
+
+@method(*GROUPS)
+@method(*GROUPS, name="aggregate")
+def agg(grouped: Grouped, /, func: Any = None, *args: Any, **kwargs: Any) -> Frame:
+    """Compute several reductions in one pass: by name, list, dict or keywords."""
+    if isinstance(func, str):
+        named = METHODS.get((grouped.owner, func))
+        if named is None:
+            raise UnsupportedError(f"the aggregation {func!r}")
+        return named.build(grouped, *args, **kwargs)
+    if args or (func is None) == (not kwargs) or kwargs.keys() & {"engine", "engine_kwargs"}:
+        raise UnsupportedError("arguments for the aggregations")
+    if func is None:
+        requests = [_named_request(grouped, each) for each in kwargs.values()]
+        return aggregate(grouped, requests, "agg", keywords=kwargs)
+    if isinstance(func, dict) and not grouped.frame.is_series:
+        wanted = [(grouped.position(label), kinds) for label, kinds in func.items()]
+    elif isinstance(func, list):
+        wanted = [(position, func) for position in grouped.value_positions()]
+    else:
+        raise UnsupportedError("an aggregation that is a Python function, a tuple or a set")
+    if not wanted or any(isinstance(kinds, list) and not kinds for _, kinds in wanted):
+        raise UnsupportedError("nothing to aggregate")
+    requests = [
+        _request(position, kind)
+        for position, kinds in wanted
+        for kind in (map(_unlabelled, kinds) if isinstance(kinds, list) else [kinds])
+    ]
+    return aggregate(grouped, requests, "agg", func)
+
+
+def _unlabelled(kind: Any) -> Any:
+    """Return the reduction of a (label, reduction) pair, or anything else as it is."""
+    return kind[1] if isinstance(kind, tuple) and len(kind) == 2 else kind
+
+
+def _named_request(grouped: Grouped, given: Any) -> Request:
+    if grouped.frame.is_series:
+        return _request(0, given)
+    if isinstance(given, pd.NamedAgg) and not given.args and not given.kwargs:
+        given = (given.column, given.aggfunc)
+    if not isinstance(given, tuple) or len(given) != 2:
+        raise UnsupportedError("a named aggregation that is not a (column, name) pair")
+    return _request(grouped.position(given[0]), given[1])
+
+
+def _request(position: int, kind: Any) -> Request:
+    if not isinstance(kind, str):
+        raise UnsupportedError("an aggregation that is a Python function")
+    if kind not in _PARAMETERS and kind != "quantile":
+        raise UnsupportedError(f"the aggregation {kind!r}")
+    return Request(position, _reduction(kind), kind)
+
+
+def _reduction(
+    kind: str,
+    *,
+    min_count: Any = 0,
+    skipna: Any = True,
+    dropna: Any = True,
+    ddof: Any = 1,
+    engine: Any = None,
+    engine_kwargs: Any = None,
+) -> Reduction:
+    if engine not in (None, "cython") or engine_kwargs is not None:
+        raise UnsupportedError("another `engine`")
+    if not all(
+        isinstance(each, int | np.integer) and abs(int(each)) < 2**31 for each in (min_count, ddof)
+    ):
+        raise UnsupportedError("a `min_count` or `ddof` that is not a small integer")
+    if not all(isinstance(each, bool | np.bool_) for each in (skipna, dropna)) or ddof < 0:
+        raise UnsupportedError("a `skipna` or `dropna` that is not bool, or a negative `ddof`")
+    if min_count > 1 and not skipna and kind in ("first", "last"):
+        raise UnsupportedError("`min_count` together with `skipna=False`")
+    how = Reduction(kind, max(int(min_count), 0), bool(skipna and dropna), int(ddof))
+    return replace(how, kind="quantile", interpolation="midpoint") if kind == "median" else how

@@ -1,0 +1,110 @@
+"""The running totals, extremes and counts of a groupby."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....device.unchecked import extremes
+from ....runtime.errors import UnsupportedError
+from ....table.columns.layouts import Loaded
+from ....table.scalar.arithmetic import cast
+from ....table.scalar.logic import fill_missing
+from ....table.specs import Reduction
+from ....table.window.partition import Partition
+from ....table.window.positions import positions
+from ....table.window.running import running
+from ..frames.arguments import numeric_positions, switch
+from ..frames.columns import Storage, number_dtype, storage_of
+from ..frames.fields import Field
+from ..frames.frame import Frame
+from ..frames.result_dtypes import reduction_rule
+from ..groups.grouped import Grouped
+from ..groups.windowing import COUNTS, Windows, numbered, showing, without_attrs
+from ..registry import GROUPS, method
+
+_FLOAT64 = np.dtype(np.float64)
+
+
+def _accumulate_each_column(kind: str) -> Callable[..., Frame]:
+    def accumulate(grouped: Grouped, numeric_only: Any = False, *args: Any, **kwargs: Any) -> Frame:
+        how = Reduction(kind, skip_missing=switch(kwargs.pop("skipna", True)))
+        if args or kwargs:
+            raise UnsupportedError("unknown arguments")
+        chosen = numeric_positions(grouped.frame, grouped.value_positions(), numeric_only)
+        windows = Windows(grouped)
+        fields = [_accumulated(windows, grouped.frame, position, how) for position in chosen]
+        return without_attrs(showing(windows.frame(), chosen, fields))
+
+    return accumulate
+
+
+for _kind in ("sum", "prod", "min", "max"):
+    method(*GROUPS, name=f"cum{_kind}")(_accumulate_each_column(_kind))
+
+
+@method(*GROUPS)
+def cumcount(grouped: Grouped, ascending: Any = True) -> Frame:
+    """Number the rows of each group from 0."""
+    windows = Windows(grouped)
+    counts = windows.field(COUNTS, partial(positions, backwards=not switch(ascending)))
+    return without_attrs(windows.frame().series(counts, None))
+
+
+@method(*GROUPS)
+def ngroup(grouped: Grouped, ascending: Any = True) -> Frame:
+    """Give each row the number of its group."""
+    backwards = not switch(ascending)
+    if grouped.has_empty_groups and (backwards or len(grouped.keys) > 1):
+        raise UnsupportedError("numbering groups among unobserved categories")
+    groups = numbered(grouped, backwards)
+    return without_attrs(groups.frame.series(groups.keys[0], None))
+
+
+def _accumulated(windows: Windows, frame: Frame, position: int, how: Reduction) -> Field:
+    field = frame.fields[position]
+    storage = storage_of(field.dtype)
+    if number_dtype(field.dtype) is None and (storage is not Storage.TIME or how.kind == "prod"):
+        raise UnsupportedError(f"the running {how.kind} of {field.dtype} values")
+    rule = reduction_rule(how.kind, field.dtype)
+    if rule.narrower is not None:
+        rule = rule._replace(block=frame.block(position))
+    can_wrap = how.kind in ("sum", "prod") and storage is Storage.NUMPY and field.dtype.kind != "f"
+    function: Callable[..., Loaded] = _running_numbers if can_wrap else running
+    is_nullable_integer = field.dtype.kind in "biu" and storage is not Storage.NUMPY
+    if is_nullable_integer and _widens_nullable_integers():
+        function = _running_without_dropped_rows
+    if how.kind != "sum" and field.dtype.kind == "f" and storage is not Storage.NUMPY:
+        function = partial(_declining_nan, function)
+    return windows.field(rule, partial(function, how=how), field.name)
+
+
+def _running_numbers(partition: Partition, column: Loaded, how: Reduction) -> Loaded:
+    """If a row has no group, pandas makes integers floats beforehand, so that none wraps round."""
+    return running(partition, column if partition.members is None else cast(column, _FLOAT64), how)
+
+
+@cache
+def _widens_nullable_integers() -> bool:
+    """Whether a row without a group may make nullable integers floats, as in pandas 3.0."""
+    groups = pd.Series([1, 1], dtype="Int64").groupby(np.array([0, np.nan]))
+    return groups.cummax().dtype.kind == "f"
+
+
+def _running_without_dropped_rows(partition: Partition, column: Loaded, how: Reduction) -> Loaded:
+    if partition.members is not None:
+        raise UnsupportedError("nullable integers with missing keys, in this version of pandas")
+    return running(partition, column, how)
+
+
+def _declining_nan(
+    accumulate: Callable[..., Any], partition: Partition, column: Loaded, how: Reduction
+) -> Loaded:
+    totals = accumulate(partition, column, how)
+    if totals.dtype.kind == "f" and len(totals):
+        lowest, _ = extremes(fill_missing(totals, np.float64(0)).values, len(totals))
+        if np.isnan(lowest):
+            raise UnsupportedError("NaN that is not missing")
+    return totals

@@ -1,0 +1,170 @@
+"""`groupby`: its keys, and the choice of columns."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ....runtime.errors import UnsupportedError
+from ....table.specs import Grouping
+from ..frames.columns import ARRAYS
+from ..frames.fields import Field
+from ..frames.frame import Frame
+from ..frames.key_rules import key_equality, level_number
+from ..frames.row_labels import SourceLabels, has_frequency
+from ..groups.grouped import Grouped
+from ..groups.time_bins import bin_times
+from ..registry import FRAMES, method
+
+_PLAIN_LISTS = ("boolean", "integer", "floating", "string")
+_ARRAYS = (list, *ARRAYS)
+
+
+class _Key(NamedTuple):
+    field: Field
+    name: Hashable
+    is_column: bool = False
+    binning: pd.Grouper | None = None
+
+
+@method(*FRAMES)
+def groupby(
+    frame: Frame,
+    by: Any = None,
+    level: Any = None,
+    *deprecated: Any,
+    as_index: Any = True,
+    sort: Any = True,
+    group_keys: Any = True,
+    observed: Any = True,
+    dropna: Any = True,
+) -> Grouped:
+    """Group the rows by columns, index levels and arrays."""
+    switches = (as_index, sort, observed, dropna)
+    if deprecated or not all(isinstance(each, bool | np.bool_) for each in switches):
+        raise UnsupportedError("options that are not bool keywords")
+    if (by is None) == (level is None) or (frame.is_series and not as_index):
+        raise UnsupportedError("this combination of `by`, `level` and `as_index`")
+    if by is None:
+        levels = level if isinstance(level, list | tuple) else [level]
+        keys = [_level_key(frame, level_number(frame, each)) for each in levels]
+    else:
+        keys = [_key(frame, each) for each in (by if _lists_keys(frame, by) else [by])]
+    fields = [key.field for key in keys]
+    if not keys or len({field.name for field in fields}) < len(keys):
+        raise UnsupportedError("no key, or the same key twice")
+    grouped = Grouped(
+        frame,
+        fields,
+        [key.name for key in keys],
+        Grouping(bool(sort), bool(dropna), key_equality(fields)),
+        bool(as_index),
+        bool(observed),
+        [key.name for key in keys if key.is_column],
+        group_keys=bool(group_keys),
+    )
+    if isinstance(by, pd.Grouper) and by.freq is None:
+        if by.dropna != dropna:
+            raise UnsupportedError("a Grouper with a `dropna` of its own")
+        return replace(grouped, grouping=replace(grouped.grouping, sort=False))
+    return _binned(grouped, keys, is_alone=isinstance(by, pd.Grouper))
+
+
+@method("DataFrameGroupBy", name="__getitem__")
+def select(grouped: Grouped, key: Any) -> Grouped:
+    """Choose one column, or a list of them, as the values."""
+    if grouped.selection is not None or isinstance(key, tuple):
+        raise UnsupportedError("a second selection, or a tuple")
+    frame = grouped.frame
+    if isinstance(key, _ARRAYS):
+        selected = replace(grouped, selection=list(key))
+        selected.value_positions()  # an unknown label fails here, not at the aggregation
+        return selected
+    return replace(grouped, frame=frame.series(frame.fields[grouped.position(key)], key))
+
+
+def _lists_keys(frame: Frame, by: Any) -> bool:
+    """Whether `by` is a list of keys. A list as long as the frame may be one key's values."""
+    if not isinstance(by, list):
+        return False
+    return len(by) != frame.size or all(
+        not pd.api.types.is_scalar(each)
+        or frame.position(each) is not None
+        or frame.level_position(each) is not None
+        for each in by
+    )
+
+
+def _key(frame: Frame, key: Any) -> _Key:
+    if isinstance(key, _ARRAYS):
+        return _array_key(frame, key)
+    if isinstance(key, pd.Grouper):
+        return _grouper_key(frame, key)
+    if callable(key) or isinstance(key, dict):
+        raise UnsupportedError("a key that is a function or a mapping")
+    field, level = frame.key(key), frame.level_position(key)
+    return _Key(field, key, is_column=True) if level is None else _level_key(frame, level)
+
+
+def _grouper_key(frame: Frame, grouper: Any) -> _Key:
+    if grouper.key is not None:
+        position = frame.position(grouper.key)
+        if position is None or grouper.level is not None:
+            raise UnsupportedError("a Grouper whose `key` names no column, or has a `level` too")
+        key = _Key(frame.key(grouper.key), grouper.key, is_column=True)
+    elif grouper.freq is None:
+        key = _level_key(frame, level_number(frame, grouper.level))
+    elif grouper.level is not None or len(frame.index.names) == 1:
+        position = level_number(frame, grouper.level or 0)
+        key = _Key(frame.index.level(position), frame.index.names[position])
+    else:
+        raise UnsupportedError("a frequency for a MultiIndex")
+    if grouper.freq is not None:
+        return key._replace(binning=grouper)
+    if grouper.sort or not grouper.dropna or isinstance(key.field.dtype, pd.CategoricalDtype):
+        raise UnsupportedError("a Grouper with `sort` or `dropna`, or of categories")
+    return key
+
+
+def _binned(grouped: Grouped, keys: list[_Key], *, is_alone: bool) -> Grouped:
+    """Replace the key that has a frequency, if one has, by the numbers of its bins."""
+    binned = [at for at, key in enumerate(keys) if key.binning is not None]
+    if not binned:
+        return grouped
+    if len(binned) > 1 or grouped.has_empty_groups:
+        raise UnsupportedError("a frequency beside another, or beside unobserved categories")
+    (at,), fields, grouping = binned, list(grouped.keys), grouped.grouping
+    frame, bins = bin_times(grouped.frame, fields[at], keys[at].binning)
+    if len(keys) == 1:
+        grouping = Grouping()
+    if bins.has_missing and not grouped.grouping.drop_missing:
+        raise UnsupportedError("a frequency for missing times, without `dropna`")
+    fields[at], bins = bins.key, bins._replace(in_time_order=is_alone)
+    return replace(grouped, frame=frame, keys=fields, grouping=grouping, bins=bins)
+
+
+def _array_key(frame: Frame, key: Any) -> _Key:
+    if getattr(key, "ndim", 1) != 1 or isinstance(key, pd.MultiIndex) or has_frequency(key):
+        raise UnsupportedError(f"a {type(key).__name__} of this shape or frequency as a key")
+    if not isinstance(key, pd.Series):
+        if (
+            isinstance(key, list)
+            and pd.api.types.infer_dtype(key, skipna=False) not in _PLAIN_LISTS
+        ):
+            raise UnsupportedError("a list of mixed values as a key")
+        return _Key(frame.attach(pd.Series(key, copy=False)._values), getattr(key, "name", None))
+    index = frame.source_index()
+    aligned = key if key.index.equals(index) else key.reindex(index)
+    # pandas knows `df.groupby(df.a)` by its memory, and leaves that column out of the values.
+    is_column = frame.position(key.name) is not None and key._mgr.references_same_values(
+        frame.template[key.name]._mgr, 0
+    )
+    return _Key(frame.attach(aligned._values), key.name, is_column)
+
+
+def _level_key(frame: Frame, position: int) -> _Key:
+    if isinstance(frame.index, SourceLabels) and has_frequency(frame.index.index):
+        raise UnsupportedError("an index with a frequency as a key")
+    return _Key(frame.index.level(position), frame.index.names[position])

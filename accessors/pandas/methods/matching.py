@@ -1,0 +1,34 @@
+"""`isin`."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from ....runtime.errors import UnsupportedError
+from ..expressions import functions
+from ..expressions.assignment import computed, term_of
+from ..frames.frame import Frame
+from ..registry import FRAMES, method
+from .querying import why_no_gain
+
+
+@method(*FRAMES)
+def isin(frame: Frame, values: Any) -> Frame:
+    """Return whether each value is among `values`, or in a dict among those for its column."""
+    if frame.columns is None:
+        wanted = [values]
+    elif isinstance(values, dict):
+        wanted = [values.get(label, []) for label in frame.columns]
+    else:
+        wanted = [values] * len(frame.columns)
+    is_by_label = any(isinstance(each, pd.Series | pd.DataFrame) for each in wanted)
+    if not frame.is_series and (is_by_label or not wanted):
+        raise UnsupportedError("values that are matched by label, or no column")
+    terms = [
+        functions.isin(term_of(field), members)
+        for field, members in zip(frame.fields, wanted, strict=True)
+    ]
+    no_gain = why_no_gain(frame, *terms)
+    frame, fields = computed(frame, *terms)
+    return replace(frame, fields=fields, no_gain=no_gain)

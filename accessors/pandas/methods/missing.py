@@ -1,0 +1,91 @@
+"""`dropna`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.extensions import no_default
+
+from ....plan.expressions import Arithmetic, Cast, Comparison, Expression, Literal, Reference
+from ....runtime.errors import UnsupportedError
+from ..expressions.functions import notna
+from ..expressions.logic import join
+from ..expressions.terms import Term
+from ..frames.arguments import along_rows
+from ..frames.columns import is_always_filled
+from ..frames.fields import Field
+from ..frames.frame import Frame
+from ..frames.key_rules import columns_named
+from ..frames.row_labels import Renumbered
+from ..registry import method
+from .filtering import keep_where
+
+
+@method("DataFrame")
+def dropna(
+    frame: Frame,
+    *,
+    axis: Any = 0,
+    how: Any = no_default,
+    thresh: Any = no_default,
+    subset: Any = None,
+    ignore_index: Any = False,
+) -> Frame:
+    """Keep the rows that have a value in all, any or at least `thresh` of the columns."""
+    along_rows(axis)
+    fields = list(frame.fields)
+    if subset is not None:
+        if pd.api.types.is_iterator(subset) or isinstance(subset, set | frozenset | dict):
+            raise UnsupportedError(f"a {type(subset).__name__} as `subset`")
+        labels = subset if pd.api.types.is_list_like(subset) else [subset]
+        fields = columns_named(frame, labels)
+    if thresh is no_default and how in (no_default, "any", "all"):
+        needed = 1 if how == "all" else len(fields)
+    elif how is no_default and isinstance(thresh, int | np.integer):
+        needed = int(thresh)
+    else:
+        raise UnsupportedError("this `how` or `thresh`")
+    return _with_values(frame, fields, needed, bool(ignore_index))
+
+
+@method("Series", name="dropna")
+def dropna_of_series(
+    frame: Frame, *, axis: Any = 0, how: Any = None, ignore_index: Any = False
+) -> Frame:
+    """Keep the rows that have a value."""
+    along_rows(axis)
+    if not isinstance(ignore_index, bool):
+        raise UnsupportedError("an `ignore_index` that is not bool")
+    return _with_values(frame, frame.fields, 1, ignore_index)
+
+
+def has_value(field: Field) -> Term:
+    """Return whether each row has a value, for a column of any dtype."""
+    return notna(Term(Reference(field.presence), field.dtype))
+
+
+def _with_values(frame: Frame, fields: Sequence[Field], needed: int, renumber: bool) -> Frame:
+    is_unsure = frame.has_guessed_dtypes
+    tests = [has_value(each) for each in fields if is_unsure or not is_always_filled(each.dtype)]
+    needed -= len(fields) - len(tests)
+    if needed <= 0:
+        return replace(frame, index=Renumbered()) if renumber else frame
+    condition: Expression
+    if needed > len(tests):
+        condition = Literal(np.False_)
+    elif needed in (1, len(tests)):
+        condition = join("|" if needed == 1 else "&", tests).expression
+    else:
+        counts = np.min_scalar_type(len(tests))
+        condition = Comparison(">=", _count(tests, counts), Literal(counts.type(needed)))
+    return keep_where(frame, condition, renumber=renumber)
+
+
+def _count(tests: Sequence[Term], dtype: np.dtype) -> Expression:
+    """Add up halves, so that a wide frame makes a shallow expression."""
+    if len(tests) == 1:
+        return Cast(tests[0].expression, dtype)
+    middle = len(tests) // 2
+    return Arithmetic("+", _count(tests[:middle], dtype), _count(tests[middle:], dtype))

@@ -1,0 +1,91 @@
+"""`query` and `eval`."""
+
+from collections import ChainMap
+from dataclasses import replace
+from types import FrameType
+from typing import Any
+
+from ....runtime.errors import UnsupportedError
+from ..expressions.assignment import as_series, with_column
+from ..expressions.logic import truth
+from ..expressions.syntax import check_size, parse, statements, variable_names
+from ..expressions.terms import Term
+from ..expressions.translate import translate
+from ..frames.frame import Frame
+from ..registry import adapter, method
+from .filtering import keep_where
+
+
+@adapter("query", "eval")
+def with_variables(
+    caller: FrameType, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> dict[str, Any]:
+    """Fix the scope of `@variables` to the caller's, which pandas would look for among ours."""
+    kwargs = dict(kwargs)
+    for _ in range(kwargs.pop("level", 0)):
+        if caller.f_back is None:
+            raise ValueError("`level` is deeper than the call stack")
+        caller = caller.f_back
+    local_dict, global_dict = kwargs.get("local_dict"), kwargs.get("global_dict")
+    scope = ChainMap(
+        caller.f_locals if local_dict is None else local_dict,
+        caller.f_globals if global_dict is None else global_dict,
+    )
+    text = args[0] if args else kwargs.get("expr")
+    text = text if isinstance(text, str) else ""
+    check_size(text)
+    # The variables that the text names are set apart, for they count as the call's arguments.
+    used = {name: scope[name] for name in variable_names(text) if name in scope}
+    return kwargs | {"local_dict": used, "global_dict": scope}
+
+
+@method("DataFrame")
+def query(frame: Frame, expr: Any, **options: Any) -> Frame:
+    """Keep the rows for which an expression over columns and `@variables` is true."""
+    variables = _variables(expr, **options)
+    condition, _ = translate(parse(expr), frame, variables)
+    result = keep_where(frame, truth(condition).expression)
+    return replace(result, no_gain=why_no_gain(frame, condition))
+
+
+@method("DataFrame", name="eval")
+def evaluate(frame: Frame, expr: Any, **options: Any) -> Frame:
+    """Compute an expression as a Series, or lines of `label = expression` as columns."""
+    variables = _variables(expr, **options)
+    lines, no_gain = statements(expr), None
+    for label, syntax in lines:
+        value, name = translate(syntax, frame, variables)
+        no_gain = no_gain or why_no_gain(frame, value)
+        if label is not None:
+            frame = with_column(frame, label, value)
+        elif len(lines) == 1 and isinstance(value, Term):
+            frame = as_series(frame, value, name)
+        else:
+            raise UnsupportedError("a constant, or several lines of which one assigns nothing")
+    return replace(frame, no_gain=no_gain)
+
+
+def why_no_gain(frame: Frame, *values: Any) -> str | None:
+    """Return why pandas would compute terms over this frame faster, if it would."""
+    on_host = {field.name for field in frame.fields if field.on_host}
+    if any(isinstance(each, Term) and each.expression.reads() & on_host for each in values):
+        return "Python strings take longer to convert than to compare"
+    return None
+
+
+def _variables(
+    expr: Any,
+    *,
+    parser: Any = "pandas",
+    engine: Any = None,
+    local_dict: Any,
+    global_dict: Any,
+    resolvers: Any = None,
+    **others: Any,
+) -> ChainMap[str, Any]:
+    """Check the arguments that `query` and `eval` share, and return the scope of `@`."""
+    if not isinstance(expr, str):
+        raise UnsupportedError("an expression that is not a string")
+    if parser != "pandas" or engine not in (None, "python") or resolvers or others:
+        raise UnsupportedError("another `parser`, `engine`, `resolvers` or `target`")
+    return ChainMap(local_dict, global_dict)

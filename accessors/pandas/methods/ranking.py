@@ -1,0 +1,123 @@
+"""`rank`, over all rows or within groups."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....plan.expressions import Cast, Expression, Reference
+from ....plan.functions import MissingAsNan
+from ....runtime.errors import UnsupportedError
+from ....table.specs import Ordering
+from ....table.window.rank import Ranking, rank
+from ..frames.arguments import along_rows, numeric_positions, switch
+from ..frames.columns import Dtype, Storage, storage_of, with_numbers
+from ..frames.fields import Field
+from ..frames.frame import Frame
+from ..frames.result_dtypes import DtypeRule
+from ..groups.grouped import Grouped
+from ..groups.windowing import Windows, showing, without_attrs
+from ..registry import FRAMES, GROUPS, method
+
+_FLOAT64 = np.dtype(np.float64)
+
+
+@method(*FRAMES, name="rank")
+def rank_all(
+    frame: Frame,
+    axis: Any = 0,
+    method: Any = "average",
+    numeric_only: Any = False,
+    na_option: Any = "keep",
+    ascending: Any = True,
+    pct: Any = False,
+) -> Frame:
+    """Rank the values of each column."""
+    along_rows(axis)
+    how = _ranking(method, ascending, na_option, pct)
+    positions = numeric_positions(frame, range(len(frame.fields)), numeric_only)
+    fields = [_ordered(frame.fields[at]) for at in positions]
+    windows = Windows(frame)
+    if frame.is_series:
+        (field,) = fields
+        ranks = [_ranks(windows, field.name, how, _series_dtype(field.dtype, how))]
+    else:
+        ranks = [_ranks(windows, each, how, _FLOAT64) for each in _as_one_array(fields)]
+    return showing(windows.frame(), positions, ranks)
+
+
+@method(*GROUPS, name="rank")
+def rank_in_groups(
+    grouped: Grouped,
+    method: Any = "average",
+    ascending: Any = True,
+    na_option: Any = "keep",
+    pct: Any = False,
+) -> Frame:
+    """Rank the values of each column within each group."""
+    how = _ranking(method, ascending, na_option, pct)
+    positions, windows = grouped.value_positions(), Windows(grouped)
+    fields = [_ordered(grouped.frame.fields[at]) for at in positions]
+    ranks = [_ranks(windows, f.name, how, _grouped_dtype(f.dtype)) for f in fields]
+    return without_attrs(showing(windows.frame(), positions, ranks))
+
+
+def _ranking(ties: Any, ascending: Any, na_option: Any, pct: Any) -> Ranking:
+    if ties not in ("average", "min", "max", "first", "dense"):
+        raise UnsupportedError("an unknown `method`")
+    if na_option not in ("keep", "top", "bottom"):
+        raise UnsupportedError("an unknown `na_option`")
+    ordering = Ordering(not switch(ascending), na_option == "top", nan_beside_missing=True)
+    return Ranking(ties, ordering, na_option != "keep", switch(pct))
+
+
+def _ranks(windows: Windows, values: Any, how: Ranking, dtype: Dtype) -> Field:
+    return windows.field(DtypeRule(dtype), partial(rank, how=how), values, sorts=True)
+
+
+def _ordered(field: Field) -> Field:
+    if isinstance(field.dtype, pd.CategoricalDtype) and not field.dtype.ordered:
+        raise UnsupportedError("categories that have no order")
+    return field
+
+
+def _as_one_array(fields: Sequence[Field]) -> list[Expression]:
+    """Return the columns as in `DataFrame.values`, where integers can become floats and tie."""
+    dtypes = [field.dtype for field in fields]
+    if any(isinstance(dtype, pd.CategoricalDtype) for dtype in dtypes):
+        raise UnsupportedError("a categorical column, which pandas ranks by its values")
+    columns: list[Expression] = [
+        MissingAsNan(Reference(field.name)) if _may_hold_nan(field.dtype) else Reference(field.name)
+        for field in fields
+    ]
+    are_numbers = dtypes and all(isinstance(d, np.dtype) and d.kind in "iuf" for d in dtypes)
+    if not are_numbers or np.result_type(*dtypes).kind != "f":
+        return columns
+    return [
+        Cast(column, _FLOAT64) if dtype.kind != "f" and dtype.itemsize == 8 else column
+        for column, dtype in zip(columns, dtypes, strict=True)
+    ]
+
+
+def _may_hold_nan(dtype: Dtype) -> bool:
+    """Whether these are floats among which a NaN is not missing, until they leave their array."""
+    return dtype.kind == "f" and storage_of(dtype) in (Storage.MASKED, Storage.ARROW)
+
+
+def _series_dtype(dtype: Dtype, how: Ranking) -> Dtype:
+    is_whole = how.ties != "average" and not how.as_fraction
+    if isinstance(dtype, pd.StringDtype):
+        if dtype.storage == "python" or dtype.na_value is not pd.NA:
+            return _FLOAT64
+        return pd.Float64Dtype()
+    if isinstance(dtype, pd.ArrowDtype) or storage_of(dtype) is Storage.MASKED:
+        return with_numbers(dtype, np.dtype(np.uint64) if is_whole else _FLOAT64)
+    return _FLOAT64
+
+
+def _grouped_dtype(dtype: Dtype) -> Dtype:
+    if isinstance(dtype, pd.ArrowDtype) and dtype.kind not in "biuf":
+        raise UnsupportedError(f"the rank of {dtype} values in groups")
+    return with_numbers(dtype, _FLOAT64)

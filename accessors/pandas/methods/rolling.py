@@ -1,0 +1,123 @@
+"""`groupby(...).rolling(n)` and its reductions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....plan.expressions import Cast, Expression, IsMissing, Not, Reference
+from ....runtime.errors import UnsupportedError
+from ....table.columns.layouts import Loaded
+from ....table.columns.missing import finite_only
+from ....table.specs import Reduction
+from ....table.window.partition import Partition
+from ....table.window.rolling import Span, rolling
+from ..frames.arguments import numeric_positions, switch, whole
+from ..frames.columns import is_always_filled, number_dtype
+from ..frames.fields import Field
+from ..frames.frame import Frame
+from ..frames.result_dtypes import DtypeRule
+from ..groups.by_group import by_group, sifted
+from ..groups.grouped import Grouped
+from ..groups.windowing import Windows, numbered, showing, without_attrs
+from ..registry import GROUPS, Owner, method
+from .grouping import select
+
+_FLOAT64 = np.dtype(np.float64)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rolling(Grouped):
+    """Groups with a window on each row, which needs `min_periods` values to give a result."""
+
+    span: Span
+    min_periods: int
+
+    @property
+    def owner(self) -> Owner:
+        """The pandas class that this stands for."""
+        return "RollingGroupBy"
+
+    def value_positions(self) -> list[int]:
+        """Leave out every column that has the name of a key, even one that was chosen."""
+        positions, labels = super().value_positions(), self.frame.columns
+        return [at for at in positions if labels is None or labels[at] not in self.key_names]
+
+
+@method(*GROUPS, name="rolling")
+def roll(
+    grouped: Grouped,
+    window: Any,
+    min_periods: Any = None,
+    center: Any = False,
+    *args: Any,
+    closed: Any = None,
+    **kwargs: Any,
+) -> Rolling:
+    """Put a window of `window` rows on each row, ending there or centred on it."""
+    if args or kwargs or closed not in (None, "right") or not grouped.as_index:
+        raise UnsupportedError("options beyond `min_periods` and `center`, or `as_index=False`")
+    has_categories = any(isinstance(key.dtype, pd.CategoricalDtype) for key in grouped.keys)
+    if has_categories and not (grouped.observed and grouped.grouping.drop_missing):
+        raise UnsupportedError("categories that are unobserved or missing")
+    if len(grouped.keys) > 1 and not grouped.grouping.sort:
+        raise UnsupportedError("several keys with `sort=False`")
+    length = whole(window)
+    least = length if min_periods is None else whole(min_periods)
+    if length < 1 or not 0 <= least <= length:
+        raise UnsupportedError("an empty window, or a `min_periods` that does not fit in it")
+    after = (length - 1) // 2 if switch(center) else 0
+    return Rolling(**vars(grouped), span=Span(length - 1 - after, after), min_periods=least)
+
+
+@method("RollingGroupBy", name="__getitem__")
+def select_rolled(rolled: Rolling, key: Any) -> Grouped:
+    """Choose one column, or a list of them, as the values."""
+    labels = key if isinstance(key, list) else [key]
+    if not pd.api.types.is_hashable(tuple(labels)) or set(labels) & set(rolled.key_names):
+        raise UnsupportedError("a selection that is an array or has a key in it")
+    return select(rolled, key)
+
+
+def _reduce_each_window(kind: str) -> Callable[..., Frame]:
+    def reduce(rolled: Rolling, numeric_only: Any = False, *args: Any, **kwargs: Any) -> Frame:
+        if args or kwargs or isinstance(rolled.frame.columns, pd.MultiIndex):
+            raise UnsupportedError("an `engine`, or several levels of column labels")
+        positions = numeric_positions(rolled.frame, rolled.value_positions(), numeric_only)
+        if numeric_only and any(rolled.frame.fields[at].dtype.kind == "b" for at in positions):
+            raise UnsupportedError("`numeric_only` with bool columns")
+        groups = numbered(rolled)
+        if rolled.grouping.drop_missing and not all(is_always_filled(k.dtype) for k in rolled.keys):
+            has_group = Not(IsMissing(Reference(groups.keys[0].name)))
+            groups = sifted(groups, groups.frame, has_group)
+        windows = Windows(replace(groups, frame=by_group(rolled, groups)))
+        how = Reduction("sum" if kind == "count" else kind, rolled.min_periods)
+        function = partial(_roll_finite, span=rolled.span, how=how)
+        fields = [
+            windows.field(DtypeRule(_FLOAT64), function, _operand(rolled.frame.fields[at], kind))
+            for at in positions
+        ]
+        result = showing(windows.frame(), positions, fields)
+        return without_attrs(result) if fields else result
+
+    return reduce
+
+
+for _kind in ("sum", "mean", "min", "max", "count"):
+    method("RollingGroupBy", name=_kind)(_reduce_each_window(_kind))
+
+
+def _operand(field: Field, kind: str) -> Expression:
+    if kind == "count":
+        return Cast(Not(IsMissing(Reference(field.presence))), _FLOAT64)
+    if number_dtype(field.dtype) is None:
+        raise UnsupportedError(f"the rolling {kind} of {field.dtype} values")
+    return Cast(Reference(field.name), _FLOAT64)
+
+
+def _roll_finite(partition: Partition, column: Loaded, span: Span, how: Reduction) -> Loaded:
+    """To pandas' windows an infinity is a missing value."""
+    return rolling(partition, finite_only(column), span, how)

@@ -1,0 +1,167 @@
+"""The groupby methods that give a row the value of another: `shift`, `diff` and the fills."""
+
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.extensions import no_default
+
+from ....plan.expressions import Cast, Reference
+from ....plan.frame import Name
+from ....runtime.errors import UnsupportedError
+from ....table.columns.layouts import FixedColumn, Loaded
+from ....table.scalar.arithmetic import calculate
+from ....table.window.partition import Partition
+from ....table.window.positions import fill, moved, shifted_rows
+from ..frames.arguments import whole
+from ..frames.columns import Dtype, Storage, from_pandas, storage_of
+from ..frames.fields import Field
+from ..frames.frame import Frame
+from ..frames.result_dtypes import DtypeRule
+from ..groups.grouped import Grouped
+from ..groups.windowing import Windows, showing, without_attrs
+from ..registry import GROUPS, method
+
+
+@method(*GROUPS)
+def shift(
+    grouped: Grouped,
+    periods: Any = 1,
+    freq: Any = None,
+    fill_value: Any = no_default,
+    suffix: Any = None,
+) -> Frame:
+    """Give each row the values that are `periods` rows earlier in its group."""
+    if freq is not None:
+        raise UnsupportedError("a `freq`")
+    positions = grouped.value_positions()
+    if not isinstance(periods, list | tuple | range):
+        if suffix is not None:
+            raise UnsupportedError("a `suffix` for one shift")
+        frame, fields = _shifted(grouped, whole(periods), fill_value)
+        return showing(frame, positions, fields)
+    frame = showing(grouped.frame, positions, [])
+    labels = [0 if frame.name is None else frame.name] if frame.columns is None else frame.columns
+    if any(grouped.frame.fields[position].on_host for position in positions):
+        raise UnsupportedError("several shifts of Python objects")
+    if not periods or not len(labels) or not all(isinstance(each, str | int) for each in labels):
+        raise UnsupportedError("several shifts of columns without plain labels")
+    fields = []
+    for period in periods:
+        frame, more = _shifted(grouped, whole(period), fill_value)
+        grouped, fields = replace(grouped, frame=frame), fields + more
+    names = [f"{label}{suffix or ''}_{period}" for period in periods for label in labels]
+    template = frame.template if frame.template.ndim == 2 else frame.template.iloc[:0].to_frame()
+    columns = pd.Index(names, name=getattr(labels, "name", None))
+    return replace(frame, fields=fields, columns=columns, template=template)
+
+
+@method(*GROUPS)
+def diff(grouped: Grouped, periods: Any = 1) -> Frame:
+    """Subtract from each row the one that is `periods` rows earlier in its group."""
+    periods, positions = whole(periods), grouped.value_positions()
+    if periods == 0:
+        raise UnsupportedError("a `periods` of 0")
+    windows, rows = _after_finding_rows(grouped, periods)
+
+    def subtracted(field: Field) -> Field:
+        dtype, values = _difference_dtype(field.dtype), Reference(field.name)
+        is_cast = field.dtype != dtype and dtype.kind == "f"
+        return windows.field(
+            DtypeRule(dtype), _difference, Cast(values, dtype) if is_cast else values, rows
+        )
+
+    fields = [subtracted(grouped.frame.fields[position]) for position in positions]
+    return showing(windows.frame(), positions, fields)
+
+
+@method(*GROUPS)
+def ffill(grouped: Grouped, limit: Any = None) -> Frame:
+    """Give each missing value the latest one before it in its group."""
+    return _filled(grouped, limit, backwards=False)
+
+
+@method(*GROUPS)
+def bfill(grouped: Grouped, limit: Any = None) -> Frame:
+    """Give each missing value the next one after it in its group."""
+    return _filled(grouped, limit, backwards=True)
+
+
+def _after_finding_rows(grouped: Grouped, periods: int) -> tuple[Windows, Name]:
+    """Find where each row takes its value from, once for all columns of the next step."""
+    finding = Windows(grouped)
+    rows = finding.add(partial(shifted_rows, periods=periods))
+    return Windows(finding.frame()), rows
+
+
+def _shifted(grouped: Grouped, periods: int, fill_value: Any) -> tuple[Frame, list[Field]]:
+    """Return the frame whose plan has the shifted value columns too, and those."""
+    taking, rows = _after_finding_rows(grouped, periods)
+
+    def shifted(field: Field) -> Field:
+        is_filled = fill_value is not no_default and fill_value is not None
+        filler = from_pandas(_filler(field, fill_value)) if is_filled else None
+        if periods == 0:
+            return field
+        if filler is None:
+            return taking.moved(field, moved, rows, blank=_shifted_in_object())
+        return taking.field(DtypeRule(field.dtype), partial(moved, filler=filler), field.name, rows)
+
+    fields = [shifted(grouped.frame.fields[position]) for position in grouped.value_positions()]
+    return taking.frame(), fields
+
+
+@cache
+def _shifted_in_object() -> Any:
+    """Return what this pandas shifts into a column of objects: None or NaN."""
+    return pd.Series([()]).groupby([0]).shift().iloc[0]
+
+
+def _filler(field: Field, value: Any) -> Any:
+    """Return `value` as an array of one, if the column can hold it."""
+    if field.on_host is None and pd.api.types.is_scalar(value):
+        try:
+            empty = pd.Series([], dtype=field.dtype)._values
+            filler = pd.api.extensions.take(empty, [-1], allow_fill=True, fill_value=value)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise UnsupportedError("a `fill_value` that does not suit the column") from error
+        # A nullable array keeps its dtype even when its values have turned into objects.
+        if getattr(filler, "_data", filler).dtype != object and filler.dtype == field.dtype:
+            return filler
+    raise UnsupportedError("a `fill_value` that changes the dtype")
+
+
+def _difference(partition: Partition, column: Loaded, rows: FixedColumn) -> Loaded:
+    if not partition.size:
+        raise UnsupportedError("no rows, whose differences pandas gives another dtype")
+    return calculate("-", column, moved(partition, column, rows))
+
+
+def _difference_dtype(dtype: Dtype) -> Dtype:
+    storage = storage_of(dtype)
+    if storage is Storage.TIME and dtype.kind in "mM":
+        return np.dtype(f"m8[{np.datetime_data(dtype.base)[0]}]")
+    if storage is Storage.NUMPY and dtype.kind in "iu":
+        return np.dtype(np.float32 if dtype in (np.int8, np.int16) else np.float64)
+    # Arrow's integers are left out, since they raise an error where these wrap round.
+    if dtype.kind == "f" or (storage is Storage.MASKED and dtype.kind in "iu"):
+        return dtype
+    raise UnsupportedError(f"the difference of {dtype} values")
+
+
+def _filled(grouped: Grouped, limit: Any, backwards: bool) -> Frame:
+    limit = None if limit is None or whole(limit) == -1 else whole(limit)
+    if limit is not None and limit < 0:
+        raise UnsupportedError("a negative `limit`")
+    positions, windows = grouped.value_positions(), Windows(grouped)
+    function = partial(fill, backwards=backwards, limit=limit)
+    values = [grouped.frame.fields[position] for position in positions]
+    # Of Python objects, only the positions that have a value are passed on.
+    values = [
+        replace(f, on_host=f.on_host._replace(rows=f.on_host.filled_rows)) if f.on_host else f
+        for f in values
+    ]
+    fields = [windows.moved(field, function, blank=np.nan) for field in values]
+    return without_attrs(showing(windows.frame(), positions, fields))

@@ -1,0 +1,110 @@
+"""`sort_values`."""
+
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from types import FrameType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....plan.sorting import Sort
+from ....runtime.errors import UnsupportedError
+from ....table.specs import Ordering
+from ..frames.arguments import along_rows
+from ..frames.fields import Field
+from ..frames.frame import Frame
+from ..registry import FRAMES, adapter, method
+
+KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
+_ITS_VALUES = object()
+
+_KeyFunction = Callable[[Any], Any]
+
+
+@adapter("sort_values", "sort_index", "argsort")
+def stably(caller: FrameType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """Ask for a stable sort, so that the order of ties does not depend on who sorts."""
+    is_positional = len(args) > 1
+    if is_positional or "stable" in kwargs or kwargs.get("kind") not in KINDS:
+        return kwargs
+    return kwargs | {"kind": "stable"}
+
+
+@method(*FRAMES)
+def sort_values(
+    frame: Frame,
+    by: Any = _ITS_VALUES,
+    *,
+    axis: Any = 0,
+    ascending: Any = True,
+    kind: Any = "stable",
+    na_position: Any = "last",
+    ignore_index: Any = False,
+    key: _KeyFunction | None = None,
+) -> Frame:
+    """Sort a DataFrame by columns and index levels, or a Series by its values."""
+    along_rows(axis)
+    if kind not in KINDS or frame.is_series != (by is _ITS_VALUES):
+        raise UnsupportedError("an unknown `kind`, or `by` where it does not belong")
+    keys = _series_keys(frame, key) if frame.is_series else _frame_keys(frame, by, key)
+    return sort_by(frame, keys, ascending, na_position, ignore_index)
+
+
+def sort_by(
+    frame: Frame, keys: Sequence[Field], ascending: Any, na_position: Any, ignore_index: Any
+) -> Frame:
+    """Add a stable sort by these keys, with pandas' arguments for direction and missing values."""
+    directions = ascending if isinstance(ascending, list | tuple) else [ascending] * len(keys)
+    if not keys or len(directions) != len(keys):
+        raise UnsupportedError("`ascending` does not give one direction for each key")
+    if not all(isinstance(each, int | np.bool_) for each in directions):
+        raise UnsupportedError("an `ascending` that is not bool")
+    if na_position not in ("first", "last"):
+        raise UnsupportedError("an `na_position` other than 'first' and 'last'")
+    # Among several keys, pandas takes a NaN in Arrow for the largest value.
+    order = ordering_of if len(keys) == 1 else lambda _, *how: Ordering(*how)
+    orderings = tuple(
+        (key.name, order(key, not up, na_position == "first"))
+        for key, up in zip(keys, directions, strict=True)
+    )
+    return frame.with_rows(Sort(frame.plan, orderings), in_order=False, renumber=bool(ignore_index))
+
+
+def ordering_of(key: Field, descending: bool, missing_first: bool = False) -> Ordering:
+    """Return how pandas sorts a key, which for one in Arrow is how Arrow does."""
+    return Ordering(descending, missing_first, isinstance(key.dtype, pd.ArrowDtype))
+
+
+@functools.cache
+def _sort_infers_dtype() -> bool:
+    """Whether sorting a Series of Python strings makes it `str`, as in pandas 3.0."""
+    return pd.Series(["b", "a"], dtype=object).sort_values().dtype != np.dtype(object)
+
+
+def _series_keys(frame: Frame, function: _KeyFunction | None) -> Sequence[Field]:
+    if frame.fields[0].dtype == np.dtype(object) and _sort_infers_dtype():
+        raise UnsupportedError("a Series of objects, whose dtype this pandas infers anew")
+    return frame.fields if function is None else [mapped_key(frame, function, frame.collect())]
+
+
+def _frame_keys(frame: Frame, by: Any, function: _KeyFunction | None) -> Sequence[Field]:
+    labels = by if isinstance(by, list) else [by]
+    if function is None:
+        return [frame.key(label) for label in labels]
+    return [mapped_key(frame, function, _key_input(frame, label)) for label in labels]
+
+
+def _key_input(frame: Frame, label: Hashable) -> pd.Series:
+    """Return what pandas passes to a frame's `key` function: the values without their index."""
+    return frame.series(frame.key(label), label).collect().reset_index(drop=True)
+
+
+def mapped_key(frame: Frame, function: _KeyFunction, values: pd.Series | pd.Index) -> Field:
+    """Return what a user's `key` function makes of the values."""
+    mapped = function(values)
+    if len(mapped) != len(values):
+        raise ValueError("`key` must not change the shape of the values that it is given")
+    if getattr(mapped, "ndim", 1) != 1:
+        raise UnsupportedError("a `key` function that does not return one value a row")
+    return frame.attach(pd.Series(mapped, copy=False)._values)

@@ -1,0 +1,74 @@
+"""`nlargest` and `nsmallest`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from ....plan.frame import Frame as Rows
+from ....plan.sorting import TopK
+from ....runtime.errors import UnsupportedError
+from ....runtime.memory.spaces import Array, to_host
+from ....table.columns.gather import gather
+from ....table.scalar.logic import is_missing
+from ....table.specs import Keep
+from ..frames.columns import Storage, number_dtype, storage_of
+from ..frames.fields import Field
+from ..frames.frame import Frame
+from ..frames.key_rules import columns_named
+from ..frames.row_labels import SourceLabels, has_frequency
+from ..registry import method
+from .ordering import as_taken
+from .sorting import ordering_of
+
+
+def _top(*, descending: bool) -> None:
+    name = "nlargest" if descending else "nsmallest"
+
+    @method("Series", name=name)
+    def of_series(frame: Frame, n: Any = 5, keep: Any = "first") -> Frame:
+        return _first_rows(frame, frame.fields, n, keep, descending)
+
+    @method("DataFrame", name=name)
+    def of_frame(frame: Frame, n: Any, columns: Any, keep: Any = "first") -> Frame:
+        is_one = isinstance(columns, tuple) or not isinstance(columns, list | pd.Index | np.ndarray)
+        labels = [columns] if is_one else list(columns)
+        keys = columns_named(frame, labels)
+        if len(labels) > 1 and any(label in frame.index.names for label in labels):
+            raise UnsupportedError("a label that names both a column and an index level")
+        return _first_rows(frame, keys, n, keep, descending)
+
+
+_top(descending=True)
+_top(descending=False)
+
+
+def _first_rows(frame: Frame, keys: Sequence[Field], n: Any, keep: Any, descending: bool) -> Frame:
+    if not isinstance(n, int | np.integer) or keep not in ("first", "last", "all") or not keys:
+        raise UnsupportedError("an `n` that is no integer, an unknown `keep`, or no column")
+    if (keep == "last" and len(keys) > 1) or (n <= 0 and frame.is_series):
+        raise UnsupportedError("`keep='last'` with several columns, or no rows of a Series")
+    if len(keys) > 1 and isinstance(frame.index, SourceLabels) and has_frequency(frame.index.index):
+        raise UnsupportedError("a frequency, which pandas keeps or loses between two sorts")
+    for key in keys:
+        is_number = number_dtype(key.dtype) is not None and is_numeric_dtype(key.dtype)
+        if not is_number and storage_of(key.dtype) is not Storage.TIME:
+            raise UnsupportedError(f"values of dtype {key.dtype}")
+    orderings = tuple((key.name, ordering_of(key, descending)) for key in keys)
+    step = _TopKInPandas(frame.plan, orderings, max(int(n), 0), Keep(keep))
+    return as_taken(frame.with_rows(step, in_order=False))
+
+
+class _TopKInPandas(TopK):
+    """Declines a cut among missing values that a later key should decide, which pandas doesn't."""
+
+    def choose(self, frame: Rows) -> Array:
+        rows = super().choose(frame)
+        if 0 < self.k < frame.size:
+            for name, _ in self.keys[:-1]:
+                at_cut = gather(frame.read(name), rows[self.k - 1 : self.k])
+                if to_host(is_missing(at_cut).values)[0]:
+                    raise UnsupportedError("a cut among missing values of several columns")
+        return rows

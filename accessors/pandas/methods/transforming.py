@@ -1,0 +1,54 @@
+"""`transform` by name: a window method, or a reduction that each row of a group receives."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from pandas.core.groupby.base import (  # type: ignore[attr-defined]
+    reduction_kernels,
+    transformation_kernels,
+)
+
+from ....plan.windows import Spread
+from ....runtime.errors import UnsupportedError
+from ..frames.fields import Field
+from ..frames.frame import Frame
+from ..frames.result_dtypes import DtypeRule
+from ..groups.grouped import Grouped
+from ..groups.windowing import numbered, without_attrs
+from ..registry import GROUPS, METHODS, method
+
+
+@method(*GROUPS)
+def transform(grouped: Grouped, /, func: Any = None, *args: Any, **kwargs: Any) -> Frame:
+    """Call the groupby method of this name, and give a result with the rows of the input."""
+    if not isinstance(func, str):
+        raise UnsupportedError("a transformation that is a Python function, or several of them")
+    named = METHODS.get((grouped.owner, func))
+    if named is None or func not in reduction_kernels | transformation_kernels:
+        raise UnsupportedError(f"the transformation {func!r}")
+    if func in transformation_kernels:
+        return named.build(grouped, *args, **kwargs)
+    # The order of the groups does not show.
+    groups = numbered(replace(grouped, grouping=replace(grouped.grouping, sort=False)))
+    frame, number = groups.frame, groups.keys[0].name
+    reduced = named.build(replace(groups, as_index=True), *args, **kwargs)
+    if len(reduced.index.names) != 1:
+        raise UnsupportedError("a reduction with several results for each group")
+    may_lack_values = bool(args) or "min_count" in kwargs
+    result = replace(
+        reduced,
+        plan=Spread.of(frame.plan, number, reduced.plan),
+        fields=[_with_gaps(field, may_lack_values) for field in reduced.fields],
+        index=frame.index,
+    )
+    return without_attrs(result) if frame.is_series else result
+
+
+def _with_gaps(field: Field, may_lack_values: bool) -> Field:
+    """Return the field in which the rows without a group are missing."""
+    if field.on_host:
+        raise UnsupportedError("a reduction that gives Python objects")
+    if field.dtype == np.dtype(bool) and may_lack_values:
+        raise UnsupportedError("`min_count` on bool values")
+    return replace(field, rule=(field.rule or DtypeRule(field.dtype))._replace(boxes_bool=True))

@@ -1,0 +1,276 @@
+"""A pipeline's steps: planned where gpuops can, and remembered in case pandas must do them."""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from ....plan.aggregation import Aggregate
+from ....runtime.errors import UnsupportedError
+from ...dispatch.fallback import Call, answer, any_within, decline, is_array
+from ...dispatch.pace import NO_CHOICE, NO_WORK, UNRIVALLED, Pace
+from ..frames.frame import Frame
+from ..frames.outcome import Outcome
+from ..frames.row_labels import RowsNeededError
+from ..groups.grouped import Grouped
+from ..pandas_paces import pace_of
+from .formulas import Formula, UnknownColumnError
+from .persisting import persisted
+from .settling import Findings, MisjudgedError, ready
+from .steps import Pending, Step
+
+Result = TypeVar("Result")
+State = Frame | Grouped | Outcome
+
+# Plans are run by recursion, so a deeper one is persisted before it grows any more.
+_MOST_NODES = 60
+_ON_GROUPS = Pace(0, 0, 100)
+_UNKNOWN_NAME = (KeyError, NameError, AttributeError)
+# These may name rows, which a sample lacks.
+_BY_ROW_LABEL = {("DataFrame", "drop"), ("DataFrame", "rename"), ("Series", "__getitem__")}
+
+
+class Chain(Pending):
+    """The result of a step after those `before` it, or with neither the start of a pipeline.
+
+    Attributes:
+        owner: The pandas class that the result has if it takes more steps, or else "result".
+        rows: About the size of its largest source.
+        pace: That of all its steps, here and in pandas.
+        known: The result, if pandas has computed it already. Nothing may change that.
+    """
+
+    known: Any = None
+
+    def __init__(
+        self, state: State, rows: int, pace: Pace, last: tuple[Chain, Step] | None = None
+    ) -> None:
+        self.state, self.rows, self.pace, self.last = state, rows, pace, last
+        if isinstance(state, Frame):
+            self.owner = "Series" if state.is_series else "DataFrame"
+        else:
+            self.owner = state.owner if isinstance(state, Grouped) else "result"
+
+    @classmethod
+    def of(cls, value: Any) -> Chain:
+        """Start from what pandas, or a plan that has run, has given."""
+        if not isinstance(value, pd.DataFrame | pd.Series):
+            return cls(Outcome(lambda: value), 0, NO_CHOICE)
+        return cls(Frame.of(value.copy(deep=False)), len(value), NO_WORK)
+
+    @property
+    def columns(self) -> pd.Index | None:
+        """The labels of the columns that the next step can name, unless there is only a Series."""
+        state = self.state.frame if isinstance(self.state, Grouped) else self.state
+        return state.columns if isinstance(state, Frame) else None
+
+    def then(self, step: Step) -> Chain:
+        """Add a step. One that cannot be planned is done by pandas now, on the rows so far."""
+        if isinstance(self.state, Outcome):
+            value = self.value()
+            if not isinstance(value, pd.DataFrame | pd.Series):
+                return self.of(step.in_pandas(value))
+            start = self.of(value)
+            return start.then(Step(start.owner, step.name, step.args, step.kwargs))
+        if isinstance(self.state, Frame) and self.state.plan.depth > _MOST_NODES:
+            return self.persisted().then(step)
+
+        try:
+            try:
+                return self._attempt(lambda: self._with(step))
+            except RowsNeededError:
+                return self._restarted()._with(step)
+        except UnsupportedError as error:
+            cause, is_misnamed = str(error), isinstance(error, UnknownColumnError)
+        return self._handed_over(step, cause, Exception if is_misnamed else _UNKNOWN_NAME)
+
+    def collect(self) -> Any:
+        """Return the result to the user."""
+        return self.value()
+
+    def as_written(self) -> Chain:
+        """Return the same result as a plan of all its steps."""
+        return self
+
+    def value(self) -> Any:
+        """Run the steps and return their result, as pandas has it."""
+        if self.last is None:
+            return self._attempt(self._collect)
+        if isinstance(self.state, Grouped):
+            before, step = self.last
+            return step.in_pandas(before.value())
+        return self._answer(self.pace.gain(self.rows), Chain._collect, lambda value: value)
+
+    def persisted(self) -> Chain:
+        """Run the steps, and start a chain from their result where it is."""
+        if isinstance(self.state, Grouped):
+            raise TypeError("a groupby has no rows to persist; aggregate it first")
+        if isinstance(self.state, Outcome):
+            chain = Chain.of(self.value())
+            return chain if isinstance(chain.state, Outcome) else chain.persisted()
+        if self.last is None:
+            return self._attempt(self._persist)
+        return self._answer(UNRIVALLED, Chain._persist, lambda value: Chain.of(value).persisted())
+
+    def with_frame(self, action: Callable[[Frame], Result]) -> Result:
+        """Call `action` on the frame with one dtype for each column, and again if one was wrong."""
+        return self._attempt(lambda: action(self._ready))
+
+    def history(self) -> Iterator[Chain]:
+        """Yield the chains that this is made from, each after its own, and then this one."""
+        if self.last is not None:
+            before, step = self.last
+            for chain in before, *step.arguments:
+                if isinstance(chain, Chain):
+                    yield from chain.history()
+        yield self
+
+    def without_rows(self) -> Any:
+        """Return a pandas object with the result's labels and dtypes, and no rows."""
+        if isinstance(self.state, Grouped) and self.last is not None:
+            before, step = self.last
+            return step.in_pandas(before.without_rows(), lambda each: each.without_rows())
+        return self.state.without_rows() if isinstance(self.state, Frame) else self.value()
+
+    @functools.cached_property
+    def _findings(self) -> Findings:
+        return {}
+
+    @functools.cached_property
+    def _ready(self) -> Any:
+        return ready(self.state, self._findings) if isinstance(self.state, Frame) else self.state
+
+    def _planned(self, step: Step) -> State:
+        method = step.method
+        if method is None:
+            decline()
+        if isinstance(self.state, Frame):
+            kind, base = type(self.state.template), getattr(pd, self.owner)
+            if issubclass(kind, base) and getattr(kind, step.name) is not getattr(base, step.name):
+                raise UnsupportedError(f"{kind.__name__} overrides it")
+
+        def argument(chain: Chain) -> Any:
+            is_joined = step.name == "merge" and isinstance(chain.state, Frame)
+            return chain._ready if is_joined else chain.value()
+
+        args, kwargs = step.given(argument)
+        return method.build(self._ready, *args, **kwargs)
+
+    def _with(self, step: Step) -> Chain:
+        chains = [self, *(each for each in step.arguments if isinstance(each, Chain))]
+        rows = max(chain.rows for chain in chains)
+        state, pace = self._planned(step), sum((chain.pace for chain in chains), self._pace(step))
+        return Chain(state, rows, pace, (self, step))
+
+    def _pace(self, step: Step) -> Pace:
+        """Judge a step by the rows that the plan starts from. After a groupby there are few."""
+        if self.pace.theirs == UNRIVALLED or step.runs_code:
+            return NO_CHOICE
+        nodes = self.state.plan.walk() if isinstance(self.state, Frame) else ()
+        if step.name != "merge" and any(isinstance(node, Aggregate) for node in nodes):
+            return _ON_GROUPS
+        pace = self._pace_alone(step)
+        # Steps share much of their fixed cost, and planning is paid whoever then runs them.
+        return Pace(pace.theirs, pace.ours, pace.fixed / 2)
+
+    def _pace_alone(self, step: Step) -> Pace:
+        if step.pace is not None:
+            return step.pace
+        args, kwargs = step.args or (), step.kwargs
+        if step.name == "merge":
+            args, kwargs = step.given(lambda each: each._template())
+        elif args and isinstance(args[0], Formula) and args[0].known is not None:
+            args = [args[0].known]
+        step.pace = pace_of(self.owner, step.name, self._template(), args, kwargs)
+        return step.pace
+
+    def _template(self) -> Any:
+        state = self.state.frame if isinstance(self.state, Grouped) else self.state
+        if not isinstance(state, Frame):
+            return None
+        template = state.template
+        is_column = state.is_series and template.ndim == 2 and state.name in template.columns
+        return template[state.name] if is_column else template
+
+    def _handed_over(self, step: Step, cause: str, early_errors: Any = ()) -> Chain:
+        def native() -> Chain:
+            raise UnsupportedError(cause)
+
+        def original() -> Chain:
+            self._check(step, early_errors)
+            return self.of(step.in_pandas(self.value()))
+
+        check = functools.partial(self._check, step, Exception)
+        return answer(Call(str(step), "pandas", self.rows, UNRIVALLED, native, original, check))
+
+    def _restarted(self) -> Chain:
+        if isinstance(self.state, Grouped) and self.last is not None:
+            before, step = self.last
+            return before._restarted()._with(step)
+        return Chain.of(self.value())
+
+    def _collect(self) -> Any:
+        assert not isinstance(self.state, Grouped)
+        return self.state.collect()
+
+    def _persist(self) -> Chain:
+        frame = persisted(self._ready)
+        return Chain(frame, frame.inputs.size, NO_CHOICE)
+
+    def _attempt(self, action: Callable[[], Result]) -> Result:
+        """Do what may run the plan, and write the steps anew whenever that corrects a dtype."""
+        while True:
+            try:
+                return action()
+            except MisjudgedError:
+                for chain in dict.fromkeys(self.history()):
+                    if chain.last is not None:
+                        chain.state = chain.last[0]._planned(chain.last[1])
+                    vars(chain).pop("_ready", None)
+
+    def _answer(
+        self, gain: float, finish: Callable[[Chain], Result], adopt: Callable[[Any], Result]
+    ) -> Result:
+        """Finish the plan, or `adopt` pandas' result if the last step turns out to need pandas."""
+        assert self.last is not None
+        before, step = self.last
+        start = before
+
+        def native() -> Result:
+            nonlocal start
+            try:
+                return self._attempt(lambda: finish(self))
+            except UnsupportedError:
+                if before.last is None:
+                    raise
+            # The cause may lie in an earlier step, so try this one on their result.
+            start = before._restarted()
+            again = start._with(step)
+            return again._attempt(lambda: finish(again))
+
+        def original() -> Result:
+            return adopt(step.in_pandas(start.value()))
+
+        call = Call(str(step), "pandas", self.rows, gain, native, original, lambda: None)
+        return answer(call)
+
+    def _check(self, step: Step, errors: Any) -> None:
+        """Let pandas raise one of `errors` for bad arguments, without running the plan."""
+        if not step.method or (step.owner, step.name) in _BY_ROW_LABEL:
+            return
+        steps, chain = [step], self
+        while isinstance(chain.state, Grouped) and chain.last is not None:
+            chain, grouping = chain.last
+            steps.append(grouping)
+        if any(each.runs_code or any_within(each.arguments, is_array) for each in steps):
+            return
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                step.in_pandas(self.without_rows(), lambda each: each.without_rows())
+        except Exception as error:
+            if isinstance(error, errors):
+                raise

@@ -1,0 +1,99 @@
+"""Which pandas methods run natively. The files in `methods/` fill these tables."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from types import FrameType
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import pandas as pd
+
+from ...runtime.errors import UnsupportedError
+
+Owner = Literal["DataFrame", "Series", "DataFrameGroupBy", "SeriesGroupBy", "RollingGroupBy"]
+FRAMES: tuple[Owner, ...] = ("DataFrame", "Series")
+GROUPS: tuple[Owner, ...] = ("DataFrameGroupBy", "SeriesGroupBy")
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Adapter = Callable[[FrameType, tuple[Any, ...], dict[str, Any]], dict[str, Any]]
+
+
+class Method(NamedTuple):
+    """A pandas method that gpuops implements.
+
+    Attributes:
+        build: Takes a `Frame` or a `Grouped`, then pandas' arguments except `inplace`. Returns
+            the same with one more step, without running it. Raises UnsupportedError for whatever
+            it cannot do exactly, bad arguments included: pandas then names the fault.
+        in_pandas: The same call on a pandas object, if that is not its method of the same name.
+    """
+
+    build: Callable[..., Any]
+    in_pandas: Callable[..., Any] | None = None
+
+
+METHODS: dict[tuple[Owner, str], Method] = {}
+# Methods that only pipelines have: on their own, pandas does them as fast.
+STEPS: dict[tuple[Owner, str], Method] = {}
+ADAPTERS: dict[str, Adapter] = {}
+
+
+def _register(
+    table: dict[tuple[Owner, str], Method],
+    *owners: Owner,
+    name: str | None = None,
+    in_pandas: Callable[..., Any] | None = None,
+) -> Callable[[Function], Function]:
+    """Register a function as the method of its name, or of `name`, on these pandas classes."""
+
+    def register(build: Function) -> Function:
+        for owner in owners:
+            table[owner, name or build.__name__] = Method(declining(build), in_pandas)
+        return build
+
+    return register
+
+
+method = functools.partial(_register, METHODS)
+step = functools.partial(_register, STEPS)
+
+
+def declining(build: Callable[..., Any]) -> Callable[..., Any]:
+    """Leave arguments that `build` does not take to pandas, which may, or else names the fault."""
+
+    @functools.wraps(build)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        try:
+            _check_binding(build, len(args), tuple(kwargs))
+        except TypeError as error:
+            raise UnsupportedError(str(error)) from error
+        return build(*args, **kwargs)
+
+    return checked
+
+
+@functools.lru_cache(maxsize=1024)
+def _check_binding(build: Callable[..., Any], positional: int, keywords: tuple[str, ...]) -> None:
+    inspect.signature(build).bind(*range(positional), **dict.fromkeys(keywords))
+
+
+def adapter(*names: str) -> Callable[[Adapter], Adapter]:
+    """Register a rewrite of these methods' keywords, applied whoever then runs the call.
+
+    It takes the caller's stack frame, the arguments and the keywords, and returns new keywords.
+    """
+
+    def register(adapt: Adapter) -> Adapter:
+        ADAPTERS.update(dict.fromkeys(names, adapt))
+        return adapt
+
+    return register
+
+
+@functools.cache
+def attributes_of(owner: str) -> dict[str, Any]:
+    """Return the names that such a pandas object answers to, with what its class holds for each."""
+    obj = (pd.Series if owner.startswith("Series") else pd.DataFrame)([0])
+    obj = obj.groupby(level=0) if owner.endswith("GroupBy") else obj
+    obj = obj.rolling(1) if owner == "RollingGroupBy" else obj
+    return {name: getattr(type(obj), name, None) for name in object.__dir__(obj)}

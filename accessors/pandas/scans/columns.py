@@ -1,0 +1,131 @@
+"""One column of a scan: from the Arrow arrays that are read to the column that a plan works on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ....io.arrow_columns import from_arrow, is_bytes
+from ....runtime.errors import UnsupportedError
+from ....runtime.memory.gpu import Gpu
+from ....runtime.memory.spaces import HOST, Space
+from ....runtime.memory.staging import stage
+from ....table.columns.coded import CodedStrings
+from ....table.columns.layouts import Column, FixedColumn, Loaded, MaskedColumn
+from ....table.columns.loading import load
+from ..frames.columns import Dtype, Storage, Values, from_pandas, storage_of
+
+Loader = Callable[[], Loaded]
+
+_MOST_CODED = 1 << 14
+
+
+@dataclass(frozen=True, eq=False)
+class Scanned:
+    """The name, in a plan, of the source's column `label`.
+
+    Attributes:
+        kind: Its `plain_type`.
+        dtype: Its pandas dtype. NumPy integers and bool keep their nulls under a mask.
+        is_short: Whether these are decimals whose digits fit an int64, as which a GPU gets them.
+    """
+
+    label: str
+    kind: pa.DataType
+    dtype: Dtype
+    is_short: bool = False
+
+    def prepare(self, values: pa.ChunkedArray, space: Space, *, is_shared: bool) -> Loader:
+        """Do the part of the conversion that needs no kernel, and return the rest.
+
+        This runs on the readers' threads, and leaves as few bytes as it can for the bus.
+        `is_shared` tells whether the memory may be the user's, which a result must not be.
+        """
+        # An empty chunk from a stream may start beyond its buffers, which pyarrow cannot join.
+        values = pa.chunked_array([chunk for chunk in values.chunks if len(chunk)], values.type)
+        storage = storage_of(self.dtype)
+        if storage is Storage.OPAQUE:
+            raise UnsupportedError(f"values of type {self.kind}")
+        if storage is Storage.CATEGORY:
+            return _fixed(from_pandas(self._categorical(values)), space)
+        if is_bytes(self.kind) and _is_coded(values):
+            return _coded(values, space)
+        if values.type != self.kind and not is_bytes(values.type):
+            values = values.cast(self.kind, safe=False)
+        if self.is_short and space.on_gpu:
+            return _fixed(_lower_halves(values), space)
+        if is_bytes(self.kind):
+            return partial(load, from_arrow(values), space)
+        if storage is not Storage.ARROW and not isinstance(self.dtype, np.dtype):
+            return _fixed(from_pandas(self.dtype.__from_arrow__(values)), space, copies=is_shared)
+        if storage is not Storage.ARROW and self.dtype.kind in "fmM":
+            numbers = from_arrow(values)
+            if not isinstance(numbers, FixedColumn):  # Arrow puts NaN and NaT for the nulls.
+                numbers = FixedColumn(values.to_numpy())
+            return _fixed(replace(numbers, sentinel=True), space, copies=is_shared)
+        copies = is_shared and storage is not Storage.ARROW
+        return _fixed(from_arrow(values), space, copies=copies)
+
+    def _categorical(self, values: pa.ChunkedArray) -> Values:
+        categories = pa.array(self.dtype.categories).cast(self.kind)
+        chunks = [
+            pc.index_in(chunk.dictionary.cast(self.kind), categories).take(chunk.indices)
+            for chunk in values.dictionary_encode().chunks
+        ]
+        codes = pa.chunked_array(chunks, pa.int32()).fill_null(-1).to_numpy()
+        return pd.Categorical.from_codes(codes, dtype=self.dtype, validate=False)
+
+
+def _fixed(column: Column, space: Space, *, copies: bool = False) -> Callable[[], FixedColumn]:
+    """Prepare fixed-width values. On the host they end up in memory that may be written to."""
+
+    def loaded(column: Column) -> FixedColumn:
+        result = load(column, space)
+        assert isinstance(result, FixedColumn)
+        if isinstance(result.values, np.ndarray) and (copies or not result.values.flags.writeable):
+            return replace(result, values=HOST.concatenate([result.values]))
+        return result
+
+    if not isinstance(space, Gpu) or not isinstance(column, FixedColumn):
+        return partial(loaded, column)
+    upload = stage(space, np.asarray(column.values))
+    validity, sentinel = column.validity, column.sentinel
+    return lambda: loaded(FixedColumn(upload(), validity, sentinel))
+
+
+def _lower_halves(decimals: pa.ChunkedArray) -> FixedColumn:
+    column = from_arrow(decimals if decimals.num_chunks == 1 else decimals.combine_chunks())
+    bare = column.column if isinstance(column, MaskedColumn) else column
+    assert isinstance(bare, FixedColumn)
+    return FixedColumn(np.asarray(bare.values).view(np.int64)[::2], _validity(decimals))
+
+
+def _validity(values: pa.ChunkedArray) -> np.ndarray | None:
+    return values.is_valid().to_numpy() if values.null_count else None
+
+
+def _is_coded(values: pa.ChunkedArray) -> bool:
+    """Whether these are dictionary arrays of few values, none of them null."""
+    if not pa.types.is_dictionary(values.type):
+        return False
+    dictionaries = [chunk.dictionary for chunk in values.chunks]
+    is_short = sum(map(len, dictionaries)) <= _MOST_CODED
+    return is_short and not any(each.null_count for each in dictionaries)
+
+
+def _coded(values: pa.ChunkedArray, space: Space) -> Loader:
+    # Few calls of pyarrow, each for all chunks: after each this thread must wait for the GIL.
+    whole = values.cast(pa.dictionary(pa.int32(), pa.large_binary())).combine_chunks()
+    words = whole.dictionary.to_pylist() or [b""]
+    # Sorted, so that the codes are ranks, and pieces with the same strings have the same codes.
+    dictionary = tuple(sorted(set(words)))
+    ranks = {word: rank for rank, word in enumerate(dictionary)}
+    table = np.array([ranks[word] for word in words], np.min_scalar_type(len(dictionary) - 1))
+    indices = whole.indices.fill_null(0) if whole.null_count else whole.indices
+    codes = pc.take(table, indices, boundscheck=False).to_numpy()
+    loader = _fixed(FixedColumn(codes, _validity(values)), space)
+    return lambda: CodedStrings((loaded := loader()).values, dictionary, loaded.validity)

@@ -1,0 +1,1 @@
+"""Files and Arrow data to and from columns. Nothing here knows pandas."""

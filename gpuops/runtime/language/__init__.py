@@ -1,0 +1,1 @@
+"""The language of kernels: its intrinsics, its arrays, and what identifies compiled code."""

@@ -1,0 +1,1 @@
+"""Launching kernels on either backend, and the GPU's driver."""

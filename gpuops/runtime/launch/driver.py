@@ -1,0 +1,245 @@
+"""Real GPUs, through CuPy. No other module imports it, except to hand arrays to users."""
+
+import contextlib
+import functools
+import importlib.util
+import json
+import os
+import sys
+from collections.abc import Hashable, Iterator
+from typing import Any, TypeVar, cast
+
+from ..cache import cached
+from ..errors import DeviceMemoryError, NoGpuError
+from ..language.core import Function
+from ..memory.gpu import BlockShape, Gpu, Launcher
+from ..setup_lock import undisturbed
+
+F = TypeVar("F", bound=Function)
+
+_OLDEST_CAPABILITY = 75
+_MAX_DYNAMIC_SHARED_BYTES = 8  # CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+_DRIVER_DEVICE = "/dev/nvidiactl"
+
+_OUT_OF_MEMORY = 2  # The status in both the runtime's and the driver's errors.
+_CAUSES = {
+    _OUT_OF_MEMORY: "the GPU's memory is full ({}); free it, or pick another GPU with "
+    "CUDA_VISIBLE_DEVICES",
+    3: "CUDA does not start ({}); if this process was forked, start it with 'spawn' instead",
+    35: "the NVIDIA driver is missing or too old for this CuPy ({}); install a newer driver",
+    46: "the GPU is reserved by another process ({}); wait for it, or pick another GPU with "
+    "CUDA_VISIBLE_DEVICES",
+    100: "no GPU is visible ({}); check CUDA_VISIBLE_DEVICES, and a container's access to GPUs",
+}
+_OTHER_CAUSE = "CUDA does not start ({}); check the NVIDIA driver with nvidia-smi"
+
+_stand_ins: list[Gpu] = []
+
+
+@contextlib.contextmanager
+def standing_in(gpu: Gpu) -> Iterator[Gpu]:
+    """Make an emulated GPU the current one, for all threads."""
+    _stand_ins.append(gpu)
+    try:
+        yield gpu
+    finally:
+        _stand_ins.pop()
+
+
+def current_gpu() -> Gpu:
+    """Return CuPy's current device, or raise NoGpuError with the cause."""
+    if _stand_ins:
+        return _stand_ins[-1]
+    if (cause := why_no_gpu()) is not None:
+        raise NoGpuError(cause)
+    import cupy
+
+    return gpu_numbered(cupy.cuda.runtime.getDevice())
+
+
+def memory_bytes() -> int:
+    """Return the size of the current GPU's memory, used or not."""
+    import cupy
+
+    return int(cupy.cuda.runtime.memGetInfo()[1])
+
+
+def why_no_gpu() -> str | None:
+    """Return the cause and the cure if no GPU can be used, else None."""
+    if _stand_ins:
+        return None
+    process, cause = _probe()
+    if cause is None and process != os.getpid():
+        return "CUDA does not work in a forked child; start processes with 'spawn' instead"
+    return cause
+
+
+def describe_gpu() -> str:
+    """Return the current device's name, free memory and driver."""
+    import cupy
+
+    runtime, device = cupy.cuda.runtime, cupy.cuda.Device()
+    name, (free, total) = runtime.getDeviceProperties(device.id)["name"], runtime.memGetInfo()
+    major, minor = divmod(runtime.driverGetVersion() // 10, 100)
+    return (
+        f"{name.decode()}, compute capability {int(device.compute_capability) / 10}, "
+        f"{free / 1e9:.1f} of {total / 1e9:.1f} GB free, driver for CUDA {major}.{minor}"
+    )
+
+
+def is_gpu_intended() -> bool:
+    """Tell whether the machine was evidently set up for a GPU: it has CuPy or NVIDIA's driver."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return False
+    return os.path.exists(_DRIVER_DEVICE) or _has_cupy()
+
+
+def is_slow_to_start() -> bool:
+    """Tell whether `why_no_gpu` has yet to import CuPy and start CUDA."""
+    return "cupy" not in sys.modules and not _probe.cache_info().currsize and _has_cupy()
+
+
+def _has_cupy() -> bool:
+    return importlib.util.find_spec("cupy") is not None
+
+
+@functools.cache
+def _probe() -> tuple[int, str | None]:
+    with undisturbed():
+        return os.getpid(), _start_cuda()
+
+
+def _start_cuda() -> str | None:
+    try:
+        import cupy
+    except (ImportError, OSError, RuntimeError) as error:
+        detail = " ".join(str(error).replace("=" * 8, "").split())
+        return f"CuPy cannot be imported ({detail}); install gpuops[cuda12] or gpuops[cuda13]"
+    try:
+        capability = int(cupy.cuda.Device().compute_capability)
+        if capability < _OLDEST_CAPABILITY:
+            return f"the GPU has compute capability {capability / 10}; use one with 7.5 or later"
+        cupy.cuda.runtime.memGetInfo()  # This makes the context, which needs memory of its own.
+    except RuntimeError as error:
+        return _CAUSES.get(getattr(error, "status", 0), _OTHER_CAUSE).format(error)
+    return None
+
+
+def ptx_for(call: Hashable, shape: BlockShape) -> tuple[str, int]:
+    """Return a kernel's PTX, and the dynamic shared memory to launch it with."""
+
+    def build() -> bytes:
+        from ..compiler.ptx import compile_to_ptx
+
+        return json.dumps(compile_to_ptx(call, *shape)).encode()
+
+    with undisturbed():
+        ptx, shared_bytes = json.loads(cached(("ptx", call, shape), build))
+    return ptx, shared_bytes
+
+
+def _on_own_device(method: F) -> F:
+    @functools.wraps(method)
+    def wrapper(self: "CudaGpu", *args: Any) -> Any:
+        try:
+            if self.cuda.runtime.getDevice() == self.number:
+                return method(self, *args)
+            with self.cuda.Device(self.number):
+                return method(self, *args)
+        except RuntimeError as error:
+            # Loading a kernel, launching it and pinning a buffer all take memory too.
+            if getattr(error, "status", None) == _OUT_OF_MEMORY:
+                raise DeviceMemoryError(f"the GPU is out of memory ({error})") from error
+            if (cause := why_no_gpu()) is not None:
+                raise NoGpuError(cause) from error
+            raise
+
+    return cast(F, wrapper)
+
+
+class CudaGpu(Gpu):
+    """One CUDA device. Memory comes from CuPy's allocator."""
+
+    def __init__(self, number: int) -> None:
+        import cupy
+
+        super().__init__()
+        self.number, self.cuda, self._memory_pool = (
+            number,
+            cupy.cuda,
+            cupy.get_default_memory_pool(),
+        )
+        attributes = cupy.cuda.Device(number).attributes
+        self.multiprocessors = attributes["MultiProcessorCount"]
+        self.shared_bytes = attributes["MaxSharedMemoryPerBlockOptin"]
+
+    @_on_own_device
+    def allocate(self, nbytes: int) -> tuple[int, object]:
+        try:
+            memory = self.cuda.alloc(nbytes)
+        except MemoryError as error:
+            raise DeviceMemoryError(f"the GPU has no room for {nbytes:,} more bytes") from error
+        return memory.ptr, memory
+
+    @_on_own_device
+    def trim(self, nbytes: int) -> None:
+        if self._memory_pool.free_bytes() > nbytes:
+            self._memory_pool.free_all_blocks()
+
+    @_on_own_device
+    def pin(self, nbytes: int) -> tuple[int, object]:
+        memory = self.cuda.PinnedMemory(nbytes)
+        return memory.ptr, memory
+
+    @_on_own_device
+    def free_bytes(self) -> int:
+        return int(self.cuda.runtime.memGetInfo()[0] + self._memory_pool.free_bytes())
+
+    @_on_own_device
+    def clear(self, address: int, nbytes: int) -> None:
+        self.cuda.runtime.memsetAsync(address, 0, nbytes, self.cuda.get_current_stream().ptr)
+
+    @_on_own_device
+    def copy(self, target: int, source: int, nbytes: int) -> None:
+        runtime, stream = self.cuda.runtime, self.cuda.get_current_stream()
+        runtime.memcpyAsync(target, source, nbytes, runtime.memcpyDefault, stream.ptr)
+
+    @_on_own_device
+    def event(self) -> Any:
+        return self.cuda.Event(disable_timing=True)
+
+    @_on_own_device
+    def record(self, event: Any) -> None:
+        event.record()
+
+    @_on_own_device
+    def synchronize(self) -> None:
+        self.cuda.get_current_stream().synchronize()
+
+    @_on_own_device
+    def load(self, call: Hashable, shape: BlockShape) -> Launcher:
+        ptx, shared_bytes = ptx_for(call, shape)
+        module = self.cuda.function.Module()
+        module.load(ptx.encode())
+        kernel, block = module.get_function(entry_name(ptx)), (shape.threads,)
+        if shared_bytes:
+            self.cuda.driver.funcSetAttribute(kernel.ptr, _MAX_DYNAMIC_SHARED_BYTES, shared_bytes)
+
+        @_on_own_device
+        def launch(_: CudaGpu, blocks: int, words: list[int]) -> None:
+            kernel((blocks,), block, tuple(words), shared_bytes)
+
+        return functools.partial(launch, self)
+
+
+def entry_name(ptx: str) -> str:
+    """Return the name of the kernel that some PTX defines."""
+    return ptx.partition(".entry ")[2].partition("(")[0]
+
+
+_gpus: dict[int, CudaGpu] = {}
+
+
+def gpu_numbered(number: int) -> CudaGpu:
+    """Return the one object that stands for a device, whichever threads ask first."""
+    return _gpus.get(number) or _gpus.setdefault(number, CudaGpu(number))

@@ -1,0 +1,1 @@
+"""The spaces in which arrays live, and copies between them."""

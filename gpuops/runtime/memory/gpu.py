@@ -1,0 +1,185 @@
+"""A GPU as the rest of the library sees it: memory, copies and launches."""
+
+import abc
+import ctypes
+import functools
+import threading
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .. import options, trace
+from ..errors import DeviceMemoryError
+from ..language.arrays import DeviceArray
+from .spaces import Array, to_host
+from .transfer import Ring
+
+Launcher: TypeAlias = Callable[[int, list[int]], None]  # Takes the blocks and argument words.
+
+_DIRECT_BYTES = 1 << 18  # Below this, the driver's own staging is as fast as the ring.
+_PAST_ANY_MEMORY = 1 << 48  # An allocator's own arithmetic wraps around at 64 bits.
+
+
+class BlockShape(NamedTuple):
+    """The threads of a block, and how many blocks must fit a multiprocessor's registers."""
+
+    threads: int
+    resident: int = 1
+
+
+class Lease:
+    """Device memory that counts toward the limit until its last array is dropped."""
+
+    __slots__ = ("__weakref__", "memory")
+
+    def __init__(self, memory: object, nbytes: int, sizes: dict[Any, int]) -> None:
+        # The entry is removed by C code. A finaliser in Python could swallow a Ctrl-C.
+        self.memory = memory
+        sizes[weakref.ref(self, sizes.pop)] = nbytes
+
+
+class Gpu(abc.ABC):
+    """The `Space` of one GPU. Its work is queued on the current stream."""
+
+    on_gpu = True
+    multiprocessors: int
+    shared_bytes: int  # The most shared memory that one block can have.
+
+    def __init__(self) -> None:
+        self.launcher = functools.cache(self.load)
+        self.least_room = 0  # Under a limit, the fewest bytes left since this was last set.
+        self._leased: dict[Any, int] = {}
+        self._ring = Ring(self)
+        self._mailbox_lock = threading.Lock()
+
+    def empty(self, size: int, dtype: DTypeLike) -> DeviceArray:
+        """Return an uninitialised array, or raise DeviceMemoryError."""
+        dtype, size = np.dtype(dtype), int(size)
+        nbytes = size * dtype.itemsize
+        if nbytes >= _PAST_ANY_MEMORY:
+            raise DeviceMemoryError(f"no GPU has room for {nbytes:,} bytes")
+        if (limit := options.device_memory_limit()) is not None:
+            room = limit - self.used_bytes() - nbytes
+            if room < 0:
+                raise DeviceMemoryError(f"more than the device_memory_limit of {limit:,} bytes")
+            self.least_room = min(self.least_room, room)
+            self.trim(room + nbytes)
+        address, memory = self.allocate(nbytes)
+        return DeviceArray(self, address, size, dtype, Lease(memory, nbytes, self._leased))
+
+    def used_bytes(self) -> int:
+        """Return the size of the arrays that were made here and are still alive."""
+        return sum(self._leased.copy().values())
+
+    def available_bytes(self) -> int:
+        """Return how much more may be allocated: what is free, within the limit."""
+        limit, free = options.device_memory_limit(), self.free_bytes()
+        return free if limit is None else max(min(free, limit - self.used_bytes()), 0)
+
+    def zeros(self, size: int, dtype: DTypeLike) -> DeviceArray:
+        """Return an array of zeros."""
+        result = self.empty(size, dtype)
+        self.clear(result.address, result.nbytes)
+        return result
+
+    def put(self, array: Array) -> DeviceArray:
+        """Return the array on this GPU."""
+        if isinstance(array, DeviceArray) and array.space is self:
+            return array
+        return self.concatenate([array])
+
+    def concatenate(self, arrays: Sequence[Array]) -> DeviceArray:
+        """Join arrays of one dtype into a new one, without joining them on the host first."""
+        result = self.empty(sum(map(len, arrays)), arrays[0].dtype)
+        if all(isinstance(array, np.ndarray) for array in arrays):
+            self._upload(result, [to_host(array) for array in arrays])
+            return result
+        start = 0
+        for array in arrays:
+            piece = array if isinstance(array, DeviceArray) else self.put(array)
+            if piece.space is self:
+                self.copy(result[start:].address, piece.address, piece.nbytes)
+            else:  # Nothing orders the streams of two GPUs.
+                piece.space.synchronize()
+                self.copy(result[start:].address, piece.address, piece.nbytes)
+                self.synchronize()
+            start += len(piece)
+        return result
+
+    def download(self, target: int, array: DeviceArray) -> None:
+        """Copy an array to a host address, after all work queued so far."""
+        trace.moved(to_host=array.nbytes)
+        with trace.timed("transfer"):
+            if array.nbytes < _DIRECT_BYTES:
+                with self._mailbox_lock:
+                    try:
+                        self.copy(self._mailbox[0], array.address, array.nbytes)
+                    finally:  # After Ctrl-C, the copy could land on another stream's result.
+                        self.synchronize()
+                    ctypes.memmove(target, self._mailbox[0], array.nbytes)
+            else:
+                self._ring.download(target, array.address, array.nbytes)
+
+    def _upload(self, target: DeviceArray, pieces: list[np.ndarray[Any, Any]]) -> None:
+        trace.moved(to_device=target.nbytes)
+        with trace.timed("transfer"):
+            if target.nbytes < _DIRECT_BYTES and len(pieces) == 1:
+                # Pageable memory is staged before the copy returns; a caller's might be pinned.
+                pageable = pieces[0].copy()
+                self.copy(target.address, pageable.ctypes.data, target.nbytes)
+            else:
+                self._ring.upload(target.address, [(p.ctypes.data, p.nbytes) for p in pieces])
+            if trace.active():
+                self.synchronize()
+
+    @functools.cached_property
+    def _mailbox(self) -> tuple[int, object]:
+        """Pinned memory for small results, which halves the time of a round trip."""
+        return self.pin(_DIRECT_BYTES)
+
+    @abc.abstractmethod
+    def allocate(self, nbytes: int) -> tuple[int, object]:
+        """Return the address of new device memory, and an object that frees it when dropped.
+
+        Raises:
+            DeviceMemoryError: If there is too little.
+        """
+
+    @abc.abstractmethod
+    def trim(self, nbytes: int) -> None:
+        """Give freed memory back to the driver, if more than this is being kept for reuse."""
+
+    @abc.abstractmethod
+    def pin(self, nbytes: int) -> tuple[int, object]:
+        """Return new pinned host memory, as `allocate` does."""
+
+    @abc.abstractmethod
+    def free_bytes(self) -> int:
+        """Return how much more could be allocated."""
+
+    @abc.abstractmethod
+    def clear(self, address: int, nbytes: int) -> None:
+        """Queue the zeroing of device memory."""
+
+    @abc.abstractmethod
+    def copy(self, target: int, source: int, nbytes: int) -> None:
+        """Queue a copy between any two addresses."""
+
+    @abc.abstractmethod
+    def event(self) -> Any:
+        """Return an object whose `synchronize()` waits for the point last `record`ed."""
+
+    @abc.abstractmethod
+    def record(self, event: Any) -> None:
+        """Move an event to the end of the work queued so far."""
+
+    @abc.abstractmethod
+    def synchronize(self) -> None:
+        """Wait for the work queued so far."""
+
+    @abc.abstractmethod
+    def load(self, call: Hashable, shape: BlockShape) -> Launcher:
+        """Compile and load the kernel for the description of `(function, *arguments)`."""

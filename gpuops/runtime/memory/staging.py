@@ -1,0 +1,83 @@
+"""Uploads in two halves, for threads that make host data while another one drives the GPU.
+
+The maker copies its values into pinned memory, so all that is left is to start the bus. The
+ring's own copy would compete with the makers for their cores.
+"""
+
+import ctypes
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import trace
+from ..language.arrays import DeviceArray
+from .gpu import Gpu
+from .transfer import copy_on_host
+
+_SIZE_STEP = 1 << 20
+_FEWEST_BYTES = 1 << 18
+_MOST_SPARE_BYTES = 768 << 20
+
+
+class _Slab(NamedTuple):
+    nbytes: int
+    address: int
+    owner: object
+    idle: Any  # An event, recorded after the bus's last use of the slab.
+
+
+_spare: dict[Gpu, list[_Slab]] = {}  # Pinning is slow. The longest unused comes first.
+_spare_lock = threading.Lock()
+
+
+def stage(
+    gpu: Gpu, values: np.ndarray[Any, Any], *, on_all_cores: bool = False
+) -> Callable[[], DeviceArray]:
+    """Copy values, which may be strided, to pinned memory. Return what uploads them, once."""
+    if values.nbytes < _FEWEST_BYTES:
+        return partial(gpu.put, values)
+    size, dtype, slab = len(values), values.dtype, _borrow(gpu, values.nbytes)
+    slab.idle.synchronize()
+    if on_all_cores and values.flags.c_contiguous:
+        copy_on_host(slab.address, values.ctypes.data, values.nbytes)
+    else:
+        memory = (ctypes.c_byte * values.nbytes).from_address(slab.address)
+        np.copyto(np.frombuffer(memoryview(memory), dtype), values)
+
+    def upload() -> DeviceArray:
+        result = gpu.empty(size, dtype)
+        trace.moved(to_device=result.nbytes)
+        with trace.timed("transfer"):
+            try:
+                gpu.copy(result.address, slab.address, result.nbytes)
+                gpu.record(slab.idle)
+            except BaseException:  # The slab is about to be freed.
+                gpu.synchronize()
+                raise
+            if trace.active():
+                gpu.synchronize()
+        _give_back(gpu, slab)
+        return result
+
+    return upload
+
+
+def _borrow(gpu: Gpu, nbytes: int) -> _Slab:
+    nbytes += -nbytes % _SIZE_STEP
+    with _spare_lock:
+        spare = _spare.setdefault(gpu, [])
+        for at in reversed(range(len(spare))):
+            if nbytes <= spare[at].nbytes < 2 * nbytes:
+                return spare.pop(at)
+    return _Slab(nbytes, *gpu.pin(nbytes), gpu.event())
+
+
+def _give_back(gpu: Gpu, slab: _Slab) -> None:
+    with _spare_lock:
+        spare = _spare[gpu]
+        spare.append(slab)
+        while sum(each.nbytes for each in spare) > _MOST_SPARE_BYTES:
+            spare.pop(0).idle.synchronize()

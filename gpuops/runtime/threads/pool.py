@@ -1,0 +1,177 @@
+"""Our own pool of CPU threads.
+
+Its threads never hold the GIL: they live in compiled code, where they watch for work for a
+moment and then sleep. So a launch costs microseconds, where waking Python threads costs hundreds.
+"""
+
+import array
+import contextlib
+import ctypes
+import os
+import threading
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from .. import options, trace
+from ..language import atomic
+from ..language.arguments import describe
+from ..language.core import Function, Items, Scalar, call_address, device, struct
+from ..setup_lock import undisturbed
+from .native import NativeKernel, native_kernel
+
+# The job's fields. The two counters have a cache line each.
+_UNCLAIMED, _UNFINISHED, _COUNT, _KERNEL, _WORDS, _JOB_SIZE = 0, 16, 32, 33, 34, 48
+_CALLER = 0  # The seat of the thread that posted the job.
+_SPINS = 5000  # About 0.2 ms, which spans the Python between two kernels of one call.
+_TASKS_PER_THREAD = 4
+_FAN_OUT = 4  # Waking a thread is a system call, so each wakes only a few others.
+
+
+@struct
+class Chunks:
+    """`size` items cut into `count` runs of nearly equal length."""
+
+    size: int
+    count: int
+    length: int
+
+    def bounds(self, task: Scalar) -> tuple[Scalar, Scalar]:
+        """Return where a run starts and stops."""
+        return min(task * self.length, self.size), min((task + 1) * self.length, self.size)
+
+
+def split(size: int, grain: int) -> Chunks:
+    """Cut `size` items into a few runs for each thread, none much shorter than `grain`."""
+    count = max(min(size // max(grain, 1), _TASKS_PER_THREAD * thread_count()), 1)
+    length = max(-(-size // count), 1)
+    return Chunks(size, max(-(-size // length), 1), length)
+
+
+def thread_count() -> int:
+    """Return the number of threads that share a kernel's tasks."""
+    return options.cpu_threads()
+
+
+def run_tasks(function: Function, count: int, *args: Any) -> None:
+    """Call `function(task, *args)` for each task below `count`, and wait for them all."""
+    words: list[int] = []
+    kernel = native_kernel(describe((function, *args), words))
+    packed = array.array("q", words)
+    with trace.timed("kernels"):
+        if count == 1:
+            kernel.call(0, packed.buffer_info()[0])
+        elif count > 1:
+            _pool().run(kernel, count, packed.buffer_info()[0])
+
+
+@struct
+class _Team:
+    """What the threads share. Each has a seat: a lock to sleep on, and a flag that says so."""
+
+    job: Items
+    asleep: Items
+    locks: Items
+    seats: int
+    acquire: int
+    release: int
+
+    def work(self, seat: Scalar) -> None:
+        """Run tasks until none is left to claim."""
+        while atomic.load(self.job, _UNCLAIMED) > 0:
+            left = atomic.add(self.job, _UNCLAIMED, -1)
+            if left > 0:
+                atomic.fence()
+                first_child = _FAN_OUT * seat + 1
+                for child in range(first_child, first_child + _FAN_OUT):
+                    if left > 1 and child < min(self.job[_COUNT], self.seats):
+                        self.wake(child)
+                call_address(self.job[_KERNEL], self.job[_COUNT] - left, self.job[_WORDS])
+                atomic.fence()
+                if atomic.add(self.job, _UNFINISHED, -1) == 1:
+                    self.wake(_CALLER)
+
+    def is_needed(self, seat: Scalar) -> Any:
+        """Tell whether what this seat waits for has happened."""
+        if seat == _CALLER:
+            return atomic.load(self.job, _UNFINISHED) == 0
+        return atomic.load(self.job, _UNCLAIMED) > 0
+
+    def wait(self, seat: Scalar) -> None:
+        """Watch for a moment, then sleep until woken."""
+        for _ in range(_SPINS):
+            if self.is_needed(seat):
+                return
+            atomic.pause()
+        atomic.store(self.asleep, seat, 1)
+        atomic.fence()
+        # Whoever clears the flag either skips the sleep or releases the lock, never both.
+        if not (self.is_needed(seat) and atomic.exchange(self.asleep, seat, 0)):
+            call_address(self.acquire, self.locks[seat], 1)
+
+    def wake(self, seat: Scalar) -> None:
+        """End a seat's sleep, if it sleeps."""
+        atomic.fence()
+        if atomic.load(self.asleep, seat) and atomic.exchange(self.asleep, seat, 0):
+            call_address(self.release, self.locks[seat], 0)
+
+
+@device
+def _serve(seat: Scalar, team: _Team) -> None:
+    """Run the job as its caller, or every job to come as a worker."""
+    if seat == _CALLER:
+        atomic.store(team.job, _UNFINISHED, team.job[_COUNT])
+        atomic.fence()
+        atomic.store(team.job, _UNCLAIMED, team.job[_COUNT])
+        team.work(seat)
+    while seat != _CALLER or not team.is_needed(seat):
+        team.wait(seat)
+        team.work(seat)
+    atomic.fence()
+
+
+class _Pool:
+    def __init__(self, seats: int) -> None:
+        python = ctypes.pythonapi
+        allocate = ctypes.CFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", python))
+        acquire, release = (
+            ctypes.cast(function, ctypes.c_void_p).value or 0
+            for function in (python.PyThread_acquire_lock, python.PyThread_release_lock)
+        )
+        locks = [allocate() for _ in range(seats)]
+        for lock in locks:
+            python.PyThread_acquire_lock(ctypes.c_void_p(lock), 1)
+        job, asleep = np.zeros(_JOB_SIZE, np.int64), np.zeros(seats, np.int64)
+        self._team = _Team(job, asleep, np.array(locks), seats, acquire, release)
+
+        words: list[int] = []
+        call: Hashable = describe((_serve, self._team), words)
+        self._serve, self._words = native_kernel(call).call, array.array("q", words)
+        self._busy = threading.Lock()
+        python.Py_IncRef(ctypes.py_object(self))  # The workers outlive the interpreter.
+        # Threads cannot start past a process's limit, or as it exits. The caller does their share.
+        with contextlib.suppress(RuntimeError):
+            for seat in range(1, seats):
+                threading.Thread(target=self._sit, args=(seat,), name="gpuops", daemon=True).start()
+
+    def _sit(self, seat: int) -> None:
+        self._serve(seat, self._words.buffer_info()[0])
+
+    def run(self, kernel: NativeKernel, count: int, words: int) -> None:
+        with self._busy:
+            self._team.job[_COUNT : _WORDS + 1] = count, kernel.address, words
+            self._sit(_CALLER)
+
+
+_started: dict[int, _Pool] = {}  # by their number of threads
+os.register_at_fork(after_in_child=_started.clear)  # A child has none of its parent's threads.
+
+
+def _pool() -> _Pool:
+    seats = thread_count()
+    if seats not in _started:
+        with undisturbed():
+            if seats not in _started:
+                _started[seats] = _Pool(seats)
+    return _started[seats]

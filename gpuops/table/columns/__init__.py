@@ -1,0 +1,1 @@
+"""The layouts of columns, loading them into a space, and moving their rows."""

@@ -1,0 +1,45 @@
+"""Filter: each column is compressed by `select`, or gathered if the kept rows are listed."""
+
+from dataclasses import replace
+
+from ...device.marked import Marked
+from ...device.unchecked import raw
+from ...runtime.memory.spaces import Array
+from .coded import CodedStrings
+from .gather import gather
+from .layouts import WIDE, Column, FixedColumn, Loaded, RowNumbers, StringColumn
+from .loading import load
+from .missing import both_valid
+from .operands import require_bool
+from .strings import copy_strings, strings_of
+
+
+class Selection:
+    """The `size` rows where a bool column is true, not false or missing."""
+
+    def __init__(self, condition: Loaded):
+        condition = require_bool(condition)
+        flags = both_valid(condition.values, condition.validity)
+        assert flags is not None
+        self._marked, self._space = Marked(flags), condition.space
+        self.size = self._marked.count
+
+    def apply(self, column: Column) -> Loaded:
+        """Return the kept rows of a column, in the condition's space."""
+        if self._marked.listed is not None:
+            return gather(column, self._marked.listed)
+        if isinstance(column, RowNumbers):
+            return FixedColumn(self._marked.rows())
+        column = load(column, self._space)
+        validity = None if column.validity is None else self._compress(column.validity)
+        if isinstance(column, CodedStrings):
+            return CodedStrings(self._compress(column.codes), column.dictionary, validity)
+        if isinstance(column, StringColumn):
+            strings = strings_of(column)
+            starts, stops = self._compress(strings.starts), self._compress(strings.stops)
+            return copy_strings(replace(strings, starts=starts, stops=stops), validity)
+        return FixedColumn(self._compress(column.values), validity, column.sentinel)
+
+    def _compress(self, array: Array) -> Array:
+        source = array if array.dtype == WIDE else raw(array)
+        return self._marked.select(source).view(array.dtype)

@@ -1,0 +1,80 @@
+"""Gather: a column's rows in another order."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...device import unchecked
+from ...runtime.language.core import Items, Scalar, struct
+from ...runtime.memory.spaces import Array, space_of, to_host
+from ...thread.iterators import Counting
+from .coded import CodedStrings
+from .few_rows import are_few, pick
+from .layouts import WIDE, ChunkedColumn, Column, FixedColumn, Loaded, RowNumbers, StringColumn
+from .loading import load
+from .missing import mask, sentinel_bits
+from .strings import copy_strings, strings_at, strings_of
+
+
+def gather(column: Column, rows: Array) -> Loaded:
+    """Return the column at the int64 `rows`, in their space. For `RowNumbers` that is `rows`."""
+    if isinstance(column, RowNumbers):
+        return FixedColumn(rows)
+    space = space_of(rows)
+    if isinstance(column, ChunkedColumn) and isinstance(column.chunks[0], CodedStrings):
+        column = load(column, space)
+    if isinstance(column, CodedStrings):
+        codes = gather(FixedColumn(column.codes, column.validity), rows)
+        assert isinstance(codes, FixedColumn)
+        return CodedStrings(codes.values, column.dictionary, codes.validity)
+    is_ready = isinstance(column, Loaded) and column.space is space and _needs_no_copy(column)
+    if not is_ready and are_few(column, len(rows)):
+        column, places = pick(column, to_host(rows))
+        rows = space.put(places)
+    column = load(column, space)
+    validity = None if column.validity is None else unchecked.gather(column.validity, rows)
+    if isinstance(column, StringColumn):
+        return copy_strings(strings_at(strings_of(column), rows), validity)
+    return FixedColumn(unchecked.gather(column.values, rows), validity, column.sentinel)
+
+
+def gather_or_missing(column: Column, rows: Array) -> Loaded:
+    """`gather`, where a negative row gives a missing value.
+
+    That is the dtype's sentinel, under a mask unless the column goes by sentinels alone.
+    """
+
+    def at_rows(items: Items, blank: Scalar) -> Array:
+        return unchecked.materialize(_OrBlank(items, rows, blank), len(rows))
+
+    if isinstance(column, RowNumbers):
+        return FixedColumn(at_rows(Counting(0), np.int64(-1)), at_rows(mask(None), False))
+    column = load(column, space_of(rows))
+    is_masked = column.validity is not None or not getattr(column, "sentinel", False)
+    validity = at_rows(mask(column.validity), False) if is_masked else None
+    if isinstance(column, StringColumn):
+        strings = strings_of(column)
+        starts, stops = at_rows(strings.starts, np.int64(0)), at_rows(strings.stops, np.int64(0))
+        return copy_strings(replace(strings, starts=starts, stops=stops), validity)
+    if column.dtype == WIDE:
+        values = at_rows(column.values, (np.uint64(0), np.int64(0)))
+    else:
+        values = at_rows(unchecked.raw(column.values), sentinel_bits(column.dtype))
+    return FixedColumn(values.view(column.dtype), validity, column.sentinel)
+
+
+def _needs_no_copy(column: Loaded) -> bool:
+    """Whether `load` leaves a column as it is, in its own space."""
+    if isinstance(column, FixedColumn):
+        return True
+    return column.offsets.dtype == np.int64 and column.span.start == 0
+
+
+@struct
+class _OrBlank:
+    items: Items
+    rows: Items
+    blank: Scalar
+
+    def __getitem__(self, i: int) -> Scalar:
+        return self.items[self.rows[i]] if self.rows[i] >= 0 else self.blank

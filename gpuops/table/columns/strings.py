@@ -1,0 +1,64 @@
+"""String columns as kernels see them, and making a new column from pieces of one."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ...device.unchecked import backend
+from ...runtime.language.core import Items, device, prefetch
+from ...runtime.launch.kernels import for_each
+from ...runtime.memory.spaces import HOST, Array, space_of
+from ...thread.strings import Strings
+from .layouts import StringColumn
+
+_ROWS_AHEAD = 128
+_MAX_SHORT_OFFSET = 2**31 - 1
+
+
+def strings_of(column: StringColumn) -> Strings:
+    """Return the rows of a loaded column."""
+    return Strings(column.offsets[: len(column)], column.offsets[1:], column.data, len(column.data))
+
+
+def strings_at(strings: Strings, rows: Array) -> Strings:
+    """Return some of the strings, without copying their bytes."""
+    space, size = space_of(rows), len(rows)
+    chosen = Strings(
+        space.empty(size, np.int64), space.empty(size, np.int64), strings.data, strings.limit
+    )
+    for_each(_look_up, size, strings, rows, size - 1, chosen, cost=5)
+    return chosen
+
+
+def copy_strings(strings: Strings, validity: Array | None) -> StringColumn:
+    """Return a column with the strings' bytes end to end."""
+    offsets, data = backend("strings", strings).end_to_end(strings)
+    return StringColumn(offsets, data, validity)
+
+
+def with_short_offsets(column: StringColumn) -> list[StringColumn]:
+    """Cut a host column into as few pieces as int32 offsets allow."""
+    offsets, validity = np.asarray(column.offsets), column.validity
+    cuts, pieces = [0], []
+    while len(cuts) == 1 or cuts[-1] < len(column):
+        limit = int(offsets[cuts[-1]]) + _MAX_SHORT_OFFSET
+        cuts.append(int(np.searchsorted(offsets, limit, side="right")) - 1)
+        if len(column) and cuts[-1] == cuts[-2]:
+            raise OverflowError("a string of 2 GiB or more needs 64-bit offsets")
+    for start, stop in pairwise(cuts):
+        short = HOST.empty(stop - start + 1, np.int32)
+        for_each(_rebase, len(short), offsets[start:], int(offsets[start]), short)
+        data = column.data[offsets[start] : offsets[stop]]
+        pieces.append(StringColumn(short, data, None if validity is None else validity[start:stop]))
+    return pieces
+
+
+@device
+def _look_up(i: int, strings: Strings, rows: Items, last: int, chosen: Strings) -> None:
+    prefetch(strings.starts, rows[min(i + _ROWS_AHEAD, last)])
+    chosen.starts[i], chosen.stops[i] = strings.starts[rows[i]], strings.stops[rows[i]]
+
+
+@device
+def _rebase(i: int, offsets: Items, first: int, short: Items) -> None:
+    short[i] = offsets[i] - first

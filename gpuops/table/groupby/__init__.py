@@ -1,0 +1,1 @@
+"""Numbering groups and reducing each to a row."""

@@ -1,0 +1,295 @@
+"""Groupby: number the groups, reduce each with records, then pick and order the groups."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from ...device import unchecked
+from ...device.grouped_reduce import reduce_all
+from ...device.hash_table import id_dtype
+from ...runtime.language.core import Items, device, is_null
+from ...runtime.launch.kernels import for_each
+from ...runtime.memory.spaces import HOST, Array, Space, absent, space_of, to_host
+from ...thread.iterators import Counting, Discard, Strided, Zip
+from ...thread.records import NO_ROW, FirstRow, Record, Together, Uncounted
+from ..columns.gather import gather
+from ..columns.layouts import FixedColumn, Loaded
+from ..keys.runs import Runs
+from ..specs import Grouping, Reduction
+from .count_distinct import count_distinct
+from .group_order import choose_groups
+from .groups import COUNTING, Groups, Slots, Whole, find_groups, guess_groups
+from .measures import Measure, Values, measure_for, numbers
+from .products import multiply_in_order, order_matters
+from .quantiles import GroupValues
+from .reductions import Totals, needs_counts, result
+
+# From this many rows on, saving passes over memory is worth a kernel for each mix of records.
+FUSED_ROWS = 1 << 20
+_GUESSED_ROWS = 1 << 16  # From here on, an integer key's range is taken from a sample.
+_FUSED_BYTES = 112  # the largest state of one pass
+_FIRST_ROW_BYTES = 8
+
+Request = tuple[Values, Reduction]
+
+
+class Job(Protocol):
+    """Something to find out about each group, such as a `Measure`."""
+
+    @property
+    def state_bytes(self) -> int:
+        """The most that the record's state takes."""
+
+    def record(self, in_place: bool) -> Record:
+        """Return the record."""
+
+
+class _Sizes:
+    """The job of counting each group's rows."""
+
+    state_bytes = 8
+
+    def record(self, in_place: bool) -> Record:
+        return COUNTING
+
+
+SIZES = _Sizes()
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """Rows in groups, of which the result shows some.
+
+    Attributes:
+        chosen: The groups of the result, in order. None: all, as they are.
+        keys: The keys of the chosen groups.
+        totals: Each job's totals for the chosen groups.
+    """
+
+    groups: Groups
+    chosen: Array | None
+    keys: list[Loaded]
+    totals: Mapping[Job, Totals]
+
+    def chosen_of(self, array: Array) -> Array:
+        """Return the items of the chosen groups."""
+        return array if self.chosen is None else unchecked.gather(array, self.chosen)
+
+
+def aggregate(
+    keys: Sequence[Loaded], requests: Sequence[Request], grouping: Grouping, size: int = 0
+) -> list[Loaded]:
+    """Return each group's keys, then one column for each request. A "size" has no column.
+
+    With no keys there is one group, even of no rows. `size` is the number of rows, which only
+    has to be given if there is no column at all.
+    """
+    size, space = size_of(keys, requests, size)
+    wanted = [measure_for(*request, rows=size) for request in requests]
+    jobs = _jobs_for(wanted, requests, size)
+    found = reduce_groups(keys, list(jobs.values()), grouping, size, space)
+    sizes = found.totals[SIZES][0] if None in jobs else None
+    held: dict[Measure, GroupValues] = {}
+    uses = Counter(wanted)
+
+    def column(values: Values, how: Reduction, measure: Measure | None) -> Loaded:
+        if measure is None:
+            if values is None or isinstance(values, tuple):
+                assert sizes is not None
+                return FixedColumn(sizes)
+            return FixedColumn(found.chosen_of(count_distinct(found.groups, values, how)))
+        totals, counts = found.totals[jobs[measure]]
+        if how.kind == "quantile":
+            if measure not in held:
+                held.clear()
+                held[measure] = GroupValues(found.groups, numbers(measure.column), uses[measure])
+            totals = held[measure].quantiles(found.chosen, counts, how)
+        elif how.kind == "prod" and totals.dtype.kind == "f":
+            totals = _float_products(found, numbers(measure.column), how, totals)
+        elif uses[measure] > 1 and how.kind in ("sum", "prod", "corr"):
+            totals = unchecked.copy(totals)  # `result` keeps them, and may blank some.
+        labels = values[1] if isinstance(values, tuple) and measure.other is None else None
+        return result(measure, how, totals, counts, sizes, labels)
+
+    return found.keys + [column(*each, m) for each, m in zip(requests, wanted, strict=True)]
+
+
+def _float_products(found: Reduced, column: FixedColumn, how: Reduction, totals: Array) -> Array:
+    """Return a copy of the totals, or if one may have left its range, multiply again in order."""
+    groups, dtype = found.groups, np.dtype(np.float64) if how.widens else column.dtype
+    if not order_matters(column, totals, dtype):
+        return unchecked.copy(totals)
+    products = np.ones(groups.count, dtype)
+    ids = groups.ids if isinstance(groups, Whole) else groups.id_array()
+    multiply_in_order(column, ids, products, Discard())
+    return found.chosen_of(column.space.put(products.astype(np.float64)))
+
+
+def _jobs_for(
+    wanted: Sequence[Measure | None], requests: Sequence[Request], size: int
+) -> dict[Measure | None, Job]:
+    """Return the job that serves each measure, and under None that for the sizes, if needed."""
+    asked = [(m, how) for m, (_, how) in zip(wanted, requests, strict=True) if m is not None]
+    counted = {m for m, how in asked if size < FUSED_ROWS or needs_counts(m, how)}
+    # Sorted by kind and dtype, the passes over a wide frame are alike and share their kernels.
+    measures = sorted(
+        dict(asked), key=lambda measure: (measure.name, str(getattr(measure.column, "dtype", "")))
+    )
+    jobs: dict[Measure | None, Job] = {m: replace(m, counted=m in counted) for m in measures}
+    if any(how.kind == "size" or not how.skip_missing for _, how in requests):
+        jobs[None] = SIZES
+    return jobs
+
+
+def size_of(keys: Sequence[Loaded], requests: Sequence[Request], size: int) -> tuple[int, Space]:
+    """Return the number of rows and their space, from any column that there is."""
+    for values in (*keys, *(values for values, _ in requests)):
+        if values is not None:
+            column = values[0] if isinstance(values, tuple) else values
+            return len(column), column.space
+    return size, HOST
+
+
+def reduce_groups(
+    keys: Sequence[Loaded],
+    jobs: Sequence[Job],
+    grouping: Grouping,
+    size: int,
+    space: Space,
+    standing_for: int = 0,
+) -> Reduced:
+    """Group the rows, do the jobs in as few passes as pay, and choose the result's groups.
+
+    If the rows are states, `standing_for` is the number of rows that went into them.
+    """
+    fused = max(size, standing_for) >= FUSED_ROWS
+    if not keys:
+        whole = Whole(size, space)
+        return Reduced(whole, None, [], {job: _of_all_rows(whole, job, fused) for job in jobs})
+    first, *later = _passes(jobs, _FUSED_BYTES if fused else 0)
+    records = [FirstRow(), *(job.record(fused) for job in first)]
+    state_bytes = _FIRST_ROW_BYTES + max(map(_state_bytes, (first, *later)))
+    groups, states = _group_and_reduce(keys, _as_one(records), grouping, state_bytes)
+    chosen, first_rows = choose_groups(keys, _first_rows(states), len(states), grouping)
+    totals = finish_states(records, states, chosen) if first else []
+    del states  # which may be large, and is not needed beside those of the next pass
+    for batch in later:
+        records = [job.record(fused) for job in batch]
+        totals += finish_states(records, groups.reduce(_as_one(records)), chosen)
+    labels = [gather(key, first_rows) for key in keys]
+    return Reduced(groups, chosen, labels, dict(zip(jobs, totals, strict=True)))
+
+
+def finish_states(
+    records: Sequence[Record], states: Array, chosen: Array | None = None
+) -> list[Totals]:
+    """Return the totals of the chosen groups, for each record but a `FirstRow`.
+
+    The states are those of one record, or of several `Together`.
+    """
+    space, count = space_of(states), len(states if chosen is None else chosen)
+    totals: list[Totals] = []
+    outputs: list[Items] = []
+    for record in records:
+        if isinstance(record, FirstRow):
+            outputs.append(Discard())
+            continue
+        values, is_counted = space.empty(count, record.result), not isinstance(record, Uncounted)
+        totals.append((values, space.empty(count if is_counted else 0, np.int64)))
+        outputs.append(Zip(totals[-1] if is_counted else (values, Discard())))
+    out = outputs[0] if len(records) == 1 else Zip(tuple(outputs))
+    groups = absent(np.int64) if chosen is None else chosen
+    for_each(_finish, count, _as_one(records), states, groups, out, cost=4)
+    return totals
+
+
+def factorize(
+    keys: Sequence[Loaded], grouping: Grouping, *, narrow: bool = False
+) -> tuple[Array, Array]:
+    """Return the group of each row (-1 if it has none), and each group's first row.
+
+    The groups are int64, or if `narrow` the least signed type with room for one more.
+    """
+    groups, states = _group_and_reduce(keys, FirstRow(), grouping, _FIRST_ROW_BYTES)
+    chosen, first_rows = choose_groups(keys, _first_rows(states), len(states), grouping)
+    space, size = space_of(first_rows), len(keys[0])
+    dtype = np.min_scalar_type(-len(first_rows) - 2) if narrow else np.dtype(np.int64)
+    numbers, codes = space.zeros(len(states), id_dtype(size + 1)), space.empty(size, dtype)
+    order = Counting(0) if chosen is None else chosen
+    for_each(_number_group, len(first_rows), order, numbers, cost=4)
+    for_each(_number_row, size, groups.ids, numbers, codes, cost=2)
+    return codes, first_rows
+
+
+def _of_all_rows(whole: Whole, job: Job, in_place: bool) -> Totals:
+    if job is SIZES:
+        return (whole.space.put(np.array([whole.size])),) * 2
+    record = job.record(in_place)
+    return finish_states([record], reduce_all(whole.size, record, whole.space))[0]
+
+
+def _passes(jobs: Sequence[Job], state_bytes: int) -> Iterator[list[Job]]:
+    """Yield the jobs of each pass over the rows. The first also finds each group's first row."""
+    batch: list[Job] = []
+    room = state_bytes - _FIRST_ROW_BYTES
+    for job in jobs:
+        if batch and job.state_bytes > room:
+            yield batch
+            batch, room = [], state_bytes
+        batch.append(job)
+        room -= job.state_bytes
+    yield batch
+
+
+def _state_bytes(jobs: Sequence[Job]) -> int:
+    return sum(job.state_bytes for job in jobs)
+
+
+def _group_and_reduce(
+    keys: Sequence[Loaded], record: Record, grouping: Grouping, state_bytes: int
+) -> tuple[Slots | Runs, Array]:
+    """Return the groups and their states, for a record that starts with a `FirstRow`."""
+    key, *others = keys
+    is_guessed = len(key) >= min(_GUESSED_ROWS, FUSED_ROWS) and not others
+    if is_guessed and isinstance(key, FixedColumn) and _is_plain(key, grouping):
+        guess = guess_groups(key, state_bytes)
+        if guess is not None:
+            states = guess.reduce(record)
+            if to_host(states[guess.count - 1 :]).view(np.int64)[0] == NO_ROW:
+                return guess, states
+    groups = find_groups(keys, grouping.equality, state_bytes, in_order=grouping.sort)
+    return groups, groups.reduce(record)
+
+
+def _first_rows(states: Array) -> Items:
+    """Read the states as words, so that all mixes of records share the kernels that follow."""
+    return Strided(states.view(np.int64), 0, states.itemsize // 8)
+
+
+def _is_plain(key: FixedColumn, grouping: Grouping) -> bool:
+    """Whether the groups are in the order of the key's integer values."""
+    in_order = grouping.drop_missing or not key.sentinel
+    return key.dtype.kind in "iu" and key.validity is None and in_order
+
+
+def _as_one(records: Sequence[Record]) -> Record:
+    return records[0] if len(records) == 1 else Together(tuple(records))
+
+
+@device
+def _finish(i: int, record: Record, states: Items, groups: Items, totals: Items) -> None:
+    totals[i] = record.finish(states[i if is_null(groups) else groups[i]])
+
+
+@device
+def _number_group(position: int, chosen: Items, numbers: Items) -> None:
+    """Numbers start at 1 here, so that the zero of a group that is left out ends as -1."""
+    numbers[chosen[position]] = position + 1
+
+
+@device
+def _number_row(row: int, ids: Items, numbers: Items, codes: Items) -> None:
+    codes[row] = numbers[ids[row]] - 1

@@ -1,0 +1,1 @@
+"""Pairing the rows of two tables."""

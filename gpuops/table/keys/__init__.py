@@ -1,0 +1,1 @@
+"""Columns as keys: encoded into words, matched, and told apart."""

@@ -1,0 +1,240 @@
+"""Matching the keys of two tables: index the known rows, then look every row up among them."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...device import unchecked
+from ...device.cardinality import estimate_distinct
+from ...device.hash_table import build, id_dtype
+from ...runtime.language.core import Items, Scalar, advance, choose, device, prefetch, struct
+from ...runtime.launch.kernels import for_each
+from ...runtime.memory.spaces import Array, space_of, to_host
+from ...thread.hash_table import HashTable, Keys
+from ...thread.hashes import WordKeys, mix
+from ...thread.iterators import Strided
+from ...thread.operators import raise_flag
+from ..columns.layouts import WIDE, ChunkedColumn, FixedColumn, Loaded, StringColumn
+from ..columns.loading import load
+from ..columns.missing import Mask, both_valid, mask, validity_of
+from ..columns.strings import strings_of
+from ..specs import Equality, Ordering
+from .encoder import encode, value_words
+
+# A table with a slot for every possible key is used if it has no more than these for each row.
+_SLOTS_PER_KNOWN_ROW = 8
+_SLOTS_PER_SOUGHT_ROW = 0.5
+# Also if it is no larger than the matches, and not many times larger than a hash table.
+_SPARSEST = 64
+# A shortcut to a hash table pays if it is used this often for each row that it holds.
+_SOUGHT_PER_SHORTCUT_ROW = 4
+_SHORTCUT_SLOTS_PER_ROW, _CACHED_SLOTS = 4, 1 << 15
+# A CPU fetches the slots of a larger table this many rows before it needs them.
+_CACHED_BYTES, _ROWS_AHEAD = 1 << 20, 96
+
+
+class Matches(NamedTuple):
+    """For each row, one of the known rows with its key, the same for equal keys, or else -1.
+
+    Attributes:
+        rows: int64.
+        has_gaps: Whether any of them is -1.
+        are_own: Whether these are the known rows, and none has another for its match.
+    """
+
+    rows: Array
+    has_gaps: bool
+    are_own: bool = False
+
+
+def match(
+    known: Sequence[Loaded], sought: Sequence[Loaded], equality: Equality, missing_matches: bool
+) -> tuple[Matches, Matches]:
+    """Return the matches of the known rows and of the sought ones. Neither may be empty."""
+    sides: list[Any]
+    if len(known) == 1:
+        sides = [_Masked(keys_of(c, equality), mask(validity_of(c))) for c in (*known, *sought)]
+    else:
+        pairs = zip(known, sought, strict=True)
+        words = encode([(_end_to_end(*pair), Ordering()) for pair in pairs], equality)
+        split = len(known[0])
+        sides = [
+            _Masked(
+                WordKeys(tuple(word.codes[part] for word in words)),
+                mask(None if missing_matches else reduce(both_valid, map(validity_of, columns))),
+            )
+            for columns, part in ((known, slice(0, split)), (sought, slice(split, None)))
+        ]
+    sizes = len(known[0]), len(sought[0])
+    index = _index(sides[0], *sizes)
+    space, cost = space_of(sides[0]), 10 if isinstance(index, HashTable) else 3
+    rows, flags = [space.empty(size, np.int64) for size in sizes], space.zeros(4, np.int32)
+    for keys, found, raised in zip(sides, rows, (flags[:2], flags[2:]), strict=True):
+        finder = _ahead(index, len(found))
+        for_each(_find_row, len(found), finder, keys, missing_matches, found, raised, cost=cost)
+    known_gaps, known_repeat, sought_gaps, _ = map(bool, to_host(flags))
+    return Matches(rows[0], known_gaps, not known_repeat), Matches(rows[1], sought_gaps)
+
+
+def keys_of(column: Loaded, equality: Equality) -> Keys:
+    """Return the rows as keys that can be hashed and compared. Missing ones are not told apart."""
+    if isinstance(column, StringColumn):
+        return strings_of(column)
+    if column.dtype == WIDE:
+        return WordKeys(tuple(Strided(column.values.view(np.uint64), half, 2) for half in (0, 1)))
+    return WordKeys((value_words(column, Ordering(), equality),))
+
+
+def concatenate(first: Loaded, second: Loaded) -> Loaded:
+    """Return two columns of one type end to end, whichever way each marks its missing rows."""
+    pieces: tuple[Any, ...] = (first, second)
+    if isinstance(first, FixedColumn) and pieces[0].sentinel != pieces[1].sentinel:
+        pieces = tuple(FixedColumn(each.values, validity_of(each)) for each in pieces)
+    return load(ChunkedColumn(pieces), first.space)
+
+
+def _end_to_end(known: Loaded, sought: Loaded) -> Loaded:
+    """Strings stand in as their matches, which spares the encoder sorting them."""
+    if isinstance(known, StringColumn):
+        matches = match([known], [sought], Equality.VALUE, missing_matches=True)
+        known, sought = (FixedColumn(each.rows) for each in matches)
+    return concatenate(known, sought)
+
+
+@struct
+class _Masked:
+    """The keys of a hash table, among which all missing ones are the same."""
+
+    keys: Keys
+    present: Mask
+
+    def hash(self, row: int) -> np.uint64:
+        return self.keys.hash(row) if self.present[row] else np.uint64(0)
+
+    def equals(self, row: int, other: "_Masked", other_row: int) -> bool:
+        if self.present[row] and other.present[other_row]:
+            return self.keys.equals(row, other.keys, other_row)
+        return self.present[row] == other.present[other_row]
+
+    def prefetch(self, later: int, sooner: int) -> None:
+        pass
+
+
+@struct
+class _DirectTable:
+    """A row plus one for each of `span` words, then an empty slot and one for the missing key."""
+
+    slots: Items
+    lowest: np.uint64
+    span: np.uint64
+
+    def slot(self, keys: _Masked, row: int) -> Scalar:
+        offset = min(np.uint64(keys.keys.words[0][row]) - self.lowest, self.span)
+        return np.int64(choose(keys.present[row], offset, self.span + 1))
+
+    def find(self, keys: _Masked, row: int) -> Scalar:
+        return np.int64(self.slots[self.slot(keys, row)]) - 1
+
+
+@struct
+class _Shortcut:
+    """Finds most one-word keys at the first try, with no branch that a CPU would guess wrong.
+
+    A slot has a row plus one, negated if other keys belong there too. Only those need the `table`.
+    The last slot is the missing key's.
+    """
+
+    table: HashTable
+    words: Items
+    slots: Items
+    shift: np.uint64
+    last_slot: int
+
+    def slot(self, keys: _Masked, row: int) -> Scalar:
+        home = np.int64(mix(np.uint64(keys.keys.words[0][row])) >> self.shift)
+        return choose(keys.present[row], home, self.last_slot)
+
+    def is_other(self, entry: Scalar, keys: _Masked, row: int) -> Scalar:
+        """Whether a slot that is not empty has another key."""
+        return keys.present[row] & (self.words[max(abs(entry) - 1, 0)] != keys.keys.words[0][row])
+
+    def find(self, keys: _Masked, row: int) -> Scalar:
+        entry = np.int64(self.slots[self.slot(keys, row)])
+        is_other = np.int64(self.is_other(entry, keys, row))
+        if entry & -is_other < 0:  # The slot is shared, and holds another key.
+            return self.table.find(keys, row)
+        return (abs(entry) - 1) | -is_other  # -1 if it is empty or holds another key
+
+
+@struct
+class _Ahead:
+    """A table that fetches a later row's slot at each look-up, up to the row `last`."""
+
+    table: _DirectTable | _Shortcut
+    last: int
+
+    def find(self, keys: _Masked, row: int) -> Scalar:
+        prefetch(self.table.slots, self.table.slot(keys, min(row + _ROWS_AHEAD, self.last)))
+        return self.table.find(keys, row)
+
+
+def _ahead(index: Any, size: int) -> Any:
+    """Hide the misses in a table that a CPU's cache does not hold. A GPU's threads do that."""
+    is_far = isinstance(index.slots, np.ndarray) and index.slots.nbytes > _CACHED_BYTES
+    return _Ahead(index, size - 1) if is_far and not isinstance(index, HashTable) else index
+
+
+def _index(keys: _Masked, size: int, sought: int) -> Any:
+    """Return a table of the keys: a direct one if they are one word in a narrow range."""
+    is_word = isinstance(keys.keys, WordKeys) and len(keys.keys.words) == 1
+    if is_word:
+        lowest, highest = map(int, unchecked.extremes(keys.keys.words[0], size))
+        span = highest - lowest + 1
+        slots = _SLOTS_PER_KNOWN_ROW * size + _SLOTS_PER_SOUGHT_ROW * sought
+        if span <= max(slots, min(_SPARSEST * size, 2 * sought)):
+            empty = space_of(keys).zeros(span + 2, id_dtype(size + 1))
+            direct = _DirectTable(empty, np.uint64(lowest), np.uint64(span))
+            for_each(_claim_slot, size, direct, keys, cost=3)
+            return direct
+    table = build(keys, size, estimate_distinct(keys, size))[0]
+    is_busy = sought >= max(_SOUGHT_PER_SHORTCUT_ROW * size, _CACHED_SLOTS)
+    return _shortcut(table, keys, size) if is_word and is_busy else table
+
+
+def _shortcut(table: HashTable, keys: _Masked, size: int) -> _Shortcut:
+    bits = (max(_SHORTCUT_SLOTS_PER_ROW * size, _CACHED_SLOTS) - 1).bit_length()
+    slots = space_of(keys).zeros((1 << bits) + 1, id_dtype(size + 1))
+    words = unchecked.materialize(keys.keys.words[0], size)
+    shortcut = _Shortcut(table, words, slots, np.uint64(64 - bits), 1 << bits)
+    for_each(_claim_slot, size, shortcut, keys, cost=3)
+    for_each(_mark_shared_slot, size, shortcut, keys, cost=3)
+    return shortcut
+
+
+@device
+def _claim_slot(row: int, table: _DirectTable | _Shortcut, keys: _Masked) -> None:
+    """Rows race for a slot. Any may win, and the others then only read."""
+    slot = table.slot(keys, row)
+    if table.slots[slot] == 0:
+        table.slots[slot] = row + 1
+
+
+@device
+def _mark_shared_slot(row: int, shortcut: _Shortcut, keys: _Masked) -> None:
+    slot = shortcut.slot(keys, row)
+    entry = np.int64(shortcut.slots[slot])
+    if entry > 0 and shortcut.is_other(entry, keys, row):
+        shortcut.slots[slot] = -entry
+
+
+@device
+def _find_row(
+    row: int, index: Any, keys: _Masked, missing_matches: bool, rows: Items, flags: Items
+) -> None:
+    """The first flag is for a row without a match, the second for a match that is another row."""
+    found = index.find(keys, row) if missing_matches or keys.present[row] else -1
+    rows[row] = found
+    if found != row:
+        raise_flag(advance(flags, np.int64(found >= 0)))

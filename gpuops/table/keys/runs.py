@@ -1,0 +1,98 @@
+"""Groups as runs of sorted rows: the layout for many groups."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...device.hash_table import id_dtype
+from ...device.unchecked import materialize, reduce_by_key, rows_where, scan
+from ...runtime.language.core import STRUCT_FIELDS, Items, device, map_tuple, prefetch, struct
+from ...runtime.launch.kernels import for_each
+from ...runtime.memory.spaces import Array, DeviceArray, space_of
+from ...thread.iterators import Cast, Permutation
+from ...thread.operators import add
+from ...thread.records import Merge, Record, RowStates
+
+_ROWS_AHEAD = 32
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Rows in the order of their keys, and `heads`, true at the first row of each key."""
+
+    rows: Array
+    heads: Array
+
+    @cached_property
+    def starts(self) -> Array:
+        """Where each run starts in `rows`."""
+        return rows_where(self.heads, len(self.rows))
+
+    @property
+    def count(self) -> int:
+        """The number of groups."""
+        return len(self.starts)
+
+    @cached_property
+    def ids(self) -> Array:
+        """The group of each row."""
+        size = len(self.rows)
+        ids = space_of(self.rows).empty(size, id_dtype(size))
+        rows = prefetching(self.rows, size, ids)
+        for_each(_scatter_id, size, rows, run_numbers(self.heads), ids, cost=4)
+        return ids
+
+    @cached_property
+    def offsets(self) -> Array:
+        """`starts`, and then the number of rows."""
+        return space_of(self.rows).concatenate([self.starts, np.array([len(self.rows)])])
+
+    def reduce(self, record: Record) -> Array:
+        """Return the record's state for each group."""
+        states = RowStates(record, prefetching(self.rows, len(self.rows), record))
+        return reduce_by_key(self.heads, self.heads, states, len(self.rows), Merge(record))[1]
+
+    def id_array(self) -> Array:
+        """Return the group of each row."""
+        return self.ids
+
+    def arrange(self, items: Items) -> Array:
+        """Return the items group after group."""
+        return materialize(Permutation(items, self.rows), len(self.rows), cost=4)
+
+
+def run_numbers(heads: Array) -> Array:
+    """Return the run that each position is in, counted from 1."""
+    return scan(Cast(heads, np.int64), len(heads), add)
+
+
+def prefetching(rows: Items, size: int, *readers: object) -> Items:
+    """Return `rows`, and while they are read fetch the coming ones of each array in `readers`."""
+    return _Prefetching(rows, size - 1, _arrays_in(readers))
+
+
+@struct
+class _Prefetching:
+    """Short runs of scattered rows stop a CPU from looking ahead by itself."""
+
+    rows: Items
+    last: int
+    columns: tuple[Items, ...]
+
+    def __getitem__(self, i: int) -> int:
+        map_tuple(prefetch, self.columns, self.rows[min(i + _ROWS_AHEAD, self.last)])
+        return self.rows[i]
+
+
+def _arrays_in(value: object) -> tuple[Array, ...]:
+    if isinstance(value, np.ndarray | DeviceArray):
+        return (value,)
+    fields = getattr(value, STRUCT_FIELDS, ())
+    parts = value if isinstance(value, tuple) else [getattr(value, name) for name in fields]
+    return tuple(array for part in parts for array in _arrays_in(part))
+
+
+@device
+def _scatter_id(i: int, rows: Items, numbers: Items, ids: Items) -> None:
+    ids[rows[i]] = numbers[i] - 1

@@ -1,0 +1,90 @@
+"""Strings as dense ranks, which sort and group as the strings do."""
+
+import numpy as np
+
+from ...device.cardinality import estimate_distinct
+from ...device.hash_table import find_distinct
+from ...device.unchecked import reduce_by_key
+from ...runtime.language.core import Items, device, prefetch, struct
+from ...runtime.launch.kernels import for_each
+from ...runtime.memory.spaces import space_of
+from ...thread.operators import minimum
+from ...thread.strings import CONTINUES, PREFIX_BYTES, Strings
+from ..columns.coded import CodedStrings
+from ..columns.layouts import FixedColumn, StringColumn
+from ..columns.strings import strings_at, strings_of
+from .runs import Runs, run_numbers
+from .ties import Ties
+
+_LEAST_REACH = 64
+_ROWS_AHEAD = 48
+
+
+def rank_strings(column: StringColumn) -> tuple[FixedColumn, int]:
+    """Return each row's rank among the distinct strings, under the same mask, and their number."""
+    if isinstance(column, CodedStrings):  # among those of its dictionary
+        return FixedColumn(column.codes, column.validity), len(column.dictionary)
+    strings, size = strings_of(column), len(column)
+    expected = estimate_distinct(strings, size)
+    if 2 * expected >= size:
+        runs = _sort(strings)
+        return FixedColumn(runs.ids, column.validity), runs.count
+    distinct = find_distinct(strings, size, expected)
+    ranks = distinct.number(_sort(strings_at(strings, distinct.rows)).rows)
+    return FixedColumn(ranks, column.validity), len(distinct.rows)
+
+
+def _sort(strings: Strings) -> Runs:
+    """Sort by seven bytes at a time, after skipping the bytes that a whole run has in common.
+
+    A run looks ahead for those bytes at most twice as far as it last skipped. So a long common
+    prefix takes few rounds, and bytes compared in vain are paid for by earlier progress.
+    """
+    size, space = len(strings.starts), space_of(strings)
+    ties = Ties(size, space)
+    depths, skips = space.zeros(size, np.int64), space.zeros(size, np.int64)
+    while count := len(ties.tied):
+        cursor = _Cursor(strings, ties.tied, ties.starts_run, depths, skips, count - 1)
+        _, common = reduce_by_key(ties.starts_run, depths, cursor, count, minimum)
+        words = space.empty(count, np.uint64)
+        runs = run_numbers(ties.starts_run[:count])
+        for_each(_read_prefix, count, cursor, runs, common, words, cost=8)
+        depths, skips = ties.split(words, depths, skips, continues=CONTINUES)
+    return Runs(ties.rows, ties.heads)
+
+
+@struct
+class _Cursor:
+    """How far each tied row has been read. Its items: the next bytes shared with the row before."""
+
+    strings: Strings
+    rows: Items
+    starts_run: Items
+    depths: Items
+    skips: Items
+    last: int
+
+    def look_ahead(self, i: int) -> None:
+        later, sooner = min(i + 2 * _ROWS_AHEAD, self.last), min(i + _ROWS_AHEAD, self.last)
+        prefetch(self.strings.starts, self.rows[later])
+        prefetch(self.strings.data, self.strings.starts[self.rows[sooner]] + self.depths[sooner])
+
+    def __getitem__(self, i: int) -> int:
+        self.look_ahead(i)
+        strings, row, depth = self.strings, self.rows[i], self.depths[i]
+        reach = min(_LEAST_REACH + 2 * self.skips[i], strings.length(row) - depth)
+        if self.starts_run[i]:
+            return reach
+        before = self.rows[i - 1]
+        reach = min(reach, strings.length(before) - depth)
+        at = strings.starts[row] + depth
+        return strings.agreement(at, strings, strings.starts[before] + depth, reach)
+
+
+@device
+def _read_prefix(i: int, cursor: _Cursor, runs: Items, common: Items, words: Items) -> None:
+    cursor.look_ahead(i)
+    skip = common[runs[i] - 1]
+    depth = cursor.depths[i] + skip
+    words[i] = cursor.strings.prefix(cursor.rows[i], depth)
+    cursor.depths[i], cursor.skips[i] = depth + PREFIX_BYTES, skip

@@ -1,0 +1,1 @@
+"""The kernels of functions that compute each row from that row alone."""

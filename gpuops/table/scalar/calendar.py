@@ -1,0 +1,171 @@
+"""The fields of dates and datetimes, in the proleptic Gregorian calendar."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ...device.unchecked import reduce
+from ...runtime.language.core import Items, Scalar, choose, device, static, struct
+from ...runtime.launch.kernels import for_each
+from ...thread import operators
+from ...thread.search import upper_bound
+from ..columns.layouts import FixedColumn
+from ..columns.missing import Present, present, validity_of
+from ..columns.operands import items_of, unary
+from .logic import fill_missing
+
+_NANOSECONDS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}
+_LATEST = np.int64(2**63 - 1)
+_ERA_DAYS = 146_097  # in 400 years, after which the calendar repeats
+_EPOCH_IN_ERAS = 719_468  # days from 1 March of the year 0 to 1 January 1970
+_MARCH_TO_JANUARY = 306
+
+# For each field of the clock: its unit in nanoseconds, and how many of them make the next field's.
+CLOCK_FIELDS = {
+    "hour": (3600 * 10**9, 24),
+    "minute": (60 * 10**9, 60),
+    "second": (10**9, 60),
+    "microsecond": (1000, 1_000_000),
+    "nanosecond": (1, 1000),
+}
+
+
+def time_field(name: str, column: FixedColumn) -> FixedColumn:
+    """Return one field as int32, of datetimes or of int32 days."""
+    tick = _tick(column)
+    field: Callable
+    if name in DATE_FIELDS:
+        field, unit = DATE_FIELDS[name], _NANOSECONDS["D"]
+    else:
+        unit, count = CLOCK_FIELDS[name]
+        step = max(1, tick // unit)  # a field finer than a tick moves a tick at a time
+        field = _Dial(step, max(1, count // step))
+    out = column.space.empty(len(column), np.int32)
+    unit_ticks = static(max(1, unit // tick))  # dividing by a constant is a multiplication
+    for_each(_read, len(out), field, items_of(column), unit_ticks, out, cost=5)
+    return FixedColumn(out, validity_of(column))
+
+
+def midnights(days: FixedColumn) -> FixedColumn:
+    """Return int32 days as datetimes in seconds, with NaT for the missing ones."""
+    times = fill_missing(unary(_midnight, days, np.dtype("M8[s]")), np.datetime64("NaT", "s"))
+    return replace(times, sentinel=True)
+
+
+def seconds_spanned(column: FixedColumn) -> tuple[int, int]:
+    """Return the seconds of the epoch in which the datetimes begin and end; zeros for none."""
+    known = _Known(items_of(column), present(column))
+    first, last = reduce(known, len(column), operators.extremes) if len(column) else (0, 0)
+    per_second = _NANOSECONDS["s"] // _tick(column)
+    return (int(first) // per_second, int(last) // per_second) if first <= last else (0, 0)
+
+
+def shift_clock(column: FixedColumn, changes: np.ndarray, offsets: np.ndarray) -> FixedColumn:
+    """Add `offsets[i]` to the datetimes from `changes[i - 1]` up to `changes[i]`, in seconds."""
+    space, per_second = column.space, _NANOSECONDS["s"] // _tick(column)
+    out = FixedColumn(space.empty(len(column), column.dtype), validity_of(column))
+    periods = space.put(changes * per_second), len(changes), space.put(offsets * per_second)
+    for_each(_shift, len(out), items_of(column), *periods, items_of(out), cost=8)
+    return out
+
+
+def _tick(column: FixedColumn) -> int:
+    return _NANOSECONDS[np.datetime_data(column.dtype)[0] if column.dtype.kind == "M" else "D"]
+
+
+@device
+def _midnight(days: int) -> np.int64:
+    return np.int64(days) * 86_400
+
+
+@struct
+class _Known:
+    """Each time as a lowest and a highest, or for a missing one a pair that changes neither."""
+
+    ticks: Items
+    present: Present
+
+    def __getitem__(self, row: int) -> Scalar:
+        time, counts = self.ticks[row], self.present[row]
+        return choose(counts, time, _LATEST), choose(counts, time, ~_LATEST)
+
+
+@device
+def _shift(row: int, ticks: Items, changes: Items, count: int, offsets: Items, out: Items) -> None:
+    out[row] = ticks[row] + offsets[upper_bound(changes, count, ticks[row], operators.less)]
+
+
+@device
+def _read(row: int, field: Callable, ticks: Items, unit_ticks: int, out: Items) -> None:
+    out[row] = field(np.int64(ticks[row]) // unit_ticks)
+
+
+@struct
+class _Dial:
+    step: int
+    positions: int
+
+    def __call__(self, units: int) -> int:
+        return units % self.positions * self.step
+
+
+@device
+def _from_march(days: int) -> Scalar:
+    """Return the year and the day in it, of years that start in March and so end in a leap day."""
+    era = (days + _EPOCH_IN_ERAS) // _ERA_DAYS
+    day = np.uint32(days + _EPOCH_IN_ERAS - era * _ERA_DAYS)
+    year = (day - day // 1460 + day // 36_524 - day // (_ERA_DAYS - 1)) // 365
+    return 400 * era + np.int64(year), day - (365 * year + year // 4 - year // 100)
+
+
+@device
+def _months_from_march(day: Scalar) -> Scalar:
+    """From March on, every five months have 153 days."""
+    return (5 * day + 2) // 153
+
+
+@device
+def _year(days: int) -> int:
+    year, day = _from_march(days)
+    return year + np.int64(day >= _MARCH_TO_JANUARY)
+
+
+@device
+def _month(days: int) -> int:
+    return (_months_from_march(_from_march(days)[1]) + 2) % 12 + 1
+
+
+@device
+def _quarter(days: int) -> int:
+    return (_month(days) + 2) // 3
+
+
+@device
+def _day(days: int) -> int:
+    day = _from_march(days)[1]
+    return day - (153 * _months_from_march(day) + 2) // 5 + 1
+
+
+@device
+def _day_of_year(days: int) -> int:
+    year, day = _from_march(days)
+    is_leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0))
+    after_february = day + 60 + np.uint32(is_leap)
+    return choose(day >= _MARCH_TO_JANUARY, day - _MARCH_TO_JANUARY + 1, after_february)
+
+
+@device
+def _day_of_week(days: int) -> int:
+    """Monday is 0, and the epoch was a Thursday."""
+    return (days + 3) % 7
+
+
+DATE_FIELDS = {
+    "year": _year,
+    "quarter": _quarter,
+    "month": _month,
+    "day": _day,
+    "day_of_year": _day_of_year,
+    "day_of_week": _day_of_week,
+}

@@ -1,0 +1,73 @@
+"""Searching and measuring UTF-8 strings."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...runtime.language.core import Items, device, popcount
+from ...runtime.launch.kernels import for_each
+from ...thread.strings import Strings
+from ..columns.layouts import FixedColumn, StringColumn
+from ..columns.loading import load
+from ..columns.operands import one_string
+from ..columns.strings import strings_of
+
+_HIGH_BITS = np.uint64(0x8080808080808080)
+
+
+def search(where: str, column: StringColumn, pattern: bytes) -> FixedColumn:
+    """Return whether each string "startswith", "endswith" or "contains" these bytes."""
+    wanted = load(one_string(pattern), column.space)
+    assert isinstance(wanted, StringColumn)
+    test = {"startswith": _starts_with, "endswith": _ends_with, "contains": _contains}[where]
+    out = column.space.empty(len(column), np.bool_)
+    for_each(_search_row, len(out), test, strings_of(column), strings_of(wanted), out, cost=8)
+    return FixedColumn(out, column.validity)
+
+
+def count_characters(column: StringColumn) -> FixedColumn:
+    """Return the int64 number of code points in each string."""
+    out = column.space.empty(len(column), np.int64)
+    for_each(_count_row, len(out), strings_of(column), out, cost=4)
+    return FixedColumn(out, column.validity)
+
+
+@device
+def _search_row(row: int, test: Callable, text: Strings, pattern: Strings, out: Items) -> None:
+    first, last = text.starts[row], text.stops[row] - pattern.limit
+    out[row] = first <= last and test(text, pattern, first, last)
+
+
+@device
+def _matches_at(text: Strings, pattern: Strings, at: int) -> bool:
+    return text.agreement(at, pattern, 0, pattern.limit) == pattern.limit
+
+
+@device
+def _starts_with(text: Strings, pattern: Strings, first: int, last: int) -> bool:
+    return _matches_at(text, pattern, first)
+
+
+@device
+def _ends_with(text: Strings, pattern: Strings, first: int, last: int) -> bool:
+    return _matches_at(text, pattern, last)
+
+
+@device
+def _contains(text: Strings, pattern: Strings, first: int, last: int) -> bool:
+    head_bytes = min(pattern.limit, 8)
+    head = pattern.word(0, head_bytes)
+    for at in range(first, last + 1):
+        if text.word(at, head_bytes) == head and _matches_at(text, pattern, at):
+            return True
+    return False
+
+
+@device
+def _count_row(row: int, text: Strings, out: Items) -> None:
+    """Every byte starts a code point, except those whose bits begin with 10."""
+    count, stop = np.int64(text.length(row)), text.stops[row]
+    for at in range(text.starts[row], stop, 8):
+        word = text.word(at, stop - at)
+        count -= np.int64(popcount(word & ~(word << 1) & _HIGH_BITS))
+    out[row] = count

@@ -1,0 +1,1 @@
+"""Sorting rows, or only the first few."""

@@ -1,0 +1,93 @@
+"""Running totals and extremes: a record, scanned along each group."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...runtime.language.core import Items, Scalar, choose, struct
+from ...runtime.memory.spaces import HOST
+from ...thread.key_bits import Order
+from ...thread.records import Record, State
+from ..columns.layouts import FixedColumn, Loaded
+from ..columns.missing import Present, both_valid, present, validity_of, with_validity
+from ..groupby.measures import measure_for
+from ..groupby.products import multiply_in_order, order_matters
+from ..groupby.reductions import sum_dtype
+from ..keys.encoder import value_words
+from ..specs import Ordering, Reduction
+from .partition import Partition
+
+
+def running(partition: Partition, column: Loaded, how: Reduction) -> Loaded:
+    """Reduce each row with those before it in its group: a "sum", "prod", "min" or "max".
+
+    The dtype is that of the reduction. The result is missing where the row is, and with
+    `skip_missing=False` from there to the end of its group.
+    """
+    assert isinstance(column, FixedColumn)
+    if how.kind in ("min", "max"):
+        words = value_words(column, Ordering(how.kind == "max", nan_beside_missing=True))
+        record = _Leading(words.bits, present(column), words.order, words.order.last_key())
+        result = replace(column, values=scanned(partition, record).view(column.dtype))
+    else:
+        measure = measure_for(column, how)
+        assert measure is not None
+        totals = scanned(partition, replace(measure, counted=False).record(in_place=True))
+        is_float_product = how.kind == "prod" and column.dtype.kind == "f"
+        if is_float_product and order_matters(column, totals, column.dtype):
+            totals = HOST.empty(partition.size, np.float64)
+            multiply_in_order(column, partition.ids, np.ones(partition.count, column.dtype), totals)
+            totals = partition.space.put(totals)
+        result = FixedColumn(totals.view(sum_dtype(column.dtype)))
+    validity = validity_of(column)
+    if validity is not None and not how.skip_missing:
+        # The lowest of the flags so far.
+        flags = running(partition, FixedColumn(validity), replace(how, kind="min"))
+        assert isinstance(flags, FixedColumn)
+        validity = flags.values
+    return with_validity(result, both_valid(validity, partition.members))
+
+
+def scanned(partition: Partition, record: Record, backwards: bool = False) -> Items:
+    """Return the record's value over each row and those before it, or after it, in its group."""
+    values = partition.space.empty(partition.size, record.result)
+    partition.scan(record, _Finishing(record, values), backwards)
+    return values
+
+
+@struct
+class _Leading:
+    """The earliest of the values that come first in `order`. State: its word, its bits."""
+
+    bits: Items
+    present: Present
+    order: Order
+    last: Scalar  # a value that no other comes after
+
+    @property
+    def result(self) -> np.dtype:
+        return self.bits.dtype
+
+    def start(self) -> State:
+        return self.order(self.last), self.last
+
+    def update(self, state: State, row: int) -> State:
+        bits = choose(self.present[row], self.bits[row], self.last)
+        return self.merge(state, (self.order(bits), bits))
+
+    def merge(self, a: State, b: State) -> State:
+        return min(a[0], b[0]), choose(b[0] < a[0], b[1], a[1])
+
+    def finish(self, state: State) -> State:
+        return (state[1],)
+
+
+@struct
+class _Finishing:
+    """An output for states, which keeps their values."""
+
+    record: Record
+    values: Items
+
+    def __setitem__(self, row: int, state: State) -> None:
+        self.values[row] = self.record.finish(state)[0]
