@@ -1,75 +1,72 @@
 """Standing in for a function of pyarrow.compute: its signature, options and errors."""
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...runtime.errors import UnsupportedError
-from ..dispatch.fallback import Call, answer, hand_over, takes_the_faster
-from ..dispatch.pace import FEWEST_ROWS, UNRIVALLED, Pace
+from ..dispatch.dispatcher import Call, dispatch
+from ..dispatch.thresholds import ALWAYS
+from .gains import Family
 from .inputs import Data, as_arrow, has_views, sample_of
-from .paces import Pacer, gain_of
 
 Function = Callable[..., Any]
 
 
-def dispatch(
+def arrow_call(
     name: str,
     inputs: Sequence[Any],
-    pace: Callable[[], Pace],
+    family: Family,
     native: Function,
     original: Function,
     *,
+    args: Sequence[Any] = (),
+    kwargs: Mapping[str, Any] = {},
     sample: Function | None = sample_of,
     pyarrow_fails: Callable[[Any], bool] = has_views,
     rows: int | None = None,
-) -> Any:
-    """Call `native(sample, *inputs)` or `original(*inputs)`.
+) -> Call:
+    """Describe a call that either `native(sample, *inputs)` or `original(*inputs)` answers.
 
     Args:
         name: The function's.
         inputs: Its arrays and tables.
-        pace: Returns the speeds of the two.
+        family: Judges what it gains.
         native: Its first argument is the original's result on samples. So bad arguments and types
             raise pyarrow's own errors before any work, and the result's names and types are known.
         original: The call in pyarrow.
+        args: The further arguments that `family` judges by.
+        kwargs: The keywords that it judges by.
         sample: Draws the sample of an input. None if `native` does so itself.
         pyarrow_fails: Whether an input must run natively however small it is.
         rows: The size of the work, if not that of the longest input.
     """
-    name, gain = f"compute.{name}", 0.0
-    is_data = all(isinstance(each, Data) for each in inputs)
-    if rows is None:
-        rows = max(map(len, inputs)) if is_data else 0
-    if is_data and any(map(pyarrow_fails, inputs)):
-        gain = UNRIVALLED
-    elif is_data and rows >= FEWEST_ROWS:
-        gain = gain_of(pace(), rows, inputs)
-    if gain <= 0 and takes_the_faster():
-        return hand_over(name, "pyarrow", rows, original, *inputs)
+    name, in_pyarrow = f"compute.{name}", functools.partial(original, *inputs)
+    if not all(isinstance(each, Data) for each in inputs):
+        return Call(name, "pyarrow", 0, _decline_inputs, in_pyarrow, saving=0, check=in_pyarrow)
 
     def run() -> Any:
-        if not is_data:
-            raise UnsupportedError("an input that is neither an array nor a table")
         return native(original(*map(sample, inputs)) if sample else None, *inputs)
 
-    def check() -> None:
-        if not is_data:
-            original(*inputs)
+    rows = max(map(len, inputs)) if rows is None else rows
+    must_run = any(map(pyarrow_fails, inputs))
+    saving = ALWAYS if must_run else family.saving(rows, *inputs, *args, **kwargs)
+    return Call(name, "pyarrow", rows, run, in_pyarrow, saving)
 
-    in_pyarrow = functools.partial(original, *inputs)
-    return answer(Call(name, "pyarrow", rows, gain, run, in_pyarrow, check))
+
+def _decline_inputs() -> NoReturn:
+    raise UnsupportedError("an input that is neither an array nor a table")
 
 
 def replaces(
-    theirs: Any, pacer: Pacer, pyarrow_fails: Callable[[Any], bool] = has_views
+    theirs: Any, family: Family, pyarrow_fails: Callable[[Any], bool] = has_views
 ) -> Callable[[Function], Function]:
     """Give `native(sample, *inputs, **settings)` the signature of a function in pyarrow's registry.
 
-    The settings are the fields of its options, if any were given. See `dispatch` for the rest.
+    The settings are the fields of its options, if any were given. See `arrow_call` for the rest.
     """
     about = theirs.__arrow_compute_function__
     arity, options_class = about["arity"], getattr(pc, about["options_class"] or "", None)
@@ -88,8 +85,18 @@ def replaces(
             def run(sample: Any, *data: Any) -> Any:
                 return native(sample, *data, **settings_of(keywords.get("options")))
 
-            pace = functools.partial(pacer, *inputs, *args[arity:], **kwargs)
-            return dispatch(about["name"], inputs, pace, run, original, pyarrow_fails=pyarrow_fails)
+            return dispatch(
+                arrow_call(
+                    about["name"],
+                    inputs,
+                    family,
+                    run,
+                    original,
+                    args=args[arity:],
+                    kwargs=kwargs,
+                    pyarrow_fails=pyarrow_fails,
+                )
+            )
 
         return call
 

@@ -17,7 +17,7 @@ from ...plan.windows import Window, Windowed
 from ...table.specs import Grouping, Reduction
 from ...table.window.running import running
 from ..dispatch.fallback import yield_to_faster
-from . import paces
+from . import gains
 from .calls import replaces
 from .inputs import Values, chunks_of, shaped_like
 from .payload import collect_only
@@ -44,7 +44,7 @@ def _cumulative(theirs: Any, kind: str) -> Callable[..., Values]:
         totals = to_arrow(collect_only(narrowed, "totals").columns["totals"], values.type)
         return shaped_like(values, [totals[len(before) :]])
 
-    return replaces(theirs, functools.partial(paces.running, kind))(native)
+    return replaces(theirs, gains.STREAMING if kind == "sum" else gains.SCANNING)(native)
 
 
 cumulative_sum = _cumulative(pc.cumulative_sum, "sum")

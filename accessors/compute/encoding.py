@@ -19,7 +19,7 @@ from ...table.keys.distinct import first_rows
 from ...table.keys.run_ends import decode_runs, encode_runs
 from ...table.scalar.arithmetic import cast
 from ...table.specs import Equality, Grouping, Reduction
-from . import paces
+from . import gains
 from .calls import replaces
 from .inputs import Data, Values, as_array, chunks_of, has_views, require_values, shaped_like
 from .layouts import array_of, as_dictionary, stored
@@ -35,7 +35,7 @@ def _loses_nulls(values: Data) -> bool:
     return isinstance(values, Values) and values.null_count > 0 and has_views(values)
 
 
-@replaces(pc.unique, paces.hashing, _loses_nulls)
+@replaces(pc.unique, gains.HASHING, _loses_nulls)
 def unique(sample: pa.Array, values: Values) -> pa.Array:
     """The distinct values, null among them, in order of first appearance."""
 
@@ -46,7 +46,7 @@ def unique(sample: pa.Array, values: Values) -> pa.Array:
     return as_array(restore(*apply(distinct, [column], 0, GATHER_BYTE)))
 
 
-@replaces(pc.value_counts, paces.hashing, _loses_nulls)
+@replaces(pc.value_counts, gains.HASHING, _loses_nulls)
 def value_counts(sample: pa.StructArray, values: Values) -> pa.StructArray:
     """Each distinct value with its count, in order of first appearance."""
     column, restore = stored(values)
@@ -57,7 +57,7 @@ def value_counts(sample: pa.StructArray, values: Values) -> pa.StructArray:
     return pa.StructArray.from_arrays(children, ["values", "counts"])
 
 
-@replaces(pc.dictionary_encode, paces.hashing, _loses_nulls)
+@replaces(pc.dictionary_encode, gains.HASHING, _loses_nulls)
 def dictionary_encode(sample: Values, values: Values, null_encoding_behavior: int = _MASK) -> Any:
     """All chunks share one dictionary, in order of first appearance."""
     if pa.types.is_dictionary(values.type):
@@ -78,7 +78,7 @@ def dictionary_encode(sample: Values, values: Values, null_encoding_behavior: in
     return pa.chunked_array([encoded[start:stop] for start, stop in cuts], encoded.type)
 
 
-@replaces(pc.run_end_encode, paces.encoding_runs)
+@replaces(pc.run_end_encode, gains.SCANNING)
 def run_end_encode(sample: Values, values: Values, run_end_type: pa.Scalar | None = None) -> Values:
     """As in pyarrow, a run ends where its chunk does."""
     ends = sample.type.run_end_type
@@ -100,7 +100,7 @@ def run_end_encode(sample: Values, values: Values, run_end_type: pa.Scalar | Non
     return shaped_like(values, [pa.chunked_array(list(map(encode, chunks)), sample.type)])
 
 
-@replaces(pc.run_end_decode, paces.decoding_runs)
+@replaces(pc.run_end_decode, gains.SCANNING)
 def run_end_decode(sample: Values, runs: Values) -> Values:
     """Repeat the value of each run."""
 

@@ -17,9 +17,10 @@ from ...table.keys.distinct import is_kept
 from ...table.lists import group_lists
 from ...table.scalar import logic
 from ...table.specs import Equality, Keep
-from ..dispatch.pace import Pace
-from . import paces
-from .calls import dispatch, settings_of
+from ..dispatch.dispatcher import dispatch
+from ..dispatch.samples import has_short_chunks
+from . import gains
+from .calls import arrow_call, settings_of
 from .encoding import BY_FIRST_APPEARANCE
 from .inputs import Values, as_array, as_table, has_views, position_of, sample_of
 from .layouts import stored
@@ -33,7 +34,6 @@ _LISTS = ("list", "distinct")
 _BY_ROW_ORDER = ("first", "last", "first_last", "one", *_LISTS)
 _THREADED_ROWS = 1 << 16
 _MANY_COLUMNS = 12
-_SHORT_CHUNK_ROWS = 1 << 12
 _TASK_ROWS = 1 << 20  # pyarrow gives this many rows of a chunk to one thread.
 
 
@@ -52,25 +52,29 @@ class TableGroupBy:
         """
         asked = list(aggregations)
         native, original = (functools.partial(f, asked) for f in (self._native, self._original))
-        pace = functools.partial(self._pace, asked)
         fails = functools.partial(_has_refused_views, self.keys, asked)
         return dispatch(
-            "group_by", [self._table], pace, native, original, sample=None, pyarrow_fails=fails
+            arrow_call(
+                "group_by",
+                [self._table],
+                gains.GROUPING,
+                native,
+                original,
+                args=[self.keys],
+                sample=None,
+                pyarrow_fails=fails,
+            )
         )
 
-    def _pace(self, asked: list[Aggregation]) -> Pace:
-        lists = sum(each[1].removeprefix("hash_") in _LISTS for each in asked)
-        return paces.grouping(self._table, self.keys, lists, self._tasks(asked))
-
-    def _tasks(self, asked: list[Aggregation]) -> int:
-        """Return the number of parts that pyarrow's threads may share, if it gets the call."""
+    def _is_threaded(self, asked: list[Aggregation]) -> bool:
+        """Whether pyarrow's threads have several parts to share, if it gets the call."""
         table = self._table
         if len(table) <= _THREADED_ROWS or not self._use_threads or not table.num_columns:
-            return 1
+            return False
         if any(each[1].removeprefix("hash_") in _BY_ROW_ORDER for each in asked):
-            return 1
-        chunks = 1 if _has_short_chunks(table) else table.column(0).num_chunks
-        return max(chunks, -(-len(table) // _TASK_ROWS))
+            return False
+        has_chunks = table.column(0).num_chunks > 1 and not _has_short_chunks(table)
+        return has_chunks or len(table) > _TASK_ROWS
 
     def _original(self, asked: list[Aggregation], table: pa.Table) -> pa.Table:
         if len(table) < 2 or not self.keys:
@@ -79,7 +83,7 @@ class TableGroupBy:
         table = _without_idle_columns(table, self.keys, asked)
         if _has_short_chunks(table) and all(map(has_column, table.schema.types)):
             table = table.combine_chunks()  # which pays for putting the groups in order
-        use_threads = self._tasks(asked) > 1
+        use_threads = self._is_threaded(asked)
         # On one thread, `one` keeps the first value that it sees, at half the cost of `min`.
         first_row = _ROW, "min" if use_threads else "one"
         numbered = table.append_column(_ROW, _row_numbers(len(table)))
@@ -147,8 +151,7 @@ def _without_idle_columns(
 
 
 def _has_short_chunks(table: pa.Table) -> bool:
-    chunks = table.column(0).num_chunks if table.num_columns else 0
-    return chunks > 1 and len(table) < chunks * _SHORT_CHUNK_ROWS
+    return table.num_columns > 0 and has_short_chunks(table.column(0))
 
 
 def _targets(aggregation: Aggregation) -> Sequence[Any]:

@@ -14,8 +14,9 @@ from ...plan.nodes import Source
 from ...runtime.errors import UnsupportedError
 from ...table.join.join import Joining, Kind
 from ...table.specs import Equality
-from . import paces
-from .calls import dispatch
+from ..dispatch.dispatcher import dispatch
+from . import gains
+from .calls import arrow_call
 from .inputs import (
     Tabular,
     Values,
@@ -88,13 +89,15 @@ def join(
     left, right = as_table(left_table), as_arrow(right_table)
     tables = [left, as_table(right) if isinstance(right, Tabular) else right]
     return dispatch(
-        "join",
-        tables,
-        paces.JOINING,
-        native,
-        original,
-        sample=sample,
-        pyarrow_fails=_pyarrow_refuses,
+        arrow_call(
+            "join",
+            tables,
+            gains.JOINING,
+            native,
+            original,
+            sample=sample,
+            pyarrow_fails=_pyarrow_refuses,
+        )
     )
 
 

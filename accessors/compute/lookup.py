@@ -14,8 +14,9 @@ from ...runtime.errors import UnsupportedError
 from ...table.columns.layouts import FixedColumn, Loaded
 from ...table.scalar import membership
 from ...table.specs import Equality
-from . import paces
-from .calls import dispatch, settings_of
+from ..dispatch.dispatcher import dispatch
+from . import gains
+from .calls import arrow_call, settings_of
 from .inputs import Values, as_array, as_arrow, require_values, sample_of, shaped_like
 from .layouts import array_of, stored
 from .payload import decoded
@@ -44,9 +45,10 @@ def _lookup(theirs: Any, native: Callable[[Values, pa.Array, bool], Loaded]) -> 
             return theirs(values, *args, **kwargs, memory_pool=memory_pool)
 
         data = as_arrow(values)
-        pace = functools.partial(paces.looking_up, data, *args, **kwargs)
         # A sample with the whole value set would hash all of it, so `run` draws its own.
-        return dispatch(theirs.__name__, [data], pace, run, original, sample=None)
+        return dispatch(
+            arrow_call(theirs.__name__, [data], gains.STREAMING, run, original, sample=None)
+        )
 
     return call
 

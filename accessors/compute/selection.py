@@ -12,8 +12,9 @@ from ...plan.frame import Name
 from ...plan.nodes import Filter, Source
 from ...runtime.errors import UnsupportedError
 from ...table.columns.layouts import Column, FixedColumn, RowNumbers
-from . import paces
-from .calls import dispatch, replaces
+from ..dispatch.dispatcher import dispatch
+from . import gains
+from .calls import arrow_call, replaces
 from .inputs import (
     Data,
     Tabular,
@@ -31,7 +32,7 @@ from .payload import collect_only, rearranged, taken
 _EMIT_NULL = 1
 
 
-@replaces(pc.filter, paces.filtering)
+@replaces(pc.filter, gains.FILTERING)
 def _filter_by_mask(
     sample: Data, data: Data, mask: Values, null_selection_behavior: int = 0
 ) -> Data:
@@ -73,8 +74,7 @@ def _filter_by_expression(
     def original(table: Tabular) -> Tabular:
         return table.filter(expression, null_selection_behavior)
 
-    pace = paces.FILTERING_BY_EXPRESSION
-    return dispatch("filter", [table], pace, native, original, sample=None)
+    return dispatch(arrow_call("filter", [table], gains.STREAMING, native, original, sample=None))
 
 
 @functools.wraps(pc.take)
@@ -94,12 +94,13 @@ def take(
 
     data, indices = as_arrow(data), as_arrow(indices)
     original = functools.partial(pc.take, boundscheck=boundscheck, memory_pool=memory_pool)
-    pace = functools.partial(paces.taking, data, indices)
     rows = len(indices) if isinstance(indices, Data) else 0
-    return dispatch("take", [data, indices], pace, native, original, rows=rows)
+    return dispatch(
+        arrow_call("take", [data, indices], gains.STREAMING, native, original, rows=rows)
+    )
 
 
-@replaces(pc.drop_null, paces.dropping)
+@replaces(pc.drop_null, gains.DROPPING)
 def drop_null(sample: Data, data: Data) -> Data:
     """Keep the rows that have a value in every column."""
     masks = [as_array(_is_valid(values)) for values in columns_of(data) if values.null_count]
@@ -108,7 +109,7 @@ def drop_null(sample: Data, data: Data) -> Data:
     return _where(data, functools.reduce(pc.and_, masks))
 
 
-@replaces(pc.indices_nonzero, paces.NONZERO)
+@replaces(pc.indices_nonzero, gains.STREAMING)
 def indices_nonzero(sample: pa.Array, values: Values) -> pa.Array:
     """The rows that are neither zero, false nor null."""
     column, dtype = from_arrow(values), value_dtype(values.type)

@@ -17,8 +17,9 @@ from ...plan.windows import Window, Windowed
 from ...table.columns.layouts import Column, RowNumbers
 from ...table.specs import Grouping, Ordering
 from ...table.window import rank as ranks
-from . import paces
-from .calls import dispatch, replaces, settings_of
+from ..dispatch.dispatcher import dispatch
+from . import gains
+from .calls import arrow_call, replaces, settings_of
 from .inputs import (
     Data,
     Tabular,
@@ -46,13 +47,13 @@ def ordering_of(order: int, null_placement: int, **_: Any) -> Ordering:
     return Ordering(order == _DESCENDING, null_placement == _AT_START, nan_beside_missing=True)
 
 
-@replaces(pc.sort_indices, paces.sorting)
+@replaces(pc.sort_indices, gains.SORTING)
 def sort_indices(sample: pa.Array, data: Data, sort_keys: Sequence[SortKey] = ()) -> pa.Array:
     """The rows in stable order."""
     return _rows(data, sort_keys, Sort)
 
 
-@replaces(pc.array_sort_indices, paces.sorting)
+@replaces(pc.array_sort_indices, gains.SORTING)
 def array_sort_indices(sample: Values, values: Values, **key: int) -> Values:
     """The rows of one array in stable order."""
     return shaped_like(sample, [_rows(values, [_ASCENDING_KEY | key], Sort)])
@@ -75,13 +76,13 @@ def _is_plain(kind: pa.DataType) -> bool:
     return pa.types.is_primitive(kind) or kind in (pa.string(), pa.large_string())
 
 
-@replaces(_refusing_bad_keys(pc.select_k_unstable), paces.selecting_k)
+@replaces(_refusing_bad_keys(pc.select_k_unstable), gains.SELECTING)
 def select_k_unstable(sample: Any, data: Data, k: int, sort_keys: Sequence[SortKey]) -> pa.Array:
     """The first `k` rows that `sort_indices` would give."""
     return _rows(data, sort_keys, functools.partial(TopK, k=k))
 
 
-@replaces(pc.rank, paces.sorting)
+@replaces(pc.rank, gains.SORTING)
 def rank(
     sample: pa.Array, values: Values, sort_keys: Sequence[SortKey] = (), tiebreaker: int = 2
 ) -> pa.Array:
@@ -111,8 +112,11 @@ def _extreme_k(theirs: Callable[..., pa.Array], order: str) -> Callable[..., pa.
             return _rows(data, settings["sort_keys"], functools.partial(TopK, k=k))
 
         data = as_arrow(values)
-        pace = functools.partial(paces.selecting_extremes, data, order)
-        return dispatch(theirs.__name__, [data], pace, native, original)
+        return dispatch(
+            arrow_call(
+                theirs.__name__, [data], gains.SELECTING_EXTREMES, native, original, args=[order]
+            )
+        )
 
     return call
 
@@ -142,7 +146,7 @@ def sort_by(table: Any, sorting: str | Sequence[tuple[Any, ...]], **kwargs: Any)
     def original(data: Tabular) -> Tabular:
         return data.take(pc.sort_indices(data, options=options))
 
-    return dispatch("sort_by", [data], lambda: paces.sorting_rows(data, given), native, original)
+    return dispatch(arrow_call("sort_by", [data], gains.SORTING, native, original, args=[given]))
 
 
 def _rows(data: Data, sort_keys: Sequence[SortKey], step: Callable[[Node, Keys], Node]) -> pa.Array:

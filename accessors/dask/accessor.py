@@ -9,8 +9,9 @@ import dask
 import dask.dataframe as dd
 
 from ...runtime.errors import UnsupportedError
-from ..dispatch.fallback import WARNING_ROWS, Call, answer, any_within, decline
-from ..dispatch.pace import UNRIVALLED
+from ..dispatch.arguments import any_within
+from ..dispatch.dispatcher import WARNING_ROWS, Call, dispatch
+from ..dispatch.fallback import decline
 from ..pandas.methods.querying import with_variables
 from . import aggregating, merging, selecting, sorting
 from .exchange import labels_of
@@ -127,4 +128,4 @@ def _is_for_dask(value: Any) -> bool:
 
 def _answer(name: str, native: Callable[[], Any], in_dask: Callable[[], Any]) -> Any:
     # A collection's size is not known, so it counts as large enough for a warning.
-    return answer(Call(name, "Dask", WARNING_ROWS, UNRIVALLED, native, in_dask, check=lambda: None))
+    return dispatch(Call(name, "Dask", WARNING_ROWS, native, in_dask))

@@ -13,29 +13,22 @@ from typing import Any
 import pandas as pd
 
 from ...runtime.errors import UnsupportedError
-from ..dispatch.fallback import (
-    SAMPLE_ROWS,
-    Call,
-    answer,
-    any_within,
-    decline,
-    hand_over,
-    is_array,
-    is_code,
-    takes_the_faster,
-    yield_to_faster,
-)
-from ..dispatch.pace import NO_CHOICE, NO_WORK, UNRIVALLED, Pace
-from . import methods  # noqa: F401 (registers them)
+from ..dispatch.arguments import SAMPLE_ROWS, any_within, is_array, is_code
+from ..dispatch.dispatcher import Call, dispatch
+from ..dispatch.fallback import decline, yield_to_faster
+from ..dispatch.thresholds import ALWAYS, FEWEST_ROWS
+from . import internals, methods  # noqa: F401 (registers the methods)
 from .frames.frame import Frame
+from .gains import saving_of
 from .groups.grouped import Grouped
-from .pandas_paces import pace_of
 from .pipelines import LazyFrame
 from .pipelines.snapshots import collected
 from .registry import ADAPTERS, METHODS, Method, Owner, attributes_of
 
 # A call with its arguments, waiting for the pandas object to make it on.
 Step = Callable[[Any], Any]
+
+_PREPARING = ("groupby", "__getitem__", "rolling")
 
 
 class _StandIn(ABC):
@@ -44,7 +37,7 @@ class _StandIn(ABC):
     _obj: Any
     _owner: Owner
     _arguments: tuple[Any, ...] = ()
-    _pace = NO_WORK  # of the steps that made this
+    _saving = 0.0  # by the steps that made this
 
     @abstractmethod
     def _native(self, name: str) -> Frame | Grouped:
@@ -91,22 +84,17 @@ class _StandIn(ABC):
 
         if method is None:
             return self._hand_over(name, step)
-        rows, pace = len(self._obj), NO_CHOICE
-        if takes_the_faster():
-            pace = self._pace + pace_of(self._owner, name, self._obj, args, kwargs)
-        # After these, the method that follows may gain more, and decides again.
-        if name == "groupby":
-            gain = UNRIVALLED if pace.is_worth_planning(rows) else 0
-        else:
-            gain = UNRIVALLED if name in ("__getitem__", "rolling") else pace.gain(rows)
-        if gain <= 0:
-            return hand_over(f"{self._owner}.{name}", "pandas", rows, step, self._original())
+        rows = len(self._obj)
+        saving = self._saving + saving_of(self._owner, name, self._obj, args, kwargs)
         arguments = [*args, *kwargs.values()]
-        if any(map(is_code, arguments)):
-            gain = UNRIVALLED  # so that it is not given up half way, and begun again in pandas
-        native = functools.partial(self._run, name, method, step, args, kwargs, pace)
-        check = functools.partial(self._check, step, arguments)
-        return self._answer(name, gain, native, step, check)
+        native = functools.partial(self._run, name, method, step, args, kwargs, saving)
+        # A call that only prepares another leaves the choice to that one. One with the user's code
+        # must not be given up half way, and begun again in pandas.
+        if (name in _PREPARING and rows >= FEWEST_ROWS) or (
+            saving and any(map(is_code, arguments))
+        ):
+            saving = ALWAYS
+        return self._dispatch(name, native, step, saving, lambda: self._check(step, arguments))
 
     def _check(self, step: Step, arguments: list[Any]) -> None:
         """Let pandas raise on a sample, unless the arguments need all rows or would run code."""
@@ -123,7 +111,7 @@ class _StandIn(ABC):
         step: Step,
         args: tuple[Any, ...],
         kwargs: dict[str, Any],
-        pace: Pace,
+        saving: float,
     ) -> Any:
         keywords = {key: value for key, value in kwargs.items() if key != "inplace"}
         if "inplace" in kwargs and any_within(keywords.values(), callable):
@@ -131,7 +119,7 @@ class _StandIn(ABC):
         result = method.build(self._native(name), *args, **keywords)
         if isinstance(result, Grouped):
             groups = self._group(result, step, (*self._arguments, *args, *kwargs.values()))
-            groups._pace = pace
+            groups._saving = saving
             return groups
         if result.no_gain:
             yield_to_faster(result.no_gain)
@@ -139,25 +127,26 @@ class _StandIn(ABC):
         if "inplace" in kwargs:
             step(self._sample(0))  # pandas checks the keyword, and warns where it is deprecated
             if kwargs["inplace"]:
-                return self._obj._update_inplace(result)
+                internals.update_in_place(self._obj, result)
+                return None
         return result
 
     def _hand_over(self, name: str, step: Step) -> Any:
-        return self._answer(name, UNRIVALLED, decline, step, check=lambda: None)
+        return self._dispatch(name, decline, step)
 
-    def _answer(
+    def _dispatch(
         self,
         name: str,
-        gain: float,
         native: Callable[[], Any],
         step: Step,
-        check: Callable[[], None],
+        saving: float = ALWAYS,
+        check: Callable[[], None] | None = None,
     ) -> Any:
         def original() -> Any:
             return step(self._original())
 
         spelled = f"{self._owner}.{name}"
-        return answer(Call(spelled, "pandas", len(self._obj), gain, native, original, check))
+        return dispatch(Call(spelled, "pandas", len(self._obj), native, original, saving, check))
 
 
 class Accessor(_StandIn):

@@ -5,6 +5,10 @@ class UnsupportedError(Exception):
     """gpuops cannot run this call on its own kernels. Only this error leads to a fallback."""
 
 
+class MissingInternalError(UnsupportedError):
+    """The installed version of a library lacks a private name that this call relies on."""
+
+
 class NoGpuError(RuntimeError):
     """A GPU was asked for and none can be used."""
 

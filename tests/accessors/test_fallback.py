@@ -7,7 +7,7 @@ import pytest
 
 import gpuops
 from gpuops.accessors import FallbackWarning
-from gpuops.accessors.dispatch import fallback
+from gpuops.accessors.dispatch import dispatcher
 from gpuops.accessors.pandas.frames import frame as frame_module
 from gpuops.runtime import trace
 from tests.accessors.peer import assert_same, with_row
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.host_only
 
 @pytest.fixture
 def allowed(monkeypatch):
-    monkeypatch.setattr(fallback, "_warned", set())
+    monkeypatch.setattr(dispatcher, "_warned", set())
     with gpuops.options(fallback="allow", backend="auto"), trace.recording() as record:
         yield record
 
@@ -54,7 +54,10 @@ def test_large_input_warns_once_and_names_the_cause(allowed, large):
         results = [numbers.gpu.sort_values("k") for _ in range(2)]
     assert [each.filename for each in caught] == [__file__]
     assert_same(results[1], numbers.sort_values("k", kind="stable"))
-    assert allowed.decisions[-1] == ("pandas", "Python objects other than strings")
+    assert allowed.decisions[-1] == (
+        "pandas",
+        "the column 'k' has Python objects other than strings",
+    )
 
 
 @pytest.mark.filterwarnings("ignore::gpuops.accessors.FallbackWarning")

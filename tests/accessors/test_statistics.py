@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuops
-from gpuops.accessors.dispatch.fallback import WARNING_ROWS, FallbackWarning
+from gpuops.accessors import FallbackWarning
+from gpuops.accessors.dispatch.dispatcher import WARNING_ROWS
 from tests.accessors.peer import assert_agrees, assert_same
 from tests.accessors.samples import frames
 
@@ -149,7 +150,7 @@ def test_time_bins_of_unsorted_rows_survive_a_hand_over(readings):
 @pytest.mark.host_only
 @pytest.mark.parametrize("name", ["agg", "apply"])
 def test_a_python_function_runs_in_pandas_and_warns(name, monkeypatch):
-    monkeypatch.setattr("gpuops.accessors.dispatch.fallback._warned", set())
+    monkeypatch.setattr("gpuops.accessors.dispatch.dispatcher._warned", set())
     series = pd.Series(np.ones(WARNING_ROWS))
     groups = series.gpu.groupby(np.arange(WARNING_ROWS) % 2)
     with gpuops.options(fallback="allow"), pytest.warns(FallbackWarning, match=name):

@@ -11,6 +11,7 @@ from ....io.arrow_columns import from_arrow, has_column, to_arrow, value_dtype
 from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import Column, FixedColumn, Loaded, StringColumn
 from ....table.scalar.logic import invert
+from ..internals import mask_of, numbers_of, ticks_of
 
 # A NumPy or extension array, and a NumPy or extension dtype.
 Values = Any
@@ -99,9 +100,9 @@ def from_pandas(values: Values) -> Column:
         case Storage.TIME if isinstance(values.dtype, pd.PeriodDtype):
             return FixedColumn(_plain(values.asi8).view("m8[ns]"), sentinel=True)
         case Storage.TIME:
-            return FixedColumn(_plain(values._ndarray), sentinel=True)
+            return FixedColumn(_plain(ticks_of(values)), sentinel=True)
         case Storage.MASKED:
-            return FixedColumn(_plain(values._data), _opposite(values._mask))
+            return FixedColumn(_plain(numbers_of(values)), _opposite(mask_of(values)))
         case Storage.CATEGORY:
             return FixedColumn(_plain(values.codes), sentinel=True)
         case Storage.ARROW:

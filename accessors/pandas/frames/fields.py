@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import functools
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas._libs.lib import is_range_indexer  # type: ignore[attr-defined]
 
 from ....plan.collect import Table
 from ....plan.frame import Name
 from ....table.columns.layouts import Column, FixedColumn, RowNumbers
+from ...dispatch.refusals import in_column
+from ..internals import is_range_indexer
 from .columns import Dtype, Storage, Values, fixed_arrays, from_pandas, storage_of, to_pandas
 from .result_dtypes import DtypeRule, settle
 
@@ -67,10 +68,10 @@ class Inputs(Mapping[Name, Column]):
         """The column of row numbers."""
         return self._add(functools.partial(RowNumbers, self.size))
 
-    def add(self, values: Values, refs: Any = None) -> Field:
-        """Add an array with one value a row."""
+    def add(self, values: Values, refs: Any = None, label: Hashable = None) -> Field:
+        """Add an array with one value a row. If it cannot be read, the refusal names `label`."""
         assert len(values) == self.size
-        name = self._add(functools.partial(from_pandas, values), refs)
+        name = self._add(functools.partial(in_column, label, from_pandas, values), refs)
         if storage_of(values.dtype) is not Storage.OPAQUE:
             return Field(name, values.dtype)
         filled_rows = self._add(functools.partial(_filled_rows, values))

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
-from pandas.core.internals import SingleBlockManager  # type: ignore[import-not-found]
 
 from ....plan.collect import collect
 from ....plan.expressions import Expression, Reference
 from ....plan.nodes import Extend, Node, Project, Source
 from ....runtime.errors import UnsupportedError
+from .. import internals
 from .columns import Dtype, Values
 from .fields import Field, Inputs, borrow
 from .row_labels import RANGE_LABELS, Renumbered, RowLabels, RowsNeededError, SourceLabels
@@ -156,7 +155,9 @@ class Frame:
         names = list(self.index.names)
         levels = pd.MultiIndex.from_arrays([[]] * len(names), names=names) if names[1:] else None
         index = pd.RangeIndex(0, name=names[0]) if levels is None else levels
-        return self.wrap([pd.Series([], dtype=each.dtype)._values for each in self.fields], index)
+        return self.wrap(
+            [internals.values_of(pd.Series([], dtype=each.dtype)) for each in self.fields], index
+        )
 
     def collect(self) -> Any:
         """Run the plan and return the DataFrame or Series."""
@@ -172,9 +173,7 @@ class Frame:
             arrays.append(values.copy() if is_borrowed and refs is None else values)
         result = self.wrap(arrays, self.index.build(table))
         for at, refs in holders.items():  # From now on, whichever frame is written to copies first.
-            block = _block_of(result, at)
-            block.refs = refs
-            refs.add_reference(block)
+            internals.share_references(result, at, refs)
         return result
 
     def wrap(self, arrays: Sequence[Values], index: pd.Index) -> Any:
@@ -182,19 +181,9 @@ class Frame:
         template = self.template
         if self.columns is None:
             (values,) = arrays
-            manager = SingleBlockManager.from_array(values, index)
-            if template.ndim == 1:
-                result = template._constructor_from_mgr(manager, manager.axes)
-            else:
-                result = template._constructor_sliced_from_mgr(manager, manager.axes)
+            result = internals.new_series(template, values, index)
         else:
-            blocks = [
-                (each.reshape(1, -1) if isinstance(each, np.ndarray) else each, np.array([at]))
-                for at, each in enumerate(arrays)
-            ]
-            result = create_dataframe_from_blocks(blocks, index, self.columns.view())
-            if type(template) is not pd.DataFrame:
-                result = template._constructor(result)
+            result = internals.new_frame(template, arrays, index, self.columns.view())
         result = result.__finalize__(template)
         if self.columns is None:
             result.name = self.name  # `__finalize__` brought the template's
@@ -217,10 +206,8 @@ class _SourceFields(Sequence[Field]):
             if position >= len(self):
                 raise IndexError(position)
             obj = self._obj
-            values = obj._values if obj.ndim == 1 else obj._get_column_array(position)
-            self._fields[position] = self._inputs.add(values, _block_of(obj, position).refs)
+            values = internals.column_values(obj, position)
+            refs = internals.references_of(obj, position)
+            label = obj.name if obj.ndim == 1 else obj.columns[position]
+            self._fields[position] = self._inputs.add(values, refs, label)
         return self._fields[position]
-
-
-def _block_of(obj: Any, position: int) -> Any:
-    return obj._mgr.blocks[0 if obj.ndim == 1 else obj._mgr.blknos[position]]

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas._libs.lib import is_sequence_range  # type: ignore[attr-defined]
 
 from ....plan.apply import apply
 from ....plan.collect import Table
@@ -21,6 +20,7 @@ from ....table.columns.gather import gather
 from ....table.columns.layouts import Loaded
 from ....table.groupby.aggregate import factorize
 from ....table.specs import Equality, Grouping
+from ..internals import is_sequence_range, new_index, values_of
 from .columns import Values, fixed_arrays, to_pandas
 from .fields import Field, Inputs, arrays_of, is_source
 
@@ -161,7 +161,7 @@ class SourceLabels(RowLabels):
         if position not in self._levels:
             is_multi = isinstance(self.index, pd.MultiIndex)
             level: Any = self.index.get_level_values(position) if is_multi else self.index
-            self._levels[position] = self.inputs.add(level._values)
+            self._levels[position] = self.inputs.add(values_of(level), label=level.name)
         return self._levels[position]
 
     def moved(self, *, in_order: bool) -> RowLabels:
@@ -310,7 +310,7 @@ def has_frequency(index: pd.Index) -> bool:
 def as_index(values: Values, name: Hashable) -> pd.Index:
     """Wrap an array as an index of the same dtype."""
     if type(values) is np.ndarray and values.dtype.kind in "biuf" and values.dtype != np.float16:
-        return pd.Index._simple_new(values, name)  # type: ignore[attr-defined]
+        return new_index(values, name)
     return pd.Index(values, dtype=values.dtype, name=name, copy=False, tupleize_cols=False)
 
 

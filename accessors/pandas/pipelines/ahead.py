@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
 import pandas as pd
 
-from ...dispatch.fallback import hand_over, takes_the_faster
-from ...dispatch.pace import FEWEST_ROWS, NO_WORK, PEEKED_FROM
+from ...dispatch.dispatcher import Call, dispatch
+from ...dispatch.fallback import decline, takes_the_faster
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
 from .chain import Chain, State
 from .snapshots import snapshot
 from .steps import Step
 
-_MOST_ROWS = 1 << 20
 _MOST_REMEMBERED = 60
 _PANDAS = (pd.DataFrame, pd.Series)
 # By their names in lower case, since pandas' versions spell the last one differently.
@@ -30,7 +30,7 @@ class Ahead(Chain):
         source: What `steps` have made the result from. With these the whole can still be planned.
     """
 
-    pace = NO_WORK
+    saving = 0.0
 
     def __init__(
         self, known: Any, source: Any, steps: tuple[Step, ...], before: Ahead | None = None
@@ -58,7 +58,7 @@ class Ahead(Chain):
         if self.last is None:
             return Outcome(self.value) if self.owner == "result" else Frame.of(self.known)
         planned = Chain.then(*self.last)
-        self.pace, self.last = planned.pace, planned.last
+        self.saving, self.last = planned.saving, planned.last
         return planned.state
 
     @property
@@ -78,7 +78,7 @@ class Ahead(Chain):
         # The function in `rows[function]` gets the frame itself, and might write to it.
         rows = self.value() if step.args and isinstance(step.args[0], FunctionType) else self.known
         try:
-            result = hand_over(step, "pandas", self.rows, step.in_pandas, rows)
+            result = self._in_pandas(str(step), lambda: step.in_pandas(rows))
         except Exception:
             if step.runs_code:
                 raise
@@ -91,7 +91,7 @@ class Ahead(Chain):
     def collect(self) -> Any:
         """Return the result, or compute it anew if the options have come to rule pandas out."""
         if self.steps and takes_the_faster():
-            return hand_over("collect", "pandas", self.rows, snapshot, self.known)
+            return self._in_pandas("collect", self.value)
         return self.as_written().value()
 
     def value(self) -> Any:
@@ -117,16 +117,8 @@ class Ahead(Chain):
         return self.known.obj if self.owner.endswith("GroupBy") else self.known
 
     def _is_quick(self, step: Step) -> bool:
-        if self.rows < FEWEST_ROWS and step.name != "merge":
-            return True
-        rows = self.rows
-        for each in step.arguments:
-            if isinstance(each, Chain):
-                if each.known is None:
-                    return False
-                rows = max(rows, each.rows)
-        pace = self._pace_alone(step)
-        # Only a plan can leave out what later steps do not need. pandas is slow to read a query.
-        if rows > (PEEKED_FROM if step.name == "query" else _MOST_ROWS):
-            return not (pace.theirs or pace.ours)
-        return not pace.is_worth_planning(rows)
+        is_planned = any(isinstance(each, Chain) and each.known is None for each in step.arguments)
+        return not is_planned and not self._saving_of(step)
+
+    def _in_pandas(self, name: str, original: Callable[[], Any]) -> Any:
+        return dispatch(Call(name, "pandas", self.rows, decline, original, saving=0))

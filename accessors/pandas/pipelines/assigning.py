@@ -11,6 +11,7 @@ from ....runtime.errors import UnsupportedError
 from ..expressions.assignment import as_series, computed, term_of, with_column
 from ..expressions.terms import Term
 from ..frames.frame import Frame
+from ..internals import values_of
 from ..registry import FRAMES, step
 from .conversions import as_dtype, filled
 from .formulas import Formula
@@ -33,7 +34,7 @@ def _attached(frame: Frame, values: Any) -> Term:
         raise UnsupportedError("an array that is not one column")
     if isinstance(values, pd.Series) and not values.index.equals(frame.source_index()):
         raise UnsupportedError("a Series with other labels")
-    return term_of(frame.attach(pd.Series(values, copy=False)._values))
+    return term_of(frame.attach(values_of(pd.Series(values, copy=False))))
 
 
 def _pipe_in_pandas(obj: Any, func: Any, *args: Any, **kwargs: Any) -> Any:

@@ -9,15 +9,16 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from ....plan.aggregation import Aggregate
 from ....runtime.errors import UnsupportedError
-from ...dispatch.fallback import Call, answer, any_within, decline, is_array
-from ...dispatch.pace import NO_CHOICE, NO_WORK, UNRIVALLED, Pace
+from ...dispatch.arguments import any_within, is_array
+from ...dispatch.dispatcher import Call, dispatch
+from ...dispatch.fallback import decline
+from ...dispatch.thresholds import ALWAYS
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
 from ..frames.row_labels import RowsNeededError
+from ..gains import saving_of
 from ..groups.grouped import Grouped
-from ..pandas_paces import pace_of
 from .formulas import Formula, UnknownColumnError
 from .persisting import persisted
 from .settling import Findings, MisjudgedError, ready
@@ -28,7 +29,6 @@ State = Frame | Grouped | Outcome
 
 # Plans are run by recursion, so a deeper one is persisted before it grows any more.
 _MOST_NODES = 60
-_ON_GROUPS = Pace(0, 0, 100)
 _UNKNOWN_NAME = (KeyError, NameError, AttributeError)
 # These may name rows, which a sample lacks.
 _BY_ROW_LABEL = {("DataFrame", "drop"), ("DataFrame", "rename"), ("Series", "__getitem__")}
@@ -40,16 +40,16 @@ class Chain(Pending):
     Attributes:
         owner: The pandas class that the result has if it takes more steps, or else "result".
         rows: About the size of its largest source.
-        pace: That of all its steps, here and in pandas.
+        saving: The seconds that all its steps save by running natively.
         known: The result, if pandas has computed it already. Nothing may change that.
     """
 
     known: Any = None
 
     def __init__(
-        self, state: State, rows: int, pace: Pace, last: tuple[Chain, Step] | None = None
+        self, state: State, rows: int, saving: float, last: tuple[Chain, Step] | None = None
     ) -> None:
-        self.state, self.rows, self.pace, self.last = state, rows, pace, last
+        self.state, self.rows, self.saving, self.last = state, rows, saving, last
         if isinstance(state, Frame):
             self.owner = "Series" if state.is_series else "DataFrame"
         else:
@@ -59,8 +59,8 @@ class Chain(Pending):
     def of(cls, value: Any) -> Chain:
         """Start from what pandas, or a plan that has run, has given."""
         if not isinstance(value, pd.DataFrame | pd.Series):
-            return cls(Outcome(lambda: value), 0, NO_CHOICE)
-        return cls(Frame.of(value.copy(deep=False)), len(value), NO_WORK)
+            return cls(Outcome(lambda: value), 0, ALWAYS)
+        return cls(Frame.of(value.copy(deep=False)), len(value), 0)
 
     @property
     def columns(self) -> pd.Index | None:
@@ -103,7 +103,7 @@ class Chain(Pending):
         if isinstance(self.state, Grouped):
             before, step = self.last
             return step.in_pandas(before.value())
-        return self._answer(self.pace.gain(self.rows), Chain._collect, lambda value: value)
+        return self._answer(self.saving, Chain._collect, lambda value: value)
 
     def persisted(self) -> Chain:
         """Run the steps, and start a chain from their result where it is."""
@@ -114,7 +114,7 @@ class Chain(Pending):
             return chain if isinstance(chain.state, Outcome) else chain.persisted()
         if self.last is None:
             return self._attempt(self._persist)
-        return self._answer(UNRIVALLED, Chain._persist, lambda value: Chain.of(value).persisted())
+        return self._answer(ALWAYS, Chain._persist, lambda value: Chain.of(value).persisted())
 
     def with_frame(self, action: Callable[[Frame], Result]) -> Result:
         """Call `action` on the frame with one dtype for each column, and again if one was wrong."""
@@ -163,30 +163,20 @@ class Chain(Pending):
     def _with(self, step: Step) -> Chain:
         chains = [self, *(each for each in step.arguments if isinstance(each, Chain))]
         rows = max(chain.rows for chain in chains)
-        state, pace = self._planned(step), sum((chain.pace for chain in chains), self._pace(step))
-        return Chain(state, rows, pace, (self, step))
+        saving = ALWAYS if step.runs_code else self._saving_of(step)
+        saving += sum(chain.saving for chain in chains)
+        return Chain(self._planned(step), rows, saving, (self, step))
 
-    def _pace(self, step: Step) -> Pace:
-        """Judge a step by the rows that the plan starts from. After a groupby there are few."""
-        if self.pace.theirs == UNRIVALLED or step.runs_code:
-            return NO_CHOICE
-        nodes = self.state.plan.walk() if isinstance(self.state, Frame) else ()
-        if step.name != "merge" and any(isinstance(node, Aggregate) for node in nodes):
-            return _ON_GROUPS
-        pace = self._pace_alone(step)
-        # Steps share much of their fixed cost, and planning is paid whoever then runs them.
-        return Pace(pace.theirs, pace.ours, pace.fixed / 2)
-
-    def _pace_alone(self, step: Step) -> Pace:
-        if step.pace is not None:
-            return step.pace
+    def _saving_of(self, step: Step) -> float:
+        """Judge a step by the rows that the plan starts from."""
+        if self.saving == ALWAYS:
+            return ALWAYS
         args, kwargs = step.args or (), step.kwargs
         if step.name == "merge":
             args, kwargs = step.given(lambda each: each._template())
         elif args and isinstance(args[0], Formula) and args[0].known is not None:
             args = [args[0].known]
-        step.pace = pace_of(self.owner, step.name, self._template(), args, kwargs)
-        return step.pace
+        return saving_of(self.owner, step.name, self._template(), args, kwargs)
 
     def _template(self) -> Any:
         state = self.state.frame if isinstance(self.state, Grouped) else self.state
@@ -205,7 +195,7 @@ class Chain(Pending):
             return self.of(step.in_pandas(self.value()))
 
         check = functools.partial(self._check, step, Exception)
-        return answer(Call(str(step), "pandas", self.rows, UNRIVALLED, native, original, check))
+        return dispatch(Call(str(step), "pandas", self.rows, native, original, check=check))
 
     def _restarted(self) -> Chain:
         if isinstance(self.state, Grouped) and self.last is not None:
@@ -219,7 +209,7 @@ class Chain(Pending):
 
     def _persist(self) -> Chain:
         frame = persisted(self._ready)
-        return Chain(frame, frame.inputs.size, NO_CHOICE)
+        return Chain(frame, frame.inputs.size, ALWAYS)
 
     def _attempt(self, action: Callable[[], Result]) -> Result:
         """Do what may run the plan, and write the steps anew whenever that corrects a dtype."""
@@ -233,7 +223,7 @@ class Chain(Pending):
                     vars(chain).pop("_ready", None)
 
     def _answer(
-        self, gain: float, finish: Callable[[Chain], Result], adopt: Callable[[Any], Result]
+        self, saving: float, finish: Callable[[Chain], Result], adopt: Callable[[Any], Result]
     ) -> Result:
         """Finish the plan, or `adopt` pandas' result if the last step turns out to need pandas."""
         assert self.last is not None
@@ -255,8 +245,7 @@ class Chain(Pending):
         def original() -> Result:
             return adopt(step.in_pandas(start.value()))
 
-        call = Call(str(step), "pandas", self.rows, gain, native, original, lambda: None)
-        return answer(call)
+        return dispatch(Call(str(step), "pandas", self.rows, native, original, saving))
 
     def _check(self, step: Step, errors: Any) -> None:
         """Let pandas raise one of `errors` for bad arguments, without running the plan."""

@@ -32,6 +32,7 @@ from ..frames.columns import (
 )
 from ..frames.result_dtypes import is_decimal
 from ..frames.templates import remembered
+from ..internals import values_of
 
 _SECONDS = np.dtype("M8[s]")
 
@@ -124,7 +125,7 @@ def _stored(dtype: Dtype, value: Any) -> Any:
         one = None
     if one is None or one.dtype != dtype:
         raise UnsupportedError(f"filling {dtype} values with a {type(value).__name__}")
-    column = load(from_pandas(one._values), HOST)
+    column = load(from_pandas(values_of(one)), HOST)
     if isinstance(column, StringColumn):
         return np.asarray(column.data).tobytes()
     return fixed_arrays(column)[0][0]

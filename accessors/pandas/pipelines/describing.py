@@ -34,7 +34,7 @@ def explanation(chain: Chain) -> str:
     starts = (each for each in dict.fromkeys(written.history()) if isinstance(each, Ahead))
     if done := [str(step) for each in starts if each.last is None for step in each.steps]:
         text += f"\nTo make the source, pandas has run what was quick: {', '.join(done)}."
-    is_handed_over = written.last and written.pace.gain(written.rows) <= 0 and takes_the_faster()
+    is_handed_over = written.last and not written.saving and takes_the_faster()
     return f"{text}\n{_IN_PANDAS}" if is_handed_over else text
 
 

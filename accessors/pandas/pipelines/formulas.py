@@ -19,6 +19,7 @@ from ..expressions.assignment import term_of
 from ..expressions.comparison import compare
 from ..expressions.terms import Term, mismatch
 from ..frames.frame import Frame
+from ..internals import evaluate
 from .conversions import as_dtype, filled
 from .snapshots import snapshot
 
@@ -78,7 +79,7 @@ class Formula:
             return self.known
         args, kwargs = self._arguments(lambda each: each(obj))
         if self.name == "col":  # which has an error of its own for a wrong name
-            return pd.col(*args)._eval_expression(obj)  # type: ignore[attr-defined]
+            return evaluate(pd.col(*args), obj)
         if self.name in _REFERENCES:
             return (operator.getitem if self.name == "[]" else getattr)(obj, *args) if args else obj
         if self.name in _OPERATORS:
@@ -140,7 +141,7 @@ def traced(value: Any, *, of_series: bool) -> Any:
         return value
     try:
         if isinstance(value, ColumnExpression) and not of_series:
-            result = value._eval_expression(_AnyColumns())  # type: ignore[attr-defined]
+            result = evaluate(value, _AnyColumns())
         else:
             result = value(_Column(Formula("itself")) if of_series else _Columns())
     except Exception:  # pandas will call it on the real rows, and raise what is really wrong

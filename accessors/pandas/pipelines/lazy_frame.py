@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ....runtime.errors import UnsupportedError
-from ...dispatch.pace import NO_CHOICE
+from ...dispatch.thresholds import ALWAYS
 from ..expressions.functions import PROPERTIES
 from ..frames.frame import Frame
 from ..registry import ADAPTERS, FRAMES, attributes_of
@@ -60,7 +60,7 @@ class LazyFrame(Collectable):
     @classmethod
     def start(cls, frame: Frame) -> LazyFrame:
         """Start from a plan that reads its own rows."""
-        return cls(Chain(frame, int(frame.plan.estimate(set()).rows), NO_CHOICE))
+        return cls(Chain(frame, int(frame.plan.estimate(set()).rows), ALWAYS))
 
     def collect(self) -> Any:
         """Run the pipeline, and return what the same calls give in pandas."""

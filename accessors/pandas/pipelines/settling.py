@@ -31,6 +31,7 @@ from ..frames.fields import Field
 from ..frames.frame import Frame, Guessing
 from ..frames.result_dtypes import DtypeRule, settle
 from ..frames.row_labels import Positions, Renumbered
+from ..internals import values_of
 
 # The dtype that a column turned out to have, by its position and the dtype of its rule.
 Findings = dict[tuple[int, Dtype], Dtype]
@@ -149,7 +150,7 @@ class _Settled(Guessing, KeepsColumns):
             self.findings[key] = dtype
             return None
         values = pd.Series(to_pandas(settled, dtype), copy=False).astype(guess.dtype)
-        return from_pandas(values._values)
+        return from_pandas(values_of(values))
 
 
 def _values_as(column: FixedColumn, dtype: np.dtype) -> Array:

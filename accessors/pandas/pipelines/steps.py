@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ...dispatch.fallback import any_within, is_code
-from ...dispatch.pace import Pace
+from ...dispatch.arguments import any_within, is_code
 from ..registry import METHODS, STEPS
 from .formulas import Formula
 
@@ -22,16 +21,14 @@ class Step:
 
     Attributes:
         method: Its native version, if it has one.
-        pace: Its own, once that has been judged, which can take a look at the rows.
     """
 
-    __slots__ = ("args", "kwargs", "method", "name", "owner", "pace")
+    __slots__ = ("args", "kwargs", "method", "name", "owner")
 
     def __init__(
         self, owner: Any, name: str, args: Sequence[Any] | None, kwargs: Mapping[str, Any] = {}
     ) -> None:
         self.owner, self.name, self.args, self.kwargs = owner, name, args, kwargs
-        self.pace: Pace | None = None
         key = owner, name
         self.method = None if args is None else STEPS.get(key) or METHODS.get(key)
 

@@ -1,0 +1,75 @@
+"""The one place where a call runs natively or goes to pandas, pyarrow or Dask, and says why."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ...runtime import options, start_up, trace
+from ...runtime.errors import MissingInternalError, UnsupportedError
+from .fallback import FallbackWarning, NoGainError, takes_the_faster, warn
+from .thresholds import ALWAYS, Gain
+
+WARNING_ROWS = 100_000
+
+_warned: set[str] = set()
+
+
+class Call(NamedTuple):
+    """One call by a user, and the two ways to answer it.
+
+    Attributes:
+        name: The call, as messages spell it.
+        library: Who gets it if gpuops declines.
+        rows: The size of its input.
+        native: Answers it on our kernels, or raises UnsupportedError with the cause.
+        original: Answers it in the library.
+        saving: The seconds that `native` is expected to save. With 0 the library gets the call,
+            unless the options say who runs it.
+        check: Raises the library's error if the arguments are bad, without doing the work.
+    """
+
+    name: str
+    library: str
+    rows: int
+    native: Callable[[], Any]
+    original: Callable[[], Any]
+    saving: float = ALWAYS
+    check: Callable[[], object] | None = None
+
+
+def dispatch(call: Call) -> Any:
+    """Answer a call natively where that is possible and worth it, else in its library."""
+    saving = call.saving if takes_the_faster() else ALWAYS
+    if not saving and not trace.active():
+        return call.original()
+    with trace.call(call.name, call.rows):
+        if saving:
+            return _try_natively(call, saving)
+        is_small = call.rows < Gain.MODEST.rows
+        cause = "the input is too small to gain" if is_small else "it is as fast"
+        trace.decided(call.library, cause)
+        return call.original()
+
+
+def _try_natively(call: Call, saving: float) -> Any:
+    try:
+        with start_up.saving(saving, call.name):
+            return call.native()
+    except (UnsupportedError, start_up.NotYetError) as refusal:
+        cause, warns = str(refusal), _deserves_warning(refusal, call.rows)
+    if options.fallback() == "error":
+        if call.check:
+            call.check()
+        raise UnsupportedError(f"{call.name} cannot run natively: {cause}")
+    trace.decided(call.library, cause)
+    result = call.original()  # first, so that bad arguments raise without a warning
+    message = f"{call.name} ran in {call.library}: {cause}"
+    if warns and message not in _warned:
+        warn(message, FallbackWarning)
+        _warned.add(message)
+    return result
+
+
+def _deserves_warning(refusal: Exception, rows: int) -> bool:
+    if isinstance(refusal, NoGainError | start_up.NotYetError):
+        return False
+    return rows >= WARNING_ROWS or isinstance(refusal, MissingInternalError)

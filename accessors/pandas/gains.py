@@ -1,0 +1,237 @@
+"""What each pandas method gains by running natively, judged by its family and its keys."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...runtime.errors import MissingInternalError
+from ..dispatch.samples import (
+    Keys,
+    has_short_chunks,
+    is_sparse,
+    keys_in_arrow,
+    keys_in_numpy,
+    sample,
+)
+from ..dispatch.thresholds import ALWAYS, FEWEST_ROWS, Gain
+from . import internals
+from .frames.columns import Storage, Values, is_always_filled, storage_of
+
+# A merge of sides with at most this many pairs of rows surely fits in memory.
+_HARMLESS_PAIRS = 100_000_000
+
+
+def is_worth_running(
+    owner: str, name: str, obj: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> bool:
+    """Whether a method is faster natively than in pandas. See `saving_of` for the arguments."""
+    return saving_of(owner, name, obj, args, kwargs) > 0
+
+
+def saving_of(
+    owner: str, name: str, obj: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> float:
+    """Return roughly the seconds that a method saves by running natively, or 0.
+
+    Args:
+        owner: The pandas class that has the method.
+        name: The method.
+        obj: The DataFrame or Series that it is called on, or whose groups it is called on.
+            Finding the groups counts toward `groupby`, not toward the method that follows.
+        args: Its arguments, which need not be valid. A merge's other side is a pandas object.
+        kwargs: Its keywords, likewise.
+    """
+    rows = len(obj)
+    if rows < FEWEST_ROWS and name != "merge":
+        return 0
+    if owner.endswith("GroupBy"):
+        return _OF_GROUPS.get(name, Gain.NONE).saving(rows)
+    try:
+        if name == "merge":
+            return _merging(obj, *args, **kwargs)
+        best, judge = _OF_FRAMES.get(name, (Gain.NONE, None))
+        if rows < best.rows:
+            return 0
+        return (judge(obj, *args, **kwargs) if judge else best).saving(rows)
+    except MissingInternalError:
+        return ALWAYS  # The native call will meet the same lack, and say so.
+
+
+def _sorting(obj: Any, /, by: Any = None, *args: Any, **kwargs: Any) -> Gain:
+    return _sorting_by(_keys(_columns(obj, by if obj.ndim == 2 else None)))
+
+
+def _ranking(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
+    return _sorting_by(_keys(_columns(obj)))
+
+
+def _sorting_labels(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
+    index = obj.index
+    # The sample comes first, since pandas makes Python strings of all labels to tell.
+    if all(i.is_monotonic_increasing or i.is_monotonic_decreasing for i in (sample(index), index)):
+        return Gain.NONE
+    if isinstance(index, pd.MultiIndex):
+        return Gain.THIN if all(codes.itemsize <= 2 for codes in index.codes) else Gain.LARGE
+    return _sorting_by(_keys([internals.values_of(index)]))
+
+
+def _sorting_by(keys: Keys) -> Gain:
+    return Gain.THIN if keys in (Keys.CODES, Keys.ORDERED) else Gain.LARGE
+
+
+def _hashing(obj: Any, /, subset: Any = None, *args: Any, **kwargs: Any) -> Gain:
+    columns = _columns(obj, subset if obj.ndim == 2 else None)
+    match _keys(columns):
+        case Keys.TEXT:
+            return Gain.MODEST
+        case Keys.OBJECTS:
+            return Gain.NONE
+    return _thin_over(columns)
+
+
+def _grouping(obj: Any, /, by: Any = None, *args: Any, **kwargs: Any) -> Gain:
+    if isinstance(by, pd.Grouper) and by.freq is not None:  # pandas sorts the times, then slices
+        times = obj.index if by.key is None and obj.index.nlevels == 1 else by.key or []
+        is_sorted = _keys(_columns(obj, times)) is Keys.ORDERED
+        return Gain.BY_THREADS if is_sorted else Gain.LARGE
+    keys = [] if by is None else _columns(obj, by)
+    return Gain.THIN if any(each.dtype == object for each in keys) else Gain.MODEST
+
+
+def _filtering(obj: Any, /, items: Any = None, *args: Any, **kwargs: Any) -> Gain:
+    mask = internals.values_of(items) if isinstance(items, pd.Series) else items
+    if isinstance(mask, np.ndarray) and mask.dtype == bool and mask.ndim == 1:
+        few = sample(mask)
+        return Gain.BY_THREADS if is_sparse(np.count_nonzero(few), len(few)) else Gain.THIN
+    return Gain.THIN
+
+
+def _subscripting(obj: Any, /, key: Any = None, *args: Any, **kwargs: Any) -> Gain:
+    if isinstance(key, list) and len(key) > 2:  # pandas copies columns that are unevenly spaced.
+        return Gain.THIN
+    return Gain.NONE if isinstance(key, str | int | list | tuple | slice) else _filtering(obj, key)
+
+
+def _dropping(obj: Any, /, *args: Any, subset: Any = None, **kwargs: Any) -> Gain:
+    """With nothing missing pandas only reads the floats, as fast as memory delivers them."""
+    tested = _columns(obj, subset)
+    if any(storage_of(each.dtype) is Storage.OPAQUE for each in tested):
+        return Gain.NONE
+    if any(not is_always_filled(each.dtype) and _has_missing(each) for each in tested):
+        return Gain.THIN
+    return Gain.BY_THREADS if obj.ndim == 2 else Gain.NONE
+
+
+def _has_missing(values: Values) -> bool:
+    if storage_of(values.dtype) is Storage.ARROW:
+        return values.__arrow_array__().null_count > 0
+    return bool(pd.isna(sample(values)).any())
+
+
+def _streaming(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
+    """A pass over some of the columns, which are taken to be chunked like the first."""
+    has_columns = obj.ndim == 1 or len(obj.columns)
+    return _thin_over([internals.column_values(obj, 0)] if has_columns else [])
+
+
+def _thin_over(columns: Sequence[Values]) -> Gain:
+    arrays = (each.__arrow_array__() for each in columns if storage_of(each.dtype) is Storage.ARROW)
+    return Gain.THIN.in_short_chunks() if any(map(has_short_chunks, arrays)) else Gain.THIN
+
+
+def _merging(obj: Any, /, right: Any = None, how: Any = None, *args: Any, **kwargs: Any) -> float:
+    """pandas gets a merge only if its result surely fits in memory, which it does not check."""
+    if not isinstance(right, pd.DataFrame | pd.Series):
+        return ALWAYS
+    is_harmless, rows = len(obj) * len(right) <= _HARMLESS_PAIRS, max(len(obj), len(right))
+    if is_harmless and rows < FEWEST_ROWS:
+        return 0
+    left_keys, right_keys = [], []
+    if len(args) < 2 and how != "cross":
+        kwargs = {"on": args[0], **kwargs} if args else kwargs
+        left_keys = _join_keys(obj, right, "left", kwargs)
+        right_keys = _join_keys(right, obj, "right", kwargs)
+    longer = left_keys if rows == len(obj) else right_keys
+    keys = _keys([internals.values_of(k) if isinstance(k, pd.Index) else k for k in longer])
+    is_text = len(longer) == 1 and keys in (Keys.TEXT, Keys.OBJECTS)
+    gain = Gain.LARGE if is_text else Gain.THIN if keys is Keys.ORDERED else Gain.MODEST
+    if saving := gain.saving(rows):
+        return saving if is_harmless else ALWAYS
+    is_safe = is_harmless or any(_is_unique(key, rows // 4) for key in (*right_keys, *left_keys))
+    return 0 if is_safe else ALWAYS
+
+
+def _join_keys(obj: Any, other: Any, side: str, options: Mapping[str, Any]) -> list[Values]:
+    if options.get(f"{side}_index"):
+        return [obj.index] if obj.index.nlevels == 1 else []
+    labels = options.get("on", options.get(f"{side}_on"))
+    if labels is None and obj.ndim == other.ndim == 2:
+        labels = [label for label in obj.columns if label in other.columns]
+    return [] if labels is None else _columns(obj, labels)
+
+
+def _is_unique(key: Values, most_hashed: int) -> bool:
+    """Whether a key is known to have no value twice, at little cost beside the merge."""
+    if key.dtype == object:
+        return False
+    if isinstance(key, pd.Index) and key.is_monotonic_increasing:  # which it remembers
+        return key.is_unique
+    if len(key) <= most_hashed:
+        return len(pd.unique(key)) == len(key)
+    numbers = np.asarray(key) if isinstance(key.dtype, np.dtype) else None
+    return numbers is not None and all((a[1:] > a[:-1]).all() for a in (sample(numbers), numbers))
+
+
+def _columns(obj: Any, labels: Any = None) -> list[Values]:
+    """Return the arrays that these labels name, or all. Keys of other sorts are left out."""
+    column = partial(internals.column_values, obj)
+    if labels is None:
+        return [column(at) for at in range(len(obj.columns) if obj.ndim == 2 else 1)]
+    found = []
+    for label in labels if isinstance(labels, list) else [labels]:
+        if isinstance(label, pd.Series | pd.Index):
+            found.append(internals.values_of(label))
+        elif isinstance(label, np.ndarray):
+            found += [label] if label.shape == (len(obj),) else []
+        elif obj.ndim == 2 and isinstance(label, str | int) and label in obj.columns:
+            position = obj.columns.get_loc(label)
+            found += [column(position)] if isinstance(position, int) else []
+    return found
+
+
+def _keys(columns: Sequence[Values]) -> Keys:
+    if len(columns) != 1:
+        return Keys.TEXT if columns else Keys.DISTINCT
+    (values,) = columns
+    match storage_of(values.dtype):
+        case Storage.OPAQUE:
+            return Keys.OBJECTS
+        case Storage.ARROW:
+            return keys_in_arrow(values.__arrow_array__())
+        case Storage.CATEGORY:
+            return Keys.CODES
+        case Storage.MASKED:
+            return keys_in_numpy(internals.numbers_of(values))
+    return keys_in_numpy(values if isinstance(values, np.ndarray) else internals.ticks_of(values))
+
+
+# The most that each family of methods gains, and what judges a call with enough rows for that.
+_FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
+    "sort_values": (Gain.LARGE, _sorting),
+    "sort_index": (Gain.LARGE, _sorting_labels),
+    "argsort rank": (Gain.LARGE, _ranking),
+    "groupby": (Gain.LARGE, _grouping),
+    "duplicated drop_duplicates unique nunique factorize value_counts": (Gain.MODEST, _hashing),
+    "query eval nlargest nsmallest median": (Gain.MODEST, None),
+    "filter": (Gain.THIN, _filtering),
+    "__getitem__": (Gain.THIN, _subscripting),
+    "dropna": (Gain.THIN, _dropping),
+    "isin assign pipe fillna astype": (Gain.THIN, _streaming),
+    "sum prod mean var std sem min max count any all": (Gain.THIN, _streaming),
+}
+_OF_FRAMES = {name: rule for names, rule in _FAMILIES.items() for name in names.split()}
+# pandas sorts within groups for these, or calls Python for each group.
+_OF_GROUPS = dict.fromkeys(["rank", "rolling", "quantile", "nunique"], Gain.LARGE)

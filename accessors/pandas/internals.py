@@ -1,0 +1,145 @@
+"""Every use of pandas' private names.
+
+Each is looked up when it is needed. If a newer pandas lacks one, only the calls that need it are
+declined, and pandas runs them.
+"""
+
+import functools
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...runtime.private_names import private
+
+_private = functools.partial(private, pd)
+
+# From 3.1 on, pandas has pyarrow reduce the groups of an Arrow-backed column.
+REDUCES_IN_ARROW = hasattr(pd.arrays.ArrowExtensionArray, "_groupby_op_pyarrow")
+
+
+def values_of(obj: pd.Series | pd.Index) -> Any:
+    """Return the NumPy or extension array inside a Series or an Index, without a copy."""
+    return _private(obj, "_values")
+
+
+def column_values(obj: Any, position: int) -> Any:
+    """Return the array of a DataFrame's column, or that of a Series."""
+    return values_of(obj) if obj.ndim == 1 else _private(obj, "_get_column_array")(position)
+
+
+def ticks_of(times: Any) -> np.ndarray:
+    """Return the NumPy array inside an array of datetimes, timedeltas or periods."""
+    return _private(times, "_ndarray")
+
+
+def numbers_of(masked: Any) -> np.ndarray:
+    """Return the values of a nullable array, with anything at all where one is missing."""
+    return _private(masked, "_data")
+
+
+def mask_of(masked: Any) -> np.ndarray:
+    """Return where the values of a nullable array are missing."""
+    return _private(masked, "_mask")
+
+
+def concatenated(arrays: Sequence[Any]) -> Any:
+    """Join extension arrays of one dtype."""
+    return _private(type(arrays[0]), "_concat_same_type")(arrays)
+
+
+def references_of(obj: Any, position: int) -> Any:
+    """Return copy-on-write's record of who holds the memory of a column."""
+    return _private(_block_of(obj, position), "refs")
+
+
+def share_references(obj: Any, position: int, references: Any) -> None:
+    """Note that a column holds that memory too, so whichever holder is written to copies first."""
+    block = _block_of(obj, position)
+    _private(references, "add_reference")(block)
+    block.refs = references
+
+
+def is_same_column(a: pd.Series, b: pd.Series) -> bool:
+    """Whether two Series are views of one column."""
+    return _private(a, "_mgr.references_same_values")(_private(b, "_mgr"), 0)
+
+
+def new_series(template: Any, values: Any, index: pd.Index) -> Any:
+    """Wrap an array, unchecked and uncopied, in the Series class that goes with `template`."""
+    manager = _private(pd, "core.internals.SingleBlockManager.from_array")(values, index)
+    constructor = "_constructor_from_mgr" if template.ndim == 1 else "_constructor_sliced_from_mgr"
+    return _private(template, constructor)(manager, _private(manager, "axes"))
+
+
+def new_frame(template: Any, arrays: Sequence[Any], index: pd.Index, columns: pd.Index) -> Any:
+    """Wrap arrays, unchecked and uncopied, in the DataFrame class of `template`."""
+    blocks = [
+        (each.reshape(1, -1) if isinstance(each, np.ndarray) else each, np.array([at]))
+        for at, each in enumerate(arrays)
+    ]
+    frame = _private(pd, "api.internals.create_dataframe_from_blocks")(blocks, index, columns)
+    return frame if type(template) is pd.DataFrame else _private(template, "_constructor")(frame)
+
+
+def new_index(numbers: np.ndarray, name: Hashable) -> pd.Index:
+    """Wrap NumPy's bool or numbers as an Index, unchecked and uncopied."""
+    return _private(pd.Index, "_simple_new")(numbers, name)
+
+
+def update_in_place(obj: Any, result: Any) -> None:
+    """Give a DataFrame or a Series the contents of another, as `inplace=True` does."""
+    _private(obj, "_update_inplace")(result)
+
+
+def with_sorted_levels(index: pd.Index) -> pd.MultiIndex:
+    """Return an equal MultiIndex whose codes sort as its labels do."""
+    return _private(index, "_sort_levels_monotonic")()
+
+
+def without_frequency(times: pd.Index) -> pd.Index:
+    """Return the same times with no `freq`."""
+    return _private(times, "_with_freq")(None)
+
+
+def time_bins(grouper: pd.Grouper, times: pd.DatetimeIndex) -> tuple[np.ndarray, np.ndarray, Any]:
+    """Bin sorted times. Return the edges as ticks, the rows up to each edge, and the labels."""
+    edges, rows_so_far, labels = _private(grouper, "_get_time_bins")(times)
+    _, ticks = _private(grouper, "_adjust_bin_edges")(edges, ticks_of(values_of(times)).view("i8"))
+    return ticks, rows_so_far, labels
+
+
+def evaluate(expression: Any, obj: Any) -> Any:
+    """Compute an expression of `pd.col` on a frame."""
+    return _private(expression, "_eval_expression")(obj)
+
+
+def is_group_reduction(name: str) -> bool:
+    """Whether `transform` takes this name for a method that gives one value a group."""
+    return name in _private(pd, "core.groupby.base.reduction_kernels")
+
+
+def is_group_transformation(name: str) -> bool:
+    """Whether `transform` takes this name for a method that gives one value a row."""
+    return name in _private(pd, "core.groupby.base.transformation_kernels")
+
+
+def is_range_indexer(rows: np.ndarray, size: int) -> bool:
+    """Whether these are the numbers from 0 up to `size`, in order."""
+    return _private(pd, "_libs.lib.is_range_indexer")(rows, size)
+
+
+def is_sequence_range(numbers: np.ndarray, step: int) -> bool:
+    """Whether each number is `step` more than the one before."""
+    return _private(pd, "_libs.lib.is_sequence_range")(numbers, step)
+
+
+def is_bool_list(items: list[Any]) -> bool:
+    """Whether a list holds only bool."""
+    return _private(pd, "_libs.lib.is_bool_list")(items)
+
+
+def _block_of(obj: Any, position: int) -> Any:
+    number = 0 if obj.ndim == 1 else _private(obj, "_mgr.blknos")[position]
+    return _private(obj, "_mgr.blocks")[number]
