@@ -7,7 +7,7 @@ import sys
 
 from .runtime import cache, options
 from .runtime.errors import NoGpuError
-from .runtime.launch import driver
+from .runtime.launch import bandwidths, driver
 from .runtime.threads.pool import thread_count
 
 _PACKAGES = ("gpuops", "numpy", "pandas", "pyarrow", "numba", "llvmlite", "cupy")
@@ -25,7 +25,7 @@ _USUAL_CAPABILITY = "9.0"
 
 
 def info() -> None:
-    """Show the backend, the GPU or why none is used, the kernel cache and the versions."""
+    """Show the backend, the GPU or why none is used, the cache, bandwidths and versions."""
     cause, limit = driver.why_no_gpu(), options.device_memory_limit()
     lines = {
         "backend": options.backend(),
@@ -34,6 +34,7 @@ def info() -> None:
         "GPU": f"not in use: {cause}" if cause else driver.describe_gpu(),
         "GPU memory": f"at most {limit:,} bytes" if limit is not None else "no limit",
         "kernel cache": f"{options.cache_dir()} ({cache.describe()})",
+        "bandwidths": _describe_bandwidths(has_gpu=cause is None),
         "python": platform.python_version(),
     }
     versions = {each.name.lower(): each.version for each in importlib.metadata.distributions()}
@@ -43,6 +44,13 @@ def info() -> None:
         lines |= found or {package: "not installed"}
     for name, value in lines.items():
         print(f"{name:<14}{value}")
+
+
+def _describe_bandwidths(*, has_gpu: bool) -> str:
+    figures = {"host memory, one core": bandwidths.of_host()}
+    if has_gpu:
+        figures["bus"], figures["GPU memory"] = bandwidths.of_gpu(driver.current_gpu())
+    return "; ".join(f"{name} {speed / 1e9:,.1f} GB/s" for name, speed in figures.items())
 
 
 def warmup(capability: str | None = None) -> None:

@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 from . import gains
 from .calls import replaces
 from .inputs import Values, as_array, require_values
-from .reductions import Request, aggregate
+from .reductions import ArrowAggregate, aggregate
 
 
 def _whole(theirs: Any, family: gains.Family, **details: Any) -> Callable[..., Any]:
     def native(sample: pa.Scalar | pa.Array, values: Values, **settings: Any) -> Any:
-        request = Request(theirs.__name__, require_values(values), settings, sample.type)
+        request = ArrowAggregate(theirs.__name__, require_values(values), settings, sample.type)
         (result,) = aggregate([], [request], len(values))
         return result[0] if isinstance(sample, pa.Scalar) else as_array(result)
 

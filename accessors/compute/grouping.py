@@ -25,7 +25,7 @@ from .encoding import BY_FIRST_APPEARANCE
 from .inputs import Values, as_array, as_table, has_views, position_of, sample_of
 from .layouts import stored
 from .payload import lists_of, taken
-from .reductions import ALL, FUNCTIONS, ONLY_NULL, ONLY_VALID, Request, aggregate
+from .reductions import ALL, FUNCTIONS, ONLY_NULL, ONLY_VALID, ArrowAggregate, aggregate
 
 Aggregation = tuple[Any, ...]  # (column or columns, function) and perhaps its options
 
@@ -115,7 +115,7 @@ class TableGroupBy:
                 raise UnsupportedError(f"{function} of several columns")
             values = columns[position_of(table, names[0])] if names else None
             settings = settings_of(*options or [None])
-            requests.append(Request(function.removeprefix("hash_"), values, settings, kind))
+            requests.append(ArrowAggregate(function.removeprefix("hash_"), values, settings, kind))
         if not keys and not requests:
             raise UnsupportedError("neither keys nor aggregates")
         lists = {at: _lists(keys, r) for at, r in enumerate(requests) if r.function in _LISTS}
@@ -188,7 +188,7 @@ def _groups_by_views() -> bool:
     return True
 
 
-def _lists(keys: list[Values], request: Request) -> tuple[pa.Array, FixedColumn]:
+def _lists(keys: list[Values], request: ArrowAggregate) -> tuple[pa.Array, FixedColumn]:
     """Return each group's values, or its distinct ones, in row order, and its first row."""
     function, values, settings, _ = request
     assert values is not None

@@ -29,7 +29,7 @@ _PAIRS = {"min_max": ("min", "max"), "first_last": ("first", "last")}
 FUNCTIONS = {*_ARITHMETIC, *_SPREADS, *_PICKS, *_PAIRS, "count", "count_all", "count_distinct"}
 
 
-class Request(NamedTuple):
+class ArrowAggregate(NamedTuple):
     """One of pyarrow's aggregate functions, its values, its options' fields and its result type."""
 
     function: str
@@ -46,7 +46,9 @@ class _Recipe(NamedTuple):
     finish: Callable[..., Values]
 
 
-def aggregate(keys: Sequence[Values], requests: Sequence[Request], size: int) -> list[Values]:
+def aggregate(
+    keys: Sequence[Values], requests: Sequence[ArrowAggregate], size: int
+) -> list[Values]:
     """Return the groups' keys in order of first appearance, then one column for each request."""
     described: dict[int, Stored] = {}
 
@@ -75,7 +77,9 @@ def aggregate(keys: Sequence[Values], requests: Sequence[Request], size: int) ->
     ]
 
 
-def _recipe(request: Request, describe: Callable[[Values], Stored], is_grouped: bool) -> _Recipe:
+def _recipe(
+    request: ArrowAggregate, describe: Callable[[Values], Stored], is_grouped: bool
+) -> _Recipe:
     function, values, settings, kind = request
     if values is None or function in ("count", "count_distinct"):
         return _counting(request, describe)
@@ -127,7 +131,7 @@ def _picking(function: str, values: Stored, least: int, skips: bool) -> _Recipe:
     return _Recipe(values.column, [Reduction(p, least, skips) for p in _PAIRS[function]], finish)
 
 
-def _counting(request: Request, describe: Callable[[Values], Stored]) -> _Recipe:
+def _counting(request: ArrowAggregate, describe: Callable[[Values], Stored]) -> _Recipe:
     """Count all rows, or the valid ones, or the difference."""
     function, values, settings, _ = request
     mode = ALL if values is None else settings.get("mode", ONLY_VALID)

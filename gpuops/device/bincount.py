@@ -9,7 +9,7 @@ from ..thread.iterators import Cast, Changes, Constant
 from ..thread.operators import add
 from ..thread.records import FloatSum, IntegerSum, Record
 from . import unchecked
-from .call import Call, primitive
+from .call import PrimitiveCall, primitive
 from .grouped_reduce import grouped_reduce, most_groups
 from .inputs import ArrayLike, Iterator, as_count, as_input, as_values, require_same_length
 
@@ -23,7 +23,7 @@ def bincount(x: ArrayLike, weights: ArrayLike | None = None, minlength: int = 0)
     items, bins = as_input("x", x, "biu"), as_count("minlength", minlength)
     weighed = {} if weights is None else {"weights": as_input("weights", weights, "biuf")}
     require_same_length(x=items, **weighed)
-    call = Call(items, *weighed.values(), cost=12 if weighed else 2, returned=0)
+    call = PrimitiveCall(items, *weighed.values(), cost=12 if weighed else 2, returned=0)
     values = call.values(items)
     if items.size:
         low, high = unchecked.extremes(Cast(values, np.int64), items.size)
@@ -38,7 +38,7 @@ def bincount(x: ArrayLike, weights: ArrayLike | None = None, minlength: int = 0)
     return call.result(unchecked.histogram(ids, items.size, bins))
 
 
-def weigh(call: Call, ids: Items, weights: Iterator, bins: int, dtype: np.dtype) -> Array:
+def weigh(call: PrimitiveCall, ids: Items, weights: Iterator, bins: int, dtype: np.dtype) -> Array:
     """Sum the weights of each int32 id in a fixed order, which float atomics would not keep."""
     totals, size = call.space.zeros(bins, dtype), weights.size
     if bins == 0 or size == 0:

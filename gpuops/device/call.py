@@ -24,6 +24,8 @@ Columns = Any
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
+_COST_BYTES = 5  # One core streams this many bytes in the time of one unit of `cost`.
+
 _second_try: ContextVar[Space | None] = ContextVar("second_try", default=None)
 
 
@@ -63,12 +65,12 @@ def _is_on_device(argument: Any) -> bool:
     return isinstance(argument, DeviceArray) or interop.is_on_gpu(argument)
 
 
-class Call:
+class PrimitiveCall:
     """Runs where the first device input lives; with none, wherever `place` says is faster.
 
     Args:
         inputs: The call's checked inputs.
-        cost: Rough nanoseconds an item of the longest input takes on one CPU core.
+        cost: The work for an item of the longest input. At 1, about a nanosecond on one core.
         returned: The size of the results as a share of that of the inputs.
     """
 
@@ -85,8 +87,8 @@ class Call:
             self._model = pairs[0][0] if pairs else None
             bytes_in = sum(array.nbytes for _, array in pairs)
             bytes_out = returned * sum(items.size * items.dtype.itemsize for items in inputs)
-            seconds = cost * 1e-9 * max(items.size for items in inputs)
-            self.space = _second_try.get() or place(Work(bytes_in, int(bytes_out), seconds)).space
+            traffic = cost * _COST_BYTES * max(items.size for items in inputs)
+            self.space = _second_try.get() or place(Work(bytes_in, int(bytes_out), traffic)).space
 
     def values(self, items: Iterator) -> Items:
         """Return the input for a kernel that computes with its values."""

@@ -8,7 +8,7 @@ from ..thread import ticks
 from ..thread.iterators import Constant, Permutation, copy_item
 from ..thread.operators import Op, differs, subtract
 from . import unchecked
-from .call import Call, primitive
+from .call import PrimitiveCall, primitive
 from .functions import as_operator
 from .inputs import ArrayLike, Stored, as_input, require_same_length, value_dtype, zero_item
 from .iterators import transform_iterator
@@ -19,7 +19,7 @@ from .positions import checked_indices
 def transform(x: ArrayLike, function: Function) -> ArrayLike:
     """Return `function(item)` for each item. Zip several arrays to combine them."""
     items = transform_iterator(x, function)
-    call = Call(items)
+    call = PrimitiveCall(items)
     return call.result(call.array(items))
 
 
@@ -37,7 +37,7 @@ def adjacent_difference(x: ArrayLike, op: Function | None = None) -> ArrayLike:
         op, dtype = ticks.subtract, np.dtype(dtype.str.replace("M8", "m8"))
     else:
         op = differs if dtype.kind == "b" else subtract
-    call = Call(items)
+    call = PrimitiveCall(items)
     values, (columns, out) = call.values(items), call.empty(items.size, dtype)
     for_each(copy_item, min(items.size, 1), values, out)
     for_each(_differ, max(items.size - 1, 0), values, op, out)
@@ -53,7 +53,7 @@ def _differ(i: int, items: Items, op: Op, out: Items) -> None:
 def gather(x: ArrayLike, indices: ArrayLike) -> ArrayLike:
     """Return `x[indices]`. A negative index is out of range."""
     items, rows = as_input("x", x), as_input("indices", indices, "iu")
-    call = Call(items, rows, cost=4, returned=0.5)
+    call = PrimitiveCall(items, rows, cost=4, returned=0.5)
     source, places = call.payload(items), checked_indices(rows, call.space, items.size)
     if isinstance(items, Stored) and isinstance(rows, Stored) and rows.dtype == np.int64:
         return call.result(unchecked.gather(source, places), items.dtype)
@@ -71,7 +71,7 @@ def scatter(values: ArrayLike, indices: ArrayLike, into: ArrayLike | None = None
     base = items if into is None else as_input("into", into)
     if base.dtype != items.dtype:
         raise TypeError(f"into has dtype {base.dtype}, but values has {items.dtype}")
-    call = Call(items, rows, base, cost=3, returned=0.5)
+    call = PrimitiveCall(items, rows, base, cost=3, returned=0.5)
     targets = checked_indices(rows, call.space, base.size)
     kept = Constant(zero_item(items.dtype)) if into is None else call.values(base)
     out = call.space.empty(base.size, value_dtype(items.dtype))

@@ -13,7 +13,7 @@ from ..thread.iterators import Cast, Transform
 from . import unchecked
 from .bincount import MOST_BINS, weigh
 from .binning import even_binning, uneven_binning
-from .call import Call, primitive
+from .call import PrimitiveCall, primitive
 from .inputs import ArrayLike, Iterator, as_count, as_input, as_scalar
 
 _NUMBERS = (int, float, np.number)
@@ -46,7 +46,7 @@ def histogram(
         raise ValueError(f"x needs two or more dimensions to have channels, not {_shape(x)}")
     rows = _shape(x)[-1] if channels else 1
 
-    call = Call(items, *weighed, cost=12 if weighed else 2, returned=0)
+    call = PrimitiveCall(items, *weighed, cost=12 if weighed else 2, returned=0)
     values, dtype = call.values(items), items.dtype
     if dtype.kind == "b":
         values, dtype = Cast(values, np.uint8), np.dtype(np.uint8)

@@ -8,7 +8,7 @@ import numpy as np
 from ..runtime.language.core import Function, Items
 from ..thread import search
 from ..thread.iterators import Cast
-from .call import Call, primitive
+from .call import PrimitiveCall, primitive
 from .functions import as_comparison
 from .inputs import ArrayLike, Iterator, as_input, value_dtype
 from .sort import sort
@@ -22,7 +22,7 @@ def merge_sort(x: ArrayLike, less: Function | None = None, descending: bool = Fa
     if less is None and items.dtype.names is None:  # The same order needs no comparisons.
         return sort(x, descending)
     comparison = as_comparison(less, descending, items.dtype)
-    call = Call(items, cost=50)
+    call = PrimitiveCall(items, cost=50)
     if items.size == 0:
         return call.result(call.empty(0, items.dtype)[0])
     values = call.values(items)
@@ -38,7 +38,7 @@ def merge(
     first, second = as_input("a", a), as_input("b", b)
     dtype = _common_dtype(a=first, b=second)
     comparison = as_comparison(less, descending, dtype)
-    call = Call(first, second, cost=6)
+    call = PrimitiveCall(first, second, cost=6)
     merged, out = call.empty(first.size + second.size, dtype)
     if first.size + second.size:
         left, right = _values_as(call, first, dtype), _values_as(call, second, dtype)
@@ -70,7 +70,7 @@ def _search(
     comparison = as_comparison(less, descending, dtype)
     cost = 2 * items.size.bit_length() + 1
     share = wanted.size / max(items.size, wanted.size, 1)
-    call = Call(items, wanted, cost=cost * share, returned=share / 2)
+    call = PrimitiveCall(items, wanted, cost=cost * share, returned=share / 2)
     positions = call.space.empty(wanted.size, np.int64)
     haystack, needles = _values_as(call, items, dtype), _values_as(call, wanted, dtype)
     module = backend("indexing", positions)
@@ -90,6 +90,6 @@ def _common_dtype(**inputs: Iterator) -> np.dtype:
     raise TypeError(f"{' and '.join(inputs)} cannot be compared: their dtypes are {a} and {b}")
 
 
-def _values_as(call: Call, items: Iterator, dtype: np.dtype) -> Items:
+def _values_as(call: PrimitiveCall, items: Iterator, dtype: np.dtype) -> Items:
     values = call.values(items)
     return values if items.dtype == dtype else Cast(values, value_dtype(dtype).type)

@@ -8,7 +8,7 @@ from ..runtime.memory.spaces import Array, Space, space_of
 from ..thread.iterators import Cast
 from ..thread.operators import bitwise_or
 from . import unchecked
-from .call import Call
+from .call import PrimitiveCall
 from .inputs import Iterator
 
 _DECREASES, _WRONG_START, _WRONG_END = 1, 2, 4
@@ -25,7 +25,7 @@ def checked_indices(indices: Iterator, space: Space, size: int) -> Items:
     return bound if indices.dtype == np.int64 else Cast(bound, np.int64)
 
 
-def checked_offsets(call: Call, offsets: Iterator, size: int) -> Array:
+def checked_offsets(call: PrimitiveCall, offsets: Iterator, size: int) -> Array:
     """Return the offsets as int64, once they are known to cut `size` items into segments."""
     if offsets.size == 0:
         raise ValueError("offsets is empty; it needs one entry more than there are segments")

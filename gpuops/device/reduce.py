@@ -14,7 +14,7 @@ from ..thread import ticks
 from ..thread.iterators import Constant, Counting, Transform
 from ..thread.operators import Op, add, multiply
 from . import unchecked
-from .call import Call, primitive
+from .call import PrimitiveCall, primitive
 from .folds import Fold, OpLike, fold_of
 from .inputs import ArrayLike, as_input, fields_of, require_same_length
 from .positions import checked_offsets, heads_of
@@ -31,7 +31,7 @@ def reduce(x: ArrayLike, op: OpLike = "sum", initial: Any = None) -> Any:
         if initial is None and fold.op not in (add, multiply, ticks.add):
             raise ValueError("x is empty, and this op has no result for no items without initial")
         return _as_scalar(start, fold.dtype)
-    call = Call(items, cost=0.5, returned=0)
+    call = PrimitiveCall(items, cost=0.5, returned=0)
     operands = fold.operands(call.values(items))
     if initial is not None:
         operands = _Seeded(operands, fold.op, start)
@@ -67,7 +67,7 @@ def reduce_by_key(
     labels, items = as_input("keys", keys), as_input("values", values)
     require_same_length(keys=labels, values=items)
     fold = fold_of(op, items.dtype, indices=True)
-    call = Call(labels, items, cost=3, returned=0.5)
+    call = PrimitiveCall(labels, items, cost=3, returned=0.5)
     heads, payload = run_heads(call, labels)
     operands = fold.operands(call.values(items))
     firsts, totals = unchecked.reduce_by_key(heads, payload, operands, items.size, fold.op)
@@ -85,7 +85,9 @@ def segmented_reduce(
     items, bounds = as_input("x", x), as_input("offsets", offsets, "iu")
     fold = fold_of(op, items.dtype, indices=True)
     start = np.int64(-1) if fold.finds_index and initial is None else fold.start(initial)
-    call = Call(items, bounds, cost=2, returned=bounds.size / max(items.size + bounds.size, 1))
+    call = PrimitiveCall(
+        items, bounds, cost=2, returned=bounds.size / max(items.size + bounds.size, 1)
+    )
     checked, segments = checked_offsets(call, bounds, items.size), bounds.size - 1
     heads, operands = heads_of(checked, items.size), fold.operands(call.values(items))
     _, totals = unchecked.reduce_by_key(heads, Counting(0), operands, items.size, fold.op)

@@ -7,14 +7,14 @@ from ..runtime.launch.kernels import for_each, item_dtype
 from ..thread.iterators import Adjacent, Cast, Counting, RunLengths, WithFirst
 from ..thread.operators import add, earlier
 from . import unchecked
-from .call import Call, primitive
+from .call import PrimitiveCall, primitive
 from .functions import inequality
 from .inputs import ArrayLike, Iterator, Stored, as_input, as_values, require_same_length
 
 _LARGEST_COUNT = 2**63 - 1
 
 
-def run_heads(call: Call, keys: Iterator) -> tuple[Items, Items]:
+def run_heads(call: PrimitiveCall, keys: Iterator) -> tuple[Items, Items]:
     """Return where the keys change (not to be read at 0), and the keys as a payload."""
     values = payload = call.payload(keys)
     if isinstance(keys, Stored) and keys.dtype.kind in "fmM":
@@ -26,7 +26,7 @@ def run_heads(call: Call, keys: Iterator) -> tuple[Items, Items]:
 def unique(keys: ArrayLike) -> ArrayLike:
     """Return the first key of each run. Sort first to drop every repeat."""
     items = as_input("keys", keys)
-    call = Call(items, returned=0.5)
+    call = PrimitiveCall(items, returned=0.5)
     heads, payload = run_heads(call, items)
     (firsts,) = unchecked.select((payload,), WithFirst(heads), items.size)
     return call.result(firsts, items.dtype)
@@ -37,7 +37,7 @@ def unique_by_key(keys: ArrayLike, values: ArrayLike) -> tuple[ArrayLike, ArrayL
     """Return the first key and the first value of each run of equal keys."""
     labels, items = as_input("keys", keys), as_input("values", values)
     require_same_length(keys=labels, values=items)
-    call = Call(labels, items, cost=2, returned=0.5)
+    call = PrimitiveCall(labels, items, cost=2, returned=0.5)
     heads, payload = run_heads(call, labels)
     firsts, kept = unchecked.select((payload, call.payload(items)), WithFirst(heads), items.size)
     return call.result(firsts, labels.dtype), call.result(kept, items.dtype)
@@ -47,7 +47,7 @@ def unique_by_key(keys: ArrayLike, values: ArrayLike) -> tuple[ArrayLike, ArrayL
 def run_length_encode(x: ArrayLike) -> tuple[ArrayLike, ArrayLike]:
     """Return the first value and the int64 length of each run."""
     items = as_input("x", x)
-    call = Call(items, cost=2, returned=0.5)
+    call = PrimitiveCall(items, cost=2, returned=0.5)
     heads, payload = run_heads(call, items)
     firsts, starts = unchecked.select((payload, Counting(0)), WithFirst(heads), items.size)
     lengths = unchecked.materialize(RunLengths(starts, len(starts) - 1, items.size), len(starts))
@@ -59,7 +59,7 @@ def run_length_decode(values: ArrayLike, counts: ArrayLike) -> ArrayLike:
     """Return each value repeated as often as its count says."""
     items, repeats = as_input("values", values), as_input("counts", counts, "iu")
     require_same_length(values=items, counts=repeats)
-    call = Call(items, repeats, cost=5)
+    call = PrimitiveCall(items, repeats, cost=5)
     lengths = Cast(call.values(repeats), np.int64)
     size = int(unchecked.reduce(lengths, items.size, _add_counts)) if items.size else 0
     if size < 0:

@@ -7,7 +7,7 @@ leaves out each item's own value and starts from `initial`, by default the ident
 from typing import Any
 
 from ..runtime.language.core import Items
-from .call import Call, primitive
+from .call import PrimitiveCall, primitive
 from .folds import OpLike, fold_of
 from .inputs import ArrayLike, Iterator, as_input, require_same_length
 from .positions import checked_offsets, heads_of
@@ -21,14 +21,14 @@ _COST = 2
 def inclusive_scan(x: ArrayLike, op: OpLike = "sum") -> ArrayLike:
     """Return, for each item, the total of the items up to and including it."""
     items = as_input("x", x)
-    return _scan(Call(items, cost=_COST), None, items, op, False, None)
+    return _scan(PrimitiveCall(items, cost=_COST), None, items, op, False, None)
 
 
 @primitive
 def exclusive_scan(x: ArrayLike, op: OpLike = "sum", initial: Any = None) -> ArrayLike:
     """Return, for each item, the total of `initial` and the items before it."""
     items = as_input("x", x)
-    return _scan(Call(items, cost=_COST), None, items, op, True, initial)
+    return _scan(PrimitiveCall(items, cost=_COST), None, items, op, True, initial)
 
 
 @primitive
@@ -42,7 +42,7 @@ def scan_by_key(
     """Return running totals of the values that start afresh with each run of equal keys."""
     labels, items = as_input("keys", keys), as_input("values", values)
     require_same_length(keys=labels, values=items)
-    call = Call(labels, items, cost=_COST, returned=0.5)
+    call = PrimitiveCall(labels, items, cost=_COST, returned=0.5)
     return _scan(call, run_heads(call, labels)[0], items, op, exclusive, initial)
 
 
@@ -56,13 +56,18 @@ def segmented_scan(
 ) -> ArrayLike:
     """Return running totals that start afresh with each segment `x[offsets[i]:offsets[i + 1]]`."""
     items, bounds = as_input("x", x), as_input("offsets", offsets, "iu")
-    call = Call(items, bounds, cost=_COST)
+    call = PrimitiveCall(items, bounds, cost=_COST)
     heads = heads_of(checked_offsets(call, bounds, items.size), items.size)
     return _scan(call, heads, items, op, exclusive, initial)
 
 
 def _scan(
-    call: Call, heads: Items | None, items: Iterator, op: OpLike, exclusive: bool, initial: Any
+    call: PrimitiveCall,
+    heads: Items | None,
+    items: Iterator,
+    op: OpLike,
+    exclusive: bool,
+    initial: Any,
 ) -> ArrayLike:
     fold = fold_of(op, items.dtype)
     start = fold.start(initial) if exclusive else None

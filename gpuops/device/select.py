@@ -6,7 +6,7 @@ from ..runtime.language.core import Function, Items, struct
 from ..thread.iterators import Cast, Transform
 from ..thread.operators import minimum
 from . import unchecked
-from .call import Call, primitive
+from .call import PrimitiveCall, primitive
 from .functions import as_predicate
 from .inputs import ArrayLike, Iterator, as_input, require_same_length
 
@@ -47,7 +47,9 @@ def _parts(
     items = as_input("x", x)
     flag_inputs = {name: test for name, test in tests.items() if isinstance(test, Iterator)}
     require_same_length(x=items, **flag_inputs)
-    call = Call(items, *flag_inputs.values(), cost=len(tests), returned=1 if keep_rest else 0.5)
+    call = PrimitiveCall(
+        items, *flag_inputs.values(), cost=len(tests), returned=1 if keep_rest else 0.5
+    )
     payload = call.payload(items)
 
     def flags_of(name: str, test: Iterator | Function) -> Items:
@@ -80,7 +82,7 @@ def find_if(x: ArrayLike, predicate: Function) -> int:
     """Return the index of the first item for which `predicate(item)` is true, or `len(x)`."""
     items = as_input("x", x)
     test = as_predicate("predicate", predicate, items.dtype)
-    flags = Transform(test, Call(items, cost=0.5, returned=0).values(items))
+    flags = Transform(test, PrimitiveCall(items, cost=0.5, returned=0).values(items))
     # Windows grow fourfold, so the work is in proportion to the answer, not to the input.
     start = 0
     while start < items.size:

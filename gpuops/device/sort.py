@@ -10,7 +10,7 @@ import numpy as np
 from ..runtime.memory.spaces import Array
 from ..thread.iterators import Counting, Permutation
 from . import unchecked
-from .call import Call, primitive
+from .call import PrimitiveCall, primitive
 from .inputs import ArrayLike, Iterator, as_input, require_same_length
 from .positions import checked_offsets
 
@@ -22,7 +22,7 @@ SORT_COST = 10
 def sort(keys: ArrayLike, descending: bool = False) -> ArrayLike:
     """Return the keys in order."""
     items = as_input("keys", keys, SORTABLE)
-    call = Call(items, cost=SORT_COST)
+    call = PrimitiveCall(items, cost=SORT_COST)
     return call.result(unchecked.sort(call.array(items), None, bool(descending)))
 
 
@@ -30,7 +30,7 @@ def sort(keys: ArrayLike, descending: bool = False) -> ArrayLike:
 def argsort(keys: ArrayLike, descending: bool = False) -> ArrayLike:
     """Return the int64 indices that put the keys in order."""
     items = as_input("keys", keys, SORTABLE)
-    call = Call(items, cost=SORT_COST)
+    call = PrimitiveCall(items, cost=SORT_COST)
     return call.result(unchecked.argsort(call.array(items), None, bool(descending))[1])
 
 
@@ -41,7 +41,7 @@ def sort_by_key(
     """Return the keys in order, and the values moved along with them."""
     items, payload = as_input("keys", keys, SORTABLE), as_input("values", values)
     require_same_length(keys=items, values=payload)
-    call = Call(items, payload, cost=SORT_COST)
+    call = PrimitiveCall(items, payload, cost=SORT_COST)
     array = call.array(items)
     return _carrying(
         call, payload, lambda moved: unchecked.sort_by_key(array, moved, None, bool(descending))
@@ -79,14 +79,16 @@ _Sorter = Callable[[Array | None], tuple[Array, Array]]
 
 def _segment_sorter(
     keys: Iterator, offsets: ArrayLike, descending: bool, *others: Iterator
-) -> tuple[Call, _Sorter]:
+) -> tuple[PrimitiveCall, _Sorter]:
     bounds = as_input("offsets", offsets, "iu")
-    call = Call(keys, bounds, *others, cost=SORT_COST)
+    call = PrimitiveCall(keys, bounds, *others, cost=SORT_COST)
     checked, array = checked_offsets(call, bounds, keys.size), call.array(keys)
     return call, lambda moved: unchecked.segmented_sort(array, moved, checked, bool(descending))
 
 
-def _carrying(call: Call, values: Iterator, sorter: _Sorter) -> tuple[ArrayLike, ArrayLike]:
+def _carrying(
+    call: PrimitiveCall, values: Iterator, sorter: _Sorter
+) -> tuple[ArrayLike, ArrayLike]:
     """Sorts carry values of 4 or 8 bytes; any others are fetched afterwards, by row number."""
     if values.dtype.names is None and values.dtype.itemsize >= 4:
         return call.result(sorter(call.array(values)))
@@ -95,5 +97,5 @@ def _carrying(call: Call, values: Iterator, sorter: _Sorter) -> tuple[ArrayLike,
     return call.result(keys), call.result(moved, values.dtype)
 
 
-def _row_numbers(call: Call, size: int) -> Array:
+def _row_numbers(call: PrimitiveCall, size: int) -> Array:
     return call.filled(Counting(0), size, np.dtype(np.int64))

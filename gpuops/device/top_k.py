@@ -7,7 +7,7 @@ from ..runtime.memory.spaces import Array
 from ..thread.iterators import Counting, Transform
 from ..thread.key_bits import order_of
 from . import unchecked
-from .call import Call, primitive
+from .call import PrimitiveCall, primitive
 from .inputs import ArrayLike, as_count, as_input
 from .sort import SORT_COST, SORTABLE
 
@@ -27,7 +27,7 @@ def top_k(keys: ArrayLike, k: int, largest: bool = True) -> tuple[ArrayLike, Arr
     items = as_input("keys", keys, SORTABLE)
     k = min(as_count("k", k), items.size)
     share = k / max(items.size, 1)
-    call = Call(items, cost=0.5 + SORT_COST * share, returned=2 * share)
+    call = PrimitiveCall(items, cost=0.5 + SORT_COST * share, returned=2 * share)
     return call.result(first_sorted(call.array(items), k, None, bool(largest)))
 
 

@@ -40,16 +40,16 @@ class Aggregate(Node):
 
     def estimate(self, wanted: Set[Name]) -> Estimate:
         before = self.child.estimate(*self.needs(wanted))
-        groups, seconds = before.grouping(self.keys)
+        groups, traffic = before.grouping(self.keys)
         widths = dict.fromkeys(self.reductions, 8.0) | {k: before.widths[k] for k in self.keys}
         ordered = {name for name, how in self.reductions.values() if not partials.can_merge(how)}
-        seconds += before.nbytes(self._values) * STREAM_BYTE
+        traffic += before.nbytes(self._values) * STREAM_BYTE
         kinds = [how.kind for _, how in self.reductions.values()]
         is_bracketed = not self.keys and kinds == ["quantile"]  # It sorts only a few of the rows.
-        seconds += before.nbytes(ordered) * (STREAM_BYTE if is_bracketed else SORT_KEY_BYTE)
+        traffic += before.nbytes(ordered) * (STREAM_BYTE if is_bracketed else SORT_KEY_BYTE)
         pairs = kinds.count("corr") + kinds.count("cov")
-        seconds += 8 * before.rows * pairs * GATHER_BYTE
-        return before.then(seconds, rows=groups, widths=widths, origins={})
+        traffic += 8 * before.rows * pairs * GATHER_BYTE
+        return before.then(traffic, rows=groups, widths=widths, origins={})
 
     def run(self, space: Space) -> Frame:
         return self._source(aggregate(*self._arguments(space))).run(space)

@@ -13,14 +13,14 @@ def apply(
     operation: Callable[..., Sequence[Loaded | Array]],
     columns: Sequence[Column],
     bytes_out: int,
-    seconds_per_byte: float,
+    traffic_per_byte: float,
 ) -> list[Any]:
     """Place the operation, call it on the loaded columns, and bring its results to the host.
 
-    `seconds_per_byte` is its time on one core for each byte that goes in or comes out.
+    `traffic_per_byte` is its work, in streamed bytes, for each byte that goes in or comes out.
     """
     bytes_in = sum(column.nbytes for column in columns)
-    space = place(Work(bytes_in, bytes_out, (bytes_in + bytes_out) * seconds_per_byte)).space
+    space = place(Work(bytes_in, bytes_out, (bytes_in + bytes_out) * traffic_per_byte)).space
 
     def run(space: Space) -> list[Any]:
         results = operation(*(load(column, space) for column in columns))

@@ -91,11 +91,11 @@ def placed(plan: Node, *, stays: bool = False) -> Placement:
 
 
 def work(plan: Node) -> Work:
-    """Estimate the bytes that a plan moves and its time on one core."""
+    """Estimate the bytes that a plan moves and its traffic."""
     names = set(plan.names)
     estimate = plan.estimate(names)
     bytes_out = int(estimate.nbytes(names))
-    return Work(estimate.bytes_in, bytes_out, estimate.cpu_seconds, is_divisible=True)
+    return Work(estimate.bytes_in, bytes_out, estimate.traffic, is_divisible=True)
 
 
 def _run(plan: Node, finish: Callable[[Node, Space], Result], *, stays: bool) -> Result:

@@ -14,12 +14,12 @@ from ..table.columns.layouts import ChunkedColumn, Column, FixedColumn, MaskedCo
 from .expressions import Expression, Reference
 from .frame import Name
 
-# Seconds on one core, for a byte or for a row.
-STREAM_BYTE = 0.2e-9
-GATHER_BYTE = 0.6e-9
-SORT_KEY_BYTE = 2e-9
-_HASH_BYTE = 1e-9
-_CACHE_MISS = 15e-9
+# The traffic of a byte or of a row: how many bytes one core could stream in the same time.
+STREAM_BYTE = 1
+GATHER_BYTE = 3
+SORT_KEY_BYTE = 10
+_HASH_BYTE = 5
+_CACHE_MISS = 75
 
 _CACHED_GROUPS = 10_000
 _SAMPLED_FROM = 1 << 18
@@ -35,25 +35,25 @@ class Estimate:
         widths: The bytes a row, for each of these columns.
         origins: The source's column, for those of them whose values come from one.
         bytes_in: The bytes read from sources, by this step and those before it.
-        cpu_seconds: The time on one core, for this step and those before it.
+        traffic: The work, in streamed bytes, of this step and those before it.
     """
 
     rows: float
     widths: Mapping[Name, float]
     origins: Mapping[Name, Column]
     bytes_in: int
-    cpu_seconds: float
+    traffic: float
 
     def nbytes(self, names: Iterable[Name]) -> float:
         """Return the size of these columns."""
         return self.rows * sum(self.widths[name] for name in names)
 
-    def then(self, seconds: float, **changes: Any) -> Estimate:
+    def then(self, traffic: float, **changes: Any) -> Estimate:
         """Return the estimate after one more step."""
-        return replace(self, cpu_seconds=self.cpu_seconds + seconds, **changes)
+        return replace(self, traffic=self.traffic + traffic, **changes)
 
     def evaluating(self, expression: Expression) -> float:
-        """Return the seconds that an expression takes over these rows."""
+        """Return the traffic of an expression over these rows."""
         operations = sum(not isinstance(part, Reference) for part in expression.walk())
         return operations * self.rows * 4 * STREAM_BYTE
 
@@ -68,17 +68,17 @@ class Estimate:
         return int(min(self.rows, max(counts, default=0)))
 
     def grouping(self, keys: Sequence[Name]) -> tuple[float, float]:
-        """Return the number of groups that these keys make, and the seconds to find them."""
-        groups, seconds = 1.0, 0.0
+        """Return the number of groups that these keys make, and the traffic to find them."""
+        groups, traffic = 1.0, 0.0
         for key in keys:
             column = _first_chunk(self.origins.get(key))
             groups = min(self.rows, groups * (_count_distinct(column) or math.sqrt(self.rows)))
             # A lone integer key is read once. Any other is measured and encoded first.
             per_byte = STREAM_BYTE * (1 if self.is_integer(key) and len(keys) == 1 else 3)
-            seconds += self.nbytes([key]) * (
+            traffic += self.nbytes([key]) * (
                 _HASH_BYTE if isinstance(column, StringColumn) else per_byte
             )
-        return groups, seconds + (self.rows * _CACHE_MISS if groups > _CACHED_GROUPS else 0)
+        return groups, traffic + (self.rows * _CACHE_MISS if groups > _CACHED_GROUPS else 0)
 
 
 def _first_chunk(column: Column | None) -> Column | None:

@@ -35,9 +35,9 @@ class MarkDistinct(Node):
 
     def estimate(self, wanted: Set[Name]) -> Estimate:
         before = self.child.estimate(*self.needs(wanted))
-        _, seconds = before.grouping(self.keys)
-        seconds += before.rows * 8 * STREAM_BYTE
-        return before.then(seconds, widths={**before.widths, self.mark: 1})
+        _, traffic = before.grouping(self.keys)
+        traffic += before.rows * 8 * STREAM_BYTE
+        return before.then(traffic, widths={**before.widths, self.mark: 1})
 
     def run(self, space: Space) -> Frame:
         frame = self.child.run(space)

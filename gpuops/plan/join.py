@@ -18,7 +18,7 @@ from .nodes import Filter, KeepsColumns, Node
 
 # For each byte of a key: an integer in a table that the cache holds, and any other look-up.
 _CACHED_ROWS = 1 << 19
-_NEAR_BYTE, _FAR_BYTE = 0.3e-9, 1.5e-9
+_NEAR_BYTE, _FAR_BYTE = 1.5, 7.5
 
 
 class Pick(NamedTuple):
@@ -102,11 +102,11 @@ class Join(Node):
         is_simple = min(left.rows, right.rows) <= _CACHED_ROWS and len(self.keys) == 1
         is_streamed = is_simple and not self.joining.sort
         is_near = is_simple and left.is_integer(self.keys[0][0])
-        seconds = key_bytes * (_NEAR_BYTE if is_near else _FAR_BYTE)
-        seconds += key_bytes * SORT_KEY_BYTE * self.joining.sort
-        seconds += rows * sum(widths.values()) * (STREAM_BYTE if is_streamed else GATHER_BYTE)
-        seconds += left.cpu_seconds + right.cpu_seconds
-        return Estimate(rows, widths, origins, left.bytes_in + right.bytes_in, seconds)
+        traffic = key_bytes * (_NEAR_BYTE if is_near else _FAR_BYTE)
+        traffic += key_bytes * SORT_KEY_BYTE * self.joining.sort
+        traffic += rows * sum(widths.values()) * (STREAM_BYTE if is_streamed else GATHER_BYTE)
+        traffic += left.traffic + right.traffic
+        return Estimate(rows, widths, origins, left.bytes_in + right.bytes_in, traffic)
 
     def run(self, space: Space) -> Frame:
         left, right = self.left.run(space), self.right.run(space)

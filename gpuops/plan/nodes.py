@@ -203,8 +203,8 @@ class Filter(KeepsColumns):
 
     def estimate(self, wanted: Set[Name]) -> Estimate:
         before = self.child.estimate(*self.needs(wanted))
-        seconds = before.evaluating(self.predicate) + before.nbytes(wanted) * STREAM_BYTE
-        return before.then(seconds, rows=before.rows / 2)
+        traffic = before.evaluating(self.predicate) + before.nbytes(wanted) * STREAM_BYTE
+        return before.then(traffic, rows=before.rows / 2)
 
     def run(self, space: Space) -> Frame:
         frame = self.child.run(space)

@@ -50,10 +50,10 @@ class Window(Node):
     def estimate(self, wanted: Set[Name]) -> Estimate:
         made = {name: self.columns[name] for name in wanted if name in self.columns}
         before = self.child.estimate(*self.needs(wanted))
-        seconds = before.grouping(self.keys)[1] + 8 * before.rows * sum(
+        traffic = before.grouping(self.keys)[1] + 8 * before.rows * sum(
             GATHER_BYTE + SORT_KEY_BYTE * each.sorts for each in made.values()
         )
-        return before.then(seconds, widths={**before.widths, **dict.fromkeys(made, 8.0)})
+        return before.then(traffic, widths={**before.widths, **dict.fromkeys(made, 8.0)})
 
     def run(self, space: Space) -> Frame:
         frame = self.child.run(space)
@@ -102,8 +102,8 @@ class Spread(Node):
     def estimate(self, wanted: Set[Name]) -> Estimate:
         before = self.child.estimate(*self.needs(wanted))
         made = dict.fromkeys(wanted - before.widths.keys(), 8.0)
-        seconds = before.rows * 8 * len(made) * GATHER_BYTE
-        return before.then(seconds, widths={**before.widths, **made})
+        traffic = before.rows * 8 * len(made) * GATHER_BYTE
+        return before.then(traffic, widths={**before.widths, **made})
 
     def run(self, space: Space) -> Frame:
         frame = self.child.run(space)

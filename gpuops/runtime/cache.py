@@ -44,6 +44,27 @@ def prepare() -> None:
         raise PermissionError(f"{folder} is read-only")
 
 
+def recall(key: str) -> bytes | None:
+    """Return the fact about this machine that any process last gave `remember` for this key."""
+    path = _fact_path(key)
+    with contextlib.suppress(OSError):
+        stored = _read(path)
+        if stored[:_CHECKSUM_BYTES] == _checksum(path.name, stored[_CHECKSUM_BYTES:]):
+            return stored[_CHECKSUM_BYTES:]
+    return None
+
+
+def remember(key: str, fact: bytes) -> None:
+    """Keep a fact beside the kernels, if they can be kept."""
+    path = _fact_path(key)
+    with contextlib.suppress(OSError):
+        _write(path, _checksum(path.name, fact) + fact)
+
+
+def _fact_path(key: str) -> Path:
+    return options.cache_dir() / hashlib.sha256(key.encode()).hexdigest()
+
+
 def describe() -> str:
     """Return how much the cache holds, or why it is not used."""
     folder = options.cache_dir()

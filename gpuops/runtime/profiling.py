@@ -75,7 +75,7 @@ def profile() -> Iterator[Profile]:
         yield Profile(recording)
 
 
-def _summary(call: trace.Call) -> CallProfile:
+def _summary(call: trace.RecordedCall) -> CallProfile:
     inside = call.inside
     decisions = inside.decisions or [trace.Decision("cpu", "no kernel had to run")]
     if not inside.seconds["kernels"]:  # a backend may be chosen for a call that is then handed over

@@ -16,7 +16,7 @@ class Decision(NamedTuple):
     reason: str
 
 
-class Call(NamedTuple):
+class RecordedCall(NamedTuple):
     """One call by a user, and what happened inside it."""
 
     name: str
@@ -30,7 +30,7 @@ class Recording:
     """What happened inside `with recording()`."""
 
     decisions: list[Decision] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    calls: list[RecordedCall] = field(default_factory=list)
     bytes_to_device: int = 0
     bytes_to_host: int = 0
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
@@ -70,7 +70,7 @@ def _call(name: str, rows: int) -> Iterator[None]:
         try:
             yield
         finally:
-            done = Call(name, rows, time.perf_counter() - began, inside)
+            done = RecordedCall(name, rows, time.perf_counter() - began, inside)
             for record, count in zip(outer, counts, strict=True):
                 record.calls[count:] = [done]
 

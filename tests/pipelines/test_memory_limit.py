@@ -102,8 +102,7 @@ def test_failed_allocation_ends_in_the_right_answer(failing, monkeypatch):
         return allocate(nbytes)
 
     monkeypatch.setattr(gpu, "allocate", scarce)
-    monkeypatch.setattr(placement, "_BUS_BYTES_PER_SECOND", np.inf)
-    monkeypatch.setattr(placement, "_GPU_CALL_SECONDS", 0)
+    monkeypatch.setattr(placement, "_saving", lambda *_: 1)
     for call, want in [
         (lambda: frame.gpu.sort_values("price").shop, ordered(frame, "price").shop),
         (lambda: frame.price.gpu.factorize()[0], frame.price.factorize()[0]),

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from gpuops.runtime import notices
-from gpuops.runtime.launch import driver
+from gpuops.runtime.launch import bandwidths, driver
 from tests.robustness.fake_gpus import fake_cupy
 
 
@@ -19,5 +19,6 @@ def cupy(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", fake_cupy())
     monkeypatch.setattr(driver, "_probe", functools.cache(driver._probe.__wrapped__))
     monkeypatch.setattr(driver, "_gpus", {})
+    monkeypatch.setattr(bandwidths, "_of_gpus", {0: None})
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     return sys.modules["cupy"]

@@ -107,9 +107,9 @@ def test_cuda_starts_once_it_would_have_saved_as_long_as_that_takes(cupy, monkey
     monkeypatch.setattr(driver, "_has_cupy", lambda: True)
     monkeypatch.setattr(driver, "_start_cuda", lambda: "it was tried")
     monkeypatch.setattr(start_up, "_forgone", 0.0)
-    monkeypatch.setattr(placement, "speedup_on_threads", lambda: 1)
+    monkeypatch.setattr(placement, "_saving", lambda *_: 0.4)
     with gpuops.options(backend="auto"):
-        work = placement.Work(0, 0, cpu_seconds=0.4)
+        work = placement.Work(0, 0, traffic=1e9)
         explained = [placement.choose(work).reason for _ in range(9)]
         reasons = [placement.place(work).reason for _ in range(5)]
     assert all("starting a GPU" in reason for reason in explained + reasons[:3])
@@ -129,4 +129,5 @@ def test_info_names_the_cause_and_the_cache(tmp_path):
     shown = {line[:14].strip(): line[14:] for line in lines}
     assert shown["GPU"].startswith(("not in use: CuPy", "not in use: no GPU is visible"))
     assert shown["kernel cache"] == f"{tmp_path} (0 files, 0.0 MB)"
+    assert shown["bandwidths"].startswith("host memory, one core")
     assert shown["pandas"] == sys.modules["pandas"].__version__

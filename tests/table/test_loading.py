@@ -81,8 +81,8 @@ def test_a_column_that_nothing_reads_is_never_touched():
 
 @pytest.mark.host_only
 def test_many_groups_are_estimated_to_cost_more_than_few():
-    def seconds(groups):
+    def traffic(groups):
         keys = FixedColumn(np.random.default_rng(0).integers(0, groups, 500_000))
-        return work(Aggregate(source(k=keys), ("k",), {"n": ("k", Reduction("size"))})).cpu_seconds
+        return work(Aggregate(source(k=keys), ("k",), {"n": ("k", Reduction("size"))})).traffic
 
-    assert seconds(200_000) > 3 * seconds(100)
+    assert traffic(200_000) > 3 * traffic(100)

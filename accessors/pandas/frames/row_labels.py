@@ -27,7 +27,7 @@ from .fields import Field, Inputs, arrays_of, is_source
 RANGE_LABELS = "labels of the range index"
 # From this many groups on, our kernels build the levels of a MultiIndex faster than pandas.
 _MANY_GROUPS = 20_000
-_CODING_BYTE = 0.7e-9  # seconds on one core
+_CODING_BYTE = 3.5  # streamed bytes that take as long
 
 
 class RowsNeededError(UnsupportedError):

@@ -29,7 +29,7 @@ from .unobserved import AllCategories
 _ORDER_SHOWS = ("first", "last", "idxmin", "idxmax")
 
 
-class Request(NamedTuple):
+class ColumnReduction(NamedTuple):
     """One reduction: the position of the column to reduce, if any, and how.
 
     `name` is pandas' name for it, if that is not `how.kind`.
@@ -65,7 +65,7 @@ class _Output(NamedTuple):
 
 def aggregate(
     grouped: Grouped,
-    requests: Sequence[Request],
+    requests: Sequence[ColumnReduction],
     call: str,
     /,
     *args: Any,
@@ -110,7 +110,7 @@ def as_label(key: Field) -> Field:
     return Field(key.name, inferred)
 
 
-def _output(grouped: Grouped, request: Request, *, by_block: bool) -> _Output:
+def _output(grouped: Grouped, request: ColumnReduction, *, by_block: bool) -> _Output:
     name, (position, how, _) = object(), request
     if position is None:
         return _Output(grouped.keys[0].name, how, Field(name, np.dtype(np.int64)))

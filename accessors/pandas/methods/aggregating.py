@@ -11,7 +11,7 @@ from ....runtime.errors import UnsupportedError
 from ....table.specs import Reduction
 from ..frames.arguments import numeric_positions
 from ..frames.frame import Frame
-from ..groups.aggregation import Request, aggregate
+from ..groups.aggregation import ColumnReduction, aggregate
 from ..groups.grouped import Grouped
 from ..registry import GROUPS, METHODS, method
 
@@ -53,9 +53,9 @@ def _reduce_each_column(kind: str) -> Callable[..., Frame]:
         how = _reduction(kind, **options)
         frame = grouped.frame
         if kind == "size" and not frame.is_series:
-            return aggregate(grouped, [Request(None, how)], kind)
+            return aggregate(grouped, [ColumnReduction(None, how)], kind)
         positions = numeric_positions(frame, grouped.value_positions(), numeric_only)
-        return aggregate(grouped, [Request(at, how, kind) for at in positions], kind)
+        return aggregate(grouped, [ColumnReduction(at, how, kind) for at in positions], kind)
 
     return reduce
 
@@ -99,7 +99,7 @@ def _unlabelled(kind: Any) -> Any:
     return kind[1] if isinstance(kind, tuple) and len(kind) == 2 else kind
 
 
-def _named_request(grouped: Grouped, given: Any) -> Request:
+def _named_request(grouped: Grouped, given: Any) -> ColumnReduction:
     if grouped.frame.is_series:
         return _request(0, given)
     if isinstance(given, pd.NamedAgg) and not given.args and not given.kwargs:
@@ -109,12 +109,12 @@ def _named_request(grouped: Grouped, given: Any) -> Request:
     return _request(grouped.position(given[0]), given[1])
 
 
-def _request(position: int, kind: Any) -> Request:
+def _request(position: int, kind: Any) -> ColumnReduction:
     if not isinstance(kind, str):
         raise UnsupportedError("an aggregation that is a Python function")
     if kind not in _PARAMETERS and kind != "quantile":
         raise UnsupportedError(f"the aggregation {kind!r}")
-    return Request(position, _reduction(kind), kind)
+    return ColumnReduction(position, _reduction(kind), kind)
 
 
 def _reduction(

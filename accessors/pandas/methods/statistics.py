@@ -13,7 +13,7 @@ from ..frames.arguments import numeric_positions, whole
 from ..frames.columns import number_dtype
 from ..frames.fields import Field
 from ..frames.frame import Frame
-from ..groups.aggregation import Request, Stacking, aggregate
+from ..groups.aggregation import ColumnReduction, Stacking, aggregate
 from ..groups.grouped import Grouped
 from ..registry import GROUPS, method
 
@@ -33,7 +33,7 @@ def quantile(
         raise UnsupportedError("this `q` or `interpolation`")
     positions = numeric_positions(grouped.frame, grouped.value_positions(), numeric_only)
     requests = [
-        Request(at, Reduction("quantile", q=float(share), interpolation=interpolation))
+        ColumnReduction(at, Reduction("quantile", q=float(share), interpolation=interpolation))
         for at in positions
         for share in shares
     ]
@@ -88,7 +88,7 @@ def _with_series(grouped: Grouped, how: Reduction, other: Any) -> Frame:
     if not isinstance(other, pd.Series) or not index.is_unique or not other.index.equals(index):
         raise UnsupportedError("`other` is not a Series with the same, distinct labels")
     paired = _paired(how, grouped.frame.attach(other._values))
-    return aggregate(grouped, [Request(0, paired)], "mean")
+    return aggregate(grouped, [ColumnReduction(0, paired)], "mean")
 
 
 def _matrices(grouped: Grouped, how: Reduction, numeric_only: Any) -> Frame:
@@ -101,7 +101,7 @@ def _matrices(grouped: Grouped, how: Reduction, numeric_only: Any) -> Frame:
         raise UnsupportedError("no columns, labels that are objects or repeat, or no `group_keys`")
     pairs = list(combinations_with_replacement(positions, 2))
     places = {pair: at for at, each in enumerate(pairs) for pair in (each, each[::-1])}
-    requests = [Request(a, _paired(how, frame.fields[b])) for a, b in pairs]
+    requests = [ColumnReduction(a, _paired(how, frame.fields[b])) for a, b in pairs]
     stacking = Stacking(labels, [[places[a, b] for b in positions] for a in positions], positions)
     return aggregate(grouped, requests, "mean", stacking=stacking)
 

@@ -9,28 +9,29 @@ from ..errors import DeviceMemoryError, NoGpuError
 from ..memory.spaces import HOST, Space
 from ..notices import tell_once
 from ..threads.pool import thread_count
-from . import driver
+from . import bandwidths, driver
 
 Result = TypeVar("Result")
 
-_BUS_BYTES_PER_SECOND = 38e9
 _GPU_CALL_SECONDS = 0.7e-3  # The launches and round trips of a typical plan.
-_GPU_SPEED_IN_CORES = 300
+_STREAMED_SHARE = 0.5  # A CPU kernel streams through memory at this share of a plain copy's speed.
 _PARALLEL_EFFICIENCY = 0.68
 _WORKING_SET_FACTOR = 3  # Device memory at the peak, over the bytes moved.
 _FULL_BYTES = 32 << 20  # A GPU that leaves us less than this is of no use.
+_TOO_LITTLE_WORK = "less work than moving the data to a GPU"
 
 
 class Work(NamedTuple):
-    """What a call would upload and download, and the time it would take on one core.
+    """What a call would upload and download, and how much it has to do.
 
     Attributes:
+        traffic: The bytes that one core could stream through memory in the time that it takes.
         is_divisible: Whether it can get by with less memory, and goes to the CPU if it cannot.
     """
 
     bytes_in: int
     bytes_out: int
-    cpu_seconds: float
+    traffic: float
     is_divisible: bool = False
 
 
@@ -44,11 +45,6 @@ class Placement(NamedTuple):
     space: Space
     reason: str
     forgone: float = 0
-
-
-def speedup_on_threads() -> float:
-    """Return how many times faster the CPU backend is on all cores than on one."""
-    return 1 + (thread_count() - 1) * _PARALLEL_EFFICIENCY
 
 
 def place(work: Work) -> Placement:
@@ -68,21 +64,30 @@ def choose(work: Work) -> Placement:
     backend = options.backend()
     if backend != "auto":
         return Placement(driver.current_gpu() if backend == "cuda" else HOST, f"backend={backend}")
-    moved = work.bytes_in + work.bytes_out
-    on_gpu = moved / _BUS_BYTES_PER_SECOND + work.cpu_seconds / _GPU_SPEED_IN_CORES
-    on_cpu = work.cpu_seconds / speedup_on_threads()
-    saved = on_cpu - on_gpu - _GPU_CALL_SECONDS
+    saved = _saving(work, bandwidths.expected())
     if saved <= 0:
-        return Placement(HOST, "less work than moving the data to a GPU")
+        return Placement(HOST, _TOO_LITTLE_WORK)
     if not start_up.is_covered(start_up.CUDA_SECONDS, saved) and driver.is_slow_to_start():
         return Placement(HOST, "too little work so far to pay for starting a GPU", saved)
     if (cause := driver.why_no_gpu()) is not None:
         return without_gpu(cause)
     gpu = driver.current_gpu()
-    batches = _WORKING_SET_FACTOR * moved / max(gpu.available_bytes(), 1)
-    if batches > 1 and (not work.is_divisible or on_cpu <= on_gpu + batches * _GPU_CALL_SECONDS):
+    saved = _saving(work, bandwidths.of_gpu(gpu))
+    if saved <= 0:
+        return Placement(HOST, _TOO_LITTLE_WORK)
+    batches = _WORKING_SET_FACTOR * (work.bytes_in + work.bytes_out) / max(gpu.available_bytes(), 1)
+    if batches > 1 and (not work.is_divisible or saved <= (batches - 1) * _GPU_CALL_SECONDS):
         return _without_room("too little free memory on the GPU")
     return Placement(gpu, "faster on the GPU, transfers included")
+
+
+def _saving(work: Work, gpu: bandwidths.GpuBandwidths) -> float:
+    """Return the seconds that such a GPU saves over the CPU's threads."""
+    host = bandwidths.of_host() * (1 + (thread_count() - 1) * _PARALLEL_EFFICIENCY)
+    on_cpu = work.traffic / (host * _STREAMED_SHARE)
+    # The threads copy each byte to or from pinned memory, and the bus carries it.
+    moving = (work.bytes_in + work.bytes_out) * (1 / host + 1 / gpu.bus)
+    return on_cpu - (moving + work.traffic / gpu.memory + _GPU_CALL_SECONDS)
 
 
 def without_gpu(cause: str) -> Placement:
