@@ -1,20 +1,16 @@
 """Readers of pyarrow's Tables and Datasets, and of Arrow streams."""
 
 import contextlib
-import itertools
-import tempfile
-import threading
-import weakref
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+import operator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from .reader import Pieces, Reader, Sieve, naming, pieces_of
-
-_SPOOLED_IN_MEMORY = 128 << 20
-_JOINED_BYTES = 32 << 20
+from .reader import Pieces, Pruning, Reader, joined_batches, naming, pieces_of
+from .streams import StreamReader
 
 
 def reader_of(source: Any) -> Reader:
@@ -26,7 +22,7 @@ def reader_of(source: Any) -> Reader:
     if isinstance(source, ds.Dataset):
         return DatasetReader(source)
     if hasattr(source, "__arrow_c_stream__"):
-        return StreamReader(pa.RecordBatchReader.from_stream(source))
+        return StreamReader(source)
     raise TypeError(
         f"scan takes a pyarrow Table or Dataset, or an Arrow stream, not a {type(source).__name__};"
         " for a path, use scan_parquet(path) or scan(pyarrow.dataset.dataset(path, format=...))"
@@ -41,13 +37,13 @@ class TableReader(Reader):
     def __init__(self, table: pa.Table) -> None:
         self._table, self.schema, self.size = table, table.schema, len(table)
 
-    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Pieces:
+    def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
         table, rows = self._table, self.piece_rows(names)
         starts = range(0, len(table) or 1, rows)  # even no rows may have a dictionary
         return pieces_of(table.slice(at, min(rows, len(table) - at)) for at in starts)
 
-    def has_nulls(self, name: str) -> bool:
-        return self._table[name].null_count > 0
+    def find_nulls(self, names: Sequence[str]) -> dict[str, bool]:
+        return {name: self._table[name].null_count > 0 for name in names}
 
 
 class DatasetReader(Reader):
@@ -58,8 +54,24 @@ class DatasetReader(Reader):
     def __init__(self, dataset: ds.Dataset) -> None:
         self._dataset, self.schema = dataset, dataset.schema
 
-    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Pieces:
-        return pieces_of(_joined(self._batches(list(names)), self.piece_rows(names)))
+    def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
+        return pieces_of(joined_batches(self._batches(list(names)), self.piece_rows(names)))
+
+    def find_nulls(self, names: Sequence[str]) -> dict[str, bool]:
+        """Look for rows with a null. pyarrow skips those that a file's statistics rule out."""
+        found = super().find_nulls(names)
+        untold = [name for name in names if name not in found]
+        if not untold:
+            return found
+        has_null = functools.reduce(operator.or_, (ds.field(name).is_null() for name in untold))
+        try:
+            for batch in self._dataset.to_batches(columns=untold, filter=has_null):
+                found |= {name: True for name in untold if batch[name].null_count}
+                if len(found) == len(names):
+                    break
+        except (OSError, pa.ArrowException):  # The query that reads this file will name it.
+            return found
+        return dict.fromkeys(names, False) | found
 
     def _batches(self, names: list[str]) -> Iterator[pa.RecordBatch]:
         # One file at a time, for an error to name it. A filtered dataset does not list its files.
@@ -70,60 +82,3 @@ class DatasetReader(Reader):
             path = getattr(fragment, "path", None)
             with naming(path) if path else contextlib.nullcontext():
                 yield from fragment.to_batches(self.schema, columns=names)
-
-
-class StreamReader(Reader):
-    """A stream, whose rows are kept as they pass: a plan may have to start again."""
-
-    title = "an Arrow stream"
-    reads_by_column = False
-
-    def __init__(self, stream: pa.RecordBatchReader) -> None:
-        self.schema = stream.schema
-        self._unread = _joined(stream, self.piece_rows(self.schema.names))
-        self._spool = tempfile.SpooledTemporaryFile(_SPOOLED_IN_MEMORY)  # noqa: SIM115
-        self._offsets = [0]
-        self._failure: BaseException | None = None
-        self._lock = threading.Lock()
-        weakref.finalize(self, self._spool.close)
-
-    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Pieces:
-        tables = map(self._table, itertools.count())
-        return pieces_of(itertools.takewhile(lambda table: table is not None, tables))
-
-    def _table(self, position: int) -> pa.Table | None:
-        with self._lock:
-            start, *stop = self._offsets[position : position + 2]
-            self._spool.seek(start)
-            if stop:
-                return pa.ipc.open_stream(self._spool.read(stop[0] - start)).read_all()
-            if self._failure is not None:  # What follows a failure would pass for the end.
-                raise self._failure
-            try:
-                return self._read_on()
-            except BaseException as failure:
-                self._failure = failure
-                raise
-
-    def _read_on(self) -> pa.Table | None:
-        table = next(self._unread, None)
-        if table is not None:
-            with pa.ipc.new_stream(self._spool, self.schema) as writer:
-                writer.write_table(table)
-            self._offsets.append(self._spool.tell())
-        return table
-
-
-def _joined(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
-    """Yield the batches as tables of about this many rows."""
-    held: list[pa.RecordBatch] = []
-    size = nbytes = 0
-    for batch in batches:
-        for start in range(0, len(batch), rows):
-            held.append(part := batch.slice(start, min(rows, len(batch) - start)))
-            size, nbytes = size + len(part), nbytes + part.get_total_buffer_size()
-            if size >= rows or nbytes >= _JOINED_BYTES:
-                yield pa.Table.from_batches(held)
-                held, size, nbytes = [], 0, 0
-    if held:
-        yield pa.Table.from_batches(held)

@@ -1,10 +1,12 @@
 """What a scan asks of its source, and reading that ahead on all cores."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,31 +14,43 @@ import pyarrow as pa
 
 from ..runtime.threads.pool import thread_count
 from ..table.groupby.aggregate import FUSED_ROWS
+from .workers import Workers
 
 PIECE_ROWS = 5 * FUSED_ROWS // 4  # so that a run of row groups is long enough for fused kernels
 _PIECE_BYTES = 128 << 20
+_JOINED_BYTES = 32 << 20
+_JOBS_A_THREAD = 4
 
 
 class Piece(NamedTuple):
-    """`size` rows from row `start` of the source on. Any thread may `read` a column of them."""
+    """`size` rows from row `start` of the source on. Any thread may read columns of them.
+
+    Attributes:
+        most_jobs: Among how many jobs it pays to share out its columns.
+    """
 
     start: int
     size: int
-    read: Callable[[str], pa.ChunkedArray]
+    read_columns: Callable[[Sequence[str]], Mapping[str, pa.ChunkedArray]]
+    most_jobs: int = sys.maxsize
+
+    def read(self, name: str) -> pa.ChunkedArray:
+        """Read one column."""
+        return self.read_columns([name])[name]
 
 
 Pieces = Generator[Piece, None, None]
 
 
 class Extent(NamedTuple):
-    """For each of some parts of a source, a column's lowest and highest value, or null."""
+    """For each of some row groups, a column's lowest and highest value, or null."""
 
     lowest: pa.Array
     highest: pa.Array
 
 
-# Tells which of a number of parts may have a wanted row, given a way to get a column's extent.
-Sieve = Callable[[int, Callable[[str], Extent | None]], np.ndarray]
+# Tells which of a number of row groups may have a wanted row, given a way to get a column's extent.
+Pruning = Callable[[int, Callable[[str], Extent | None]], np.ndarray]
 
 
 class Reader(ABC):
@@ -56,15 +70,23 @@ class Reader(ABC):
     reads_by_column = True
 
     @abstractmethod
-    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Pieces:
-        """Yield the rows in order, for reading these columns. The sieve may be ignored."""
+    def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
+        """Yield the rows in order, for reading these columns. Pruning is optional."""
 
-    def has_nulls(self, name: str) -> bool | None:
-        """Tell whether a column has a null, or return None if only reading it can tell."""
-        return None if self.schema.field(name).nullable else False
+    def find_nulls(self, names: Sequence[str]) -> dict[str, bool]:
+        """Tell whether each of these columns has a null. Leave out those of which it is unknown."""
+        return {name: False for name in names if not self.schema.field(name).nullable}
+
+    def origin(self, name: str) -> pa.Schema:
+        """Return the schema in which a column first appears, whose metadata describes it."""
+        return self.schema
+
+    def dictionary(self, name: str) -> pa.Array | None:
+        """Return all the values of a dictionary column, if they are known without reading it."""
+        return None
 
     def is_constant(self, name: str) -> bool:
-        """Tell whether a column has one value in each part that a sieve is asked about."""
+        """Tell whether a column has one value in each row group."""
         return False
 
     def width(self, name: str) -> float:
@@ -92,26 +114,38 @@ class Reader(ABC):
 
 @contextmanager
 def read_ahead(
-    reader: Reader, tasks: Mapping[str, Callable[[Piece], Any]], sieve: Sieve | None = None
+    reader: Reader, tasks: Mapping[str, Callable[[Piece], Any]], pruning: Pruning | None = None
 ) -> Iterator[Iterator[tuple[Piece, dict[str, Any]]]]:
     """Start on the pieces, and give each with the result of each column's task.
 
     One thread steps through the pieces, which may block, and a pool runs their tasks.
     """
     names = sorted(tasks, key=reader.effort, reverse=True)
-    pieces = reader.pieces(names, sieve)
-    feeder = ThreadPoolExecutor(1, "gpuops-scan")
-    workers = ThreadPoolExecutor(thread_count(), "gpuops-read")
+    pieces = reader.pieces(names, pruning)
+    feeder = Workers(1, "gpuops-scan")
+    workers = Workers(thread_count(), "gpuops-read")
+    most_jobs = _JOBS_A_THREAD * thread_count()
 
-    def start() -> tuple[Piece, dict[str, Future]] | None:
+    def run(piece: Piece, share: Sequence[str]) -> dict[str, Any]:
+        if len(share) > 1:  # One read for all, which opens a file only once.
+            columns = piece.read_columns(share)
+            piece = piece._replace(read_columns=lambda _: columns)
+        return {name: tasks[name](piece) for name in share}
+
+    def start() -> tuple[Piece, list[Future]] | None:
         piece = next(pieces, None)
-        return piece and (piece, {name: workers.submit(tasks[name], piece) for name in names})
+        if piece is None:
+            return None
+        jobs = min(piece.most_jobs, len(names), most_jobs)
+        return piece, [workers.submit(run, piece, names[at::jobs]) for at in range(jobs)]
 
     def finished(queue: deque[Future]) -> Iterator[tuple[Piece, dict[str, Any]]]:
         while started := queue.popleft().result():
             queue.append(feeder.submit(start))
-            piece, running = started
-            yield piece, {name: running.pop(name).result() for name in names}
+            (piece, running), results = started, {}
+            while running:
+                results |= running.pop().result()
+            yield piece, results
 
     try:
         yield finished(deque(feeder.submit(start) for _ in range(reader.in_hand(names))))
@@ -124,8 +158,27 @@ def read_ahead(
 def pieces_of(tables: Iterable[pa.Table], start: int = 0) -> Pieces:
     """Yield consecutive tables as pieces."""
     for table in tables:
-        yield Piece(start, len(table), table.column)
+        yield Piece(start, len(table), partial(_columns, table))
         start += len(table)
+
+
+def _columns(table: pa.Table, names: Sequence[str]) -> dict[str, pa.ChunkedArray]:
+    return {name: table[name] for name in names}
+
+
+def joined_batches(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
+    """Yield the batches as tables of about this many rows."""
+    held: list[pa.RecordBatch] = []
+    size = nbytes = 0
+    for batch in batches:
+        for start in range(0, len(batch), rows):
+            held.append(part := batch.slice(start, min(rows, len(batch) - start)))
+            size, nbytes = size + len(part), nbytes + part.get_total_buffer_size()
+            if size >= rows or nbytes >= _JOINED_BYTES:
+                yield pa.Table.from_batches(held)
+                held, size, nbytes = [], 0, 0
+    if held:
+        yield pa.Table.from_batches(held)
 
 
 @contextmanager

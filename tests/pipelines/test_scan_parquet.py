@@ -31,9 +31,9 @@ def reads(monkeypatch):
     """The (path, row group, column) of everything that is read whole."""
     seen, read = set(), ParquetFile.read
 
-    def noting(self, groups, name):
-        seen.update((self.path, group, name) for group in groups)
-        return read(self, groups, name)
+    def noting(self, groups, names):
+        seen.update((self.path, group, name) for group in groups for name in names)
+        return read(self, groups, names)
 
     monkeypatch.setattr(ParquetFile, "read", noting)
     return seen
@@ -228,12 +228,16 @@ def test_a_damaged_file_is_named(tmp_path, name, damage):
 
 
 @pytest.mark.host_only
-@pytest.mark.parametrize("other", [{"n": ["1"]}, {"m": [1]}, {"n": [1], "m": [1]}])
-def test_files_whose_schemas_conflict_are_named(tmp_path, other):
-    written(tmp_path, {"n": [1]}, "a.parquet")
-    written(tmp_path, other, "b.parquet")
+@pytest.mark.parametrize(
+    "other", [["1"], [0.5], [[1]], pa.array([2**63], pa.uint64()), pa.array([1], pa.date64())]
+)
+def test_a_conflict_names_both_files_and_spares_other_columns(tmp_path, other):
+    written(tmp_path, {"n": [2**62 + 1], "m": [1]}, "a.parquet")
+    written(tmp_path, {"n": other, "m": [2]}, "b.parquet")
+    source = scan_parquet(tmp_path)
+    assert source.m.sum().collect() == 3
     with pytest.raises(ValueError, match=r"(?=.*a\.parquet)(?=.*b\.parquet)"):
-        scan_parquet(tmp_path)
+        source.collect()
 
 
 @pytest.mark.host_only
@@ -308,7 +312,7 @@ def test_strings_that_are_read_as_codes(tmp_path, monkeypatch, chain, distinct):
     words = pd.Series([f"w{each}" for each in rng.integers(0, distinct, 12_000) * 5])
     frame = pd.DataFrame({"word": words.mask(words == "w0"), "n": rng.integers(0, 99, 12_000)})
     source = scan_parquet(path := written(tmp_path, frame, rows=3000))
-    assert ParquetFile(str(path)).is_coded("word")
+    assert ParquetFile(str(path)).is_coded([0], "word")
     for start in source, source.persist():
         pd.testing.assert_frame_equal(chain(start).collect(), chain(frame))
 
@@ -330,11 +334,11 @@ def test_scans_that_are_joined_start_together(tmp_path, monkeypatch):
     right = written(tmp_path, sample()[["n", "code"]], "right.parquet")
     read, has_begun = ParquetFile.read, threading.Event()
 
-    def waiting(self, groups, name):
+    def waiting(self, groups, names):
         if self.path == str(right):
             has_begun.set()
         assert has_begun.wait(30)
-        return read(self, groups, name)
+        return read(self, groups, names)
 
     monkeypatch.setattr(ParquetFile, "read", waiting)
     result = scan_parquet(left).merge(scan_parquet(right), on="n").collect()
@@ -349,10 +353,10 @@ def test_all_cores_can_work_on_the_one_column_that_is_slow(tmp_path, monkeypatch
     )
     read, all_at_work = ParquetFile.read, threading.Barrier(8, timeout=30)
 
-    def waiting(self, groups, name):
-        if name == "text":
+    def waiting(self, groups, names):
+        if "text" in names:
             all_at_work.wait()
-        return read(self, groups, name)
+        return read(self, groups, names)
 
     monkeypatch.setattr(ParquetFile, "read", waiting)
     assert scan_parquet(written(tmp_path, table, rows=200)).to_arrow()["a"] == table["a"]

@@ -12,6 +12,7 @@ from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import Column, FixedColumn, Loaded, StringColumn
 from ....table.scalar.logic import invert
 from ..internals import mask_of, numbers_of, ticks_of
+from .boxed import BoxedArrow
 
 # A NumPy or extension array, and a NumPy or extension dtype.
 Values = Any
@@ -41,7 +42,7 @@ def storage_of(dtype: Dtype) -> Storage:
             return Storage.TIME if dtype.kind in "mM" else Storage.NUMPY
     elif isinstance(dtype, pd.StringDtype):
         return Storage.OPAQUE if dtype.storage == "python" else Storage.ARROW
-    elif type(dtype) is pd.ArrowDtype:
+    elif type(dtype) in (pd.ArrowDtype, BoxedArrow):
         return Storage.ARROW if has_column(dtype.pyarrow_dtype) else Storage.OPAQUE
     elif isinstance(dtype, pd.CategoricalDtype):
         return Storage.CATEGORY

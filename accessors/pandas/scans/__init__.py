@@ -1,26 +1,43 @@
 """Pipelines that start from files or from Arrow data, and read them a batch at a time."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
+
+# Registers the Arrow types of periods and intervals, which must precede reading a footer.
+import pandas.core.arrays.arrow.extension_types  # type: ignore[import-not-found]  # noqa: F401
+
+# pyarrow would import this at its first conversion, which fails once the main thread has ended.
+import pyarrow.pandas_compat  # noqa: F401
 
 from ..pipelines import LazyFrame
 from .layout import frame_of
 
 
-def scan_parquet(path: str | os.PathLike[str]) -> LazyFrame:
-    """Start a pipeline from a Parquet file, a folder of them, or a glob pattern.
+def scan_parquet(
+    path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+    columns: Sequence[str] | None = None,
+    *,
+    filesystem: Any = None,
+) -> LazyFrame:
+    """Start a pipeline from Parquet files.
 
     Decimals, dates and other values that `pandas.read_parquet` turns into Python objects get an
     Arrow dtype instead.
 
+    Args:
+        path: A file, a folder, a glob pattern, or a list of those. Each may be a URI.
+        columns: The columns to show, in this order. A stored index comes with them.
+        filesystem: The pyarrow or fsspec file system that the paths are in.
+
     Raises:
         FileNotFoundError: If there is no such file.
         OSError: If a file is damaged, now or when it is read.
-        ValueError: If the files' columns differ in name or type.
+        ValueError: When a column is read whose types in two files cannot be reconciled.
     """
     from ....io.parquet.dataset import ParquetReader
 
-    return LazyFrame.start(frame_of(ParquetReader(path)))
+    return LazyFrame.start(frame_of(ParquetReader(path, filesystem), columns))
 
 
 def scan(source: Any) -> LazyFrame:

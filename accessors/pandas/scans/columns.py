@@ -29,14 +29,18 @@ class Scanned:
     """The name, in a plan, of the source's column `label`.
 
     Attributes:
-        kind: Its `plain_type`.
+        stored: Its type in the source.
+        kind: The `plain_type` that its values are cast to.
         dtype: Its pandas dtype. NumPy integers and bool keep their nulls under a mask.
+        is_filled: Whether the source has said that it has no null, and its dtype relies on that.
         is_short: Whether these are decimals whose digits fit an int64, as which a GPU gets them.
     """
 
     label: str
+    stored: pa.DataType
     kind: pa.DataType
     dtype: Dtype
+    is_filled: bool = False
     is_short: bool = False
 
     def prepare(self, values: pa.ChunkedArray, space: Space, *, is_shared: bool) -> Loader:
@@ -47,6 +51,8 @@ class Scanned:
         """
         # An empty chunk from a stream may start beyond its buffers, which pyarrow cannot join.
         values = pa.chunked_array([chunk for chunk in values.chunks if len(chunk)], values.type)
+        if self.is_filled and values.null_count:
+            raise OSError(f"the column {self.label!r} has nulls, though its source says otherwise")
         storage = storage_of(self.dtype)
         if storage is Storage.OPAQUE:
             raise UnsupportedError(f"values of type {self.kind}")
@@ -54,8 +60,8 @@ class Scanned:
             return _fixed(from_pandas(self._categorical(values)), space)
         if is_bytes(self.kind) and _is_coded(values):
             return _coded(values, space)
-        if values.type != self.kind and not is_bytes(values.type):
-            values = values.cast(self.kind, safe=False)
+        if values.type != self.kind and not (is_bytes(values.type) and is_bytes(self.kind)):
+            values = values.cast(self.kind)
         if self.is_short and space.on_gpu:
             return _fixed(_lower_halves(values), space)
         if is_bytes(self.kind):
@@ -72,9 +78,14 @@ class Scanned:
 
     def _categorical(self, values: pa.ChunkedArray) -> Values:
         categories = pa.array(self.dtype.categories).cast(self.kind)
+        values = values.dictionary_encode()
+        if values.num_chunks > 1 and not any(each.dictionary.null_count for each in values.chunks):
+            # Each look-up hashes all the categories, so there should be few.
+            values = values.cast(pa.dictionary(pa.int32(), self.kind))
+            values = pa.chunked_array([values.combine_chunks()])
         chunks = [
             pc.index_in(chunk.dictionary.cast(self.kind), categories).take(chunk.indices)
-            for chunk in values.dictionary_encode().chunks
+            for chunk in values.chunks
         ]
         codes = pa.chunked_array(chunks, pa.int32()).fill_null(-1).to_numpy()
         return pd.Categorical.from_codes(codes, dtype=self.dtype, validate=False)

@@ -1,5 +1,6 @@
 """The labels and dtypes of a scan, which follow pyarrow's conversion to pandas."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,11 @@ import pyarrow as pa
 
 from ....io.arrow_columns import is_bytes, plain_type
 from ....io.reader import Piece, Reader, read_ahead
+from ....plan.expressions import Expression, Reference
+from ....plan.frame import Name
+from ....plan.functions import MissingAsNan
+from ....plan.nodes import Extend
+from ..frames.boxed import BoxedArrow, BoxedBool
 from ..frames.columns import Dtype, Storage, Values, is_always_filled, storage_of
 from ..frames.fields import Field, Inputs, OnHost
 from ..frames.frame import Frame
@@ -15,69 +21,86 @@ from ..frames.result_dtypes import gapped_rule
 from ..frames.row_labels import LevelLabels, Positions, RowLabels
 from .columns import Scanned
 from .node import Scan
+from .notes import Template, template_of
 
 _INT64_DIGITS = 18
+_OBJECT, _FLOAT64 = np.dtype(object), np.dtype(np.float64)
 
 
-def frame_of(reader: Reader) -> Frame:
-    """Return the frame of all that a reader has."""
-    schema, rows = reader.schema, object()
-    if len(set(schema.names)) < len(schema):
-        raise ValueError(f"two columns of {reader.title} have the same name")
-    plain = pa.schema([each.with_type(plain_type(each.type)) for each in schema], schema.metadata)
-    template = pa.Table.from_batches([], plain).to_pandas(types_mapper=_if_nested)
-    noted = (schema.pandas_metadata or {}).get("index_columns", [])
-    levels = [each for each in noted if each in schema.names]
-    labels = [name for name in schema.names if name not in levels]
-    dtypes = dict(zip(labels, template.dtypes, strict=True))
-    dtypes |= {name: template.index.get_level_values(at).dtype for at, name in enumerate(levels)}
-    fields = {name: _field(reader, name, dtype, rows) for name, dtype in dtypes.items()}
+def frame_of(reader: Reader, columns: Sequence[str] | None = None) -> Frame:
+    """Return the frame of a reader's rows, with all its columns or these."""
+    template, rows = template_of(reader, columns), object()
+    dtypes = {name: _dtype(reader, name, dtype) for name, dtype in template.dtypes.items()}
+    nulls = reader.find_nulls([name for name, dtype in dtypes.items() if is_always_filled(dtype)])
+    names = [_scanned(reader, name, dtype, nulls.get(name)) for name, dtype in dtypes.items()]
 
-    index: RowLabels = Positions(rows)
-    if levels:
-        index = LevelLabels([fields[name] for name in levels], template.index.names)
-    for span in noted:
-        is_range = isinstance(span, dict) and len(noted) == 1
-        if is_range and len(range(span["start"], span["stop"], span["step"])) == reader.size:
-            index = Positions(rows, span["start"], span["step"], span["name"])
-    scan = Scan(reader, (*(field.name for field in fields.values()), rows))
-    columns = [fields[name] for name in labels]
-    return Frame(scan, Inputs(0), columns, index, template, template.columns)
+    fields: dict[str, Field] = {}
+    floats: dict[Name, Expression] = {}
+    for name in names:
+        field = Field(name, name.dtype)
+        if storage_of(name.dtype) is Storage.OPAQUE:
+            field = Field(name, name.dtype, OnHost(partial(_read_rows, reader, name), rows, name))
+        elif is_always_filled(name.dtype) and name.label not in nulls:
+            field = Field(name, name.dtype, rule=gapped_rule(name.dtype))
+        elif is_always_filled(name.dtype) and nulls[name.label]:
+            # pandas shows these integers as floats. The scan itself keeps every digit.
+            field = Field(object(), _FLOAT64)
+            floats[field.name] = MissingAsNan(Reference(name))
+        fields[name.label] = field
 
-
-def _if_nested(kind: pa.DataType) -> Dtype:
-    is_nested = pa.types.is_nested(kind) and not isinstance(kind, pa.BaseExtensionType)
-    return pd.ArrowDtype(kind) if is_nested else None
+    scan = Scan(reader, (*names, rows))
+    index = _row_labels(template, fields, rows, reader.size)
+    shown = [fields[name] for name in template.columns]
+    plan = Extend(scan, floats) if floats else scan
+    return Frame(plan, Inputs(0), shown, index, template.frame, template.frame.columns)
 
 
-def _field(reader: Reader, label: str, dtype: Dtype, rows: object) -> Field:
+def _row_labels(
+    template: Template, fields: dict[str, Field], rows: Name, size: int | None
+) -> RowLabels:
+    if template.levels:
+        return LevelLabels([fields[name] for name in template.levels], template.level_names)
+    span = template.span
+    if span is not None and len(span) == size:
+        return Positions(rows, span.start, span.step, span.name)
+    return Positions(rows)
+
+
+def _dtype(reader: Reader, label: str, dtype: Dtype) -> Dtype:
+    """Return the dtype in which a scan holds a column that has this one in pandas."""
     stored = reader.schema.field(label).type
-    kind, rule = plain_type(stored), None
-    if pa.types.is_dictionary(stored) and reader.reads_by_column:
-        dtype = pd.CategoricalDtype(_categories(reader, label, kind), stored.ordered)
-    elif pa.types.is_dictionary(stored) and stored.ordered:
-        raise TypeError(
-            f"the order of the categories of {label!r} is not known before the stream's end; "
-            "read it into a Table first"
-        )
-    elif kind == pa.large_string() and storage_of(dtype) is Storage.OPAQUE:
-        dtype = pd.StringDtype("pyarrow", getattr(dtype, "na_value", np.nan))
-    elif dtype == np.dtype(object):
-        dtype = pd.ArrowDtype(stored if is_bytes(stored) else kind)
-    elif is_always_filled(dtype):
-        has_nulls = reader.has_nulls(label)
-        if has_nulls and dtype.kind != "b":
-            kind, dtype = pa.float64(), np.dtype(np.float64)
-        elif has_nulls:
-            dtype = pd.BooleanDtype()
-        elif has_nulls is None:
-            rule = gapped_rule(dtype)
+    kind = plain_type(stored)
+    if pa.types.is_dictionary(stored) and not isinstance(dtype, pd.ArrowDtype):
+        if reader.reads_by_column:
+            return pd.CategoricalDtype(_categories(reader, label, kind), stored.ordered)
+        if stored.ordered:
+            raise TypeError(
+                f"the order of the categories of {label!r} is not known before the stream's end; "
+                "read it into a Table first"
+            )
+    if kind == pa.large_string() and storage_of(dtype) is Storage.OPAQUE:
+        return pd.StringDtype("pyarrow", getattr(dtype, "na_value", np.nan))
+    # Arrow can neither compare nor fill nulls and extension types, so those stay objects.
+    if dtype == _OBJECT and not (pa.types.is_null(kind) or isinstance(kind, pa.BaseExtensionType)):
+        return BoxedArrow(stored if is_bytes(stored) else kind)
+    return dtype
+
+
+def _scanned(reader: Reader, label: str, dtype: Dtype, has_nulls: bool | None) -> Scanned:
+    stored = reader.schema.field(label).type
+    kind = plain_type(stored)
+    if isinstance(dtype, pd.ArrowDtype):
+        kind = plain_type(dtype.pyarrow_dtype)
+    elif isinstance(dtype, pd.StringDtype):
+        kind = pa.large_string()
+    elif isinstance(kind, pa.BaseExtensionType) and storage_of(dtype) is Storage.NUMPY:
+        kind = kind.storage_type
+    if has_nulls and dtype.kind == "b":
+        dtype = BoxedBool()
     # A file stores these in at most 8 bytes, whereas an array may hold more than its type says.
     is_short = pa.types.is_decimal128(kind) and kind.precision <= _INT64_DIGITS
-    name = Scanned(label, kind, dtype, is_short and not reader.shares_memory)
-    if storage_of(dtype) is Storage.OPAQUE:
-        return Field(name, dtype, OnHost(partial(_read_rows, reader, name), rows, name))
-    return Field(name, dtype, rule=rule)
+    is_short &= not reader.shares_memory
+    return Scanned(label, stored, kind, dtype, has_nulls is False, is_short)
 
 
 def _categories(reader: Reader, label: str, kind: pa.DataType) -> pd.Index:
@@ -86,6 +109,8 @@ def _categories(reader: Reader, label: str, kind: pa.DataType) -> pd.Index:
     def dictionaries(piece: Piece) -> list[pa.Array]:
         return [each.dictionary_encode().dictionary.cast(kind) for each in piece.read(label).chunks]
 
+    if (known := reader.dictionary(label)) is not None:
+        return pd.Index(known.to_pandas())
     found = [pa.array([], kind)]
     with read_ahead(reader, {label: dictionaries}) as pieces:
         for _, read in pieces:
@@ -108,6 +133,7 @@ def _read_rows(reader: Reader, name: Scanned, rows: np.ndarray) -> Values:
     with read_ahead(reader, {name.label: pick}) as read:
         chunks = [chunk for _, each in read for chunk in each[name.label]]
     picked = pa.chunked_array(chunks, name.kind)
-    return name.dtype.__from_arrow__(
-        picked.take(pa.array(wanted.searchsorted(rows), mask=rows < 0))
-    )
+    picked = picked.take(pa.array(wanted.searchsorted(rows), mask=rows < 0))
+    if name.dtype == _OBJECT:
+        return picked.to_pandas().to_numpy(object, copy=True)
+    return name.dtype.__from_arrow__(picked)

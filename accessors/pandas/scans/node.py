@@ -22,7 +22,7 @@ from ....runtime.threads.pool import thread_count
 from ....table.columns.layouts import ChunkedColumn, FixedColumn, Loaded
 from ....table.columns.loading import row_numbers
 from .columns import Loader, Scanned
-from .skipping import sieve_for
+from .skipping import pruning_for
 
 # The pieces in a batch. A GPU needs long ones to make up for its launches, and so do many cores.
 _GPU_PIECES, _CORE_PIECES = 8, 0.2
@@ -99,8 +99,8 @@ class Scan(Batched):
                 yield piece, loaders
                 show(piece.start + piece.size)
         if is_empty:
-            kinds = {name.label: name.kind for name in self._scanned}
-            piece = Piece(0, 0, lambda label: pa.chunked_array([], kinds[label]))
+            empty = {name.label: pa.chunked_array([], name.kind) for name in self._scanned}
+            piece = Piece(0, 0, lambda _: empty)
             yield piece, {label: task(piece) for label, task in self._tasks(space).items()}
 
     @property
@@ -108,7 +108,7 @@ class Scan(Batched):
         return [name for name in self.columns if isinstance(name, Scanned)]
 
     def _reading(self, space: Space) -> contextlib.AbstractContextManager[Iterator[_Prepared]]:
-        return read_ahead(self.reader, self._tasks(space), sieve_for(self.predicate, self.reader))
+        return read_ahead(self.reader, self._tasks(space), pruning_for(self.predicate, self.reader))
 
     def _tasks(self, space: Space) -> dict[str, Callable[[Piece], Loader]]:
         def prepare(name: Scanned, piece: Piece) -> Loader:

@@ -5,11 +5,12 @@ The filter's own expressions are run on the bounds, so the rules for nulls and r
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from ....io.reader import Extent, Reader, Sieve
+from ....io.reader import Extent, Pruning, Reader
 from ....plan.expressions import (
     Cast,
     Comparison,
@@ -43,12 +44,12 @@ _KEEP_ORDER = (Reference, Copy, DateAsTime, DecimalAsFloat, MissingAsNan)
 _Holds = Callable[[Expression, int], np.ndarray]
 
 
-def sieve_for(predicate: Expression | None, reader: Reader) -> Sieve | None:
-    """Return the sieve that keeps every part in which the predicate may be true."""
+def pruning_for(predicate: Expression | None, reader: Reader) -> Pruning | None:
+    """Return the pruning that keeps every row group in which the predicate may be true."""
     if predicate is None:
         return None
 
-    def sieve(count: int, extent: Callable[[str], Extent | None]) -> np.ndarray:
+    def may_match(count: int, extent: Callable[[str], Extent | None]) -> np.ndarray:
         extent = functools.cache(extent)
 
         def bound(side: int, name: Name) -> Loaded:
@@ -56,7 +57,7 @@ def sieve_for(predicate: Expression | None, reader: Reader) -> Sieve | None:
             if storage_of(name.dtype) is Storage.OPAQUE or (bounds := extent(name.label)) is None:
                 raise UnsupportedError("a column without bounds")
             values = pa.chunked_array([bounds[side]])
-            return name.prepare(values, HOST, is_shared=False)()
+            return replace(name, is_filled=False).prepare(values, HOST, is_shared=False)()
 
         frames = [
             Frame(HOST, count, {n: functools.partial(bound, side, n) for n in predicate.reads()})
@@ -68,7 +69,7 @@ def sieve_for(predicate: Expression | None, reader: Reader) -> Sieve | None:
 
         return ~np.broadcast_to(_rules_out(predicate, holds, reader), count)
 
-    return sieve
+    return may_match
 
 
 def _rules_out(test: Expression, holds: _Holds, reader: Reader) -> np.ndarray | np.bool_:

@@ -1,60 +1,100 @@
-"""The reader of a Parquet file, folder or glob."""
+"""The reader of Parquet files."""
 
-import functools
-import glob
+import contextlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from itertools import accumulate, compress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import compress, groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.dataset as ds
 
 from ...runtime.threads.pool import thread_count
 from ..arrow_columns import is_bytes, plain_type
-from ..reader import Extent, Piece, Pieces, Reader, Sieve, pieces_of
+from ..reader import Extent, Piece, Pieces, Pruning, Reader, read_ahead
+from ..workers import Workers
+from .bounds import as_arrays
+from .evolution import CommonSchema
 from .file import ParquetFile
+from .paths import Location, Path, list_files
 
-_SIEVED_AT_ONCE = 128
+_PRUNED_AT_ONCE = 1024
+_FILES_A_JOB = 64
+_FILES_A_PIECE = 256
 # A row group of more pieces than this is read a piece at a time, with less parallelism.
 _LONGEST_PIECE = 2
+# Each job opens a piece's files anew, which takes about as long as reading this many values.
+_VALUES_AN_OPENING, _VALUES_A_COLUMN = 20_000, 200
+
+_Columns = Mapping[str, pa.ChunkedArray]
+
+
+class _RowGroup(NamedTuple):
+    """A file's position, the group's position in it, and its rows among those of all files."""
+
+    file: int
+    position: int
+    start: int
+    size: int
 
 
 class ParquetReader(Reader):
-    """Files with the same columns. Folders named `key=value` add the column `key`."""
+    """Files as one table. Folders named `key=value` add the column `key`."""
 
     shares_memory = False
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.title = os.fspath(path)
-        paths, self._keys = _discover(os.path.expanduser(self.title))
-        with ThreadPoolExecutor(thread_count()) as pool:
-            self._files = list(pool.map(ParquetFile, paths))
-        self.schema = _common_schema(self._files)
-        self._keys = {k: each for k, each in self._keys.items() if k not in self.schema.names}
-        for key, values in self._keys.items():
-            self.schema = self.schema.append(pa.field(key, values.type))
+    def __init__(self, source: Path | Sequence[Path], filesystem: Any = None) -> None:
+        locations, partitions = list_files(source, filesystem)
+        is_one = isinstance(source, str | os.PathLike)
+        self.title = os.fspath(source) if is_one else f"{len(locations):,} Parquet file(s)"  # type: ignore[arg-type]
+        self._files = _with_footers(locations)
+        self._common = CommonSchema(self._files)
+        self._keys = {
+            key: each for key, each in partitions.items() if key not in self._common.origins
+        }
+        keys = [pa.field(key, values.type) for key, values in self._keys.items()]
+        self.schema = pa.schema([*self._common.schema, *keys], self._common.schema.metadata)
         self.size = sum(sum(file.group_sizes) for file in self._files)
 
-    def pieces(self, names: Sequence[str], sieve: Sieve | None) -> Pieces:
-        start, rows = 0, self.piece_rows(names)
-        stored = [name for name in names if name not in self._keys]
-        for at, file in enumerate(self._files):
-            starts = list(accumulate(file.group_sizes, initial=start))
-            for run in _runs(self._sieved(at, sieve), starts, rows):
-                first, size = starts[run[0]], starts[run[-1] + 1] - starts[run[0]]
-                pieces: Iterable[Piece] = [Piece(first, size, functools.partial(file.read, run))]
-                with closing(file.stream(run[0], stored, rows)) as tables:
-                    if size > _LONGEST_PIECE * rows and stored:
-                        pieces = pieces_of(tables, first)
-                    for piece in pieces:
-                        yield piece._replace(read=functools.partial(self._read, at, piece))
-            start = starts[-1]
+    def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
+        for name in names:
+            if name in self._common.conflicts:
+                raise ValueError(self._common.conflicts[name])
+        rows = self.piece_rows(names)
+        opening = _VALUES_AN_OPENING + _VALUES_A_COLUMN * len(self.schema)
+        for run in _runs(self._pruned(pruning), rows):
+            first, size = run[0], sum(group.size for group in run)
+            if size > _LONGEST_PIECE * rows and any(n in self._files[first.file] for n in names):
+                yield from self._streamed(first, names, rows)
+            else:
+                jobs = size * len(names) // (opening * (run[-1].file - first.file + 1))
+                yield Piece(first.start, size, partial(self._read, run), max(jobs, 1))
 
-    def has_nulls(self, name: str) -> bool | None:
-        answers = [file.has_nulls(name) for file in self._files]
-        return any(answers) or (None if None in answers else False)
+    def find_nulls(self, names: Sequence[str]) -> dict[str, bool]:
+        """Ask the footers, and read the columns of which they do not tell."""
+        found = {}
+        for name in names:
+            answers = {file.has_nulls(name) for file in self._files}
+            if True in answers or None not in answers:
+                found[name] = True in answers
+        untold = [
+            name for name in names if name not in found and name not in self._common.conflicts
+        ]
+        if untold:
+            tasks = {name: partial(_has_nulls, name) for name in untold}
+            # A column that cannot be read is an error only for a query that needs it.
+            with contextlib.suppress(OSError, ValueError), read_ahead(self, tasks) as pieces:
+                gapped = {name for _, read in pieces for name in untold if read[name]}
+                found |= {name: name in gapped for name in untold}
+        return found
+
+    def origin(self, name: str) -> pa.Schema:
+        return self.schema if name in self._keys else self._common.origins[name].schema
+
+    def dictionary(self, name: str) -> pa.Array | None:
+        return self._keys[name].dictionary if name in self._keys else None
 
     def is_constant(self, name: str) -> bool:
         return name in self._keys
@@ -63,89 +103,122 @@ class ParquetReader(Reader):
         if name in self._keys:
             return 4
         if is_bytes(self.schema.field(name).type):
-            return 4 + self._files[0].stored_width(name)
+            return 4 + self._common.origins[name].stored_width(name)
         return super().width(name)
 
     def effort(self, name: str) -> float:
-        return 1 + self._files[0].stored_width(name)
+        return 1 if name in self._keys else 1 + self._common.origins[name].stored_width(name)
 
-    def _sieved(self, file: int, sieve: Sieve | None) -> Iterator[int]:
-        """Yield the row groups of a file that may have a wanted row."""
-        filled = [group for group, size in enumerate(self._files[file].group_sizes) if size]
-        for start in range(0, len(filled), _SIEVED_AT_ONCE):
-            groups = filled[start : start + _SIEVED_AT_ONCE]
-            extent = functools.partial(self._extent, file, groups)
-            yield from compress(groups, sieve(len(groups), extent)) if sieve else groups
+    def _pruned(self, pruning: Pruning | None) -> Iterator[_RowGroup]:
+        """Yield the row groups that may have a wanted row."""
+        filled, start = [], 0
+        for at, file in enumerate(self._files):
+            for position, size in enumerate(file.group_sizes):
+                if size:
+                    filled.append(_RowGroup(at, position, start, size))
+                start += size
+        for start in range(0, len(filled), _PRUNED_AT_ONCE):
+            groups = filled[start : start + _PRUNED_AT_ONCE]
+            extent = partial(self._extent, groups)
+            yield from compress(groups, pruning(len(groups), extent)) if pruning else groups
 
-    def _read(self, file: int, piece: Piece, name: str) -> pa.ChunkedArray:
+    def _extent(self, groups: Sequence[_RowGroup], name: str) -> Extent:
         if name in self._keys:
-            return pa.chunked_array([self._key(file, name, piece.size)])
-        return piece.read(name)
+            return Extent(*[self._keys[name].take([group.file for group in groups])] * 2)
+        kind, found = plain_type(self.schema.field(name).type), []
+        for stored, files in groupby(
+            self._by_file(groups),
+            lambda each: each[0].schema.field(name).type if name in each[0] else kind,
+        ):
+            bounds = [each for file, positions in files for each in file.bounds(positions, name)]
+            found.append(as_arrays(bounds, stored, kind))
+        return Extent(*map(pa.concat_arrays, zip(*found, strict=True)))
 
-    def _extent(self, file: int, groups: Sequence[int], name: str) -> Extent | None:
-        if name in self._keys:
-            return Extent(*[self._key(file, name, len(groups))] * 2)
-        return self._files[file].extent(groups, name)
+    def _by_file(self, groups: Sequence[_RowGroup]) -> Iterator[tuple[ParquetFile, list[int]]]:
+        for at, own in groupby(groups, attrgetter("file")):
+            yield self._files[at], [group.position for group in own]
 
-    def _key(self, file: int, name: str, size: int) -> pa.Array:
-        values = self._keys[name]
-        codes = pa.repeat(values.indices[file], size)
-        return pa.DictionaryArray.from_arrays(codes, values.dictionary, safe=False)
+    def _read(self, run: Sequence[_RowGroup], names: Sequence[str]) -> _Columns:
+        parts = []
+        for file, groups in self._by_file(run):
+            stored = [name for name in names if name in file]
+            size = sum(file.group_sizes[at] for at in groups)
+            parts.append((file, size, file.read(groups, stored) if stored else {}))
+        return self._joined(run, parts, names)
 
+    def _streamed(self, group: _RowGroup, names: Sequence[str], rows: int) -> Pieces:
+        file, start = self._files[group.file], group.start
+        stored = [name for name in names if name in file]
+        with contextlib.closing(file.stream(group.position, stored, rows)) as batches:
+            for size, columns in batches:
+                read = partial(self._joined, [group._replace(size=size)], [(file, size, columns)])
+                yield Piece(start, size, read)
+                start += size
 
-def _discover(path: str) -> tuple[list[str], dict[str, pa.DictionaryArray]]:
-    """Return the files, and for each key in the names of their folders its value for each."""
-    keys: list[dict[str, object]] = []
-    if os.path.isdir(path):
-        options = ds.FileSystemFactoryOptions(path := os.path.abspath(path))
-        options.partitioning_factory = ds.HivePartitioning.discover()
-        selector = pa.fs.FileSelector(path, recursive=True)
-        factory = ds.FileSystemDatasetFactory(
-            pa.fs.LocalFileSystem(), selector, ds.ParquetFileFormat(), options
-        )
-        fragments = list(factory.finish(factory.inspect(fragments=0)).get_fragments())
-        paths = [fragment.path for fragment in fragments]
-        keys = [ds.get_partition_keys(fragment.partition_expression) for fragment in fragments]
-    elif os.path.lexists(path):
-        paths = [path]
-    else:
-        matches = sorted(filter(os.path.isfile, glob.glob(path, recursive=True)))
-        paths = [match for match in matches if not os.path.basename(match).startswith("_")]
-    if not paths:
-        raise FileNotFoundError(f"there is no Parquet file at {path}")
-    names = dict.fromkeys(name for each in keys for name in reversed(each))
-    columns = {name: pa.array([each.get(name) for each in keys]) for name in names}
-    return list(map(os.path.abspath, paths)), {
-        name: (each.cast(pa.int32()) if each.type == pa.int64() else each).dictionary_encode()
-        for name, each in columns.items()
-    }
+    def _joined(
+        self,
+        run: Sequence[_RowGroup],
+        parts: Sequence[tuple[ParquetFile, int, _Columns]],
+        names: Sequence[str],
+    ) -> _Columns:
+        """Return whole columns, given each file's number of rows and the columns that it has."""
 
+        def column(name: str) -> pa.ChunkedArray:
+            if name in self._keys:
+                return _repeated(self._keys[name], run)
+            kind = self.schema.field(name).type
+            arrays = [
+                self._common.conformed(name, columns[name], file)
+                if name in columns
+                else pa.chunked_array([pa.nulls(size, kind)])
+                for file, size, columns in parts
+            ]
+            if len(arrays) == 1:
+                return arrays[0]
+            if any(each.type != arrays[0].type for each in arrays):
+                is_coded = pa.types.is_dictionary(kind)
+                arrays = [
+                    _as_codes(each, kind) if is_coded else each.cast(plain_type(kind))
+                    for each in arrays
+                ]
+            return pa.chunked_array([c for each in arrays for c in each.chunks], arrays[0].type)
 
-def _common_schema(files: Sequence[ParquetFile]) -> pa.Schema:
-    """Return the first file's schema. A column of nothing but nulls takes another file's type."""
-    first, *others = files
-    fields = {field.name: (field, first) for field in first.schema}
-    for file in others:
-        for name in fields.keys() ^ set(file.schema.names):
-            has, lacks = (first, file) if name in fields else (file, first)
-            raise ValueError(f"{has.path} has a column {name!r}, and {lacks.path} has none")
-        for field in file.schema:
-            known, origin = fields[field.name]
-            if pa.types.is_null(known.type):
-                fields[field.name] = field, file
-            elif plain_type(field.type) not in (plain_type(known.type), pa.null()):
-                raise ValueError(
-                    f"the column {field.name!r} is {known.type} in {origin.path}, "
-                    f"but {field.type} in {file.path}"
-                )
-    return pa.schema([fields[name][0] for name in first.schema.names], first.schema.metadata)
+        return {name: column(name) for name in names}
 
 
-def _runs(groups: Iterable[int], starts: Sequence[int], rows: int) -> Iterator[list[int]]:
+def _with_footers(locations: Sequence[Location]) -> list[ParquetFile]:
+    def opened(start: int) -> list[ParquetFile]:
+        return [ParquetFile(path, system) for system, path in locations[start : start + step]]
+
+    step = min(_FILES_A_JOB, -(-len(locations) // thread_count()))
+    with Workers(thread_count(), "gpuops-read") as workers:
+        jobs = workers.map(opened, range(0, len(locations), step))
+        return [file for files in jobs for file in files]
+
+
+def _has_nulls(name: str, piece: Piece) -> bool:
+    return piece.read(name).null_count > 0
+
+
+def _repeated(key: pa.DictionaryArray, run: Sequence[_RowGroup]) -> pa.ChunkedArray:
+    """Return a key's value for each row, given its value for each file."""
+    files = np.array([group.file for group in run], np.int32)
+    return pa.chunked_array([key.take(files.repeat([group.size for group in run]))])
+
+
+def _as_codes(values: pa.ChunkedArray, kind: pa.DictionaryType) -> pa.ChunkedArray:
+    return values.dictionary_encode().cast(pa.dictionary(pa.int32(), plain_type(kind)))
+
+
+def _runs(groups: Iterable[_RowGroup], rows: int) -> Iterator[list[_RowGroup]]:
     """Yield the row groups in unbroken runs of at most this many rows, or else alone."""
-    run: list[int] = []
+    run: list[_RowGroup] = []
     for group in groups:
-        if run and (group != run[-1] + 1 or starts[group + 1] - starts[run[0]] > rows):
+        if run and (
+            group.start != run[-1].start + run[-1].size
+            or group.start + group.size - run[0].start > rows
+            or group.file - run[0].file >= _FILES_A_PIECE
+        ):
             yield run
             run = []
         run.append(group)

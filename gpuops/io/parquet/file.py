@@ -2,116 +2,166 @@
 
 import os
 from collections.abc import Generator, Sequence
+from contextlib import closing
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow import fs
 
 from ..arrow_columns import is_bytes
-from ..reader import Extent, naming
+from ..reader import naming
+from .bounds import Bounds, bounds_of
 
 _STREAM_BUFFER_BYTES = 1 << 20
 # A string that is stored in full takes this much for its length alone.
 _PLAIN_STRING_BYTES = 4
+_FEWEST_CODED_ROWS = 128
+_TRAILER_BYTES = 8  # the footer's length, and "PAR1"
 
 
 class ParquetFile:
-    """A file as it was when its footer was read. Any number of threads may read it."""
+    """A file as it was when its footer was read. Any number of threads may read it.
 
-    def __init__(self, path: str) -> None:
-        self.path = path
+    Args:
+        path: Its path in the file system.
+        filesystem: By default the local one.
+        version: That of an earlier look at the file, which must not have changed since.
+    """
+
+    def __init__(
+        self, path: str, filesystem: fs.FileSystem | None = None, version: Any = None
+    ) -> None:
+        self.path, self.filesystem = path, filesystem or fs.LocalFileSystem()
         with naming(path):
-            self._version = self._version_now()
-            with pq.ParquetFile(path, arrow_extensions_enabled=False) as file:
-                self._footer, self.schema = file.metadata, file.schema_arrow
-                paths = file.reader.column_paths
-        self._leaves = {parts[0]: at for at, parts in enumerate(paths) if len(parts) == 1}
+            self._version = version or self._version_now()
+            with self._input() as source:
+                file = pq.ParquetReader()
+                file.open(source, arrow_extensions_enabled=True)
+                self._footer, self.schema, paths = (
+                    file.metadata,
+                    file.schema_arrow,
+                    file.column_paths,
+                )
+                length = source.read_at(4, source.size() - _TRAILER_BYTES)
+        # Only the footer of a file with encrypted columns has more after it: a signature.
+        self._is_encrypted = int.from_bytes(length, "little") != self._footer.serialized_size
+        self._leaves: dict[str, list[int]] = {}
+        for at, parts in enumerate(paths):
+            self._leaves.setdefault(parts[0], []).append(at)
+        self._flat = {parts[0]: at for at, parts in enumerate(paths) if len(parts) == 1}
         self._groups = [self._footer.row_group(at) for at in range(self._footer.num_row_groups)]
         self.group_sizes = [group.num_rows for group in self._groups]
 
-    def read(self, groups: Sequence[int], name: str) -> pa.ChunkedArray:
-        """Read one column of some row groups, on this thread."""
-        with naming(self.path), self._open([name]) as file:
-            column = file.read_row_groups(groups, [name], use_threads=False)[name]
-            self._check_size(len(column), groups)
-            _check_codes(column)
-        return column
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ParquetFile, (self.path, self.filesystem, self._version)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._leaves
+
+    def read(self, groups: Sequence[int], names: Sequence[str]) -> dict[str, pa.ChunkedArray]:
+        """Read columns of some row groups, on this thread."""
+        with naming(self.path), closing(self._open(groups, names)) as file:
+            table = file.read_row_groups(groups, self._leaves_of(names), use_threads=False)
+            self._check_size(len(table), groups)
+            return _checked_columns(table)
 
     def stream(
         self, group: int, names: Sequence[str], rows: int
-    ) -> Generator[pa.Table, None, None]:
-        """Read a row group `rows` at a time."""
-        with naming(self.path), self._open(names, buffer_size=_STREAM_BUFFER_BYTES) as file:
+    ) -> Generator[tuple[int, dict[str, pa.ChunkedArray]], None, None]:
+        """Read a row group `rows` at a time. Yield the number of rows, and the columns."""
+        with naming(self.path), closing(self._open([group], names, _STREAM_BUFFER_BYTES)) as file:
             size = 0
-            for batch in file.iter_batches(rows, [group], names):
+            for batch in file.iter_batches(rows, [group], self._leaves_of(names)):
                 size += len(batch)
-                for column in batch.columns:
-                    _check_codes(column)
-                yield pa.table(batch)
+                yield len(batch), _checked_columns(pa.table(batch))
             self._check_size(size, [group])
 
     def has_nulls(self, name: str) -> bool | None:
         """Tell whether a column has a null, or return None if the footer does not say."""
-        if not self.schema.field(name).nullable:
+        if name not in self or pa.types.is_null((field := self.schema.field(name)).type):
+            return any(self.group_sizes)
+        if not field.nullable:
             return False
-        if pa.types.is_null(self.schema.field(name).type):
-            return self._footer.num_rows > 0
         groups = [at for at, size in enumerate(self.group_sizes) if size]
         counts = [each and each.null_count for each in self._statistics(groups, name)]
         return any(counts) or (None if None in counts else False)
 
-    def extent(self, groups: Sequence[int], name: str) -> Extent | None:
-        """Return the bounds of a column in each of these row groups, if the footer has them."""
-        kind = self.schema.field(name).type
-        statistics = self._statistics(groups, name)
-        known = [each if each and each.has_min_max else None for each in statistics]
-        try:
-            return Extent(
-                pa.array([each and each.min for each in known], kind),
-                pa.array([each and each.max for each in known], kind),
-            )
-        except (ValueError, OverflowError, pa.ArrowException):  # no value of Python's stands for it
-            return None
+    def bounds(self, groups: Sequence[int], name: str) -> list[Bounds]:
+        """Return the lowest and the highest value of a column in each of these row groups."""
+        kind = self.schema.field(name).type if name in self else pa.null()
+        writer = self._footer.created_by
+        return [bounds_of(each, kind, writer) for each in self._statistics(groups, name)]
 
     def stored_width(self, name: str) -> float:
         """Return a flat column's bytes a row in the first row group, encoded but not compressed."""
-        if not self._groups or name not in self._leaves:
-            return 0
-        chunk = self._groups[0].column(self._leaves[name])
-        return chunk.total_uncompressed_size / max(chunk.num_values, 1)
+        chunk = self._chunk(0, name) if self._groups else None
+        return 0 if chunk is None else chunk.total_uncompressed_size / max(chunk.num_values, 1)
 
-    def is_coded(self, name: str) -> bool:
-        """Tell whether a column has strings that are mostly stored as codes."""
-        return is_bytes(self.schema.field(name).type) and (
-            self.stored_width(name) < _PLAIN_STRING_BYTES
+    def is_coded(self, groups: Sequence[int], name: str) -> bool:
+        """Tell whether a column has strings that are mostly stored as codes in these row groups."""
+        if self.group_sizes[groups[0]] < _FEWEST_CODED_ROWS:
+            return False
+        if not is_bytes(self.schema.field(name).type):
+            return False
+        # pyarrow cannot read delta-encoded strings as codes, and they may be as short.
+        chunks = (self._chunk(at, name) for at in groups)
+        return self.stored_width(name) < _PLAIN_STRING_BYTES and all(
+            each is not None and not any("DELTA" in encoding for encoding in each.encodings)
+            for each in chunks
         )
+
+    def _chunk(self, group: int, name: str) -> pq.ColumnChunkMetaData | None:
+        """Return what the footer says of a flat column. On an encrypted one, pyarrow aborts."""
+        at = self._flat.get(name)
+        if self._is_encrypted or at is None or at >= self._groups[group].num_columns:
+            return None
+        return self._groups[group].column(at)
 
     def _statistics(self, groups: Sequence[int], name: str) -> list[Any]:
-        return [self._groups[at].column(self._leaves[name]).statistics for at in groups]
+        chunks = (self._chunk(at, name) for at in groups)
+        return [None if each is None else each.statistics for each in chunks]
 
-    def _open(self, names: Sequence[str], **options: Any) -> pq.ParquetFile:
+    def _leaves_of(self, names: Sequence[str]) -> list[int]:
+        return [at for name in names for at in self._leaves[name]]
+
+    def _input(self) -> pa.NativeFile:
         if self._version_now() != self._version:
             raise OSError("it has changed since scan_parquet was called")
-        return pq.ParquetFile(
-            self.path,
+        return self.filesystem.open_input_file(self.path)
+
+    def _open(
+        self, groups: Sequence[int], names: Sequence[str], buffer_size: int = 0
+    ) -> pq.ParquetReader:
+        file = pq.ParquetReader()
+        file.open(
+            self._input(),
             metadata=self._footer,
-            read_dictionary=list(filter(self.is_coded, names)),
+            read_dictionary=[self._flat[name] for name in names if self.is_coded(groups, name)],
+            buffer_size=buffer_size,
             pre_buffer=False,
             page_checksum_verification=True,
-            arrow_extensions_enabled=False,
-            **options,
+            arrow_extensions_enabled=True,
         )
+        return file
 
     def _check_size(self, size: int, groups: Sequence[int]) -> None:
         if size != sum(self.group_sizes[at] for at in groups):
             raise OSError("a column has another number of rows than the footer says")
 
-    def _version_now(self) -> tuple[int, int, int]:
-        status = os.stat(self.path)
-        return status.st_ino, status.st_size, status.st_mtime_ns
+    def _version_now(self) -> tuple[int, ...]:
+        if isinstance(self.filesystem, fs.LocalFileSystem):
+            # The inode tells of a file that was replaced within one tick of the clock.
+            status = os.stat(self.path)
+            return status.st_ino, status.st_size, status.st_mtime_ns
+        entry = self.filesystem.get_file_info(self.path)
+        return entry.size, entry.mtime_ns
 
 
-def _check_codes(column: pa.Array | pa.ChunkedArray) -> None:
+def _checked_columns(table: pa.Table) -> dict[str, pa.ChunkedArray]:
     """pyarrow passes on a damaged code, which would then be looked up outside its dictionary."""
-    if pa.types.is_dictionary(column.type):
-        column.validate(full=True)
+    columns = dict(zip(table.schema.names, table.columns, strict=True))
+    for column in columns.values():
+        if pa.types.is_dictionary(column.type):
+            column.validate(full=True)
+    return columns

@@ -1,0 +1,118 @@
+"""The frame that pandas would make of a source, going by the notes in its schema's metadata."""
+
+import functools
+import json
+import re
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+
+from ....io.arrow_columns import plain_type
+from ....io.reader import Reader
+from ..frames.columns import Dtype, Storage, storage_of, with_numbers
+
+_UNNAMED_LEVEL = re.compile(r"__index_level_\d+__")
+
+
+class Template(NamedTuple):
+    """A source in pandas, without rows.
+
+    Attributes:
+        frame: Has its column labels and `attrs`.
+        columns: The source's name for each of those columns.
+        levels: The source's columns that are the levels of the index.
+        dtypes: Those of both, where there is no null.
+        span: The index that the notes describe, if it is a range.
+    """
+
+    frame: pd.DataFrame
+    columns: list[str]
+    levels: list[str]
+    level_names: list[Hashable]
+    dtypes: dict[str, Dtype]
+    span: pd.RangeIndex | None
+
+
+def template_of(reader: Reader, wanted: Sequence[str] | None) -> Template:
+    """Convert none of a reader's rows, with all its columns or the wanted ones."""
+    schema = reader.schema
+    types = dict(zip(schema.names, schema.types, strict=True))
+    if len(types) < len(schema):
+        raise ValueError(f"two columns of {reader.title} have the same name")
+    metadata, notes = schema.metadata or {}, schema.pandas_metadata
+    index = notes["index_columns"] if notes else []
+    levels = [each for each in index if isinstance(each, str) and each in types]
+    names = list(types) if wanted is None else _checked(wanted, types, reader.title)
+    noted = _column_notes(reader)
+    # A later file may have stored its row labels, where the first has a range.
+    strays = {name for name in noted if _UNNAMED_LEVEL.fullmatch(name) and not noted[name]["name"]}
+    columns = [name for name in names if name not in levels and name not in strays]
+
+    plain = pa.schema({name: plain_type(types[name]) for name in (*columns, *levels)})
+    if notes or noted:
+        stored = [each for each in index if isinstance(each, str)]
+        notes = (notes or {}) | {"index_columns": stored, "columns": list(noted.values())}
+        plain = plain.with_metadata({"pandas": json.dumps(notes)})
+    frame = pa.Table.from_batches([], plain).to_pandas()
+    if b"PANDAS_ATTRS" in metadata:
+        frame.attrs = json.loads(metadata[b"PANDAS_ATTRS"])
+
+    dtypes = dict(zip(columns, frame.dtypes, strict=True))
+    dtypes |= {name: frame.index.get_level_values(at).dtype for at, name in enumerate(levels)}
+    span = None
+    if len(index) == 1 and isinstance(index[0], dict):
+        span = pd.RangeIndex(*map(index[0].get, ("start", "stop", "step")), name=index[0]["name"])
+    dtypes = {name: _widened(reader, name, dtype) for name, dtype in dtypes.items()}
+    return Template(frame, columns, levels, list(frame.index.names), dtypes, span)
+
+
+def _checked(wanted: Sequence[str], types: dict[str, pa.DataType], title: str) -> list[str]:
+    if isinstance(wanted, str):
+        raise TypeError(f"columns must be a list of names, such as [{wanted!r}]")
+    names = list(map(str, wanted))  # as pandas stores labels of other kinds
+    if absent := [name for name in names if name not in types]:
+        raise ValueError(f"{title} has no column {absent[0]!r}")
+    if len(set(names)) < len(names):
+        raise ValueError("columns has the same name twice")
+    return names
+
+
+def _column_notes(reader: Reader) -> dict[str, dict[str, Any]]:
+    """Return what pandas noted of each column, in the first file that has it."""
+    by_origin: dict[int, dict[str, Any]] = {}
+    found = {}
+    for name in reader.schema.names:
+        origin = reader.origin(name)
+        if id(origin) not in by_origin:
+            notes = (origin.pandas_metadata or {}).get("columns", [])
+            by_origin[id(origin)] = {
+                each.get("field_name", str(each["name"])): each for each in notes
+            }
+        if note := by_origin[id(origin)].get(name):
+            dtype = note["numpy_type"] if _is_dtype(str(note["numpy_type"])) else "object"
+            found[name] = note | {"field_name": name, "numpy_type": dtype}
+    return found
+
+
+@functools.lru_cache(maxsize=256)
+def _is_dtype(name: str) -> bool:
+    """pandas notes some dtypes, such as Arrow's lists, under names that it cannot read back."""
+    try:
+        pd.api.types.pandas_dtype(name)
+    except (TypeError, ValueError, NotImplementedError, AssertionError):
+        return False
+    return True
+
+
+def _widened(reader: Reader, name: str, dtype: Dtype) -> Dtype:
+    """Return the dtype that was noted in the first file, made as wide as later files need."""
+    kind = reader.schema.field(name).type
+    if kind == reader.origin(name).field(name).type:
+        return dtype
+    if isinstance(dtype, pd.ArrowDtype):
+        return pd.ArrowDtype(kind)
+    plain = pa.array([], kind).to_pandas().dtype
+    is_masked = storage_of(dtype) is Storage.MASKED and plain.kind in "iuf"
+    return with_numbers(dtype, plain) if is_masked else plain
