@@ -95,8 +95,8 @@ def _definitions(shared_arrays: Iterable[tuple[str, int, int]]) -> Iterator[str]
           %array = getelementptr i8, ptr %base, i32 {offset}  ret ptr %array }}"""
 
 
-def compile_coroutine(call: Hashable, threads: int) -> int:
-    """Return the address of `advance` for the description of a call."""
+def compile_coroutine(call: Hashable, threads: int) -> native.NativeKernel:
+    """Return `advance` for the description of a call."""
 
     def build(symbol: str) -> bytes:
         from ..runtime.compiler.entry import Linker
@@ -112,4 +112,4 @@ def compile_coroutine(call: Hashable, threads: int) -> int:
         linker.require_only(r"llvm\.|malloc$|free$", "a GPU")
         return machine.emit_object(linker.module)
 
-    return native.load((Path(__file__).read_text(), call, threads), build).address
+    return native.load((Path(__file__).read_text(), call, threads), build)

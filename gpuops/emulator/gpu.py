@@ -77,7 +77,9 @@ class EmulatedGpu(Gpu):
             shared = np.empty(resident * thread.SHARED_BYTES, np.uint8)
             seed = np.array([blocks])
             memory = states, states.ctypes.data, shared, shared.ctypes.data, seed
-            grid = Grid(advance, packed.ctypes.data, int(blocks), shape.threads, resident, *memory)
+            grid = Grid(
+                advance.address, packed.ctypes.data, int(blocks), shape.threads, resident, *memory
+            )
             with self._one_launch:
                 run_tasks(run_grid, 1, grid)
             if states[:, thread.RESUME].any():

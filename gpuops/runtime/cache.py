@@ -9,30 +9,52 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import options, start_up, trace
+from . import eviction, options, start_up, trace
+from .errors import ConstantsNeededError
 from .notices import tell_once
+
+LOADED_KERNELS = 4096  # The most that each table in a process holds.
 
 _CHECKSUM_BYTES = 32
 _COMPILER_FRAMES = 1000
+# An entry's first byte. A refusal is kept too, or each process would compile to learn of it.
+_BUILT, _NEEDS_CONSTANTS = b"+", b"-"
 
 
 def cached(key: object, build: Callable[[], bytes]) -> bytes:
     """Return what `build` gave for this key in any process, building it only if none did."""
-    folder = options.cache_dir()
     name = hashlib.sha256(f"{_compiler_identity()}{key!r}".encode()).hexdigest()
+    path = options.cache_dir() / name
+    entry = _look_up(path) or _build_entry(path, build)
+    if entry.startswith(_NEEDS_CONSTANTS):
+        raise ConstantsNeededError(entry[1:].decode().split())
+    return entry[1:]
+
+
+def _look_up(path: Path) -> bytes | None:
     with contextlib.suppress(OSError):
-        stored = _read(folder / name)
-        if stored[:_CHECKSUM_BYTES] == _checksum(name, stored[_CHECKSUM_BYTES:]):
+        stored = _read(path)
+        if stored[:_CHECKSUM_BYTES] == _checksum(path.name, stored[_CHECKSUM_BYTES:]):
             return stored[_CHECKSUM_BYTES:]
+    return None
+
+
+def _build_entry(path: Path, build: Callable[[], bytes]) -> bytes:
+    limit = options.cache_limit()
     start_up.charge(start_up.COMPILE_SECONDS)
     with trace.timed("compiling"), _room_to_recurse():
-        payload = build()
+        try:
+            entry = _BUILT + build()
+        except ConstantsNeededError as needed:
+            entry = _NEEDS_CONSTANTS + " ".join(needed.variables).encode()
     try:
-        _write(folder / name, _checksum(name, payload) + payload)
+        _write(path, _checksum(path.name, entry) + entry)
+        eviction.note_written(path.parent, _CHECKSUM_BYTES + len(entry), limit)
     except OSError as error:
         cure = "set GPUOPS_CACHE_DIR to a private folder with room"
-        tell_once("cache", f"gpuops cannot keep compiled kernels in {folder} ({error}); {cure}")
-    return payload
+        message = f"gpuops cannot keep compiled kernels in {path.parent} ({error}); {cure}"
+        tell_once("cache", message)
+    return entry
 
 
 def prepare() -> None:
@@ -70,12 +92,12 @@ def describe() -> str:
     folder = options.cache_dir()
     try:
         _require_private(folder.stat())
-        sizes = [path.stat().st_size for path in folder.iterdir()]
+        sizes = [entry.nbytes for entry in eviction.entries(folder)]
     except FileNotFoundError:
         return "empty"
     except OSError as error:
         return f"not in use: {error}"
-    return f"{len(sizes):,} files, {sum(sizes) / 1e6:.1f} MB"
+    return f"{len(sizes):,} files, {sum(sizes) / 1e6:.1f} of {options.cache_limit() / 1e6:,.1f} MB"
 
 
 @contextlib.contextmanager
@@ -103,13 +125,15 @@ def _read(path: Path) -> bytes:
     _require_private(path.parent.stat())
     with path.open("rb") as file:
         # The folder may have been open to others once, or swapped since it was checked.
-        _require_private(os.fstat(file.fileno()))
+        status = os.fstat(file.fileno())
+        _require_private(status)
+        eviction.note_read(file.fileno(), status)
         return file.read()
 
 
 def _write(path: Path, content: bytes) -> None:
     prepare()
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent)
+    descriptor, temporary = tempfile.mkstemp(prefix=f"{path.name}.", dir=path.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)

@@ -19,3 +19,11 @@ class CompileError(TypeError):
 
 class DeviceMemoryError(MemoryError):
     """A GPU has too little free memory, or `device_memory_limit` would be passed."""
+
+
+class ConstantsNeededError(Exception):
+    """A kernel must be compiled with the values of some captured variables. Users never see it."""
+
+    def __init__(self, variables: list[str]) -> None:
+        super().__init__(variables)
+        self.variables = variables

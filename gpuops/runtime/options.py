@@ -15,9 +15,10 @@ from .capacity import cores
 
 _CHOICES = {"backend": ("auto", "cuda", "cpu"), "fallback": ("allow", "error")}
 _SIZE = re.compile(r"(?P<number>\d+(\.\d*)?(e\+?\d\d?)?) *((?P<prefix>[kmgt])(?P<binary>i)?)?b?")
+_CACHE_LIMIT = "500MB"
 _VARIABLES = {
     name: f"GPUOPS_{name.upper()}".encode()
-    for name in (*_CHOICES, "cache_dir", "device_memory_limit", "cpu_threads")
+    for name in (*_CHOICES, "cache_dir", "cache_limit", "device_memory_limit", "cpu_threads")
 }
 # Every launch and allocation asks, and `os.environ.get` takes ten times as long to find nothing.
 _environment: dict[bytes, bytes] = os.environb._data  # type: ignore[attr-defined]
@@ -30,6 +31,7 @@ def options(
     backend: str | None = None,
     fallback: str | None = None,
     cache_dir: str | os.PathLike[str] | None = None,
+    cache_limit: float | str | None = None,
     device_memory_limit: float | str | None = None,
     cpu_threads: int | str | None = None,
 ) -> Iterator[None]:
@@ -39,15 +41,18 @@ def options(
         backend: "auto" (whichever is faster for each call), "cuda" or "cpu".
         fallback: "allow", or "error" to raise UnsupportedError instead of calling pandas.
         cache_dir: Where compiled kernels are kept.
+        cache_limit: The most room that they take there, as bytes or as text such as "500MB".
         device_memory_limit: The most GPU memory to use, as bytes or as text such as "4GB".
         cpu_threads: The most CPU threads to use. By default, one for each core.
     """
-    if device_memory_limit is not None:
-        _as_bytes(str(device_memory_limit), spelled="device_memory_limit")
+    sizes = {"cache_limit": cache_limit, "device_memory_limit": device_memory_limit}
+    for name, size in sizes.items():
+        if size is not None:
+            _as_bytes(str(size), spelled=name)
     if cpu_threads is not None:
         _as_count(str(cpu_threads), spelled="cpu_threads")
     given: dict[str, object] = {"backend": backend, "fallback": fallback, "cache_dir": cache_dir}
-    given |= {"device_memory_limit": device_memory_limit, "cpu_threads": cpu_threads}
+    given |= {**sizes, "cpu_threads": cpu_threads}
     changes = {name: str(value) for name, value in given.items() if value is not None}
     for name in changes.keys() & _CHOICES.keys():
         _check(name, changes[name], spelled=name)
@@ -77,6 +82,11 @@ def cache_dir() -> Path:
     """Return the folder that holds compiled kernels."""
     chosen = _chosen("cache_dir")
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("gpuops")
+
+
+def cache_limit() -> int:
+    """Return the most bytes that compiled kernels may take on disk."""
+    return _as_bytes(_chosen("cache_limit") or _CACHE_LIMIT, "GPUOPS_CACHE_LIMIT")
 
 
 def device_memory_limit() -> int | None:

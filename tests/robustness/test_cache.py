@@ -1,7 +1,9 @@
 """A kernel cache that is damaged, unwritable, shared or open to others."""
 
 import errno
+import gc
 import os
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,7 +15,9 @@ from gpuops import __main__ as command_line
 from gpuops.accessors import warmup
 from gpuops.emulator.gpu import EmulatedGpu
 from gpuops.runtime import cache, trace
+from gpuops.runtime.language.arguments import describe
 from gpuops.runtime.launch import driver
+from gpuops.runtime.threads import native
 from tests.robustness.fake_gpus import failing
 from tests.robustness.workload import finish, start_python
 
@@ -120,3 +124,37 @@ def test_warmup_refuses_an_open_folder(entry):
     entry.parent.chmod(0o777)
     with pytest.raises(PermissionError, match="other users"):
         command_line.warmup()
+
+
+def test_the_entries_used_longest_ago_are_evicted(tmp_path):
+    def fill(key):
+        return cache.cached(key, lambda: bytes(1000))
+
+    (tmp_path / "notes.txt").write_bytes(bytes(50_000))
+    with gpuops.options(cache_dir=tmp_path, cache_limit="10kB"):
+        for key in range(30):
+            fill(key)
+            for path in tmp_path.iterdir():  # An hour passes.
+                os.utime(path, (0, path.stat().st_mtime - 3600))
+            assert look_up(0) == bytes(1000)
+            assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 60_000
+        assert [look_up(29), look_up(25), look_up(1)] == [bytes(1000), bytes(1000), b"new"]
+    assert (tmp_path / "notes.txt").exists()
+
+
+def test_processes_evict_each_others_entries(tmp_path):
+    script = """from gpuops.runtime.cache import cached
+print(all(cached(n % 40, lambda: bytes([n % 40]) * 900)[0] == n % 40 for n in range(600)))"""
+    variables = {"GPUOPS_CACHE_DIR": str(tmp_path), "GPUOPS_CACHE_LIMIT": "20kB"}
+    for process in [start_python(script, **variables) for _ in range(2)]:
+        assert [text.strip() for text in finish(process)] == ["True", ""]
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 20_000
+
+
+def test_machine_code_is_freed_once_no_table_holds_it(monkeypatch):
+    monkeypatch.setattr(native, "_KERNELS_AN_ENGINE", 1)
+    call = describe((lambda task: None,), [])
+    engine = weakref.ref(native.native_kernel.__wrapped__(call).engine)
+    native.native_kernel.__wrapped__(call).call(0, None)
+    gc.collect()
+    assert engine() is None

@@ -60,22 +60,22 @@ def test_a_variable_whose_changes_would_go_unseen_is_refused(opaque):
 def test_a_function_that_changes_while_it_is_compiled_is_not_kept(monkeypatch, tmp_path):
     from gpuops.runtime.compiler import frontend
 
-    step, run = 1_001, frontend.compiler.run_frontend
+    step, run = np.array([1_001]), frontend.compiler.run_frontend
 
     def change_first(function):
         nonlocal step
-        step = 1_002
+        step = np.array([1_002])
         return run(function)
 
     def advanced(x):
-        return x + step
+        return x + step[0]
 
     with gpuops.options(cache_dir=tmp_path):
         with monkeypatch.context() as patch:
             patch.setattr(frontend.compiler, "run_frontend", change_first)
             with pytest.raises(gpuops.CompileError, match="changed"):
                 gpuops.transform([0], advanced)
-        step = 1_001
+        step = np.array([1_001])
         assert gpuops.transform([0], advanced).tolist() == [1_001]
 
 

@@ -4,4 +4,4 @@ Everything that leans on Numba's private API is here. It is imported only on a c
 """
 
 # Importing these registers their intrinsics.
-from . import arithmetic, concurrency, containers, intrinsics, vectors  # noqa: F401
+from . import arithmetic, calls, concurrency, containers, intrinsics, vectors  # noqa: F401

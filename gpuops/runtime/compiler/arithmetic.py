@@ -12,7 +12,8 @@ from numba.np.numpy_support import as_dtype, from_dtype
 
 from ..language.core import Scalar, choose, device, type_of
 from .emitter import I64, IMPLEMENTATIONS, Emitter, Value, implements
-from .kinds import Constant
+from .kinds import Constant, WeakFloat, WeakInteger
+from .weak_integers import folded_type, is_weak_integer, lies_within, require_constants
 
 # The IRBuilder methods for integers and for floats.
 _INSTRUCTIONS = {
@@ -41,7 +42,8 @@ def _is_number(kind: Any) -> bool:
 
 
 def _is_weak_float(kind: Any) -> bool:
-    return isinstance(kind, Constant) and isinstance(kind.value, float)
+    is_known = isinstance(kind, Constant) and isinstance(kind.value, float)
+    return is_known or isinstance(kind, WeakFloat)
 
 
 def common_type(left: Any, right: Any) -> Any:
@@ -49,11 +51,11 @@ def common_type(left: Any, right: Any) -> Any:
     for weak, strong in ((left, right), (right, left)):
         if _is_weak_float(weak):
             return strong if isinstance(strong, types.Float) else types.float64
-        if isinstance(weak, types.IntegerLiteral) and not isinstance(strong, types.Literal):
+        if is_weak_integer(weak) and not isinstance(strong, types.Literal | WeakInteger):
             if isinstance(strong, types.Float):
                 return strong
             is_integer = isinstance(strong, types.Integer)
-            if is_integer and strong.minval <= weak.literal_value <= strong.maxval:
+            if is_integer and lies_within(weak, strong.minval, strong.maxval):
                 return strong
     left, right = types.unliteral(left), types.unliteral(right)
     if _is_weak_float(right):
@@ -71,11 +73,17 @@ def _binary(operation: Any, emit: Emitter, left: Value, right: Value) -> Value:
         folded = operation(left.kind.literal_value, right.kind.literal_value)
         if -(2**63) <= folded < 2**64:
             return emit.constant(folded)
+    elif is_weak_integer(left.kind) and is_weak_integer(right.kind):
+        return _on_weak_integers(operation, emit, left, right)
     if operation in _SHIFTS:
         return _shift(operation, emit, left, right)
-    if operation is operator.and_ and isinstance(right.kind, types.IntegerLiteral):
-        is_mask = right.kind.literal_value < 0 and isinstance(left.kind, types.Integer)
+    if operation is operator.and_ and is_weak_integer(right.kind):
+        is_mask = isinstance(left.kind, types.Integer) and lies_within(right.kind, -(2**63), -1)
         right = emit.cast(right, types.unliteral(left.kind)) if is_mask else right
+    if operation is operator.pow and isinstance(right.kind, WeakInteger):
+        require_constants(right.kind)
+    if operation in _COMPARISONS:
+        left, right = _comparable(emit, left, right.kind), _comparable(emit, right, left.kind)
 
     kind = common_type(left.kind, right.kind)
     if operation is operator.truediv and not isinstance(kind, types.Float):
@@ -93,6 +101,27 @@ def _binary(operation: Any, emit: Emitter, left: Value, right: Value) -> Value:
     if instruction := _INSTRUCTIONS.get(operation, (None, None))[is_float]:
         return Value(kind, getattr(emit.builder, instruction)(left.ir, right.ir))
     return emit.cast(emit.call_numba(operation, left, right), kind)
+
+
+def _on_weak_integers(operation: Any, emit: Emitter, left: Value, right: Value) -> Value:
+    """Compute at run time what would be folded if both were literals."""
+    if operation in _COMPARISONS:
+        folded_type(max, left.kind, right.kind)  # Both must fit int64.
+        kind = types.boolean
+    else:
+        kind = folded_type(operation, left.kind, right.kind)
+    result = _binary(operation, emit, emit.cast(left, types.int64), emit.cast(right, types.int64))
+    return Value(kind, result.ir)
+
+
+def _comparable(emit: Emitter, value: Value, other: Any) -> Value:
+    """Widen a weak integer that may not fit a narrow type: either way the answer is the same."""
+    if isinstance(value.kind, WeakInteger) and isinstance(other, types.Integer):
+        low, high = value.kind.bounds
+        may_overflow = low < other.minval or other.maxval < high <= types.int64.maxval
+        if other.bitwidth < 64 and may_overflow:
+            return emit.cast(value, types.int64)
+    return value
 
 
 def _on_tuples(operation: Any, emit: Emitter, left: Value, right: Value) -> Value:
@@ -113,7 +142,7 @@ def _compare(symbol: str, emit: Emitter, left: Value, right: Value) -> Value:
 
 def _shift(operation: Any, emit: Emitter, left: Value, right: Value) -> Value:
     """The count must be less than the width of the left operand, whose type the result has."""
-    is_weak = isinstance(left.kind, types.IntegerLiteral | types.Boolean)
+    is_weak = is_weak_integer(left.kind) or isinstance(left.kind, types.Boolean)
     kind = common_type(left.kind, right.kind) if is_weak else left.kind
     if not isinstance(kind, types.Integer):
         raise TypingError(f"{kind} cannot be shifted")
@@ -131,7 +160,7 @@ for _operation in (operator.floordiv, operator.mod, operator.pow):
 def _saturating_shift(operation: Any, emit: Emitter, left: Value, right: Value) -> Value:
     """As in NumPy, a count that is negative or past the width shifts every bit out."""
     shifted = _binary(operation, emit, left, right)
-    if isinstance(shifted.kind, types.IntegerLiteral):
+    if is_weak_integer(shifted.kind):
         return shifted
     builder, kind = emit.builder, shifted.kind
     rest = shifted.ir.type(0)
@@ -157,6 +186,8 @@ def _negate(emit: Emitter, value: Value) -> Value:
 def _invert(emit: Emitter, value: Value) -> Value:
     if isinstance(value.kind, types.IntegerLiteral):
         return emit.constant(~value.kind.literal_value)
+    if isinstance(value.kind, WeakInteger):
+        return _binary(operator.sub, emit, emit.constant(-1), value)
     if not isinstance(value.kind, types.Integer | types.Boolean):
         raise TypingError(f"{value.kind} cannot be inverted")
     return Value(types.unliteral(value.kind), emit.builder.not_(value.ir))
@@ -181,8 +212,11 @@ def _extreme(builtin: Any, beats: Any, emit: Emitter, *values: Value) -> Value:
     best, *others = emit.unpack(values[0]) if len(values) == 1 else values
     if all(isinstance(value.kind, types.IntegerLiteral) for value in (best, *others)):
         return emit.constant(builtin(value.kind.literal_value for value in (best, *others)))
+    kinds = [value.kind for value in (best, *others)]
     for other in others:
         best = emit.call(choose, _binary(beats, emit, other, best), other, best)
+    if all(map(is_weak_integer, kinds)):
+        return Value(functools.reduce(functools.partial(folded_type, builtin), kinds), best.ir)
     return best
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,10 +11,13 @@ from numba import types
 from numba.core.errors import TypingError
 from numba.core.typing.templates import Signature
 
+from ..language.closures import Closure, Parameter
 from ..language.fingerprint import Code, code_of, is_compiled
-from .emitter import IMPLEMENTATIONS, Emitter, Value, named_type, scalar_type
+from .emitter import IMPLEMENTATIONS, Emitter, Value, implements, named_type, scalar_type
 from .frontend import Library, compile_function, target_context
-from .kinds import Constant, Struct
+from .kinds import Callee, Constant, Struct
+
+_MOST_FUNCTIONS = 10_000
 
 
 @functools.cache
@@ -25,15 +29,30 @@ def signature_of(callee: Any, args: tuple[Any, ...], keywords: tuple[Any, ...]) 
     emit = Emitter(context, ir.IRBuilder(function.append_basic_block()))
     with context.push_code_library(Library()):
         named = {name: emit.blank(kind) for name, kind in keywords}
-        result = apply(emit, emit.blank(callee), [emit.blank(kind) for kind in args], named)
+        result = apply(emit, emit.blank(callee), *map(emit.blank, args), **named)
     return Signature(result.kind, args, None)
 
 
-def apply(
-    emit: Emitter, callee: Value, args: Sequence[Value], keywords: Mapping[str, Value]
-) -> Value:
+Callee.resolver = signature_of
+
+
+def trim_compiled_functions() -> None:
+    """Forget all functions if there are too many. Call it only between kernels.
+
+    A shared array belongs to its function, so one kernel must not link two copies of that.
+    """
+    if compile_function.cache_info().currsize > _MOST_FUNCTIONS:
+        compile_function.cache_clear()
+        signature_of.cache_clear()
+
+
+@implements(operator.call)
+def apply(emit: Emitter, callee: Value, /, *args: Value, **keywords: Value) -> Value:
     """Emit a call of a function, intrinsic, type, struct class, struct or bound method."""
     kind = callee.kind
+    if isinstance(kind, Struct) and kind.cls.value is Closure:
+        template, captured = emit.unpack(callee)
+        return _call_python(emit, template.kind.value, args, keywords, captured)
     if isinstance(kind, Struct):
         method = getattr(kind.cls.value, kind.method, None)
         if not inspect.isfunction(method):
@@ -59,9 +78,14 @@ def apply(
 
 
 def _call_python(
-    emit: Emitter, code: Code, args: Sequence[Value], keywords: Mapping[str, Value]
+    emit: Emitter,
+    code: Code,
+    args: Sequence[Value],
+    keywords: Mapping[str, Value],
+    captured: Value | None = None,
 ) -> Value:
-    args = _bind(emit, code.value, args, keywords)
+    """A closure takes the tuple of its `captured` values after its own arguments."""
+    args = _bind(emit, code.value, args, keywords, captured) + ([captured] if captured else [])
     compiled = compile_function(code, tuple(arg.kind for arg in args))
     emit.context.add_linking_libs([compiled.library])
     status, result = emit.context.call_internal_no_propagate(
@@ -74,7 +98,11 @@ def _call_python(
 
 
 def _bind(
-    emit: Emitter, function: Any, args: Sequence[Value], keywords: Mapping[str, Value]
+    emit: Emitter,
+    function: Any,
+    args: Sequence[Value],
+    keywords: Mapping[str, Value],
+    captured: Value | None = None,
 ) -> list[Value]:
     """Return one value for each parameter, with defaults filled in and *args as a tuple."""
     try:
@@ -86,6 +114,8 @@ def _bind(
     for name, given in bound.arguments.items():
         if bound.signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL:
             values.append(emit.pack(given))
+        elif captured and isinstance(given, Parameter):
+            values.append(emit.unpack(captured)[given.index])
         else:
             values.append(given if isinstance(given, Value) else emit.constant(given))
     return values

@@ -9,8 +9,11 @@ from numba.core import cgutils
 from numba.core.errors import TypingError
 
 from ..language import core as language
+from .arithmetic import common_type
+from .calls import signature_of
 from .emitter import I8, I32, Emitter, Value, implements, literal_of, named_type
 from .kinds import Constant, LocalArray, Struct, plain, tuple_of
+from .weak_integers import is_weak_integer
 
 _EMPTY = tuple_of(())  # Arrays of this are never touched: LLVM mishandles memory of size zero.
 
@@ -43,7 +46,7 @@ def _get_item(emit: Emitter, source: Value, index: Value) -> Value:
     if not isinstance(kind, types.BaseTuple):
         return emit.call_numba(operator.getitem, source, index)
     parts = emit.unpack(source)
-    if isinstance(index.kind, types.IntegerLiteral):
+    if is_weak_integer(index.kind):
         if not -len(parts) <= literal_of(index) < len(parts):
             raise TypingError(f"{kind} has no item {literal_of(index)}")
         return parts[literal_of(index)]
@@ -84,8 +87,6 @@ def _map_pairs(emit: Emitter, function: Value, a: Value, b: Value, *args: Value)
 
 @implements(language.item_type)
 def _item_type(emit: Emitter, source: Value) -> Value:
-    from .calls import signature_of
-
     getitem = emit.constant(operator.getitem).kind
     item = signature_of(getitem, (source.kind, types.int64), ()).return_type
     return emit.blank(Constant(plain(item)))
@@ -160,8 +161,6 @@ def _choose(emit: Emitter, condition: Value, if_true: Value, if_false: Value) ->
 
 
 def _shared_type(a: Any, b: Any) -> Any:
-    from .arithmetic import common_type
-
     if a == b:
         return a
     if isinstance(a, types.BaseTuple) and isinstance(b, types.BaseTuple):

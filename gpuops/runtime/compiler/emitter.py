@@ -1,5 +1,6 @@
 """Emit LLVM IR for typed values. Intrinsics are written against this."""
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,7 +13,8 @@ from numba.core.typing.templates import Signature
 from numba.np.numpy_support import from_dtype
 
 from ..language.fingerprint import Code, code_of, is_compiled
-from .kinds import Constant, Struct, tuple_of
+from .kinds import Constant, Struct, WeakFloat, WeakInteger, tuple_of
+from .weak_integers import require_constants
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -60,6 +62,8 @@ def named_type(value: Value) -> Any:
 
 def literal_of(value: Value) -> int:
     """Return the value of an integer that must be known at compile time."""
+    if isinstance(value.kind, WeakInteger):
+        require_constants(value.kind)
     if not isinstance(value.kind, types.IntegerLiteral):
         raise TypingError("this size must be a compile-time constant")
     return int(value.kind.literal_value)
@@ -86,6 +90,8 @@ class Emitter:
         """Return the LLVM value after a C-style conversion."""
         if isinstance(value.kind, Constant) and isinstance(value.kind.value, float):
             value = self.constant(value.kind.value)
+        elif isinstance(value.kind, WeakFloat):
+            value = Value(types.float64, value.ir)
         if value.kind == kind:
             return value.ir
         if isinstance(kind, types.BaseTuple) and isinstance(value.kind, types.BaseTuple):
@@ -123,14 +129,12 @@ class Emitter:
             raise TypingError(f"an index must be an integer, not {index.kind}")
         return self.builder.gep(array.ir, [self.convert(index, types.int64)])
 
-    def call(self, function: Any, *args: Value, **keywords: Value) -> Value:
+    def call(self, function: Any, /, *args: Value, **keywords: Value) -> Value:
         """Call a Python function, or a Value that is callable."""
-        from .calls import apply
-
         callee = (
             function if isinstance(function, Value) else self.blank(Constant(code_of(function)))
         )
-        return apply(self, callee, args, keywords)
+        return IMPLEMENTATIONS[operator.call](self, callee, *args, **keywords)
 
     def call_numba(self, function: Any, *args: Value) -> Value:
         """Call Numba's own implementation of a function or operator."""

@@ -11,11 +11,13 @@ from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from ..errors import CompileError
-from .calls import signature_of
+from ..errors import CompileError, ConstantsNeededError
+from ..language.arguments import captured_variables
+from ..language.closures import Closure
+from .calls import signature_of, trim_compiled_functions
 from .emitter import I64, Emitter, Value
 from .frontend import Library, target_context
-from .kinds import Constant, Struct, describe_item, kind_of
+from .kinds import Constant, Struct, WeakInteger, describe_item, kind_of
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _DATA_LAYOUT = re.compile(r"^target datalayout = .*", re.MULTILINE)
@@ -36,17 +38,26 @@ class SharedArray(NamedTuple):
 
 def name_of(call: Any) -> str:
     """Return the name of the function in the description of `(function, *arguments)`."""
-    return str(kind_of(call[1])).partition("(")[0]
+    callee = kind_of(call[1])
+    is_closure = isinstance(callee, Struct) and callee.cls.value is Closure
+    return str(callee.fields[0] if is_closure else callee).partition("(")[0]
+
+
+def _refusal(call: Any, message: str) -> Exception:
+    """What fails with numbers as arguments may work with constants, as the step of a range does."""
+    variables = sorted(set(captured_variables(call)))
+    return ConstantsNeededError(variables) if variables else CompileError(message)
 
 
 @contextlib.contextmanager
 def _compiling(call: Any) -> Iterator[None]:
     try:
         with global_compiler_lock:
+            trim_compiled_functions()
             yield
     except (NumbaError, UnsupportedBytecodeError, RecursionError, NotImplementedError) as error:
         message = _COLOURS.sub("", str(error)).strip()
-        raise CompileError(f"cannot compile {name_of(call)}: {message}") from None
+        raise _refusal(call, f"cannot compile {name_of(call)}: {message}") from None
 
 
 def describe_result(call: Any) -> Any:
@@ -71,7 +82,7 @@ class Linker:
 
     def __init__(self, call: Any, machine: Any, takes_task: bool, address_space: int = 0) -> None:
         self.name, self.machine, self.word_count = name_of(call), machine, 0
-        self._address_space = address_space
+        self._call, self._address_space = call, address_space
         with _compiling(call):
             library = self._build_body(kind_of(call), takes_task)
         self.module = self._parse(library.text)
@@ -122,6 +133,8 @@ class Linker:
             return Value(kind, placed)
         if isinstance(kind, types.Float):
             return emit.cast(Value(types.float64, builder.bitcast(word, ir.DoubleType())), kind)
+        if isinstance(kind, WeakInteger):
+            return Value(kind, word)
         return emit.cast(Value(types.int64, word), kind)
 
     def shared_arrays(self, threads: int) -> list[SharedArray]:
@@ -165,4 +178,4 @@ class Linker:
             if captured or (symbol.is_declaration and not re.match(available, symbol.name)):
                 known = (why for name, why in _EXPLAINED.items() if symbol.name.startswith(name))
                 why = next(known, f"it needs {symbol.name}")
-                raise CompileError(f"{self.name} cannot run on {target}: {why}")
+                raise _refusal(self._call, f"{self.name} cannot run on {target}: {why}")

@@ -21,7 +21,7 @@ from numba.core.typing.templates import Signature
 from ..language.fingerprint import Code, code_of
 from .emitter import Emitter, Value
 from .kinds import UNROLLED_COUNTER, Callee, Constant
-from .rewrite import rewrite
+from .rewrite import require_constant_conditions, rewrite
 
 _serial_numbers = itertools.count()
 
@@ -71,8 +71,9 @@ def compile_function(code: Code, arguments: tuple[types.Type, ...]) -> Compiled:
     flags.error_model = "numpy"
     with targetconfig.ConfigStack().enter(flags):
         function = compiler.run_frontend(code.value)
+        require_constant_conditions(function)
         dead_branch_prune(function, arguments)
-        rewrite(function)
+        rewrite(function, is_closure=len(arguments) > function.arg_count)
         function = reconstruct_ssa(function)
         postproc.PostProcessor(function).run()
         typed = type_inference_stage(context.typing_context, context, function, arguments, None)

@@ -9,11 +9,14 @@ from numba.core.errors import TypingError
 
 from ..language import core as language
 from .emitter import I32, I64, Emitter, Value, implements, named_type
-from .kinds import Constant, Unrolled, plain
+from .kinds import Constant, Unrolled, WeakInteger, plain
+from .weak_integers import require_constants
 
 
 @implements(language.unrolled)
 def _unrolled(emit: Emitter, count: Value) -> Value:
+    if isinstance(count.kind, WeakInteger):
+        require_constants(count.kind)
     counter = Value(Unrolled.fields[0], cgutils.alloca_once_value(emit.builder, I32(0)))
     return emit.pack([counter, emit.cast(count, types.uint32)], Unrolled("unrolled", types.uint32))
 

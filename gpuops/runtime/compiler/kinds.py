@@ -1,13 +1,15 @@
 """The Numba types of kernel values, beyond numbers, tuples and pointers."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 from numba import types
 from numba.core import cgutils, imputils
 from numba.core.datamodel import models
+from numba.core.typeconv import Conversion
 from numba.extending import lower_builtin, register_model
 
-from ..language.arguments import ARRAY, CONSTANT, LITERAL, STRUCT, TUPLE
+from ..language.arguments import ARRAY, CAPTURED, CONSTANT, LITERAL, STRUCT, TUPLE
 from ..language.core import STRUCT_FIELDS
 from ..language.fingerprint import Code
 
@@ -15,10 +17,10 @@ from ..language.fingerprint import Code
 class Callee(types.Callable):
     """A type whose calls `calls.apply` types and lowers, instead of Numba's templates."""
 
-    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
-        from .calls import signature_of
+    resolver: ClassVar[Callable[..., Any]]  # Set by `calls`: (callee, args, keywords) to signature.
 
-        return signature_of(self, tuple(args), tuple(dict(kws).items()))
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        return Callee.resolver(self, tuple(args), tuple(dict(kws).items()))
 
     def get_call_signatures(self) -> Any:
         return [], True
@@ -53,6 +55,34 @@ class Struct(Callee):
         return self.cls, self.fields, self.method
 
 
+class WeakInteger(types.Integer):
+    """A Python integer within `bounds` that is promoted as a literal, but known only at launch.
+
+    It is computed from `origins`: captured variables, each with a position if it is a tuple.
+    """
+
+    literal_type = types.int64  # With this, Numba knows that it is not None.
+
+    def __init__(self, bounds: tuple[int, int], origins: frozenset[tuple[str, int]]) -> None:
+        self.bounds, self.origins = bounds, origins
+        super().__init__("int", bitwidth=64, signed=True)
+
+    @property
+    def key(self) -> Any:
+        return self.bounds, self.origins
+
+    def __unliteral__(self) -> types.Type:
+        return types.int64
+
+    def can_convert_to(self, context: Any, other: Any) -> Any:
+        conversion = context.can_convert(types.int64, other)
+        return None if conversion is None else max(conversion, Conversion.promote)
+
+
+class WeakFloat(types.Type):
+    """An operand that is a Python float, known only at launch. It is held as a float64."""
+
+
 class LocalArray(types.CPointer):
     """A pointer to a per-thread array whose length is part of its type."""
 
@@ -76,6 +106,8 @@ UNROLLED_COUNTER = "unrolled.index"  # Marks the loop's header in the LLVM IR.
 register_model(Constant)(lambda manager, kind: models.TupleModel(manager, ()))
 register_model(Struct)(lambda manager, kind: models.TupleModel(manager, kind.fields))
 register_model(Unrolled)(lambda manager, kind: models.TupleModel(manager, kind.fields))
+register_model(WeakInteger)(models.IntegerModel)
+register_model(WeakFloat)(lambda manager, kind: models.FloatModel(manager, types.float64))
 register_model(LocalArray)(models.PointerModel)
 
 
@@ -112,6 +144,9 @@ def kind_of(description: Any) -> types.Type:
         return types.CPointer(kind_of(parts[0]))
     if tag == STRUCT:
         return Struct(parts[0], tuple(map(kind_of, parts[1:])))
+    if tag == CAPTURED:
+        variable, position, bounds, stored = parts
+        return WeakInteger(bounds, frozenset([(variable, position)])) if bounds else kind_of(stored)
     if tag == CONSTANT:
         return Constant(parts[0])
     return types.literal(parts[0]) if tag == LITERAL else tuple_of(map(kind_of, parts))

@@ -1,5 +1,6 @@
 """Turn a function's operators, indexing and attributes into calls that `calls.apply` handles."""
 
+import functools
 import operator
 from dataclasses import dataclass
 from types import ModuleType
@@ -7,12 +8,15 @@ from typing import Any
 
 from numba.core import ir
 from numba.core.errors import TypingError
-from numba.core.ir_utils import build_definitions
+from numba.core.ir_utils import build_definitions, get_definition, guard
 
-from ..language.fingerprint import code_of, is_library_code, is_told_apart
+from ..language.closures import Parameter
+from ..language.fingerprint import code_of, is_fingerprinted, is_library_code
 from .arithmetic import SATURATING_SHIFTS
 from .emitter import IMPLEMENTATIONS, Emitter, Value, constant_for
-from .kinds import Constant
+from .kinds import Constant, WeakFloat
+
+_FIXED = ir.Global, ir.FreeVar, ir.Const
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,21 @@ class _GetAttribute:
         return IMPLEMENTATIONS[getattr](emit, owner, self.name)
 
 
-def rewrite(function: Any) -> None:
+@dataclass(frozen=True)
+class _GetCaptured:
+    index: int
+
+    def __call__(self, emit: Emitter, captured: Value) -> Value:
+        return emit.unpack(captured)[self.index]
+
+
+def _as_weak_float(emit: Emitter, number: Value) -> Value:
+    return Value(WeakFloat("float"), number.ir)
+
+
+def rewrite(function: Any, is_closure: bool) -> None:
     """Rewrite Numba's untyped IR of a function, in place."""
+    captured = _add_argument(function, "$captured") if is_closure else None
     definitions = build_definitions(function.blocks)
     known: dict[str, Any] = {}
     replaced = {} if is_library_code(function.func_id.func) else SATURATING_SHIFTS
@@ -47,12 +64,47 @@ def rewrite(function: Any) -> None:
                 continue
             if isinstance(statement, ir.Assign):
                 value = _fold_module_attribute(statement.value, known)
-                is_fixed = isinstance(value, ir.Global | ir.FreeVar | ir.Const)
+                is_fixed = isinstance(value, _FIXED)
                 if is_fixed and len(definitions[statement.target.name]) == 1:
                     known[statement.target.name] = value.value
-                statement.value = _rewrite_value(block, value, known, replaced)
+                if is_fixed and isinstance(value.value, Parameter):
+                    getter = Constant(_GetCaptured(value.value.index))
+                    statement.value = _call(block, getter, [captured], value.loc)
+                else:
+                    statement.value = _rewrite_value(block, value, known, replaced)
             block.body.append(statement)
     function._definitions = build_definitions(function.blocks)
+
+
+def require_constant_conditions(function: Any) -> None:
+    """Ask for the captured numbers that alone decide a branch, as in `if MODE == 1`.
+
+    Numba then drops the dead branch, whose types do not count toward the result's.
+    """
+    definition: Any = functools.partial(guard, get_definition, function)
+    for block in function.blocks.values():
+        test = (
+            definition(block.terminator.cond) if isinstance(block.terminator, ir.Branch) else None
+        )
+        if getattr(test, "op", None) != "call" or not test.args:  # of `bool`
+            continue
+        condition = definition(test.args[0])
+        is_binary = getattr(condition, "op", None) == "binop"
+        sides = [*map(definition, (condition.lhs, condition.rhs))] if is_binary else [condition]
+        if all(isinstance(side, _FIXED) and side.value is not None for side in sides):
+            for side in sides:
+                if isinstance(side.value, Parameter):
+                    side.value.require_constant()
+
+
+def _add_argument(function: Any, name: str) -> Any:
+    """Give a function one more argument, and return the variable that holds it."""
+    entry = function.blocks[min(function.blocks)]
+    variable = entry.scope.make_temp(entry.loc)
+    entry.prepend(ir.Assign(ir.Arg(name, function.arg_count, entry.loc), variable, entry.loc))
+    function.arg_names = (*function.arg_names, name)
+    function.arg_count += 1
+    return variable
 
 
 def _fold_module_attribute(value: Any, known: dict[str, Any]) -> Any:
@@ -65,7 +117,7 @@ def _fold_module_attribute(value: Any, known: dict[str, Any]) -> Any:
 
 def _rewrite_value(block: Any, value: Any, known: dict[str, Any], replaced: dict[Any, Any]) -> Any:
     if isinstance(value, ir.Global | ir.FreeVar):
-        if not is_told_apart(value.value):
+        if not is_fingerprinted(value.value):
             found = type(value.value).__name__
             raise TypingError(f"a kernel cannot use {value.name}, of type {found}", value.loc)
         kind = constant_for(value.value)
@@ -88,6 +140,12 @@ def _rewrite_value(block: Any, value: Any, known: dict[str, Any], replaced: dict
         # As in NumPy 2, a Python float takes the other operand's precision.
         if type(number := known.get(operand.name)) is float:
             operands[position] = _define(block, _global(Constant(number), value.loc))
+        elif isinstance(number, Parameter):
+            if function is operator.pow and position == 1:
+                number.require_constant()  # Some exponents become products or square roots.
+            if number.is_float:
+                weak = _call(block, Constant(_as_weak_float), [operand], value.loc)
+                operands[position] = _define(block, weak)
     callee = Constant(replaced.get(function) or code_of(function))
     return _call(block, callee, operands, value.loc)
 

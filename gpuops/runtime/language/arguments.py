@@ -2,19 +2,46 @@
 
 import functools
 import struct
-from collections.abc import Callable, Hashable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 
+from ..errors import ConstantsNeededError
+from . import closures
 from .arrays import Absent, DeviceArray
 from .core import STRUCT_FIELDS, static
 from .fingerprint import code_of
 
 # A description is None, the name of a scalar type, or a tuple that starts with one of these.
 ARRAY, TUPLE, STRUCT, CONSTANT, LITERAL = "array", "tuple", "struct", "constant", "literal"
+CAPTURED = "captured"
+
+Loaded = TypeVar("Loaded")
 
 _WORD, _DOUBLE = struct.Struct("q"), struct.Struct("d")
+
+
+def specialise(
+    load: Callable[..., Loaded], call: tuple[Any, ...], *settings: Any
+) -> tuple[Loaded, list[int]]:
+    """Return `load(description, *settings)` for `(function, *arguments)`, and the words to pass."""
+    while True:
+        words: list[int] = []
+        try:
+            return load(describe(call, words), *settings), words
+        except ConstantsNeededError as needed:
+            closures.make_constant(needed.variables)
+
+
+def captured_variables(description: Any) -> Iterator[str]:
+    """Yield the variables of users' functions that a call passes as arguments."""
+    if isinstance(description, tuple):
+        if description[0] == CAPTURED:
+            yield description[1]
+        else:
+            for part in description[1:]:
+                yield from captured_variables(part)
 
 
 def describe(value: Any, words: list[int]) -> Hashable:
@@ -25,12 +52,16 @@ def describe(value: Any, words: list[int]) -> Hashable:
 @functools.cache
 def _describer(kind: type) -> Callable[[Any, list[int]], Hashable]:
     """This runs for every argument of every launch, so each type's way is looked up once."""
+    if kind is closures.Closure:
+        return _closure
     if (fields := getattr(kind, STRUCT_FIELDS, None)) is not None:
         return lambda value, words: (
             STRUCT,
             code_of(kind),
             *[_describer(type(v := getattr(value, name)))(v, words) for name in fields],  # type: ignore[arg-type]
         )
+    if kind is closures.Captured:
+        return _captured
     if issubclass(kind, tuple):
         return lambda value, words: (TUPLE, *[_describer(type(v))(v, words) for v in value])  # type: ignore[arg-type]
     if issubclass(kind, DeviceArray | Absent | np.ndarray):
@@ -40,12 +71,26 @@ def _describer(kind: type) -> Callable[[Any, list[int]], Hashable]:
     if kind is type(None):
         return lambda *_: None
     if issubclass(kind, Callable):  # type: ignore[arg-type]
-        return lambda value, _: (CONSTANT, code_of(value))
+        return _function
     if issubclass(kind, np.void):
         return lambda value, words: describe(tuple(value), words)
     if kind in (int, bool) or (issubclass(kind, np.generic) and np.dtype(kind).kind in "biu"):
         return _integer if kind is int else functools.partial(_typed_integer, np.dtype(kind).name)
     return _scalar
+
+
+def _function(function: Any, words: list[int]) -> Hashable:
+    closure = closures.convert(function)
+    return (CONSTANT, code_of(function)) if closure is None else _closure(closure, words)
+
+
+def _closure(closure: closures.Closure, words: list[int]) -> Hashable:
+    function = CONSTANT, code_of(closure.function)
+    return STRUCT, code_of(closures.Closure), function, describe(closure.captured, words)
+
+
+def _captured(number: closures.Captured, words: list[int]) -> Hashable:
+    return CAPTURED, number.variable, number.position, number.bounds, describe(number.value, words)
 
 
 def _device_array(array: DeviceArray | Absent, words: list[int]) -> Hashable:

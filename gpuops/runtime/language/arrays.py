@@ -1,23 +1,23 @@
 """The arrays that kernels take, other than NumPy's."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-if TYPE_CHECKING:
-    from ..memory.gpu import Gpu
-
 
 class DeviceArray:
-    """A contiguous one-dimensional array in a GPU's memory, which `owner` keeps alive."""
+    """A contiguous one-dimensional array in a GPU's memory, which `owner` keeps alive.
+
+    Its `space` is the `Gpu` that holds it.
+    """
 
     __slots__ = ("address", "dtype", "owner", "size", "space")
     ndim = 1
 
     def __init__(
-        self, space: "Gpu", address: int, size: int, dtype: np.dtype[Any], owner: object
+        self, space: Any, address: int, size: int, dtype: np.dtype[Any], owner: object
     ) -> None:
         self.space, self.address, self.owner = space, address, owner
         self.size, self.dtype = size, dtype

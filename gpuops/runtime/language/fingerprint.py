@@ -3,7 +3,9 @@
 import functools
 import hashlib
 import inspect
+import os
 import threading
+import weakref
 from collections.abc import Iterator
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -13,7 +15,13 @@ import numpy as np
 from .core import STRUCT_FIELDS
 
 _PACKAGE = __name__.partition(".")[0]
-_PLAIN = (int, float, complex, str, bytes, np.generic, np.dtype, np.ufunc, type(None))
+
+
+class Placeholder:
+    """Takes the place of a variable's value in a function. Its `repr` identifies it."""
+
+
+_PLAIN = (int, float, complex, str, bytes, np.generic, np.dtype, np.ufunc, type(None), Placeholder)
 
 
 class Code:
@@ -21,23 +29,25 @@ class Code:
 
     def __init__(self, digest: str) -> None:
         self.digest, self._own = digest, threading.local()
-        self._anyones: Any = None
+        self._latest: Any = None
 
     @property
     def value(self) -> Any:
         """The latest one that this thread met. Another thread may since have changed its own."""
-        return getattr(self._own, "value", self._anyones)
+        return getattr(self._own, "value", self._latest)
 
     @value.setter
     def value(self, value: Any) -> None:
-        self._own.value = self._anyones = value
+        self._own.value = self._latest = value
 
     def __repr__(self) -> str:
         return f"Code(digest={self.digest!r})"
 
 
-_by_digest: dict[str, Code] = {}
+_by_digest = weakref.WeakValueDictionary[str, Code]()  # The tables of kernels keep them alive.
 _library_code: dict[Any, Code] = {}
+_interning = threading.RLock()
+os.register_at_fork(after_in_child=_interning._at_fork_reinit)  # type: ignore[attr-defined]
 
 
 def code_of(value: Any) -> Code:
@@ -46,7 +56,7 @@ def code_of(value: Any) -> Code:
         return known
     digest, seen, pending = hashlib.sha256(), {id(value): 0}, [value]
     for item in pending:
-        text, references = _library_outline(item) if _is_fixed(item) else _outline(item)
+        text, references = _library_outline(item) if is_fixed(item) else _outline(item)
         for reference in references:
             if id(reference) not in seen:
                 seen[id(reference)] = len(seen)
@@ -55,17 +65,18 @@ def code_of(value: Any) -> Code:
     # A user's globals and closures may change between calls, so only the latest value is known
     # to have this content, and only the library's own functions are remembered.
     name = digest.hexdigest()
-    code = _by_digest.get(name) or _by_digest.setdefault(name, Code(name))
+    with _interning:
+        code = _by_digest.get(name) or _by_digest.setdefault(name, Code(name))
     code.value = getattr(value, "py_func", value)
-    if _is_fixed(value):
+    if is_fixed(value):
         _library_code[value] = code
     return code
 
 
-def is_told_apart(value: Any) -> bool:
+def is_fingerprinted(value: Any) -> bool:
     """Tell whether a digest covers all that a global means. A kernel may use no other kind."""
     if isinstance(value, tuple):
-        return all(map(is_told_apart, value))
+        return all(map(is_fingerprinted, value))
     named = np.ndarray, ModuleType, BuiltinFunctionType, type
     return isinstance(value, (*_PLAIN, *named)) or is_compiled(value) or _is_numpys(value)
 
@@ -79,7 +90,8 @@ def is_library_code(function: FunctionType) -> bool:
     return function.__globals__.get("__name__", "").partition(".")[0] == _PACKAGE
 
 
-def _is_fixed(value: Any) -> bool:
+def is_fixed(value: Any) -> bool:
+    """Tell whether a function or class means the same for the life of the process."""
     owner = (getattr(value, "__module__", None) or "").partition(".")[0]
     return owner in (_PACKAGE, "numpy") and "<locals>" not in getattr(value, "__qualname__", "")
 

@@ -8,9 +8,9 @@ from typing import Any, cast
 import numpy as np
 
 from .. import trace
-from ..cache import cached
+from ..cache import LOADED_KERNELS, cached
 from ..language import simt
-from ..language.arguments import describe, dtype_of
+from ..language.arguments import dtype_of, specialise
 from ..language.arrays import DeviceArray
 from ..language.core import Function, Items, Scalar, device
 from ..memory.gpu import BlockShape, Gpu
@@ -25,8 +25,7 @@ _ELEMENTWISE_BLOCKS = 64  # For each multiprocessor. Short-lived blocks would be
 
 def launch(gpu: Gpu, function: Function, blocks: int, shape: BlockShape, *args: Any) -> None:
     """Queue `function(*args)` on every thread of `blocks` blocks."""
-    words: list[int] = []
-    launcher = gpu.launcher(describe((function, *args), words), shape)
+    launcher, words = specialise(gpu.launcher, (function, *args), shape)
     if blocks and not trace.active():
         launcher(blocks, words)
     elif blocks:
@@ -86,10 +85,10 @@ def _item(source: Items) -> Scalar:
 
 def result_dtype(function: Function, *args: Any) -> np.dtype[Any]:
     """Return the dtype that holds what `function(*args)` returns in a kernel."""
-    return _result_dtype(describe((function, *args), []))
+    return specialise(_result_dtype, (function, *args))[0]
 
 
-@functools.cache
+@functools.lru_cache(LOADED_KERNELS)
 def _result_dtype(call: Hashable) -> np.dtype[Any]:
     def build() -> bytes:
         from ..compiler.entry import describe_result

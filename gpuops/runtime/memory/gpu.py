@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import options, trace
+from ..cache import LOADED_KERNELS
 from ..errors import DeviceMemoryError
 from ..language.arrays import DeviceArray
 from .spaces import Array, to_host
@@ -49,7 +50,7 @@ class Gpu(abc.ABC):
     shared_bytes: int  # The most shared memory that one block can have.
 
     def __init__(self) -> None:
-        self.launcher = functools.cache(self.load)
+        self.launcher = functools.lru_cache(LOADED_KERNELS)(self.load)
         self.least_room = 0  # Under a limit, the fewest bytes left since this was last set.
         self._leased: dict[Any, int] = {}
         self._ring = Ring(self)

@@ -3,24 +3,28 @@
 import ctypes
 import functools
 import hashlib
+import itertools
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from .. import start_up
-from ..cache import cached
+from ..cache import LOADED_KERNELS, cached
 from ..setup_lock import undisturbed
 
 _PROTOTYPE = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_void_p)  # Releases the GIL.
+_KERNELS_AN_ENGINE = 64  # LLVM frees machine code only by the whole engine.
+_loads = itertools.count()
 
 
 class NativeKernel(NamedTuple):
-    """Machine code that stays loaded for the life of the process."""
+    """Machine code, which stays loaded while its `engine` is referred to."""
 
     address: int
     call: Callable[[int, Any], None]
+    engine: object
 
 
-@functools.cache
+@functools.lru_cache(LOADED_KERNELS)
 def native_kernel(call: Hashable) -> NativeKernel:
     """Return the kernel for the description of `(function, *arguments)`."""
 
@@ -39,13 +43,13 @@ def load(key: Hashable, build: Callable[[str], bytes]) -> NativeKernel:
         host = _host_identity()
         import llvmlite.binding as llvm
 
-        engine = _engine()
+        engine = _engine(next(_loads) // _KERNELS_AN_ENGINE)
         if not (address := engine.get_function_address(symbol)):
             code = cached((key, host), lambda: build(symbol))
             engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             engine.finalize_object()
             address = engine.get_function_address(symbol)
-    return NativeKernel(address, _PROTOTYPE(address))
+    return NativeKernel(address, _PROTOTYPE(address), engine)
 
 
 @functools.cache
@@ -74,11 +78,8 @@ def host_machine(level: int = 3) -> Any:
     return llvm.Target.from_triple(triple).create_target_machine(cpu, features, level, jit=True)
 
 
-@functools.cache
-def _engine() -> Any:
+@functools.lru_cache(1)
+def _engine(generation: int) -> Any:
     import llvmlite.binding as llvm
 
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
-    # Pool threads may still be running its code while the interpreter shuts down.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(engine))
-    return engine
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())

@@ -9,14 +9,13 @@ import contextlib
 import ctypes
 import os
 import threading
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from .. import options, trace
 from ..language import atomic
-from ..language.arguments import describe
+from ..language.arguments import specialise
 from ..language.core import Function, Items, Scalar, call_address, device, struct
 from ..setup_lock import undisturbed
 from .native import NativeKernel, native_kernel
@@ -56,8 +55,7 @@ def thread_count() -> int:
 
 def run_tasks(function: Function, count: int, *args: Any) -> None:
     """Call `function(task, *args)` for each task below `count`, and wait for them all."""
-    words: list[int] = []
-    kernel = native_kernel(describe((function, *args), words))
+    kernel, words = specialise(native_kernel, (function, *args))
     packed = array.array("q", words)
     with trace.timed("kernels"):
         if count == 1:
@@ -145,9 +143,8 @@ class _Pool:
         job, asleep = np.zeros(_JOB_SIZE, np.int64), np.zeros(seats, np.int64)
         self._team = _Team(job, asleep, np.array(locks), seats, acquire, release)
 
-        words: list[int] = []
-        call: Hashable = describe((_serve, self._team), words)
-        self._serve, self._words = native_kernel(call).call, array.array("q", words)
+        self._serve, words = specialise(native_kernel, (_serve, self._team))
+        self._words = array.array("q", words)
         self._busy = threading.Lock()
         python.Py_IncRef(ctypes.py_object(self))  # The workers outlive the interpreter.
         # Threads cannot start past a process's limit, or as it exits. The caller does their share.
@@ -156,7 +153,7 @@ class _Pool:
                 threading.Thread(target=self._sit, args=(seat,), name="gpuops", daemon=True).start()
 
     def _sit(self, seat: int) -> None:
-        self._serve(seat, self._words.buffer_info()[0])
+        self._serve.call(seat, self._words.buffer_info()[0])
 
     def run(self, kernel: NativeKernel, count: int, words: int) -> None:
         with self._busy:
