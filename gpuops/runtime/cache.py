@@ -97,7 +97,7 @@ def describe() -> str:
         return "empty"
     except OSError as error:
         return f"not in use: {error}"
-    return f"{len(sizes):,} files, {sum(sizes) / 1e6:.1f} of {options.cache_limit() / 1e6:,.1f} MB"
+    return f"{len(sizes):,} files, {sum(sizes) / 1e6:.1f} MB"
 
 
 @contextlib.contextmanager

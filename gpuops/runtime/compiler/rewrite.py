@@ -86,7 +86,7 @@ def require_constant_conditions(function: Any) -> None:
         test = (
             definition(block.terminator.cond) if isinstance(block.terminator, ir.Branch) else None
         )
-        if getattr(test, "op", None) != "call" or not test.args:  # of `bool`
+        if not (isinstance(test, ir.Expr) and test.op == "call" and test.args):  # of `bool`
             continue
         condition = definition(test.args[0])
         is_binary = getattr(condition, "op", None) == "binop"
