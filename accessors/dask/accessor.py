@@ -13,7 +13,8 @@ from ..dispatch.arguments import any_within
 from ..dispatch.dispatcher import WARNING_ROWS, Call, dispatch
 from ..dispatch.fallback import decline
 from ..pandas.methods.querying import with_variables
-from . import aggregating, merging, selecting, sorting
+from . import aggregating, merging, queries, selecting, sorting
+from .arguments import snapshot
 from .exchange import labels_of
 from .stages import Collection
 
@@ -25,6 +26,13 @@ _METHODS: dict[str, Callable[..., Collection]] = {
     "nsmallest": functools.partial(sorting.top, "nsmallest"),
     "drop_duplicates": selecting.drop_duplicates,
     "value_counts": aggregating.value_counts,
+}
+# These raise where Dask's own method would give a wrong answer.
+_CHECKS: dict[str, Callable[..., None]] = {
+    "merge": merging.check_merge_for_dask,
+    "join": merging.check_join_for_dask,
+    "where": queries.check_no_function,
+    "mask": queries.check_no_function,
 }
 
 
@@ -47,19 +55,22 @@ class Accessor:
 
     def query(self, expr: Any, **keywords: Any) -> Collection:
         """Keep the rows where the text is true. `@variables` are read now."""
-        keywords = with_variables(sys._getframe(1), (expr,), keywords) | {"global_dict": {}}
+        keywords = with_variables(sys._getframe(1), (expr,), keywords)
+        expr, keywords = queries.prepared(self._frame, expr, keywords)
+        queries.check_condition(self._frame, expr, keywords)
         return self._call("query", selecting.query, expr, **keywords)
 
-    def filter(self, items: Any = None, *args: Any, **kwargs: Any) -> Collection:
-        """Keep the rows where a Dask Series of bool is true, or else choose columns by label."""
-        frame = self._frame
+    def eval(self, expr: Any, **keywords: Any) -> Collection:
+        """Compute a column, or lines of `label = expression`. `@variables` are read now."""
+        keywords = with_variables(sys._getframe(1), (expr,), keywords)
+        expr, keywords = queries.prepared(self._frame, expr, keywords)
+        return self._call("eval", selecting.evaluate, expr, **keywords)
 
-        def in_dask() -> Collection:
-            if selecting.is_mask(items):
-                return frame[items]
-            return frame.map_partitions(lambda rows: rows.filter(items, *args, **kwargs))
-
-        native = functools.partial(selecting.filter_rows, frame, items, *args, **kwargs)
+    def filter(self, *args: Any, **kwargs: Any) -> Collection:
+        """Keep the rows where a Dask Series of bool is true, or else choose by label."""
+        args, kwargs = snapshot((args, kwargs))
+        native = functools.partial(selecting.filter_rows, self._frame, *args, **kwargs)
+        in_dask = functools.partial(selecting.filter_in_dask, self._frame, *args, **kwargs)
         return _answer("filter", native, in_dask)
 
     def merge(self, right: Any, *args: Any, **kwargs: Any) -> Collection:
@@ -68,12 +79,16 @@ class Accessor:
 
     def groupby(self, by: Any = None, **grouping: Any) -> "GroupBy":
         """Group by columns and index levels."""
-        return GroupBy(self._frame, by, grouping)
+        return GroupBy(self._frame, snapshot(by), grouping)
 
     def _call(self, name: str, build: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        args, kwargs = snapshot((args, kwargs))
+
         def in_dask() -> Any:
             if not hasattr(self._frame, name):
                 raise UnsupportedError(f"neither gpuops nor Dask has this form of {name}")
+            if name in _CHECKS:
+                _CHECKS[name](self._frame, *args, **kwargs)
             return getattr(self._frame, name)(*args, **kwargs)
 
         return _answer(name, lambda: build(self._frame, *args, **kwargs), in_dask)
@@ -88,7 +103,7 @@ class GroupBy:
         self._frame, self._by, self._grouping, self._selection = frame, by, grouping, selection
 
     def __getitem__(self, key: Any) -> "GroupBy":
-        return GroupBy(self._frame, self._by, self._grouping, (*self._selection, key))
+        return GroupBy(self._frame, self._by, self._grouping, (*self._selection, snapshot(key)))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -100,6 +115,8 @@ class GroupBy:
         return _answer(f"groupby.{name}", decline, lambda: getattr(self._in_dask(), name))
 
     def _reduce(self, name: str, /, *args: Any, **kwargs: Any) -> Collection:
+        args, kwargs = snapshot((args, kwargs))
+
         def native() -> Collection:
             if self._frame.ndim == 1 or not self._grouping.keys() <= _GROUPING:
                 raise UnsupportedError("a Series, or groups by `level`")

@@ -9,18 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...plan.groups import Check
 from ...runtime import options
 from ...runtime.errors import UnsupportedError
-from ..dispatch.fallback import decline
-from ..pandas import methods  # noqa: F401 (registers them)
 from ..pandas.frames.columns import with_numbers
-from ..pandas.frames.fields import Field
-from ..pandas.frames.frame import Frame
 from ..pandas.methods.counting import by_frequency, masked_last
-from ..pandas.registry import METHODS
 from . import exchange, states
-from .stages import Collection, Rows, each, joined, one_row, reduced
+from .stages import Collection, Rows, each, joined, meta_of, one_row, reduced
 
 REDUCTIONS = frozenset(
     {"agg", "aggregate", "all", "any", "count", "first", "idxmax", "idxmin", "last", "max", "mean"}
@@ -57,15 +51,6 @@ class Aggregation:
             groups = groups[key]
         return getattr(groups, self.name)(*self.args, **self.kwargs)
 
-    def plan(self, frame: Frame) -> Frame:
-        """Write the call as a plan."""
-        groups = METHODS["DataFrame", "groupby"].build(frame, self.labels, **self.grouping)
-        for key in self.selection:
-            groups = METHODS[groups.owner, "__getitem__"].build(groups, key)
-        if (groups.owner, self.name) not in METHODS:
-            decline()
-        return METHODS[groups.owner, self.name].build(groups, *self.args, **self.kwargs)
-
     def aggregate_keys(self, meta: Rows, packed: pd.DataFrame) -> tuple[Rows, pd.Series]:
         """Aggregate rows that are all there are of their keys. Also find each group's first."""
         rows, origins = exchange.unpack(packed, meta)
@@ -91,52 +76,41 @@ class Aggregation:
 def aggregate(frame: Collection, call: Aggregation) -> Collection:
     """Reduce as a tree if the states allow it, and else bring each group's rows together."""
     sample = one_row(frame)
-    result, source = call.call(sample), Frame.of(sample)
+    result = call.call(sample)
     try:
-        planned = call.plan(source)
+        used, can_merge = states.survey(call, sample)
     except UnsupportedError:
         if options.fallback() == "error":
             raise
         return _by_shuffle(frame, call, result)
-    step = states.aggregate_of(planned)
-    read = {*step.keys, *(name for name, _ in step.reductions.values())}
-    used = [at for at, one in enumerate(source.fields) if not read.isdisjoint(_names(one))]
     if sample.columns.is_unique:  # Dask then reads and moves only these columns.
         labels = {*sample.columns[used], *call.selected}
         frame = frame[[label for label in sample.columns if label in labels]]
-    # A step of the tree has no rows to hand to pandas, so nothing in it may ever decline.
-    fields = [*map(source.key, call.labels), *(source.fields[at] for at in used)]
-    may_decline = any(isinstance(each, Check) for each in planned.plan.walk())
-    if may_decline or any(each.on_host for each in fields) or not step.can_merge:
+    if not can_merge:
         return _by_shuffle(frame, call, result)
-    exchange.require_known_categories(frame._meta)
-    exchange.require_known_categories(exchange.keys_of(frame._meta, call.labels))
+    exchange.require_known_categories(meta_of(frame))
+    exchange.require_known_categories(exchange.keys_of(meta_of(frame), call.labels))
     meta = result.iloc[:0]
-    started = each(partial(states.start, call.plan, frame._meta), frame, meta=meta)
-    return reduced(started, partial(states.finish, call.plan), states.merge, meta=meta)
-
-
-def _names(column: Field) -> list[Hashable]:
-    on_host = column.on_host
-    return [column.name, *((on_host.rows, on_host.filled_rows) if on_host else ())]
+    started = each(partial(states.start, call, meta_of(frame)), frame, meta=meta)
+    return reduced(started, partial(states.finish, call), partial(states.merge, call), meta=meta)
 
 
 def _by_shuffle(frame: Collection, call: Aggregation, for_one_row: Rows) -> Collection:
-    keys = exchange.keys_of(frame._meta, call.labels)
+    keys = exchange.keys_of(meta_of(frame), call.labels)
     exchange.require_known_categories(keys)
     has_categories = any(isinstance(each, pd.CategoricalDtype) for each in keys.dtypes)
     if len(for_one_row) != 1 or (has_categories and not call.grouping.get("observed", True)):
         raise UnsupportedError("groups without rows, or several rows for a group")
     meta = for_one_row.iloc[:0]
     met = exchange.by_keys(frame, call.labels, frame.npartitions)
-    groups = each(partial(call.aggregate_keys, frame._meta), met, meta=meta)
+    groups = each(partial(call.aggregate_keys, meta_of(frame)), met, meta=meta)
     return reduced(groups, call.order_groups, meta=meta)
 
 
 def value_counts(frame: Collection, *args: Any, **kwargs: Any) -> Collection:
     """Count the rows of each key as a groupby does, and then order the counts."""
     meta = one_row(frame).value_counts(*args, **kwargs).iloc[:0]
-    given = inspect.signature(frame._meta.value_counts).bind(*args, **kwargs)
+    given = inspect.signature(meta_of(frame).value_counts).bind(*args, **kwargs)
     given.apply_defaults()
     if given.arguments.get("bins") is not None:
         raise UnsupportedError("`bins`")

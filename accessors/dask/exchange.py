@@ -13,14 +13,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from dask.dataframe.dask_expr import new_collection
-from dask.dataframe.dask_expr._shuffle import Shuffle
-from dask.dataframe.utils import has_known_categories
+import pyarrow as pa
 
 from ...runtime.errors import UnsupportedError
 from ...thread.hashes import GOLDEN_RATIO
-from ..pandas.frames.columns import Storage, is_text, storage_of
-from .stages import Collection, Rows, numbered
+from ..pandas.frames.columns import is_text
+from .private import Shuffle, has_known_categories, new_collection
+from .stages import Collection, Rows, as_one, meta_of, numbered
 
 POSITION_BITS = 40
 
@@ -52,7 +51,7 @@ def pack(rows: Rows, origins: np.ndarray, destinations: np.ndarray) -> Rows:
 
 def packed_meta(frame: Collection) -> pd.DataFrame:
     """Return the description of a collection's rows when packed."""
-    return pack(frame._meta, np.empty(0, np.int64), np.empty(0))
+    return pack(meta_of(frame), np.empty(0, np.int64), np.empty(0))
 
 
 def unpack(packed: Rows, meta: Rows) -> tuple[Rows, np.ndarray]:
@@ -90,17 +89,25 @@ def shuffled(packed: Collection, count: int) -> Collection:
     return new_collection(Shuffle(packed.expr, _DESTINATION, count, ignore_index=False))
 
 
-def by_keys(frame: Collection, labels: Labels, count: int) -> Collection:
-    """Return `count` partitions of packed rows, where equal keys are in the same one."""
-    route = partial(pack_by_keys, labels, count)
-    return shuffled(numbered(route, frame, meta=packed_meta(frame)), count)
+def by_keys(
+    frame: Collection, labels: Labels, count: int, hashed: Sequence[bool] | None = None
+) -> Collection:
+    """Return `count` partitions of packed rows, where equal keys are in the same one.
+
+    `hashed` says which of the keys decide where a row goes. By default all do.
+    """
+    route = partial(pack_by_keys, labels, count, hashed=hashed)
+    return shuffled(numbered(route, as_one(frame, renumber=False), meta=packed_meta(frame)), count)
 
 
-def pack_by_keys(labels: Labels, count: int, rows: Rows, number: int) -> pd.DataFrame:
+def pack_by_keys(
+    labels: Labels, count: int, rows: Rows, number: int, hashed: Sequence[bool] | None = None
+) -> pd.DataFrame:
     """Pack a partition's rows for the partitions that their keys belong to."""
     hashes = np.zeros(len(rows), np.uint64)
-    for _, key in keys_of(rows, labels).items():
-        hashes = hashes * GOLDEN_RATIO + _hashes(key)
+    for at, (_, key) in enumerate(keys_of(rows, labels).items()):
+        if hashed is None or hashed[at]:
+            hashes = hashes * GOLDEN_RATIO + _hashes(key)
     return pack(rows, origins_of(rows, number), (hashes >> np.uint64(32)) % np.uint64(count))
 
 
@@ -119,7 +126,7 @@ def keys_of(rows: Rows, labels: Labels) -> Rows:
 def labels_of(frame: Collection, given: Any) -> list[Hashable]:
     """Return one label or a list of them as a list, if each names a column or an index level."""
     labels = given if isinstance(given, list) else [given]
-    meta = frame._meta
+    meta = meta_of(frame)
     known = [*meta.columns, *(name for name in meta.index.names if name is not None)]
     is_plain = all(pd.api.types.is_scalar(each) or type(each) is tuple for each in labels)
     if not labels or not is_plain or any(known.count(each) != 1 for each in labels):
@@ -138,7 +145,9 @@ def hash_alike(first: Any, second: Any) -> bool:
     """Whether equal keys of these two dtypes are sent to the same partition."""
     a, b = values_dtype(first), values_dtype(second)
     are_numbers = a.kind in "biuf" and b.kind in "biuf"
-    return a == b or are_numbers or (is_text(a) and is_text(b)) or (_is_time(a) and _is_time(b))
+    are_exact = _is_exact(a) and _is_exact(b)
+    are_times = a.kind == b.kind and a.kind in "mM"
+    return a == b or are_numbers or are_exact or are_times or (is_text(a) and is_text(b))
 
 
 def values_dtype(dtype: Any) -> Any:
@@ -146,8 +155,10 @@ def values_dtype(dtype: Any) -> Any:
     return dtype.categories.dtype if dtype.name == "category" else dtype
 
 
-def _is_time(dtype: Any) -> bool:
-    return dtype.kind in "mM" and storage_of(dtype) is Storage.TIME
+def _is_exact(dtype: Any) -> bool:
+    """Whether its numbers are integers or decimals, which are equal only if their floats are."""
+    is_decimal = isinstance(dtype, pd.ArrowDtype) and pa.types.is_decimal(dtype.pyarrow_dtype)
+    return is_decimal or dtype.kind in "biu" or dtype == np.dtype(object)
 
 
 def _hashes(key: pd.Series) -> np.ndarray:
@@ -156,9 +167,9 @@ def _hashes(key: pd.Series) -> np.ndarray:
         return np.append(_hashes(key.cat.categories.to_series()), np.uint64(0))[key.cat.codes]
     if key.dtype.kind in "biuf":
         return _float_hashes(key.to_numpy(np.float64, na_value=np.nan))
-    if _is_time(key.dtype):
-        ticks = key.to_numpy(key.dtype.base).astype(f"{key.dtype.kind}8[us]")  # type: ignore[union-attr]
-        return pd.util.hash_array(ticks.view(np.int64))
+    if key.dtype.kind in "mM":
+        ticks = pa.array(key).to_numpy(zero_copy_only=False).astype(f"{key.dtype.kind}8[us]")
+        return np.where(np.isnat(ticks), 0, pd.util.hash_array(ticks.view(np.int64)))
     codes, values = pd.factorize(key)
     return np.append(_object_hashes(values.to_numpy(object)), np.uint64(0))[codes]
 

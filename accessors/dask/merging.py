@@ -5,12 +5,14 @@ from typing import Any
 
 import dask
 import dask.dataframe as dd
+import numpy as np
 import pandas as pd
 
 from ...runtime.errors import UnsupportedError
+from ..pandas.frames.columns import is_text
 from . import exchange, text
 from .sorting import partition_count, sort_values
-from .stages import Collection, Rows, as_one, each, joined, one_row, reduced
+from .stages import Collection, Rows, as_one, each, joined, meta_of, one_row, reduced
 
 _KEEPS_LEFT_ORDER = ("inner", "left", "left_anti", "cross")
 _LEFT_MAY_REPEAT = (None, "m:1", "many_to_one", "m:m", "many_to_many")
@@ -35,15 +37,15 @@ def merge(
     """Join with a pandas or Dask DataFrame or Series."""
     if left.ndim == 1:
         raise UnsupportedError("a Series on the left")
+    if how == "leftsemi":
+        raise UnsupportedError("a semi join")
     if not keywords.keys() <= {"suffixes", "indicator", "validate"}:
         raise UnsupportedError(f"one of the arguments {sorted(keywords)}")
     right = _as_collection(right)
     is_by_index = left_index or right_index
     if how != "cross" and not is_by_index and all(x is None for x in (on, left_on, right_on)):
         on = list(left.columns.intersection(right.columns)) or None
-    sides = (left, left_on), (right, right_on)
-    given = [(side, own if on is None else on) for side, own in sides]
-    labels = [None if x is None else exchange.labels_of(side, x) for side, x in given]
+    labels = _key_labels(left, right, on, left_on, right_on)
     keywords |= {"how": how, "on": on, "left_on": left_on, "right_on": right_on}
     keywords |= {"left_index": left_index, "right_index": right_index}
     meta = _outline(one_row(left), one_row(right), keywords)
@@ -54,20 +56,81 @@ def merge(
     can_broadcast = how in _KEEPS_LEFT_ORDER and keywords.get("validate") in _LEFT_MAY_REPEAT
     can_broadcast &= not left_index or right_index
     if how == "cross" or (can_broadcast and (broadcast or right.npartitions == 1)):
-        whole = right if right.npartitions == 1 else reduced(right, joined, meta=right._meta)
+        whole = right if right.npartitions == 1 else reduced(right, joined, meta=meta_of(right))
         if how == "left_anti" and renumber and not sort:
             return _without_partner(left, whole, keywords, meta)
         result = each(partial(_merge, keywords), left, whole, meta=meta)
     else:
-        keys = [exchange.keys_of(s._meta, x) for s, x in zip((left, right), labels, strict=True)]
-        if not all(map(exchange.hash_alike, keys[0].dtypes, keys[1].dtypes)):
-            raise UnsupportedError("keys of different kinds")
+        # A key that the two sides might hash differently has no say in where a row goes.
+        hashed = [exchange.hash_alike(*pair) for pair in _key_dtypes(left, right, labels)]
         count = partition_count(npartitions, max(left.npartitions, right.npartitions))
-        met = [exchange.by_keys(s, x, count) for s, x in zip((left, right), labels, strict=True)]
-        result = each(partial(_merge_packed, keywords, left._meta, right._meta), *met, meta=meta)
+        sides = zip((left, right), labels, strict=True)
+        met = [exchange.by_keys(side, x, count, hashed) for side, x in sides]
+        result = each(
+            partial(_merge_packed, keywords, meta_of(left), meta_of(right)), *met, meta=meta
+        )
     if sort:
         return sort_values(as_one(result, renumber=False), on, ignore_index=renumber)
     return as_one(result, renumber=renumber)
+
+
+def check_merge_for_dask(
+    left: Collection,
+    right: Any,
+    how: Any = "inner",
+    on: Any = None,
+    left_on: Any = None,
+    right_on: Any = None,
+    left_index: Any = False,
+    right_index: Any = False,
+    *args: Any,
+    **keywords: Any,
+) -> None:
+    """Raise UnsupportedError if Dask's own merge could lose rows.
+
+    Its shuffle hashes a key's bits, so equal keys of two dtypes part, unless both are numbers.
+    """
+    if left.ndim == 1:
+        return
+    right = _as_collection(right)
+    if right.npartitions == 1 and (left.npartitions == 1 or how in ("inner", "left", "leftsemi")):
+        return
+    if not (left_index or right_index) and all(x is None for x in (on, left_on, right_on)):
+        on = list(left.columns.intersection(right.columns))
+    for a, b in _key_dtypes(left, right, _key_labels(left, right, on, left_on, right_on)):
+        a, b = exchange.values_dtype(a), exchange.values_dtype(b)
+        are_numbers = all(isinstance(x, np.dtype) and x.kind in "iuf" for x in (a, b))
+        if a != b and not are_numbers and not (is_text(a) and is_text(b)):
+            raise UnsupportedError(
+                f"Dask would lose rows by merging keys of dtypes {a} and {b}; "
+                "give them one dtype with `astype`"
+            )
+
+
+def check_join_for_dask(
+    left: Collection, other: Any, on: Any = None, how: Any = "left", *args: Any, **keywords: Any
+) -> None:
+    """Raise UnsupportedError if Dask's own `join` could lose rows."""
+    for right in other if isinstance(other, list) else [other]:
+        check_merge_for_dask(left, right, how, left_on=on, right_index=True)
+
+
+def _key_labels(
+    left: Collection, right: Collection, on: Any, left_on: Any, right_on: Any
+) -> list[exchange.Labels]:
+    given = [left_on, right_on] if on is None else [on, on]
+    first, second = (meta_of(side).index.names for side in (left, right))
+    if all(x is None for x in given) and first != second and len(first) + len(second) > 2:
+        given = [[name for name in first if name in second] or None] * 2  # as pandas pairs levels
+    sides = zip((left, right), given, strict=True)
+    return [None if x is None else exchange.labels_of(side, x) for side, x in sides]
+
+
+def _key_dtypes(
+    left: Collection, right: Collection, labels: list[exchange.Labels]
+) -> list[tuple[Any, ...]]:
+    sides = zip((left, right), labels, strict=True)
+    return list(zip(*(exchange.keys_of(meta_of(s), x).dtypes for s, x in sides), strict=False))
 
 
 def _as_collection(right: Any) -> Collection:

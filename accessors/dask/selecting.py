@@ -1,33 +1,59 @@
-"""`query`, `filter` and `drop_duplicates`."""
+"""`query`, `eval`, `filter` and `drop_duplicates`."""
 
+import inspect
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from operator import methodcaller
 from typing import Any
 
 import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-from dask.dataframe.dask_expr._expr import are_co_aligned
 
 from ...runtime.errors import UnsupportedError
+from ..pandas.methods import filtering
 from . import exchange
-from .stages import Collection, Rows, as_one, each, numbered, one_row
+from .private import are_co_aligned
+from .sorting import sorted_like
+from .stages import Collection, Rows, as_one, each, meta_of, numbered, one_row
 
 
 def query(frame: Collection, expr: Any, **keywords: Any) -> Collection:
-    """Filter each partition. Only the variables that the text names travel with it."""
-    if keywords.get("inplace") or any(
-        map(dask.is_dask_collection, keywords["local_dict"].values())
-    ):
-        raise UnsupportedError("`inplace`, or a variable that is a Dask collection")
-    keep = partial(_query, expr, keywords)
-    frame._meta.query(expr, **keywords)  # raises if the text is at fault
-    return each(keep, frame, meta=frame._meta, same_labels=True)
+    """Filter each partition by text that `queries.prepared` has passed."""
+    return sorted_like(frame, _by_text("query", frame, expr, keywords))
 
 
-def _query(expr: str, keywords: dict[str, Any], rows: Rows) -> Rows:
-    return rows.gpu.query(expr, **keywords) if len(rows) else rows
+def evaluate(frame: Collection, expr: Any, **keywords: Any) -> Collection:
+    """Compute in each partition text that `queries.prepared` has passed."""
+    return _by_text("eval", frame, expr, keywords)
+
+
+def _by_text(name: str, frame: Collection, expr: Any, keywords: dict[str, Any]) -> Collection:
+    if keywords.get("inplace"):
+        raise UnsupportedError("`inplace`")
+    scalars = {x: v for x, v in keywords["local_dict"].items() if dask.is_dask_collection(v)}
+    others = {x: v for x, v in keywords["local_dict"].items() if x not in scalars}
+    text = _Text(name, expr, keywords | {"local_dict": others}, list(scalars))
+    meta = text.run(meta_of(frame), *map(meta_of, scalars.values()))  # raises if it is at fault
+    if not isinstance(meta, pd.DataFrame | pd.Series):
+        raise UnsupportedError("a result that is no column")
+    return each(text.run, frame, *scalars.values(), meta=meta, same_labels=True)
+
+
+@dataclass(frozen=True)
+class _Text:
+    """A call of `query` or `eval`. `scalars` names the variables that Dask has yet to compute."""
+
+    name: str
+    expr: Any
+    keywords: dict[str, Any]
+    scalars: list[str]
+
+    def run(self, rows: Rows, *values: Any) -> Rows:
+        variables = self.keywords["local_dict"] | dict(zip(self.scalars, values, strict=True))
+        method = getattr(rows.gpu if len(rows) else rows, self.name)
+        return method(self.expr, **self.keywords | {"local_dict": variables})
 
 
 def filter_rows(frame: Collection, items: Any = None, *args: Any, **kwargs: Any) -> Collection:
@@ -36,7 +62,24 @@ def filter_rows(frame: Collection, items: Any = None, *args: Any, **kwargs: Any)
         raise UnsupportedError("it selects labels, not rows by a Dask Series of bool")
     if not are_co_aligned(frame.expr, items.expr):
         raise UnsupportedError("a mask whose partitions must be aligned first")
-    return each(_filter, frame, items, meta=frame._meta, same_labels=True)
+    return sorted_like(frame, each(_filter, frame, items, meta=meta_of(frame), same_labels=True))
+
+
+def filter_in_dask(frame: Collection, items: Any = None, *args: Any, **kwargs: Any) -> Collection:
+    """Keep rows by a mask that Dask must align first, or choose by label."""
+    if is_mask(items) and not args and not kwargs:
+        return frame[items]
+    meta = meta_of(frame)
+    if dask.is_dask_collection(items) or filtering.is_mask(items):
+        raise UnsupportedError("a mask must be a Dask Series of bool, and the only argument")
+    items = list(items) if isinstance(items, Iterator) else items
+    given = inspect.signature(meta.filter).bind(items, *args, **kwargs).arguments
+    is_by_index = meta.ndim == 1 or given.get("axis") in (0, "index", "rows")
+    if is_by_index and items is not None:  # pandas puts the rows in the order of `items`.
+        named = frame.map_partitions(lambda rows: rows[rows.index.isin(items)], meta=meta)
+        frame = named.repartition(npartitions=1).clear_divisions()
+    choose = methodcaller("filter", items, *args, **kwargs)
+    return frame.map_partitions(choose, meta=choose(meta))
 
 
 def is_mask(items: Any) -> bool:
@@ -59,13 +102,14 @@ def drop_duplicates(
     """Drop repeats in each partition, then where equal keys meet, and send the rest back home."""
     if others:
         raise UnsupportedError(f"the arguments {sorted(others)}")
-    meta, count = frame._meta, frame.npartitions
+    meta, count = meta_of(frame), frame.npartitions
     one_row(frame).drop_duplicates(*([] if subset is None else [subset]), keep=keep)
     labels = []
     if frame.ndim == 2:
         labels = exchange.labels_of(frame, list(meta.columns) if subset is None else subset)
     repeats, packed = _Repeats(labels, keep, count, meta), exchange.packed_meta(frame)
-    met = exchange.shuffled(numbered(repeats.drop_near, frame, meta=packed), count)
+    near = numbered(repeats.drop_near, as_one(frame, renumber=False), meta=packed)
+    met = exchange.shuffled(near, count)
     home = exchange.shuffled(each(repeats.drop_far, met, meta=packed), count)
     result = each(repeats.unpack, home, meta=meta)
     return as_one(result, renumber=True) if ignore_index else result

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ...runtime.errors import UnsupportedError
-from . import exchange
-from .stages import Collection, Rows, as_one, each, joined, numbered, one_row, reduced
+from . import exchange, private
+from .stages import Collection, Rows, as_one, each, joined, meta_of, numbered, one_row, reduced
 
 _SAMPLED_ROWS = 512
 
@@ -32,18 +32,45 @@ def sort_values(
     keywords = {"ascending": ascending, "na_position": na_position}
     one_row(frame).sort_values(**keywords, kind=kind, **({} if by is None else {"by": by}))
     labels = [] if frame.ndim == 1 else exchange.labels_of(frame, by)
-    exchange.require_known_categories(exchange.keys_of(frame._meta, labels))
-    meta, count = frame._meta, partition_count(npartitions, frame.npartitions)
+    exchange.require_known_categories(exchange.keys_of(meta_of(frame), labels))
+    meta, count = meta_of(frame), partition_count(npartitions, frame.npartitions)
     order = _Order(labels, keywords)
     if frame.npartitions == count == 1:
         result = each(order.sort, frame, meta=meta)
     else:
+        frame = as_one(frame, renumber=False)
         samples = numbered(order.sample, frame, meta=meta)
         cuts = reduced(samples, partial(order.choose_cuts, count), meta=meta)
         parcels = numbered(order.cut_up, frame, cuts, meta=exchange.parcels_of([], 0))
         ranges = exchange.delivered(parcels, count)
         result = each(partial(order.sort_range, meta), ranges, meta=meta)
-    return as_one(result, renumber=True) if ignore_index else result
+    return _marked_sorted(as_one(result, renumber=True) if ignore_index else result)
+
+
+def sorted_like(source: Collection, result: Collection) -> Collection:
+    """Return some of the rows of `source`, which count as sorted if those did."""
+    return _marked_sorted(result) if isinstance(source.expr, private.Sorted) else result
+
+
+def _marked_sorted(frame: Collection) -> Collection:
+    """As after Dask's own sort, `head` and `tail` then take their rows from any partition."""
+    private.require(private.Head, private.Tail, private.Filter)
+    return private.new_collection(private.Sorted(frame.expr, _end))
+
+
+def _end(frame: Collection, side: str, n: int) -> Collection:
+    meta, take = meta_of(frame), partial(_take_end, side, n)
+    if n < 0:  # All but so many rows, which only the whole can count.
+        return reduced(frame, take, meta=meta)
+    return reduced(each(partial(_take_own_end, side, n), frame, meta=meta), take, take, meta=meta)
+
+
+def _take_end(side: str, n: int, parts: list[Rows]) -> Rows:
+    return getattr(joined(parts), side)(n)
+
+
+def _take_own_end(side: str, n: int, rows: Rows) -> Rows:
+    return getattr(rows, side)(n).copy()  # A view would keep the whole partition alive.
 
 
 def partition_count(given: Any, default: int) -> int:
@@ -118,6 +145,8 @@ class _Choice:
 
     def shortlist(self, rows: Rows) -> Rows:
         """Keep one row too many: pandas orders ties another way if it has no row to drop."""
+        if len(rows) == 0:
+            return rows
         best = self._best(rows.reset_index(drop=True), max(self.n, 0) + 1)
         return rows.take(np.sort(best.index))
 

@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from dask.dataframe.dask_expr import new_collection
-from dask.dataframe.dask_expr._expr import Expr
 from dask.dataframe.dispatch import concat, meta_nonempty
-from dask.task_spec import List, Task, TaskRef
+from dask.dataframe.utils import make_meta
 
+from .private import Combined, Numbered, new_collection
 from .workers import Job
 
 # A Dask DataFrame or Series, and a pandas one.
@@ -24,43 +23,9 @@ Rows = Any
 _FAN_IN = 4
 
 
-class _Stage(Expr):
-    """A step that Dask's optimiser moves nothing through."""
-
-    @property
-    def _meta(self) -> Rows:
-        return self.operand("meta")
-
-    @property
-    def _funcname(self) -> str:
-        return _label(self.job.function)
-
-
-class _Numbered(_Stage):
-    _parameters = ("frame", "shared", "job", "meta")
-
-    def _divisions(self) -> tuple[None, ...]:
-        return (None,) * (self.frame.npartitions + 1)
-
-    def _task(self, name: Any, index: int) -> Task:
-        shared = [] if self.shared is None else [TaskRef((self.shared._name, 0))]
-        return Task(name, self.job, TaskRef((self.frame._name, index)), index, *shared)
-
-
-class _Combined(_Stage):
-    _parameters = ("frame", "fan_in", "job", "meta")
-
-    @property
-    def _width(self) -> int:
-        # The optimiser may still change the number of partitions, after the tree is written.
-        return self.fan_in or self.frame.npartitions
-
-    def _divisions(self) -> tuple[None, ...]:
-        return (None,) * (-(-self.frame.npartitions // self._width) + 1)
-
-    def _task(self, name: Any, index: int) -> Task:
-        parts = range(self.frame.npartitions)[index * self._width :][: self._width]
-        return Task(name, self.job, List(*(TaskRef((self.frame._name, at)) for at in parts)))
+def meta_of(frame: Collection) -> Rows:
+    """Return the description of a collection."""
+    return make_meta(frame)
 
 
 def each(
@@ -70,11 +35,12 @@ def each(
 
     `same_labels` promises that the rows keep their labels, so that known divisions still hold.
     """
+    job = Job(function)
     return frames[0].map_partitions(
-        Job(function),
+        job,
         *frames[1:],
         meta=meta,
-        token=_label(function),
+        token=job.label,
         enforce_metadata=False,
         transform_divisions=False,
         clear_divisions=not same_labels,
@@ -86,7 +52,7 @@ def numbered(
 ) -> Collection:
     """Call `function(partition, its number)`, and pass it the lone partition `shared` if given."""
     extra = None if shared is None else shared.expr
-    return new_collection(_Numbered(frame.expr, extra, Job(function), meta))
+    return new_collection(Numbered(frame.expr, extra, Job(function), meta))
 
 
 def reduced(
@@ -99,8 +65,8 @@ def reduced(
     """Make one partition by `finish`, after `combine` has joined neighbours level by level."""
     step = frame.expr
     while combine is not None and step.npartitions > _FAN_IN:
-        step = _Combined(step, _FAN_IN, Job(combine), step._meta)
-    return new_collection(_Combined(step, None, Job(finish), meta))
+        step = Combined(step, _FAN_IN, Job(combine), meta_of(frame))
+    return new_collection(Combined(step, None, Job(finish), meta))
 
 
 def joined(parts: Sequence[Rows]) -> Rows:
@@ -120,12 +86,12 @@ def joined(parts: Sequence[Rows]) -> Rows:
 
 def one_row(frame: Collection) -> Rows:
     """Return a made-up row on which pandas can try a call, for its errors, labels and dtypes."""
-    return meta_nonempty(frame._meta).iloc[:1]
+    return meta_nonempty(meta_of(frame)).iloc[:1]
 
 
 def as_one(frame: Collection, *, renumber: bool) -> Collection:
     """Give all partitions the dtypes of the whole and, if asked, the labels 0, 1, 2, ..."""
-    meta = frame._meta.reset_index(drop=True) if renumber else frame._meta
+    meta = meta_of(frame).reset_index(drop=True) if renumber else meta_of(frame)
     outline = reduced(each(_outline_part, frame, meta=meta), _outline_whole, meta=meta)
     return numbered(partial(_conform, renumber), frame, outline, meta=meta)
 
@@ -142,14 +108,14 @@ def _outline_whole(parts: list[tuple[int, Rows]]) -> tuple[np.ndarray, Rows]:
 def _conform(renumber: bool, rows: Rows, number: int, outline: tuple[np.ndarray, Rows]) -> Rows:
     starts, empty = outline
     rows = rows.copy(deep=False) if len(rows) else empty.copy()
-    for at, dtype in enumerate(empty.dtypes if rows.ndim == 2 else ()):
-        if rows.dtypes.iloc[at] != dtype:
-            rows.isetitem(at, rows.iloc[:, at].astype(dtype))
+    if rows.ndim == 1:
+        rows = rows.astype(empty.dtype)
+    else:
+        for at, (own, dtype) in enumerate(zip(rows.dtypes, empty.dtypes, strict=True)):
+            if own != dtype:
+                rows.isetitem(at, rows.iloc[:, at].astype(dtype))
     if renumber:
         rows.index = pd.RangeIndex(starts[number], starts[number + 1])
+    elif rows.index.dtype != empty.index.dtype:
+        rows.index = rows.index.astype(empty.index.dtype)
     return rows
-
-
-def _label(function: Any) -> str:
-    """Name a task for Dask's dashboard."""
-    return "gpuops-" + getattr(function, "func", function).__name__.strip("_").replace("_", "-")

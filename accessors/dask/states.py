@@ -1,6 +1,9 @@
-"""The tasks of an aggregation that reduces as a tree: to states, merging those, and to a result."""
+"""The tasks of an aggregation that reduces as a tree: to states, merging those, and to a result.
 
-from collections.abc import Callable
+This is the only file of the Dask accessor that knows about plans.
+"""
+
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,14 +13,22 @@ from dask.sizeof import sizeof
 from ...plan.aggregation import Aggregate
 from ...plan.collect import work
 from ...plan.costs import GATHER_BYTE
+from ...plan.groups import Check
 from ...plan.nodes import Node
 from ...runtime.launch.placement import Work, place, run_or_spill
 from ...runtime.memory.spaces import HOST, Space
 from ...table.groupby import partials
+from ...table.specs import Reduction
+from ..dispatch.fallback import decline
+from ..pandas import methods  # noqa: F401 (registers them)
+from ..pandas.frames.fields import Field
 from ..pandas.frames.frame import Frame
+from ..pandas.registry import METHODS
+from . import widening
 from .stages import Rows
 
-Planner = Callable[[Frame], Frame]
+# The groupby and the call on it, as `aggregating.Aggregation` holds them.
+Aggregation = Any
 
 
 @dataclass(frozen=True)
@@ -31,56 +42,84 @@ class States:
 sizeof.register(States)(lambda states: states.groups.nbytes)
 
 
-def aggregate_of(frame: Frame) -> Aggregate:
-    """Return the one step of a groupby's plan that turns rows into groups."""
-    (step,) = (each for each in frame.plan.walk() if isinstance(each, Aggregate))
-    return step
+def survey(call: Aggregation, sample: Rows) -> tuple[list[int], bool]:
+    """Return the positions of the columns that a call reads, and whether it can be a tree."""
+    source = Frame.of(sample)
+    planned = _plan(call, source)
+    step = _aggregate_of(planned)
+    read = {*step.keys, *(name for name, _ in step.reductions.values())}
+    used = [at for at, one in enumerate(source.fields) if not read.isdisjoint(_names(one))]
+    # A step of the tree has no rows to hand to pandas, so nothing in it may ever decline.
+    fields = [*map(source.key, call.labels), *(source.fields[at] for at in used)]
+    may_decline = any(isinstance(each, Check) for each in planned.plan.walk())
+    may_decline |= any(each.on_host for each in fields)
+    # A product that has wrapped around as an integer cannot become a float afterwards.
+    has_product = any(how.kind == "prod" for _, how in step.reductions.values())
+    return used, step.can_merge and not may_decline and not has_product
 
 
-def start(plan: Planner, meta: Rows, rows: Rows) -> States:
+def start(call: Aggregation, meta: Rows, rows: Rows) -> States:
     """Aggregate a partition as far as its states."""
-    # A merge makes objects of bools where rows have no partner, which `meta` cannot know.
-    widened = rows.columns[meta.dtypes.eq("bool").to_numpy() & rows.dtypes.eq("object").to_numpy()]
-    if len(widened):
-        rows = rows.astype(dict.fromkeys(widened, "boolean"))
-    step = aggregate_of(plan(Frame.of(rows)))
+    rows = widening.without_objects(rows, meta)
+    step = _aggregate_of(_plan(call, Frame.of(rows)))
+    # Another partition may turn out to hold floats. A mean's state is the sum in floats.
+    spares = {
+        object(): (column, Reduction("mean"))
+        for column, how in step.reductions.values()
+        if how.kind == "sum"
+    }
+    step = replace(step, reductions={**step.reductions, **spares})
     return States(_placed(work(step), step.partial), rows.iloc[:0].copy())
 
 
-def merge(parts: list[States]) -> States:
+def merge(call: Aggregation, parts: list[States]) -> States:
     """Merge the states of consecutive partitions."""
     parts = [part for part in parts if part.groups.rows] or parts[:1]
-    for part in parts[1:]:
-        _require_same_dtypes(parts[0].schema, part.schema)
     if len(parts) == 1:
         return parts[0]
-    groups = [part.groups for part in parts]
+    groups, schema = [part.groups for part in parts], parts[0].schema
+    if not all(widening.same_dtypes(schema, part.schema) for part in parts):
+        schema = widening.common_schema([part.schema for part in parts])
+        model = start(call, schema, schema).groups
+        groups = [widening.widened(each, model) for each in groups]
     sizes = [each.nbytes for each in groups]
     cost = Work(sum(sizes), max(sizes), sum(sizes) * GATHER_BYTE)
-    return replace(parts[0], groups=_placed(cost, lambda space: partials.merge(groups, space)))
+    return States(_placed(cost, lambda space: partials.merge(groups, space)), schema)
 
 
-def finish(plan: Planner, parts: list[States]) -> Any:
+def finish(call: Aggregation, parts: list[States]) -> Rows:
     """Merge the last states, and run the rest of the plan on them."""
-    whole = merge(parts)
-    frame = plan(Frame.of(whole.schema))
+    whole = merge(call, parts)
+    frame = _plan(call, Frame.of(whole.schema))
 
     def finished(node: Node) -> Node:
         if isinstance(node, Aggregate):
-            return node.finish(whole.groups)
+            outputs = whole.groups.outputs[: len(node.reductions)]  # without the spares
+            return node.finish(replace(whole.groups, outputs=outputs))
         return node.over(*map(finished, node.children))
 
     return replace(frame, plan=finished(frame.plan)).collect()
 
 
+def _plan(call: Aggregation, frame: Frame) -> Frame:
+    groups = METHODS["DataFrame", "groupby"].build(frame, call.labels, **call.grouping)
+    for key in call.selection:
+        groups = METHODS[groups.owner, "__getitem__"].build(groups, key)
+    if (groups.owner, call.name) not in METHODS:
+        decline()
+    return METHODS[groups.owner, call.name].build(groups, *call.args, **call.kwargs)
+
+
+def _aggregate_of(frame: Frame) -> Aggregate:
+    """Return the one step of a groupby's plan that turns rows into groups."""
+    (step,) = (each for each in frame.plan.walk() if isinstance(each, Aggregate))
+    return step
+
+
+def _names(column: Field) -> list[Hashable]:
+    on_host = column.on_host
+    return [column.name, *((on_host.rows, on_host.filled_rows) if on_host else ())]
+
+
 def _placed(cost: Work, run: Callable[[Space], partials.Partial]) -> partials.Partial:
     return run_or_spill(place(cost).space, lambda space: run(space).to(HOST))
-
-
-def _require_same_dtypes(first: pd.DataFrame, second: pd.DataFrame) -> None:
-    for label, a, b in zip(first.columns, first.dtypes, second.dtypes, strict=True):
-        if a != b or (isinstance(a, pd.CategoricalDtype) and not a.categories.equals(b.categories)):
-            raise ValueError(
-                f"the column {label!r} is {a!r} in one partition and {b!r} in another; "
-                "give it one dtype with `astype`"
-            )

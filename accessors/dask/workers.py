@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import distributed
-from distributed.utils import sync
 
 from ...runtime import capacity, options
 from ...runtime.launch import driver
+from . import private
 
 _METRIC = "gpuops"
 _RECOUNT_SECONDS = 10
@@ -38,6 +38,15 @@ class Job:
 
     function: Callable[..., Any]
     settings: Mapping[str, Any] = field(default_factory=options.overrides)
+
+    def __post_init__(self) -> None:
+        private.require(private.sync)
+
+    @property
+    def label(self) -> str:
+        """The name of its tasks on Dask's dashboard."""
+        name = getattr(self.function, "func", self.function).__name__
+        return "gpuops-" + name.strip("_").replace("_", "-")
 
     def __call__(self, *args: Any) -> Any:
         with options.options(**self.settings), options.options(**_share()):
@@ -74,7 +83,7 @@ def _sharers(worker: Any) -> Sharers:
     if sharers is None or time.monotonic() > expiry:
         own = Seat(os.getpid(), os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0].strip())
         worker.metrics[_METRIC] = lambda _: tuple(own)
-        known = sync(worker.loop, worker.scheduler.identity, n_workers=-1)["workers"]
+        known = private.sync(worker.loop, worker.scheduler.identity, n_workers=-1)["workers"]
         host = known.pop(worker.address, {}).get("host", worker.ip)
         seats = {
             address: Seat(*said) if (said := other["metrics"].get(_METRIC)) else None

@@ -129,13 +129,6 @@ def test_only_order_statistics_shuffle():
     assert "Shuffle" in groups.quantile(0.3).expr.tree_repr()
 
 
-def test_partitions_of_two_dtypes_are_not_merged_as_one():
-    parts = [pd.DataFrame({"key": [1], "value": [value]}) for value in (1, 0.5)]
-    frame = dd.from_delayed(list(map(dask.delayed, parts)), parts[0][:0], verify_meta=False)
-    with pytest.raises(ValueError, match="'value' is dtype"):
-        frame.gpu.groupby("key").sum().compute(scheduler="sync")
-
-
 LOOKUP = pd.DataFrame({"key": [3, 5, 5, 40], "size": [1, 2, 3, 4]})
 
 

@@ -72,15 +72,16 @@ def check_size(text: str) -> None:
                     raise ValueError(_TOO_DEEP)
 
 
-def statements(text: str) -> list[tuple[str | None, Syntax]]:
+def statements(text: str, *, limited: bool = True) -> list[tuple[str | None, Syntax]]:
     """Parse each line of an `eval`: the label that it assigns to, if any, and its value."""
+    read = parse if limited else _parse
     lines = [line for line in text.splitlines() if line.strip()]
-    if len(text) > MAX_CHARACTERS or not 0 < len(lines) <= MAX_LINES:
+    if limited and (len(text) > MAX_CHARACTERS or not 0 < len(lines) <= MAX_LINES):
         raise UnsupportedError(f"no line, or over {MAX_LINES} or {MAX_CHARACTERS:,} characters")
     return [
-        (match["label"], parse(match["value"]))
+        (match["label"], read(match["value"]))
         if (match := _ASSIGNMENT.fullmatch(line)) and not keyword.iskeyword(match["label"])
-        else (None, parse(line))
+        else (None, read(line))
         for line in lines
     ]
 
