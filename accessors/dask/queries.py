@@ -44,7 +44,7 @@ def prepared(frame: Collection, text: Any, keywords: dict[str, Any]) -> tuple[An
     try:
         parsed = statements(text, limited=False)
     except UnsupportedError:
-        meta_of(frame).eval(text, **keywords | {"inplace": False})  # raises if the text is at fault
+        _on_no_rows(frame, text, keywords)  # raises if the text is at fault
         raise
     lines = []
     for label, syntax in parsed:
@@ -66,12 +66,7 @@ def prepared(frame: Collection, text: Any, keywords: dict[str, Any]) -> tuple[An
 
 def check_condition(frame: Collection, text: Any, keywords: dict[str, Any]) -> None:
     """Refuse a query whose values are not bools, for pandas looks those up among all the labels."""
-    variables = {
-        name: meta_of(x) if dask.is_dask_collection(x) else x
-        for name, x in keywords["local_dict"].items()
-    }
-    values = meta_of(frame).eval(text, **keywords | {"local_dict": variables, "inplace": False})
-    dtype = getattr(values, "dtype", None)
+    dtype = getattr(_on_no_rows(frame, text, keywords), "dtype", None)
     is_mask = pd.api.types.is_bool_dtype(dtype) or dtype == np.dtype(object)
     if frame.npartitions > 1 and not is_mask:
         raise UnsupportedError("the query does not give a bool for each row")
@@ -81,6 +76,15 @@ def check_no_function(frame: Collection, *args: Any, **kwargs: Any) -> None:
     """Refuse a function of the whole frame, which Dask would call on each partition."""
     if frame.npartitions > 1 and any(map(callable, [*args, *kwargs.values()])):
         raise UnsupportedError("a function may read a whole column: pass `function(ddf)` instead")
+
+
+def _on_no_rows(frame: Collection, text: Any, keywords: dict[str, Any]) -> Any:
+    variables = {
+        name: meta_of(x) if dask.is_dask_collection(x) else x
+        for name, x in keywords["local_dict"].items()
+    }
+    others = {name: x for name, x in keywords.items() if name != "inplace"}
+    return meta_of(frame).eval(text, **others | {"local_dict": variables})
 
 
 class _Line:
