@@ -1,5 +1,6 @@
 """The kernel language, and each trap of Numba and NVPTX that the compiler has to avoid."""
 
+import ctypes
 import math
 import operator
 import re
@@ -11,7 +12,14 @@ import gpuops
 from gpuops.emulator.gpu import DeadlockError
 from gpuops.runtime.language import atomic, simt
 from gpuops.runtime.language.arguments import describe
-from gpuops.runtime.language.core import local_array, struct, unrolled
+from gpuops.runtime.language.core import (
+    advance,
+    call_address,
+    local_array,
+    move_bytes,
+    struct,
+    unrolled,
+)
 from gpuops.runtime.launch import driver
 from gpuops.runtime.launch.kernels import for_each, result_dtype
 from gpuops.runtime.memory.gpu import BlockShape
@@ -204,3 +212,15 @@ def test_the_emulator_reports_a_divergent_barrier(backend):
 
     with pytest.raises(DeadlockError, match=r"40 threads at a barrier, .* 24 threads returned"):
         kernel[1]()
+
+
+def _slide(_, data, function, out):
+    move_bytes(advance(data, 2), data, 6)
+    out[0] = call_address(function, -7)
+
+
+@pytest.mark.host_only
+def test_overlapping_moves_and_results_of_c_functions():
+    data, out = np.arange(8, dtype=np.uint8), np.zeros(1, np.int64)
+    for_each(_slide, 1, data, ctypes.cast(ctypes.CDLL(None).labs, ctypes.c_void_p).value, out)
+    assert (data.tolist(), out[0]) == ([0, 1, 0, 1, 2, 3, 4, 5], 7)

@@ -140,6 +140,11 @@ def _copy_bytes(emit: Emitter, target: Value, source: Value, count: Value) -> No
     cgutils.raw_memcpy(emit.builder, target.ir, source.ir, emit.convert(count, types.int64), 1)
 
 
+@implements(language.move_bytes)
+def _move_bytes(emit: Emitter, target: Value, source: Value, count: Value) -> None:
+    cgutils.raw_memmove(emit.builder, target.ir, source.ir, emit.convert(count, types.int64), 1)
+
+
 @implements(language.prefetch)
 def _prefetch(emit: Emitter, source: Value, index: Value) -> None:
     if isinstance(source.kind, types.CPointer):

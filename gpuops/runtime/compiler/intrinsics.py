@@ -80,7 +80,8 @@ def _multiply_high(emit: Emitter, a: Value, b: Value) -> Value:
 
 
 @implements(language.call_address)
-def _call_address(emit: Emitter, *words: Value) -> None:
-    address, a, b = (emit.convert(word, types.int64) for word in words)
-    function = ir.FunctionType(ir.VoidType(), [I64, I64]).as_pointer()
-    emit.builder.call(emit.builder.inttoptr(address, function), [a, b])
+def _call_address(emit: Emitter, *words: Value) -> Value:
+    address, *arguments = (emit.convert(word, types.int64) for word in words)
+    function = ir.FunctionType(I64, [I64] * len(arguments)).as_pointer()
+    result = emit.builder.call(emit.builder.inttoptr(address, function), arguments)
+    return Value(types.int64, result)

@@ -133,6 +133,11 @@ def copy_bytes(target: Items, source: Items, count: Scalar) -> None:
     raise kernel_only()
 
 
+def move_bytes(target: Items, source: Items, count: Scalar) -> None:
+    """Copy `count` bytes as if all were read before any is written."""
+    raise kernel_only()
+
+
 def prefetch(source: Items, index: Scalar) -> None:
     """Start fetching an item into the cache. On a CPU, the index may be out of range.
 
@@ -166,8 +171,8 @@ def map_pairs(function: Function, a: Any, b: Any, *args: Any) -> tuple[Any, ...]
     raise kernel_only()
 
 
-def call_address(address: Scalar, a: Scalar, b: Scalar) -> None:
-    """Call the C function at `address` with two machine words. CPU only."""
+def call_address(address: Scalar, *words: Scalar) -> Scalar:
+    """Call the C function at `address` with machine words, and return its int64. CPU only."""
     raise kernel_only()
 
 
