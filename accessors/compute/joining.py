@@ -15,6 +15,7 @@ from ...runtime.errors import UnsupportedError
 from ...table.join.join import Joining, Kind
 from ...table.specs import Equality
 from ..dispatch.dispatcher import dispatch
+from ..dispatch.refusals import in_column
 from . import gains
 from .calls import arrow_call
 from .inputs import (
@@ -119,7 +120,8 @@ class _Side:
                 self.keys.append((side, kept.index(at)))
             else:
                 self.keys.append((side, "key", at))
-                columns[self.keys[-1]] = stored(decoded(table.column(at))).column
+                label, values = table.field(at).name, decoded(table.column(at))
+                columns[self.keys[-1]] = in_column(label, stored, values).column
         self.source = Source(columns, len(table))
         self.row_bytes = sum(c.nbytes for c in self.payload.columns.values()) // max(len(table), 1)
 

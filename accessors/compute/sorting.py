@@ -18,6 +18,7 @@ from ...table.columns.layouts import Column, RowNumbers
 from ...table.specs import Grouping, Ordering
 from ...table.window import rank as ranks
 from ..dispatch.dispatcher import dispatch
+from ..dispatch.refusals import in_column
 from . import gains
 from .calls import arrow_call, replaces, settings_of
 from .inputs import (
@@ -167,8 +168,8 @@ def _keys(data: Data, sort_keys: Sequence[SortKey]) -> tuple[dict[Name, Column],
     for key in sort_keys:
         target = key["target"]
         position = position_of(data, target[1:] if target[0] == "." else int(target[1:-1]))
-        values = data.column(position)
-        for part, column in enumerate(_comparable(values)):
+        values, label = data.column(position), data.field(position).name or None
+        for part, column in enumerate(in_column(label, _comparable, values)):
             name = ("", position) if has_column(values.type) else ("key", position, part)
             columns[name] = column
             keys.append((name, ordering_of(**key)))

@@ -1,7 +1,8 @@
 """Refusals that name the argument or the column at fault. The dispatcher adds the method."""
 
+import contextlib
 import reprlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from ...runtime.errors import MissingInternalError, UnsupportedError
@@ -16,11 +17,33 @@ def bad_argument(name: str, value: Any) -> UnsupportedError:
     return UnsupportedError(f"`{name}` of type {type(value).__name__}")
 
 
-def in_column(label: Hashable, read: Callable[..., Result], /, *args: Any) -> Result:
-    """Return `read(*args)`. If that refuses what a column holds, say which column it is."""
+def require_among(choices: Sequence[Any], /, **arguments: Any) -> None:
+    """Decline the first of these arguments that is none of the choices."""
+    for name, value in arguments.items():
+        if not any(value is each or (isinstance(value, str) and value == each) for each in choices):
+            raise bad_argument(name, value)
+
+
+def require_no_more(args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+    """Decline the arguments that are left once a method has taken those it knows."""
+    if kwargs:
+        raise bad_argument(*next(iter(kwargs.items())))
+    if args:
+        raise UnsupportedError(f"the further positional argument {reprlib.repr(args[0])}")
+
+
+@contextlib.contextmanager
+def blaming_column(label: Hashable, wording: str = "{cause}, in {column}") -> Iterator[None]:
+    """Add a column's label, if it has one, to whatever refusal the block raises."""
     try:
-        return read(*args)
+        yield
     except UnsupportedError as refusal:
-        if label is None or isinstance(refusal, MissingInternalError):
-            raise
-        raise UnsupportedError(f"the column {label!r} has {refusal}") from refusal
+        if label is not None and not isinstance(refusal, MissingInternalError):
+            refusal.args = (wording.format(cause=refusal, column=f"the column {label!r}"),)
+        raise
+
+
+def in_column(label: Hashable, read: Callable[..., Result], /, *args: Any) -> Result:
+    """Return `read(*args)`. If that refuses what a column holds, say which column has it."""
+    with blaming_column(label, "{column} has {cause}"):
+        return read(*args)

@@ -16,7 +16,7 @@ from ...runtime.errors import UnsupportedError
 from ..dispatch.arguments import SAMPLE_ROWS, any_within, is_array, is_code
 from ..dispatch.dispatcher import Call, dispatch
 from ..dispatch.fallback import decline, yield_to_faster
-from ..dispatch.thresholds import ALWAYS, FEWEST_ROWS
+from ..dispatch.thresholds import ALWAYS, Gain
 from . import internals, methods  # noqa: F401 (registers the methods)
 from .frames.frame import Frame
 from .gains import saving_of
@@ -88,11 +88,10 @@ class _StandIn(ABC):
         saving = self._saving + saving_of(self._owner, name, self._obj, args, kwargs)
         arguments = [*args, *kwargs.values()]
         native = functools.partial(self._run, name, method, step, args, kwargs, saving)
-        # A call that only prepares another leaves the choice to that one. One with the user's code
-        # must not be given up half way, and begun again in pandas.
-        if (name in _PREPARING and rows >= FEWEST_ROWS) or (
-            saving and any(map(is_code, arguments))
-        ):
+        # Preparing costs little beside a call of this size, and the method that follows may gain.
+        prepares = name in _PREPARING and rows >= Gain.MODEST.rows
+        # A call with the user's code must not be given up half way, and begun again in pandas.
+        if prepares or (saving and any(map(is_code, arguments))):
             saving = ALWAYS
         return self._dispatch(name, native, step, saving, lambda: self._check(step, arguments))
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
 
 from ...runtime.private_names import private
 
@@ -79,7 +80,7 @@ def new_frame(template: Any, arrays: Sequence[Any], index: pd.Index, columns: pd
         (each.reshape(1, -1) if isinstance(each, np.ndarray) else each, np.array([at]))
         for at, each in enumerate(arrays)
     ]
-    frame = _private(pd, "api.internals.create_dataframe_from_blocks")(blocks, index, columns)
+    frame = create_dataframe_from_blocks(blocks, index, columns)
     return frame if type(template) is pd.DataFrame else _private(template, "_constructor")(frame)
 
 

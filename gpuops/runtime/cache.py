@@ -68,12 +68,7 @@ def prepare() -> None:
 
 def recall(key: str) -> bytes | None:
     """Return the fact about this machine that any process last gave `remember` for this key."""
-    path = _fact_path(key)
-    with contextlib.suppress(OSError):
-        stored = _read(path)
-        if stored[:_CHECKSUM_BYTES] == _checksum(path.name, stored[_CHECKSUM_BYTES:]):
-            return stored[_CHECKSUM_BYTES:]
-    return None
+    return _look_up(_fact_path(key))
 
 
 def remember(key: str, fact: bytes) -> None:

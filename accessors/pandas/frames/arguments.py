@@ -1,40 +1,49 @@
 """Checks of the arguments that many methods share. pandas gets a call that fails one."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 from pandas.api.types import is_numeric_dtype
 
 from ....runtime.errors import UnsupportedError
+from ...dispatch.refusals import bad_argument, blaming_column
 from .frame import Frame
 
 
-def switch(value: Any) -> bool:
+def switch(name: str, value: Any) -> bool:
     """Return an argument that must be bool."""
     if not isinstance(value, bool | np.bool_):
-        raise UnsupportedError(f"{value!r} in place of a bool")
+        raise bad_argument(name, value)
     return bool(value)
 
 
-def whole(value: Any) -> int:
-    """Return an argument that must be an integer."""
+def whole(name: str, value: Any) -> int:
+    """Return an argument that must be an integer of 32 bits."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
-        raise UnsupportedError(f"a {type(value).__name__} in place of an integer")
+        raise bad_argument(name, value)
     if abs(int(value)) >= 2**31:
-        raise UnsupportedError("a number of rows of 2**31 or more")
+        raise bad_argument(name, int(value))
     return int(value)
 
 
 def along_rows(axis: Any) -> None:
     """Decline any axis but that of the rows."""
     if axis not in (0, "index", "rows"):
-        raise UnsupportedError("an axis other than the rows")
+        raise bad_argument("axis", axis)
+
+
+def blaming(frame: Frame, position: int | None) -> AbstractContextManager[None]:
+    """Name the column at this position in whatever refusal the block raises."""
+    if position is None:
+        return nullcontext()
+    return blaming_column(frame.name if frame.columns is None else frame.columns[position])
 
 
 def numeric_positions(frame: Frame, positions: Sequence[int], numeric_only: Any) -> list[int]:
     """Return the positions of the columns that are left by pandas' `numeric_only`."""
-    if not switch(numeric_only):
+    if not switch("numeric_only", numeric_only):
         return list(positions)
     kept = [at for at in positions if is_numeric_dtype(frame.fields[at].dtype)]
     if frame.is_series and not kept:

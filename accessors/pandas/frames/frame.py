@@ -90,7 +90,7 @@ class Frame:
             return None
         position = self.columns.get_loc(label)
         if not isinstance(position, int | np.integer):
-            raise UnsupportedError("a label that names several columns")
+            raise UnsupportedError(f"the label {label!r}, which names several columns")
         return int(position)
 
     def level_position(self, name: Any) -> int | None:
@@ -109,7 +109,7 @@ class Frame:
             return self.fields[column]
         if level is not None and column is None:
             return self.index.level(level)
-        raise UnsupportedError("a label that does not name exactly one column or index level")
+        raise UnsupportedError(f"the label {label!r}, which is not that of one column or level")
 
     def block(self, position: int) -> int | None:
         """Return a number that the columns share which pandas stores in one array."""

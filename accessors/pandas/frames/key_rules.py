@@ -15,10 +15,12 @@ from .frame import Frame
 
 def columns_named(frame: Frame, labels: Iterable[Any]) -> list[Field]:
     """Return the one column that has each of these labels."""
-    positions = [frame.position(label) for label in labels]
-    if None in positions:
-        raise UnsupportedError("a label that names no column")
-    return [frame.fields[at] for at in positions if at is not None]
+    fields = []
+    for label in labels:
+        if (position := frame.position(label)) is None:
+            raise UnsupportedError(f"the label {label!r}, which names no column")
+        fields.append(frame.fields[position])
+    return fields
 
 
 def level_number(frame: Frame, level: Any) -> int:

@@ -16,6 +16,7 @@ from ....plan.nodes import Extend, Node
 from ....plan.sorting import Sort
 from ....runtime.errors import UnsupportedError
 from ....table.specs import Equality, Ordering, Reduction
+from ..frames.arguments import blaming
 from ..frames.columns import Storage, from_pandas, is_text, storage_of
 from ..frames.fields import Field, OnHost
 from ..frames.frame import Frame
@@ -73,7 +74,10 @@ def aggregate(
     keywords: dict[str, Any] | None = None,
 ) -> Frame:
     """Add a step that computes `requests`, labelled as pandas' `call(*args, **keywords)` is."""
-    outputs = [_output(grouped, each, by_block=call != "agg") for each in requests]
+    outputs = []
+    for request in requests:
+        with blaming(grouped.frame, request.position):
+            outputs.append(_output(grouped, request, by_block=call != "agg"))
     plan, index = _plan(grouped, outputs)
     fields = [each.field for each in outputs]
     positions = [request.position for request in requests if request.position is not None]

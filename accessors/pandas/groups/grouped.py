@@ -70,5 +70,5 @@ class Grouped:
         """Return the position of a column that is named as values. It may also be a key."""
         position = self.frame.position(label)
         if position is None or (self.selection is not None and label not in self.selection):
-            raise UnsupportedError("a label that names no column")
+            raise UnsupportedError(f"the label {label!r}, which names no column")
         return position

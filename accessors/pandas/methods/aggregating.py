@@ -9,7 +9,8 @@ import pandas as pd
 
 from ....runtime.errors import UnsupportedError
 from ....table.specs import Reduction
-from ..frames.arguments import numeric_positions
+from ...dispatch.refusals import bad_argument, require_among, require_no_more
+from ..frames.arguments import numeric_positions, switch
 from ..frames.frame import Frame
 from ..groups.aggregation import ColumnReduction, aggregate
 from ..groups.grouped import Grouped
@@ -46,8 +47,8 @@ def _reduce_each_column(kind: str) -> Callable[..., Frame]:
         if kind.startswith("idx") and grouped.frame.is_series:
             parameters = parameters[:1]
         options = dict(zip(parameters, args, strict=False))
-        if len(args) > len(parameters) or not kwargs.keys() <= set(parameters[len(args) :]):
-            raise UnsupportedError("unknown arguments")
+        unknown = {k: v for k, v in kwargs.items() if k not in parameters[len(args) :]}
+        require_no_more(args[len(parameters) :], unknown)
         options |= kwargs
         numeric_only = options.pop("numeric_only", False)
         how = _reduction(kind, **options)
@@ -127,14 +128,15 @@ def _reduction(
     engine: Any = None,
     engine_kwargs: Any = None,
 ) -> Reduction:
-    if engine not in (None, "cython") or engine_kwargs is not None:
-        raise UnsupportedError("another `engine`")
+    require_among((None, "cython"), engine=engine)
+    require_among((None,), engine_kwargs=engine_kwargs)
     if not all(
         isinstance(each, int | np.integer) and abs(int(each)) < 2**31 for each in (min_count, ddof)
     ):
         raise UnsupportedError("a `min_count` or `ddof` that is not a small integer")
-    if not all(isinstance(each, bool | np.bool_) for each in (skipna, dropna)) or ddof < 0:
-        raise UnsupportedError("a `skipna` or `dropna` that is not bool, or a negative `ddof`")
+    skipna, dropna = switch("skipna", skipna), switch("dropna", dropna)
+    if ddof < 0:
+        raise bad_argument("ddof", ddof)
     if min_count > 1 and not skipna and kind in ("first", "last"):
         raise UnsupportedError("`min_count` together with `skipna=False`")
     how = Reduction(kind, max(int(min_count), 0), bool(skipna and dropna), int(ddof))

@@ -17,6 +17,7 @@ from ....table.columns.gather import gather
 from ....table.columns.loading import load
 from ....table.groupby import aggregate
 from ....table.specs import Equality, Grouping, Ordering, Reduction
+from ...dispatch.refusals import require_among
 from ..frames.columns import Storage, storage_of, with_numbers
 from ..frames.fields import Field, arrays_of
 from ..frames.frame import Frame
@@ -41,8 +42,7 @@ def value_counts_of_series(
     dropna: Any = True,
 ) -> Outcome:
     """Count the rows that have each distinct value."""
-    if bins is not None:
-        raise UnsupportedError("`bins`")
+    require_among((None,), bins=bins)
     (key,) = frame.fields
     check_alone(key, counts_missing=not dropna)
     storage = storage_of(key.dtype)

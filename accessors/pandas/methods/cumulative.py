@@ -16,7 +16,8 @@ from ....table.specs import Reduction
 from ....table.window.partition import Partition
 from ....table.window.positions import positions
 from ....table.window.running import running
-from ..frames.arguments import numeric_positions, switch
+from ...dispatch.refusals import require_no_more
+from ..frames.arguments import blaming, numeric_positions, switch
 from ..frames.columns import Storage, number_dtype, storage_of
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -30,9 +31,8 @@ _FLOAT64 = np.dtype(np.float64)
 
 def _accumulate_each_column(kind: str) -> Callable[..., Frame]:
     def accumulate(grouped: Grouped, numeric_only: Any = False, *args: Any, **kwargs: Any) -> Frame:
-        how = Reduction(kind, skip_missing=switch(kwargs.pop("skipna", True)))
-        if args or kwargs:
-            raise UnsupportedError("unknown arguments")
+        how = Reduction(kind, skip_missing=switch("skipna", kwargs.pop("skipna", True)))
+        require_no_more(args, kwargs)
         chosen = numeric_positions(grouped.frame, grouped.value_positions(), numeric_only)
         windows = Windows(grouped)
         fields = [_accumulated(windows, grouped.frame, position, how) for position in chosen]
@@ -49,14 +49,14 @@ for _kind in ("sum", "prod", "min", "max"):
 def cumcount(grouped: Grouped, ascending: Any = True) -> Frame:
     """Number the rows of each group from 0."""
     windows = Windows(grouped)
-    counts = windows.field(COUNTS, partial(positions, backwards=not switch(ascending)))
+    counts = windows.field(COUNTS, partial(positions, backwards=not switch("ascending", ascending)))
     return without_attrs(windows.frame().series(counts, None))
 
 
 @method(*GROUPS)
 def ngroup(grouped: Grouped, ascending: Any = True) -> Frame:
     """Give each row the number of its group."""
-    backwards = not switch(ascending)
+    backwards = not switch("ascending", ascending)
     if grouped.has_empty_groups and (backwards or len(grouped.keys) > 1):
         raise UnsupportedError("numbering groups among unobserved categories")
     groups = numbered(grouped, backwards)
@@ -67,7 +67,8 @@ def _accumulated(windows: Windows, frame: Frame, position: int, how: Reduction) 
     field = frame.fields[position]
     storage = storage_of(field.dtype)
     if number_dtype(field.dtype) is None and (storage is not Storage.TIME or how.kind == "prod"):
-        raise UnsupportedError(f"the running {how.kind} of {field.dtype} values")
+        with blaming(frame, position):
+            raise UnsupportedError(f"the running {how.kind} of {field.dtype} values")
     rule = reduction_rule(how.kind, field.dtype)
     if rule.narrower is not None:
         rule = rule._replace(block=frame.block(position))

@@ -14,6 +14,7 @@ from ....plan.nodes import Project, Source
 from ....runtime.errors import UnsupportedError
 from ....table.specs import Equality, Keep
 from ...dispatch.fallback import yield_to_faster
+from ...dispatch.refusals import require_among
 from ..expressions.assignment import as_series
 from ..expressions.logic import invert, join
 from ..expressions.terms import BOOL, Term
@@ -45,8 +46,9 @@ def drop_duplicates(
     frame: Frame, subset: Any = None, *, keep: Any = "first", ignore_index: Any = False
 ) -> Frame:
     """Drop the rows that repeat another in these columns."""
-    if not isinstance(ignore_index, bool) or (frame.size == 0 and ignore_index):
-        raise UnsupportedError("an `ignore_index` that is not bool, or is given for no rows")
+    require_among((True, False), ignore_index=ignore_index)
+    if frame.size == 0 and ignore_index:
+        raise UnsupportedError("`ignore_index=True` for no rows")
     frame, kept = _mark(frame, _subset(frame, subset), keep)
     return keep_where(frame, kept.expression, renumber=ignore_index)
 
@@ -114,8 +116,7 @@ def _mark(
     frame: Frame, keys: Sequence[Field], keep: Any, equality: Equality | None = None
 ) -> tuple[Frame, Term]:
     """Add the step that marks the rows to keep, and return the marks too."""
-    if keep is not False and keep not in ("first", "last"):
-        raise UnsupportedError("an unknown `keep`")
+    require_among(("first", "last", False), keep=keep)
     if equality is None and len(keys) == 1:
         check_alone(keys[0], counts_missing=True)
         equality = Equality.VALUE  # even for floats in Arrow

@@ -14,6 +14,7 @@ from ....table.window.contenders import contenders
 from ....table.window.partition import Partition
 from ....table.window.positions import within
 from ....table.window.rank import Ranking, rank
+from ...dispatch.refusals import bad_argument, require_among
 from ..frames.arguments import whole
 from ..frames.columns import Storage, number_dtype, storage_of
 from ..frames.frame import Frame
@@ -29,40 +30,39 @@ _TIES = {"first": "first", "last": "last", "all": "min"}
 @method(*GROUPS)
 def head(grouped: Grouped, n: Any = 5) -> Frame:
     """Keep the first rows of each group."""
-    return _keep(grouped, [slice(whole(n))])
+    return _keep(grouped, [slice(whole("n", n))])
 
 
 @method(*GROUPS)
 def tail(grouped: Grouped, n: Any = 5) -> Frame:
     """Keep the last rows of each group."""
-    return _keep(grouped, [slice(-whole(n), None)] if whole(n) else [])
+    return _keep(grouped, [slice(-whole("n", n), None)] if whole("n", n) else [])
 
 
 @method(*GROUPS)
 def nth(grouped: Grouped, n: Any, dropna: Any = None) -> Frame:
     """Keep the rows at these positions, or in these slices, of each group."""
-    if dropna is not None:
-        raise UnsupportedError("`dropna`")
+    require_among((None,), dropna=dropna)
     return _keep(grouped, list(map(_as_slice, n if isinstance(n, list | tuple | range) else [n])))
 
 
 @method("SeriesGroupBy")
 def nlargest(grouped: Grouped, n: Any = 5, keep: Any = "first") -> Frame:
     """Keep the largest values of each group, in order."""
-    return _best(grouped, whole(n), keep, Ordering(descending=True))
+    return _best(grouped, whole("n", n), keep, Ordering(descending=True))
 
 
 @method("SeriesGroupBy")
 def nsmallest(grouped: Grouped, n: Any = 5, keep: Any = "first") -> Frame:
     """Keep the smallest values of each group, in order."""
-    return _best(grouped, whole(n), keep, Ordering())
+    return _best(grouped, whole("n", n), keep, Ordering())
 
 
 def _as_slice(part: Any) -> slice:
     if not isinstance(part, slice):
-        return slice(whole(part), whole(part) + 1 or None)
+        return slice(whole("n", part), whole("n", part) + 1 or None)
     start, stop, step = (
-        None if n is None else whole(n) for n in (part.start, part.stop, part.step)
+        None if n is None else whole("n", n) for n in (part.start, part.stop, part.step)
     )
     if step is not None and step < 1:
         raise UnsupportedError("a slice that does not step forwards")
@@ -85,8 +85,9 @@ def _best(grouped: Grouped, n: int, keep: Any, ordering: Ordering) -> Frame:
     is_number = numbers is not None and numbers != np.float16 and field.dtype != "bool[pyarrow]"
     if not is_number and storage_of(field.dtype) is not Storage.TIME:
         raise UnsupportedError(f"the largest or smallest of {field.dtype} values")
-    if n < 1 or keep not in list(_TIES):
-        raise UnsupportedError("an `n` below 1, or an unknown `keep`")
+    if n < 1:
+        raise bad_argument("n", n)
+    require_among(list(_TIES), keep=keep)
     if not grouped.as_index or grouped.has_empty_groups:
         raise UnsupportedError("`as_index=False`, or unobserved categories")
     groups = numbered(grouped)

@@ -4,11 +4,12 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from ....runtime.errors import UnsupportedError
 from ....table.specs import Grouping
+from ...dispatch.refusals import require_no_more
+from ..frames.arguments import switch
 from ..frames.columns import ARRAYS
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -42,9 +43,9 @@ def groupby(
     dropna: Any = True,
 ) -> Grouped:
     """Group the rows by columns, index levels and arrays."""
-    switches = (as_index, sort, observed, dropna)
-    if deprecated or not all(isinstance(each, bool | np.bool_) for each in switches):
-        raise UnsupportedError("options that are not bool keywords")
+    require_no_more(deprecated, {})
+    as_index, sort = switch("as_index", as_index), switch("sort", sort)
+    observed, dropna = switch("observed", observed), switch("dropna", dropna)
     if (by is None) == (level is None) or (frame.is_series and not as_index):
         raise UnsupportedError("this combination of `by`, `level` and `as_index`")
     if by is None:
@@ -59,9 +60,9 @@ def groupby(
         frame,
         fields,
         [key.name for key in keys],
-        Grouping(bool(sort), bool(dropna), key_equality(fields)),
-        bool(as_index),
-        bool(observed),
+        Grouping(sort, dropna, key_equality(fields)),
+        as_index,
+        observed,
         [key.name for key in keys if key.is_column],
         group_keys=bool(group_keys),
     )

@@ -11,6 +11,7 @@ from ....plan.frame import Name
 from ....plan.join import Join, Pick, UniqueKeys
 from ....runtime.errors import UnsupportedError
 from ....table.join.join import Joining
+from ...dispatch.refusals import require_among
 from ..frames.columns import Storage, storage_of
 from ..frames.fields import Field, Input, Inputs
 from ..frames.frame import Frame
@@ -51,10 +52,9 @@ def merge(
     validate: Any = None,
 ) -> Frame:
     """Join with a DataFrame, a named Series or another plan."""
-    if not isinstance(how, str) or how not in _KINDS or copy is not pd.api.extensions.no_default:
-        raise UnsupportedError("an unknown `how`, or `copy`")
-    if not isinstance(validate, str | None) or validate not in _UNIQUE_SIDES:
-        raise UnsupportedError("an unknown `validate`")
+    require_among(list(_KINDS), how=how)
+    require_among((pd.api.extensions.no_default,), copy=copy)
+    require_among(list(_UNIQUE_SIDES), validate=validate)
     keys = On(on, left_on, right_on, left_index, right_index)
     call = _Merge(how, keys, bool(sort) or how == "outer", suffixes, indicator, validate)
     right = _as_table(right)

@@ -10,6 +10,7 @@ from pandas.api.extensions import no_default
 
 from ....plan.expressions import Arithmetic, Cast, Comparison, Expression, Literal, Reference
 from ....runtime.errors import UnsupportedError
+from ...dispatch.refusals import require_among
 from ..expressions.functions import notna
 from ..expressions.logic import join
 from ..expressions.terms import Term
@@ -56,8 +57,7 @@ def dropna_of_series(
 ) -> Frame:
     """Keep the rows that have a value."""
     along_rows(axis)
-    if not isinstance(ignore_index, bool):
-        raise UnsupportedError("an `ignore_index` that is not bool")
+    require_among((True, False), ignore_index=ignore_index)
     return _with_values(frame, frame.fields, 1, ignore_index)
 
 

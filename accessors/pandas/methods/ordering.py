@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ....runtime.errors import UnsupportedError
+from ...dispatch.refusals import bad_argument, require_among
 from ..frames.arguments import along_rows
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -38,10 +39,11 @@ def sort_index(
     depth = len(frame.index.names)
     is_multi = depth > 1 or isinstance(getattr(frame.index, "index", None), pd.MultiIndex)
     has_levels = is_multi or level is not None
-    if kind not in KINDS or isinstance(ascending, tuple) or (has_levels and key is not None):
-        raise UnsupportedError("an unknown `kind`, a tuple of directions, or `key` on levels")
-    if not is_multi and not isinstance(ascending, bool):
-        raise UnsupportedError("an `ascending` that is not bool")
+    require_among(KINDS, kind=kind)
+    if has_levels and key is not None:
+        raise UnsupportedError("`key` on index levels")
+    if isinstance(ascending, tuple) or not (is_multi or isinstance(ascending, bool)):
+        raise bad_argument("ascending", ascending)
     levels = list(range(depth))
     if level is not None:
         first = level if isinstance(level, list | tuple) else [level]
@@ -69,8 +71,8 @@ def argsort(
 ) -> Outcome:
     """Return the positions that would sort the values, under the labels as they are."""
     along_rows(0 if axis == -1 else axis)
-    if kind not in KINDS or order is not None or stable is not None:
-        raise UnsupportedError("an unknown `kind`, `order` or `stable`")
+    require_among(KINDS, kind=kind)
+    require_among((None,), order=order, stable=stable)
     index = frame.source_index()
     in_order = sort_by(frame, frame.fields, True, "last", ignore_index=True)
     positions = in_order.series(Field(frame.inputs.rows, np.dtype(np.int64)), frame.name)

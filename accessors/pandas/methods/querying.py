@@ -6,6 +6,7 @@ from types import FrameType
 from typing import Any
 
 from ....runtime.errors import UnsupportedError
+from ...dispatch.refusals import bad_argument, require_among, require_no_more
 from ..expressions.assignment import as_series, with_column
 from ..expressions.logic import truth
 from ..expressions.syntax import check_size, parse, statements, variable_names
@@ -86,6 +87,9 @@ def _variables(
     """Check the arguments that `query` and `eval` share, and return the scope of `@`."""
     if not isinstance(expr, str):
         raise UnsupportedError("an expression that is not a string")
-    if parser != "pandas" or engine not in (None, "python") or resolvers or others:
-        raise UnsupportedError("another `parser`, `engine`, `resolvers` or `target`")
+    require_among(("pandas",), parser=parser)
+    require_among((None, "python"), engine=engine)
+    if resolvers:
+        raise bad_argument("resolvers", resolvers)
+    require_no_more((), others)
     return ChainMap(local_dict, global_dict)

@@ -12,7 +12,8 @@ from ....plan.functions import MissingAsNan
 from ....runtime.errors import UnsupportedError
 from ....table.specs import Ordering
 from ....table.window.rank import Ranking, rank
-from ..frames.arguments import along_rows, numeric_positions, switch
+from ...dispatch.refusals import require_among
+from ..frames.arguments import along_rows, blaming, numeric_positions, switch
 from ..frames.columns import Dtype, Storage, storage_of, with_numbers
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -38,7 +39,7 @@ def rank_all(
     along_rows(axis)
     how = _ranking(method, ascending, na_option, pct)
     positions = numeric_positions(frame, range(len(frame.fields)), numeric_only)
-    fields = [_ordered(frame.fields[at]) for at in positions]
+    fields = [_ordered(frame, at) for at in positions]
     windows = Windows(frame)
     if frame.is_series:
         (field,) = fields
@@ -59,27 +60,29 @@ def rank_in_groups(
     """Rank the values of each column within each group."""
     how = _ranking(method, ascending, na_option, pct)
     positions, windows = grouped.value_positions(), Windows(grouped)
-    fields = [_ordered(grouped.frame.fields[at]) for at in positions]
+    fields = [_ordered(grouped.frame, at) for at in positions]
     ranks = [_ranks(windows, f.name, how, _grouped_dtype(f.dtype)) for f in fields]
     return without_attrs(showing(windows.frame(), positions, ranks))
 
 
 def _ranking(ties: Any, ascending: Any, na_option: Any, pct: Any) -> Ranking:
-    if ties not in ("average", "min", "max", "first", "dense"):
-        raise UnsupportedError("an unknown `method`")
-    if na_option not in ("keep", "top", "bottom"):
-        raise UnsupportedError("an unknown `na_option`")
-    ordering = Ordering(not switch(ascending), na_option == "top", nan_beside_missing=True)
-    return Ranking(ties, ordering, na_option != "keep", switch(pct))
+    require_among(("average", "min", "max", "first", "dense"), method=ties)
+    require_among(("keep", "top", "bottom"), na_option=na_option)
+    ordering = Ordering(
+        not switch("ascending", ascending), na_option == "top", nan_beside_missing=True
+    )
+    return Ranking(ties, ordering, na_option != "keep", switch("pct", pct))
 
 
 def _ranks(windows: Windows, values: Any, how: Ranking, dtype: Dtype) -> Field:
     return windows.field(DtypeRule(dtype), partial(rank, how=how), values, sorts=True)
 
 
-def _ordered(field: Field) -> Field:
+def _ordered(frame: Frame, position: int) -> Field:
+    field = frame.fields[position]
     if isinstance(field.dtype, pd.CategoricalDtype) and not field.dtype.ordered:
-        raise UnsupportedError("categories that have no order")
+        with blaming(frame, position):
+            raise UnsupportedError("categories that have no order")
     return field
 
 

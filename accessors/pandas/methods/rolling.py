@@ -15,9 +15,9 @@ from ....table.columns.missing import finite_only
 from ....table.specs import Reduction
 from ....table.window.partition import Partition
 from ....table.window.rolling import Span, rolling
-from ..frames.arguments import numeric_positions, switch, whole
+from ...dispatch.refusals import require_among, require_no_more
+from ..frames.arguments import blaming, numeric_positions, switch, whole
 from ..frames.columns import is_always_filled, number_dtype
-from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.result_dtypes import DtypeRule
 from ..groups.by_group import by_group, sifted
@@ -58,18 +58,19 @@ def roll(
     **kwargs: Any,
 ) -> Rolling:
     """Put a window of `window` rows on each row, ending there or centred on it."""
-    if args or kwargs or closed not in (None, "right") or not grouped.as_index:
-        raise UnsupportedError("options beyond `min_periods` and `center`, or `as_index=False`")
+    require_no_more(args, kwargs)
+    require_among((None, "right"), closed=closed)
+    require_among((True,), as_index=grouped.as_index)
     has_categories = any(isinstance(key.dtype, pd.CategoricalDtype) for key in grouped.keys)
     if has_categories and not (grouped.observed and grouped.grouping.drop_missing):
         raise UnsupportedError("categories that are unobserved or missing")
     if len(grouped.keys) > 1 and not grouped.grouping.sort:
         raise UnsupportedError("several keys with `sort=False`")
-    length = whole(window)
-    least = length if min_periods is None else whole(min_periods)
+    length = whole("window", window)
+    least = length if min_periods is None else whole("min_periods", min_periods)
     if length < 1 or not 0 <= least <= length:
         raise UnsupportedError("an empty window, or a `min_periods` that does not fit in it")
-    after = (length - 1) // 2 if switch(center) else 0
+    after = (length - 1) // 2 if switch("center", center) else 0
     return Rolling(**vars(grouped), span=Span(length - 1 - after, after), min_periods=least)
 
 
@@ -84,8 +85,9 @@ def select_rolled(rolled: Rolling, key: Any) -> Grouped:
 
 def _reduce_each_window(kind: str) -> Callable[..., Frame]:
     def reduce(rolled: Rolling, numeric_only: Any = False, *args: Any, **kwargs: Any) -> Frame:
-        if args or kwargs or isinstance(rolled.frame.columns, pd.MultiIndex):
-            raise UnsupportedError("an `engine`, or several levels of column labels")
+        require_no_more(args, kwargs)
+        if isinstance(rolled.frame.columns, pd.MultiIndex):
+            raise UnsupportedError("several levels of column labels")
         positions = numeric_positions(rolled.frame, rolled.value_positions(), numeric_only)
         if numeric_only and any(rolled.frame.fields[at].dtype.kind == "b" for at in positions):
             raise UnsupportedError("`numeric_only` with bool columns")
@@ -97,7 +99,7 @@ def _reduce_each_window(kind: str) -> Callable[..., Frame]:
         how = Reduction("sum" if kind == "count" else kind, rolled.min_periods)
         function = partial(_roll_finite, span=rolled.span, how=how)
         fields = [
-            windows.field(DtypeRule(_FLOAT64), function, _operand(rolled.frame.fields[at], kind))
+            windows.field(DtypeRule(_FLOAT64), function, _operand(rolled.frame, at, kind))
             for at in positions
         ]
         result = showing(windows.frame(), positions, fields)
@@ -110,11 +112,13 @@ for _kind in ("sum", "mean", "min", "max", "count"):
     method("RollingGroupBy", name=_kind)(_reduce_each_window(_kind))
 
 
-def _operand(field: Field, kind: str) -> Expression:
+def _operand(frame: Frame, position: int, kind: str) -> Expression:
+    field = frame.fields[position]
     if kind == "count":
         return Cast(Not(IsMissing(Reference(field.presence))), _FLOAT64)
     if number_dtype(field.dtype) is None:
-        raise UnsupportedError(f"the rolling {kind} of {field.dtype} values")
+        with blaming(frame, position):
+            raise UnsupportedError(f"the rolling {kind} of {field.dtype} values")
     return Cast(Reference(field.name), _FLOAT64)
 
 

@@ -15,6 +15,7 @@ from ....table.columns.layouts import FixedColumn, Loaded
 from ....table.scalar.arithmetic import calculate
 from ....table.window.partition import Partition
 from ....table.window.positions import fill, moved, shifted_rows
+from ...dispatch.refusals import require_among
 from ..frames.arguments import whole
 from ..frames.columns import Dtype, Storage, from_pandas, storage_of
 from ..frames.fields import Field
@@ -34,13 +35,12 @@ def shift(
     suffix: Any = None,
 ) -> Frame:
     """Give each row the values that are `periods` rows earlier in its group."""
-    if freq is not None:
-        raise UnsupportedError("a `freq`")
+    require_among((None,), freq=freq)
     positions = grouped.value_positions()
     if not isinstance(periods, list | tuple | range):
         if suffix is not None:
             raise UnsupportedError("a `suffix` for one shift")
-        frame, fields = _shifted(grouped, whole(periods), fill_value)
+        frame, fields = _shifted(grouped, whole("periods", periods), fill_value)
         return showing(frame, positions, fields)
     frame = showing(grouped.frame, positions, [])
     labels = [0 if frame.name is None else frame.name] if frame.columns is None else frame.columns
@@ -50,7 +50,7 @@ def shift(
         raise UnsupportedError("several shifts of columns without plain labels")
     fields = []
     for period in periods:
-        frame, more = _shifted(grouped, whole(period), fill_value)
+        frame, more = _shifted(grouped, whole("periods", period), fill_value)
         grouped, fields = replace(grouped, frame=frame), fields + more
     names = [f"{label}{suffix or ''}_{period}" for period in periods for label in labels]
     template = frame.template if frame.template.ndim == 2 else frame.template.iloc[:0].to_frame()
@@ -61,7 +61,7 @@ def shift(
 @method(*GROUPS)
 def diff(grouped: Grouped, periods: Any = 1) -> Frame:
     """Subtract from each row the one that is `periods` rows earlier in its group."""
-    periods, positions = whole(periods), grouped.value_positions()
+    periods, positions = whole("periods", periods), grouped.value_positions()
     if periods == 0:
         raise UnsupportedError("a `periods` of 0")
     windows, rows = _after_finding_rows(grouped, periods)
@@ -152,7 +152,7 @@ def _difference_dtype(dtype: Dtype) -> Dtype:
 
 
 def _filled(grouped: Grouped, limit: Any, backwards: bool) -> Frame:
-    limit = None if limit is None or whole(limit) == -1 else whole(limit)
+    limit = None if limit is None or whole("limit", limit) == -1 else whole("limit", limit)
     if limit is not None and limit < 0:
         raise UnsupportedError("a negative `limit`")
     positions, windows = grouped.value_positions(), Windows(grouped)

@@ -11,6 +11,7 @@ import pandas as pd
 from ....plan.sorting import Sort
 from ....runtime.errors import UnsupportedError
 from ....table.specs import Ordering
+from ...dispatch.refusals import require_among
 from ..frames.arguments import along_rows
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -45,8 +46,9 @@ def sort_values(
 ) -> Frame:
     """Sort a DataFrame by columns and index levels, or a Series by its values."""
     along_rows(axis)
-    if kind not in KINDS or frame.is_series != (by is _ITS_VALUES):
-        raise UnsupportedError("an unknown `kind`, or `by` where it does not belong")
+    require_among(KINDS, kind=kind)
+    if frame.is_series != (by is _ITS_VALUES):
+        raise UnsupportedError("`by` for a Series, or none for a DataFrame")
     keys = _series_keys(frame, key) if frame.is_series else _frame_keys(frame, by, key)
     return sort_by(frame, keys, ascending, na_position, ignore_index)
 
@@ -60,8 +62,7 @@ def sort_by(
         raise UnsupportedError("`ascending` does not give one direction for each key")
     if not all(isinstance(each, int | np.bool_) for each in directions):
         raise UnsupportedError("an `ascending` that is not bool")
-    if na_position not in ("first", "last"):
-        raise UnsupportedError("an `na_position` other than 'first' and 'last'")
+    require_among(("first", "last"), na_position=na_position)
     # Among several keys, pandas takes a NaN in Arrow for the largest value.
     order = ordering_of if len(keys) == 1 else lambda _, *how: Ordering(*how)
     orderings = tuple(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ....runtime.errors import UnsupportedError
 from ....table.specs import Reduction
+from ...dispatch.refusals import bad_argument, require_among
 from ..frames.arguments import numeric_positions, whole
 from ..frames.columns import number_dtype
 from ..frames.fields import Field
@@ -29,8 +30,9 @@ def quantile(
     is_valid = shares.ndim == 1 and all(
         isinstance(each, int | float | np.number) and 0 <= each <= 1 for each in shares
     )
-    if not is_valid or not len(shares) or interpolation not in _INTERPOLATIONS:
-        raise UnsupportedError("this `q` or `interpolation`")
+    if not is_valid or not len(shares):
+        raise bad_argument("q", q)
+    require_among(list(_INTERPOLATIONS), interpolation=interpolation)
     positions = numeric_positions(grouped.frame, grouped.value_positions(), numeric_only)
     requests = [
         ColumnReduction(at, Reduction("quantile", q=float(share), interpolation=interpolation))
@@ -77,9 +79,14 @@ def cov(grouped: Grouped, other: Any, min_periods: Any = None, ddof: Any = 1) ->
 
 
 def _pairing(kind: str, min_periods: Any, ddof: Any = 1, method: Any = "pearson") -> Reduction:
-    if method != "pearson" or whole(ddof) < 0:
-        raise UnsupportedError("a `method` other than Pearson's, or a negative `ddof`")
-    return Reduction(kind, 0 if min_periods is None else max(whole(min_periods), 0), ddof=int(ddof))
+    require_among(("pearson",), method=method)
+    if whole("ddof", ddof) < 0:
+        raise bad_argument("ddof", ddof)
+    return Reduction(
+        kind,
+        0 if min_periods is None else max(whole("min_periods", min_periods), 0),
+        ddof=int(ddof),
+    )
 
 
 def _with_series(grouped: Grouped, how: Reduction, other: Any) -> Frame:

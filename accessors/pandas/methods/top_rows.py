@@ -14,6 +14,7 @@ from ....runtime.memory.spaces import Array, to_host
 from ....table.columns.gather import gather
 from ....table.scalar.logic import is_missing
 from ....table.specs import Keep
+from ...dispatch.refusals import bad_argument, in_column, require_among
 from ..frames.columns import Storage, number_dtype, storage_of
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -29,6 +30,7 @@ def _top(*, descending: bool) -> None:
 
     @method("Series", name=name)
     def of_series(frame: Frame, n: Any = 5, keep: Any = "first") -> Frame:
+        in_column(frame.name, _require_order, frame.fields[0])
         return _first_rows(frame, frame.fields, n, keep, descending)
 
     @method("DataFrame", name=name)
@@ -38,6 +40,8 @@ def _top(*, descending: bool) -> None:
         keys = columns_named(frame, labels)
         if len(labels) > 1 and any(label in frame.index.names for label in labels):
             raise UnsupportedError("a label that names both a column and an index level")
+        for label, key in zip(labels, keys, strict=True):
+            in_column(label, _require_order, key)
         return _first_rows(frame, keys, n, keep, descending)
 
 
@@ -45,17 +49,22 @@ _top(descending=True)
 _top(descending=False)
 
 
+def _require_order(key: Field) -> None:
+    is_number = number_dtype(key.dtype) is not None and is_numeric_dtype(key.dtype)
+    if not is_number and storage_of(key.dtype) is not Storage.TIME:
+        raise UnsupportedError(f"values of dtype {key.dtype}")
+
+
 def _first_rows(frame: Frame, keys: Sequence[Field], n: Any, keep: Any, descending: bool) -> Frame:
-    if not isinstance(n, int | np.integer) or keep not in ("first", "last", "all") or not keys:
-        raise UnsupportedError("an `n` that is no integer, an unknown `keep`, or no column")
+    if not isinstance(n, int | np.integer):
+        raise bad_argument("n", n)
+    require_among(("first", "last", "all"), keep=keep)
+    if not keys:
+        raise UnsupportedError("no `columns`")
     if (keep == "last" and len(keys) > 1) or (n <= 0 and frame.is_series):
         raise UnsupportedError("`keep='last'` with several columns, or no rows of a Series")
     if len(keys) > 1 and isinstance(frame.index, SourceLabels) and has_frequency(frame.index.index):
         raise UnsupportedError("a frequency, which pandas keeps or loses between two sorts")
-    for key in keys:
-        is_number = number_dtype(key.dtype) is not None and is_numeric_dtype(key.dtype)
-        if not is_number and storage_of(key.dtype) is not Storage.TIME:
-            raise UnsupportedError(f"values of dtype {key.dtype}")
     orderings = tuple((key.name, ordering_of(key, descending)) for key in keys)
     step = _TopKInPandas(frame.plan, orderings, max(int(n), 0), Keep(keep))
     return as_taken(frame.with_rows(step, in_order=False))

@@ -1,0 +1,73 @@
+"""Which calls go to their library under default options, by rows, keys and threads."""
+
+import functools
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import gpuops
+from gpuops.accessors.compute import gains as arrow_gains
+from gpuops.accessors.dispatch import thresholds
+from gpuops.accessors.pandas.gains import is_worth_running
+from gpuops.runtime import start_up
+
+pytestmark = pytest.mark.host_only
+
+BY_DAY = pd.Grouper(key="time", freq="D")
+
+
+@functools.cache
+def frame_of(rows):
+    numbers = np.random.default_rng(0).integers(10**8, size=rows)
+    words = pd.Series([f"w{at}" for at in range(100)]).take(numbers % 100).array
+    columns = {"number": numbers, "ordered": np.arange(rows), "byte": numbers.astype(np.int8)}
+    return pd.DataFrame({**columns, "word": words, "time": numbers.astype("M8[s]")})
+
+
+def on_threads(monkeypatch, count):
+    monkeypatch.setattr(thresholds, "thread_count", lambda: count)
+
+
+@pytest.mark.parametrize(
+    ("name", "argument", "too_few", "enough"),
+    [
+        ("sort_values", "number", 1000, 100_000),
+        ("sort_values", "word", 1000, 100_000),
+        ("sort_values", "ordered", 100_000, 999_953),
+        ("sort_values", "byte", 100_000, 999_953),
+        ("groupby", BY_DAY, 1000, 100_000),
+        ("groupby", "byte", 100_000, 300_000),
+        ("drop_duplicates", "word", 100_000, 300_000),
+        ("drop_duplicates", "number", 300_000, 999_953),
+    ],
+)
+def test_threshold_depends_on_the_method_and_its_keys(name, argument, too_few, enough, monkeypatch):
+    on_threads(monkeypatch, 2)
+    assert not is_worth_running("DataFrame", name, frame_of(too_few), [argument], {})
+    assert is_worth_running("DataFrame", name, frame_of(enough), [argument], {})
+
+
+@pytest.mark.parametrize(("threads", "chunks", "gains"), [(2, 1, 0), (16, 1, 1), (16, 3000, 0)])
+def test_plain_sum_gains_only_on_many_threads_and_long_chunks(threads, chunks, gains, monkeypatch):
+    on_threads(monkeypatch, threads)
+    values = pa.chunked_array([pa.array(np.zeros(3_000_000 // chunks, np.int8))] * chunks)
+    assert bool(arrow_gains.REDUCING.saving(len(values), values)) == gains
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda frame: frame.gpu.groupby(BY_DAY).number.sum(),
+        lambda frame: frame.gpu.groupby("word").number.sum(),
+        lambda frame: frame.number.gpu.rank(),
+    ],
+)
+def test_large_gain_does_not_wait_for_kernels_to_pay_off(call, monkeypatch):
+    monkeypatch.setattr(start_up, "_forgone", 0.0)
+    names = ["DataFrame.groupby", "SeriesGroupBy.sum", "Series.rank"]
+    monkeypatch.setattr(start_up, "_last_price", dict.fromkeys(names, start_up.COMPILE_SECONDS))
+    with gpuops.options(backend="auto", fallback="allow"), gpuops.profile() as profile:
+        call(frame_of(999_953))
+    assert profile.calls[-1].where.endswith(("cpu", "cuda"))
