@@ -105,7 +105,7 @@ def _filtering(obj: Any, /, items: Any = None, *args: Any, **kwargs: Any) -> Gai
     mask = internals.values_of(items) if isinstance(items, pd.Series) else items
     if isinstance(mask, np.ndarray) and mask.dtype == bool and mask.ndim == 1:
         few = sample(mask)
-        return Gain.BY_THREADS if is_sparse(np.count_nonzero(few), len(few)) else Gain.THIN
+        return Gain.BY_THREADS if is_sparse(int(few.sum()), len(few)) else Gain.THIN
     return Gain.THIN
 
 

@@ -22,7 +22,7 @@ WIDE_DECIMALS = pa.table({"d": pa.array([2, 1], pa.decimal256(40))})
     [
         (lambda: FRAME.gpu.sort_values("z"), "DataFrame.sort_values", "the column 'z' has values"),
         (lambda: FRAME.z.gpu.unique(), "Series.unique", "the column 'z' has values of dtype"),
-        (lambda: FRAME.gpu.groupby("k").cumsum(), "DataFrameGroupBy.cumsum", "the column 'z'"),
+        (lambda: FRAME.k.astype("category").gpu.rank(), "Series.rank", "in the column 'k'"),
         (lambda: FRAME.gpu.groupby("z").size(), "DataFrameGroupBy.size", "the column 'z'"),
         (lambda: FRAME.gpu.groupby("k").sum(), "DataFrameGroupBy.sum", "in the column 'z'"),
         (lambda: NUMBERS.gpu.sort_values(0, axis=1), "DataFrame.sort_values", "`axis=1`"),
