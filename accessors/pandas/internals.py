@@ -144,3 +144,10 @@ def is_bool_list(items: list[Any]) -> bool:
 def _block_of(obj: Any, position: int) -> Any:
     number = 0 if obj.ndim == 1 else _private(obj, "_mgr.blknos")[position]
     return _private(obj, "_mgr.blocks")[number]
+
+
+def resolve_destination(path: Any, filesystem: Any, storage_options: Any) -> tuple[Any, Any]:
+    """Return the path or file that `to_parquet` would write, and its file system. Opens nothing."""
+    resolve = _private(pd, "io.parquet._get_path_or_handle")
+    target, _, filesystem = resolve(path, filesystem, storage_options, "wb", is_dir=True)
+    return target, filesystem

@@ -1,6 +1,7 @@
 """pandas' arrays as table columns and back, sharing their memory wherever the layouts agree."""
 
 import enum
+import functools
 from typing import Any
 
 import numpy as np
@@ -86,6 +87,16 @@ def with_numbers(dtype: Dtype, numbers: np.dtype) -> Dtype:
     if storage_of(dtype) is Storage.MASKED:
         return pd.array(np.empty(0, numbers)).dtype
     return numbers
+
+
+@functools.lru_cache(maxsize=256)
+def is_dtype_name(name: str) -> bool:
+    """pandas notes some dtypes, such as Arrow's lists, under names that it cannot read back."""
+    try:
+        pd.api.types.pandas_dtype(name)
+    except (TypeError, ValueError, NotImplementedError, AssertionError):
+        return False
+    return True
 
 
 def nan_is_missing() -> bool:

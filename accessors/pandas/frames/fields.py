@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ....plan.collect import Table
 from ....plan.frame import Name
@@ -103,6 +104,24 @@ class OnHost(NamedTuple):
     blank: Any = None
 
 
+class Stored(NamedTuple):
+    """How a file or an Arrow source holds a column, which pandas' dtype may not do justice to.
+
+    Attributes:
+        field: Its Arrow type, nullability and metadata.
+        name: The plan's column of its exact values, such as integers that pandas shows as floats.
+        dtype: A pandas dtype that loses none of those values.
+        numpy_type: The dtype to name in the metadata of a copy, if that is not `dtype`.
+        values: For a column that stays on the host, what takes the place of `OnHost.values`.
+    """
+
+    field: pa.Field
+    name: Name
+    dtype: Dtype
+    numpy_type: str | None = None
+    values: Values = None
+
+
 @dataclass(frozen=True)
 class Field:
     """A pandas column, as a plan holds it.
@@ -113,12 +132,14 @@ class Field:
         dtype: Its pandas dtype.
         on_host: Set for opaque values.
         rule: For a computed column, how its values decide the final dtype.
+        stored: Set for a column of a scan, as long as steps only move its rows.
     """
 
     name: Name
     dtype: Dtype
     on_host: OnHost | None = None
     rule: DtypeRule | None = None
+    stored: Stored | None = None
 
     @property
     def carrier(self) -> Name:
@@ -129,6 +150,16 @@ class Field:
     def presence(self) -> Name:
         """The plan's column that is missing where this one is, whatever its values are."""
         return self.name if self.on_host is None else self.on_host.filled_rows
+
+    @property
+    def exact(self) -> Field:
+        """The same column with every value that its source has, in a dtype that holds them."""
+        if (stored := self.stored) is None:
+            return self
+        if self.on_host is None:
+            return Field(stored.name, stored.dtype, stored=stored)
+        on_host = self.on_host._replace(values=stored.values)
+        return Field(self.name, stored.dtype, on_host, stored=stored)
 
 
 def arrays_of(fields: Sequence[Field], table: Table) -> list[Values]:

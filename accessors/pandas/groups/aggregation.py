@@ -105,7 +105,7 @@ def aggregate(
 def as_label(key: Field) -> Field:
     """Return the field of a key in the result, where Python strings have become `str`."""
     if key.on_host is None:
-        return key
+        return replace(key, stored=None)
     if key.dtype != np.dtype(object):
         return Field(key.name, key.dtype)
     inferred = pd.Index([""]).dtype

@@ -15,7 +15,7 @@ from ....plan.expressions import Literal as Number
 from ....plan.frame import Name
 from ....plan.join import Pick
 from ..frames.columns import is_always_filled
-from ..frames.fields import Field, OnHost, alias
+from ..frames.fields import Field, OnHost, Stored, alias
 from ..frames.frame import Frame
 from ..frames.result_dtypes import gapped_rule
 from ..frames.row_labels import Positions, RowLabels
@@ -38,7 +38,8 @@ class Side:
 
     def column(self, field: Field) -> Field:
         """Return a column of this side as the join gives it."""
-        field = replace(field, name=self._pick(field.name))
+        name = self._pick(field.name)
+        field = replace(field, name=name, stored=self._stored(field, name))
         if on_host := field.on_host:
             rows, filled_rows = self._pick(on_host.rows), self._pick(on_host.filled_rows)
             blank = np.nan if self.may_lack else on_host.blank
@@ -64,6 +65,14 @@ class Side:
         self.frame, field = self.frame.computed(expression, None)
         return field.name
 
+    def _stored(self, field: Field, picked: Name) -> Stored | None:
+        if (stored := field.stored) is None:
+            return None
+        return stored._replace(
+            field=stored.field.with_nullable(stored.field.nullable or self.may_lack),
+            name=picked if stored.name is field.name else self._pick(stored.name),
+        )
+
     def _pick(self, old: Name) -> Name:
         name = alias(old)
         self.picks[name] = Pick(self.which, old)
@@ -79,8 +88,17 @@ def either(left: Side, right: Side, first: Field, second: Field) -> Field:
         return new
 
     name = pick(first.name, second.name)
+    stored, other = first.stored, second.stored
+    if stored and other and (stored.field.type, stored.dtype) == (other.field.type, other.dtype):
+        is_shown = stored.name is first.name and other.name is second.name
+        stored = stored._replace(
+            field=stored.field.with_nullable(stored.field.nullable or other.field.nullable),
+            name=name if is_shown else pick(stored.name, other.name),
+        )
+    else:
+        stored = None
     if first.on_host is None or second.on_host is None:
-        return Field(name, first.dtype)
+        return Field(name, first.dtype, stored=stored)
     a, b = first.on_host, second.on_host
     if not isinstance(a.values, np.ndarray):
         values = type(a.values)._concat_same_type([a.values, b.values])

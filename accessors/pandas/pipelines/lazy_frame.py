@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import html
 import operator
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from types import FrameType, FunctionType
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -14,16 +14,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ....runtime import trace
 from ....runtime.errors import UnsupportedError
 from ...dispatch.thresholds import ALWAYS
 from ..expressions.functions import PROPERTIES
 from ..frames.frame import Frame
+from ..output.tables import needs_plan, to_table
 from ..registry import ADAPTERS, FRAMES, attributes_of
 from .ahead import Ahead
 from .chain import Chain
 from .describing import explanation, schema
 from .formulas import METHODS, SPECIAL_METHODS, Formula, traced
-from .parquet_output import write_as_they_come, write_tables
 from .persisting import shared_array
 from .snapshots import CONSTANTS, Collectable, collected, snapshot, variables
 from .steps import Step, holds
@@ -72,24 +73,28 @@ class LazyFrame(Collectable):
         Args:
             index: Whether the row labels become columns. By default, unless they are a range.
         """
-        result = self.collect()
-        if not isinstance(result, pd.DataFrame | pd.Series):
-            raise TypeError(f"a {type(result).__name__} is no table; use collect()")
-        return pa.Table.from_pandas(pd.DataFrame(result), preserve_index=index)
+        return self._export("to_arrow", lambda result: to_table(result, index))
 
-    def to_parquet(
-        self, path: str | os.PathLike[str], *, index: bool | None = None, **options: Any
-    ) -> None:
-        """Run the pipeline and write its result. `path` ends up whole and new, or as it was.
+    def to_parquet(self, path: Any = None, **options: Any) -> bytes | None:
+        """Run the pipeline and write its result. A failure leaves `path` as it was.
 
         Args:
-            path: The file to write.
-            index: As for `to_arrow`, but a scan's labels are written even if a filter happens to
-                leave a range.
-            **options: Those of `pyarrow.parquet.write_table`, such as `compression`.
+            path: A path, a URL or a binary file. Without one, the bytes are returned.
+            **options: Those of `DataFrame.to_parquet`, such as `index` and `partition_cols`.
+                A scan's labels are written even if a filter happens to leave a range.
         """
-        if not write_as_they_come(self._chain, path, index, options):
-            write_tables(iter([self.to_arrow(index=index)]), path, **options)
+        from ..output.parquet import to_parquet
+
+        return self._export("to_parquet", lambda result: to_parquet(result, path, **options))
+
+    def _export(self, name: str, export: Callable[[Any], Any]) -> Any:
+        """Call `export` on the result, or on its plan if that is more exact or can stream."""
+        chain = self._chain
+        if chain.known is None and isinstance(chain.state, Frame) and needs_plan(chain.state):
+            # If this fails, collecting finds the step that pandas has to do.
+            with suppress(UnsupportedError), trace.call(f"{chain.owner}.{name}", chain.rows):
+                return chain.with_frame(export)
+        return export(self.collect())
 
     def persist(self) -> LazyFrame:
         """Run the pipeline, and return one that starts from the result, kept on the GPU.

@@ -1,5 +1,6 @@
 """Running a frame's plan, and going on from a result that stays where it was computed."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 from weakref import WeakSet
@@ -16,10 +17,17 @@ from ....runtime.memory.spaces import HOST
 from ....table.columns.layouts import FixedColumn, RowNumbers
 from ....table.columns.loading import load
 from ....table.specs import Grouping
-from ..frames.columns import number_dtype
+from ..frames.columns import Storage, number_dtype, storage_of
 from ..frames.fields import Field, Inputs, arrays_of, is_source
 from ..frames.frame import Frame
-from ..frames.row_labels import GroupLabels, Positions, RowLabels, SourceLabels, has_frequency
+from ..frames.row_labels import (
+    GroupLabels,
+    LevelLabels,
+    Positions,
+    RowLabels,
+    SourceLabels,
+    has_frequency,
+)
 
 _NOT_PLAIN = (pd.RangeIndex, pd.MultiIndex)
 # Only these columns are shared with other libraries. Any other may be the user's own memory.
@@ -34,13 +42,17 @@ def persisted(frame: Frame) -> Frame:
         outputs = {index.rows: Reference(index.rows)}
     # An index that no step has moved is kept twice, or each later step would upload it.
     levels = [index.level(0)] if _is_plain(index) else []
-    carriers = {field.carrier: Reference(field.carrier) for field in (*frame.fields, *levels)}
+    scanned = _scanned_levels(index)
+    columns = [k for each in (*frame.fields, *levels, *scanned) for k in (each, each.exact)]
+    carriers = {field.carrier: Reference(field.carrier) for field in columns}
     kept = _Kept(persist(Project(frame.plan, carriers | outputs)))
     inputs = kept.inputs
     if isinstance(index, Positions):
         index = replace(index, rows=kept.name(index.rows) if index.is_moved else inputs.rows)
     elif type(index) is GroupLabels and not index.coded:
         index = replace(index, keys=[kept.field(key) for key in index.keys])
+    elif scanned:
+        index = LevelLabels([*map(kept.field, scanned)], index.names)
     else:
         labels, fields = index.build(kept.downloaded(*outputs)), map(kept.field, levels)
         index = SourceLabels(labels, inputs, _levels=dict(enumerate(fields)))
@@ -48,6 +60,12 @@ def persisted(frame: Frame) -> Frame:
     return replace(
         frame, plan=plan, inputs=inputs, fields=[*map(kept.field, frame.fields)], index=index
     )
+
+
+def _scanned_levels(index: RowLabels) -> Sequence[Field]:
+    """Return the levels of labels that are columns of a scan, which pandas' index would round."""
+    levels = index.levels if type(index) is LevelLabels else ()
+    return levels if all(level.stored and not level.rule for level in levels) else ()
 
 
 def _is_plain(index: RowLabels) -> bool:
@@ -83,11 +101,29 @@ class _Kept:
         return self.inputs.add_column(column)
 
     def field(self, field: Field) -> Field:
+        stored = field.stored
         if field.on_host:
-            return self.inputs.add(*arrays_of([field], self.downloaded(field.carrier)))
+            rows = self.downloaded(field.carrier)
+            (shown,) = arrays_of([field], rows)
+            kept = self.inputs.add(shown)
+            if stored:
+                values = shown if stored.dtype == field.dtype else arrays_of([field.exact], rows)[0]
+                stored = stored._replace(name=kept.name, values=values)
+            return replace(kept, stored=stored)
         name = self.name(field.name)
         _PERSISTED.add(name)
-        return Field(name, field.dtype)
+        if stored:
+            exact = name if stored.name is field.name else self._exact(field, name)
+            stored = stored._replace(name=exact)
+        return Field(name, field.dtype, stored=stored)
+
+    def _exact(self, field: Field, kept: Any) -> Name:
+        """Keep a column's stored values. Of plain floats, only the mask takes more memory."""
+        exact = self.result.columns[field.exact.name]
+        is_plain = storage_of(field.dtype) is Storage.NUMPY
+        if is_plain and isinstance(exact, FixedColumn) and exact.dtype == field.dtype:
+            return self.inputs.add_column(replace(exact, values=kept.column.values))
+        return self.name(field.exact.name)
 
 
 def shared_array(frame: object) -> Any:

@@ -60,7 +60,10 @@ def ready(frame: Frame, findings: Findings) -> Frame:
             narrowest = rule.dtype if rule.narrower is None else rule.narrower
             dtype = findings.get((at, rule.dtype), narrowest)
             guesses[field.name] = _Guess(at, rule, dtype)
-            fields[at] = Field(field.name, dtype)
+            if (stored := field.stored) and stored.name is field.name:
+                stored = stored._replace(name=object())  # The column of that name may be cast.
+                plan = Extend(plan, {stored.name: Reference(field.name)})
+            fields[at] = Field(field.name, dtype, stored=stored)
     plan = _Settled(plan, guesses, findings) if guesses else plan
     return frame if plan is frame.plan else replace(frame, plan=plan, fields=fields, index=index)
 

@@ -120,8 +120,8 @@ def _validity(values: pa.ChunkedArray) -> np.ndarray | None:
 
 
 def _is_coded(values: pa.ChunkedArray) -> bool:
-    """Whether these are dictionary arrays of few values, none of them null."""
-    if not pa.types.is_dictionary(values.type):
+    """Whether these are dictionary arrays of few strings, none of them null."""
+    if not (pa.types.is_dictionary(values.type) and is_bytes(values.type.value_type)):
         return False
     dictionaries = [chunk.dictionary for chunk in values.chunks]
     is_short = sum(map(len, dictionaries)) <= _MOST_CODED

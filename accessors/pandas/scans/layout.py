@@ -1,6 +1,7 @@
 """The labels and dtypes of a scan, which follow pyarrow's conversion to pandas."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -22,6 +23,7 @@ from ..frames.row_labels import LevelLabels, Positions, RowLabels
 from .columns import Scanned
 from .node import Scan
 from .notes import Template, template_of
+from .stored import stored_as
 
 _INT64_DIGITS = 18
 _OBJECT, _FLOAT64 = np.dtype(object), np.dtype(np.float64)
@@ -36,6 +38,7 @@ def frame_of(reader: Reader, columns: Sequence[str] | None = None) -> Frame:
 
     fields: dict[str, Field] = {}
     floats: dict[Name, Expression] = {}
+    exact: list[Name] = []
     for name in names:
         field = Field(name, name.dtype)
         if storage_of(name.dtype) is Storage.OPAQUE:
@@ -46,9 +49,12 @@ def frame_of(reader: Reader, columns: Sequence[str] | None = None) -> Frame:
             # pandas shows these integers as floats. The scan itself keeps every digit.
             field = Field(object(), _FLOAT64)
             floats[field.name] = MissingAsNan(Reference(name))
-        fields[name.label] = field
+        source, in_pandas = reader.schema.field(name.label), template.dtypes[name.label]
+        stored = stored_as(name, source, in_pandas, partial(_read_rows, reader))
+        fields[name.label] = replace(field, stored=stored)
+        exact.append(stored.name)
 
-    scan = Scan(reader, (*names, rows))
+    scan = Scan(reader, (*dict.fromkeys([*names, *exact]), rows))
     index = _row_labels(template, fields, rows, reader.size)
     shown = [fields[name] for name in template.columns]
     plan = Extend(scan, floats) if floats else scan

@@ -30,7 +30,8 @@ _HOST_BATCH_BYTES = 256 << 20
 _ASSUMED_ROWS = 1 << 22
 _QUIET_SECONDS = 2
 
-_Prepared = tuple[Piece, dict[str, Loader]]
+_Loaders = dict[Scanned, Loader]
+_Prepared = tuple[Piece, dict[str, _Loaders]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,16 +111,19 @@ class Scan(Batched):
     def _reading(self, space: Space) -> contextlib.AbstractContextManager[Iterator[_Prepared]]:
         return read_ahead(self.reader, self._tasks(space), pruning_for(self.predicate, self.reader))
 
-    def _tasks(self, space: Space) -> dict[str, Callable[[Piece], Loader]]:
-        def prepare(name: Scanned, piece: Piece) -> Loader:
-            values = piece.read(name.label)
-            return name.prepare(values, space, is_shared=self.reader.shares_memory)
+    def _tasks(self, space: Space) -> dict[str, Callable[[Piece], _Loaders]]:
+        def prepare(label: str, piece: Piece) -> _Loaders:
+            values, is_shared = piece.read(label), self.reader.shares_memory
+            return {n: n.prepare(values, space, is_shared=is_shared) for n in forms[label]}
 
-        return {name.label: partial(prepare, name) for name in self._scanned}
+        forms: dict[str, list[Scanned]] = {}  # A column that is wanted in two forms is read once.
+        for name in self._scanned:
+            forms.setdefault(name.label, []).append(name)
+        return {label: partial(prepare, label) for label in forms}
 
-    def _load(self, name: Name, piece: Piece, loaders: dict[str, Loader], space: Space) -> Loaded:
+    def _load(self, name: Name, piece: Piece, loaders: dict[str, _Loaders], space: Space) -> Loaded:
         if isinstance(name, Scanned):
-            return loaders.pop(name.label)()
+            return loaders[name.label].pop(name)()
         return FixedColumn(row_numbers(piece.size, space, piece.start))
 
     def _joined(self, pieces: Sequence[Mapping[Name, Loaded]], size: int, space: Space) -> Node:

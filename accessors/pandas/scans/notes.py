@@ -1,6 +1,5 @@
 """The frame that pandas would make of a source, going by the notes in its schema's metadata."""
 
-import functools
 import json
 import re
 from collections.abc import Hashable, Sequence
@@ -11,7 +10,7 @@ import pyarrow as pa
 
 from ....io.arrow_columns import plain_type
 from ....io.reader import Reader
-from ..frames.columns import Dtype, Storage, storage_of, with_numbers
+from ..frames.columns import Dtype, Storage, is_dtype_name, storage_of, with_numbers
 
 _UNNAMED_LEVEL = re.compile(r"__index_level_\d+__")
 
@@ -91,19 +90,9 @@ def _column_notes(reader: Reader) -> dict[str, dict[str, Any]]:
                 each.get("field_name", str(each["name"])): each for each in notes
             }
         if note := by_origin[id(origin)].get(name):
-            dtype = note["numpy_type"] if _is_dtype(str(note["numpy_type"])) else "object"
+            dtype = note["numpy_type"] if is_dtype_name(str(note["numpy_type"])) else "object"
             found[name] = note | {"field_name": name, "numpy_type": dtype}
     return found
-
-
-@functools.lru_cache(maxsize=256)
-def _is_dtype(name: str) -> bool:
-    """pandas notes some dtypes, such as Arrow's lists, under names that it cannot read back."""
-    try:
-        pd.api.types.pandas_dtype(name)
-    except (TypeError, ValueError, NotImplementedError, AssertionError):
-        return False
-    return True
 
 
 def _widened(reader: Reader, name: str, dtype: Dtype) -> Dtype:

@@ -1,0 +1,1 @@
+"""A result as Arrow tables with pandas' metadata, and as files."""

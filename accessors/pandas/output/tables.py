@@ -1,0 +1,92 @@
+"""A plan's result or a pandas object as Arrow tables, whole or a batch at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from ....plan.collect import Table, collect_batches, streams
+from ..frames.fields import Field, Stored, arrays_of
+from ..frames.frame import Frame
+from ..frames.row_labels import LevelLabels, Positions, Renumbered
+from .conversion import from_pandas, with_notes
+
+
+def needs_plan(frame: Frame) -> bool:
+    """Whether collecting a frame into pandas first would lose values, or hold too many."""
+    fields = (*frame.fields, *_levels(frame))
+    return any(field.stored for field in fields) or streams(frame.whole_plan())
+
+
+def to_table(result: Any, index: bool | None, schema: pa.Schema | None = None) -> pa.Table:
+    """Convert a `Frame` with one dtype for each column, a DataFrame or a Series."""
+    if isinstance(result, Frame):
+        frame = _exact(result, index)
+        return from_pandas(frame.collect(), index, schema, _stored(frame))
+    if not isinstance(result, pd.DataFrame | pd.Series):
+        raise TypeError(f"a {type(result).__name__} is no table; use collect()")
+    return from_pandas(result, index, schema)
+
+
+def feed_tables(
+    result: Any,
+    index: bool | None,
+    schema: pa.Schema | None,
+    consume: Callable[[Iterator[pa.Table]], None],
+) -> None:
+    """Give `consume` what `to_table` would, in batches if it can. It may be called again."""
+    if isinstance(result, Frame) and _can_stream(frame := _exact(result, index)):
+        plan = frame.whole_plan()
+        collect_batches(plan, lambda batches: consume(_converted(frame, batches, index, schema)))
+    else:
+        consume(iter([to_table(result, index, schema)]))
+
+
+def _levels(frame: Frame) -> Sequence[Field]:
+    """Return the columns that the row labels are made of, if they are no more than that."""
+    return getattr(frame.index, "levels", ())
+
+
+def _stored(frame: Frame) -> list[Stored | None]:
+    return [field.stored for field in (*frame.fields, *_levels(frame))]
+
+
+def _exact(frame: Frame, index: bool | None) -> Frame:
+    """Return the frame with each unchanged column in a dtype that holds all its values."""
+    labels = frame.index
+    if index is False:
+        labels = Renumbered()
+    elif any(level.stored for level in _levels(frame)):
+        labels = LevelLabels([level.exact for level in _levels(frame)], labels.names)
+    return replace(frame, fields=[field.exact for field in frame.fields], index=labels)
+
+
+def _can_stream(frame: Frame) -> bool:
+    """Whether a frame's rows come in batches, which are sure to have the same Arrow types."""
+    return (
+        type(frame.index) in (Positions, LevelLabels, Renumbered)
+        and not any(field.on_host or field.rule for field in (*frame.fields, *_levels(frame)))
+        and streams(frame.whole_plan())
+    )
+
+
+def _converted(
+    frame: Frame, batches: Iterable[Table], index: bool | None, schema: pa.Schema | None
+) -> Iterator[pa.Table]:
+    """Convert each batch. Row labels become columns, but by default not plain 0, 1, 2, ..."""
+    labels, stored, done = frame.index, _stored(frame), 0
+    span = labels if isinstance(labels, Positions) and not labels.is_moved else None
+    is_implied = index is None and span and (span.start, span.step, span.name) == (0, 1, None)
+    keeps_labels = None if is_implied else index is None or index
+    for batch in batches:
+        built = labels.build(batch)
+        if span:
+            built += span.step * done
+        rows = frame.wrap(arrays_of(frame.fields, batch), built)
+        table = from_pandas(rows, keeps_labels, schema, stored)
+        if is_implied:  # pandas' metadata has this batch's range, which is not the file's.
+            table = with_notes(table, table.schema.pandas_metadata | {"index_columns": []})
+        done += batch.size
+        yield table
