@@ -35,7 +35,7 @@ def _cumulative(theirs: Any, kind: str) -> Callable[..., Values]:
         elif kind != "sum" and pa.types.is_floating(values.type):
             before = list(theirs(pa.array([math.nan], values.type)))  # what leading NaNs give
         rows = pa.chunked_array([pa.array(before, values.type), *chunks_of(values)])
-        scan = functools.partial(running, how=Reduction(kind, skip_missing=skip_nulls))
+        scan = functools.partial(running, how=Reduction(kind, skip_missing=skip_nulls), kahan=False)
         columns: dict[Name, Windowed] = {"totals": Windowed(scan, (Reference("values"),))}
         plan = Window(Source({"values": from_arrow(rows)}, len(rows)), (), Grouping(), columns)
         narrowed = Project(

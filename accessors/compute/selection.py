@@ -93,7 +93,7 @@ def take(
         return shaped_like(sample, [result]) if isinstance(data, Values) else result
 
     data, indices = as_arrow(data), as_arrow(indices)
-    original = functools.partial(pc.take, boundscheck=boundscheck, memory_pool=memory_pool)
+    original = functools.partial(pc.take, memory_pool=memory_pool)
     rows = len(indices) if isinstance(indices, Data) else 0
     return dispatch(
         arrow_call("take", [data, indices], gains.STREAMING, native, original, rows=rows)

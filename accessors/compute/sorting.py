@@ -14,6 +14,7 @@ from ...plan.frame import Name
 from ...plan.nodes import Node, Project, Source
 from ...plan.sorting import Sort, TopK
 from ...plan.windows import Window, Windowed
+from ...runtime.errors import UnsupportedError
 from ...table.columns.layouts import Column, RowNumbers
 from ...table.specs import Grouping, Ordering
 from ...table.window import rank as ranks
@@ -39,6 +40,7 @@ SortKey = dict[str, Any]  # as pyarrow serialises one: target, order and null_pl
 Keys = tuple[tuple[Name, Ordering], ...]
 
 _DESCENDING, _AT_START, _AT_END = 1, 0, 1
+_ORDERS, _PLACEMENTS = ("ascending", "descending"), ("at_start", "at_end")
 _TIEBREAKERS = ("min", "max", "first", "dense")
 _ASCENDING_KEY = {"target": ".", "order": 0, "null_placement": _AT_END}
 
@@ -77,7 +79,45 @@ def _is_plain(kind: pa.DataType) -> bool:
     return pa.types.is_primitive(kind) or kind in (pa.string(), pa.large_string())
 
 
-@replaces(_refusing_bad_keys(pc.select_k_unstable), gains.SELECTING)
+def _select_k_stably(data: Any, *args: Any, **kwargs: Any) -> pa.Array:
+    rows = _refusing_bad_keys(pc.select_k_unstable)(data, *args, **kwargs)
+    if not isinstance(data, Data):
+        return rows
+    return _with_stable_ties(data, rows, kwargs["options"])
+
+
+def _with_stable_ties(data: Data, rows: pa.Array, options: pc.SelectKOptions) -> pa.Array:
+    """Return pyarrow's choice of rows, or if some of them tie, that of a stable sort."""
+    if not len(rows):
+        return rows
+    try:
+        sort_keys = settings_of(options)["sort_keys"]
+    except UnsupportedError:  # Such keys never run natively either.
+        return rows
+    data, sort_keys = _as_table(data, sort_keys)
+    columns = [data.column(_position(data, key)) for key in sort_keys]
+    if _is_plain(columns[0].type) and _are_untied(columns[0], rows):
+        return rows
+    table = pa.table([*columns, np.arange(len(data))], list(map(str, range(len(columns) + 1))))
+    keys = [
+        (str(at), _ORDERS[key["order"]], _PLACEMENTS[key["null_placement"]])
+        for at, key in enumerate([*sort_keys, _ASCENDING_KEY])
+    ]
+    if all(map(_is_plain, table.schema.types)):
+        return pc.select_k_unstable(table, len(rows), keys)
+    return pc.sort_indices(table, keys)[: len(rows)]
+
+
+def _are_untied(values: Values, rows: pa.Array) -> bool:
+    """Whether these rows, which are in order, tie with no other. NaN and null count as ties."""
+    best = values.take(rows)
+    is_distinct = pc.or_(pc.less(best[1:], best[:-1]), pc.greater(best[1:], best[:-1]))
+    if not pc.all(is_distinct, skip_nulls=False, min_count=0).as_py():
+        return False
+    return pc.sum(pc.equal(values, best[-1])).as_py() == 1
+
+
+@replaces(functools.wraps(pc.select_k_unstable)(_select_k_stably), gains.SELECTING)
 def select_k_unstable(sample: Any, data: Data, k: int, sort_keys: Sequence[SortKey]) -> pa.Array:
     """The first `k` rows that `sort_indices` would give."""
     return _rows(data, sort_keys, functools.partial(TopK, k=k))
@@ -102,15 +142,18 @@ def _extreme_k(theirs: Callable[..., pa.Array], order: str) -> Callable[..., pa.
         *,
         memory_pool: pa.MemoryPool | None = None,
     ) -> pa.Array:
-        def original(data: Any) -> pa.Array:
-            return theirs(data, k, sort_keys, null_placements, memory_pool=memory_pool)
-
-        def native(sample: pa.Array, data: Data) -> pa.Array:
+        def options() -> pc.SelectKOptions:
             names = [""] if sort_keys is None else list(sort_keys)
             places = ["at_end"] * len(names) if null_placements is None else null_placements
             keys = [(name, order, place) for name, place in zip(names, places, strict=True)]
-            settings = settings_of(pc.SelectKOptions(k, keys))
-            return _rows(data, settings["sort_keys"], functools.partial(TopK, k=k))
+            return pc.SelectKOptions(k, keys)
+
+        def original(data: Any) -> pa.Array:
+            rows = theirs(data, k, sort_keys, null_placements, memory_pool=memory_pool)
+            return _with_stable_ties(data, rows, options()) if isinstance(data, Data) else rows
+
+        def native(sample: pa.Array, data: Data) -> pa.Array:
+            return _rows(data, settings_of(options())["sort_keys"], functools.partial(TopK, k=k))
 
         data = as_arrow(values)
         return dispatch(
@@ -156,18 +199,27 @@ def _rows(data: Data, sort_keys: Sequence[SortKey], step: Callable[[Node, Keys],
     return array_of(collect_only(step(source, keys), "rows").columns["rows"], pa.uint64())
 
 
-def _keys(data: Data, sort_keys: Sequence[SortKey]) -> tuple[dict[Name, Column], Keys]:
-    """Return the key columns. One that is a column of the data as it is has its payload's name."""
+def _as_table(data: Data, sort_keys: Sequence[SortKey]) -> tuple[Tabular, Sequence[SortKey]]:
     if pa.types.is_struct(getattr(data, "type", pa.null())):
         data = pa.Table.from_arrays(data.flatten(), schema=pa.schema(data.type))
     if not isinstance(data, Tabular):
         data, sort_keys = pa.table([data], [""]), [{**(sort_keys or [_ASCENDING_KEY])[0]}]
         sort_keys[0]["target"] = "[0]"
+    return data, sort_keys
+
+
+def _position(table: Tabular, key: SortKey) -> int:
+    target = key["target"]
+    return position_of(table, target[1:] if target[0] == "." else int(target[1:-1]))
+
+
+def _keys(data: Data, sort_keys: Sequence[SortKey]) -> tuple[dict[Name, Column], Keys]:
+    """Return the key columns. One that is a column of the data as it is has its payload's name."""
+    data, sort_keys = _as_table(data, sort_keys)
     columns: dict[Name, Column] = {}
     keys = []
     for key in sort_keys:
-        target = key["target"]
-        position = position_of(data, target[1:] if target[0] == "." else int(target[1:-1]))
+        position = _position(data, key)
         values, label = data.column(position), data.field(position).name or None
         for part, column in enumerate(in_column(label, _comparable, values)):
             name = ("", position) if has_column(values.type) else ("key", position, part)

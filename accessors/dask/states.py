@@ -103,6 +103,7 @@ def finish(call: Aggregation, parts: list[States]) -> Rows:
 
 def _plan(call: Aggregation, frame: Frame) -> Frame:
     groups = METHODS["DataFrame", "groupby"].build(frame, call.labels, **call.grouping)
+    groups = replace(groups, is_partitioned=True)
     for key in call.selection:
         groups = METHODS[groups.owner, "__getitem__"].build(groups, key)
     if (groups.owner, call.name) not in METHODS:

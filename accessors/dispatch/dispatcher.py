@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ...runtime import options, start_up, trace
-from ...runtime.errors import MissingInternalError, UnsupportedError
+from ...runtime.errors import DependsOnValuesError, MissingInternalError, UnsupportedError
 from .fallback import FallbackWarning, NoGainError, takes_the_faster, warn
 from .thresholds import ALWAYS, Gain
 
@@ -56,9 +56,10 @@ def _try_natively(call: Call, saving: float) -> Any:
             return call.native()
     except (UnsupportedError, start_up.NotYetError) as refusal:
         cause, warns = str(refusal), _deserves_warning(refusal, call.rows)
+        check = None if isinstance(refusal, DependsOnValuesError) else call.check
     if options.fallback() == "error":
-        if call.check:
-            call.check()
+        if check:
+            check()
         raise UnsupportedError(f"{call.name} cannot run natively: {cause}")
     trace.decided(call.library, cause)
     result = call.original()  # first, so that bad arguments raise without a warning

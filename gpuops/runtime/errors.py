@@ -5,6 +5,10 @@ class UnsupportedError(Exception):
     """gpuops cannot run this call on its own kernels. Only this error leads to a fallback."""
 
 
+class DependsOnValuesError(UnsupportedError):
+    """The values decide whether the call is valid, so trying it on a sample proves nothing."""
+
+
 class MissingInternalError(UnsupportedError):
     """The installed version of a library lacks a private name that this call relies on."""
 

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+import gpuops
 from gpuops.accessors import compute as gc
 
 from .arrays import DICTIONARY, FLAT, NESTED, OTHERS, assert_same, check, draw, over, plain, rounds
@@ -39,6 +40,20 @@ def test_select_k_of_many_strings_with_a_long_shared_start(nulls):
     for way in WAYS:
         rows = gc.select_k_unstable(values, 30, [("", *way)])
         assert_same(rows, pc.sort_indices(values, [("", *way)])[:30])
+
+
+@pytest.mark.host_only
+@over(FLAT)
+def test_select_k_is_stable_when_pyarrow_runs_it(kind):
+    for random, size in rounds():
+        values, k = draw(random, kind, size), int(random.integers(size + 3))
+        table = pa.table({"a": values})
+        with gpuops.options(backend="auto", fallback="allow"):
+            for way in WAYS:
+                want = pc.sort_indices(values, [("", *way)])[:k]
+                assert_same(gc.select_k_unstable(values, k, [("", *way)]), want)
+                assert_same(gc.select_k_unstable(table, k, [("a", *way)]), want)
+            assert_same(gc.bottom_k_unstable(values, k), pc.sort_indices(values)[:k])
 
 
 def test_top_and_bottom_k_take_names():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ....plan.expressions import Arithmetic, Expression, Literal, Unary
-from ....runtime.errors import UnsupportedError
+from ....runtime.errors import DependsOnValuesError, UnsupportedError
 from ..frames.columns import Storage, storage_of
 from .terms import Term, combined, mismatch
 
@@ -42,7 +42,12 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
         raise UnsupportedError("narrow arithmetic, which numexpr would widen")
     if _zero_changes_dtype(symbol, numbers, right):
         raise UnsupportedError(f"`{symbol}` by values among which a zero would change the dtype")
-    expression = Arithmetic(symbol, operand(left, numbers), operand(right, numbers))
+    try:
+        expression = Arithmetic(symbol, operand(left, numbers), operand(right, numbers))
+    except UnsupportedError as refusal:
+        if any(term.with_gaps is not None or _divides(term) for term in terms):
+            raise DependsOnValuesError(f"{refusal}, unless the values make it a float") from None
+        raise
     return combined(expression, numbers, left, right)
 
 
@@ -72,6 +77,11 @@ def _zero_changes_dtype(symbol: str, numbers: np.dtype, divisor: Any) -> bool:
     if numbers.kind == "f":
         return symbol == "//" and numbers.itemsize < 8 and (is_term or divisor == 0)
     return symbol in ("//", "%") and is_term and storage_of(divisor.dtype) is Storage.MASKED
+
+
+def _divides(term: Term) -> bool:
+    parts = term.expression.walk()
+    return any(isinstance(part, Arithmetic) and part.operator in ("//", "%") for part in parts)
 
 
 def _is_numpy_number(value: Any) -> bool:

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from ....plan.expressions import Cast, Comparison, Expression, FillMissing, Literal, Logical
 from ....plan.functions import DecimalAsFloat
+from ....runtime.errors import UnsupportedError
 from ....table.scalar.comparison import MIRRORED
 from ..frames.columns import Storage, is_text, storage_of
 from ..frames.result_dtypes import is_decimal
@@ -136,6 +137,8 @@ def _compare_text(symbol: str, left: Term, right: Any) -> Term:
     if isinstance(right, Term) and right.dtype == left.dtype:
         other = right.expression
     elif isinstance(right, str):
+        if right.endswith("\0") and storage_of(left.dtype) is Storage.OPAQUE:
+            raise UnsupportedError("a string that ends in NUL, which pandas may cut off")
         other = Literal(encoded(right))
     else:
         raise mismatch(symbol, left, right)

@@ -14,6 +14,7 @@ from ....table.columns.layouts import FixedColumn, Loaded
 from ....table.columns.missing import validity_of
 from ....table.columns.narrowing import converted, fits, with_nan
 from ....table.specs import Reduction
+from . import quirks
 from .columns import (
     Dtype,
     Storage,
@@ -123,7 +124,8 @@ def aggregation_rule(name: str, how: Reduction, dtype: Dtype, has_empty_groups: 
             return DtypeRule(_FLOAT64)
         case "idxmin" | "idxmax" if kind in _ORDERED and kind != "text":
             # Without `skipna`, pandas also refuses a missing value that is in no group.
-            is_safe = how.skip_missing or (isinstance(dtype, np.dtype) and kind in "biu")
+            is_whole = isinstance(dtype, np.dtype) and kind in "biu"
+            is_safe = how.skip_missing or (is_whole and not quirks.idxmin_needs_skipna())
             if is_safe and not (is_arrow and kind == "ordered"):
                 return DtypeRule(_INT64)
         case "quantile" if kind in ("i", "u", "f", "M", "m"):

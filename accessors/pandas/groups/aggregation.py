@@ -16,6 +16,7 @@ from ....plan.nodes import Extend, Node
 from ....plan.sorting import Sort
 from ....runtime.errors import UnsupportedError
 from ....table.specs import Equality, Ordering, Reduction
+from ..frames import quirks
 from ..frames.arguments import blaming
 from ..frames.columns import Storage, from_pandas, is_text, storage_of
 from ..frames.fields import Field, OnHost
@@ -23,8 +24,16 @@ from ..frames.frame import Frame
 from ..frames.result_dtypes import DtypeRule, aggregation_rule
 from ..frames.row_labels import GroupLabels, Renumbered, SourceLabels
 from .grouped import Grouped
+from .levels import labels_of
 from .rehearsal import template_of
-from .result_checks import ResultCheck, checks_for, has_groups, has_text
+from .result_checks import (
+    ResultCheck,
+    checks_for,
+    has_every_key,
+    has_groups,
+    has_one_zero,
+    has_text,
+)
 from .unobserved import AllCategories
 
 _ORDER_SHOWS = ("first", "last", "idxmin", "idxmax")
@@ -162,7 +171,9 @@ def _row_labels(frame: Frame) -> Field:
 def _tuples(labels: pd.MultiIndex, rows: np.ndarray) -> np.ndarray:
     if (rows < 0).any():
         raise UnsupportedError("a row without a label of a MultiIndex")
-    return labels.take(rows).to_numpy(copy=True)
+    # The integers of a level become floats if any row lacks one, so such rows are taken along.
+    gaps = [codes.argmin() for codes in labels.codes if len(codes) and codes.min() < 0]
+    return labels.take(np.append(rows, np.array(gaps, rows.dtype))).to_numpy()[: len(rows)].copy()
 
 
 def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabels]:
@@ -184,6 +195,8 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
     if any(each.how.kind in ("corr", "cov") for each in outputs):
         checks.append((has_groups, names[:1]))
     checks += [(has_text, (key.name,)) for key in grouped.keys if key.dtype == np.dtype(object)]
+    if len(keys) > 1 and grouped.grouping.equality is Equality.VALUE and not grouped.is_partitioned:
+        checks += [(has_one_zero, (key.name,)) for key in keys if key.dtype.kind == "f"]
     for test, columns in checks:
         plan = Check(plan, test, columns)
     filled: dict[Name, Expression] = {
@@ -192,7 +205,7 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
         if each.missing_is_true
     }
     plan = Extend(plan, filled) if filled else plan
-    index = GroupLabels(keys, grouped.key_names, grouped.grouping, {}, grouped.has_empty_groups)
+    index = labels_of(grouped, keys)
     if bins is None:
         return plan, index
     return _decoded(plan, index, names.index(bins.key.name), bins.labels)
@@ -204,7 +217,13 @@ def _in_pandas_order(step: Aggregate, grouped: Grouped, keys: list[Field]) -> No
     if grouped.has_empty_groups:
         if grouped.bins is not None:
             keys = [Field(names[0], pd.CategoricalDtype(pd.RangeIndex(len(grouped.bins.labels))))]
-        return AllCategories.of(step, keys)
+        spread = AllCategories.of(step, keys)
+        is_mixed = len({isinstance(key.dtype, pd.CategoricalDtype) for key in keys}) > 1
+        is_at_risk = is_mixed and grouping.drop_missing and not grouped.is_partitioned
+        if is_at_risk and not grouping.sort and quirks.counts_rows_with_missing_keys():
+            for name in names:
+                spread = replace(spread, child=Check(spread.child, has_every_key, (name,)))
+        return spread
     if grouping.sort and grouping.equality is Equality.BITS:
         # Floats that are told apart by their bits still go in the order of their values.
         by_appearance = replace(step, grouping=replace(grouping, sort=False))
@@ -236,6 +255,9 @@ def _stacked(
 
 def _keys_as_columns(index: GroupLabels, labels: pd.Index, values: int) -> list[Field]:
     """Return the keys that `as_index=False` shows: those whose names no result has taken."""
+    names = list(index.names)
+    if len(names) > 1 and any(at in names and names.index(at) != at for at in range(len(names))):
+        raise UnsupportedError("a key whose label pandas takes for the position of another")
     if len(labels) == len(index.keys) + values:
         return list(index.keys)
     taken = labels[len(labels) - values :]

@@ -30,6 +30,7 @@ from ..frames.frame import Frame
 from ..frames.row_labels import GroupLabels, Positions, RowLabels
 from .aggregation import as_label
 from .grouped import Grouped
+from .levels import labels_of
 
 
 def sifted(numbered: Grouped, frame: Frame, predicate: Expression) -> Grouped:
@@ -46,7 +47,7 @@ def by_group(
     frame = frame.with_rows(Sort(frame.plan, order), in_order=False)
     if not labelled:
         return frame
-    keys = GroupLabels(list(map(as_label, grouped.keys)), grouped.key_names, grouped.grouping)
+    keys = labels_of(grouped, list(map(as_label, grouped.keys)))
     return replace(frame, index=_KeysThenLabels(keys, number, frame.index))
 
 
@@ -83,7 +84,8 @@ class _KeysThenLabels(RowLabels):
         firsts = {name: gather(table.columns[name], starts) for name in self.keys.outputs()}
         levels, codes = _levels_and_codes(self.keys.multi_index(Table(firsts, len(starts))))
         own_levels, own_codes = self._own_levels_and_codes(table)
-        if len(own_codes) == 1 and _repeat_with_gaps(own_codes[0], len(starts)):
+        is_coded_once = len(own_codes) == 1 or len(starts) == 1
+        if is_coded_once and any(_repeat_with_gaps(each, len(starts)) for each in own_codes):
             raise UnsupportedError("the same labels in every group, of which one is missing")
         # Runs count from 1, hence the extra code in front.
         codes = [*(unchecked.gather(np.insert(each, 0, 0), runs) for each in codes), *own_codes]

@@ -27,6 +27,8 @@ class Grouped:
         selection: The labels of the columns that were chosen as values, if any were.
         group_keys: Whether rows that come group after group are labelled by their keys too.
         bins: Set if one of the keys numbers intervals of time.
+        is_partitioned: Whether the rows are one of Dask's partitions. pandas never sees them all,
+            so the accidents that it has for some values are not looked for.
     """
 
     frame: Frame
@@ -39,6 +41,7 @@ class Grouped:
     selection: Sequence[Hashable] | None = None
     group_keys: bool = True
     bins: TimeBins | None = None
+    is_partitioned: bool = False
 
     @property
     def owner(self) -> Owner:

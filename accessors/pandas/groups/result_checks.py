@@ -63,6 +63,19 @@ def has_text(key: Loaded) -> None:
         raise UnsupportedError("object keys of which none is a string")
 
 
+def has_one_zero(key: Loaded) -> None:
+    """Decline 0.0 and -0.0 in one of several keys. pandas labels all with the first that it saw."""
+    values = present_values(key)
+    signs = np.signbit(values[values == 0])
+    if signs.any() and not signs.all():
+        raise UnsupportedError("both 0.0 and -0.0 in one of several keys")
+
+
+def has_every_key(key: Loaded) -> None:
+    """Decline a missing key."""
+    _complete("missing keys beside unobserved categories, in this version of pandas", key)
+
+
 def _complete(fault: str, column: Loaded) -> None:
     validity = validity_of(column)
     if validity is not None and not np.all(np.asarray(validity)):

@@ -42,7 +42,7 @@ class AllCategories(KeepsColumns):
     when_empty: Mapping[Name, int | None]
 
     @classmethod
-    def of(cls, step: Aggregate, keys: Sequence[Field]) -> Node:
+    def of(cls, step: Aggregate, keys: Sequence[Field]) -> "AllCategories":
         """Return an aggregation with its empty groups."""
         child = replace(step, grouping=replace(step.grouping, drop_missing=False))
         when_empty = {

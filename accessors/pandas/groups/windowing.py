@@ -12,8 +12,10 @@ from ....plan.expressions import Expression, Reference
 from ....plan.frame import Name
 from ....plan.windows import Window, Windowed
 from ....runtime.errors import UnsupportedError
-from ....table.columns.layouts import Loaded
+from ....table.columns.findings import ticks_are_floats
+from ....table.columns.layouts import FixedColumn, Loaded
 from ....table.specs import Equality, Grouping
+from ....table.window.partition import Partition
 from ....table.window.positions import group_numbers
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -85,6 +87,24 @@ def numbered(grouped: Grouped, backwards: bool = False) -> Grouped:
     return replace(
         grouped, frame=windows.frame(), keys=[key], key_names=[None], grouping=Grouping()
     )
+
+
+def on_times(
+    function: Callable[..., Loaded], partition: Partition, times: FixedColumn, how: Any
+) -> Loaded:
+    """Call a window function on times, unless pandas would round them or rank NaT.
+
+    If a row has no group, pandas computes in float64, with NaT as the lowest value.
+    """
+    result = function(partition, times, how)
+    if partition.members is not None:
+        assert isinstance(result, FixedColumn)
+        read = replace(times, validity=partition.members)
+        if not ticks_are_floats(read) or (
+            result.dtype.kind == "m" and not ticks_are_floats(result)
+        ):
+            raise UnsupportedError("missing keys beside NaT, or beside times that float64 rounds")
+    return result
 
 
 def showing(frame: Frame, positions: Sequence[int], fields: Sequence[Field]) -> Frame:

@@ -79,6 +79,8 @@ def _joins_as_columns_do(labels: RowLabels, is_sorted: bool) -> bool:
     if isinstance(index, pd.MultiIndex):
         if is_sorted and any(isinstance(level, pd.CategoricalIndex) for level in index.levels):
             return False  # pandas sorts these by value, not in the order of the categories.
+        if is_sorted and any(level.hasnans for level in index.levels):
+            return False
         return not any((codes < 0).any() for codes in index.codes)
     if isinstance(index, pd.RangeIndex):
         return index.step > 0

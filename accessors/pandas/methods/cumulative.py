@@ -23,7 +23,7 @@ from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.result_dtypes import reduction_rule
 from ..groups.grouped import Grouped
-from ..groups.windowing import COUNTS, Windows, numbered, showing, without_attrs
+from ..groups.windowing import COUNTS, Windows, numbered, on_times, showing, without_attrs
 from ..registry import GROUPS, method
 
 _FLOAT64 = np.dtype(np.float64)
@@ -79,6 +79,8 @@ def _accumulated(windows: Windows, frame: Frame, position: int, how: Reduction) 
         function = _running_without_dropped_rows
     if how.kind != "sum" and field.dtype.kind == "f" and storage is not Storage.NUMPY:
         function = partial(_declining_nan, function)
+    if storage is Storage.TIME:
+        function = partial(on_times, function)
     return windows.field(rule, partial(function, how=how), field.name)
 
 

@@ -10,14 +10,17 @@ import pandas as pd
 from ....plan.collect import collect
 from ....plan.distinct import MarkDistinct
 from ....plan.expressions import Reference
+from ....plan.groups import Check
 from ....plan.nodes import Project, Source
 from ....runtime.errors import UnsupportedError
+from ....table.columns.layouts import Loaded
 from ....table.specs import Equality, Keep
 from ...dispatch.fallback import yield_to_faster
 from ...dispatch.refusals import require_among
 from ..expressions.assignment import as_series
 from ..expressions.logic import invert, join
 from ..expressions.terms import BOOL, Term
+from ..frames import quirks
 from ..frames.arguments import along_rows
 from ..frames.columns import is_always_filled
 from ..frames.fields import Field, arrays_of
@@ -29,6 +32,8 @@ from ..registry import method
 from .filtering import keep_where
 from .missing import has_value
 
+_NO_ROWS = "no rows, for which pandas makes the index in another way"
+
 
 @method("DataFrame")
 def duplicated(frame: Frame, subset: Any = None, keep: Any = "first") -> Frame:
@@ -38,6 +43,8 @@ def duplicated(frame: Frame, subset: Any = None, keep: Any = "first") -> Frame:
     if frame.size == 0 and frame.template.attrs:
         raise UnsupportedError("no rows, for which pandas drops `attrs`")
     frame, kept = _mark(frame, _subset(frame, subset), keep)
+    if not frame.is_series and quirks.duplicated_loses_empty_index():
+        frame = _unless_empty(frame, kept)
     return as_series(frame, invert(kept), frame.name if frame.is_series else None)
 
 
@@ -47,9 +54,9 @@ def drop_duplicates(
 ) -> Frame:
     """Drop the rows that repeat another in these columns."""
     require_among((True, False), ignore_index=ignore_index)
-    if frame.size == 0 and ignore_index:
-        raise UnsupportedError("`ignore_index=True` for no rows")
     frame, kept = _mark(frame, _subset(frame, subset), keep)
+    if ignore_index:
+        frame = _unless_empty(frame, kept)
     return keep_where(frame, kept.expression, renumber=ignore_index)
 
 
@@ -123,6 +130,21 @@ def _mark(
     names, mark = tuple(dict.fromkeys(key.name for key in keys)), object()
     step = MarkDistinct(frame.plan, names, mark, Keep(keep), equality or key_equality(keys))
     return replace(frame, plan=step, fields=list(frame.fields)), Term(Reference(mark), BOOL)
+
+
+def _unless_empty(frame: Frame, marks: Term) -> Frame:
+    """Decline a frame without rows, as soon as that is known."""
+    if frame.size == 0:
+        raise UnsupportedError(_NO_ROWS)
+    if frame.size is not None:
+        return frame
+    assert isinstance(marks.expression, Reference)
+    return replace(frame, plan=Check(frame.plan, _has_rows, (marks.expression.name,)))
+
+
+def _has_rows(column: Loaded) -> None:
+    if not len(column):
+        raise UnsupportedError(_NO_ROWS)
 
 
 def _distinct(frame: Frame, field: Field, *, dropna: bool) -> Frame:

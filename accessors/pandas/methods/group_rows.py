@@ -1,6 +1,7 @@
 """The groupby methods that keep some rows of each group."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,7 @@ from ..groups.grouped import Grouped
 from ..groups.windowing import Windows, numbered, showing
 from ..registry import GROUPS, method
 from .filtering import keep_where
+from .top_rows import without_stray_nan
 
 _TIES = {"first": "first", "last": "last", "all": "min"}
 
@@ -90,7 +92,8 @@ def _best(grouped: Grouped, n: int, keep: Any, ordering: Ordering) -> Frame:
     require_among(list(_TIES), keep=keep)
     if not grouped.as_index or grouped.has_empty_groups:
         raise UnsupportedError("`as_index=False`, or unobserved categories")
-    groups = numbered(grouped)
+    frame, field = without_stray_nan(grouped.frame, field)
+    groups = numbered(replace(grouped, frame=frame))
     sieve = Windows(groups)
     # With one row to spare, a group of more than n rows still is one.
     flags = sieve.add(partial(contenders, ordering=ordering, k=n + 1), field.name)

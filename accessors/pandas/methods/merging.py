@@ -12,6 +12,7 @@ from ....plan.join import Join, Pick, UniqueKeys
 from ....runtime.errors import UnsupportedError
 from ....table.join.join import Joining
 from ...dispatch.refusals import require_among
+from ..frames import quirks
 from ..frames.columns import Storage, storage_of
 from ..frames.fields import Field, Input, Inputs
 from ..frames.frame import Frame
@@ -119,7 +120,8 @@ class _Merge:
             storage_of(key.left.dtype) in (Storage.TIME, Storage.CATEGORY) for key in compared
         ]
         kind: Any = "inner" if self.how == "cross" else self.how
-        joining = Joining(kind, self.sort, missing_first=tuple(firsts))
+        is_at_risk = self.how == "inner" and not self.sort and quirks.shuffles_inner_merges()
+        joining = Joining(kind, self.sort, missing_first=tuple(firsts), refuses_balance=is_at_risk)
         pairs = tuple((key.left.name, key.right.name) for key in compared)
         plan = Join(plans[0], plans[1], pairs, picks, joining, sum(map(_width, fields)))
         return Frame(plan, Inputs(0), fields, labels, outline, outline.columns)

@@ -19,7 +19,7 @@ from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.result_dtypes import DtypeRule
 from ..groups.grouped import Grouped
-from ..groups.windowing import Windows, showing, without_attrs
+from ..groups.windowing import Windows, on_times, showing, without_attrs
 from ..registry import FRAMES, GROUPS, method
 
 _FLOAT64 = np.dtype(np.float64)
@@ -61,7 +61,7 @@ def rank_in_groups(
     how = _ranking(method, ascending, na_option, pct)
     positions, windows = grouped.value_positions(), Windows(grouped)
     fields = [_ordered(grouped.frame, at) for at in positions]
-    ranks = [_ranks(windows, f.name, how, _grouped_dtype(f.dtype)) for f in fields]
+    ranks = [_ranks_in_groups(windows, field, how) for field in fields]
     return without_attrs(showing(windows.frame(), positions, ranks))
 
 
@@ -76,6 +76,13 @@ def _ranking(ties: Any, ascending: Any, na_option: Any, pct: Any) -> Ranking:
 
 def _ranks(windows: Windows, values: Any, how: Ranking, dtype: Dtype) -> Field:
     return windows.field(DtypeRule(dtype), partial(rank, how=how), values, sorts=True)
+
+
+def _ranks_in_groups(windows: Windows, field: Field, how: Ranking) -> Field:
+    if storage_of(field.dtype) is not Storage.TIME:
+        return _ranks(windows, field.name, how, _grouped_dtype(field.dtype))
+    function = partial(on_times, rank, how=how)
+    return windows.field(DtypeRule(_FLOAT64), function, field.name, sorts=True)
 
 
 def _ordered(frame: Frame, position: int) -> Field:

@@ -10,9 +10,10 @@ import pandas as pd
 
 from ....plan.expressions import Cast, Expression, IsMissing, Not, Reference
 from ....runtime.errors import UnsupportedError
+from ....table.columns.findings import magnitudes
 from ....table.columns.layouts import Loaded
 from ....table.columns.missing import finite_only
-from ....table.specs import Reduction
+from ....table.specs import Equality, Reduction
 from ....table.window.partition import Partition
 from ....table.window.rolling import Span, rolling
 from ...dispatch.refusals import require_among, require_no_more
@@ -27,6 +28,10 @@ from ..registry import GROUPS, Owner, method
 from .grouping import select
 
 _FLOAT64 = np.dtype(np.float64)
+# pandas' running sum keeps the rounding error of every value that has passed through the window.
+# That of a value this many times the usual ones spoils half the digits of all later sums.
+_OUTLIER = 2.0**26
+_EXACT_INTEGERS = 2.0**53
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -66,6 +71,8 @@ def roll(
         raise UnsupportedError("categories that are unobserved or missing")
     if len(grouped.keys) > 1 and not grouped.grouping.sort:
         raise UnsupportedError("several keys with `sort=False`")
+    if grouped.grouping.equality is Equality.BITS:
+        raise UnsupportedError("keys that are floats in Arrow")
     length = whole("window", window)
     least = length if min_periods is None else whole("min_periods", min_periods)
     if length < 1 or not 0 <= least <= length:
@@ -97,11 +104,14 @@ def _reduce_each_window(kind: str) -> Callable[..., Frame]:
             groups = sifted(groups, groups.frame, has_group)
         windows = Windows(replace(groups, frame=by_group(rolled, groups)))
         how = Reduction("sum" if kind == "count" else kind, rolled.min_periods)
-        function = partial(_roll_finite, span=rolled.span, how=how)
-        fields = [
-            windows.field(DtypeRule(_FLOAT64), function, _operand(rolled.frame, at, kind))
-            for at in positions
-        ]
+        fields = []
+        for at in positions:
+            are_whole = rolled.frame.fields[at].dtype.kind != "f"
+            function = partial(_roll_finite, span=rolled.span, how=how)
+            if kind in ("sum", "mean"):
+                function = partial(_roll_totals, span=rolled.span, how=how, are_whole=are_whole)
+            operand = _operand(rolled.frame, at, kind)
+            fields.append(windows.field(DtypeRule(_FLOAT64), function, operand))
         result = showing(windows.frame(), positions, fields)
         return without_attrs(result) if fields else result
 
@@ -125,3 +135,16 @@ def _operand(frame: Frame, position: int, kind: str) -> Expression:
 def _roll_finite(partition: Partition, column: Loaded, span: Span, how: Reduction) -> Loaded:
     """To pandas' windows an infinity is a missing value."""
     return rolling(partition, finite_only(column), span, how)
+
+
+def _roll_totals(
+    partition: Partition, column: Loaded, span: Span, how: Reduction, are_whole: bool
+) -> Loaded:
+    """As `_roll_finite`, unless a value would leave a trace in pandas' later windows."""
+    finite = finite_only(column)
+    highest, usual = magnitudes(finite)
+    most = highest * min(span.before + span.after + 1, partition.size)
+    is_exact = are_whole and most <= _EXACT_INTEGERS
+    if np.isinf(most) or (highest > usual * _OUTLIER and not is_exact):
+        raise UnsupportedError("a value so large that pandas' sums carry its rounding error along")
+    return rolling(partition, finite, span, how)

@@ -2,19 +2,28 @@
 
 import functools
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from types import FrameType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ....plan.expressions import FillMissing, Reference
+from ....plan.groups import Check
+from ....plan.positions import Numbered
 from ....plan.sorting import Sort
 from ....runtime.errors import UnsupportedError
+from ....table.columns.layouts import Loaded
 from ....table.specs import Ordering
 from ...dispatch.refusals import require_among
+from .. import internals
+from ..frames import quirks
 from ..frames.arguments import along_rows
+from ..frames.columns import fixed_arrays
 from ..frames.fields import Field
 from ..frames.frame import Frame
+from ..frames.row_labels import SourceLabels
 from ..registry import FRAMES, adapter, method
 
 KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
@@ -50,6 +59,11 @@ def sort_values(
     if frame.is_series != (by is _ITS_VALUES):
         raise UnsupportedError("`by` for a Series, or none for a DataFrame")
     keys = _series_keys(frame, key) if frame.is_series else _frame_keys(frame, by, key)
+    if frame.is_series and ignore_index and _may_keep_its_index(frame):
+        places = object()
+        frame = replace(frame, plan=Numbered(frame.plan, places))
+        result = sort_by(frame, keys, ascending, na_position, ignore_index)
+        return replace(result, plan=Check(result.plan, _has_moved, (places,)))
     return sort_by(frame, keys, ascending, na_position, ignore_index)
 
 
@@ -63,6 +77,8 @@ def sort_by(
     if not all(isinstance(each, int | np.bool_) for each in directions):
         raise UnsupportedError("an `ascending` that is not bool")
     require_among(("first", "last"), na_position=na_position)
+    if len(keys) > 1 and na_position == "first" and quirks.ties_nan_with_infinity():
+        frame, keys = _nan_as_first_infinity(frame, keys, directions)
     # Among several keys, pandas takes a NaN in Arrow for the largest value.
     order = ordering_of if len(keys) == 1 else lambda _, *how: Ordering(*how)
     orderings = tuple(
@@ -75,6 +91,36 @@ def sort_by(
 def ordering_of(key: Field, descending: bool, missing_first: bool = False) -> Ordering:
     """Return how pandas sorts a key, which for one in Arrow is how Arrow does."""
     return Ordering(descending, missing_first, isinstance(key.dtype, pd.ArrowDtype))
+
+
+def _nan_as_first_infinity(
+    frame: Frame, keys: Sequence[Field], directions: Sequence[Any]
+) -> tuple[Frame, list[Field]]:
+    filled = list(keys)
+    for at, (key, up) in enumerate(zip(keys, directions, strict=True)):
+        if isinstance(key.dtype, np.dtype) and key.dtype.kind == "f":
+            if key.dtype == np.float16:
+                raise UnsupportedError("float16 among several keys, with NaN first")
+            infinity = key.dtype.type(-np.inf if up else np.inf)
+            frame, filled[at] = frame.computed(
+                FillMissing(Reference(key.name), infinity), key.dtype
+            )
+    return frame, filled
+
+
+def _may_keep_its_index(series: Frame) -> bool:
+    """Whether it would show if pandas passed over `ignore_index`."""
+    if not quirks.sorted_series_keeps_index():
+        return False
+    labels = series.index
+    is_source = isinstance(labels, SourceLabels) and not labels.is_moved
+    return not (is_source and series.source_index().identical(pd.RangeIndex(series.size or 0)))
+
+
+def _has_moved(places: Loaded) -> None:
+    rows, _ = fixed_arrays(places)
+    if internals.is_range_indexer(rows, len(rows)):
+        raise UnsupportedError("`ignore_index` on values in order, in this version of pandas")
 
 
 @functools.cache

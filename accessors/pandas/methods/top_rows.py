@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from ....plan.expressions import Comparison, FillMissing, Reference
 from ....plan.frame import Frame as Rows
+from ....plan.functions import Checked
 from ....plan.sorting import TopK
 from ....runtime.errors import UnsupportedError
 from ....runtime.memory.spaces import Array, to_host
@@ -65,9 +67,21 @@ def _first_rows(frame: Frame, keys: Sequence[Field], n: Any, keep: Any, descendi
         raise UnsupportedError("`keep='last'` with several columns, or no rows of a Series")
     if len(keys) > 1 and isinstance(frame.index, SourceLabels) and has_frequency(frame.index.index):
         raise UnsupportedError("a frequency, which pandas keeps or loses between two sorts")
-    orderings = tuple((key.name, ordering_of(key, descending)) for key in keys)
-    step = _TopKInPandas(frame.plan, orderings, max(int(n), 0), Keep(keep))
+    orderings = []
+    for key in keys:
+        frame, checked = without_stray_nan(frame, key)
+        orderings.append((checked.name, ordering_of(key, descending)))
+    step = _TopKInPandas(frame.plan, tuple(orderings), max(int(n), 0), Keep(keep))
     return as_taken(frame.with_rows(step, in_order=False))
+
+
+def without_stray_nan(frame: Frame, key: Field) -> tuple[Frame, Field]:
+    """Decline a NaN that is not missing, with which pandas' selection can push numbers out."""
+    if key.dtype.kind != "f" or storage_of(key.dtype) is Storage.NUMPY:
+        return frame, key
+    values = Reference(key.name)
+    is_number = FillMissing(Comparison("==", values, values), True)
+    return frame.computed(Checked(values, is_number, "NaN that is not missing"), key.dtype)
 
 
 class _TopKInPandas(TopK):

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...device import unchecked
+from ...runtime.errors import UnsupportedError
 from ...runtime.memory.spaces import Space
 from ..columns.gather import gather
 from ..columns.layouts import Loaded
@@ -46,6 +47,8 @@ class Joining:
         missing_matches: Whether a missing key is the partner of a missing key, or of nothing.
         equality: Which float keys are the same.
         missing_first: For each key, whether its missing rows sort first. By default none do.
+        refuses_balance: Whether to raise UnsupportedError if the leading rows that are repeated
+            just make up for those that are dropped. pandas 3.0 shuffles such a result.
     """
 
     kind: Kind = "inner"
@@ -53,6 +56,7 @@ class Joining:
     missing_matches: bool = True
     equality: Equality = Equality.VALUE
     missing_first: tuple[bool, ...] = ()
+    refuses_balance: bool = False
 
 
 class Keyed(NamedTuple):
@@ -91,6 +95,9 @@ def join(left: Keyed, right: Keyed, joining: Joining, space: Space, row_bytes: i
         pairs = filtered(matches.rows, partners, joining.kind.endswith("anti"))
     else:
         pairs = paired(matches, partners, joining.kind != "inner", row_bytes)
+    may_balance = pairs.size == leading.size and pairs.left.rows is not None
+    if joining.refuses_balance and may_balance and not is_whole(pairs.left):
+        raise UnsupportedError("as many rows as the left side has, though some of those repeat")
     if order is not None:
         rows = order if pairs.left.rows is None else unchecked.gather(order, pairs.left.rows)
         pairs = replace(pairs, left=Rows(rows))

@@ -1,6 +1,7 @@
 """What follows from a row's position in its group: counts, slices, shifts and fills."""
 
 from collections.abc import Sequence
+from itertools import filterfalse
 from typing import ClassVar
 
 import numpy as np
@@ -47,7 +48,12 @@ def within(partition: Partition, slices: Sequence[slice]) -> FixedColumn:
         partition.scan(COUNTING, _Taking(parts[0], taken))
     else:
         places = partition.ids, partition.offsets, scanned(partition, _EARLIER_ROWS)
-        for part in parts:
+        singles = [part.start for part in parts if _is_single(part)]
+        if singles:
+            for_each(
+                _mark_listed, partition.size, *places, *_listed(partition, singles), taken, cost=2
+            )
+        for part in filterfalse(_is_single, parts):
             for_each(_mark_taken, partition.size, *places, part, taken, cost=2)
     return FixedColumn(taken, partition.members)
 
@@ -77,6 +83,20 @@ def fill(partition: Partition, column: Loaded, backwards: bool, limit: int | Non
     limit = _FAR if limit is None else _clamp(limit)
     record = _Nearest(mask(validity_of(column)), mask(partition.members), limit)
     return gather_or_missing(column, scanned(partition, record, backwards))
+
+
+def _is_single(part: "_Slice") -> bool:
+    return part.stop == (_FAR if part.start == -1 else part.start + 1)
+
+
+def _listed(partition: Partition, wanted: Sequence[int]) -> tuple[Items, int]:
+    """Return flags for the positions from `-reach` to below `reach`, and that reach."""
+    places = np.array(wanted)
+    places = places[(-partition.size <= places) & (places < partition.size)]
+    reach = int(np.abs(places).max(initial=0)) + 1
+    flags = np.zeros(2 * reach, np.bool_)
+    flags[places + reach] = True
+    return partition.space.put(flags), reach
 
 
 def _clamp(count: int) -> int:
@@ -170,6 +190,17 @@ def _mark_taken(
 ) -> None:
     group = np.int64(ids[row])
     taken[row] |= part.takes(counts[row], offsets[group + 1] - offsets[group])
+
+
+@device
+def _mark_listed(
+    row: int, ids: Items, offsets: Items, counts: Items, flags: Items, reach: int, taken: Items
+) -> None:
+    group, before = np.int64(ids[row]), counts[row]
+    rest = offsets[group + 1] - offsets[group] - before
+    taken[row] = (before < reach and flags[reach + before]) or (
+        rest < reach and flags[reach - rest]
+    )
 
 
 @device

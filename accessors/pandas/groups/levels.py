@@ -1,0 +1,67 @@
+"""The levels of a groupby's MultiIndex, which also hold the keys of rows that are in no group."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+
+import numpy as np
+import pandas as pd
+
+from ....plan.aggregation import Aggregate
+from ....plan.collect import Table, collect
+from ....plan.expressions import Expression, IsMissing, Logical, Reference
+from ....plan.nodes import Filter, Source
+from ....table.columns.findings import may_have_gaps
+from ....table.specs import Grouping
+from .. import internals
+from ..frames.columns import Values, to_pandas
+from ..frames.fields import Field
+from ..frames.row_labels import GroupLabels, as_index
+from .grouped import Grouped
+
+
+def labels_of(grouped: Grouped, keys: Sequence[Field]) -> GroupLabels:
+    """Return the labels of the groups."""
+    rows, grouping = grouped.frame.plan, grouped.grouping
+    labels = (keys, grouped.key_names, grouping, {}, grouped.has_empty_groups)
+    may_drop_values = len(keys) > 1 and grouping.drop_missing and not grouped.has_empty_groups
+    if may_drop_values and isinstance(rows, Source) and not grouped.is_partitioned:
+        return _WithDroppedKeys(*labels, rows=rows, key_count=len(keys))
+    return GroupLabels(*labels)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _WithDroppedKeys(GroupLabels):
+    """Looks at the `rows` again if the index is built, and one of its first keys may be missing."""
+
+    rows: Source
+    key_count: int
+
+    def _code(self, position: int, table: Table) -> tuple[Values, Values]:
+        codes, values = super()._code(position, table)
+        key, sort = self.keys[position], self.grouping.sort
+        is_whole = isinstance(values, pd.Categorical) and len(values) == len(values.categories)
+        if position in self.coded or (is_whole and sort):
+            return codes, values
+        gaps: list[Expression] = [
+            IsMissing(Reference(other.name))
+            for other in self.keys[: self.key_count]
+            if other is not key and may_have_gaps(self.rows.columns[other.name])
+        ]
+        if not gaps:
+            return codes, values
+        dropped = self._distinct(key, Filter(self.rows, reduce(partial(Logical, "|"), gaps)))
+        if not len(dropped):
+            return codes, values
+        seen = as_index(values, None)
+        # Only all the rows tell which value came first, or which of the two zeros.
+        is_by_rows = not sort or (key.dtype.kind == "f" and 0 in dropped)
+        level = self._distinct(key, self.rows) if is_by_rows else seen.append(dropped).unique()
+        level = level.sort_values() if sort else level
+        return np.take(level.get_indexer(seen), codes), internals.values_of(level)
+
+    def _distinct(self, key: Field, rows: Source | Filter) -> pd.Index:
+        """Return the values of a key as they first appear."""
+        grouping = Grouping(sort=False, equality=self.grouping.equality)
+        found = collect(Aggregate(rows, (key.name,), {}, grouping)).columns[key.name]
+        return as_index(to_pandas(found, key.dtype), None)

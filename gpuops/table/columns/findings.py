@@ -1,0 +1,60 @@
+"""Questions about all the values of a column, answered where it is."""
+
+import numpy as np
+
+from ...device import unchecked
+from ...runtime.language.core import Items, choose, struct
+from ...runtime.memory.spaces import to_host
+from ...thread.iterators import Strided
+from ...thread.operators import bitwise_or, maximum
+from .layouts import Bitmap, ChunkedColumn, Column, FixedColumn, RowNumbers
+from .missing import Mask, Present, mask, present
+
+_SAMPLE_ROWS = 1024
+
+
+def may_have_gaps(column: Column) -> bool:
+    """Whether a column has a mask or sentinels. No row is read."""
+    if isinstance(column, ChunkedColumn):
+        return any(map(may_have_gaps, column.chunks))
+    if isinstance(column, Bitmap | RowNumbers):
+        return False
+    return column.validity is not None or (isinstance(column, FixedColumn) and column.sentinel)
+
+
+def ticks_are_floats(times: FixedColumn) -> bool:
+    """Whether float64 holds every time exactly, and none that the mask shows is NaT."""
+    rounded = _IsRounded(times.values.view(np.int64), mask(times.validity))
+    return not (len(times) and unchecked.reduce(rounded, len(times), bitwise_or))
+
+
+def magnitudes(floats: FixedColumn) -> tuple[float, float]:
+    """Return the highest magnitude, and the median of those in a sample that are not zero."""
+    size, items = len(floats), _Magnitude(floats.values, present(floats))
+    if not size:
+        return 0.0, 0.0
+    step = size // _SAMPLE_ROWS | 1
+    highest = float(unchecked.reduce(items, size, maximum))
+    sample = np.sort(to_host(unchecked.materialize(Strided(items, 0, step), -(-size // step))))
+    sample = sample[sample > 0]
+    return highest, float(sample[len(sample) // 2]) if len(sample) else highest
+
+
+@struct
+class _IsRounded:
+    ticks: Items
+    valid: Mask
+
+    def __getitem__(self, row: int) -> bool:
+        ticks = self.ticks[row]
+        as_float = np.float64(ticks)
+        return self.valid[row] and (abs(as_float) >= 2.0**63 or np.int64(as_float) != ticks)
+
+
+@struct
+class _Magnitude:
+    values: Items
+    has_value: Present
+
+    def __getitem__(self, row: int) -> float:
+        return choose(self.has_value[row], abs(self.values[row]), 0.0)

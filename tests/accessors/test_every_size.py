@@ -1,0 +1,150 @@
+"""A small call runs in pandas and a large one natively, and both give pandas' answer."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import gpuops
+from tests.accessors.peer import assert_agrees, assert_same
+
+INF, NAN = np.inf, np.nan
+each = pytest.mark.parametrize
+
+
+def assert_agrees_or_hands_over(obj, call):
+    with gpuops.options(fallback="allow"):
+        got, want = assert_agrees(obj, call)
+    assert_same_levels(got.index, want.index)
+
+
+def assert_same_levels(got, want, count=None):
+    assert isinstance(got, pd.MultiIndex) == isinstance(want, pd.MultiIndex)
+    for at in range(count or want.nlevels) if isinstance(want, pd.MultiIndex) else ():
+        pd.testing.assert_index_equal(got.levels[at], want.levels[at])
+        np.testing.assert_array_equal(got.codes[at], want.codes[at])
+
+
+@each("dtype", [pytest.param("f8", marks=pytest.mark.emulated), "f4", "Float64", "double[pyarrow]"])
+def test_a_running_sum_after_an_infinity_or_an_overflow(dtype):
+    most = 3e38 if dtype == "f4" else 1e308
+    values = pd.Series([1, INF, None, 2, most, most, -most, 1, 5, 6, INF], dtype=dtype)
+    keys = np.array([0, 0, 0, 0, 1, 1, 1, 1, 2, 2, NAN])
+    assert_agrees(values, lambda x: x.groupby(keys).cumsum())
+
+
+@each("name", ["cumsum", "cummin", "cummax", "rank"])
+def test_times_beside_a_missing_key(name):
+    def call(x):
+        return getattr(x.groupby(np.array([0, 0, 0, NAN])), name)()
+
+    assert_agrees(pd.Series([3, 1, 2, "NaT"], dtype="m8[ns]"), call)
+    for odd in "NaT", 2**60 + 1:
+        assert_agrees_or_hands_over(pd.Series([2**60, odd, 2, 4], dtype="m8[ns]"), call)
+
+
+@each("huge", [[1e20, 3e17], [1.5e308, 1.5e308]])
+@each("name", ["sum", "mean"])
+def test_rolling_totals_after_a_huge_value(huge, name):
+    values = pd.Series([0.1, 0.7, *huge, *np.linspace(0.1, 9, 20)])
+    assert_agrees_or_hands_over(values, lambda x: getattr(x.groupby([0] * 24).rolling(3), name)())
+
+
+@each("ascending", [True, False])
+def test_nan_first_among_several_sort_keys(ascending):
+    rows = pd.DataFrame({"a": [INF, NAN, -INF, 1, NAN, -INF, INF], "b": [0, 1, 0, 0, 3, 2, 2]})
+    assert_agrees(
+        rows, lambda x: x.sort_values(["a", "b"], ascending=ascending, na_position="first")
+    )
+
+
+@each("sort", [True, False])
+@each("dtype", ["f8", "str", "category", "Int64"])
+def test_levels_hold_the_keys_of_dropped_rows(sort, dtype):
+    rows = pd.DataFrame({"a": [7, 5, 9, None, 5, 3], "b": [None, 2, 1, 4, 1, None]}).astype(dtype)
+    rows["v"] = 1.0
+    for call in (
+        lambda x: x.groupby(["a", "b"], sort=sort).v.sum(),
+        lambda x: x.groupby(["a", "b"], sort=sort).v.nlargest(1),
+    ):
+        got, want = assert_agrees(rows, call)
+        assert_same_levels(got.index, want.index, count=2)
+
+
+def test_both_zeros_in_one_of_several_keys():
+    rows = pd.DataFrame({"a": [1, 0], "b": [-0.0, 0.0], "v": 1})
+    with gpuops.options(fallback="allow"):
+        got = rows.gpu.groupby(["a", "b"], as_index=False).sum()
+    assert np.signbit(got.b).all()
+
+
+def test_a_key_labelled_by_the_position_of_another():
+    rows = pd.DataFrame({1: [1, 2], 0: [3, 4], "v": 1})
+    assert_agrees_or_hands_over(rows, lambda x: x.groupby([1, 0], as_index=False).sum())
+
+
+@each("name", ["nlargest", "nsmallest"])
+def test_the_best_values_beside_a_nan_in_arrow(name):
+    values = pd.Series(pd.arrays.ArrowExtensionArray(pa.array([NAN, 1, 3, NAN, 2, None])))
+    with gpuops.options(fallback="allow"):
+        for call in lambda x: getattr(x, name)(4), lambda x: getattr(x.groupby([0] * 6), name)(4):
+            assert call(values.gpu).index.equals(call(values).index)
+    assert_agrees(values.iloc[[1, 2, 4, 5]], lambda x: getattr(x, name)(2))
+
+
+def test_the_best_of_one_group_with_a_missing_label():
+    values = pd.Series([1, 2, 3], pd.MultiIndex.from_arrays([[1, 2, NAN], [1, 2, 3]]))
+    assert_agrees_or_hands_over(values, lambda x: x.groupby([0, 0, 0]).nlargest(2))
+
+
+def test_idxmin_under_a_multi_index_with_a_gap():
+    values = pd.Series([1, 2], pd.MultiIndex([[5], [1, 2]], [[0, -1], [0, 1]]))
+    got, want = assert_agrees(values, lambda x: x.groupby([0, 0]).idxmin())
+    assert repr(got[0]) == repr(want[0])
+
+
+def test_an_outer_merge_of_indexes_with_a_missing_label_in_a_level():
+    rows = (
+        pd.DataFrame({"a": [1, NAN], "b": [1, 2], "v": 1}).groupby(["a", "b"], dropna=False).sum()
+    )
+    on = {"left_index": True, "right_index": True}
+    assert_agrees_or_hands_over(rows, lambda x: x.merge(rows[1:], "outer", **on))
+
+
+@each("dtype", [object, "string[python]", "str"])
+def test_a_string_that_ends_in_nul(dtype):
+    rows = pd.DataFrame({"s": pd.Series(["a", "a\0"], dtype=dtype)})
+    assert_agrees_or_hands_over(rows, lambda x: x.eval("s < @end", local_dict={"end": "a\0"}))
+
+
+def test_a_zero_far_down_makes_a_query_valid():
+    rows = pd.DataFrame({"u": 1, "z": np.arange(3000) != 2000}, dtype=np.uint8)
+    assert_agrees_or_hands_over(rows, lambda x: x.eval("(u // z) // -1"))
+    with pytest.raises(gpuops.UnsupportedError):
+        rows.gpu.eval("(u // z) // -1")
+
+
+@each("call", [lambda x: x.drop_duplicates(ignore_index=True), lambda x: x.duplicated()])
+def test_no_row_reaches_a_search_for_duplicates(call):
+    rows = pd.DataFrame({"a": [1, 1]}, ["x", "y"])
+    with gpuops.options(fallback="allow"):
+        assert_same(call(rows.gpu.lazy().query("a > 1")).collect(), call(rows.query("a > 1")))
+    assert_agrees_or_hands_over(rows[:0], call)
+
+
+def test_the_accidents_of_pandas_3_0():
+    values = pd.Series([1, 2], [5, 6])
+    assert_agrees_or_hands_over(values, lambda x: x.sort_values(ignore_index=True))
+    assert_agrees(values, lambda x: x.sort_values(ascending=False, ignore_index=True))
+    assert_agrees_or_hands_over(values, lambda x: x.groupby([0, 0]).idxmin(skipna=False))
+    right = pd.DataFrame({"k": [1, 1, 0]})
+    assert_agrees_or_hands_over(pd.DataFrame({"k": [0, 1, 2]}), lambda x: x.merge(right))
+    rows = pd.DataFrame({"a": pd.Categorical([0, None, 0], [0, 1]), "b": [0, 1, 1]})
+    assert_agrees_or_hands_over(rows, lambda x: x.value_counts(sort=False))
+
+
+@pytest.mark.emulated
+@each("n", [range(500), [-1, 0, 3, -3, 10**9, -(10**9)], [1, -2, slice(3, 5), slice(-1, None)]])
+def test_many_positions_in_a_group(n):
+    rows = pd.DataFrame({"g": np.arange(40) ** 2 % 7, "v": 1.0})
+    assert_agrees(rows, lambda x: x.groupby("g").nth(n))
