@@ -34,7 +34,6 @@ VIEW_TYPES = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_bi
 _VIEW_IDS = {kind.id for kind in VIEW_TYPES}
 _BYTES_IDS = _VIEW_IDS | {kind.id for kind in _OFFSET_DTYPES}  # A type is slow to hash.
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
-_BINARY = (pa.binary(), pa.large_binary(), pa.binary_view())
 _FEW_CHUNKS, _SHORT_CHUNK_ROWS = 8, 1 << 13
 
 
@@ -66,7 +65,7 @@ def without_views(kind: pa.DataType) -> pa.DataType:
 
 def is_bytes(kind: pa.DataType) -> bool:
     """Whether these are strings or binary values, in any layout but a dictionary."""
-    return kind in _TEXT or kind in _BINARY
+    return kind.id in _BYTES_IDS
 
 
 def plain_type(kind: pa.DataType) -> pa.DataType:

@@ -15,6 +15,7 @@ from ....plan.expressions import Cast, Comparison, Expression, FillMissing, Lite
 from ....plan.functions import DecimalAsFloat
 from ....runtime.errors import UnsupportedError
 from ....table.scalar.comparison import MIRRORED
+from ..frames.boxed import Boxed
 from ..frames.columns import Storage, is_text, storage_of
 from ..frames.result_dtypes import is_decimal
 from .arithmetic import operand
@@ -56,6 +57,11 @@ def compare(symbol: str, left: Any, right: Any) -> Term:
     if operands is None:
         raise mismatch(symbol, left, right)
     result = combined(Comparison(symbol, *operands), BOOL, left, right)
+    dtypes = [side.dtype for side in (left, right) if isinstance(side, Term)]
+    if any(isinstance(dtype, Boxed) for dtype in dtypes):
+        if not all(isinstance(dtype, Boxed | np.dtype) for dtype in dtypes):
+            raise mismatch(symbol, left, right)
+        return Term(FillMissing(result.expression, symbol == "!="), BOOL)
     if symbol == "!=" and result.nan_for_missing:
         if right != right:
             raise mismatch(symbol, left, right)

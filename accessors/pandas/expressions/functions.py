@@ -11,6 +11,7 @@ import pandas as pd
 from ....plan.expressions import IsMissing, Unary
 from ....plan.functions import HasValue
 from ....runtime.errors import UnsupportedError
+from ..frames.boxed import Boxed
 from ..frames.columns import Storage, storage_of
 from ..registry import declining
 from . import text
@@ -45,7 +46,7 @@ def isin(term: Any, /, values: Any) -> Term:
     if isinstance(term, Term) and term.nan_for_missing:
         term = replace(term, expression=exact(term))
     found = is_in(term, values)
-    is_masked = storage_of(term.dtype) is Storage.MASKED
+    is_masked = storage_of(term.dtype) is Storage.MASKED and not isinstance(term.dtype, Boxed)
     return replace(found, dtype=pd.BooleanDtype()) if is_masked else found
 
 

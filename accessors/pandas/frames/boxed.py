@@ -1,9 +1,15 @@
-"""The dtypes of scanned columns that `pandas.read_parquet` would box as Python objects.
+"""Scanned columns that `pandas.read_parquet` would box as Python objects, and a scan does not.
 
-Each equals its plain dtype, which is what a result has. Inside a pipeline they say that a
-comparison follows the rules for objects: a null is unequal to everything, and gives no null.
+They must still pass the same filters: among objects a null is unequal to everything, and no
+comparison gives a null. These dtypes tell that to a plan, and these arrays to a step that pandas
+runs. Each dtype equals its plain one, which is what a result gets.
 """
 
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
 
@@ -17,11 +23,9 @@ class BoxedArrow(Boxed, pd.ArrowDtype):
     __hash__ = pd.ArrowDtype.__hash__
 
     def __eq__(self, other: object) -> bool:
-        return (
-            pd.ArrowDtype(self.pyarrow_dtype) == other
-            if isinstance(other, str)
-            else (isinstance(other, pd.ArrowDtype) and self.pyarrow_dtype == other.pyarrow_dtype)
-        )
+        if isinstance(other, pd.ArrowDtype):
+            return self.pyarrow_dtype == other.pyarrow_dtype
+        return pd.ArrowDtype(self.pyarrow_dtype) == other
 
 
 class BoxedBool(Boxed, pd.BooleanDtype):
@@ -31,3 +35,69 @@ class BoxedBool(Boxed, pd.BooleanDtype):
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, BoxedBool) or pd.BooleanDtype().__eq__(other)
+
+
+class _ComparedAsObjects:
+    def isin(self, values: Any) -> np.ndarray:
+        return _objects(self).isin(values).to_numpy(copy=True)
+
+    def _cmp_method(self, other: Any, compare: Callable[[Any, Any], Any]) -> Any:
+        try:
+            theirs = _objects(other) if isinstance(other, _ComparedAsObjects) else other
+            return compare(_objects(self), theirs)._values.copy()
+        except TypeError:  # Arrow compares more, such as dates with timestamps.
+            answers = compare(_plain(self), _plain(other))
+            return answers.to_numpy(bool, na_value=compare is operator.ne)
+
+
+class _BoxedArrowArray(_ComparedAsObjects, pd.arrays.ArrowExtensionArray):  # type: ignore[misc]
+    @property
+    def dtype(self) -> BoxedArrow:
+        return BoxedArrow(self.__arrow_array__().type)  # type: ignore[attr-defined]
+
+
+class _BoxedBoolArray(_ComparedAsObjects, pd.arrays.BooleanArray):  # type: ignore[misc]
+    @property
+    def dtype(self) -> BoxedBool:
+        return BoxedBool()
+
+
+def marked(values: Any, dtype: Any) -> Any:
+    """Return an array that has this dtype's mark, if there is one."""
+    if isinstance(dtype, BoxedArrow):
+        return _BoxedArrowArray(values.__arrow_array__())
+    return _BoxedBoolArray(values._data, values._mask) if isinstance(dtype, BoxedBool) else values
+
+
+def unmarked(result: Any) -> Any:
+    """Return what a pipeline has computed with pandas' own arrays throughout."""
+    if isinstance(result, pd.MultiIndex):
+        levels = [unmarked(level) for level in result.levels]
+        is_same = all(map(operator.is_, levels, result.levels))
+        return result if is_same else result.set_levels(levels, verify_integrity=False)
+    if isinstance(result, pd.Index):
+        is_marked = isinstance(result.dtype, Boxed)
+        return pd.Index(_plain(result.array), name=result.name) if is_marked else result
+    if not isinstance(result, pd.DataFrame | pd.Series):
+        return _plain(result)
+    frame: Any = result
+    if any(isinstance(block.values, _ComparedAsObjects) for block in frame._mgr.blocks):
+        frame = frame.copy(deep=False)
+        for block in frame._mgr.blocks:  # In place, so that copy-on-write still knows its sharers.
+            block.values = _plain(block.values)
+    for axis, labels in enumerate(frame.axes):
+        if (plain := unmarked(labels)) is not labels:
+            frame = frame.set_axis(plain, axis=axis)
+    return frame
+
+
+def _plain(values: Any) -> Any:
+    if isinstance(values, _BoxedArrowArray):
+        return pd.arrays.ArrowExtensionArray(values.__arrow_array__())  # type: ignore[attr-defined]
+    if isinstance(values, _BoxedBoolArray):
+        return pd.arrays.BooleanArray(values._data, values._mask)  # type: ignore[attr-defined]
+    return values
+
+
+def _objects(values: Any) -> pd.Series:
+    return pd.Series(_plain(values).to_numpy(object, na_value=None), dtype=object, copy=False)

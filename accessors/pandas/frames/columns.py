@@ -13,7 +13,7 @@ from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import Column, FixedColumn, Loaded, StringColumn
 from ....table.scalar.logic import invert
 from ..internals import mask_of, numbers_of, ticks_of
-from .boxed import BoxedArrow
+from .boxed import BoxedArrow, marked
 
 # A NumPy or extension array, and a NumPy or extension dtype.
 Values = Any
@@ -85,8 +85,13 @@ def with_numbers(dtype: Dtype, numbers: np.dtype) -> Dtype:
     if isinstance(dtype, pd.ArrowDtype):
         return pd.ArrowDtype(pa.from_numpy_dtype(numbers))
     if storage_of(dtype) is Storage.MASKED:
-        return pd.array(np.empty(0, numbers)).dtype
+        return _masked(numbers)
     return numbers
+
+
+@functools.cache
+def _masked(numbers: np.dtype) -> Dtype:
+    return pd.array(np.empty(0, numbers)).dtype
 
 
 @functools.lru_cache(maxsize=256)
@@ -146,14 +151,14 @@ def python_strings(values: Any) -> pa.Array | pa.ChunkedArray:
 def to_pandas(column: Loaded, dtype: Dtype) -> Values:
     """Wrap a host column as an array of this dtype."""
     if isinstance(dtype, pd.ArrowDtype):
-        return pd.arrays.ArrowExtensionArray(to_arrow(column, dtype.pyarrow_dtype))
+        return marked(pd.arrays.ArrowExtensionArray(to_arrow(column, dtype.pyarrow_dtype)), dtype)
     if isinstance(column, StringColumn):
         return dtype.__from_arrow__(to_arrow(column, pa.large_string()))
     values, validity = fixed_arrays(column)
     match storage_of(dtype):
         case Storage.MASKED:
             mask = np.zeros(len(values), bool) if validity is None else _opposite(validity)
-            return dtype.construct_array_type()(values, mask)
+            return marked(dtype.construct_array_type()(values, mask), dtype)
         case Storage.CATEGORY:
             return pd.Categorical.from_codes(values, dtype=dtype, validate=False)
         case Storage.TIME if isinstance(dtype, pd.PeriodDtype):

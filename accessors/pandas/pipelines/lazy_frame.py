@@ -18,6 +18,7 @@ from ....runtime import trace
 from ....runtime.errors import UnsupportedError
 from ...dispatch.thresholds import ALWAYS
 from ..expressions.functions import PROPERTIES
+from ..frames.boxed import unmarked
 from ..frames.frame import Frame
 from ..output.tables import needs_plan, to_table
 from ..registry import ADAPTERS, FRAMES, attributes_of
@@ -65,7 +66,7 @@ class LazyFrame(Collectable):
 
     def collect(self) -> Any:
         """Run the pipeline, and return what the same calls give in pandas."""
-        return self._chain.collect()
+        return unmarked(self._chain.collect())
 
     def to_arrow(self, *, index: bool | None = None) -> pa.Table:
         """Run the pipeline, and return its result as an Arrow table.

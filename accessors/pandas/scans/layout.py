@@ -14,7 +14,7 @@ from ....plan.expressions import Expression, Reference
 from ....plan.frame import Name
 from ....plan.functions import MissingAsNan
 from ....plan.nodes import Extend
-from ..frames.boxed import BoxedArrow, BoxedBool
+from ..frames.boxed import BoxedArrow, BoxedBool, marked
 from ..frames.columns import Dtype, Storage, Values, is_always_filled, storage_of
 from ..frames.fields import Field, Inputs, OnHost
 from ..frames.frame import Frame
@@ -22,7 +22,7 @@ from ..frames.result_dtypes import gapped_rule
 from ..frames.row_labels import LevelLabels, Positions, RowLabels
 from .columns import Scanned
 from .node import Scan
-from .notes import Template, template_of
+from .notes import template_of
 from .stored import stored_as
 
 _INT64_DIGITS = 18
@@ -37,7 +37,7 @@ def frame_of(reader: Reader, columns: Sequence[str] | None = None) -> Frame:
     names = [_scanned(reader, name, dtype, nulls.get(name)) for name, dtype in dtypes.items()]
 
     fields: dict[str, Field] = {}
-    floats: dict[Name, Expression] = {}
+    computed: dict[Name, Expression] = {}
     exact: list[Name] = []
     for name in names:
         field = Field(name, name.dtype)
@@ -48,28 +48,27 @@ def frame_of(reader: Reader, columns: Sequence[str] | None = None) -> Frame:
         elif is_always_filled(name.dtype) and nulls[name.label]:
             # pandas shows these integers as floats. The scan itself keeps every digit.
             field = Field(object(), _FLOAT64)
-            floats[field.name] = MissingAsNan(Reference(name))
+            computed[field.name] = MissingAsNan(Reference(name))
         source, in_pandas = reader.schema.field(name.label), template.dtypes[name.label]
         stored = stored_as(name, source, in_pandas, partial(_read_rows, reader))
         fields[name.label] = replace(field, stored=stored)
         exact.append(stored.name)
 
     scan = Scan(reader, (*dict.fromkeys([*names, *exact]), rows))
-    index = _row_labels(template, fields, rows, reader.size)
+    spans = {at: span for at, span in template.spans.items() if len(span) == reader.size}
+    levels, level_names = [fields[name] for name in template.levels], list(template.level_names)
+    index: RowLabels = Positions(rows)
+    for at, span in spans.items():
+        index = Positions(rows, span.start, span.step, span.name)
+        if template.levels or len(spans) > 1:
+            levels.insert(at, Field(object(), span.dtype))
+            level_names.insert(at, span.name)
+            (computed[levels[at].name],) = index.moved(in_order=True).outputs().values()
+    if levels:
+        index = LevelLabels(levels, level_names[: len(levels)])
     shown = [fields[name] for name in template.columns]
-    plan = Extend(scan, floats) if floats else scan
+    plan = Extend(scan, computed) if computed else scan
     return Frame(plan, Inputs(0), shown, index, template.frame, template.frame.columns)
-
-
-def _row_labels(
-    template: Template, fields: dict[str, Field], rows: Name, size: int | None
-) -> RowLabels:
-    if template.levels:
-        return LevelLabels([fields[name] for name in template.levels], template.level_names)
-    span = template.span
-    if span is not None and len(span) == size:
-        return Positions(rows, span.start, span.step, span.name)
-    return Positions(rows)
 
 
 def _dtype(reader: Reader, label: str, dtype: Dtype) -> Dtype:
@@ -141,5 +140,5 @@ def _read_rows(reader: Reader, name: Scanned, rows: np.ndarray) -> Values:
     picked = pa.chunked_array(chunks, name.kind)
     picked = picked.take(pa.array(wanted.searchsorted(rows), mask=rows < 0))
     if name.dtype == _OBJECT:
-        return picked.to_pandas().to_numpy(object, copy=True)
-    return name.dtype.__from_arrow__(picked)
+        return pa.table({"": picked}).to_pandas()[""].to_numpy(object, copy=True)
+    return marked(name.dtype.__from_arrow__(picked), name.dtype)

@@ -23,7 +23,7 @@ class Template(NamedTuple):
         columns: The source's name for each of those columns.
         levels: The source's columns that are the levels of the index.
         dtypes: Those of both, where there is no null.
-        span: The index that the notes describe, if it is a range.
+        spans: By position among all levels, those that are only noted, as a range.
     """
 
     frame: pd.DataFrame
@@ -31,7 +31,7 @@ class Template(NamedTuple):
     levels: list[str]
     level_names: list[Hashable]
     dtypes: dict[str, Dtype]
-    span: pd.RangeIndex | None
+    spans: dict[int, pd.RangeIndex]
 
 
 def template_of(reader: Reader, wanted: Sequence[str] | None) -> Template:
@@ -60,11 +60,13 @@ def template_of(reader: Reader, wanted: Sequence[str] | None) -> Template:
 
     dtypes = dict(zip(columns, frame.dtypes, strict=True))
     dtypes |= {name: frame.index.get_level_values(at).dtype for at, name in enumerate(levels)}
-    span = None
-    if len(index) == 1 and isinstance(index[0], dict):
-        span = pd.RangeIndex(*map(index[0].get, ("start", "stop", "step")), name=index[0]["name"])
+    spans = {
+        at: pd.RangeIndex(each["start"], each["stop"], each["step"], name=each["name"])
+        for at, each in enumerate(each for each in index if isinstance(each, dict) or each in types)
+        if isinstance(each, dict)
+    }
     dtypes = {name: _widened(reader, name, dtype) for name, dtype in dtypes.items()}
-    return Template(frame, columns, levels, list(frame.index.names), dtypes, span)
+    return Template(frame, columns, levels, list(frame.index.names), dtypes, spans)
 
 
 def _checked(wanted: Sequence[str], types: dict[str, pa.DataType], title: str) -> list[str]:

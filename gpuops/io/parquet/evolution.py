@@ -7,6 +7,8 @@ import pyarrow as pa
 from ..arrow_columns import is_bytes, plain_type
 from .file import ParquetFile
 
+_ANY_INTEGER = pa.decimal128(20, 0)
+
 
 class CommonSchema:
     """Every column of some files, in a type that holds the values of them all.
@@ -64,6 +66,8 @@ def _wider(first: pa.DataType, second: pa.DataType) -> pa.DataType | None:
     kinds = first, second
     if any(map(pa.types.is_decimal, kinds)) and any(map(pa.types.is_floating, kinds)):
         return None  # pyarrow would round the decimals.
+    if any(map(pa.types.is_decimal, kinds)):  # pyarrow would leave an integer a digit short.
+        first, second = (_ANY_INTEGER if pa.types.is_integer(kind) else kind for kind in kinds)
     if all(pa.types.is_timestamp(kind) and kind.tz for kind in kinds):
         second = pa.timestamp(second.unit, first.tz)  # A zone only says how to show an instant.
     schemas = [pa.schema({"": kind}) for kind in (first, second)]

@@ -1,5 +1,7 @@
 """One Parquet file: what its footer says, and reading its row groups."""
 
+import functools
+import mmap
 import os
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -17,7 +19,6 @@ _STREAM_BUFFER_BYTES = 1 << 20
 # A string that is stored in full takes this much for its length alone.
 _PLAIN_STRING_BYTES = 4
 _FEWEST_CODED_ROWS = 128
-_TRAILER_BYTES = 8  # the footer's length, and "PAR1"
 
 
 class ParquetFile:
@@ -43,9 +44,8 @@ class ParquetFile:
                     file.schema_arrow,
                     file.column_paths,
                 )
-                length = source.read_at(4, source.size() - _TRAILER_BYTES)
-        # Only the footer of a file with encrypted columns has more after it: a signature.
-        self._is_encrypted = int.from_bytes(length, "little") != self._footer.serialized_size
+                self._nbytes = source.size()
+        self._widths: dict[str, float] = {}
         self._leaves: dict[str, list[int]] = {}
         for at, parts in enumerate(paths):
             self._leaves.setdefault(parts[0], []).append(at)
@@ -95,8 +95,13 @@ class ParquetFile:
 
     def stored_width(self, name: str) -> float:
         """Return a flat column's bytes a row in the first row group, encoded but not compressed."""
-        chunk = self._chunk(0, name) if self._groups else None
-        return 0 if chunk is None else chunk.total_uncompressed_size / max(chunk.num_values, 1)
+        if name not in self._widths:
+            chunk = self._chunk(0, name) if self._groups else None
+            nbytes, count = (
+                (0, 0) if chunk is None else (chunk.total_uncompressed_size, chunk.num_values)
+            )
+            self._widths[name] = nbytes / max(count, 1)
+        return self._widths[name]
 
     def is_coded(self, groups: Sequence[int], name: str) -> bool:
         """Tell whether a column has strings that are mostly stored as codes in these row groups."""
@@ -112,11 +117,31 @@ class ParquetFile:
         )
 
     def _chunk(self, group: int, name: str) -> pq.ColumnChunkMetaData | None:
-        """Return what the footer says of a flat column. On an encrypted one, pyarrow aborts."""
+        """Return what the footer says of a flat column, if that can be had."""
         at = self._flat.get(name)
-        if self._is_encrypted or at is None or at >= self._groups[group].num_columns:
+        if at is None or not self._has_sound_chunks:
             return None
-        return self._groups[group].column(at)
+        chunk = self._groups[group].column(at)
+        # The statistics of a chunk of another type would abort the process too.
+        return (
+            chunk if chunk.physical_type == self._footer.schema.column(at).physical_type else None
+        )
+
+    @functools.cached_property
+    def _has_sound_chunks(self) -> bool:
+        """Whether pyarrow can describe every column chunk.
+
+        Asked to describe one that is encrypted or damaged, it aborts the process. Asked to read,
+        it first checks them all, and raises. So it reads from zeros here, which costs no I/O.
+        """
+        zeros = mmap.mmap(-1, self._nbytes, mmap.MAP_PRIVATE, mmap.PROT_READ)
+        file = pq.ParquetReader()
+        try:
+            file.open(pa.BufferReader(zeros), metadata=self._footer, pre_buffer=True)
+            next(file.iter_batches(1, range(len(self._groups)), use_threads=False), None)
+        except (OSError, pa.ArrowException) as error:
+            return "page header" in str(error)
+        return True
 
     def _statistics(self, groups: Sequence[int], name: str) -> list[Any]:
         chunks = (self._chunk(at, name) for at in groups)
