@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import gpuops
 from gpuops.accessors import scan, scan_parquet
 
 NAN, BIG = float("nan"), 2**62 + 1
@@ -57,6 +58,10 @@ MOVES = {
     "nothing": (lambda q: q.query("n < 0"), []),
     "sort": (lambda q: q.sort_values("n", ascending=False).head(3), [3, 2, 1]),
     "rename": (lambda q: q.rename(columns=str.upper).rename(columns=str.lower), [0, 1, 2, 3]),
+    "alias": (
+        lambda q: q.assign(**{k: q[k] for k in ("int64", "double", "string") if k in q}),
+        [0, 1, 2, 3],
+    ),
     "distinct": (lambda q: q.assign(m=pd.col("n") // 2).drop_duplicates("m"), [0, 2]),
     "group head": (lambda q: q.assign(m=pd.col("n") // 2).groupby("m").head(1), [0, 2]),
     "inner": (lambda q: q.merge(KEYS, on="n"), [0, 1, 3]),
@@ -96,6 +101,50 @@ def test_types_and_values_survive(tmp_path, columns, move):
 def test_arrow_sources_keep_theirs_too(opened, move):
     source, (steps, rows) = pa.table({"n": range(4)} | FLAT | OPAQUE), MOVES[move]
     assert_rows(steps(scan(opened(source))).to_arrow(), source, rows)
+
+
+@pytest.mark.parametrize(
+    ("steps", "rows"),
+    [
+        (lambda q: q.tail(3).query("n < 3").persist(), [1, 2]),
+        (lambda q: q.iloc[::-1].loc[[1, 0]], [1, 0]),
+        (lambda q: q[np.array([True, True, False, True])], [0, 1, 3]),
+        (lambda q: q.assign(m=lambda rows: rows.n.map(str)).set_index("m"), [0, 1, 2, 3]),
+        (lambda q: q.sample(frac=1).sort_values("n", key=np.negative), [3, 2, 1, 0]),
+        (lambda q: KEYS.gpu.lazy().merge(q, on="n", how="left").tail(3), [None, 1, 0]),
+        (lambda q: KEYS.gpu.lazy().merge(q.copy(), on="n", how="left"), [3, None, 1, 0]),
+    ],
+)
+def test_they_survive_steps_that_pandas_does(tmp_path, steps, rows):
+    # A dictionary loses no value in pandas, but gets narrower codes.
+    columns = {name: each for name, each in (FLAT | OPAQUE).items() if name != "coded"}
+    path = written(tmp_path / "in", columns)
+    with gpuops.options(fallback="allow"):
+        assert_rows(steps(scan_parquet(path)).to_arrow(), pq.read_table(path), rows)
+
+
+def test_what_pandas_has_changed_is_not_taken_for_the_source(tmp_path):
+    def overwrite(rows):
+        rows.loc[0, "v"] = 9
+        return rows
+
+    rows = scan_parquet(written(tmp_path / "in", {"v": FLAT["int8"]}))
+    with gpuops.options(fallback="allow"):
+        for pipeline in (
+            rows.pipe(overwrite),
+            rows.shift(),
+            rows[rows > 0],
+            rows.sort_values("n", key=np.negative, ignore_index=True),
+            rows.set_axis(["v", "n"], axis=1),
+        ):
+            expected = pa.array(pipeline.collect().v).to_pylist()
+            assert pipeline.to_arrow()["v"].to_pylist() == expected
+
+
+def test_an_outer_merge_on_uuids(tmp_path):
+    rows = scan_parquet(written(tmp_path / "in", {"k": OPAQUE["uuid"]})).query("n == 0")
+    with gpuops.options(fallback="allow"):
+        assert rows.merge(rows, on="k", how="outer").to_arrow()["k"][0] == OPAQUE["uuid"][0]
 
 
 @pytest.mark.emulated

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ....plan.expressions import Expression, Literal, Reference
+from ....plan.frame import Name
 from ....plan.functions import Copy
 from ....plan.nodes import Extend
 from ....runtime.errors import UnsupportedError
@@ -48,12 +49,24 @@ def as_series(frame: Frame, term: Term, name: Hashable) -> Frame:
     return frame.series(field, name)
 
 
+def _as_copy(field: Field, name: Name, frame: Frame) -> Field:
+    """Return a field that has the values of the column `name`, with how a scan stored that."""
+    for each in frame.fields:
+        if each.name is name and each.stored and each.dtype == field.dtype and not each.on_host:
+            exact = field.name if each.stored.name is name else each.stored.name
+            return replace(field, stored=each.stored._replace(name=exact))
+    return field
+
+
 def computed(frame: Frame, *terms: Term) -> tuple[Frame, list[Field]]:
     """Return the frame whose plan also has the values of these terms, and a field for each."""
     fields = [
         Field(object(), term.dtype, rule=DtypeRule(term.dtype) if term.with_gaps else None)
         for term in terms
     ]
+    for at, term in enumerate(terms):
+        if isinstance(term.expression, Reference):
+            fields[at] = _as_copy(fields[at], term.expression.name, frame)
     columns = {field.name: _column(term) for field, term in zip(fields, terms, strict=True)}
     return replace(frame, plan=Extend(frame.plan, columns), fields=list(frame.fields)), fields
 

@@ -82,6 +82,10 @@ class Inputs(Mapping[Name, Column]):
         """Add a column that a plan has made."""
         return self._add(lambda: column)
 
+    def add_later(self, make: Callable[[], Column]) -> Name:
+        """Add a column that is only made if a step reads it."""
+        return self._add(make)
+
     def _add(self, convert: Callable[[], Column], refs: Any = None) -> Name:
         name = Input(convert, refs)
         self._inputs.append(weakref.ref(name))

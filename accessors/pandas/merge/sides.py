@@ -14,6 +14,7 @@ from ....plan.expressions import Arithmetic, Expression, Reference
 from ....plan.expressions import Literal as Number
 from ....plan.frame import Name
 from ....plan.join import Pick
+from ....runtime.errors import UnsupportedError
 from ..frames.columns import is_always_filled
 from ..frames.fields import Field, OnHost, Stored, alias
 from ..frames.frame import Frame
@@ -100,6 +101,8 @@ def either(left: Side, right: Side, first: Field, second: Field) -> Field:
     if first.on_host is None or second.on_host is None:
         return Field(name, first.dtype, stored=stored)
     a, b = first.on_host, second.on_host
+    if callable(a.values) or callable(b.values):
+        raise UnsupportedError(f"one column for two scans' keys of dtype {first.dtype}")
     if not isinstance(a.values, np.ndarray):
         values = type(a.values)._concat_same_type([a.values, b.values])
     else:

@@ -63,7 +63,7 @@ def with_folder_dtypes(table: pa.Table, keys: Collection[str]) -> pa.Table:
     return with_notes(table, notes)
 
 
-def _as_stored(table: pa.Table, origins: Mapping[str, Stored]) -> pa.Table:
+def _as_stored(table: pa.Table, origins: Mapping[Any, Stored]) -> pa.Table:
     fields, columns = list(table.schema), table.columns
     for at, field in enumerate(fields):
         if origin := origins.get(field.name):

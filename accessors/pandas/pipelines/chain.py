@@ -19,6 +19,7 @@ from ..frames.outcome import Outcome
 from ..frames.row_labels import RowsNeededError
 from ..gains import saving_of
 from ..groups.grouped import Grouped
+from ..output.lineage import Lineage
 from .formulas import Formula, UnknownColumnError
 from .persisting import persisted
 from .settling import Findings, MisjudgedError, ready
@@ -45,6 +46,7 @@ class Chain(Pending):
     """
 
     known: Any = None
+    _indexed: Lineage | None = None  # that of the rows, if this is their `loc` or `iloc`
 
     def __init__(
         self, state: State, rows: int, saving: float, last: tuple[Chain, Step] | None = None
@@ -73,7 +75,7 @@ class Chain(Pending):
         if isinstance(self.state, Outcome):
             value = self.value()
             if not isinstance(value, pd.DataFrame | pd.Series):
-                return self.of(step.in_pandas(value))
+                return self._from_pandas(step.in_pandas(value), step, self._indexed)
             start = self.of(value)
             return start.then(Step(start.owner, step.name, step.args, step.kwargs))
         if isinstance(self.state, Frame) and self.state.plan.depth > _MOST_NODES:
@@ -192,7 +194,8 @@ class Chain(Pending):
 
         def original() -> Chain:
             self._check(step, early_errors)
-            return self.of(step.in_pandas(self.value()))
+            rows, lineage = self._with_lineage()
+            return self._from_pandas(step.in_pandas(rows), step, lineage)
 
         check = functools.partial(self._check, step, Exception)
         return dispatch(Call(str(step), "pandas", self.rows, native, original, check=check))
@@ -201,7 +204,24 @@ class Chain(Pending):
         if isinstance(self.state, Grouped) and self.last is not None:
             before, step = self.last
             return before._restarted()._with(step)
-        return Chain.of(self.value())
+        rows, lineage = self._with_lineage()
+        return Chain(lineage.frame_of(rows), len(rows), 0) if lineage else Chain.of(rows)
+
+    def _with_lineage(self) -> tuple[Any, Lineage | None]:
+        rows, state = self.value(), self.state if self.known is None else None
+        if isinstance(state, Frame) and any(field.stored for field in state.fields):
+            return rows, Lineage(state, rows)
+        return rows, None
+
+    def _from_pandas(self, result: Any, step: Step, lineage: Lineage | None) -> Chain:
+        if lineage and isinstance(result, pd.DataFrame | pd.Series):
+            renumbers = bool(step.kwargs.get("ignore_index"))
+            return Chain(
+                lineage.frame_of(result, step.name, ignore_index=renumbers), len(result), 0
+            )
+        chain = self.of(result)
+        chain._indexed = lineage if step.name in ("loc", "iloc") else None
+        return chain
 
     def _collect(self) -> Any:
         assert not isinstance(self.state, Grouped)
