@@ -1,24 +1,27 @@
 """The memory and cores that a process may use, and refusing a result that cannot fit."""
 
 import functools
+import math
 import os
 import resource
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+from . import cgroups
 from .errors import DeviceMemoryError
 
-if TYPE_CHECKING:
-    from .memory.spaces import Space
-
-# A container's limits, in cgroups v2 and v1. The machine's own size does not show them.
-_CGROUP = Path("/sys/fs/cgroup")
-_MEMORY_FILES = ("memory.max", "memory/memory.limit_in_bytes")
-_QUOTA_FILES = ("cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
 _ALWAYS_FITS = 1 << 24
 
 
-def require_room(space: "Space", nbytes: int, what: str) -> None:
+class Memory(Protocol):
+    """The host's memory or a GPU's, as far as its size goes."""
+
+    on_gpu: bool
+
+    def available_bytes(self) -> int:
+        """Return the most that one result may take."""
+
+
+def require_room(space: Memory, nbytes: int, what: str) -> None:
     """Raise a MemoryError that names `what` if `nbytes` are more than the space can hold."""
     if nbytes <= _ALWAYS_FITS:
         return
@@ -34,21 +37,13 @@ def require_room(space: "Space", nbytes: int, what: str) -> None:
 @functools.cache
 def host_bytes() -> int:
     """Return the most memory that this process could ever have."""
-    limits = [*_words_in(_MEMORY_FILES), str(resource.getrlimit(resource.RLIMIT_AS)[0])]
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return min([physical, *(int(limit) for limit in limits if limit.isdigit())])
+    limits = physical, resource.getrlimit(resource.RLIMIT_AS)[0], *cgroups.memory_limits()
+    return min(limit for limit in limits if limit != resource.RLIM_INFINITY)
 
 
 @functools.cache
 def cores() -> int:
     """Return the number of cores that this process can keep busy."""
     seen = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    match _words_in(_QUOTA_FILES):
-        case [quota, period] if quota.isdigit():
-            return min(seen, -(-int(quota) // int(period)))
-    return seen
-
-
-def _words_in(names: tuple[str, ...]) -> list[str]:
-    paths = (_CGROUP / name for name in names)
-    return [word for path in paths if path.is_file() for word in path.read_text().split()]
+    return min([seen, *map(math.ceil, cgroups.cpu_limits())])

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..capacity import host_bytes, require_room
+from ..capacity import Memory, host_bytes, require_room
 from ..language.arrays import Absent, DeviceArray
 from ..language.core import STRUCT_FIELDS, Items, Scalar, device
 from ..setup_lock import undisturbed
@@ -23,16 +23,11 @@ Array: TypeAlias = np.ndarray[Any, Any] | DeviceArray
 _POOLED_BYTES = 1 << 17
 
 
-class Space(Protocol):
+class Space(Memory, Protocol):
     """The host's memory, or one GPU's."""
-
-    on_gpu: bool
 
     def empty(self, size: int, dtype: DTypeLike) -> Any:
         """Return an uninitialised array."""
-
-    def available_bytes(self) -> int:
-        """Return the most that one result may take."""
 
     def zeros(self, size: int, dtype: DTypeLike) -> Any:
         """Return an array of zeros."""
