@@ -24,8 +24,9 @@ from . import tuning
 def merge(a: Items, a_size: int, b: Items, b_size: int, out: Items, less: Less) -> None:
     """Merge two sorted sequences; among equal items, those of `a` come first."""
     runs_at = _OnePair(Run(a, 0, a_size), Run(b, 0, b_size))
-    shape = tuning.merge(item_dtype(a).itemsize)
-    merge_tiles(gpu_of(out, a, b), shape, runs_at, out, a_size + b_size, less)
+    gpu = gpu_of(out, a, b)
+    shape = tuning.merge(item_dtype(a).itemsize, gpu.shared_bytes)
+    merge_tiles(gpu, shape, runs_at, out, a_size + b_size, less)
 
 
 @struct

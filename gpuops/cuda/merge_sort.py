@@ -16,11 +16,8 @@ from .merge import merge_share, merge_tiles, store_shared, two_buffers
 def merge_sort(items: Items, size: int, less: Less) -> Array:
     """Return the items sorted stably by `less`."""
     gpu, dtype = gpu_of(items, less), item_dtype(items)
-    shape, runs, spare = (
-        tuning.merge(dtype.itemsize),
-        gpu.empty(size, dtype),
-        gpu.empty(size, dtype),
-    )
+    shape = tuning.merge(dtype.itemsize, gpu.shared_bytes)
+    runs, spare = gpu.empty(size, dtype), gpu.empty(size, dtype)
     launch(
         gpu, _sort_tile, shape.count(size), shape.block, items, runs, size, less, shape.per_thread
     )

@@ -45,7 +45,8 @@ def reduce_by_key(
         is_head = Cast(Cast(WithFirst(heads), np.bool_), np.int64)
         room = int(to_host(reduce(Anchored(is_head, gpu.empty(1, np.uint8)), size, add))[0])
     outputs, count = tuple(gpu.empty(room + 1, dtype) for dtype in dtypes), gpu.empty(1, np.int64)
-    shape, at_once, held = tuning.runs(dtypes[1].itemsize, sum(d.itemsize for d in dtypes))
+    run_bytes = sum(dtype.itemsize for dtype in dtypes)
+    shape, at_once, held = tuning.runs(dtypes[1].itemsize, run_bytes, gpu.shared_bytes)
     status = new_status(gpu, shape, size + 1, span_dtype(dtypes[1]))
     rows = _Rows(heads, labels, items, size, op)
     arguments = rows, *outputs, count, status, shape.per_thread, at_once, held

@@ -3,6 +3,7 @@
 import functools
 from typing import NamedTuple
 
+from ..runtime.errors import DeviceMemoryError
 from ..runtime.language.core import static
 from ..runtime.memory.gpu import BlockShape
 
@@ -65,18 +66,20 @@ def _sorting_bytes(shape: Tile, pair_bytes: int) -> int:
 
 
 @functools.cache
-def scan(item_bytes: int, by_key: bool) -> Tile:
+def scan(item_bytes: int, by_key: bool, shared_bytes: int) -> Tile:
     """Return the tile of a scan. Large ones spread the cost of the look-back."""
-    return tile(
-        256, _odd_share(120 if by_key else 184, item_bytes, 23), 3 if item_bytes <= 8 else 2
-    )
+    per_thread = _odd_share(120 if by_key else 184, item_bytes, 23)
+    threads = _scanning_threads(32 * per_thread * item_bytes, item_bytes, shared_bytes)
+    return tile(threads, per_thread, 3 if item_bytes <= 8 else 2)
 
 
 @functools.cache
-def runs(item_bytes: int, run_bytes: int) -> tuple[Tile, static, static]:
+def runs(item_bytes: int, run_bytes: int, shared_bytes: int) -> tuple[Tile, static, static]:
     """Return a reduce-by-key's tile, the rows that a warp loads at once, and the runs it holds."""
-    shape = tile(256, 32, 4 if item_bytes <= 8 else 2)
-    return shape, static(4 if item_bytes <= 32 else 2), static(max(4096 // run_bytes, 1))
+    held = max(4096 // run_bytes, 1)
+    threads = _scanning_threads(held * run_bytes, item_bytes, shared_bytes)
+    shape = tile(threads, 32, 4 if item_bytes <= 8 else 2)
+    return shape, static(4 if item_bytes <= 32 else 2), static(held)
 
 
 @functools.cache
@@ -86,11 +89,26 @@ def reduce(item_bytes: int) -> Tile:
 
 
 @functools.cache
-def merge(item_bytes: int) -> Tile:
-    """Return the tile of a merge."""
-    return tile(
-        256, _odd_share(72, item_bytes, 15), 6 if item_bytes <= 4 else 4 if item_bytes <= 16 else 2
-    )
+def merge(item_bytes: int, shared_bytes: int) -> Tile:
+    """Return the tile of a merge, which is held twice in shared memory."""
+    per_thread = _odd_share(72, item_bytes, 15)
+    threads = _fitting_threads(2 * 32 * per_thread * item_bytes, shared_bytes, item_bytes)
+    return tile(threads, per_thread, 6 if item_bytes <= 4 else 4 if item_bytes <= 16 else 2)
+
+
+def _scanning_threads(warp_bytes: int, item_bytes: int, shared_bytes: int) -> int:
+    """A scan also keeps a total with a count for each warp, and eight for the look-back."""
+    total_bytes, padding = item_bytes + 16, 128
+    room = shared_bytes - 8 * total_bytes - padding
+    return _fitting_threads(warp_bytes + total_bytes, room, item_bytes)
+
+
+def _fitting_threads(warp_bytes: int, room: int, item_bytes: int) -> int:
+    """Return 256 threads, or fewer if their warps need more shared memory than there is."""
+    for warps in (8, 4, 2, 1):
+        if warps * warp_bytes <= room:
+            return 32 * warps
+    raise DeviceMemoryError(f"items of {item_bytes:,} bytes do not fit this GPU's shared memory")
 
 
 def _odd_share(thread_bytes: int, item_bytes: int, most: int) -> int:

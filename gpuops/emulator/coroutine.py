@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 
+from ..runtime.memory.gpu import require_shared_memory
 from ..runtime.threads import native
 
 # The int64 fields of a thread. RESUME identifies the call site, and is zero after returning.
@@ -23,7 +24,7 @@ _ARITIES = {
     "shuffle_up": 2,
 }
 WAITS = tuple(_ARITIES)
-SHARED_BYTES = 227 << 10
+SHARED_BYTES = 227 << 10  # The most of any GPU.
 
 _RUNTIME = f"""
 @current = global ptr null
@@ -88,14 +89,13 @@ def _definitions(shared_arrays: Iterable[tuple[str, int, int]]) -> Iterator[str]
         padded = [*given, "i32 0", "i32 0"][:2]
         yield f"""define i32 @simt_{name}({", ".join(given)}) alwaysinline {{
           %r = call i32 @wait(i32 {code}, {", ".join(padded)})  ret i32 %r }}"""
-    for symbol, offset, nbytes in shared_arrays:
-        assert offset + nbytes <= SHARED_BYTES, "no GPU has this much shared memory"
+    for symbol, offset, _ in shared_arrays:
         yield f"""define ptr @{symbol}() alwaysinline {{
           %at = call ptr @field(i32 {SHARED})  %base = load ptr, ptr %at
           %array = getelementptr i8, ptr %base, i32 {offset}  ret ptr %array }}"""
 
 
-def compile_coroutine(call: Hashable, threads: int) -> native.NativeKernel:
+def compile_coroutine(call: Hashable, threads: int, shared_bytes: int) -> native.NativeKernel:
     """Return `advance` for the description of a call."""
 
     def build(symbol: str) -> bytes:
@@ -103,7 +103,10 @@ def compile_coroutine(call: Hashable, threads: int) -> native.NativeKernel:
 
         machine = native.host_machine(level=0)
         linker = Linker(call, machine, takes_task=False)
-        text = "\n".join(_definitions(linker.shared_arrays(threads)))
+        arrays = linker.shared_arrays(threads)
+        needed = max((array.offset + array.nbytes for array in arrays), default=0)
+        require_shared_memory(linker.name, needed, shared_bytes)
+        text = "\n".join(_definitions(arrays))
         linker.complete(text.replace("ADVANCE", symbol), symbol)
         linker.optimise(0)  # Only splits the coroutine at each wait.
         # Whether a kernel may raise shows only when it is optimised, as it is for a real GPU.
@@ -112,4 +115,4 @@ def compile_coroutine(call: Hashable, threads: int) -> native.NativeKernel:
         linker.require_only(r"llvm\.|malloc$|free$", "a GPU")
         return machine.emit_object(linker.module)
 
-    return native.load((Path(__file__).read_text(), call, threads), build)
+    return native.load((Path(__file__).read_text(), call, threads, shared_bytes), build)

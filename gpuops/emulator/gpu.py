@@ -24,15 +24,18 @@ class DeadlockError(Exception):
 
 
 class EmulatedGpu(Gpu):
-    """It takes the tiles of a GPU whose blocks may have `shared_bytes`, and notes its kernels."""
+    """It refuses a kernel whose blocks need more than `shared_bytes`, and notes the others."""
 
     multiprocessors = 2
 
     def __init__(self, shared_bytes: int = 64 << 10) -> None:
         super().__init__()
-        self.shared_bytes = shared_bytes
+        self.shared_bytes = min(shared_bytes, thread.SHARED_BYTES)
         self.loaded: list[tuple[Hashable, BlockShape]] = []
         self._one_launch = threading.Lock()
+
+    def bind_thread(self) -> None:
+        pass
 
     def allocate(self, nbytes: int) -> tuple[int, object]:
         """Place the memory just before a page that cannot be touched."""
@@ -68,7 +71,7 @@ class EmulatedGpu(Gpu):
         pass
 
     def load(self, call: Hashable, shape: BlockShape) -> Launcher:
-        advance = thread.compile_coroutine(call, shape.threads)
+        advance = thread.compile_coroutine(call, shape.threads, self.shared_bytes)
         self.loaded.append((call, shape))
 
         def launch(blocks: int, words: list[int]) -> None:

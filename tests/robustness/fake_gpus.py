@@ -2,11 +2,13 @@
 
 import contextlib
 import ctypes
+import threading
 from types import SimpleNamespace
 
 import numpy as np
 
 from gpuops.emulator.gpu import EmulatedGpu
+from gpuops.runtime.launch.driver import CudaGpu
 from tests import emulator
 
 
@@ -101,9 +103,7 @@ class QueuedGpu(EmulatedGpu):
         self.queue.append(lambda: ctypes.memset(address, 0, nbytes))
 
     def copy(self, target, source, nbytes):
-        is_ours = any(0 <= source - pages.ctypes.data < pages.size for pages in self.memory)
-        staged = source if is_ours else ctypes.string_at(source, nbytes)
-        self.queue.append(lambda: ctypes.memmove(target, staged, nbytes))
+        self.queue.append(lambda: ctypes.memmove(target, source, nbytes))
 
     def event(self):
         event = SimpleNamespace(position=0, synchronize=lambda: self.run_to(event.position))
@@ -123,3 +123,45 @@ class QueuedGpu(EmulatedGpu):
     def load(self, call, shape):
         launch = emulator.GPU.launcher(call, shape)
         return lambda blocks, words: self.queue.append(lambda: launch(blocks, words))
+
+
+class Contexts(threading.local):
+    """CUDA's current device. Any call that needs a context starts one on the thread's device."""
+
+    device, is_bound = 0, False
+
+    def __init__(self, cupy, started):
+        self.started = started
+        if not hasattr(cupy.cuda, "driver"):  # Each thread runs this again.
+            cupy.cuda.runtime.getDevice, cupy.cuda.runtime.setDevice = lambda: self.device, self.use
+            cupy.cuda.driver = SimpleNamespace(ctxGetCurrent=lambda: self.is_bound)
+
+    def use(self, number=None):
+        self.device, self.is_bound = self.device if number is None else number, True
+        self.started.add(self.device)
+
+    @contextlib.contextmanager
+    def switched(self, number):
+        before = self.device
+        self.use(number)
+        yield
+        self.use(before)
+
+
+class GpuWithContexts(EmulatedGpu):
+    """It pins memory and waits for events as a CudaGpu does, as far as contexts go."""
+
+    bind_thread = CudaGpu.bind_thread
+
+    def __init__(self, number, cupy, contexts):
+        super().__init__()
+        self.number, self.cuda, self.contexts, self.pinned_by = number, cupy.cuda, contexts, set()
+        self.launcher = emulator.GPU.launcher
+
+    def pin(self, nbytes):
+        self.pinned_by.add(threading.current_thread())
+        with self.contexts.switched(self.number):
+            return self.allocate(nbytes)
+
+    def event(self):
+        return SimpleNamespace(synchronize=self.contexts.use)

@@ -1,14 +1,18 @@
 """The order of queued work, several GPUs, and who owns a result's memory."""
 
+import threading
+
 import numpy as np
+import pandas as pd
 import pytest
 
 import gpuops
+import gpuops.accessors
 from gpuops.runtime.language.core import struct
 from gpuops.runtime.launch import driver
 from gpuops.runtime.memory.spaces import to_host
 from gpuops.runtime.memory.transfer import BUFFER_BYTES, BUFFERS
-from tests.robustness.fake_gpus import CupyArray, ForeignArray, QueuedGpu
+from tests.robustness.fake_gpus import Contexts, CupyArray, ForeignArray, GpuWithContexts, QueuedGpu
 from tests.robustness.workload import Workload
 
 
@@ -42,6 +46,25 @@ def test_a_pinned_buffer_is_not_reused_while_it_is_queued(gpus):
     first, second = gpus[0].put(data), gpus[0].put(data[::-1])
     np.testing.assert_array_equal(to_host(second), data[::-1])
     np.testing.assert_array_equal(to_host(first), data)
+
+
+@pytest.mark.host_only
+def test_the_source_of_a_small_upload_lives_until_it_is_copied(gpus):
+    uploaded = [gpus[0].put(np.full(500, n)) for n in range(100)]
+    assert [set(to_host(array)) for array in uploaded] == [{n} for n in range(100)]
+
+
+@pytest.mark.host_only
+def test_a_scan_for_the_second_gpu_starts_no_context_on_the_first(cupy, tmp_path):
+    pd.DataFrame({"x": np.arange(50_000)}).to_parquet(tmp_path / "x.parquet")
+    contexts = Contexts(cupy, started=set())
+    gpu = driver._gpus[1] = GpuWithContexts(1, cupy, contexts)
+    contexts.use(1)
+    with gpuops.options(backend="cuda"):
+        kept = gpuops.accessors.scan_parquet(tmp_path / "x.parquet").query("x < 3").collect()
+    assert kept.x.tolist() == [0, 1, 2]
+    assert gpu.pinned_by - {threading.current_thread()}
+    assert contexts.started == {1}
 
 
 @pytest.mark.host_only

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 from ..cache import cached
 from ..errors import DeviceMemoryError, NoGpuError
 from ..language.core import Function
-from ..memory.gpu import BlockShape, Gpu, Launcher
+from ..memory.gpu import BlockShape, Gpu, Launcher, require_shared_memory
 from ..setup_lock import undisturbed
 
 F = TypeVar("F", bound=Function)
@@ -173,6 +173,12 @@ class CudaGpu(Gpu):
         self.multiprocessors = attributes["MultiProcessorCount"]
         self.shared_bytes = attributes["MaxSharedMemoryPerBlockOptin"]
 
+    def bind_thread(self) -> None:
+        # A new thread's device is GPU 0. Switching back to it, waiting for an event or freeing
+        # pinned memory would each start a context there.
+        if self.cuda.runtime.getDevice() != self.number and not self.cuda.driver.ctxGetCurrent():
+            self.cuda.runtime.setDevice(self.number)
+
     @_on_own_device
     def allocate(self, nbytes: int) -> tuple[int, object]:
         try:
@@ -219,6 +225,7 @@ class CudaGpu(Gpu):
     @_on_own_device
     def load(self, call: Hashable, shape: BlockShape) -> Launcher:
         ptx, shared_bytes = ptx_for(call, shape)
+        require_shared_memory(entry_name(ptx), shared_bytes, self.shared_bytes)
         module = self.cuda.function.Module()
         module.load(ptx.encode())
         kernel, block = module.get_function(entry_name(ptx)), (shape.threads,)

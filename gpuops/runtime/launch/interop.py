@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..language.arrays import DeviceArray
-from ..memory.gpu import Lease
+from ..memory.gpu import Allocation
 from ..memory.spaces import Array, to_host
 from .driver import gpu_numbered
 
@@ -97,5 +97,5 @@ def to_cupy(array: Any) -> Any:
     """Return a CuPy array over a device array's memory."""
     import cupy
 
-    memory: Any = array.owner.memory if isinstance(array.owner, Lease) else array.owner
+    memory: Any = array.owner.memory if isinstance(array.owner, Allocation) else array.owner
     return cupy.ndarray(array.size, array.dtype, memory + (array.address - memory.ptr))

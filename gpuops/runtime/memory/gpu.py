@@ -13,10 +13,10 @@ from numpy.typing import DTypeLike
 
 from .. import options, trace
 from ..cache import LOADED_KERNELS
-from ..errors import DeviceMemoryError
+from ..errors import CompileError, DeviceMemoryError
 from ..language.arrays import DeviceArray
 from .spaces import Array, to_host
-from .transfer import Ring
+from .transfer import DirectUploads, Ring
 
 Launcher: TypeAlias = Callable[[int, list[int]], None]  # Takes the blocks and argument words.
 
@@ -31,7 +31,16 @@ class BlockShape(NamedTuple):
     resident: int = 1
 
 
-class Lease:
+def require_shared_memory(kernel: str, needed: int, available: int) -> None:
+    """Raise CompileError if a kernel's blocks need more shared memory than a GPU gives them."""
+    if needed > available:
+        raise CompileError(
+            f"{kernel} needs {needed:,} bytes of shared memory, and this GPU has {available:,} "
+            "for a block; use fewer threads or smaller shared arrays"
+        )
+
+
+class Allocation:
     """Device memory that counts toward the limit until its last array is dropped."""
 
     __slots__ = ("__weakref__", "memory")
@@ -52,9 +61,9 @@ class Gpu(abc.ABC):
     def __init__(self) -> None:
         self.launcher = functools.lru_cache(LOADED_KERNELS)(self.load)
         self.least_room = 0  # Under a limit, the fewest bytes left since this was last set.
-        self._leased: dict[Any, int] = {}
-        self._ring = Ring(self)
-        self._mailbox_lock = threading.Lock()
+        self._allocated: dict[Any, int] = {}
+        self._ring, self._direct = Ring(self), DirectUploads(self)
+        self._readback_lock = threading.Lock()
 
     def empty(self, size: int, dtype: DTypeLike) -> DeviceArray:
         """Return an uninitialised array, or raise DeviceMemoryError."""
@@ -69,11 +78,11 @@ class Gpu(abc.ABC):
             self.least_room = min(self.least_room, room)
             self.trim(room + nbytes)
         address, memory = self.allocate(nbytes)
-        return DeviceArray(self, address, size, dtype, Lease(memory, nbytes, self._leased))
+        return DeviceArray(self, address, size, dtype, Allocation(memory, nbytes, self._allocated))
 
     def used_bytes(self) -> int:
         """Return the size of the arrays that were made here and are still alive."""
-        return sum(self._leased.copy().values())
+        return sum(self._allocated.copy().values())
 
     def available_bytes(self) -> int:
         """Return how much more may be allocated: what is free, within the limit."""
@@ -115,12 +124,12 @@ class Gpu(abc.ABC):
         trace.moved(to_host=array.nbytes)
         with trace.timed("transfer"):
             if array.nbytes < _DIRECT_BYTES:
-                with self._mailbox_lock:
+                with self._readback_lock:
                     try:
-                        self.copy(self._mailbox[0], array.address, array.nbytes)
+                        self.copy(self._readback[0], array.address, array.nbytes)
                     finally:  # After Ctrl-C, the copy could land on another stream's result.
                         self.synchronize()
-                    ctypes.memmove(target, self._mailbox[0], array.nbytes)
+                    ctypes.memmove(target, self._readback[0], array.nbytes)
             else:
                 self._ring.download(target, array.address, array.nbytes)
 
@@ -128,18 +137,20 @@ class Gpu(abc.ABC):
         trace.moved(to_device=target.nbytes)
         with trace.timed("transfer"):
             if target.nbytes < _DIRECT_BYTES and len(pieces) == 1:
-                # Pageable memory is staged before the copy returns; a caller's might be pinned.
-                pageable = pieces[0].copy()
-                self.copy(target.address, pageable.ctypes.data, target.nbytes)
+                self._direct.upload(target.address, pieces[0])
             else:
                 self._ring.upload(target.address, [(p.ctypes.data, p.nbytes) for p in pieces])
             if trace.active():
                 self.synchronize()
 
     @functools.cached_property
-    def _mailbox(self) -> tuple[int, object]:
+    def _readback(self) -> tuple[int, object]:
         """Pinned memory for small results, which halves the time of a round trip."""
         return self.pin(_DIRECT_BYTES)
+
+    @abc.abstractmethod
+    def bind_thread(self) -> None:
+        """Make this the GPU of the calling thread, if that has used none. Workers call it first."""
 
     @abc.abstractmethod
     def allocate(self, nbytes: int) -> tuple[int, object]:

@@ -39,6 +39,7 @@ def stage(
     """Copy values, which may be strided, to pinned memory. Return what uploads them, once."""
     if values.nbytes < _FEWEST_BYTES:
         return partial(gpu.put, values)
+    gpu.bind_thread()
     size, dtype, slab = len(values), values.dtype, _borrow(gpu, values.nbytes)
     slab.idle.synchronize()
     if on_all_cores and values.flags.c_contiguous:

@@ -8,7 +8,7 @@ import ctypes
 import threading
 from collections import deque
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,11 +16,9 @@ from ..language import atomic
 from ..language.core import LINE_BYTES, Items, Scalar, array_at, copy_bytes, device, stream_line
 from ..threads.pool import Chunks, run_tasks, split
 
-if TYPE_CHECKING:
-    from .gpu import Gpu
-
 BUFFER_BYTES, BUFFERS = 16 << 20, 3
 _TASK_BYTES = 1 << 17
+_PENDING_UPLOADS = 32
 
 
 def copy_on_host(target: int, source: int, nbytes: int) -> None:
@@ -82,6 +80,43 @@ def _stream_chunk(task: Scalar, chunks: Chunks, target: Scalar, source: Scalar) 
     atomic.fence()
 
 
+class CopyEngine(Protocol):
+    """What transfers need of a `Gpu`."""
+
+    def pin(self, nbytes: int) -> tuple[int, object]:
+        """Return the address and the owner of new pinned memory."""
+
+    def copy(self, target: int, source: int, nbytes: int) -> None:
+        """Queue a copy."""
+
+    def event(self) -> Any:
+        """Return a new event."""
+
+    def record(self, event: Any) -> None:
+        """Move an event to the end of the work queued so far."""
+
+
+class DirectUploads:
+    """Small uploads from pageable memory, which the driver may read after the call has returned."""
+
+    def __init__(self, gpu: CopyEngine) -> None:
+        self._gpu, self._busy = gpu, threading.Lock()
+        self._pending = deque[tuple[Any, object]]()  # An event after each copy, and its source.
+
+    def upload(self, target: int, values: np.ndarray[Any, Any]) -> None:
+        """Queue a copy of the values. They may be changed on return."""
+        source = values.copy()
+        with self._busy:
+            self._gpu.copy(target, source.ctypes.data, source.nbytes)
+            if len(self._pending) < _PENDING_UPLOADS:
+                done = self._gpu.event()
+            else:
+                self._pending[0][0].synchronize()
+                done, _ = self._pending.popleft()
+            self._pending.append((done, source))
+            self._gpu.record(done)
+
+
 class _Buffer(NamedTuple):
     address: int
     owner: object
@@ -91,7 +126,7 @@ class _Buffer(NamedTuple):
 class Ring:
     """One GPU's pinned buffers. Pinning is slow, so they are allocated once, at first use."""
 
-    def __init__(self, gpu: "Gpu") -> None:
+    def __init__(self, gpu: CopyEngine) -> None:
         self._gpu, self._busy = gpu, threading.Lock()
         self._buffers = deque[_Buffer]()
 

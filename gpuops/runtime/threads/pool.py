@@ -22,7 +22,7 @@ from .native import NativeKernel, native_kernel
 
 # The job's fields. The two counters have a cache line each.
 _UNCLAIMED, _UNFINISHED, _COUNT, _KERNEL, _WORDS, _JOB_SIZE = 0, 16, 32, 33, 34, 48
-_CALLER = 0  # The seat of the thread that posted the job.
+_CALLER = 0  # The number of the thread that posted the job.
 _SPINS = 5000  # About 0.2 ms, which spans the Python between two kernels of one call.
 _TASKS_PER_THREAD = 4
 _FAN_OUT = 4  # Waking a thread is a system call, so each wakes only a few others.
@@ -65,100 +65,102 @@ def run_tasks(function: Function, count: int, *args: Any) -> None:
 
 
 @struct
-class _Team:
-    """What the threads share. Each has a seat: a lock to sleep on, and a flag that says so."""
+class _PoolState:
+    """What the threads share. Each has a lock to sleep on, and a flag that says so."""
 
     job: Items
     asleep: Items
     locks: Items
-    seats: int
+    threads: int
     acquire: int
     release: int
 
-    def work(self, seat: Scalar) -> None:
+    def work(self, thread: Scalar) -> None:
         """Run tasks until none is left to claim."""
         while atomic.load(self.job, _UNCLAIMED) > 0:
             left = atomic.add(self.job, _UNCLAIMED, -1)
             if left > 0:
                 atomic.fence()
-                first_child = _FAN_OUT * seat + 1
+                first_child = _FAN_OUT * thread + 1
                 for child in range(first_child, first_child + _FAN_OUT):
-                    if left > 1 and child < min(self.job[_COUNT], self.seats):
+                    if left > 1 and child < min(self.job[_COUNT], self.threads):
                         self.wake(child)
                 call_address(self.job[_KERNEL], self.job[_COUNT] - left, self.job[_WORDS])
                 atomic.fence()
                 if atomic.add(self.job, _UNFINISHED, -1) == 1:
                     self.wake(_CALLER)
 
-    def is_needed(self, seat: Scalar) -> Any:
-        """Tell whether what this seat waits for has happened."""
-        if seat == _CALLER:
+    def is_needed(self, thread: Scalar) -> Any:
+        """Tell whether what this thread waits for has happened."""
+        if thread == _CALLER:
             return atomic.load(self.job, _UNFINISHED) == 0
         return atomic.load(self.job, _UNCLAIMED) > 0
 
-    def wait(self, seat: Scalar) -> None:
+    def wait(self, thread: Scalar) -> None:
         """Watch for a moment, then sleep until woken."""
         for _ in range(_SPINS):
-            if self.is_needed(seat):
+            if self.is_needed(thread):
                 return
             atomic.pause()
-        atomic.store(self.asleep, seat, 1)
+        atomic.store(self.asleep, thread, 1)
         atomic.fence()
         # Whoever clears the flag either skips the sleep or releases the lock, never both.
-        if not (self.is_needed(seat) and atomic.exchange(self.asleep, seat, 0)):
-            call_address(self.acquire, self.locks[seat], 1)
+        if not (self.is_needed(thread) and atomic.exchange(self.asleep, thread, 0)):
+            call_address(self.acquire, self.locks[thread], 1)
 
-    def wake(self, seat: Scalar) -> None:
-        """End a seat's sleep, if it sleeps."""
+    def wake(self, thread: Scalar) -> None:
+        """End a thread's sleep, if it sleeps."""
         atomic.fence()
-        if atomic.load(self.asleep, seat) and atomic.exchange(self.asleep, seat, 0):
-            call_address(self.release, self.locks[seat], 0)
+        if atomic.load(self.asleep, thread) and atomic.exchange(self.asleep, thread, 0):
+            call_address(self.release, self.locks[thread], 0)
 
 
 @device
-def _serve(seat: Scalar, team: _Team) -> None:
+def _serve(thread: Scalar, state: _PoolState) -> None:
     """Run the job as its caller, or every job to come as a worker."""
-    if seat == _CALLER:
-        atomic.store(team.job, _UNFINISHED, team.job[_COUNT])
+    if thread == _CALLER:
+        atomic.store(state.job, _UNFINISHED, state.job[_COUNT])
         atomic.fence()
-        atomic.store(team.job, _UNCLAIMED, team.job[_COUNT])
-        team.work(seat)
-    while seat != _CALLER or not team.is_needed(seat):
-        team.wait(seat)
-        team.work(seat)
+        atomic.store(state.job, _UNCLAIMED, state.job[_COUNT])
+        state.work(thread)
+    while thread != _CALLER or not state.is_needed(thread):
+        state.wait(thread)
+        state.work(thread)
     atomic.fence()
 
 
 class _Pool:
-    def __init__(self, seats: int) -> None:
+    def __init__(self, threads: int) -> None:
         python = ctypes.pythonapi
         allocate = ctypes.CFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", python))
         acquire, release = (
             ctypes.cast(function, ctypes.c_void_p).value or 0
             for function in (python.PyThread_acquire_lock, python.PyThread_release_lock)
         )
-        locks = [allocate() for _ in range(seats)]
+        locks = [allocate() for _ in range(threads)]
         for lock in locks:
             python.PyThread_acquire_lock(ctypes.c_void_p(lock), 1)
-        job, asleep = np.zeros(_JOB_SIZE, np.int64), np.zeros(seats, np.int64)
-        self._team = _Team(job, asleep, np.array(locks), seats, acquire, release)
+        job, asleep = np.zeros(_JOB_SIZE, np.int64), np.zeros(threads, np.int64)
+        self._state = _PoolState(job, asleep, np.array(locks), threads, acquire, release)
 
-        self._serve, words = specialise(native_kernel, (_serve, self._team))
+        self._serve, words = specialise(native_kernel, (_serve, self._state))
         self._words = array.array("q", words)
         self._busy = threading.Lock()
         python.Py_IncRef(ctypes.py_object(self))  # The workers outlive the interpreter.
         # Threads cannot start past a process's limit, or as it exits. The caller does their share.
         with contextlib.suppress(RuntimeError):
-            for seat in range(1, seats):
-                threading.Thread(target=self._sit, args=(seat,), name="gpuops", daemon=True).start()
+            for thread in range(1, threads):
+                threading.Thread(
+                    target=self._run_as, args=(thread,), name="gpuops", daemon=True
+                ).start()
 
-    def _sit(self, seat: int) -> None:
-        self._serve.call(seat, self._words.buffer_info()[0])
+    def _run_as(self, thread: int) -> None:
+        self._serve.call(thread, self._words.buffer_info()[0])
 
     def run(self, kernel: NativeKernel, count: int, words: int) -> None:
         with self._busy:
-            self._team.job[_COUNT : _WORDS + 1] = count, kernel.address, words
-            self._sit(_CALLER)
+            self._state.job[_COUNT : _WORDS + 1] = count, kernel.address, words
+            self._run_as(_CALLER)
 
 
 _started: dict[int, _Pool] = {}  # by their number of threads
@@ -166,9 +168,9 @@ os.register_at_fork(after_in_child=_started.clear)  # A child has none of its pa
 
 
 def _pool() -> _Pool:
-    seats = thread_count()
-    if seats not in _started:
+    threads = thread_count()
+    if threads not in _started:
         with undisturbed():
-            if seats not in _started:
-                _started[seats] = _Pool(seats)
-    return _started[seats]
+            if threads not in _started:
+                _started[threads] = _Pool(threads)
+    return _started[threads]
