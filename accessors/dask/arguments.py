@@ -1,7 +1,7 @@
 """Reading a call's arguments when it is written, since its tasks run only later."""
 
 import copy
-from collections.abc import MappingView, MutableSequence, MutableSet
+from collections.abc import KeysView, MutableSequence, MutableSet, ValuesView
 from typing import Any
 
 import dask.dataframe as dd
@@ -22,6 +22,6 @@ def snapshot(value: Any) -> Any:
         return value.copy(deep=False)  # Both libraries copy on write.
     if isinstance(value, np.ndarray | pd.api.extensions.ExtensionArray):
         return value.copy()
-    if isinstance(value, MappingView):
+    if isinstance(value, KeysView | ValuesView):
         return list(value)
     return copy.copy(value) if isinstance(value, MutableSequence | MutableSet) else value

@@ -66,7 +66,7 @@ def prepared(frame: Collection, text: Any, keywords: dict[str, Any]) -> tuple[An
 
 def check_condition(frame: Collection, text: Any, keywords: dict[str, Any]) -> None:
     """Refuse a query whose values are not bools, for pandas looks those up among all the labels."""
-    dtype = getattr(_on_no_rows(frame, text, keywords), "dtype", None)
+    dtype: Any = getattr(_on_no_rows(frame, text, keywords), "dtype", None)
     is_mask = pd.api.types.is_bool_dtype(dtype) or dtype == np.dtype(object)
     if frame.npartitions > 1 and not is_mask:
         raise UnsupportedError("the query does not give a bool for each row")

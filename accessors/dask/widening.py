@@ -47,7 +47,7 @@ def common_schema(schemas: Sequence[Rows]) -> Rows:
     Raises:
         ValueError: A column differs in more than the type of its numbers.
     """
-    whole = pd.concat(schemas)
+    whole: Rows = pd.concat(schemas)
     for common, *fields in zip(_fields(whole), *map(_fields, schemas), strict=True):
         first = fields[0].dtype
         other = next((x.dtype for x in fields if not _is_same(first, x.dtype)), None)
@@ -85,7 +85,7 @@ def _cast(column: Loaded, model: Loaded) -> Loaded:
         return column
     values, validity = column.values.astype(model.dtype), validity_of(column)  # type: ignore[union-attr]
     if model.sentinel and validity is not None and values.dtype.kind == "f":
-        values[~validity] = np.nan
+        values = np.where(np.asarray(validity), values, np.nan)
     return FixedColumn(values, validity, model.sentinel)
 
 

@@ -1,0 +1,92 @@
+"""Running the queries in cuDF or pandas, in a process of its own.
+
+cuDF asks for older libraries than gpuops does, so that process imports nothing of gpuops.
+"""
+
+import contextlib
+import ctypes
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib import import_module
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .queries import QUERIES
+from .tables import Tables, tables_of
+
+_CUDA_LIBRARIES = "nvidia/cu13/lib"
+
+
+@contextlib.contextmanager
+def started(
+    library: str, site: Path | None, tables: Tables, *, persisted: bool
+) -> Iterator[Callable[[str], Callable[[], Any]]]:
+    """Yield a function that runs a query there, and returns a function that fetches its answer.
+
+    Fetching is apart so that it is not timed. `site` is a folder of unpacked wheels.
+    """
+    environment = dict(os.environ)
+    if site is not None:
+        for name, folder in ("PYTHONPATH", site), ("LD_LIBRARY_PATH", site / _CUDA_LIBRARIES):
+            environment[name] = os.pathsep.join(filter(None, [str(folder), os.getenv(name)]))
+    ours, theirs = Pipe()
+
+    def ask(query: str | None) -> Any:
+        ours.send(query)
+        if isinstance(reply := ours.recv(), RuntimeError):
+            raise reply
+        return reply
+
+    def run(query: str) -> Callable[[], Any]:
+        ask(query)
+        return partial(ask, None)
+
+    command = [sys.executable, "-m", __name__, str(theirs.fileno())]
+    checkout = Path(__file__).parents[2]
+    with subprocess.Popen(command, cwd=checkout, env=environment, pass_fds=[theirs.fileno()]), ours:
+        theirs.close()
+        ours.send((library, site, tables, persisted))
+        ours.recv()  # It has loaded the tables.
+        yield run
+
+
+def _cudf(site: Path | None) -> Any:
+    if site is not None:  # Or else the system's older copy may be found first.
+        ctypes.CDLL(str(site / _CUDA_LIBRARIES / "libnvJitLink.so.13"))
+    np.row_stack = np.vstack  # noqa: NPY201 (numba-cuda needs it, and NumPy 2.5 has dropped it)
+    # A small pool that grows leaves memory for gpuops, which shares the GPU.
+    import_module("rmm").reinitialize(pool_allocator=True, initial_pool_size=2**30)
+    return import_module("cudf")
+
+
+def _serve(parent: Connection) -> None:
+    name, site, tables, persisted = parent.recv()
+    library = _cudf(site) if name == "cudf" else import_module(name)
+    kept = {table: tables.read(library, table) for table in tables.paths if persisted}
+
+    def given(table: str, query: str) -> Any:
+        columns = tables.columns(table, query)  # These libraries have no planner to choose them.
+        return kept[table][columns] if persisted else tables.read(library, table, columns)
+
+    reply = answer = None
+    while True:
+        parent.send(reply)
+        query = parent.recv()
+        reply = answer if query is None else None
+        if query is not None:
+            try:
+                answer = QUERIES[query](*(given(table, query) for table in tables_of(query)))
+                answer = answer.to_pandas() if hasattr(answer, "to_pandas") else answer
+            except Exception as error:
+                reply = RuntimeError(f"{name}: {error!r}")
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(EOFError):  # The parent has no more queries.
+        _serve(Connection(int(sys.argv[1])))

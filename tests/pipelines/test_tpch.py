@@ -1,0 +1,59 @@
+"""TPC-H's queries give on pipelines what the same code gives in pandas, and that is right."""
+
+import pandas as pd
+import pytest
+
+import gpuops
+from benchmarks.tpch import eager, engines
+from benchmarks.tpch.queries import QUERIES
+from benchmarks.tpch.tables import Tables, generator, tables_of
+from tests.accessors.peer import assert_same
+
+SCALE = "0.01"
+# These use steps that pipelines lack, or leave to pandas.
+NOT_YET = {f"q{n}" for n in (1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 12, 14, 15, 16, 17, 18, 20, 21)}
+# These need a column function that has no kernel: a regular expression, and a slice of text.
+PARTLY_IN_PANDAS = {"q13", "q22"}
+
+LACKING = pytest.mark.xfail(raises=(TypeError, gpuops.UnsupportedError))
+CASES = [pytest.param(name, marks=[LACKING] if name in NOT_YET else []) for name in QUERIES]
+
+
+@pytest.fixture(scope="module")
+def tables(tmp_path_factory):
+    tpchgen = generator() or pytest.skip("tpchgen-cli is not installed")
+    return Tables(tmp_path_factory.mktemp("tpch"), tables_of(*QUERIES), SCALE, tpchgen)
+
+
+@pytest.fixture(scope="module")
+def answers(tables):
+    frames = {name: tables.read(pd, name) for name in tables.paths}
+    return {name: query(*map(frames.get, tables_of(name))) for name, query in QUERIES.items()}
+
+
+@pytest.mark.host_only
+def test_the_pandas_code_gives_the_answers_of_the_sql(tables, answers):
+    pytest.importorskip("duckdb")
+    run = engines.in_duckdb(tables, persisted=True)
+    for name, answer in answers.items():
+        engines.check(answer, run(name))
+
+
+@pytest.mark.filterwarnings("ignore::gpuops.accessors.FallbackWarning")
+@pytest.mark.parametrize("persisted", [False, True], ids=["parquet", "persisted"])
+@pytest.mark.parametrize("name", CASES)
+def test_a_pipeline_gives_the_answer_of_pandas(tables, answers, name, persisted):
+    with gpuops.options(fallback="allow" if name in PARTLY_IN_PANDAS else "error"):
+        got = engines.in_gpuops(tables, persisted=persisted)(name)
+    if isinstance(got, float):
+        assert got == pytest.approx(answers[name], rel=engines.TOLERANCE)
+    else:
+        assert_same(got, answers[name], engines.TOLERANCE)
+
+
+@pytest.mark.host_only
+def test_a_peer_answers_from_its_own_process(tables, answers):
+    with eager.started("pandas", None, tables, persisted=False) as run:
+        with pytest.raises(RuntimeError, match="KeyError"):
+            run("q23")
+        assert_same(run("q2")(), answers["q2"])
