@@ -61,11 +61,20 @@ def in_polars(tables: Tables, *, persisted: bool) -> dict[str, Runner]:
 
 def check(answer: Any, expected: Any) -> None:
     """Raise WrongAnswerError unless an answer has the expected rows, in their order."""
-    found, wanted = _plain(answer), _plain(expected)
+    found, wanted = (_with_ties_in_order(_plain(each)) for each in (answer, expected))
     try:
         pd.testing.assert_frame_equal(found, wanted, check_dtype=False, rtol=TOLERANCE, atol=0)
     except AssertionError as error:
         raise WrongAnswerError(error) from None
+
+
+def _with_ties_in_order(rows: pd.DataFrame) -> pd.DataFrame:
+    """Sums that are equal as decimals differ in their last bits, so either may come first."""
+    totals = rows.iloc[:, -1]
+    if totals.dtype.kind != "f":
+        return rows
+    runs = (~(totals.diff().abs() <= TOLERANCE * totals.abs())).cumsum()
+    return rows.assign(run=runs).sort_values(["run", 0], ignore_index=True).drop(columns="run")
 
 
 def _plain(answer: Any) -> pd.DataFrame:

@@ -129,6 +129,15 @@ def test_only_order_statistics_shuffle():
     assert "Shuffle" in groups.quantile(0.3).expr.tree_repr()
 
 
+def test_a_cluster_shuffles_partitions_of_integers_and_of_floats(client):
+    parts = [pd.DataFrame({"key": keys}) for keys in ([2**60 + 1, 1, 2], [0.5, None, 2])]
+    frame = dd.from_delayed(list(map(dask.delayed, parts)), parts[0][:0], verify_meta=False).gpu
+    whole = pd.concat(parts)
+    assert_same(frame.drop_duplicates().compute(), whole.drop_duplicates())
+    assert_same(frame.sort_values("key").head(2), whole.sort_values("key").head(2))
+    assert len(frame.merge(spread(whole, [3, 3])).compute()) == len(whole.merge(whole))
+
+
 LOOKUP = pd.DataFrame({"key": [3, 5, 5, 40], "size": [1, 2, 3, 4]})
 
 
