@@ -1,4 +1,5 @@
 """A differential fuzzer: random data and calls, answered by gpuops and by pandas or pyarrow.
 
-A case is made from its number alone, so a number reproduces it under the same library versions.
+A case is made from its family and its number alone, so these repeat it under the same library
+versions. The fuzzer uses only the public names of gpuops.
 """

@@ -1,52 +1,79 @@
-"""Fuzz for a while: python -m tests.fuzz --seconds 60 --seed 1 [--backend cuda]."""
+"""Fuzz for a while: python -m tests.fuzz --seconds 60 --seed 1 [--backend cuda] [family ...]."""
 
 import argparse
+import collections
 import contextlib
 import faulthandler
 import itertools
 import sys
+import textwrap
 import time
 
-import gpuops
 from tests import emulator
 from tests.fuzz import cases
+from tests.fuzz.outcomes import NoOracleError
 
 _CASES_PER_SEED = 1_000_000
-_MOST_ROWS = {"auto": 300_000, "cpu": 300_000, "cuda": 300_000, "emulator": 20_000}
+_MOST_ROWS = {"auto": 2_000_000, "cpu": 2_000_000, "cuda": 2_000_000, "emulator": 20_000}
+# Each family has a case in every round, but for these.
+_ROUNDS_APART = {"large": 12, "dask": 2, "pickles": 2}
 
 
-def fuzz(backend, seed, seconds):
+def schedule(families, seed):
+    """Yield families and the numbers of their cases, without end."""
+    for count in itertools.count():
+        for family in families:
+            if count % _ROUNDS_APART.get(family, 1) == 0:
+                yield family, seed * _CASES_PER_SEED + count
+
+
+def fuzz(given, backend):
     """Run cases until the time is up, and return the number of mismatches."""
-    deadline, mismatches = time.monotonic() + seconds, 0
-    for count in itertools.count(1):
-        number = seed * _CASES_PER_SEED + count
+    deadline = time.monotonic() + given.seconds
+    tallies = {family: collections.Counter() for family in given.families or cases.FAMILIES}
+    for family, number in schedule(tallies, given.seed):
+        command = f"python -m tests.fuzz {family} --case {number}"
+        command += f" --backend {given.backend} --rows {given.rows}"
+        if given.verbose:
+            print(command, flush=True)
+        tallies[family]["cases"] += 1
         try:
-            cases.run(number, _MOST_ROWS[backend])
+            cases.run(family, number, backend, given.rows)
+        except NoOracleError:
+            tallies[family]["without an oracle"] += 1
         except cases.MismatchError as mismatch:
-            mismatches += 1
-            print(f"python -m tests.fuzz --backend {backend} --case {number}  # {mismatch}")
-            sys.stdout.flush()
+            tallies[family]["mismatches"] += 1
+            print(command, textwrap.indent(str(mismatch), "    "), sep="\n", flush=True)
         if time.monotonic() > deadline:
             break
-    print(f"{mismatches} mismatches in {count} cases")
-    return mismatches
+    for family, tally in tallies.items():
+        print(f"{family}: {', '.join(f'{count} {what}' for what, count in tally.items())}")
+    total = sum(tallies.values(), collections.Counter())
+    print(f"{total['mismatches']} mismatches in {total['cases']} cases")
+    return total["mismatches"]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.fuzz", description=__doc__)
+    parser.add_argument("families", nargs="*", help=f"of {', '.join(cases.FAMILIES)} (all)")
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--backend", choices=list(_MOST_ROWS), default="cpu")
-    parser.add_argument("--case", type=int, help="run only this case, and show its traceback")
+    parser.add_argument("--rows", type=int, help="the most rows of an input")
+    parser.add_argument("--case", type=int, help="run only this case, and show its calls")
+    parser.add_argument("--verbose", action="store_true", help="name each case before it runs")
     given = parser.parse_args()
+    if unknown := set(given.families) - set(cases.FAMILIES):
+        parser.error(f"no such family: {', '.join(sorted(unknown))}")
+    given.rows = given.rows or _MOST_ROWS[given.backend]
+    backend = "cuda" if given.backend == "emulator" else given.backend
     faulthandler.enable()
-    with (
-        emulator.emulating() if given.backend == "emulator" else contextlib.nullcontext(),
-        gpuops.options(backend="cuda" if given.backend == "emulator" else given.backend),
-    ):
-        if given.case is not None:
-            return cases.run(given.case, _MOST_ROWS[given.backend])
-        return int(fuzz(given.backend, given.seed, given.seconds) > 0)
+    with emulator.emulating() if given.backend == "emulator" else contextlib.nullcontext():
+        if given.case is None:
+            return int(fuzz(given, backend) > 0)
+        for family in given.families or cases.FAMILIES:
+            print(cases.run(family, given.case, backend, given.rows))
+    return 0
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 """One Arrow function, against pyarrow's."""
 
+import functools
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpuops.accessors import compute as gc
-from gpuops.runtime.options import backend
 from tests.fuzz import arrays, rounding
 from tests.fuzz.outcomes import assert_same_outcome, outcome
 
@@ -47,9 +48,9 @@ _AGGREGATES = {
 }
 
 
-def arrow(dice, story):
+def arrow(case):
     makers = [_unary] * 5 + [_sort, _sort, _select, _select, _lookup, _group, _group, _group, _join]
-    dice.pick(makers)(dice, dice.size(), story)
+    case.dice.pick(makers)(case, case.dice, case.dice.height())
 
 
 def _table(dice, size, keys):
@@ -65,93 +66,102 @@ def _brief(value):
     return repr(value)
 
 
-def _tell(story, name, *args, **kwargs):
+def _tell(case, name, *args, **kwargs):
     words = [*map(_brief, args), *(f"{key}={each}" for key, each in kwargs.items())]
-    story.append(f"{name}({', '.join(words)}) ")
+    case.tell(f"{name}({', '.join(words)}) ")
 
 
-def _check(story, name, *args, **kwargs):
-    _tell(story, name, *args, **kwargs)
+def _check(case, name, *args, **kwargs):
+    _tell(case, name, *args, **kwargs)
     got, want = (outcome(lambda m: getattr(m, name)(*args, **kwargs), each) for each in (gc, pc))
-    assert_same_outcome(got, want, lambda got, want: _assert_same(got, want, name, args[0]))
+
+    def judge(row, got, want):
+        values = _numbers(args[0][: row + 1] if name == "cumulative_sum" else args[0])
+        if "start" in kwargs:
+            values = np.append(values, values.dtype.type(kwargs["start"]))
+        rounding.assert_right(name, got, want, [values], kwargs.get("ddof", 0))
+
+    assert_same_outcome(got, want, lambda got, want: assert_equal(got, want, name, judge))
 
 
 def _numbers(values):
     if pa.types.is_decimal(values.type):
         values = values.cast(pa.float64())
-    is_number = pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
-    return np.asarray(values.drop_null()) if is_number else np.ones(1)
+    return np.asarray(values.drop_null())
 
 
-def _unary(dice, size, story):
+def _unary(case, dice, size):
     name = dice.pick(_UNARY)
     kinds, options = _UNARY[name]
     values = arrays.column(dice, dice.pick(kinds), size)
-    if not rounding.may_overflow(name, _numbers(values)):
-        _check(story, name, values, **dice.options(**options))
+    _check(case, name, values, **dice.options(**options))
 
 
-def _sort(dice, size, story):
+def _sort(case, dice, size):
     table = _table(dice, size, dice.some(arrays.FLAT))
     keys = [(name, dice.pick(_ORDERS), dice.pick(_PLACES)) for name in table.column_names[:-1]]
-    _check(story, "sort_indices", table, keys)
-    _assert_same(gc.sort_by(table, keys), table.sort_by(keys))
+    _check(case, "sort_indices", table, keys)
+    assert_equal(gc.sort_by(table, keys), table.sort_by(keys))
     count = dice.pick([0, 1, 5, 100, size + 1])
-    _tell(story, "select_k_unstable", k=count)
-    # Of an empty table pyarrow 25 cannot select, and among ties pyarrow may pick other rows.
-    if size and backend() != "auto":
-        rows = gc.select_k_unstable(table, count, keys)
-        _assert_same(rows, pc.sort_indices(table, keys)[:count])
+    _tell(case, "select_k_unstable", k=count)
+    assert_equal(gc.select_k_unstable(table, count, keys), pc.sort_indices(table, keys)[:count])
 
 
-def _select(dice, size, story):
+def _select(case, dice, size):
     values = arrays.column(dice, dice.pick(_ANY), size)
     values = _table(dice, size, dice.some(_ANY)) if dice.chance(0.3) else values
     if dice.chance():
         mask = arrays.column(dice, pa.bool_(), size)
-        _check(story, "filter", values, mask, dice.pick(["drop", "emit_null"]))
+        _check(case, "filter", values, mask, dice.pick(["drop", "emit_null"]))
     else:
         count = dice.size()
         rows = dice.random.integers(size + dice.chance(0.05) or 1, size=count)
         rows = pa.array(rows, dice.pick([pa.int32(), pa.uint64()]), mask=dice.gaps(count))
-        _check(story, "take", values, rows)
+        _check(case, "take", values, rows)
 
 
-def _lookup(dice, size, story):
+def _lookup(case, dice, size):
     kind = dice.pick(arrays.FLAT)
     values = arrays.column(dice, kind, size)
     known = pa.chunked_array([arrays.array(dice, kind, dice.size()), pa.array(values[:3], kind)])
-    _check(story, dice.pick(["is_in", "index_in"]), values, known, skip_nulls=dice.chance())
+    _check(case, dice.pick(["is_in", "index_in"]), values, known, skip_nulls=dice.chance())
 
 
-def _group(dice, size, story):
+def _group(case, dice, size):
     table = _table(dice, size, dice.some(_KEYS))
-    keys, asked = table.column_names[:-1], []
+    keys, asked, given = table.column_names[:-1], [], {}
     for at, name in enumerate(dice.some(_AGGREGATES)):
         kinds = [pa.bool_()] if name in ("any", "all") else arrays.FLAT
         values = arrays.column(dice, dice.pick(kinds if dice.chance() else arrays.NUMBERS), size)
-        if not rounding.may_overflow(name, _numbers(values)):
-            make, options = _AGGREGATES[name]
-            table = table.append_column(f"v{at}", values)
-            asked.append((f"v{at}", name, make(**dice.options(**options))))
-    _tell(story, "group_by", table, keys, asked)
+        make, options = _AGGREGATES[name]
+        table = table.append_column(f"v{at}", values)
+        given[f"v{at}"] = dice.options(**options)
+        asked.append((f"v{at}", name, make(**given[f"v{at}"])))
+    _tell(case, "group_by", table, keys, asked)
 
-    def by_first_row():
+    def by_first_row(asked):
         numbered = table.append_column("row", pa.array(np.arange(size)))
         groups = numbered.group_by(keys, use_threads=False).aggregate([*asked, ("row", "min")])
         return groups.sort_by("row_min").drop_columns("row_min")
 
+    members = functools.cache(lambda: by_first_row([("row", "list")])["row_list"])
+
+    def judge(label, name, group, got, want):
+        values = _numbers(table[label].take(members()[group].values))
+        rounding.assert_right(name, got, want, [values], given[label].get("ddof", 0))
+
     def assert_same(got, want):
         assert got.schema == want.schema, f"{got.schema} instead of {want.schema}"
-        _assert_same(got.select(keys), want.select(keys))
+        assert_equal(got.select(keys), want.select(keys))
         for label, name, _ in asked:
-            _assert_same(got[f"{label}_{name}"], want[f"{label}_{name}"], name, table[label])
+            both = got[f"{label}_{name}"], want[f"{label}_{name}"]
+            assert_equal(*both, name, functools.partial(judge, label, name))
 
     got = outcome(lambda: gc.group_by(table, keys).aggregate(asked))
-    assert_same_outcome(got, outcome(by_first_row), assert_same)
+    assert_same_outcome(got, outcome(by_first_row, asked), assert_same)
 
 
-def _join(dice, size, story):
+def _join(case, dice, size):
     kinds, sides = dice.some(arrays.FLAT, 2), []
     for name, rows in ("left", size), ("right", min(dice.size(), 300_000 // (size + 1))):
         table = _table(dice, rows, [*kinds, dice.pick(arrays.FLAT)])
@@ -160,30 +170,32 @@ def _join(dice, size, story):
     keys = sides[0].column_names[: len(kinds)]
     hows = [f"{side} {how}" for side in ("left", "right") for how in ("outer", "semi", "anti")]
     arguments = (keys, None, dice.pick([*hows, "inner", "full outer"]), "_l", "_r", dice.chance())
-    _tell(story, "join", *sides, *arguments)
+    _tell(case, "join", *sides, *arguments)
 
     def joined(join):
         rows = join(*sides, *arguments)
         return rows.sort_by([(x, "ascending") for x in rows.column_names if x[0] != "c"])
 
-    assert_same_outcome(outcome(joined, gc.join), outcome(joined, pa.Table.join), _assert_same)
+    assert_same_outcome(outcome(joined, gc.join), outcome(joined, pa.Table.join), assert_equal)
 
 
-def _assert_same(got, want, name="", source=None):
-    """Compare two results of the function `name` on the values `source`."""
+def assert_equal(got, want, name="", judge=None):
+    """Compare two results of the function `name`. `judge` checks a row whose floats differ."""
     assert type(got) is type(want), f"{type(got)} instead of {type(want)}"
     # pyarrow lets a sum or a product of decimals outgrow its precision.
     got.validate(full=not rounding.rounds(name))
     if isinstance(want, pa.Table):
         assert got.schema == want.schema, f"{got.schema} instead of {want.schema}"
         for ours, theirs in zip(got.columns, want.columns, strict=True):
-            _assert_same(ours, theirs)
+            assert_equal(ours, theirs)
         return
     assert got.type == want.type, f"{got.type} instead of {want.type}"
     got, want = (pa.repeat(x, 1) if isinstance(x, pa.Scalar) else x for x in (got, want))
     if rounding.rounds(name) and pa.types.is_floating(want.type):
         np.testing.assert_array_equal(got.is_null(), want.is_null(), "nulls differ")
-        np.testing.assert_allclose(got, want, *rounding.tolerance(name, _numbers(source)))
+        ours, theirs = np.asarray(got, float), np.asarray(want, float)
+        for row in rounding.suspects(ours, theirs):
+            judge(row, float(ours[row]), float(theirs[row]))
     elif not got.equals(want) or "float" in str(want.type) or "double" in str(want.type):
         # As text, NaN equals NaN and the two zeros differ, except where either is the least.
         ours, theirs = ([repr(each) for each in x.to_pylist()] for x in (got, want))

@@ -8,8 +8,8 @@ _WORDS = ["", "a", "B", "ab", "a\0", "é", "日本", "z" * 8, "z" * 8 + "a", "z"
 class Dice:
     """Every choice in one case."""
 
-    def __init__(self, seed, most_rows):
-        self.random, self.most_rows = np.random.default_rng(seed), most_rows
+    def __init__(self, seed, most_rows, height=None):
+        self.random, self.most_rows, self._height = np.random.default_rng(seed), most_rows, height
 
     def between(self, low, high):
         return int(self.random.integers(low, high + 1))
@@ -37,6 +37,10 @@ class Dice:
         small = [self.between(0, 3), self.between(3, 12), self.between(3, 60), self.between(9, 400)]
         usual = self.pick([*small, *small[1:], edge, self.between(400, 20_000)])
         return min(self.between(60_000, 300_000) if self.chance(0.015) else usual, self.most_rows)
+
+    def height(self):
+        """The row count of a case's main input."""
+        return min(self._height or self.size(), self.most_rows)
 
     def spread(self, pool, size):
         """Rows from a pool: at random, in runs, or nearly all the same."""

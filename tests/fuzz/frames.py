@@ -5,7 +5,6 @@ import pandas as pd
 import pyarrow as pa
 
 from tests.fuzz import arrays
-from tests.fuzz.differences import IS_PANDAS_3_0
 
 _PLAIN = ["int8", "uint16", "int32", "int64", "int64", "uint64", "float32", "float64", "float64"]
 NUMBERS = [*_PLAIN, "bool", "Int8", "Int64", "UInt32", "Float64", "boolean"]
@@ -40,21 +39,14 @@ def column(dice, kind, size):
     if kind in _TIMES:
         return _times(dice, kind, size).mask(gaps)
     if kind in ("category", "ordered"):
-        values = _words(dice, size) if dice.chance() else dice.integers(np.int64, size)
+        values = dice.words(size) if dice.chance() else dice.integers(np.int64, size)
         codes, seen = pd.factorize(np.append(values, values[:1] * 2))
         categories = pd.Index(seen).take(dice.random.permutation(len(seen)))
         codes = np.where(gaps, -1, codes[:size])
         return pd.Series(pd.Categorical.from_codes(codes, categories, kind == "ordered"))
     if kind == "str" and dice.chance():
         return pd.Series(arrays.column(dice, pa.large_string(), size), dtype="str")
-    return pd.Series(np.where(gaps, None, _words(dice, size)), dtype=kind)
-
-
-def _words(dice, size):
-    words = dice.words(size)
-    if IS_PANDAS_3_0:  # which hashes a Python string only up to its first NUL
-        words[:] = [word.replace("\0", "\1") for word in words]
-    return words
+    return pd.Series(np.where(gaps, None, dice.words(size)), dtype=kind)
 
 
 def _numbers(dice, dtype, gaps):

@@ -1,6 +1,10 @@
 """What a call gives or raises."""
 
 
+class NoOracleError(Exception):
+    """The library fails on a call and on each that means the same, so nothing can judge it."""
+
+
 def outcome(function, *args):
     try:
         return function(*args)

@@ -36,7 +36,7 @@ _WINDOWS = {
     "rank": _RANKS,
 }
 _SHORT = reprlib.Repr()
-_SHORT.maxstring, _SHORT.maxother = 300, 60
+_SHORT.maxstring, _SHORT.maxother = 300, 200
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,6 +65,11 @@ class Step:
             obj = getattr(obj, name)(*args, **kwargs)
         return obj
 
+    def in_pandas(self, obj):
+        """Apply it to a plain pandas object, whose `filter` takes no mask."""
+        name, args, _ = self.calls[0]
+        return obj[args[0]] if name == "filter" else self(obj)
+
     def __str__(self):
         def spelled(name, args, kwargs):
             words = [*map(brief, args), *(f"{key}={brief(each)}" for key, each in kwargs.items())]
@@ -78,7 +83,7 @@ def brief(value):
     if isinstance(value, pd.DataFrame):
         dtypes = " ".join(f"{label}:{dtype}" for label, dtype in value.dtypes.items())
         return f"<{len(value)} rows, {type(value.index).__name__}, {dtypes}>"
-    if isinstance(value, pd.Series | np.ndarray):
+    if isinstance(value, pd.Series | np.ndarray | pd.api.extensions.ExtensionArray):
         return f"<{len(value)} of {value.dtype}>"
     return " ".join(_SHORT.repr(value).split())
 
@@ -189,7 +194,7 @@ def _merge(dice, frame):
         right = right.drop_duplicates(on)
     how = dice.pick(["inner", "inner", "left", "left", "right", "outer", "left_anti", "right_anti"])
     options = dice.options(sort=[True], indicator=[True])
-    if dice.chance(0.2) and all(right[label].dtype != "double[pyarrow]" for label in on):
+    if dice.chance(0.2):
         return call("merge", right.set_index(on), how, left_on=on, right_index=True, **options)
     if dice.chance(0.15):
         renamed = {label: f"{label}2" for label in on}
