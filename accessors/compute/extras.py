@@ -1,5 +1,7 @@
-"""Functions that pyarrow lacks. With nobody to hand them to, they run natively at any size."""
+"""Functions that pyarrow lacks."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,10 @@ from ...runtime.memory.spaces import HOST
 from ...table.columns.layouts import FixedColumn, Loaded
 from ...table.columns.loading import load
 from ...table.lists import sort_lists
+from ..dispatch.dispatcher import Call, dispatch
+from ..dispatch.thresholds import ALWAYS, Gain
 from .calls import settings_of
-from .inputs import Values, as_arrow, chunks_of, shaped_like
+from .inputs import Values, as_arrow, chunks_of
 from .layouts import stored
 from .payload import LISTS, lists_of, offsets_of
 from .selection import drop_null
@@ -31,25 +35,56 @@ def list_sort(lists: Any, /, order: str = "ascending", *, null_placement: str = 
         order: "ascending" or "descending".
         null_placement: "at_end" or "at_start". NaN lies between the nulls and the other items.
     """
-    ordering = ordering_of(**settings_of(pc.ArraySortOptions(order, null_placement=null_placement)))
+    options = pc.ArraySortOptions(order, null_placement=null_placement)
     lists = as_arrow(lists)
     if not isinstance(lists, Values) or not isinstance(chunks_of(lists)[0], LISTS):
         raise TypeError(f"list_sort takes an array of lists, not {_described(lists)}")
-    if pa.types.is_dictionary(chunks_of(lists)[0].values.type):
+    kind = lists.type.value_type
+    if pa.types.is_dictionary(kind):
         raise UnsupportedError("list_sort cannot sort dictionaries: cast them to their value type")
+    size = sum(len(chunk.values) for chunk in chunks_of(lists))
+    saving = Gain.LARGE.saving(size) if _pyarrow_sorts(kind) else ALWAYS
+    native = partial(_sort_each, lists, _sorted_natively, options)
+    in_pyarrow = partial(_sort_each, lists, _sorted_in_pyarrow, options)
+    return dispatch(Call("compute.list_sort", "pyarrow", size, native, in_pyarrow, saving))
+
+
+def _pyarrow_sorts(kind: pa.DataType) -> bool:
+    is_number = pa.types.is_integer(kind) or pa.types.is_float32(kind) or pa.types.is_float64(kind)
+    is_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)
+    return is_number or is_text or pa.types.is_timestamp(kind)
+
+
+def _sort_each(lists: Values, sort: Callable[..., Values], options: pc.ArraySortOptions) -> Values:
+    def sort_chunk(chunk: pa.Array) -> pa.Array:
+        offsets = offsets_of(chunk)
+        items = chunk.values[offsets[0] : offsets[-1]]
+        offsets = np.subtract(offsets, offsets[0], dtype=np.int64)
+        is_valid = chunk.is_valid() if chunk.null_count else None
+        return lists_of(chunk.type, offsets, sort(items, offsets, options), is_valid)
+
+    chunks = list(map(sort_chunk, chunks_of(lists)))
+    return chunks[0] if isinstance(lists, pa.Array) else pa.chunked_array(chunks, lists.type)
+
+
+def _sorted_natively(items: pa.Array, offsets: np.ndarray, options: pc.ArraySortOptions) -> Values:
+    ordering = ordering_of(**settings_of(options))
 
     def sort(items: Loaded, offsets: FixedColumn) -> list[Loaded]:
         return [sort_lists(items, offsets.values, ordering)]
 
-    def sort_chunk(chunk: pa.Array) -> pa.Array:
-        offsets = offsets_of(chunk)
-        column, restore = stored(chunk.values[offsets[0] : offsets[-1]])
-        offsets = np.subtract(offsets, offsets[0], dtype=np.int64)
-        (items,) = apply(sort, [column, FixedColumn(offsets)], column.nbytes, SORT_KEY_BYTE)
-        is_valid = chunk.is_valid() if chunk.null_count else None
-        return lists_of(chunk.type, offsets, restore(items), is_valid)
+    column, restore = stored(items)
+    return restore(*apply(sort, [column, FixedColumn(offsets)], column.nbytes, SORT_KEY_BYTE))
 
-    return shaped_like(lists, [pa.chunked_array(map(sort_chunk, chunks_of(lists)), lists.type)])
+
+def _sorted_in_pyarrow(
+    items: pa.Array, offsets: np.ndarray, options: pc.ArraySortOptions
+) -> Values:
+    """Sort all items, and then stably by the list that each is in."""
+    rows = pc.array_sort_indices(items, options=options).to_numpy()
+    numbers = np.arange(len(offsets) - 1, dtype=np.min_scalar_type(len(offsets)))
+    list_numbers = numbers.repeat(offsets[1:] - offsets[:-1])
+    return items.take(rows[list_numbers[rows].argsort(kind="stable")])
 
 
 def histogram(

@@ -111,3 +111,15 @@ def test_list_sort_orders_each_list(kind):
 def test_a_key_that_would_crash_pyarrow_is_refused(key):
     with pytest.raises((pa.ArrowNotImplementedError, pa.ArrowTypeError)):
         gc.select_k_unstable(pa.table({"k": key}), 1, [("k", "ascending")])
+
+
+@pytest.mark.host_only
+@over([pa.int8(), pa.float64(), pa.string(), pa.timestamp("s")])
+def test_list_sort_gives_the_same_in_pyarrow(kind):
+    shapes = [pa.list_(kind), pa.large_list(kind), pa.list_(kind, 3)]
+    for (random, size), shape, (order, nulls) in zip(rounds(), shapes * 2, WAYS * 2, strict=False):
+        lists = draw(random, shape, min(size, 500))
+        with gpuops.options(backend="auto", fallback="allow"), gpuops.profile() as profile:
+            got = gc.list_sort(lists, order, null_placement=nulls)
+        assert [call.where for call in profile.calls] == ["pyarrow"]
+        assert_same(got, gc.list_sort(lists, order, null_placement=nulls))
