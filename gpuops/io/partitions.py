@@ -29,23 +29,27 @@ _BEHAVIORS = ("overwrite_or_ignore", "delete_matching", "error")
 
 @dataclass(frozen=True)
 class Partitioning:
-    """How rows are spread over folders. The last two are as in `pyarrow.dataset.write_dataset`.
+    """How rows are spread over folders. The options are those of `pyarrow.dataset.write_dataset`.
 
     Attributes:
         keys: The columns that name the folders, outermost first. The files leave them out.
         basename_template: The name of a file, in which `{i}` counts those of its folder.
         existing_data_behavior: What becomes of the files that are there already.
+        max_rows_per_file: If not 0, longer files are split.
     """
 
     keys: Sequence[str]
     basename_template: str
     existing_data_behavior: str = "overwrite_or_ignore"
+    max_rows_per_file: int = 0
 
     def __post_init__(self) -> None:
         if len(set(self.keys)) < len(self.keys):
             raise ValueError(f"a column is named twice among the partition columns {self.keys}")
         if "{i}" not in self.basename_template or "/" in self.basename_template:
             raise ValueError("basename_template must have '{i}' in it, and no '/'")
+        if self.max_rows_per_file < 0:
+            raise ValueError("max_rows_per_file must not be negative")
         if self.existing_data_behavior not in _BEHAVIORS:
             raise ValueError(f"existing_data_behavior must be one of {_BEHAVIORS}")
 
@@ -68,7 +72,7 @@ def write_partitions(
             raise FileExistsError(f"cannot write {root}: it is not empty")
         transaction.make_folder(root)
         for table in tables:
-            for names, rows in _split(table, partitioning.keys):
+            for names, rows in _files_of(table, partitioning):
                 folder = os.path.join(root, *names)
                 if behavior == "delete_matching" and folder not in counts:
                     outdated |= _files_under(folder, filesystem)
@@ -111,12 +115,21 @@ def regrouped(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
         yield pa.concat_tables(held)
 
 
+def _files_of(table: pa.Table, partitioning: Partitioning) -> Iterator[tuple[list[str], pa.Table]]:
+    for names, rows in _split(table, partitioning.keys):
+        most = partitioning.max_rows_per_file or max(len(rows), 1)
+        yield from ((names, rows.slice(start, most)) for start in range(0, len(rows), most))
+
+
 def _split(table: pa.Table, keys: Sequence[str]) -> Iterator[tuple[list[str], pa.Table]]:
     """Yield the names of each partition's folders, and its rows in their order."""
     if unknown := [key for key in keys if key not in table.column_names]:
         raise KeyError(f"there is no column {unknown[0]!r} to partition by")
     if len(keys) == table.num_columns:
         raise ValueError("partitioning by every column would leave none for the files")
+    if not keys:
+        yield [], table
+        return
     texts = {str(at): _as_text(key, table[key]) for at, key in enumerate(keys)}
     numbered = pa.table(texts | {"row": np.arange(len(table))})
     groups = numbered.group_by(list(texts), use_threads=False).aggregate([("row", "list")])

@@ -21,7 +21,7 @@ def tree(root):
     return sorted(str(path.relative_to(root)) for path in root.rglob("*"))
 
 
-@pytest.mark.parametrize("keys", [["k"], ["year", "k"], "k"])
+@pytest.mark.parametrize("keys", [["k"], ["year", "k"], "k", []])
 @pytest.mark.parametrize("index", [None, True, False])
 def test_the_folder_reads_as_that_of_pandas(tmp_path, keys, index):
     options = {"partition_cols": keys, "index": index, "basename_template": "part{i}.parquet"}
@@ -115,6 +115,12 @@ def test_a_failure_at_the_last_file_leaves_the_folder_as_it_was(tmp_path, monkey
             tmp_path, partition_cols=["k"], existing_data_behavior="delete_matching"
         )
     assert tree(tmp_path) == before
+
+
+def test_files_are_cut_to_a_length(tmp_path):
+    rows = ROWS.gpu.lazy()
+    rows.to_parquet(tmp_path, partition_cols=["k"], max_rows_per_file=2, max_partitions=5000)
+    assert [len(pd.read_parquet(file)) for file in sorted(tmp_path.glob("k=a/*"))] == [2, 1]
 
 
 def test_files_that_are_there_stay_or_go_as_asked(tmp_path):

@@ -19,7 +19,9 @@ from ..internals import resolve_destination
 from .conversion import with_folder_dtypes
 from .tables import feed_tables
 
-_OF_PARTITIONING = ("basename_template", "existing_data_behavior")
+_OF_PARTITIONING = ("basename_template", "existing_data_behavior", "max_rows_per_file")
+# These tune pyarrow's own writer of folders. Ours has no limit to raise, and keeps the order.
+_NEEDLESS = ("max_partitions", "max_open_files", "use_threads", "preserve_order")
 
 
 def to_parquet(
@@ -68,6 +70,8 @@ def _located(path: Any, filesystem: Any, storage_options: Any) -> tuple[Any, Any
 def _partitioning(columns: Any, options: dict[str, Any]) -> Partitioning:
     """Take the options that are about folders out of `options`."""
     given = {name: each for name in _OF_PARTITIONING if (each := options.pop(name, None))}
+    for name in _NEEDLESS:
+        options.pop(name, None)
     given.setdefault("basename_template", f"{uuid.uuid4().hex}-{{i}}.parquet")
     return Partitioning([columns] if isinstance(columns, str) else [*map(str, columns)], **given)
 
