@@ -228,6 +228,19 @@ def test_an_encrypted_column_is_an_error_only_if_it_is_read(tmp_path):
         scan_parquet(tmp_path).collect()
 
 
+@pytest.mark.parametrize(
+    "values",
+    [
+        pa.array([[1], None], pa.list_view(pa.int8())),
+        pa.ListArray.from_arrays([0, 1, 3], COLUMNS["uuid"]),
+    ],
+    ids=["views", "uuids"],
+)
+def test_unusual_lists(tmp_path, values):
+    pq.write_table(pa.table({"x": values}), tmp_path / "a")
+    assert scan_parquet(tmp_path).x.collect().array.__arrow_array__().to_pylist() == values.to_pylist()
+
+
 def test_no_damage_to_a_footer_aborts_the_process(tmp_path):
     pq.write_table(pa.table({"n": [1, None], "s": ["a", "b"]}), tmp_path / "a", store_schema=False)
     sound = (tmp_path / "a").read_bytes()

@@ -49,7 +49,7 @@ def template_of(reader: Reader, wanted: Sequence[str] | None) -> Template:
     strays = {name for name in noted if _UNNAMED_LEVEL.fullmatch(name) and not noted[name]["name"]}
     columns = [name for name in names if name not in levels and name not in strays]
 
-    plain = pa.schema({name: plain_type(types[name]) for name in (*columns, *levels)})
+    plain = pa.schema({name: _convertible(types[name]) for name in (*columns, *levels)})
     if notes or noted:
         stored = [each for each in index if isinstance(each, str)]
         notes = (notes or {}) | {"index_columns": stored, "columns": list(noted.values())}
@@ -67,6 +67,12 @@ def template_of(reader: Reader, wanted: Sequence[str] | None) -> Template:
     }
     dtypes = {name: _widened(reader, name, dtype) for name, dtype in dtypes.items()}
     return Template(frame, columns, levels, list(frame.index.names), dtypes, spans)
+
+
+def _convertible(kind: pa.DataType) -> pa.DataType:
+    """Let nulls stand for nested values: both become objects, but some of those abort pyarrow."""
+    is_nested = pa.types.is_nested(kind) and not isinstance(kind, pa.BaseExtensionType)
+    return pa.null() if is_nested else plain_type(kind)
 
 
 def _checked(wanted: Sequence[str], types: dict[str, pa.DataType], title: str) -> list[str]:
