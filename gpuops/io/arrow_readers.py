@@ -12,6 +12,8 @@ import pyarrow.dataset as ds
 from .reader import Pieces, Pruning, Reader, joined_batches, naming, pieces_of
 from .streams import StreamReader
 
+_MOST_FILTERED = 128  # The time that pyarrow takes to simplify a filter grows with its square.
+
 
 def reader_of(source: Any) -> Reader:
     """Return the reader for what a user has given to `scan`."""
@@ -63,7 +65,9 @@ class DatasetReader(Reader):
         untold = [name for name in names if name not in found]
         if not untold:
             return found
-        has_null = functools.reduce(operator.or_, (ds.field(name).is_null() for name in untold))
+        has_null = None
+        if len(untold) <= _MOST_FILTERED:
+            has_null = functools.reduce(operator.or_, (ds.field(n).is_null() for n in untold))
         try:
             for batch in self._dataset.to_batches(columns=untold, filter=has_null):
                 found |= {name: True for name in untold if batch[name].null_count}

@@ -142,7 +142,8 @@ def read_ahead(
     def finished(queue: deque[Future]) -> Iterator[tuple[Piece, dict[str, Any]]]:
         while started := queue.popleft().result():
             queue.append(feeder.submit(start))
-            (piece, running), results = started, {}
+            piece, running = started
+            results: dict[str, Any] = {}
             while running:
                 results |= running.pop().result()
             yield piece, results

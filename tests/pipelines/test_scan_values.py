@@ -125,6 +125,13 @@ def test_null_rows_are_still_unequal_after_other_steps(tmp_path, name, before):
     assert type(result.index.array).__module__.startswith("pandas")
 
 
+@pytest.mark.parametrize("steps", [lambda f: f.fillna(0), lambda f: f.date.fillna("-").to_frame()])
+def test_objects_are_filled_with_any_value(tmp_path, steps):
+    columns = {name: COLUMNS[name].take([0, None]) for name in ("date", "bool", "decimal", "int8")}
+    pq.write_table(pa.table(columns | {"nothing": pa.nulls(2)}), tmp_path / "a")
+    assert_same_values(steps(scan_parquet(tmp_path)).collect(), steps(pd.read_parquet(tmp_path)))
+
+
 def pandas_frames():
     numbers = pd.DataFrame(np.arange(6).reshape(3, 2))
     arrays = {
@@ -238,7 +245,9 @@ def test_an_encrypted_column_is_an_error_only_if_it_is_read(tmp_path):
 )
 def test_unusual_lists(tmp_path, values):
     pq.write_table(pa.table({"x": values}), tmp_path / "a")
-    assert scan_parquet(tmp_path).x.collect().array.__arrow_array__().to_pylist() == values.to_pylist()
+    assert (
+        scan_parquet(tmp_path).x.collect().array.__arrow_array__().to_pylist() == values.to_pylist()
+    )
 
 
 def test_no_damage_to_a_footer_aborts_the_process(tmp_path):

@@ -91,6 +91,24 @@ def unmarked(result: Any) -> Any:
     return frame
 
 
+def fillna_as_objects(obj: Any, *args: Any, **kwargs: Any) -> Any:
+    """Call pandas' `fillna`. Objects take any value, so marked columns become those if need be."""
+    try:
+        return obj.fillna(*args, **kwargs)
+    except (TypeError, ValueError):
+        if not any(isinstance(block.values, _ComparedAsObjects) for block in obj._mgr.blocks):
+            raise
+    manager = obj._mgr.apply(
+        lambda values: (
+            _objects(values).to_numpy(copy=True)
+            if isinstance(values, _ComparedAsObjects)
+            else values.copy()
+        )
+    )
+    objects = obj._constructor_from_mgr(manager, manager.axes).__finalize__(obj)
+    return objects.fillna(*args, **kwargs)
+
+
 def _plain(values: Any) -> Any:
     if isinstance(values, _BoxedArrowArray):
         return pd.arrays.ArrowExtensionArray(values.__arrow_array__())  # type: ignore[attr-defined]

@@ -10,6 +10,7 @@ import pandas as pd
 from ....runtime.errors import UnsupportedError
 from ..expressions.assignment import as_series, computed, term_of, with_column
 from ..expressions.terms import Term
+from ..frames.boxed import fillna_as_objects
 from ..frames.frame import Frame
 from ..internals import values_of
 from ..registry import FRAMES, step
@@ -59,7 +60,7 @@ def astype(frame: Frame, dtype: Any, **others: Any) -> Frame:
     return _converted(frame, as_dtype, dtype)
 
 
-@step(*FRAMES)
+@step(*FRAMES, in_pandas=fillna_as_objects)
 def fillna(frame: Frame, value: Any, **others: Any) -> Frame:
     """Fill the missing values of every column, or of those that a mapping names."""
     if others or (frame.is_series and isinstance(value, Mapping)):

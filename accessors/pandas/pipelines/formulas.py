@@ -18,6 +18,7 @@ from ..expressions.arithmetic import calculate, negate
 from ..expressions.assignment import term_of
 from ..expressions.comparison import compare
 from ..expressions.terms import Term, mismatch
+from ..frames.boxed import fillna_as_objects
 from ..frames.frame import Frame
 from ..internals import evaluate
 from .conversions import as_dtype, filled
@@ -84,6 +85,8 @@ class Formula:
             return (operator.getitem if self.name == "[]" else getattr)(obj, *args) if args else obj
         if self.name in _OPERATORS:
             return getattr(operator, self.name)(*args)
+        if self.name == "fillna":
+            return fillna_as_objects(*args, **kwargs)
         attribute = operator.attrgetter(self.name)(args[0])
         return attribute if self.name in functions.PROPERTIES else attribute(*args[1:], **kwargs)
 

@@ -122,9 +122,8 @@ def _files_at(system: fs.FileSystem, entry: fs.FileInfo) -> Iterator[str]:
 
 def _partitions(folders: Sequence[Sequence[str]]) -> dict[str, pa.DictionaryArray]:
     """Return the column of each key, given the names of each file's folders."""
-    pairs = [
-        dict(map(unquote, each.split("=", 1)) for each in names if "=" in each) for names in folders
-    ]
+    split = ([each.partition("=") for each in names] for names in folders)
+    pairs = [{unquote(key): unquote(text) for key, sign, text in each if sign} for each in split]
     columns = {}
     for key in dict.fromkeys(key for each in pairs for key in each):
         texts = [each.get(key, _NULL_PARTITION) for each in pairs]
