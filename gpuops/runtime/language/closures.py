@@ -81,7 +81,7 @@ def convert(value: Any, callers: tuple[Any, ...] = ()) -> Closure | None:
     defaults = enumerate(function.__defaults__ or ())
     template = FunctionType(
         code,
-        {"__name__": function.__module__ or "", "__builtins__": function.__builtins__, **variables},
+        {"__name__": function.__module__ or "", **variables},
         function.__name__,
         tuple(scope.replace(str(at), each, is_default=True) for at, each in defaults),
         tuple(CellType(scope.replace(name, cell.cell_contents)) for name, cell in cells),
