@@ -31,11 +31,7 @@ def started(
 
     Fetching is apart so that it is not timed. `site` is a folder of unpacked wheels.
     """
-    environment = dict(os.environ)
-    if site is not None:
-        for name, folder in ("PYTHONPATH", site), ("LD_LIBRARY_PATH", site / _CUDA_LIBRARIES):
-            environment[name] = os.pathsep.join(filter(None, [str(folder), os.getenv(name)]))
-    ours, theirs = Pipe()
+    environment, (ours, theirs) = environment_with(site), Pipe()
 
     def ask(query: str | None) -> Any:
         ours.send(query)
@@ -56,7 +52,17 @@ def started(
         yield run
 
 
-def _cudf(site: Path | None) -> Any:
+def environment_with(site: Path | None) -> dict[str, str]:
+    """Return the environment of a process that finds a folder of unpacked wheels first."""
+    environment = dict(os.environ)
+    if site is not None:
+        for name, folder in ("PYTHONPATH", site), ("LD_LIBRARY_PATH", site / _CUDA_LIBRARIES):
+            environment[name] = os.pathsep.join(filter(None, [str(folder), os.getenv(name)]))
+    return environment
+
+
+def import_cudf(site: Path | None) -> Any:
+    """Return cuDF with a pool of memory, which is its fastest setting."""
     if site is not None:  # Or else the system's older copy may be found first.
         ctypes.CDLL(str(site / _CUDA_LIBRARIES / "libnvJitLink.so.13"))
     np.row_stack = np.vstack  # noqa: NPY201 (numba-cuda needs it, and NumPy 2.5 has dropped it)
@@ -67,7 +73,7 @@ def _cudf(site: Path | None) -> Any:
 
 def _serve(parent: Connection) -> None:
     name, site, tables, persisted = parent.recv()
-    library = _cudf(site) if name == "cudf" else import_module(name)
+    library = import_cudf(site) if name == "cudf" else import_module(name)
     kept = {table: tables.read(library, table) for table in tables.paths if persisted}
 
     def given(table: str, query: str) -> Any:

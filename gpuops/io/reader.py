@@ -7,12 +7,15 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import partial
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from ..runtime.memory.spaces import Space
 from ..runtime.threads.pool import thread_count
+from ..table.columns.layouts import Loaded
 from ..table.groupby.aggregate import FUSED_ROWS
 from .workers import Workers
 
@@ -22,17 +25,38 @@ _JOINED_BYTES = 32 << 20
 _JOBS_A_THREAD = 4
 
 
+Loader = Callable[[], Loaded]
+
+
+class Target(NamedTuple):
+    """The column that a scan wants, for a reader that can decode straight to it.
+
+    Attributes:
+        kind: The `plain_type` of its values.
+        sentinel: Whether NaN or NaT stands for null, in place of a mask.
+        is_short: Whether decimals come as the int64 of their digits.
+        is_filled: Whether a null is an error, since the source has said that there is none.
+    """
+
+    kind: pa.DataType
+    sentinel: bool = False
+    is_short: bool = False
+    is_filled: bool = False
+
+
 class Piece(NamedTuple):
     """`size` rows from row `start` of the source on. Any thread may read columns of them.
 
     Attributes:
         most_jobs: Among how many jobs it pays to share out its columns.
+        decoded: What makes each column that the reader decodes to its `Target`.
     """
 
     start: int
     size: int
     read_columns: Callable[[Sequence[str]], Mapping[str, pa.ChunkedArray]]
     most_jobs: int = sys.maxsize
+    decoded: Mapping[str, Loader] = MappingProxyType({})
 
     def read(self, name: str) -> pa.ChunkedArray:
         """Read one column."""
@@ -72,6 +96,14 @@ class Reader(ABC):
     @abstractmethod
     def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
         """Yield the rows in order, for reading these columns. Pruning is optional."""
+
+    def decoding(self, targets: Mapping[str, Target], space: Space) -> "Reader":
+        """Return a reader of the same rows, whose pieces have these `decoded` where it can."""
+        return self
+
+    def left_to_pyarrow(self, names: Sequence[str], targets: Mapping[str, Target]) -> list[str]:
+        """Return those of the columns of which pyarrow has to decode some or all rows."""
+        return []
 
     def find_nulls(self, names: Sequence[str]) -> dict[str, bool]:
         """Tell whether each of these columns has a null. Leave out those of which it is unknown."""
@@ -118,7 +150,8 @@ def read_ahead(
 ) -> Iterator[Iterator[tuple[Piece, dict[str, Any]]]]:
     """Start on the pieces, and give each with the result of each column's task.
 
-    One thread steps through the pieces, which may block, and a pool runs their tasks.
+    One thread steps through the pieces, which may block, and a pool runs their tasks. The task
+    of a column that a piece has `decoded` is not run.
     """
     names = sorted(tasks, key=reader.effort, reverse=True)
     pieces = reader.pieces(names, pruning)
@@ -136,8 +169,9 @@ def read_ahead(
         piece = next(pieces, None)
         if piece is None:
             return None
-        jobs = min(piece.most_jobs, len(names), most_jobs)
-        return piece, [workers.submit(run, piece, names[at::jobs]) for at in range(jobs)]
+        rest = [name for name in names if name not in piece.decoded]
+        jobs = min(piece.most_jobs, len(rest), most_jobs)
+        return piece, [workers.submit(run, piece, rest[at::jobs]) for at in range(jobs)]
 
     def finished(queue: deque[Future]) -> Iterator[tuple[Piece, dict[str, Any]]]:
         while started := queue.popleft().result():

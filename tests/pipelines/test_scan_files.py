@@ -146,11 +146,13 @@ def test_the_dtypes_that_pandas_noted_widen_too(tmp_path):
     pd.testing.assert_frame_equal(scan_parquet(tmp_path).collect(), expected)
 
 
-def test_a_small_file_is_opened_once_for_all_its_columns(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("codec", "opener"), [("snappy", "descriptor"), ("lz4", "read")])
+def test_a_small_file_is_opened_once_for_all_its_columns(codec, opener, tmp_path, monkeypatch):
     for at in range(3):
-        put(tmp_path / str(at), **{f"c{each}": [at] for each in range(50)})
-    calls, read = [], ParquetFile.read
-    monkeypatch.setattr(ParquetFile, "read", lambda *args: calls.append(args) or read(*args))
+        table = pa.table({f"c{each}": [at] for each in range(50)})
+        pq.write_table(table, tmp_path / str(at), compression=codec)
+    calls, read = [], getattr(ParquetFile, opener)
+    monkeypatch.setattr(ParquetFile, opener, lambda *args: calls.append(args) or read(*args))
     pd.testing.assert_frame_equal(scan_parquet(tmp_path).collect(), pd.read_parquet(tmp_path))
     assert len(calls) == 3
 

@@ -29,13 +29,18 @@ def short_pieces(monkeypatch):
 @pytest.fixture
 def reads(monkeypatch):
     """The (path, row group, column) of everything that is read whole."""
-    seen, read = set(), ParquetFile.read
+    seen, read, locate = set(), ParquetFile.read, ParquetFile.locate
 
     def noting(self, groups, names):
         seen.update((self.path, group, name) for group in groups for name in names)
         return read(self, groups, names)
 
+    def locating(self, groups, name):
+        seen.update((self.path, group, name) for group in groups)
+        return locate(self, groups, name)
+
     monkeypatch.setattr(ParquetFile, "read", noting)
+    monkeypatch.setattr(ParquetFile, "locate", locating)
     return seen
 
 

@@ -9,17 +9,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ....io.arrow_columns import from_arrow, is_bytes
+from ....io.arrow_columns import from_arrow, is_bytes, value_dtype
+from ....io.reader import Loader, Target
 from ....runtime.errors import UnsupportedError
 from ....runtime.memory.gpu import Gpu
 from ....runtime.memory.spaces import HOST, Space
 from ....runtime.memory.staging import stage
 from ....table.columns.coded import CodedStrings
-from ....table.columns.layouts import Column, FixedColumn, Loaded, MaskedColumn
+from ....table.columns.layouts import Column, FixedColumn, MaskedColumn
 from ....table.columns.loading import load
 from ..frames.columns import Dtype, Storage, Values, from_pandas, storage_of
-
-Loader = Callable[[], Loaded]
 
 _MOST_CODED = 1 << 14
 
@@ -42,6 +41,27 @@ class Scanned:
     dtype: Dtype
     is_filled: bool = False
     is_short: bool = False
+
+    def target(self, space: Space) -> Target | None:
+        """Return what `prepare` would make, unless it takes pandas to make that."""
+        storage, kind = storage_of(self.dtype), self.dtype.kind
+        # Whether NaN is missing from masked floats depends on an option of pandas'.
+        if storage in (Storage.OPAQUE, Storage.CATEGORY) or (storage, kind) == (
+            Storage.MASKED,
+            "f",
+        ):
+            return None
+        if storage is not Storage.ARROW and not self._is_held_as_stored:
+            return None
+        sentinel = storage in (Storage.NUMPY, Storage.TIME) and kind in "fmM"
+        return Target(self.kind, sentinel, self.is_short and space.on_gpu, self.is_filled)
+
+    @property
+    def _is_held_as_stored(self) -> bool:
+        if isinstance(self.dtype, pd.DatetimeTZDtype):
+            return np.dtype(f"M8[{self.dtype.unit}]") == value_dtype(self.kind)
+        held = getattr(self.dtype, "numpy_dtype", self.dtype)
+        return isinstance(held, np.dtype) and held == value_dtype(self.kind)
 
     def prepare(self, values: pa.ChunkedArray, space: Space, *, is_shared: bool) -> Loader:
         """Do the part of the conversion that needs no kernel, and return the rest.

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import contextlib
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import pyarrow as pa
 
-from ....io.reader import PIECE_ROWS, Piece, Reader, read_ahead
+from ....io.reader import PIECE_ROWS, Loader, Piece, Reader, Target, read_ahead
 from ....plan.batches import Batched, room_in
 from ....plan.costs import STREAM_BYTE, Estimate
 from ....plan.expressions import Expression, Reference
 from ....plan.frame import Name
 from ....plan.functions import WideDecimal
 from ....plan.nodes import Extend, Node, Source
-from ....runtime.memory.spaces import Space
+from ....runtime.memory.spaces import HOST, Space
 from ....runtime.threads.pool import thread_count
 from ....table.columns.layouts import ChunkedColumn, FixedColumn, Loaded
 from ....table.columns.loading import row_numbers
-from .columns import Loader, Scanned
+from .columns import Scanned
 from .skipping import pruning_for
 
 # The pieces in a batch. A GPU needs long ones to make up for its launches, and so do many cores.
@@ -52,7 +53,11 @@ class Scan(Batched):
         return self.columns
 
     def describe(self) -> str:
-        return f"Scan {self.reader.title}"
+        labels = [name.label for name in self._scanned]
+        left = self.reader.left_to_pyarrow(labels, self._targets(HOST))
+        return f"Scan {self.reader.title}" + (
+            f" (pyarrow decodes {', '.join(left)})" if left else ""
+        )
 
     def estimate(self, wanted: Set[Name]) -> Estimate:
         size = _ASSUMED_ROWS if self.reader.size is None else self.reader.size
@@ -109,7 +114,13 @@ class Scan(Batched):
         return [name for name in self.columns if isinstance(name, Scanned)]
 
     def _reading(self, space: Space) -> contextlib.AbstractContextManager[Iterator[_Prepared]]:
-        return read_ahead(self.reader, self._tasks(space), pruning_for(self.predicate, self.reader))
+        reader = self.reader.decoding(self._targets(space), space)
+        return read_ahead(reader, self._tasks(space), pruning_for(self.predicate, self.reader))
+
+    def _targets(self, space: Space) -> dict[str, Target]:
+        forms = Counter(name.label for name in self._scanned)
+        targets = {n.label: n.target(space) for n in self._scanned if forms[n.label] == 1}
+        return {label: target for label, target in targets.items() if target}
 
     def _tasks(self, space: Space) -> dict[str, Callable[[Piece], _Loaders]]:
         def prepare(label: str, piece: Piece) -> _Loaders:
@@ -123,7 +134,7 @@ class Scan(Batched):
 
     def _load(self, name: Name, piece: Piece, loaders: dict[str, _Loaders], space: Space) -> Loaded:
         if isinstance(name, Scanned):
-            return loaders[name.label].pop(name)()
+            return (piece.decoded.get(name.label) or loaders[name.label].pop(name))()
         return FixedColumn(row_numbers(piece.size, space, piece.start))
 
     def _joined(self, pieces: Sequence[Mapping[Name, Loaded]], size: int, space: Space) -> Node:

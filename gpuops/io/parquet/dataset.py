@@ -1,6 +1,7 @@
 """The reader of Parquet files."""
 
 import contextlib
+import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -11,11 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ...runtime.memory.spaces import HOST, Space
 from ...runtime.threads.pool import thread_count
 from ..arrow_columns import is_bytes, plain_type
-from ..reader import Extent, Piece, Pieces, Pruning, Reader, read_ahead
+from ..reader import Extent, Piece, Pieces, Pruning, Reader, Target, read_ahead
 from ..workers import Workers
 from .bounds import as_arrays
+from .decoder import Decoder
 from .evolution import CommonSchema
 from .file import ParquetFile
 from .paths import Location, Path, list_files
@@ -25,6 +28,7 @@ _FILES_A_JOB = 64
 _FILES_A_PIECE = 256
 # A row group of more pieces than this is read a piece at a time, with less parallelism.
 _LONGEST_PIECE = 2
+_DECODED_IN_HAND = 2
 # Each job opens a piece's files anew, which takes about as long as reading this many values.
 _VALUES_AN_OPENING, _VALUES_A_COLUMN = 20_000, 200
 
@@ -57,6 +61,25 @@ class ParquetReader(Reader):
         keys = [pa.field(key, values.type) for key, values in self._keys.items()]
         self.schema = pa.schema([*self._common.schema, *keys], self._common.schema.metadata)
         self.size = sum(sum(file.group_sizes) for file in self._files)
+        self._decoder = Decoder({}, HOST)
+
+    def decoding(self, targets: Mapping[str, Target], space: Space) -> Reader:
+        reader = copy.copy(self)
+        reader._decoder = Decoder(self._in_files(targets), space)
+        return reader
+
+    def left_to_pyarrow(self, names: Sequence[str], targets: Mapping[str, Target]) -> list[str]:
+        longest = max((size for file in self._files for size in file.group_sizes), default=0)
+        is_streamed = longest > _LONGEST_PIECE * self.piece_rows(names)
+        decoder = Decoder({} if is_streamed else self._in_files(targets), HOST)
+        ours = {*self._keys, *decoder.expected(self._files)}
+        return [name for name in names if name not in ours]
+
+    def in_hand(self, names: Sequence[str]) -> int:
+        # Our kernels keep all cores busy with one piece, while the next is read.
+        is_ours = self._decoder.decodings(self._files[0])
+        rest = [name for name in names if name not in is_ours and name not in self._keys]
+        return super().in_hand(names) if rest else _DECODED_IN_HAND
 
     def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
         for name in names:
@@ -64,13 +87,17 @@ class ParquetReader(Reader):
                 raise ValueError(self._common.conflicts[name])
         rows = self.piece_rows(names)
         opening = _VALUES_AN_OPENING + _VALUES_A_COLUMN * len(self.schema)
-        for run in _runs(self._pruned(pruning), rows):
+        longest = self._decoder.piece_rows(
+            rows, sum(map(self.width, names)), sum(map(self.effort, names))
+        )
+        for run in _runs(self._pruned(pruning), rows, longest):
             first, size = run[0], sum(group.size for group in run)
-            if size > _LONGEST_PIECE * rows and any(n in self._files[first.file] for n in names):
+            if size > _LONGEST_PIECE * longest and any(n in self._files[first.file] for n in names):
                 yield from self._streamed(first, names, rows)
             else:
                 jobs = size * len(names) // (opening * (run[-1].file - first.file + 1))
-                yield Piece(first.start, size, partial(self._read, run), max(jobs, 1))
+                decoded = self._decoder.start(list(self._by_file(run)))
+                yield Piece(first.start, size, partial(self._read, run), max(jobs, 1), decoded)
 
     def find_nulls(self, names: Sequence[str]) -> dict[str, bool]:
         """Ask the footers, and read the columns of which they do not tell."""
@@ -108,6 +135,9 @@ class ParquetReader(Reader):
 
     def effort(self, name: str) -> float:
         return 1 if name in self._keys else 1 + self._common.origins[name].stored_width(name)
+
+    def _in_files(self, targets: Mapping[str, Target]) -> dict[str, Target]:
+        return {name: each for name, each in targets.items() if name not in self._keys}
 
     def _pruned(self, pruning: Pruning | None) -> Iterator[_RowGroup]:
         """Yield the row groups that may have a wanted row."""
@@ -210,8 +240,8 @@ def _as_codes(values: pa.ChunkedArray, kind: pa.DictionaryType) -> pa.ChunkedArr
     return values.dictionary_encode().cast(pa.dictionary(pa.int32(), plain_type(kind)))
 
 
-def _runs(groups: Iterable[_RowGroup], rows: int) -> Iterator[list[_RowGroup]]:
-    """Yield the row groups in unbroken runs of at most this many rows, or else alone."""
+def _runs(groups: Iterable[_RowGroup], rows: int, longest: int) -> Iterator[list[_RowGroup]]:
+    """Yield the row groups in unbroken runs, or alone. The limit doubles from `rows` on."""
     run: list[_RowGroup] = []
     for group in groups:
         if run and (
@@ -220,7 +250,7 @@ def _runs(groups: Iterable[_RowGroup], rows: int) -> Iterator[list[_RowGroup]]:
             or group.file - run[0].file >= _FILES_A_PIECE
         ):
             yield run
-            run = []
+            run, rows = [], min(2 * rows, longest)
         run.append(group)
     if run:
         yield run

@@ -3,8 +3,9 @@
 import functools
 import mmap
 import os
-from collections.abc import Generator, Sequence
-from contextlib import closing
+import re
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -12,13 +13,19 @@ import pyarrow.parquet as pq
 from pyarrow import fs
 
 from ..arrow_columns import is_bytes
-from ..reader import naming
+from ..reader import Target, naming
 from .bounds import Bounds, bounds_of
+from .codecs import CODECS
+from .decodings import Decoding, Leaf, decoding_of
 
 _STREAM_BUFFER_BYTES = 1 << 20
 # A string that is stored in full takes this much for its length alone.
 _PLAIN_STRING_BYTES = 4
 _FEWEST_CODED_ROWS = 128
+# Old writers list BIT_PACKED for levels that a flat column does not have.
+_ENCODINGS = {"PLAIN", "PLAIN_DICTIONARY", "RLE", "RLE_DICTIONARY", "BIT_PACKED"}
+# These writers left the header of a dictionary page out of its chunk's size.
+_SHORT_CHUNK_WRITERS = re.compile(r"parquet-mr($| version (0|1\.[01]|1\.2\.[0-8])\b)")
 
 
 class ParquetFile:
@@ -76,6 +83,60 @@ class ParquetFile:
                 size += len(batch)
                 yield len(batch), _checked_columns(pa.table(batch))
             self._check_size(size, [group])
+
+    def decoding(self, name: str, target: Target) -> Decoding | None:
+        """Return how our kernels decode a column of this file's schema, if they do."""
+        if name not in self._flat:
+            return None
+        column = self._footer.schema.column(self._flat[name])
+        if column.max_repetition_level:
+            return None
+        logical, is_optional = column.logical_type.to_json(), column.max_definition_level > 0
+        leaf = Leaf(column.physical_type, column.length, logical, is_optional)
+        return decoding_of(leaf, self.schema.field(name).type, target)
+
+    def has_schema_of(self, other: "ParquetFile") -> bool:
+        """Tell whether two files store the same columns in the same way."""
+        return self.schema.equals(other.schema) and self._footer.schema.equals(other._footer.schema)
+
+    def locate(self, groups: Sequence[int], name: str) -> list[tuple[int, ...]] | None:
+        """Return a column's chunks as in a `Span`, or None if pyarrow has to read them."""
+        if not self._is_in_reach:
+            return None
+        found: list[tuple[int, ...]] = []
+        for group in groups:
+            chunk = self._chunk(group, name)
+            if chunk is None or (codec := CODECS.get(chunk.compression)) is None:
+                return None
+            start, size = chunk.data_page_offset, chunk.total_compressed_size
+            if 0 < (dictionary := chunk.dictionary_page_offset or 0) < start:
+                start = dictionary
+            rows, plain_size = self.group_sizes[group], chunk.total_uncompressed_size
+            if not 0 <= start <= start + size <= self._nbytes or rows < 0:
+                raise OSError(f"cannot read {self.path}: column {name!r}: it lies outside the file")
+            found.append((start, size, plain_size, rows, codec))
+        return found
+
+    def is_usual(self, name: str) -> bool:
+        """Tell whether the footer lists only codecs and encodings that we decode, for a column."""
+        chunks = (self._chunk(at, name) for at in range(len(self._groups)))
+        return self._is_in_reach and all(
+            each is not None
+            and each.compression in CODECS
+            and _ENCODINGS.issuperset(each.encodings)
+            for each in chunks
+        )
+
+    @contextmanager
+    def descriptor(self) -> Iterator[int]:
+        """Open a local file."""
+        with naming(self.path):
+            self._check_version()
+            file = os.open(self.path, os.O_RDONLY)
+        try:
+            yield file
+        finally:
+            os.close(file)
 
     def has_nulls(self, name: str) -> bool | None:
         """Tell whether a column has a null, or return None if the footer does not say."""
@@ -150,9 +211,18 @@ class ParquetFile:
     def _leaves_of(self, names: Sequence[str]) -> list[int]:
         return [at for name in names for at in self._leaves[name]]
 
-    def _input(self) -> pa.NativeFile:
+    @functools.cached_property
+    def _is_in_reach(self) -> bool:
+        """Whether its chunks can be read by system calls, at the places that the footer gives."""
+        is_local = isinstance(self.filesystem, fs.LocalFileSystem)
+        return is_local and not _SHORT_CHUNK_WRITERS.match(self._footer.created_by or "")
+
+    def _check_version(self) -> None:
         if self._version_now() != self._version:
             raise OSError("it has changed since scan_parquet was called")
+
+    def _input(self) -> pa.NativeFile:
+        self._check_version()
         return self.filesystem.open_input_file(self.path)
 
     def _open(

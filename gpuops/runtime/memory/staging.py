@@ -39,14 +39,24 @@ def stage(
     """Copy values, which may be strided, to pinned memory. Return what uploads them, once."""
     if values.nbytes < _FEWEST_BYTES:
         return partial(gpu.put, values)
-    gpu.bind_thread()
-    size, dtype, slab = len(values), values.dtype, _borrow(gpu, values.nbytes)
-    slab.idle.synchronize()
+    pinned, upload = reserve(gpu, len(values), values.dtype)
     if on_all_cores and values.flags.c_contiguous:
-        copy_on_host(slab.address, values.ctypes.data, values.nbytes)
+        copy_on_host(pinned.ctypes.data, values.ctypes.data, values.nbytes)
     else:
-        memory = (ctypes.c_byte * values.nbytes).from_address(slab.address)
-        np.copyto(np.frombuffer(memoryview(memory), dtype), values)
+        np.copyto(pinned, values)
+    return upload
+
+
+def reserve(
+    gpu: Gpu, size: int, dtype: np.dtype[Any]
+) -> tuple[np.ndarray[Any, Any], Callable[[], DeviceArray]]:
+    """Return an array to fill, and what uploads it, once. The array is valid only until then."""
+    if size * dtype.itemsize < _FEWEST_BYTES:
+        return (values := np.empty(size, dtype)), partial(gpu.put, values)
+    gpu.bind_thread()
+    slab = _borrow(gpu, size * dtype.itemsize)
+    slab.idle.synchronize()
+    memory = (ctypes.c_byte * (size * dtype.itemsize)).from_address(slab.address)
 
     def upload() -> DeviceArray:
         result = gpu.empty(size, dtype)
@@ -63,7 +73,7 @@ def stage(
         _give_back(gpu, slab)
         return result
 
-    return upload
+    return np.frombuffer(memoryview(memory), dtype), upload
 
 
 def _borrow(gpu: Gpu, nbytes: int) -> _Slab:

@@ -1,0 +1,161 @@
+"""Time reading TPC-H's `orders` whole, as each writer stores it, beside pyarrow, Polars and cuDF.
+
+gpuops and cuDF leave the result on the GPU, if there is one. Every answer is checked against
+pyarrow's. The case `q1` reads only the columns of `lineitem` that query 1 needs.
+"""
+
+import contextlib
+import os
+import pkgutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import gpuops
+from gpuops.accessors import scan_parquet
+from gpuops.runtime.launch import driver
+
+from . import harness
+from .tpch.eager import environment_with
+
+Q1_COLUMNS = [
+    f"l_{name}"
+    for name in "quantity extendedprice discount tax returnflag linestatus shipdate".split()  # noqa: SIM905
+]
+WRITERS: dict[str, Callable[[str, str], Any]] = {
+    "pyarrow": lambda source, path: pq.write_table(pq.read_table(source), path),
+    "duckdb": lambda source, path: duckdb.read_parquet(source).write_parquet(path),
+    "polars": lambda source, path: pl.read_parquet(source).write_parquet(path),
+}
+CASES = {
+    "tpchgen": ("orders", None),
+    **{writer: (f"orders-{writer}", None) for writer in WRITERS},
+    "q1": ("lineitem", Q1_COLUMNS),
+}
+# What `--phases` times, under `gpuops.io.parquet`. The first group runs beside the second.
+PHASES = {
+    "host": "decoder.Decoder.start",
+    "- read": "fetch._read",
+    "- survey pages": "headers.survey",
+    "- list pages": "headers.list_pages",
+    "- codecs": "codecs.unpack",
+    "- dictionaries": "decode._codebooks",
+    "decode": "decode._decode",
+    "- place pages": "decode._place",
+    "- copy strings": "decode.copy_strings",
+}
+
+
+def make_file(name: str, folder: Path, flags: Any) -> str:
+    """Return the path of a table, or of a writer's copy of one, and make it if it is not there."""
+    path, (table, _, writer) = folder / f"{name}.parquet", name.partition("-")
+    if not path.exists() and writer:
+        WRITERS[writer](make_file(table, folder, flags), str(path))
+    elif not path.exists():
+        choices = [f"--scale-factor={flags.scale}", f"--tables={table}", f"--output-dir={folder}"]
+        subprocess.run([flags.tpchgen, "parquet", *choices], check=True)
+    return str(path)
+
+
+def time_cudf(site: Path, path: str, columns: list[str] | None, seconds: float) -> float:
+    """Time cuDF in a process of its own, since it needs other versions of pandas and Numba."""
+    command = [sys.executable, "-m", f"{__package__}.files_cudf", site, path, str(seconds)]
+    printed = subprocess.check_output([*command, *(columns or ())], env=environment_with(site))
+    return float(printed.split()[-1])
+
+
+def check(answer: pa.Table, expected: pa.Table) -> None:
+    """Raise WrongAnswerError unless the tables have the same values."""
+    for name in expected.column_names:
+        if not answer[name].cast(expected[name].type).equals(expected[name]):
+            raise harness.WrongAnswerError(f"other values in {name}")
+
+
+def show_phases(call: Callable[[], Any]) -> None:
+    """Print the milliseconds of each phase of one call, and then of each GPU kernel of another."""
+    spent: defaultdict[str, list[float]] = defaultdict(list)
+
+    @contextlib.contextmanager
+    def timing(target: str, label: Callable[..., str], wait: Callable[[], Any]) -> Iterator[None]:
+        def timed(*args: Any) -> Any:
+            wait()
+            start, result = time.perf_counter(), original(*args)
+            wait()
+            spent[label(*args)].append(1e3 * (time.perf_counter() - start))
+            return result
+
+        original = pkgutil.resolve_name(target)
+        with mock.patch(target, timed):
+            yield
+
+    with contextlib.ExitStack() as stack:
+        for name, target in PHASES.items():
+            stack.enter_context(timing(f"gpuops.io.parquet.{target}", lambda *_, n=name: n, bool))
+        call()
+    if not driver.why_no_gpu():
+        wait = driver.current_gpu().synchronize
+        with (
+            timing("gpuops.cuda.parquet.launch", lambda _, f, *__: f"GPU {f.__name__}", wait),
+            timing("gpuops.io.parquet.decode.copy_strings", lambda *_: "GPU strings", wait),
+        ):
+            call()
+    for name in [*PHASES, *(name for name in spent if name not in PHASES)]:
+        print(f"    {name:20}{sum(spent[name]):8.1f} ms in {len(spent[name])} calls")
+
+
+def main() -> None:
+    """Make the files, and read those that the command line chooses."""
+    parser = harness.argument_parser(__doc__, list(CASES), seconds=0.5)
+    parser.add_argument("--scale", default="10", help="the scale factor; default: 10")
+    parser.add_argument("--tpchgen", default="tpchgen-cli", help="the path of the generator")
+    parser.add_argument("--data", type=Path, help="keep the files under this folder, for next time")
+    parser.add_argument("--cudf-site", type=Path, help="a folder with cuDF's wheels unpacked")
+    parser.add_argument("--phases", action="store_true", help="show where our time goes")
+    flags = parser.parse_args()
+
+    setting = f"Milliseconds at scale factor {flags.scale}, {harness.machine()}"
+    titles = ["case", "MB", "gpuops", "pyarrow", "polars", "cudf", "over polars", "over cudf"]
+    report = harness.Report(setting, titles, flags)
+    with tempfile.TemporaryDirectory() as scratch, gpuops.options(fallback="error"):
+        folder = Path(flags.data or scratch, f"tpch-{flags.scale}")
+        for case, (name, columns) in harness.chosen_cases(CASES, flags).items():
+            path = make_file(name, folder, flags)
+            row: dict[str, Any] = {"case": case, "MB": os.path.getsize(path) // 10**6}
+            engines = {
+                "pyarrow": partial(pq.read_table, path, columns=columns),
+                "polars": partial(pl.read_parquet, path, columns=columns),
+                "gpuops": lambda path=path, columns=columns: scan_parquet(path, columns).persist(),
+            }
+            expected = engines["pyarrow"]()
+            for engine, call in engines.items():
+                with report.attempt(row, engine):
+                    is_ours = engine == "gpuops"
+                    row[engine], answer = harness.measure(call, flags.seconds, compiles=is_ours)
+                    check(answer if engine == "pyarrow" else answer.to_arrow(), expected)
+                    del answer
+            if flags.cudf_site:
+                with report.attempt(row, "cudf"):
+                    site = flags.cudf_site.resolve()
+                    row["cudf"] = time_cudf(site, path, columns, flags.seconds)
+            report.add(
+                row | {f"over {p}": harness.speedup(row, "gpuops", [p]) for p in ("polars", "cudf")}
+            )
+            if flags.phases:
+                show_phases(engines["gpuops"])
+    sys.exit(bool(report.failures))
+
+
+if __name__ == "__main__":
+    main()

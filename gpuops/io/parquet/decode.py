@@ -1,0 +1,198 @@
+"""The other half of reading a batch: from fetched pages to columns, in either space."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...device.unchecked import backend
+from ...runtime.language.core import Items, struct
+from ...runtime.memory.spaces import HOST, Array, Space, absent, space_of, to_host
+from ...table.columns.coded import CodedStrings
+from ...table.columns.layouts import FixedColumn, Loaded, StringColumn
+from ...table.columns.strings import copy_strings
+from ...thread.parquet import tables as t
+from ...thread.strings import Strings
+from ..arrow_columns import to_arrow
+from ..reader import Loader
+from . import headers
+from .decodings import BOUNDS
+from .fetch import Batch, Fetched, fetch
+
+_FAULTS = {
+    t.BAD_CODE: "a dictionary index is out of range",
+    t.BAD_VALUES: "a page's values are damaged or cut short",
+    t.BAD_LEVELS: "a page's definition levels are damaged or cut short",
+    t.BAD_SNAPPY: "a page's Snappy data is damaged",
+}
+# Strings stay codes if a batch's dictionaries have at most this many entries and bytes together,
+# and at most one entry for this many rows.
+_CODED_ENTRIES, _CODED_BYTES, _ROWS_AN_ENTRY = 1 << 16, 1 << 22, 4
+_ALIGNMENT = 16
+
+
+class Codebook(NamedTuple):
+    """A column's distinct strings in order, and the place there of each dictionary entry."""
+
+    words: tuple[bytes, ...]
+    codes: np.ndarray
+
+
+def start_decoding(batch: Batch, space: Space) -> dict[str, Loader]:
+    """Do the host's part now, on any thread, and return what makes each column, once.
+
+    Columns that turn out to have an encoding that we do not decode are left out.
+    """
+    fetched = fetch(batch, space)
+    pending, columns = [(fetched, _codebooks(fetched))], dict[int, Loaded]()
+
+    def load(at: int) -> Loaded:
+        if pending:  # The first call decodes them all.
+            columns.update(_decode(*pending.pop()))
+        return columns.pop(at)
+
+    return {batch.names[at]: partial(load, at) for at in fetched.usual}
+
+
+def _codebooks(fetched: Fetched) -> dict[int, Codebook]:
+    """Join the dictionaries of each column that can stay codes. This needs only the host."""
+    chunks, columns = fetched.chunks, fetched.columns.copy()
+    pages = fetched.pages.table[: fetched.pages.dictionaries]
+    entries, rows = chunks[:, :, headers.ENTRIES].sum(axis=1), chunks[0, :, headers.ROWS].sum()
+    nbytes = np.bincount(pages[:, t.COLUMN], pages[:, t.PLAIN_SIZE], len(columns))
+    is_coded = (
+        (columns[:, t.STORAGE] == t.STRINGS)
+        & ~chunks[:, :, [headers.FAULT, headers.HAS_PLAIN_VALUES]].any(axis=(1, 2))
+        & (entries > 0)
+        & (entries <= min(_CODED_ENTRIES, rows // _ROWS_AN_ENTRY))
+        & (nbytes <= _CODED_BYTES)
+    )
+    if not is_coded.any():
+        return {}
+    bounds = {at: HOST.empty(entries[at], BOUNDS) for at in np.flatnonzero(is_coded).tolist()}
+    columns[is_coded, t.ENTRIES] = [each.ctypes.data for each in bounds.values()]
+    pages = pages[is_coded[pages[:, t.COLUMN]]]
+    _, _held = _run(fetched.batch, fetched.data, pages, len(pages), columns)
+    return {at: _codebook(_strings(each, None)) for at, each in bounds.items()}
+
+
+def _decode(fetched: Fetched, codebooks: dict[int, Codebook]) -> dict[int, Loaded]:
+    data, columns, decodings = fetched.deliver(), fetched.columns, fetched.batch.decodings
+    space, rows = space_of(data), int(fetched.chunks[0, :, headers.ROWS].sum())
+    entries = fetched.chunks[:, :, headers.ENTRIES].sum(axis=1).tolist()
+    arrays: dict[int, tuple[Array, Array | None, Array]] = {}
+    for at in fetched.usual:
+        book, decoding = codebooks.get(at), decodings[at]
+        looked_up = space.put(book.codes) if book else space.empty(entries[at], decoding.dtype)
+        validity = space.empty(rows, np.bool_) if decoding.is_optional else None
+        arrays[at] = space.empty(rows, looked_up.dtype), validity, looked_up
+        columns[at, t.VALUES : t.ENTRIES + 1] = [_address(each) for each in arrays[at]]
+        if book:
+            columns[at, t.WIDTH] = book.codes.itemsize
+        elif decoding.storage == t.STRINGS:
+            columns[at, t.FILL] = _address(data)  # an empty string that can be read past
+
+    pages, dictionaries, _ = fetched.pages
+    if codebooks:
+        is_done = np.isin(pages[:dictionaries, t.COLUMN], list(codebooks))
+        pages = np.concatenate([pages[:dictionaries][~is_done], pages[dictionaries:]])
+        dictionaries -= int(is_done.sum())
+    gapped, _held = _run(fetched.batch, data, pages, dictionaries, columns)
+
+    results: dict[int, Loaded] = {}
+    for at in list(arrays):
+        values, validity, _ = arrays.pop(at)
+        target = decodings[at].target
+        if gapped[at] and target.is_filled:
+            raise fetched.batch.damage(
+                gapped[at] - 1, at, "it has nulls, though the footer says otherwise"
+            )
+        validity = validity if gapped[at] and not target.sentinel else None
+        if at in codebooks:
+            results[at] = CodedStrings(values, codebooks[at].words, validity)
+        elif decodings[at].storage == t.STRINGS:
+            results[at] = _strings(values, validity)
+        else:
+            results[at] = FixedColumn(values, validity, target.sentinel)
+    return results
+
+
+def _run(
+    batch: Batch, data: Array, pages: np.ndarray, dictionaries: int, columns: np.ndarray
+) -> tuple[Sequence[int], Array]:
+    """Decode pages where `data` is.
+
+    Returns:
+        Each column's `GAPPED_FILE`, and the decompressed pages, which strings point into.
+    """
+    space = space_of(data)
+    pages[:, t.LEVELS] += _address(data)
+    pages[:, t.AT] += _address(data)
+    plain = _place(pages, columns, space)
+    placed = space.put(columns.ravel())
+    backend("parquet", placed).decode(pages, dictionaries, placed)
+    columns = to_host(placed).reshape(columns.shape)
+    for at in np.flatnonzero(columns[:, t.FAULT])[:1]:
+        fault, file = divmod(int(columns[at, t.FAULT]), 1 << 32)
+        raise batch.damage(file, at, _FAULTS[fault])
+    return columns[:, t.GAPPED_FILE].tolist(), plain
+
+
+def _place(pages: np.ndarray, columns: np.ndarray, space: Space) -> Array:
+    """Say where each page is decompressed to, and return the memory that this takes."""
+    owners, sizes = pages[:, t.COLUMN], pages[:, t.PLAIN_SIZE]
+    is_packed, is_dictionary = pages[:, t.CODEC] == t.SNAPPY, pages[:, t.KIND] == t.DICTIONARY
+    widths = columns[owners, t.WIDTH]
+    # A page that holds nothing but its decoded values goes straight to their place.
+    is_final = (
+        (columns[owners, t.STORAGE] == t.VERBATIM)
+        & (pages[:, t.ENCODING] == t.PLAIN_VALUES)
+        & (sizes == pages[:, t.COUNT] * widths)
+        & ((pages[:, t.KIND] != t.DATA_V1) | (columns[owners, t.IS_OPTIONAL] == 0))
+    )
+    homes = columns[owners, np.where(is_dictionary, t.ENTRIES, t.VALUES)]
+    rooms = np.where(is_packed & ~is_final, sizes + -sizes % _ALIGNMENT, 0)
+    plain = space.empty(int(rooms.sum()) + t.PADDING, np.uint8)
+    places = np.where(
+        is_final, homes + pages[:, t.FIRST] * widths, _address(plain) + rooms.cumsum() - rooms
+    )
+    pages[:, t.PLAIN] = np.where(is_packed, places, pages[:, t.AT])
+    return plain
+
+
+def _address(array: Array | None) -> int:
+    if array is None:
+        return 0
+    return array.ctypes.data if isinstance(array, np.ndarray) else array.address
+
+
+@struct
+class _EveryOther:
+    """The starts or the stops among strings' bounds."""
+
+    items: Items
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, row: int) -> int:
+        return self.items[2 * row]
+
+
+def _strings(bounds: Array, validity: Array | None) -> StringColumn:
+    """Copy the strings between pairs of addresses, which are offsets from the null pointer."""
+    words, size = bounds.view(np.int64), len(bounds)
+    starts, stops = _EveryOther(words, size), _EveryOther(words[1:], size)
+    return copy_strings(Strings(starts, stops, absent(np.uint8), 2**62), validity)
+
+
+def _codebook(entries: StringColumn) -> Codebook:
+    encoded = to_arrow(entries, pa.large_binary()).chunk(0).dictionary_encode()
+    order = pc.array_sort_indices(encoded.dictionary)
+    ranks = order.to_numpy().argsort().astype(np.min_scalar_type(len(order) - 1))
+    words = tuple(encoded.dictionary.take(order).to_pylist())
+    return Codebook(words, ranks[encoded.indices.to_numpy()])

@@ -1,0 +1,67 @@
+"""Choosing the columns of each run of row groups that our kernels decode, and starting on them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ...runtime.memory.spaces import Space
+from ..reader import Loader, Target
+from .decode import start_decoding
+from .decodings import Decoding
+from .fetch import Batch, Span
+from .file import ParquetFile
+
+# A GPU takes longer pieces, to make up for its launches: up to this many times as many rows, of
+# this many bytes in pages, and this share of its free memory once decoded.
+_GPU_FACTOR, _GPU_PAGE_BYTES, _GPU_SHARE = 8, 256 << 20, 1 / 32
+
+
+class Decoder:
+    """Decodes columns to their targets in a space, as far as each file allows."""
+
+    def __init__(self, targets: Mapping[str, Target], space: Space) -> None:
+        self._targets, self._space = targets, space
+        self._room = space.available_bytes() * _GPU_SHARE if space.on_gpu and targets else 0
+        self._latest: tuple[ParquetFile, dict[str, Decoding]] | None = None
+
+    def decodings(self, file: ParquetFile) -> dict[str, Decoding]:
+        """Return how to decode each column whose type allows it. Most files are like the last."""
+        latest = self._latest
+        if latest is None or not (latest[0] is file or file.has_schema_of(latest[0])):
+            found = {name: file.decoding(name, target) for name, target in self._targets.items()}
+            latest = self._latest = file, {name: each for name, each in found.items() if each}
+        return latest[1]
+
+    def expected(self, files: Sequence[ParquetFile]) -> list[str]:
+        """Return the columns of which the footers show nothing that is left to pyarrow."""
+        first, *others = map(self.decodings, files)
+        return [name for name in _shared(first, others) if all(f.is_usual(name) for f in files)]
+
+    def piece_rows(self, usual: int, width: float, stored_width: float) -> int:
+        """Return the most rows to decode at once, given their bytes in columns and in pages."""
+        fitting = min(self._room / max(width, 1), _GPU_PAGE_BYTES / max(stored_width, 1))
+        return int(max(usual, min(_GPU_FACTOR * usual, fitting)))
+
+    def start(self, parts: Sequence[tuple[ParquetFile, Sequence[int]]]) -> dict[str, Loader]:
+        """Read some row groups of each file. Return what makes the columns that we decode."""
+        if not self._targets:
+            return {}
+        first, *others = (self.decodings(file) for file, _ in parts)
+        located = {}
+        for name in _shared(first, others):
+            chunks = [file.locate(groups, name) for file, groups in parts]
+            if None not in chunks:
+                located[name] = chunks
+        if not located:
+            return {}
+        spans = [
+            Span(file.path, file.descriptor, np.array(chunks, np.int64))
+            for (file, _), *chunks in zip(parts, *located.values(), strict=True)
+        ]
+        return start_decoding(Batch(spans, list(located), [first[n] for n in located]), self._space)
+
+
+def _shared(first: Mapping[str, Decoding], others: Sequence[Mapping[str, Decoding]]) -> list[str]:
+    """Return the columns that are decoded in the same way in all files."""
+    others = [other for other in others if other is not first]
+    return [name for name in first if all(other.get(name) == first[name] for other in others)]

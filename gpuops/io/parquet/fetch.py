@@ -1,0 +1,165 @@
+"""The host's half of reading a batch of row groups: its pages, checked and ready for a space."""
+
+import ctypes
+import os
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...runtime.language.core import Items, call_address, device
+from ...runtime.memory.gpu import Gpu
+from ...runtime.memory.spaces import HOST, Array, Space
+from ...runtime.memory.staging import reserve
+from ...runtime.threads.pool import run_tasks
+from ...thread.parquet import tables as t
+from . import codecs, headers
+from .decodings import Decoding
+from .headers import Pages
+
+_READ_BYTES = 1 << 20
+_OPEN_FILES = 32
+_PREAD = ctypes.cast(ctypes.CDLL(None).pread, ctypes.c_void_p).value or 0
+
+
+class Span(NamedTuple):
+    """Some row groups of one file.
+
+    Attributes:
+        open: Gives the file's descriptor.
+        chunks: For each column and row group, the fields of `headers` up to `CODEC`.
+    """
+
+    path: str
+    open: Callable[[], AbstractContextManager[int]]
+    chunks: np.ndarray
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Columns of the same row groups, each stored in the same way in all the files."""
+
+    spans: Sequence[Span]
+    names: Sequence[str]
+    decodings: Sequence[Decoding]
+
+    def damage(self, file: int, column: int, what: str) -> OSError:
+        """Return the error for a damaged chunk."""
+        return OSError(
+            f"cannot read {self.spans[file].path}: column {self.names[column]!r}: {what}"
+        )
+
+
+class Fetched(NamedTuple):
+    """A batch's pages.
+
+    Attributes:
+        data: Their bytes on the host, until `deliver` has returned them in the space.
+        chunks: The surveyed chunks, by column and row group.
+        columns: The table of columns, without addresses.
+        usual: The columns that have nothing rare. Only their pages are listed.
+    """
+
+    batch: Batch
+    data: np.ndarray
+    deliver: Callable[[], Array]
+    chunks: np.ndarray
+    columns: np.ndarray
+    usual: list[int]
+    pages: Pages
+
+
+def fetch(batch: Batch, space: Space) -> Fetched:
+    """Read a batch and walk its pages, on all cores. Any thread may call this."""
+    grid = _chunks_of(batch)
+    chunks = grid.reshape(-1, headers.CHUNK_FIELDS)
+    columns = np.array([decoding.fields() for decoding in batch.decodings], np.int64)
+    needs_library = chunks[:, headers.CODEC].max() > t.SNAPPY
+    data, deliver = _buffer(int(chunks[:, headers.SIZE].sum()), HOST if needs_library else space)
+    _read(batch, chunks, data)
+
+    headers.survey(data, chunks, columns)
+    for chunk in chunks[chunks[:, headers.FAULT] > headers.RARE][:1]:
+        what = headers.FAULTS[chunk[headers.FAULT]]
+        raise batch.damage(chunk[headers.FILE], chunk[headers.COLUMN], what)
+    is_usual = grid[:, :, headers.FAULT].max(axis=1) == 0
+    pages = headers.list_pages(data, chunks[is_usual[chunks[:, headers.COLUMN]]], columns)
+
+    try:
+        codecs.verify_checksums(data, pages)
+        if needs_library:
+            packed, (data, deliver) = data, _buffer(codecs.unpacked_size(pages.table), space)
+            codecs.unpack(packed, pages.table, data)
+    except codecs.PageError as error:
+        page = pages.table[error.args[0]]
+        raise batch.damage(page[t.FILE], page[t.COLUMN], error.args[1]) from error.__cause__
+    return Fetched(batch, data, deliver, grid, columns, np.flatnonzero(is_usual).tolist(), pages)
+
+
+def _chunks_of(batch: Batch) -> np.ndarray:
+    known = np.concatenate([span.chunks for span in batch.spans], axis=1)
+    grid = np.zeros((*known.shape[:2], headers.CHUNK_FIELDS), np.int64)
+    grid[:, :, : headers.FILE] = known
+    rows, sizes = known[0, :, headers.ROWS], known[:, :, headers.SIZE]
+    groups = [span.chunks.shape[1] for span in batch.spans]
+    grid[:, :, headers.FILE] = np.repeat(np.arange(len(groups)), groups)
+    grid[:, :, headers.COLUMN] = np.arange(len(grid))[:, None]
+    grid[:, :, headers.FIRST_ROW] = rows.cumsum() - rows
+    grid[:, :, headers.AT] = sizes.cumsum().reshape(sizes.shape) - sizes
+    return grid
+
+
+def _buffer(nbytes: int, space: Space) -> tuple[np.ndarray, Callable[[], Array]]:
+    if isinstance(space, Gpu):
+        return reserve(space, nbytes + t.PADDING, np.dtype(np.uint8))
+    data = HOST.empty(nbytes + t.PADDING, np.uint8)
+    return data, lambda: data
+
+
+def _read(batch: Batch, chunks: np.ndarray, data: np.ndarray) -> None:
+    """Read the chunks in parts short enough to share out evenly."""
+    counts = -(-chunks[:, headers.SIZE] // _READ_BYTES)
+    parts = np.repeat(chunks[:, : headers.AT + 1], counts, axis=0)
+    skipped = _READ_BYTES * (np.arange(len(parts)) - np.repeat(counts.cumsum() - counts, counts))
+    parts[:, headers.OFFSET] += skipped
+    parts[:, headers.AT] += skipped
+    parts[:, headers.SIZE] = np.minimum(parts[:, headers.SIZE] - skipped, _READ_BYTES)
+    parts = parts[np.lexsort((parts[:, headers.OFFSET], parts[:, headers.FILE]))]
+    for first in range(0, len(batch.spans), _OPEN_FILES):
+        with ExitStack() as stack:
+            spans = batch.spans[first : first + _OPEN_FILES]
+            files = np.array([stack.enter_context(span.open()) for span in spans])
+            now = parts[slice(*parts[:, headers.FILE].searchsorted([first, first + len(spans)]))]
+            reads = now[:, [headers.FILE, headers.AT, headers.SIZE, headers.OFFSET]].copy()
+            reads[:, 0] = files[reads[:, 0] - first]
+            run_tasks(_read_part, len(reads), _PREAD, data.ctypes.data, reads)
+            for at in np.flatnonzero(reads[:, 2]):
+                try:
+                    _finish_reading(data, *reads[at].tolist())
+                except OSError as error:
+                    file, column = now[at, headers.FILE], now[at, headers.COLUMN]
+                    raise batch.damage(file, column, str(error)) from error
+
+
+@device
+def _read_part(task: int, pread: int, address: int, reads: Items) -> None:
+    """Read a part, and if that succeeds set its size to 0."""
+    file, at, size, offset = (
+        reads[4 * task],
+        reads[4 * task + 1],
+        reads[4 * task + 2],
+        reads[4 * task + 3],
+    )
+    if call_address(pread, file, address + at, size, offset) == size:
+        reads[4 * task + 2] = 0
+
+
+def _finish_reading(data: np.ndarray, file: int, at: int, size: int, offset: int) -> None:
+    """Python goes on after a signal, and can tell what the error is."""
+    done = 0
+    while done < size:
+        if not (count := os.preadv(file, [data[at + done : at + size].data], offset + done)):
+            raise OSError("the file ends before its pages do")
+        done += count

@@ -1,0 +1,131 @@
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from gpuops.accessors import scan_parquet
+from gpuops.runtime.memory.spaces import to_host
+from gpuops.table.columns.coded import CodedStrings
+from tests.io.parquet_samples import decoded_arrays, decoded_columns, is_same, table_of_all_types
+
+emulated = pytest.mark.emulated
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "table.parquet"
+
+
+def assert_decoded(path, space, but=()):
+    expected, decoded = pq.read_table(path), decoded_arrays(path, space)
+    assert set(expected.column_names) - set(decoded) == set(but)
+    assert [name for name in decoded if not is_same(decoded[name], expected[name])] == []
+
+
+LAYOUTS = [
+    pytest.param({"data_page_version": "1.0"}, marks=emulated, id="v1"),
+    pytest.param({"data_page_version": "2.0", "use_dictionary": False}, marks=emulated, id="v2"),
+    pytest.param(
+        {"dictionary_pagesize_limit": 600, "write_batch_size": 150, "data_page_size": 500},
+        id="dictionary then plain",
+    ),
+    pytest.param({"row_group_size": 333, "write_page_checksum": True}, id="row groups"),
+    pytest.param({"store_decimal_as_integer": True}, id="integer decimals"),
+    pytest.param({"use_deprecated_int96_timestamps": True}, id="int96"),
+    pytest.param({"compression": "none", "use_dictionary": False}, id="uncompressed"),
+    pytest.param({"compression": "zstd", "data_page_version": "2.0"}, id="zstd"),
+    pytest.param({"compression": "gzip", "data_page_version": "1.0"}, id="gzip"),
+    pytest.param({"compression": {"text": "brotli", "i8": "snappy"}}, id="mixed codecs"),
+]
+
+
+@pytest.mark.parametrize("null_share", [None, 0.2])
+@pytest.mark.parametrize("options", LAYOUTS)
+def test_every_flat_type(options, null_share, path, space):
+    pq.write_table(table_of_all_types(1100, null_share=null_share), path, **options)
+    assert_decoded(path, space)
+
+
+@pytest.mark.parametrize("rows", [1, 9, 300])
+@pytest.mark.parametrize("null_share", [0, 1])
+def test_no_nulls_or_nothing_else(rows, null_share, path, space):
+    pq.write_table(table_of_all_types(rows, null_share=null_share), path)
+    assert_decoded(path, space)
+    masks = [column.validity for column in decoded_columns(path, space).values()]
+    assert all((mask is None) == (null_share == 0) for mask in masks)
+
+
+@emulated
+def test_codes_of_every_width(path, space):
+    rows = 1 << (10 if space.on_gpu else 18)
+    numbers = np.random.default_rng(0).permutation(rows).astype(np.int32)
+    table = pa.table({str(bits): numbers % (1 << bits) for bits in range(rows.bit_length())})
+    pq.write_table(table, path, dictionary_pagesize_limit=1 << 30)
+    assert_decoded(path, space)
+
+
+@emulated
+def test_long_pages(path, space):
+    table = table_of_all_types(4000, null_share=0).select(["text", "binary", "decimal38"])
+    pq.write_table(table, path, use_dictionary=False)
+    assert pq.read_metadata(path).row_group(0).column(0).total_uncompressed_size > 2 << 16
+    assert_decoded(path, space)
+
+
+@pytest.mark.parametrize("writer", ["duckdb", "polars"])
+def test_other_writers(writer, path, space):
+    library = pytest.importorskip(writer)
+    table = table_of_all_types(5000).drop_columns(["f2", "duration"])
+    if writer == "duckdb":
+        library.from_arrow(table).write_parquet(str(path))
+    else:
+        library.from_arrow(table).write_parquet(path)
+    assert_decoded(path, space)
+
+
+def test_dictionary_strings_stay_codes_across_row_groups(path, space):
+    words = ["b", "c", None, "b"] * 50 + ["c", "a", "a", ""] * 50
+    pq.write_table(pa.table({"word": words}), path, row_group_size=200)
+    column = decoded_columns(path, space)["word"]
+    assert isinstance(column, CodedStrings)
+    assert column.dictionary == (b"", b"a", b"b", b"c")
+    assert_decoded(path, space)
+
+
+@pytest.mark.parametrize("as_integers", [False, True])
+def test_short_decimals_become_their_digits(as_integers, path, space):
+    table = table_of_all_types(500, null_share=0).select(["decimal4", "decimal9", "decimal18"])
+    pq.write_table(table, path, store_decimal_as_integer=as_integers)
+    for name, column in decoded_columns(path, space, is_short=True).items():
+        assert to_host(column.values).tolist() == [each.as_py() * 100 for each in table[name]]
+
+
+def test_nan_and_nat_stand_for_nulls(path, space):
+    table = table_of_all_types(500).select(["f2", "f4", "f8", "timestamp", "duration"])
+    pq.write_table(table, path)
+    for name, column in decoded_columns(path, space, sentinel=True).items():
+        assert column.validity is None
+        np.testing.assert_array_equal(to_host(column.values), table[name].to_numpy())
+
+
+def test_pyarrow_decodes_the_rare_columns_and_explain_says_so(path, space, capsys):
+    numbers = np.arange(500)
+    table = pa.table({"usual": numbers, "delta": numbers, "lz4": numbers})
+    options = {"column_encoding": {"delta": "DELTA_BINARY_PACKED"}, "compression": {"lz4": "lz4"}}
+    pq.write_table(table, path, use_dictionary=False, **options)
+    assert_decoded(path, space, but=["delta", "lz4"])
+    pd.testing.assert_frame_equal(scan_parquet(path).collect(), table.to_pandas())
+    scan_parquet(path).explain()
+    assert "(pyarrow decodes delta, lz4)" in capsys.readouterr().out
+
+
+def test_a_scan_leaves_no_usual_column_to_pyarrow(tmp_path, monkeypatch):
+    table = table_of_all_types(400).drop_columns("f2")
+    for at in range(40):
+        pq.write_table(table.slice(10 * at, 10), tmp_path / f"{at:02}.parquet")
+    expected = pq.read_table(tmp_path)
+    monkeypatch.delattr("gpuops.io.parquet.file.ParquetFile.read")
+    result = scan_parquet(tmp_path).collect()
+    for name in ("f8", "timestamp", "word", "text", "i4"):
+        pd.testing.assert_series_equal(result[name], expected.select([name]).to_pandas()[name])
