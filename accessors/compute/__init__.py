@@ -7,10 +7,10 @@ from typing import Any
 
 import pyarrow.compute as _pc
 
-from .aggregation import count, count_distinct, mean, min_max, quantile, stddev, variance
+from .aggregation import STATISTICS as _STATISTICS
+from .aggregation import count, count_distinct, min_max, quantile
 from .aggregation import highest as max
 from .aggregation import lowest as min
-from .aggregation import total as sum
 from .cumulative import cumulative_max, cumulative_min, cumulative_sum
 from .encoding import dictionary_encode, run_end_decode, run_end_encode, unique, value_counts
 from .extras import histogram, list_sort
@@ -31,11 +31,11 @@ from .sorting import (
 __all__ = [
     "array_sort_indices", "bottom_k_unstable", "count", "count_distinct", "cumulative_max",
     "cumulative_min", "cumulative_sum", "dictionary_encode", "drop_null", "filter", "group_by",
-    "histogram", "index_in", "indices_nonzero", "is_in", "join", "list_sort", "max", "mean", "min",
+    "histogram", "index_in", "indices_nonzero", "is_in", "join", "list_sort", "max", "min",
     "min_max", "quantile", "rank", "run_end_decode", "run_end_encode", "select_k_unstable",
-    "sort_by", "sort_indices", "stddev", "sum", "take", "top_k_unstable", "unique", "value_counts",
-    "variance",
+    "sort_by", "sort_indices", "take", "top_k_unstable", "unique", "value_counts",
 ]  # fmt: skip
+globals().update(_STATISTICS)
 __all__ += [name for name in dir(_pc) if not name.startswith("_") and name not in __all__]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...table.groupby.aggregations import IN_ARROW
 from . import gains
 from .calls import replaces
 from .inputs import Values, as_array, require_values
@@ -21,13 +22,15 @@ def _whole(theirs: Any, family: gains.Family, **details: Any) -> Callable[..., A
     return replaces(theirs, family, **details)(native)
 
 
-total = _whole(pc.sum, gains.REDUCING)
-mean = _whole(pc.mean, gains.REDUCING)
+# Those that compute with numbers in one pass, by their names in pyarrow.
+STATISTICS = {
+    name: _whole(getattr(pc, name), gains.REDUCING)
+    for name, (_, way) in IN_ARROW.items()
+    if way.whole
+}
 lowest = _whole(pc.min, gains.COMPARING)
 highest = _whole(pc.max, gains.COMPARING)
 min_max = _whole(pc.min_max, gains.COMPARING)
 count = _whole(pc.count, gains.COUNTING, pyarrow_fails=lambda _: False)
 count_distinct = _whole(pc.count_distinct, gains.HASHING)
-variance = _whole(pc.variance, gains.REDUCING)
-stddev = _whole(pc.stddev, gains.REDUCING)
 quantile = _whole(pc.quantile, gains.PICKING)

@@ -14,6 +14,8 @@ from ...plan.frame import Name
 from ...plan.nodes import Source
 from ...runtime.errors import UnsupportedError
 from ...table.columns.layouts import Column
+from ...table.groupby.aggregations import IN_ARROW
+from ...table.groupby.definition import as_value
 from ...table.specs import Equality, Reduction
 from .encoding import BY_FIRST_APPEARANCE
 from .inputs import Values, as_array
@@ -22,11 +24,9 @@ from .layouts import Stored, stored
 ONLY_VALID, ONLY_NULL, ALL = range(3)
 
 _INTERPOLATIONS = ("weighted", "lower", "higher", "nearest", "halves")
-_ARITHMETIC = {"sum": "sum", "product": "prod", "mean": "mean", "any": "any", "all": "all"}
-_SPREADS = {"variance": "var", "stddev": "std"}
-_PICKS = {"min": "min", "max": "max", "first": "first", "last": "last", "one": "first"}
+_SQUARE_OVERFLOWS = 1e150
 _PAIRS = {"min_max": ("min", "max"), "first_last": ("first", "last")}
-FUNCTIONS = {*_ARITHMETIC, *_SPREADS, *_PICKS, *_PAIRS, "count", "count_all", "count_distinct"}
+FUNCTIONS = {*IN_ARROW, *_PAIRS, "count", "count_all", "count_distinct"}
 
 
 class ArrowAggregate(NamedTuple):
@@ -84,17 +84,18 @@ def _recipe(
     if values is None or function in ("count", "count_distinct"):
         return _counting(request, describe)
     skips = settings.get("skip_nulls", True)
-    if function in _PICKS or function in _PAIRS:
+    aggregation, way = IN_ARROW.get(function, (None, None))
+    if function in _PAIRS or (aggregation and aggregation.dtype is as_value):
         if not (is_grouped or skips) and function.endswith("last"):
             raise UnsupportedError("the last of all rows without skipping nulls")
         # pyarrow's grouped versions of these take no notice of `min_count`.
         least = 0 if is_grouped else settings.get("min_count", 1)
         return _picking(function, describe(values), least, skips)
-    if function in _ARITHMETIC:
-        hows = [Reduction(_ARITHMETIC[function], settings.get("min_count", 1), skips, widens=True)]
-    elif function in _SPREADS:
-        least, ddof = settings.get("min_count", 0), settings.get("ddof", 0)
-        hows = [Reduction(_SPREADS[function], least, skips, ddof)]
+    if aggregation and way:
+        given = {name: settings.get(name, default) for name, default in way.defaults.items()}
+        least, ddof = given.pop("min_count"), given.pop("ddof", 0)
+        options = tuple(given.items())
+        hows = [Reduction(aggregation.name, least, skips, ddof, widens=True, options=options)]
     else:
         qs, between = settings.get("q", [0.5]), _INTERPOLATIONS[settings.get("interpolation", 0)]
         # A quantile skips NaN, but here it counts as a value and not as a null.
@@ -111,6 +112,8 @@ def _recipe(
 
     def finish(*results: Any) -> Values:
         joined = pa.chunked_array([as_array(to_arrow(each, kind)) for each in results], kind)
+        if aggregation and values.type == pa.float64():
+            _decline_overflow(values, joined)
         if function == "mean" and hows[0].min_count == 0 and (skips or not len(values)):
             if not pa.types.is_floating(kind) and joined.null_count:
                 raise UnsupportedError("the mean of no decimals")
@@ -120,9 +123,18 @@ def _recipe(
     return _Recipe(column, hows, finish)
 
 
+def _decline_overflow(values: Values, results: Values) -> None:
+    """Whether an overflow ends as NaN or as an infinity depends on the order of the arithmetic."""
+    if pc.any(pc.is_nan(results)).as_py():
+        sizes = pc.abs(values)
+        if pc.any(pc.and_(pc.greater(sizes, _SQUARE_OVERFLOWS), pc.is_finite(sizes))).as_py():
+            raise UnsupportedError("values so large that the result may have overflowed")
+
+
 def _picking(function: str, values: Stored, least: int, skips: bool) -> _Recipe:
-    if function in _PICKS:
-        return _Recipe(values.column, [Reduction(_PICKS[function], least, skips)], values.restore)
+    if function not in _PAIRS:
+        how = Reduction(IN_ARROW[function][0].name, least, skips)
+        return _Recipe(values.column, [how], values.restore)
 
     def finish(*results: Any) -> pa.Array:
         children = [as_array(values.restore(each)) for each in results]

@@ -11,15 +11,13 @@ import pandas as pd
 
 from ...runtime import options
 from ...runtime.errors import UnsupportedError
+from ...table.groupby.aggregations import IN_PANDAS
 from ..pandas.frames.columns import with_numbers
 from ..pandas.methods.counting import by_frequency, masked_last
 from . import exchange, states
 from .stages import Collection, Rows, each, joined, meta_of, one_row, reduced
 
-REDUCTIONS = frozenset(
-    {"agg", "aggregate", "all", "any", "count", "first", "idxmax", "idxmin", "last", "max", "mean"}
-    | {"median", "min", "nunique", "prod", "quantile", "sem", "size", "std", "sum", "var"}
-)
+REDUCTIONS = frozenset({"agg", "aggregate", "quantile", *IN_PANDAS})
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def widened(groups: Partial, model: Partial) -> Partial:
         if own.part is None or wanted.part is None:
             continue
         part, measure = groups.parts[own.part], model.parts[wanted.part].measure
-        if part.measure.name != measure.name:
+        if type(part.measure) is not type(measure):
             part = groups.parts[spares[at].part]  # type: ignore[index]
         column = _cast(part.measure.column, measure.column)
         parts[wanted.part] = replace(part, measure=replace(measure, column=column))

@@ -3,6 +3,7 @@
 import enum
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -57,25 +58,11 @@ class Grouping:
 class Reduction:
     """What to compute from the values of each group.
 
-    | kind | takes | gives |
-    |---|---|---|
-    | size, count, nunique | anything | int64, never missing |
-    | sum, prod | bool, numbers, times | int64 (wraps), uint64 if unsigned, float64, the time |
-    | mean, var, std, sem | the same | float64 (for times, in ticks) |
-    | sum, mean | 16-byte values | the same: a sum wraps, a mean rounds halves away from zero |
-    | any, all | bool, numbers, times | bool |
-    | quantile | the same | float64, or the input's dtype if it picks a value |
-    | min, max, first, last | anything | the input's dtype |
-    | idxmin, idxmax | anything | `other` at the first row that has the min or the max |
-    | corr, cov | numbers | float64, over the rows that have a value here and in `other` |
-
     A result that is missing is false in the column's validity (None means that none is). Beneath
-    it a float holds NaN, a time NaT and a signed integer -1. A NaN that is not missing spoils a
-    sum, and is skipped by a quantile, and by min and max unless the group has nothing else.
-    The correlation with a constant is missing.
+    it a float holds NaN, a time NaT and a signed integer -1.
 
     Attributes:
-        kind: One of the names above.
+        kind: The name of a record in `groupby/aggregations/`, which `aggregation_of` finds.
         min_count: The result is missing with fewer values than this. Only sum, prod, any and
             all can do with none.
         skip_missing: If false, a missing value makes the result missing. But first and last take
@@ -91,6 +78,7 @@ class Reduction:
         equality: Which floats nunique takes for the same.
         other: In a plan, the name of the second column of idxmin, idxmax, corr and cov.
         widens: Whether a product of float32 has the range of float64, as in Arrow.
+        options: The names and values of any settings that only this kind has.
     """
 
     kind: str
@@ -102,6 +90,12 @@ class Reduction:
     equality: Equality = Equality.VALUE
     other: Hashable = None
     widens: bool = False
+    options: tuple[tuple[str, Hashable], ...] = ()
+
+    def option(self, name: str, default: Any) -> Any:
+        """Return one of the `options`, or the default if it is absent or None."""
+        value = dict(self.options).get(name)
+        return default if value is None else value
 
     @property
     def picks(self) -> bool:

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 import gpuops
+from gpuops.accessors import scan
 from tests.accessors.peer import assert_agrees, assert_same
 
 INF, NAN = np.inf, np.nan
@@ -148,3 +149,45 @@ def test_the_accidents_of_pandas_3_0():
 def test_many_positions_in_a_group(n):
     rows = pd.DataFrame({"g": np.arange(40) ** 2 % 7, "v": 1.0})
     assert_agrees(rows, lambda x: x.groupby("g").nth(n))
+
+
+@each("keys", [[0, 0, 1, 2], [1, 1, 0, 0], [0, 1, 0, 2], [NAN, 0, 0, 1], [0, 0, 1, NAN], [3] * 4])
+@each("sort", [True, False])
+def test_the_dtype_of_a_mean_of_float32(keys, sort):
+    rows = pd.DataFrame({"a": [0.1, 0.2, 0.7, 1], "b": [1, 2, 3, NAN]}, dtype=np.float32)
+    rows["k"] = keys
+    rows["c"] = pd.Categorical(keys, [0, 1, 2, 3])
+    for call in (
+        lambda x: x.groupby("k", sort=sort).a.mean(),
+        lambda x: x.groupby("k", sort=sort)[["a", "b"]].mean(),
+        lambda x: x.groupby("k", sort=sort).agg({"a": "mean", "b": "mean"}),
+        lambda x: x.groupby("k", sort=sort).a.transform("mean"),
+        lambda x: x.groupby("c", sort=sort, observed=False).a.mean(),
+    ):
+        assert_agrees(rows, call, rtol=1e-6)
+
+
+@each("last", [1, NAN])
+def test_the_dtype_of_a_mean_of_float32_by_the_day(last):
+    days = pd.to_datetime(["2020-01-03", "2020-01-01", "2020-01-03"])
+    values = pd.Series([0.1, 2, last], days, np.float32)
+    assert_agrees(values, lambda x: x.groupby(pd.Grouper(freq="D")).mean(), rtol=1e-6)
+
+
+@each("step", [1, -1])
+def test_the_dtype_of_a_mean_of_float32_in_batches(step):
+    rows = pd.DataFrame({"k": np.arange(100)[::step] // 7, "v": np.float32(0.1)})
+    table = pa.Table.from_pandas(rows)
+    batches = scan(pa.RecordBatchReader.from_batches(table.schema, table.to_batches(30)))
+    got, want = (x.groupby("k").mean().query("v > 0") for x in (batches, rows))
+    assert_same(got.collect(), want, rtol=1e-6)
+
+
+@pytest.mark.emulated
+@each(("dtype", "huge"), [("f8", 1e200), ("f4", 1e30)])
+@each("power", [1, -1])
+def test_a_product_that_leaves_its_range_on_the_way(dtype, huge, power):
+    values = pd.Series(np.ones(70_000), dtype=dtype)
+    values[[0, 69_990, 69_992, 69_994]] = (huge ** (power * np.array([1, 1, -1, -1]))).astype(dtype)
+    keys = 1 - np.arange(len(values)) % 2
+    assert_agrees(values, lambda x: x.groupby(keys).prod())

@@ -136,7 +136,7 @@ def test_a_product_overflows_where_pandas_does(factors, dtype):
 
 @pytest.mark.emulated
 def test_products_of_probabilities_are_not_taken_twice(monkeypatch):
-    monkeypatch.delattr("gpuops.table.groupby.aggregate.multiply_in_order")
+    monkeypatch.delattr("gpuops.table.groupby.aggregations.product.multiply_in_order")
     frame = pd.DataFrame({"k": [1, 1, 1, 2, 2], "v": [1e-200, -1e-200, 1.0, np.nan, 0.5]})
     assert_agrees(frame, lambda each: each.groupby("k").prod())
 

@@ -152,3 +152,9 @@ def test_variance_keeps_its_digits_where_the_mean_dwarfs_the_spread():
     assert gc.variance(pa.array(times)).as_py() == exact
     table = pa.table({"key": np.zeros(len(times), int), "time": times})
     assert gc.group_by(table, "key").aggregate([("time", "variance")])[1][0].as_py() == exact
+
+
+def test_a_variance_that_overflows_is_pyarrows():
+    most = np.finfo(float).max
+    with gpuops.options(fallback="allow"):
+        assert gc.variance(pa.array([most, -most, 1.0])).as_py() == np.inf

@@ -72,10 +72,10 @@ def test_small_inputs_and_unknown_aggregates_go_to_pyarrow():
     with gpuops.options(**DEFAULTS), recording() as record:
         check("sort_indices", table["k"])
     assert {decision.where for decision in record.decisions} == {"pyarrow"}
-    with pytest.raises(gpuops.UnsupportedError, match="skew"):
-        gc.group_by(table, "k").aggregate([("v", "skew")])
+    with pytest.raises(gpuops.UnsupportedError, match="kurtosis"):
+        gc.group_by(table, "k").aggregate([("v", "kurtosis")])
     with gpuops.options(fallback="allow"):
-        assert gc.group_by(table, "k").aggregate([("v", "skew")])["k"].to_pylist() == [2, 1]
+        assert gc.group_by(table, "k").aggregate([("v", "kurtosis")])["k"].to_pylist() == [2, 1]
 
 
 def test_pycapsule_objects_are_read_once():

@@ -12,6 +12,7 @@ from gpuops.plan.collect import collect
 from gpuops.runtime.errors import UnsupportedError
 from gpuops.table.columns.layouts import FixedColumn
 from gpuops.table.groupby import aggregate, bracket, groups, quantiles
+from gpuops.table.groupby.aggregations import AGGREGATIONS
 from gpuops.table.specs import Equality, Grouping, Reduction
 from gpuops.thread.hashes import WordKeys
 from tests.table.lists import marked, numbers, run, source, strings, to_list
@@ -261,3 +262,13 @@ def test_the_hash_table_grows_and_copes_with_keys_that_differ_in_high_bits():
     distinct = find_distinct(keys, len(words), expected=1)
     assert distinct.capacity < 20 * 50_000
     np.testing.assert_equal(distinct.number(np.argsort(distinct.rows)), words >> np.uint64(48))
+
+
+@pytest.mark.parametrize("kind", AGGREGATIONS)
+@pytest.mark.parametrize("dtype", ["u1", "f4"])
+def test_each_type_rule_names_the_dtype_of_the_column(kind, dtype):
+    values, other = FixedColumn(np.arange(4, dtype=dtype)), FixedColumn(np.arange(4, dtype="i2"))
+    read = (values, other) if kind in ("idxmin", "idxmax", "corr", "cov") else values
+    how = Reduction(kind)
+    _, column = aggregate.aggregate([other], [(None if kind == "size" else read, how)], Grouping())
+    assert column.dtype == AGGREGATIONS[kind].dtype(how, values.dtype, other.dtype)

@@ -32,7 +32,7 @@ ROWS = {
     "text": drawn([None, b"", b"b", b"ab"], 4),
 }
 MERGEABLE = {
-    **{kind: ("x", Reduction(kind)) for kind in ("size", "count", "sum", "prod", "sem")},
+    **{kind: ("x", Reduction(kind)) for kind in ("size", "count", "sum", "prod", "sem", "skew")},
     **{kind: ("x", Reduction(kind)) for kind in ("any", "all", "min", "last")},
     "strict": ("x", Reduction("first", skip_missing=False)),
     "enough": ("x", Reduction("max", min_count=6)),
@@ -93,7 +93,9 @@ def test_merged_batches_give_what_all_rows_do(keys):
     whole = Aggregate(table(), keys, MERGEABLE, grouping)
     found = run(whole.finish(merged))
     for name, expected in run(whole).items():
-        assert found[name] == (pytest.approx(expected) if name in ("sem", "cov") else expected)
+        assert found[name] == (
+            pytest.approx(expected) if name in ("sem", "cov", "skew") else expected
+        )
 
 
 def test_quantiles_have_no_partial():

@@ -1,6 +1,5 @@
 """The dtypes that pandas gives to computed columns, many of which depend on the values."""
 
-import enum
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
@@ -13,6 +12,8 @@ from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import FixedColumn, Loaded
 from ....table.columns.missing import validity_of
 from ....table.columns.narrowing import converted, fits, with_nan
+from ....table.groupby.aggregations import IN_PANDAS
+from ....table.groupby.definition import Gives
 from ....table.specs import Reduction
 from . import quirks
 from .columns import (
@@ -33,36 +34,6 @@ _FLOAT32_SLACK = 5e-4
 _REDUCES_IN_ARROW = hasattr(pd.arrays.ArrowExtensionArray, "_groupby_op_pyarrow")
 
 
-class _Gives(enum.Enum):
-    SAME = "the input's dtype"
-    SAME_IF_IT_FITS = "the input's dtype if it holds every result, else its 64-bit kin"
-    INT64 = "int64"
-    FLOAT64 = "float64"
-    BOOL = "bool"
-
-
-_SAME, _FITS, _INT, _FLOAT, _BOOL = _Gives
-_ORDERED = dict.fromkeys(["b", "i", "u", "f", "M", "m", "text", "ordered"], _SAME)
-_AVERAGED = {"b": _FLOAT, "i": _FLOAT, "u": _FLOAT, "f": _SAME}
-
-# For each reduction, the kinds of values that it takes and what it gives for them.
-_REDUCTIONS: dict[str, dict[str, _Gives]] = {
-    "sum": {"b": _INT, "i": _FITS, "u": _FITS, "f": _SAME, "m": _SAME},
-    "mean": _AVERAGED | {"M": _SAME, "m": _SAME},
-    "var": _AVERAGED,
-    "std": _AVERAGED | {"f": _FITS, "m": _SAME},
-    "sem": _AVERAGED | {"f": _FITS, "m": _SAME},
-    "median": _AVERAGED | {"f": _FITS, "M": _SAME, "m": _SAME},
-    "prod": {"b": _INT, "i": _FITS, "u": _FITS, "f": _SAME},
-    "any": dict.fromkeys("biufm", _BOOL),
-    "all": dict.fromkeys("biufm", _BOOL),
-    "min": _ORDERED,
-    "max": _ORDERED,
-    "first": _ORDERED | {"other": _SAME},
-    "last": _ORDERED | {"other": _SAME},
-}
-
-
 class DtypeRule(NamedTuple):
     """How a computed column gets its dtype.
 
@@ -73,6 +44,7 @@ class DtypeRule(NamedTuple):
             it stores in one array.
         boxes_bool: Whether NumPy bool that has to hold a missing value becomes object instead.
         keeps_nan: Whether a NaN in nullable floats was moved, not computed, and so is no gap.
+        as_stored: Whether `narrower` is used only if the column has that dtype already.
     """
 
     dtype: Dtype
@@ -80,6 +52,7 @@ class DtypeRule(NamedTuple):
     block: Hashable = None
     boxes_bool: bool = False
     keeps_nan: bool = False
+    as_stored: bool = False
 
 
 def gapped_rule(dtype: Dtype) -> DtypeRule:
@@ -92,16 +65,16 @@ def reduction_rule(kind: str, dtype: Dtype) -> DtypeRule:
     if kind in ("count", "size"):
         return DtypeRule(_count_dtype(kind, dtype))
     numbers = number_dtype(dtype)
-    match _REDUCTIONS[kind].get(_kind_of(dtype)):
-        case _Gives.SAME:
+    match IN_PANDAS[kind][1].gives.get(_kind_of(dtype)):
+        case Gives.SAME:
             return DtypeRule(dtype)
-        case _Gives.INT64:
+        case Gives.INT64:
             return DtypeRule(with_numbers(dtype, _INT64))
-        case _Gives.FLOAT64:
+        case Gives.FLOAT64:
             return DtypeRule(with_numbers(dtype, _FLOAT64))
-        case _Gives.BOOL:
+        case Gives.BOOL:
             return DtypeRule(with_numbers(dtype, np.dtype(bool)))
-        case _Gives.SAME_IF_IT_FITS if numbers is not None:
+        case Gives.SAME_IF_IT_FITS if numbers is not None:
             if numbers.itemsize == 8:
                 return DtypeRule(dtype)
             return DtypeRule(with_numbers(dtype, np.dtype(f"{numbers.kind}8")), dtype)
@@ -122,7 +95,7 @@ def aggregation_rule(name: str, how: Reduction, dtype: Dtype, has_empty_groups: 
             return DtypeRule(_INT64)
         case "corr" | "cov" if kind in ("b", "i", "u", "f"):
             return DtypeRule(_FLOAT64)
-        case "idxmin" | "idxmax" if kind in _ORDERED and kind != "text":
+        case "idxmin" | "idxmax" if kind in (*"biufMm", "ordered"):
             # Without `skipna`, pandas also refuses a missing value that is in no group.
             is_whole = isinstance(dtype, np.dtype) and kind in "biu"
             is_safe = how.skip_missing or (is_whole and not quirks.idxmin_needs_skipna())
@@ -135,7 +108,7 @@ def aggregation_rule(name: str, how: Reduction, dtype: Dtype, has_empty_groups: 
             return DtypeRule(pd.ArrowDtype(pa.decimal128(38, dtype.pyarrow_dtype.scale)))
         case "sum" | "mean" if is_decimal(dtype) and (name == "sum" or _REDUCES_IN_ARROW):
             return DtypeRule(dtype)
-        case _ if name in _REDUCTIONS or name in ("count", "size"):
+        case _ if name in ("count", "size") or (name in IN_PANDAS and IN_PANDAS[name][1].gives):
             return reduction_rule(name, dtype)
     raise UnsupportedError(f"this {name} of {dtype} values")
 
@@ -155,7 +128,7 @@ def settle(
     too_wide = {
         blocks[name]
         for name, (column, rule) in columns.items()
-        if rule.narrower is not None and not _fits(column, rule.narrower)
+        if rule.narrower is not None and not _fits(column, rule)
     }
     return {
         name: _cast(
@@ -198,11 +171,11 @@ def _count_dtype(kind: str, dtype: Dtype) -> Dtype:
     return with_numbers(dtype, _INT64)
 
 
-def _fits(column: Loaded, dtype: Dtype) -> bool:
-    numbers = number_dtype(dtype)
+def _fits(column: Loaded, rule: DtypeRule) -> bool:
+    numbers = number_dtype(rule.narrower)
     assert isinstance(column, FixedColumn)
     assert numbers is not None
-    return fits(column, numbers, _FLOAT32_SLACK)
+    return column.dtype == numbers if rule.as_stored else fits(column, numbers, _FLOAT32_SLACK)
 
 
 def _cast(column: Loaded, dtype: Dtype, rule: DtypeRule) -> tuple[Loaded, Dtype]:

@@ -15,6 +15,7 @@ from ....plan.groups import Check, Lookup, Stack
 from ....plan.nodes import Extend, Node
 from ....plan.sorting import Sort
 from ....runtime.errors import UnsupportedError
+from ....table.groupby.aggregations import aggregation_of
 from ....table.specs import Equality, Ordering, Reduction
 from ..frames import quirks
 from ..frames.arguments import blaming
@@ -23,8 +24,10 @@ from ..frames.fields import Field, OnHost
 from ..frames.frame import Frame
 from ..frames.result_dtypes import DtypeRule, aggregation_rule
 from ..frames.row_labels import GroupLabels, Renumbered, SourceLabels
+from . import float32_means
 from .grouped import Grouped
 from .levels import labels_of
+from .naming import as_installed
 from .rehearsal import template_of
 from .result_checks import (
     ResultCheck,
@@ -35,8 +38,6 @@ from .result_checks import (
     has_text,
 )
 from .unobserved import AllCategories
-
-_ORDER_SHOWS = ("first", "last", "idxmin", "idxmax")
 
 
 class ColumnReduction(NamedTuple):
@@ -71,6 +72,7 @@ class _Output(NamedTuple):
     field: Field
     checks: Sequence[ResultCheck] = ()
     missing_is_true: bool = False
+    witnesses: Sequence[Reduction] = ()
 
 
 def aggregate(
@@ -130,6 +132,9 @@ def _output(grouped: Grouped, request: ColumnReduction, *, by_block: bool) -> _O
     frame = grouped.frame
     field = frame.fields[position]
     rule = aggregation_rule(request.name or how.kind, how, field.dtype, grouped.has_empty_groups)
+    how = as_installed(how, request.name, field.dtype, in_groups=True)
+    if float32_means.may_widen(how.kind, field.dtype):
+        rule = float32_means.RULE
     if rule.narrower is not None and by_block:
         rule = rule._replace(block=frame.block(position))
     is_strict = how.min_count > 1 or (not how.skip_missing and how.kind in ("min", "max"))
@@ -150,7 +155,9 @@ def _output(grouped: Grouped, request: ColumnReduction, *, by_block: bool) -> _O
     source = field.presence if how.kind == "count" else field.name
     is_logical = how.kind in ("any", "all") and not how.skip_missing
     missing_is_true = is_logical and isinstance(field.dtype, np.dtype)
-    return _Output(source, how, Field(name, rule.dtype, rule=rule), checks, missing_is_true)
+    witnesses = float32_means.witnesses(grouped, how.kind, field.dtype)
+    result = Field(name, rule.dtype, rule=rule)
+    return _Output(source, how, result, checks, missing_is_true, witnesses)
 
 
 def _row_labels(frame: Frame) -> Field:
@@ -178,9 +185,15 @@ def _tuples(labels: pd.MultiIndex, rows: np.ndarray) -> np.ndarray:
 
 def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabels]:
     """Return the plan with a row for each of pandas' groups, and the labels of those."""
-    reductions: dict[Name, tuple[Name, Reduction]] = {
-        each.field.name: (each.source, each.how) for each in outputs
-    }
+    reductions: dict[Name, tuple[Name, Reduction]] = {}
+    means = {}
+    for each in outputs:
+        name, rule, tests = each.field.name, each.field.rule, [object() for _ in each.witnesses]
+        if rule and rule.as_stored:
+            name = object()
+            means[each.field.name] = float32_means.Witnessed(name, tests[0], tests[1], rule.block)
+        for new, how in zip((name, *tests), (each.how, *each.witnesses), strict=True):
+            reductions[new] = each.source, how
     checks: list[tuple[Callable[..., None], tuple[Name, ...]]] = []
     for each in outputs:
         for test, witnesses in each.checks:
@@ -188,10 +201,11 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
             reductions.update(shown)  # type: ignore[arg-type]
             checks.append((test, tuple(shown) or (each.field.name,)))
     keys, rows, bins = [as_label(key) for key in grouped.keys], grouped.frame.plan, grouped.bins
-    if bins and bins.in_time_order and any(each.how.kind in _ORDER_SHOWS for each in outputs):
+    if bins and bins.in_time_order and any(aggregation_of(o.how).follows_order for o in outputs):
         rows = Sort(rows, ((bins.times.name, Ordering()),))
     names = tuple(key.name for key in keys)
     plan = _in_pandas_order(Aggregate(rows, names, reductions, grouped.grouping), grouped, keys)
+    plan = float32_means.narrowed(plan, means) if means else plan
     if any(each.how.kind in ("corr", "cov") for each in outputs):
         checks.append((has_groups, names[:1]))
     checks += [(has_text, (key.name,)) for key in grouped.keys if key.dtype == np.dtype(object)]

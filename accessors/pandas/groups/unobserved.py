@@ -16,11 +16,10 @@ from ....table.columns.gather import gather_or_missing
 from ....table.columns.layouts import Column, FixedColumn, Loaded, StringColumn
 from ....table.columns.loading import load
 from ....table.columns.missing import sentinel_of
+from ....table.groupby.aggregations import aggregation_of
 from ....table.specs import Grouping
 from ..frames.columns import to_pandas
 from ..frames.fields import Field
-
-_WHEN_EMPTY = {"count": 0, "size": 0, "nunique": 0, "sum": 0, "any": 0, "prod": 1, "all": 1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +45,7 @@ class AllCategories(KeepsColumns):
         """Return an aggregation with its empty groups."""
         child = replace(step, grouping=replace(step.grouping, drop_missing=False))
         when_empty = {
-            name: None if how.min_count else _WHEN_EMPTY.get(how.kind)
+            name: None if how.min_count else aggregation_of(how).when_empty
             for name, (_, how) in step.reductions.items()
         }
         return cls(child, keys, step.grouping, when_empty)

@@ -1,49 +1,26 @@
 """The reductions of a groupby, and `agg`."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ....runtime.errors import UnsupportedError
+from ....table.groupby.aggregations import IN_PANDAS
 from ....table.specs import Reduction
 from ...dispatch.refusals import bad_argument, require_among, require_no_more
 from ..frames.arguments import numeric_positions, switch
 from ..frames.frame import Frame
 from ..groups.aggregation import ColumnReduction, aggregate
 from ..groups.grouped import Grouped
+from ..groups.naming import reduction_named
 from ..registry import GROUPS, METHODS, method
-
-# The reductions that `agg` can combine, each with pandas' parameters in pandas' order.
-_EXTREME = ("numeric_only", "min_count", "skipna", "engine", "engine_kwargs")
-_SPREAD = ("ddof", "engine", "engine_kwargs", "numeric_only", "skipna")
-_PARAMETERS = {
-    "sum": _EXTREME,
-    "mean": ("numeric_only", "skipna", "engine", "engine_kwargs"),
-    "min": _EXTREME,
-    "max": _EXTREME,
-    "first": _EXTREME[:3],
-    "last": _EXTREME[:3],
-    "var": _SPREAD,
-    "std": _SPREAD,
-    "sem": ("ddof", "numeric_only", "skipna"),
-    "prod": _EXTREME[:3],
-    "median": ("numeric_only", "skipna"),
-    "any": ("skipna",),
-    "all": ("skipna",),
-    "idxmin": ("skipna", "numeric_only"),
-    "idxmax": ("skipna", "numeric_only"),
-    "nunique": ("dropna",),
-    "count": (),
-    "size": (),
-}
 
 
 def _reduce_each_column(kind: str) -> Callable[..., Frame]:
     def reduce(grouped: Grouped, /, *args: Any, **kwargs: Any) -> Frame:
-        parameters = _PARAMETERS[kind]
+        parameters = IN_PANDAS[kind][1].parameters
         if kind.startswith("idx") and grouped.frame.is_series:
             parameters = parameters[:1]
         options = dict(zip(parameters, args, strict=False))
@@ -61,7 +38,7 @@ def _reduce_each_column(kind: str) -> Callable[..., Frame]:
     return reduce
 
 
-for _kind in _PARAMETERS:
+for _kind in IN_PANDAS:
     method(*GROUPS, name=_kind)(_reduce_each_column(_kind))
 
 
@@ -113,7 +90,9 @@ def _named_request(grouped: Grouped, given: Any) -> ColumnReduction:
 def _request(position: int, kind: Any) -> ColumnReduction:
     if not isinstance(kind, str):
         raise UnsupportedError("an aggregation that is a Python function")
-    if kind not in _PARAMETERS and kind != "quantile":
+    if kind == "quantile":
+        return ColumnReduction(position, Reduction(kind), kind)
+    if kind not in IN_PANDAS:
         raise UnsupportedError(f"the aggregation {kind!r}")
     return ColumnReduction(position, _reduction(kind), kind)
 
@@ -139,5 +118,4 @@ def _reduction(
         raise bad_argument("ddof", ddof)
     if min_count > 1 and not skipna and kind in ("first", "last"):
         raise UnsupportedError("`min_count` together with `skipna=False`")
-    how = Reduction(kind, max(int(min_count), 0), bool(skipna and dropna), int(ddof))
-    return replace(how, kind="quantile", interpolation="midpoint") if kind == "median" else how
+    return reduction_named(kind, max(int(min_count), 0), skipna and dropna, int(ddof))

@@ -14,6 +14,7 @@ from ....runtime.errors import UnsupportedError
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.result_dtypes import DtypeRule
+from ..groups.float32_means import may_widen
 from ..groups.grouped import Grouped
 from ..groups.windowing import numbered, without_attrs
 from ..registry import GROUPS, METHODS, method
@@ -29,8 +30,11 @@ def transform(grouped: Grouped, /, func: Any = None, *args: Any, **kwargs: Any) 
         raise UnsupportedError(f"the transformation {func!r}")
     if func in transformation_kernels:
         return named.build(grouped, *args, **kwargs)
-    # The order of the groups does not show.
-    groups = numbered(replace(grouped, grouping=replace(grouped.grouping, sort=False)))
+    # The order of the groups does not show, but for the dtype of some means.
+    dtypes = [grouped.frame.fields[at].dtype for at in grouped.value_positions()]
+    if not any(may_widen(func, dtype) for dtype in dtypes):
+        grouped = replace(grouped, grouping=replace(grouped.grouping, sort=False))
+    groups = numbered(grouped)
     frame, number = groups.frame, groups.keys[0].name
     reduced = named.build(replace(groups, as_index=True), *args, **kwargs)
     if len(reduced.index.names) != 1:

@@ -11,6 +11,8 @@ from ....plan.aggregation import Aggregate
 from ....plan.groups import Check
 from ....plan.nodes import Node
 from ....runtime.errors import UnsupportedError
+from ....table.groupby.aggregations import IN_PANDAS
+from ....table.groupby.definition import Gives, InPandas
 from ....table.specs import Reduction
 from ..frames.columns import number_dtype, with_numbers
 from ..frames.fields import Field
@@ -18,34 +20,22 @@ from ..frames.frame import Frame
 from ..frames.outcome import Outcome
 from ..frames.result_dtypes import DtypeRule, reduction_rule
 from ..frames.row_labels import Renumbered
+from ..groups.naming import as_installed, reduction_named
 from ..groups.result_checks import no_nan
 from ..registry import FRAMES, step
 
 _INT64, _BOOL = np.dtype(np.int64), np.dtype(bool)
 _SIZE = Reduction("size")
-_COMMON = {"axis": 0, "skipna": True, "numeric_only": False}
-_SPREAD = _COMMON | {"ddof": 1}
-_TOTAL = _COMMON | {"min_count": 0}
-
-# For each method: its keywords, the grouped reduction whose dtypes it has, and the method that
-# turns a single row of such results into pandas' answer without changing the values.
-_METHODS: dict[str, tuple[dict[str, Any], str, str]] = {
-    "sum": (_TOTAL, "sum", "sum"),
-    "prod": (_TOTAL, "sum", "sum"),
-    "min": (_COMMON, "min", "min"),
-    "max": (_COMMON, "max", "max"),
-    "mean": (_COMMON, "mean", "mean"),
-    "median": (_COMMON, "mean", "mean"),
-    "var": (_SPREAD, "var", "mean"),
-    "std": (_SPREAD, "var", "mean"),
-    "sem": (_SPREAD, "var", "mean"),
-    "any": ({"axis": 0}, "any", "any"),
-    "all": ({"axis": 0}, "all", "all"),
-    "count": ({"axis": 0, "numeric_only": False}, "count", "sum"),
-}
+_DEFAULTS = {"skipna": True, "numeric_only": False, "ddof": 1, "min_count": 0}
 
 
-def _register(name: str, defaults: dict[str, Any], like: str, finish: str) -> None:
+def _keywords(way: InPandas) -> dict[str, Any]:
+    """Return a method's keywords. Those that give bool are left to pandas unless they skip NA."""
+    names = () if Gives.BOOL in way.gives.values() else ("numeric_only", *way.parameters)
+    return {"axis": 0} | {name: _DEFAULTS[name] for name in names if name in _DEFAULTS}
+
+
+def _register(name: str, defaults: dict[str, Any], finish: str) -> None:
     @step(*FRAMES, name=name)
     def reduce(frame: Frame, /, *args: Any, **kwargs: Any) -> Outcome:
         options = defaults | kwargs
@@ -55,17 +45,19 @@ def _register(name: str, defaults: dict[str, Any], like: str, finish: str) -> No
             at = [at for at, each in enumerate(frame.fields) if is_numeric_dtype(each.dtype)]
             frame = replace(frame, fields=[frame.fields[i] for i in at], columns=frame.columns[at])
         # Arrow has no median or spread of bool, and its totals of them are unsigned.
-        is_odd = name == "median" or like == "var" or (like == "sum" and not frame.is_series)
+        is_total = finish == "sum" and name != "count"
+        is_odd = finish == "mean" != name or (is_total and not frame.is_series)
         if is_odd and any(_is_arrow_bool(field) for field in frame.fields):
             raise UnsupportedError(f"the {name} of Arrow's bool")
         how = _reduction(name, options)
-        row = _one_row(frame, [(_source(f, name), _rule(f, name, like), how) for f in frame.fields])
+        row = _one_row(frame, [_request(field, name, how) for field in frame.fields])
         keywords = {"skipna": False} if finish == "sum" else {}
         return Outcome(lambda: getattr(row.collect(), finish)(**keywords), source=row)
 
 
-for _name, _details in _METHODS.items():
-    _register(_name, *_details)
+for _, _way in IN_PANDAS.values():
+    if _way.whole:
+        _register(_way.name, _keywords(_way), _way.whole)
 
 
 @step(*FRAMES, name="__len__")
@@ -94,26 +86,27 @@ def _reduction(name: str, options: dict[str, Any]) -> Reduction:
     are_small = all(type(each) is int and 0 <= each < 2**31 for each in (min_count, ddof))
     if not are_small or type(skipna) is not bool:
         raise UnsupportedError("this `min_count`, `ddof` or `skipna`")
-    if name == "median":
-        return Reduction("quantile", skip_missing=skipna, interpolation="midpoint")
-    return Reduction(name, min_count, skipna, ddof)
+    return reduction_named(name, min_count, skipna, ddof)
 
 
 def _is_arrow_bool(field: Field) -> bool:
     return isinstance(field.dtype, pd.ArrowDtype) and field.dtype.kind == "b"
 
 
-def _source(field: Field, name: str) -> Any:
-    return field.presence if name == "count" else field.name
+def _request(field: Field, name: str, how: Reduction) -> tuple[Any, DtypeRule, Reduction]:
+    source, rule = field.presence if name == "count" else field.name, _rule(field, name)
+    return source, rule, as_installed(how, name, field.dtype, in_groups=False)
 
 
-def _rule(field: Field, name: str, like: str) -> DtypeRule:
+def _rule(field: Field, name: str) -> DtypeRule:
     numbers = number_dtype(field.dtype)
     if name == "count":
         return DtypeRule(_INT64)
     is_ordered = name in ("min", "max") and field.on_host is None
     if numbers is None and not is_ordered:
         raise UnsupportedError(f"the {name} of {field.dtype} values")
-    if like in ("any", "all"):
+    if name in ("any", "all"):
         return DtypeRule(with_numbers(field.dtype, _BOOL))
-    return reduction_rule(like, field.dtype)._replace(narrower=None)
+    # Unlike in groups, the values have no say: integers always widen, and floats never do.
+    rule = reduction_rule(name, field.dtype)
+    return DtypeRule(field.dtype if field.dtype.kind == "f" else rule.dtype)

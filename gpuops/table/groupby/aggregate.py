@@ -7,25 +7,22 @@ from typing import Protocol
 
 import numpy as np
 
-from ...device import unchecked
 from ...device.grouped_reduce import reduce_all
 from ...device.hash_table import id_dtype
 from ...runtime.language.core import Items, device, is_null
 from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import HOST, Array, Space, absent, space_of, to_host
-from ...thread.iterators import Counting, Discard, Strided, Zip
+from ...thread.iterators import Constant, Counting, Discard, Strided, Zip
 from ...thread.records import NO_ROW, FirstRow, Record, Together, Uncounted
 from ..columns.gather import gather
 from ..columns.layouts import FixedColumn, Loaded
 from ..keys.runs import Runs
 from ..specs import Grouping, Reduction
-from .count_distinct import count_distinct
 from .group_order import choose_groups
-from .groups import COUNTING, Groups, Slots, Whole, find_groups, guess_groups
-from .measures import Measure, Values, measure_for, numbers
-from .products import multiply_in_order, order_matters
-from .quantiles import GroupValues
-from .reductions import Totals, needs_counts, result
+from .groups import COUNTING, Slots, Whole, find_groups, guess_groups
+from .measures import Measure
+from .requests import Values, labels_among, measure_for, needs_counts, result
+from .totals import Rows
 
 # From this many rows on, saving passes over memory is worth a kernel for each mix of records.
 FUSED_ROWS = 1 << 20
@@ -34,6 +31,7 @@ _FUSED_BYTES = 112  # the largest state of one pass
 _FIRST_ROW_BYTES = 8
 
 Request = tuple[Values, Reduction]
+Found = tuple[Array, Array]  # a record's value and count for each group
 
 
 class Job(Protocol):
@@ -64,19 +62,15 @@ class Reduced:
     """Rows in groups, of which the result shows some.
 
     Attributes:
-        chosen: The groups of the result, in order. None: all, as they are.
+        starts: The first row of each chosen group.
         keys: The keys of the chosen groups.
         totals: Each job's totals for the chosen groups.
     """
 
-    groups: Groups
-    chosen: Array | None
+    rows: Rows
+    starts: Items
     keys: list[Loaded]
-    totals: Mapping[Job, Totals]
-
-    def chosen_of(self, array: Array) -> Array:
-        """Return the items of the chosen groups."""
-        return array if self.chosen is None else unchecked.gather(array, self.chosen)
+    totals: Mapping[Job, Found]
 
 
 def aggregate(
@@ -92,40 +86,16 @@ def aggregate(
     jobs = _jobs_for(wanted, requests, size)
     found = reduce_groups(keys, list(jobs.values()), grouping, size, space)
     sizes = found.totals[SIZES][0] if None in jobs else None
-    held: dict[Measure, GroupValues] = {}
+    known = {"sizes": sizes, "starts": found.starts, "size": size, "rows": found.rows}
     uses = Counter(wanted)
 
     def column(values: Values, how: Reduction, measure: Measure | None) -> Loaded:
         if measure is None:
-            if values is None or isinstance(values, tuple):
-                assert sizes is not None
-                return FixedColumn(sizes)
-            return FixedColumn(found.chosen_of(count_distinct(found.groups, values, how)))
-        totals, counts = found.totals[jobs[measure]]
-        if how.kind == "quantile":
-            if measure not in held:
-                held.clear()
-                held[measure] = GroupValues(found.groups, numbers(measure.column), uses[measure])
-            totals = held[measure].quantiles(found.chosen, counts, how)
-        elif how.kind == "prod" and totals.dtype.kind == "f":
-            totals = _float_products(found, numbers(measure.column), how, totals)
-        elif uses[measure] > 1 and how.kind in ("sum", "prod", "corr"):
-            totals = unchecked.copy(totals)  # `result` keeps them, and may blank some.
-        labels = values[1] if isinstance(values, tuple) and measure.other is None else None
-        return result(measure, how, totals, counts, sizes, labels)
+            return result(how, None, column=values, **known)
+        labels, totals = labels_among(values, measure), found.totals[jobs[measure]]
+        return result(how, measure, *totals, labels=labels, uses=uses[measure], **known)
 
     return found.keys + [column(*each, m) for each, m in zip(requests, wanted, strict=True)]
-
-
-def _float_products(found: Reduced, column: FixedColumn, how: Reduction, totals: Array) -> Array:
-    """Return a copy of the totals, or if one may have left its range, multiply again in order."""
-    groups, dtype = found.groups, np.dtype(np.float64) if how.widens else column.dtype
-    if not order_matters(column, totals, dtype):
-        return unchecked.copy(totals)
-    products = np.ones(groups.count, dtype)
-    ids = groups.ids if isinstance(groups, Whole) else groups.id_array()
-    multiply_in_order(column, ids, products, Discard())
-    return found.chosen_of(column.space.put(products.astype(np.float64)))
 
 
 def _jobs_for(
@@ -136,10 +106,11 @@ def _jobs_for(
     counted = {m for m, how in asked if size < FUSED_ROWS or needs_counts(m, how)}
     # Sorted by kind and dtype, the passes over a wide frame are alike and share their kernels.
     measures = sorted(
-        dict(asked), key=lambda measure: (measure.name, str(getattr(measure.column, "dtype", "")))
+        dict(asked),
+        key=lambda measure: (type(measure).__name__, str(getattr(measure.column, "dtype", ""))),
     )
     jobs: dict[Measure | None, Job] = {m: replace(m, counted=m in counted) for m in measures}
-    if any(how.kind == "size" or not how.skip_missing for _, how in requests):
+    if any(values is None or not how.skip_missing for values, how in requests):
         jobs[None] = SIZES
     return jobs
 
@@ -168,7 +139,8 @@ def reduce_groups(
     fused = max(size, standing_for) >= FUSED_ROWS
     if not keys:
         whole = Whole(size, space)
-        return Reduced(whole, None, [], {job: _of_all_rows(whole, job, fused) for job in jobs})
+        totals_of_all = {job: _of_all_rows(whole, job, fused) for job in jobs}
+        return Reduced(Rows(whole, None), Constant(0), [], totals_of_all)
     first, *later = _passes(jobs, _FUSED_BYTES if fused else 0)
     records = [FirstRow(), *(job.record(fused) for job in first)]
     state_bytes = _FIRST_ROW_BYTES + max(map(_state_bytes, (first, *later)))
@@ -180,18 +152,18 @@ def reduce_groups(
         records = [job.record(fused) for job in batch]
         totals += finish_states(records, groups.reduce(_as_one(records)), chosen)
     labels = [gather(key, first_rows) for key in keys]
-    return Reduced(groups, chosen, labels, dict(zip(jobs, totals, strict=True)))
+    return Reduced(Rows(groups, chosen), first_rows, labels, dict(zip(jobs, totals, strict=True)))
 
 
 def finish_states(
     records: Sequence[Record], states: Array, chosen: Array | None = None
-) -> list[Totals]:
+) -> list[Found]:
     """Return the totals of the chosen groups, for each record but a `FirstRow`.
 
     The states are those of one record, or of several `Together`.
     """
     space, count = space_of(states), len(states if chosen is None else chosen)
-    totals: list[Totals] = []
+    totals: list[Found] = []
     outputs: list[Items] = []
     for record in records:
         if isinstance(record, FirstRow):
@@ -224,7 +196,7 @@ def factorize(
     return codes, first_rows
 
 
-def _of_all_rows(whole: Whole, job: Job, in_place: bool) -> Totals:
+def _of_all_rows(whole: Whole, job: Job, in_place: bool) -> Found:
     if job is SIZES:
         return (whole.space.put(np.array([whole.size])),) * 2
     record = job.record(in_place)

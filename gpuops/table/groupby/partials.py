@@ -8,12 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 
+from ...device import unchecked
 from ...device.unchecked import copy, materialize
 from ...runtime.errors import UnsupportedError
-from ...runtime.language.core import device, struct
+from ...runtime.language.core import Items, device, struct
 from ...runtime.memory.spaces import Array, Space
 from ...thread.iterators import Counting, Transform
 from ...thread.records import Record, RowStates, State, Unfinished
@@ -23,9 +25,11 @@ from ..columns.layouts import ChunkedColumn, FixedColumn, Loaded
 from ..columns.loading import load, row_numbers
 from ..columns.missing import both_valid
 from ..specs import Grouping, Reduction
-from .aggregate import SIZES, Request, finish_states, reduce_groups, size_of
-from .measures import PICKS, Measure, measure_for
-from .reductions import Totals, picked, result
+from .aggregate import SIZES, Found, Request, finish_states, reduce_groups, size_of
+from .aggregations import aggregation_of
+from .measures import IntegerTotal, Measure
+from .requests import labels_among, measure_for, result
+from .totals import picked
 
 
 @dataclass(frozen=True)
@@ -52,10 +56,15 @@ class _Output:
 
 @dataclass(frozen=True)
 class Partial:
-    """The groups of some rows, with their states. On the host it can be pickled."""
+    """The groups of some rows, with their states. On the host it can be pickled.
+
+    Attributes:
+        starts: The first row of each group, among the `rows` that went into the states.
+    """
 
     keys: Sequence[Loaded]
     sizes: Array
+    starts: Array
     parts: Sequence[_Part]
     outputs: Sequence[_Output]
     grouping: Grouping
@@ -69,7 +78,7 @@ class Partial:
         """The memory that it takes."""
         labels = [each.labels for each in self.outputs if each.labels is not None]
         columns = [*self.keys, *labels, *(part.measure.column for part in self.parts)]
-        arrays = [self.sizes, *(part.states for part in self.parts)]
+        arrays = [self.sizes, self.starts, *(part.states for part in self.parts)]
         return sum(each.nbytes for each in (*columns, *arrays))
 
     def to(self, space: Space) -> Partial:
@@ -79,7 +88,7 @@ class Partial:
 
 def can_merge(how: Reduction) -> bool:
     """Whether a reduction has a state of fixed size, and so works on partials."""
-    return how.kind not in ("quantile", "nunique")
+    return aggregation_of(how).merges
 
 
 def partial(
@@ -94,17 +103,18 @@ def partial(
         _Output(
             how,
             None if measure is None else measures.index(measure),
-            values[1] if isinstance(values, tuple) and how.kind.startswith("idx") else None,
+            labels_among(values, measure),
         )
         for measure, (values, how) in zip(wanted, requests, strict=True)
     ]
     size, space = size_of(keys, requests, size)
-    jobs = [each if each.name in PICKS else _States(each) for each in measures]
+    jobs = [each if each.picks else _States(each) for each in measures]
     found = reduce_groups(keys, [*jobs, SIZES], grouping, size, space)
     totals = [found.totals[job] for job in jobs]
     parts = [_part(measure, each) for measure, each in zip(measures, totals, strict=True)]
     sizes = found.totals[SIZES][0]
-    return Partial(found.keys, sizes, parts, _with_labels(outputs, totals), grouping, size)
+    starts = found.starts if keys else space.zeros(1, np.int64)
+    return Partial(found.keys, sizes, starts, parts, _with_labels(outputs, totals), grouping, size)
 
 
 def merge(partials: Sequence[Partial], space: Space) -> Partial:
@@ -112,10 +122,9 @@ def merge(partials: Sequence[Partial], space: Space) -> Partial:
     whole = _joined([each for each in partials if each.rows] or partials[:1], space)
     sizes = _sum_of(whole.sizes)
     jobs = [
-        part.measure if part.measure.name in PICKS else _States(part.measure, part)
-        for part in whole.parts
+        part.measure if part.measure.picks else _States(part.measure, part) for part in whole.parts
     ]
-    counts = {p.measure: _sum_of(p.states) for p in whole.parts if p.measure.name in PICKS}
+    counts = {p.measure: _sum_of(p.states) for p in whole.parts if p.measure.picks}
     everything = [sizes, *jobs, *counts.values()]
     found = reduce_groups(whole.keys, everything, whole.grouping, len(whole), space, whole.rows)
     totals = dict(found.totals)
@@ -125,6 +134,7 @@ def merge(partials: Sequence[Partial], space: Space) -> Partial:
         whole,
         keys=found.keys,
         sizes=totals[sizes][0],
+        starts=unchecked.gather(whole.starts, found.starts) if whole.keys else whole.starts[:1],
         parts=[_part(p.measure, totals[job]) for p, job in zip(whole.parts, jobs, strict=True)],
         outputs=_with_labels(whole.outputs, [totals[job] for job in jobs]),
     )
@@ -134,17 +144,19 @@ def finish(found: Partial) -> list[Loaded]:
     """Return what `aggregate` would: each group's keys, then one column for each request."""
     totals = [
         (row_numbers(len(found), part.measure.column.space), part.states)
-        if part.measure.name in PICKS
+        if part.measure.picks
         else finish_states([part.measure.record(False)], part.states)[0]
         for part in found.parts
     ]
 
+    known = {"sizes": found.sizes, "starts": found.starts, "size": found.rows}
+
     def column(output: _Output) -> Loaded:
         if output.part is None:
-            return FixedColumn(found.sizes.copy())
+            return result(output.how, None, sizes=found.sizes.copy())
         values, counts = map(copy, totals[output.part])  # since outputs may share a part
         measure = found.parts[output.part].measure
-        return result(measure, output.how, values, counts, found.sizes, output.labels)
+        return result(output.how, measure, values, counts, labels=output.labels, **known)
 
     return [*found.keys, *map(column, found.outputs)]
 
@@ -176,12 +188,12 @@ class _FromRows(Unfinished):
 
 
 def _sum_of(counts: Array) -> Measure:
-    return Measure("integer sum", FixedColumn(counts))
+    return IntegerTotal(FixedColumn(counts))
 
 
-def _part(measure: Measure, totals: Totals) -> _Part:
+def _part(measure: Measure, totals: Found) -> _Part:
     values, counts = totals
-    if measure.name in PICKS:
+    if measure.picks:
         column = picked(measure.column, values)
         is_found = materialize(Transform(_is_positive, counts), len(counts))
         column = replace(column, validity=both_valid(column.validity, is_found))
@@ -191,7 +203,7 @@ def _part(measure: Measure, totals: Totals) -> _Part:
     return _Part(replace(measure, column=gather(measure.column, none), other=other), values)
 
 
-def _with_labels(outputs: Sequence[_Output], totals: Sequence[Totals]) -> list[_Output]:
+def _with_labels(outputs: Sequence[_Output], totals: Sequence[Found]) -> list[_Output]:
     """Keep the labels of the rows that were picked."""
     return [
         each
@@ -214,6 +226,9 @@ def _joined(partials: Sequence[Partial], space: Space) -> Partial:
         states = join_arrays([each.states for each in pieces], space)
         return _Part(replace(measure, column=values, other=other), states)
 
+    def starts(each: Partial, before: int) -> Array:
+        return materialize(_Shifted(each.starts, before), len(each)) if before else each.starts
+
     def output(pieces: Sequence[_Output]) -> _Output:
         if pieces[0].labels is None:
             return pieces[0]
@@ -222,11 +237,23 @@ def _joined(partials: Sequence[Partial], space: Space) -> Partial:
     return Partial(
         [column(pieces) for pieces in zip(*(each.keys for each in partials), strict=True)],
         join_arrays([each.sizes for each in partials], space),
+        join_arrays(
+            list(map(starts, partials, accumulate([0, *(p.rows for p in partials)]))), space
+        ),
         [part(pieces) for pieces in zip(*(each.parts for each in partials), strict=True)],
         [output(pieces) for pieces in zip(*(each.outputs for each in partials), strict=True)],
         partials[0].grouping,
         sum(each.rows for each in partials),
     )
+
+
+@struct
+class _Shifted:
+    rows: Items
+    by: int
+
+    def __getitem__(self, i: int) -> int:
+        return self.rows[i] + self.by
 
 
 @device

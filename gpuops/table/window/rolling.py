@@ -16,8 +16,7 @@ from ...thread.iterators import Counting, Permutation, Zip
 from ...thread.records import Record, RowStates
 from ..columns.layouts import Loaded
 from ..columns.missing import both_valid, with_validity
-from ..groupby.measures import measure_for
-from ..groupby.reductions import result
+from ..groupby.requests import measure_for, result
 from ..specs import Reduction
 from .partition import Layout, Partition, reverse
 
@@ -56,7 +55,7 @@ def rolling(partition: Partition, column: Loaded, span: Span, how: Reduction) ->
         cuts = _Cuts(layout.groups, length, size, -1)
         partition.scan_runs(cuts, record, reverse(layout.rows, size), reverse(ends, size))
         for_each(_join_blocks, size, reach, record, starts, ends, out, cost=8)
-    reduced = result(measure, how, totals, counts, None)
+    reduced = result(how, measure, totals, counts)
     if partition.members is None:
         return reduced
     return with_validity(reduced, both_valid(reduced.validity, partition.members))

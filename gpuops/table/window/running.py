@@ -13,9 +13,10 @@ from ...thread.records import Record, State
 from ..columns.layouts import FixedColumn, Loaded
 from ..columns.loading import load
 from ..columns.missing import Present, both_valid, present, validity_of, with_validity
-from ..groupby.measures import measure_for
+from ..groupby.aggregations.product import PlainProduct
+from ..groupby.definition import as_total
 from ..groupby.products import multiply_in_order, order_matters
-from ..groupby.reductions import sum_dtype
+from ..groupby.requests import measure_for
 from ..keys.encoder import value_words
 from ..specs import Ordering, Reduction
 from .partition import Partition
@@ -34,7 +35,8 @@ def running(partition: Partition, column: Loaded, how: Reduction, kahan: bool = 
         record = _Leading(words.bits, present(column), words.order, words.order.last_key())
         result = replace(column, values=scanned(partition, record).view(column.dtype))
     else:
-        measure = measure_for(column, how)
+        # Every running product shows, so its record need not keep bounds on them.
+        measure = PlainProduct(column) if how.kind == "prod" else measure_for(column, how)
         assert measure is not None
         record = replace(measure, counted=False).record(in_place=True)
         if how.kind == "sum" and column.dtype.kind == "f":
@@ -46,7 +48,7 @@ def running(partition: Partition, column: Loaded, how: Reduction, kahan: bool = 
             totals = HOST.empty(partition.size, np.float64)
             multiply_in_order(column, partition.ids, np.ones(partition.count, column.dtype), totals)
             totals = partition.space.put(totals)
-        result = FixedColumn(totals.view(sum_dtype(column.dtype)))
+        result = FixedColumn(totals.view(as_total(how, column.dtype)))
     validity = validity_of(column)
     if validity is not None and not how.skip_missing:
         # The lowest of the flags so far.
