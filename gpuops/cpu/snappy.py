@@ -7,9 +7,11 @@ from ..runtime.language.core import (
     Scalar,
     advance,
     array_at,
+    choose,
     copy_bytes,
     device,
     load_unaligned,
+    local_array,
     move_bytes,
 )
 from ..thread.snappy import read_tag
@@ -17,6 +19,7 @@ from ..thread.snappy import read_tag
 # Most tags are one move of this many bytes. What it spoils, the next tags overwrite.
 _MOVE = 32
 _ROOM = 4 * _MOVE
+_WINDOW = 512
 
 
 def _describe(tag: int) -> Scalar:
@@ -38,31 +41,42 @@ _TAGS = np.array([_describe(tag) for tag in range(256)], np.uint64)
 @device
 def decompress(at: Scalar, end: int, start: Scalar, stop: int) -> bool:
     """Expand the tags between two addresses, and tell whether they fill two others exactly."""
-    out = start
+    sizes, out = local_array(_WINDOW, np.uint8), start
     while at < end:
-        while at < end - _ROOM and out < stop - _ROOM:  # No branch here depends on the kind.
-            tag = np.uint64(array_at(at)[0])
-            known, following = _TAGS[tag], load_unaligned(array_at(at), 1, np.uint16)
-            length = np.int64(known & 0xFF)
-            distance = np.int64(np.uint32(known >> 8)) + np.int64(following & (known >> 48))
-            if distance < length or distance > out - start:
-                break
-            kind = np.int64(tag & 3)
-            is_literal = (kind - 1) >> 63
-            source = out - distance + (is_literal & (at + 1 - out + distance))
-            move_bytes(array_at(out), array_at(source), _MOVE)
-            at += 1 + kind + (is_literal & np.int64(tag >> 2) + 1)
-            out += length
-        length, distance, size = read_tag(load_unaligned(array_at(at), 0, np.uint64))
-        if size > end - at or length > stop - out or distance == 0 or distance > out - start:
-            return False
-        at += size
-        if distance < 0:
-            copy_bytes(array_at(out), array_at(at - length), length)
-        else:
-            _repeat(array_at(out - distance), np.int64(distance), np.int64(length), stop - out)
-        out += length
+        # Finding the next tag is the slowest step, and this vectorised loop makes it one look-up.
+        packed, count, i = array_at(at), min(end - at - _ROOM, _WINDOW), np.int64(0)
+        for k in range(count):
+            sizes[k] = choose(packed[k] & 3 == 0, (packed[k] >> 2) + 2, (packed[k] & 3) + 1)
+        while i < max(count, 1):
+            while i < count and out < stop - _ROOM:  # No branch here depends on a tag's kind.
+                known, following = _TAGS[packed[i]], load_unaligned(packed, i + 1, np.uint16)
+                length = np.int64(known & 0xFF)
+                distance = np.int64(np.uint32(known >> 8)) + np.int64(following & (known >> 48))
+                if distance < length or distance > out - start:
+                    break
+                is_literal = (np.int64(packed[i] & 3) - 1) >> 63
+                source = out - distance + (is_literal & (at + i + 1 - out + distance))
+                move_bytes(array_at(out), array_at(source), _MOVE)
+                i, out = i + sizes[i], out + length
+            size, length = _any_tag(advance(packed, i), end - at - i, start, out, stop)
+            if size == 0:
+                return False
+            i, out = i + size, out + length
+        at += i
     return out == stop
+
+
+@device
+def _any_tag(packed: Items, left: Scalar, start: int, out: int, stop: int) -> tuple[Scalar, Scalar]:
+    """Carry out one tag. Return the bytes that it took and made, or zeros if it is damaged."""
+    length, distance, size = read_tag(load_unaligned(packed, 0, np.uint64))
+    if size > left or length > stop - out or distance == 0 or distance > out - start:
+        return np.int64(0), np.int64(0)
+    if distance < 0:
+        copy_bytes(array_at(out), advance(packed, size - length), length)
+    else:
+        _repeat(array_at(out - distance), np.int64(distance), np.int64(length), stop - out)
+    return np.int64(size), np.int64(length)
 
 
 @device
