@@ -14,9 +14,8 @@ _ROWS_AHEAD = 128
 _SHORT_BYTES, _MEDIUM_BYTES = 16, 48
 
 
-def end_to_end(strings: Strings) -> tuple[np.ndarray, np.ndarray]:
+def end_to_end(strings: Strings, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the int64 offsets and the bytes of a copy of the strings."""
-    size = len(strings.starts)
     chunks = split(size, _GRAIN)
     bounds = _bounds(strings, chunks)
     if chunks.count == 1 and bounds[-1] > _GRAIN_BYTES:  # few strings, but long ones

@@ -13,9 +13,9 @@ from .scan import scan
 _PIECE_BYTES = 1 << 12  # No thread copies across a multiple of this.
 
 
-def end_to_end(strings: Strings) -> tuple[Array, Array]:
+def end_to_end(strings: Strings, size: int) -> tuple[Array, Array]:
     """Return the int64 offsets and the bytes of a copy of the strings."""
-    gpu, size = gpu_of(strings), len(strings.starts)
+    gpu = gpu_of(strings)
     offsets = gpu.empty(size + 1, np.int64)
     scan(_Lengths(strings, size), offsets, size + 1, add, np.int64(0))
     data = gpu.empty(int(to_host(offsets[size:])[0]), np.uint8)

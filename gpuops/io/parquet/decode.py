@@ -9,11 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...device.unchecked import backend
-from ...runtime.language.core import Items, struct
+from ...runtime.language.core import static
 from ...runtime.memory.spaces import HOST, Array, Space, absent, space_of, to_host
 from ...table.columns.coded import CodedStrings
 from ...table.columns.layouts import FixedColumn, Loaded, StringColumn
 from ...table.columns.strings import copy_strings
+from ...thread.iterators import Strided
 from ...thread.parquet import tables as t
 from ...thread.strings import Strings
 from ..arrow_columns import to_arrow
@@ -169,25 +170,10 @@ def _address(array: Array | None) -> int:
     return array.ctypes.data if isinstance(array, np.ndarray) else array.address
 
 
-@struct
-class _EveryOther:
-    """The starts or the stops among strings' bounds."""
-
-    items: Items
-    size: int
-
-    def __len__(self) -> int:
-        return self.size
-
-    def __getitem__(self, row: int) -> int:
-        return self.items[2 * row]
-
-
 def _strings(bounds: Array, validity: Array | None) -> StringColumn:
     """Copy the strings between pairs of addresses, which are offsets from the null pointer."""
-    words, size = bounds.view(np.int64), len(bounds)
-    starts, stops = _EveryOther(words, size), _EveryOther(words[1:], size)
-    return copy_strings(Strings(starts, stops, absent(np.uint8), 2**62), validity)
+    starts, stops = (Strided(bounds.view(np.int64), at, static(2)) for at in (0, 1))
+    return copy_strings(Strings(starts, stops, absent(np.uint8), 2**62), validity, len(bounds))
 
 
 def _codebook(entries: StringColumn) -> Codebook:

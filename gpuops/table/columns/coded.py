@@ -6,10 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from ...runtime.memory.spaces import Array, Space, space_of
+from ...thread.iterators import Permutation
 from ...thread.strings import Strings
 from .chunks import running_total
 from .layouts import StringColumn
-from .strings import copy_strings, strings_at
+from .strings import copy_strings
+
+_PADDING = bytes(64)  # A CPU copies faster if it may read past a string.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,6 @@ class CodedStrings(_Codes, StringColumn):
     @cached_property
     def _spelled(self) -> StringColumn:
         offsets = self.space.put(running_total(map(len, self.dictionary)))
-        data = self.space.put(np.frombuffer(b"".join(self.dictionary), np.uint8))
-        words = Strings(offsets[: len(self.dictionary)], offsets[1:], data, len(data))
-        return copy_strings(strings_at(words, self.codes), None)
+        data = self.space.put(np.frombuffer(b"".join([*self.dictionary, _PADDING]), np.uint8))
+        starts, stops = Permutation(offsets, self.codes), Permutation(offsets[1:], self.codes)
+        return copy_strings(Strings(starts, stops, data, len(data)), None, len(self))

@@ -30,9 +30,10 @@ def strings_at(strings: Strings, rows: Array) -> Strings:
     return chosen
 
 
-def copy_strings(strings: Strings, validity: Array | None) -> StringColumn:
-    """Return a column with the strings' bytes end to end."""
-    offsets, data = backend("strings", strings).end_to_end(strings)
+def copy_strings(strings: Strings, validity: Array | None, size: int | None = None) -> StringColumn:
+    """Return a column with the strings' bytes end to end. Iterators of bounds need a `size`."""
+    size = len(strings.starts) if size is None else size
+    offsets, data = backend("strings", strings).end_to_end(strings, size)
     return StringColumn(offsets, data, validity)
 
 
