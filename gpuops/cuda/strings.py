@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from ..runtime.language.core import Items, advance, copy_bytes, device, struct
+from ..runtime.language.core import (
+    Items,
+    advance,
+    copy_bytes,
+    device,
+    load_unaligned,
+    reinterpret,
+    struct,
+)
 from ..runtime.launch.kernels import for_each, gpu_of
 from ..runtime.memory.spaces import Array, to_host
 from ..thread.operators import add, less
@@ -39,7 +47,7 @@ class _Lengths:
 def _copy(row: int, strings: Strings, offsets: Items, data: Items) -> None:
     source = advance(strings.data, strings.starts[row])
     room = _PIECE_BYTES - (offsets[row] & _PIECE_BYTES - 1)
-    copy_bytes(advance(data, offsets[row]), source, min(strings.length(row), room))
+    _copy_words(data, offsets[row], source, min(strings.length(row), room))
 
 
 @device
@@ -48,4 +56,15 @@ def _copy_rest(piece: int, strings: Strings, size: int, offsets: Items, data: It
     at = (piece + 1) * _PIECE_BYTES
     row = lower_bound(offsets, size, at, less) - 1
     source = advance(strings.data, strings.starts[row] + at - offsets[row])
-    copy_bytes(advance(data, at), source, min(offsets[row + 1] - at, _PIECE_BYTES))
+    _copy_words(data, at, source, min(offsets[row + 1] - at, _PIECE_BYTES))
+
+
+@device
+def _copy_words(data: Items, at: int, source: Items, count: int) -> None:
+    """Copy to `data[at:]`. Scattered writes cost the same at any width, so most are of a word."""
+    head = min(-at & 7, count)
+    tail = (count - head) & 7
+    copy_bytes(advance(data, at), source, head)
+    for i in range(head, count - tail, 8):
+        reinterpret(data, np.uint64)[(at + i) >> 3] = load_unaligned(source, i, np.uint64)
+    copy_bytes(advance(data, at + count - tail), advance(source, count - tail), tail)
