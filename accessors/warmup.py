@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import multiprocessing
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ..device.reduce import reduce
 from ..device.scan import inclusive_scan
@@ -21,6 +23,7 @@ from ..runtime import options
 from ..runtime.launch import driver
 from ..table.groupby.aggregate import FUSED_ROWS
 from . import compute
+from .pandas.scans import scan_parquet
 
 _KEYS = ("few", "many", "sparse", "real", "time", "text")
 _AGGREGATES = ("sum", "mean", "min", "max", "count", "std")
@@ -31,6 +34,7 @@ _ROWS = {
     "emulated": (2_000, 40_000, FUSED_ROWS),
 }
 _MOST_PROCESSES = 4
+_SCANNED_ROWS = 20_000  # Longer files take the same kernels.
 
 
 def fill_cache(emulated_kilobytes: int) -> Iterator[str]:
@@ -101,6 +105,11 @@ def everyday_calls(frame: Any) -> dict[str, Callable[[], Any]]:
         totals = frame.gpu.lazy().query("real > 0").groupby("many").agg(total=("real", "sum"))
         return totals.sort_values("total").collect()
 
+    def scan() -> Any:
+        with tempfile.NamedTemporaryFile() as file:
+            pq.write_table(table[:_SCANNED_ROWS], file.name)
+            return scan_parquet(file.name).collect()
+
     return {
         **{f"sort by {key}": functools.partial(frame.gpu.sort_values, key) for key in _KEYS},
         "sort by two keys": lambda: frame.gpu.sort_values(["few", "many"]),
@@ -116,6 +125,7 @@ def everyday_calls(frame: Any) -> dict[str, Callable[[], Any]]:
         "drop duplicates": lambda: frame.gpu.drop_duplicates(["few", "many"]),
         "merge": lambda: frame.gpu.merge(lookup, on="many"),
         "pipeline": pipeline,
+        "scan Parquet": scan,
         "Arrow sort": lambda: compute.sort_indices(table, sort_keys=[("real", "ascending")]),
         "Arrow group": lambda: compute.group_by(table, "many").aggregate([("real", "sum")]),
         "primitive sort": lambda: [sort(real), sort(many), argsort(real), argsort(many)],

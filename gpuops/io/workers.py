@@ -11,6 +11,8 @@ from concurrent.futures import Executor, Future
 from functools import partial
 from typing import Any
 
+from ..runtime import options
+
 
 class Workers(Executor):
     """Up to `count` threads, which run jobs in the order given. One thread submits them."""
@@ -22,13 +24,16 @@ class Workers(Executor):
         self._is_cancelled = False
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
-        """Queue a call. If no thread can be started, make it now."""
+        """Queue a call, under this thread's options. If no thread can be started, make it now."""
         if len(self._threads) < self._count:
             thread = threading.Thread(target=self._serve, name=self._name, daemon=True)
             with contextlib.suppress(RuntimeError):  # past the process's limit, or as it exits
                 thread.start()
                 self._threads.append(thread)
-        job = Future[Any](), partial(function, *args, **kwargs)
+        job = (
+            Future[Any](),
+            partial(_under, options.overrides(), partial(function, *args, **kwargs)),
+        )
         if self._threads:
             self._jobs.put(job)
         else:
@@ -56,3 +61,8 @@ class Workers(Executor):
                 future.set_result(call())
             except BaseException as error:
                 future.set_exception(error)
+
+
+def _under(overrides: dict[str, Any], call: Callable[[], Any]) -> Any:
+    with options.options(**overrides):
+        return call()

@@ -1,6 +1,7 @@
 """The other half of reading a batch: from fetched pages to columns, in either space."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -9,8 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...device.unchecked import backend
+from ...runtime import options
 from ...runtime.language.core import static
+from ...runtime.memory.gpu import Gpu
 from ...runtime.memory.spaces import HOST, Array, Space, absent, space_of, to_host
+from ...runtime.memory.staging import upload_early
 from ...table.columns.coded import CodedStrings
 from ...table.columns.layouts import FixedColumn, Loaded, StringColumn
 from ...table.columns.strings import copy_strings
@@ -48,14 +52,29 @@ def start_decoding(batch: Batch, space: Space) -> dict[str, Loader]:
     Columns that turn out to have an encoding that we do not decode are left out.
     """
     fetched = fetch(batch, space)
-    pending, columns = [(fetched, _codebooks(fetched))], dict[int, Loaded]()
+    codebooks = _codebooks(fetched)
+    pending, columns = [(fetched, codebooks, _delivery(fetched, space))], dict[int, Loaded]()
 
     def load(at: int) -> Loaded:
         if pending:  # The first call decodes them all.
-            columns.update(_decode(*pending.pop()))
+            pages, codebooks, delivery = pending.pop()
+            with delivery as data:
+                columns.update(_decode(pages, codebooks, data))
         return columns.pop(at)
 
     return {batch.names[at]: partial(load, at) for at in fetched.usual}
+
+
+def _delivery(fetched: Fetched, space: Space) -> AbstractContextManager[Array]:
+    """Give the pages' bytes in the space. Under a limit, they take no room before their turn."""
+    if isinstance(space, Gpu) and options.device_memory_limit() is None:
+        return upload_early(space, fetched.deliver)
+
+    @contextmanager
+    def when_needed() -> Iterator[Array]:
+        yield fetched.deliver()
+
+    return when_needed()
 
 
 def _codebooks(fetched: Fetched) -> dict[int, Codebook]:
@@ -73,15 +92,18 @@ def _codebooks(fetched: Fetched) -> dict[int, Codebook]:
     )
     if not is_coded.any():
         return {}
-    bounds = {at: HOST.empty(entries[at], BOUNDS) for at in np.flatnonzero(is_coded).tolist()}
-    columns[is_coded, t.ENTRIES] = [each.ctypes.data for each in bounds.values()]
+    counts = entries[is_coded]
+    firsts, bounds = counts.cumsum() - counts, HOST.empty(counts.sum(), BOUNDS)
+    columns[is_coded, t.ENTRIES] = _address(bounds) + BOUNDS.itemsize * firsts
     pages = pages[is_coded[pages[:, t.COLUMN]]]
     _, _held = _run(fetched.batch, fetched.data, pages, len(pages), columns)
-    return {at: _codebook(_strings(each, None)) for at, each in bounds.items()}
+    words = to_arrow(_strings(bounds, None), pa.large_binary()).chunk(0)
+    parts = zip(np.flatnonzero(is_coded).tolist(), firsts.tolist(), counts.tolist(), strict=True)
+    return {at: _codebook(words.slice(first, count)) for at, first, count in parts}
 
 
-def _decode(fetched: Fetched, codebooks: dict[int, Codebook]) -> dict[int, Loaded]:
-    data, columns, decodings = fetched.deliver(), fetched.columns, fetched.batch.decodings
+def _decode(fetched: Fetched, codebooks: dict[int, Codebook], data: Array) -> dict[int, Loaded]:
+    columns, decodings = fetched.columns, fetched.batch.decodings
     space, rows = space_of(data), int(fetched.chunks[0, :, headers.ROWS].sum())
     entries = fetched.chunks[:, :, headers.ENTRIES].sum(axis=1).tolist()
     arrays: dict[int, tuple[Array, Array | None, Array]] = {}
@@ -176,8 +198,8 @@ def _strings(bounds: Array, validity: Array | None) -> StringColumn:
     return copy_strings(Strings(starts, stops, absent(np.uint8), 2**62), validity, len(bounds))
 
 
-def _codebook(entries: StringColumn) -> Codebook:
-    encoded = to_arrow(entries, pa.large_binary()).chunk(0).dictionary_encode()
+def _codebook(entries: pa.Array) -> Codebook:
+    encoded = entries.dictionary_encode()
     order = pc.array_sort_indices(encoded.dictionary)
     ranks = order.to_numpy().argsort().astype(np.min_scalar_type(len(order) - 1))
     words = tuple(encoded.dictionary.take(order).to_pylist())

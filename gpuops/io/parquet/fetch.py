@@ -5,13 +5,13 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...runtime.language.core import Items, call_address, device
 from ...runtime.memory.gpu import Gpu
-from ...runtime.memory.spaces import HOST, Array, Space
+from ...runtime.memory.spaces import HOST, Space
 from ...runtime.memory.staging import reserve
 from ...runtime.threads.pool import run_tasks
 from ...thread.parquet import tables as t
@@ -64,7 +64,7 @@ class Fetched(NamedTuple):
 
     batch: Batch
     data: np.ndarray
-    deliver: Callable[[], Array]
+    deliver: Callable[[], Any]
     chunks: np.ndarray
     columns: np.ndarray
     usual: list[int]
@@ -111,7 +111,7 @@ def _chunks_of(batch: Batch) -> np.ndarray:
     return grid
 
 
-def _buffer(nbytes: int, space: Space) -> tuple[np.ndarray, Callable[[], Array]]:
+def _buffer(nbytes: int, space: Space) -> tuple[np.ndarray, Callable[[], Any]]:
     if isinstance(space, Gpu):
         return reserve(space, nbytes + t.PADDING, np.dtype(np.uint8))
     data = HOST.empty(nbytes + t.PADDING, np.uint8)

@@ -173,6 +173,15 @@ class CudaGpu(Gpu):
         self.multiprocessors = attributes["MultiProcessorCount"]
         self.shared_bytes = attributes["MaxSharedMemoryPerBlockOptin"]
 
+    @contextlib.contextmanager
+    def aside(self) -> Iterator[None]:
+        with self.cuda.Device(self.number), self._side_stream:
+            yield
+
+    @functools.cached_property
+    def _side_stream(self) -> Any:
+        return self.cuda.Stream(non_blocking=True)
+
     def bind_thread(self) -> None:
         # A new thread's device is GPU 0. Switching back to it, waiting for an event or freeing
         # pinned memory would each start a context there.

@@ -1,6 +1,7 @@
 """A GPU as the rest of the library sees it: memory, copies and launches."""
 
 import abc
+import contextlib
 import ctypes
 import functools
 import threading
@@ -147,6 +148,10 @@ class Gpu(abc.ABC):
     def _readback(self) -> tuple[int, object]:
         """Pinned memory for small results, which halves the time of a round trip."""
         return self.pin(_DIRECT_BYTES)
+
+    def aside(self) -> contextlib.AbstractContextManager[object]:
+        """Queue the block's work on a stream of its own, to run beside that of the current one."""
+        return contextlib.nullcontext()
 
     @abc.abstractmethod
     def bind_thread(self) -> None:

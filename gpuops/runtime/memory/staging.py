@@ -6,7 +6,8 @@ ring's own copy would compete with the makers for their cores.
 
 import ctypes
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -74,6 +75,30 @@ def reserve(
         return result
 
     return np.frombuffer(memoryview(memory), dtype), upload
+
+
+def upload_early(
+    gpu: Gpu, upload: Callable[[], DeviceArray]
+) -> AbstractContextManager[DeviceArray]:
+    """Start an upload now, so that the bus works while earlier kernels run.
+
+    The result gives the array, to any thread, for the length of a `with` block.
+    """
+    with gpu.aside():
+        array, arrived = upload(), gpu.event()
+        gpu.record(arrived)
+
+    @contextmanager
+    def lent() -> Iterator[DeviceArray]:
+        trace.moved(to_device=array.nbytes)
+        with trace.timed("transfer"):
+            arrived.synchronize()
+        try:
+            yield array
+        finally:  # The next upload may get this memory, and would not wait for these kernels.
+            gpu.synchronize()
+
+    return lent()
 
 
 def _borrow(gpu: Gpu, nbytes: int) -> _Slab:
