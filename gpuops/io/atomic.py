@@ -1,27 +1,37 @@
 """Writing files that no reader sees half done."""
 
+import io
 import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
+import pyarrow as pa
 import pyarrow.fs as pafs
+
+from .workers import Workers
+
+_UNSYNCED_BYTES = 32 << 20
 
 
 class Transaction:
     """Files that are written as hidden drafts, and get their names when the `with` block ends.
 
     If it ends in an error, the drafts and the folders that were made for them are removed.
+    Several threads may each write a file.
     """
 
     def __init__(self, filesystem: pafs.FileSystem | None = None) -> None:
         self.filesystem = filesystem or pafs.LocalFileSystem()
         self._is_local = isinstance(self.filesystem, pafs.LocalFileSystem)
-        self._commits: list[Callable[[], object]] = []
+        self._drafts: dict[str, tuple[str, Callable[[], object]]] = {}  # with how to commit each
+        self._new: set[str] = set()
+        self._outdated: set[str] = set()
         self._rollback = ExitStack()
 
     def __enter__(self) -> Self:
@@ -29,10 +39,15 @@ class Transaction:
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         with self._rollback:
-            if error_type is None:
-                for commit in self._commits:
-                    commit()
-                self._rollback.pop_all()
+            if error_type is not None:
+                return
+            for path, (_draft, commit) in self._drafts.items():
+                if path in self._new:  # For when a later file fails to get its name.
+                    self._undo_with(self.filesystem.delete_file, path)
+                commit()
+            self._rollback.pop_all()
+        for path in self._outdated - self._drafts.keys():
+            self.filesystem.delete_file(path)
 
     def make_folder(self, path: str) -> None:
         """Make a folder, and those above it that are missing."""
@@ -43,39 +58,57 @@ class Transaction:
             self._undo_with(folder.rmdir)
             folder.mkdir(exist_ok=True)
 
-    def create(self, path: str) -> AbstractContextManager[BinaryIO]:
-        """Give the file to write, which will take the place of any that is at `path`."""
+    def create(self, path: str, *, append: bool = False) -> AbstractContextManager[BinaryIO]:
+        """Give the file to write, which will replace any that is at `path`, or be added to it."""
         kind = self.filesystem.get_file_info(path).type
         if kind not in (pafs.FileType.File, pafs.FileType.NotFound):
             raise OSError(f"cannot write {path}: it is not a file")
-        if kind == pafs.FileType.NotFound:  # For when a later file fails to get its name.
-            self._commits.append(partial(self._undo_with, self.filesystem.delete_file, path))
-        return self._local_draft(path) if self._is_local else self._remote_draft(path)
+        if kind == pafs.FileType.NotFound:
+            self._new.add(path)
+        draft = self._local_draft if self._is_local else self._remote_draft
+        return draft(path, append and path not in self._new)
+
+    def revise(self, path: str, rewrite: Callable[[pa.NativeFile, BinaryIO], None]) -> None:
+        """Let `rewrite` make a new draft of a file from the one that has been written."""
+        draft, _ = self._drafts[path]
+        with self.filesystem.open_input_file(draft) as old, self.create(path) as new:
+            rewrite(old, new)
+        self.filesystem.delete_file(draft)
+
+    def remove(self, path: str) -> None:
+        """Have a file deleted once all others have their names, unless it is one of them."""
+        self._outdated.add(path)
 
     @contextmanager
-    def _remote_draft(self, path: str) -> Iterator[BinaryIO]:
+    def _remote_draft(self, path: str, append: bool) -> Iterator[BinaryIO]:
         draft = path.removesuffix(PurePosixPath(path).name) + _draft_name()
         self._undo_with(self.filesystem.delete_file, draft)
         with self.filesystem.open_output_stream(draft) as file:
+            if append:  # Object stores cannot add to a file.
+                with self.filesystem.open_input_stream(path, compression=None) as old:
+                    shutil.copyfileobj(old, file)
             yield file
-        self._commits.append(partial(self.filesystem.move, draft, path))
+        self._drafts[path] = draft, partial(self.filesystem.move, draft, path)
 
     @contextmanager
-    def _local_draft(self, path: str) -> Iterator[BinaryIO]:
+    def _local_draft(self, path: str, append: bool) -> Iterator[BinaryIO]:
         target = Path(path).resolve()
         if not target.parent.is_dir():
             raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
-        replaces = target.exists()
+        replaces = path not in self._new
         if replaces and not os.access(target, os.W_OK, effective_ids=True):
             raise PermissionError(f"cannot write {path}: it is read-only")
         draft = target.with_name(_draft_name())
         self._undo_with(draft.unlink)
         # Until it has the old file's permissions, nobody else may open the draft.
-        with open(draft, "xb", opener=partial(os.open, mode=0o600 if replaces else 0o666)) as file:
-            can_rename = not replaces or _copy_access(target, draft)
+        opener = partial(os.open, mode=0o600 if replaces else 0o666)
+        with _SyncingFile(io.FileIO(draft, "xb", opener=opener)) as file:
+            commit: Callable[[Path, Path], None] = _append_to if append else os.replace
+            if replaces and not append and not _copy_access(target, draft):
+                commit = _copy_into
             yield file
-            _flush_to_disk(file)
-        self._commits.append(partial(os.replace if can_rename else _copy_into, draft, target))
+            file.finish()
+        self._drafts[path] = str(draft), partial(commit, draft, target)
 
     def _undo_with(self, action: Callable[..., object], *args: str) -> None:
         def undo() -> None:
@@ -83,6 +116,36 @@ class Transaction:
                 action(*args)
 
         self._rollback.callback(undo)
+
+
+class _SyncingFile(io.BufferedWriter):
+    """A file that goes to the disk while it is written, which leaves little to wait for after."""
+
+    def __init__(self, raw: io.FileIO) -> None:
+        super().__init__(raw)
+        self._syncer, self._unsynced = Workers(1, "gpuops-sync"), 0
+        self._sync: Future | None = None
+
+    def write(self, data: Any, /) -> int:
+        written = super().write(data)
+        self._unsynced += written
+        if self._unsynced >= _UNSYNCED_BYTES and (self._sync is None or self._sync.done()):
+            self._wait()
+            self._sync, self._unsynced = self._syncer.submit(os.fdatasync, self.fileno()), 0
+        return written
+
+    def finish(self) -> None:
+        """Wait until all is on the disk."""
+        _flush_to_disk(self)
+        self._wait()
+
+    def close(self) -> None:
+        self._syncer.shutdown()
+        super().close()
+
+    def _wait(self) -> None:
+        if self._sync is not None:
+            self._sync.result()  # The system reports a failed write only once.
 
 
 def _draft_name() -> str:
@@ -113,6 +176,19 @@ def _copy_into(draft: Path, target: Path) -> None:
         shutil.copyfileobj(source, file)
         file.truncate()
         _flush_to_disk(file)
+    draft.unlink()
+
+
+def _append_to(draft: Path, target: Path) -> None:
+    """Add a file to the end of another, wholly or not at all."""
+    old_size = target.stat().st_size
+    try:
+        with draft.open("rb") as source, target.open("ab") as file:
+            shutil.copyfileobj(source, file)
+            _flush_to_disk(file)
+    except BaseException:
+        os.truncate(target, old_size)
+        raise
     draft.unlink()
 
 

@@ -12,8 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.fs as pafs
 
+from ..runtime.options import options
+from ..runtime.threads.pool import thread_count
 from .arrow_columns import plain_type, without_views
 from .atomic import Transaction
+from .backlog import Backlog
 
 # Writes one or more tables of one schema as a file.
 Encoder = Callable[[Iterator[pa.Table], BinaryIO], None]
@@ -24,6 +27,7 @@ _NULL_WORD = re.compile(r"^n(?=ull$)", re.IGNORECASE)  # DuckDB takes it for a n
 _UNSAFE_IN_KEY = re.compile(r"^[_.]|[/\\=%\x00-\x1f]")
 _LONGEST_NAME = 255
 _SPLIT_BYTES = 512 << 20
+_WAITING_THREADS = 8  # The thread of a small file mostly waits for the disk.
 _BEHAVIORS = ("overwrite_or_ignore", "delete_matching", "error")
 
 
@@ -54,36 +58,47 @@ class Partitioning:
             raise ValueError(f"existing_data_behavior must be one of {_BEHAVIORS}")
 
 
-def write_partitions(
-    tables: Iterable[pa.Table],
-    root: str,
-    partitioning: Partitioning,
-    encode: Encoder,
-    filesystem: pafs.FileSystem | None = None,
-) -> None:
-    """Add a file for each partition of each table. None appears before all are whole."""
-    counts: Counter[str] = Counter()
-    outdated: set[str] = set()
-    written: set[str] = set()
-    behavior = partitioning.existing_data_behavior
-    with Transaction(filesystem) as transaction:
-        filesystem = transaction.filesystem
-        if behavior == "error" and _files_under(root, filesystem):
+class PartitionWriter:
+    """Adds files to a transaction, in folders under `root`."""
+
+    def __init__(
+        self, transaction: Transaction, root: str, partitioning: Partitioning, encode: Encoder
+    ) -> None:
+        self._transaction, self._root = transaction, root
+        self._partitioning, self._encode = partitioning, encode
+        self._counts: Counter[str] = Counter()
+        is_exclusive = partitioning.existing_data_behavior == "error"
+        if is_exclusive and _files_under(root, transaction.filesystem):
             raise FileExistsError(f"cannot write {root}: it is not empty")
         transaction.make_folder(root)
-        for table in tables:
-            for names, rows in _files_of(table, partitioning):
-                folder = os.path.join(root, *names)
-                if behavior == "delete_matching" and folder not in counts:
-                    outdated |= _files_under(folder, filesystem)
-                name = partitioning.basename_template.replace("{i}", str(counts[folder]))
-                counts[folder] += 1
-                written.add(path := os.path.join(folder, name))
-                transaction.make_folder(folder)
-                with transaction.create(path) as file:
-                    encode(iter([rows]), file)
-    for path in outdated - written:
-        filesystem.delete_file(path)
+
+    def write(self, table: pa.Table) -> list[str]:
+        """Write a file for each partition of a table, side by side, and return their paths."""
+        keys, threads, paths = self._partitioning.keys, thread_count(), []
+        rest = _without_keys(table, keys)
+        most = self._partitioning.max_rows_per_file or max(len(table), 1)
+        with Backlog(threads + _WAITING_THREADS, _SPLIT_BYTES) as backlog:
+            for names, rows in _split(table, keys):
+                for start in range(0, len(rows), most):
+                    paths.append(self._next_path(os.path.join(self._root, *names)))
+                    some = rows.slice(start, most)
+                    share = -(-threads * len(some) // len(table))
+                    backlog.submit(0, self._write_file, paths[-1], rest, some, share)
+        return paths
+
+    def _next_path(self, folder: str) -> str:
+        if folder not in self._counts:
+            if self._partitioning.existing_data_behavior == "delete_matching":
+                for path in _files_under(folder, self._transaction.filesystem):
+                    self._transaction.remove(path)
+            self._transaction.make_folder(folder)
+        name = self._partitioning.basename_template.replace("{i}", str(self._counts[folder]))
+        self._counts[folder] += 1
+        return os.path.join(folder, name)
+
+    def _write_file(self, path: str, table: pa.Table, rows: pa.Array, threads: int) -> None:
+        with options(cpu_threads=threads), self._transaction.create(path) as file:
+            self._encode(iter([table.take(rows)]), file)
 
 
 def _files_under(folder: str, filesystem: pafs.FileSystem) -> set[str]:
@@ -115,30 +130,35 @@ def regrouped(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
         yield pa.concat_tables(held)
 
 
-def _files_of(table: pa.Table, partitioning: Partitioning) -> Iterator[tuple[list[str], pa.Table]]:
-    for names, rows in _split(table, partitioning.keys):
-        most = partitioning.max_rows_per_file or max(len(rows), 1)
-        yield from ((names, rows.slice(start, most)) for start in range(0, len(rows), most))
-
-
-def _split(table: pa.Table, keys: Sequence[str]) -> Iterator[tuple[list[str], pa.Table]]:
-    """Yield the names of each partition's folders, and its rows in their order."""
+def _without_keys(table: pa.Table, keys: Sequence[str]) -> pa.Table:
+    """Return the columns that go into the files, in a layout that is quick to take rows from."""
     if unknown := [key for key in keys if key not in table.column_names]:
         raise KeyError(f"there is no column {unknown[0]!r} to partition by")
     if len(keys) == table.num_columns:
         raise ValueError("partitioning by every column would leave none for the files")
-    if not keys:
-        yield [], table
-        return
-    texts = {str(at): _as_text(key, table[key]) for at, key in enumerate(keys)}
-    numbered = pa.table(texts | {"row": np.arange(len(table))})
-    groups = numbered.group_by(list(texts), use_threads=False).aggregate([("row", "list")])
     rest = table.drop_columns(list(keys))
     rest = rest.cast(pa.schema(map(_takeable, rest.schema), rest.schema.metadata))
-    rest = rest.combine_chunks()  # or each `take` would join the chunks again
-    for rows, *values in zip(groups["row_list"], *(groups[at] for at in texts), strict=True):
-        names = [_folder_name(key, each.as_py()) for key, each in zip(keys, values, strict=True)]
-        yield names, rest.take(rows.values)
+    return rest.combine_chunks()  # or each `take` would join the chunks again
+
+
+def _split(table: pa.Table, keys: Sequence[str]) -> Iterator[tuple[list[str], pa.Array]]:
+    """Yield the names of each partition's folders, and the numbers of its rows in their order."""
+    numbers = pa.array(np.arange(len(table)))
+    if not keys:
+        yield [], numbers
+        return
+    values = {str(at): _groupable(key, table[key]) for at, key in enumerate(keys)}
+    numbered = pa.table(values | {"row": numbers})
+    groups = numbered.group_by(list(values), use_threads=False).aggregate([("row", "list")])
+    texts = [_as_text(key, groups[str(at)]).to_pylist() for at, key in enumerate(keys)]
+    for rows, *each in zip(groups["row_list"], *texts, strict=True):
+        yield list(map(_folder_name, keys, each)), rows.values
+
+
+def _groupable(key: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Integers and times are quicker to group as they are. Other values may share their text."""
+    is_exact = pa.types.is_integer(values.type) or pa.types.is_temporal(values.type)
+    return values if is_exact else _as_text(key, values)
 
 
 def _takeable(field: pa.Field) -> pa.Field:

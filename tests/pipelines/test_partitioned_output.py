@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pytest
+from pyarrow import fs
 
 from gpuops.accessors import scan, scan_parquet
 from gpuops.io import partitions, reader
@@ -148,3 +149,16 @@ def test_a_long_scan_is_written_in_parts_that_no_reader_sees_early(tmp_path, mon
     assert len(list(tmp_path.rglob("*.parquet"))) > 10
     got = pd.read_parquet(tmp_path)
     assert got[got.k == 1].n.tolist() == list(range(1, 20_000, 2))
+
+
+@pytest.mark.parametrize("remote", [False, True])
+@pytest.mark.parametrize("value", ["A", 2**62 + 1])
+def test_pandas_opens_a_folder_whose_null_came_late(tmp_path, monkeypatch, value, remote):
+    monkeypatch.setattr(partitions, "_SPLIT_BYTES", 20_000)
+    table = pa.table({"n": range(5000), "k": [value] * 4999 + [None]})
+    where = fs.SubTreeFileSystem("/", fs.LocalFileSystem()) if remote else None
+    scan(table).to_parquet(str(tmp_path), partition_cols=["k"], filesystem=where)
+    assert len(list(tmp_path.glob(f"k={value}/*.parquet"))) > 1
+    assert not list(tmp_path.rglob(".*"))
+    got = pd.read_parquet(tmp_path).sort_values("n")
+    assert pa.array(got.k).to_pylist() == table["k"].to_pylist()

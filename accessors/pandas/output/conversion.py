@@ -48,17 +48,18 @@ def with_notes(table: pa.Table, notes: Mapping[str, Any]) -> pa.Table:
     return table.replace_schema_metadata(metadata)
 
 
-def with_folder_dtypes(table: pa.Table, keys: Collection[str]) -> pa.Table:
+def with_folder_dtypes(table: pa.Table, keys: Collection[str], gappy: Collection[str]) -> pa.Table:
     """Return the table with dtypes noted that pandas can give to columns read from folder names.
 
     pyarrow makes categories of them, which fails if it meets a null or a nullable dtype.
+    `gappy` are the keys that have a null somewhere among the folders.
     """
     notes = table.schema.pandas_metadata
     for note in notes["columns"]:
         if note["field_name"] in keys:
             values = table[note["field_name"]]
             kind = values.type if pa.types.is_integer(values.type) else pa.large_string()
-            name = f"{kind}[pyarrow]" if values.null_count else "object"
+            name = f"{kind}[pyarrow]" if note["field_name"] in gappy else "object"
             note.update(pandas_type="object", numpy_type=name, metadata=None)
     return with_notes(table, notes)
 

@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.fs as pafs
 
 from ....io.atomic import Transaction
+from ....io.parquet.joining import copy_with_metadata
 from ....io.parquet.writer import write_parquet
-from ....io.partitions import Encoder, Partitioning, regrouped, write_partitions
+from ....io.partitions import Encoder, Partitioning, PartitionWriter, regrouped
 from ..internals import resolve_destination
 from .conversion import with_folder_dtypes
 from .tables import feed_tables
@@ -96,5 +97,16 @@ def _into_folders(
     encode: Encoder,
     tables: Iterator[pa.Table],
 ) -> None:
-    tables = (with_folder_dtypes(table, partitioning.keys) for table in regrouped(tables))
-    write_partitions(tables, root, partitioning, encode, filesystem)
+    keys, gappy = partitioning.keys, set[str]()
+    with Transaction(filesystem) as transaction:
+        folders = PartitionWriter(transaction, root, partitioning, encode)
+        written: list[tuple[int, list[str]]] = []
+        for table in regrouped(tables):
+            gappy |= {key for key in keys if key in table.column_names and table[key].null_count}
+            noted = with_folder_dtypes(table, keys, gappy)
+            written.append((len(gappy), folders.write(noted)))
+        # pandas goes by whichever file comes first, so all must know of a null that came late.
+        if outdated := [path for known, paths in written if known < len(gappy) for path in paths]:
+            encode(iter([noted[:0].drop_columns(keys)]), template := io.BytesIO())
+            for path in outdated:
+                transaction.revise(path, partial(copy_with_metadata, template.getvalue()))

@@ -1,0 +1,25 @@
+"""Cutting a stream of tables afresh."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+
+def in_multiples(
+    tables: Iterable[Any], rows: int, concatenate: Callable[[list[Any]], Any]
+) -> Iterator[Any]:
+    """Yield the same rows, in tables of which all but the last have a multiple of `rows`.
+
+    A table is anything whose rows can be sliced. One is yielded even if there are no rows.
+    """
+    held: list[Any] = []
+    size, is_first = 0, True
+    for table in tables:
+        held.append(table)
+        size += len(table)
+        if size >= rows:
+            joined = concatenate(held) if len(held) > 1 else table
+            size, is_first = size % rows, False
+            yield joined[: len(joined) - size]
+            held = [joined[len(joined) - size :]] if size else []
+    if size or is_first:
+        yield concatenate(held)
