@@ -5,6 +5,7 @@ import collections
 import contextlib
 import faulthandler
 import itertools
+import signal
 import sys
 import textwrap
 import time
@@ -17,6 +18,23 @@ _CASES_PER_SEED = 1_000_000
 _MOST_ROWS = {"auto": 2_000_000, "cpu": 2_000_000, "cuda": 2_000_000, "emulator": 20_000}
 # Each family has a case in every round, but for these.
 _ROUNDS_APART = {"large": 12, "dask": 2, "pickles": 2}
+
+
+class _TooSlow(BaseException):
+    """It is no Exception, so that it is never taken for the outcome of a call."""
+
+
+@contextlib.contextmanager
+def _within(seconds):
+    def interrupt(*_):
+        raise _TooSlow(f"-> still running after {seconds} s")
+
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.alarm(seconds)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
 
 
 def schedule(families, seed):
@@ -38,10 +56,11 @@ def fuzz(given, backend):
             print(command, flush=True)
         tallies[family]["cases"] += 1
         try:
-            cases.run(family, number, backend, given.rows)
+            with _within(given.patience):
+                cases.run(family, number, backend, given.rows)
         except NoOracleError:
             tallies[family]["without an oracle"] += 1
-        except cases.MismatchError as mismatch:
+        except (cases.MismatchError, _TooSlow) as mismatch:
             tallies[family]["mismatches"] += 1
             print(command, textwrap.indent(str(mismatch), "    "), sep="\n", flush=True)
         if time.monotonic() > deadline:
@@ -60,6 +79,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--backend", choices=list(_MOST_ROWS), default="cpu")
     parser.add_argument("--rows", type=int, help="the most rows of an input")
+    parser.add_argument("--patience", type=int, default=300, help="the seconds a case may take")
     parser.add_argument("--case", type=int, help="run only this case, and show its calls")
     parser.add_argument("--verbose", action="store_true", help="name each case before it runs")
     given = parser.parse_args()
