@@ -4,10 +4,12 @@ import dataclasses
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tests.fuzz import rounding
 from tests.fuzz.equality import assert_same_items
 from tests.fuzz.outcomes import NoOracleError, outcome
+from tests.fuzz.steps import Step
 
 _MESSAGES = (
     "boolean value of NA is ambiguous",
@@ -29,15 +31,12 @@ def is_crash(result):
 
 
 def assert_right(got, step, obj):
-    """Check the values of `got` against the same step on NumPy's dtypes and plain labels."""
-    calls = [
-        (name, tuple(map(_plain, args)), {key: _plain(each) for key, each in options.items()})
-        for name, args, options in step.calls
-    ]
-    twin, obj = dataclasses.replace(step, calls=tuple(calls)), _plain(obj)
-    want = outcome(twin.in_pandas, obj)
-    if is_crash(want):
-        want = outcome(_another_way, twin, obj)
+    """Check the values of `got` against the same step on one chunk, or else on NumPy's dtypes."""
+    want = outcome(Step.in_pandas, *_converted(step, obj, _in_one_chunk))
+    if is_crash(want) and not _needs_arrow(step, obj):
+        twin = _converted(step, obj, _plain)
+        want = outcome(Step.in_pandas, *twin)
+        want = outcome(_another_way, *twin) if is_crash(want) else want
     if not isinstance(want, pd.DataFrame | pd.Series):
         raise NoOracleError
     got, want = pd.DataFrame(_plain(got)), pd.DataFrame(_plain(want))
@@ -47,6 +46,46 @@ def assert_right(got, step, obj):
             np.testing.assert_allclose(ours.astype(float), theirs, rtol=1e-5)
         else:
             assert_same_items(f"column {label}", ours, theirs)
+
+
+def _converted(step, obj, convert):
+    def each(value):
+        return convert(value) if isinstance(value, pd.DataFrame | pd.Series) else value
+
+    calls = [
+        (name, tuple(map(each, args)), {key: each(value) for key, value in options.items()})
+        for name, args, options in step.calls
+    ]
+    return dataclasses.replace(step, calls=tuple(calls)), convert(obj)
+
+
+def _in_one_chunk(obj):
+    def joined(values):
+        if not isinstance(values.dtype, pd.ArrowDtype):
+            return values
+        array = pa.chunked_array(values).combine_chunks()
+        return pd.Series(array, values.index, values.dtype, values.name)
+
+    return _by_column(obj, joined)
+
+
+def _by_column(obj, convert):
+    if obj.ndim == 1:
+        return convert(obj)
+    obj = obj.copy()
+    for at in range(obj.shape[1]):
+        obj.isetitem(at, convert(obj.iloc[:, at]).array)
+    return obj
+
+
+def _needs_arrow(step, obj):
+    """Unlike NumPy's floats, Arrow's tell NaN from a gap, and in groups one zero from the other."""
+    name, _, options = step.calls[0]
+    columns = [x for _, x in pd.DataFrame(obj).items()] + list(options.values())
+    columns += map(obj.index.get_level_values, range(obj.index.nlevels))
+    floats = [x.dropna() for x in columns if str(getattr(x, "dtype", "")) == "double[pyarrow]"]
+    floats = np.concatenate([[], *(x.to_numpy(float) for x in floats)])
+    return np.isnan(floats).any() or (name == "groupby" and np.signbit(floats[floats == 0]).any())
 
 
 def _another_way(step, obj):
@@ -60,18 +99,11 @@ def _another_way(step, obj):
 
 
 def _plain(obj):
-    if not isinstance(obj, pd.DataFrame | pd.Series):
-        return obj
     index, names = obj.index, obj.index.names
     levels = [_plain_values(pd.Series(index.get_level_values(at))) for at in range(len(names))]
     names = [name if names.count(name) == 1 else None for name in names]
     index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else pd.Index(levels[0])
-    if obj.ndim == 1:
-        return _plain_values(obj).set_axis(index.set_names(names))
-    obj = obj.set_axis(index.set_names(names))
-    for at in range(obj.shape[1]):
-        obj.isetitem(at, _plain_values(obj.iloc[:, at]).array)
-    return obj
+    return _by_column(obj.set_axis(index.set_names(names)), _plain_values)
 
 
 def _plain_values(values):

@@ -97,7 +97,7 @@ def _assert_same_values(what, got, want, leeway=EXACT, column=None):
         _assert_same_floats(what, got, want, leeway, column)
         return
     np.testing.assert_array_equal(got.isna(), want.isna(), f"gaps of {what}")
-    if want.dtype.kind in "mM" and leeway.times_round:
+    if want.dtype.kind in "mM" and leeway.times_round and not got.equals(want):
         _assert_close_times(what, got, want)
     elif isinstance(want.dtype, pd.CategoricalDtype):
         pd.testing.assert_index_equal(got.cat.categories, want.cat.categories, obj=what)
