@@ -63,7 +63,7 @@ def _in_one_chunk(obj):
     def joined(values):
         if not isinstance(values.dtype, pd.ArrowDtype):
             return values
-        array = pa.chunked_array(values).combine_chunks()
+        array = pa.array(pa.array(values).to_pylist(), values.dtype.pyarrow_dtype)
         return pd.Series(array, values.index, values.dtype, values.name)
 
     return _by_column(obj, joined)

@@ -92,7 +92,7 @@ def _assert_same_labels(got, want):
 
 
 def _assert_same_values(what, got, want, leeway=EXACT, column=None):
-    assert got.dtype == want.dtype, f"{what} is {got.dtype} instead of {want.dtype}"
+    assert got.dtype == want.dtype, f"{what} is {got.dtype!r} instead of {want.dtype!r}"
     if want.dtype.kind == "f":
         _assert_same_floats(what, got, want, leeway, column)
         return

@@ -12,52 +12,58 @@ from tests.fuzz.chains import Chain
 from tests.fuzz.equality import assert_same
 from tests.fuzz.outcomes import outcome
 
+_WRITTEN_IN_PLACE = ["category", "category", "Int64", "boolean", "zoned", "period", "object"]
+_SAME_BYTES = {"int64": "Int64", "float64": "Float64", "bool": "boolean"}
+_SAME_BYTES |= {masked: plain for plain, masked in _SAME_BYTES.items()}
+
 
 def ownership(case):
     dice = case.dice
     frame = frames.frame(dice, dice.height())
+    for label in "fg":
+        frame[label] = frames.column(dice, dice.pick(_WRITTEN_IN_PLACE), len(frame)).array
     case.tell(steps.brief(frame))
-    way = dice.pick(["call", "frame", "frame", "persisted", "persisted", "table", "file"])
-    if way == "call":
-        case.tell(".gpu")
-        plan, rows, step = None, frame, steps.draw(dice, frame, is_lazy=False)
-        chain = Chain(frame)
-        chain.add_if_valid(step)
+    way = dice.pick(["call", "call", "frame", "frame", "persisted", "persisted", "table", "file"])
+    scanned = None
+    if way in ("table", "file"):
+        scanned, frame = pandas_cases.source(case, _snapshot(frame), way)
     else:
-        plan, rows = pandas_cases.source(case, _snapshot(frame), way.replace("persisted", "frame"))
-        chain = _chain(dice, rows)
-    case.tell(".persist()" * (way == "persisted"), chain)
+        case.tell(".gpu", ".lazy()" * (way != "call"), ".persist()" * (way == "persisted"))
+    chain, is_lazy = Chain(frame), way != "call"
+    for _ in range(dice.between(1, 3) if is_lazy else 1):
+        if chain.can_go_on():
+            draw = _sharing_step if dice.chance(0.7) else steps.draw
+            chain.add_if_valid(draw(dice, chain.want, is_lazy))
+    case.tell(chain)
     if isinstance(chain.want, pd.DataFrame | pd.Series | np.ndarray) and chain.steps:
-        # A pipeline over a table or a file has no frame for a source.
-        plan = plan if way in ("table", "file") else None
-        _check(case, chain, rows, way, plan)
+        _check(chain, frame, way, scanned)
 
 
-def _chain(dice, frame):
-    """Steps that leave columns as they are have the most to share."""
-    chain = Chain(frame)
-    for _ in range(dice.between(1, 3)):
-        want = chain.want
-        if not chain.can_go_on():
-            break
-        choices = [steps.draw(dice, want, is_lazy=True), steps.call("head", len(want))]
-        choices += [steps.call("reset_index", drop=dice.chance()), steps.call("copy")]
-        if want.ndim == 2:
-            label, cast = dice.pick(want), dice.pick(["Int64", "Float64", "int64", "float64"])
-            choices += [
-                steps.draw(dice, want, is_lazy=True),
-                steps.call("query", "row >= 0"),
-                steps.call("sort_values", "row", kind="stable"),
-                steps.call("astype", {dice.pick([label, "row"]): cast}),
-                steps.call("assign", twin=pd.col(label)),
-                steps.call("merge", pd.DataFrame({"row": [1], "w": [2]}), "left", on="row"),
-                steps.call("__getitem__", label),
-            ]
-        chain.add_if_valid(dice.pick(choices))
-    return chain
+def _sharing_step(dice, obj, is_lazy):
+    """A step that leaves values as they are, and so has the most to share."""
+    choices = [
+        steps.call("filter", np.ones(len(obj), bool)),
+        steps.call("sort_index", kind="stable"),
+    ]
+    if is_lazy:
+        choices += [steps.call("head", len(obj)), steps.call("reset_index"), steps.call("copy")]
+    if obj.ndim == 1:
+        return dice.pick(choices)
+    choices += [
+        steps.call("query", "row >= 0"),
+        steps.call("sort_values", "row", kind="stable"),
+        steps.call("drop_duplicates", "row"),
+        steps.call("merge", pd.DataFrame({"row": [1], "w": [2]}), "left", on="row"),
+    ]
+    if is_lazy:
+        label = dice.pick(obj)
+        choices += [steps.call("assign", twin=pd.col(label)), steps.call("__getitem__", label)]
+        casts = {label: _SAME_BYTES.get(str(dtype)) for label, dtype in obj.dtypes.items()}
+        choices += [steps.call("astype", {x: cast for x, cast in casts.items() if cast})] * 3
+    return dice.pick(choices)
 
 
-def _check(case, chain, frame, way, scanned):
+def _check(chain, frame, way, scanned):
     def start(source):
         """Return a function that gives the result, and the persisted frame if there is one."""
         if way == "call":
