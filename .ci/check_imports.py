@@ -44,8 +44,6 @@ CONFINED = {
 
 # Inside these, and inside their folders, sibling folders may not import each other in a circle.
 ORDERED_FOLDERS = ("gpuops.runtime", "gpuops.table", "gpuops.accessors")
-# Circles inside these are not refused.
-EXEMPT_FROM_CIRCLES = ("gpuops.accessors", "gpuops.plan")
 
 Graph = dict[str, set[str]]
 
@@ -146,13 +144,9 @@ def folder_graph(graph: Graph, modules: dict[str, Module]) -> Graph:
     return folders
 
 
-def circles(graph: Graph, exempt: tuple[str, ...]) -> Iterator[str]:
+def circles(graph: Graph) -> Iterator[str]:
     """Yield circles until the graph would have none without one import of each."""
-    left = {
-        name: sorted(sources)
-        for name, sources in sorted(graph.items())
-        if not any(is_inside(name, each) for each in exempt)
-    }
+    left = {name: sorted(sources) for name, sources in sorted(graph.items())}
     while True:
         try:
             TopologicalSorter(left).prepare()
@@ -163,17 +157,17 @@ def circles(graph: Graph, exempt: tuple[str, ...]) -> Iterator[str]:
         left[circle[0]].remove(circle[1])
 
 
-def violations(modules: dict[str, Module], exempt: tuple[str, ...] = ()) -> Iterator[str]:
+def violations(modules: dict[str, Module]) -> Iterator[str]:
     """Yield a message for each import that breaks a rule, and for each circle."""
     for module in modules.values():
         for line, imported, _ in module.imports:
             if reason := objection(module.package, imported):
                 yield f"{os.path.relpath(module.path)}:{line}: imports {imported}, but {reason}"
     graph = module_graph(modules)
-    yield from (f"a circle of modules: {circle}" for circle in circles(graph, exempt))
+    yield from (f"a circle of modules: {circle}" for circle in circles(graph))
     folders = folder_graph(graph, modules)
-    yield from (f"a circle of folders: {circle}" for circle in circles(folders, exempt))
+    yield from (f"a circle of folders: {circle}" for circle in circles(folders))
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(violations(read_modules(PACKAGES), EXEMPT_FROM_CIRCLES)) or None)
+    sys.exit("\n".join(violations(read_modules(PACKAGES))) or None)

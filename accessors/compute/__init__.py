@@ -12,6 +12,7 @@ from .aggregation import count, count_distinct, min_max, quantile
 from .aggregation import highest as max
 from .aggregation import lowest as min
 from .cumulative import cumulative_max, cumulative_min, cumulative_sum
+from .elementwise import ELEMENTWISE as _ELEMENTWISE
 from .encoding import dictionary_encode, run_end_decode, run_end_encode, unique, value_counts
 from .extras import histogram, list_sort
 from .grouping import group_by
@@ -35,7 +36,7 @@ __all__ = [
     "min_max", "quantile", "rank", "run_end_decode", "run_end_encode", "select_k_unstable",
     "sort_by", "sort_indices", "take", "top_k_unstable", "unique", "value_counts",
 ]  # fmt: skip
-globals().update(_STATISTICS)
+globals().update(_STATISTICS | _ELEMENTWISE)
 __all__ += [name for name in dir(_pc) if not name.startswith("_") and name not in __all__]
 
 

@@ -10,11 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...io.arrow_columns import from_arrow, to_arrow, value_dtype
-from ...plan.expressions import Cast, Reference
-from ...plan.frame import Name
+from ...plan.expressions import Reference, Window, call
 from ...plan.nodes import Project, Source
-from ...plan.windows import Window, Windowed
-from ...table.specs import Grouping, Reduction
+from ...table.scalar.arithmetic import CAST
+from ...table.specs import Reduction
 from ...table.window.running import running
 from ..dispatch.fallback import yield_to_faster
 from . import gains
@@ -36,12 +35,11 @@ def _cumulative(theirs: Any, kind: str) -> Callable[..., Values]:
             before = list(theirs(pa.array([math.nan], values.type)))  # what leading NaNs give
         rows = pa.chunked_array([pa.array(before, values.type), *chunks_of(values)])
         scan = functools.partial(running, how=Reduction(kind, skip_missing=skip_nulls), kahan=False)
-        columns: dict[Name, Windowed] = {"totals": Windowed(scan, (Reference("values"),))}
-        plan = Window(Source({"values": from_arrow(rows)}, len(rows)), (), Grouping(), columns)
-        narrowed = Project(
-            plan, {"totals": Cast(Reference("totals"), np.dtype(value_dtype(values.type)))}
+        narrow = call(
+            CAST, Window(scan, (Reference("values"),)), np.dtype(value_dtype(values.type))
         )
-        totals = to_arrow(collect_only(narrowed, "totals").columns["totals"], values.type)
+        plan = Project(Source({"values": from_arrow(rows)}, len(rows)), {"totals": narrow})
+        totals = to_arrow(collect_only(plan, "totals").columns["totals"], values.type)
         return shaped_like(values, [totals[len(before) :]])
 
     return replaces(theirs, gains.STREAMING if kind == "sum" else gains.SCANNING)(native)

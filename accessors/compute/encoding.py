@@ -7,10 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...plan.aggregation import Aggregate
-from ...plan.apply import apply
-from ...plan.costs import GATHER_BYTE, STREAM_BYTE
-from ...plan.nodes import Source
+from ...execute.apply import apply
+from ...execute.costs import GATHER_BYTE, STREAM_BYTE
+from ...plan.nodes import Aggregate, Source
 from ...table.columns.chunks import running_total
 from ...table.columns.gather import gather
 from ...table.columns.layouts import FixedColumn, Loaded

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...device.histogram import histogram as histogram_of_array
+from ...execute.apply import apply
+from ...execute.costs import SORT_KEY_BYTE
 from ...io.arrow_columns import from_arrow
-from ...plan.apply import apply
-from ...plan.costs import SORT_KEY_BYTE
 from ...runtime.errors import UnsupportedError
 from ...runtime.memory.spaces import HOST
 from ...table.columns.layouts import FixedColumn, Loaded

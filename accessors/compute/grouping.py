@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...execute.apply import apply
+from ...execute.costs import SORT_KEY_BYTE
 from ...io.arrow_columns import from_arrow, has_column
-from ...plan.apply import apply
-from ...plan.costs import SORT_KEY_BYTE
 from ...runtime.errors import UnsupportedError
 from ...table.columns.layouts import FixedColumn, Loaded
 from ...table.keys.distinct import is_kept

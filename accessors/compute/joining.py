@@ -6,11 +6,10 @@ from typing import Any, Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...execute.collect import collect
 from ...io.arrow_columns import has_column
-from ...plan.collect import collect
-from ...plan.frame import Name
-from ...plan.join import Join, Pick
-from ...plan.nodes import Source
+from ...plan.interning import Name
+from ...plan.nodes import Join, Pick, Source
 from ...runtime.errors import UnsupportedError
 from ...table.join.join import Joining, Kind
 from ...table.specs import Equality

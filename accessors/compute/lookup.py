@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...plan.apply import apply
-from ...plan.costs import GATHER_BYTE
+from ...execute.apply import apply
+from ...execute.costs import GATHER_BYTE
 from ...runtime.errors import UnsupportedError
 from ...table.columns.layouts import FixedColumn, Loaded
 from ...table.scalar import membership

@@ -6,14 +6,14 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from ...execute.apply import apply
+from ...execute.collect import Table, collect
+from ...execute.costs import STREAM_BYTE
 from ...io.arrow_columns import from_arrow
-from ...plan.apply import apply
-from ...plan.collect import Table, collect
-from ...plan.costs import STREAM_BYTE
+from ...plan.dag import Node
 from ...plan.expressions import Reference
-from ...plan.frame import Name
-from ...plan.nodes import Node, Project, Source
-from ...plan.take import Take
+from ...plan.interning import Name
+from ...plan.nodes import Project, Source, Take
 from ...runtime.errors import UnsupportedError
 from ...table.columns.chunks import running_total
 from ...table.columns.layouts import Column, FixedColumn, RowNumbers

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...execute.collect import collect
 from ...io.arrow_columns import from_arrow, has_column, to_arrow
-from ...plan.aggregation import Aggregate
-from ...plan.collect import collect
-from ...plan.frame import Name
-from ...plan.nodes import Source
+from ...plan.interning import Name
+from ...plan.nodes import Aggregate, Source
 from ...runtime.errors import UnsupportedError
 from ...table.columns.layouts import Column
 from ...table.groupby.aggregations import IN_ARROW

@@ -7,11 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...io.arrow_columns import from_arrow, value_dtype
-from ...plan.expressions import Comparison, Expression, FillMissing, Literal, Reference
-from ...plan.frame import Name
+from ...plan.dag import Expression
+from ...plan.expressions import Literal, Reference, call
+from ...plan.interning import Name
 from ...plan.nodes import Filter, Source
 from ...runtime.errors import UnsupportedError
 from ...table.columns.layouts import Column, FixedColumn, RowNumbers
+from ...table.scalar.comparison import COMPARISONS
+from ...table.scalar.logic import FILL_MISSING
 from ..dispatch.dispatcher import dispatch
 from . import gains
 from .calls import arrow_call, replaces
@@ -44,7 +47,7 @@ def _filter_by_mask(
     mask = as_array(mask)
     if null_selection_behavior == _EMIT_NULL and mask.null_count:
         columns: dict[Name, Column] = {"rows": RowNumbers(len(data)), "mask": from_arrow(mask)}
-        plan = Filter(Source(columns, len(data)), FillMissing(Reference("mask"), True))
+        plan = Filter(Source(columns, len(data)), call(FILL_MISSING, Reference("mask"), True))
         rows, kept = collect_only(plan, *columns).columns.values()
         assert isinstance(rows, FixedColumn)
         result = taken(data, FixedColumn(rows.values, kept.validity), in_order=True)
@@ -118,7 +121,7 @@ def indices_nonzero(sample: pa.Array, values: Values) -> pa.Array:
         raise UnsupportedError(f"values of type {values.type}")
     test: Expression = Reference("values")
     if dtype.kind != "b":
-        test = Comparison("!=", test, Literal(dtype.type(0)))
+        test = call(COMPARISONS["!="], test, Literal(dtype.type(0)))
     columns: dict[Name, Column] = {"rows": RowNumbers(len(values)), "values": column}
     rows = collect_only(Filter(Source(columns, len(values)), test), "rows").columns["rows"]
     return array_of(rows, pa.uint64())

@@ -9,14 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...io.arrow_columns import from_arrow, has_column
-from ...plan.expressions import Cast, Reference
-from ...plan.frame import Name
-from ...plan.nodes import Node, Project, Source
-from ...plan.sorting import Sort, TopK
-from ...plan.windows import Window, Windowed
+from ...plan.dag import Node
+from ...plan.expressions import Reference, Window, call
+from ...plan.interning import Name
+from ...plan.nodes import Project, Sort, Source, TopK
 from ...runtime.errors import UnsupportedError
 from ...table.columns.layouts import Column, RowNumbers
-from ...table.specs import Grouping, Ordering
+from ...table.scalar.arithmetic import CAST
+from ...table.specs import Ordering
 from ...table.window import rank as ranks
 from ..dispatch.dispatcher import dispatch
 from ..dispatch.refusals import in_column
@@ -245,6 +245,6 @@ def _comparable(values: Values) -> list[Column]:
 def _ranks(values: Values, ties: str, ordering: Ordering) -> pa.Array:
     ranking = functools.partial(ranks.rank, how=ranks.Ranking(ties, ordering, rank_missing=True))
     source = Source({"values": stored(values).column}, len(values))
-    plan = Window(source, (), Grouping(), {"rank": Windowed(ranking, (Reference("values"),), True)})
-    exact = Project(plan, {"rank": Cast(Reference("rank"), np.dtype(np.int64))})
+    places = Window(ranking, (Reference("values"),), sorts=True)
+    exact = Project(source, {"rank": call(CAST, places, np.dtype(np.int64))})
     return array_of(collect_only(exact, "rank").columns["rank"], pa.uint64())

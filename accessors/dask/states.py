@@ -3,20 +3,16 @@
 This is the only file of the Dask accessor that knows about plans.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 from dask.sizeof import sizeof
 
-from ...plan.aggregation import Aggregate
-from ...plan.collect import work
-from ...plan.costs import GATHER_BYTE
-from ...plan.groups import Check
-from ...plan.nodes import Node
-from ...runtime.launch.placement import Work, place, run_or_spill
-from ...runtime.memory.spaces import HOST, Space
+from ...execute import partial_aggregates
+from ...plan.dag import steps_of
+from ...plan.nodes import Aggregate, Check
 from ...table.groupby import partials
 from ...table.specs import Reduction
 from ..dispatch.fallback import decline
@@ -51,7 +47,7 @@ def survey(call: Aggregation, sample: Rows) -> tuple[list[int], bool]:
     used = [at for at, one in enumerate(source.fields) if not read.isdisjoint(_names(one))]
     # A step of the tree has no rows to hand to pandas, so nothing in it may ever decline.
     fields = [*map(source.key, call.labels), *(source.fields[at] for at in used)]
-    may_decline = any(isinstance(each, Check) for each in planned.plan.walk())
+    may_decline = Check in planned.plan.kinds
     may_decline |= any(each.on_host for each in fields)
     # A product that has wrapped around as an integer cannot become a float afterwards.
     has_product = any(how.kind == "prod" for _, how in step.reductions.values())
@@ -63,13 +59,13 @@ def start(call: Aggregation, meta: Rows, rows: Rows) -> States:
     rows = widening.without_objects(rows, meta)
     step = _aggregate_of(_plan(call, Frame.of(rows)))
     # Another partition may turn out to hold floats. A mean's state is the sum in floats.
-    spares = {
-        object(): (column, Reduction("mean"))
-        for column, how in step.reductions.values()
+    spares: dict[Any, Any] = {
+        ("spare", name): (column, Reduction("mean"))
+        for name, (column, how) in step.reductions.items()
         if how.kind == "sum"
     }
     step = replace(step, reductions={**step.reductions, **spares})
-    return States(_placed(work(step), step.partial), rows.iloc[:0].copy())
+    return States(partial_aggregates.states(step), rows.iloc[:0].copy())
 
 
 def merge(call: Aggregation, parts: list[States]) -> States:
@@ -82,23 +78,16 @@ def merge(call: Aggregation, parts: list[States]) -> States:
         schema = widening.common_schema([part.schema for part in parts])
         model = start(call, schema, schema).groups
         groups = [widening.widened(each, model) for each in groups]
-    sizes = [each.nbytes for each in groups]
-    cost = Work(sum(sizes), max(sizes), sum(sizes) * GATHER_BYTE)
-    return States(_placed(cost, lambda space: partials.merge(groups, space)), schema)
+    return States(partial_aggregates.merged(groups), schema)
 
 
 def finish(call: Aggregation, parts: list[States]) -> Rows:
     """Merge the last states, and run the rest of the plan on them."""
     whole = merge(call, parts)
     frame = _plan(call, Frame.of(whole.schema))
-
-    def finished(node: Node) -> Node:
-        if isinstance(node, Aggregate):
-            outputs = whole.groups.outputs[: len(node.reductions)]  # without the spares
-            return node.finish(replace(whole.groups, outputs=outputs))
-        return node.over(*map(finished, node.children))
-
-    return replace(frame, plan=finished(frame.plan)).collect()
+    outputs = whole.groups.outputs[: len(_aggregate_of(frame).reductions)]  # without the spares
+    plan = partial_aggregates.finished(frame.plan, replace(whole.groups, outputs=outputs))
+    return replace(frame, plan=plan).collect()
 
 
 def _plan(call: Aggregation, frame: Frame) -> Frame:
@@ -113,14 +102,10 @@ def _plan(call: Aggregation, frame: Frame) -> Frame:
 
 def _aggregate_of(frame: Frame) -> Aggregate:
     """Return the one step of a groupby's plan that turns rows into groups."""
-    (step,) = (each for each in frame.plan.walk() if isinstance(each, Aggregate))
+    (step,) = (each for each in steps_of(frame.plan) if isinstance(each, Aggregate))
     return step
 
 
 def _names(column: Field) -> list[Hashable]:
     on_host = column.on_host
     return [column.name, *((on_host.rows, on_host.filled_rows) if on_host else ())]
-
-
-def _placed(cost: Work, run: Callable[[Space], partials.Partial]) -> partials.Partial:
-    return run_or_spill(place(cost).space, lambda space: run(space).to(HOST))

@@ -7,6 +7,7 @@ import sys
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -23,7 +24,7 @@ from .gains import saving_of
 from .groups.grouped import Grouped
 from .pipelines import LazyFrame
 from .pipelines.snapshots import collected
-from .registry import ADAPTERS, METHODS, Method, Owner, attributes_of
+from .registry import ADAPTERS, METHODS, Method, Owner, attributes_of, documented, is_property
 
 # A call with its arguments, waiting for the pandas object to make it on.
 Step = Callable[[Any], Any]
@@ -64,15 +65,14 @@ class _StandIn(ABC):
     def __len__(self) -> int:
         return self._call("__len__", (), {})
 
-    def _bind(self, name: str, doc: str | None) -> Callable[..., Any]:
+    def _bind(self, name: str, original: Any) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:
             if name in ADAPTERS:
                 kwargs = ADAPTERS[name](sys._getframe(1), args, kwargs)
             keywords = {key: collected(value) for key, value in kwargs.items()}
             return self._call(name, tuple(map(collected, args)), keywords)
 
-        call.__name__, call.__doc__ = name, doc
-        return call
+        return documented(call, name, original, self)
 
     def _call(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         method = METHODS.get((self._owner, name))
@@ -80,7 +80,8 @@ class _StandIn(ABC):
         def step(target: Any) -> Any:
             if method and method.in_pandas:
                 return method.in_pandas(target, *args, **kwargs)
-            return getattr(target, name)(*args, **kwargs)
+            member = attrgetter(name)(target)
+            return member if "." in name and is_property(name) else member(*args, **kwargs)
 
         if method is None:
             return self._hand_over(name, step)
@@ -124,10 +125,11 @@ class _StandIn(ABC):
             yield_to_faster(result.no_gain)
         result = result.collect()
         if "inplace" in kwargs:
-            step(self._sample(0))  # pandas checks the keyword, and warns where it is deprecated
+            # pandas checks the keyword, and warns where it is deprecated.
+            returned = step(self._sample(0))
             if kwargs["inplace"]:
                 internals.update_in_place(self._obj, result)
-                return None
+                return None if returned is None else self._obj
         return result
 
     def _hand_over(self, name: str, step: Step) -> Any:
@@ -159,7 +161,9 @@ class Accessor(_StandIn):
         if name.startswith("__"):
             raise AttributeError(name)
         value = getattr(self._obj, name)
-        return self._bind(name, value.__doc__) if isinstance(value, MethodType) else value
+        if name in ("str", "dt") and self._owner == "Series":
+            return _Namespace(self, name, value)
+        return self._bind(name, value.__func__) if isinstance(value, MethodType) else value
 
     def __dir__(self) -> list[str]:
         return [*dir(self._obj), "lazy"]
@@ -169,6 +173,7 @@ class Accessor(_StandIn):
         return LazyFrame.of(self._obj)
 
     def _native(self, name: str) -> Frame:
+        name = name.partition(".")[0]
         if getattr(type(self._obj), name) is not getattr(getattr(pd, self._owner), name):
             raise UnsupportedError(f"{type(self._obj).__name__} overrides it")
         return Frame.of(self._obj)
@@ -217,11 +222,11 @@ class GroupBy(_StandIn):
         attributes = attributes_of(self._owner)
         if name == "nth" and name in attributes:
             return _Nth(
-                self._bind(name, attributes[name].__doc__),
+                self._bind(name, attributes[name]),
                 lambda key: self._hand_over("nth[]", lambda groups: groups.nth[key]),
             )
         if isinstance(attributes.get(name), FunctionType):
-            return self._bind(name, attributes[name].__doc__)
+            return self._bind(name, attributes[name])
         if name in attributes:
             return self._hand_over(name, lambda groups: getattr(groups, name))
         if not self._grouped.frame.is_series and name in self._obj.columns:
@@ -250,6 +255,31 @@ class GroupBy(_StandIn):
             lambda: step(self._original()),
             lambda n: step(self._sample(n)),
         )
+
+
+class _Namespace:
+    """`series.gpu.str` and `series.gpu.dt`. What has no native version is pandas' own."""
+
+    def __init__(self, series: Accessor, prefix: str, theirs: Any) -> None:
+        self._series, self._prefix, self._theirs = series, prefix, theirs
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        path = f"{self._prefix}.{name}"
+        if ("Series", path) not in METHODS:
+            return getattr(self._theirs, name)
+        if is_property(path):
+            return self._series._call(path, (), {})
+        return self._series._bind(path, getattr(self._theirs, name).__func__)
+
+    def __dir__(self) -> list[str]:
+        return dir(self._theirs)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._theirs[key]
+
+    __iter__ = None  # or Python would go through `__getitem__` without end
 
 
 class _Nth:

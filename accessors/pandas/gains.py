@@ -52,7 +52,7 @@ def saving_of(
     try:
         if name == "merge":
             return _merging(obj, *args, **kwargs)
-        best, judge = _OF_FRAMES.get(name, (Gain.NONE, None))
+        best, judge = _OF_FRAMES.get(name.partition(".")[0], (Gain.NONE, None))
         if rows < best.rows:
             return 0
         return (judge(obj, *args, **kwargs) if judge else best).saving(rows)
@@ -227,9 +227,9 @@ _FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
     "duplicated drop_duplicates unique nunique factorize value_counts": (Gain.MODEST, _hashing),
     "query eval nlargest nsmallest median": (Gain.MODEST, None),
     "filter": (Gain.THIN, _filtering),
-    "__getitem__": (Gain.THIN, _subscripting),
+    "__getitem__ loc": (Gain.THIN, _subscripting),
     "dropna": (Gain.THIN, _dropping),
-    "isin assign pipe fillna astype": (Gain.THIN, _streaming),
+    "isin assign __setitem__ fillna astype where mask between str dt": (Gain.THIN, _streaming),
     "sum prod mean var std sem min max count any all": (Gain.THIN, _streaming),
 }
 _OF_FRAMES = {name: rule for names, rule in _FAMILIES.items() for name in names.split()}

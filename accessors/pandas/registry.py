@@ -2,17 +2,22 @@
 
 import functools
 import inspect
+import operator
 from collections.abc import Callable
-from types import FrameType
+from types import FrameType, FunctionType, MethodType
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import pandas as pd
 
 from ...runtime.errors import UnsupportedError
 
-Owner = Literal["DataFrame", "Series", "DataFrameGroupBy", "SeriesGroupBy", "RollingGroupBy"]
+Owner = Literal[
+    "DataFrame", "Series", "DataFrameGroupBy", "SeriesGroupBy", "RollingGroupBy", "result"
+]
 FRAMES: tuple[Owner, ...] = ("DataFrame", "Series")
 GROUPS: tuple[Owner, ...] = ("DataFrameGroupBy", "SeriesGroupBy")
+# The attributes of a Series that hold further methods, which are registered as "str.len".
+NAMESPACES = ("str", "dt", "cat", "list", "struct")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Adapter = Callable[[FrameType, tuple[Any, ...], dict[str, Any]], dict[str, Any]]
@@ -26,10 +31,13 @@ class Method(NamedTuple):
             the same with one more step, without running it. Raises UnsupportedError for whatever
             it cannot do exactly, bad arguments included: pandas then names the fault.
         in_pandas: The same call on a pandas object, if that is not its method of the same name.
+        takes_pipelines: Whether other pipelines may come as they are planned, as a `Frame` or a
+            `Scalar`. It raises RowsNeededError if it needs their results instead.
     """
 
     build: Callable[..., Any]
     in_pandas: Callable[..., Any] | None = None
+    takes_pipelines: bool = False
 
 
 METHODS: dict[tuple[Owner, str], Method] = {}
@@ -43,12 +51,15 @@ def _register(
     *owners: Owner,
     name: str | None = None,
     in_pandas: Callable[..., Any] | None = None,
+    takes_pipelines: bool = False,
 ) -> Callable[[Function], Function]:
     """Register a function as the method of its name, or of `name`, on these pandas classes."""
 
     def register(build: Function) -> Function:
         for owner in owners:
-            table[owner, name or build.__name__] = Method(declining(build), in_pandas)
+            table[owner, name or build.__name__] = Method(
+                declining(build), in_pandas, takes_pipelines
+            )
         return build
 
     return register
@@ -97,3 +108,17 @@ def attributes_of(owner: str) -> dict[str, Any]:
     obj = obj.groupby(level=0) if owner.endswith("GroupBy") else obj
     obj = obj.rolling(1) if owner == "RollingGroupBy" else obj
     return {name: getattr(type(obj), name, None) for name in object.__dir__(obj)}
+
+
+@functools.cache
+def is_property(name: str) -> bool:
+    """Whether a name of a Series, such as "dt.year", is read and not called."""
+    return not inspect.isfunction(operator.attrgetter(name)(pd.Series))
+
+
+def documented(call: Function, name: str, original: Any, receiver: object) -> Function:
+    """Give what stands in for a method of `receiver` that method's name, text and signature."""
+    call.__name__, call.__doc__ = name.rpartition(".")[2], original.__doc__
+    if isinstance(original, FunctionType):
+        call.__wrapped__ = MethodType(original, receiver)  # type: ignore[attr-defined]
+    return call

@@ -117,6 +117,10 @@ class Reader(ABC):
         """Return all the values of a dictionary column, if they are known without reading it."""
         return None
 
+    def some_bounds(self, name: str) -> Extent | None:
+        """Return a column's bounds in some row groups from all over, if they are at hand."""
+        return None
+
     def is_constant(self, name: str) -> bool:
         """Tell whether a column has one value in each row group."""
         return False

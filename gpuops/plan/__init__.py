@@ -1,1 +1,1 @@
-"""Expression and plan nodes, and running them. An eager call is a plan of one step."""
+"""What to compute: typed nodes and expressions, and their optimiser. Nothing here runs a kernel."""

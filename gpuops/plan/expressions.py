@@ -1,218 +1,169 @@
-"""Immutable expressions over the columns of a frame.
+"""The kinds of expression.
 
-Nothing is promoted here. The operands of an operation have one dtype (times: one unit), which
-the caller arranges with `Cast`; anything else is a TypeError. What has no kernel, such as
-float16 arithmetic, raises UnsupportedError.
-
-A row that an operand's validity masks is masked in the result. A sentinel acts as NaN does in
-NumPy: arithmetic passes it on, and of the comparisons only `!=` is true.
+Nothing is promoted here. The operands of an operator have one dtype (times: one unit), which the
+caller arranges with a cast.
 """
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
-from ..table.columns.computed import deferring, stored
-from ..table.columns.layouts import Column, FixedColumn, Loaded
-from ..table.columns.operands import Operand, broadcast
-from ..table.groupby.aggregate import FUSED_ROWS
-from ..table.scalar import arithmetic, comparison, logic, membership
-from ..table.specs import Equality
-from .frame import Frame, Name
+from ..table.columns.layouts import Loaded
+from ..table.scalar.function import Function, Reach
+from ..table.scalar.logic import LOGIC
+from ..table.specs import Equality, Grouping
+from .dag import Expression, Node, postorder, transformer
+from .interning import Name
 
 
-class Expression(ABC):
-    """A column computed row by row."""
-
-    @abstractmethod
-    def evaluate(self, frame: Frame) -> Operand:
-        """Return the column, or a scalar that stands for every row."""
-
-    def column(self, frame: Frame) -> Loaded:
-        """Return the column, with a scalar repeated for every row."""
-        return stored(self.pending(frame))
-
-    def pending(self, frame: Frame) -> Loaded:
-        """Return the column, which may still be `Computed`."""
-        return broadcast(self.evaluate(frame), frame.size, frame.space)
-
-    def input(self, frame: Frame) -> Loaded:
-        """Return the column for an elementwise operation, which on many rows is then fused."""
-        return _fusing(self.pending(frame))
-
-    def walk(self) -> tuple[Expression, ...]:
-        """Return this expression and all that it is made of."""
-        return (self, *self._parts)
-
-    @cached_property
-    def _parts(self) -> tuple[Expression, ...]:
-        operands = (each for each in vars(self).copy().values() if isinstance(each, Expression))
-        return tuple(part for operand in operands for part in operand.walk())
-
-    def reads(self) -> set[Name]:
-        """Return the names of the columns that this reads."""
-        return {part.name for part in self.walk() if type(part) is Reference}
-
-    def substituted(self, meaning: Callable[[Name], Expression]) -> Expression:
-        """Return this expression with each column replaced by the `meaning` of its name."""
-        if isinstance(self, Reference):
-            return meaning(self.name)
-        parts = {
-            name: field.substituted(meaning)
-            for name, field in vars(self).copy().items()
-            if isinstance(field, Expression)
-        }
-        return replace(self, **parts)  # type: ignore[type-var]
+class _Leaf(Expression):
+    operands = subplans = ()
+    reads = frozenset[Name]()
+    reach = Reach.ROW
 
 
-def _fusing(operand: Any) -> Any:
-    is_long = isinstance(operand, FixedColumn) and len(operand) >= FUSED_ROWS
-    return deferring(operand) if is_long else operand
-
-
-@dataclass(frozen=True)
-class Reference(Expression):
+@dataclass(frozen=True, eq=False)
+class Reference(_Leaf):
     """The column of this name."""
 
     name: Name
 
-    def evaluate(self, frame: Frame) -> Operand:
-        return frame.peek(self.name)
+    def derived(self) -> dict[str, Any]:
+        return {"reads": frozenset([self.name])}
 
 
 @dataclass(frozen=True, eq=False)
-class Literal(Expression):
+class Literal(_Leaf):
     """A NumPy scalar, whose dtype counts, or the bytes of a string. NaN and NaT are sentinels."""
 
     value: np.generic | bytes
 
-    def evaluate(self, frame: Frame) -> Operand:
-        return self.value
 
+@dataclass(frozen=True, eq=False)
+class RowNumber(_Leaf):
+    """The int64 position of each row."""
 
-@dataclass(frozen=True)
-class Cast(Expression):
-    """`astype` among bool and numbers, or from a time to a finer unit.
-
-    Raises UnsupportedError if a time overflows.
-    """
-
-    operand: Expression
-    dtype: np.dtype
-
-    def evaluate(self, frame: Frame) -> Operand:
-        return arithmetic.cast(self.operand.input(frame), np.dtype(self.dtype))
-
-
-@dataclass(frozen=True)
-class Binary(Expression):
-    """An operator and its two operands."""
-
-    operator: str
-    left: Expression
-    right: Expression
-
-    def operands(self, frame: Frame) -> tuple[Operand, Operand]:
-        """Evaluate both sides, so that at least one is a column."""
-        left, right = self.left.evaluate(frame), self.right.evaluate(frame)
-        if not isinstance(left, Loaded) and not isinstance(right, Loaded):
-            left = broadcast(left, frame.size, frame.space)
-        return _fusing(left), _fusing(right)
-
-
-class Arithmetic(Binary):
-    """`+ - * / // % **` as in NumPy: integers wrap, `//` and `%` round down, `/` takes floats.
-
-    Times take `+` and `-`. Raises UnsupportedError for an integer `//` or `%` by zero (where
-    pandas changes the dtype), a time that overflows, and a `**` other than an integer to a
-    power that is not negative or a float to the literal 2 or 0.5.
-    """
-
-    def evaluate(self, frame: Frame) -> Operand:
-        return arithmetic.calculate(self.operator, *self.operands(frame))
-
-
-class Comparison(Binary):
-    """`== != < <= > >=` on bool, numbers, times or strings. Also int64 against uint64."""
-
-    def evaluate(self, frame: Frame) -> Operand:
-        return comparison.compare(self.operator, *self.operands(frame))
-
-
-class Logical(Binary):
-    """`& | ^` on bool, in Kleene's logic: false & missing is false, true | missing is true."""
-
-    def evaluate(self, frame: Frame) -> Operand:
-        return logic.combine(self.operator, self.left.input(frame), self.right.input(frame))
-
-
-def conjuncts(predicate: Expression) -> Iterator[Expression]:
-    """Yield the parts of an `and`, or else the predicate itself."""
-    if type(predicate) is Logical and predicate.operator == "&":
-        yield from conjuncts(predicate.left)
-        yield from conjuncts(predicate.right)
-    else:
-        yield predicate
-
-
-@dataclass(frozen=True)
-class Not(Expression):
-    """The opposite of a bool."""
-
-    operand: Expression
-
-    def evaluate(self, frame: Frame) -> Operand:
-        return logic.invert(self.operand.input(frame))
-
-
-@dataclass(frozen=True)
-class Unary(Expression):
-    """`-` or `abs` of a number or a timedelta, or `floor` of a float."""
-
-    operator: str
-    operand: Expression
-
-    def evaluate(self, frame: Frame) -> Operand:
-        return arithmetic.apply(self.operator, self.operand.input(frame))
-
-
-@dataclass(frozen=True)
-class IsMissing(Expression):
-    """Whether a row is masked or holds a sentinel. Never missing itself."""
-
-    operand: Expression
-
-    def evaluate(self, frame: Frame) -> Operand:
-        return logic.is_missing(self.operand.column(frame))
-
-
-@dataclass(frozen=True)
-class FillMissing(Expression):
-    """A fixed-width operand with `value` in its missing rows."""
-
-    operand: Expression
-    value: np.generic | bool
-
-    def evaluate(self, frame: Frame) -> Operand:
-        return logic.fill_missing(self.operand.input(frame), self.value)
+    reach = Reach.ORDER
 
 
 @dataclass(frozen=True, eq=False)
-class IsIn(Expression):
-    """Whether a row is among `values`, a host column of the operand's dtype, of any length.
+class Call(Expression):
+    """A scalar function of some columns, and of `options` that are the same for all rows."""
 
-    Never missing: a missing row is true if `values` has a missing row too.
+    function: Function
+    operands: tuple[Expression, ...]
+    options: tuple[Any, ...] = ()
+
+    def derived(self) -> dict[str, Any]:
+        return self._summary(self.function.reach)
+
+
+@dataclass(frozen=True, eq=False)
+class Window(Expression):
+    """A value from the other rows of a group: `function(partition, *arguments)`.
+
+    Attributes:
+        operands: The `keys` that the rows are grouped by, then the function's arguments.
+        sorts: Whether the function sorts its arguments, which makes it cost more.
     """
 
-    operand: Expression
-    values: Column
+    function: Callable[..., Loaded]
+    operands: tuple[Expression, ...]
+    keys: int = 0
+    grouping: Grouping = Grouping()  # noqa: RUF009 (it is immutable)
+    sorts: bool = False
+
+    def derived(self) -> dict[str, Any]:
+        return self._summary(Reach.ORDER)
+
+
+@dataclass(frozen=True, eq=False)
+class Subquery(Expression):
+    """An expression that also reads the columns `names` of another plan, which runs before it."""
+
+    operands: tuple[Expression, ...]
+    plan: Node
+    names: tuple[Name, ...]
+
+    def with_subplans(self, new: Mapping[Node, Node]) -> Expression:
+        return replace(self, plan=new[self.plan])
+
+    def derived(self) -> dict[str, Any]:
+        return self._summary(Reach.ROW, self.plan)
+
+
+@dataclass(frozen=True, eq=False)
+class InSubquery(Subquery):
+    """Whether the one operand is in the plan's one column. Missing matches missing."""
+
     equality: Equality = Equality.VALUE
 
-    def evaluate(self, frame: Frame) -> FixedColumn:
-        return membership.is_in(self.operand.column(frame), self.values, self.equality)
+
+@dataclass(frozen=True, eq=False)
+class RowOfSubquery(Subquery):
+    """The plan's one column at the row that the operand numbers.
+
+    Attributes:
+        may_lack: Whether a number may be negative, for a missing value.
+    """
+
+    may_lack: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class ScalarSubquery(Subquery):
+    """An expression with constants in it that follow from the plan's only row.
+
+    Attributes:
+        bind: Takes that row's columns on the host, and returns the expression.
+        example: The expression with made-up constants, whose type and reach are the real one's.
+            Both call the operands 0, 1, 2 and so on.
+    """
+
+    bind: Callable[[Mapping[Name, Loaded]], Expression]
+    example: Expression
+
+    def derived(self) -> dict[str, Any]:
+        return self._summary(self.example.reach, self.plan)
+
+
+def call(function: Function, *arguments: Any) -> Expression:
+    """Return the call of a function, whose operands are followed by its options."""
+    count = sum(isinstance(each, Expression) for each in arguments)
+    return Call(function, arguments[:count], arguments[count:])
+
+
+def is_call(expression: Expression, function: Function) -> bool:
+    """Whether an expression's last operation is this function."""
+    return isinstance(expression, Call) and expression.function is function
+
+
+def substituting(meanings: Mapping[Name, Expression]) -> Callable[[Expression], Expression]:
+    """Return a function that puts these meanings in place of the references to their names."""
+    return transformer(
+        lambda part: meanings[part.name] if isinstance(part, Reference) else part,
+        lambda part: not meanings.keys().isdisjoint(part.reads),
+    )
+
+
+def references(names: Iterable[Name]) -> dict[Name, Expression]:
+    """Return the columns of a projection that only passes these on."""
+    return {name: Reference(name) for name in names}
+
+
+def _terms(connective: Function, predicate: Expression) -> list[Expression]:
+    parts = postorder([predicate], lambda each: each.operands if is_call(each, connective) else ())
+    return [each for each in parts if not is_call(each, connective)]
+
+
+def _connected(connective: Function, terms: Sequence[Expression]) -> Expression:
+    return reduce(partial(call, connective), terms)
+
+
+conjuncts, disjuncts = partial(_terms, LOGIC["&"]), partial(_terms, LOGIC["|"])
+all_of, any_of = partial(_connected, LOGIC["&"]), partial(_connected, LOGIC["|"])

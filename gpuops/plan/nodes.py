@@ -1,101 +1,29 @@
-"""What a step of a plan is, and the basic ones: a source, computed columns and a filter.
+"""The kinds of step.
 
-Each step is immutable, estimates its own cost and runs itself.
-
-A column's name is any hashable value. Columns keep their dtype and their `sentinel` flag
-through a sort or a filter, and as the keys of groups.
+Columns keep their dtype and their `sentinel` flag through a sort or a filter, and as the keys of
+groups. Unless a step says otherwise, it gives the columns of its child.
 """
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, NoReturn
 
+from ..io.reader import Reader
+from ..io.scan_columns import ScanColumn
 from ..runtime.memory.spaces import HOST, Space
-from ..table.columns.filter import Selection
-from ..table.columns.layouts import Column
-from .costs import STREAM_BYTE, Estimate
-from .expressions import Expression, Reference
-from .frame import Frame, Maker, Name
+from ..table.columns.layouts import Column, Loaded
+from ..table.groupby import partials
+from ..table.join.join import Joining
+from ..table.scalar.function import Reach
+from ..table.specs import Equality, Grouping, Keep, Ordering, Reduction
+from .dag import Expression, Node
+from .interning import Name
 
 
-class Node(ABC):
-    """A step of a plan: a frozen dataclass, whose fields of type Node are the steps before it.
-
-    The planner moves, cuts up and prunes only what a step declares. The defaults declare nothing.
-
-    Attributes:
-        is_row_wise: Whether running this on consecutive batches of its first child's rows, and
-            joining the results, gives the same as running it once.
-    """
-
-    is_row_wise = False
-
-    @property
-    @abstractmethod
-    def names(self) -> tuple[Name, ...]:
-        """The columns that this step gives, in order."""
-
-    @abstractmethod
-    def estimate(self, wanted: Set[Name]) -> Estimate:
-        """Estimate the cost of making the `wanted` columns."""
-
-    @abstractmethod
-    def run(self, space: Space) -> Frame:
-        """Run this step and those before it in `space`."""
-
-    @cached_property
-    def children(self) -> tuple[Node, ...]:
-        """The steps just before this one."""
-        return tuple(each for each in vars(self).copy().values() if isinstance(each, Node))
-
-    @cached_property
-    def depth(self) -> int:
-        """The number of steps in the longest line from a source to this one."""
-        return 1 + max((child.depth for child in self.children), default=0)
-
-    def walk(self) -> Iterator[Node]:
-        """Yield this step and all before it."""
-        yield self
-        for child in self.children:
-            yield from child.walk()
-
-    def over(self, *children: Node) -> Node:
-        """Return the same step after other ones."""
-        fields = [name for name, each in vars(self).copy().items() if isinstance(each, Node)]
-        return replace(self, **dict(zip(fields, children, strict=True)))  # type: ignore[type-var]
-
-    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
-        """Return, for each child, the columns that making the `wanted` ones may read."""
-        return tuple(set(child.names) for child in self.children)
-
-    def pruned(self, wanted: Set[Name]) -> Node:
-        """Return this step without work that the `wanted` columns do not need, or its child."""
-        return self
-
-    def filtered(self, predicate: Expression) -> Node | None:
-        """Return this step with the filter before it, if that gives the same as one after it."""
-        return None
-
-    def describe(self) -> str:
-        """Say what the step does, in a few words."""
-        return type(self).__name__
-
-
-class KeepsColumns(Node):
-    """A step that gives the columns of its one child, under the same names."""
-
-    child: Node
-
-    @property
-    def names(self) -> tuple[Name, ...]:
-        return self.child.names
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Source(Node):
     """Columns of `size` rows. Only those that the plan reads or returns are touched.
 
@@ -107,106 +35,259 @@ class Source(Node):
     size: int
     home: Space = HOST
 
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scan(Node):
+    """Some of a reader's columns. A name that is no `ScanColumn` holds each row's position.
+
+    Attributes:
+        predicate: What a later step demands of the rows. Those that fail it may be left out.
+    """
+
+    reader: Reader
+    columns: tuple[Name, ...]
+    predicate: Expression | None = None
+
     @property
-    def names(self) -> tuple[Name, ...]:
-        return tuple(self.columns)
+    def stored(self) -> list[ScanColumn]:
+        """The columns that are read."""
+        return [name for name in self.columns if isinstance(name, ScanColumn)]
 
-    def estimate(self, wanted: Set[Name]) -> Estimate:
-        sizes = {name: self.columns[name].nbytes for name in wanted}
-        # Row numbers take no memory here, but do once they are sorted or filtered.
-        widths = {name: nbytes / max(self.size, 1) or 8 for name, nbytes in sizes.items()}
-        return Estimate(self.size, widths, self.columns, sum(sizes.values()), 0)
+    @property
+    def expressions(self) -> Iterable[Expression]:
+        return () if self.predicate is None else (self.predicate,)
 
-    def run(self, space: Space) -> Frame:
-        makers = {name: partial(self.columns.__getitem__, name) for name in self.columns}
-        return Frame(space, self.size, makers)
+    def with_expressions(self, change: Callable[[Expression], Expression]) -> Node:
+        return self if self.predicate is None else replace(self, predicate=change(self.predicate))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Project(Node):
-    """Exactly these columns, computed from the child's. A `Reference` passes one on as it is."""
+    """Exactly these columns, computed from the child's."""
 
     child: Node
-    columns: Mapping[Name, Expression]
-    is_row_wise = True
+    columns: dict[Name, Expression]
 
     @property
-    def names(self) -> tuple[Name, ...]:
-        return tuple(self.columns)
+    def expressions(self) -> Iterable[Expression]:
+        return self.columns.values()
 
-    def expression(self, name: Name) -> Expression:
-        """Return how a column is computed from the child's."""
-        return self.columns[name] if name in self.columns else Reference(name)
+    @cached_property
+    def reach(self) -> Reach:
+        """The widest of its columns'."""
+        return max((each.reach for each in self.columns.values()), default=Reach.ROW)
 
-    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
-        return (set().union(*(self.expression(name).reads() for name in wanted)),)
-
-    def pruned(self, wanted: Set[Name]) -> Node:
-        columns = {name: each for name, each in self.columns.items() if name in wanted}
-        if len(columns) == len(self.columns):
-            return self
-        return replace(self, columns=columns) if columns else self.child
-
-    def describe(self) -> str:
-        return "Compute"
-
-    def estimate(self, wanted: Set[Name]) -> Estimate:
-        chosen = {name: self.expression(name) for name in wanted}
-        before = self.child.estimate(*self.needs(wanted))
-        passed = {name: each.name for name, each in chosen.items() if isinstance(each, Reference)}
-        return before.then(
-            sum(map(before.evaluating, chosen.values())),
-            widths={name: before.widths[passed[name]] if name in passed else 8 for name in chosen},
-            origins={n: before.origins[old] for n, old in passed.items() if old in before.origins},
-        )
-
-    def run(self, space: Space) -> Frame:
-        frame = self.child.run(space)
-
-        uses = Counter(name for each in self.columns.values() for name in each.reads())
-        uses.update(self._passed_on(frame))
-
-        def maker(expression: Expression) -> Maker:
-            # A column with several uses is kept, so that it is made or uploaded only once.
-            if isinstance(expression, Reference) and uses[expression.name] == 1:
-                return frame.maker(expression.name)
-            return partial(expression.pending, frame)
-
-        names = (*self._passed_on(frame), *self.columns)
-        return Frame(space, frame.size, {name: maker(self.expression(name)) for name in names})
-
-    def _passed_on(self, frame: Frame) -> list[Name]:
-        return []
+    def with_expressions(self, change: Callable[[Expression], Expression]) -> Node:
+        return replace(self, columns={name: change(each) for name, each in self.columns.items()})
 
 
 class Extend(Project):
     """All of the child's columns, and these computed ones beside or instead of them."""
 
-    @property
-    def names(self) -> tuple[Name, ...]:
-        return tuple(dict.fromkeys([*self.child.names, *self.columns]))
-
-    def _passed_on(self, frame: Frame) -> list[Name]:
-        return [name for name in frame.names if name not in self.columns]
+    def derived(self) -> dict[str, Any]:
+        return super().derived() | {"rows": rows_of(self.child)}
 
 
-@dataclass(frozen=True, eq=False)
-class Filter(KeepsColumns):
+class Assume(Extend):
+    """An `Extend` that makes columns in the dtypes that later steps were planned for, if it can."""
+
+
+def rows_of(plan: Node) -> Node:
+    """Return the last step that did more than add columns."""
+    return plan.rows if isinstance(plan, Extend) else plan  # type: ignore[attr-defined]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Filter(Node):
     """The rows where a bool expression is true, not false or missing, in their order."""
 
     child: Node
     predicate: Expression
-    is_row_wise = True
 
-    def needs(self, wanted: Set[Name]) -> tuple[Set[Name], ...]:
-        return (wanted | self.predicate.reads(),)
+    @property
+    def expressions(self) -> Iterable[Expression]:
+        return (self.predicate,)
 
-    def estimate(self, wanted: Set[Name]) -> Estimate:
-        before = self.child.estimate(*self.needs(wanted))
-        traffic = before.evaluating(self.predicate) + before.nbytes(wanted) * STREAM_BYTE
-        return before.then(traffic, rows=before.rows / 2)
+    @property
+    def reach(self) -> Reach:
+        """That of the predicate."""
+        return self.predicate.reach
 
-    def run(self, space: Space) -> Frame:
-        frame = self.child.run(space)
-        selection = Selection(self.predicate.column(frame))
-        return frame if selection.size == frame.size else frame.map(selection.size, selection.apply)
+    def with_expressions(self, change: Callable[[Expression], Expression]) -> Node:
+        return replace(self, predicate=change(self.predicate))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sort(Node):
+    """The rows sorted stably by one or more (name, ordering) keys, the first deciding most."""
+
+    child: Node
+    keys: tuple[tuple[Name, Ordering], ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TopK(Node):
+    """The first `k` rows that `Sort` would give for these keys. See `table.sort.top_k`.
+
+    Attributes:
+        refuses_missing_cut: Whether it raises UnsupportedError if the last row that is kept lacks
+            any key but the last. pandas does not let the later keys decide among such rows.
+    """
+
+    child: Node
+    keys: tuple[tuple[Name, Ordering], ...]
+    k: int
+    keep: Keep = Keep.FIRST
+    refuses_missing_cut: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Head(Node):
+    """The first `count` rows or, if that is negative, all but so many at the end."""
+
+    child: Node
+    count: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Take(Node):
+    """The child's rows at `indices`, integers of any dtype. A missing one gives a missing row.
+
+    Running it raises IndexError if one is negative or too large.
+    """
+
+    child: Node
+    indices: Column
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Aggregate(Node):
+    """One row for each group that has rows: the keys, under their names, then the reductions.
+
+    Attributes:
+        keys: A group shows the keys of its first row. With none, there is always one group.
+        reductions: For each new name, the column to reduce and how. A "size" reads no column.
+    """
+
+    child: Node
+    keys: tuple[Name, ...]
+    reductions: dict[Name, tuple[Name, Reduction]]
+    grouping: Grouping = Grouping()  # noqa: RUF009 (it is immutable)
+
+    @property
+    def values(self) -> set[Name]:
+        """The columns that are reduced."""
+        pairs = self.reductions.values()
+        seconds = {how.other for _, how in pairs if how.other is not None}
+        return seconds | {name for name, how in pairs if how.kind != "size"}
+
+    @property
+    def can_merge(self) -> bool:
+        """Whether batches of the child's rows can be aggregated apart."""
+        return all(partials.can_merge(how) for _, how in self.reductions.values())
+
+
+class Pick(NamedTuple):
+    """Where a column of a join comes from.
+
+    | side | gives |
+    |---|---|
+    | left, right | that side's column `name`, missing where the side has no row |
+    | either | the left column `name`, or the right column `other` where there is no left row |
+    | sides | as int8, 0 where there is only a left row, 1 only a right one, 2 both |
+    | places | for an anti join, where each row stands in the left or right join, as int64 |
+
+    A column that has sentinels marks the lack of a row with one. Any other gets a mask, but only
+    if some row is lacking.
+    """
+
+    side: Literal["left", "right", "either", "sides", "places"]
+    name: Name = None
+    other: Name = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Join(Node):
+    """The pairs of rows with equal keys. A side whose rows all stay, in order, is not copied.
+
+    Attributes:
+        keys: Pairs of a left and a right name, of one type. With none, every row meets every row.
+        columns: The columns that this gives, under new names, since the sides may share some.
+        row_bytes: About the size of a row of the result, which must fit in memory.
+    """
+
+    left: Node
+    right: Node
+    keys: tuple[tuple[Name, Name], ...]
+    columns: dict[Name, Pick]
+    joining: Joining = Joining()  # noqa: RUF009 (it is immutable)
+    row_bytes: int = 0
+
+    @property
+    def follows_left(self) -> bool:
+        """Whether each left row makes its own rows of the result, in order."""
+        return self.joining.kind in ("inner", "left", "left_semi") and not self.joining.sort
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SemiJoin(Node):
+    """The left rows whose key some right row has or, if `is_anti`, none has. See `InSubquery`."""
+
+    left: Node
+    right: Node
+    keys: tuple[tuple[Name, Name]]
+    is_anti: bool = False
+    equality: Equality = Equality.VALUE
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Zip(Node):
+    """The columns of two steps that are equally long. Those of `right_names` are the right's."""
+
+    left: Node
+    right: Node
+    right_names: frozenset[Name]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stack(Node):
+    """`height` rows for each of the child's.
+
+    Attributes:
+        columns: For each new name, the child's `height` columns of one type that take turns in
+            it. The child's other columns are repeated.
+        turn: The name of a column that counts from 0 to `height - 1`, again and again.
+    """
+
+    child: Node
+    columns: dict[Name, tuple[Name, ...]]
+    turn: Name
+    height: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Check(Node):
+    """The child's rows, once `test` has seen some of their columns on the host and not raised."""
+
+    child: Node
+    test: Callable[..., None]
+    columns: tuple[Name, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class UniqueKeys(Node):
+    """The child's rows as they are. Calls `fail` if any two of them have the same keys."""
+
+    child: Node
+    keys: tuple[Name, ...]
+    fail: Callable[[], NoReturn]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HostStep(Node):
+    """What a `function` makes of the child's `columns` on the host: other rows of the same."""
+
+    child: Node
+    function: Callable[[dict[Name, Loaded]], Mapping[Name, Column]]
+    columns: tuple[Name, ...]
+    title: str

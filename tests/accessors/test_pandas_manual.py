@@ -135,7 +135,7 @@ def test_every_native_method_is_listed_and_no_other():
     native = {
         (next(owners for owners in OWNERS.values() if owner in owners), name)
         for owner, name in METHODS
-        if name != "__getitem__"
+        if name != "__getitem__" and name not in {*FUNCTIONS, *PROPERTIES} - {"isin"}
     }
     assert sorted(listed) == sorted(native)
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import gpuops
+from gpuops.accessors.pandas.pipelines.steps import history
 from gpuops.runtime import trace
 from tests.accessors.peer import assert_same
 from tests.pipelines.chains import assert_chain_agrees, ordered, orders, shops
@@ -60,7 +61,7 @@ def test_results_and_steps_that_write_leave_the_pipeline_as_it_was():
     plan = orders().gpu.lazy().query("shop > 3")
     result = plan.collect()
     result.iloc[:, 0] = -1
-    plan.pop("price")
+    plan.copy().pop("price")
     plan.shop.unique().collect()[:] = -1
     assert_same(plan.collect(), orders().query("shop > 3"))
 
@@ -90,5 +91,5 @@ def test_long_chain_remembers_only_its_last_steps():
             q = q.assign(shop=q.shop + 1)
         return q
 
-    assert len(chain(orders().gpu.lazy())._chain.steps) < 100
+    assert len(history(chain(orders().gpu.lazy())._now.step)) < 100
     assert_chain_agrees(orders(), chain)

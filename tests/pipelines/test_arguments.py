@@ -89,14 +89,6 @@ def test_in_looks_among_the_labels():
     assert [200 in plan.shop, 3 in plan.shop.head(2), "shop" in plan] == [True, False, True]
 
 
-def test_assignment_is_refused():
-    plan = orders().gpu.lazy()
-    with pytest.raises(TypeError, match="never changes"):
-        plan.shop = plan.shop + 1
-    with pytest.raises(TypeError, match="never changes"):
-        plan["shop"] = 1
-
-
 def test_function_that_writes_leaves_the_pipeline_as_it_was():
     with gpuops.options(backend="auto", fallback="allow"):
         plan = orders().gpu.lazy()

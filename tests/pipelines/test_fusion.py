@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from gpuops.accessors import scan
-from gpuops.plan import expressions
+from gpuops.execute import evaluation
 from gpuops.table.columns import computed
 
 ROWS = 300
@@ -18,7 +18,7 @@ ROWS = 300
 def stores(monkeypatch):
     """Fuse at any size. The list gets the length of each column that an expression stores."""
     sizes, store = [], computed._stored
-    monkeypatch.setattr(expressions, "FUSED_ROWS", 0)
+    monkeypatch.setattr(evaluation, "FUSED_ROWS", 0)
     monkeypatch.setattr(computed, "_stored", lambda *args: sizes.append(args[2]) or store(*args))
     return sizes
 

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpuops.plan import collect as collecting
-from gpuops.plan import frame as running
+from gpuops.execute import batch as running
+from gpuops.execute import collect as collecting
+from gpuops.plan.estimates import Estimates
 from gpuops.plan.nodes import Source
+from gpuops.plan.optimiser.column_pruning import prune_columns
 from gpuops.runtime import trace
 from gpuops.table.columns.layouts import FixedColumn
 from tests.accessors.peer import assert_same
@@ -44,7 +46,7 @@ def test_rewritten_plan_gives_what_the_plain_one_does(first, monkeypatch):
 
         rewritten = assert_chain_agrees(frame, chain)
         with monkeypatch.context() as patch:
-            patch.setattr(collecting, "optimise", lambda plan, wanted: plan)
+            patch.setattr(collecting, "optimise", prune_columns)
             assert_same(rewritten, chain(frame.gpu.lazy()).collect())
 
 
@@ -56,7 +58,7 @@ def test_filters_join_and_go_before_a_sort(capsys):
 def test_filter_goes_before_a_join_only_if_its_labels_are_not_shown(capsys):
     plan = orders().gpu.lazy().merge(shops(), on="shop").query("floors > 1 and count > 2")
     assert steps_of(plan, capsys)[0] == "Filter"
-    early = ["inner", "Filter", "Source", "Filter", "Source"]
+    early = ["Inner", "Filter", "Source", "Filter", "Source"]
     assert steps_of(plan.reset_index(drop=True), capsys) == early
 
 
@@ -64,7 +66,7 @@ def test_head_of_a_sort_is_a_top_k(capsys):
     plan = orders().gpu.lazy().sort_values("price").assign(twice=pd.col("price") * 2).head(3)
     assert steps_of(plan, capsys) == ["Compute", "Top", "Source"]
     renumbered = ordered(orders().gpu.lazy(), "price", ignore_index=True).head(3)
-    assert steps_of(renumbered, capsys) == ["Number", "Top", "Source"]
+    assert steps_of(renumbered, capsys) == ["Compute", "Top", "Source"]
     assert_same(renumbered.collect(), ordered(orders(), "price", ignore_index=True).head(3))
 
 
@@ -104,5 +106,5 @@ def test_notebook_shows_schema_and_plan_as_text():
 )
 def test_the_groups_are_estimated_from_even_and_from_skewed_keys(draw):
     keys = draw(np.random.default_rng(0), 1_000_000)
-    groups, _ = Source({"k": FixedColumn(keys)}, len(keys)).estimate({"k"}).grouping(["k"])
+    groups = Estimates()[Source({"k": FixedColumn(keys)}, len(keys))].groups(["k"])
     assert 0.5 < groups / len(np.unique(keys)) < 2

@@ -11,7 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from gpuops.accessors import scan_parquet
-from gpuops.accessors.pandas.scans import node
+from gpuops.accessors.pandas.scans.columns import Scanned
+from gpuops.execute import scanning
 from gpuops.io import reader
 from gpuops.io.parquet.file import ParquetFile
 from gpuops.table.columns.coded import CodedStrings
@@ -23,7 +24,7 @@ WORDS = pd.DataFrame({"word": ["w5", "other"], "value": [1.5, 2.5]})
 @pytest.fixture(autouse=True)
 def short_pieces(monkeypatch):
     monkeypatch.setattr(reader, "PIECE_ROWS", 200)
-    monkeypatch.setattr(node, "PIECE_ROWS", 200)
+    monkeypatch.setattr(reader, "PIECE_ROWS", 200)
 
 
 @pytest.fixture
@@ -259,7 +260,7 @@ def test_a_long_scan_shows_progress_on_a_terminal(tmp_path, monkeypatch, is_term
     screen = io.StringIO()
     screen.isatty = lambda: is_terminal
     monkeypatch.setattr(sys, "stderr", screen)
-    monkeypatch.setattr(node, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(scanning, "_QUIET_SECONDS", 0)
     scan_parquet(written(tmp_path, sample()[["n"]])).collect()
     assert ("rows/s" in screen.getvalue()) == is_terminal
 
@@ -379,7 +380,7 @@ def test_an_error_that_is_kept_holds_no_file_open(tmp_path, monkeypatch):
         raise MemoryError
 
     monkeypatch.setattr(ParquetFile, "_open", noting)
-    monkeypatch.setattr(node.Scanned, "prepare", fail)
+    monkeypatch.setattr(Scanned, "prepare", fail)
     with pytest.raises(MemoryError) as kept:
         scan_parquet(tmp_path / "one_group.parquet").collect()
     assert kept.traceback

@@ -9,7 +9,6 @@ import pytest
 import gpuops
 from gpuops.accessors import scan, scan_parquet
 from gpuops.accessors.pandas.pipelines import LazyFrame
-from gpuops.accessors.pandas.scans import node
 from gpuops.io import reader
 from tests.pipelines.chains import orders, shops
 
@@ -19,7 +18,7 @@ ROWS = 1000
 @pytest.fixture(autouse=True)
 def short_pieces(monkeypatch):
     monkeypatch.setattr(reader, "PIECE_ROWS", 100)
-    monkeypatch.setattr(node, "PIECE_ROWS", 100)
+    monkeypatch.setattr(reader, "PIECE_ROWS", 100)
 
 
 @pytest.fixture

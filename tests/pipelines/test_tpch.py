@@ -11,13 +11,8 @@ from benchmarks.tpch.tables import Tables, generator, tables_of
 from tests.accessors.peer import assert_same
 
 SCALE = "0.03"  # At 0.01 and 0.02, one of the queries finds no row.
-# These use steps that pipelines lack, or leave to pandas.
-NOT_YET = {f"q{n}" for n in (1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 12, 14, 15, 16, 17, 18, 20, 21)}
-# These need a column function that has no kernel: a regular expression, and a slice of text.
-PARTLY_IN_PANDAS = {"q13", "q22"}
-
-LACKING = pytest.mark.xfail(raises=(TypeError, gpuops.UnsupportedError))
-CASES = [pytest.param(name, marks=[LACKING] if name in NOT_YET else []) for name in QUERIES]
+# These need a column function that has no kernel: regular expressions, and a slice of text.
+PARTLY_IN_PANDAS = {"q13", "q16", "q22"}
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +40,7 @@ def test_the_pandas_code_gives_the_answers_of_the_sql(tables_for, answers):
 
 @pytest.mark.filterwarnings("ignore::gpuops.accessors.FallbackWarning")
 @pytest.mark.parametrize("persisted", [False, True], ids=["parquet", "persisted"])
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", QUERIES)
 def test_a_pipeline_gives_the_answer_of_pandas(tables_for, answers, name, persisted):
     with gpuops.options(fallback="allow" if name in PARTLY_IN_PANDAS else "error"):
         got = engines.in_gpuops(tables_for(name), persisted=persisted)(name)

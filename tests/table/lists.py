@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from gpuops.plan.collect import collect
+from gpuops.execute.collect import collect
 from gpuops.plan.nodes import Project, Source
 from gpuops.table.columns.layouts import FixedColumn, StringColumn
 

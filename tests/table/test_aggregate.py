@@ -7,8 +7,8 @@ import pytest
 
 from gpuops.device.cardinality import estimate_distinct
 from gpuops.device.hash_table import find_distinct
-from gpuops.plan.aggregation import Aggregate
-from gpuops.plan.collect import collect
+from gpuops.execute.collect import collect
+from gpuops.plan.nodes import Aggregate
 from gpuops.runtime.errors import UnsupportedError
 from gpuops.table.columns.layouts import FixedColumn
 from gpuops.table.groupby import aggregate, bracket, groups, quantiles

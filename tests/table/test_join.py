@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpuops.plan.collect import collect
-from gpuops.plan.join import Join, Pick, UniqueKeys
+from gpuops.execute.collect import collect
+from gpuops.plan.nodes import Join, Pick, UniqueKeys
 from gpuops.table.columns.layouts import WIDE, FixedColumn, RowNumbers
 from gpuops.table.join.join import Joining
 from gpuops.table.keys import matching

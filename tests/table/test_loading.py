@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from gpuops.plan.aggregation import Aggregate
-from gpuops.plan.collect import collect, work
+from gpuops.execute.collect import collect, laid_out, names_of
+from gpuops.execute.costs import work_of
 from gpuops.plan.expressions import Reference
-from gpuops.plan.nodes import Filter, Project
+from gpuops.plan.nodes import Aggregate, Filter, Project
 from gpuops.table.columns.bitmaps import pack_bits
 from gpuops.table.columns.layouts import (
     WIDE,
@@ -70,6 +70,10 @@ def test_a_filter_drops_false_and_missing_rows_from_every_kind_of_column():
 def test_a_filter_may_keep_nothing(size):
     table = source(keep=numbers([False] * size, bool), text=strings([b"a"] * size))
     assert run(Filter(table, Reference("keep"))) == {"keep": [], "text": []}
+
+
+def work(plan):
+    return work_of(laid_out(plan, names_of(plan)))
 
 
 def test_a_column_that_nothing_reads_is_never_touched():

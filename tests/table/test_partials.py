@@ -8,11 +8,10 @@ import statistics
 import numpy as np
 import pytest
 
-from gpuops.plan.aggregation import Aggregate
-from gpuops.plan.sorting import Sort
+from gpuops.execute.partial_aggregates import finished, states
+from gpuops.plan.nodes import Aggregate, Sort
 from gpuops.runtime.errors import UnsupportedError
 from gpuops.runtime.launch.placement import Work, place
-from gpuops.runtime.memory.spaces import HOST
 from gpuops.table.columns.layouts import WIDE, FixedColumn
 from gpuops.table.groupby import partials
 from gpuops.table.specs import Grouping, Ordering, Reduction
@@ -87,11 +86,11 @@ def test_no_rows_and_no_keys_make_one_group():
 def test_merged_batches_give_what_all_rows_do(keys):
     grouping, space = Grouping(sort=False, drop_missing=False), place(Work(0, 0, 0)).space
     batches = [slice(0), slice(0, 1), slice(1, 120), slice(120, SIZE)]
-    parts = [Aggregate(table(rows), keys, MERGEABLE, grouping).partial(space) for rows in batches]
-    parts = [pickle.loads(pickle.dumps(part.to(HOST))) for part in parts]
+    parts = [states(Aggregate(table(rows), keys, MERGEABLE, grouping)) for rows in batches]
+    parts = [pickle.loads(pickle.dumps(part)) for part in parts]
     merged = partials.merge([partials.merge(parts[:3], space), parts[3]], space)
     whole = Aggregate(table(), keys, MERGEABLE, grouping)
-    found = run(whole.finish(merged))
+    found = run(finished(whole, merged))
     for name, expected in run(whole).items():
         assert found[name] == (
             pytest.approx(expected) if name in ("sem", "cov", "skew") else expected
@@ -100,7 +99,7 @@ def test_merged_batches_give_what_all_rows_do(keys):
 
 def test_quantiles_have_no_partial():
     with pytest.raises(UnsupportedError, match="all rows"):
-        Aggregate(table(), ("key",), {"q": ("x", Reduction("quantile"))}).partial(HOST)
+        states(Aggregate(table(), ("key",), {"q": ("x", Reduction("quantile"))}))
 
 
 @pytest.mark.emulated

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from gpuops.plan.sorting import Sort
+from gpuops.plan.nodes import Sort
 from gpuops.table.columns.layouts import FixedColumn, RowNumbers
 from gpuops.table.keys.encoder import encode
 from gpuops.table.keys.ties import Ties

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....plan.expressions import Arithmetic, Expression, Literal, Unary
+from ....plan.dag import Expression
+from ....plan.expressions import Literal, call
 from ....runtime.errors import DependsOnValuesError, UnsupportedError
+from ....table.scalar.arithmetic import ARITHMETIC, NEGATE
+from ....table.scalar.function import Reach
 from ..frames.columns import Storage, storage_of
 from .terms import Term, combined, mismatch
 
@@ -43,7 +46,7 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
     if _zero_changes_dtype(symbol, numbers, right):
         raise UnsupportedError(f"`{symbol}` by values among which a zero would change the dtype")
     try:
-        expression = Arithmetic(symbol, operand(left, numbers), operand(right, numbers))
+        expression = call(ARITHMETIC[symbol], operand(left, numbers), operand(right, numbers))
     except UnsupportedError as refusal:
         if any(term.with_gaps is not None or _divides(term) for term in terms):
             raise DependsOnValuesError(f"{refusal}, unless the values make it a float") from None
@@ -56,7 +59,7 @@ def negate(value: Any) -> Any:
     if type(value) in (int, float):
         return -value
     if isinstance(value, Term) and _type_of(value) is not None and not value.in_arrow:
-        return Term(Unary("-", value.expression), value.dtype, False, value.nan_for_missing)
+        return Term(call(NEGATE, value.expression), value.dtype, False, value.nan_for_missing)
     raise mismatch("-", value)
 
 
@@ -80,8 +83,7 @@ def _zero_changes_dtype(symbol: str, numbers: np.dtype, divisor: Any) -> bool:
 
 
 def _divides(term: Term) -> bool:
-    parts = term.expression.walk()
-    return any(isinstance(part, Arithmetic) and part.operator in ("//", "%") for part in parts)
+    return term.expression.reach >= Reach.VALUE
 
 
 def _is_numpy_number(value: Any) -> bool:
@@ -111,7 +113,7 @@ def _on_times(symbol: str, left: Any, right: Any) -> Term:
         if (symbol, kind) in (("-", "M"), ("-", "m"), ("+", "m")):
             unit, _ = np.datetime_data(left.dtype.base)
             return Term(
-                Arithmetic(symbol, left.expression, right.expression), np.dtype(f"m8[{unit}]")
+                call(ARITHMETIC[symbol], left.expression, right.expression), np.dtype(f"m8[{unit}]")
             )
     raise mismatch(symbol, left, right)
 

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....plan.expressions import Expression, Literal, Reference
-from ....plan.frame import Name
-from ....plan.functions import Copy
+from ....plan.expressions import Literal, Reference
+from ....plan.interning import Name
 from ....plan.nodes import Extend
 from ....runtime.errors import UnsupportedError
 from ..frames.columns import Storage, storage_of
@@ -18,27 +17,27 @@ from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.result_dtypes import DtypeRule
 from ..frames.templates import remembered, text_labels
-from .terms import Term, exact, integers_or_nan
+from .terms import Term, exact
 from .text import encoded
 
-
-def term_of(field: Field) -> Term:
-    """Return the term for a column."""
-    if field.rule is not None:
-        return integers_or_nan(Reference(field.name), field.dtype)
-    return Term(Reference(field.name), field.dtype, is_name=True)
+_FEW_LABELS = 64  # With more, pandas adds one in less time than it takes to look them all up.
 
 
 def with_column(frame: Frame, label: Hashable, value: Any) -> Frame:
     """Return the DataFrame with a term or a constant in the column `label`, new or replaced."""
+    frame, (field,) = computed(frame, value if isinstance(value, Term) else constant(value))
+    return with_field(frame, label, field)
+
+
+def with_field(frame: Frame, label: Hashable, field: Field) -> Frame:
+    """Return the DataFrame with one of its plan's columns under `label`, new or replaced."""
     assert frame.columns is not None
     if frame.columns.nlevels > 1:
         raise UnsupportedError("assigning among column labels of several levels")
-    columns, position = frame.columns, frame.position(label)
-    frame, (field,) = computed(frame, value if isinstance(value, Term) else _constant(value))
-    fields = list(frame.fields)
+    fields, position = list(frame.fields), frame.position(label)
+    field = replace(field, block=None) if field.block else field
     if position is None:
-        return replace(frame, fields=[*fields, field], columns=_appended(columns, label))
+        return replace(frame, fields=[*fields, field], columns=_appended(frame.columns, label))
     fields[position] = field
     return replace(frame, fields=fields)
 
@@ -60,32 +59,29 @@ def _as_copy(field: Field, name: Name, frame: Frame) -> Field:
 
 def computed(frame: Frame, *terms: Term) -> tuple[Frame, list[Field]]:
     """Return the frame whose plan also has the values of these terms, and a field for each."""
-    fields = [
-        Field(object(), term.dtype, rule=DtypeRule(term.dtype) if term.with_gaps else None)
-        for term in terms
-    ]
-    for at, term in enumerate(terms):
-        if isinstance(term.expression, Reference):
-            fields[at] = _as_copy(fields[at], term.expression.name, frame)
-    columns = {field.name: _column(term) for field, term in zip(fields, terms, strict=True)}
-    return replace(frame, plan=Extend(frame.plan, columns), fields=list(frame.fields)), fields
+    fields, columns = [], {}
+    for term in terms:
+        if storage_of(term.dtype) is Storage.OPAQUE:
+            raise UnsupportedError(f"computing values of dtype {term.dtype}")
+        expression = exact(term)
+        columns[name := frame.symbol(expression)] = expression
+        is_gapped = term.with_gaps is not None and term.presence is None
+        rule = DtypeRule(term.dtype, is_small=term.are_small) if is_gapped else None
+        field = Field(name, term.dtype, rule=rule)
+        if isinstance(expression, Reference):
+            field = _as_copy(field, expression.name, frame)
+        fields.append(field)
+    return frame.with_plan(Extend(frame.plan, columns)), fields
 
 
 def _appended(columns: pd.Index, label: Hashable) -> pd.Index:
     append = partial(columns.insert, len(columns), label)
-    labels = type(label) is str and text_labels(columns)
+    labels = type(label) is str and len(columns) <= _FEW_LABELS and text_labels(columns)
     return remembered(("append", labels, label), append).view() if labels else append()
 
 
-def _column(term: Term) -> Expression:
-    if storage_of(term.dtype) is Storage.OPAQUE:
-        raise UnsupportedError(f"computing values of dtype {term.dtype}")
-    expression = exact(term)
-    # Without a copy, a write to one column would show in the other.
-    return Copy(expression) if isinstance(expression, Reference) else expression
-
-
-def _constant(value: Any) -> Term:
+def constant(value: Any) -> Term:
+    """Return the term for a column that has this value in every row."""
     if isinstance(value, str):
         return Term(Literal(encoded(value)), pd.Index([value]).dtype)
     if isinstance(value, int | float | np.generic) and np.asarray(value).dtype.kind in "biuf":

@@ -11,16 +11,20 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ....plan.expressions import Cast, Comparison, Expression, FillMissing, Literal, Logical
-from ....plan.functions import DecimalAsFloat
+from ....plan.dag import Expression
+from ....plan.expressions import Literal, call
 from ....runtime.errors import UnsupportedError
-from ....table.scalar.comparison import MIRRORED
+from ....table.columns.operands import BOOL
+from ....table.scalar.arithmetic import CAST
+from ....table.scalar.comparison import COMPARISONS, MIRRORED
+from ....table.scalar.decimals import DECIMAL_AS_FLOAT
+from ....table.scalar.logic import FILL_MISSING, LOGIC
 from ..frames.boxed import Boxed
 from ..frames.columns import Storage, is_text, storage_of
 from ..frames.result_dtypes import is_decimal
 from .arithmetic import operand
 from .membership import among_categories
-from .terms import BOOL, Term, combined, comparable, mismatch
+from .terms import Term, combined, comparable, mismatch
 from .text import encoded
 from .times import as_ticks, is_zoned, time_dtype
 
@@ -56,16 +60,18 @@ def compare(symbol: str, left: Any, right: Any) -> Term:
         operands = _times(left, right)
     if operands is None:
         raise mismatch(symbol, left, right)
-    result = combined(Comparison(symbol, *operands), BOOL, left, right)
+    result = combined(call(COMPARISONS[symbol], *operands), BOOL, left, right)
     dtypes = [side.dtype for side in (left, right) if isinstance(side, Term)]
     if any(isinstance(dtype, Boxed) for dtype in dtypes):
         if not all(isinstance(dtype, Boxed | np.dtype) for dtype in dtypes):
             raise mismatch(symbol, left, right)
-        return Term(FillMissing(result.expression, symbol == "!="), BOOL)
+        return Term(call(FILL_MISSING, result.expression, symbol == "!="), BOOL)
     if symbol == "!=" and result.nan_for_missing:
         if right != right:
             raise mismatch(symbol, left, right)
-        apart = Logical("|", Comparison("<", *operands), Comparison(">", *operands))
+        apart = call(
+            LOGIC["|"], call(COMPARISONS["<"], *operands), call(COMPARISONS[">"], *operands)
+        )
         return replace(result, expression=apart)
     return result
 
@@ -116,7 +122,7 @@ def _decimals(left: Term, right: Any) -> tuple[Expression, Expression] | None:
         return None
     if abs(number.adjusted()) > sys.float_info.dig:
         return None
-    floats = DecimalAsFloat(left.expression, kind.precision, kind.scale)
+    floats = call(DECIMAL_AS_FLOAT, left.expression, kind.precision, kind.scale)
     return floats, Literal(np.float64(number))
 
 
@@ -134,8 +140,8 @@ def _times(left: Term, right: Any) -> tuple[Expression, Expression] | None:
         return None
     finer = np.result_type(ticks, other)
     return (
-        left.expression if ticks == finer else Cast(left.expression, finer),
-        right.expression if other == finer else Cast(right.expression, finer),
+        left.expression if ticks == finer else call(CAST, left.expression, finer),
+        right.expression if other == finer else call(CAST, right.expression, finer),
     )
 
 
@@ -148,7 +154,7 @@ def _compare_text(symbol: str, left: Term, right: Any) -> Term:
         other = Literal(encoded(right))
     else:
         raise mismatch(symbol, left, right)
-    comparison = Comparison(symbol, left.expression, other)
+    comparison = call(COMPARISONS[symbol], left.expression, other)
     if getattr(left.dtype, "na_value", None) is pd.NA:
         return Term(comparison, (pd.Series([], dtype=left.dtype) == "").dtype)
-    return Term(FillMissing(comparison, symbol == "!="), BOOL)
+    return Term(call(FILL_MISSING, comparison, symbol == "!="), BOOL)

@@ -1,4 +1,8 @@
-"""The methods and properties of a column that a query may use, under pandas' names."""
+"""The methods and properties of a column, under pandas' names.
+
+They serve queries, `pd.col`, lambdas, pipelines, single calls and Dask alike. Most come from the
+records in `table/scalar/`. The others have arguments, or rules of pandas', to be translated.
+"""
 
 import datetime
 import functools
@@ -8,44 +12,52 @@ from typing import Any
 
 import pandas as pd
 
-from ....plan.expressions import IsMissing, Unary
-from ....plan.functions import HasValue
+from ....plan.expressions import call
 from ....runtime.errors import UnsupportedError
+from ....table.columns.operands import BOOL
+from ....table.columns.types import TEXT, Type
+from ....table.scalar.arithmetic import ABS
+from ....table.scalar.function import Function, named_functions
+from ....table.scalar.logic import IS_MISSING
+from ....table.scalar.nulls import HAS_VALUE
 from ..frames.boxed import Boxed
 from ..frames.columns import Storage, storage_of
-from ..registry import declining
-from . import text
+from ..frames.frame import Frame
+from ..registry import declining, is_property
+from . import conditions, text
 from .comparison import compare
+from .conversions import as_dtype, filled
 from .logic import join
 from .membership import is_in
-from .terms import BOOL, Term, exact, mismatch
-from .times import FIELDS, time_field
+from .subqueries import is_among, with_scalars
+from .terms import Term, combined, exact, mismatch
+from .times import time_field
 
 _BOUNDS = {"both": (">=", "<="), "left": (">=", "<"), "right": (">", "<="), "neither": (">", "<")}
 
 
-def call(name: str, term: Term, /, *args: Any, **kwargs: Any) -> Term:
+def call_method(name: str, term: Term, /, *args: Any, **kwargs: Any) -> Term:
     """Translate `term.name(*args, **kwargs)`."""
     if name not in FUNCTIONS:
         raise UnsupportedError(f"the method `{name}` in an expression")
-    return declining(FUNCTIONS[name])(term, *args, **kwargs)
+    return with_scalars(declining(FUNCTIONS[name]), term, *args, **kwargs)
 
 
 def isna(term: Term, /) -> Term:
     """Translate `term.isna()`."""
-    return Term(IsMissing(exact(term)), BOOL)
+    return Term(call(IS_MISSING, term.presence or exact(term)), BOOL)
 
 
 def notna(term: Term, /) -> Term:
     """Translate `term.notna()`."""
-    return Term(HasValue(exact(term)), BOOL)
+    return Term(call(HAS_VALUE, term.presence or exact(term)), BOOL)
 
 
 def isin(term: Any, /, values: Any) -> Term:
     """Translate `term.isin(values)`, which is nullable for a masked column but never missing."""
     if isinstance(term, Term) and term.nan_for_missing:
         term = replace(term, expression=exact(term))
-    found = is_in(term, values)
+    found = is_among(term, values) if isinstance(values, Frame) else is_in(term, values)
     is_masked = storage_of(term.dtype) is Storage.MASKED and not isinstance(term.dtype, Boxed)
     return replace(found, dtype=pd.BooleanDtype()) if is_masked else found
 
@@ -68,10 +80,32 @@ def absolute(term: Any, /) -> Term:
     # Arrow refuses the lowest integer, which has no opposite.
     if not (is_number or is_span) or (term.in_arrow and term.dtype.kind != "f"):
         raise mismatch("abs", term)
-    return Term(Unary("abs", term.expression), term.dtype, nan_for_missing=term.nan_for_missing)
+    return Term(call(ABS, term.expression), term.dtype, nan_for_missing=term.nan_for_missing)
 
 
+def _from_record(function: Function, term: Term, /) -> Term:
+    """Translate a function of one column, by pandas' rules for what it takes and gives."""
+    if function.takes == "M":
+        return time_field(function, term)
+    if function.takes == TEXT.kind:
+        return text.applied(function, term)
+    if term.numbers is None or term.numbers.kind not in function.takes:
+        raise mismatch(function.pandas[0], term)
+    numbers = function.result([Type(term.numbers)], ()).dtype
+    assert numbers is not None
+    return combined(call(function, term.expression), numbers, term)
+
+
+_RECORDED = {
+    name: functools.partial(_from_record, function)
+    for function in named_functions()
+    for name in function.pandas
+}
+PROPERTIES: dict[str, Callable[[Term], Term]] = {
+    name: translate for name, translate in _RECORDED.items() if is_property(name)
+}
 FUNCTIONS: dict[str, Callable[..., Term]] = {
+    **{name: translate for name, translate in _RECORDED.items() if name not in PROPERTIES},
     "isna": isna,
     "isnull": isna,
     "notna": notna,
@@ -79,11 +113,11 @@ FUNCTIONS: dict[str, Callable[..., Term]] = {
     "isin": isin,
     "between": between,
     "abs": absolute,
+    "astype": as_dtype,
+    "fillna": filled,
+    "where": conditions.where,
+    "mask": conditions.mask,
     "str.startswith": functools.partial(text.has_affix, "startswith"),
     "str.endswith": functools.partial(text.has_affix, "endswith"),
     "str.contains": text.contains,
-    "str.len": text.length,
-}
-PROPERTIES: dict[str, Callable[[Term], Term]] = {
-    f"dt.{name}": functools.partial(time_field, name) for name in FIELDS
 }

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ....plan.expressions import Logical, Not
+from ....plan.expressions import call
 from ....runtime.errors import UnsupportedError
+from ....table.columns.operands import BOOL
+from ....table.scalar.logic import LOGIC, NOT
 from ..frames.columns import Storage, storage_of
-from .terms import BOOL, Term, combined, mismatch
+from .terms import Term, combined, mismatch
 
 
 def truth(value: Any) -> Term:
@@ -20,7 +22,7 @@ def invert(value: Any) -> Term:
     """Translate `not value`."""
     if truth(value).nan_for_missing:
         raise UnsupportedError("`not` over floats that are combined with nullable columns")
-    return combined(Not(value.expression), BOOL, value)
+    return combined(call(NOT, value.expression), BOOL, value)
 
 
 def join(symbol: str, operands: Sequence[Any]) -> Term:
@@ -31,4 +33,4 @@ def join(symbol: str, operands: Sequence[Any]) -> Term:
     left, right = join(symbol, operands[:middle]), join(symbol, operands[middle:])
     if storage_of(left.dtype) is Storage.MASKED and right.in_arrow:
         raise mismatch(symbol, left, right)
-    return combined(Logical(symbol, left.expression, right.expression), BOOL, left, right)
+    return combined(call(LOGIC[symbol], left.expression, right.expression), BOOL, left, right)

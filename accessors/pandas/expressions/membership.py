@@ -9,12 +9,14 @@ import pandas as pd
 import pyarrow as pa
 
 from ....io.arrow_columns import from_arrow
-from ....plan.expressions import IsIn
+from ....plan.expressions import call
 from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import Column, FixedColumn
+from ....table.columns.operands import BOOL
+from ....table.scalar.membership import IS_IN
 from ....table.specs import Equality
 from ..frames.columns import ARRAYS, Storage, from_pandas, is_text, python_strings, storage_of
-from .terms import BOOL, Term, comparable, mismatch
+from .terms import Term, comparable, mismatch
 from .times import is_zoned, time_dtype
 
 _COLLECTIONS = (list, tuple, set, frozenset, range)
@@ -41,7 +43,7 @@ def is_in(term: Any, values: Any) -> Term:
     if members is None:
         raise UnsupportedError(f"`in` on {term.dtype} values and members of another kind")
     equality = Equality.BITS if term.in_arrow else Equality.VALUE
-    return Term(IsIn(term.expression, members, equality), BOOL)
+    return Term(call(IS_IN, term.expression, members, equality), BOOL)
 
 
 def among_categories(term: Term, test: Callable[[pd.Series], Any]) -> Term:
@@ -52,7 +54,7 @@ def among_categories(term: Term, test: Callable[[pd.Series], Any]) -> Term:
     if answers.dtype != BOOL:
         raise UnsupportedError("a test of categories whose answer may be missing")
     passing = each.codes[answers.to_numpy()]
-    return Term(IsIn(term.expression, FixedColumn(passing, sentinel=True)), BOOL)
+    return Term(call(IS_IN, term.expression, FixedColumn(passing, sentinel=True)), BOOL)
 
 
 def _possible(term: Term, values: list[Any]) -> list[Any]:

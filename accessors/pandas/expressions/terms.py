@@ -1,17 +1,19 @@
 """The columns inside a query."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ....plan.expressions import Cast, Expression, Reference
-from ....plan.functions import Complete, MissingAsNan, NanAsMissing, NanAsValue
+from ....plan.dag import Expression
+from ....plan.expressions import Reference, call
 from ....runtime.errors import UnsupportedError
+from ....table.columns.operands import BOOL
+from ....table.scalar.arithmetic import CAST
+from ....table.scalar.nulls import COMPLETE, MISSING_AS_NAN, NAN_AS_MISSING, NAN_AS_VALUE
 from ..frames.columns import Dtype, Storage, nan_is_missing, number_dtype, storage_of, with_numbers
-
-BOOL = np.dtype(bool)
+from ..frames.fields import Field
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Term:
             value, as after masked float arithmetic. A filter drops both, until one is negated.
         with_gaps: For integers that pandas turns into floats if any is missing: the integers with
             their missing rows. `expression` then declines at a missing row.
+        presence: If it is set, a column that is missing where this one is, and never declines.
+        are_small: Whether float64 holds all the integers `with_gaps` exactly.
     """
 
     expression: Expression
@@ -32,6 +36,8 @@ class Term:
     is_name: bool = False
     nan_for_missing: bool = False
     with_gaps: Expression | None = None
+    presence: Expression | None = None
+    are_small: bool = True
 
     @property
     def numbers(self) -> np.dtype | None:
@@ -45,18 +51,29 @@ class Term:
 
     def cast(self, numbers: np.dtype) -> Expression:
         """Return the numbers in another dtype."""
-        return self.expression if numbers == self.numbers else Cast(self.expression, numbers)
+        return self.expression if numbers == self.numbers else call(CAST, self.expression, numbers)
+
+
+def term_of(field: Field) -> Term:
+    """Return the term for a column."""
+    values = Reference(field.name)
+    if field.rule is not None:
+        return replace(integers_or_nan(values, field.dtype), are_small=field.rule.is_small)
+    if (gaps := field.gaps) is None:
+        return Term(values, field.dtype, is_name=True)
+    masked = Reference(gaps.masked)
+    return Term(values, field.dtype, True, False, masked, masked, gaps.are_small)
 
 
 def integers_or_nan(expression: Expression, dtype: np.dtype) -> Term:
     """Return the term for NumPy integers that become float64 if any is missing."""
-    return Term(Complete(expression), dtype, with_gaps=expression)
+    return Term(call(COMPLETE, expression), dtype, with_gaps=expression)
 
 
 def comparable(value: Any) -> Any:
     """Return a term or a constant for a use in which integers and floats give the same answer."""
-    if isinstance(value, Term) and value.with_gaps is not None:
-        return Term(MissingAsNan(value.with_gaps), np.dtype(np.float64))
+    if isinstance(value, Term) and value.with_gaps is not None and value.are_small:
+        return Term(call(MISSING_AS_NAN, value.with_gaps), np.dtype(np.float64))
     return value
 
 
@@ -65,11 +82,11 @@ def exact(term: Term) -> Expression:
     if not term.nan_for_missing:
         is_masked_float = term.dtype.kind == "f" and storage_of(term.dtype) is Storage.MASKED
         if is_masked_float and not isinstance(term.expression, Reference):
-            return NanAsValue(term.expression)
-        return term.with_gaps or term.expression
+            return call(NAN_AS_VALUE, term.expression)
+        return term.expression if term.presence else term.with_gaps or term.expression
     if term.numbers == BOOL:
         raise UnsupportedError("a comparison of floats that are combined with nullable columns")
-    return NanAsMissing(term.expression)
+    return call(NAN_AS_MISSING, term.expression)
 
 
 def combined(expression: Expression, numbers: np.dtype, *operands: object) -> Term:

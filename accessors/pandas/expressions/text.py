@@ -8,13 +8,20 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.extensions import no_default
 
-from ....plan.expressions import Cast, FillMissing
-from ....plan.functions import Complete, TextLength, TextSearch
+from ....plan.dag import Expression
+from ....plan.expressions import call
 from ....runtime.errors import UnsupportedError
+from ....table.columns.operands import BOOL
+from ....table.columns.types import TEXT, Type
+from ....table.scalar.arithmetic import CAST
+from ....table.scalar.function import Function
+from ....table.scalar.logic import FILL_MISSING
+from ....table.scalar.nulls import COMPLETE
+from ....table.scalar.text import SEARCHES
 from ..frames.columns import Dtype, Storage, is_text, storage_of, with_numbers
 from .logic import join
 from .membership import among_categories
-from .terms import BOOL, Term, integers_or_nan, mismatch
+from .terms import Term, integers_or_nan, mismatch
 
 # A search compares the pattern at every position, so its length multiplies the time.
 MAX_PATTERN_BYTES = 256
@@ -49,15 +56,22 @@ def contains(
     return _search("contains", term, pat, na)
 
 
-def length(term: Term, /) -> Term:
-    """Translate `term.str.len()`."""
+def applied(function: Function, term: Term, *options: Any, na: Any = no_default) -> Term:
+    """Translate a function of strings that gives bool, integers or strings."""
+    gives = function.result([Type(TEXT)], options).dtype
     if not is_text(term.dtype):
-        raise mismatch("str.len", term)
-    counts = TextLength(term.expression)
-    if term.in_arrow:
-        numbers = np.dtype(np.int32 if term.dtype.pyarrow_dtype == pa.string() else np.int64)
-        return Term(Cast(counts, numbers), with_numbers(term.dtype, numbers))
-    if getattr(term.dtype, "na_value", None) is pd.NA:
+        raise mismatch(f"str.{function.name}", term)
+    result = call(function, term.expression, *options)
+    if gives == TEXT:
+        return Term(result, term.dtype)
+    return _tested(result, term, na) if gives == BOOL else _counted(result, term)
+
+
+def _counted(counts: Expression, strings: Term) -> Term:
+    if strings.in_arrow:
+        numbers = np.dtype(np.int32 if strings.dtype.pyarrow_dtype == pa.string() else np.int64)
+        return Term(call(CAST, counts, numbers), with_numbers(strings.dtype, numbers))
+    if getattr(strings.dtype, "na_value", None) is pd.NA:
         return Term(counts, pd.Int64Dtype())
     return integers_or_nan(counts, np.dtype(np.int64))
 
@@ -73,20 +87,22 @@ def encoded(text: Any) -> bytes:
 
 
 def _search(where: str, term: Term, pattern: Any, na: Any) -> Term:
-    test = TextSearch(where, term.expression, encoded(pattern))
+    text = encoded(pattern)
     if na is not no_default and type(na) is not bool:
         raise UnsupportedError("an `na` that is not bool")
     if storage_of(term.dtype) is Storage.CATEGORY:
         options = {"na": na, "regex": False} if where == "contains" else {"na": na}
         return among_categories(term, lambda each: getattr(each.str, where)(pattern, **options))
-    if not is_text(term.dtype):
-        raise mismatch(f"str.{where}", term)
+    return applied(SEARCHES[where], term, text, na=na)
+
+
+def _tested(test: Expression, term: Term, na: Any) -> Term:
     if na is no_default and term.dtype == np.dtype(object):
-        return Term(Complete(test), BOOL)  # with a missing value the result is of objects
+        return Term(call(COMPLETE, test), BOOL)  # with a missing value the result is of objects
     dtype = _truth_dtype(term)
     if na is no_default and dtype != BOOL:
         return Term(test, dtype)
-    return Term(FillMissing(test, na is True), dtype)
+    return Term(call(FILL_MISSING, test, na is True), dtype)
 
 
 def _truth_dtype(strings: Term) -> Dtype:

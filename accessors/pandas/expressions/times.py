@@ -8,19 +8,13 @@ import pandas as pd
 import pyarrow as pa
 
 from ....io.arrow_columns import value_dtype
-from ....plan.expressions import Cast
-from ....plan.functions import TimeField
-from ....table.scalar.calendar import CLOCK_FIELDS, DATE_FIELDS
+from ....plan.expressions import call
+from ....table.scalar.arithmetic import CAST
+from ....table.scalar.calendar import DATE_FIELDS
+from ....table.scalar.function import Function
 from ..frames.columns import with_numbers
 from .terms import Term, integers_or_nan, mismatch
-from .zones import LocalTime
-
-# pandas' names for the fields of a datetime.
-FIELDS = {name: name for name in (*DATE_FIELDS, *CLOCK_FIELDS)} | {
-    "dayofweek": "day_of_week",
-    "weekday": "day_of_week",
-    "dayofyear": "day_of_year",
-}
+from .zones import LOCAL_TIME
 
 
 def time_dtype(term: Term) -> np.dtype | None:
@@ -58,21 +52,22 @@ def as_ticks(value: Any, term: Term) -> np.datetime64 | np.timedelta64 | None:
     return time.asm8
 
 
-def time_field(name: str, term: Term) -> Term:
-    """Translate `term.dt.name` for dates and datetimes."""
-    field, ticks = FIELDS[name], time_dtype(term)
+def time_field(function: Function, term: Term) -> Term:
+    """Translate a field of dates or datetimes."""
+    field, ticks = function.name, time_dtype(term)
     is_date = term.in_arrow and term.dtype.pyarrow_dtype == pa.date32() and field in DATE_FIELDS
     is_datetime = ticks is not None and ticks.kind == "M"
     zone = _zone(term)
     is_shifted = zone not in (None, "UTC", datetime.UTC)
     # Arrow has its own rules for zones.
     if not (is_date or is_datetime) or (is_shifted and term.in_arrow):
-        raise mismatch(f"dt.{name}", term)
-    values = TimeField(field, LocalTime(term.expression, zone) if is_shifted else term.expression)
+        raise mismatch(f"dt.{field}", term)
+    clock = call(LOCAL_TIME, term.expression, zone) if is_shifted else term.expression
+    values = call(function, clock)
     if not term.in_arrow:
         return integers_or_nan(values, np.dtype(np.int32))
     wide = np.dtype(np.int64)
-    return Term(Cast(values, wide), with_numbers(term.dtype, wide))
+    return Term(call(CAST, values, wide), with_numbers(term.dtype, wide))
 
 
 def _zone(term: Term) -> Any:

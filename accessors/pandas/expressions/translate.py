@@ -13,12 +13,11 @@ from ..frames.columns import Storage, is_text, storage_of
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from .arithmetic import calculate, negate
-from .assignment import term_of
 from .comparison import compare
-from .functions import PROPERTIES, absolute, call, isin
+from .functions import PROPERTIES, absolute, call_method, isin
 from .logic import invert, join
 from .syntax import Syntax
-from .terms import Term, mismatch
+from .terms import Term, mismatch, term_of
 
 _SYMBOLS: dict[type[ast.AST], str] = {
     ast.Add: "+",
@@ -93,7 +92,7 @@ class _Translator:
 
     def _call(self, node: ast.Call, receiver: ast.expr, name: str) -> Term:
         keywords = {str(each.arg): self.visit(each.value) for each in node.keywords}
-        return call(name, self._column(receiver), *map(self.visit, node.args), **keywords)
+        return call_method(name, self._column(receiver), *map(self.visit, node.args), **keywords)
 
     def _column(self, node: ast.expr) -> Term:
         value = self.visit(node)

@@ -1,37 +1,29 @@
 """Datetimes on the clock of their time zone."""
 
 import datetime
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ....plan.expressions import Expression
-from ....plan.frame import Frame
 from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import FixedColumn
-from ....table.columns.operands import Operand
 from ....table.scalar import calendar
+from ....table.scalar.function import Function
 
 _DAY_SECONDS = 86_400
 # From 1685 to 2255, which every unit can hold on any clock.
 _MAX_SECONDS = 9_000_000_000
 
 
-@dataclass(frozen=True)
-class LocalTime(Expression):
-    """UTC datetimes as the clocks in `zone` show them."""
+def _local_time(column: FixedColumn, zone: datetime.tzinfo) -> FixedColumn:
+    """Return UTC datetimes as the clocks in `zone` show them."""
+    first, last = calendar.seconds_spanned(column)
+    if max(-first, last) > _MAX_SECONDS:
+        raise UnsupportedError("datetimes with a zone, before 1685 or after 2255")
+    return calendar.shift_clock(column, *_periods(zone, first, last))
 
-    operand: Expression
-    zone: datetime.tzinfo
 
-    def evaluate(self, frame: Frame) -> Operand:
-        column = self.operand.column(frame)
-        assert isinstance(column, FixedColumn)
-        first, last = calendar.seconds_spanned(column)
-        if max(-first, last) > _MAX_SECONDS:
-            raise UnsupportedError("datetimes with a zone, before 1685 or after 2255")
-        return calendar.shift_clock(column, *_periods(self.zone, first, last))
+LOCAL_TIME = Function("local_time", _local_time)
 
 
 def _periods(zone: datetime.tzinfo, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:

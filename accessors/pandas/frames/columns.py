@@ -11,6 +11,7 @@ import pyarrow as pa
 from ....io.arrow_columns import from_arrow, has_column, to_arrow, value_dtype
 from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import Column, FixedColumn, Loaded, StringColumn
+from ....table.columns.types import TEXT
 from ....table.scalar.logic import invert
 from ..internals import mask_of, numbers_of, ticks_of
 from .boxed import BoxedArrow, marked
@@ -78,6 +79,19 @@ def number_dtype(dtype: Dtype) -> np.dtype | None:
         case Storage.ARROW:
             return value_dtype(dtype.pyarrow_dtype)
     return None
+
+
+def column_dtype(dtype: Dtype) -> np.dtype | None:
+    """Return the dtype of the plan's column for values of this one, if they have such a column."""
+    match storage_of(dtype):
+        case Storage.ARROW:
+            fixed = value_dtype(dtype.pyarrow_dtype) if isinstance(dtype, pd.ArrowDtype) else None
+            return TEXT if fixed is None else fixed
+        case Storage.CATEGORY:
+            return pd.Categorical([], dtype=dtype).codes.dtype
+        case Storage.TIME:
+            return np.dtype("m8[ns]") if isinstance(dtype, pd.PeriodDtype) else dtype.base
+    return TEXT if is_text(dtype) else number_dtype(dtype)
 
 
 def with_numbers(dtype: Dtype, numbers: np.dtype) -> Dtype:

@@ -5,15 +5,15 @@ from __future__ import annotations
 import functools
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ....plan.collect import Table
-from ....plan.frame import Name
+from ....execute.collect import Table
+from ....plan.interning import Name
 from ....table.columns.layouts import Column, FixedColumn, RowNumbers
 from ...dispatch.refusals import in_column
 from ..internals import is_range_indexer
@@ -38,16 +38,16 @@ class Input:
         return self._convert()
 
 
-def alias(name: Name) -> Name:
-    """Return a new name for a column. If that is a source's, the new name still says so."""
-    return Input(lambda: name.column, name.refs) if isinstance(name, Input) else object()
-
-
 class Inputs(Mapping[Name, Column]):
     """The columns of a plan's source. They are added as methods come to use them.
 
     One that no field or step names any more is dropped, so a mask does not outlive its query.
+
+    Attributes:
+        anchor: If pandas has computed them row by row from a plan: its rows and its labels.
     """
+
+    anchor: tuple[weakref.ref, weakref.ref] | None = None
 
     def __init__(self, size: int, inputs: Iterable[Name] = ()) -> None:
         self.size = size
@@ -74,9 +74,9 @@ class Inputs(Mapping[Name, Column]):
         assert len(values) == self.size
         name = self._add(functools.partial(in_column, label, from_pandas, values), refs)
         if storage_of(values.dtype) is not Storage.OPAQUE:
-            return Field(name, values.dtype)
+            return Field(name, values.dtype, block=refs and id(refs))
         filled_rows = self._add(functools.partial(_filled_rows, values))
-        return Field(name, values.dtype, OnHost(values, self.rows, filled_rows))
+        return Field(name, values.dtype, OnHost(values, self.rows, filled_rows, refs=refs))
 
     def add_column(self, column: Column) -> Name:
         """Add a column that a plan has made."""
@@ -100,12 +100,14 @@ class OnHost(NamedTuple):
         rows: The plan's column of positions in `values`.
         filled_rows: The same positions, missing where the value is.
         blank: What a NumPy array of objects gets where a position is missing.
+        refs: As for an `Input`.
     """
 
     values: Values
     rows: Name
     filled_rows: Name
     blank: Any = None
+    refs: Any = None
 
 
 class Stored(NamedTuple):
@@ -126,6 +128,27 @@ class Stored(NamedTuple):
     values: Values = None
 
 
+class Finding:
+    """The dtype that the values have shown a column to need, or None if the narrowest will do."""
+
+    dtype: Dtype = None
+
+
+class Gaps(NamedTuple):
+    """Integers that pandas makes floats if any is missing, and that are assumed to have no gap.
+
+    Attributes:
+        masked: The plan's column of them with their gaps.
+        watched: The same, but making it notes in `finding` whether there is a gap.
+        are_small: Whether float64 holds them exactly.
+    """
+
+    masked: Name
+    watched: Name
+    finding: Finding
+    are_small: bool
+
+
 @dataclass(frozen=True)
 class Field:
     """A pandas column, as a plan holds it.
@@ -137,6 +160,8 @@ class Field:
         on_host: Set for opaque values.
         rule: For a computed column, how its values decide the final dtype.
         stored: Set for a column of a scan, as long as steps only move its rows.
+        gaps: Set if reading `name` stops the plan at a missing value, which other columns do not.
+        block: What the columns have in common that pandas stores in one array.
     """
 
     name: Name
@@ -144,6 +169,8 @@ class Field:
     on_host: OnHost | None = None
     rule: DtypeRule | None = None
     stored: Stored | None = None
+    gaps: Gaps | None = None
+    block: Hashable = None
 
     @property
     def carrier(self) -> Name:
@@ -153,7 +180,21 @@ class Field:
     @property
     def presence(self) -> Name:
         """The plan's column that is missing where this one is, whatever its values are."""
+        if self.gaps is not None:
+            return self.gaps.masked
         return self.name if self.on_host is None else self.on_host.filled_rows
+
+    def renamed(self, new: Callable[[Name], Name]) -> Field:
+        """Return the same field, given the `new` name of each of the plan's columns that it has."""
+        on_host, stored, gaps = self.on_host, self.stored, self.gaps
+        return replace(
+            self,
+            name=new(self.name),
+            on_host=on_host
+            and on_host._replace(rows=new(on_host.rows), filled_rows=new(on_host.filled_rows)),
+            stored=stored and stored._replace(name=new(stored.name)),
+            gaps=gaps and gaps._replace(masked=new(gaps.masked), watched=new(gaps.watched)),
+        )
 
     @property
     def exact(self) -> Field:
@@ -168,37 +209,34 @@ class Field:
 
 def arrays_of(fields: Sequence[Field], table: Table) -> list[Values]:
     """Build the pandas arrays of these fields from a result that holds their carriers."""
-    return [
-        values.copy() if is_borrowed else values for values, is_borrowed in borrow(fields, table)
-    ]
+    return [values for values, _ in borrow(fields, table, may_share=False)]
 
 
-def borrow(fields: Sequence[Field], table: Table) -> Iterator[tuple[Values, bool]]:
-    """Yield each field's pandas array, and whether its memory is still a source column's."""
+def borrow(
+    fields: Sequence[Field], table: Table, *, may_share: bool = True
+) -> Iterator[tuple[Values, Any]]:
+    """Yield each field's pandas array.
+
+    Its memory is its own, or else pandas' record of who holds that memory comes with it.
+    """
     settled = settle({f.name: (table.columns[f.name], f.rule) for f in fields if f.rule})
     seen = set()
     for field in fields:
-        if field.on_host:
-            values = _take(field.on_host, table)
-            yield values, values is field.on_host.values
+        if on_host := field.on_host:
+            values = _take(on_host, table)
+            refs = on_host.refs if may_share and values is on_host.values else None
+            yield values.copy() if values is on_host.values and refs is None else values, refs
             continue
         column, dtype = settled.get(field.name) or (table.columns[field.name], field.dtype)
-        values, is_borrowed = to_pandas(column, dtype), is_source(field.name, column)
-        if isinstance(column, FixedColumn) and not is_borrowed:
-            # pandas would write to both of two columns with one array.
-            values = values.copy() if id(column.values) in seen else values
-            seen.add(id(column.values))
-        yield values, is_borrowed
-
-
-def is_source(name: Name, column: Column) -> bool:
-    """Whether a host column's values are in the memory of the input that it is named after."""
-    source = name.column if isinstance(name, Input) else None
-    if not isinstance(source, FixedColumn) or not isinstance(column, FixedColumn):
-        return False
-    return isinstance(source.values, np.ndarray) and np.may_share_memory(
-        fixed_arrays(column)[0], source.values
-    )
+        lender = table.lenders.get(field.name)
+        refs = getattr(lender, "refs", None) if may_share else None
+        if isinstance(column, FixedColumn):
+            is_locked = not np.asarray(column.values).flags.writeable
+            # Two fields of one name would write to each other.
+            if field.name in seen or is_locked or (lender is not None and refs is None):
+                column, refs = replace(column, values=column.values.copy()), None
+            seen.add(field.name)
+        yield to_pandas(column, dtype), refs
 
 
 def _take(on_host: OnHost, table: Table) -> Values:

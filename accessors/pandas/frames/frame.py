@@ -9,18 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....plan.collect import collect
-from ....plan.expressions import Expression, Reference
-from ....plan.nodes import Extend, Node, Project, Source
+from ....execute.collect import Table, collect
+from ....plan.dag import Expression, Node
+from ....plan.expressions import references
+from ....plan.interning import Name, symbol
+from ....plan.nodes import Assume, Extend, Project, Source, rows_of
 from ....runtime.errors import UnsupportedError
 from .. import internals
 from .columns import Dtype, Values
 from .fields import Field, Inputs, borrow
+from .result_dtypes import DtypeRule
 from .row_labels import RANGE_LABELS, Renumbered, RowLabels, RowsNeededError, SourceLabels
-
-
-class Guessing:
-    """Marks a step that has guessed dtypes, and only checks those of the columns that are read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +69,9 @@ class Frame:
         return self.plan.size if isinstance(self.plan, Source) else None
 
     @property
-    def has_guessed_dtypes(self) -> bool:
+    def has_assumed_dtypes(self) -> bool:
         """Whether a column may turn out to have gaps that its dtype rules out."""
-        return any(isinstance(node, Guessing) for node in self.plan.walk())
+        return Assume in self.plan.kinds
 
     def reread(self) -> Frame:
         """Return this frame with the columns that its pandas object has now."""
@@ -111,10 +110,9 @@ class Frame:
             return self.index.level(level)
         raise UnsupportedError(f"the label {label!r}, which is not that of one column or level")
 
-    def block(self, position: int) -> int | None:
-        """Return a number that the columns share which pandas stores in one array."""
-        refs = getattr(self.fields[position].name, "refs", None)
-        return None if self.is_series or refs is None else id(refs)
+    def block(self, position: int) -> Hashable:
+        """Return what the columns share which pandas stores in one array."""
+        return None if self.is_series else self.fields[position].block
 
     def source_index(self) -> pd.Index:
         """Return the index of a frame whose rows have not moved, for aligning arrays to it."""
@@ -137,9 +135,22 @@ class Frame:
 
     def computed(self, expression: Expression, dtype: Dtype) -> tuple[Frame, Field]:
         """Return the frame whose plan has one more column, and that column, not yet shown."""
-        field = Field(object(), dtype)
-        plan = Extend(self.plan, {field.name: expression})
-        return replace(self, plan=plan, fields=list(self.fields)), field
+        field = Field(self.symbol(expression), dtype)
+        return self.with_plan(Extend(self.plan, {field.name: expression})), field
+
+    def symbol(self, *definition: Any) -> Name:
+        """Return the name for a column that is computed from these rows."""
+        return symbol(rows_of(self.plan), *definition)
+
+    def with_plan(self, plan: Node) -> Frame:
+        """Return the frame with a plan that gives the same rows, and more columns."""
+        return replace(self, plan=plan, fields=list(self.fields), no_gain=None)
+
+    def taken(self, positions: Sequence[int]) -> Frame:
+        """Return the DataFrame of the columns at these positions."""
+        assert self.columns is not None
+        fields = [self.fields[at] for at in positions]
+        return replace(self, fields=fields, columns=self.columns.take(positions))
 
     def series(self, field: Field, name: Hashable) -> Frame:
         """Return one column as a Series."""
@@ -147,8 +158,8 @@ class Frame:
 
     def whole_plan(self) -> Node:
         """Return the plan that gives what the columns and the index are built from."""
-        outputs = {field.carrier: Reference(field.carrier) for field in self.fields}
-        return Project(self.plan, {**outputs, **self.index.outputs()})
+        names = (field.gaps.watched if field.gaps else field.carrier for field in self.fields)
+        return Project(self.plan, {**references(names), **self.index.outputs()})
 
     def without_rows(self) -> Any:
         """Return a pandas object with these labels and dtypes, and no rows."""
@@ -164,16 +175,16 @@ class Frame:
         is_untouched = isinstance(self.plan, Source) and isinstance(self.index, SourceLabels)
         if is_untouched and isinstance(self.fields, _SourceFields):
             return self.template.copy(deep=False)
-        table = collect(self.whole_plan(), RANGE_LABELS)
-        arrays, holders = [], {}
-        for at, (values, is_borrowed) in enumerate(borrow(self.fields, table)):
-            refs = getattr(self.fields[at].name, "refs", None)
-            if is_borrowed and refs is not None:
-                holders[at] = refs
-            arrays.append(values.copy() if is_borrowed and refs is None else values)
-        result = self.wrap(arrays, self.index.build(table))
-        for at, refs in holders.items():  # From now on, whichever frame is written to copies first.
-            internals.share_references(result, at, refs)
+        return self.built(collect(self.whole_plan(), RANGE_LABELS))
+
+    def built(self, table: Table) -> Any:
+        """Return the DataFrame or Series, given what the `whole_plan` has given."""
+        fields = [_as_found(field) if field.gaps else field for field in self.fields]
+        borrowed = list(borrow(fields, table))
+        result = self.wrap([values for values, _ in borrowed], self.index.build(table))
+        for at, (_, refs) in enumerate(borrowed):
+            if refs is not None:  # From now on, whichever frame is written to copies first.
+                internals.share_references(result, at, refs)
         return result
 
     def wrap(self, arrays: Sequence[Values], index: pd.Index) -> Any:
@@ -188,6 +199,13 @@ class Frame:
         if self.columns is None:
             result.name = self.name  # `__finalize__` brought the template's
         return result
+
+
+def _as_found(field: Field) -> Field:
+    """Return integers that have gone through a plan under a mask, in the dtype that they need."""
+    assert field.gaps is not None
+    rule = DtypeRule(field.dtype, had_gaps=field.gaps.finding.dtype is not None)
+    return Field(field.gaps.watched, field.dtype, rule=rule)
 
 
 class _SourceFields(Sequence[Field]):

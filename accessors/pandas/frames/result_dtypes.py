@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ....plan.frame import Name
+from ....plan.interning import Name
 from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import FixedColumn, Loaded
 from ....table.columns.missing import validity_of
@@ -45,6 +45,8 @@ class DtypeRule(NamedTuple):
         boxes_bool: Whether NumPy bool that has to hold a missing value becomes object instead.
         keeps_nan: Whether a NaN in nullable floats was moved, not computed, and so is no gap.
         as_stored: Whether `narrower` is used only if the column has that dtype already.
+        had_gaps: Whether NumPy integers had a missing value in rows that have since been dropped.
+        is_small: Whether these are integers that float64 holds exactly.
     """
 
     dtype: Dtype
@@ -53,11 +55,16 @@ class DtypeRule(NamedTuple):
     boxes_bool: bool = False
     keeps_nan: bool = False
     as_stored: bool = False
+    had_gaps: bool = False
+    is_small: bool = False
 
 
-def gapped_rule(dtype: Dtype) -> DtypeRule:
-    """Return the rule for values that are moved to other rows, which may leave some without."""
-    return DtypeRule(dtype, boxes_bool=True, keeps_nan=True)
+def gapped_rule(dtype: Dtype, move: Hashable = None) -> DtypeRule:
+    """Return the rule for values that are moved to other rows, which may leave some without.
+
+    Columns with the same `move` have their gaps in the same rows.
+    """
+    return DtypeRule(dtype, block=move, boxes_bool=True, keeps_nan=True)
 
 
 def reduction_rule(kind: str, dtype: Dtype) -> DtypeRule:
@@ -123,7 +130,8 @@ def settle(
 ) -> dict[Name, tuple[Loaded, Dtype]]:
     """Apply each column's rule to its values. Return the column, cast, with its pandas dtype."""
     blocks = {
-        name: name if rule.block is None else rule.block for name, (_, rule) in columns.items()
+        name: name if rule.block is None else ("block", rule.block)
+        for name, (_, rule) in columns.items()
     }
     too_wide = {
         blocks[name]
@@ -188,6 +196,9 @@ def _cast(column: Loaded, dtype: Dtype, rule: DtypeRule) -> tuple[Loaded, Dtype]
         return FixedColumn(values.astype(f"m8[{unit}]").view(dtype.base)), dtype
     if numbers is None:
         return column, dtype
+    if rule.had_gaps:
+        floats = converted(values, _FLOAT64) if validity is None else with_nan(column)
+        return FixedColumn(floats), _FLOAT64
     if storage is Storage.NUMPY and numbers.kind != "f" and validity is not None:
         if not validity.all():
             if rule.boxes_bool and numbers.kind == "b":

@@ -10,19 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....plan.apply import apply
-from ....plan.collect import Table
-from ....plan.expressions import Arithmetic, Expression, Literal, Reference
-from ....plan.frame import Name
+from ....execute.apply import apply
+from ....execute.collect import Table
+from ....plan.dag import Expression
+from ....plan.expressions import Literal, Reference, call
+from ....plan.interning import Name
 from ....runtime.errors import UnsupportedError
 from ....runtime.memory.spaces import Array
 from ....table.columns.gather import gather
 from ....table.columns.layouts import Loaded
 from ....table.groupby.aggregate import factorize
+from ....table.scalar.arithmetic import ARITHMETIC
 from ....table.specs import Equality, Grouping
 from ..internals import is_sequence_range, new_index, values_of
 from .columns import Values, fixed_arrays, to_pandas
-from .fields import Field, Inputs, arrays_of, is_source
+from .fields import Field, Inputs, arrays_of
 
 RANGE_LABELS = "labels of the range index"
 # From this many groups on, our kernels build the levels of a MultiIndex faster than pandas.
@@ -57,6 +59,15 @@ class RowLabels(ABC):
     def moved(self, *, in_order: bool) -> RowLabels:
         """Return the labels after a step that drops rows or, unless `in_order`, reorders them."""
         return self
+
+    def is_same(self, other: RowLabels) -> bool:
+        """Whether the same rows are sure to have the same labels under both."""
+        if type(other) is not type(self):
+            return False
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return all(
+            a is b or (isinstance(a, int) and isinstance(b, int) and a == b) for a, b in pairs
+        )
 
 
 class Renumbered(RowLabels):
@@ -117,7 +128,7 @@ class Positions(RowLabels):
         labels: Expression = Reference(self.rows)
         for operator, value, neutral in ("*", self.step, 1), ("+", self.start, 0):
             if value != neutral:
-                labels = Arithmetic(operator, labels, Literal(np.int64(value)))
+                labels = call(ARITHMETIC[operator], labels, Literal(np.int64(value)))
         return {RANGE_LABELS: labels} if self.is_moved else {}
 
     def build(self, table: Table) -> pd.Index:
@@ -193,7 +204,7 @@ class SourceLabels(RowLabels):
             if rows is not None and (rows.step == 1 or not self.of_series):
                 return index[rows.start : rows.stop if rows.stop >= 0 else None : rows.step]
         names = (each.carrier for each in self._carried)
-        if table.size == len(index) and all(is_source(n, table.columns[n]) for n in names):
+        if table.size == len(index) and all(table.lenders.get(n) is n for n in names):
             return index.view()  # No row has left its place.
         arrays = arrays_of(self._carried, table)
         if isinstance(index, pd.MultiIndex):
@@ -275,10 +286,15 @@ class GroupLabels(RowLabels):
 
 @dataclass(frozen=True, eq=False)
 class LevelLabels(RowLabels):
-    """An index made of columns, one for each level."""
+    """An index made of columns, one for each level.
+
+    Attributes:
+        may_be_range: Whether evenly spaced integers become a range, as in `set_index`.
+    """
 
     levels: Sequence[Field]
     level_names: Sequence[Hashable]
+    may_be_range: bool = False
 
     @property
     def names(self) -> Sequence[Hashable]:
@@ -298,6 +314,10 @@ class LevelLabels(RowLabels):
     def build(self, table: Table) -> pd.Index:
         """Return an Index for one level and a MultiIndex for several."""
         arrays = arrays_of(self.levels, table)
+        if self.may_be_range and table.size != 1 and len(set(arrays[0][:2])) != 1:
+            spaced = _as_range(arrays[0], 1, in_order=False)
+            if spaced is not None:
+                return pd.RangeIndex.from_range(spaced, self.level_names[0])
         levels = [as_index(*each) for each in zip(arrays, self.level_names, strict=True)]
         return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
 

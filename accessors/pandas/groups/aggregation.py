@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ....plan.aggregation import Aggregate
-from ....plan.expressions import Expression, FillMissing, Reference
-from ....plan.frame import Name
-from ....plan.groups import Check, Lookup, Stack
-from ....plan.nodes import Extend, Node
-from ....plan.sorting import Sort
+from ....plan.dag import Expression, Node
+from ....plan.expressions import Reference, call
+from ....plan.interning import Name, symbol
+from ....plan.nodes import Aggregate, Check, Extend, Sort, Stack
 from ....runtime.errors import UnsupportedError
 from ....table.groupby.aggregations import aggregation_of
+from ....table.scalar.logic import FILL_MISSING
+from ....table.scalar.lookup import LOOKUP
 from ....table.specs import Equality, Ordering, Reduction
 from ..frames import quirks
 from ..frames.arguments import blaming
@@ -37,7 +37,7 @@ from .result_checks import (
     has_one_zero,
     has_text,
 )
-from .unobserved import AllCategories
+from .unobserved import with_all_categories
 
 
 class ColumnReduction(NamedTuple):
@@ -116,7 +116,7 @@ def aggregate(
 def as_label(key: Field) -> Field:
     """Return the field of a key in the result, where Python strings have become `str`."""
     if key.on_host is None:
-        return replace(key, stored=None)
+        return replace(key, stored=None, gaps=None)
     if key.dtype != np.dtype(object):
         return Field(key.name, key.dtype)
     inferred = pd.Index([""]).dtype
@@ -126,7 +126,7 @@ def as_label(key: Field) -> Field:
 
 
 def _output(grouped: Grouped, request: ColumnReduction, *, by_block: bool) -> _Output:
-    name, (position, how, _) = object(), request
+    name, (position, how, _) = _name_of(grouped, request), request
     if position is None:
         return _Output(grouped.keys[0].name, how, Field(name, np.dtype(np.int64)))
     frame = grouped.frame
@@ -160,6 +160,11 @@ def _output(grouped: Grouped, request: ColumnReduction, *, by_block: bool) -> _O
     return _Output(source, how, result, checks, missing_is_true, witnesses)
 
 
+def _name_of(grouped: Grouped, request: ColumnReduction) -> Name:
+    source = None if request.position is None else grouped.frame.fields[request.position].name
+    return grouped.frame.symbol(source, request.how, request.name, *(k.name for k in grouped.keys))
+
+
 def _row_labels(frame: Frame) -> Field:
     """Return the labels that idxmin and idxmax pick from."""
     index = frame.index
@@ -188,9 +193,10 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
     reductions: dict[Name, tuple[Name, Reduction]] = {}
     means = {}
     for each in outputs:
-        name, rule, tests = each.field.name, each.field.rule, [object() for _ in each.witnesses]
+        name, rule = each.field.name, each.field.rule
+        tests = [symbol(name, how) for how in each.witnesses]
         if rule and rule.as_stored:
-            name = object()
+            name = symbol(name, "in float64")
             means[each.field.name] = float32_means.Witnessed(name, tests[0], tests[1], rule.block)
         for new, how in zip((name, *tests), (each.how, *each.witnesses), strict=True):
             reductions[new] = each.source, how
@@ -214,7 +220,7 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
     for test, columns in checks:
         plan = Check(plan, test, columns)
     filled: dict[Name, Expression] = {
-        each.field.name: FillMissing(Reference(each.field.name), True)
+        each.field.name: call(FILL_MISSING, Reference(each.field.name), True)
         for each in outputs
         if each.missing_is_true
     }
@@ -231,7 +237,7 @@ def _in_pandas_order(step: Aggregate, grouped: Grouped, keys: list[Field]) -> No
     if grouped.has_empty_groups:
         if grouped.bins is not None:
             keys = [Field(names[0], pd.CategoricalDtype(pd.RangeIndex(len(grouped.bins.labels))))]
-        spread = AllCategories.of(step, keys)
+        spread = with_all_categories(step, keys)
         is_mixed = len({isinstance(key.dtype, pd.CategoricalDtype) for key in keys}) > 1
         is_at_risk = is_mixed and grouping.drop_missing and not grouped.is_partitioned
         if is_at_risk and not grouping.sort and quirks.counts_rows_with_missing_keys():
@@ -247,17 +253,20 @@ def _in_pandas_order(step: Aggregate, grouped: Grouped, keys: list[Field]) -> No
 
 def _decoded(plan: Node, index: GroupLabels, position: int, level: Any) -> tuple[Node, GroupLabels]:
     """Replace the key at `position`, which holds positions in `level`, by the labels there."""
-    keys, labels = list(index.keys), Field(object(), level.dtype)
+    keys, labels = list(index.keys), Field(symbol(plan, "label", position), level.dtype)
     codes, keys[position] = keys[position].name, labels
-    plan = Extend(plan, {labels.name: Lookup(Reference(codes), from_pandas(level._values))})
+    plan = Extend(plan, {labels.name: call(LOOKUP, Reference(codes), from_pandas(level._values))})
     return plan, replace(index, keys=keys, coded={**index.coded, position: (codes, level)})
 
 
 def _stacked(
     plan: Node, index: GroupLabels, fields: Sequence[Field], stacking: Stacking
 ) -> tuple[Node, GroupLabels, list[Field]]:
-    level, turn = stacking.level, Field(object(), np.dtype(np.int64))
-    stacked = [replace(fields[column[0]], name=object()) for column in stacking.columns]
+    level, turn = stacking.level, Field(symbol("turn", plan), np.dtype(np.int64))
+    stacked = [
+        replace(fields[column[0]], name=symbol(plan, at))
+        for at, column in enumerate(stacking.columns)
+    ]
     columns = {
         field.name: tuple(fields[at].name for at in column)
         for field, column in zip(stacked, stacking.columns, strict=True)

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ....device import unchecked
-from ....plan.collect import Table
-from ....plan.expressions import Expression, Reference
-from ....plan.frame import Name
-from ....plan.nodes import Filter
-from ....plan.sorting import Sort
+from ....execute.collect import Table
+from ....plan.dag import Expression
+from ....plan.expressions import Reference
+from ....plan.interning import Name
+from ....plan.nodes import Filter, Sort
 from ....runtime.errors import UnsupportedError
 from ....runtime.memory.spaces import HOST
 from ....table.columns.gather import gather

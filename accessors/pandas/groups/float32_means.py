@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....device import unchecked
-from ....plan.expressions import Reference
-from ....plan.frame import Name
-from ....plan.nodes import Node
-from ....plan.windows import Window, Windowed
+from ....plan.dag import Expression, Node
+from ....plan.expressions import Reference, Window
+from ....plan.interning import Name
+from ....plan.nodes import Extend
 from ....table.columns.layouts import FixedColumn, Loaded
 from ....table.scalar.arithmetic import cast
-from ....table.specs import Grouping, Reduction
+from ....table.specs import Reduction
 from ....table.window.partition import Partition
 from ....thread.operators import maximum, minimum
 from ..frames import quirks
@@ -55,12 +55,12 @@ def witnesses(grouped: Grouped, kind: str, dtype: Dtype) -> tuple[Reduction, ...
 
 def narrowed(groups: Node, means: Mapping[Name, Witnessed]) -> Node:
     """Add these means in pandas' dtype."""
-    columns = {}
+    columns: dict[Name, Expression] = {}
     for name, own in means.items():
         block = [own] if own.block is None else [m for m in means.values() if m.block == own.block]
         operands = own.mean, own.in_any, *(each.in_all for each in block)
-        columns[name] = Windowed(_narrow_unless, tuple(map(Reference, operands)))
-    return Window(groups, (), Grouping(), columns)
+        columns[name] = Window(_narrow_unless, tuple(map(Reference, operands)))
+    return Extend(groups, columns)
 
 
 def _narrow_unless(

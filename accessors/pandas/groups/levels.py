@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ....plan.aggregation import Aggregate
-from ....plan.collect import Table, collect
-from ....plan.expressions import Expression, IsMissing, Logical, Reference
-from ....plan.nodes import Filter, Source
+from ....execute.collect import Table, collect
+from ....plan.dag import Expression
+from ....plan.expressions import Reference, any_of, call, references
+from ....plan.nodes import Aggregate, Filter, Project, Source
 from ....table.columns.findings import may_have_gaps
+from ....table.scalar.logic import IS_MISSING
 from ....table.specs import Grouping
 from .. import internals
 from ..frames.columns import Values, to_pandas
@@ -23,7 +24,7 @@ from .grouped import Grouped
 def labels_of(grouped: Grouped, keys: Sequence[Field]) -> GroupLabels:
     """Return the labels of the groups."""
     rows, grouping = grouped.frame.plan, grouped.grouping
-    labels = (keys, grouped.key_names, grouping, {}, grouped.has_empty_groups)
+    labels: Any = (keys, grouped.key_names, grouping, {}, grouped.has_empty_groups)
     may_drop_values = len(keys) > 1 and grouping.drop_missing and not grouped.has_empty_groups
     if may_drop_values and isinstance(rows, Source) and not grouped.is_partitioned:
         return _WithDroppedKeys(*labels, rows=rows, key_count=len(keys))
@@ -44,13 +45,13 @@ class _WithDroppedKeys(GroupLabels):
         if position in self.coded or (is_whole and sort):
             return codes, values
         gaps: list[Expression] = [
-            IsMissing(Reference(other.name))
+            call(IS_MISSING, Reference(other.name))
             for other in self.keys[: self.key_count]
             if other is not key and may_have_gaps(self.rows.columns[other.name])
         ]
         if not gaps:
             return codes, values
-        dropped = self._distinct(key, Filter(self.rows, reduce(partial(Logical, "|"), gaps)))
+        dropped = self._distinct(key, Filter(self.rows, any_of(gaps)))
         if not len(dropped):
             return codes, values
         seen = as_index(values, None)
@@ -63,5 +64,6 @@ class _WithDroppedKeys(GroupLabels):
     def _distinct(self, key: Field, rows: Source | Filter) -> pd.Index:
         """Return the values of a key as they first appear."""
         grouping = Grouping(sort=False, equality=self.grouping.equality)
-        found = collect(Aggregate(rows, (key.name,), {}, grouping)).columns[key.name]
+        distinct = Aggregate(rows, (key.name,), {}, grouping)
+        found = collect(Project(distinct, references([key.name]))).columns[key.name]
         return as_index(to_pandas(found, key.dtype), None)

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ....plan.aggregation import Aggregate
-from ....plan.collect import collect
-from ....plan.expressions import Reference
-from ....plan.groups import BinNumber
+from ....execute.collect import collect
+from ....plan.expressions import Reference, call
+from ....plan.nodes import Aggregate
 from ....runtime.errors import UnsupportedError
+from ....table.scalar.bins import BIN_NUMBER
 from ....table.specs import Reduction
 from ..frames.columns import Storage, fixed_arrays, storage_of, to_pandas
 from ..frames.fields import Field
@@ -56,7 +56,7 @@ def bin_times(frame: Frame, times: Field, grouper: Any) -> tuple[Frame, TimeBins
         raise UnsupportedError("bins that do not cover the times")
     starts = ticks[: len(labels)] + (grouper.closed == "right")
     starts[0] = min(starts[0], ends.asi8[0])  # type: ignore[attr-defined]
-    frame, key = frame.computed(BinNumber(Reference(times.name), starts), np.dtype(np.int32))
+    frame, key = frame.computed(call(BIN_NUMBER, Reference(times.name), starts), np.dtype(np.int32))
     has_missing = count != frame.size
     return frame, TimeBins(
         key, labels._with_freq(None) if has_missing else labels, times, has_missing

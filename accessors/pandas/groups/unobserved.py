@@ -1,20 +1,17 @@
 """`observed=False`: a group for every category, whether or not a row has it."""
 
 import math
-from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from ....plan.aggregation import Aggregate
-from ....plan.costs import Estimate
-from ....plan.frame import Frame, Name
-from ....plan.nodes import KeepsColumns, Node, Source
-from ....runtime.memory.spaces import HOST, Space
+from ....plan.interning import Name
+from ....plan.nodes import Aggregate, HostStep
 from ....table.columns.gather import gather_or_missing
 from ....table.columns.layouts import Column, FixedColumn, Loaded, StringColumn
-from ....table.columns.loading import load
 from ....table.columns.missing import sentinel_of
 from ....table.groupby.aggregations import aggregation_of
 from ....table.specs import Grouping
@@ -22,46 +19,31 @@ from ..frames.columns import to_pandas
 from ..frames.fields import Field
 
 
-@dataclass(frozen=True, eq=False)
-class AllCategories(KeepsColumns):
-    """The groups of `child`, spread over every combination of categories.
+def with_all_categories(step: Aggregate, keys: Sequence[Field]) -> HostStep:
+    """Return an aggregation whose groups are spread over every combination of categories.
 
     Keys that are not categorical keep the combinations in which they occur. The work is on the
     host and grows with the groups, not with the rows.
-
-    Attributes:
-        child: An aggregation that keeps missing keys: a row that is dropped for one of them
-            still shows pandas its other keys.
-        when_empty: The value of each reduction in a group without rows; None if it is missing.
     """
+    # A row that is dropped for one missing key still shows pandas its other keys.
+    child = replace(step, grouping=replace(step.grouping, drop_missing=False))
+    when_empty = {
+        name: None if how.min_count else aggregation_of(how).when_empty
+        for name, (_, how) in step.reductions.items()
+    }
+    spread = partial(_spread, keys, step.grouping, when_empty)
+    return HostStep(child, spread, (*step.keys, *step.reductions), "Add the empty groups")
 
-    child: Node
-    keys: Sequence[Field]
-    grouping: Grouping
-    when_empty: Mapping[Name, int | None]
 
-    @classmethod
-    def of(cls, step: Aggregate, keys: Sequence[Field]) -> "AllCategories":
-        """Return an aggregation with its empty groups."""
-        child = replace(step, grouping=replace(step.grouping, drop_missing=False))
-        when_empty = {
-            name: None if how.min_count else aggregation_of(how).when_empty
-            for name, (_, how) in step.reductions.items()
-        }
-        return cls(child, keys, step.grouping, when_empty)
-
-    def estimate(self, wanted: Set[Name]) -> Estimate:
-        """Return the child's estimate."""
-        return self.child.estimate(set(self.names))
-
-    def run(self, space: Space) -> Frame:
-        """Aggregate, and add the empty groups."""
-        found = self.child.run(space)
-        columns = {name: load(found.release(name), HOST) for name in self.names}
-        groups, spread = _grid(self.keys, columns, found.size, self.grouping)
-        for name, value in self.when_empty.items():
-            spread[name] = _take(columns[name], groups, value)
-        return Source(spread, len(groups)).run(space)
+def _spread(
+    keys: Sequence[Field],
+    grouping: Grouping,
+    when_empty: Mapping[Name, int | None],
+    columns: Mapping[Name, Loaded],
+) -> dict[Name, Column]:
+    """`when_empty` has the value of each reduction in a group without rows, or None for missing."""
+    groups, spread = _grid(keys, columns, len(columns[keys[0].name]), grouping)
+    return spread | {name: _take(columns[name], groups, v) for name, v in when_empty.items()}
 
 
 def _grid(

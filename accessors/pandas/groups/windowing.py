@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....plan.expressions import Expression, Reference
-from ....plan.frame import Name
-from ....plan.windows import Window, Windowed
+from ....plan.dag import Expression
+from ....plan.expressions import Reference, Window
+from ....plan.interning import Name
+from ....plan.nodes import Extend
 from ....runtime.errors import UnsupportedError
 from ....table.columns.findings import ticks_are_floats
 from ....table.columns.layouts import FixedColumn, Loaded
@@ -31,13 +32,16 @@ class Windows:
     def __init__(self, source: Grouped | Frame) -> None:
         if isinstance(source, Grouped) and source.bins is not None:
             raise UnsupportedError("a window over groups by frequency")
-        self._source = source
-        self._columns: dict[Name, Windowed] = {}
+        self._frame = source.frame if isinstance(source, Grouped) else source
+        self._keys = tuple(Reference(key.name) for key in getattr(source, "keys", ()))
+        self._grouping = getattr(source, "grouping", Grouping())
+        self._columns: dict[Name, Expression] = {}
 
     def add(self, function: Callable[..., Loaded], *operands: Any, sorts: bool = False) -> Name:
         """Add `function(partition, *operands)`. An operand is an expression, or a column's name."""
-        name = object()
-        self._columns[name] = Windowed(function, tuple(map(_expression, operands)), sorts)
+        operands = (*self._keys, *map(_expression, operands))
+        window = Window(function, operands, len(self._keys), self._grouping, sorts)
+        self._columns[name := self._frame.symbol(window)] = window
         return name
 
     def field(self, rule: DtypeRule, *column: Any, sorts: bool = False) -> Field:
@@ -65,13 +69,7 @@ class Windows:
 
     def frame(self) -> Frame:
         """Return the frame whose plan has these columns too, not yet shown."""
-        source = self._source
-        if isinstance(source, Frame):
-            frame, plan = source, Window(source.plan, (), Grouping(), self._columns)
-        else:
-            frame, keys = source.frame, tuple(key.name for key in source.keys)
-            plan = Window(frame.plan, keys, source.grouping, self._columns)
-        return replace(frame, plan=plan, fields=list(frame.fields), no_gain=None)
+        return self._frame.with_plan(Extend(self._frame.plan, self._columns))
 
 
 def _expression(operand: Any) -> Expression:

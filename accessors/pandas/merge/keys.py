@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ....plan.collect import collect
-from ....plan.expressions import Cast, Comparison, Literal, Logical, Reference, Unary
+from ....execute.collect import collect
+from ....plan.expressions import Literal, Reference, call
 from ....plan.nodes import Filter, Project
 from ....runtime.errors import UnsupportedError
+from ....table.scalar.arithmetic import CAST, FLOOR
+from ....table.scalar.comparison import COMPARISONS
+from ....table.scalar.logic import LOGIC
 from ...dispatch.fallback import warn
 from ..frames.columns import ARRAYS, Dtype, Storage, Values, is_text, number_dtype, storage_of
 from ..frames.fields import Field
@@ -157,7 +160,7 @@ def _common_dtype(left: Dtype, right: Dtype) -> np.dtype | None:
 def _cast(frame: Frame, field: Field, dtype: np.dtype) -> tuple[Frame, Field]:
     if (number_dtype(field.dtype) or field.dtype.base) == dtype:
         return frame, field
-    return frame.computed(Cast(Reference(field.name), dtype), dtype)
+    return frame.computed(call(CAST, Reference(field.name), dtype), dtype)
 
 
 def _warn_of_fractions(left: Frame, right: Frame, key: Key) -> None:
@@ -177,11 +180,11 @@ def _warn_of_fractions(left: Frame, right: Frame, key: Key) -> None:
 
 def _has_fraction(frame: Frame, floats: Field, integers: np.dtype) -> bool:
     """Whether a float that is not NaN is none of these integers."""
-    x, bounds = Cast(Reference(floats.name), np.dtype(np.float64)), np.iinfo(integers)
-    below = Comparison("<", x, Literal(np.float64(bounds.min)))
-    above = Comparison(">=", x, Literal(np.float64(bounds.max + 1)))
-    between = Comparison("<", Unary("floor", x), x)
-    strays = Filter(frame.plan, Logical("|", Logical("|", below, above), between))
+    x, bounds = call(CAST, Reference(floats.name), np.dtype(np.float64)), np.iinfo(integers)
+    below = call(COMPARISONS["<"], x, Literal(np.float64(bounds.min)))
+    above = call(COMPARISONS[">="], x, Literal(np.float64(bounds.max + 1)))
+    between = call(COMPARISONS["<"], call(FLOOR, x), x)
+    strays = Filter(frame.plan, call(LOGIC["|"], call(LOGIC["|"], below, above), between))
     return collect(Project(strays, {})).size > 0
 
 

@@ -9,14 +9,16 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ....plan.collect import Table
-from ....plan.expressions import Arithmetic, Expression, Reference
+from ....execute.collect import Table
+from ....plan.dag import Expression
 from ....plan.expressions import Literal as Number
-from ....plan.frame import Name
-from ....plan.join import Pick
+from ....plan.expressions import Reference, call
+from ....plan.interning import Name, symbol
+from ....plan.nodes import Pick
 from ....runtime.errors import UnsupportedError
+from ....table.scalar.arithmetic import ARITHMETIC
 from ..frames.columns import is_always_filled
-from ..frames.fields import Field, OnHost, Stored, alias
+from ..frames.fields import Field, OnHost
 from ..frames.frame import Frame
 from ..frames.result_dtypes import gapped_rule
 from ..frames.row_labels import Positions, RowLabels
@@ -39,14 +41,16 @@ class Side:
 
     def column(self, field: Field) -> Field:
         """Return a column of this side as the join gives it."""
-        name = self._pick(field.name)
-        field = replace(field, name=name, stored=self._stored(field, name))
+        field = replace(field, gaps=None) if self.may_lack else field
+        field = field.renamed(self._pick)
+        if not self.may_lack:
+            return field
+        if stored := field.stored:
+            field = replace(field, stored=stored._replace(field=stored.field.with_nullable(True)))
         if on_host := field.on_host:
-            rows, filled_rows = self._pick(on_host.rows), self._pick(on_host.filled_rows)
-            blank = np.nan if self.may_lack else on_host.blank
-            return replace(field, on_host=OnHost(on_host.values, rows, filled_rows, blank))
-        if self.may_lack and is_always_filled(field.dtype):
-            return replace(field, rule=gapped_rule(field.dtype))
+            return replace(field, on_host=on_host._replace(blank=np.nan))
+        if is_always_filled(field.dtype):
+            return replace(field, rule=gapped_rule(field.dtype, self.which))
         return field
 
     def labels(self) -> RowLabels:
@@ -66,16 +70,8 @@ class Side:
         self.frame, field = self.frame.computed(expression, None)
         return field.name
 
-    def _stored(self, field: Field, picked: Name) -> Stored | None:
-        if (stored := field.stored) is None:
-            return None
-        return stored._replace(
-            field=stored.field.with_nullable(stored.field.nullable or self.may_lack),
-            name=picked if stored.name is field.name else self._pick(stored.name),
-        )
-
     def _pick(self, old: Name) -> Name:
-        name = alias(old)
+        name = symbol(self.which, old)
         self.picks[name] = Pick(self.which, old)
         return name
 
@@ -84,7 +80,7 @@ def either(left: Side, right: Side, first: Field, second: Field) -> Field:
     """Return the left column where there is a left row, and else the right one of that dtype."""
 
     def pick(name: Name, other: Name) -> Name:
-        new = alias(name)
+        new = symbol("either", name, other)
         left.picks[new] = Pick("either", name, other)
         return new
 
@@ -99,7 +95,7 @@ def either(left: Side, right: Side, first: Field, second: Field) -> Field:
     else:
         stored = None
     if first.on_host is None or second.on_host is None:
-        return Field(name, first.dtype, stored=stored)
+        return Field(name, first.dtype, stored=stored, block=first.block)
     a, b = first.on_host, second.on_host
     if callable(a.values) or callable(b.values):
         raise UnsupportedError(f"one column for two scans' keys of dtype {first.dtype}")
@@ -109,7 +105,7 @@ def either(left: Side, right: Side, first: Field, second: Field) -> Field:
         values = np.concatenate([a.values, b.values])
     shift = Number(np.int64(len(a.values)))
     rows, filled_rows = (
-        pick(mine, right.computed(Arithmetic("+", Reference(theirs), shift)))
+        pick(mine, right.computed(call(ARITHMETIC["+"], Reference(theirs), shift)))
         for mine, theirs in ((a.rows, b.rows), (a.filled_rows, b.filled_rows))
     )
     return Field(name, first.dtype, OnHost(values, rows, filled_rows, a.blank))
@@ -131,7 +127,7 @@ def as_filling(key: Field) -> Field:
 
 def places(picks: dict[Name, Pick]) -> RowLabels:
     """Return the labels that an anti join's rows have in the join that they are taken from."""
-    name = object()
+    name = symbol("places")
     picks[name] = Pick("places")
     return Positions(name, is_moved=True)
 
@@ -159,4 +155,7 @@ class _CarriedLabels(RowLabels):
 
     def build(self, table: Table) -> pd.Index:
         columns = {old: table.columns[new] for old, new in self.carried.items()}
-        return self.earlier.build(Table(columns, table.size))
+        lenders = {
+            old: table.lenders[new] for old, new in self.carried.items() if new in table.lenders
+        }
+        return self.earlier.build(Table(columns, table.size, lenders))

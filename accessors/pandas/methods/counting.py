@@ -5,18 +5,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....plan.aggregation import Aggregate
-from ....plan.collect import Table, collect, work
-from ....plan.frame import Name
-from ....plan.nodes import Node
-from ....plan.sorting import Sort
+from ....execute.batch import Batch
+from ....execute.collect import Table, collect, run
+from ....plan.dag import Node
+from ....plan.expressions import Reference, Window
+from ....plan.interning import Name
+from ....plan.nodes import Aggregate, Extend, Sort
 from ....runtime.errors import UnsupportedError
-from ....runtime.launch.placement import place, run_or_spill
-from ....runtime.memory.spaces import HOST, Space, to_host
+from ....runtime.memory.spaces import HOST, to_host
 from ....table.columns.gather import gather
 from ....table.columns.loading import load
 from ....table.groupby import aggregate
 from ....table.specs import Equality, Grouping, Ordering, Reduction
+from ....table.window.positions import group_numbers
 from ...dispatch.refusals import require_among
 from ..frames.columns import Storage, storage_of, with_numbers
 from ..frames.fields import Field, arrays_of
@@ -46,7 +47,7 @@ def value_counts_of_series(
     (key,) = frame.fields
     check_alone(key, counts_missing=not dropna)
     storage = storage_of(key.dtype)
-    counts = Field(object(), _count_dtype(key.dtype))
+    counts = Field(frame.symbol("count", key.name), _count_dtype(key.dtype))
     grouping = Grouping(storage is Storage.CATEGORY, bool(dropna), key_equality([key]))
     plan = _groups(frame, key, grouping, {counts.name: (key.name, Reduction("size"))})
     # The plan can sort, unless unused categories have yet to be added or a masked value moved.
@@ -103,19 +104,16 @@ def factorize(frame: Frame, sort: Any = False, use_na_sentinel: Any = True) -> O
     if not use_na_sentinel and (key.dtype == np.dtype(object) or sort):
         raise UnsupportedError("a code for missing values that are sorted, or Python objects")
 
-    def placed() -> Space:
-        cost = work(Aggregate(frame.plan, (key.name,), {}, grouping))
-        codes_bytes = _INT64.itemsize * frame.inputs.size
-        return place(cost._replace(bytes_out=cost.bytes_out + codes_bytes)).space
-
-    def number(space: Space) -> tuple[np.ndarray, pd.Index]:
-        rows = frame.plan.run(space)
+    def number(rows: Batch, _: object) -> tuple[np.ndarray, pd.Index]:
         codes, first_rows = aggregate.factorize([rows.read(key.name)], grouping)
         firsts = load(gather(rows.release(key.carrier), first_rows), HOST)
         (values,) = arrays_of([key], Table({key.carrier: firsts}, len(firsts)))
         return to_host(codes), as_index(values, None)
 
-    return Outcome(lambda: run_or_spill(placed(), number))
+    # It is placed like the window that numbers groups, which has the same work and result.
+    numbers = Window(group_numbers, (Reference(key.name),), 1, grouping)
+    plan = Extend(frame.plan, {"codes": numbers})
+    return Outcome(lambda: run(plan, ["codes", key.name, key.carrier], number))
 
 
 def _groups(

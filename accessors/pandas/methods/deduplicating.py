@@ -2,24 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ....plan.collect import collect
-from ....plan.distinct import MarkDistinct
-from ....plan.expressions import Reference
-from ....plan.groups import Check
-from ....plan.nodes import Project, Source
+from ....execute.collect import collect
+from ....plan.expressions import Reference, Window
+from ....plan.nodes import Check, Project, Source
 from ....runtime.errors import UnsupportedError
-from ....table.columns.layouts import Loaded
-from ....table.specs import Equality, Keep
+from ....table.columns.layouts import FixedColumn, Loaded
+from ....table.columns.operands import BOOL
+from ....table.keys.distinct import is_kept
+from ....table.specs import Equality, Grouping, Keep
+from ....table.window.partition import Partition
 from ...dispatch.fallback import yield_to_faster
 from ...dispatch.refusals import require_among
 from ..expressions.assignment import as_series
 from ..expressions.logic import invert, join
-from ..expressions.terms import BOOL, Term
+from ..expressions.terms import Term
 from ..frames import quirks
 from ..frames.arguments import along_rows
 from ..frames.columns import is_always_filled
@@ -85,7 +87,7 @@ def unique(frame: Frame) -> Outcome:
         (values,) = arrays_of([field], collect(plan))
         return pd.Series(values, dtype=values.dtype, copy=False)._values  # wraps NumPy's times
 
-    return Outcome(find)
+    return Outcome(find, source=distinct)
 
 
 @method("Series", name="nunique")
@@ -113,7 +115,7 @@ def check_alone(field: Field, *, counts_missing: bool) -> None:
     yield_to_faster("Python strings take longer to convert than to hash")
     if not counts_missing or field.dtype != np.dtype(object):
         return
-    values, _, _, blank = field.on_host
+    values, blank = field.on_host.values, field.on_host.blank
     blanks = [] if blank is None else [blank]
     if callable(values) or len(set(map(type, [*values[pd.isna(values)], *blanks]))) > 1:
         raise UnsupportedError("missing values of several kinds among Python objects")
@@ -127,24 +129,15 @@ def _mark(
     if equality is None and len(keys) == 1:
         check_alone(keys[0], counts_missing=True)
         equality = Equality.VALUE  # even for floats in Arrow
-    names, mark = tuple(dict.fromkeys(key.name for key in keys)), object()
-    step = MarkDistinct(frame.plan, names, mark, Keep(keep), equality or key_equality(keys))
-    return replace(frame, plan=step, fields=list(frame.fields)), Term(Reference(mark), BOOL)
+    columns = tuple(dict.fromkeys(Reference(key.name) for key in keys))
+    grouping = Grouping(equality=equality or key_equality(keys))
+    marks = Window(partial(_is_kept, keep=Keep(keep)), columns, len(columns), grouping)
+    frame, field = frame.computed(marks, BOOL)
+    return frame, Term(Reference(field.name), BOOL)
 
 
-def _unless_empty(frame: Frame, marks: Term) -> Frame:
-    """Decline a frame without rows, as soon as that is known."""
-    if frame.size == 0:
-        raise UnsupportedError(_NO_ROWS)
-    if frame.size is not None:
-        return frame
-    assert isinstance(marks.expression, Reference)
-    return replace(frame, plan=Check(frame.plan, _has_rows, (marks.expression.name,)))
-
-
-def _has_rows(column: Loaded) -> None:
-    if not len(column):
-        raise UnsupportedError(_NO_ROWS)
+def _is_kept(partition: Partition, keep: Keep) -> Loaded:
+    return FixedColumn(is_kept(partition.keys, keep, partition.grouping.equality))
 
 
 def _distinct(frame: Frame, field: Field, *, dropna: bool) -> Frame:
@@ -171,3 +164,17 @@ def _subset(frame: Frame, subset: Any) -> Sequence[Field]:
     if not keys:
         raise UnsupportedError("no column")
     return keys
+
+
+def _unless_empty(frame: Frame, marks: Term) -> Frame:
+    """Decline a frame without rows, as soon as that is known."""
+    if frame.size == 0:
+        raise UnsupportedError(_NO_ROWS)
+    if frame.size is not None:
+        return frame
+    return replace(frame, plan=Check(frame.plan, _has_rows, tuple(marks.expression.reads)))
+
+
+def _has_rows(column: Loaded) -> None:
+    if not len(column):
+        raise UnsupportedError(_NO_ROWS)

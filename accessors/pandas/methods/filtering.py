@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from pandas._libs.lib import is_bool_list  # type: ignore[attr-defined]
 
-from ....plan.expressions import Expression, Reference
+from ....plan.dag import Expression
+from ....plan.expressions import Reference
 from ....plan.nodes import Filter
 from ....runtime.errors import UnsupportedError
 from ...dispatch.fallback import warn

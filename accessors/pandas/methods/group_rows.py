@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ....plan.expressions import Comparison, Literal, Reference
+from ....plan.expressions import Literal, Reference, call
 from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import Loaded
+from ....table.scalar.comparison import COMPARISONS
 from ....table.specs import Ordering
 from ....table.window.contenders import contenders
 from ....table.window.partition import Partition
@@ -102,7 +103,7 @@ def _best(grouped: Grouped, n: int, keep: Any, ordering: Ordering) -> Frame:
     how = Ranking(_TIES[keep], ordering, rank_missing=True, reverse_above=n)
     ranks = windows.add(partial(_rank_some, how=how), field.name, sorts=True)
     best = sifted(
-        groups, windows.frame(), Comparison("<=", Reference(ranks), Literal(np.float64(n)))
+        groups, windows.frame(), call(COMPARISONS["<="], Reference(ranks), Literal(np.float64(n)))
     )
     return by_group(grouped, best, then_by=[ranks], labelled=grouped.group_keys)
 

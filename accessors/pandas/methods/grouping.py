@@ -9,6 +9,7 @@ import pandas as pd
 from ....runtime.errors import UnsupportedError
 from ....table.specs import Grouping
 from ...dispatch.refusals import require_no_more
+from ..frames.aligning import column_of
 from ..frames.arguments import switch
 from ..frames.columns import ARRAYS
 from ..frames.fields import Field
@@ -20,6 +21,7 @@ from ..groups.time_bins import bin_times
 from ..registry import FRAMES, method
 
 _PLAIN_LISTS = ("boolean", "integer", "floating", "string")
+_MOST_KEYS = 64  # A longer list holds the values of one key.
 _ARRAYS = (list, *ARRAYS)
 
 
@@ -30,7 +32,7 @@ class _Key(NamedTuple):
     binning: pd.Grouper | None = None
 
 
-@method(*FRAMES)
+@method(*FRAMES, takes_pipelines=True)
 def groupby(
     frame: Frame,
     by: Any = None,
@@ -48,6 +50,7 @@ def groupby(
     observed, dropna = switch("observed", observed), switch("dropna", dropna)
     if (by is None) == (level is None) or (frame.is_series and not as_index):
         raise UnsupportedError("this combination of `by`, `level` and `as_index`")
+    frame, by = _with_planned_keys(frame, by)
     if by is None:
         levels = level if isinstance(level, list | tuple) else [level]
         keys = [_level_key(frame, level_number(frame, each)) for each in levels]
@@ -86,6 +89,21 @@ def select(grouped: Grouped, key: Any) -> Grouped:
     return replace(grouped, frame=frame.series(frame.fields[grouped.position(key)], key))
 
 
+def _with_planned_keys(frame: Frame, by: Any) -> tuple[Frame, Any]:
+    """Bring the keys that are pipelines into the frame's plan."""
+    given = by if type(by) is list and len(by) <= _MOST_KEYS else [by]
+    keys = []
+    for each in given:
+        if isinstance(each, Frame):
+            frame, field = column_of(frame, each)
+            # pandas knows a frame's own column by its memory, and leaves it out of the values.
+            at = frame.position(each.name)
+            is_column = at is not None and frame.fields[at].name is field.name
+            each = _Key(field, each.name, is_column)
+        keys.append(each)
+    return frame, keys if given is by else keys[0]
+
+
 def _lists_keys(frame: Frame, by: Any) -> bool:
     """Whether `by` is a list of keys. A list as long as the frame may be one key's values."""
     if not isinstance(by, list):
@@ -99,6 +117,8 @@ def _lists_keys(frame: Frame, by: Any) -> bool:
 
 
 def _key(frame: Frame, key: Any) -> _Key:
+    if isinstance(key, _Key):
+        return key
     if isinstance(key, _ARRAYS):
         return _array_key(frame, key)
     if isinstance(key, pd.Grouper):

@@ -7,15 +7,20 @@ import pandas as pd
 
 from ....runtime.errors import UnsupportedError
 from ..expressions import functions
-from ..expressions.assignment import computed, term_of
+from ..expressions.assignment import computed
+from ..expressions.terms import term_of
 from ..frames.frame import Frame
+from ..frames.row_labels import RowsNeededError
+from ..frames.scalar import Scalar
 from ..registry import FRAMES, method
 from .querying import why_no_gain
 
 
-@method(*FRAMES)
+@method(*FRAMES, takes_pipelines=True)
 def isin(frame: Frame, values: Any) -> Frame:
     """Return whether each value is among `values`, or in a dict among those for its column."""
+    if isinstance(values, Scalar) or (isinstance(values, Frame) and not frame.is_series):
+        raise RowsNeededError("values that are matched by label, or a single one")
     if frame.columns is None:
         wanted = [values]
     elif isinstance(values, dict):

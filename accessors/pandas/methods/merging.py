@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from ....plan.frame import Name
-from ....plan.join import Join, Pick, UniqueKeys
+from ....plan.interning import Name, symbol
+from ....plan.nodes import Join, Pick, UniqueKeys
 from ....runtime.errors import UnsupportedError
 from ....table.join.join import Joining
 from ...dispatch.refusals import require_among
@@ -16,7 +16,7 @@ from ..frames import quirks
 from ..frames.columns import Storage, storage_of
 from ..frames.fields import Field, Input, Inputs
 from ..frames.frame import Frame
-from ..frames.row_labels import LevelLabels, RowLabels, RowsNeededError, SourceLabels
+from ..frames.row_labels import LevelLabels, RowLabels, RowsNeededError
 from ..frames.templates import is_plain, remembered, text_labels
 from ..merge.keys import Key, On, columns_of, comparable, find_keys
 from ..merge.labels import merged_labels
@@ -36,7 +36,7 @@ _UNIQUE_SIDES: dict[Any, tuple[str, ...]] = {
 }
 
 
-@method("DataFrame")
+@method("DataFrame", takes_pipelines=True)
 def merge(
     frame: Frame,
     right: Any,
@@ -58,13 +58,9 @@ def merge(
     require_among(list(_UNIQUE_SIDES), validate=validate)
     keys = On(on, left_on, right_on, left_index, right_index)
     call = _Merge(how, keys, bool(sort) or how == "outer", suffixes, indicator, validate)
-    right = _as_table(right)
-    try:
-        return call.build(frame, right)
-    except RowsNeededError:
-        if isinstance(right.index, SourceLabels) and not right.index.is_moved:
-            raise
-        return call.build(frame, Frame.of(right.collect()))
+    if any(isinstance(each, Frame) for each in keys):
+        raise RowsNeededError("a pipeline as a key")
+    return call.build(frame, _as_table(right))
 
 
 def _as_table(right: Any) -> Frame:
@@ -104,7 +100,7 @@ class _Merge:
         fields = [left.column(field) for field in left.frame.fields]
         fields += [right.column(right.frame.fields[at]) for at in kept]
         if len(outline.columns) > len(fields):
-            fields.append(Field(object(), outline.dtypes.iloc[-1]))
+            fields.append(Field(symbol("sides"), outline.dtypes.iloc[-1]))
             picks[fields[-1].name] = Pick("sides")
         if not (self.on.left_index and self.on.right_index):
             labels = self._show_keys(left, right, keys, outline, fields, labels)

@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 from pandas.api.extensions import no_default
 
-from ....plan.expressions import Arithmetic, Cast, Comparison, Expression, Literal, Reference
+from ....plan.dag import Expression
+from ....plan.expressions import Literal, Reference, call
 from ....runtime.errors import UnsupportedError
+from ....table.scalar.arithmetic import ARITHMETIC, CAST
+from ....table.scalar.comparison import COMPARISONS
 from ...dispatch.refusals import require_among
 from ..expressions.functions import notna
 from ..expressions.logic import join
@@ -67,7 +70,7 @@ def has_value(field: Field) -> Term:
 
 
 def _with_values(frame: Frame, fields: Sequence[Field], needed: int, renumber: bool) -> Frame:
-    is_unsure = frame.has_guessed_dtypes
+    is_unsure = frame.has_assumed_dtypes
     tests = [has_value(each) for each in fields if is_unsure or not is_always_filled(each.dtype)]
     needed -= len(fields) - len(tests)
     if needed <= 0:
@@ -79,13 +82,13 @@ def _with_values(frame: Frame, fields: Sequence[Field], needed: int, renumber: b
         condition = join("|" if needed == 1 else "&", tests).expression
     else:
         counts = np.min_scalar_type(len(tests))
-        condition = Comparison(">=", _count(tests, counts), Literal(counts.type(needed)))
+        condition = call(COMPARISONS[">="], _count(tests, counts), Literal(counts.type(needed)))
     return keep_where(frame, condition, renumber=renumber)
 
 
 def _count(tests: Sequence[Term], dtype: np.dtype) -> Expression:
     """Add up halves, so that a wide frame makes a shallow expression."""
     if len(tests) == 1:
-        return Cast(tests[0].expression, dtype)
+        return call(CAST, tests[0].expression, dtype)
     middle = len(tests) // 2
-    return Arithmetic("+", _count(tests[:middle], dtype), _count(tests[middle:], dtype))
+    return call(ARITHMETIC["+"], _count(tests[:middle], dtype), _count(tests[middle:], dtype))

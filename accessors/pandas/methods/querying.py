@@ -69,7 +69,7 @@ def evaluate(frame: Frame, expr: Any, **options: Any) -> Frame:
 def why_no_gain(frame: Frame, *values: Any) -> str | None:
     """Return why pandas would compute terms over this frame faster, if it would."""
     on_host = {field.name for field in frame.fields if field.on_host}
-    if any(isinstance(each, Term) and each.expression.reads() & on_host for each in values):
+    if any(isinstance(each, Term) and each.expression.reads & on_host for each in values):
         return "Python strings take longer to convert than to compare"
     return None
 

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....plan.expressions import Cast, Expression, Reference
-from ....plan.functions import MissingAsNan
+from ....plan.dag import Expression
+from ....plan.expressions import Reference, call
 from ....runtime.errors import UnsupportedError
+from ....table.scalar.arithmetic import CAST
+from ....table.scalar.nulls import MISSING_AS_NAN
 from ....table.specs import Ordering
 from ....table.window.rank import Ranking, rank
 from ...dispatch.refusals import require_among
@@ -99,14 +101,16 @@ def _as_one_array(fields: Sequence[Field]) -> list[Expression]:
     if any(isinstance(dtype, pd.CategoricalDtype) for dtype in dtypes):
         raise UnsupportedError("a categorical column, which pandas ranks by its values")
     columns: list[Expression] = [
-        MissingAsNan(Reference(field.name)) if _may_hold_nan(field.dtype) else Reference(field.name)
+        call(MISSING_AS_NAN, Reference(field.name))
+        if _may_hold_nan(field.dtype)
+        else Reference(field.name)
         for field in fields
     ]
     are_numbers = dtypes and all(isinstance(d, np.dtype) and d.kind in "iuf" for d in dtypes)
     if not are_numbers or np.result_type(*dtypes).kind != "f":
         return columns
     return [
-        Cast(column, _FLOAT64) if dtype.kind != "f" and dtype.itemsize == 8 else column
+        call(CAST, column, _FLOAT64) if dtype.kind != "f" and dtype.itemsize == 8 else column
         for column, dtype in zip(columns, dtypes, strict=True)
     ]
 

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....plan.expressions import Cast, Expression, IsMissing, Not, Reference
+from ....plan.dag import Expression
+from ....plan.expressions import Reference, call
 from ....runtime.errors import UnsupportedError
 from ....table.columns.findings import magnitudes
 from ....table.columns.layouts import Loaded
 from ....table.columns.missing import finite_only
+from ....table.scalar.arithmetic import CAST
+from ....table.scalar.logic import IS_MISSING, NOT
 from ....table.specs import Equality, Reduction
 from ....table.window.partition import Partition
 from ....table.window.rolling import Span, rolling
@@ -100,7 +103,7 @@ def _reduce_each_window(kind: str) -> Callable[..., Frame]:
             raise UnsupportedError("`numeric_only` with bool columns")
         groups = numbered(rolled)
         if rolled.grouping.drop_missing and not all(is_always_filled(k.dtype) for k in rolled.keys):
-            has_group = Not(IsMissing(Reference(groups.keys[0].name)))
+            has_group = call(NOT, call(IS_MISSING, Reference(groups.keys[0].name)))
             groups = sifted(groups, groups.frame, has_group)
         windows = Windows(replace(groups, frame=by_group(rolled, groups)))
         how = Reduction("sum" if kind == "count" else kind, rolled.min_periods)
@@ -125,11 +128,11 @@ for _kind in ("sum", "mean", "min", "max", "count"):
 def _operand(frame: Frame, position: int, kind: str) -> Expression:
     field = frame.fields[position]
     if kind == "count":
-        return Cast(Not(IsMissing(Reference(field.presence))), _FLOAT64)
+        return call(CAST, call(NOT, call(IS_MISSING, Reference(field.presence))), _FLOAT64)
     if number_dtype(field.dtype) is None:
         with blaming(frame, position):
             raise UnsupportedError(f"the rolling {kind} of {field.dtype} values")
-    return Cast(Reference(field.name), _FLOAT64)
+    return call(CAST, Reference(field.name), _FLOAT64)
 
 
 def _roll_finite(partition: Partition, column: Loaded, span: Span, how: Reduction) -> Loaded:

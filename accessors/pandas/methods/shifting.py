@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from pandas.api.extensions import no_default
 
-from ....plan.expressions import Cast, Reference
-from ....plan.frame import Name
+from ....plan.expressions import Reference, call
+from ....plan.interning import Name
 from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import FixedColumn, Loaded
-from ....table.scalar.arithmetic import calculate
+from ....table.scalar.arithmetic import CAST, calculate
 from ....table.window.partition import Partition
 from ....table.window.positions import fill, moved, shifted_rows
 from ...dispatch.refusals import require_among
@@ -70,7 +70,7 @@ def diff(grouped: Grouped, periods: Any = 1) -> Frame:
         dtype, values = _difference_dtype(field.dtype), Reference(field.name)
         is_cast = field.dtype != dtype and dtype.kind == "f"
         return windows.field(
-            DtypeRule(dtype), _difference, Cast(values, dtype) if is_cast else values, rows
+            DtypeRule(dtype), _difference, call(CAST, values, dtype) if is_cast else values, rows
         )
 
     fields = [subtracted(grouped.frame.fields[position]) for position in positions]

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....plan.expressions import FillMissing, Reference
-from ....plan.groups import Check
-from ....plan.positions import Numbered
-from ....plan.sorting import Sort
+from ....plan.expressions import Reference, RowNumber, call
+from ....plan.nodes import Check, Sort
 from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import Loaded
+from ....table.scalar.logic import FILL_MISSING
 from ....table.specs import Ordering
 from ...dispatch.refusals import require_among
 from .. import internals
@@ -60,10 +59,9 @@ def sort_values(
         raise UnsupportedError("`by` for a Series, or none for a DataFrame")
     keys = _series_keys(frame, key) if frame.is_series else _frame_keys(frame, by, key)
     if frame.is_series and ignore_index and _may_keep_its_index(frame):
-        places = object()
-        frame = replace(frame, plan=Numbered(frame.plan, places))
+        frame, places = frame.computed(RowNumber(), None)
         result = sort_by(frame, keys, ascending, na_position, ignore_index)
-        return replace(result, plan=Check(result.plan, _has_moved, (places,)))
+        return replace(result, plan=Check(result.plan, _has_moved, (places.name,)))
     return sort_by(frame, keys, ascending, na_position, ignore_index)
 
 
@@ -103,7 +101,7 @@ def _nan_as_first_infinity(
                 raise UnsupportedError("float16 among several keys, with NaN first")
             infinity = key.dtype.type(-np.inf if up else np.inf)
             frame, filled[at] = frame.computed(
-                FillMissing(Reference(key.name), infinity), key.dtype
+                call(FILL_MISSING, Reference(key.name), infinity), key.dtype
             )
     return frame, filled
 

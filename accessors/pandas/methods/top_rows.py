@@ -7,14 +7,12 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from ....plan.expressions import Comparison, FillMissing, Reference
-from ....plan.frame import Frame as Rows
-from ....plan.functions import Checked
-from ....plan.sorting import TopK
+from ....plan.expressions import Reference, call
+from ....plan.nodes import TopK
 from ....runtime.errors import UnsupportedError
-from ....runtime.memory.spaces import Array, to_host
-from ....table.columns.gather import gather
-from ....table.scalar.logic import is_missing
+from ....table.scalar.comparison import COMPARISONS
+from ....table.scalar.logic import FILL_MISSING
+from ....table.scalar.nulls import CHECKED
 from ....table.specs import Keep
 from ...dispatch.refusals import bad_argument, in_column, require_among
 from ..frames.columns import Storage, number_dtype, storage_of
@@ -71,7 +69,7 @@ def _first_rows(frame: Frame, keys: Sequence[Field], n: Any, keep: Any, descendi
     for key in keys:
         frame, checked = without_stray_nan(frame, key)
         orderings.append((checked.name, ordering_of(key, descending)))
-    step = _TopKInPandas(frame.plan, tuple(orderings), max(int(n), 0), Keep(keep))
+    step = TopK(frame.plan, tuple(orderings), max(int(n), 0), Keep(keep), refuses_missing_cut=True)
     return as_taken(frame.with_rows(step, in_order=False))
 
 
@@ -80,18 +78,5 @@ def without_stray_nan(frame: Frame, key: Field) -> tuple[Frame, Field]:
     if key.dtype.kind != "f" or storage_of(key.dtype) is Storage.NUMPY:
         return frame, key
     values = Reference(key.name)
-    is_number = FillMissing(Comparison("==", values, values), True)
-    return frame.computed(Checked(values, is_number, "NaN that is not missing"), key.dtype)
-
-
-class _TopKInPandas(TopK):
-    """Declines a cut among missing values that a later key should decide, which pandas doesn't."""
-
-    def choose(self, frame: Rows) -> Array:
-        rows = super().choose(frame)
-        if 0 < self.k < frame.size:
-            for name, _ in self.keys[:-1]:
-                at_cut = gather(frame.read(name), rows[self.k - 1 : self.k])
-                if to_host(is_missing(at_cut).values)[0]:
-                    raise UnsupportedError("a cut among missing values of several columns")
-        return rows
+    is_number = call(FILL_MISSING, call(COMPARISONS["=="], values, values), True)
+    return frame.computed(call(CHECKED, values, is_number, "NaN that is not missing"), key.dtype)

@@ -9,7 +9,10 @@ from pandas.core.groupby.base import (  # type: ignore[attr-defined]
     transformation_kernels,
 )
 
-from ....plan.windows import Spread
+from ....plan.dag import Expression
+from ....plan.expressions import Reference, RowOfSubquery
+from ....plan.interning import Name
+from ....plan.nodes import Extend
 from ....runtime.errors import UnsupportedError
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -40,12 +43,12 @@ def transform(grouped: Grouped, /, func: Any = None, *args: Any, **kwargs: Any) 
     if len(reduced.index.names) != 1:
         raise UnsupportedError("a reduction with several results for each group")
     may_lack_values = bool(args) or "min_count" in kwargs
-    result = replace(
-        reduced,
-        plan=Spread.of(frame.plan, number, reduced.plan),
-        fields=[_with_gaps(field, may_lack_values) for field in reduced.fields],
-        index=frame.index,
-    )
+    fields, columns = [], dict[Name, Expression]()
+    for field in reduced.fields:
+        value = RowOfSubquery((Reference(number),), reduced.plan, (field.name,), may_lack=True)
+        columns[name := frame.symbol(value)] = value
+        fields.append(replace(_with_gaps(field, may_lack_values), name=name))
+    result = replace(reduced, plan=Extend(frame.plan, columns), fields=fields, index=frame.index)
     return without_attrs(result) if frame.is_series else result
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from ....plan.collect import Table, collect_batches, streams
+from ....execute.collect import Table, collect_batches, streams
 from ..frames.fields import Field, Stored, arrays_of
 from ..frames.frame import Frame
 from ..frames.row_labels import LevelLabels, Positions, Renumbered
@@ -60,7 +60,9 @@ def _exact(frame: Frame, index: bool | None) -> Frame:
         labels = Renumbered()
     elif any(level.stored for level in _levels(frame)):
         labels = LevelLabels([level.exact for level in _levels(frame)], labels.names)
-    return replace(frame, fields=[field.exact for field in frame.fields], index=labels)
+    # The first batch decides the file's types, so no dtype is left to be found out at the end.
+    fields = [replace(field.exact, gaps=None) for field in frame.fields]
+    return replace(frame, fields=fields, index=labels)
 
 
 def _can_stream(frame: Frame) -> bool:

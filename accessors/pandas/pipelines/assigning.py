@@ -1,4 +1,4 @@
-"""The steps that compute columns: `assign`, `astype`, `fillna`, and operators on a Series."""
+"""The steps that add, replace and convert columns."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -7,47 +7,104 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ....plan.expressions import call
 from ....runtime.errors import UnsupportedError
-from ..expressions.assignment import as_series, computed, term_of, with_column
-from ..expressions.terms import Term
+from ....table.scalar.logic import FILL_MISSING, NOT
+from ..expressions.assignment import computed, constant, with_column, with_field
+from ..expressions.conditions import kept_where
+from ..expressions.conversions import as_dtype, filled
+from ..expressions.logic import truth
+from ..expressions.subqueries import with_scalars
+from ..expressions.terms import Term, exact, term_of
+from ..frames.aligning import column_of, columns_of
+from ..frames.arguments import blaming
 from ..frames.boxed import fillna_as_objects
 from ..frames.frame import Frame
+from ..frames.scalar import Scalar
 from ..internals import values_of
 from ..registry import FRAMES, step
-from .conversions import as_dtype, filled
-from .formulas import Formula
+
+_ARRAYS = (np.ndarray, pd.api.extensions.ExtensionArray, list)
+_FLOAT64 = np.dtype(np.float64)
 
 
-@step("DataFrame")
+@step("DataFrame", takes_pipelines=True)
 def assign(frame: Frame, /, **columns: Any) -> Frame:
-    """Add or replace columns, each of which may use those before it."""
+    """Add or replace columns."""
     for label, value in columns.items():
-        if isinstance(value, Formula):
-            value = value.term(frame)
-        elif isinstance(value, pd.Series | np.ndarray | pd.api.extensions.ExtensionArray | list):
-            value = _attached(frame, value)
-        frame = with_column(frame, label, value)
+        frame = _with_value(frame, label, value)
     return frame
 
 
-def _attached(frame: Frame, values: Any) -> Term:
-    if getattr(values, "ndim", 1) != 1:
-        raise UnsupportedError("an array that is not one column")
-    if isinstance(values, pd.Series) and not values.index.equals(frame.source_index()):
-        raise UnsupportedError("a Series with other labels")
-    return term_of(frame.attach(values_of(pd.Series(values, copy=False))))
+@step(*FRAMES, name="__setitem__", takes_pipelines=True)
+def set_item(frame: Frame, key: Any, value: Any) -> Frame:
+    """Add or replace a column, or several by those of a DataFrame with the same rows."""
+    if frame.is_series:
+        return _set_where(frame, key, 0, value)
+    if type(key) is list and isinstance(value, Frame) and not value.is_series:
+        if len(key) != len(value.fields) or not all(type(label) is str for label in key):
+            raise UnsupportedError("other labels than one string for each column")
+        frame, fields = columns_of(frame, value)
+        for label, field in zip(key, fields, strict=True):
+            frame = with_field(frame, label, field)
+        return frame
+    if isinstance(key, slice | Frame | Scalar) or callable(key):
+        raise UnsupportedError("assigning to whole rows")
+    return _with_value(frame, key, value)
 
 
-def _pipe_in_pandas(obj: Any, func: Any, *args: Any, **kwargs: Any) -> Any:
-    return func(obj) if isinstance(func, Formula) else obj.pipe(func, *args, **kwargs)
+@step(*FRAMES, name="loc.__setitem__", takes_pipelines=True)
+def set_located(frame: Frame, mask: Any, *label_and_value: Any) -> Frame:
+    """Replace a column's values where a mask is true. A new column of numbers starts as NaN."""
+    *labels, value = label_and_value
+    if len(labels) != (0 if frame.is_series else 1) or not all(type(n) is str for n in labels):
+        raise UnsupportedError("other keys than a mask and the label of one column")
+    position = frame.position(*labels) if labels else 0
+    if position is None:
+        is_floats = isinstance(value, Frame) and value.fields[0].dtype == _FLOAT64
+        if not (is_floats or type(value) in (int, float)) or frame.size == 0:
+            raise UnsupportedError(
+                f"a new column that is partly filled with a {type(value).__name__}"
+            )
+        position, frame = len(frame.fields), with_column(frame, labels[0], np.nan)
+    return _set_where(frame, mask, position, value)
 
 
-@step(*FRAMES, in_pandas=_pipe_in_pandas)
-def pipe(frame: Frame, func: Any, *args: Any, **kwargs: Any) -> Frame:
-    """Compute a formula as a Series."""
-    if not isinstance(func, Formula):
-        raise UnsupportedError("a Python function")
-    return as_series(frame, func.term(frame), func.label(frame))
+def _set_where(frame: Frame, mask: Any, position: int, value: Any) -> Frame:
+    if not isinstance(mask, Frame | pd.Series):
+        raise UnsupportedError("rows that are not chosen by a Series of bool")
+    frame, flags = column_of(frame, mask)
+    if isinstance(value, Frame | pd.Series):
+        frame, field = column_of(frame, value)
+        value = term_of(field)
+    keeps = call(NOT, call(FILL_MISSING, exact(truth(term_of(flags))), False))
+    with blaming(frame, position):
+        term = with_scalars(kept_where, term_of(frame.fields[position]), keeps, value)
+    if term.with_gaps is not None:
+        raise UnsupportedError("setting integers to a missing value")
+    return _replaced(frame, {position: term})
+
+
+def _with_value(frame: Frame, label: Any, value: Any) -> Frame:
+    if isinstance(value, Frame | pd.Series):
+        frame, field = column_of(frame, value)
+    elif isinstance(value, _ARRAYS):
+        if getattr(value, "ndim", 1) != 1:
+            raise UnsupportedError("an array that is not one column")
+        field = frame.attach(values_of(pd.Series(value, copy=False)))
+    else:
+        return with_column(frame, label, with_scalars(constant, value))
+    return with_field(frame, label, field)
+
+
+@step("DataFrame", takes_pipelines=True)
+def insert(frame: Frame, loc: Any, column: Any, value: Any) -> Frame:
+    """Add a column at a position."""
+    count = len(frame.fields)
+    if type(loc) is not int or not 0 <= loc <= count or frame.position(column) is not None:
+        raise UnsupportedError("a `loc` outside the columns, or a label that is taken")
+    frame = _with_value(frame, column, value)
+    return frame.taken([*range(loc), count, *range(loc, count)])
 
 
 @step(*FRAMES)
@@ -60,7 +117,7 @@ def astype(frame: Frame, dtype: Any, **others: Any) -> Frame:
     return _converted(frame, as_dtype, dtype)
 
 
-@step(*FRAMES, in_pandas=fillna_as_objects)
+@step(*FRAMES, in_pandas=fillna_as_objects, takes_pipelines=True)
 def fillna(frame: Frame, value: Any, **others: Any) -> Frame:
     """Fill the missing values of every column, or of those that a mapping names."""
     if others or (frame.is_series and isinstance(value, Mapping)):
@@ -76,9 +133,18 @@ def _converted(frame: Frame, convert: Callable[[Term, Any], Term], given: Any) -
     terms = {}
     for position, argument in arguments.items():
         if position is not None:
-            old = term_of(frame.fields[position])
-            if (new := convert(old, argument)) is not old:
-                terms[position] = new
+            old = term_of(field := frame.fields[position])
+            with blaming(frame, position):
+                new = with_scalars(convert, old, argument)
+            # That there is nothing to do holds only if an assumed dtype is right.
+            if new is not old or field.gaps is not None:
+                terms[position] = replace(new, with_gaps=None) if new is old else new
+    return _replaced(frame, terms)
+
+
+def _replaced(frame: Frame, terms: Mapping[int, Term]) -> Frame:
     frame, changed = computed(frame, *terms.values())
-    fields = dict(enumerate(frame.fields)) | dict(zip(terms, changed, strict=True))
-    return replace(frame, fields=list(fields.values()))
+    fields = list(frame.fields)
+    for position, field in zip(terms, changed, strict=True):
+        fields[position] = field
+    return replace(frame, fields=fields)

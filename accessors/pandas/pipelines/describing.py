@@ -1,62 +1,62 @@
 """A pipeline as text."""
 
-from ....plan.explain import explain
-from ....plan.frame import Name
+from ....execute.explain import explain
+from ....plan.interning import Name
 from ....runtime.errors import UnsupportedError
 from ...dispatch.fallback import takes_the_faster
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
+from ..frames.scalar import Scalar
 from ..groups.grouped import Grouped
-from .ahead import Ahead
-from .chain import Chain
+from .pipeline import Pipeline
+from .resolving import state_of
+from .steps import NOT_RUN, Step, history
 
 _IN_PANDAS = "With default options pandas runs these steps, as it is no slower on them."
 
 
-def schema(chain: Chain) -> str:
+def schema(pipeline: Pipeline) -> str:
     """Name the kind of result, and list its columns with their dtypes."""
-    heading, state = f"Pipeline that gives a {chain.owner}", chain.state
+    heading, state = f"Pipeline that gives a {pipeline.owner}", pipeline.state
     if not isinstance(state, Frame):
         return heading
     dtypes = state.without_rows().to_frame() if state.is_series else state.without_rows()
     return f"{heading}\n{dtypes.dtypes.to_string(max_rows=60)}" if state.fields else heading
 
 
-def explanation(chain: Chain) -> str:
+def explanation(pipeline: Pipeline) -> str:
     """Describe the plan as it would run now."""
+    step = pipeline.step
     try:
-        written = chain.as_written()
-        text = _plan(written)
+        text = _plan(step)
     except UnsupportedError as cause:
         return f"pandas will do one of the steps: {cause}."
-    if written is not chain and takes_the_faster():
-        return f"{text}\n{_IN_PANDAS}"
-    starts = (each for each in dict.fromkeys(written.history()) if isinstance(each, Ahead))
-    if done := [str(step) for each in starts if each.last is None for step in each.steps]:
+    preludes = (history(each.prelude) for each in history(step) if each.prelude)
+    if done := [str(each) for steps in preludes for each in steps if each.receiver]:
         text += f"\nTo make the source, pandas has run what was quick: {', '.join(done)}."
-    is_handed_over = written.last and not written.saving and takes_the_faster()
-    return f"{text}\n{_IN_PANDAS}" if is_handed_over else text
+    is_in_pandas = step.receiver and (pipeline.value is not NOT_RUN or not step.saving)
+    return f"{text}\n{_IN_PANDAS}" if is_in_pandas and takes_the_faster() else text
 
 
-def _plan(chain: Chain) -> str:
-    state = chain.state
-    frame = state.source if isinstance(state, Outcome) else state
-    frame = frame.frame if isinstance(frame, Grouped) else frame
-    if frame is None and chain.last is not None:
-        before, step = chain.last
-        return f"{step.name} of\n{_plan(before)}"
-    if frame is None:
-        return "Nothing is left to run."
-    return explain(frame.whole_plan(), _labels(chain))
+def _plan(step: Step) -> str:
+    state = state_of(step)
+    shown = state.source if isinstance(state, Outcome) else state
+    shown = shown.frame if isinstance(shown, Grouped) else shown
+    if isinstance(shown, Frame | Scalar):
+        return explain(shown.whole_plan(), _labels(step))
+    return f"{step.name} of\n{_plan(step.receiver)}" if step.receiver else "Nothing is left to run."
 
 
-def _labels(chain: Chain) -> dict[Name, str]:
-    """Return, for the plan's columns, the labels that they had when they were made."""
+def _labels(step: Step) -> dict[Name, str]:
+    """Return, for the plan's columns, the labels that they had when they were given one."""
     labels: dict[Name, str] = {}
-    for each in chain.history():
-        frame = each.state.source if isinstance(each.state, Outcome) else each.state
-        if isinstance(frame, Frame):
-            names = [frame.name] if frame.columns is None else frame.columns
-            for field, label in zip(frame.fields, names, strict=True):
-                labels.setdefault(field.name, str(label))
+    states = [state for each in history(step) for state in (each.state, each.ready)]
+    frames = [each.source if isinstance(each, Outcome) else each for each in states]
+    for is_series in False, True:
+        for frame in frames:
+            if isinstance(frame, Frame) and frame.is_series == is_series:
+                names = [frame.name] if frame.columns is None else frame.columns
+                for field, label in zip(frame.fields, names, strict=True):
+                    if label is not None:
+                        labels.setdefault(field.name, str(label))
     return labels

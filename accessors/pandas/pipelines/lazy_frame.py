@@ -5,68 +5,60 @@ from __future__ import annotations
 import html
 import operator
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from types import FrameType, FunctionType
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Callable, Iterator
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ....runtime import trace
-from ....runtime.errors import UnsupportedError
+from ....execute.collect import estimated_rows
 from ...dispatch.thresholds import ALWAYS
-from ..expressions.functions import PROPERTIES
 from ..frames.boxed import unmarked
 from ..frames.frame import Frame
+from ..frames.scalar import Scalar
+from ..methods.elementwise import REFLECTIONS, UNARY_OPERATORS
 from ..output.tables import needs_plan, to_table
-from ..registry import ADAPTERS, FRAMES, attributes_of
-from .ahead import Ahead
-from .chain import Chain
+from ..registry import FRAMES, NAMESPACES, attributes_of, is_property
+from . import pickling
+from .calls import Handle
 from .describing import explanation, schema
-from .formulas import METHODS, SPECIAL_METHODS, Formula, traced
-from .persisting import shared_array
-from .snapshots import CONSTANTS, Collectable, collected, snapshot, variables
-from .steps import Step, holds
+from .persisting import persisted_step, shared_array
+from .pipeline import Pipeline
+from .planning import ready_state
+from .resolving import finished, state_of
+from .steps import NOT_RUN, PANDAS, Step
+from .tracing import misnamed, refuse_while_tracing
 
-_TAKE_FORMULAS = ("assign", "filter", "__getitem__")
-# The attributes that lead on to more steps. Any other is pandas' own value.
-_LEAD_ON = ("loc", "iloc", "str", "dt", "cat", "T")
-_OF_SCHEMA = ("columns", "name", "dtypes", "dtype", "ndim", "shape")
-_ITSELF = Formula("itself")
+_INDEXERS = ("loc", "iloc", "at", "iat")
+_OF_SCHEMA = ("name", "dtypes", "dtype", "ndim", "shape")
+_SETTABLE = ("columns", "index", "name", "attrs")
 
 
-class LazyFrame(Collectable):
+class LazyFrame(Handle):
     """A DataFrame, Series, groupby or single value whose steps have not run yet.
 
-    It has the methods of the pandas object that it stands for. Each returns a new pipeline, and
-    none changes this one.
+    It has the methods of the pandas object that it stands for, and each returns a new pipeline.
+    What changes a pandas object changes this one alone, and no pipeline made from it before.
     """
 
     __array_ufunc__ = None  # so that a NumPy scalar on the left defers to our operators
     __pandas_priority__ = 5000  # and likewise a Series or a DataFrame
 
-    _chain: Chain
-    # A Series is also a formula over an earlier result, whose rows others may share.
-    _origin: tuple[Chain, Formula]
-
-    def __init__(self, chain: Chain, origin: tuple[Chain, Formula] | None = None) -> None:
-        vars(self).update(_chain=chain, _origin=origin or (chain, _ITSELF))
-
     @classmethod
     def of(cls, obj: pd.DataFrame | pd.Series) -> LazyFrame:
         """Start from a pandas object as it is now."""
-        return cls(Ahead.of(obj))
+        return cls(Pipeline.of(obj))
 
     @classmethod
     def start(cls, frame: Frame) -> LazyFrame:
         """Start from a plan that reads its own rows."""
-        return cls(Chain(frame, int(frame.plan.estimate(set()).rows), ALWAYS))
+        return cls(Pipeline(Step.planned(frame, estimated_rows(frame.plan))))
 
     def collect(self) -> Any:
         """Run the pipeline, and return what the same calls give in pandas."""
-        return unmarked(self._chain.collect())
+        return unmarked(self._now.collect())
 
     def to_arrow(self, *, index: bool | None = None) -> pa.Table:
         """Run the pipeline, and return its result as an Arrow table.
@@ -74,7 +66,7 @@ class LazyFrame(Collectable):
         Args:
             index: Whether the row labels become columns. By default, unless they are a range.
         """
-        return self._export("to_arrow", lambda result: to_table(result, index))
+        return self._export(lambda result: to_table(result, index))
 
     def to_parquet(self, path: Any = None, **options: Any) -> bytes | None:
         """Run the pipeline and write its result. A failure leaves `path` as it was.
@@ -86,83 +78,144 @@ class LazyFrame(Collectable):
         """
         from ..output.parquet import to_parquet
 
-        return self._export("to_parquet", lambda result: to_parquet(result, path, **options))
+        return self._export(lambda result: to_parquet(result, path, **options))
 
-    def _export(self, name: str, export: Callable[[Any], Any]) -> Any:
+    def _export(self, export: Callable[[Any], Any]) -> Any:
         """Call `export` on the result, or on its plan if that is more exact or can stream."""
-        chain = self._chain
-        if chain.known is None and isinstance(chain.state, Frame) and needs_plan(chain.state):
-            # If this fails, collecting finds the step that pandas has to do.
-            with suppress(UnsupportedError), trace.call(f"{chain.owner}.{name}", chain.rows):
-                return chain.with_frame(export)
-        return export(self.collect())
+        now = self._now
+        if (
+            now.value is not NOT_RUN
+            or not isinstance(now.state, Frame)
+            or not needs_plan(now.state)
+        ):
+            return export(self.collect())
+
+        def of_plan(step: Step) -> Any:
+            return export(ready_state(step, state_of))
+
+        return finished(now.step, of_plan, lambda value: export(unmarked(value)), ALWAYS)
 
     def persist(self) -> LazyFrame:
         """Run the pipeline, and return one that starts from the result, kept on the GPU.
 
         Without a GPU, or if the result does not fit there, it is kept in host memory.
         """
-        return LazyFrame(self._chain.persisted())
+        return LazyFrame(Pipeline(persisted_step(self._now.start)))
 
     def explain(self) -> None:
         """Print the steps as they will run, where, and the bytes that will cross the bus."""
-        print(explanation(self._chain))
+        print(explanation(self._now))
 
     def __repr__(self) -> str:
-        return f"{schema(self._chain)}\n\n{explanation(self._chain)}"
+        refuse_while_tracing()
+        return f"{schema(self._now)}\n\n{explanation(self._now)}"
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
+    def __str__(self) -> str:
+        return str(self.collect()) if self._is_result else repr(self)
+
+    def __format__(self, specification: str) -> str:
+        return format(self.collect() if self._is_result else repr(self), specification)
+
     def __dir__(self) -> list[str]:
-        names = () if self._chain.owner == "result" else attributes_of(self._chain.owner)
-        return [*super().__dir__(), *(name for name in names if name[0] != "_")]
+        owner = self._now.owner
+        names = [
+            *(() if owner == "result" else attributes_of(owner)),
+            *self._ipython_key_completions_(),
+        ]
+        return [
+            *super().__dir__(),
+            *(name for name in names if name.isidentifier() and name[0] != "_"),
+        ]
+
+    def _ipython_key_completions_(self) -> list[str]:
+        columns = self._now.columns
+        return [] if columns is None else [label for label in columns if isinstance(label, str)]
 
     def __getattr__(self, name: str) -> Any:
-        owner = self._chain.owner if name[:1] != "_" else None
-        if owner == "result":
+        if name[:1] == "_":
+            raise AttributeError(f"the pipeline has no attribute {name!r}")
+        now = self._now
+        if now.owner == "result":
             return self._of_result(name)
-        if name in _OF_SCHEMA and owner in FRAMES:
-            value = getattr(self._chain.without_rows(), name)
-            return (len(self), *value[1:]) if name == "shape" else value
-        if owner == "Series" and name in ("str", "dt"):
-            return _Namespace(self, name)
-        if owner and name in (attributes := attributes_of(owner)):
-            if isinstance(attributes[name], FunctionType) or name == "nth":
-                return self._bound(name, attributes[name].__doc__)
-            result = self._attribute(name)
-            return result if name in _LEAD_ON else result.collect()
-        if owner and (columns := self._chain.columns) is not None and name in columns:
-            return self[name]
-        raise AttributeError(f"the pipeline has no method or column {name!r}")
+        attributes = attributes_of(now.owner)
+        if name not in attributes and not (name in NAMESPACES and now.owner == "Series"):
+            if (columns := now.columns) is not None and name in columns:
+                return self[name]
+            error = AttributeError(f"the pipeline has no method or column {name!r}")
+            raise misnamed(error) if now.owner == "DataFrame" else error
+        if isinstance(attributes.get(name), FunctionType) or name == "nth":
+            return self._bound(name, attributes[name])
+        if now.owner in FRAMES:
+            if name in NAMESPACES and now.owner == "Series":
+                return _Namespace(self, name)
+            if name in _INDEXERS:
+                return _Indexer(self, name)
+            if name in _OF_SCHEMA:
+                value = getattr(unmarked(now.without_rows()), name)
+                return (len(self), *value[1:]) if name == "shape" else value
+            if name in _SETTABLE:
+                return self._lend(name)
+        result = self._then(name, None)
+        return result if name == "T" else result.collect()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        now = self._now
+        if name in _SETTABLE and now.owner in FRAMES and name in attributes_of(now.owner):
+            self._change("__setattr__", (name, value))
+        elif now.owner == "DataFrame" and name in now.columns:  # type: ignore[operator]
+            self[name] = value
+        else:
+            raise TypeError(f"cannot set {name!r} of a pipeline; for a new column, use brackets")
 
     def __getitem__(self, key: Any) -> LazyFrame:
-        base, key = self._chain, self._argument("__getitem__", key)
-        result = base.then(Step(base.owner, "__getitem__", (key,)))
-        is_column = base.owner == "DataFrame" and result.owner == "Series"
-        if is_column and not (callable(key) or isinstance(key, Chain)):
-            return LazyFrame(result, (base, Formula("[]", (key,), known=result.known)))
-        return LazyFrame(result)
+        try:
+            return self._call("__getitem__", (key,), {})
+        except KeyError as error:
+            if self._now.owner == "DataFrame" and isinstance(key, str):
+                misnamed(error)
+            raise
 
-    def __setitem__(self, key: Any, value: Any) -> NoReturn:
-        raise TypeError("a pipeline never changes; use the result of assign() or rename()")
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._change("__setitem__", (key, value))
 
-    __setattr__ = __setitem__
+    def __delitem__(self, key: Any) -> None:
+        self._change("__delitem__", (key,))
 
     def __contains__(self, key: Any) -> bool:
-        return key in (self.columns if self._chain.owner == "DataFrame" else self.collect())
+        now = self._now
+        return key in (now.columns if now.owner == "DataFrame" else self.collect())  # type: ignore[operator]
 
     def __len__(self) -> int:
-        state = self._chain.state
-        if not isinstance(state, Frame):
+        now = self._now
+        if now.value is not NOT_RUN or not isinstance(state := now.state, Frame):
             return len(self.collect())
-        return self._call("__len__", (), {}).collect() if state.size is None else state.size
+        return self._then("__len__").collect() if state.size is None else state.size
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.columns if self._chain.owner == "DataFrame" else self.collect())
+        now = self._now
+        return iter(now.columns if now.owner == "DataFrame" else self.collect())  # type: ignore[arg-type]
 
     def __bool__(self) -> bool:
-        raise ValueError("a pipeline is neither true nor false; use & and |, or collect() it")
+        if not self._is_result:
+            raise ValueError("a pipeline is neither true nor false; use & and |, or collect() it")
+        return bool(self.collect())
+
+    def __round__(self, digits: int | None = None) -> Any:
+        if self._is_result:
+            return round(self.collect(), digits)
+        return self._call("round", (digits or 0,), {})
+
+    def __copy__(self) -> LazyFrame:
+        return LazyFrame(self._now)
+
+    def __deepcopy__(self, memo: Any) -> LazyFrame:
+        return LazyFrame(self._now)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (pickling.flattened(self._now),)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if sys._getframe(1).f_globals.get("__name__", "").startswith("pandas."):
@@ -173,160 +226,129 @@ class LazyFrame(Collectable):
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
     def __dlpack__(self, **options: Any) -> Any:
-        return shared_array(self._chain.state).__dlpack__(**options)
+        return shared_array(self._now.state).__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return shared_array(self._chain.state).__dlpack_device__()
+        return shared_array(self._now.state).__dlpack_device__()
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         try:
-            return shared_array(self._chain.state).__cuda_array_interface__
+            return shared_array(self._now.state).__cuda_array_interface__
         except BufferError as error:
             raise AttributeError(str(error)) from None
 
-    if TYPE_CHECKING:  # The operators are made at the end of this file.
+    if TYPE_CHECKING:  # These are made at the end of this file.
 
         def __neg__(self) -> LazyFrame: ...
         def __add__(self, other: Any) -> LazyFrame: ...
         def __radd__(self, other: Any) -> Any: ...
+        def __float__(self) -> float: ...
+        def __int__(self) -> int: ...
 
         __invert__ = __abs__ = __neg__
         __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = __add__
-        __and__ = __or__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
+        __and__ = __or__ = __xor__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
         __eq__ = __ne__ = __add__  # type: ignore[assignment]
         __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __rpow__ = __radd__
-        __rand__ = __ror__ = __radd__
+        __rand__ = __ror__ = __rxor__ = __radd__
+
+    @property
+    def _is_result(self) -> bool:
+        """Whether this is a single value, or something else that no plan can go on from."""
+        return self._now.owner == "result"
 
     def _of_result(self, name: str) -> Any:
         """Return an attribute of a result that no plan can go on from."""
-        done = LazyFrame(Ahead.of(result := self.collect()))
-        if isinstance(result, pd.DataFrame | pd.Series):
+        done = LazyFrame(Pipeline.of(result := self._now.collect()))
+        if isinstance(result, PANDAS):
             return getattr(done, name)
         if callable(member := getattr(result, name)):
-            return done._bound(name, member.__doc__)
-        return done._attribute(name)
-
-    def _bound(self, name: str, doc: str | None) -> Callable[..., LazyFrame]:
-        def call(*args: Any, **kwargs: Any) -> LazyFrame:
-            if name in ADAPTERS:
-                kwargs = _adapted(name, sys._getframe(1), args, kwargs)
-            return self._call(name, args, kwargs)
-
-        call.__name__, call.__doc__ = name, doc
-        return call
-
-    def _call(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> LazyFrame:
-        if kwargs.pop("inplace", False):
-            raise ValueError("a pipeline never changes; leave `inplace` out and use the result")
-        if name in METHODS and (result := self._computed(name, self, *args, **kwargs)) is not None:
-            return result
-        keywords: dict[str, Any] = {}
-        for key, value in kwargs.items():
-            keywords[key] = self._argument(name, value, assigned=keywords)
-        held = [self._argument(name, each) for each in args]
-        return LazyFrame(self._chain.then(Step(self._chain.owner, name, held, keywords)))
-
-    def _attribute(self, name: str) -> LazyFrame:
-        return LazyFrame(self._chain.then(Step(self._chain.owner, name, None)))
-
-    def _argument(self, name: str, value: Any, assigned: Iterable[str] = ()) -> Any:
-        """Return an argument of the method `name` as a step holds it."""
-        if type(value) in CONSTANTS:
-            return value
-        takes_formulas = name in _TAKE_FORMULAS and self._chain.owner in FRAMES
-        if isinstance(value, LazyFrame):
-            base, formula = value._origin
-            if base is not self._chain:
-                return value._chain
-            if name == "groupby" and formula.name == "[]":
-                return formula.args[0]  # pandas, too, knows its own column as a key
-            # A formula would read the column that an earlier keyword has just replaced.
-            is_stale = assigned and not formula.labels().isdisjoint(assigned)
-            return formula if takes_formulas and not is_stale else value._chain
-        if type(value) is list and holds(value, LazyFrame):
-            return [self._argument(name, each) for each in value]
-        if name == "merge" and isinstance(value, pd.DataFrame):
-            return Ahead.of(value)
-        if takes_formulas:
-            value = traced(value, of_series=self._chain.owner == "Series")
-            if isinstance(value, FunctionType):
-                return lambda rows: collected(value(rows))
-        return snapshot(value)
-
-    def _computed(self, name: str, /, *args: Any, **kwargs: Any) -> LazyFrame | None:
-        """Apply an operation to Series over the same rows, or return None if these are not."""
-        if self._chain.owner != "Series":
-            return None
-        base, _ = self._origin
-        operands = [*map(_as_constant, args), *kwargs.values()]
-        for at, each in enumerate(operands):
-            if isinstance(each, LazyFrame):
-                is_apart = each._chain.owner != "Series" or each._origin[0] is not base
-                if is_apart or (name == "isin" and at):
-                    return None
-                operands[at] = each._origin[1]
-        keywords = dict(zip(kwargs, operands[len(args) :], strict=True)) if kwargs else {}
-        try:
-            formula = Formula.of(name, *operands[: len(args)], **keywords)
-        except UnsupportedError:
-            return None
-        result = base.then(Step(base.owner, "pipe", (formula,)))
-        formula.known = result.known
-        return LazyFrame(result, (base, formula))
+            return done._bound(name, member)
+        return done._then(name, None)
 
 
 class _Namespace:
-    """The `str` or the `dt` of a Series in a pipeline."""
+    """The `str`, the `dt` or another such attribute of a Series in a pipeline."""
+
+    __slots__ = ("_prefix", "_series")
 
     def __init__(self, series: LazyFrame, prefix: str) -> None:
-        self._series, self._prefix = series, prefix
+        self._series, self._prefix = series.__copy__(), prefix
+
+    def __dir__(self) -> list[str]:
+        return [name for name in dir(getattr(pd.Series, self._prefix)) if name[0] != "_"]
 
     def __getattr__(self, name: str) -> Any:
-        series, path = self._series, f"{self._prefix}.{name}"
-
-        def in_pandas() -> Any:
-            return getattr(series._attribute(self._prefix), name)
-
-        def call(*args: Any, **kwargs: Any) -> LazyFrame:
-            result = series._computed(path, series, *args, **kwargs)
-            return in_pandas()(*args, **kwargs) if result is None else result
-
-        if path in PROPERTIES:
-            result = series._computed(path, series)
-            return in_pandas() if result is None else result
-        return call if path in METHODS else in_pandas()
+        path, member = f"{self._prefix}.{name}", getattr(getattr(pd.Series, self._prefix), name)
+        return (
+            self._series._then(path, None)
+            if is_property(path)
+            else self._series._bound(path, member)
+        )
 
     def __getitem__(self, key: Any) -> LazyFrame:
-        return self._series._attribute(self._prefix)[key]
+        return self._series._call(f"{self._prefix}.__getitem__", (key,), {})
 
 
-def _as_constant(value: Any) -> Any:
-    """Run a reduction that is used as an operand."""
-    is_result = isinstance(value, LazyFrame) and value._chain.owner == "result"
-    return value.collect() if is_result else value
+class _Indexer:
+    """The `loc` or the `iloc` of a pipeline, or their kin for single values."""
+
+    __slots__ = ("_name", "_rows")
+
+    def __init__(self, rows: LazyFrame, name: str) -> None:
+        self._rows, self._name = rows, name
+
+    def __getitem__(self, key: Any) -> LazyFrame:
+        return self._rows._call(f"{self._name}.__getitem__", self._keys(key), {})
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._rows._change(f"{self._name}.__setitem__", (*self._keys(key), value))
+
+    def _keys(self, key: Any) -> tuple[Any, ...]:
+        """`loc` takes the keys of rows and of columns apart, since either may be a pipeline."""
+        return key if self._name == "loc" and type(key) is tuple and len(key) == 2 else (key,)
 
 
-def _adapted(
-    name: str, caller: FrameType, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> dict[str, Any]:
-    """Return a call's keywords with nothing left in them of the caller's scope but values."""
-    kwargs = ADAPTERS[name](caller, args, kwargs)
-    if "local_dict" not in kwargs:
-        return kwargs
-    text = args[0] if args else kwargs.get("expr")
-    return kwargs | {"local_dict": variables(text, kwargs["local_dict"]), "global_dict": {}}
+def _unpickled(records: list[Any]) -> LazyFrame:
+    return LazyFrame(pickling.restored(records))
 
 
-def _operator(special: str, name: str, is_swapped: bool) -> Callable[..., Any]:
-    def apply(self: LazyFrame, *others: Any) -> Any:
-        if is_swapped and isinstance(others[0], pd.DataFrame | pd.Series):
-            return getattr(operator, name)(others[0], self.collect())  # pandas code goes on from it
-        result = self._computed(name, *((*others, self) if is_swapped else (self, *others)))
-        return self._call(special, others, {}) if result is None else result
+def _binary(special: str) -> Callable[[LazyFrame, Any], Any]:
+    def apply(self: LazyFrame, other: Any) -> Any:
+        if special.startswith("__r") and isinstance(other, PANDAS):
+            return getattr(operator, REFLECTIONS[special])(
+                other, self.collect()
+            )  # pandas code goes on from it
+        # A single value leaves the operation to the pipeline that has rows, or that has a plan.
+        if self._is_result and isinstance(other, LazyFrame):
+            has_plan = isinstance(other._now.state, Scalar) and not isinstance(
+                self._now.state, Scalar
+            )
+            if not other._is_result or has_plan:
+                return other._call(REFLECTIONS[special], (self,), {})
+        return self._call(special, (other,), {})
 
     return apply
 
 
-for _special, _meaning in SPECIAL_METHODS.items():
-    setattr(LazyFrame, _special, _operator(_special, *_meaning))
+def _unary(special: str) -> Callable[[LazyFrame], LazyFrame]:
+    return lambda self: self._then(special)
+
+
+def _conversion(convert: Callable[[Any], Any]) -> Callable[[LazyFrame], Any]:
+    def converted(self: LazyFrame) -> Any:
+        if not self._is_result:
+            raise TypeError(f"a pipeline that gives a {self._now.owner} is no single number")
+        return convert(self.collect())
+
+    return converted
+
+
+for _special in REFLECTIONS:
+    setattr(LazyFrame, _special, _binary(_special))
+for _special in (*UNARY_OPERATORS, "__pos__"):
+    setattr(LazyFrame, _special, _unary(_special))
+for _convert in float, int, complex, operator.index:
+    setattr(LazyFrame, f"__{_convert.__name__}__", _conversion(_convert))
+LazyFrame.__hash__ = None  # type: ignore[assignment]

@@ -7,9 +7,9 @@ from weakref import WeakSet
 
 import pandas as pd
 
-from ....plan.collect import Table, persist
+from ....execute.collect import Table, persist
 from ....plan.expressions import Reference
-from ....plan.frame import Name
+from ....plan.interning import Name
 from ....plan.nodes import Project, Source
 from ....runtime.language.arrays import DeviceArray
 from ....runtime.launch.interop import to_cupy
@@ -17,8 +17,9 @@ from ....runtime.memory.spaces import HOST
 from ....table.columns.layouts import FixedColumn, RowNumbers
 from ....table.columns.loading import load
 from ....table.specs import Grouping
+from ...dispatch.thresholds import ALWAYS
 from ..frames.columns import Storage, number_dtype, storage_of
-from ..frames.fields import Field, Inputs, arrays_of, is_source
+from ..frames.fields import Field, Inputs, arrays_of
 from ..frames.frame import Frame
 from ..frames.row_labels import (
     GroupLabels,
@@ -28,13 +29,35 @@ from ..frames.row_labels import (
     SourceLabels,
     has_frequency,
 )
+from ..groups.grouped import Grouped
+from .planning import ready_state
+from .resolving import finished, state_of, value_of
+from .steps import Step
 
 _NOT_PLAIN = (pd.RangeIndex, pd.MultiIndex)
 # Only these columns are shared with other libraries. Any other may be the user's own memory.
 _PERSISTED: WeakSet[Name] = WeakSet()
 
 
-def persisted(frame: Frame) -> Frame:
+def persisted_step(step: Step) -> Step:
+    """Run a step, and return the start of a pipeline from its result where that is."""
+    state = state_of(step)
+    if isinstance(state, Grouped):
+        raise TypeError("a groupby has no rows to persist; aggregate it first")
+    if not isinstance(state, Frame):
+        start = Step.of(value_of(step))
+        return persisted_step(start) if isinstance(state_of(start), Frame) else start
+
+    def keep(step: Step) -> Step:
+        frame = ready_state(step, state_of)
+        assert isinstance(frame, Frame)
+        frame = _persisted(frame)
+        return Step.planned(frame, frame.inputs.size)
+
+    return finished(step, keep, lambda value: persisted_step(Step.of(value)), ALWAYS)
+
+
+def _persisted(frame: Frame) -> Frame:
     """Return the frame whose source is this one's result. Python objects stay on the host."""
     index = _with_levels_as_columns(frame.index)
     outputs = dict(index.outputs())
@@ -54,12 +77,12 @@ def persisted(frame: Frame) -> Frame:
     elif scanned:
         index = LevelLabels([*map(kept.field, scanned)], index.names)
     else:
-        labels, fields = index.build(kept.downloaded(*outputs)), map(kept.field, levels)
-        index = SourceLabels(labels, inputs, _levels=dict(enumerate(fields)))
+        labels = index.build(kept.downloaded(*outputs))
+        index = SourceLabels(labels, inputs, _levels=dict(enumerate(map(kept.field, levels))))
     plan = replace(kept.result, columns=inputs)
-    return replace(
-        frame, plan=plan, inputs=inputs, fields=[*map(kept.field, frame.fields)], index=index
-    )
+    fields = [*map(kept.field, frame.fields)]
+    template = frame.without_rows()  # which lets go of the source
+    return replace(frame, plan=plan, inputs=inputs, fields=fields, index=index, template=template)
 
 
 def _scanned_levels(index: RowLabels) -> Sequence[Field]:
@@ -90,14 +113,12 @@ class _Kept:
 
     def downloaded(self, *names: Name) -> Table:
         columns = {name: load(self.result.columns[name], HOST) for name in names}
-        return Table(columns, self.result.size)
+        return Table(columns, self.result.size, dict(zip(names, names, strict=True)))
 
     def name(self, name: Name) -> Name:
         column = self.result.columns[name]
         if isinstance(column, RowNumbers):
             return self.inputs.rows
-        if isinstance(column, FixedColumn) and column.space is HOST and is_source(name, column):
-            column = replace(column, values=column.values.copy())  # pandas may write to the source
         return self.inputs.add_column(column)
 
     def field(self, field: Field) -> Field:

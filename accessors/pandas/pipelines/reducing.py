@@ -1,25 +1,28 @@
 """Reductions of whole columns."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from ....plan.aggregation import Aggregate
-from ....plan.groups import Check
-from ....plan.nodes import Node
+from ....execute.collect import Table
+from ....plan.dag import Node
+from ....plan.nodes import Aggregate, Check
 from ....runtime.errors import UnsupportedError
 from ....table.groupby.aggregations import IN_PANDAS
 from ....table.groupby.definition import Gives, InPandas
 from ....table.specs import Reduction
-from ..frames.columns import number_dtype, with_numbers
+from ..frames.columns import is_text, number_dtype, with_numbers
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
 from ..frames.result_dtypes import DtypeRule, reduction_rule
 from ..frames.row_labels import Renumbered
+from ..frames.scalar import Scalar
 from ..groups.naming import as_installed, reduction_named
 from ..groups.result_checks import no_nan
 from ..registry import FRAMES, step
@@ -37,7 +40,7 @@ def _keywords(way: InPandas) -> dict[str, Any]:
 
 def _register(name: str, defaults: dict[str, Any], finish: str) -> None:
     @step(*FRAMES, name=name)
-    def reduce(frame: Frame, /, *args: Any, **kwargs: Any) -> Outcome:
+    def reduce(frame: Frame, /, *args: Any, **kwargs: Any) -> Outcome | Scalar:
         options = defaults | kwargs
         if args or options.keys() != defaults.keys() or options["axis"] not in (0, "index"):
             raise UnsupportedError("these arguments")
@@ -52,7 +55,7 @@ def _register(name: str, defaults: dict[str, Any], finish: str) -> None:
         how = _reduction(name, options)
         row = _one_row(frame, [_request(field, name, how) for field in frame.fields])
         keywords = {"skipna": False} if finish == "sum" else {}
-        return Outcome(lambda: getattr(row.collect(), finish)(**keywords), source=row)
+        return _reduced(row, methodcaller(finish, **keywords))
 
 
 for _, _way in IN_PANDAS.values():
@@ -61,17 +64,31 @@ for _, _way in IN_PANDAS.values():
 
 
 @step(*FRAMES, name="__len__")
-def count_rows(frame: Frame) -> Outcome:
+def count_rows(frame: Frame) -> Outcome | Scalar:
     """Count the rows."""
     row = _one_row(frame.series(Field(None, _INT64), None), [(None, DtypeRule(_INT64), _SIZE)])
-    return Outcome(lambda: int(row.collect().iloc[0]), source=row)
+    return _reduced(row, lambda counts: int(counts.iloc[0]))
+
+
+def _reduced(row: Frame, finish: Callable[[Any], Any]) -> Outcome | Scalar:
+    """Return what `finish` makes of a frame of one row."""
+    if not row.is_series:
+        return Outcome(lambda: finish(row.collect()), source=row)
+    (field,) = row.fields
+
+    def example() -> Any:
+        return finish(pd.Series(["1" if is_text(field.dtype) else 1]).astype(field.dtype))
+
+    return Scalar(
+        row.plan, (field.name,), lambda columns: finish(row.built(Table(dict(columns), 1))), example
+    )
 
 
 def _one_row(frame: Frame, requests: list[tuple[Any, DtypeRule, Reduction]]) -> Frame:
     """Return the frame with each column reduced, given its source, its rule and how."""
     if not requests:
         raise UnsupportedError("no column to reduce")
-    fields = [Field(object(), rule.dtype, rule=rule) for _, rule, _ in requests]
+    fields = [Field(frame.symbol(name, how), rule.dtype, rule=rule) for name, rule, how in requests]
     reductions = {f.name: (name, how) for f, (name, _, how) in zip(fields, requests, strict=True)}
     plan: Node = Aggregate(frame.plan, (), reductions)
     for field in fields:

@@ -7,15 +7,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....plan.positions import Head
+from ....plan.expressions import Reference, Window
+from ....plan.nodes import Head
 from ....runtime.errors import UnsupportedError
+from ....runtime.memory.spaces import to_host
+from ....table.columns.layouts import FixedColumn
 from ..expressions.logic import truth
+from ..expressions.terms import term_of
+from ..frames.aligning import column_of
+from ..frames.columns import Storage, storage_of
 from ..frames.frame import Frame
-from ..frames.row_labels import Renumbered
+from ..frames.key_rules import columns_named
+from ..frames.row_labels import (
+    LevelLabels,
+    Renumbered,
+    RowsNeededError,
+    SourceLabels,
+    has_frequency,
+)
+from ..frames.scalar import Scalar
 from ..frames.templates import remembered, text_labels
 from ..methods.filtering import filter_in_pandas, filter_rows, is_mask, keep_where
 from ..registry import FRAMES, step
-from .formulas import Formula
 
 _FEW_LABELS = 16
 
@@ -31,10 +44,12 @@ def _select_in_pandas(obj: Any, key: Any) -> Any:
     return obj[key]
 
 
-@step(*FRAMES, name="__getitem__", in_pandas=_select_in_pandas)
+@step(*FRAMES, name="__getitem__", in_pandas=_select_in_pandas, takes_pipelines=True)
 def select(frame: Frame, key: Any) -> Frame:
     """Choose a column, a list of them, or the rows where a mask is true."""
-    if isinstance(key, Formula) or is_mask(key):
+    if isinstance(key, Scalar):
+        raise RowsNeededError("a label that is not known yet")
+    if isinstance(key, Frame) or is_mask(key):
         return filter_by(frame, key)
     if frame.columns is None or frame.columns.nlevels > 1 or isinstance(key, slice):
         raise UnsupportedError("a slice, or choosing among row labels or several levels")
@@ -51,12 +66,44 @@ def _filter_in_pandas(obj: Any, items: Any = None, *args: Any, **kwargs: Any) ->
     return filter_in_pandas(obj, items, *args, **kwargs)
 
 
-@step(*FRAMES, name="filter", in_pandas=_filter_in_pandas)
+@step(*FRAMES, name="filter", in_pandas=_filter_in_pandas, takes_pipelines=True)
 def filter_by(frame: Frame, items: Any = None, *args: Any, **kwargs: Any) -> Frame:
-    """Keep the rows where a formula or a mask is true."""
-    if isinstance(items, Formula) and not args and not kwargs:
-        return keep_where(frame, truth(items.term(frame)).expression)
+    """Keep the rows where a mask is true."""
+    if isinstance(items, Frame):
+        if args or kwargs or not items.is_series or items.fields[0].dtype.kind != "b":
+            raise RowsNeededError("a pipeline that is no mask")
+        frame, mask = column_of(frame, items)
+        return keep_where(frame, truth(term_of(mask)).expression)
     return filter_rows(frame, items, *args, **kwargs)
+
+
+@step(*FRAMES, name="loc.__getitem__", takes_pipelines=True)
+def locate(frame: Frame, rows: Any, columns: Any = slice(None)) -> Frame:
+    """Choose all rows or those of a mask, and columns by their labels."""
+    if not (isinstance(rows, Frame) or is_mask(rows) or _is_everything(rows)):
+        raise UnsupportedError("rows that are chosen by their labels")
+    if isinstance(frame.index, SourceLabels) and has_frequency(frame.index.index):
+        raise UnsupportedError("an index with a frequency")
+    if frame.is_series and not _is_everything(columns):
+        raise UnsupportedError("two keys for a Series")
+    if isinstance(columns, Frame | Scalar | tuple) or callable(columns) or is_mask(columns):
+        raise UnsupportedError("columns that are not chosen by their labels")
+    frame = frame if _is_everything(rows) else filter_by(frame, rows)
+    if not isinstance(columns, slice):
+        return select(frame, columns)
+    return (
+        frame if _is_everything(columns) else _relabelled(frame, lambda at: at.loc[columns], None)
+    )
+
+
+def _is_everything(key: Any) -> bool:
+    return isinstance(key, slice) and key == slice(None)
+
+
+@step(*FRAMES)
+def copy(frame: Frame, deep: Any = True) -> Frame:
+    """Change nothing: no write to a result reaches anything else."""
+    return frame
 
 
 @step(*FRAMES)
@@ -75,6 +122,33 @@ def drop(frame: Frame, labels: Any = None, *, axis: Any = 0, **others: Any) -> F
     if axis not in (1, "columns") or labels is None or others.keys() - {"errors", "level"}:
         raise UnsupportedError("dropping rows")
     return _relabelled(frame, lambda each: each.drop(labels, **others), "drop", labels, others)
+
+
+@step("DataFrame", name="__delitem__")
+def delete(frame: Frame, key: Any) -> Frame:
+    """Leave one column out."""
+    position = frame.position(key)
+    if position is None or frame.columns is None or frame.columns.nlevels > 1:
+        raise UnsupportedError("a label that names no column, or labels of several levels")
+    fields = [*frame.fields]
+    del fields[position]
+    return replace(frame, fields=fields, columns=frame.columns.delete(position))
+
+
+@step(*FRAMES, name="__setattr__")
+def set_attribute(frame: Frame, name: str, value: Any) -> Frame:
+    """Replace the labels of the columns, the name of a Series, or the `attrs`."""
+    if name == "columns":
+        labels = pd.DataFrame(np.empty((0, len(frame.fields))))
+        labels.columns = value
+        return replace(frame, fields=list(frame.fields), columns=labels.columns)
+    if name == "name" and pd.api.types.is_hashable(value):
+        return frame.series(frame.fields[0], value)
+    if name != "attrs":
+        raise UnsupportedError(f"setting `{name}`")
+    template = frame.template.copy(deep=False)
+    template.attrs = value
+    return replace(frame, fields=list(frame.fields), template=template)
 
 
 @step("DataFrame")
@@ -104,6 +178,33 @@ def to_frame(frame: Frame, *args: Any, **kwargs: Any) -> Frame:
     """Make a Series the one column of a DataFrame."""
     template = frame.without_rows().to_frame(*args, **kwargs)
     return replace(frame, fields=list(frame.fields), template=template, columns=template.columns)
+
+
+@step("DataFrame")
+def set_index(frame: Frame, keys: Any, *, drop: Any = True) -> Frame:
+    """Make columns the row labels."""
+    labels = keys if type(keys) is list else [keys]
+    if not labels or not all(type(n) is str for n in labels) or len(set(labels)) < len(labels):
+        raise UnsupportedError("keys other than the labels of distinct columns")
+    levels = [replace(each, gaps=None) for each in columns_named(frame, labels)]
+    if any(storage_of(each.dtype) is Storage.OPAQUE or each.dtype == np.float16 for each in levels):
+        raise UnsupportedError("labels whose dtype pandas infers anew")
+    if not frame.template.flags.allows_duplicate_labels or frame.columns.nlevels > 1:  # type: ignore[union-attr]
+        raise UnsupportedError("labels that must be unique, or columns of several levels")
+    dtype = levels[0].dtype
+    may_be_range = len(levels) == 1 and dtype == np.int64
+    if len(levels) == 1 and not may_be_range and isinstance(dtype, np.dtype) and dtype.kind == "i":
+        frame, levels[0] = frame.computed(Window(_uneven, (Reference(levels[0].name),)), dtype)
+    kept = [at for at, label in enumerate(frame.columns) if not (drop and label in labels)]  # type: ignore[arg-type]
+    return replace(frame.taken(kept), index=LevelLabels(levels, labels, may_be_range))
+
+
+def _uneven(_: object, column: FixedColumn) -> FixedColumn:
+    """pandas makes a range, and so int64, of narrow integers that are evenly spaced."""
+    steps = np.diff(to_host(column.values[:_FEW_LABELS]).astype(np.int64))
+    if len(column) != 1 and len(set(steps)) <= 1 and not (steps == 0).any():
+        raise UnsupportedError("narrow integers that may be a range")
+    return column
 
 
 @step(*FRAMES)

@@ -11,7 +11,7 @@ import pandas as pd
 
 CONSTANTS = frozenset({str, int, float, bool, type(None)})
 _MUTABLE = (MutableSequence, MutableSet, MutableMapping, pd.Grouper)
-_MOST_KEYS = 64  # A longer list holds values, and looking at each would slow every call.
+MOST_KEYS = 64  # A longer list holds values, and looking at each would slow every call.
 _PATH = re.compile(r"@\s*(\w+(?:\s*\.\s*\w+)*)")
 
 
@@ -25,7 +25,7 @@ class Collectable:
 
 def collected(value: Any) -> Any:
     """Return the result of a pipeline, or of each in a list of keys. Anything else stays."""
-    if type(value) is list and len(value) <= _MOST_KEYS:
+    if type(value) is list and len(value) <= MOST_KEYS:
         return [each.collect() if isinstance(each, Collectable) else each for each in value]
     return value.collect() if isinstance(value, Collectable) else value
 

@@ -1,41 +1,89 @@
 """One call in a pipeline, as it was written."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
+import pandas as pd
+
+from ....plan.dag import postorder
 from ...dispatch.arguments import any_within, is_code
-from ..registry import METHODS, STEPS
-from .formulas import Formula
+from ...dispatch.thresholds import ALWAYS
+from ..frames.frame import Frame
+from ..frames.outcome import Outcome
+from ..frames.scalar import Scalar
+from ..groups.grouped import Grouped
+from ..registry import FRAMES, METHODS, STEPS, Method
+from .assumptions import Findings
 
-
-class Pending:
-    """The result of other steps, as an argument of this one."""
-
-    def value(self) -> Any:
-        """Run those steps and return their result, as pandas has it."""
-        raise NotImplementedError
+State = Frame | Grouped | Scalar | Outcome
+PANDAS = (pd.DataFrame, pd.Series)
+CHANGES = {"__setitem__", "__delitem__", "__setattr__", "insert", "update", "isetitem"}
+NOT_RUN: Any = type("NotRun", (), {})()
 
 
 class Step:
-    """A call of a method of the pandas class `owner`. With no `args` it is an attribute.
+    """A call of a method of the `receiver`'s result, or with no receiver the start of a pipeline.
 
     Attributes:
-        method: Its native version, if it has one.
+        owner: The pandas class that has the method, or "result" for any other.
+        args: Other steps may be among these and the `kwargs`, or in their lists and dicts.
+            With None, the call is the reading of an attribute.
+        value: The result, if pandas has had to compute it. Nothing may change that.
+        state: The result as a plan, once the step is planned.
+        ready: The same, fit to be another step's input.
+        prelude: The last of the steps that pandas has run at once to make this start.
+        rows: About the size of its largest source.
+        saving: The seconds that it and the steps before it save by running natively.
     """
 
-    __slots__ = ("args", "kwargs", "method", "name", "owner")
+    value: Any = NOT_RUN
+    state: State | None = None
+    ready: State | None = None
+    prelude: Step | None = None
+    rows, saving = 0, 0.0
 
     def __init__(
-        self, owner: Any, name: str, args: Sequence[Any] | None, kwargs: Mapping[str, Any] = {}
+        self,
+        receiver: Step | None,
+        owner: Any = "result",
+        name: str = "",
+        args: Sequence[Any] | None = (),
+        kwargs: Mapping[str, Any] = {},
     ) -> None:
-        self.owner, self.name, self.args, self.kwargs = owner, name, args, kwargs
-        key = owner, name
-        self.method = None if args is None else STEPS.get(key) or METHODS.get(key)
+        self.receiver, self.owner, self.name = receiver, owner, name
+        self.args, self.kwargs = args, kwargs
+        self.findings: Findings = {}
+
+    @classmethod
+    def of(cls, value: Any) -> Step:
+        """Start from what pandas has given."""
+        step = cls(None)
+        step.pin(value)
+        return step
+
+    @classmethod
+    def planned(cls, frame: Frame, rows: int) -> Step:
+        """Start from about so many rows that only gpuops has: scanned or persisted ones."""
+        step = cls(None)
+        step.state, step.rows, step.saving = frame, rows, ALWAYS
+        return step
 
     def __str__(self) -> str:
-        if self.name == "pipe" and self.args and isinstance(self.args[0], Formula):
-            return f"Series.{self.args[0].name}"
         return f"{self.owner}.{self.name}"
+
+    @property
+    def method(self) -> Method | None:
+        """Its native version, if it has one."""
+        key = self.owner, self.name
+        return STEPS.get(key) or METHODS.get(key)
+
+    @property
+    def is_change(self) -> bool:
+        """Whether pandas makes the call in place. The step's result is then the changed object."""
+        return self.owner in FRAMES and self.name.rpartition(".")[2] in CHANGES
 
     @property
     def arguments(self) -> list[Any]:
@@ -43,38 +91,81 @@ class Step:
         return [*(self.args or ()), *self.kwargs.values()]
 
     @property
+    def inputs(self) -> list[Step]:
+        """The steps whose results it needs: those among its arguments, then the receiver."""
+        if self.receiver is None:
+            return []
+        found: list[Step] = []
+        self.given(found.append)
+        return [*found, self.receiver]
+
+    @property
     def runs_code(self) -> bool:
         """Whether an argument is code of the user's, which may not do the same twice."""
-        return any_within(
-            self.arguments, lambda a: is_code(a) and not isinstance(a, Formula | type)
-        )
+        return any_within(self.arguments, lambda a: is_code(a) and not isinstance(a, type))
 
-    def given(self, value_of: Callable[[Any], Any]) -> tuple[Sequence[Any], Mapping[str, Any]]:
-        """Return the arguments, with each pending one replaced."""
-        args, kwargs = self.args or (), self.kwargs
-        for each in *args, *kwargs.values():
-            if isinstance(each, Pending) or (type(each) is list and holds(each, Pending)):
-                break
-        else:
-            return args, kwargs
+    def pin(self, value: Any) -> None:
+        """Keep the result, and let go of the steps that led to it."""
+        self.rows = len(value) if isinstance(value, PANDAS) else 0
+        self.value, self.saving, self.state, self.ready = value, 0.0, None, None
+        self.receiver, self.args, self.kwargs = None, (), {}
+
+    def given(self, meaning: Callable[[Step], Any]) -> tuple[Sequence[Any], dict[str, Any]]:
+        """Return the arguments, with the `meaning` of each step among them."""
 
         def value(each: Any) -> Any:
-            if type(each) is list:
-                return [item.value() if isinstance(item, Pending) else item for item in each]
-            return value_of(each) if isinstance(each, Pending) else each
+            if isinstance(each, Step):
+                return meaning(each)
+            if type(each) is Listed:
+                return [*map(value, each)]
+            if type(each) is Mapped:
+                return {key: value(item) for key, item in each.items()}
+            return each
 
-        return [*map(value, args)], {key: value(each) for key, each in kwargs.items()}
+        return [*map(value, self.args or ())], {key: value(v) for key, v in self.kwargs.items()}
 
-    def in_pandas(self, obj: Any, value_of: Callable[[Any], Any] = lambda a: a.value()) -> Any:
-        """Make the call on a pandas object."""
-        if self.args is None:
-            return getattr(obj, self.name)
+    def replace_arguments(self, replacement: Callable[[Step], Any]) -> None:
+        """Put other steps in place of those among the arguments."""
+        args, kwargs = self.given(replacement)
+        if self.args is not None:
+            self.args = [*map(_rewrapped, self.args, args)]
+        self.kwargs = {key: _rewrapped(self.kwargs[key], new) for key, new in kwargs.items()}
+
+    def over(self, replacement: Callable[[Step], Any]) -> Step:
+        """Return the same call, not yet planned, on other inputs."""
+        assert self.receiver is not None
+        receiver = replacement(self.receiver)
+        step = Step(receiver, self.owner, self.name, self.args, self.kwargs)
+        step.replace_arguments(replacement)
+        return step
+
+    def in_pandas(self, value_of: Callable[[Step], Any]) -> Any:
+        """Make the call in pandas, given a way to get the result of each input."""
+        assert self.receiver is not None
         args, kwargs = self.given(value_of)
+        obj = value_of(self.receiver)
         if self.method and self.method.in_pandas:
             return self.method.in_pandas(obj, *args, **kwargs)
-        return getattr(obj, self.name)(*args, **kwargs)
+        if self.name.startswith("loc.") and len(args) == 2 + self.is_change:
+            args = [tuple(args[:2]), *args[2:]]
+        obj = obj.copy(deep=False) if self.is_change else obj
+        member = attrgetter(self.name)(obj)
+        result = member if self.args is None else member(*args, **kwargs)
+        return obj if self.is_change else result
 
 
-def holds(values: list[Any], kind: type) -> bool:
-    """Whether a list, which may be as long as a frame, has an item of this class."""
-    return any(issubclass(each, kind) for each in set(map(type, values)))
+class Listed(list):
+    """A list of arguments with a step among them. No plain list is searched, as it may be long."""
+
+
+class Mapped(dict):
+    """A dict of arguments with a step among them."""
+
+
+def _rewrapped(old: Any, new: Any) -> Any:
+    return type(old)(new) if isinstance(old, Listed | Mapped) else new
+
+
+def history(step: Step, is_known: Callable[[Step], bool] = lambda _: False) -> list[Step]:
+    """Return a step after all that it is made from, back to those that are known."""
+    return postorder([step], lambda each: () if is_known(each) else each.inputs)

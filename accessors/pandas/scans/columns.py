@@ -11,20 +11,22 @@ import pyarrow.compute as pc
 
 from ....io.arrow_columns import from_arrow, is_bytes, value_dtype
 from ....io.reader import Loader, Target
+from ....io.scan_columns import ScanColumn
 from ....runtime.errors import UnsupportedError
 from ....runtime.memory.gpu import Gpu
 from ....runtime.memory.spaces import HOST, Space
 from ....runtime.memory.staging import stage
 from ....table.columns.coded import CodedStrings
-from ....table.columns.layouts import Column, FixedColumn, MaskedColumn
+from ....table.columns.layouts import Column, FixedColumn, Loaded, MaskedColumn
 from ....table.columns.loading import load
-from ..frames.columns import Dtype, Storage, Values, from_pandas, storage_of
+from ....table.columns.types import Type
+from ..frames.columns import Dtype, Storage, Values, column_dtype, from_pandas, storage_of
 
 _MOST_CODED = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
-class Scanned:
+class Scanned(ScanColumn):
     """The name, in a plan, of the source's column `label`.
 
     Attributes:
@@ -43,7 +45,6 @@ class Scanned:
     is_short: bool = False
 
     def target(self, space: Space) -> Target | None:
-        """Return what `prepare` would make, unless it takes pandas to make that."""
         storage, kind = storage_of(self.dtype), self.dtype.kind
         # Whether NaN is missing from masked floats depends on an option of pandas'.
         if storage in (Storage.OPAQUE, Storage.CATEGORY) or (storage, kind) == (
@@ -63,12 +64,19 @@ class Scanned:
         held = getattr(self.dtype, "numpy_dtype", self.dtype)
         return isinstance(held, np.dtype) and held == value_dtype(self.kind)
 
-    def prepare(self, values: pa.ChunkedArray, space: Space, *, is_shared: bool) -> Loader:
-        """Do the part of the conversion that needs no kernel, and return the rest.
+    @property
+    def type(self) -> Type:
+        return Type(column_dtype(self.dtype), not self.is_filled)
 
-        This runs on the readers' threads, and leaves as few bytes as it can for the bus.
-        `is_shared` tells whether the memory may be the user's, which a result must not be.
-        """
+    @property
+    def keeps_order(self) -> bool:
+        return storage_of(self.dtype) not in (Storage.CATEGORY, Storage.OPAQUE)
+
+    def load_bounds(self, bounds: pa.Array) -> Loaded:
+        values = pa.chunked_array([bounds])
+        return replace(self, is_filled=False).prepare(values, HOST, is_shared=False)()
+
+    def prepare(self, values: pa.ChunkedArray, space: Space, *, is_shared: bool) -> Loader:
         # An empty chunk from a stream may start beyond its buffers, which pyarrow cannot join.
         values = pa.chunked_array([chunk for chunk in values.chunks if len(chunk)], values.type)
         if self.is_filled and values.null_count:

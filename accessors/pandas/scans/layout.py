@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from ....io.arrow_columns import is_bytes, plain_type
 from ....io.reader import Piece, Reader, read_ahead
-from ....plan.expressions import Expression, Reference
-from ....plan.frame import Name
-from ....plan.functions import MissingAsNan
-from ....plan.nodes import Extend
+from ....plan.dag import Expression
+from ....plan.expressions import Reference, call
+from ....plan.interning import Name, symbol
+from ....plan.nodes import Extend, Scan
+from ....table.scalar.nulls import MISSING_AS_NAN
 from ..frames.boxed import BoxedArrow, BoxedBool, marked
 from ..frames.columns import Dtype, Storage, Values, is_always_filled, storage_of
 from ..frames.fields import Field, Inputs, OnHost
@@ -21,7 +22,6 @@ from ..frames.frame import Frame
 from ..frames.result_dtypes import gapped_rule
 from ..frames.row_labels import LevelLabels, Positions, RowLabels
 from .columns import Scanned
-from .node import Scan
 from .notes import template_of
 from .stored import stored_as
 
@@ -31,7 +31,7 @@ _OBJECT, _FLOAT64 = np.dtype(object), np.dtype(np.float64)
 
 def frame_of(reader: Reader, columns: Sequence[str] | None = None) -> Frame:
     """Return the frame of a reader's rows, with all its columns or these."""
-    template, rows = template_of(reader, columns), object()
+    template, rows = template_of(reader, columns), symbol(reader, "rows")
     dtypes = {name: _dtype(reader, name, dtype) for name, dtype in template.dtypes.items()}
     nulls = reader.find_nulls([name for name, dtype in dtypes.items() if is_always_filled(dtype)])
     names = [_scanned(reader, name, dtype, nulls.get(name)) for name, dtype in dtypes.items()]
@@ -47,8 +47,8 @@ def frame_of(reader: Reader, columns: Sequence[str] | None = None) -> Frame:
             field = Field(name, name.dtype, rule=gapped_rule(name.dtype))
         elif is_always_filled(name.dtype) and nulls[name.label]:
             # pandas shows these integers as floats. The scan itself keeps every digit.
-            field = Field(object(), _FLOAT64)
-            computed[field.name] = MissingAsNan(Reference(name))
+            field = Field(symbol(name), _FLOAT64)
+            computed[field.name] = call(MISSING_AS_NAN, Reference(name))
         source, in_pandas = reader.schema.field(name.label), template.dtypes[name.label]
         stored = stored_as(name, source, in_pandas, partial(_read_rows, reader))
         fields[name.label] = replace(field, stored=stored)
@@ -61,7 +61,7 @@ def frame_of(reader: Reader, columns: Sequence[str] | None = None) -> Frame:
     for at, span in spans.items():
         index = Positions(rows, span.start, span.step, span.name)
         if template.levels or len(spans) > 1:
-            levels.insert(at, Field(object(), span.dtype))
+            levels.insert(at, Field(symbol(rows, at), span.dtype))
             level_names.insert(at, span.name)
             (computed[levels[at].name],) = index.moved(in_order=True).outputs().values()
     if levels:

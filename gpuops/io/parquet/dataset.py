@@ -4,7 +4,7 @@ import contextlib
 import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import compress, groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -26,6 +26,7 @@ from .paths import Location, Path, list_files
 _PRUNED_AT_ONCE = 1024
 _FILES_A_JOB = 64
 _FILES_A_PIECE = 256
+_SAMPLED_GROUPS = 16
 # A row group of more pieces than this is read a piece at a time, with less parallelism.
 _LONGEST_PIECE = 2
 _DECODED_IN_HAND = 2
@@ -123,6 +124,12 @@ class ParquetReader(Reader):
     def dictionary(self, name: str) -> pa.Array | None:
         return self._keys[name].dictionary if name in self._keys else None
 
+    def some_bounds(self, name: str) -> Extent | None:
+        if name in self._common.conflicts or not (groups := self._row_groups):
+            return None
+        step = -(-len(groups) // _SAMPLED_GROUPS)
+        return self._extent([*groups[::step], groups[-1]], name)
+
     def is_constant(self, name: str) -> bool:
         return name in self._keys
 
@@ -139,16 +146,21 @@ class ParquetReader(Reader):
     def _in_files(self, targets: Mapping[str, Target]) -> dict[str, Target]:
         return {name: each for name, each in targets.items() if name not in self._keys}
 
-    def _pruned(self, pruning: Pruning | None) -> Iterator[_RowGroup]:
-        """Yield the row groups that may have a wanted row."""
+    @cached_property
+    def _row_groups(self) -> list[_RowGroup]:
+        """The row groups that have rows."""
         filled, start = [], 0
         for at, file in enumerate(self._files):
             for position, size in enumerate(file.group_sizes):
                 if size:
                     filled.append(_RowGroup(at, position, start, size))
                 start += size
-        for start in range(0, len(filled), _PRUNED_AT_ONCE):
-            groups = filled[start : start + _PRUNED_AT_ONCE]
+        return filled
+
+    def _pruned(self, pruning: Pruning | None) -> Iterator[_RowGroup]:
+        """Yield the row groups that may have a wanted row."""
+        for start in range(0, len(self._row_groups), _PRUNED_AT_ONCE):
+            groups = self._row_groups[start : start + _PRUNED_AT_ONCE]
             extent = partial(self._extent, groups)
             yield from compress(groups, pruning(len(groups), extent)) if pruning else groups
 

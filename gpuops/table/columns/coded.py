@@ -52,9 +52,15 @@ class CodedStrings(_Codes, StringColumn):
     def data(self) -> Array:  # type: ignore[override]
         return self._spelled.data
 
-    @cached_property
-    def _spelled(self) -> StringColumn:
+    def words(self) -> StringColumn:
+        """Return the dictionary as a column in the same space."""
         offsets = self.space.put(running_total(map(len, self.dictionary)))
         data = self.space.put(np.frombuffer(b"".join([*self.dictionary, _PADDING]), np.uint8))
+        return StringColumn(offsets, data)
+
+    @cached_property
+    def _spelled(self) -> StringColumn:
+        words = self.words()
+        offsets, data = words.offsets, words.data
         starts, stops = Permutation(offsets, self.codes), Permutation(offsets[1:], self.codes)
         return copy_strings(Strings(starts, stops, data, len(data)), None, len(self))

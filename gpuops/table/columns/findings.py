@@ -1,5 +1,7 @@
 """Questions about all the values of a column, answered where it is."""
 
+from typing import Any
+
 import numpy as np
 
 from ...device import unchecked
@@ -48,7 +50,8 @@ class _IsRounded:
     def __getitem__(self, row: int) -> bool:
         ticks = self.ticks[row]
         as_float = np.float64(ticks)
-        return self.valid[row] and (abs(as_float) >= 2.0**63 or np.int64(as_float) != ticks)
+        is_rounded: Any = abs(as_float) >= 2.0**63 or np.int64(as_float) != ticks
+        return self.valid[row] and is_rounded
 
 
 @struct

@@ -17,7 +17,7 @@ from .gather import gather
 from .layouts import WIDE, FixedColumn, Loaded, StringColumn
 from .missing import both_valid
 
-BOOL = np.dtype(np.bool_)
+BOOL, INT64, FLOAT64 = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.float64)
 
 Operand = Loaded | np.generic | bytes
 Number = FixedColumn | np.generic

@@ -85,8 +85,9 @@ class Partners:
         """The number of rows with each id."""
         return unchecked.histogram(self.matches, len(self.matches), self.ids)
 
+    @cached_property
     def grouped(self) -> tuple[Array, Array]:
-        """Return the rows that have a match, ordered by it, and where each id's rows start."""
+        """The rows that have a match, ordered by it, and where each id's rows start."""
         matches = self.matches
         ids, rows = unchecked.select((matches, Counting(0)), _Found(matches), len(matches))
         _, rows = unchecked.sort_by_key(unchecked.raw(ids), rows, max(self.ids.bit_length(), 1))
@@ -112,7 +113,7 @@ def paired(matches: Matches, partners: Partners, keeps_all: bool, row_bytes: int
     for_each(_mark_share, size, starts, rows)
     rows = unchecked.scan(rows, total, maximum)
     partner_rows, has_gaps = space.empty(total, np.int64), space.zeros(1, np.int32)
-    groups = partners.grouped()
+    groups = partners.grouped
     for_each(_find_partner, total, rows, starts, shares, *groups, partner_rows, has_gaps, cost=5)
     leading = Rows(None if keeps_all and total == size else rows)
     return Pairs(leading, Rows(partner_rows, bool(to_host(has_gaps)[0])), total)

@@ -1,7 +1,7 @@
 """Matching the keys of two tables: index the known rows, then look every row up among them."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,7 +55,7 @@ def match(
     """Return the matches of the known rows and of the sought ones. Neither may be empty."""
     sides: list[Any]
     if len(known) == 1:
-        sides = [_Masked(keys_of(c, equality), mask(validity_of(c))) for c in (*known, *sought)]
+        sides = [_masked(column, equality) for column in (*known, *sought)]
     else:
         pairs = zip(known, sought, strict=True)
         words = encode([(_end_to_end(*pair), Ordering()) for pair in pairs], equality)
@@ -68,14 +68,58 @@ def match(
             for columns, part in ((known, slice(0, split)), (sought, slice(split, None)))
         ]
     sizes = len(known[0]), len(sought[0])
-    index = _index(sides[0], *sizes)
-    space, cost = space_of(sides[0]), 10 if isinstance(index, HashTable) else 3
+    own, found = _look_up(_index(sides[0], *sizes), sides, sizes, missing_matches)
+    return own, found._replace(are_own=False)
+
+
+class KeyIndex:
+    """A table of one known key column, in which about `sought` rows are going to be looked up."""
+
+    def __init__(self, known: Loaded, equality: Equality, missing_matches: bool, sought: int):
+        self._equality, self._missing_matches = equality, missing_matches
+        self._keys, self._size = _masked(known, equality), len(known)
+        self._table = _index(self._keys, self._size, sought)
+
+    @cached_property
+    def own(self) -> Matches:
+        """The matches of the known rows."""
+        return _look_up(self._table, [self._keys], [self._size], self._missing_matches)[0]
+
+    def find(self, sought: Loaded) -> Matches:
+        """Return the matches of one or more rows."""
+        keys = _masked(sought, self._equality)
+        (found,) = _look_up(self._table, [keys], [len(sought)], self._missing_matches)
+        return found._replace(are_own=False)
+
+    def contains(self, sought: Loaded, wanted: bool) -> FixedColumn:
+        """Return for one or more rows whether being known is as `wanted`. Missing is a key too."""
+        out, finder = sought.space.empty(len(sought), np.bool_), _ahead(self._table, len(sought))
+        keys, cost = _masked(sought, self._equality), _cost(self._table)
+        for_each(_test_row, len(out), finder, keys, wanted, out, cost=cost)
+        return FixedColumn(out)
+
+
+def _masked(column: Loaded, equality: Equality) -> "_Masked":
+    return _Masked(keys_of(column, equality), mask(validity_of(column)))
+
+
+def _cost(index: Any) -> int:
+    return 10 if isinstance(index, HashTable) else 3
+
+
+def _look_up(
+    index: Any, sides: Sequence["_Masked"], sizes: Sequence[int], missing_matches: bool
+) -> list[Matches]:
+    """Look up the rows of each side, and then wait once for what was found."""
+    space, cost = space_of(sides[0]), _cost(index)
     rows, flags = [space.empty(size, np.int64) for size in sizes], space.zeros(4, np.int32)
-    for keys, found, raised in zip(sides, rows, (flags[:2], flags[2:]), strict=True):
+    for keys, found, raised in zip(sides, rows, (flags[:2], flags[2:]), strict=False):
         finder = _ahead(index, len(found))
         for_each(_find_row, len(found), finder, keys, missing_matches, found, raised, cost=cost)
-    known_gaps, known_repeat, sought_gaps, _ = map(bool, to_host(flags))
-    return Matches(rows[0], known_gaps, not known_repeat), Matches(rows[1], sought_gaps)
+    seen = to_host(flags).reshape(2, 2).astype(bool).tolist()
+    return [
+        Matches(own, gaps, not repeats) for own, (gaps, repeats) in zip(rows, seen, strict=False)
+    ]
 
 
 def keys_of(column: Loaded, equality: Equality) -> Keys:
@@ -238,3 +282,8 @@ def _find_row(
     rows[row] = found
     if found != row:
         raise_flag(advance(flags, np.int64(found >= 0)))
+
+
+@device
+def _test_row(row: int, index: Any, keys: _Masked, wanted: bool, out: Items) -> None:
+    out[row] = (index.find(keys, row) >= 0) == wanted

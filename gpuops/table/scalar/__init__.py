@@ -1,1 +1,1 @@
-"""The kernels of functions that compute each row from that row alone."""
+"""Scalar functions, which compute each row from that row alone: their kernels and their records."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from ..columns.operands import (
     unary,
     validity_in,
 )
+from .function import Function, Reach
 
 _NAT = np.int64(NAT)
 
@@ -245,3 +247,29 @@ _OPERATIONS = {
     "//": _floor_divide,
     "%": _modulo,
 }
+
+
+def _result_dtype(a: np.dtype | None, b: np.dtype | None) -> np.dtype | None:
+    if a is None or b is None or b.kind != "M":
+        return a
+    return np.dtype(f"m8[{_unit(a)[0]}]") if a.kind == "M" else b
+
+
+# As in NumPy: integers wrap, `//` and `%` round down, `/` takes floats, and times take `+` and `-`.
+# Refused are an integer `//` or `%` by zero, a time that overflows, and a `**` other than an
+# integer to a power that is not negative or a float to the literal 2 or 0.5.
+ARITHMETIC = {
+    operator: Function(
+        operator,
+        partial(calculate, operator),
+        _result_dtype,
+        reach=Reach.ROW if operator in "+-*/" else Reach.VALUE,
+        fuses=True,
+        takes_scalars=True,
+    )
+    for operator in ("+", "-", "*", "/", "//", "%", "**")
+}
+NEGATE, ABS, FLOOR = (
+    Function(operator, partial(apply, operator), fuses=True) for operator in ("-", "abs", "floor")
+)
+CAST = Function("cast", cast, lambda _, dtype: dtype, fuses=True)

@@ -8,6 +8,7 @@ from ...thread.operators import less
 from ...thread.search import upper_bound
 from ..columns.layouts import FixedColumn
 from ..columns.missing import Present, present
+from .function import Function
 
 
 def bin_numbers(times: FixedColumn, starts: np.ndarray) -> FixedColumn:
@@ -34,3 +35,6 @@ def _number(
     else:
         number = upper_bound(starts, count, ticks[row], less) - 1
     out[row] = choose(known[row], number, -1)
+
+
+BIN_NUMBER = Function("bin", bin_numbers, np.dtype(np.int32))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ...thread.search import upper_bound
 from ..columns.layouts import FixedColumn
 from ..columns.missing import Present, present, validity_of
 from ..columns.operands import items_of, unary
+from .function import Function
 from .logic import fill_missing
 
 _NANOSECONDS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}
@@ -169,3 +171,17 @@ DATE_FIELDS = {
     "day_of_year": _day_of_year,
     "day_of_week": _day_of_week,
 }
+
+_OTHER_NAMES = {"day_of_week": ("dayofweek", "weekday"), "day_of_year": ("dayofyear",)}
+FIELDS = {
+    name: Function(
+        name,
+        partial(time_field, name),
+        np.dtype(np.int32),
+        is_monotonic=name == "year",
+        takes="M",
+        pandas=tuple(f"dt.{each}" for each in (name, *_OTHER_NAMES.get(name, ()))),
+    )
+    for name in (*DATE_FIELDS, *CLOCK_FIELDS)
+}
+DATE_AS_TIME = Function("as_time", midnights, np.dtype("M8[s]"), fuses=True, is_monotonic=True)

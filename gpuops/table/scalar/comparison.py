@@ -1,6 +1,7 @@
 """Comparisons of numbers, times and strings."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from ..columns.operands import (
     validity_in,
 )
 from ..columns.strings import strings_of
+from .function import Function
 
 MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
@@ -114,3 +116,9 @@ def _at_least(a: Scalar, b: Scalar) -> bool:
 
 
 _TESTS = {"==": _equal, "!=": differs, "<": less, "<=": _at_most, ">": _greater, ">=": _at_least}
+
+# A sentinel acts as NaN does in NumPy: of the comparisons only `!=` is true.
+COMPARISONS = {
+    operator: Function(operator, partial(compare, operator), BOOL, fuses=True, takes_scalars=True)
+    for operator in _TESTS
+}

@@ -1,5 +1,7 @@
 """Three-valued logic, and finding and filling missing rows."""
 
+from functools import partial
+
 import numpy as np
 
 from ...runtime.errors import UnsupportedError
@@ -10,6 +12,7 @@ from ..columns.computed import compute
 from ..columns.layouts import WIDE, FixedColumn, Loaded, StringColumn
 from ..columns.missing import Mask, both_valid, mask, present, validity_of
 from ..columns.operands import BOOL, binary, items_of, require_bool, unary
+from .function import Function, Nulls
 
 
 def combine(operator: str, left: Loaded, right: Loaded) -> FixedColumn:
@@ -73,3 +76,9 @@ class _Filled:
 
     def __getitem__(self, row: int) -> Scalar:
         return choose(self.has_value[row], self.items[row], self.filler[row])
+
+
+LOGIC = {operator: Function(operator, partial(combine, operator), fuses=True) for operator in "&|^"}
+NOT = Function("not", invert, fuses=True)
+IS_MISSING = Function("is_missing", is_missing, BOOL, Nulls.NEVER)
+FILL_MISSING = Function("fill_missing", fill_missing, nulls=Nulls.NEVER, fuses=True)

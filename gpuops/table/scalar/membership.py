@@ -17,15 +17,17 @@ from ..columns.filter import Selection
 from ..columns.layouts import WIDE, Column, FixedColumn, Loaded, StringColumn
 from ..columns.loading import load
 from ..columns.missing import both_valid, mask, present, validity_of
+from ..columns.operands import BOOL
 from ..keys.matching import Matches, keys_of, match
 from ..specs import Equality
+from .function import Function, Nulls
 
 _FEW_WORDS = 1 << 10
 COMPARED_MEMBERS = 8
 _SIEVE_BITS = 13
 
 
-def is_in(column: Loaded, values: Column, equality: Equality) -> FixedColumn:
+def is_in(column: Loaded, values: Column, equality: Equality = Equality.VALUE) -> FixedColumn:
     """Return whether each row is among `values`. A missing row matches a missing value."""
     if isinstance(column, CodedStrings) and (words := _few_words(values)) is not None:
         is_wanted = column.space.put(np.array([word in words for word in column.dictionary]))
@@ -190,3 +192,7 @@ def _label(
     label: Scalar = np.int64(labels[max(matches[row], 0)]) | (matches[row] >> 63)
     label = choose(present[row], label, if_missing)
     out[row], found[row] = max(label, 0), label >= 0
+
+
+# The options are a column of the operand's dtype, of any length, and an `Equality`.
+IS_IN = Function("is_in", is_in, BOOL, Nulls.NEVER)

@@ -1,6 +1,7 @@
 """Searching and measuring UTF-8 strings."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from ...runtime.launch.kernels import for_each
 from ...thread.strings import Strings
 from ..columns.layouts import FixedColumn, StringColumn
 from ..columns.loading import load
-from ..columns.operands import one_string
+from ..columns.operands import BOOL, INT64, one_string
 from ..columns.strings import strings_of
+from .function import Function
 
-_HIGH_BITS = np.uint64(0x8080808080808080)
+HIGH_BITS = np.uint64(0x8080808080808080)
 
 
 def search(where: str, column: StringColumn, pattern: bytes) -> FixedColumn:
@@ -69,5 +71,15 @@ def _count_row(row: int, text: Strings, out: Items) -> None:
     count, stop = np.int64(text.length(row)), text.stops[row]
     for at in range(text.starts[row], stop, 8):
         word = text.word(at, stop - at)
-        count -= np.int64(popcount(word & ~(word << 1) & _HIGH_BITS))
+        count -= np.int64(popcount(word & ~(word << 1) & HIGH_BITS))
     out[row] = count
+
+
+# The option is the pattern, as bytes.
+SEARCHES = {
+    where: Function(where, partial(search, where), BOOL)
+    for where in ("startswith", "endswith", "contains")
+}
+LENGTH = Function(
+    "length", count_characters, INT64, takes="S", pandas=("str.len",), arrow="utf8_length"
+)

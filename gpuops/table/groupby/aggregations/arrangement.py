@@ -56,5 +56,7 @@ class _Abuts:
 
 
 IS_COMPLETE = Aggregation("is_complete", _total, _is_complete, as_bool, when_empty=1)
-IS_STRETCH = Aggregation("is_stretch", _total, _is_stretch, as_bool, when_empty=1)
-IS_TAIL = Aggregation("is_tail", _total, _is_tail, as_bool, when_empty=0)
+IS_STRETCH = Aggregation(
+    "is_stretch", _total, _is_stretch, as_bool, when_empty=1, follows_order=True
+)
+IS_TAIL = Aggregation("is_tail", _total, _is_tail, as_bool, when_empty=0, follows_order=True)

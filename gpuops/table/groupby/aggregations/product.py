@@ -122,6 +122,7 @@ PROD = Aggregation(
     _product,
     as_total,
     when_empty=1,
+    follows_order=True,  # through an overflow on the way
     pandas=[InPandas("prod", MIN_COUNT, AS_TOTALS, whole="sum")],
     arrow=[InArrow("product")],
 )

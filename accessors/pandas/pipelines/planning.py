@@ -1,0 +1,160 @@
+"""What can be learned of one step without running it: its plan, its gain, and its faults."""
+
+import warnings
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import pandas as pd
+
+from ....runtime.errors import UnsupportedError
+from ...dispatch.arguments import any_within, is_array
+from ...dispatch.thresholds import ALWAYS, FEWEST_ROWS
+from ..frames.frame import Frame
+from ..frames.outcome import Outcome
+from ..frames.row_labels import RowsNeededError
+from ..frames.scalar import Scalar
+from ..gains import saving_of
+from ..groups.grouped import Grouped
+from .assumptions import ready
+from .steps import NOT_RUN, PANDAS, State, Step
+
+_UNKNOWN_NAME = (KeyError, NameError, AttributeError)
+# These may name rows, which a frame without any lacks.
+_BY_ROW_LABEL = {
+    ("DataFrame", "drop"),
+    ("DataFrame", "rename"),
+    ("Series", "__getitem__"),
+    ("Series", "__setitem__"),
+}
+
+
+def start_of(value: Any) -> State:
+    """Return the plan that starts from what pandas has given."""
+    return Frame.of(value) if isinstance(value, PANDAS) else Outcome(lambda: value)
+
+
+def owner_of(state: State) -> str:
+    """Return the pandas class whose methods a result has, or "result" for any other."""
+    if isinstance(state, Frame):
+        return "Series" if state.is_series else "DataFrame"
+    return state.owner if isinstance(state, Grouped) else "result"
+
+
+def ready_state(step: Step, state_of: Callable[[Step], State]) -> State:
+    """Return a step's result as the input of another."""
+    if step.ready is None:
+        state = state_of(step)
+        step.ready = ready(state, step.findings) if isinstance(state, Frame) else state
+    return step.ready
+
+
+def build(
+    step: Step,
+    state_of: Callable[[Step], State],
+    value_of: Callable[[Step], Any],
+    *,
+    on_plans: bool,
+) -> State:
+    """Add a step to its receiver's plan. Its arguments are plans too, or else their results."""
+    assert step.method is not None
+    assert step.receiver is not None
+    state = ready_state(step.receiver, state_of)
+    if isinstance(state, Frame):
+        kind, base = type(state.template), getattr(pd, step.owner)
+        name = step.name.partition(".")[0]
+        if issubclass(kind, base) and getattr(kind, name, None) is not getattr(base, name, None):
+            raise UnsupportedError(f"{kind.__name__} overrides it")
+
+    def planned(argument: Step) -> Any:
+        given = ready_state(argument, state_of)
+        if isinstance(given, Outcome) and step.name == "isin" and argument.name == "unique":
+            given = given.source or given  # Repeats make no difference among members.
+        if isinstance(given, Outcome) and argument.value is not NOT_RUN:
+            return value_of(argument)
+        if isinstance(given, Outcome | Grouped):
+            raise RowsNeededError("an argument that no plan goes on from")
+        return given
+
+    args, kwargs = step.given(planned if on_plans else value_of)
+    return step.method.build(state, *args, **kwargs)
+
+
+def saving_by(step: Step) -> float:
+    """Return what a planned step saves natively, judged by the rows that its plan starts from."""
+    if step.runs_code:  # It must not be given up half way, and begun again in pandas.
+        return ALWAYS
+    assert step.receiver is not None
+    if step.owner == "result" or (step.rows < FEWEST_ROWS and step.name != "merge"):
+        return 0
+    args, kwargs = step.given(_template)
+    return saving_of(step.owner, step.name, _template(step.receiver), args, kwargs)
+
+
+def _template(step: Step) -> Any:
+    frame = step.state.frame if isinstance(step.state, Grouped) else step.state
+    if not isinstance(frame, Frame):
+        return None
+    template = frame.template
+    is_column = frame.is_series and template.ndim == 2 and frame.name in template.columns
+    return template[frame.name] if is_column else template
+
+
+def columns_read(step: Step) -> list[Hashable] | None:
+    """Return the labels of all that a step reads of its DataFrame, if that is known to be less."""
+    assert step.receiver is not None
+    groups, origin = step.receiver.state, step.receiver
+    while isinstance(origin.state, Grouped) and origin.receiver is not None:
+        origin = origin.receiver
+    frame = origin.state
+    if not isinstance(frame, Frame) or frame.columns is None:
+        return None
+    if not frame.columns.is_unique or frame.columns.nlevels > 1:
+        return None
+    if not isinstance(groups, Grouped):
+        return [] if step.name == "index" else None
+    chosen = [groups.frame.name] if groups.frame.is_series else groups.selection
+    if chosen is None and step.name in ("agg", "aggregate"):
+        chosen = _aggregated(step)
+    if chosen is None or step.name in ("obj", "filter", "pipe"):
+        return None
+    wanted = {*groups.key_labels, *chosen}
+    return [label for label in frame.columns if label in wanted]
+
+
+def _aggregated(step: Step) -> list[Hashable] | None:
+    """Return the columns that `agg` names in a dict or in its keywords."""
+    if step.args and not step.kwargs and len(step.args) == 1 and isinstance(step.args[0], dict):
+        return list(step.args[0])
+    pairs = [getattr(each, "column", each) for each in step.kwargs.values()]
+    labels = [each[0] if isinstance(each, tuple) and each else each for each in pairs]
+    is_plain = not step.args and labels and all(isinstance(label, str) for label in labels)
+    return labels if is_plain else None
+
+
+def without_rows(step: Step) -> Any:
+    """Return a pandas object with a planned step's labels and dtypes, and no rows."""
+    state = step.state
+    if isinstance(state, Grouped):
+        return step.in_pandas(without_rows)
+    if isinstance(state, Frame):
+        return state.without_rows()
+    return state.example() if isinstance(state, Scalar) else step.value
+
+
+def rehearse(step: Step, *, names_only: bool) -> None:
+    """Let pandas raise for a step's bad arguments, without running the plan."""
+    if not step.method or (step.owner, step.name) in _BY_ROW_LABEL or "." in step.name:
+        return
+    steps = [step]
+    while steps[-1].receiver is not None and isinstance(steps[-1].receiver.state, Grouped):
+        steps.append(steps[-1].receiver)
+    if any(each.runs_code or any_within(each.arguments, is_array) for each in steps):
+        return
+    if any(isinstance(each.state, Outcome) and each.value is NOT_RUN for each in step.inputs):
+        return
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            step.in_pandas(without_rows)
+    except Exception as error:
+        if not names_only or isinstance(error, _UNKNOWN_NAME):
+            raise

@@ -1,0 +1,258 @@
+"""Planning a pipeline's steps, running the plan, and leaving to pandas the steps that need it.
+
+pandas runs such a step once, on the columns that it is known to read. The step then keeps its
+result, which later steps start from.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, NoReturn, TypeVar
+
+from ....runtime.errors import UnsupportedError
+from ...dispatch.dispatcher import Call, dispatch
+from ...dispatch.fallback import decline
+from ...dispatch.thresholds import ALWAYS
+from ..frames.aligning import anchor
+from ..frames.frame import Frame
+from ..frames.outcome import Outcome
+from ..frames.row_labels import RowsNeededError
+from ..frames.scalar import Scalar
+from ..groups.grouped import Grouped
+from ..output.lineage import Lineage
+from .assumptions import WrongAssumptionError
+from .planning import build, columns_read, ready_state, rehearse, saving_by, start_of
+from .snapshots import snapshot
+from .steps import NOT_RUN, PANDAS, State, Step, history
+
+Result = TypeVar("Result")
+Values = dict[Step, Any]
+
+
+def state_of(step: Step) -> State:
+    """Return a step's result as a plan. What cannot be planned is run now."""
+    if step.state is None:
+        for each in history(step, lambda each: each.state is not None):
+            if each.state is None:
+                _plan(each)
+    assert step.state is not None
+    return step.state
+
+
+def value_of(step: Step) -> Any:
+    """Run a step, and return its result as pandas has it."""
+    if step.value is NOT_RUN and isinstance(state_of(step), Grouped):
+        return step.in_pandas(value_of)
+    if step.value is not NOT_RUN:
+        return snapshot(step.value)
+    return finished(step, _collected, lambda value: value, step.saving)
+
+
+def finished(
+    step: Step, finish: Callable[[Step], Result], adopt: Callable[[Any], Result], saving: float
+) -> Result:
+    """`finish` a planned step, or `adopt` pandas' result if that would be there sooner."""
+
+    def native() -> Result:
+        while True:
+            try:
+                return _attempt(step, finish)
+            except UnsupportedError as refusal:
+                if step.receiver is None:
+                    raise
+                culprit, values, cause = _culprit(step, refusal)
+            _run_alone(culprit, values, cause)
+            _plan_again(step)
+
+    if step.receiver is None:
+        return _attempt(step, finish)
+    return dispatch(
+        Call(str(step), "pandas", step.rows, native, lambda: adopt(_all_in_pandas(step)), saving)
+    )
+
+
+def _collected(step: Step) -> Any:
+    state = state_of(step)
+    assert not isinstance(state, Grouped)
+    return state.collect() if step.value is NOT_RUN else snapshot(step.value)
+
+
+def _attempt(step: Step, action: Callable[[Step], Result]) -> Result:
+    """Do what runs a plan, and plan the steps anew whenever that corrects a dtype."""
+    while True:
+        with suppress(WrongAssumptionError):
+            return action(step)
+        _plan_again(step)
+
+
+def _plan_again(step: Step) -> None:
+    for each in history(step):
+        each.ready = None
+        if each.receiver is not None or each.state is None:
+            _plan(each)
+
+
+def _plan(step: Step) -> None:
+    """Plan a step whose inputs are planned."""
+    if (receiver := step.receiver) is None:
+        step.state = start_of(step.value)
+        return
+    if isinstance(receiver.state, Outcome):  # No plan goes on from such a result.
+        receiver.pin(value_of(receiver))
+        if not isinstance(state_of(receiver), Frame):
+            step.pin(step.in_pandas(value_of))
+            state_of(step)
+            return
+        step.owner = "Series" if receiver.value.ndim == 1 else "DataFrame"
+    step.rows = max(each.rows for each in step.inputs)
+    try:
+        step.state = _built(step)
+    except UnsupportedError as refusal:
+        rehearse(step, names_only=True)
+        _hand_over(step, partial(_refuse, refusal), {})
+    else:
+        step.saving = sum(each.saving for each in step.inputs)
+        step.saving += 0 if step.saving == ALWAYS else saving_by(step)
+
+
+def _built(step: Step) -> State:
+    """Try a step on plans, then on its arguments' results, and then on its receiver's too."""
+    if step.method is None:
+        decline()
+    arguments = step.inputs[:-1]
+    if arguments and step.method.takes_pipelines:
+        try:
+            return _build(step, on_plans=True)
+        except UnsupportedError as refusal:
+            has_scalar = any(isinstance(each.state, Scalar) for each in arguments)
+            if not has_scalar and not isinstance(refusal, RowsNeededError):
+                raise
+    if arguments:
+        rehearse(step, names_only=True)
+        step.replace_arguments(lambda each: Step.of(value_of(each)))
+    try:
+        return _build(step, on_plans=False)
+    except RowsNeededError:
+        rehearse(step, names_only=True)
+    assert step.receiver is not None
+    step.receiver = _on_values(step.receiver, {})
+    return _build(step, on_plans=False)
+
+
+def _build(step: Step, *, on_plans: bool) -> State:
+    """A method may run the steps before it, which may correct their dtypes."""
+    while True:
+        with suppress(WrongAssumptionError):
+            return build(step, state_of, value_of, on_plans=on_plans)
+        for each in step.inputs:
+            _plan_again(each)
+
+
+def _on_values(step: Step, values: Values) -> Step:
+    """Return a step's result as the start of a pipeline. Groups are made anew from their rows."""
+    if isinstance(state_of(step), Grouped):
+        return step.over(partial(_on_values, values=values))
+    start = Step.of(rows := values[step] if step in values else value_of(step))
+    if lineage := _lineage(step, rows):
+        start.state = lineage.frame_of(rows)
+    return start
+
+
+def _lineage(step: Step, rows: Any) -> Lineage | None:
+    """Return what tells the columns of a scan, whose exact values pandas' rows may lack."""
+    state = step.state
+    if not (isinstance(state, Frame) and isinstance(rows, PANDAS)):
+        return None
+    is_whole = len(state.fields) == (1 if rows.ndim == 1 else rows.shape[1])
+    return Lineage(state, rows) if is_whole and any(f.stored for f in state.fields) else None
+
+
+def _operands(step: Step) -> list[Step]:
+    """Return a step's inputs, with the inputs of groups in place of those."""
+    nested = (
+        _operands(each) if isinstance(each.state, Grouped) else [each] for each in step.inputs
+    )
+    return [each for found in nested for each in found]
+
+
+def _culprit(step: Step, refusal: UnsupportedError) -> tuple[Step, Values, UnsupportedError]:
+    """Return the step at fault when a plan is refused, the results of its inputs, and the cause."""
+    while True:
+        values: Values = {}
+        for each in _operands(step):
+            try:
+                values[each] = _attempt(_only_read(each, step), _collected)
+            except UnsupportedError as earlier:
+                if each.receiver is None:
+                    raise
+                step, refusal = each, earlier
+                break
+        else:
+            return step, values, refusal
+
+
+def _run_alone(step: Step, values: Values, refusal: UnsupportedError) -> None:
+    """Run a step on its inputs' results. The cause may have lain in their being one plan."""
+
+    def native() -> Any:
+        if all(each.receiver is None for each in values):
+            raise refusal
+        alone = step.over(partial(_on_values, values=values))
+        alone.state = _built(alone)
+        return _attempt(alone, _collected)
+
+    _hand_over(step, native, values)
+
+
+def _refuse(refusal: UnsupportedError) -> NoReturn:
+    raise refusal
+
+
+def _hand_over(step: Step, native: Callable[[], Any], values: Values) -> None:
+    """Compute a step's result, in pandas if `native` refuses, and keep it."""
+
+    def given(each: Step) -> Any:
+        if isinstance(each.state, Grouped):
+            return each.in_pandas(given)
+        if each not in values:
+            values[each] = value_of(_only_read(each, step))
+        return snapshot(values[each])
+
+    original, check = partial(step.in_pandas, given), partial(rehearse, step, names_only=False)
+    result = dispatch(Call(str(step), "pandas", step.rows, native, original, check=check))
+    origin, name = _operands(step)[-1], step.name.rpartition(".")[2]
+    rows, renumbers = values.get(origin), bool(step.kwargs.get("ignore_index"))
+    step.pin(result)
+    if not isinstance(result, PANDAS) or not isinstance(rows, PANDAS):
+        _plan(step)
+        return
+    lineage = _lineage(origin, rows)
+    step.state = (
+        lineage.frame_of(result, name, ignore_index=renumbers) if lineage else Frame.of(result)
+    )
+    if result.ndim == 1 and result.index.equals(rows.index):
+        before = ready_state(origin, state_of)
+        assert isinstance(before, Frame)
+        anchor(step.state, before)
+
+
+def _only_read(operand: Step, step: Step) -> Step:
+    """Return an operand without the columns that a step is known not to read."""
+    if operand.value is not NOT_RUN or operand is not _operands(step)[-1]:
+        return operand
+    labels = columns_read(step)
+    return operand if labels is None else Step(operand, "DataFrame", "__getitem__", (labels,))
+
+
+def _all_in_pandas(step: Step) -> Any:
+    steps, values = history(step), dict[Step, Any]()
+    uses = Counter(each for later in steps for each in later.inputs)
+
+    def used(each: Step) -> Any:
+        uses[each] -= 1
+        return values[each] if uses[each] else values.pop(each)
+
+    for each in steps:
+        values[each] = value_of(each) if each.receiver is None else each.in_pandas(used)
+    return values[step]

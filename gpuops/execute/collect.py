@@ -1,0 +1,171 @@
+"""Placing a plan, running it, and bringing its result to the host or keeping it where it is."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..plan.dag import Node, steps_of
+from ..plan.interning import Name
+from ..plan.nodes import Project, Source
+from ..plan.optimiser import optimise
+from ..plan.schema import schemas
+from ..runtime import options
+from ..runtime.launch import driver
+from ..runtime.launch.placement import Placement, Work, choose, decide, run_or_spill, without_gpu
+from ..runtime.memory.gpu import Gpu
+from ..runtime.memory.spaces import HOST, Space
+from ..table.columns.layouts import Column, FixedColumn, Loaded, RowNumbers
+from ..table.columns.loading import load
+from .batch import Batch
+from .costs import work_of
+from .executor import Executor
+from .ownership import Owners
+from .schedule import Layout, Schedule
+from .stream import Stream
+
+Result = TypeVar("Result")
+
+_VALUES_AHEAD = 1 << 27
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A plan's result: `size` rows of columns whose arrays are NumPy's.
+
+    Attributes:
+        lenders: For each column that no step changed, the source's column whose memory it shares.
+            All other values are writable and belong to one column alone.
+    """
+
+    columns: dict[Name, Loaded]
+    size: int
+    lenders: Mapping[Name, Name] = field(default_factory=dict)
+
+
+def collect(plan: Node, labels: Name = None) -> Table:
+    """Run a plan and download its result. Its sources are never changed.
+
+    The column `labels` comes back empty if it is known to be 0, 1, 2 and so on.
+
+    Raises:
+        UnsupportedError: If a step has no kernel for these dtypes or values.
+    """
+    names = names_of(plan)
+    return run(plan, names, partial(_downloaded, names=names, labels=labels))
+
+
+def persist(plan: Node) -> Source:
+    """Run a plan, on the GPU if there is one, and keep its result there in memory of its own."""
+    names = names_of(plan)
+
+    def hold(batch: Batch, layout: Layout) -> Source:
+        owners, columns = Owners(layout.steps), {}
+        for name in names:
+            column = batch.release(name)
+            column = column if isinstance(column, RowNumbers) else load(column, batch.space)
+            columns[name], _ = owners.claim(column, may_borrow=False)
+        if isinstance(batch.space, Gpu):
+            batch.space.synchronize()  # The next call may come on another stream.
+        return Source(columns, batch.size, batch.space)
+
+    return run(plan, names, hold, stays=True)
+
+
+def run(
+    plan: Node,
+    names: Sequence[Name],
+    finish: Callable[[Batch, Layout], Result],
+    *,
+    stays: bool = False,
+) -> Result:
+    """Run a plan for these columns, and `finish` its rows where they are.
+
+    If a GPU's memory runs out, all of that is done again on the CPU.
+    """
+    layout = laid_out(plan, names)
+
+    def run_in(space: Space) -> Result:
+        executor = Executor(Schedule(layout, space))
+        return finish(executor.whole(layout.steps[-1], executor.run()), layout)
+
+    return run_or_spill(decide(placed(layout, stays=stays)).space, run_in)
+
+
+def streams(plan: Node) -> bool:
+    """Whether a plan's result comes in batches, each from one batch of a scan."""
+    layout = laid_out(plan, names_of(plan))
+    return layout.steps[-1] in Schedule(layout, HOST).streamed
+
+
+def collect_batches(plan: Node, consume: Callable[[Iterator[Table]], Result]) -> Result:
+    """Run a plan, and let `consume` take its result in one or more batches.
+
+    If a GPU's memory runs out, `consume` is called again and gets all batches anew.
+    """
+    names = names_of(plan)
+    layout = laid_out(plan, names)
+    download = partial(_downloaded, layout=layout, names=names)
+
+    def run_in(space: Space) -> Result:
+        result = Executor(Schedule(layout, space)).run()
+        if not isinstance(result, Stream):
+            return consume(iter([download(result)]))
+        with result.opened() as batches:
+            return consume(map(download, batches))
+
+    return run_or_spill(decide(placed(layout)).space, run_in)
+
+
+def estimated_rows(plan: Node) -> int:
+    """Return about how many rows a plan gives."""
+    layout = laid_out(plan, [])
+    return int(layout.estimates[layout.steps[-1]].rows)
+
+
+def names_of(plan: Node) -> list[Name]:
+    """Return the columns that a plan gives."""
+    return list(plan.columns if type(plan) is Project else schemas(steps_of(plan))[plan])
+
+
+def laid_out(plan: Node, names: Sequence[Name]) -> Layout:
+    """Optimise a plan for these columns."""
+    wanted = set(names)
+    return Layout(optimise(plan, wanted), wanted)
+
+
+def placed(layout: Layout, *, stays: bool = False) -> Placement:
+    """Choose where a plan runs, given whether its result stays there."""
+    backend = options.backend()
+    homes = (step.home for step in layout.steps if isinstance(step, Source))
+    if backend != "cpu" and (home := next((each for each in homes if each.on_gpu), None)):
+        return Placement(home, "its columns are kept on the GPU")
+    if backend == "auto" and stays:
+        cause = driver.why_no_gpu()
+        return without_gpu(cause) if cause else Placement(driver.current_gpu(), "to stay there")
+    return choose(work_of(layout) if backend == "auto" else Work(0, 0, 0))
+
+
+def _downloaded(batch: Batch, layout: Layout, names: Sequence[Name], labels: Name = None) -> Table:
+    owners = Owners(layout.steps)
+    columns: dict[Name, Any] = {}
+    lenders = {}
+    for name, column in zip(names, _made_ahead(batch, names), strict=True):
+        if labels is not None and name == labels and isinstance(column, RowNumbers):
+            column = FixedColumn(np.empty(0, np.int64))
+        columns[name], lender = owners.claim(load(column, HOST), may_borrow=True)
+        if lender is not None:
+            lenders[name] = lender
+    return Table(columns, batch.size, lenders)
+
+
+def _made_ahead(batch: Batch, names: Sequence[Name]) -> Iterator[Column]:
+    """Make several columns before one is downloaded, so that uploads overlap with their kernels."""
+    has_room = batch.space.on_gpu and options.device_memory_limit() is None
+    at_once = max(_VALUES_AHEAD // max(batch.size, 1), 1) if has_room else 1
+    for start in range(0, len(names), at_once):
+        made = [batch.release(name) for name in names[start : start + at_once]]
+        while made:
+            yield made.pop(0)

@@ -1,0 +1,69 @@
+"""Telling which columns of a result are in memory that something else can write to."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..plan.dag import Node
+from ..plan.interning import Name
+from ..plan.nodes import Source
+from ..runtime.memory.spaces import Array
+from ..table.columns.layouts import ChunkedColumn, Column, FixedColumn, MaskedColumn
+
+
+class Owners:
+    """Knows the memory of a plan's sources, and of the result's columns so far.
+
+    Only fixed-width values matter: nothing writes to strings, and masks are always converted.
+    """
+
+    def __init__(self, steps: Iterable[Node]) -> None:
+        arrays = [
+            (name, array)
+            for step in steps
+            if isinstance(step, Source)
+            for name, column in step.columns.items()
+            for array in _arrays(column)
+        ]
+        self._lenders = {_place(array): name for name, array in arrays}
+        self._allocations = {id(_allocation(array)) for _, array in arrays}
+        self._claimed: dict[tuple[int, int], Array] = {}
+
+    def claim(self, column: Column, *, may_borrow: bool) -> tuple[Column, Name]:
+        """Return the column in memory that no other column has, and that is writable.
+
+        With `may_borrow` it can instead be a source's column, whole. Then that one's name comes
+        with it, and else None.
+        """
+        if type(column) is not FixedColumn or not len(column):
+            return column, None
+        values, place = column.values, _place(column.values)
+        is_first = place not in self._claimed
+        self._claimed[place] = values  # which keeps its address from being used again
+        if is_first and may_borrow and place in self._lenders:
+            return column, self._lenders[place]
+        is_writable = not isinstance(values, np.ndarray) or values.flags.writeable
+        if is_first and is_writable and id(_allocation(values)) not in self._allocations:
+            return column, None
+        return replace(column, values=values.copy()), None
+
+
+def _arrays(column: Column) -> Iterator[Array]:
+    for chunk in column.chunks if type(column) is ChunkedColumn else (column,):
+        bare = chunk.column if isinstance(chunk, MaskedColumn) else chunk
+        if isinstance(bare, FixedColumn):
+            yield bare.values
+
+
+def _place(array: Any) -> tuple[int, int]:
+    is_numpy = isinstance(array, np.ndarray)
+    return array.__array_interface__["data"][0] if is_numpy else array.address, array.nbytes
+
+
+def _allocation(array: Any) -> object:
+    """Return what all views of the same memory have in common."""
+    while isinstance(array, np.ndarray) and isinstance(array.base, np.ndarray):
+        array = array.base
+    return getattr(array, "owner", array)

@@ -1,0 +1,72 @@
+"""Rows that come a batch at a time, and the ways to use them up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+from ..plan.interning import Name
+from ..plan.needs import Wanted
+from ..runtime.memory.spaces import Space
+from ..table.columns.layouts import ChunkedColumn, Loaded
+from ..table.columns.loading import load
+from ..table.scalar.function import Reach
+from .batch import Batch, Operator
+
+
+class Stream(NamedTuple):
+    """A source of one or more batches, and what is done to each. It can be read many times.
+
+    Attributes:
+        reach: The widest among the expressions that the operators compute.
+    """
+
+    source: Callable[[], Generator[Batch, None, None]]
+    operators: tuple[Operator, ...] = ()
+    reach: Reach = Reach.ROW
+
+    def then(self, operator: Operator, reach: Reach = Reach.ROW) -> Stream:
+        """Return the stream with one more operator."""
+        return Stream(self.source, (*self.operators, operator), max(self.reach, reach))
+
+    def opened(self) -> closing[Generator[Batch, None, None]]:
+        """Give the batches, and stop their source when the block ends."""
+        return closing(self._batches())
+
+    def _batches(self) -> Generator[Batch, None, None]:
+        with closing(self.source()) as batches:
+            for batch in batches:
+                for operator in self.operators:
+                    batch = operator(batch)
+                yield batch
+                del batch  # or it would outlast the making of the next
+
+
+def concatenated(batches: Iterable[Batch], names: Wanted, space: Space, home: Space) -> Batch:
+    """Join batches into one, whose columns wait in `home` until a step reads them."""
+    pieces: dict[Name, list[Loaded]] = {name: [] for name in names}
+    size = 0
+    for batch in batches:
+        size += batch.size
+        for name, kept in pieces.items():
+            kept.append(load(batch.release(name), home))
+        del batch
+    columns = {name: load(ChunkedColumn(tuple(pieces.pop(name))), home) for name in names}
+    return Batch.of(space, size, columns)
+
+
+def leading(
+    batches: Iterator[Batch], count: int, names: Wanted, *, sees_all: bool
+) -> Iterator[Batch]:
+    """Yield batches until there are so many rows.
+
+    With `sees_all` the rest are computed too, since a row of theirs may change the values of these.
+    """
+    for batch in batches:
+        count -= batch.size
+        yield batch
+        if count <= 0:
+            break
+    for batch in batches if sees_all else ():
+        batch.made(names)

@@ -1,0 +1,33 @@
+"""Put the smaller side of an inner join on the right, where nothing observes the order of the rows.
+
+The right side is built once into a table, and the left one streams past it.
+"""
+
+from dataclasses import replace
+
+from ..dag import Node, steps_of
+from ..estimates import Estimates
+from ..nodes import Join, Pick
+from .join_order import is_plain_inner
+from .row_order import steps_in_order
+
+_OTHER = {"left": "right", "right": "left"}
+
+
+def choose_build_sides(plan: Node) -> Node:
+    """Return the plan with such joins turned round."""
+    steps, estimates = steps_of(plan), Estimates()
+    ordered, new = steps_in_order(steps), dict[Node, Node]()
+    for step in steps:
+        new[step] = step.with_inputs(new)
+        if step not in ordered and is_plain_inner(step):
+            left, right = (estimates[side].rows for side in step.children)
+            new[step] = _turned(new[step]) if left < right else new[step]
+    return new[plan]
+
+
+def _turned(join: Node) -> Join:
+    assert isinstance(join, Join)
+    keys = tuple((b, a) for a, b in join.keys)
+    picks = {name: Pick(_OTHER[each.side], each.name) for name, each in join.columns.items()}  # type: ignore[arg-type]
+    return replace(join, left=join.right, right=join.left, keys=keys, columns=picks)
