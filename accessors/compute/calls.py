@@ -7,7 +7,8 @@ from typing import Any, NoReturn
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...runtime.errors import UnsupportedError
+from ...io.arrow_internals import description_of
+from ...runtime.errors import MissingInternalError, UnsupportedError
 from ..dispatch.dispatcher import Call, dispatch
 from ..dispatch.thresholds import ALWAYS
 from .gains import Family
@@ -68,7 +69,10 @@ def replaces(
 
     The settings are the fields of its options, if any were given. See `arrow_call` for the rest.
     """
-    about = theirs.__arrow_compute_function__
+    try:
+        about = description_of(theirs)
+    except MissingInternalError as lack:
+        return functools.partial(_left_to_pyarrow, theirs, lack)
     arity, options_class = about["arity"], getattr(pc, about["options_class"] or "", None)
 
     def decorate(native: Function) -> Function:
@@ -101,6 +105,18 @@ def replaces(
         return call
 
     return decorate
+
+
+def _left_to_pyarrow(theirs: Function, lack: MissingInternalError, native: Function) -> Function:
+    def decline() -> NoReturn:
+        raise lack.with_traceback(None)
+
+    @functools.wraps(theirs)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        original = functools.partial(theirs, *args, **kwargs)
+        return dispatch(Call(f"compute.{theirs.__name__}", "pyarrow", 0, decline, original))
+
+    return call
 
 
 def _options(options_class: Any, args: tuple, kwargs: dict[str, Any]) -> tuple[tuple, dict]:

@@ -12,6 +12,7 @@ from ...runtime.errors import UnsupportedError
 from ..dispatch.arguments import any_within
 from ..dispatch.dispatcher import WARNING_ROWS, Call, dispatch
 from ..dispatch.fallback import decline
+from ..dispatch.refusals import require_no_more
 from ..pandas.methods.querying import with_variables
 from . import aggregating, merging, queries, selecting, sorting
 from .arguments import snapshot
@@ -118,10 +119,12 @@ class GroupBy:
         args, kwargs = snapshot((args, kwargs))
 
         def native() -> Collection:
-            if self._frame.ndim == 1 or not self._grouping.keys() <= _GROUPING:
-                raise UnsupportedError("a Series, or groups by `level`")
-            if any_within([*args, *kwargs.values()], _is_for_dask) or kwargs.keys() & _FOR_DASK:
-                raise UnsupportedError("an argument that only Dask knows")
+            if self._frame.ndim == 1:
+                raise UnsupportedError("the groups of a Series")
+            require_no_more((), {k: v for k, v in self._grouping.items() if k not in _GROUPING})
+            require_no_more((), {k: v for k, v in kwargs.items() if k in _FOR_DASK})
+            if any_within([*args, *kwargs.values()], _is_for_dask):
+                raise UnsupportedError("an Aggregation or a collection of Dask's as an argument")
             labels = labels_of(self._frame, self._by)
             call = aggregating.Aggregation(
                 labels, self._grouping, self._selection, name, args, kwargs

@@ -4,20 +4,31 @@ Each is looked up when it is needed. If a newer pandas lacks one, only the calls
 declined, and pandas runs them.
 """
 
+import contextlib
 import functools
-from collections.abc import Hashable, Sequence
+import importlib
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
 
+from ...runtime.errors import MissingInternalError
 from ...runtime.private_names import private
 
 _private = functools.partial(private, pd)
 
-# From 3.1 on, pandas has pyarrow reduce the groups of an Arrow-backed column.
+with contextlib.suppress(ImportError):  # pandas 3.0 does not import this itself.
+    importlib.import_module("pandas.api.internals")
+
+# From 3.1 on, pandas leaves decimals and dates to Arrow, and quantiles of Arrow arrays in Arrow.
 REDUCES_IN_ARROW = hasattr(pd.arrays.ArrowExtensionArray, "_groupby_op_pyarrow")
+
+
+def register_arrow_types() -> None:
+    """Teach pyarrow the types of periods and intervals, as pandas does when it reads a file."""
+    with contextlib.suppress(ImportError):
+        importlib.import_module("pandas.core.arrays.arrow.extension_types")
 
 
 def values_of(obj: pd.Series | pd.Index) -> Any:
@@ -28,6 +39,29 @@ def values_of(obj: pd.Series | pd.Index) -> Any:
 def column_values(obj: Any, position: int) -> Any:
     """Return the array of a DataFrame's column, or that of a Series."""
     return values_of(obj) if obj.ndim == 1 else _private(obj, "_get_column_array")(position)
+
+
+def arrays_in(obj: Any) -> list[Any]:
+    """Return the arrays of a DataFrame or a Series, of which one may hold several columns."""
+    try:
+        return [block.values for block in _private(obj, "_mgr.blocks")]
+    except MissingInternalError:  # Results from pandas are looked into too, so this cannot decline.
+        return [column.array for _, column in pd.DataFrame(obj).items()]
+
+
+def with_views(obj: Any, view: Callable[[Any], Any]) -> Any:
+    """Replace each array by a view of it, so that copy-on-write still knows who shares them."""
+    result = obj.copy(deep=False)
+    for block in _private(result, "_mgr.blocks"):
+        block.values = view(block.values)
+    return result
+
+
+def with_copies(obj: Any, copy: Callable[[Any], Any]) -> Any:
+    """Replace each array by a new one, which may have another dtype."""
+    manager = _private(obj, "_mgr.apply")(copy)
+    result = _private(obj, "_constructor_from_mgr")(manager, _private(manager, "axes"))
+    return result.__finalize__(obj)
 
 
 def ticks_of(times: Any) -> np.ndarray:
@@ -80,7 +114,7 @@ def new_frame(template: Any, arrays: Sequence[Any], index: pd.Index, columns: pd
         (each.reshape(1, -1) if isinstance(each, np.ndarray) else each, np.array([at]))
         for at, each in enumerate(arrays)
     ]
-    frame = create_dataframe_from_blocks(blocks, index, columns)
+    frame = _private(pd, "api.internals.create_dataframe_from_blocks")(blocks, index, columns)
     return frame if type(template) is pd.DataFrame else _private(template, "_constructor")(frame)
 
 
@@ -99,7 +133,7 @@ def with_sorted_levels(index: pd.Index) -> pd.MultiIndex:
     return _private(index, "_sort_levels_monotonic")()
 
 
-def without_frequency(times: pd.Index) -> pd.Index:
+def without_frequency(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
     """Return the same times with no `freq`."""
     return _private(times, "_with_freq")(None)
 
@@ -137,13 +171,11 @@ def is_sequence_range(numbers: np.ndarray, step: int) -> bool:
 
 
 def is_bool_list(items: list[Any]) -> bool:
-    """Whether a list holds only bool."""
-    return _private(pd, "_libs.lib.is_bool_list")(items)
-
-
-def _block_of(obj: Any, position: int) -> Any:
-    number = 0 if obj.ndim == 1 else _private(obj, "_mgr.blknos")[position]
-    return _private(obj, "_mgr.blocks")[number]
+    """Whether a list is known to hold only bool. Callers have a slower way to tell."""
+    try:
+        return _private(pd, "_libs.lib.is_bool_list")(items)
+    except MissingInternalError:
+        return False
 
 
 def resolve_destination(path: Any, filesystem: Any, storage_options: Any) -> tuple[Any, Any]:
@@ -151,3 +183,8 @@ def resolve_destination(path: Any, filesystem: Any, storage_options: Any) -> tup
     resolve = _private(pd, "io.parquet._get_path_or_handle")
     target, _, filesystem = resolve(path, filesystem, storage_options, "wb", is_dir=True)
     return target, filesystem
+
+
+def _block_of(obj: Any, position: int) -> Any:
+    number = 0 if obj.ndim == 1 else _private(obj, "_mgr.blknos")[position]
+    return _private(obj, "_mgr.blocks")[number]

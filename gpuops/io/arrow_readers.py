@@ -79,10 +79,12 @@ class DatasetReader(Reader):
 
     def _batches(self, names: list[str]) -> Iterator[pa.RecordBatch]:
         # One file at a time, for an error to name it. A filtered dataset does not list its files.
-        if self._dataset._scan_options.get("filter") is not None:
+        try:
+            fragments = self._dataset.get_fragments()
+        except ValueError:
             yield from self._dataset.to_batches(columns=names)
             return
-        for fragment in self._dataset.get_fragments():
+        for fragment in fragments:
             path = getattr(fragment, "path", None)
             with naming(path) if path else contextlib.nullcontext():
                 yield from fragment.to_batches(self.schema, columns=names)

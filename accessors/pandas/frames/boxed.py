@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .. import internals
+
 
 class Boxed:
     """Marks such a dtype."""
@@ -44,7 +46,7 @@ class _ComparedAsObjects:
     def _cmp_method(self, other: Any, compare: Callable[[Any, Any], Any]) -> Any:
         try:
             theirs = _objects(other) if isinstance(other, _ComparedAsObjects) else other
-            return compare(_objects(self), theirs)._values.copy()
+            return internals.values_of(compare(_objects(self), theirs)).copy()
         except TypeError:  # Arrow compares more, such as dates with timestamps.
             answers = compare(_plain(self), _plain(other))
             return answers.to_numpy(bool, na_value=compare is operator.ne)
@@ -66,7 +68,11 @@ def marked(values: Any, dtype: Any) -> Any:
     """Return an array that has this dtype's mark, if there is one."""
     if isinstance(dtype, BoxedArrow):
         return _BoxedArrowArray(values.__arrow_array__())
-    return _BoxedBoolArray(values._data, values._mask) if isinstance(dtype, BoxedBool) else values
+    return (
+        _BoxedBoolArray(internals.numbers_of(values), internals.mask_of(values))
+        if isinstance(dtype, BoxedBool)
+        else values
+    )
 
 
 def unmarked(result: Any) -> Any:
@@ -81,10 +87,8 @@ def unmarked(result: Any) -> Any:
     if not isinstance(result, pd.DataFrame | pd.Series):
         return _plain(result)
     frame: Any = result
-    if any(isinstance(block.values, _ComparedAsObjects) for block in frame._mgr.blocks):
-        frame = frame.copy(deep=False)
-        for block in frame._mgr.blocks:  # In place, so that copy-on-write still knows its sharers.
-            block.values = _plain(block.values)
+    if _has_marks(frame):
+        frame = internals.with_views(frame, _plain)
     for axis, labels in enumerate(frame.axes):
         if (plain := unmarked(labels)) is not labels:
             frame = frame.set_axis(plain, axis=axis)
@@ -96,24 +100,26 @@ def fillna_as_objects(obj: Any, *args: Any, **kwargs: Any) -> Any:
     try:
         return obj.fillna(*args, **kwargs)
     except (TypeError, ValueError):
-        if not any(isinstance(block.values, _ComparedAsObjects) for block in obj._mgr.blocks):
+        if not _has_marks(obj):
             raise
-    manager = obj._mgr.apply(
-        lambda values: (
-            _objects(values).to_numpy(copy=True)
-            if isinstance(values, _ComparedAsObjects)
-            else values.copy()
-        )
-    )
-    objects = obj._constructor_from_mgr(manager, manager.axes).__finalize__(obj)
+    objects = internals.with_copies(obj, _copied_as_objects)
     return objects.fillna(*args, **kwargs)
+
+
+def _has_marks(obj: Any) -> bool:
+    return any(isinstance(each, _ComparedAsObjects) for each in internals.arrays_in(obj))
+
+
+def _copied_as_objects(values: Any) -> Any:
+    is_marked = isinstance(values, _ComparedAsObjects)
+    return _objects(values).to_numpy(copy=True) if is_marked else values.copy()
 
 
 def _plain(values: Any) -> Any:
     if isinstance(values, _BoxedArrowArray):
         return pd.arrays.ArrowExtensionArray(values.__arrow_array__())  # type: ignore[attr-defined]
     if isinstance(values, _BoxedBoolArray):
-        return pd.arrays.BooleanArray(values._data, values._mask)  # type: ignore[attr-defined]
+        return pd.arrays.BooleanArray(internals.numbers_of(values), internals.mask_of(values))
     return values
 
 

@@ -15,6 +15,7 @@ from ....table.columns.narrowing import converted, fits, with_nan
 from ....table.groupby.aggregations import IN_PANDAS
 from ....table.groupby.definition import Gives
 from ....table.specs import Reduction
+from ..internals import REDUCES_IN_ARROW
 from . import quirks
 from .columns import (
     Dtype,
@@ -30,8 +31,6 @@ from .columns import (
 _INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
 # pandas keeps a float32 result if rounding to it moves no value by more than this.
 _FLOAT32_SLACK = 5e-4
-# From 3.1 on, pandas leaves decimals and dates to Arrow, and quantiles of Arrow arrays in Arrow.
-_REDUCES_IN_ARROW = hasattr(pd.arrays.ArrowExtensionArray, "_groupby_op_pyarrow")
 
 
 class DtypeRule(NamedTuple):
@@ -92,11 +91,11 @@ def aggregation_rule(name: str, how: Reduction, dtype: Dtype, has_empty_groups: 
     """As `reduction_rule`, for all that a groupby has under pandas' `name`."""
     kind, is_arrow = _kind_of(dtype), isinstance(dtype, pd.ArrowDtype)
     is_plain = how.skip_missing and not how.min_count and not has_empty_groups
-    is_boxed = is_arrow and kind == "ordered" and not _REDUCES_IN_ARROW
+    is_boxed = is_arrow and kind == "ordered" and not REDUCES_IN_ARROW
     if is_boxed and name in ("sum", "min", "max", "first", "last") and not is_plain:
         raise UnsupportedError(f"`skipna`, `min_count` or empty groups with {dtype} values")
     match name:
-        case "first" | "last" if is_arrow and kind == "f" and _REDUCES_IN_ARROW:
+        case "first" | "last" if is_arrow and kind == "f" and REDUCES_IN_ARROW:
             return DtypeRule(dtype, keeps_nan=True)
         case "nunique":
             return DtypeRule(_INT64)
@@ -109,11 +108,11 @@ def aggregation_rule(name: str, how: Reduction, dtype: Dtype, has_empty_groups: 
             if is_safe and not (is_arrow and kind == "ordered"):
                 return DtypeRule(_INT64)
         case "quantile" if kind in ("i", "u", "f", "M", "m"):
-            if (_REDUCES_IN_ARROW or not is_arrow) and not (how.picks and has_empty_groups):
+            if (REDUCES_IN_ARROW or not is_arrow) and not (how.picks and has_empty_groups):
                 return DtypeRule(_quantile_dtype(dtype, how.picks))
-        case "sum" if is_decimal(dtype) and _REDUCES_IN_ARROW:
+        case "sum" if is_decimal(dtype) and REDUCES_IN_ARROW:
             return DtypeRule(pd.ArrowDtype(pa.decimal128(38, dtype.pyarrow_dtype.scale)))
-        case "sum" | "mean" if is_decimal(dtype) and (name == "sum" or _REDUCES_IN_ARROW):
+        case "sum" | "mean" if is_decimal(dtype) and (name == "sum" or REDUCES_IN_ARROW):
             return DtypeRule(dtype)
         case _ if name in ("count", "size") or (name in IN_PANDAS and IN_PANDAS[name][1].gives):
             return reduction_rule(name, dtype)

@@ -24,6 +24,7 @@ from ..frames.fields import Field, OnHost
 from ..frames.frame import Frame
 from ..frames.result_dtypes import DtypeRule, aggregation_rule
 from ..frames.row_labels import GroupLabels, Renumbered, SourceLabels
+from ..internals import values_of
 from . import float32_means
 from .grouped import Grouped
 from .levels import labels_of
@@ -255,7 +256,9 @@ def _decoded(plan: Node, index: GroupLabels, position: int, level: Any) -> tuple
     """Replace the key at `position`, which holds positions in `level`, by the labels there."""
     keys, labels = list(index.keys), Field(symbol(plan, "label", position), level.dtype)
     codes, keys[position] = keys[position].name, labels
-    plan = Extend(plan, {labels.name: call(LOOKUP, Reference(codes), from_pandas(level._values))})
+    plan = Extend(
+        plan, {labels.name: call(LOOKUP, Reference(codes), from_pandas(values_of(level)))}
+    )
     return plan, replace(index, keys=keys, coded={**index.coded, position: (codes, level)})
 
 

@@ -28,6 +28,7 @@ from ..frames.columns import Storage, fixed_arrays, from_pandas, storage_of
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.row_labels import GroupLabels, Positions, RowLabels
+from ..internals import values_of
 from .aggregation import as_label
 from .grouped import Grouped
 from .levels import labels_of
@@ -116,5 +117,7 @@ def _levels_and_codes(index: Any) -> tuple[Any, Any]:
         return index.levels, index.codes
     if storage_of(index.dtype) not in (Storage.NUMPY, Storage.TIME):
         return _levels_and_codes(pd.MultiIndex.from_arrays([index]))
-    codes, first_rows = factorize([load(from_pandas(index._values), HOST)], Grouping(), narrow=True)
+    codes, first_rows = factorize(
+        [load(from_pandas(values_of(index)), HOST)], Grouping(), narrow=True
+    )
     return [index.take(first_rows)], [codes]

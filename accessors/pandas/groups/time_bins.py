@@ -14,6 +14,7 @@ from ....table.specs import Reduction
 from ..frames.columns import Storage, fixed_arrays, storage_of, to_pandas
 from ..frames.fields import Field
 from ..frames.frame import Frame
+from ..internals import time_bins, without_frequency
 
 
 class TimeBins(NamedTuple):
@@ -48,8 +49,7 @@ def bin_times(frame: Frame, times: Field, grouper: Any) -> tuple[Frame, TimeBins
     extremes = [to_pandas(found[kind], times.dtype)[0] for kind in ("min", "max")]
     ends = pd.DatetimeIndex(extremes, dtype=times.dtype)
     try:
-        edges, rows_so_far, labels = grouper._get_time_bins(ends)
-        _, ticks = grouper._adjust_bin_edges(edges, ends.asi8)  # type: ignore[attr-defined]
+        ticks, rows_so_far, labels = time_bins(grouper, ends)
     except (ValueError, OverflowError) as error:
         raise UnsupportedError("these bins") from error
     if len(labels) != len(rows_so_far) or rows_so_far[-1] != 2 or len(labels) >= 2**31:
@@ -59,5 +59,5 @@ def bin_times(frame: Frame, times: Field, grouper: Any) -> tuple[Frame, TimeBins
     frame, key = frame.computed(call(BIN_NUMBER, Reference(times.name), starts), np.dtype(np.int32))
     has_missing = count != frame.size
     return frame, TimeBins(
-        key, labels._with_freq(None) if has_missing else labels, times, has_missing
+        key, without_frequency(labels) if has_missing else labels, times, has_missing
     )

@@ -18,6 +18,7 @@ from ...dispatch.fallback import warn
 from ..frames.columns import ARRAYS, Dtype, Storage, Values, is_text, number_dtype, storage_of
 from ..frames.fields import Field
 from ..frames.frame import Frame
+from ..internals import values_of
 
 
 class On(NamedTuple):
@@ -109,7 +110,7 @@ def _array(key: Any) -> Values:
         raise UnsupportedError("a key array that is not a plain column")
     if key.dtype.kind in "mM" and isinstance(key, np.ndarray):
         return pd.array(key)
-    return getattr(key, "_values", key)
+    return values_of(key) if isinstance(key, pd.Series | pd.Index) else key
 
 
 def comparable(left: Frame, right: Frame, key: Key, is_sorted: bool) -> tuple[Frame, Frame, Key]:
@@ -207,4 +208,4 @@ def _decoded(frame: Frame, key: Key, field: Field, keeps_column: bool) -> tuple[
 
 
 def _values(frame: Frame, field: Field) -> Values:
-    return frame.series(field, None).collect()._values
+    return values_of(frame.series(field, None).collect())

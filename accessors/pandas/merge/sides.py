@@ -22,6 +22,7 @@ from ..frames.fields import Field, OnHost
 from ..frames.frame import Frame
 from ..frames.result_dtypes import gapped_rule
 from ..frames.row_labels import Positions, RowLabels
+from ..internals import concatenated
 
 
 @dataclass(eq=False)
@@ -100,7 +101,7 @@ def either(left: Side, right: Side, first: Field, second: Field) -> Field:
     if callable(a.values) or callable(b.values):
         raise UnsupportedError(f"one column for two scans' keys of dtype {first.dtype}")
     if not isinstance(a.values, np.ndarray):
-        values = type(a.values)._concat_same_type([a.values, b.values])
+        values = concatenated([a.values, b.values])
     else:
         values = np.concatenate([a.values, b.values])
     shift = Number(np.int64(len(a.values)))

@@ -30,6 +30,7 @@ from ..frames.frame import Frame
 from ..frames.key_rules import columns_named, key_equality
 from ..frames.outcome import Outcome
 from ..frames.row_labels import RowsNeededError
+from ..internals import values_of
 from ..registry import method
 from .filtering import keep_where
 from .missing import has_value
@@ -85,7 +86,7 @@ def unique(frame: Frame) -> Outcome:
 
     def find() -> Any:
         (values,) = arrays_of([field], collect(plan))
-        return pd.Series(values, dtype=values.dtype, copy=False)._values  # wraps NumPy's times
+        return values_of(pd.Series(values, dtype=values.dtype, copy=False))  # wraps NumPy's times
 
     return Outcome(find, source=distinct)
 

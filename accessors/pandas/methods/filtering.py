@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas._libs.lib import is_bool_list  # type: ignore[attr-defined]
 
 from ....plan.dag import Expression
 from ....plan.expressions import Reference
@@ -13,6 +12,7 @@ from ....runtime.errors import UnsupportedError
 from ...dispatch.fallback import warn
 from ..frames.columns import number_dtype
 from ..frames.frame import Frame
+from ..internals import is_bool_list, values_of
 from ..registry import FRAMES, method
 
 
@@ -37,9 +37,9 @@ def filter_rows(frame: Frame, items: Any = None, *args: Any, **kwargs: Any) -> F
     elif len(mask) != len(index):
         error = IndexError if frame.is_series else ValueError
         raise error(f"A mask of wrong length {len(mask)} instead of {len(index)}")
-    if mask.dtype == np.dtype(bool) and _is_all_true(mask._values):
+    if mask.dtype == np.dtype(bool) and _is_all_true(values_of(mask)):
         return frame
-    return keep_where(frame, Reference(frame.attach(mask._values).name))
+    return keep_where(frame, Reference(frame.attach(values_of(mask)).name))
 
 
 def keep_where(frame: Frame, predicate: Expression, *, renumber: bool = False) -> Frame:

@@ -18,6 +18,7 @@ from ..frames.key_rules import key_equality, level_number
 from ..frames.row_labels import SourceLabels, has_frequency
 from ..groups.grouped import Grouped
 from ..groups.time_bins import bin_times
+from ..internals import is_same_column, values_of
 from ..registry import FRAMES, method
 
 _PLAIN_LISTS = ("boolean", "integer", "floating", "string")
@@ -175,14 +176,14 @@ def _array_key(frame: Frame, key: Any) -> _Key:
             and pd.api.types.infer_dtype(key, skipna=False) not in _PLAIN_LISTS
         ):
             raise UnsupportedError("a list of mixed values as a key")
-        return _Key(frame.attach(pd.Series(key, copy=False)._values), getattr(key, "name", None))
+        return _Key(frame.attach(values_of(pd.Series(key, copy=False))), getattr(key, "name", None))
     index = frame.source_index()
     aligned = key if key.index.equals(index) else key.reindex(index)
     # pandas knows `df.groupby(df.a)` by its memory, and leaves that column out of the values.
-    is_column = frame.position(key.name) is not None and key._mgr.references_same_values(
-        frame.template[key.name]._mgr, 0
+    is_column = frame.position(key.name) is not None and is_same_column(
+        key, frame.template[key.name]
     )
-    return _Key(frame.attach(aligned._values), key.name, is_column)
+    return _Key(frame.attach(values_of(aligned)), key.name, is_column)
 
 
 def _level_key(frame: Frame, position: int) -> _Key:

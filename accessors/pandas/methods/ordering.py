@@ -15,6 +15,7 @@ from ..frames.frame import Frame
 from ..frames.key_rules import level_number
 from ..frames.outcome import Outcome
 from ..frames.row_labels import Renumbered, RowsNeededError, SourceLabels
+from ..internals import with_sorted_levels
 from ..registry import FRAMES, method
 from .sorting import KINDS, mapped_key, sort_by
 
@@ -100,7 +101,7 @@ def _is_in_order(labels: Any, ascending: bool) -> bool:
 
 def _by_codes(frame: Frame, labels: SourceLabels, levels: list[int]) -> tuple[Frame, list[Field]]:
     """Put the values of each level in order, as pandas' result has them: then its codes sort."""
-    index = labels.index._sort_levels_monotonic()  # type: ignore[attr-defined]
+    index = with_sorted_levels(labels.index)
     if not all(index.levels[at].is_monotonic_increasing for at in levels):
         raise UnsupportedError("a level whose values have no order")
     codes = [

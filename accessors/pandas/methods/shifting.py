@@ -23,6 +23,7 @@ from ..frames.frame import Frame
 from ..frames.result_dtypes import DtypeRule
 from ..groups.grouped import Grouped
 from ..groups.windowing import Windows, showing, without_attrs
+from ..internals import numbers_of, values_of
 from ..registry import GROUPS, method
 
 
@@ -123,12 +124,13 @@ def _filler(field: Field, value: Any) -> Any:
     """Return `value` as an array of one, if the column can hold it."""
     if field.on_host is None and pd.api.types.is_scalar(value):
         try:
-            empty = pd.Series([], dtype=field.dtype)._values
+            empty = values_of(pd.Series([], dtype=field.dtype))
             filler = pd.api.extensions.take(empty, [-1], allow_fill=True, fill_value=value)
         except (TypeError, ValueError, OverflowError) as error:
             raise UnsupportedError("a `fill_value` that does not suit the column") from error
         # A nullable array keeps its dtype even when its values have turned into objects.
-        if getattr(filler, "_data", filler).dtype != object and filler.dtype == field.dtype:
+        held = numbers_of(filler) if storage_of(filler.dtype) is Storage.MASKED else filler
+        if held.dtype != object and filler.dtype == field.dtype:
             return filler
     raise UnsupportedError("a `fill_value` that changes the dtype")
 

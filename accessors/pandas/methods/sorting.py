@@ -23,6 +23,7 @@ from ..frames.columns import fixed_arrays
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.row_labels import SourceLabels
+from ..internals import values_of
 from ..registry import FRAMES, adapter, method
 
 KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
@@ -152,4 +153,4 @@ def mapped_key(frame: Frame, function: _KeyFunction, values: pd.Series | pd.Inde
         raise ValueError("`key` must not change the shape of the values that it is given")
     if getattr(mapped, "ndim", 1) != 1:
         raise UnsupportedError("a `key` function that does not return one value a row")
-    return frame.attach(pd.Series(mapped, copy=False)._values)
+    return frame.attach(values_of(pd.Series(mapped, copy=False)))

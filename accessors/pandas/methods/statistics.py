@@ -16,6 +16,7 @@ from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..groups.aggregation import ColumnReduction, Stacking, aggregate
 from ..groups.grouped import Grouped
+from ..internals import values_of
 from ..registry import GROUPS, method
 
 _INTERPOLATIONS = ("linear", "lower", "higher", "nearest", "midpoint")
@@ -94,7 +95,7 @@ def _with_series(grouped: Grouped, how: Reduction, other: Any) -> Frame:
     index = grouped.frame.source_index()
     if not isinstance(other, pd.Series) or not index.is_unique or not other.index.equals(index):
         raise UnsupportedError("`other` is not a Series with the same, distinct labels")
-    paired = _paired(how, grouped.frame.attach(other._values))
+    paired = _paired(how, grouped.frame.attach(values_of(other)))
     return aggregate(grouped, [ColumnReduction(0, paired)], "mean")
 
 

@@ -4,10 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pandas.core.groupby.base import (  # type: ignore[attr-defined]
-    reduction_kernels,
-    transformation_kernels,
-)
 
 from ....plan.dag import Expression
 from ....plan.expressions import Reference, RowOfSubquery
@@ -20,6 +16,7 @@ from ..frames.result_dtypes import DtypeRule
 from ..groups.float32_means import may_widen
 from ..groups.grouped import Grouped
 from ..groups.windowing import numbered, without_attrs
+from ..internals import is_group_reduction, is_group_transformation
 from ..registry import GROUPS, METHODS, method
 
 
@@ -29,9 +26,9 @@ def transform(grouped: Grouped, /, func: Any = None, *args: Any, **kwargs: Any) 
     if not isinstance(func, str):
         raise UnsupportedError("a transformation that is a Python function, or several of them")
     named = METHODS.get((grouped.owner, func))
-    if named is None or func not in reduction_kernels | transformation_kernels:
+    if named is None or not (is_group_reduction(func) or is_group_transformation(func)):
         raise UnsupportedError(f"the transformation {func!r}")
-    if func in transformation_kernels:
+    if is_group_transformation(func):
         return named.build(grouped, *args, **kwargs)
     # The order of the groups does not show, but for the dtype of some means.
     dtypes = [grouped.frame.fields[at].dtype for at in grouped.value_positions()]

@@ -4,14 +4,13 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-# Registers the Arrow types of periods and intervals, which must precede reading a footer.
-import pandas.core.arrays.arrow.extension_types  # type: ignore[import-not-found]  # noqa: F401
-
-# pyarrow would import this at its first conversion, which fails once the main thread has ended.
-import pyarrow.pandas_compat  # noqa: F401
-
+from ....io.arrow_internals import import_pandas_support
+from ..internals import register_arrow_types
 from ..pipelines import LazyFrame
 from .layout import frame_of
+
+register_arrow_types()  # This must precede reading a footer.
+import_pandas_support()
 
 
 def scan_parquet(

@@ -1,0 +1,129 @@
+"""Private names of pandas and pyarrow stay in one module each, and may go missing."""
+
+import ast
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gpuops
+from gpuops.accessors import FallbackWarning
+from gpuops.accessors.dispatch import dispatcher
+from gpuops.accessors.pandas import internals
+from tests.accessors.peer import assert_same
+from tests.robustness.workload import finish, start_python
+
+pytestmark = pytest.mark.host_only
+
+CHECKOUT = Path(__file__).parents[2]
+HOMES = {
+    "accessors/pandas/internals.py",
+    "accessors/dask/private.py",
+    "gpuops/io/arrow_internals.py",
+}
+# Those of named tuples, sys and fsspec are documented.
+PUBLIC = {"_replace", "_asdict", "_fields", "_make", "_getframe", "_strip_protocol"}
+PRIVATE_NAME = re.compile(r"_[a-z]\w*|__arrow_compute_function__")
+PRIVATE_MODULE = re.compile(r"(pandas|pyarrow)\b.*\.(_\w+|core|compat|util|lib|pandas_compat)\b")
+
+
+def is_own(node):
+    return ast.unparse(node.value) in ("self", "cls", "super()")
+
+
+def members(tree):
+    """Yield the names that a file's classes define."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and is_own(node):
+            yield node.attr
+        for member in node.body if isinstance(node, ast.ClassDef) else ():
+            yield getattr(member, "name", None) or getattr(getattr(member, "target", 0), "id", None)
+
+
+def private_names(tree):
+    """Yield the private modules that a file imports, and the private names it reads of others."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            origin = f"{node.module}." if getattr(node, "level", 1) == 0 else ""
+            names = () if getattr(node, "level", 0) else (origin + a.name for a in node.names)
+            yield from filter(PRIVATE_MODULE.match, names)
+        elif isinstance(node, ast.Attribute) and not is_own(node):
+            yield from filter(PRIVATE_NAME.fullmatch, [node.attr])
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("getattr", "hasattr"):
+            yield from filter(PRIVATE_NAME.fullmatch, [str(getattr(node.args[1], "value", ""))])
+
+
+def test_check_finds_each_way_to_use_a_private_name():
+    source = "import pandas.core.x; from pandas import _libs; a._mgr; getattr(a, '_data'); self._b"
+    found = set(private_names(ast.parse(source)))
+    assert found == {"pandas.core.x", "pandas._libs", "_mgr", "_data"}
+
+
+def test_no_other_file_uses_private_names():
+    paths = [*CHECKOUT.glob("accessors/**/*.py"), *CHECKOUT.glob("gpuops/io/**/*.py")]
+    trees = {
+        path: ast.parse(path.read_text(encoding="utf-8"))
+        for path in paths
+        if path.relative_to(CHECKOUT).as_posix() not in HOMES
+    }
+    ours = {path.parent: set(PUBLIC) for path in trees}
+    for path, tree in trees.items():
+        ours[path.parent].update(members(tree))
+    used = {str(p): set(private_names(tree)) - ours[p.parent] for p, tree in trees.items()}
+    assert not {path: names for path, names in used.items() if names}
+
+
+def sort_in_place(on, frame):
+    frame = frame.copy()
+    on(frame).sort_values("x", inplace=True)
+    return frame
+
+
+CALLS = {
+    "_values": lambda on, frame: on(frame.x).sort_values(),
+    "_get_column_array": lambda on, frame: on(frame).sort_values("x"),
+    "_mgr.blocks": lambda on, frame: on(frame).groupby("k").x.max(),
+    "_ndarray": lambda on, frame: on(frame).sort_values("time"),
+    "_mask": lambda on, frame: on(frame).sort_values("nullable"),
+    "_constructor_from_mgr": lambda on, frame: on(frame.x).rank(),
+    "_update_inplace": sort_in_place,
+    "_get_time_bins": lambda on, frame: on(frame).groupby(pd.Grouper(key="time", freq="D")).size(),
+    "core.groupby.base.reduction_kernels": lambda on, f: on(f).groupby("k").x.transform("max"),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*inplace")
+@pytest.mark.parametrize("rows", [10, 40_000])
+@pytest.mark.parametrize("name", CALLS)
+def test_call_that_needs_a_missing_name_goes_to_pandas(name, rows, monkeypatch):
+    """pandas needs these names itself, so they are hidden from gpuops alone."""
+    x = np.random.default_rng(0).permutation(rows)
+    frame = pd.DataFrame({"k": x % 3, "x": x, "time": x.astype("M8[s]"), "nullable": pd.array(x)})
+    look_up = internals._private
+    monkeypatch.setattr(
+        internals, "_private", lambda owner, path: look_up(None if path == name else owner, path)
+    )
+    monkeypatch.setattr(dispatcher, "_warned", set())
+    with gpuops.options(fallback="allow"), pytest.warns(FallbackWarning, match=f"lacks `{name}`"):
+        got = CALLS[name](lambda obj: obj.gpu, frame)
+    assert_same(got, CALLS[name](lambda obj: obj, frame))
+
+
+def test_import_works_with_names_deleted():
+    script = """
+        import warnings, pandas as pd, pyarrow as pa, pyarrow.compute as pc
+        del pd.core.internals.SingleBlockManager
+        del pd.core.groupby.base.reduction_kernels
+        del pc.unique.__arrow_compute_function__
+        import gpuops.accessors
+        from gpuops.accessors import compute, scan
+
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            print(*compute.unique(pa.array([2, 2, 1])).to_pylist())
+            print(*pd.Series([5, 6]).gpu.isin([6]))
+        print(*(each.category.__name__ for each in caught))
+    """
+    printed, _ = finish(start_python(script, GPUOPS_BACKEND="cpu"))
+    assert printed.split() == ["2", "1", "False", "True", "FallbackWarning", "FallbackWarning"]
