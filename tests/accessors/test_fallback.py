@@ -67,7 +67,7 @@ def test_any_other_name_works(allowed, large):
     assert_same(large.gpu["k"], large.k)
     assert large.gpu.shape == large.shape
     groups, theirs = large.gpu.groupby("k"), large.groupby("k")
-    assert_same(groups.row.skew(), theirs.row.skew())
+    assert_same(groups.row.kurt(), theirs.row.kurt())
     assert_same(groups.agg(lambda s: s.iloc[0]), theirs.first())
     assert len(groups) == groups.ngroups == 7
     assert [key for key, _ in groups] == list(range(7))
@@ -86,7 +86,7 @@ def test_error_mode_hands_nothing_over():
 
 def test_error_mode_does_not_blame_an_array_for_the_size_of_the_sample(large):
     with pytest.raises(gpuops.UnsupportedError):
-        large.gpu.groupby(large.k.to_numpy()).agg(["sum", "skew"])
+        large.gpu.groupby(large.k.to_numpy()).agg(["sum", "kurt"])
 
 
 def test_a_bug_is_not_swallowed(allowed, large, monkeypatch):
