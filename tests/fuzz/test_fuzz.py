@@ -7,7 +7,6 @@ from tests.fuzz import cases, steps
 from tests.fuzz.chains import Chain
 
 # The families that gpuops does not pass yet.
-PENDING = ["pickles", "joins", "subqueries", "assignments", "ownership"]
 
 
 def run(family, backend, count):
@@ -17,7 +16,7 @@ def run(family, backend, count):
     return profile.calls
 
 
-@pytest.mark.parametrize("family", [x for x in cases.FAMILIES if x not in [*PENDING, "large"]])
+@pytest.mark.parametrize("family", [x for x in cases.FAMILIES if x != "large"])
 def test_first_cases_agree_and_run_natively(backend, family):
     calls = run(family, backend, count=5)
     assert sum(call.where in ("cpu", "cuda") for call in calls) > len(calls) / 2

@@ -22,7 +22,7 @@ from ..groups.grouped import Grouped
 from .planning import owner_of, without_rows
 from .resolving import state_of, value_of
 from .snapshots import snapshot
-from .steps import NOT_RUN, PANDAS, Listed, Mapped, State, Step
+from .steps import NOT_RUN, PANDAS, State, Step
 
 # Beyond this even a step that gains nothing is planned, so that it can join those after it.
 _MOST_QUICK_ROWS = Gain.THIN.rows
@@ -103,20 +103,12 @@ class Pipeline:
         """Add a step. Pipelines may be among its arguments, also in a `Listed` or a `Mapped`."""
         others: dict[Step, Pipeline] = {}
 
-        def held(each: Any) -> Any:
-            if isinstance(each, Pipeline):
-                others[each.step] = each
-                return each.step
-            if type(each) is Listed:
-                return Listed(map(held, each))
-            return (
-                Mapped(zip(each, map(held, each.values()), strict=True))
-                if type(each) is Mapped
-                else each
-            )
+        def held(each: Pipeline) -> Step:
+            others[each.step] = each
+            return each.step
 
-        args = args and [*map(held, args)]
-        step = Step(self.step, self.owner, name, args, {k: held(v) for k, v in kwargs.items()})
+        step = Step(self.step, self.owner, name, args, kwargs)
+        step.replace_arguments(held, Pipeline)
         others[self.step] = self
         if all(each.value is not NOT_RUN for each in others.values()):
             if not takes_the_faster():

@@ -212,13 +212,7 @@ def _refuse(refusal: UnsupportedError) -> NoReturn:
 def _hand_over(step: Step, native: Callable[[], Any], values: Values) -> None:
     """Compute a step's result, in pandas if `native` refuses, and keep it."""
 
-    def given(each: Step) -> Any:
-        if isinstance(each.state, Grouped):
-            return each.in_pandas(given)
-        if each not in values:
-            values[each] = value_of(_only_read(each, step))
-        return snapshot(values[each])
-
+    given = partial(_operand, reader=step, values=values)
     original, check = partial(step.in_pandas, given), partial(rehearse, step, names_only=False)
     result = dispatch(Call(str(step), "pandas", step.rows, native, original, check=check))
     origin, name = _operands(step)[-1], step.name.rpartition(".")[2]
@@ -235,6 +229,15 @@ def _hand_over(step: Step, native: Callable[[], Any], values: Values) -> None:
         before = ready_state(origin, state_of)
         assert isinstance(before, Frame)
         anchor(step.state, before)
+
+
+def _operand(step: Step, reader: Step, values: Values) -> Any:
+    """Return a step's result for pandas to work on, and keep it among the `values`."""
+    if isinstance(step.state, Grouped):
+        return step.in_pandas(partial(_operand, reader=reader, values=values))
+    if step not in values:
+        values[step] = value_of(_only_read(step, reader))
+    return snapshot(values[step])
 
 
 def _only_read(operand: Step, step: Step) -> Step:

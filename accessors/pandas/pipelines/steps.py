@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -112,24 +113,14 @@ class Step:
 
     def given(self, meaning: Callable[[Step], Any]) -> tuple[Sequence[Any], dict[str, Any]]:
         """Return the arguments, with the `meaning` of each step among them."""
+        args = [_meant(each, meaning) for each in self.args or ()]
+        return args, {key: _meant(each, meaning) for key, each in self.kwargs.items()}
 
-        def value(each: Any) -> Any:
-            if isinstance(each, Step):
-                return meaning(each)
-            if type(each) is Listed:
-                return [*map(value, each)]
-            if type(each) is Mapped:
-                return {key: value(item) for key, item in each.items()}
-            return each
-
-        return [*map(value, self.args or ())], {key: value(v) for key, v in self.kwargs.items()}
-
-    def replace_arguments(self, replacement: Callable[[Step], Any]) -> None:
-        """Put other steps in place of those among the arguments."""
-        args, kwargs = self.given(replacement)
-        if self.args is not None:
-            self.args = [*map(_rewrapped, self.args, args)]
-        self.kwargs = {key: _rewrapped(self.kwargs[key], new) for key, new in kwargs.items()}
+    def replace_arguments(self, replacement: Callable[..., Any], kind: Any = None) -> None:
+        """Replace the steps among the arguments, or else whatever is of this `kind`."""
+        replace = partial(_replaced, replacement=replacement, kind=kind or Step)
+        self.args = self.args and [*map(replace, self.args)]
+        self.kwargs = {key: replace(each) for key, each in self.kwargs.items()}
 
     def over(self, replacement: Callable[[Step], Any]) -> Step:
         """Return the same call, not yet planned, on other inputs."""
@@ -162,8 +153,18 @@ class Mapped(dict):
     """A dict of arguments with a step among them."""
 
 
-def _rewrapped(old: Any, new: Any) -> Any:
-    return type(old)(new) if isinstance(old, Listed | Mapped) else new
+def _replaced(value: Any, replacement: Callable[[Any], Any], kind: type) -> Any:
+    if type(value) is Listed:
+        return Listed(_replaced(each, replacement, kind) for each in value)
+    if type(value) is Mapped:
+        return Mapped({key: _replaced(each, replacement, kind) for key, each in value.items()})
+    return replacement(value) if isinstance(value, kind) else value
+
+
+def _meant(value: Any, meaning: Callable[[Step], Any]) -> Any:
+    """pandas tells plain lists and dicts from their subclasses."""
+    new = _replaced(value, meaning, Step)
+    return list(new) if type(value) is Listed else dict(new) if type(value) is Mapped else new
 
 
 def history(step: Step, is_known: Callable[[Step], bool] = lambda _: False) -> list[Step]:
