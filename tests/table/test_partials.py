@@ -12,6 +12,7 @@ from gpuops.execute.partial_aggregates import finished, states
 from gpuops.plan.nodes import Aggregate, Sort
 from gpuops.runtime.errors import UnsupportedError
 from gpuops.runtime.launch.placement import Work, place
+from gpuops.runtime.memory.spaces import to_host
 from gpuops.table.columns.layouts import WIDE, FixedColumn
 from gpuops.table.groupby import partials
 from gpuops.table.specs import Grouping, Ordering, Reduction
@@ -114,3 +115,13 @@ def test_wide_values_sort_and_add_up(unit):
     assert joined(found["sum"]) == [5 * unit, -3 * unit, -unit]
     assert joined(found["mean"]) == [(5 * unit + 1) // 2, -((3 * unit + 1) // 2), -unit]
     assert joined(found["min"]) == [2 * unit, -2 * unit, -unit]
+
+
+def test_batches_may_differ_in_which_outputs_share_a_column(space):
+    keys, one, same = (FixedColumn(space.put(np.array([1.0, 1.0]) * k)) for k in (1, 2, 2))
+    batches = [
+        partials.partial([keys], [(one, Reduction("sum")), (other, Reduction("mean"))], Grouping())
+        for other in (one, same)
+    ]
+    _, total, mean = partials.finish(partials.merge(batches, space))
+    assert (to_host(total.values).tolist(), to_host(mean.values).tolist()) == ([8.0], [2.0])

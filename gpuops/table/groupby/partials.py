@@ -230,9 +230,16 @@ def _joined(partials: Sequence[Partial], space: Space) -> Partial:
         return materialize(_Shifted(each.starts, before), len(each)) if before else each.starts
 
     def output(pieces: Sequence[_Output]) -> _Output:
-        if pieces[0].labels is None:
-            return pieces[0]
-        return replace(pieces[0], labels=column([each.labels for each in pieces]))
+        labels = None if pieces[0].labels is None else column([each.labels for each in pieces])
+        position = None if pieces[0].part is None else sources[tuple(p.part for p in pieces)]
+        return _Output(pieces[0].how, position, labels)
+
+    # Two outputs may share a part in one batch and not in another, where their column is computed.
+    outputs = list(zip(*(each.outputs for each in partials), strict=True))
+    sources: dict[tuple, int] = {}
+    for pieces in outputs:
+        if pieces[0].part is not None:
+            sources.setdefault(tuple(each.part for each in pieces), len(sources))
 
     return Partial(
         [column(pieces) for pieces in zip(*(each.keys for each in partials), strict=True)],
@@ -240,8 +247,8 @@ def _joined(partials: Sequence[Partial], space: Space) -> Partial:
         join_arrays(
             list(map(starts, partials, accumulate([0, *(p.rows for p in partials)]))), space
         ),
-        [part(pieces) for pieces in zip(*(each.parts for each in partials), strict=True)],
-        [output(pieces) for pieces in zip(*(each.outputs for each in partials), strict=True)],
+        [part([each.parts[at] for each, at in zip(partials, ats, strict=True)]) for ats in sources],
+        list(map(output, outputs)),
         partials[0].grouping,
         sum(each.rows for each in partials),
     )
