@@ -221,12 +221,13 @@ def joined_batches(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.
 
 
 @contextmanager
-def naming(path: str) -> Iterator[None]:
-    """Let an error in reading a file say which it is."""
+def naming(path: str, columns: Sequence[str] = ()) -> Iterator[None]:
+    """Let an error in reading a file say which it is, and which columns were being read."""
     try:
         yield
     except MemoryError:
         raise
     except (OSError, pa.ArrowException, UnicodeDecodeError) as error:
         kind = type(error) if isinstance(error, OSError) else OSError
-        raise kind(f"cannot read {path}: {error}") from error
+        listed = " or ".join(map(repr, columns))
+        raise kind(f"cannot read {path}: {listed and f'column {listed}: '}{error}") from error

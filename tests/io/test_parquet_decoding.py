@@ -5,6 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from gpuops.accessors import scan_parquet
+from gpuops.io import reader
+from gpuops.io.parquet.file import ParquetFile
 from gpuops.runtime.memory.spaces import to_host
 from gpuops.table.columns.coded import CodedStrings
 from tests.io.parquet_samples import decoded_arrays, decoded_columns, is_same, table_of_all_types
@@ -129,3 +131,21 @@ def test_a_scan_leaves_no_usual_column_to_pyarrow(tmp_path, monkeypatch):
     result = scan_parquet(tmp_path).collect()
     for name in ("f8", "timestamp", "word", "text", "i4"):
         pd.testing.assert_series_equal(result[name], expected.select([name]).to_pandas()[name])
+
+
+@pytest.mark.parametrize("rare", [[], ["counting"]])
+def test_a_long_row_group_is_decoded_a_part_at_a_time(rare, path, monkeypatch):
+    table = table_of_all_types(9000).select(["i8", "f4", "bool", "word", "text", "counting"])
+    pq.write_table(
+        table,
+        path,
+        use_dictionary=["f4", "word"],
+        column_encoding=dict.fromkeys(rare, "DELTA_BINARY_PACKED"),
+        dictionary_pagesize_limit=5000,
+        max_rows_per_page=7,
+    )
+    asked, stream = [], ParquetFile.stream
+    monkeypatch.setattr(reader, "PIECE_ROWS", 500)
+    monkeypatch.setattr(ParquetFile, "stream", lambda *args: asked.append(args[2]) or stream(*args))
+    assert scan_parquet(path).to_arrow().equals(table)
+    assert asked == [rare]

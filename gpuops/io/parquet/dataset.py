@@ -27,7 +27,7 @@ _PRUNED_AT_ONCE = 1024
 _FILES_A_JOB = 64
 _FILES_A_PIECE = 256
 _SAMPLED_GROUPS = 16
-# A row group of more pieces than this is read a piece at a time, with less parallelism.
+# A row group of more pieces than this is read a piece at a time.
 _LONGEST_PIECE = 2
 _DECODED_IN_HAND = 2
 # Each job opens a piece's files anew, which takes about as long as reading this many values.
@@ -70,10 +70,7 @@ class ParquetReader(Reader):
         return reader
 
     def left_to_pyarrow(self, names: Sequence[str], targets: Mapping[str, Target]) -> list[str]:
-        longest = max((size for file in self._files for size in file.group_sizes), default=0)
-        is_streamed = longest > _LONGEST_PIECE * self.piece_rows(names)
-        decoder = Decoder({} if is_streamed else self._in_files(targets), HOST)
-        ours = {*self._keys, *decoder.expected(self._files)}
+        ours = {*self._keys, *Decoder(self._in_files(targets), HOST).expected(self._files)}
         return [name for name in names if name not in ours]
 
     def in_hand(self, names: Sequence[str]) -> int:
@@ -94,7 +91,7 @@ class ParquetReader(Reader):
         for run in _runs(self._pruned(pruning), rows, longest):
             first, size = run[0], sum(group.size for group in run)
             if size > _LONGEST_PIECE * longest and any(n in self._files[first.file] for n in names):
-                yield from self._streamed(first, names, rows)
+                yield from self._streamed(first, names, longest)
             else:
                 jobs = size * len(names) // (opening * (run[-1].file - first.file + 1))
                 decoded = self._decoder.start(list(self._by_file(run)))
@@ -190,11 +187,13 @@ class ParquetReader(Reader):
 
     def _streamed(self, group: _RowGroup, names: Sequence[str], rows: int) -> Pieces:
         file, start = self._files[group.file], group.start
-        stored = [name for name in names if name in file]
-        with contextlib.closing(file.stream(group.position, stored, rows)) as batches:
+        indexes = self._decoder.index(file, group.position, _LONGEST_PIECE * rows)
+        others = [name for name in names if name in file and name not in indexes]
+        with contextlib.closing(file.stream(group.position, others, rows)) as batches:
             for size, columns in batches:
                 read = partial(self._joined, [group._replace(size=size)], [(file, size, columns)])
-                yield Piece(start, size, read)
+                decoded = self._decoder.start_part(file, indexes, start - group.start, size)
+                yield Piece(start, size, read, decoded=decoded)
                 start += size
 
     def _joined(

@@ -81,13 +81,13 @@ def _codebooks(fetched: Fetched) -> dict[int, Codebook]:
     """Join the dictionaries of each column that can stay codes. This needs only the host."""
     chunks, columns = fetched.chunks, fetched.columns.copy()
     pages = fetched.pages.table[: fetched.pages.dictionaries]
-    entries, rows = chunks[:, :, headers.ENTRIES].sum(axis=1), chunks[0, :, headers.ROWS].sum()
+    entries = chunks[:, :, headers.ENTRIES].sum(axis=1)
     nbytes = np.bincount(pages[:, t.COLUMN], pages[:, t.PLAIN_SIZE], len(columns))
     is_coded = (
         (columns[:, t.STORAGE] == t.STRINGS)
         & ~chunks[:, :, [headers.FAULT, headers.HAS_PLAIN_VALUES]].any(axis=(1, 2))
         & (entries > 0)
-        & (entries <= min(_CODED_ENTRIES, rows // _ROWS_AN_ENTRY))
+        & (entries <= min(_CODED_ENTRIES, fetched.batch.size // _ROWS_AN_ENTRY))
         & (nbytes <= _CODED_BYTES)
     )
     if not is_coded.any():
@@ -104,14 +104,14 @@ def _codebooks(fetched: Fetched) -> dict[int, Codebook]:
 
 def _decode(fetched: Fetched, codebooks: dict[int, Codebook], data: Array) -> dict[int, Loaded]:
     columns, decodings = fetched.columns, fetched.batch.decodings
-    space, rows = space_of(data), int(fetched.chunks[0, :, headers.ROWS].sum())
-    entries = fetched.chunks[:, :, headers.ENTRIES].sum(axis=1).tolist()
+    space, fields = space_of(data), [headers.ENTRIES, headers.ROWS, headers.SKIPPED_ROWS]
+    entries, rows, skipped = fetched.chunks[:, :, fields].sum(axis=1).T.tolist()
     arrays: dict[int, tuple[Array, Array | None, Array]] = {}
     for at in fetched.usual:
         book, decoding = codebooks.get(at), decodings[at]
         looked_up = space.put(book.codes) if book else space.empty(entries[at], decoding.dtype)
-        validity = space.empty(rows, np.bool_) if decoding.is_optional else None
-        arrays[at] = space.empty(rows, looked_up.dtype), validity, looked_up
+        validity = space.empty(rows[at], np.bool_) if decoding.is_optional else None
+        arrays[at] = space.empty(rows[at], looked_up.dtype), validity, looked_up
         columns[at, t.VALUES : t.ENTRIES + 1] = [_address(each) for each in arrays[at]]
         if book:
             columns[at, t.WIDTH] = book.codes.itemsize
@@ -133,7 +133,9 @@ def _decode(fetched: Fetched, codebooks: dict[int, Codebook], data: Array) -> di
             raise fetched.batch.damage(
                 gapped[at] - 1, at, "it has nulls, though the footer says otherwise"
             )
-        validity = validity if gapped[at] and not target.sentinel else None
+        wanted = slice(skipped[at], skipped[at] + fetched.batch.size)
+        is_masked = validity is not None and gapped[at] and not target.sentinel
+        values, validity = values[wanted], validity[wanted] if is_masked else None  # type: ignore[index]
         if at in codebooks:
             results[at] = CodedStrings(values, codebooks[at].words, validity)
         elif decodings[at].storage == t.STRINGS:

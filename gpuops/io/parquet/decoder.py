@@ -10,6 +10,7 @@ from .decode import start_decoding
 from .decodings import Decoding
 from .fetch import Batch, Span
 from .file import ParquetFile
+from .page_index import PageIndex, index_pages
 
 # A GPU takes longer pieces, to make up for its launches: up to this many times as many rows, of
 # this many bytes in pages, and this share of its free memory once decoded.
@@ -58,7 +59,37 @@ class Decoder:
             Span(file.path, file.descriptor, np.array(chunks, np.int64))
             for (file, _), *chunks in zip(parts, *located.values(), strict=True)
         ]
-        return start_decoding(Batch(spans, list(located), [first[n] for n in located]), self._space)
+        size = sum(file.group_sizes[at] for file, groups in parts for at in groups)
+        return self._started(size, spans, {name: first[name] for name in located})
+
+    def index(self, file: ParquetFile, group: int, longest: int) -> dict[str, PageIndex]:
+        """Index the columns of a row group that we decode, and whose pages are at most so long."""
+        found = {}
+        for name, decoding in self.decodings(file).items():
+            if chunks := file.locate([group], name):
+                with file.descriptor() as descriptor:
+                    index = index_pages(descriptor, np.array(chunks[0]), decoding)
+                if index and np.diff(index.rows).max() <= longest:
+                    found[name] = index
+        return found
+
+    def start_part(
+        self, file: ParquetFile, indexes: Mapping[str, PageIndex], start: int, size: int
+    ) -> dict[str, Loader]:
+        """`start` on some rows of an indexed row group."""
+        if not indexes:
+            return {}
+        chunks = np.array([[each.covering(start, start + size)] for each in indexes.values()])
+        decodings, span = self.decodings(file), Span(file.path, file.descriptor, chunks)
+        loaders = self._started(size, [span], {name: decodings[name] for name in indexes})
+        if len(loaders) < len(indexes):
+            raise OSError(f"cannot read {file.path}: it has changed while it was read")
+        return loaders
+
+    def _started(
+        self, size: int, spans: Sequence[Span], decodings: Mapping[str, Decoding]
+    ) -> dict[str, Loader]:
+        return start_decoding(Batch(size, spans, [*decodings], [*decodings.values()]), self._space)
 
 
 def _shared(first: Mapping[str, Decoding], others: Sequence[Mapping[str, Decoding]]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...runtime.language.core import Items, call_address, device
+from ...runtime.language.core import Items, advance, call_address, device
 from ...runtime.memory.gpu import Gpu
 from ...runtime.memory.spaces import HOST, Space
 from ...runtime.memory.staging import reserve
@@ -21,7 +21,7 @@ from .headers import Pages
 
 _READ_BYTES = 1 << 20
 _OPEN_FILES = 32
-_PREAD = ctypes.cast(ctypes.CDLL(None).pread, ctypes.c_void_p).value or 0
+PREAD = ctypes.cast(ctypes.CDLL(None).pread, ctypes.c_void_p).value or 0
 
 
 class Span(NamedTuple):
@@ -29,7 +29,7 @@ class Span(NamedTuple):
 
     Attributes:
         open: Gives the file's descriptor.
-        chunks: For each column and row group, the fields of `headers` up to `CODEC`.
+        chunks: For each column and row group, the fields of `headers` before `FILE`.
     """
 
     path: str
@@ -39,8 +39,9 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    """Columns of the same row groups, each stored in the same way in all the files."""
+    """Columns of the same `size` rows, each stored in the same way in all the files."""
 
+    size: int
     spans: Sequence[Span]
     names: Sequence[str]
     decodings: Sequence[Decoding]
@@ -102,11 +103,11 @@ def _chunks_of(batch: Batch) -> np.ndarray:
     known = np.concatenate([span.chunks for span in batch.spans], axis=1)
     grid = np.zeros((*known.shape[:2], headers.CHUNK_FIELDS), np.int64)
     grid[:, :, : headers.FILE] = known
-    rows, sizes = known[0, :, headers.ROWS], known[:, :, headers.SIZE]
+    rows, sizes = known[:, :, headers.ROWS], known[:, :, headers.SIZE]
     groups = [span.chunks.shape[1] for span in batch.spans]
     grid[:, :, headers.FILE] = np.repeat(np.arange(len(groups)), groups)
     grid[:, :, headers.COLUMN] = np.arange(len(grid))[:, None]
-    grid[:, :, headers.FIRST_ROW] = rows.cumsum() - rows
+    grid[:, :, headers.FIRST_ROW] = rows.cumsum(axis=1) - rows
     grid[:, :, headers.AT] = sizes.cumsum().reshape(sizes.shape) - sizes
     return grid
 
@@ -120,6 +121,13 @@ def _buffer(nbytes: int, space: Space) -> tuple[np.ndarray, Callable[[], Any]]:
 
 def _read(batch: Batch, chunks: np.ndarray, data: np.ndarray) -> None:
     """Read the chunks in parts short enough to share out evenly."""
+    heads, chunks = chunks[chunks[:, headers.HEAD] > 0], chunks.copy()
+    heads[:, headers.SIZE] = heads[:, headers.HEAD]
+    chunks[:, headers.OFFSET] += chunks[:, headers.HEAD] + chunks[:, headers.GAP]
+    chunks[:, headers.AT] += chunks[:, headers.HEAD]
+    chunks[:, headers.SIZE] -= chunks[:, headers.HEAD]
+    chunks = np.concatenate([heads, chunks])
+
     counts = -(-chunks[:, headers.SIZE] // _READ_BYTES)
     parts = np.repeat(chunks[:, : headers.AT + 1], counts, axis=0)
     skipped = _READ_BYTES * (np.arange(len(parts)) - np.repeat(counts.cumsum() - counts, counts))
@@ -134,7 +142,7 @@ def _read(batch: Batch, chunks: np.ndarray, data: np.ndarray) -> None:
             now = parts[slice(*parts[:, headers.FILE].searchsorted([first, first + len(spans)]))]
             reads = now[:, [headers.FILE, headers.AT, headers.SIZE, headers.OFFSET]].copy()
             reads[:, 0] = files[reads[:, 0] - first]
-            run_tasks(_read_part, len(reads), _PREAD, data.ctypes.data, reads)
+            run_tasks(_read_part, len(reads), PREAD, data.ctypes.data, reads)
             for at in np.flatnonzero(reads[:, 2]):
                 try:
                     _finish_reading(data, *reads[at].tolist())
@@ -146,14 +154,10 @@ def _read(batch: Batch, chunks: np.ndarray, data: np.ndarray) -> None:
 @device
 def _read_part(task: int, pread: int, address: int, reads: Items) -> None:
     """Read a part, and if that succeeds set its size to 0."""
-    file, at, size, offset = (
-        reads[4 * task],
-        reads[4 * task + 1],
-        reads[4 * task + 2],
-        reads[4 * task + 3],
-    )
+    part = advance(reads, 4 * task)
+    file, at, size, offset = part[0], part[1], part[2], part[3]
     if call_address(pread, file, address + at, size, offset) == size:
-        reads[4 * task + 2] = 0
+        part[2] = 0
 
 
 def _finish_reading(data: np.ndarray, file: int, at: int, size: int, offset: int) -> None:

@@ -68,7 +68,7 @@ class ParquetFile:
 
     def read(self, groups: Sequence[int], names: Sequence[str]) -> dict[str, pa.ChunkedArray]:
         """Read columns of some row groups, on this thread."""
-        with naming(self.path), closing(self._open(groups, names)) as file:
+        with naming(self.path, names), closing(self._open(groups, names)) as file:
             table = file.read_row_groups(groups, self._leaves_of(names), use_threads=False)
             self._check_size(len(table), groups)
             return _checked_columns(table)
@@ -77,10 +77,19 @@ class ParquetFile:
         self, group: int, names: Sequence[str], rows: int
     ) -> Generator[tuple[int, dict[str, pa.ChunkedArray]], None, None]:
         """Read a row group `rows` at a time. Yield the number of rows, and the columns."""
-        with naming(self.path), closing(self._open([group], names, _STREAM_BUFFER_BYTES)) as file:
+        if not names:
+            total = self.group_sizes[group]
+            yield from ((min(rows, total - start), {}) for start in range(0, total, rows))
+            return
+        with (
+            naming(self.path, names),
+            closing(self._open([group], names, _STREAM_BUFFER_BYTES)) as file,
+        ):
             size = 0
             for batch in file.iter_batches(rows, [group], self._leaves_of(names)):
                 size += len(batch)
+                if size > self.group_sizes[group]:
+                    break
                 yield len(batch), _checked_columns(pa.table(batch))
             self._check_size(size, [group])
 
@@ -114,7 +123,7 @@ class ParquetFile:
             rows, plain_size = self.group_sizes[group], chunk.total_uncompressed_size
             if not 0 <= start <= start + size <= self._nbytes or rows < 0:
                 raise OSError(f"cannot read {self.path}: column {name!r}: it lies outside the file")
-            found.append((start, size, plain_size, rows, codec))
+            found.append((start, size, plain_size, rows, codec, 0, 0, 0))
         return found
 
     def is_usual(self, name: str) -> bool:

@@ -18,6 +18,9 @@ from . import thrift
     PLAIN_SIZE,
     ROWS,
     CODEC,
+    HEAD,  # Of a part of a chunk: after this many of its bytes, the next `GAP` are not read,
+    GAP,
+    SKIPPED_ROWS,  # and this many rows come before those that are wanted.
     FILE,
     COLUMN,
     FIRST_ROW,
@@ -31,7 +34,7 @@ from . import thrift
     _DICTIONARY_SLOT,
     _FIRST_ENTRY,
     CHUNK_FIELDS,
-) = range(18)
+) = range(21)
 
 # A chunk's faults. The first is none of the file's: it has something that we do not decode.
 RARE, BAD_HEADER, BAD_SIZE, BAD_ROWS, BAD_DICTIONARY = range(1, 6)
@@ -110,7 +113,7 @@ def _walk(data: Items, chunk: Items, column: Items, table: Items, checksums: Ite
         if size < 0 or plain_size < 0 or at > end or room < 0:
             return BAD_SIZE
         page[t.CODEC] = chunk[CODEC]
-        fault = _describe(header, start, column, page) or _open_payload(data, page)
+        fault = describe_page(header, start, column, page) or _open_payload(data, page)
         if fault:
             return fault
 
@@ -137,7 +140,7 @@ def _walk(data: Items, chunk: Items, column: Items, table: Items, checksums: Ite
 
 
 @device
-def _describe(header: Items, start: int, column: Items, page: Items) -> int:
+def describe_page(header: Items, start: int, column: Items, page: Items) -> int:
     """Fill in what a header says of its page, whose bytes begin at `start`. Return a fault or 0."""
     kind, inner = header[thrift.TYPE], advance(header, thrift.INNER)
     encoding, repetitions, definitions = inner[2], np.int64(0), np.int64(0)
