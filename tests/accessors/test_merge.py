@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpuops
+from gpuops.accessors.pandas.frames import quirks
 
 from .peer import assert_same, with_row
 
@@ -39,6 +40,7 @@ def test_the_order_of_rows(how, rows):
     assert rows_of(merged(left, right, on="k", how=how, indicator=True)) == rows
 
 
+@pytest.mark.skipif(quirks.shuffles_inner_merges(), reason="this pandas has an order of its own")
 def test_an_inner_join_as_long_as_its_left_side_keeps_the_left_order():
     result = with_row(k=[4, 9, 2]).gpu.merge(with_row(k=[2, 2, 4]), on="k")
     assert rows_of(result) == [(0, 2), (2, 0), (2, 1)]
@@ -67,10 +69,9 @@ def test_random_keys_join_as_in_pandas(dtype, left, right, how, sort, has_two_ke
         with_row(k=as_keys(items, dtype), odd=np.arange(len(items)) % 2) for items in (left, right)
     )
     on = ["k", "odd"] if has_two_keys else "k"
-    if how == "inner" and not sort:  # pandas 3.0 shuffles some of these, against its manual.
-        want = left.merge(right, on=on).sort_values(["row_x", "row_y"], ignore_index=True)
-        assert_same(left.gpu.merge(right, on=on), want)
-    else:
+    is_as_long = len(left.merge(right, how, on)) == len(left)
+    may_be_shuffled = how == "inner" and is_as_long and quirks.shuffles_inner_merges()
+    with gpuops.options(fallback="allow" if may_be_shuffled else "error"):
         merged(left, right, on=on, how=how, sort=sort)
 
 

@@ -12,6 +12,7 @@ import pytest
 import gpuops
 from gpuops.accessors.pandas import methods  # noqa: F401 (registers them)
 from gpuops.accessors.pandas.expressions.functions import FUNCTIONS, PROPERTIES
+from gpuops.accessors.pandas.frames import quirks
 from gpuops.accessors.pandas.registry import FRAMES, GROUPS, METHODS
 
 from .samples import PAYLOADS
@@ -145,6 +146,8 @@ def test_listed_arguments_run_natively(owners, name, arguments, values, notes):
     numbers = pd.Series(np.arange(ROWS))
     owners = [owner for owner in owners if (owner, name) in METHODS]
     for argument in arguments:
+        if argument == "skipna" and name.startswith("idx") and quirks.idxmin_needs_skipna():
+            continue  # as its note says
         assert any(run(owner, name, numbers, arguments, argument) for owner in owners), argument
 
 

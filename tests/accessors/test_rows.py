@@ -4,6 +4,7 @@ import pyarrow as pa
 import pytest
 
 import gpuops
+from gpuops.accessors.pandas.frames import quirks
 
 from .peer import assert_agrees, assert_same, assert_same_rows, with_row
 from .samples import column, frame_of
@@ -52,7 +53,9 @@ def test_distinct_values(dtype):
 def test_value_counts(dtype, options):
     frame = frame_of(40, a=dtype, b="bool")
     assert_agrees(frame["a"], lambda s: s.value_counts(**options))
-    assert_agrees(frame, lambda f: f.value_counts(**options))
+    goes_to_pandas = dtype == "category" and quirks.counts_rows_with_missing_keys()
+    with gpuops.options(fallback="allow" if goes_to_pandas else "error"):
+        assert_agrees(frame, lambda f: f.value_counts(**options))
 
 
 def test_results_that_drop_nothing_share_no_writes():

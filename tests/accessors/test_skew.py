@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+import gpuops
 from gpuops.accessors import compute as gc
 from gpuops.accessors import scan
 from tests.accessors.peer import assert_agrees, assert_same
@@ -50,8 +51,10 @@ def test_skew_with_an_infinity_or_an_empty_group():
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_skew_of_whole_columns(dtype):
     frame = rows(dtype)
-    assert_same(frame.gpu.lazy().skew().collect(), frame.skew(), rtol=1e-5)
-    assert frame.gpu.lazy().v.skew().collect() == pytest.approx(frame.v.skew(), rel=1e-5)
+    goes_to_pandas = "pyarrow" in dtype and pd.__version__.startswith("3.0.")
+    with gpuops.options(fallback="allow" if goes_to_pandas else "error"):
+        assert_same(frame.gpu.lazy().skew().collect(), frame.skew(), rtol=1e-5)
+        assert frame.gpu.lazy().v.skew().collect() == pytest.approx(frame.v.skew(), rel=1e-5)
 
 
 def test_skew_of_batches():

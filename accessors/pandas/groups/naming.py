@@ -5,9 +5,11 @@ from functools import cache
 
 import pandas as pd
 
+from ....runtime.errors import UnsupportedError
 from ....table.groupby.aggregations import IN_PANDAS
 from ....table.specs import Reduction
 from ..frames.columns import Dtype
+from ..internals import REDUCES_IN_ARROW
 
 
 def reduction_named(name: str, min_count: int, skipna: bool, ddof: int) -> Reduction:
@@ -20,6 +22,8 @@ def as_installed(how: Reduction, name: str | None, dtype: Dtype, *, in_groups: b
     """Add the options that have to be learned from the installed pandas, for such values."""
     if name not in IN_PANDAS or not IN_PANDAS[name][1].learned:
         return how
+    if not in_groups and isinstance(dtype, pd.ArrowDtype) and not REDUCES_IN_ARROW:
+        raise UnsupportedError(f"a {name} that this version of pandas leaves to pyarrow's defaults")
     return replace(how, options=_learned(name, dtype, in_groups))
 
 

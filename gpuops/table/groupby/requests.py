@@ -34,17 +34,14 @@ def needs_counts(measure: Measure, how: Reduction) -> bool:
     return aggregation.reads_counts or may_lack_values(measure, how, aggregation.least(how))
 
 
-def result(how: Reduction, measure: Measure | None, *found: Any, **known: Any) -> Loaded:
-    """Make a reduction's column, which may take over the memory of its totals.
+def result(
+    how: Reduction, measure: Measure | None, values: Any = None, counts: Any = None, **known: Any
+) -> Loaded:
+    """Make a reduction's column, which may take over the memory of the values and the counts.
 
-    Args:
-        how: The reduction.
-        measure: Its measure, if it has one.
-        found: The values and the counts of that.
-        known: Further fields of `Totals`.
+    The arguments are fields of `Totals`.
     """
     aggregation = aggregation_of(how)
     column = known.pop("column", None) if measure is None else measure.column
-    return aggregation.finish(
-        Totals(how, column, measure, *found, least=aggregation.least(how), **known)
-    )
+    totals = Totals(how, column, measure, values, counts, aggregation.least(how), **known)
+    return aggregation.finish(totals)
