@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..plan.dag import Node
-from ..plan.nodes import Aggregate, Head, Scan, Source, TopK
+from ..plan.nodes import Aggregate, Head, Project, Scan, Source, TopK
 from ..runtime.memory.gpu import Gpu
 from ..runtime.memory.spaces import HOST
 from ..table.scalar.function import Reach
@@ -50,7 +50,7 @@ class Executor:
         is_large = self._space.on_gpu and (
             self._layout.estimates[step].nbytes(names) > room_in(self._space)
         )
-        with result.opened() as batches:
+        with result.to_be_joined().opened() as batches:
             return concatenated(batches, names, self._space, HOST if is_large else self._space)
 
     def _result(self, step: Node) -> Batch | Stream:
@@ -59,13 +59,15 @@ class Executor:
         subplans = step.inputs[len(step.children) :]
         ready = with_results(step, {p: self._whole(p) for p in subplans}) if subplans else step
         if isinstance(ready, Scan):
-            return Stream(partial(scan, ready, self._space))
+            source = partial(scan, ready, self._space)
+            return Stream(source, long_source=partial(source, is_kept=True))
         first, others = self._take(step.children[0]), [*map(self._whole, step.children[1:])]
         if isinstance(first, Stream) and step in self._schedule.streamed:
             if others:
                 rows = self._layout.estimates[step.children[0]].rows
                 return first.then(PROBES[type(step)](step, others[0], rows))
-            return first.then(OPERATORS[type(step)](ready), getattr(ready, "reach", Reach.ROW))
+            reach = getattr(ready, "reach", Reach.ROW)
+            return first.then(OPERATORS[type(step)](ready), reach, isinstance(step, Project))
         if isinstance(first, Stream) and consumes_batches(step):
             return self._consumed(step, first)
         return OPERATORS[type(step)](ready, *others)(self.whole(step.children[0], first))

@@ -8,7 +8,6 @@ from ..plan import expressions, nodes
 from ..plan.dag import Expression, Node, parts_of, transformer
 from ..plan.interning import Name
 from ..plan.needs import needs
-from ..runtime.memory.spaces import HOST
 from ..runtime.profiling import spell_bytes
 from .collect import laid_out, names_of, placed
 from .costs import bytes_read
@@ -89,7 +88,7 @@ def _title(step: Node) -> str:
     match step:
         case nodes.Scan():
             reader, labels = step.reader, [name.label for name in step.stored]
-            left = ", ".join(reader.left_to_pyarrow(labels, targets_of(step, HOST)))
+            left = ", ".join(reader.left_to_pyarrow(labels, targets_of(step)))
             return f"Scan {reader.title}" + (left and f" (pyarrow decodes {left})")
         case nodes.Join():
             kind = step.joining.kind.replace("_", " ") if step.keys else "cross"

@@ -31,15 +31,19 @@ _QUIET_SECONDS = 2
 _Loaders = dict[str, dict[ScanColumn, Loader]]
 
 
-def scan(step: Scan, space: Space) -> Generator[Batch, None, None]:
-    """Yield ever longer batches, so that a plan that needs few rows reads few."""
-    narrow = (name for name in step.stored if name.is_short and space.on_gpu)
+def scan(step: Scan, space: Space, *, is_kept: bool = False) -> Generator[Batch, None, None]:
+    """Yield ever longer batches, so that a plan that needs few rows reads few.
+
+    `is_kept` tells that all the rows will be held at once anyway.
+    """
+    reader = step.reader.decoding(targets_of(step), space, is_kept=is_kept)
+    narrow = (name for name in step.stored if name.is_short)
     widen = project(Extend(step, {name: call(WIDE_DECIMAL, Reference(name)) for name in narrow}))
     pieces_a_batch = _GPU_PIECES if space.on_gpu else _CORE_PIECES * thread_count()
     longest = int(readers.PIECE_ROWS * pieces_a_batch)
     held: list[dict[Name, Loaded]] = []
     size = nbytes = wanted = 0
-    with contextlib.closing(_prepared(step, space)) as pieces:
+    with contextlib.closing(_prepared(step, reader, space)) as pieces:
         for piece, loaders in pieces:
             if not held:
                 most_bytes = spare_bytes(space)
@@ -54,16 +58,18 @@ def scan(step: Scan, space: Space) -> Generator[Batch, None, None]:
         yield widen(_joined(held, size, space))
 
 
-def targets_of(step: Scan, space: Space) -> dict[str, Target]:
+def targets_of(step: Scan) -> dict[str, Target]:
     """Return what the reader may decode each column to, unless it is wanted in several forms."""
     forms = Counter(name.label for name in step.stored)
-    targets = {name.label: name.target(space) for name in step.stored if forms[name.label] == 1}
+    targets = {name.label: name.target() for name in step.stored if forms[name.label] == 1}
     return {label: target for label, target in targets.items() if target}
 
 
-def _prepared(step: Scan, space: Space) -> Generator[tuple[Piece, _Loaders], None, None]:
+def _prepared(
+    step: Scan, reader: Reader, space: Space
+) -> Generator[tuple[Piece, _Loaders], None, None]:
     """Yield each piece with its columns as far as the readers' threads take them. There is one."""
-    reader, is_empty = step.reader.decoding(targets_of(step, space), space), True
+    is_empty = True
 
     def prepare(label: str, piece: Piece) -> dict[ScanColumn, Loader]:
         values, is_shared = piece.read(label), reader.shares_memory

@@ -20,15 +20,27 @@ class Stream(NamedTuple):
 
     Attributes:
         reach: The widest among the expressions that the operators compute.
+        long_source: The same rows in longer batches, as long as the operators keep them all.
     """
 
     source: Callable[[], Generator[Batch, None, None]]
     operators: tuple[Operator, ...] = ()
     reach: Reach = Reach.ROW
+    long_source: Callable[[], Generator[Batch, None, None]] | None = None
 
-    def then(self, operator: Operator, reach: Reach = Reach.ROW) -> Stream:
+    def then(
+        self, operator: Operator, reach: Reach = Reach.ROW, keeps_rows: bool = False
+    ) -> Stream:
         """Return the stream with one more operator."""
-        return Stream(self.source, (*self.operators, operator), max(self.reach, reach))
+        operators, long_source = (
+            (*self.operators, operator),
+            self.long_source if keeps_rows else None,
+        )
+        return Stream(self.source, operators, max(self.reach, reach), long_source)
+
+    def to_be_joined(self) -> Stream:
+        """Return the stream for a reader that keeps every row, and so saves nothing by batches."""
+        return self._replace(source=self.long_source or self.source)
 
     def opened(self) -> closing[Generator[Batch, None, None]]:
         """Give the batches, and stop their source when the block ends."""

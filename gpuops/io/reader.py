@@ -97,8 +97,11 @@ class Reader(ABC):
     def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
         """Yield the rows in order, for reading these columns. Pruning is optional."""
 
-    def decoding(self, targets: Mapping[str, Target], space: Space) -> "Reader":
-        """Return a reader of the same rows, whose pieces have these `decoded` where it can."""
+    def decoding(self, targets: Mapping[str, Target], space: Space, *, is_kept: bool) -> "Reader":
+        """Return a reader of the same rows, whose pieces have these `decoded` where it can.
+
+        `is_kept` tells that all the rows will be held at once, so that short pieces save little.
+        """
         return self
 
     def left_to_pyarrow(self, names: Sequence[str], targets: Mapping[str, Target]) -> list[str]:

@@ -17,7 +17,7 @@ class ScanColumn(ABC):
 
     Attributes:
         kind: The Arrow type of its values.
-        is_short: Whether these are decimals whose digits fit an int64, as which a GPU gets them.
+        is_short: Whether these are decimals whose digits fit an int64, as which they are loaded.
     """
 
     label: str
@@ -35,7 +35,7 @@ class ScanColumn(ABC):
         """Whether the loaded values sort as the stored ones do. The codes of categories do not."""
 
     @abstractmethod
-    def target(self, space: Space) -> Target | None:
+    def target(self) -> Target | None:
         """Return what `prepare` would make, if a reader can decode straight to that."""
 
     @abstractmethod

@@ -34,7 +34,7 @@ class Scanned(ScanColumn):
         kind: The `plain_type` that its values are cast to.
         dtype: Its pandas dtype. NumPy integers and bool keep their nulls under a mask.
         is_filled: Whether the source has said that it has no null, and its dtype relies on that.
-        is_short: Whether these are decimals whose digits fit an int64, as which a GPU gets them.
+        is_short: Whether these are decimals whose digits fit an int64, as which they are loaded.
     """
 
     label: str
@@ -44,18 +44,14 @@ class Scanned(ScanColumn):
     is_filled: bool = False
     is_short: bool = False
 
-    def target(self, space: Space) -> Target | None:
+    def target(self) -> Target | None:
         storage, kind = storage_of(self.dtype), self.dtype.kind
-        # Whether NaN is missing from masked floats depends on an option of pandas'.
-        if storage in (Storage.OPAQUE, Storage.CATEGORY) or (storage, kind) == (
-            Storage.MASKED,
-            "f",
-        ):
+        if storage is Storage.MASKED and kind == "f":  # An option says whether NaN is missing.
             return None
         if storage is not Storage.ARROW and not self._is_held_as_stored:
             return None
         sentinel = storage in (Storage.NUMPY, Storage.TIME) and kind in "fmM"
-        return Target(self.kind, sentinel, self.is_short and space.on_gpu, self.is_filled)
+        return Target(self.kind, sentinel, self.is_short, self.is_filled)
 
     @property
     def _is_held_as_stored(self) -> bool:
@@ -74,7 +70,9 @@ class Scanned(ScanColumn):
 
     def load_bounds(self, bounds: pa.Array) -> Loaded:
         values = pa.chunked_array([bounds])
-        return replace(self, is_filled=False).prepare(values, HOST, is_shared=False)()
+        return replace(self, is_filled=False, is_short=False).prepare(
+            values, HOST, is_shared=False
+        )()
 
     def prepare(self, values: pa.ChunkedArray, space: Space, *, is_shared: bool) -> Loader:
         # An empty chunk from a stream may start beyond its buffers, which pyarrow cannot join.
@@ -90,7 +88,7 @@ class Scanned(ScanColumn):
             return _coded(values, space)
         if values.type != self.kind and not (is_bytes(values.type) and is_bytes(self.kind)):
             values = values.cast(self.kind)
-        if self.is_short and space.on_gpu:
+        if self.is_short:
             return _fixed(_lower_halves(values), space)
         if is_bytes(self.kind):
             return partial(load, from_arrow(values), space)

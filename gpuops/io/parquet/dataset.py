@@ -30,6 +30,9 @@ _SAMPLED_GROUPS = 16
 # A row group of more pieces than this is read a piece at a time.
 _LONGEST_PIECE = 2
 _DECODED_IN_HAND = 2
+# Longer pieces make up for a GPU's launches, and save joining the rows that are all kept. They have
+# up to this many times the rows, this many bytes of pages, and this share of the space's memory.
+_LONG_FACTOR, _LONG_PAGE_BYTES, _LONG_SHARE = 8, 256 << 20, 1 / 32
 # Each job opens a piece's files anew, which takes about as long as reading this many values.
 _VALUES_AN_OPENING, _VALUES_A_COLUMN = 20_000, 200
 
@@ -62,11 +65,11 @@ class ParquetReader(Reader):
         keys = [pa.field(key, values.type) for key, values in self._keys.items()]
         self.schema = pa.schema([*self._common.schema, *keys], self._common.schema.metadata)
         self.size = sum(sum(file.group_sizes) for file in self._files)
-        self._decoder = Decoder({}, HOST)
+        self._decoder, self._is_kept = Decoder({}, HOST), False
 
-    def decoding(self, targets: Mapping[str, Target], space: Space) -> Reader:
+    def decoding(self, targets: Mapping[str, Target], space: Space, *, is_kept: bool) -> Reader:
         reader = copy.copy(self)
-        reader._decoder = Decoder(self._in_files(targets), space)
+        reader._decoder, reader._is_kept = Decoder(self._in_files(targets), space), is_kept
         return reader
 
     def left_to_pyarrow(self, names: Sequence[str], targets: Mapping[str, Target]) -> list[str]:
@@ -75,19 +78,14 @@ class ParquetReader(Reader):
 
     def in_hand(self, names: Sequence[str]) -> int:
         # Our kernels keep all cores busy with one piece, while the next is read.
-        is_ours = self._decoder.decodings(self._files[0])
-        rest = [name for name in names if name not in is_ours and name not in self._keys]
-        return super().in_hand(names) if rest else _DECODED_IN_HAND
+        return _DECODED_IN_HAND if self._decodes_all(names) else super().in_hand(names)
 
     def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
         for name in names:
             if name in self._common.conflicts:
                 raise ValueError(self._common.conflicts[name])
-        rows = self.piece_rows(names)
+        rows, longest = self._piece_sizes(names)
         opening = _VALUES_AN_OPENING + _VALUES_A_COLUMN * len(self.schema)
-        longest = self._decoder.piece_rows(
-            rows, sum(map(self.width, names)), sum(map(self.effort, names))
-        )
         for run in _runs(self._pruned(pruning), rows, longest):
             first, size = run[0], sum(group.size for group in run)
             if size > _LONGEST_PIECE * longest and any(n in self._files[first.file] for n in names):
@@ -139,6 +137,24 @@ class ParquetReader(Reader):
 
     def effort(self, name: str) -> float:
         return 1 if name in self._keys else 1 + self._common.origins[name].stored_width(name)
+
+    def _piece_sizes(self, names: Sequence[str]) -> tuple[int, int]:
+        """Return the most rows of the first piece, and of any."""
+        usual, on_gpu = self.piece_rows(names), self._decoder.space.on_gpu
+        if not (on_gpu or self._is_kept) or not self._decodes_all(names):
+            return usual, usual
+        width, stored_width = sum(map(self.width, names)), sum(map(self.effort, names))
+        room = self._decoder.space.available_bytes() * _LONG_SHARE
+        fitting = min(room / max(width, 1), _LONG_PAGE_BYTES / max(stored_width, 1))
+        longest = int(max(usual, min(_LONG_FACTOR * usual, fitting)))
+        # A GPU should have something to work on soon.
+        return usual if on_gpu else longest, longest
+
+    def _decodes_all(self, names: Sequence[str]) -> bool:
+        """Guess, from the first file, whether pyarrow has none of these columns to decode."""
+        file = self._files[0]
+        ours = self._decoder.decodings(file)
+        return all(n in self._keys or (n in ours and file.is_usual(n, 1)) for n in names)
 
     def _in_files(self, targets: Mapping[str, Target]) -> dict[str, Target]:
         return {name: each for name, each in targets.items() if name not in self._keys}

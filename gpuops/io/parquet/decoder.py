@@ -12,17 +12,12 @@ from .fetch import Batch, Span
 from .file import ParquetFile
 from .page_index import PageIndex, index_pages
 
-# A GPU takes longer pieces, to make up for its launches: up to this many times as many rows, of
-# this many bytes in pages, and this share of its free memory once decoded.
-_GPU_FACTOR, _GPU_PAGE_BYTES, _GPU_SHARE = 8, 256 << 20, 1 / 32
-
 
 class Decoder:
     """Decodes columns to their targets in a space, as far as each file allows."""
 
     def __init__(self, targets: Mapping[str, Target], space: Space) -> None:
-        self._targets, self._space = targets, space
-        self._room = space.available_bytes() * _GPU_SHARE if space.on_gpu and targets else 0
+        self._targets, self.space = targets, space
         self._latest: tuple[ParquetFile, dict[str, Decoding]] | None = None
 
     def decodings(self, file: ParquetFile) -> dict[str, Decoding]:
@@ -37,11 +32,6 @@ class Decoder:
         """Return the columns of which the footers show nothing that is left to pyarrow."""
         first, *others = map(self.decodings, files)
         return [name for name in _shared(first, others) if all(f.is_usual(name) for f in files)]
-
-    def piece_rows(self, usual: int, width: float, stored_width: float) -> int:
-        """Return the most rows to decode at once, given their bytes in columns and in pages."""
-        fitting = min(self._room / max(width, 1), _GPU_PAGE_BYTES / max(stored_width, 1))
-        return int(max(usual, min(_GPU_FACTOR * usual, fitting)))
 
     def start(self, parts: Sequence[tuple[ParquetFile, Sequence[int]]]) -> dict[str, Loader]:
         """Read some row groups of each file. Return what makes the columns that we decode."""
@@ -89,7 +79,7 @@ class Decoder:
     def _started(
         self, size: int, spans: Sequence[Span], decodings: Mapping[str, Decoding]
     ) -> dict[str, Loader]:
-        return start_decoding(Batch(size, spans, [*decodings], [*decodings.values()]), self._space)
+        return start_decoding(Batch(size, spans, [*decodings], [*decodings.values()]), self.space)
 
 
 def _shared(first: Mapping[str, Decoding], others: Sequence[Mapping[str, Decoding]]) -> list[str]:

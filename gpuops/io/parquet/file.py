@@ -126,9 +126,12 @@ class ParquetFile:
             found.append((start, size, plain_size, rows, codec, 0, 0, 0))
         return found
 
-    def is_usual(self, name: str) -> bool:
-        """Tell whether the footer lists only codecs and encodings that we decode, for a column."""
-        chunks = (self._chunk(at, name) for at in range(len(self._groups)))
+    def is_usual(self, name: str, groups: int | None = None) -> bool:
+        """Tell whether the footer lists only codecs and encodings that we decode, for a column.
+
+        It looks at all row groups, or at the first few.
+        """
+        chunks = (self._chunk(at, name) for at in range(len(self._groups))[:groups])
         return self._is_in_reach and all(
             each is not None
             and each.compression in CODECS
