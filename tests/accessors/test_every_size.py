@@ -191,3 +191,9 @@ def test_a_product_that_leaves_its_range_on_the_way(dtype, huge, power):
     values[[0, 69_990, 69_992, 69_994]] = (huge ** (power * np.array([1, 1, -1, -1]))).astype(dtype)
     keys = 1 - np.arange(len(values)) % 2
     assert_agrees(values, lambda x: x.groupby(keys).prod())
+
+
+def test_idxmin_at_a_label_that_is_nan_and_not_missing():
+    values = pd.Series([2, 1], pd.Index(pd.arrays.ArrowExtensionArray(pa.array([1, NAN]))))
+    got, want = (x.groupby([0, 0]).idxmin() for x in (values.gpu, values))
+    assert got.isna().tolist() == want.isna().tolist()

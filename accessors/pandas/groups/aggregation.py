@@ -150,7 +150,7 @@ def _output(grouped: Grouped, request: ColumnReduction, *, by_block: bool) -> _O
         if labels.on_host:
             picked = Field(name, labels.dtype, labels.on_host._replace(rows=name))
             return _Output(field.name, replace(how, other=labels.carrier), picked, checks)
-        how, rule = replace(how, other=labels.name), DtypeRule(labels.dtype)
+        how, rule = replace(how, other=labels.name), DtypeRule(labels.dtype, keeps_nan=True)
     if how.kind == "nunique" and isinstance(field.dtype, pd.ArrowDtype):
         how = replace(how, equality=Equality.BITS)
     source = field.presence if how.kind == "count" else field.name
