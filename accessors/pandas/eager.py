@@ -13,6 +13,7 @@ from typing import Any
 
 import pandas as pd
 
+from ...runtime import trace
 from ...runtime.errors import UnsupportedError
 from ..dispatch.arguments import SAMPLE_ROWS, any_within, is_array, is_code
 from ..dispatch.dispatcher import Call, dispatch
@@ -172,10 +173,35 @@ class Accessor(_StandIn):
         """Start a pipeline from the rows as they are now. It runs, as one plan, when collected."""
         return LazyFrame.of(self._obj)
 
-    def _native(self, name: str) -> Frame:
-        name = name.partition(".")[0]
-        if getattr(type(self._obj), name) is not getattr(getattr(pd, self._owner), name):
+    def to_parquet(self, path: Any = None, **options: Any) -> bytes | None:
+        """Write as pandas does, on all threads. A failure leaves `path` as it was."""
+        from .output.parquet import require_known, to_parquet
+
+        def native() -> bytes | None:
+            self._require_inherited("to_parquet")
+            require_known(options)
+            return to_parquet(self._obj, path, **options)
+
+        return self._dispatch("to_parquet", native, lambda obj: obj.to_parquet(path, **options))
+
+    def to_csv(self, path_or_buf: Any = None, **options: Any) -> str | None:
+        """Write the bytes that pandas does. A failure leaves a file as it was."""
+        from .output.csv_file import to_csv
+
+        if self._is_overridden("to_csv"):
+            return self._hand_over("to_csv", lambda obj: obj.to_csv(path_or_buf, **options))
+        with trace.call(f"{self._owner}.to_csv", len(self._obj)):  # Each batch is dispatched.
+            return to_csv(self._obj, path_or_buf, **options)
+
+    def _is_overridden(self, name: str) -> bool:
+        return getattr(type(self._obj), name) is not getattr(getattr(pd, self._owner), name)
+
+    def _require_inherited(self, name: str) -> None:
+        if self._is_overridden(name):
             raise UnsupportedError(f"{type(self._obj).__name__} overrides it")
+
+    def _native(self, name: str) -> Frame:
+        self._require_inherited(name.partition(".")[0])
         return Frame.of(self._obj)
 
     def _original(self) -> Any:

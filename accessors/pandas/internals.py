@@ -185,6 +185,22 @@ def resolve_destination(path: Any, filesystem: Any, storage_options: Any) -> tup
     return target, filesystem
 
 
+def compression_of(path: Any, compression: Any) -> tuple[str | None, dict[str, Any]]:
+    """Return the method with which `to_csv` would compress this path, and its arguments."""
+    method, arguments = _private(pd, "io.common.get_compression_method")(compression)
+    return _private(pd, "io.common.infer_compression")(path, method), arguments
+
+
+def open_text(target: Any, mode: str, **options: Any) -> Any:
+    """Open a path or a file as `to_csv` does. The result's `handle` takes text."""
+    return _private(pd, "io.common.get_handle")(target, mode, **options)
+
+
+def csv_labels(labels: pd.Index, date_format: str | None) -> pd.Index:
+    """Return labels as the strings that `to_csv` makes of them."""
+    return pd.Index(_private(labels, "_get_values_for_csv")(date_format=date_format), dtype=object)
+
+
 def _block_of(obj: Any, position: int) -> Any:
     number = 0 if obj.ndim == 1 else _private(obj, "_mgr.blknos")[position]
     return _private(obj, "_mgr.blocks")[number]

@@ -14,12 +14,17 @@ def in_multiples(
     held: list[Any] = []
     size, is_first = 0, True
     for table in tables:
-        held.append(table)
-        size += len(table)
-        if size >= rows:
-            joined = concatenate(held) if len(held) > 1 else table
-            size, is_first = size % rows, False
-            yield joined[: len(joined) - size]
-            held = [joined[len(joined) - size :]] if size else []
+        if size + len(table) < rows:
+            held.append(table)
+            size += len(table)
+            continue
+        start = -size % rows
+        stop = len(table) - (len(table) - start) % rows
+        if start:
+            yield concatenate([*held, table[:start]])
+        if start < stop:
+            yield table[start:stop]
+        size, is_first = len(table) - stop, False
+        held = [table[stop:]] if size else []
     if size or is_first:
         yield concatenate(held)

@@ -127,3 +127,14 @@ def test_a_bad_keyword_is_named_and_costs_no_data(path, options, message):
         NEW.gpu.lazy().to_parquet(path, **options)
     pd.testing.assert_frame_equal(pd.read_parquet(path), OLD)
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_frame_is_written_without_a_pipeline(path):
+    NEW.gpu.to_parquet(path, compression="zstd")
+    pd.testing.assert_frame_equal(pd.read_parquet(path), NEW)
+    with pytest.raises(gpuops.UnsupportedError, match="file_visitor"):
+        NEW.gpu.to_parquet(path.parent, partition_cols=["s"], file_visitor=print)
+    with gpuops.options(fallback="allow"):
+        files = []
+        NEW.gpu.to_parquet(path.parent / "folder", partition_cols=["s"], file_visitor=files.append)
+    assert len(files) == 2

@@ -15,7 +15,7 @@ _DAY_SECONDS = 86_400
 _MAX_SECONDS = 9_000_000_000
 
 
-def _local_time(column: FixedColumn, zone: datetime.tzinfo) -> FixedColumn:
+def local_time(column: FixedColumn, zone: datetime.tzinfo) -> FixedColumn:
     """Return UTC datetimes as the clocks in `zone` show them."""
     first, last = calendar.seconds_spanned(column)
     if max(-first, last) > _MAX_SECONDS:
@@ -23,7 +23,7 @@ def _local_time(column: FixedColumn, zone: datetime.tzinfo) -> FixedColumn:
     return calendar.shift_clock(column, *_periods(zone, first, last))
 
 
-LOCAL_TIME = Function("local_time", _local_time)
+LOCAL_TIME = Function("local_time", local_time)
 
 
 def _periods(zone: datetime.tzinfo, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,28 +1,31 @@
 """`to_parquet`, with the keywords that pandas has."""
 
 import io
-import os
 import shutil
-import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, BinaryIO
 
 import pyarrow as pa
-import pyarrow.fs as pafs
 
 from ....io.atomic import Transaction
 from ....io.parquet.joining import copy_with_metadata
 from ....io.parquet.writer import write_parquet
 from ....io.partitions import Encoder, Partitioning, PartitionWriter, regrouped
-from ..internals import resolve_destination
+from ...dispatch.refusals import require_among, require_no_more
 from .conversion import with_folder_dtypes
+from .destinations import is_stream, located, via_draft
 from .tables import feed_tables
 
 _OF_PARTITIONING = ("basename_template", "existing_data_behavior", "max_rows_per_file")
 # These tune pyarrow's own writer of folders. Ours has no limit to raise, and keeps the order.
 _NEEDLESS = ("max_partitions", "max_open_files", "use_threads", "preserve_order")
+_OF_DATASETS = (
+    *("partitioning", "partitioning_flavor", "file_visitor", "create_dir", "metadata_collector"),
+    *("min_rows_per_group", "max_rows_per_group"),
+)
 
 
 def to_parquet(
@@ -40,7 +43,7 @@ def to_parquet(
     """Write what `to_table` takes. Without a `path`, return the bytes of the file."""
     if engine not in ("auto", "pyarrow"):
         raise ValueError(f"engine must be 'auto' or 'pyarrow', not {engine!r}")
-    target, filesystem = _located(
+    target, filesystem = located(
         io.BytesIO() if path is None else path, filesystem, storage_options
     )
     if partition_cols is not None:
@@ -48,7 +51,7 @@ def to_parquet(
             raise ValueError("partition_cols needs the path of a folder")
         partitioning = _partitioning(partition_cols, options)
         write = partial(_into_folders, target, filesystem, partitioning)
-    elif isinstance(target, str):
+    elif not is_stream(target, filesystem):
         write = partial(_into_file, target, filesystem)
     else:
         write = partial(_into_stream, target)
@@ -56,16 +59,11 @@ def to_parquet(
     return target.getvalue() if path is None else None
 
 
-def _located(path: Any, filesystem: Any, storage_options: Any) -> tuple[Any, Any]:
-    """Return a path and pyarrow's file system for it, or a file object."""
-    target, filesystem = resolve_destination(path, filesystem, storage_options)
-    if not isinstance(target, str) and not hasattr(target, "write"):
-        raise TypeError(f"path must be a path or a binary file, not a {type(path).__name__}")
-    if filesystem is None and isinstance(target, str):
-        return os.path.realpath(os.path.expanduser(target)), None
-    if filesystem is None or isinstance(filesystem, pafs.FileSystem):
-        return target, filesystem
-    return target, pafs.PyFileSystem(pafs.FSSpecHandler(filesystem))
+def require_known(options: Mapping[str, Any]) -> None:
+    """Decline the arguments that only pandas has a writer for."""
+    require_among(("auto", "pyarrow"), engine=options.get("engine", "auto"))
+    if options.get("partition_cols") is not None:
+        require_no_more((), {name: options[name] for name in _OF_DATASETS if name in options})
 
 
 def _partitioning(columns: Any, options: dict[str, Any]) -> Partitioning:
@@ -82,12 +80,12 @@ def _into_file(path: str, filesystem: Any, encode: Encoder, tables: Iterator[pa.
         encode(tables, file)
 
 
-def _into_stream(file: BinaryIO, encode: Encoder, tables: Iterator[pa.Table]) -> None:
-    # A failed attempt could not be taken back from the stream, and would end in a valid footer.
-    with tempfile.TemporaryFile() as draft:
-        encode(tables, draft)
-        draft.seek(0)
-        shutil.copyfileobj(draft, file)
+def _into_stream(target: Any, encode: Encoder, tables: Iterator[pa.Table]) -> None:
+    def send(draft: BinaryIO) -> None:
+        with open(target, "wb") if isinstance(target, str) else nullcontext(target) as file:
+            shutil.copyfileobj(draft, file)
+
+    via_draft(partial(encode, tables), send)
 
 
 def _into_folders(

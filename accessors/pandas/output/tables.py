@@ -16,7 +16,7 @@ from .conversion import from_pandas, with_notes
 
 def needs_plan(frame: Frame) -> bool:
     """Whether collecting a frame into pandas first would lose values, or hold too many."""
-    fields = (*frame.fields, *_levels(frame))
+    fields = (*frame.fields, *levels_of(frame))
     return any(field.stored for field in fields) or streams(frame.whole_plan())
 
 
@@ -25,9 +25,14 @@ def to_table(result: Any, index: bool | None, schema: pa.Schema | None = None) -
     if isinstance(result, Frame):
         frame = _exact(result, index)
         return from_pandas(frame.collect(), index, schema, _stored(frame))
+    return from_pandas(checked_rows(result), index, schema)
+
+
+def checked_rows(result: Any) -> pd.DataFrame | pd.Series:
+    """Return a collected result, if it has rows."""
     if not isinstance(result, pd.DataFrame | pd.Series):
         raise TypeError(f"a {type(result).__name__} is no table; use collect()")
-    return from_pandas(result, index, schema)
+    return result
 
 
 def feed_tables(
@@ -37,20 +42,20 @@ def feed_tables(
     consume: Callable[[Iterator[pa.Table]], None],
 ) -> None:
     """Give `consume` what `to_table` would, in batches if it can. It may be called again."""
-    if isinstance(result, Frame) and _can_stream(frame := _exact(result, index)):
+    if isinstance(result, Frame) and can_stream(frame := _exact(result, index)):
         plan = frame.whole_plan()
         collect_batches(plan, lambda batches: consume(_converted(frame, batches, index, schema)))
     else:
         consume(iter([to_table(result, index, schema)]))
 
 
-def _levels(frame: Frame) -> Sequence[Field]:
+def levels_of(frame: Frame) -> Sequence[Field]:
     """Return the columns that the row labels are made of, if they are no more than that."""
     return getattr(frame.index, "levels", ())
 
 
 def _stored(frame: Frame) -> list[Stored | None]:
-    return [field.stored for field in (*frame.fields, *_levels(frame))]
+    return [field.stored for field in (*frame.fields, *levels_of(frame))]
 
 
 def _exact(frame: Frame, index: bool | None) -> Frame:
@@ -58,37 +63,47 @@ def _exact(frame: Frame, index: bool | None) -> Frame:
     labels = frame.index
     if index is False:
         labels = Renumbered()
-    elif any(level.stored for level in _levels(frame)):
-        labels = LevelLabels([level.exact for level in _levels(frame)], labels.names)
+    elif any(level.stored for level in levels_of(frame)):
+        labels = LevelLabels([level.exact for level in levels_of(frame)], labels.names)
     # The first batch decides the file's types, so no dtype is left to be found out at the end.
     fields = [replace(field.exact, gaps=None) for field in frame.fields]
     return replace(frame, fields=fields, index=labels)
 
 
-def _can_stream(frame: Frame) -> bool:
+def can_stream(frame: Frame) -> bool:
     """Whether a frame's rows come in batches, which are sure to have the same Arrow types."""
     return (
         type(frame.index) in (Positions, LevelLabels, Renumbered)
-        and not any(field.on_host or field.rule for field in (*frame.fields, *_levels(frame)))
+        and not any(field.on_host or field.rule for field in (*frame.fields, *levels_of(frame)))
         and streams(frame.whole_plan())
     )
+
+
+def in_pandas(frame: Frame, batches: Iterable[Table]) -> Iterator[Any]:
+    """Yield each batch of a frame's whole plan as a DataFrame or a Series."""
+    span, done = _span(frame), 0
+    for batch in batches:
+        labels = frame.index.build(batch)
+        if span:
+            labels += span.step * done
+        done += batch.size
+        yield frame.wrap(arrays_of(frame.fields, batch), labels)
+
+
+def _span(frame: Frame) -> Positions | None:
+    """Return the row labels if they are a range, which every batch begins again."""
+    return frame.index if isinstance(frame.index, Positions) and not frame.index.is_moved else None
 
 
 def _converted(
     frame: Frame, batches: Iterable[Table], index: bool | None, schema: pa.Schema | None
 ) -> Iterator[pa.Table]:
     """Convert each batch. Row labels become columns, but by default not plain 0, 1, 2, ..."""
-    labels, stored, done = frame.index, _stored(frame), 0
-    span = labels if isinstance(labels, Positions) and not labels.is_moved else None
+    span, stored = _span(frame), _stored(frame)
     is_implied = index is None and span and (span.start, span.step, span.name) == (0, 1, None)
     keeps_labels = None if is_implied else index is None or index
-    for batch in batches:
-        built = labels.build(batch)
-        if span:
-            built += span.step * done
-        rows = frame.wrap(arrays_of(frame.fields, batch), built)
+    for rows in in_pandas(frame, batches):
         table = from_pandas(rows, keeps_labels, schema, stored)
         if is_implied:  # pandas' metadata has this batch's range, which is not the file's.
             table = with_notes(table, table.schema.pandas_metadata | {"index_columns": []})
-        done += batch.size
         yield table

@@ -80,6 +80,17 @@ class LazyFrame(Handle):
 
         return self._export(lambda result: to_parquet(result, path, **options))
 
+    def to_csv(self, path_or_buf: Any = None, **options: Any) -> str | None:
+        """Run the pipeline and write its result as pandas would. A failure leaves a file as it was.
+
+        Args:
+            path_or_buf: A path, a URL or a file. Without one, the text is returned.
+            **options: Those of `DataFrame.to_csv`, and `filesystem`.
+        """
+        from ..output.csv_file import to_csv
+
+        return self._export(lambda result: to_csv(result, path_or_buf, **options))
+
     def _export(self, export: Callable[[Any], Any]) -> Any:
         """Call `export` on the result, or on its plan if that is more exact or can stream."""
         now = self._now

@@ -150,6 +150,12 @@ def _day(days: int) -> int:
 
 
 @device
+def civil_date(days: int) -> Scalar:
+    """Return the year, the month and the day of the month."""
+    return _year(days), _month(days), _day(days)
+
+
+@device
 def _day_of_year(days: int) -> int:
     year, day = _from_march(days)
     is_leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0))

@@ -1,0 +1,98 @@
+"""A stream of DataFrames as the text that pandas' `to_csv` gives for all of them in one."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....io.batching import in_multiples
+from ....io.csv.writing.formatter import UnspellableError, format_rows
+from ....runtime.errors import UnsupportedError
+from ....runtime.threads.pool import thread_count
+from ...dispatch.dispatcher import Call, dispatch
+from ...dispatch.refusals import blaming_column
+from ...dispatch.thresholds import ALWAYS
+from ..frames.columns import is_text
+from ..internals import csv_labels
+from .csv_columns import Styles, is_time
+
+Text = str | np.ndarray  # An array holds UTF-8.
+
+_CHUNK_CELLS = 100_000  # pandas' default
+_CELL_BYTES = 8
+_BATCH_BYTES_PER_THREAD, _FEWEST_BATCH_BYTES = 2 << 20, 8 << 20
+_SAMPLE_ROWS = 256
+# pandas takes half a microsecond for a value, and a native call about a millisecond to start.
+_FEWEST_CELLS, _CELLS_WORTH_KERNELS = 5000, 4_000_000
+_SAVING_PER_CELL, _MOST_SAVING = 5e-7, 0.019
+
+
+def csv_text(frames: Iterator[pd.DataFrame], options: Mapping[str, Any]) -> Iterator[Text]:
+    """Yield the header, then the rows in batches. pandas spells a batch that kernels cannot.
+
+    Args:
+        frames: One or more, with the same columns and dtypes.
+        options: Those of `DataFrame.to_csv` that bear on the text.
+    """
+    first = next(frames)
+    yield first.iloc[:0].to_csv(**options)
+    prepare = partial(_prepared, options)
+    first = prepare(first)
+    chunk_rows = options.get("chunksize")
+    if chunk_rows is None:
+        chunk_rows = max(_CHUNK_CELLS // max(len(first.columns), 1), 1)
+    if (chunk_rows := int(chunk_rows)) < 1:
+        raise ValueError(f"chunksize must be positive, not {chunk_rows}")
+    options = {**options, "header": False, "columns": None, "chunksize": chunk_rows}
+    batch_rows = max(_batch_rows(first) // chunk_rows, 1) * chunk_rows
+    frames = chain(iter([first]), map(prepare, frames))
+    del first
+    rows = 0
+    for frame in in_multiples(frames, chunk_rows, pd.concat):
+        rows += len(frame)
+        for start in range(0, len(frame), batch_rows):
+            batch = frame.iloc[start : start + batch_rows]
+            native, original = partial(_natively, batch, options), partial(batch.to_csv, **options)
+            saving = _saving(rows * (len(batch.columns) + 1))
+            yield dispatch(Call("DataFrame.to_csv", "pandas", rows, native, original, saving))
+
+
+def _prepared(options: Mapping[str, Any], frame: pd.DataFrame) -> pd.DataFrame:
+    """Pick the columns. Spell the times of a MultiIndex, whose precision is that of the level."""
+    if (columns := options.get("columns")) is not None:
+        frame = frame.loc[:, list(columns)]
+    if not options.get("index", True):
+        return frame.reset_index(drop=True)
+    if not isinstance(frame.index, pd.MultiIndex) or not any(map(is_time, frame.index.dtypes)):
+        return frame
+    index, pattern = frame.index.remove_unused_levels(), options.get("date_format")
+    levels = [csv_labels(each, pattern) if is_time(each.dtype) else each for each in index.levels]
+    return frame.set_axis(index.set_levels(levels, verify_integrity=False))
+
+
+def _batch_rows(frame: pd.DataFrame) -> int:
+    sample = frame.iloc[:: max(len(frame) // _SAMPLE_ROWS, 1), [*map(is_text, frame.dtypes)]]
+    text_bytes = sample.memory_usage(index=False, deep=True).sum() / max(len(sample), 1)
+    row_bytes = _CELL_BYTES * (len(frame.columns) + 1) + text_bytes
+    return int(max(_BATCH_BYTES_PER_THREAD * thread_count(), _FEWEST_BATCH_BYTES) / row_bytes)
+
+
+def _saving(cells: int) -> float:
+    if cells >= _CELLS_WORTH_KERNELS:
+        return ALWAYS
+    return min(cells * _SAVING_PER_CELL, _MOST_SAVING) if cells >= _FEWEST_CELLS else 0
+
+
+def _natively(batch: pd.DataFrame, options: Mapping[str, Any]) -> np.ndarray:
+    styles = Styles(options, options["chunksize"])
+    levels = styles.of_index(batch.index) if options.get("index", True) else ()
+    if not (labelled := [*levels, *styles.of_columns(batch)]):
+        raise UnsupportedError("rows without columns")
+    try:
+        return format_rows([styled for _, styled in labelled], styles.dialect)
+    except UnspellableError as refusal:
+        with blaming_column(labelled[refusal.position][0]):
+            raise

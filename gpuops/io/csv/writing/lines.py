@@ -1,0 +1,160 @@
+"""Spelling rows: cells, the quotes around them and the marks between them. This is kernel code.
+
+Each task spells a run of rows into a slot that is long enough for any values that they may have.
+"""
+
+import numpy as np
+
+from ....runtime.language.core import (
+    Items,
+    Scalar,
+    advance,
+    array_at,
+    copy_bytes,
+    device,
+    struct,
+)
+from ....runtime.threads.pool import Chunks
+from ....thread.digits import OVERRUN, put_byte, put_word
+from ....thread.strings import Strings
+from . import cells
+from .cells import KIND, QUOTING, RECORD_SIZE, REFUSED, SECOND, SIZE, TEXT, VALUES, Speller, item
+from .styles import IS_DOUBLED, NEEDS_ESCAPE, NEEDS_QUOTES
+
+NEVER, IF_NEEDED, ALWAYS = range(3)  # a record's `QUOTING`
+
+_ONES, _HIGH_BITS = np.uint64(0x01010101_01010101), np.uint64(0x80808080_80808080)
+_SLACK = 2 * OVERRUN
+
+
+@struct
+class Marks:
+    """A dialect, as kernels see it.
+
+    Attributes:
+        classes: What each byte calls for.
+        suspects: Three bytes. With those below a space, they include all that call for anything.
+        text: The text of a missing value, and from `missing_size` up to `size` that of a row's end.
+        quotes_empty: Whether an empty field gets quotes, so that its row is no blank line.
+    """
+
+    classes: Items
+    suspects: Scalar
+    delimiter: int
+    quote: int
+    text: Items
+    missing_size: int
+    size: int
+    quotes_empty: bool
+
+    def suspects_in(self, word: np.uint64) -> np.uint64:
+        """Return a word whose bytes' high bits are clear, up to the first that is suspect."""
+        found = (word - 32 * _ONES) & ~word
+        for byte in self.suspects:
+            others = word ^ np.uint64(byte) * _ONES
+            found |= (others - _ONES) & ~others
+        return found
+
+    def needs_of(self, text: Items, start: int, stop: int) -> Scalar:
+        """Return all that these bytes call for."""
+        needs = np.uint8(0)
+        for at in range(start, stop):
+            needs |= self.classes[text[at]]
+        return needs
+
+    def put_text(self, out: Items, at: int, start: int, stop: int) -> int:
+        """Write a part of `text`."""
+        for k in range(start, stop):
+            at = put_byte(out, at, self.text[k])
+        return at
+
+
+@struct
+class Rows:
+    """The records of the columns, and the runs into which the rows are cut."""
+
+    records: Items
+    columns: int
+    runs: Chunks
+
+
+@device
+def measure_slot(run: int, rows: Rows, row_bytes: int, sizes: Items) -> None:
+    """Find the room for a run, in which a row takes at most `row_bytes` apart from its strings."""
+    start, stop = rows.runs.bounds(run)
+    size = (stop - start) * row_bytes + _SLACK
+    for column in range(rows.columns):
+        record = advance(rows.records, column * RECORD_SIZE)
+        if record[KIND] == TEXT:  # All of it may be quotes, which are doubled.
+            size += 2 * (
+                item(record, VALUES, np.int64, stop) - item(record, VALUES, np.int64, start)
+            )
+    sizes[run] = size
+
+
+@device
+def fill_slot(
+    run: int, rows: Rows, marks: Marks, speller: Speller, slots: Strings, refused: Items
+) -> None:
+    """Spell a run of rows, or put into `refused` the number of a column that cannot be."""
+    start, stop = rows.runs.bounds(run)
+    out, at = slots.data, slots.starts[run]
+    for row in range(start, stop):
+        for column in range(rows.columns):
+            record = advance(rows.records, column * RECORD_SIZE)
+            at = _put_field(out, at, record, row, marks, speller)
+            if at == REFUSED:
+                refused[0] = column
+                return
+            at = put_byte(out, at, marks.delimiter)
+        at = marks.put_text(out, at - 1, marks.missing_size, marks.size)
+    slots.stops[run] = at
+
+
+@device
+def _put_field(out: Items, at: int, record: Items, row: int, marks: Marks, speller: Speller) -> int:
+    if cells.is_missing(record, row):
+        return marks.put_text(out, at, 0, marks.missing_size)
+    if record[KIND] == TEXT:
+        return _put_string(out, at, record, row, marks)
+    stop = speller.put(out, at, record, row)
+    if record[QUOTING] == NEVER or stop == REFUSED:
+        return stop
+    needs = marks.needs_of(out, at, stop)
+    if needs & (IS_DOUBLED | NEEDS_ESCAPE):
+        return REFUSED
+    if needs == 0 and record[QUOTING] != ALWAYS:
+        return stop
+    for k in range(stop, at, -1):
+        out[k] = out[k - 1]
+    put_byte(out, at, marks.quote)
+    return put_byte(out, stop + 1, marks.quote)
+
+
+@device
+def _put_string(out: Items, at: int, record: Items, row: int, marks: Marks) -> int:
+    start, stop = item(record, VALUES, np.int64, row), item(record, VALUES, np.int64, row + 1)
+    data = array_at(record[SECOND])
+    is_quoted = record[QUOTING] == ALWAYS or (start == stop and marks.quotes_empty)
+    if not is_quoted:
+        text, found = Strings(data, data, data, record[SIZE]), np.uint64(0)
+        for k in range(start, stop, 8):
+            word = text.word(k, stop - k)
+            put_word(out, at + k - start, word, 8)
+            found |= marks.suspects_in(word) & _HIGH_BITS >> np.uint64(8 * max(k + 8 - stop, 0))
+        if found == 0:
+            return at + stop - start
+    needs = marks.needs_of(data, start, stop)
+    if needs & NEEDS_ESCAPE:
+        return REFUSED
+    if not is_quoted and needs & NEEDS_QUOTES == 0:
+        return at + stop - start
+    at = put_byte(out, at, marks.quote)
+    if needs & IS_DOUBLED:
+        for k in range(start, stop):
+            out[at], out[at + 1] = data[k], data[k]
+            at += 1 + np.int64(data[k] == marks.quote)
+    else:
+        copy_bytes(advance(out, at), advance(data, start), stop - start)
+        at += stop - start
+    return put_byte(out, at, marks.quote)
