@@ -36,12 +36,15 @@ class Target(NamedTuple):
         sentinel: Whether NaN or NaT stands for null, in place of a mask.
         is_short: Whether decimals come as the int64 of their digits.
         is_filled: Whether a null is an error, since the source has said that there is none.
+        categories: If given, strings come as their positions among these, or -1, of `code_dtype`.
     """
 
     kind: pa.DataType
     sentinel: bool = False
     is_short: bool = False
     is_filled: bool = False
+    categories: pa.Array | None = None
+    code_dtype: np.dtype | None = None
 
 
 class Piece(NamedTuple):

@@ -149,3 +149,21 @@ def test_a_long_row_group_is_decoded_a_part_at_a_time(rare, path, monkeypatch):
     monkeypatch.setattr(ParquetFile, "stream", lambda *args: asked.append(args[2]) or stream(*args))
     assert scan_parquet(path).to_arrow().equals(table)
     assert asked == [rare]
+
+
+@pytest.mark.parametrize("categories", [0, 3, 300])
+def test_categoricals_are_decoded_to_their_codes(categories, tmp_path, monkeypatch):
+    codes = np.random.default_rng(0).integers(-1, categories, 1000)
+    for name, step in ("a", 1), ("b", -1):
+        words = pd.Index([f"word {at}" for at in range(categories)][::step], "str")
+        frame = pd.DataFrame({"c": pd.Categorical.from_codes(codes, words)})
+        frame.to_parquet(tmp_path / name, row_group_size=400, index=False)
+    pipeline, expected = scan_parquet(tmp_path), pd.read_parquet(tmp_path)
+    monkeypatch.delattr(ParquetFile, "read")
+    pd.testing.assert_frame_equal(pipeline.collect(), expected, check_categorical=categories > 0)
+
+
+def test_a_categorical_that_outgrows_its_dictionary(path):
+    words = pa.chunked_array([pa.array([word] * 9).dictionary_encode() for word in "ab"])
+    pq.write_table(pa.table({"c": words}), path)
+    assert scan_parquet(path).collect().c.tolist() == words.to_pylist()

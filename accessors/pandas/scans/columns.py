@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -46,6 +46,8 @@ class Scanned(ScanColumn):
 
     def target(self) -> Target | None:
         storage, kind = storage_of(self.dtype), self.dtype.kind
+        if storage is Storage.CATEGORY and is_bytes(self.kind):
+            return Target(self.kind, categories=self._categories, code_dtype=self.type.dtype)
         if storage is Storage.MASKED and kind == "f":  # An option says whether NaN is missing.
             return None
         if storage is not Storage.ARROW and not self._is_held_as_stored:
@@ -102,15 +104,18 @@ class Scanned(ScanColumn):
         copies = is_shared and storage is not Storage.ARROW
         return _fixed(from_arrow(values), space, copies=copies)
 
+    @cached_property
+    def _categories(self) -> pa.Array:
+        return pa.array(self.dtype.categories).cast(self.kind)
+
     def _categorical(self, values: pa.ChunkedArray) -> Values:
-        categories = pa.array(self.dtype.categories).cast(self.kind)
         values = values.dictionary_encode()
         if values.num_chunks > 1 and not any(each.dictionary.null_count for each in values.chunks):
             # Each look-up hashes all the categories, so there should be few.
             values = values.cast(pa.dictionary(pa.int32(), self.kind))
             values = pa.chunked_array([values.combine_chunks()])
         chunks = [
-            pc.index_in(chunk.dictionary.cast(self.kind), categories).take(chunk.indices)
+            pc.index_in(chunk.dictionary.cast(self.kind), self._categories).take(chunk.indices)
             for chunk in values.chunks
         ]
         codes = pa.chunked_array(chunks, pa.int32()).fill_null(-1).to_numpy()

@@ -22,7 +22,7 @@ from ...thread.iterators import Strided
 from ...thread.parquet import tables as t
 from ...thread.strings import Strings
 from ..arrow_columns import to_arrow
-from ..reader import Loader
+from ..reader import Loader, Target
 from . import headers
 from .decodings import BOUNDS
 from .fetch import Batch, Fetched, fetch
@@ -40,7 +40,10 @@ _ALIGNMENT = 16
 
 
 class Codebook(NamedTuple):
-    """A column's distinct strings in order, and the place there of each dictionary entry."""
+    """A column's distinct strings in order, and the place there of each dictionary entry.
+
+    A categorical column has no words here: its places are among its categories.
+    """
 
     words: tuple[bytes, ...]
     codes: np.ndarray
@@ -83,13 +86,13 @@ def _codebooks(fetched: Fetched) -> dict[int, Codebook]:
     pages = fetched.pages.table[: fetched.pages.dictionaries]
     entries = chunks[:, :, headers.ENTRIES].sum(axis=1)
     nbytes = np.bincount(pages[:, t.COLUMN], pages[:, t.PLAIN_SIZE], len(columns))
-    is_coded = (
-        (columns[:, t.STORAGE] == t.STRINGS)
-        & ~chunks[:, :, [headers.FAULT, headers.HAS_PLAIN_VALUES]].any(axis=(1, 2))
-        & (entries > 0)
+    is_worthwhile = np.array([each.is_categorical for each in fetched.batch.decodings]) | (
+        (entries > 0)
         & (entries <= min(_CODED_ENTRIES, fetched.batch.size // _ROWS_AN_ENTRY))
         & (nbytes <= _CODED_BYTES)
     )
+    has_only_codes = ~chunks[:, :, [headers.FAULT, headers.HAS_PLAIN_VALUES]].any(axis=(1, 2))
+    is_coded = (columns[:, t.STORAGE] == t.STRINGS) & has_only_codes & is_worthwhile
     if not is_coded.any():
         return {}
     counts = entries[is_coded]
@@ -99,7 +102,8 @@ def _codebooks(fetched: Fetched) -> dict[int, Codebook]:
     _, _held = _run(fetched.batch, fetched.data, pages, len(pages), columns)
     words = to_arrow(_strings(bounds, None), pa.large_binary()).chunk(0)
     parts = zip(np.flatnonzero(is_coded).tolist(), firsts.tolist(), counts.tolist(), strict=True)
-    return {at: _codebook(words.slice(first, count)) for at, first, count in parts}
+    targets = [each.target for each in fetched.batch.decodings]
+    return {at: _codebook(words.slice(first, count), targets[at]) for at, first, count in parts}
 
 
 def _decode(fetched: Fetched, codebooks: dict[int, Codebook], data: Array) -> dict[int, Loaded]:
@@ -136,7 +140,9 @@ def _decode(fetched: Fetched, codebooks: dict[int, Codebook], data: Array) -> di
         wanted = slice(skipped[at], skipped[at] + fetched.batch.size)
         is_masked = validity is not None and gapped[at] and not target.sentinel
         values, validity = values[wanted], validity[wanted] if is_masked else None  # type: ignore[index]
-        if at in codebooks:
+        if decodings[at].is_categorical:
+            results[at] = FixedColumn(values, sentinel=True)
+        elif at in codebooks:
             results[at] = CodedStrings(values, codebooks[at].words, validity)
         elif decodings[at].storage == t.STRINGS:
             results[at] = _strings(values, validity)
@@ -200,7 +206,10 @@ def _strings(bounds: Array, validity: Array | None) -> StringColumn:
     return copy_strings(Strings(starts, stops, absent(np.uint8), 2**62), validity, len(bounds))
 
 
-def _codebook(entries: pa.Array) -> Codebook:
+def _codebook(entries: pa.Array, target: Target) -> Codebook:
+    if target.categories is not None:
+        places = pc.index_in(entries, target.categories.cast(entries.type)).fill_null(-1)
+        return Codebook((), places.to_numpy().astype(target.code_dtype))
     encoded = entries.dictionary_encode()
     order = pc.array_sort_indices(encoded.dictionary)
     ranks = order.to_numpy().argsort().astype(np.min_scalar_type(len(order) - 1))

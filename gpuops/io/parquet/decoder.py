@@ -56,7 +56,7 @@ class Decoder:
         """Index the columns of a row group that we decode, and whose pages are at most so long."""
         found = {}
         for name, decoding in self.decodings(file).items():
-            if chunks := file.locate([group], name):
+            if not decoding.is_categorical and (chunks := file.locate([group], name)):
                 with file.descriptor() as descriptor:
                     index = index_pages(descriptor, np.array(chunks[0]), decoding)
                 if index and np.diff(index.rows).max() <= longest:

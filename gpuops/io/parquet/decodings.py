@@ -1,6 +1,5 @@
 """Which of Parquet's types our kernels decode, and to which columns."""
 
-import functools
 import json
 from typing import NamedTuple
 
@@ -36,17 +35,23 @@ class Decoding(NamedTuple):
     dtype: np.dtype
     target: Target
 
+    @property
+    def is_categorical(self) -> bool:
+        """Whether it needs every page to be of dictionary codes."""
+        return self.target.categories is not None
+
     def fields(self) -> list[int]:
         """Return its row in a table of columns, without addresses."""
         fill = 0
-        if self.target.sentinel:
+        if self.is_categorical:
+            fill = -1
+        elif self.target.sentinel:
             missing = np.array("nan" if self.dtype.kind == "f" else "nat", self.dtype)
             fill = int(missing.view(f"i{self.dtype.itemsize}"))
         known = [self.storage, self.stored_width, self.is_optional, self.dtype.itemsize, fill]
         return known + [0] * (t.COLUMN_FIELDS - len(known))
 
 
-@functools.lru_cache(maxsize=1024)
 def decoding_of(leaf: Leaf, stored: pa.DataType, target: Target) -> Decoding | None:
     """Return how to decode a column that pyarrow reads as `stored`, or None to leave it to that."""
     if plain_type(stored) != target.kind or isinstance(stored, pa.BaseExtensionType):

@@ -85,6 +85,10 @@ def fetch(batch: Batch, space: Space) -> Fetched:
     for chunk in chunks[chunks[:, headers.FAULT] > headers.RARE][:1]:
         what = headers.FAULTS[chunk[headers.FAULT]]
         raise batch.damage(chunk[headers.FILE], chunk[headers.COLUMN], what)
+    categorical = [at for at, each in enumerate(batch.decodings) if each.is_categorical]
+    grid[categorical, :, headers.FAULT] |= (
+        headers.RARE * grid[categorical, :, headers.HAS_PLAIN_VALUES]
+    )
     is_usual = grid[:, :, headers.FAULT].max(axis=1) == 0
     pages = headers.list_pages(data, chunks[is_usual[chunks[:, headers.COLUMN]]], columns)
 

@@ -110,12 +110,13 @@ class ParquetFile:
 
     def locate(self, groups: Sequence[int], name: str) -> list[tuple[int, ...]] | None:
         """Return a column's chunks as in a `Span`, or None if pyarrow has to read them."""
-        if not self._is_in_reach:
+        at = self._flat.get(name)
+        if at is None or not (self._is_in_reach and self._has_sound_chunks):
             return None
         found: list[tuple[int, ...]] = []
         for group in groups:
-            chunk = self._chunk(group, name)
-            if chunk is None or (codec := CODECS.get(chunk.compression)) is None:
+            chunk = self._groups[group].column(at)
+            if (codec := CODECS.get(chunk.compression)) is None:
                 return None
             start, size = chunk.data_page_offset, chunk.total_compressed_size
             if 0 < (dictionary := chunk.dictionary_page_offset or 0) < start:
