@@ -59,7 +59,7 @@ def merge(
         whole = right if right.npartitions == 1 else reduced(right, joined, meta=meta_of(right))
         if how == "left_anti" and renumber and not sort:
             return _without_partner(left, whole, keywords, meta)
-        result = each(partial(_merge, keywords), left, whole, meta=meta)
+        result, met = each(partial(_merge, keywords), left, whole, meta=meta), [left]
     else:
         # A key that the two sides might hash differently has no say in where a row goes.
         hashed = [exchange.hash_alike(*pair) for pair in _key_dtypes(left, right, labels)]
@@ -69,9 +69,8 @@ def merge(
         result = each(
             partial(_merge_packed, keywords, meta_of(left), meta_of(right)), *met, meta=meta
         )
-    if sort:
-        return sort_values(as_one(result, renumber=False), on, ignore_index=renumber)
-    return as_one(result, renumber=renumber)
+    result = as_one(result, renumber=renumber and not sort, sources=met)
+    return sort_values(result, on, ignore_index=renumber) if sort else result
 
 
 def check_merge_for_dask(

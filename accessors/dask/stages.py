@@ -6,6 +6,7 @@ any object that pickles.
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -71,17 +72,18 @@ def reduced(
 
 def joined(parts: Sequence[Rows]) -> Rows:
     """Return partitions end to end. Those without rows have no say in the dtypes."""
-    filled = [part for part in parts if len(part)] or parts[:1]
-    first = filled[0]
-    if len(filled) == 1:
+    return _concatenated([part for part in parts if len(part)] or parts[:1])
+
+
+def _concatenated(parts: Sequence[Rows]) -> Rows:
+    first = parts[0]
+    if len(parts) == 1:
         return first
     if first.ndim == 1 or not isinstance(first.columns, pd.RangeIndex):
-        return concat(filled)
+        return concat(parts)
     # Dask takes categorical columns out and puts them back, which mixes up a range of labels.
     labels = first.columns.astype(str)
-    return concat([part.set_axis(labels, axis=1) for part in filled]).set_axis(
-        first.columns, axis=1
-    )
+    return concat([part.set_axis(labels, axis=1) for part in parts]).set_axis(first.columns, axis=1)
 
 
 def one_row(frame: Collection) -> Rows:
@@ -89,20 +91,27 @@ def one_row(frame: Collection) -> Rows:
     return meta_nonempty(meta_of(frame)).iloc[:1]
 
 
-def as_one(frame: Collection, *, renumber: bool) -> Collection:
-    """Give all partitions the dtypes of the whole and, if asked, the labels 0, 1, 2, ..."""
+def as_one(frame: Collection, *, renumber: bool, sources: Sequence[Collection] = ()) -> Collection:
+    """Give all partitions the dtypes of the whole and, if asked, the labels 0, 1, 2, ...
+
+    A partition without rows has a say in the dtypes only if it was made from `sources` with rows.
+    """
     meta = meta_of(frame).reset_index(drop=True) if renumber else meta_of(frame)
-    outline = reduced(each(_outline_part, frame, meta=meta), _outline_whole, meta=meta)
+    parts = each(_outline_part, frame, *sources, meta=meta)
+    outline = reduced(parts, _outline_whole, meta=meta)
     return numbered(partial(_conform, renumber), frame, outline, meta=meta)
 
 
-def _outline_part(rows: Rows) -> tuple[int, Rows]:
-    return len(rows), rows.iloc[:1].copy()
+def _outline_part(rows: Rows, *sources: Rows) -> tuple[int, Rows, bool]:
+    has_say = len(rows) > 0 or min(map(len, sources), default=0) > 0
+    return len(rows), rows.iloc[:1].copy(), has_say
 
 
-def _outline_whole(parts: list[tuple[int, Rows]]) -> tuple[np.ndarray, Rows]:
-    sizes, firsts = zip(*parts, strict=True)
-    return np.cumsum([0, *sizes]), joined(firsts).iloc[:0]
+def _outline_whole(parts: list[tuple[int, Rows, bool]]) -> tuple[np.ndarray, Rows]:
+    sizes, firsts, have_say = zip(*parts, strict=True)
+    empty = _concatenated(list(compress(firsts, have_say)) or firsts[:1]).iloc[:0]
+    # pandas may give a result without rows another kind of index.
+    return np.cumsum([0, *sizes]), empty.set_axis(joined(firsts).index[:0])
 
 
 def _conform(renumber: bool, rows: Rows, number: int, outline: tuple[np.ndarray, Rows]) -> Rows:

@@ -295,6 +295,17 @@ def test_partitions_may_differ_in_their_numbers(parts, call):
     assert_same(call(of_parts(parts).gpu).compute(), call(pd.concat(parts)), 1e-12)
 
 
+@each("broadcast", [True, False])
+@each("on", ["k", "v"])
+@each("wanted", [1, 99])
+def test_a_partition_without_a_partner_still_widens_a_merge(on, wanted, broadcast):
+    parts = [pd.DataFrame({"k": [1, 2], "v": [1, 2]}), pd.DataFrame({"k": 3, "v": [None, 3.0]})]
+    right = pd.DataFrame({on: [wanted, 50], "w": [5, 6]})
+    frame = of_parts([*parts, parts[0].iloc[:0].astype(object)])
+    got = frame.gpu.merge(split(right, 2), on=on, broadcast=broadcast).compute()
+    assert_same(got, pd.concat(parts).merge(right, on=on))
+
+
 def test_an_index_level_may_differ_in_its_numbers():
     parts = [part.set_index("v") for part in UNEVEN["float last"]]
     got = of_parts(parts).gpu.groupby("v").k.sum().compute()
