@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 
-from ..plan.dag import Node
+from ..plan.dag import Node, steps_of
 from ..plan.nodes import Aggregate, Head, Project, Scan, Source, TopK
 from ..runtime.memory.gpu import Gpu
 from ..runtime.memory.spaces import HOST
@@ -18,6 +18,8 @@ from .schedule import Schedule, consumes_batches
 from .slices import slices
 from .stream import Stream, concatenated, leading
 from .subqueries import with_results
+
+_LOOK_AHEAD_BATCHES = 4
 
 
 class Executor:
@@ -92,7 +94,7 @@ class Executor:
         operator = OPERATORS[type(step)](step)
         with stream.opened() as batches:
             if isinstance(step, Head):
-                kept = leading(batches, step.count, names, sees_all=stream.reach >= Reach.VALUE)
+                kept = leading(batches, step.count, names, _further_batches(step, stream.reach))
             else:
                 assert isinstance(step, TopK)
                 names = names | {name for name, _ in step.keys}
@@ -116,3 +118,11 @@ class Executor:
 
     def _whole(self, step: Node) -> Batch:
         return self.whole(step, self._take(step))
+
+
+def _further_batches(head: Head, reach: Reach) -> int | None:
+    """Return how many batches to compute after the first rows, or None for all."""
+    if reach is not Reach.DTYPE:
+        return 0 if reach is Reach.ROW else None
+    readers = (step.reader for step in steps_of(head) if isinstance(step, Scan))
+    return _LOOK_AHEAD_BATCHES if any(each.may_be_endless for each in readers) else None

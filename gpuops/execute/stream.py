@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
+from itertools import islice
 from typing import NamedTuple
 
 from ..plan.interning import Name
@@ -69,16 +70,16 @@ def concatenated(batches: Iterable[Batch], names: Wanted, space: Space, home: Sp
 
 
 def leading(
-    batches: Iterator[Batch], count: int, names: Wanted, *, sees_all: bool
+    batches: Iterator[Batch], count: int, names: Wanted, further: int | None
 ) -> Iterator[Batch]:
     """Yield batches until there are so many rows.
 
-    With `sees_all` the rest are computed too, since a row of theirs may change the values of these.
+    `further` ones, or else all, are computed too, since their rows may change these or their dtype.
     """
     for batch in batches:
         count -= batch.size
         yield batch
         if count <= 0:
             break
-    for batch in batches if sees_all else ():
+    for batch in islice(batches, further):
         batch.made(names)

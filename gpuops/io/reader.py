@@ -88,6 +88,7 @@ class Reader(ABC):
         size: Their number, if that is known before reading.
         shares_memory: Whether the arrays that it gives may be the user's own.
         reads_by_column: Whether one column can be read without paying for the others.
+        may_be_endless: Whether reading all of them might never finish.
     """
 
     title: str
@@ -95,6 +96,7 @@ class Reader(ABC):
     size: int | None = None
     shares_memory = True
     reads_by_column = True
+    may_be_endless = False
 
     @abstractmethod
     def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:

@@ -28,6 +28,7 @@ class StreamReader(Reader):
 
     title = "an Arrow stream"
     reads_by_column = False
+    may_be_endless = True
 
     def __init__(self, source: Any) -> None:
         stream = pa.RecordBatchReader.from_stream(source)
@@ -69,7 +70,7 @@ class StreamReader(Reader):
     def _read_on(self) -> bytes:
         table = next(self._unread, None)
         if table is None:
-            self._has_ended = True
+            self._has_ended, self.may_be_endless = True, False
             return b""
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, self.schema) as writer:

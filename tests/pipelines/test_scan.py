@@ -80,6 +80,18 @@ def test_a_stream_that_failed_never_passes_for_a_shorter_one():
             source.collect()
 
 
+def test_head_of_a_stream_has_floats_for_a_later_null():
+    result = scan(stream(TABLE.to_batches(100))).head(2).collect()
+    pd.testing.assert_frame_equal(result, TABLE.to_pandas().head(2))
+
+
+def test_head_of_a_stream_that_has_ended_has_the_dtypes_of_the_whole():
+    table = pa.concat_tables([TABLE.slice(0, ROWS - 1)] * 30 + [TABLE])
+    source = scan(table.to_reader())
+    assert len(source) == len(table)
+    pd.testing.assert_frame_equal(source.head(2).collect(), table.to_pandas().head(2))
+
+
 def test_head_reads_little_of_an_endless_stream_and_leaves_no_thread():
     endless = stream(iter(lambda: TABLE.to_batches()[0], None))
     assert scan(endless)["n"].head(2).collect().tolist() == [0, 1]
