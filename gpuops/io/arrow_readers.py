@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.dataset as ds
 
+from .parquet.statistics import FooterStatistics
 from .reader import Pieces, Pruning, Reader, joined_batches, naming, pieces_of
 from .streams import StreamReader
 
@@ -66,9 +67,9 @@ class DatasetReader(Reader):
         if not untold:
             return found
         has_null = None
-        if len(untold) <= _MOST_FILTERED:
-            has_null = functools.reduce(operator.or_, (ds.field(n).is_null() for n in untold))
         try:
+            if len(untold) <= _MOST_FILTERED and self._has_readable_statistics(set(untold)):
+                has_null = functools.reduce(operator.or_, (ds.field(n).is_null() for n in untold))
             for batch in self._dataset.to_batches(columns=untold, filter=has_null):
                 found |= {name: True for name in untold if batch[name].null_count}
                 if len(found) == len(names):
@@ -77,11 +78,24 @@ class DatasetReader(Reader):
             return found
         return dict.fromkeys(names, False) | found
 
-    def _batches(self, names: list[str]) -> Iterator[pa.RecordBatch]:
-        # One file at a time, for an error to name it. A filtered dataset does not list its files.
+    def _has_readable_statistics(self, names: set[str]) -> bool:
+        if (fragments := self._fragments()) is None:
+            return False
+        for footer in (x.metadata for x in fragments if isinstance(x, ds.ParquetFileFragment)):
+            leaves = (at for at, column in enumerate(footer.schema) if column.path in names)
+            if not all(map(FooterStatistics(footer).are_readable, leaves)):
+                return False
+        return True
+
+    def _fragments(self) -> Iterator[ds.Fragment] | None:
         try:
-            fragments = self._dataset.get_fragments()
-        except ValueError:
+            return self._dataset.get_fragments()
+        except ValueError:  # A filtered dataset does not list its files.
+            return None
+
+    def _batches(self, names: list[str]) -> Iterator[pa.RecordBatch]:
+        # One file at a time, for an error to name it.
+        if (fragments := self._fragments()) is None:
             yield from self._dataset.to_batches(columns=names)
             return
         for fragment in fragments:

@@ -17,6 +17,7 @@ from ..reader import Target, naming
 from .bounds import Bounds, bounds_of
 from .codecs import CODECS
 from .decodings import Decoding, Leaf, decoding_of
+from .statistics import FooterStatistics
 
 _STREAM_BUFFER_BYTES = 1 << 20
 # A string that is stored in full takes this much for its length alone.
@@ -218,8 +219,13 @@ class ParquetFile:
         return True
 
     def _statistics(self, groups: Sequence[int], name: str) -> list[Any]:
-        chunks = (self._chunk(at, name) for at in groups)
-        return [None if each is None else each.statistics for each in chunks]
+        chunks = [self._chunk(at, name) for at in groups]
+        is_readable = any(chunks) and self._footer_statistics.are_readable(self._flat[name])
+        return [each.statistics if each and is_readable else None for each in chunks]
+
+    @functools.cached_property
+    def _footer_statistics(self) -> FooterStatistics:
+        return FooterStatistics(self._footer)
 
     def _leaves_of(self, names: Sequence[str]) -> list[int]:
         return [at for name in names for at in self._leaves[name]]
