@@ -50,7 +50,12 @@ def draw(case):
 
 
 def _read(source, path):
-    return Dataset(source, pq.read_table(path), pd.read_parquet(path))
+    """pandas writes integers as floats in a file where they have a gap, so types may widen."""
+    files = pq.ParquetDataset(path)
+    schemas, options = [each.physical_schema for each in files.fragments], {}
+    if any(each != schemas[0] for each in schemas):
+        options["schema"] = pa.unify_schemas([files.schema, *schemas], promote_options="permissive")
+    return Dataset(source, pq.read_table(path, **options), pd.read_parquet(path, **options))
 
 
 def _frame_file(case, path):

@@ -72,7 +72,7 @@ def copies(case):
         bound = dice.between(0, len(frame))
         step = dice.pick(
             [
-                steps.call("query", f"row {dice.pick(['<', '>=', '% 3 <'])} {bound}"),
+                steps.call("query", f"row {dice.pick(['<', '>=', '// 3 * 3 == row >='])} {bound}"),
                 steps.call("sort_values", "row", ascending=False),
                 steps.call("head", bound),
                 steps.call("__getitem__", list(dict.fromkeys([*dice.some(frame), "row"]))),
