@@ -15,7 +15,9 @@ import pytest
 import gpuops
 from gpuops.accessors import scan, scan_parquet
 from gpuops.io import reader
+from gpuops.io.parquet import footer
 from gpuops.io.parquet.bounds import UNKNOWN, bounds_of
+from gpuops.io.parquet.statistics import FooterStatistics
 
 pytestmark = pytest.mark.host_only
 
@@ -130,6 +132,34 @@ def test_objects_are_filled_with_any_value(tmp_path, steps):
     columns = {name: COLUMNS[name].take([0, None]) for name in ("date", "bool", "decimal", "int8")}
     pq.write_table(pa.table(columns | {"nothing": pa.nulls(2)}), tmp_path / "a")
     assert_same_values(steps(scan_parquet(tmp_path)).collect(), steps(pd.read_parquet(tmp_path)))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("binary", ""), ("fixed", "ab"), ("date", "2020-01-01"), ("date", pd.Timestamp(5, unit="h"))],
+)
+@pytest.mark.parametrize(
+    "steps",
+    [
+        lambda f, value: f.fillna(value),
+        lambda f, value: f.assign(x=pd.col("x").fillna(value)),
+        lambda f, value: f.x.where(f.n > 0, value).to_frame(),
+        lambda f, value: f.x.mask(f.n > 0, value).to_frame(),
+        lambda f, value: f.x.shift(1, fill_value=value).to_frame(),
+    ],
+)
+def test_a_value_that_is_put_among_objects_is_not_converted(tmp_path, steps, name, value):
+    pq.write_table(pa.table({"x": COLUMNS[name].take([1, None]), "n": range(2)}), tmp_path / "a")
+    want = steps(pd.read_parquet(tmp_path), value)
+    pd.testing.assert_frame_equal(steps(scan_parquet(tmp_path), value).collect(), want)
+
+
+@pytest.mark.parametrize("rows", [0, 2])
+def test_a_dictionary_without_values(tmp_path, rows):
+    table = pa.table({"x": pa.nulls(rows, pa.string()).dictionary_encode()})
+    pq.write_table(table, tmp_path / "a")
+    pd.testing.assert_frame_equal(scan_parquet(tmp_path).collect(), pd.read_parquet(tmp_path))
+    pd.testing.assert_frame_equal(scan(table).collect(), table.to_pandas())
 
 
 def pandas_frames():
@@ -263,6 +293,37 @@ def test_no_damage_to_a_footer_aborts_the_process(tmp_path):
         except (OSError, ValueError, NameError):
             refused += 1
     assert refused
+
+
+@pytest.mark.parametrize("source", [scan_parquet, lambda path: scan(ds.dataset(path))])
+@pytest.mark.parametrize("name", ["int8", "uint64", "bool", "float32", "decimal", "fixed"])
+@pytest.mark.parametrize("bound", [5, 6], ids=["max", "min"])
+def test_a_bound_that_is_too_short_does_not_abort_the_process(tmp_path, source, name, bound):
+    path, value = tmp_path / "a", COLUMNS[name][2].as_py()
+    pq.write_table(pa.table({"n": range(3), "x": COLUMNS[name]}), path, row_group_size=1)
+    rows, sound = pd.read_parquet(path), path.read_bytes()
+    fields = footer.read_footer(sound)
+    _, (_, groups) = fields[4]
+    _, (_, chunks) = groups[2][1]
+    statistics = chunks[1][3][1][12][1]
+    statistics[bound] = footer.BINARY, statistics[bound][1][:-1]
+    path.write_bytes(sound[: -footer.footer_size(sound)] + footer.footer_bytes(fields))
+    assert source(path).query("n > 1").n.collect().tolist() == [2]
+    try:
+        kept = source(path)[lambda f: f.x == value].n.collect()
+    except OSError as error:  # pyarrow refuses to read such numbers.
+        assert str(path) in str(error)  # noqa: PT017
+    else:
+        assert kept.tolist() == rows.n[rows.x == value].tolist()
+
+
+@pytest.mark.parametrize("writer", ["pyarrow", "polars", "duckdb"])
+def test_the_statistics_of_sound_files_are_readable(tmp_path, writer):
+    names = ["int8", "uint64", "bool", "nan", "decimal", "text", "date"]
+    table = pa.table({name: COLUMNS[name].take([0, 1, None, None, 2]) for name in names})
+    write_with(writer, table, tmp_path / "a")
+    statistics = FooterStatistics(pq.read_metadata(tmp_path / "a"))
+    assert all(map(statistics.are_readable, range(len(names))))
 
 
 @pytest.mark.parametrize("source", [scan_parquet, lambda path: scan(ds.dataset(path))])

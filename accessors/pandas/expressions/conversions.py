@@ -21,6 +21,7 @@ from ....table.scalar.decimals import DECIMAL_AS_FLOAT
 from ....table.scalar.logic import FILL_MISSING, LOGIC
 from ....table.scalar.nulls import CHECKED, MISSING_AS_NAN, NAN_AS_MISSING
 from ..expressions.terms import Term, exact
+from ..frames.boxed import Boxed
 from ..frames.columns import (
     Dtype,
     Storage,
@@ -129,7 +130,7 @@ def as_stored(dtype: Dtype, value: Any) -> Any:
     """Return what stands for a value in a column of this dtype, which pandas knows best."""
     if storage_of(dtype) is Storage.CATEGORY:  # These are equal in any order, unlike their codes.
         return _stored(dtype, value)
-    return remembered(("fill", dtype, value), partial(_stored, dtype, value))
+    return remembered(("fill", type(dtype), dtype, value), partial(_stored, dtype, value))
 
 
 def _stored(dtype: Dtype, value: Any) -> Any:
@@ -137,7 +138,8 @@ def _stored(dtype: Dtype, value: Any) -> Any:
         one = pd.Series([], dtype=dtype).reindex([0]).fillna(value)
     except (TypeError, ValueError, OverflowError):
         one = None
-    if one is None or one.dtype != dtype:
+    # pandas would hold a scan's boxed values as objects, and put this one among them as it is.
+    if one is None or one.dtype != dtype or (isinstance(dtype, Boxed) and one.iloc[0] != value):
         raise UnsupportedError(f"filling {dtype} values with a {type(value).__name__}")
     column = load(from_pandas(values_of(one)), HOST)
     if isinstance(column, StringColumn):

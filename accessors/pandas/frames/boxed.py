@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from .. import internals
 
@@ -57,6 +58,19 @@ class _BoxedArrowArray(_ComparedAsObjects, pd.arrays.ArrowExtensionArray):  # ty
     def dtype(self) -> BoxedArrow:
         return BoxedArrow(self.__arrow_array__().type)  # type: ignore[attr-defined]
 
+    @classmethod
+    def _box_pa_scalar(cls, value: Any, pa_type: pa.DataType | None = None) -> pa.Scalar:
+        """Refuse a value that Arrow would turn into another, such as text into bytes or a date."""
+        held = super()._box_pa_scalar(value, pa_type)  # type: ignore[misc]
+        is_converted = pa_type is not None and pd.api.types.is_scalar(value) and held.is_valid
+        if is_converted and held.as_py() != value:
+            raise TypeError(f"{value!r} is not a value of type {pa_type}")
+        return held
+
+    def shift(self, periods: int = 1, fill_value: Any = None) -> Any:
+        self._box_pa_scalar(fill_value, self.dtype.pyarrow_dtype)
+        return super().shift(periods, fill_value)
+
 
 class _BoxedBoolArray(_ComparedAsObjects, pd.arrays.BooleanArray):  # type: ignore[misc]
     @property
@@ -95,15 +109,14 @@ def unmarked(result: Any) -> Any:
     return frame
 
 
-def fillna_as_objects(obj: Any, *args: Any, **kwargs: Any) -> Any:
-    """Call pandas' `fillna`. Objects take any value, so marked columns become those if need be."""
+def on_objects_if_refused(call: Callable[[Any], Any], obj: Any) -> Any:
+    """Return `call(obj)`. Objects take any value, so marked columns become those if need be."""
     try:
-        return obj.fillna(*args, **kwargs)
+        return call(obj)
     except (TypeError, ValueError):
-        if not _has_marks(obj):
+        if not (isinstance(obj, pd.DataFrame | pd.Series) and _has_marks(obj)):
             raise
-    objects = internals.with_copies(obj, _copied_as_objects)
-    return objects.fillna(*args, **kwargs)
+    return call(internals.with_copies(obj, _copied_as_objects))
 
 
 def _has_marks(obj: Any) -> bool:

@@ -17,6 +17,7 @@ from ....table.window.partition import Partition
 from ....table.window.positions import fill, moved, shifted_rows
 from ...dispatch.refusals import require_among
 from ..frames.arguments import whole
+from ..frames.boxed import marked
 from ..frames.columns import Dtype, Storage, from_pandas, storage_of
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -124,7 +125,7 @@ def _filler(field: Field, value: Any) -> Any:
     """Return `value` as an array of one, if the column can hold it."""
     if field.on_host is None and pd.api.types.is_scalar(value):
         try:
-            empty = values_of(pd.Series([], dtype=field.dtype))
+            empty = marked(values_of(pd.Series([], dtype=field.dtype)), field.dtype)
             filler = pd.api.extensions.take(empty, [-1], allow_fill=True, fill_value=value)
         except (TypeError, ValueError, OverflowError) as error:
             raise UnsupportedError("a `fill_value` that does not suit the column") from error

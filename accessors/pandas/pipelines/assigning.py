@@ -18,7 +18,6 @@ from ..expressions.subqueries import with_scalars
 from ..expressions.terms import Term, exact, term_of
 from ..frames.aligning import column_of, columns_of
 from ..frames.arguments import blaming
-from ..frames.boxed import fillna_as_objects
 from ..frames.frame import Frame
 from ..frames.scalar import Scalar
 from ..internals import values_of
@@ -117,7 +116,7 @@ def astype(frame: Frame, dtype: Any, **others: Any) -> Frame:
     return _converted(frame, as_dtype, dtype)
 
 
-@step(*FRAMES, in_pandas=fillna_as_objects, takes_pipelines=True)
+@step(*FRAMES, takes_pipelines=True)
 def fillna(frame: Frame, value: Any, **others: Any) -> Frame:
     """Fill the missing values of every column, or of those that a mapping names."""
     if others or (frame.is_series and isinstance(value, Mapping)):

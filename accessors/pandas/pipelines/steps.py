@@ -12,6 +12,7 @@ import pandas as pd
 from ....plan.dag import postorder
 from ...dispatch.arguments import any_within, is_code
 from ...dispatch.thresholds import ALWAYS
+from ..frames.boxed import on_objects_if_refused
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
 from ..frames.scalar import Scalar
@@ -134,7 +135,10 @@ class Step:
         """Make the call in pandas, given a way to get the result of each input."""
         assert self.receiver is not None
         args, kwargs = self.given(value_of)
-        obj = value_of(self.receiver)
+        call, obj = partial(self._call, args, kwargs), value_of(self.receiver)
+        return call(obj) if self.runs_code else on_objects_if_refused(call, obj)
+
+    def _call(self, args: Sequence[Any], kwargs: dict[str, Any], obj: Any) -> Any:
         if self.method and self.method.in_pandas:
             return self.method.in_pandas(obj, *args, **kwargs)
         if self.name.startswith("loc.") and len(args) == 2 + self.is_change:

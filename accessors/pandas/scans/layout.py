@@ -115,14 +115,20 @@ def _categories(reader: Reader, label: str, kind: pa.DataType) -> pd.Index:
         return [each.dictionary_encode().dictionary.cast(kind) for each in piece.read(label).chunks]
 
     if (known := reader.dictionary(label)) is not None:
-        return pd.Index(known.to_pandas())
+        return _as_index(known)
     found = [pa.array([], kind)]
     with read_ahead(reader, {label: dictionaries}) as pieces:
         for _, read in pieces:
             found += read[label]
             if sum(map(len, found)) > 2 * len(found[0]):
                 found = [pa.chunked_array(found).unique()]
-    return pd.Index(pa.chunked_array(found).unique().drop_null().to_pandas())
+    return _as_index(pa.chunked_array(found).unique().drop_null())
+
+
+def _as_index(categories: pa.Array) -> pd.Index:
+    """pyarrow hands strings over as objects, and without one pandas cannot tell that it is text."""
+    is_blank = not len(categories) and is_bytes(categories.type)
+    return pd.Index([], dtype=_OBJECT) if is_blank else pd.Index(categories.to_pandas())
 
 
 def _read_rows(reader: Reader, name: Scanned, rows: np.ndarray) -> Values:
