@@ -6,8 +6,6 @@ import gpuops
 from tests.fuzz import cases, steps
 from tests.fuzz.chains import Chain
 
-# The families that gpuops does not pass yet.
-
 
 def run(family, backend, count):
     with gpuops.profile() as profile:

@@ -1,5 +1,8 @@
 """Comparing a pipeline with the same calls in pandas."""
 
+import contextlib
+import io
+
 import numpy as np
 import pandas as pd
 
@@ -48,3 +51,24 @@ def assert_chain_agrees(frame, chain, finish=lambda plan: plan):
 def ordered(frame, by, **options):
     """Sort stably, which a pipeline always does."""
     return frame.sort_values(by, kind="stable", **options)
+
+
+def plan_lines(plan):
+    """The steps that `explain` prints, the last first."""
+    with contextlib.redirect_stdout(io.StringIO()) as text:
+        plan.explain()
+    return [line.strip() for line in text.getvalue().splitlines()[:-2]]
+
+
+def titles(plan):
+    """The first word of each step."""
+    return [line.split()[0].rstrip(":") for line in plan_lines(plan)]
+
+
+@contextlib.contextmanager
+def counting(monkeypatch, module, name):
+    """Give a list that gets the arguments of each call of a module's function."""
+    calls, function = [], getattr(module, name)
+    with monkeypatch.context() as patch:
+        patch.setattr(module, name, lambda *args, **kw: calls.append(args) or function(*args, **kw))
+        yield calls

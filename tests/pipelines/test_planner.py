@@ -12,7 +12,7 @@ from gpuops.plan.optimiser.column_pruning import prune_columns
 from gpuops.runtime import trace
 from gpuops.table.columns.layouts import FixedColumn
 from tests.accessors.peer import assert_same
-from tests.pipelines.chains import assert_chain_agrees, ordered, orders, shops
+from tests.pipelines.chains import assert_chain_agrees, ordered, orders, shops, titles
 
 STEPS = [
     lambda q: q.query("price != 4 and shop > 0"),
@@ -31,11 +31,6 @@ STEPS = [
 ]
 
 
-def steps_of(plan, capsys):
-    plan.explain()
-    return [line.split()[0].rstrip(":") for line in capsys.readouterr().out.splitlines()[:-2]]
-
-
 @pytest.mark.parametrize("first", range(len(STEPS)))
 def test_rewritten_plan_gives_what_the_plain_one_does(first, monkeypatch):
     frame = orders()
@@ -50,23 +45,23 @@ def test_rewritten_plan_gives_what_the_plain_one_does(first, monkeypatch):
             assert_same(rewritten, chain(frame.gpu.lazy()).collect())
 
 
-def test_filters_join_and_go_before_a_sort(capsys):
+def test_filters_join_and_go_before_a_sort():
     plan = orders().gpu.lazy().query("shop > 1").sort_values("price").query("count > 2")
-    assert steps_of(plan, capsys) == ["Sort", "Filter", "Source"]
+    assert titles(plan) == ["Sort", "Filter", "Source"]
 
 
-def test_filter_goes_before_a_join_only_if_its_labels_are_not_shown(capsys):
+def test_filter_goes_before_a_join_only_if_its_labels_are_not_shown():
     plan = orders().gpu.lazy().merge(shops(), on="shop").query("floors > 1 and count > 2")
-    assert steps_of(plan, capsys)[0] == "Filter"
+    assert titles(plan)[0] == "Filter"
     early = ["Inner", "Filter", "Source", "Filter", "Source"]
-    assert steps_of(plan.reset_index(drop=True), capsys) == early
+    assert titles(plan.reset_index(drop=True)) == early
 
 
-def test_head_of_a_sort_is_a_top_k(capsys):
+def test_head_of_a_sort_is_a_top_k():
     plan = orders().gpu.lazy().sort_values("price").assign(twice=pd.col("price") * 2).head(3)
-    assert steps_of(plan, capsys) == ["Compute", "Top", "Source"]
+    assert titles(plan) == ["Compute", "Top", "Source"]
     renumbered = ordered(orders().gpu.lazy(), "price", ignore_index=True).head(3)
-    assert steps_of(renumbered, capsys) == ["Compute", "Top", "Source"]
+    assert titles(renumbered) == ["Compute", "Top", "Source"]
     assert_same(renumbered.collect(), ordered(orders(), "price", ignore_index=True).head(3))
 
 

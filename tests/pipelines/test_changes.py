@@ -1,0 +1,119 @@
+"""Changing a pipeline as one would a DataFrame, and what it leaves alone."""
+
+import copy
+import gc
+import inspect
+import pickle
+import weakref
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gpuops.accessors import scan_parquet
+from tests.accessors.peer import assert_same
+from tests.pipelines.chains import assert_chain_agrees, orders, plan_lines, shops
+
+CHANGES = [
+    'q["twice"] = q.price * 2',
+    'q["shop"] = 1',
+    "q.shop += 1",
+    'q[["a", "b"]] = q[["shop", "price"]]',
+    'q.loc[q.shop > 3, "price"] = 0',
+    'q.loc[q.shop > 3, "city"] = "far"',
+    'q.loc[q.shop > 3, "new"] = q.price',
+    'q.loc[lambda rows: rows.price.isna(), "price"] = q.price.mean()',
+    'mask = q.shop > 3; q["shop"] = -q.shop; q.loc[mask, "count"] = 0',
+    'del q["price"]',
+    'q.pop("city")',
+    'q.insert(1, "one", 1.5)',
+    'q.columns = list("abcdefg")',
+    "q.columns = q.columns.str.upper()",
+    'q.columns.name = "field"',
+    'q.attrs["unit"] = "kr"',
+    'q.dropna(subset="price", inplace=True)',
+    'q.rename(columns={"shop": "store"}, inplace=True)',
+]
+
+
+@pytest.mark.filterwarnings("ignore:The inplace keyword")
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_change_reaches_that_object_and_nothing_made_from_it_before(change):
+    source, want = orders(), orders()
+    q = source.gpu.lazy()
+    same, earlier = q, [q.head(300), q.copy(), copy.copy(q)]
+    for each in q, want:
+        exec(change, {"q": each})  # noqa: S102
+    assert_same(same.collect(), want)
+    for result in source, *(each.collect() for each in earlier):
+        assert_same(result, orders())
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        lambda q: q.loc[q.shop > 3, ["shop", "price"]],
+        lambda q: q.loc[:, "shop":"price"],
+        lambda q: q.copy().pipe(lambda rows: rows[rows.shop.gt(3) & rows.shop.ne(5)]),
+        lambda q: q.set_index("shop"),
+    ],
+)
+def test_these_steps_read_no_other_column(chain):
+    def total(q):
+        return chain(q).groupby("shop").price.sum()
+
+    assert plan_lines(total(orders().gpu.lazy()))[-1].startswith("Source: price, shop ")
+    assert_chain_agrees(orders(), total)
+    assert_chain_agrees(orders(), chain)
+
+
+@pytest.mark.host_only
+def test_a_notebook_can_complete_columns_and_arguments():
+    q = orders().gpu.lazy().assign(tax=1)
+    assert {"tax", "groupby", "collect"} <= set(dir(q))
+    assert "tax" in q._ipython_key_completions_()
+    for obj in q, orders().gpu:
+        assert inspect.signature(obj.sort_values) == inspect.signature(orders().sort_values)
+
+
+@pytest.mark.parametrize("start", ["frame", "persisted", "scan"])
+def test_a_pipeline_pickles(start, tmp_path):
+    def chain(q):
+        q = q.merge(shops(), on="shop").assign(cost=lambda rows: rows.price * rows.floors)
+        return q[q.cost > q.cost.mean()].groupby("city").cost.sum()
+
+    frame = orders().drop(columns="note")
+    frame.to_parquet(tmp_path / "orders.parquet")
+    q = scan_parquet(tmp_path / "orders.parquet") if start == "scan" else frame.gpu.lazy()
+    q = q.persist() if start == "persisted" else q
+    assert_same(pickle.loads(pickle.dumps(chain(q))).collect(), chain(frame))
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        lambda q: q.astype({"shop": "Int64"}),
+        lambda q: q.assign(shop=q["count"], again=q["count"]),
+        lambda q: q.query("shop >= 0"),
+        lambda q: q.merge(shops(), on="shop", how="left"),
+        lambda q: q.persist(),
+    ],
+)
+def test_a_write_to_a_result_reaches_nothing_else(chain):
+    source = orders()
+    plan = chain(source.gpu.lazy())
+    result, before = plan.collect(), plan.collect().copy()
+    result.iloc[0, 0] = 77
+    assert_same(result.iloc[:, 1:], before.iloc[:, 1:])
+    assert_same(plan.collect(), before)
+    assert_same(source, orders())
+
+
+def test_a_persisted_result_lets_go_of_its_source():
+    values = np.arange(1000.0)
+    alive = weakref.ref(values)
+    kept = pd.DataFrame({"v": values}, copy=False).gpu.lazy().query("v < 5").persist()
+    del values
+    gc.collect()
+    assert alive() is None
+    assert len(kept) == 5

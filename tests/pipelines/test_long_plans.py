@@ -1,0 +1,51 @@
+"""Pipelines of thousands of steps. Work is counted in calls, which no other process can disturb."""
+
+import cProfile
+import pstats
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.pipelines.chains import assert_chain_agrees, ordered, plan_lines
+
+pytestmark = pytest.mark.host_only
+KEYS = pd.DataFrame({"k": np.arange(7), "w": np.arange(7)})
+STEPS = {
+    "assign": lambda q, at: q.assign(x=q.x + 1),
+    "filter": lambda q, at: q[q.x != -at],
+    "both": lambda q, at: q.assign(x=q.x + q.k).query("x > -1"),
+    "sort": lambda q, at: ordered(q, "kx"[at % 2]),
+    "merge": lambda q, at: q.merge(KEYS, on="k").drop(columns="w"),
+    "groupby": lambda q, at: q.groupby("k", as_index=False).x.max(),
+    "window": lambda q, at: q.assign(x=q.groupby("k").x.transform("max")),
+    "subquery": lambda q, at: q[q.x >= q.x.min()],
+}
+
+
+def frame():
+    return pd.DataFrame({"k": np.arange(50) % 7, "x": np.arange(50.0)})
+
+
+def repeated(step, times):
+    def chain(q):
+        for at in range(times):
+            q = step(q, at)
+        return q
+
+    return chain
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_planning_is_linear_in_the_steps(step):
+    def calls(times):
+        with cProfile.Profile() as profile:
+            plan_lines(repeated(STEPS[step], times)(frame().gpu.lazy()))
+        return pstats.Stats(profile).total_calls
+
+    assert calls(160) < 4.6 * calls(40)
+
+
+@pytest.mark.parametrize("step", ["both", "subquery"])
+def test_a_plan_may_be_deeper_than_the_stack(step):
+    assert_chain_agrees(frame(), repeated(STEPS[step], 1000))
