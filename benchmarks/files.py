@@ -51,10 +51,10 @@ PHASES = {
     "- survey pages": "headers.survey",
     "- list pages": "headers.list_pages",
     "- codecs": "codecs.unpack",
-    "- dictionaries": "decode._codebooks",
-    "decode": "decode._decode",
-    "- place pages": "decode._place",
-    "- copy strings": "decode.copy_strings",
+    "- dictionaries": "to_columns._codebooks",
+    "decode": "to_columns._decode",
+    "- place pages": "to_columns._place",
+    "- copy strings": "to_columns.copy_strings",
 }
 
 
@@ -108,7 +108,7 @@ def show_phases(call: Callable[[], Any]) -> None:
         wait = driver.current_gpu().synchronize
         with (
             timing("gpuops.cuda.parquet.launch", lambda _, f, *__: f"GPU {f.__name__}", wait),
-            timing("gpuops.io.parquet.decode.copy_strings", lambda *_: "GPU strings", wait),
+            timing("gpuops.io.parquet.to_columns.copy_strings", lambda *_: "GPU strings", wait),
         ):
             call()
     for name in [*PHASES, *(name for name in spent if name not in PHASES)]:

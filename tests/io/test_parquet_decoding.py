@@ -113,13 +113,15 @@ def test_nan_and_nat_stand_for_nulls(path, space):
 
 def test_pyarrow_decodes_the_rare_columns_and_explain_says_so(path, space, capsys):
     numbers = np.arange(500)
-    table = pa.table({"usual": numbers, "delta": numbers, "lz4": numbers})
+    table = pa.table({"usual": numbers, "delta": numbers, "lz4": numbers, "list": [[1]] * 500})
     options = {"column_encoding": {"delta": "DELTA_BINARY_PACKED"}, "compression": {"lz4": "lz4"}}
     pq.write_table(table, path, use_dictionary=False, **options)
-    assert_decoded(path, space, but=["delta", "lz4"])
-    pd.testing.assert_frame_equal(scan_parquet(path).collect(), table.to_pandas())
+    assert_decoded(path, space, but=["delta", "lz4", "list"])
+    assert scan_parquet(path).to_arrow().to_pydict() == table.to_pydict()
     scan_parquet(path).explain()
-    assert "(pyarrow decodes delta, lz4)" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "(pyarrow decodes delta, lz4)" in printed
+    assert "pyarrow decodes list afterwards" in printed
 
 
 def test_a_scan_leaves_no_usual_column_to_pyarrow(tmp_path, monkeypatch):

@@ -43,8 +43,15 @@ def _plan(step: Step) -> str:
     shown = state.source if isinstance(state, Outcome) else state
     shown = shown.frame if isinstance(shown, Grouped) else shown
     if isinstance(shown, Frame | Scalar):
-        return explain(shown.whole_plan(), _labels(step))
+        return explain(shown.whole_plan(), _labels(step)) + _read_later(shown)
     return f"{step.name} of\n{_plan(step.receiver)}" if step.receiver else "Nothing is left to run."
+
+
+def _read_later(shown: Frame | Scalar) -> str:
+    """Name the scanned columns that no kernel can carry, such as nested ones."""
+    fields = shown.fields if isinstance(shown, Frame) else ()
+    names = ", ".join(each.stored.field.name for each in fields if each.on_host and each.stored)
+    return names and f"\npyarrow decodes {names} afterwards, for the result's rows."
 
 
 def _labels(step: Step) -> dict[Name, str]:

@@ -6,11 +6,11 @@ import numpy as np
 
 from ...runtime.memory.spaces import Space
 from ..reader import Loader, Target
-from .decode import start_decoding
-from .decodings import Decoding
-from .fetch import Batch, Span
+from .fetch import ColumnChunks, Span
 from .file import ParquetFile
 from .page_index import PageIndex, index_pages
+from .stored_types import Decoding
+from .to_columns import start_decoding
 
 
 class Decoder:
@@ -79,7 +79,9 @@ class Decoder:
     def _started(
         self, size: int, spans: Sequence[Span], decodings: Mapping[str, Decoding]
     ) -> dict[str, Loader]:
-        return start_decoding(Batch(size, spans, [*decodings], [*decodings.values()]), self.space)
+        return start_decoding(
+            ColumnChunks(size, spans, [*decodings], [*decodings.values()]), self.space
+        )
 
 
 def _shared(first: Mapping[str, Decoding], others: Sequence[Mapping[str, Decoding]]) -> list[str]:

@@ -16,8 +16,8 @@ from ...runtime.memory.staging import reserve
 from ...runtime.threads.pool import run_tasks
 from ...thread.parquet import tables as t
 from . import codecs, headers
-from .decodings import Decoding
 from .headers import Pages
+from .stored_types import Decoding
 
 _READ_BYTES = 1 << 20
 _OPEN_FILES = 32
@@ -38,7 +38,7 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Batch:
+class ColumnChunks:
     """Columns of the same `size` rows, each stored in the same way in all the files."""
 
     size: int
@@ -63,7 +63,7 @@ class Fetched(NamedTuple):
         usual: The columns that have nothing rare. Only their pages are listed.
     """
 
-    batch: Batch
+    batch: ColumnChunks
     data: np.ndarray
     deliver: Callable[[], Any]
     chunks: np.ndarray
@@ -72,7 +72,7 @@ class Fetched(NamedTuple):
     pages: Pages
 
 
-def fetch(batch: Batch, space: Space) -> Fetched:
+def fetch(batch: ColumnChunks, space: Space) -> Fetched:
     """Read a batch and walk its pages, on all cores. Any thread may call this."""
     grid = _chunks_of(batch)
     chunks = grid.reshape(-1, headers.CHUNK_FIELDS)
@@ -103,7 +103,7 @@ def fetch(batch: Batch, space: Space) -> Fetched:
     return Fetched(batch, data, deliver, grid, columns, np.flatnonzero(is_usual).tolist(), pages)
 
 
-def _chunks_of(batch: Batch) -> np.ndarray:
+def _chunks_of(batch: ColumnChunks) -> np.ndarray:
     known = np.concatenate([span.chunks for span in batch.spans], axis=1)
     grid = np.zeros((*known.shape[:2], headers.CHUNK_FIELDS), np.int64)
     grid[:, :, : headers.FILE] = known
@@ -123,7 +123,7 @@ def _buffer(nbytes: int, space: Space) -> tuple[np.ndarray, Callable[[], Any]]:
     return data, lambda: data
 
 
-def _read(batch: Batch, chunks: np.ndarray, data: np.ndarray) -> None:
+def _read(batch: ColumnChunks, chunks: np.ndarray, data: np.ndarray) -> None:
     """Read the chunks in parts short enough to share out evenly."""
     heads, chunks = chunks[chunks[:, headers.HEAD] > 0], chunks.copy()
     heads[:, headers.SIZE] = heads[:, headers.HEAD]

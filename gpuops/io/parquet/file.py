@@ -16,8 +16,8 @@ from ..arrow_columns import is_bytes
 from ..reader import Target, naming
 from .bounds import Bounds, bounds_of
 from .codecs import CODECS
-from .decodings import Decoding, Leaf, decoding_of
 from .statistics import FooterStatistics
+from .stored_types import Decoding, Leaf, decoding_of
 
 _STREAM_BUFFER_BYTES = 1 << 20
 # A string that is stored in full takes this much for its length alone.

@@ -4,7 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...runtime.language.core import Items, advance, device, is_null, load_unaligned, local_array
+from ...runtime.language.core import (
+    Items,
+    Scalar,
+    advance,
+    device,
+    is_null,
+    load_unaligned,
+    local_array,
+)
 from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import absent
 from ...thread import snappy
@@ -140,7 +148,7 @@ def _walk(data: Items, chunk: Items, column: Items, table: Items, checksums: Ite
 
 
 @device
-def describe_page(header: Items, start: int, column: Items, page: Items) -> int:
+def describe_page(header: Items, start: Scalar, column: Items, page: Items) -> int:
     """Fill in what a header says of its page, whose bytes begin at `start`. Return a fault or 0."""
     kind, inner = header[thrift.TYPE], advance(header, thrift.INNER)
     encoding, repetitions, definitions = inner[2], np.int64(0), np.int64(0)

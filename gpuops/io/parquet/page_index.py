@@ -8,8 +8,8 @@ from ...runtime.language.core import Items, array_at, call_address, device, loca
 from ...runtime.threads.pool import run_tasks
 from ...thread.parquet import tables as t
 from . import headers, thrift
-from .decodings import Decoding
 from .fetch import PREAD
+from .stored_types import Decoding
 
 # Only statistics of long strings make a header longer than the first of these.
 _USUAL_HEADER_BYTES, _MOST_HEADER_BYTES = 256, 1 << 16

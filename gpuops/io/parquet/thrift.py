@@ -19,7 +19,7 @@ _DEEPEST = 8
 
 
 @device
-def read_header(data: Items, at: int, end: int, fields: Items) -> int:
+def read_header(data: Items, at: Scalar, end: int, fields: Items) -> Scalar:
     """Fill in a header's int32 and bool fields, and return where it ends.
 
     Returns:

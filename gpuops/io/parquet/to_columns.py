@@ -24,8 +24,8 @@ from ...thread.strings import Strings
 from ..arrow_columns import to_arrow
 from ..reader import Loader, Target
 from . import headers
-from .decodings import BOUNDS
-from .fetch import Batch, Fetched, fetch
+from .fetch import ColumnChunks, Fetched, fetch
+from .stored_types import BOUNDS
 
 _FAULTS = {
     t.BAD_CODE: "a dictionary index is out of range",
@@ -49,7 +49,7 @@ class Codebook(NamedTuple):
     codes: np.ndarray
 
 
-def start_decoding(batch: Batch, space: Space) -> dict[str, Loader]:
+def start_decoding(batch: ColumnChunks, space: Space) -> dict[str, Loader]:
     """Do the host's part now, on any thread, and return what makes each column, once.
 
     Columns that turn out to have an encoding that we do not decode are left out.
@@ -152,7 +152,7 @@ def _decode(fetched: Fetched, codebooks: dict[int, Codebook], data: Array) -> di
 
 
 def _run(
-    batch: Batch, data: Array, pages: np.ndarray, dictionaries: int, columns: np.ndarray
+    batch: ColumnChunks, data: Array, pages: np.ndarray, dictionaries: int, columns: np.ndarray
 ) -> tuple[Sequence[int], Array]:
     """Decode pages where `data` is.
 
