@@ -178,6 +178,11 @@ def is_bool_list(items: list[Any]) -> bool:
         return False
 
 
+def nullable_dtypes() -> dict[Any, Any]:
+    """Return the dtypes that Arrow's types get with `dtype_backend="numpy_nullable"`."""
+    return _private(pd, "io._util._arrow_dtype_mapping")()
+
+
 def resolve_destination(path: Any, filesystem: Any, storage_options: Any) -> tuple[Any, Any]:
     """Return the path or file that `to_parquet` would write, and its file system. Opens nothing."""
     resolve = _private(pd, "io.parquet._get_path_or_handle")

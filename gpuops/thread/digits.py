@@ -8,6 +8,7 @@ import numpy as np
 
 from ..runtime.language.core import (
     Items,
+    Scalar,
     advance,
     copy_bytes,
     device,
@@ -31,7 +32,7 @@ def put_byte(out: Items, at: int, byte: int) -> int:
 
 
 @device
-def put_word(out: Items, at: int, word: np.uint64, count: int) -> int:
+def put_word(out: Items, at: int, word: np.uint64, count: Scalar) -> int:
     """Write the first `count` bytes of a little-endian word."""
     held = local_array(1, np.uint64)
     held[0] = word
@@ -40,14 +41,14 @@ def put_word(out: Items, at: int, word: np.uint64, count: int) -> int:
 
 
 @device
-def put_sign(out: Items, at: int, is_negative: bool) -> int:
+def put_sign(out: Items, at: int, is_negative: Scalar) -> Scalar:
     """Write a minus if there is to be one."""
     out[at] = np.uint8(MINUS)
     return at + np.int64(is_negative)
 
 
 @device
-def put_pair(out: Items, at: int, value: int) -> int:
+def put_pair(out: Items, at: int, value: Scalar) -> int:
     """Write a number below 100 as two digits."""
     tens = np.uint32(value) // 10
     out[at], out[at + 1] = np.uint8(48 + tens), np.uint8(48 + np.uint32(value) - 10 * tens)
@@ -55,7 +56,7 @@ def put_pair(out: Items, at: int, value: int) -> int:
 
 
 @device
-def put_digits(out: Items, at: int, value: np.uint64, count: int) -> int:
+def put_digits(out: Items, at: int, value: np.uint64, count: Scalar) -> int:
     """Write a number as 1 to 24 digits, with zeros in front."""
     if count > 8:
         if count > 16:
@@ -67,7 +68,7 @@ def put_digits(out: Items, at: int, value: np.uint64, count: int) -> int:
 
 
 @device
-def digit_count(value: np.uint64, tens: Items) -> int:
+def digit_count(value: np.uint64, tens: Items) -> Scalar:
     """Return how many digits a number has. `tens` is `TENS`."""
     fewest = (64 - np.int64(leading_zeros(value | 1))) * 1233 >> 12  # 1233 / 4096 is log10(2).
     return fewest + np.int64(value | 1 >= tens[fewest])

@@ -86,16 +86,16 @@ def rounded(magnitude: float, unit: np.uint64) -> tuple[np.uint64, np.uint64]:
 
 
 @device
-def _unpacked(bits: np.uint64, fraction_bits: int, bias: int) -> tuple[np.uint64, int, bool]:
+def _unpacked(bits: np.uint64, fraction_bits: int, bias: Scalar) -> Scalar:
     """Return an integer, the power of two that scales it, and whether the gap below is narrower."""
     hidden = np.uint64(1) << np.uint64(fraction_bits)
     fraction, biased = bits & hidden - 1, np.int64(bits >> np.uint64(fraction_bits))
     significand = fraction | hidden if biased else fraction
-    return significand, max(biased, 1) - bias, fraction == 0 and biased > 1
+    return significand, (biased if biased else 1) - bias, fraction == 0 and biased > 1
 
 
 @device
-def _log2_of_ten_to(power: int) -> int:
+def _log2_of_ten_to(power: Scalar) -> Scalar:
     return power * 1_741_647 >> 19
 
 
@@ -108,7 +108,7 @@ def _scaled(value: np.uint64, power: Scalar) -> np.uint64:
 
 
 @device
-def _without_zeros(digits: np.uint64, exponent: int) -> tuple[np.uint64, int]:
+def _without_zeros(digits: np.uint64, exponent: Scalar) -> tuple[np.uint64, int]:
     if digits % 10 != 0:
         return digits, exponent
     while digits % 10**8 == 0:

@@ -223,7 +223,7 @@ def test_a_computed_column_is_written_as_pandas_has_it(tmp_path):
     for pipeline in (
         rows.assign(v=pd.col("v") + 1),
         rows.fillna({"v": 0.5}),
-        rows.groupby("v", as_index=False).n.sum(),
+        rows.groupby("n", as_index=False).v.mean(),
         rows.groupby("n").v.shift().to_frame(),
     ):
         assert pipeline.to_arrow()["v"] == pa.table(pipeline.collect())["v"]

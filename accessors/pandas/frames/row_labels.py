@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -59,6 +59,10 @@ class RowLabels(ABC):
     def moved(self, *, in_order: bool) -> RowLabels:
         """Return the labels after a step that drops rows or, unless `in_order`, reorders them."""
         return self
+
+    def known_levels(self) -> Collection[Field]:
+        """Return the levels whose fields there are already."""
+        return ()
 
     def is_same(self, other: RowLabels) -> bool:
         """Whether the same rows are sure to have the same labels under both."""
@@ -175,6 +179,10 @@ class SourceLabels(RowLabels):
             self._levels[position] = self.inputs.add(values_of(level), label=level.name)
         return self._levels[position]
 
+    def known_levels(self) -> Collection[Field]:
+        """Return those that have been asked for."""
+        return self._levels.values()
+
     def moved(self, *, in_order: bool) -> RowLabels:
         """Return the labels after a step that drops rows or, unless `in_order`, reorders them."""
         index = self.index
@@ -244,6 +252,10 @@ class GroupLabels(RowLabels):
     def level(self, position: int) -> Field:
         """Return one key."""
         return self.keys[position]
+
+    def known_levels(self) -> Collection[Field]:
+        """Return the keys."""
+        return self.keys
 
     def outputs(self) -> Mapping[Name, Expression]:
         """Return the keys, or their codes."""

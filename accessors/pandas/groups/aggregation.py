@@ -26,6 +26,7 @@ from ..frames.result_dtypes import DtypeRule, aggregation_rule
 from ..frames.row_labels import GroupLabels, Renumbered, SourceLabels
 from ..internals import values_of
 from . import float32_means
+from .exact_keys import SOLE_INTEGER, is_rounded
 from .grouped import Grouped
 from .levels import labels_of
 from .naming import as_installed
@@ -39,6 +40,8 @@ from .result_checks import (
     has_text,
 )
 from .unobserved import with_all_categories
+
+_EXTREMES = (Reduction("min"), Reduction("max"))
 
 
 class ColumnReduction(NamedTuple):
@@ -66,7 +69,7 @@ class Stacking(NamedTuple):
 
 
 class _Output(NamedTuple):
-    """A reduction as the plan has it."""
+    """A reduction as the plan has it. One that picks values also picks a scan's `exact` ones."""
 
     source: Name
     how: Reduction
@@ -74,6 +77,7 @@ class _Output(NamedTuple):
     checks: Sequence[ResultCheck] = ()
     missing_is_true: bool = False
     witnesses: Sequence[Reduction] = ()
+    exact: Name = None
 
 
 def aggregate(
@@ -157,8 +161,12 @@ def _output(grouped: Grouped, request: ColumnReduction, *, by_block: bool) -> _O
     is_logical = how.kind in ("any", "all") and not how.skip_missing
     missing_is_true = is_logical and isinstance(field.dtype, np.dtype)
     witnesses = float32_means.witnesses(grouped, how.kind, field.dtype)
-    result = Field(name, rule.dtype, rule=rule)
-    return _Output(source, how, result, checks, missing_is_true, witnesses)
+    result, exact = Field(name, rule.dtype, rule=rule), None
+    if field.stored and is_rounded(field) and how.kind in ("first", "last", "min", "max"):
+        exact, nullable = field.stored.name, field.stored.field.with_nullable(True)
+        stored = field.stored._replace(field=nullable, name=symbol(name, "exact"))
+        result = replace(result, stored=stored)
+    return _Output(source, how, result, checks, missing_is_true, witnesses, exact)
 
 
 def _name_of(grouped: Grouped, request: ColumnReduction) -> Name:
@@ -201,6 +209,8 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
             means[each.field.name] = float32_means.Witnessed(name, tests[0], tests[1], rule.block)
         for new, how in zip((name, *tests), (each.how, *each.witnesses), strict=True):
             reductions[new] = each.source, how
+        if each.field.stored:
+            reductions[each.field.stored.name] = each.exact, each.how
     checks: list[tuple[Callable[..., None], tuple[Name, ...]]] = []
     for each in outputs:
         for test, witnesses in each.checks:
@@ -211,6 +221,14 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
     if bins and bins.in_time_order and any(aggregation_of(o.how).follows_order for o in outputs):
         rows = Sort(rows, ((bins.times.name, Ordering()),))
     names = tuple(key.name for key in keys)
+    filled: dict[Name, Expression] = {}
+    for at, key in enumerate(grouped.keys):
+        if key.stored and is_rounded(key):  # These are only computed if the keys are written.
+            ends = {symbol(key.stored.name, how, *names): how for how in _EXTREMES}
+            reductions |= {name: (key.stored.name, how) for name, how in ends.items()}
+            sole = call(SOLE_INTEGER, *map(Reference, (key.name, *ends)), key.stored.field.name)
+            filled[name := symbol(sole)] = sole
+            keys[at] = replace(keys[at], stored=key.stored._replace(name=name))
     plan = _in_pandas_order(Aggregate(rows, names, reductions, grouped.grouping), grouped, keys)
     plan = float32_means.narrowed(plan, means) if means else plan
     if any(each.how.kind in ("corr", "cov") for each in outputs):
@@ -220,7 +238,7 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
         checks += [(has_one_zero, (key.name,)) for key in keys if key.dtype.kind == "f"]
     for test, columns in checks:
         plan = Check(plan, test, columns)
-    filled: dict[Name, Expression] = {
+    filled |= {
         each.field.name: call(FILL_MISSING, Reference(each.field.name), True)
         for each in outputs
         if each.missing_is_true

@@ -15,10 +15,9 @@ from ..frames.boxed import unmarked
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.row_labels import Renumbered
+from ..groups.exact_keys import EXACT_FLOATS
 from .csv_columns import is_time
 from .tables import can_stream, checked_rows, in_pandas, levels_of
-
-_EXACT_FLOATS = 2**53
 
 
 def feed_frames(
@@ -27,7 +26,7 @@ def feed_frames(
     """Give `consume` the rows of a `Frame` or a pandas object. It may be called again."""
     if not isinstance(result, Frame):
         rows = checked_rows(result)
-        consume(iter([rows.to_frame() if rows.ndim == 1 else rows]))
+        consume(iter([rows.to_frame() if isinstance(rows, pd.Series) else rows]))
         return
     frame = result if options.get("index", True) else replace(result, index=Renumbered())
     shown = [*frame.fields, *levels_of(frame)]
@@ -38,7 +37,9 @@ def feed_frames(
     # The first batch decides how numbers are spelled, so no dtype is left to be found at the end.
     fields = [replace(each, gaps=None) for each in frame.fields]
     fields += [shown[at].exact for at in at_risk]
-    frame = replace(frame, fields=fields, columns=pd.RangeIndex(len(fields)))
+    frame = replace(
+        frame, fields=fields, template=pd.DataFrame(), columns=pd.RangeIndex(len(fields))
+    )
     finish = partial(_with_all_digits, labels, at_risk, options)
     # pandas spells the times of a MultiIndex in view of all of them.
     has_time_level = len(frame.index.names) > 1 and any(is_time(x.dtype) for x in levels_of(frame))
@@ -67,7 +68,7 @@ def _with_all_digits(
     result = rows.iloc[:, :count]
     for extra, at in enumerate(at_risk, count):
         shown = rows.iloc[:, at] if at < count else rows.index.get_level_values(at - count)
-        if shown.dtype.kind != "f" or not (abs(shown) >= _EXACT_FLOATS).any():
+        if shown.dtype.kind != "f" or not (abs(shown) >= EXACT_FLOATS).any():
             continue
         if (suffix := _after_digits(options)) is None:
             continue
@@ -86,6 +87,6 @@ def _with_all_digits(
 def _after_digits(options: Mapping[str, Any]) -> str | None:
     """Return what follows the digits of a whole float, or None if the format does not show all."""
     given = {name: options[name] for name in ("float_format", "decimal") if name in options}
-    text = pd.Series([_EXACT_FLOATS - 1.0]).to_csv(sep="\t", header=False, index=False, **given)
-    found = re.fullmatch(rf"{_EXACT_FLOATS - 1}(\D0*)?\n", text)
+    text = pd.Series([EXACT_FLOATS - 1.0]).to_csv(sep="\t", header=False, index=False, **given)
+    found = re.fullmatch(rf"{EXACT_FLOATS - 1}(\D0*)?\n", text)
     return found and (found[1] or "")

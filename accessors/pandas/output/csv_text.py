@@ -69,7 +69,9 @@ def _prepared(options: Mapping[str, Any], frame: pd.DataFrame) -> pd.DataFrame:
     if not isinstance(frame.index, pd.MultiIndex) or not any(map(is_time, frame.index.dtypes)):
         return frame
     index, pattern = frame.index.remove_unused_levels(), options.get("date_format")
-    levels = [csv_labels(each, pattern) if is_time(each.dtype) else each for each in index.levels]
+    levels: Any = [
+        csv_labels(each, pattern) if is_time(each.dtype) else each for each in index.levels
+    ]
     return frame.set_axis(index.set_levels(levels, verify_integrity=False))
 
 

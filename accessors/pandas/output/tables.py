@@ -16,8 +16,12 @@ from .conversion import from_pandas, with_notes
 
 def needs_plan(frame: Frame) -> bool:
     """Whether collecting a frame into pandas first would lose values, or hold too many."""
-    fields = (*frame.fields, *levels_of(frame))
-    return any(field.stored for field in fields) or streams(frame.whole_plan())
+    return has_stored(frame) or streams(frame.whole_plan())
+
+
+def has_stored(frame: Frame) -> bool:
+    """Whether any column or level is still a scan's."""
+    return any(_stored(frame))
 
 
 def to_table(result: Any, index: bool | None, schema: pa.Schema | None = None) -> pa.Table:
@@ -50,8 +54,11 @@ def feed_tables(
 
 
 def levels_of(frame: Frame) -> Sequence[Field]:
-    """Return the columns that the row labels are made of, if they are no more than that."""
-    return getattr(frame.index, "levels", ())
+    """Return the columns of the row labels, if those are no more than that or any is stored."""
+    index = frame.index
+    if any(each.stored for each in index.known_levels()) and not hasattr(index, "levels"):
+        return [index.level(at) for at in range(len(index.names))]
+    return getattr(index, "levels", ())
 
 
 def _stored(frame: Frame) -> list[Stored | None]:

@@ -17,6 +17,7 @@ from ....execute.collect import estimated_rows
 from ...dispatch.thresholds import ALWAYS
 from ..frames.boxed import unmarked
 from ..frames.frame import Frame
+from ..frames.outcome import Outcome
 from ..frames.scalar import Scalar
 from ..methods.elementwise import REFLECTIONS, UNARY_OPERATORS
 from ..output.tables import needs_plan, to_table
@@ -94,12 +95,14 @@ class LazyFrame(Handle):
     def _export(self, export: Callable[[Any], Any]) -> Any:
         """Call `export` on the result, or on its plan if that is more exact or can stream."""
         now = self._now
+        if now.value is NOT_RUN and isinstance(now.state, Outcome):
+            now = now.going_on(now.collect())
         if (
             now.value is not NOT_RUN
             or not isinstance(now.state, Frame)
             or not needs_plan(now.state)
         ):
-            return export(self.collect())
+            return export(unmarked(now.collect()))
 
         def of_plan(step: Step) -> Any:
             return export(ready_state(step, state_of))
@@ -271,7 +274,7 @@ class LazyFrame(Handle):
 
     def _of_result(self, name: str) -> Any:
         """Return an attribute of a result that no plan can go on from."""
-        done = LazyFrame(Pipeline.of(result := self._now.collect()))
+        done = LazyFrame(self._now.going_on(result := self._now.collect()))
         if isinstance(result, PANDAS):
             return getattr(done, name)
         if callable(member := getattr(result, name)):

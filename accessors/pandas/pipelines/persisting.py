@@ -30,7 +30,9 @@ from ..frames.row_labels import (
     has_frequency,
 )
 from ..groups.grouped import Grouped
+from ..output.tables import levels_of
 from .planning import ready_state
+from .provenance import start_at
 from .resolving import finished, state_of, value_of
 from .steps import Step
 
@@ -45,7 +47,7 @@ def persisted_step(step: Step) -> Step:
     if isinstance(state, Grouped):
         raise TypeError("a groupby has no rows to persist; aggregate it first")
     if not isinstance(state, Frame):
-        start = Step.of(value_of(step))
+        start = start_at(step, value_of(step))
         return persisted_step(start) if isinstance(state_of(start), Frame) else start
 
     def keep(step: Step) -> Step:
@@ -65,7 +67,7 @@ def _persisted(frame: Frame) -> Frame:
         outputs = {index.rows: Reference(index.rows)}
     # An index that no step has moved is kept twice, or each later step would upload it.
     levels = [index.level(0)] if _is_plain(index) else []
-    scanned = _scanned_levels(index)
+    scanned = _scanned_levels(replace(frame, index=index))
     columns = [k for each in (*frame.fields, *levels, *scanned) for k in (each, each.exact)]
     carriers = {field.carrier: Reference(field.carrier) for field in columns}
     kept = _Kept(persist(Project(frame.plan, carriers | outputs)))
@@ -85,10 +87,10 @@ def _persisted(frame: Frame) -> Frame:
     return replace(frame, plan=plan, inputs=inputs, fields=fields, index=index, template=template)
 
 
-def _scanned_levels(index: RowLabels) -> Sequence[Field]:
-    """Return the levels of labels that are columns of a scan, which pandas' index would round."""
-    levels = index.levels if type(index) is LevelLabels else ()
-    return levels if all(level.stored and not level.rule for level in levels) else ()
+def _scanned_levels(frame: Frame) -> Sequence[Field]:
+    """Return the levels of the labels if any is a scan's, which pandas' index would round."""
+    levels = levels_of(frame)
+    return levels if any(x.stored for x in levels) and not any(x.rule for x in levels) else ()
 
 
 def _is_plain(index: RowLabels) -> bool:

@@ -20,6 +20,7 @@ from ..frames.frame import Frame
 from ..gains import saving_of
 from ..groups.grouped import Grouped
 from .planning import owner_of, without_rows
+from .provenance import start_at
 from .resolving import state_of, value_of
 from .snapshots import snapshot
 from .steps import NOT_RUN, PANDAS, State, Step
@@ -93,6 +94,11 @@ class Pipeline:
         if self.value is NOT_RUN or not takes_the_faster():
             return value_of(self.step)
         return _in_pandas("collect", self._size(), lambda: snapshot(self.value))
+
+    def going_on(self, value: Any) -> Pipeline:
+        """Start from the collected result, which may have keys that a scan holds exactly."""
+        start = start_at(self.step, value)
+        return Pipeline.of(value) if start.state is None else Pipeline(start)
 
     def then(
         self,

@@ -20,9 +20,9 @@ from ..frames.outcome import Outcome
 from ..frames.row_labels import RowsNeededError
 from ..frames.scalar import Scalar
 from ..groups.grouped import Grouped
-from ..output.lineage import Lineage
 from .assumptions import WrongAssumptionError
 from .planning import build, columns_read, ready_state, rehearse, saving_by, start_of
+from .provenance import Provenance, start_at
 from .snapshots import snapshot
 from .steps import NOT_RUN, PANDAS, State, Step, history
 
@@ -99,7 +99,9 @@ def _plan(step: Step) -> None:
         step.state = start_of(step.value)
         return
     if isinstance(receiver.state, Outcome):  # No plan goes on from such a result.
-        receiver.pin(value_of(receiver))
+        start = start_at(receiver, value_of(receiver))
+        receiver.pin(start.value)
+        receiver.state = start.state
         if not isinstance(state_of(receiver), Frame):
             step.pin(step.in_pandas(value_of))
             state_of(step)
@@ -130,7 +132,7 @@ def _built(step: Step) -> State:
                 raise
     if arguments:
         rehearse(step, names_only=True)
-        step.replace_arguments(lambda each: Step.of(value_of(each)))
+        step.replace_arguments(lambda each: start_at(each, value_of(each)))
     try:
         return _build(step, on_plans=False)
     except RowsNeededError:
@@ -153,19 +155,7 @@ def _on_values(step: Step, values: Values) -> Step:
     """Return a step's result as the start of a pipeline. Groups are made anew from their rows."""
     if isinstance(state_of(step), Grouped):
         return step.over(partial(_on_values, values=values))
-    start = Step.of(rows := values[step] if step in values else value_of(step))
-    if lineage := _lineage(step, rows):
-        start.state = lineage.frame_of(rows)
-    return start
-
-
-def _lineage(step: Step, rows: Any) -> Lineage | None:
-    """Return what tells the columns of a scan, whose exact values pandas' rows may lack."""
-    state = step.state
-    if not (isinstance(state, Frame) and isinstance(rows, PANDAS)):
-        return None
-    is_whole = len(state.fields) == (1 if rows.ndim == 1 else rows.shape[1])
-    return Lineage(state, rows) if is_whole and any(f.stored for f in state.fields) else None
+    return start_at(step, values[step] if step in values else value_of(step))
 
 
 def _operands(step: Step) -> list[Step]:
@@ -213,18 +203,19 @@ def _hand_over(step: Step, native: Callable[[], Any], values: Values) -> None:
     """Compute a step's result, in pandas if `native` refuses, and keep it."""
 
     given = partial(_operand, reader=step, values=values)
-    original, check = partial(step.in_pandas, given), partial(rehearse, step, names_only=False)
+    origin = _operands(step)[-1]
+    provenance = Provenance(step, origin, values)
+    original = partial(provenance.in_pandas, given)
+    check = partial(rehearse, step, names_only=False)
     result = dispatch(Call(str(step), "pandas", step.rows, native, original, check=check))
-    origin, name = _operands(step)[-1], step.name.rpartition(".")[2]
-    rows, renumbers = values.get(origin), bool(step.kwargs.get("ignore_index"))
-    step.pin(result)
+    rows = values.get(origin)
     if not isinstance(result, PANDAS) or not isinstance(rows, PANDAS):
+        step.pin(result)
         _plan(step)
         return
-    lineage = _lineage(origin, rows)
-    step.state = (
-        lineage.frame_of(result, name, ignore_index=renumbers) if lineage else Frame.of(result)
-    )
+    state = provenance.frame_of(result)
+    step.pin(result)
+    step.state = state
     if result.ndim == 1 and result.index.equals(rows.index):
         before = ready_state(origin, state_of)
         assert isinstance(before, Frame)

@@ -17,6 +17,7 @@ def scan_parquet(
     path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
     columns: Sequence[str] | None = None,
     *,
+    dtype_backend: str | None = None,
     filesystem: Any = None,
 ) -> LazyFrame:
     """Start a pipeline from Parquet files.
@@ -27,6 +28,7 @@ def scan_parquet(
     Args:
         path: A file, a folder, a glob pattern, or a list of those. Each may be a URI.
         columns: The columns to show, in this order. A stored index comes with them.
+        dtype_backend: With "numpy_nullable", as in pandas, dtypes such as `Int64` hold the nulls.
         filesystem: The pyarrow or fsspec file system that the paths are in.
 
     Raises:
@@ -36,14 +38,15 @@ def scan_parquet(
     """
     from ....io.parquet.dataset import ParquetReader
 
-    return LazyFrame.start(frame_of(ParquetReader(path, filesystem), columns))
+    return LazyFrame.start(frame_of(ParquetReader(path, filesystem), columns, dtype_backend))
 
 
-def scan(source: Any) -> LazyFrame:
+def scan(source: Any, *, dtype_backend: str | None = None) -> LazyFrame:
     """Start a pipeline from a pyarrow Table or Dataset, or from any Arrow stream.
 
     A stream is read once. What it gives is kept in a temporary file, for later runs.
+    `dtype_backend` is as for `scan_parquet`.
     """
     from ....io.arrow_readers import reader_of
 
-    return LazyFrame.start(frame_of(reader_of(source)))
+    return LazyFrame.start(frame_of(reader_of(source), None, dtype_backend))

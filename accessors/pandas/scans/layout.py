@@ -29,9 +29,11 @@ _INT64_DIGITS = 18
 _OBJECT, _FLOAT64 = np.dtype(object), np.dtype(np.float64)
 
 
-def frame_of(reader: Reader, columns: Sequence[str] | None = None) -> Frame:
+def frame_of(
+    reader: Reader, columns: Sequence[str] | None = None, dtype_backend: str | None = None
+) -> Frame:
     """Return the frame of a reader's rows, with all its columns or these."""
-    template, rows = template_of(reader, columns), symbol(reader, "rows")
+    template, rows = template_of(reader, columns, dtype_backend), symbol(reader, "rows")
     dtypes = {name: _dtype(reader, name, dtype) for name, dtype in template.dtypes.items()}
     nulls = reader.find_nulls([name for name, dtype in dtypes.items() if is_always_filled(dtype)])
     names = [_scanned(reader, name, dtype, nulls.get(name)) for name, dtype in dtypes.items()]

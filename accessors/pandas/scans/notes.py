@@ -11,6 +11,7 @@ import pyarrow as pa
 from ....io.arrow_columns import plain_type
 from ....io.reader import Reader
 from ..frames.columns import Dtype, Storage, is_dtype_name, storage_of, with_numbers
+from ..internals import nullable_dtypes
 
 _UNNAMED_LEVEL = re.compile(r"__index_level_\d+__")
 
@@ -34,8 +35,12 @@ class Template(NamedTuple):
     spans: dict[int, pd.RangeIndex]
 
 
-def template_of(reader: Reader, wanted: Sequence[str] | None) -> Template:
+def template_of(
+    reader: Reader, wanted: Sequence[str] | None, dtype_backend: str | None = None
+) -> Template:
     """Convert none of a reader's rows, with all its columns or the wanted ones."""
+    if dtype_backend not in (None, "numpy_nullable"):
+        raise ValueError(f"dtype_backend must be 'numpy_nullable' or None, not {dtype_backend!r}")
     schema = reader.schema
     types = dict(zip(schema.names, schema.types, strict=True))
     if len(types) < len(schema):
@@ -54,7 +59,9 @@ def template_of(reader: Reader, wanted: Sequence[str] | None) -> Template:
         stored = [each for each in index if isinstance(each, str)]
         notes = (notes or {}) | {"index_columns": stored, "columns": list(noted.values())}
         plain = plain.with_metadata({"pandas": json.dumps(notes)})
-    frame = pa.Table.from_batches([], plain).to_pandas()
+    frame = pa.Table.from_batches([], plain).to_pandas(
+        types_mapper=nullable_dtypes().get if dtype_backend else None
+    )
     if b"PANDAS_ATTRS" in metadata:
         frame.attrs = json.loads(metadata[b"PANDAS_ATTRS"])
 

@@ -77,7 +77,7 @@ def is_missing(record: Items, row: int) -> bool:
 
 
 @device
-def precision_of(record: Items, row: int) -> int:
+def precision_of(record: Items, row: int) -> Scalar:
     """Return a number that grows with the precision that a time needs. 0 is for midnight."""
     seconds, nanoseconds = _split(item(record, VALUES, np.int64, row), record[SIZE])
     if nanoseconds == 0:
@@ -165,7 +165,7 @@ class Speller:
         whole = np.uint64(magnitude)  # If there are 20 decimals, this is 0.
         return (whole, digits - whole * self.tens[min(-exponent, 19)]), -exponent, exponent
 
-    def _time(self, out: Items, at: int, record: Items, row: int) -> int:
+    def _time(self, out: Items, at: Scalar, record: Items, row: int) -> int:
         seconds, nanoseconds = _split(item(record, VALUES, np.int64, row), record[SIZE])
         days, clock = seconds // _DAY, np.uint32(seconds % _DAY)
         if not _YEAR_1000 <= days < _YEAR_10000:
@@ -173,7 +173,9 @@ class Speller:
         if record[IS_PATTERNED]:
             return self._patterned(out, at, days, clock, nanoseconds)
         if record[PRECISIONS]:
-            precision = np.int64(item(record, PRECISIONS, np.int32, row // record[CHUNK_ROWS]))
+            precision: Scalar = np.int64(
+                item(record, PRECISIONS, np.int32, row // record[CHUNK_ROWS])
+            )
         else:
             precision = max(precision_of(record, row), _MICROSECONDS if nanoseconds else _SECONDS)
         at = _put_date(out, at, days)
@@ -233,7 +235,7 @@ def _float(record: Items, row: int) -> float:
 
 
 @device
-def _split(ticks: int, per_second: int) -> tuple[int, int]:
+def _split(ticks: int, per_second: int) -> tuple[int, Scalar]:
     """Return seconds and nanoseconds. Dividing by a constant is a multiplication."""
     if per_second == 10**9:
         return ticks // 10**9, ticks % 10**9
@@ -245,7 +247,7 @@ def _split(ticks: int, per_second: int) -> tuple[int, int]:
 
 
 @device
-def _put_date(out: Items, at: int, days: int) -> int:
+def _put_date(out: Items, at: int, days: Scalar) -> int:
     year, month, day = civil_date(days)
     at = put_pair(out, put_pair(out, at, np.uint32(year) // 100), np.uint32(year) % 100)
     at = put_pair(out, put_byte(out, at, MINUS), month)

@@ -132,7 +132,7 @@ def _put_field(out: Items, at: int, record: Items, row: int, marks: Marks, spell
 
 
 @device
-def _put_string(out: Items, at: int, record: Items, row: int, marks: Marks) -> int:
+def _put_string(out: Items, at: Scalar, record: Items, row: int, marks: Marks) -> int:
     start, stop = item(record, VALUES, np.int64, row), item(record, VALUES, np.int64, row + 1)
     data = array_at(record[SECOND])
     is_quoted = record[QUOTING] == ALWAYS or (start == stop and marks.quotes_empty)
