@@ -76,6 +76,8 @@ def computed(frame: Frame, *terms: Term) -> tuple[Frame, list[Field]]:
 
 def _appended(columns: pd.Index, label: Hashable) -> pd.Index:
     append = partial(columns.insert, len(columns), label)
+    if len(columns) > _FEW_LABELS and columns.dtype == "str":
+        return append()[np.arange(len(columns) + 1)]  # which joins Arrow's chunks, one a label
     labels = type(label) is str and len(columns) <= _FEW_LABELS and text_labels(columns)
     return remembered(("append", labels, label), append).view() if labels else append()
 

@@ -1,5 +1,9 @@
 """A pipeline as text."""
 
+from operator import attrgetter
+
+import numpy as np
+
 from ....execute.explain import explain
 from ....plan.interning import Name
 from ....runtime.errors import UnsupportedError
@@ -56,14 +60,12 @@ def _read_later(shown: Frame | Scalar) -> str:
 
 def _labels(step: Step) -> dict[Name, str]:
     """Return, for the plan's columns, the labels that they had when they were given one."""
-    labels: dict[Name, str] = {}
-    states = [state for each in history(step) for state in (each.state, each.ready)]
-    frames = [each.source if isinstance(each, Outcome) else each for each in states]
-    for is_series in False, True:
-        for frame in frames:
-            if isinstance(frame, Frame) and frame.is_series == is_series:
-                names = [frame.name] if frame.columns is None else frame.columns
-                for field, label in zip(frame.fields, names, strict=True):
-                    if label is not None:
-                        labels.setdefault(field.name, str(label))
-    return labels
+    states = dict.fromkeys(state for each in history(step) for state in (each.state, each.ready))
+    shown = [each.source if isinstance(each, Outcome) else each for each in reversed(states)]
+    frames = [each for each in shown if isinstance(each, Frame)]
+    labels = {f.fields[0].name: f.name for f in frames if f.is_series and f.name is not None}
+    for frame in frames:
+        if frame.columns is not None:
+            names = map(attrgetter("name"), frame.fields)
+            labels.update(zip(names, np.asarray(frame.columns), strict=True))
+    return {name: str(label) for name, label in labels.items()}
