@@ -24,7 +24,7 @@ StatisticsOf = Callable[[Name], Statistics]
 
 
 def selectivity(predicate: Expression, statistics_of: StatisticsOf) -> float:
-    """Return the share, as if tests were independent and values spread evenly."""
+    """Return the share, as if tests were independent, and a file's values spread evenly."""
     shares: dict[Expression, float] = {}
     for part in postorder([predicate], lambda each: each.operands if _connects(each) else ()):
         if not _connects(part):
@@ -65,16 +65,16 @@ def _of_test(test: Expression, statistics_of: StatisticsOf) -> float:
     limit = test.operands[1]
     if known.bounds is None or not isinstance(limit, Literal):
         return _UNKNOWN
-    bounds = np.array(known.bounds).astype("M8[D]") if is_date else np.array(known.bounds)
-    below = _share_below(limit.value, bounds)
-    return below if "<" in function.name else 1 - below
-
-
-def _share_below(limit: np.generic | bytes, bounds: np.ndarray) -> float:
-    if isinstance(limit, bytes) or (limit.dtype.kind in "mM") != (bounds.dtype.kind in "mM"):
+    values = np.array(known.bounds) if known.sample is None else known.sample
+    values, at = values.astype("M8[D]") if is_date else values, limit.value
+    if isinstance(at, bytes) or (at.dtype.kind in "mM") != (values.dtype.kind in "mM"):
         return _UNKNOWN
-    values = np.append(bounds.astype(limit.dtype) if limit.dtype.kind in "mM" else bounds, limit)
     with np.errstate(all="ignore"):
-        low, high, at = values.astype(np.float64)
-        share = (at - low) / (high - low)
+        values = values.astype(at.dtype) if at.dtype.kind in "mM" else values
+        values, cut = values.astype(np.float64), at.astype(np.float64)
+        if known.sample is None:
+            below = (cut - values[0]) / (values[1] - values[0])
+            share = below if "<" in function.name else 1 - below
+        else:
+            share = np.mean(values < cut if "<" in function.name else values > cut)
     return min(max(float(share), 0.001), 0.999) if share == share else _UNKNOWN

@@ -25,10 +25,12 @@ class Statistics(NamedTuple):
     Attributes:
         bounds: Its lowest and highest value, of its own dtype.
         distinct: The number of its distinct values.
+        sample: Some of its values, if it is in memory.
     """
 
     bounds: tuple[np.generic, np.generic] | None = None
     distinct: float | None = None
+    sample: np.ndarray | None = None
 
     def within(self, rows: float) -> float:
         """Return the most distinct values that so many rows can have."""
@@ -62,9 +64,9 @@ def _of_sample(sample: np.ndarray, size: int) -> Statistics:
     values = values[values == values]
     bounds = (values.min(), values.max()) if len(values) else None
     if size <= len(sample):
-        return Statistics(bounds, len(counts))
+        return Statistics(bounds, len(counts), sample)
     seen = np.bincount(counts, minlength=3)
     # Keys that are equally common cannot be seen mostly once, and yet often three times or more.
     is_skewed = seen[1] > 4 * seen[2] and 2 * seen[3:16].sum() > seen[2] + 4
     distinct = long_tail_included(sample, size) if is_skewed else unseen_included(sample)
-    return Statistics(bounds, min(distinct, Statistics(bounds).within(size)))
+    return Statistics(bounds, min(distinct, Statistics(bounds).within(size)), sample)

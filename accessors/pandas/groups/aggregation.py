@@ -14,6 +14,7 @@ from ....plan.interning import Name, symbol
 from ....plan.nodes import Aggregate, Check, Extend, Sort, Stack
 from ....runtime.errors import UnsupportedError
 from ....table.groupby.aggregations import aggregation_of
+from ....table.groupby.definition import as_count
 from ....table.scalar.logic import FILL_MISSING
 from ....table.scalar.lookup import LOOKUP
 from ....table.specs import Equality, Ordering, Reduction
@@ -161,7 +162,8 @@ def _output(grouped: Grouped, request: ColumnReduction, *, by_block: bool) -> _O
     is_logical = how.kind in ("any", "all") and not how.skip_missing
     missing_is_true = is_logical and isinstance(field.dtype, np.dtype)
     witnesses = float32_means.witnesses(grouped, how.kind, field.dtype)
-    result, exact = Field(name, rule.dtype, rule=rule), None
+    is_count = aggregation_of(how).dtype is as_count and isinstance(rule.dtype, np.dtype)
+    result, exact = Field(name, rule.dtype, rule=None if is_count else rule), None
     if field.stored and is_rounded(field) and how.kind in ("first", "last", "min", "max"):
         exact, nullable = field.stored.name, field.stored.field.with_nullable(True)
         stored = field.stored._replace(field=nullable, name=symbol(name, "exact"))
