@@ -86,3 +86,11 @@ def test_skew_in_arrow(options):
     assert gc.skew(table["v"], **options).as_py() == pytest.approx(
         pc.skew(table["v"], **options).as_py()
     )
+
+
+@pytest.mark.parametrize("dtype", ["int64", "Int8"])
+def test_whole_skews_of_integers_have_pandas_dtype(dtype):
+    frame = pd.DataFrame({"k": 0, "v": pd.Series([0, 1, 0, 1], dtype=dtype)})
+    with gpuops.options(fallback="allow"):
+        assert_agrees(frame, lambda x: x.groupby("k").v.skew())
+        assert_agrees(frame, lambda x: x.groupby("k").v.transform("skew"))

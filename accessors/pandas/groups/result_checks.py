@@ -45,9 +45,18 @@ def checks_for(how: Reduction, dtype: Dtype, rule: DtypeRule) -> Iterator[Result
         yield ResultCheck(no_nan, ("sum",))
     if kind == "quantile" and how.picks and dtype.kind in "iumM":
         yield ResultCheck(_exact_as_floats)
+    if kind == "skew" and dtype.kind == "i":
+        yield ResultCheck(_has_fraction)
     # pandas gives an infinity for a group of nothing but NaN that is not missing.
     if kind in ("corr", "cov") or (kind in ("min", "max") and is_nullable and dtype.kind == "f"):
         yield ResultCheck(no_nan)
+
+
+def _has_fraction(results: Loaded) -> None:
+    """pandas gives results the dtype of their integers if all of them are nearly whole."""
+    values = present_values(results)
+    if np.allclose(values, np.round(values), rtol=0, atol=1e-6, equal_nan=True):
+        raise UnsupportedError("results of integers that are all whole")
 
 
 def has_groups(key: Loaded) -> None:
