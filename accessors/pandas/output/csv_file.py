@@ -15,7 +15,7 @@ from .csv_frames import feed_frames
 from .csv_text import Text, csv_text
 from .destinations import is_stream, located, via_draft
 
-_UNWRITTEN_BYTES = 64 << 20
+_UNWRITTEN_BYTES = 96 << 20  # more than a batch, so that the next is made while one is written
 # Under these arguments, each of these formats keeps the name of its file.
 _NAME_ARGUMENTS = {"gzip": "filename", "zip": "archive_name", "tar": "name"}
 

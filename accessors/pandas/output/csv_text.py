@@ -23,7 +23,7 @@ Text = str | np.ndarray  # An array holds UTF-8.
 
 _CHUNK_CELLS = 100_000  # pandas' default
 _CELL_BYTES = 8
-_BATCH_BYTES_PER_THREAD, _FEWEST_BATCH_BYTES = 2 << 20, 8 << 20
+_BATCH_BYTES_PER_THREAD, _FEWEST_BATCH_BYTES = 4 << 20, 24 << 20
 _SAMPLE_ROWS = 256
 # pandas takes half a microsecond for a value, and a native call about a millisecond to start.
 _FEWEST_CELLS, _CELLS_WORTH_KERNELS = 5000, 4_000_000
@@ -55,9 +55,9 @@ def csv_text(frames: Iterator[pd.DataFrame], options: Mapping[str, Any]) -> Iter
         rows += len(frame)
         for start in range(0, len(frame), batch_rows):
             batch = frame.iloc[start : start + batch_rows]
-            native, original = partial(_natively, batch, options), partial(batch.to_csv, **options)
+            native, original = (partial(each, batch, options) for each in (_natively, _in_pandas))
             saving = _saving(rows * (len(batch.columns) + 1))
-            yield dispatch(Call("DataFrame.to_csv", "pandas", rows, native, original, saving))
+            yield from dispatch(Call("DataFrame.to_csv", "pandas", rows, native, original, saving))
 
 
 def _prepared(options: Mapping[str, Any], frame: pd.DataFrame) -> pd.DataFrame:
@@ -88,7 +88,11 @@ def _saving(cells: int) -> float:
     return min(cells * _SAVING_PER_CELL, _MOST_SAVING) if cells >= _FEWEST_CELLS else 0
 
 
-def _natively(batch: pd.DataFrame, options: Mapping[str, Any]) -> np.ndarray:
+def _in_pandas(batch: pd.DataFrame, options: Mapping[str, Any]) -> list[str]:
+    return [batch.to_csv(**options)]
+
+
+def _natively(batch: pd.DataFrame, options: Mapping[str, Any]) -> list[np.ndarray]:
     styles = Styles(options, options["chunksize"])
     levels = styles.of_index(batch.index) if options.get("index", True) else ()
     if not (labelled := [*levels, *styles.of_columns(batch)]):

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,10 @@ from ....runtime.language.core import Items, advance, device
 from ....runtime.launch.kernels import for_each
 from ....runtime.launch.placement import Work, place, run_or_spill
 from ....runtime.memory.spaces import Array, Space, to_host
-from ....runtime.threads.pool import Chunks
+from ....runtime.threads.pool import Chunks, split
+from ....table.columns.bitmaps import unpack_bits
 from ....table.columns.gather import gather_or_missing
-from ....table.columns.layouts import FixedColumn, Loaded, StringColumn
+from ....table.columns.layouts import Column, FixedColumn, Loaded, MaskedColumn, StringColumn
 from ....table.columns.loading import load
 from ....table.columns.strings import copy_strings
 from ....thread import operators
@@ -29,7 +31,7 @@ from .styles import Dialect, Kind, Styled, byte_classes
 _CELL_BYTES = 8  # of a typical value's text
 _CELL_TRAFFIC = 100
 _CELL_NANOSECONDS = 20
-_RUN_CELLS = 1 << 13  # On a CPU. A GPU's thread takes one row.
+_RUN_CELLS = 1 << 13  # The fewest for a CPU's task. A GPU's thread takes one row.
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 # For each kind: its longest text, and the characters that this is made of.
@@ -59,8 +61,8 @@ class UnspellableError(UnsupportedError):
         self.position = position
 
 
-def format_rows(columns: Sequence[Styled], dialect: Dialect) -> np.ndarray:
-    """Return the UTF-8 lines of one or more columns, which have one or more rows.
+def format_rows(columns: Sequence[Styled], dialect: Dialect) -> list[np.ndarray]:
+    """Return the UTF-8 lines of one or more columns with one or more rows, in pieces.
 
     Raises:
         UnsupportedError: For a dialect or a value that the kernel cannot write as Python would.
@@ -70,15 +72,15 @@ def format_rows(columns: Sequence[Styled], dialect: Dialect) -> np.ndarray:
     return run_or_spill(place(work).space, functools.partial(_format_in, columns, dialect))
 
 
-def _format_in(columns: Sequence[Styled], dialect: Dialect, space: Space) -> np.ndarray:
+def _format_in(columns: Sequence[Styled], dialect: Dialect, space: Space) -> list[np.ndarray]:
     marks, pattern = _marks(dialect, len(columns), space), dialect.time_pattern.encode()
     speller = cells.Speller(
         space.put(TENS), space.put(powers_of_ten()), _put_bytes(pattern, space), len(pattern)
     )
     records = _Records(columns, dialect, space)
-    size, length = len(columns[0]), 1 if space.on_gpu else max(_RUN_CELLS // len(columns), 1)
-    count = -(-size // length)
-    rows = lines.Rows(records.table, len(columns), Chunks(size, count, length))
+    size = len(columns[0])
+    runs = Chunks(size, size, 1) if space.on_gpu else split(size, _RUN_CELLS // len(columns))
+    rows, count = lines.Rows(records.table, len(columns), runs), runs.count
 
     sizes = space.empty(count, np.int64)
     row_bytes = sum(_longest(each, dialect) + 3 + marks.missing_size for each in columns)
@@ -87,11 +89,13 @@ def _format_in(columns: Sequence[Styled], dialect: Dialect, space: Space) -> np.
     room = int(unchecked.only_item(starts[count - 1 :]) + unchecked.only_item(sizes[count - 1 :]))
     slots = Strings(starts, sizes, space.empty(room, np.uint8), room)
 
-    refused, cost = space.put(np.array([-1])), _CELL_NANOSECONDS * length * len(columns)
+    refused, cost = space.put(np.array([-1])), _CELL_NANOSECONDS * runs.length * len(columns)
     for_each(lines.fill_slot, count, rows, marks, speller, slots, refused, cost=cost)
     if (position := int(unchecked.only_item(refused))) >= 0:
         raise UnspellableError(position, columns[position].kind)
-    return to_host(copy_strings(slots, None).data)
+    if space.on_gpu:
+        return [to_host(copy_strings(slots, None).data)]
+    return [slots.data[start:stop] for start, stop in zip(starts, slots.stops, strict=True)]
 
 
 def _longest(styled: Styled, dialect: Dialect) -> int:
@@ -110,7 +114,7 @@ def _marks(dialect: Dialect, columns: int, space: Space) -> lines.Marks:
     text = (missing + dialect.lineterminator).encode()
     return lines.Marks(
         classes=space.put(byte_classes(dialect)),
-        suspects=tuple(np.uint8(ord(each)) for each in special.ljust(3, "\0")),
+        suspects=tuple(np.uint8(ord(each)) for each in special[1:].ljust(2, "\0")),
         delimiter=ord(dialect.delimiter),
         quote=ord(dialect.quotechar or "\0"),
         text=_put_bytes(text, space),
@@ -172,7 +176,7 @@ class _Records:
                 record[cells.CHUNK_ROWS] = styled.chunk_rows
 
     def _loaded(self, styled: Styled) -> Loaded:
-        column = load(styled.column, self._space)
+        column = _load(styled.column, self._space)
         if styled.codes is None:
             return column
         rows = unchecked.materialize(Cast(self._space.put(styled.codes), np.int64), len(styled))
@@ -183,6 +187,16 @@ class _Records:
             return 0
         self._arrays.append(array)
         return array.address if self._space.on_gpu else array.ctypes.data
+
+
+def _load(column: Column, space: Space) -> Loaded:
+    """Load a column, but leave a slice of the host's strings with the offsets that it has."""
+    bare = column.column if isinstance(column, MaskedColumn) else column
+    if space.on_gpu or type(bare) is not StringColumn or bare.offsets.dtype != np.int64:
+        return load(column, space)
+    if isinstance(column, MaskedColumn):
+        return replace(bare, validity=unpack_bits([column.validity], space))
+    return bare
 
 
 def _quoting(styled: Styled, dialect: Dialect) -> int:

@@ -33,7 +33,7 @@ class Marks:
 
     Attributes:
         classes: What each byte calls for.
-        suspects: Three bytes. With those below a space, they include all that call for anything.
+        suspects: Two bytes. No others call for anything but the delimiter and those below a space.
         text: The text of a missing value, and from `missing_size` up to `size` that of a row's end.
         quotes_empty: Whether an empty field gets quotes, so that its row is no blank line.
     """
@@ -51,8 +51,7 @@ class Marks:
         """Return a word whose bytes' high bits are clear, up to the first that is suspect."""
         found = (word - 32 * _ONES) & ~word
         for byte in self.suspects:
-            others = word ^ np.uint64(byte) * _ONES
-            found |= (others - _ONES) & ~others
+            found |= _places_of(byte, word)
         return found
 
     def needs_of(self, text: Items, start: int, stop: int) -> Scalar:
@@ -136,15 +135,15 @@ def _put_string(out: Items, at: Scalar, record: Items, row: int, marks: Marks) -
     start, stop = item(record, VALUES, np.int64, row), item(record, VALUES, np.int64, row + 1)
     data = array_at(record[SECOND])
     is_quoted = record[QUOTING] == ALWAYS or (start == stop and marks.quotes_empty)
-    if not is_quoted:
-        text, found = Strings(data, data, data, record[SIZE]), np.uint64(0)
-        for k in range(start, stop, 8):
-            word = text.word(k, stop - k)
-            put_word(out, at + k - start, word, 8)
-            found |= marks.suspects_in(word) & _HIGH_BITS >> np.uint64(8 * max(k + 8 - stop, 0))
-        if found == 0:
-            return at + stop - start
-    needs = marks.needs_of(data, start, stop)
+    text, suspects, delimiters = Strings(data, data, data, record[SIZE]), np.uint64(0), np.uint64(0)
+    for k in range(start, stop, 8):
+        word, within = text.word(k, stop - k), _HIGH_BITS >> np.uint64(8 * max(k + 8 - stop, 0))
+        put_word(out, at + k - start, word, 8)
+        suspects |= marks.suspects_in(word) & within
+        delimiters |= _places_of(marks.delimiter, word) & within
+    needs = marks.classes[marks.delimiter] if delimiters else np.uint8(0)
+    if suspects:
+        needs = marks.needs_of(data, start, stop)
     if needs & NEEDS_ESCAPE:
         return REFUSED
     if not is_quoted and needs & NEEDS_QUOTES == 0:
@@ -158,3 +157,10 @@ def _put_string(out: Items, at: Scalar, record: Items, row: int, marks: Marks) -
         copy_bytes(advance(out, at), advance(data, start), stop - start)
         at += stop - start
     return put_byte(out, at, marks.quote)
+
+
+@device
+def _places_of(byte: Scalar, word: np.uint64) -> np.uint64:
+    """Return a word whose bytes' high bits are clear, up to the first that is this byte."""
+    others = word ^ np.uint64(byte) * _ONES
+    return (others - _ONES) & ~others
