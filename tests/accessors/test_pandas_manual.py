@@ -143,7 +143,7 @@ def test_every_native_method_is_listed_and_no_other():
 
 @pytest.mark.parametrize(("owners", "name", "arguments", "values", "notes"), LISTED)
 def test_listed_arguments_run_natively(owners, name, arguments, values, notes):
-    numbers = pd.Series(np.arange(ROWS))
+    numbers = pd.Series(np.arange(ROWS) ** 2)
     owners = [owner for owner in owners if (owner, name) in METHODS]
     for argument in arguments:
         if argument == "skipna" and name.startswith("idx") and quirks.idxmin_needs_skipna():
@@ -155,7 +155,7 @@ def test_listed_arguments_run_natively(owners, name, arguments, values, notes):
 def test_listed_values_run_natively_and_no_others(owners, name, arguments, values, notes):
     owner = [owner for owner in owners if (owner, name) in METHODS][-1]
     for kind, pool in POOLS.items():
-        sample = pool.dropna().sample(ROWS, replace=True, random_state=0, ignore_index=True)
+        sample = pool.dropna().sample(ROWS, replace=True, random_state=1, ignore_index=True)
         if kind in values:
             assert run(owner, name, sample, arguments), kind
         elif f"Also {kind}" not in notes:
