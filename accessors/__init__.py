@@ -14,14 +14,15 @@ from .dispatch.fallback import FallbackWarning
 
 if TYPE_CHECKING:
     from .pandas.pipelines import LazyFrame
-    from .pandas.scans import scan, scan_parquet
+    from .pandas.scans import scan, scan_csv, scan_parquet
 
-__all__ = ["FallbackWarning", "LazyFrame", "scan", "scan_parquet"]
+__all__ = ["FallbackWarning", "LazyFrame", "scan", "scan_csv", "scan_parquet"]
 
 _HOMES = {
     "Accessor": ".pandas.eager",
     "LazyFrame": ".pandas.pipelines",
     "scan": ".pandas.scans",
+    "scan_csv": ".pandas.scans",
     "scan_parquet": ".pandas.scans",
 }
 

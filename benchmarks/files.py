@@ -1,4 +1,4 @@
-"""Time reading TPC-H's `orders` whole, as each writer stores it, beside pyarrow, Polars and cuDF.
+"""Time reading TPC-H's `orders` whole, as Parquet and as CSV, beside pyarrow, Polars and cuDF.
 
 gpuops and cuDF leave the result on the GPU, if there is one. Every answer is checked against
 pyarrow's. The case `q1` reads only the columns of `lineitem` that query 1 needs.
@@ -21,13 +21,15 @@ from unittest import mock
 import duckdb
 import polars as pl
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 import gpuops
-from gpuops.accessors import scan_parquet
+from gpuops.accessors import scan_csv, scan_parquet
 from gpuops.runtime.launch import driver
 
 from . import harness
+from .files_cudf import DATE
 from .tpch.eager import environment_with
 
 Q1_COLUMNS = [
@@ -43,6 +45,7 @@ CASES = {
     "tpchgen": ("orders", None),
     **{writer: (f"orders-{writer}", None) for writer in WRITERS},
     "q1": ("lineitem", Q1_COLUMNS),
+    "csv": ("orders.csv", None),
 }
 # What `--phases` times, under `gpuops.io.parquet`. The first group runs beside the second.
 PHASES = {
@@ -60,13 +63,30 @@ PHASES = {
 
 def make_file(name: str, folder: Path, flags: Any) -> str:
     """Return the path of a table, or of a writer's copy of one, and make it if it is not there."""
-    path, (table, _, writer) = folder / f"{name}.parquet", name.partition("-")
+    name, _, kind = name.partition(".")
+    kind = kind or "parquet"
+    path, (table, _, writer) = folder / f"{name}.{kind}", name.partition("-")
     if not path.exists() and writer:
         WRITERS[writer](make_file(table, folder, flags), str(path))
     elif not path.exists():
         choices = [f"--scale-factor={flags.scale}", f"--tables={table}", f"--output-dir={folder}"]
-        subprocess.run([flags.tpchgen, "parquet", *choices], check=True)
+        subprocess.run([flags.tpchgen, kind, *choices], check=True)
     return str(path)
+
+
+def readers(path: str, columns: list[str] | None) -> dict[str, Callable[[], Any]]:
+    """Return each engine's read. In CSV all infer the types, but are told which is the date."""
+    if path.endswith(".csv"):
+        return {
+            "pyarrow": partial(pyarrow.csv.read_csv, path),
+            "polars": partial(pl.read_csv, path, schema_overrides={DATE: pl.Date}),
+            "gpuops": lambda: scan_csv(path, parse_dates=[DATE]).persist(),
+        }
+    return {
+        "pyarrow": partial(pq.read_table, path, columns=columns),
+        "polars": partial(pl.read_parquet, path, columns=columns),
+        "gpuops": lambda: scan_parquet(path, columns).persist(),
+    }
 
 
 def time_cudf(site: Path, path: str, columns: list[str] | None, seconds: float) -> float:
@@ -133,11 +153,7 @@ def main() -> None:
         for case, (name, columns) in harness.chosen_cases(CASES, flags).items():
             path = make_file(name, folder, flags)
             row: dict[str, Any] = {"case": case, "MB": os.path.getsize(path) // 10**6}
-            engines = {
-                "pyarrow": partial(pq.read_table, path, columns=columns),
-                "polars": partial(pl.read_parquet, path, columns=columns),
-                "gpuops": lambda path=path, columns=columns: scan_parquet(path, columns).persist(),
-            }
+            engines = readers(path, columns)
             expected = engines["pyarrow"]()
             for engine, call in engines.items():
                 with report.attempt(row, engine):
@@ -152,7 +168,7 @@ def main() -> None:
             report.add(
                 row | {f"over {p}": harness.speedup(row, "gpuops", [p]) for p in ("polars", "cudf")}
             )
-            if flags.phases:
+            if flags.phases and case != "csv":
                 show_phases(engines["gpuops"])
     sys.exit(bool(report.failures))
 

@@ -3,11 +3,16 @@
 import statistics
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from .tpch.eager import import_cudf
+
+DATE = "o_orderdate"
 
 
 def main(site: str, path: str, seconds: str, *columns: str) -> None:
@@ -15,16 +20,26 @@ def main(site: str, path: str, seconds: str, *columns: str) -> None:
     cudf = import_cudf(Path(site))
     import cupy
 
+    if path.endswith(".csv"):
+        read, expected = (
+            partial(cudf.read_csv, path, parse_dates=[DATE]),
+            pyarrow.csv.read_csv(path),
+        )
+    else:
+        read = partial(cudf.read_parquet, path, columns=list(columns) or None)
+        expected = pq.read_table(path, columns=list(columns) or None)
     times: list[float] = []
     while len(times) < 4 or sum(times[1:]) < float(seconds):
         frame = None
         start = time.perf_counter()
-        frame = cudf.read_parquet(path, columns=list(columns) or None)
+        frame = read()
         cupy.cuda.runtime.deviceSynchronize()
         times.append(time.perf_counter() - start)
-    found, expected = frame.to_arrow(), pq.read_table(path, columns=list(columns) or None)
+    found = frame.to_arrow()
     for name in expected.column_names:
-        if not found[name].cast(expected[name].type).equals(expected[name]):
+        theirs, right = found[name].cast(expected[name].type), expected[name]
+        is_parsed = path.endswith(".csv") and right.type == "double"  # Its last bits may be off.
+        if not (np.allclose(theirs, right, 1e-14, 0) if is_parsed else theirs.equals(right)):
             sys.exit(f"cuDF has other values in {name}")
     print(1e3 * statistics.median(times[1:]))
 

@@ -197,8 +197,13 @@ def compression_of(path: Any, compression: Any) -> tuple[str | None, dict[str, A
 
 
 def open_text(target: Any, mode: str, **options: Any) -> Any:
-    """Open a path or a file as `to_csv` does. The result's `handle` takes text."""
+    """Open a path or a file as `to_csv` and `read_csv` do. The result's `handle` is for text."""
     return _private(pd, "io.common.get_handle")(target, mode, **options)
+
+
+def csv_options(reader: Any) -> dict[str, Any]:
+    """Return the arguments as the iterator of `read_csv` has worked them out."""
+    return _private(reader, "options")
 
 
 def csv_labels(labels: pd.Index, date_format: str | None) -> pd.Index:

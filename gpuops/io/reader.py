@@ -102,6 +102,11 @@ class Reader(ABC):
     def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
         """Yield the rows in order, for reading these columns. Pruning is optional."""
 
+    @property
+    def expected_size(self) -> int | None:
+        """About the number of rows, if there is anything to go by."""
+        return self.size
+
     def decoding(self, targets: Mapping[str, Target], space: Space, *, is_kept: bool) -> "Reader":
         """Return a reader of the same rows, whose pieces have these `decoded` where it can.
 

@@ -152,7 +152,7 @@ def _of_source(source: Source) -> Estimate:
 
 def _of_scan(scan: Scan) -> Estimate:
     reader = scan.reader
-    size = _ASSUMED_ROWS if reader.size is None else reader.size
+    size = _ASSUMED_ROWS if reader.expected_size is None else reader.expected_size
 
     def origin(name: Name) -> Origin:
         if not isinstance(name, ScanColumn):

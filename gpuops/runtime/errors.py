@@ -13,6 +13,10 @@ class MissingInternalError(UnsupportedError):
     """The installed version of a library lacks a private name that this call relies on."""
 
 
+class WrongAssumptionError(Exception):
+    """A column's dtype is not the one that a plan was written for. Users never see it."""
+
+
 class NoGpuError(RuntimeError):
     """A GPU was asked for and none can be used."""
 

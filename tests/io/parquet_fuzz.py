@@ -76,7 +76,7 @@ def check(seed, path, space):
     """Read one damaged file, and return the outcome in a few words."""
     path.write_bytes(damaged_file(seed))
     try:
-        with mock.patch.object(HOST, "empty", _guarded_array):
+        with mock.patch.object(HOST, "empty", guarded_array):
             ours = decoded_arrays(path, space)
     except OSError as error:
         start, message = f"cannot read {path}: column '", str(error)
@@ -91,7 +91,7 @@ def check(seed, path, space):
     return "read as by pyarrow"
 
 
-def _guarded_array(size, dtype):
+def guarded_array(size, dtype):
     nbytes = int(size) * np.dtype(dtype).itemsize
     assert nbytes < _MOST_BYTES, f"{nbytes:,} bytes were allocated"
     address, owner = emulator.GPU.allocate(nbytes)

@@ -19,7 +19,7 @@ from ....plan.dag import Expression
 from ....plan.expressions import Reference, RowNumber, call
 from ....plan.interning import Name
 from ....plan.nodes import Assume, Extend
-from ....runtime.errors import UnsupportedError
+from ....runtime.errors import UnsupportedError, WrongAssumptionError
 from ....runtime.memory.spaces import HOST
 from ....table.columns.layouts import FixedColumn, Loaded
 from ....table.columns.loading import load
@@ -44,10 +44,6 @@ from ..internals import values_of
 
 # What the values have shown of a step's columns. It outlasts each plan of that step.
 Findings = dict[Hashable, Finding]
-
-
-class WrongAssumptionError(Exception):
-    """A column's dtype is not the one that the steps after it were planned for."""
 
 
 def ready(frame: Frame, findings: Findings) -> Frame:

@@ -13,7 +13,7 @@ from ..frames.outcome import Outcome
 from ..frames.scalar import Scalar
 from ..groups.grouped import Grouped
 from .pipeline import Pipeline
-from .resolving import state_of
+from .resolving import confirm_dtypes, state_of
 from .steps import NOT_RUN, Step, history
 
 _IN_PANDAS = "With default options pandas runs these steps, as it is no slower on them."
@@ -21,6 +21,7 @@ _IN_PANDAS = "With default options pandas runs these steps, as it is no slower o
 
 def schema(pipeline: Pipeline) -> str:
     """Name the kind of result, and list its columns with their dtypes."""
+    confirm_dtypes(pipeline.step)
     heading, state = f"Pipeline that gives a {pipeline.owner}", pipeline.state
     if not isinstance(state, Frame):
         return heading
@@ -31,10 +32,12 @@ def schema(pipeline: Pipeline) -> str:
 def explanation(pipeline: Pipeline) -> str:
     """Describe the plan as it would run now."""
     step = pipeline.step
+    confirm_dtypes(step)
     try:
         text = _plan(step)
     except UnsupportedError as cause:
         return f"pandas will do one of the steps: {cause}."
+    text += "".join(f"\n{each.remark}" for each in history(step) if each.remark)
     preludes = (history(each.prelude) for each in history(step) if each.prelude)
     if done := [str(each) for steps in preludes for each in steps if each.receiver]:
         text += f"\nTo make the source, pandas has run what was quick: {', '.join(done)}."

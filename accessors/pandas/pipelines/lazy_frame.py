@@ -28,7 +28,7 @@ from .describing import explanation, schema
 from .persisting import persisted_step, shared_array
 from .pipeline import Pipeline
 from .planning import ready_state
-from .resolving import finished, state_of
+from .resolving import confirm_dtypes, finished, state_of
 from .steps import NOT_RUN, PANDAS, Step
 from .tracing import misnamed, refuse_while_tracing
 
@@ -95,6 +95,7 @@ class LazyFrame(Handle):
     def _export(self, export: Callable[[Any], Any]) -> Any:
         """Call `export` on the result, or on its plan if that is more exact or can stream."""
         now = self._now
+        confirm_dtypes(now.step)  # What is written cannot be taken back.
         if now.value is NOT_RUN and isinstance(now.state, Outcome):
             now = now.going_on(now.collect())
         if (

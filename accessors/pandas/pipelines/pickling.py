@@ -6,7 +6,7 @@ from ....plan.nodes import Scan
 from ..frames.frame import Frame
 from .persisting import persisted_step
 from .pipeline import Pipeline
-from .resolving import state_of, value_of
+from .resolving import confirm_dtypes, state_of, value_of
 from .steps import NOT_RUN, Step, history
 
 
@@ -14,6 +14,7 @@ def flattened(pipeline: Pipeline) -> list[Any]:
     """Return what `restored` makes the same pipeline from."""
     if pipeline.value is not NOT_RUN and pipeline.start.receiver is None:
         return [("value", pipeline.value)]
+    confirm_dtypes(pipeline.step)
     steps = history(pipeline.start, _is_given_whole)
     places = {step: _Place(at) for at, step in enumerate(steps)}
     return [_record(step, places) for step in steps]

@@ -21,7 +21,7 @@ from ..gains import saving_of
 from ..groups.grouped import Grouped
 from .planning import owner_of, without_rows
 from .provenance import start_at
-from .resolving import state_of, value_of
+from .resolving import confirm_dtypes, state_of, value_of
 from .snapshots import snapshot
 from .steps import NOT_RUN, PANDAS, State, Step
 
@@ -87,6 +87,7 @@ class Pipeline:
 
     def without_rows(self) -> Any:
         """Return a DataFrame or a Series with the result's labels and dtypes, and no rows."""
+        confirm_dtypes(self.step)
         return without_rows(self.step) if self.value is NOT_RUN else self.value.iloc[:0]
 
     def collect(self) -> Any:

@@ -90,6 +90,12 @@ def saving_by(step: Step) -> float:
     return saving_of(step.owner, step.name, _template(step.receiver), args, kwargs)
 
 
+def chooses_by_dtype(step: Step) -> bool:
+    """Whether the dtypes may decide which columns a step's result has."""
+    is_numeric_only = "numeric_only" in step.kwargs or any(each is True for each in step.args or ())
+    return is_numeric_only or step.name in ("select_dtypes", "describe")
+
+
 def _template(step: Step) -> Any:
     frame = step.state.frame if isinstance(step.state, Grouped) else step.state
     if not isinstance(frame, Frame):

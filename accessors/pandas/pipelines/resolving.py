@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
-from ....runtime.errors import UnsupportedError
+from ....runtime.errors import UnsupportedError, WrongAssumptionError
 from ...dispatch.dispatcher import Call, dispatch
 from ...dispatch.fallback import decline
 from ...dispatch.thresholds import ALWAYS
@@ -20,8 +20,15 @@ from ..frames.outcome import Outcome
 from ..frames.row_labels import RowsNeededError
 from ..frames.scalar import Scalar
 from ..groups.grouped import Grouped
-from .assumptions import WrongAssumptionError
-from .planning import build, columns_read, ready_state, rehearse, saving_by, start_of
+from .planning import (
+    build,
+    chooses_by_dtype,
+    columns_read,
+    ready_state,
+    rehearse,
+    saving_by,
+    start_of,
+)
 from .provenance import Provenance, start_at
 from .snapshots import snapshot
 from .steps import NOT_RUN, PANDAS, State, Step, history
@@ -81,23 +88,60 @@ def _collected(step: Step) -> Any:
 def _attempt(step: Step, action: Callable[[Step], Result]) -> Result:
     """Do what runs a plan, and plan the steps anew whenever that corrects a dtype."""
     while True:
-        with suppress(WrongAssumptionError):
-            return action(step)
+        try:
+            result = action(step)
+        except WrongAssumptionError:
+            pass
+        except Exception:
+            if _origins_hold(step):
+                raise
+        else:
+            if _origins_hold(step):
+                return result
         _plan_again(step)
+
+
+def confirm_dtypes(step: Step) -> None:
+    """Make sure of the dtypes that a step's text files were taken to have."""
+    if not _origins_hold(step):
+        _plan_again(step)
+
+
+def _origins_hold(step: Step) -> bool:
+    return all(origin.holds() for origin in step.origins)
 
 
 def _plan_again(step: Step) -> None:
     for each in history(step):
         each.ready = None
+        if not _origins_hold(each):
+            each.findings.clear()
+            if each.receiver is None:
+                next(iter(each.origins)).correct(each)
         if each.receiver is not None or each.state is None:
             _plan(each)
 
 
 def _plan(step: Step) -> None:
     """Plan a step whose inputs are planned."""
-    if (receiver := step.receiver) is None:
+    if step.receiver is None:
         step.state = start_of(step.value)
         return
+    origins = step.origins = frozenset().union(*(each.origins for each in step.inputs))
+    try:
+        if not (origins and chooses_by_dtype(step)) or _origins_hold(step):
+            return _plan_call(step, step.receiver)
+    except Exception as error:
+        if _origins_hold(step):
+            for origin in origins:
+                origin.advise(step, error)
+            raise
+    for each in step.inputs:
+        _plan_again(each)
+    _plan(step)
+
+
+def _plan_call(step: Step, receiver: Step) -> None:
     if isinstance(receiver.state, Outcome):  # No plan goes on from such a result.
         start = start_at(receiver, value_of(receiver))
         receiver.pin(start.value)
@@ -111,6 +155,8 @@ def _plan(step: Step) -> None:
     try:
         step.state = _built(step)
     except UnsupportedError as refusal:
+        if not _origins_hold(step):
+            raise
         rehearse(step, names_only=True)
         _hand_over(step, partial(_refuse, refusal), {})
     else:
@@ -202,6 +248,8 @@ def _refuse(refusal: UnsupportedError) -> NoReturn:
 def _hand_over(step: Step, native: Callable[[], Any], values: Values) -> None:
     """Compute a step's result, in pandas if `native` refuses, and keep it."""
 
+    for source in step.origins:
+        source.advise(step, None)
     given = partial(_operand, reader=step, values=values)
     origin = _operands(step)[-1]
     provenance = Provenance(step, origin, values)

@@ -19,6 +19,7 @@ from ..frames.scalar import Scalar
 from ..groups.grouped import Grouped
 from ..registry import FRAMES, METHODS, STEPS, Method
 from .assumptions import Findings
+from .origins import Origin
 
 State = Frame | Grouped | Scalar | Outcome
 PANDAS = (pd.DataFrame, pd.Series)
@@ -37,6 +38,8 @@ class Step:
         state: The result as a plan, once the step is planned.
         ready: The same, fit to be another step's input.
         prelude: The last of the steps that pandas has run at once to make this start.
+        origins: The text files whose dtypes its plan relies on.
+        remark: For `explain` to say of a start.
         rows: About the size of its largest source.
         saving: The seconds that it and the steps before it save by running natively.
     """
@@ -45,7 +48,8 @@ class Step:
     state: State | None = None
     ready: State | None = None
     prelude: Step | None = None
-    rows, saving = 0, 0.0
+    origins: frozenset[Origin] = frozenset()
+    rows, saving, remark = 0, 0.0, ""
 
     def __init__(
         self,
@@ -110,7 +114,7 @@ class Step:
         """Keep the result, and let go of the steps that led to it."""
         self.rows = len(value) if isinstance(value, PANDAS) else 0
         self.value, self.saving, self.state, self.ready = value, 0.0, None, None
-        self.receiver, self.args, self.kwargs = None, (), {}
+        self.receiver, self.args, self.kwargs, self.origins = None, (), {}, frozenset()
 
     def given(self, meaning: Callable[[Step], Any]) -> tuple[Sequence[Any], dict[str, Any]]:
         """Return the arguments, with the `meaning` of each step among them."""

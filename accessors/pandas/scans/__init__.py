@@ -7,6 +7,7 @@ from typing import Any
 from ....io.arrow_internals import import_pandas_support
 from ..internals import register_arrow_types
 from ..pipelines import LazyFrame
+from ..pipelines.pipeline import Pipeline
 from .layout import frame_of
 
 register_arrow_types()  # This must precede reading a footer.
@@ -39,6 +40,31 @@ def scan_parquet(
     from ....io.parquet.dataset import ParquetReader
 
     return LazyFrame.start(frame_of(ParquetReader(path, filesystem), columns, dtype_backend))
+
+
+def scan_csv(
+    path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+    *,
+    filesystem: Any = None,
+    **options: Any,
+) -> LazyFrame:
+    """Start a pipeline from CSV files, with the frame that `pandas.read_csv` gives.
+
+    Each column's dtype comes from all its rows, as with `low_memory=False`. What our kernels do
+    not parse is read whole by pandas, and `explain` says why.
+
+    Args:
+        path: A file, a folder, a glob pattern, or a list of those. Each may be a URI.
+        filesystem: The pyarrow or fsspec file system that the paths are in.
+        **options: Those of `pandas.read_csv`, except `iterator` and `chunksize`.
+
+    Raises:
+        FileNotFoundError: If there is no such file.
+        ValueError: As in pandas. A fault far into a large file is raised when the pipeline runs.
+    """
+    from .csv_origin import start_of
+
+    return LazyFrame(Pipeline(start_of(path, filesystem, options)))
 
 
 def scan(source: Any, *, dtype_backend: str | None = None) -> LazyFrame:

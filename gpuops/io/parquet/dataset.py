@@ -15,13 +15,13 @@ import pyarrow as pa
 from ...runtime.memory.spaces import HOST, Space
 from ...runtime.threads.pool import thread_count
 from ..arrow_columns import is_bytes, plain_type
+from ..paths import Location, Path, list_files
 from ..reader import Extent, Piece, Pieces, Pruning, Reader, Target, read_ahead
 from ..workers import Workers
 from .bounds import as_arrays
 from .decoder import Decoder
 from .evolution import CommonSchema
 from .file import ParquetFile
-from .paths import Location, Path, list_files
 
 _PRUNED_AT_ONCE = 1024
 _FILES_A_JOB = 64
@@ -245,7 +245,7 @@ class ParquetReader(Reader):
 
 def _with_footers(locations: Sequence[Location]) -> list[ParquetFile]:
     def opened(start: int) -> list[ParquetFile]:
-        return [ParquetFile(path, system) for system, path in locations[start : start + step]]
+        return [ParquetFile(path, system) for system, path, _ in locations[start : start + step]]
 
     step = min(_FILES_A_JOB, -(-len(locations) // thread_count()))
     with Workers(thread_count(), "gpuops-read") as workers:

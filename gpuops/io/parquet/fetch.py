@@ -1,7 +1,5 @@
 """The host's half of reading a batch of row groups: its pages, checked and ready for a space."""
 
-import ctypes
-import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
@@ -9,19 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...runtime.language.core import Items, advance, call_address, device
-from ...runtime.memory.gpu import Gpu
 from ...runtime.memory.spaces import HOST, Space
-from ...runtime.memory.staging import reserve
-from ...runtime.threads.pool import run_tasks
 from ...thread.parquet import tables as t
+from ..positional import PART_BYTES, buffer_for, finish_reading, read_parts
 from . import codecs, headers
 from .headers import Pages
 from .stored_types import Decoding
 
-_READ_BYTES = 1 << 20
 _OPEN_FILES = 32
-PREAD = ctypes.cast(ctypes.CDLL(None).pread, ctypes.c_void_p).value or 0
 
 
 class Span(NamedTuple):
@@ -117,10 +110,7 @@ def _chunks_of(batch: ColumnChunks) -> np.ndarray:
 
 
 def _buffer(nbytes: int, space: Space) -> tuple[np.ndarray, Callable[[], Any]]:
-    if isinstance(space, Gpu):
-        return reserve(space, nbytes + t.PADDING, np.dtype(np.uint8))
-    data = HOST.empty(nbytes + t.PADDING, np.uint8)
-    return data, lambda: data
+    return buffer_for(nbytes + t.PADDING, space)
 
 
 def _read(batch: ColumnChunks, chunks: np.ndarray, data: np.ndarray) -> None:
@@ -132,12 +122,12 @@ def _read(batch: ColumnChunks, chunks: np.ndarray, data: np.ndarray) -> None:
     chunks[:, headers.SIZE] -= chunks[:, headers.HEAD]
     chunks = np.concatenate([heads, chunks])
 
-    counts = -(-chunks[:, headers.SIZE] // _READ_BYTES)
+    counts = -(-chunks[:, headers.SIZE] // PART_BYTES)
     parts = np.repeat(chunks[:, : headers.AT + 1], counts, axis=0)
-    skipped = _READ_BYTES * (np.arange(len(parts)) - np.repeat(counts.cumsum() - counts, counts))
+    skipped = PART_BYTES * (np.arange(len(parts)) - np.repeat(counts.cumsum() - counts, counts))
     parts[:, headers.OFFSET] += skipped
     parts[:, headers.AT] += skipped
-    parts[:, headers.SIZE] = np.minimum(parts[:, headers.SIZE] - skipped, _READ_BYTES)
+    parts[:, headers.SIZE] = np.minimum(parts[:, headers.SIZE] - skipped, PART_BYTES)
     parts = parts[np.lexsort((parts[:, headers.OFFSET], parts[:, headers.FILE]))]
     for first in range(0, len(batch.spans), _OPEN_FILES):
         with ExitStack() as stack:
@@ -146,28 +136,9 @@ def _read(batch: ColumnChunks, chunks: np.ndarray, data: np.ndarray) -> None:
             now = parts[slice(*parts[:, headers.FILE].searchsorted([first, first + len(spans)]))]
             reads = now[:, [headers.FILE, headers.AT, headers.SIZE, headers.OFFSET]].copy()
             reads[:, 0] = files[reads[:, 0] - first]
-            run_tasks(_read_part, len(reads), PREAD, data.ctypes.data, reads)
-            for at in np.flatnonzero(reads[:, 2]):
+            for at in read_parts(data, reads):
                 try:
-                    _finish_reading(data, *reads[at].tolist())
+                    finish_reading(data, *reads[at].tolist())
                 except OSError as error:
                     file, column = now[at, headers.FILE], now[at, headers.COLUMN]
                     raise batch.damage(file, column, str(error)) from error
-
-
-@device
-def _read_part(task: int, pread: int, address: int, reads: Items) -> None:
-    """Read a part, and if that succeeds set its size to 0."""
-    part = advance(reads, 4 * task)
-    file, at, size, offset = part[0], part[1], part[2], part[3]
-    if call_address(pread, file, address + at, size, offset) == size:
-        part[2] = 0
-
-
-def _finish_reading(data: np.ndarray, file: int, at: int, size: int, offset: int) -> None:
-    """Python goes on after a signal, and can tell what the error is."""
-    done = 0
-    while done < size:
-        if not (count := os.preadv(file, [data[at + done : at + size].data], offset + done)):
-            raise OSError("the file ends before its pages do")
-        done += count

@@ -7,8 +7,8 @@ import numpy as np
 from ...runtime.language.core import Items, array_at, call_address, device, local_array
 from ...runtime.threads.pool import run_tasks
 from ...thread.parquet import tables as t
+from ..positional import PREAD
 from . import headers, thrift
-from .fetch import PREAD
 from .stored_types import Decoding
 
 # Only statistics of long strings make a header longer than the first of these.

@@ -20,10 +20,11 @@ _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Location(NamedTuple):
-    """A path in a file system."""
+    """A path in a file system, and the bytes of the file if it is listed."""
 
     filesystem: fs.FileSystem
     path: str
+    size: int = 0
 
 
 class Listing(NamedTuple):
@@ -33,14 +34,16 @@ class Listing(NamedTuple):
     partitions: dict[str, pa.DictionaryArray]
 
 
-def list_files(source: Path | Sequence[Path], filesystem: Any = None) -> Listing:
+def list_files(
+    source: Path | Sequence[Path], filesystem: Any = None, kind: str = "Parquet"
+) -> Listing:
     """Find the files. A name that starts with `_` or `.` counts only where it is spelled out."""
     paths = [source] if isinstance(source, str | os.PathLike) else list(source)
     if not paths:
         raise ValueError("the list of paths is empty")
     files, roots, is_one_name = [], [], isinstance(source, str | os.PathLike)
     for given in paths:
-        system, path = _located(os.fspath(given), filesystem)
+        system, path, _ = _located(os.fspath(given), filesystem)
         entry = system.get_file_info(path)
         root, matches = (
             path if entry.type == fs.FileType.Directory else posixpath.dirname(path),
@@ -51,8 +54,8 @@ def list_files(source: Path | Sequence[Path], filesystem: Any = None) -> Listing
             matches, is_one_name = list(_matches(system, root, parts)), False
         found = sorted({file for match in matches for file in _files_at(system, match)})
         if not found:
-            raise FileNotFoundError(f"there is no Parquet file at {given}")
-        files += [Location(system, each) for each in found]
+            raise FileNotFoundError(f"there is no {kind} file at {given}")
+        files += [Location(system, *each) for each in found]
         roots.append(root.lstrip("/"))
     shared = posixpath.commonpath(roots)
     # pandas takes no column from the name of the one folder that it is given.
@@ -110,14 +113,14 @@ def _matches(system: fs.FileSystem, folder: str, parts: Sequence[str]) -> Iterat
             yield from _matches(system, entry.path, parts if part == "**" else rest)
 
 
-def _files_at(system: fs.FileSystem, entry: fs.FileInfo) -> Iterator[str]:
+def _files_at(system: fs.FileSystem, entry: fs.FileInfo) -> Iterator[tuple[str, int]]:
     if entry.type == fs.FileType.Directory:
         for each in system.get_file_info(fs.FileSelector(entry.path, recursive=True)):
             names = each.path.removeprefix(entry.path).split("/")
             if each.is_file and not any(name.startswith(_HIDDEN) for name in names):
-                yield each.path
+                yield each.path, each.size
     elif entry.is_file:
-        yield entry.path
+        yield entry.path, entry.size
 
 
 def _partitions(folders: Sequence[Sequence[str]]) -> dict[str, pa.DictionaryArray]:

@@ -1,0 +1,218 @@
+"""Telling the user where a CSV file is plainly not what the arguments say, and what cures that.
+
+Nothing here changes how a file is read. The advice is a warning, or a note on pandas' error.
+"""
+
+import contextlib
+import csv
+import itertools
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+from pandas.errors import ParserError, ParserWarning
+
+from ....io.paths import Location
+from ...dispatch.fallback import warn
+from ..internals import open_text
+from .csv_arguments import usual_missing
+
+_SEPARATORS = ",;\t|"
+_UNDECODED = "\N{REPLACEMENT CHARACTER}"
+_FIRST_LINES, _FIRST_VALUES = 20, 1000
+_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+# Other spellings of numbers, and the arguments that read them.
+_SPELLINGS = {
+    r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,}": "thousands=','",
+    r"\d{1,3}(\.\d{3})+,\d+|\d{1,3}(\.\d{3}){2,}": "thousands='.' and decimal=','",
+    r"\d{1,3},\d{3}": "thousands=',' or decimal=',', whichever it is",
+    r"\d+,\d+": "decimal=','",
+    r"\d{1,3}( \d{3})+([.,]\d+)?": "thousands=' '",
+    r"\d{1,3}('\d{3})+([.,]\d+)?": 'thousands="\'"',
+}
+_DECORATED = re.compile(r"[\W_]*\d[\d\W_]*")
+_DATE = re.compile(r"\d[-/:]\d")
+
+Rows = Iterator[tuple[int, list[str]]]
+
+
+class Adviser:
+    """Reads files again with Python's `csv`, which counts lines."""
+
+    def __init__(
+        self,
+        files: Sequence[Location],
+        options: Mapping[str, Any],
+        compression: Callable[[Location], Any],
+    ) -> None:
+        self._files, self._options, self._compression = files, options, compression
+        self._separator = options.get("delimiter", options.get("sep", ","))
+        header = options.get("header", "infer" if options.get("names") is None else None)
+        self._header = 0 if isinstance(header, str) else header
+        skipped = options.get("skiprows", 0)
+        self._skipped = range(skipped) if isinstance(skipped, int) else skipped
+        is_plain = isinstance(self._separator, str) and len(self._separator) == 1
+        is_plain &= isinstance(self._header, int | None) and not callable(skipped)
+        if not is_plain or options.keys() & {"dialect", "comment", "lineterminator", "escapechar"}:
+            self._files = []
+
+    def check_start(self) -> None:
+        """Warn of a first file that pandas has read, but surely not as was meant."""
+        for file in self._files[:1]:
+            if advice := self._on_layout(file) or self._on_names(self._named("dtype", "na_values")):
+                warn(advice, ParserWarning)
+
+    def on_reading(self, file: Location, error: Exception) -> str | None:
+        """Return the advice on pandas' error in reading a file."""
+        if not self._files:
+            return None
+        if isinstance(error, UnicodeError):
+            return self._on_encoding(file)
+        if advice := self._on_layout(file):
+            return advice
+        if isinstance(error, ParserError):
+            if "fields in line" not in str(error):
+                return "If quotes are ordinary characters there, pass quoting=csv.QUOTE_NONE."
+            return "To leave such rows out pass on_bad_lines='skip', or to cut them short usecols."
+        names = self._named("usecols", "parse_dates", "index_col")
+        return self._on_names(names) or self.on_text(self._numeric_labels(), is_sure=True)
+
+    def on_absent(self, error: Exception) -> str | None:
+        """Return the advice on an error that quotes the names of columns which are not there."""
+        names = re.findall(r"'([^']+)'", str(error))
+        return self._on_layout(self._files[0]) or self._on_names(names) if self._files else None
+
+    def on_text(self, labels: Iterable[Hashable], *, is_sure: bool = False) -> str | None:
+        """Return the advice on the first of these columns that is text, though it has numbers."""
+        for label in labels if self._files else ():
+            with contextlib.closing(self._values(label)) as values:  # type: ignore[type-var]
+                first = list(itertools.islice(values, _FIRST_VALUES))
+                texts = [text for *_, text in first if not _DATE.search(text)]
+                if is_sure or 2 * sum(map(bool, map(_DECORATED.fullmatch, texts))) > len(first):
+                    for path, line, text in itertools.chain(first, values):
+                        if not _NUMBER.fullmatch(self._plainly(text)):
+                            where = f"line {line} of {path} has {text!r}"
+                            return f"{label!r} is text, since {where}. {_cure(label, text)}"
+        return None
+
+    def _on_layout(self, file: Location) -> str | None:
+        with contextlib.closing(self._rows(file)) as rows:  # type: ignore[type-var]
+            first = list(itertools.islice(rows, _FIRST_LINES))
+        if not first:
+            return None
+        (line, top), where = first[0], f"Line {first[0][0]} of {file.path}"
+        if len(top) <= 2 and (hint := re.fullmatch("sep=(.?)", self._separator.join(top))):
+            return f"{where} is no header. Pass sep={hint[1]!r} and skiprows={line}."
+        for other in _SEPARATORS.replace(self._separator, "") if len(top) == 1 else "":
+            if other in top[0] and all(other in row[0] for _, row in first):
+                return f"{where} is one column, with {other!r} in it. Pass sep={other!r}."
+        if self._header is not None and top[0].strip() and not any(map(str.strip, top[1:])):
+            for number, row in first[1:-1]:
+                if len(row) > 1 and all(re.search(r"[^\W\d]", cell) for cell in row):
+                    return (
+                        f"{where} looks like a title, and line {number} like the header. "
+                        f"Pass skiprows={number - 1}."
+                    )
+        return None
+
+    def _on_names(self, wanted: Iterable[Hashable]) -> str | None:
+        if self._header is None or "names" in self._options:
+            return None
+        file = self._files[0]
+        with contextlib.closing(self._rows(file)) as rows:  # type: ignore[type-var]
+            line, header = next(rows, (0, []))
+        spellings, exact = {_folded(name): name for name in header}, set(header)
+        for name in wanted:
+            if isinstance(name, str) and name not in exact and _folded(name) in spellings:
+                near = spellings[_folded(name)]
+                cure = "skipinitialspace=True" if near.lstrip() == name else "header=0 and names"
+                cause = f"Line {line} of {file.path} has {near!r}, not {name!r}."
+                return f"{cause} Use that, or pass {cure}."
+        return None
+
+    def _on_encoding(self, file: Location) -> str | None:
+        encoding = self._options.get("encoding") or "utf-8"
+        with self._opened(file) as lines:
+            for number, line in enumerate(lines, 1):
+                if _UNDECODED in line:
+                    likely = "utf-16" if "\0" in line else "cp1252"
+                    cure = f"Pass the file's encoding, such as encoding={likely!r}."
+                    return f"Line {number} is not {encoding}. {cure}"
+        return None
+
+    def _named(self, *arguments: str) -> Iterator[Hashable]:
+        for name in arguments:
+            value = self._options.get(name)
+            if isinstance(value, dict) or (name != "na_values" and isinstance(value, list | tuple)):
+                yield from value
+            elif name == "index_col":
+                yield value
+
+    def _numeric_labels(self) -> list[Hashable]:
+        dtypes = self._options.get("dtype")
+        pairs = dtypes.items() if isinstance(dtypes, dict) else ()
+        return [label for label, dtype in pairs if pd.api.types.is_any_real_numeric_dtype(dtype)]
+
+    def _plainly(self, text: str) -> str:
+        """Return a number as it would be spelled without `thousands` and `decimal`."""
+        text, point = (
+            text.replace(self._options.get("thousands", ""), ""),
+            self._options.get("decimal", "."),
+        )
+        return text.translate({ord(point): ".", ord("."): point})
+
+    def _values(self, label: Hashable) -> Iterator[tuple[str, int, str]]:
+        """Yield the file, the line and the text of each value of a column that is not missing."""
+        missing = self._missing(label)
+        for file in self._files:
+            rows = self._rows(file)
+            header = [] if self._header is None else next(rows, (0, []))[1]
+            names = list(self._options.get("names", header))
+            at = names.index(label) if label in names else label
+            if not isinstance(at, int):
+                return
+            for line, row in rows:
+                if at < len(row) and row[at] not in missing:
+                    yield file.path, line, row[at]
+
+    def _missing(self, label: Hashable) -> set[str]:
+        own = self._options.get("na_values", ())
+        own = own.get(label, ()) if isinstance(own, dict) else own
+        own = set(map(str, own if pd.api.types.is_list_like(own) else [own]))
+        usual = usual_missing() if self._options.get("keep_default_na", True) else set()
+        return own | usual if self._options.get("na_filter", True) else set()
+
+    def _rows(self, file: Location) -> Rows:
+        """Yield the header and the rows, each with the number of its last line."""
+        spelling = {"quotechar", "quoting", "skipinitialspace"} & self._options.keys()
+        faults = csv.Error, OSError, EOFError, ValueError, LookupError  # pandas reports those.
+        with contextlib.suppress(*faults), self._opened(file) as lines:
+            reader = csv.reader(
+                lines, delimiter=self._separator, **{n: self._options[n] for n in spelling}
+            )
+            rows = (row for at, row in enumerate(reader) if row and at not in self._skipped)
+            for row in itertools.islice(rows, self._header or 0, None):
+                yield reader.line_num, [row[0].removeprefix("\ufeff"), *row[1:]]
+
+    @contextlib.contextmanager
+    def _opened(self, file: Location) -> Iterator[Any]:
+        how = {"encoding": self._options.get("encoding"), "compression": self._compression(file)}
+        with (
+            file.filesystem.open_input_file(file.path) as stream,
+            open_text(stream, "r", errors="replace", **how) as handles,
+        ):
+            yield handles.handle
+
+
+def _cure(label: Hashable, text: str) -> str:
+    for spelling, arguments in _SPELLINGS.items():
+        if re.fullmatch(rf"\s*[-+]?({spelling})\s*", text):
+            return f"To read it as a number, pass {arguments}."
+    if any(map(str.isdigit, text)):
+        return f"To read it as a number, pass converters={{{label!r}: a_function}}."
+    return f"If that means a missing value, pass na_values=[{text!r}]."
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()

@@ -1,0 +1,267 @@
+"""The start of a pipeline from CSV files: a scan by our kernels, or else pandas' frame."""
+
+import contextlib
+import copy
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.errors import ParserWarning
+from pyarrow import fs
+
+from ....io.csv.reading.files import CsvFile
+from ....io.csv.reading.forms import TEXT
+from ....io.csv.reading.inference import CsvColumn, Survey
+from ....io.csv.reading.reader import CsvReader, CsvTable, Verdict
+from ....io.paths import Location, list_files
+from ....plan.interning import symbol
+from ....plan.nodes import Scan
+from ....runtime.errors import UnsupportedError
+from ...dispatch.dispatcher import Call, dispatch
+from ...dispatch.fallback import warn
+from ...dispatch.thresholds import ALWAYS
+from ..frames.columns import Dtype, Storage, storage_of
+from ..frames.fields import Field, Inputs, OnHost
+from ..frames.frame import Frame
+from ..frames.row_labels import LevelLabels, Positions, RowLabels
+from ..groups.grouped import Grouped
+from ..internals import compression_of
+from ..pipelines.origins import Origin
+from ..pipelines.planning import columns_read
+from ..pipelines.steps import Step
+from .columns import Scanned
+from .csv_advice import Adviser
+from .csv_arguments import Layout, given, layout_of
+
+_CODECS = {None: None, "gzip": "gzip", "bz2": "bz2", "zstd": "zstd"}
+_FEWEST_BYTES = 1 << 20  # pandas reads less in the time that it takes to plan a scan.
+_ROW_BYTES = 100  # as a guess, for the size from which a hand-over warns
+_TRUTHS = np.array([False, True, np.nan], object)
+
+
+def start_of(source: Any, filesystem: Any, options: Mapping[str, Any]) -> Step:
+    """Return the first step of a pipeline."""
+    options = given(options)
+    if options.keys() & {"iterator", "chunksize"}:
+        raise TypeError("scan_csv reads in pieces by itself, and takes no iterator or chunksize")
+    origin, start = CsvOrigin(source, filesystem, options), Step(None)
+    origin.start(start, origin.sampled)
+    origin.adviser.check_start()
+    return start
+
+
+class CsvOrigin(Origin):
+    """Files and the arguments to read them with."""
+
+    def __init__(self, source: Any, filesystem: Any, options: dict[str, Any]) -> None:
+        self._source, self._options = source, options
+        is_url = isinstance(source, str) and source.startswith(("http://", "https://", "ftp://"))
+        is_listed = not (is_url or hasattr(source, "read") or "storage_options" in options)
+        self._files = list_files(source, filesystem, "CSV").files if is_listed else []
+        self._nbytes = sum(file.size for file in self._files)
+        self._verdict = Verdict(holds=True)
+        self._whole: Survey | str | None = None  # or the cause of a refusal
+        self.adviser = Adviser(self._files, options, self._compression)
+
+    def start(self, step: Step, scan: Callable[[], tuple[Frame, int]]) -> None:
+        """Make a step start from the frame of a scan, unless that is refused."""
+        cause = "the input is too small to gain"
+
+        def native() -> None:
+            nonlocal cause
+            try:
+                step.state, step.rows = scan()
+            except UnsupportedError as refusal:
+                cause = str(refusal)
+                raise
+            step.saving = ALWAYS
+
+        def original() -> None:
+            step.pin(self._in_pandas())
+            step.remark = f"pandas has read the CSV: {cause}."
+
+        saving = ALWAYS if self._nbytes >= _FEWEST_BYTES or not self._files else 0
+        dispatch(Call("scan_csv", "pandas", self._nbytes // _ROW_BYTES, native, original, saving))
+        step.origins = frozenset([self])
+
+    def sampled(self) -> tuple[Frame, int]:
+        """Return the scan with the dtypes of the first rows, and about its size."""
+        if not self._files:
+            raise UnsupportedError("a source that is no file of pyarrow's")
+        files = [CsvFile(each.filesystem, each.path, self._codec(each)) for each in self._files]
+        self._layout = layout = layout_of(files[0], self._options)
+        self._table = CsvTable(files, layout.dialect, layout.width, self._nbytes)
+        self._sample = self._table.survey(layout.columns, is_whole=False)
+        verdict = Verdict(holds=self._sample.is_whole or None)
+        scan = self._scan(self._sample, verdict)
+        self._verdict = verdict
+        return scan
+
+    def holds(self) -> bool:
+        if self._verdict.holds is None:
+            try:
+                forms = [column.form for column in self._surveyed().columns]
+            except UnsupportedError:
+                forms = []
+            self._verdict.holds = forms == [column.form for column in self._sample.columns]
+        return self._verdict.holds
+
+    def correct(self, start: Step) -> None:
+        right = copy.copy(self)
+        right._verdict = Verdict(holds=True)
+        right.start(start, lambda: self._scan(self._surveyed(), right._verdict))
+
+    def advise(self, step: Step, error: Exception | None) -> None:
+        if isinstance(error, KeyError | NameError):
+            advice = self.adviser.on_absent(error)
+        elif isinstance(error, TypeError | ValueError) or (error is None and _adds_up(step)):
+            advice = self.adviser.on_text(_text_labels(step))
+        else:
+            return
+        if advice and error:
+            _add_to(error, advice)
+        elif advice:
+            warn(advice, ParserWarning)
+
+    def _surveyed(self) -> Survey:
+        """Read all rows for their types, once."""
+        if self._whole is None:
+            try:
+                self._whole = self._table.survey(self._layout.columns, is_whole=True)
+            except UnsupportedError as refusal:
+                self._whole = str(refusal)
+        if isinstance(self._whole, str):
+            raise UnsupportedError(self._whole)
+        return self._whole
+
+    def _scan(self, found: Survey, verdict: Verdict) -> tuple[Frame, int]:
+        reader = CsvReader(self._table, found, verdict)
+        return _frame_of(reader, self._layout, found.columns), reader.expected_size
+
+    def _compression(self, file: Location) -> Any:
+        compression = self._options.get("compression", "infer")
+        return compression_of(file.path, "infer")[0] if compression == "infer" else compression
+
+    def _codec(self, file: Location) -> str | None:
+        compression = self._compression(file)
+        if isinstance(compression, dict) or compression not in _CODECS:
+            raise UnsupportedError(f"the compression {compression!r}")
+        return _CODECS[compression]
+
+    def _in_pandas(self) -> pd.DataFrame:
+        options = dict(self._options)
+        if _is_for_c(options):
+            options["low_memory"] = False
+        if not self._files:
+            return pd.read_csv(self._source, **options)
+        frames = [self._read(file, options) for file in self._files]
+        if len(frames) == 1:
+            return frames[0]
+        # What is text in one file is text in all, and keeps its spelling.
+        text = {n: t for f in frames for n, t in f.dtypes.items() if isinstance(t, pd.StringDtype)}
+        dtypes = options.get("dtype") or {}
+        for at, (file, frame) in enumerate(zip(self._files, frames, strict=True)):
+            if mixed := {n: t for n, t in frame.dtypes.items() if n in text and t != text[n]}:
+                again = {"dtype": {name: text[name] for name in mixed} | dtypes}
+                frames[at] = self._read(file, options | again)
+        filled = [frame for frame in frames if len(frame)] or frames
+        has_labels = options.get("index_col", False) is not False
+        return pd.concat(filled, ignore_index=not has_labels)
+
+    def _read(self, file: Location, options: Mapping[str, Any]) -> pd.DataFrame:
+        with contextlib.ExitStack() as stack:
+            source = file.path
+            if not isinstance(file.filesystem, fs.LocalFileSystem):
+                source = stack.enter_context(file.filesystem.open_input_file(file.path))
+            try:
+                return pd.read_csv(source, **{**options, "compression": self._compression(file)})
+            except Exception as error:
+                _add_to(
+                    error, f"The file is {file.path}. {self.adviser.on_reading(file, error) or ''}"
+                )
+                raise
+
+
+def _add_to(error: Exception, advice: str) -> None:
+    """Put advice into an error's message, where a note would not show."""
+    if isinstance(error, UnicodeDecodeError):
+        error.reason += f". {advice}".rstrip()
+    elif isinstance(error, KeyError):
+        error.args = (*error.args, advice)
+    elif len(error.args) == 1 and isinstance(error.args[0], str):
+        error.args = (f"{error.args[0].rstrip().rstrip('.')}. {advice}".rstrip(),)
+    else:
+        error.add_note(advice)
+
+
+def _adds_up(step: Step) -> bool:
+    """Whether pandas would join or repeat text in this step, where numbers would be computed."""
+    is_sum = any(word in ("sum", "cumsum") for word in _words([step.name, *step.arguments]))
+    return is_sum or step.name in ("__mul__", "__rmul__", "mul")
+
+
+def _words(value: Any) -> list[str]:
+    """Return the strings in an argument."""
+    if isinstance(value, list | tuple | dict):
+        parts = value.items() if isinstance(value, dict) else value
+        return [word for part in parts for word in _words(part)]
+    return [value] if isinstance(value, str) else []
+
+
+def _text_labels(step: Step) -> list[Hashable]:
+    """Return the labels of the columns of text that a step may compute with."""
+    labels = []
+    for each in step.inputs:
+        state = each.state
+        frame, keys = (state.frame, state.key_labels) if isinstance(state, Grouped) else (state, ())
+        if isinstance(frame, Frame):
+            names = [frame.name] if frame.columns is None else list(frame.columns)
+            written = " ".join(_words(step.arguments))
+            read = (each is step.receiver and columns_read(step)) or names
+            read = [name for name in read if str(name) in written] or read
+            labels += [
+                name
+                for name, field in zip(names, frame.fields, strict=True)
+                if isinstance(field.dtype, pd.StringDtype) and name in read and name not in keys
+            ]
+    return labels
+
+
+def _is_for_c(options: Mapping[str, Any]) -> bool:
+    """Whether pandas uses its parser in C, which alone has the argument `low_memory`."""
+    separator = options.get("delimiter", options.get("sep", ","))
+    is_plain = separator == r"\s+" or (isinstance(separator, str) and len(separator.encode()) == 1)
+    is_plain &= not options.get("skipfooter") and not callable(options.get("on_bad_lines"))
+    return is_plain and options.get("engine", "c") == "c"
+
+
+def _frame_of(reader: CsvReader, layout: Layout, columns: Sequence[CsvColumn]) -> Frame:
+    fields = [_field(reader, *each) for each in zip(columns, layout.dtypes, strict=True)]
+    rows, template = symbol(reader, "rows"), layout.template
+    index: RowLabels = Positions(rows)
+    if levels := [fields[at] for at in layout.levels]:
+        if any(level.on_host for level in levels):
+            raise UnsupportedError("an index of Python objects")
+        may_be_range = [level.dtype for level in levels] == [np.int64]
+        index = LevelLabels(levels, template.index.names, may_be_range)
+    shown = [field for at, field in enumerate(fields) if at not in layout.levels]
+    plan = Scan(reader, (*(field.name for field in fields), rows))
+    return Frame(plan, Inputs(0), shown, index, template, template.columns)
+
+
+def _field(reader: CsvReader, column: CsvColumn, dtype: Dtype | None) -> Field:
+    form, kind = column.form, reader.schema.field(column.name).type
+    if dtype is None:
+        dtype = _text_dtype() if form == TEXT else form.dtype
+    name = Scanned(column.name, kind, kind, dtype, column.is_filled)
+    if form.syntax == "bool" and column.has_missing:  # pandas holds these as objects.
+        return Field(name, _TRUTHS.dtype, OnHost(_TRUTHS.take, name, name))
+    return Field(name, dtype)
+
+
+def _text_dtype() -> Dtype:
+    dtype = pd.api.types.pandas_dtype(str)
+    if storage_of(dtype) is not Storage.ARROW:
+        raise UnsupportedError("options under which text is held as Python objects")
+    return dtype

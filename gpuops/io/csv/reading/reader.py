@@ -1,0 +1,188 @@
+"""The reader of CSV files.
+
+A plan needs types before it runs, and a column's type depends on all its rows. So the types of the
+first rows are assumed, and the first scan checks every column that is not text while it reads
+those that are wanted. Only if that fails, or never comes, are the files read for their types alone.
+"""
+
+import contextlib
+import copy
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NoReturn
+
+import pyarrow as pa
+
+from ....runtime.errors import WrongAssumptionError
+from ....runtime.memory.spaces import HOST, Space
+from ....runtime.threads.pool import thread_count
+from ....table.columns.layouts import Loaded
+from ...reader import Piece, Pieces, Pruning, Reader, Target
+from .blocks import Block, blocks_of
+from .convert import Converter
+from .dialect import Dialect, IrregularError
+from .files import CsvFile
+from .forms import TEXT
+from .inference import CsvColumn, Survey, survey
+
+SAMPLE_BYTES = 1 << 20
+# Threads find a block in their caches. A GPU takes a long one, to make up for its launches.
+BYTES_A_THREAD, GPU_BYTES, _GPU_SHARE = 4 << 20, 64 << 20, 1 / 64
+_BYTES_A_COLUMN = 1 << 14  # Each column of a block costs some time in Python.
+_FEWEST_BYTES = 1 << 12
+_COMPRESSION_RATIO = 4
+
+
+@dataclass(frozen=True)
+class CsvTable:
+    """Files whose rows have `width` fields, and their size on disk."""
+
+    files: Sequence[CsvFile]
+    dialect: Dialect
+    width: int
+    nbytes: int
+
+    @property
+    def title(self) -> str:
+        """What to call the files."""
+        first, more = self.files[0].path, len(self.files) - 1
+        return f"{first} and {more} more CSV files" if more else first
+
+    @property
+    def text_bytes(self) -> int:
+        """About the size of the text."""
+        return self.nbytes * (_COMPRESSION_RATIO if self.files[0].codec else 1)
+
+    def block_bytes(self, space: Space) -> int:
+        """Return how much text to parse at a time."""
+        if space.on_gpu:
+            size = min(GPU_BYTES, int(space.available_bytes() * _GPU_SHARE))
+        else:
+            size = max(BYTES_A_THREAD * thread_count(), _BYTES_A_COLUMN * self.width)
+        return min(max(size, _FEWEST_BYTES), self.text_bytes + _FEWEST_BYTES)
+
+    def survey(self, columns: Sequence[CsvColumn], *, is_whole: bool) -> Survey:
+        """Learn the columns' types on the host, from all rows or from the first ones."""
+        size = self.block_bytes(HOST) if is_whole else min(self.block_bytes(HOST), SAMPLE_BYTES)
+        with contextlib.closing(blocks_of(self.files, self.dialect, size, HOST)) as blocks:
+            wanted = itertools.islice(blocks, None if is_whole else 1)
+            return survey(wanted, Converter(self.dialect, self.width, HOST), columns)
+
+
+@dataclass
+class Verdict:
+    """Whether all rows have the assumed types, or None until that is known."""
+
+    holds: bool | None = None
+
+
+class CsvReader(Reader):
+    """Parses each column straight to the type that a survey has found.
+
+    Until the `verdict` is in their favour, rows that contradict those types raise
+    WrongAssumptionError.
+    """
+
+    shares_memory = False
+
+    def __init__(self, table: CsvTable, found: Survey, verdict: Verdict) -> None:
+        self._table, self._found, self.verdict = table, found, verdict
+        self._columns = {column.name: column for column in found.columns}
+        self._space: Space = HOST
+        self._block_bytes = table.block_bytes(HOST)
+        self.title = table.title
+        self.schema = pa.schema({column.name: _arrow_type(column) for column in found.columns})
+
+    @property
+    def expected_size(self) -> int:
+        return max(self._found.rows * self._table.text_bytes // self._found.nbytes, 1)
+
+    def decoding(self, targets: Mapping[str, Target], space: Space, *, is_kept: bool) -> Reader:
+        reader = copy.copy(self)
+        reader._space, reader._block_bytes = space, self._table.block_bytes(space)
+        return reader
+
+    def in_hand(self, names: Sequence[str]) -> int:
+        return 2  # Our kernels keep all cores busy with one piece, while the next is read.
+
+    def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
+        if self.verdict.holds is False:
+            raise WrongAssumptionError
+        table, space, start = self._table, self._space, 0
+        scan = _Scan(self, Converter(table.dialect, table.width, space), self._columns, names)
+        blocks = blocks_of(table.files, table.dialect, self._block_bytes, space)
+        try:
+            for block in blocks:
+                yield Piece(start, block.census.rows, _never, decoded=scan.start(block))
+                start += block.census.rows
+        except IrregularError as error:
+            self.contradicted(str(error))
+        finally:
+            blocks.close()
+        scan.count_off()
+
+    def contradicted(self, what: str) -> NoReturn:
+        """Raise the error for rows that are not as they were taken to be."""
+        if self.verdict.holds:
+            raise OSError(f"cannot read {self.title}: it has changed, and now has {what}")
+        raise WrongAssumptionError
+
+
+class _Scan:
+    """One pass over the files. One thread starts its blocks, and another finishes them."""
+
+    def __init__(
+        self,
+        reader: CsvReader,
+        converter: Converter,
+        columns: Mapping[str, CsvColumn],
+        names: Sequence[str],
+    ) -> None:
+        self._reader, self._converter, self._names = reader, converter, names
+        unwanted = () if reader.verdict.holds else columns.keys() - set(names)
+        checked = [columns[name] for name in unwanted if columns[name].form != TEXT]
+        self._columns = [*(columns[name] for name in names), *checked]
+        self._requests = [
+            column.request(is_kept=at < len(names)) for at, column in enumerate(self._columns)
+        ]
+        self._unfinished: list[None] = [None]  # one for each block, and one for the files' end
+
+    def start(self, block: Block) -> dict[str, Callable[[], Loaded]]:
+        """Return what makes each column of a block, once. The first call parses them all."""
+        pending, columns = [block], dict[str, Loaded]()
+
+        def load(name: str) -> Loaded:
+            if pending:
+                columns.update(self._parse(pending.pop()))
+            return columns.pop(name)
+
+        self._unfinished.append(None)
+        return {name: partial(load, name) for name in self._names}
+
+    def count_off(self) -> None:
+        """Note that a block has passed, or that there are no more."""
+        self._unfinished.pop()
+        if not self._unfinished:
+            self._reader.verdict.holds = True
+
+    def _parse(self, block: Block) -> dict[str, Loaded]:
+        fields = self._converter.cut(block.deliver(), block.census)
+        try:
+            reports = self._converter.convert(fields, self._requests)
+        except IrregularError as error:
+            self._reader.contradicted(str(error))
+        for column, report in zip(self._columns, reports, strict=True):
+            if not column.agrees_with(report):
+                self._reader.contradicted(f"a value of another type in {column.name!r}")
+        self.count_off()
+        return {name: each.column for name, each in zip(self._names, reports, strict=False)}  # type: ignore[misc]
+
+
+def _arrow_type(column: CsvColumn) -> pa.DataType:
+    return pa.large_string() if column.form == TEXT else pa.from_numpy_dtype(column.form.dtype)
+
+
+def _never(names: Sequence[str]) -> NoReturn:
+    raise AssertionError("each column of a CSV file is decoded to its target")
