@@ -25,7 +25,7 @@ OWNERS = {
     "After `groupby`": GROUPS,
     "After `rolling`": ("RollingGroupBy",),
 }
-ROWS = 8
+ROWS = 10
 # Ours, and what pandas raises for values that it does not take either.
 REFUSALS = gpuops.UnsupportedError, TypeError, ValueError, NotImplementedError, pd.errors.DataError
 POOLS = {
@@ -155,7 +155,7 @@ def test_listed_arguments_run_natively(owners, name, arguments, values, notes):
 def test_listed_values_run_natively_and_no_others(owners, name, arguments, values, notes):
     owner = [owner for owner in owners if (owner, name) in METHODS][-1]
     for kind, pool in POOLS.items():
-        sample = pool.dropna().sample(ROWS, replace=True, random_state=1, ignore_index=True)
+        sample = pool.dropna().sample(ROWS, replace=True, random_state=0, ignore_index=True)
         if kind in values:
             assert run(owner, name, sample, arguments), kind
         elif f"Also {kind}" not in notes:
