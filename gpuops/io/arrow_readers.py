@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from .parquet.statistics import FooterStatistics
+from .parquet.chunk_table import ChunkTable, read_tail
 from .reader import Pieces, Pruning, Reader, joined_batches, naming, pieces_of
 from .streams import StreamReader
 
@@ -81,9 +81,11 @@ class DatasetReader(Reader):
     def _has_readable_statistics(self, names: set[str]) -> bool:
         if (fragments := self._fragments()) is None:
             return False
-        for footer in (x.metadata for x in fragments if isinstance(x, ds.ParquetFileFragment)):
-            leaves = (at for at, column in enumerate(footer.schema) if column.path in names)
-            if not all(map(FooterStatistics(footer).are_readable, leaves)):
+        for file in (each for each in fragments if isinstance(each, ds.ParquetFileFragment)):
+            with file.open() as source:
+                chunks = ChunkTable(file.metadata, read_tail(source))
+            leaves = (at for at, column in enumerate(file.metadata.schema) if column.path in names)
+            if not all(map(chunks.has_readable_statistics, leaves)):
                 return False
         return True
 

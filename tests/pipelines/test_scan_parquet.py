@@ -36,9 +36,9 @@ def reads(monkeypatch):
         seen.update((self.path, group, name) for group in groups for name in names)
         return read(self, groups, names)
 
-    def locating(self, groups, name):
-        seen.update((self.path, group, name) for group in groups)
-        return locate(self, groups, name)
+    def locating(self, groups, names):
+        seen.update((self.path, group, name) for group in groups for name in names)
+        return locate(self, groups, names)
 
     monkeypatch.setattr(ParquetFile, "read", noting)
     monkeypatch.setattr(ParquetFile, "locate", locating)

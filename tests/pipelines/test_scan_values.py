@@ -17,7 +17,7 @@ from gpuops.accessors import scan, scan_parquet
 from gpuops.io import reader
 from gpuops.io.parquet import footer
 from gpuops.io.parquet.bounds import UNKNOWN, bounds_of
-from gpuops.io.parquet.statistics import FooterStatistics
+from gpuops.io.parquet.chunk_table import ChunkTable, read_tail
 
 pytestmark = pytest.mark.host_only
 
@@ -322,8 +322,9 @@ def test_the_statistics_of_sound_files_are_readable(tmp_path, writer):
     names = ["int8", "uint64", "bool", "nan", "decimal", "text", "date"]
     table = pa.table({name: COLUMNS[name].take([0, 1, None, None, 2]) for name in names})
     write_with(writer, table, tmp_path / "a")
-    statistics = FooterStatistics(pq.read_metadata(tmp_path / "a"))
-    assert all(map(statistics.are_readable, range(len(names))))
+    with pa.OSFile(str(tmp_path / "a")) as file:
+        chunks = ChunkTable(pq.read_metadata(file), read_tail(file))
+    assert all(map(chunks.has_readable_statistics, range(len(names))))
 
 
 @pytest.mark.parametrize("source", [scan_parquet, lambda path: scan(ds.dataset(path))])

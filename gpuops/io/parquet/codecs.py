@@ -11,13 +11,6 @@ from ...thread.parquet import tables as t
 from ..workers import Workers
 from .headers import Pages
 
-CODECS = {
-    "UNCOMPRESSED": t.UNCOMPRESSED,
-    "SNAPPY": t.SNAPPY,
-    "ZSTD": t.ZSTD,
-    "GZIP": t.GZIP,
-    "BROTLI": t.BROTLI,
-}
 _STREAMED = {t.GZIP: "gzip", t.BROTLI: "brotli"}
 _THREADED_BYTES = 1 << 18
 

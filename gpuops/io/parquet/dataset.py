@@ -154,7 +154,7 @@ class ParquetReader(Reader):
         """Guess, from the first file, whether pyarrow has none of these columns to decode."""
         file = self._files[0]
         ours = self._decoder.decodings(file)
-        return all(n in self._keys or (n in ours and file.is_usual(n, 1)) for n in names)
+        return all(n in self._keys or (n in ours and file.is_usual(n)) for n in names)
 
     def _in_files(self, targets: Mapping[str, Target]) -> dict[str, Target]:
         return {name: each for name, each in targets.items() if name not in self._keys}

@@ -1,11 +1,13 @@
 """Choosing the columns of each run of row groups that our kernels decode, and starting on them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
 from ...runtime.memory.spaces import Space
 from ..reader import Loader, Target
+from . import headers
 from .fetch import ColumnChunks, Span
 from .file import ParquetFile
 from .page_index import PageIndex, index_pages
@@ -38,27 +40,26 @@ class Decoder:
         if not self._targets:
             return {}
         first, *others = (self.decodings(file) for file, _ in parts)
-        located = {}
-        for name in _shared(first, others):
-            chunks = [file.locate(groups, name) for file, groups in parts]
-            if None not in chunks:
-                located[name] = chunks
-        if not located:
+        names = _shared(first, others)
+        located = [file.locate(groups, names) for file, groups in parts]
+        is_ours = np.concatenate(located, axis=1)[:, :, headers.CODEC].min(axis=1) >= 0
+        if not is_ours.any():
             return {}
         spans = [
-            Span(file.path, file.descriptor, np.array(chunks, np.int64))
-            for (file, _), *chunks in zip(parts, *located.values(), strict=True)
+            Span(file.path, file.descriptor, chunks[is_ours])
+            for (file, _), chunks in zip(parts, located, strict=True)
         ]
         size = sum(file.group_sizes[at] for file, groups in parts for at in groups)
-        return self._started(size, spans, {name: first[name] for name in located})
+        return self._started(size, spans, {name: first[name] for name in compress(names, is_ours)})
 
     def index(self, file: ParquetFile, group: int, longest: int) -> dict[str, PageIndex]:
         """Index the columns of a row group that we decode, and whose pages are at most so long."""
         found = {}
         for name, decoding in self.decodings(file).items():
-            if not decoding.is_categorical and (chunks := file.locate([group], name)):
+            chunk = file.locate([group], [name])[0, 0]
+            if chunk[headers.CODEC] >= 0 and not decoding.is_categorical:
                 with file.descriptor() as descriptor:
-                    index = index_pages(descriptor, np.array(chunks[0]), decoding)
+                    index = index_pages(descriptor, chunk, decoding)
                 if index and np.diff(index.rows).max() <= longest:
                     found[name] = index
         return found

@@ -8,23 +8,24 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
 from ..arrow_columns import is_bytes
 from ..reader import Target, naming
+from . import headers
 from .bounds import Bounds, bounds_of
-from .codecs import CODECS
-from .statistics import FooterStatistics
+from .chunk_table import ENCODINGS, NULLS, ChunkTable, read_tail
 from .stored_types import Decoding, Leaf, decoding_of
 
 _STREAM_BUFFER_BYTES = 1 << 20
 # A string that is stored in full takes this much for its length alone.
 _PLAIN_STRING_BYTES = 4
 _FEWEST_CODED_ROWS = 128
-# Old writers list BIT_PACKED for levels that a flat column does not have.
-_ENCODINGS = {"PLAIN", "PLAIN_DICTIONARY", "RLE", "RLE_DICTIONARY", "BIT_PACKED"}
+# All but PLAIN, RLE, the dictionary's two, and BIT_PACKED, which is listed for absent levels too.
+_RARE_ENCODINGS = ~sum(1 << number for number in (0, 2, 3, 4, 8))
 # These writers left the header of a dictionary page out of its chunk's size.
 _SHORT_CHUNK_WRITERS = re.compile(r"parquet-mr($| version (0|1\.[01]|1\.2\.[0-8])\b)")
 
@@ -45,21 +46,18 @@ class ParquetFile:
         with naming(path):
             self._version = version or self._version_now()
             with self._input() as source:
-                file = pq.ParquetReader()
-                file.open(source, arrow_extensions_enabled=True)
-                self._footer, self.schema, paths = (
-                    file.metadata,
-                    file.schema_arrow,
-                    file.column_paths,
-                )
-                self._nbytes = source.size()
-        self._widths: dict[str, float] = {}
+                tail, self._nbytes = read_tail(source), source.size()
+            file = pq.ParquetReader()
+            file.open(pa.BufferReader(tail), arrow_extensions_enabled=True)
+            self._footer, self.schema, paths = file.metadata, file.schema_arrow, file.column_paths
+        self._table = ChunkTable(self._footer, tail)
         self._leaves: dict[str, list[int]] = {}
         for at, parts in enumerate(paths):
             self._leaves.setdefault(parts[0], []).append(at)
         self._flat = {parts[0]: at for at, parts in enumerate(paths) if len(parts) == 1}
         self._groups = [self._footer.row_group(at) for at in range(self._footer.num_row_groups)]
         self.group_sizes = [group.num_rows for group in self._groups]
+        self._table.fields[:, :, headers.ROWS] = self.group_sizes
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ParquetFile, (self.path, self.filesystem, self._version)
@@ -109,37 +107,23 @@ class ParquetFile:
         """Tell whether two files store the same columns in the same way."""
         return self.schema.equals(other.schema) and self._footer.schema.equals(other._footer.schema)
 
-    def locate(self, groups: Sequence[int], name: str) -> list[tuple[int, ...]] | None:
-        """Return a column's chunks as in a `Span`, or None if pyarrow has to read them."""
-        at = self._flat.get(name)
-        if at is None or not (self._is_in_reach and self._has_sound_chunks):
-            return None
-        found: list[tuple[int, ...]] = []
-        for group in groups:
-            chunk = self._groups[group].column(at)
-            if (codec := CODECS.get(chunk.compression)) is None:
-                return None
-            start, size = chunk.data_page_offset, chunk.total_compressed_size
-            if 0 < (dictionary := chunk.dictionary_page_offset or 0) < start:
-                start = dictionary
-            rows, plain_size = self.group_sizes[group], chunk.total_uncompressed_size
-            if not 0 <= start <= start + size <= self._nbytes or rows < 0:
-                raise OSError(f"cannot read {self.path}: column {name!r}: it lies outside the file")
-            found.append((start, size, plain_size, rows, codec, 0, 0, 0))
-        return found
+    def locate(self, groups: Sequence[int], names: Sequence[str]) -> np.ndarray:
+        """Return flat columns' chunks as in a `Span`. If pyarrow must read one, `CODEC` is -1."""
+        leaves = [self._flat[name] for name in names]
+        chunks = self._table.fields[np.ix_(leaves, groups)][:, :, : headers.FILE]
+        if not self._is_in_reach:
+            chunks[:, :, headers.CODEC] = -1
+        start, size = chunks[:, :, headers.OFFSET], chunks[:, :, headers.SIZE]
+        is_outside = (start < 0) | (size < 0) | (size > self._nbytes - start)
+        for at in np.nonzero(is_outside & (chunks[:, :, headers.CODEC] >= 0))[0][:1]:
+            raise OSError(f"cannot read {self.path}: column {names[at]!r}: it is not in the file")
+        return chunks
 
-    def is_usual(self, name: str, groups: int | None = None) -> bool:
-        """Tell whether the footer lists only codecs and encodings that we decode, for a column.
-
-        It looks at all row groups, or at the first few.
-        """
-        chunks = (self._chunk(at, name) for at in range(len(self._groups))[:groups])
-        return self._is_in_reach and all(
-            each is not None
-            and each.compression in CODECS
-            and _ENCODINGS.issuperset(each.encodings)
-            for each in chunks
-        )
+    def is_usual(self, name: str) -> bool:
+        """Tell whether the footer lists only codecs and encodings that we decode, for a column."""
+        chunks = self._table.fields[self._flat[name]]
+        is_rare = (chunks[:, headers.CODEC] < 0) | (chunks[:, ENCODINGS] & _RARE_ENCODINGS != 0)
+        return self._is_in_reach and not is_rare.any()
 
     @contextmanager
     def descriptor(self) -> Iterator[int]:
@@ -158,9 +142,11 @@ class ParquetFile:
             return any(self.group_sizes)
         if not field.nullable:
             return False
-        groups = [at for at, size in enumerate(self.group_sizes) if size]
-        counts = [each and each.null_count for each in self._statistics(groups, name)]
-        return any(counts) or (None if None in counts else False)
+        if name not in self._flat:
+            return None
+        chunks = self._table.fields[self._flat[name]]
+        counts = chunks[chunks[:, headers.ROWS] > 0, NULLS].tolist()
+        return max(counts, default=0) > 0 or (None if any(counts) else False)
 
     def bounds(self, groups: Sequence[int], name: str) -> list[Bounds]:
         """Return the lowest and the highest value of a column in each of these row groups."""
@@ -170,37 +156,20 @@ class ParquetFile:
 
     def stored_width(self, name: str) -> float:
         """Return a flat column's bytes a row in the first row group, encoded but not compressed."""
-        if name not in self._widths:
-            chunk = self._chunk(0, name) if self._groups else None
-            nbytes, count = (
-                (0, 0) if chunk is None else (chunk.total_uncompressed_size, chunk.num_values)
-            )
-            self._widths[name] = nbytes / max(count, 1)
-        return self._widths[name]
+        if name not in self._flat or not self._groups:
+            return 0
+        nbytes = self._table.fields.item(self._flat[name], 0, headers.PLAIN_SIZE)
+        return max(nbytes, 0) / max(self.group_sizes[0], 1)
 
     def is_coded(self, groups: Sequence[int], name: str) -> bool:
         """Tell whether a column has strings that are mostly stored as codes in these row groups."""
         if self.group_sizes[groups[0]] < _FEWEST_CODED_ROWS:
             return False
-        if not is_bytes(self.schema.field(name).type):
+        if name not in self._flat or not is_bytes(self.schema.field(name).type):
             return False
         # pyarrow cannot read delta-encoded strings as codes, and they may be as short.
-        chunks = (self._chunk(at, name) for at in groups)
-        return self.stored_width(name) < _PLAIN_STRING_BYTES and all(
-            each is not None and not any("DELTA" in encoding for encoding in each.encodings)
-            for each in chunks
-        )
-
-    def _chunk(self, group: int, name: str) -> pq.ColumnChunkMetaData | None:
-        """Return what the footer says of a flat column, if that can be had."""
-        at = self._flat.get(name)
-        if at is None or not self._has_sound_chunks:
-            return None
-        chunk = self._groups[group].column(at)
-        # The statistics of a chunk of another type would abort the process too.
-        return (
-            chunk if chunk.physical_type == self._footer.schema.column(at).physical_type else None
-        )
+        is_rare = self._table.fields[self._flat[name], groups, ENCODINGS] & _RARE_ENCODINGS
+        return self.stored_width(name) < _PLAIN_STRING_BYTES and not is_rare.any()
 
     @functools.cached_property
     def _has_sound_chunks(self) -> bool:
@@ -219,13 +188,14 @@ class ParquetFile:
         return True
 
     def _statistics(self, groups: Sequence[int], name: str) -> list[Any]:
-        chunks = [self._chunk(at, name) for at in groups]
-        is_readable = any(chunks) and self._footer_statistics.are_readable(self._flat[name])
-        return [each.statistics if each and is_readable else None for each in chunks]
-
-    @functools.cached_property
-    def _footer_statistics(self) -> FooterStatistics:
-        return FooterStatistics(self._footer)
+        leaf = self._flat.get(name)
+        if (
+            leaf is None
+            or not self._table.has_readable_statistics(leaf)
+            or not self._has_sound_chunks
+        ):
+            return [None] * len(groups)
+        return [self._groups[at].column(leaf).statistics for at in groups]
 
     def _leaves_of(self, names: Sequence[str]) -> list[int]:
         return [at for name in names for at in self._leaves[name]]

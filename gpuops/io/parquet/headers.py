@@ -17,7 +17,7 @@ from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import absent
 from ...thread import snappy
 from ...thread.parquet import tables as t
-from . import thrift
+from . import page_header
 
 # The fields of a chunk: what the footer says, its place in a batch, and what walking it finds.
 (
@@ -105,7 +105,10 @@ def _walk_chunk(
 
 @device
 def _walk(data: Items, chunk: Items, column: Items, table: Items, checksums: Items) -> int:
-    header, page = local_array(thrift.HEADER_FIELDS, np.int64), local_array(t.PAGE_FIELDS, np.int64)
+    header, page = (
+        local_array(page_header.HEADER_FIELDS, np.int64),
+        local_array(t.PAGE_FIELDS, np.int64),
+    )
     at, end, rows = chunk[AT], chunk[AT] + chunk[SIZE], np.int64(0)
     # What will be allocated has to agree with the footer, or be plausible in itself.
     room = max(chunk[PLAIN_SIZE], snappy.MOST_RATIO * chunk[SIZE])
@@ -113,10 +116,13 @@ def _walk(data: Items, chunk: Items, column: Items, table: Items, checksums: Ite
     while rows < chunk[ROWS]:
         if at == end:
             return BAD_ROWS
-        start = thrift.read_header(data, at, end, header)
+        start = page_header.read_header(data, at, end, header)
         if start < 0:
-            return RARE if start == thrift.UNFAMILIAR else BAD_HEADER
-        size, plain_size = header[thrift.COMPRESSED_SIZE], header[thrift.UNCOMPRESSED_SIZE]
+            return BAD_HEADER
+        size, plain_size = (
+            header[page_header.COMPRESSED_SIZE],
+            header[page_header.UNCOMPRESSED_SIZE],
+        )
         at, room = start + size, room - plain_size
         if size < 0 or plain_size < 0 or at > end or room < 0:
             return BAD_SIZE
@@ -142,7 +148,11 @@ def _walk(data: Items, chunk: Items, column: Items, table: Items, checksums: Ite
             page[t.DICTIONARY_FIRST], page[t.DICTIONARY_COUNT] = chunk[_FIRST_ENTRY], chunk[ENTRIES]
             for k in range(t.PAGE_FIELDS):
                 table[slot * t.PAGE_FIELDS + k] = page[k]
-            crc = -1 if header[thrift.CRC] == thrift.ABSENT else header[thrift.CRC] & 0xFFFFFFFF
+            crc = (
+                -1
+                if header[page_header.CRC] == page_header.ABSENT
+                else header[page_header.CRC] & 0xFFFFFFFF
+            )
             checksums[3 * slot], checksums[3 * slot + 1], checksums[3 * slot + 2] = start, at, crc
     return BAD_ROWS if rows > chunk[ROWS] else 0
 
@@ -150,7 +160,7 @@ def _walk(data: Items, chunk: Items, column: Items, table: Items, checksums: Ite
 @device
 def describe_page(header: Items, start: Scalar, column: Items, page: Items) -> int:
     """Fill in what a header says of its page, whose bytes begin at `start`. Return a fault or 0."""
-    kind, inner = header[thrift.TYPE], advance(header, thrift.INNER)
+    kind, inner = header[page_header.TYPE], advance(header, page_header.INNER)
     encoding, repetitions, definitions = inner[2], np.int64(0), np.int64(0)
     if kind == t.DATA_V2 and inner[0] == 8:
         encoding, definitions, repetitions = inner[4], inner[5], inner[6]
@@ -163,8 +173,8 @@ def describe_page(header: Items, start: Scalar, column: Items, page: Items) -> i
     levels = repetitions + definitions
     page[t.KIND], page[t.ENCODING], page[t.COUNT] = kind, encoding, inner[1]
     page[t.LEVELS], page[t.LEVELS_SIZE] = start + repetitions, definitions
-    page[t.AT], page[t.SIZE] = start + levels, header[thrift.COMPRESSED_SIZE] - levels
-    page[t.PLAIN], page[t.PLAIN_SIZE] = 0, header[thrift.UNCOMPRESSED_SIZE] - levels
+    page[t.AT], page[t.SIZE] = start + levels, header[page_header.COMPRESSED_SIZE] - levels
+    page[t.PLAIN], page[t.PLAIN_SIZE] = 0, header[page_header.UNCOMPRESSED_SIZE] - levels
     if min(repetitions, definitions, page[t.SIZE], page[t.PLAIN_SIZE], page[t.COUNT]) < 0:
         return BAD_SIZE
     if not 0 <= encoding <= _LAST_ENCODING:

@@ -8,7 +8,7 @@ from ...runtime.language.core import Items, array_at, call_address, device, loca
 from ...runtime.threads.pool import run_tasks
 from ...thread.parquet import tables as t
 from ..positional import PREAD
-from . import headers, thrift
+from . import headers, page_header
 from .stored_types import Decoding
 
 # Only statistics of long strings make a header longer than the first of these.
@@ -63,17 +63,22 @@ def _follow_headers(
     pages: Items,
 ) -> None:
     """List data pages from `state` on, which is an offset, a row and the number listed."""
-    header, page = local_array(thrift.HEADER_FIELDS, np.int64), local_array(t.PAGE_FIELDS, np.int64)
+    header, page = (
+        local_array(page_header.HEADER_FIELDS, np.int64),
+        local_array(t.PAGE_FIELDS, np.int64),
+    )
     state[2] = 0
     while state[1] < rows and state[2] < _PAGES_AT_ONCE:
         length = np.int64(-1)
         for most in (_USUAL_HEADER_BYTES, _MOST_HEADER_BYTES):
             if length < 0:
                 size = call_address(pread, file, buffer, min(most, end - state[0]), state[0])
-                length = np.int64(thrift.read_header(array_at(buffer), np.int64(0), size, header))
+                length = np.int64(
+                    page_header.read_header(array_at(buffer), np.int64(0), size, header)
+                )
         if length < 0 or headers.describe_page(header, length, column, page):
             return
-        following = state[0] + length + header[thrift.COMPRESSED_SIZE]
+        following = state[0] + length + header[page_header.COMPRESSED_SIZE]
         if following > end:
             return
         if page[t.KIND] != t.DICTIONARY:

@@ -1,66 +1,67 @@
-"""A page's header, which is a struct in Thrift's compact protocol. This is kernel code."""
+"""Walking a struct in Thrift's compact protocol that nothing vouches for. This is kernel code."""
+
+from typing import Any
 
 import numpy as np
 
-from ...runtime.language.core import Items, Scalar, device, local_array, unrolled
+from ...runtime.language.core import Items, Scalar, device, local_array
+from .footer import BINARY, BYTE, DOUBLE, FALSE, I16, I64, LIST, STRUCT, TRUE
 
-# The header's own fields have their Thrift numbers. Those of the struct inside it, of which each
-# kind of page has its own, follow from `INNER` on. `INNER` itself holds that struct's number.
-TYPE, UNCOMPRESSED_SIZE, COMPRESSED_SIZE, CRC = 1, 2, 3, 4
-INNER, HEADER_FIELDS = 8, 16
-ABSENT = -(1 << 40)
-
-MALFORMED, UNFAMILIAR = -1, -2
-
-_STOP, _TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _SET, _MAP, _STRUCT = range(
-    13
-)
-_DEEPEST = 8
+_STOP, _SET, _LONG_LIST = 0, 10, 15
+_DEEPEST = 8  # so that a path fits a word
 
 
 @device
-def read_header(data: Items, at: Scalar, end: int, fields: Items) -> Scalar:
-    """Fill in a header's int32 and bool fields, and return where it ends.
+def walk(data: Items, at: Scalar, end: Scalar, visit: Any) -> Scalar:
+    """Call `visit(path, kind, value)` for each field and list item. Return the end, or -1.
 
-    Returns:
-        `MALFORMED`, or `UNFAMILIAR` for a header with a container, which none has today.
+    A path has a byte for the number of each field on the way, the innermost lowest. A struct is
+    visited before its fields. The value of bytes is their length, and that of a bool 0 or 1.
     """
-    for k in unrolled(HEADER_FIELDS):
-        fields[k] = ABSENT
-    numbers, depth = local_array(_DEEPEST, np.int64), np.int64(0)  # of each open struct's field
-    numbers[0] = 0
+    # For each open struct: its latest field's path, and the kind and number of list items left.
+    paths, kinds = local_array(_DEEPEST, np.int64), local_array(_DEEPEST, np.int64)
+    left, depth = local_array(_DEEPEST, np.int64), np.int64(0)
+    paths[0] = left[0] = 0
     while depth >= 0:
         if at >= end:
-            return MALFORMED
-        kind, step = np.int64(data[at] & 15), np.int64(data[at] >> 4)
-        at += 1
-        if kind == _STOP:
-            depth -= 1
-            continue
-        numbers[depth] += step
-        if step == 0:
-            word, at = _varint(data, at, end)
-            numbers[depth] = _signed(word)
-        number, value = numbers[depth], np.int64(ABSENT)
-        if kind <= _FALSE:
-            value = np.int64(kind == _TRUE)
-        elif _I16 <= kind <= _I64:
-            word, at = _varint(data, at, end)
-            value = np.int64(np.int32(_signed(word))) if kind == _I32 else value
-        elif kind in (_BYTE, _DOUBLE):
-            at += 1 if kind == _BYTE else 8
-        elif kind == _BINARY:
-            word, at = _varint(data, at, end)
-            at += np.int64(np.uint32(word))
-        elif kind == _STRUCT and depth + 1 < _DEEPEST:
-            if depth == 0:
-                fields[INNER] = number
-            depth += 1
-            numbers[depth] = 0
+            return np.int64(-1)
+        if left[depth] > 0:
+            left[depth] -= 1
+            kind = max(kinds[depth], BYTE)  # A bool takes a byte only in a list.
         else:
-            return UNFAMILIAR if _LIST <= kind <= _MAP else MALFORMED
-        if value != ABSENT and depth <= 1 and 0 < number < INNER:
-            fields[depth * INNER + number] = value
+            kind, number = np.int64(data[at] & 15), (paths[depth] & 255) + (data[at] >> 4)
+            at += 1
+            if kind == _STOP:
+                depth -= 1
+                continue
+            if data[at - 1] >> 4 == 0:
+                word, at = _varint(data, at, end)
+                number = _signed(word)
+            paths[depth] = paths[depth] & -256 | (number if 0 <= number < 255 else 255)
+
+        path, value = paths[depth], np.int64(kind == TRUE)
+        if I16 <= kind <= I64:
+            word, at = _varint(data, at, end)
+            value = _signed(word)
+        elif kind == BINARY:
+            word, at = _varint(data, at, end)
+            value = np.int64(np.uint32(word))
+            at += value
+        elif kind == STRUCT and depth + 1 < _DEEPEST:
+            depth += 1
+            paths[depth], left[depth] = path << 8, 0
+        elif LIST <= kind <= _SET and left[depth] == 0 and at < end:
+            kinds[depth], left[depth] = data[at] & 15, data[at] >> 4
+            at += 1
+            if left[depth] == _LONG_LIST:
+                word, at = _varint(data, at, end)
+                left[depth] = np.uint32(word)
+            continue
+        elif kind in (BYTE, DOUBLE):
+            at += 1 if kind == BYTE else 8
+        elif kind > FALSE:  # Parquet has no maps, and no lists of lists.
+            return np.int64(-1)
+        visit(path, kind, value)
     return at
 
 

@@ -30,11 +30,10 @@ PADDING = 64
     PAGE_FIELDS,
 ) = range(16)
 
-# These two have Parquet's own numbers.
+# These three have Parquet's own numbers.
 DATA_V1, DICTIONARY, DATA_V2 = 0, 2, 3
 PLAIN_VALUES, RLE, DICTIONARY_CODES = 0, 3, 8
-
-UNCOMPRESSED, SNAPPY, ZSTD, GZIP, BROTLI = range(5)
+UNCOMPRESSED, SNAPPY, GZIP, BROTLI, ZSTD = 0, 1, 2, 4, 6
 
 # The fields of a column. Kernels write the last two.
 (
