@@ -164,6 +164,8 @@ def describe_page(header: Items, start: Scalar, column: Items, page: Items) -> i
     encoding, repetitions, definitions = inner[2], np.int64(0), np.int64(0)
     if kind == t.DATA_V2 and inner[0] == 8:
         encoding, definitions, repetitions = inner[4], inner[5], inner[6]
+        if inner[3] != inner[1] or not 0 <= inner[2] <= inner[1]:  # its rows, and its nulls
+            return BAD_HEADER
         if inner[7] == 0:
             page[t.CODEC] = t.UNCOMPRESSED
     elif not ((kind == t.DATA_V1 and inner[0] == 5) or (kind == t.DICTIONARY and inner[0] == 7)):
