@@ -261,6 +261,7 @@ def test_an_encrypted_column_is_an_error_only_if_it_is_read(tmp_path):
     table = pa.table({"n": [1, 2], "pay": [3, 4]})
     pq.write_table(table, tmp_path / "a", encryption_properties=properties)
     assert scan_parquet(tmp_path).query("n > 1").n.collect().tolist() == [2]
+    assert scan(ds.dataset(tmp_path)).n.collect().tolist() == [1, 2]
     with pytest.raises(OSError, match="decrypt"):
         scan_parquet(tmp_path).collect()
 

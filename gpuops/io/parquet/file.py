@@ -121,9 +121,7 @@ class ParquetFile:
 
     def is_usual(self, name: str) -> bool:
         """Tell whether the footer lists only codecs and encodings that we decode, for a column."""
-        chunks = self._table.fields[self._flat[name]]
-        is_rare = (chunks[:, headers.CODEC] < 0) | (chunks[:, ENCODINGS] & _RARE_ENCODINGS != 0)
-        return self._is_in_reach and not is_rare.any()
+        return self._is_in_reach and not self._rare_leaves[self._flat[name]]
 
     @contextmanager
     def descriptor(self) -> Iterator[int]:
@@ -199,6 +197,11 @@ class ParquetFile:
 
     def _leaves_of(self, names: Sequence[str]) -> list[int]:
         return [at for name in names for at in self._leaves[name]]
+
+    @functools.cached_property
+    def _rare_leaves(self) -> np.ndarray:
+        codecs, encodings = (self._table.fields[:, :, each] for each in (headers.CODEC, ENCODINGS))
+        return np.asarray(((codecs < 0) | (encodings & _RARE_ENCODINGS != 0)).any(axis=1))
 
     @functools.cached_property
     def _is_in_reach(self) -> bool:
