@@ -16,6 +16,7 @@ from ..pandas.frames.columns import with_numbers
 from ..pandas.methods.counting import by_frequency, masked_last
 from . import exchange, states
 from .stages import Collection, Rows, each, joined, meta_of, one_row, reduced
+from .zeros import with_first_zeros
 
 REDUCTIONS = frozenset({"agg", "aggregate", "quantile", *IN_PANDAS})
 
@@ -54,21 +55,25 @@ class Aggregation:
         rows, origins = exchange.unpack(packed, meta)
         if len(rows) == 0:
             return self.call(rows), pd.Series(origins)
-        keys = exchange.keys_of(rows, self.labels)
-        grouping = self.grouping | {"as_index": True}
-        firsts = keys.assign(origin=origins).gpu.groupby(list(keys), **grouping)["origin"].min()
-        return self.call(rows.gpu), firsts
+        return self.call(rows.gpu), self._least_by_key(exchange.keys_of(rows, self.labels), origins)
 
     def order_groups(self, parts: list[tuple[Rows, pd.Series]]) -> Rows:
         """Put the groups of all partitions in pandas' order."""
         result, firsts = (joined(pieces) for pieces in zip(*parts, strict=True))
         if len(result) == 0:
             return result
-        keys = exchange.keys_of(firsts.to_frame(), None)
-        if not self.grouping.get("sort", True):
-            keys = firsts.reset_index(drop=True).to_frame()
-        result = result.take(keys.gpu.sort_values(list(keys)).index)
-        return result if self.grouping.get("as_index", True) else result.reset_index(drop=True)
+        # Grouping their keys once more, as they first appear, also gives pandas' levels.
+        order = firsts.reset_index(drop=True).gpu.sort_values().index.to_numpy()
+        keys = exchange.keys_of(firsts.to_frame(), None).take(order)
+        places = self._least_by_key(keys, order)
+        result = result.take(places.to_numpy())
+        if not self.grouping.get("as_index", True):
+            return result.reset_index(drop=True)
+        return result.set_axis(places.index.set_names(result.index.names))
+
+    def _least_by_key(self, keys: pd.DataFrame, numbers: np.ndarray) -> pd.Series:
+        grouping = self.grouping | {"as_index": True}
+        return keys.assign(number=numbers).gpu.groupby(list(keys), **grouping)["number"].min()
 
 
 def aggregate(frame: Collection, call: Aggregation) -> Collection:
@@ -90,7 +95,8 @@ def aggregate(frame: Collection, call: Aggregation) -> Collection:
     exchange.require_known_categories(exchange.keys_of(meta_of(frame), call.labels))
     meta = result.iloc[:0]
     started = each(partial(states.start, call, meta_of(frame)), frame, meta=meta)
-    return reduced(started, partial(states.finish, call), partial(states.merge, call), meta=meta)
+    groups = reduced(started, partial(states.finish, call), partial(states.merge, call), meta=meta)
+    return with_first_zeros(groups, frame, call.labels)
 
 
 def _by_shuffle(frame: Collection, call: Aggregation, for_one_row: Rows) -> Collection:
@@ -102,7 +108,7 @@ def _by_shuffle(frame: Collection, call: Aggregation, for_one_row: Rows) -> Coll
     meta = for_one_row.iloc[:0]
     met = exchange.by_keys(frame, call.labels, frame.npartitions)
     groups = each(partial(call.aggregate_keys, meta_of(frame)), met, meta=meta)
-    return reduced(groups, call.order_groups, meta=meta)
+    return with_first_zeros(reduced(groups, call.order_groups, meta=meta), frame, call.labels)
 
 
 def value_counts(frame: Collection, *args: Any, **kwargs: Any) -> Collection:

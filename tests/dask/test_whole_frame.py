@@ -306,6 +306,20 @@ def test_a_partition_without_a_partner_still_widens_a_merge(on, wanted, broadcas
     assert_same(got, pd.concat(parts).merge(right, on=on))
 
 
+@hands_over
+@each("name", ["sum", "median"])
+@each("dtype", ["float32", "Float64"])
+@each("grouping", [{}, {"dropna": False}, {"dropna": False, "sort": False}, {"as_index": False}])
+def test_the_labels_of_several_keys_are_those_of_the_whole(name, dtype, grouping):
+    zeros = pd.array([1, -0.0, 0.0, 0.0, None, -0.0, 0.0, 0.0], dtype)
+    rows = ROWS.assign(x=zeros, k=[9, None, 1, 2, 3, 4, None, 5])
+    got = split(rows).gpu.groupby(["k", "x"], **grouping).a.agg(name).compute()
+    want = rows.groupby(["k", "x"], **grouping).a.agg(name)
+    assert_same(got, want)
+    assert repr(got.reset_index().x.tolist()) == repr(want.reset_index().x.tolist())
+    assert got.index.union(want.index).size == len(want)
+
+
 def test_an_index_level_may_differ_in_its_numbers():
     parts = [part.set_index("v") for part in UNEVEN["float last"]]
     got = of_parts(parts).gpu.groupby("v").k.sum().compute()
