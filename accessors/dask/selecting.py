@@ -108,11 +108,16 @@ def drop_duplicates(
     if frame.ndim == 2:
         labels = exchange.labels_of(frame, list(meta.columns) if subset is None else subset)
     repeats, packed = _Repeats(labels, keep, count, meta), exchange.packed_meta(frame)
-    near = numbered(repeats.drop_near, as_one(frame, renumber=False), meta=packed)
+    frame = as_one(frame, renumber=False)
+    near = numbered(repeats.drop_near, frame, meta=packed)
     met = exchange.shuffled(near, count)
     home = exchange.shuffled(each(repeats.drop_far, met, meta=packed), count)
-    result = each(repeats.unpack, home, meta=meta)
+    result = each(repeats.unpack, home, each(_without_rows, frame, meta=meta), meta=meta)
     return as_one(result, renumber=True) if ignore_index else result
+
+
+def _without_rows(rows: Rows) -> Rows:
+    return rows.iloc[:0].copy()  # A view would keep the whole partition alive.
 
 
 @dataclass(frozen=True)
@@ -132,8 +137,9 @@ class _Repeats:
         homes = np.minimum(origins >> exchange.POSITION_BITS, self.count - 1)
         return exchange.pack(rows, origins, homes).gpu.filter(self._kept(rows))
 
-    def unpack(self, packed: pd.DataFrame) -> Rows:
-        return exchange.unpack(packed, self.meta)[0]
+    def unpack(self, packed: pd.DataFrame, empty: Rows) -> Rows:
+        """Where no row arrives, Dask's shuffle gives the described dtypes, not the true ones."""
+        return exchange.unpack(packed, self.meta)[0] if len(packed) else empty
 
     def _kept(self, rows: Rows) -> np.ndarray:
         if len(rows) == 0:

@@ -287,6 +287,7 @@ UNEVEN = {
         lambda rows: rows.value_counts("v", dropna=False),
         lambda rows: rows.sort_values("v", kind="stable"),
         lambda rows: rows.drop_duplicates("v"),
+        lambda rows: rows.drop_duplicates("k", keep=False),
         lambda rows: rows.nsmallest(2, "v"),
         lambda rows: rows.merge(pd.DataFrame({"v": [2, 3]})),
     ],
