@@ -96,7 +96,14 @@ def _query(case, collection, frame):
             each.clear()
         return result.compute()
 
-    _check(case, Chain(frame).add(steps.call("query", text, local_dict=variables)), compute)
+    step = steps.call("query", text, local_dict=variables)
+    chain, got = Chain(frame).add(step), outcome(compute)
+    if isinstance(chain.want, Exception) and type(got) is not type(chain.want):
+        # Text with two faults may meet only the later one in some partition.
+        own = (outcome(step.in_pandas, part.compute()) for part in collection.partitions)
+        faults = (each for each in own if isinstance(each, Exception))
+        chain.want = next((each for each in faults if type(each) is type(got)), chain.want)
+    _check(case, chain, lambda: got)
 
 
 def _filter(case, collection, frame):
@@ -111,7 +118,8 @@ def _sort(case, collection, frame):
     options = dice.options(ascending=[False, [dice.chance() for _ in by]], na_position=["first"])
     chain = Chain(frame).add(steps.call("sort_values", by, kind="stable", **options))
     end, count = dice.pick(["head", "tail", None]), dice.pick([1, 3, 40])
-    if end and chain.can_go_on():
+    end = end if chain.can_go_on() else None
+    if end:
         chain.add(steps.call(end, count))
 
     def compute():
