@@ -30,6 +30,7 @@ STREAM_BYTE = 1
 GATHER_BYTE = 3
 SORT_KEY_BYTE = 10
 _HASH_BYTE = 5
+_PARSED_BYTE = 8
 _CACHE_MISS = 75
 
 _CACHED_GROUPS, _CACHED_JOIN_ROWS = 10_000, 1 << 19
@@ -60,8 +61,9 @@ def bytes_read(step: Node, layout: Layout) -> int:
 
 
 def _traffic(step: Node, wanted: Wanted, after: Estimate, *sides: Estimate) -> float:
-    if isinstance(step, Scan):  # Decoding is left out: it takes as long wherever the plan runs.
-        return after.nbytes(step.stored) * STREAM_BYTE
+    if isinstance(step, Scan):  # Other decoding takes as long wherever the plan runs.
+        parsing = after.rows * step.reader.parsed_bytes * _PARSED_BYTE
+        return after.nbytes(step.stored) * STREAM_BYTE + parsing
     before = sides[0] if sides else after
     match step:
         case Project():

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..plan.interning import Name
 from ..plan.needs import Wanted
 from ..runtime.memory.spaces import Space
-from ..table.columns.layouts import ChunkedColumn, Loaded
+from ..table.columns.layouts import ChunkedColumn, Column, Loaded
 from ..table.columns.loading import load
 from ..table.scalar.function import Reach
 from .batch import Batch, Operator
@@ -63,10 +63,17 @@ def concatenated(batches: Iterable[Batch], names: Wanted, space: Space, home: Sp
     for batch in batches:
         size += batch.size
         for name, kept in pieces.items():
-            kept.append(load(batch.release(name), home))
+            kept += _chunks_in(home, batch.release(name))
         del batch
     columns = {name: load(ChunkedColumn(tuple(pieces.pop(name))), home) for name in names}
     return Batch.of(space, size, columns)
+
+
+def _chunks_in(home: Space, column: Column) -> list[Loaded]:
+    """Return a column in `home`. Chunks that are there stay apart, to be joined only once."""
+    chunks = column.chunks if type(column) is ChunkedColumn else ()
+    at_home = [each for each in chunks if isinstance(each, Loaded) and each.space is home]
+    return at_home if chunks and len(at_home) == len(chunks) else [load(column, home)]
 
 
 def leading(

@@ -89,6 +89,7 @@ class Reader(ABC):
         shares_memory: Whether the arrays that it gives may be the user's own.
         reads_by_column: Whether one column can be read without paying for the others.
         may_be_endless: Whether reading all of them might never finish.
+        parsed_bytes: The text in a row, which is parsed where the plan runs.
     """
 
     title: str
@@ -97,6 +98,7 @@ class Reader(ABC):
     shares_memory = True
     reads_by_column = True
     may_be_endless = False
+    parsed_bytes = 0.0
 
     @abstractmethod
     def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:

@@ -73,9 +73,9 @@ def _column(dice, options, name):
     kind = dice.choice(["int", "int", "float", "float", "bool", "text", "text", "date"])
     dtypes = {
         "int": ["int64", "int32", "uint8", "Int64", "Int16", "float64", str],
-        "float": ["float64", "float32", "string"],
-        "bool": [bool, str],
-        "text": [str, "string"],
+        "float": ["float64", "float32", "string", "category"],
+        "bool": [bool, str, "category"],
+        "text": [str, "string", "category", "category"],
     }
     if kind != "date" and dice.random() < 0.2:
         options.setdefault("dtype", {})[name] = dice.choice(dtypes[kind])
@@ -91,11 +91,15 @@ def _column(dice, options, name):
         return lambda: "".join(dice.choices(letters, k=dice.choice([1, 3, 9, 70])))
     options.setdefault("parse_dates", []).append(name)
     pattern, finer = dice.choice(DATE_FORMATS), dice.choice(["", "", "1", "123"])
+    zone = dice.choice(["Z", "+02:00", "-0030", " +0100", "+00:00"]) * (dice.random() < 0.2)
     if dice.random() < 0.4:
-        given = "ISO8601" if dice.random() < 0.2 else pattern.replace("%-", "%")
+        ending = zone and (" %z" if " " in zone else "%z")
+        given = "ISO8601" if dice.random() < 0.2 else pattern.replace("%-", "%") + ending
         options.setdefault("date_format", {})[name] = given
     first, span = datetime.datetime(1700, 1, 1), datetime.timedelta(days=200_000)
-    return lambda: (first + span * dice.random()).strftime(pattern) + finer * ("%f" in pattern)
+    return lambda: (
+        (first + span * dice.random()).strftime(pattern) + finer * ("%f" in pattern) + zone
+    )
 
 
 def make_case(seed):

@@ -12,7 +12,7 @@ from gpuops.runtime.memory.spaces import to_host
 from gpuops.thread.parsing.floats import Rounding, float_parser
 from gpuops.thread.parsing.integers import IntegerParser
 from gpuops.thread.parsing.text import NO_MARK, PARSED, REJECTED, UNSURE, Text
-from gpuops.thread.parsing.times import TimeParser, steps_of
+from gpuops.thread.parsing.times import time_parser
 
 pytestmark = pytest.mark.emulated
 
@@ -71,8 +71,7 @@ def test_times(space, pattern):
     texts = [time.strftime(pattern) for time in times]
     leap = datetime.datetime(2000, 2, 29).strftime(pattern)
     faults = [leap.replace("2000", "1900"), leap.replace("29", "30"), leap[:-7], leap + "x", ""]
-    steps = steps_of(pattern)
-    parser = TimeParser(space.put(steps), len(steps), 6)
+    parser = time_parser(space, pattern, 6)
     outcomes, ticks = parse(space, parser, [leap, *texts, *faults], np.int64)
     assert outcomes == [PARSED] * (1 + len(texts)) + [UNSURE] * len(faults)
     expected = [datetime.datetime.strptime(text, pattern) for text in (leap, *texts)]

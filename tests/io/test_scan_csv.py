@@ -66,6 +66,8 @@ def ending_in(last):
         ({}, {"usecols": ["note", "gaps"], "na_values": {"gaps": [7]}, "keep_default_na": False}),
         ({"float_format": "%.0f"}, {"dtype": {"gaps": "Int64", "key": str, "price": "float32"}}),
         ({"date_format": "%d.%m.%Y %H:%M"}, {"parse_dates": [5], "dayfirst": True}),
+        ({"date_format": "%Y-%m-%dT%H:%M:%S.%f-05:30"}, {"parse_dates": ["day"]}),
+        pytest.param({}, {"dtype": {"note": "category"}}, marks=pytest.mark.emulated),
         ({}, {"dtype": str, "na_filter": False}),
         ({"index": True}, {"index_col": 0}),
     ],
@@ -99,6 +101,14 @@ def test_the_last_row_decides_a_dtype(write, last, ask):
         found = ask(scan_csv(path))
         found = found if isinstance(found, pd.Series) else found.collect()
     assert_same(pd.DataFrame(found), pd.DataFrame(ask(pd.read_csv(path))))
+
+
+def test_the_last_row_adds_a_category(write):
+    path, options = write(ending_in("1") + "1,1,a\n"), {"dtype": {"word": "category"}}
+    scan = scan_csv(path, **options)
+    assert scan["n"].min().collect() == 0
+    assert_same(scan.head(2).collect(), pd.read_csv(path, **options).head(2))
+    assert len(scan_csv(path, **options)) == ROWS + 2
 
 
 def test_steps_that_only_the_true_dtype_allows(write):

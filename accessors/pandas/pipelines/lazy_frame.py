@@ -79,7 +79,7 @@ class LazyFrame(Handle):
         """
         from ..output.parquet import to_parquet
 
-        return self._export(lambda result: to_parquet(result, path, **options))
+        return self._write(lambda result: to_parquet(result, path, **options))
 
     def to_csv(self, path_or_buf: Any = None, **options: Any) -> str | None:
         """Run the pipeline and write its result as pandas would. A failure leaves a file as it was.
@@ -90,12 +90,15 @@ class LazyFrame(Handle):
         """
         from ..output.csv_file import to_csv
 
-        return self._export(lambda result: to_csv(result, path_or_buf, **options))
+        return self._write(lambda result: to_csv(result, path_or_buf, **options))
+
+    def _write(self, write: Callable[[Any], Any]) -> Any:
+        confirm_dtypes(self._now.step)  # What is written cannot be taken back.
+        return self._export(write)
 
     def _export(self, export: Callable[[Any], Any]) -> Any:
         """Call `export` on the result, or on its plan if that is more exact or can stream."""
         now = self._now
-        confirm_dtypes(now.step)  # What is written cannot be taken back.
         if now.value is NOT_RUN and isinstance(now.state, Outcome):
             now = now.going_on(now.collect())
         if (

@@ -25,7 +25,7 @@ from ....io.csv.reading.preamble import lines
 from ....runtime.errors import UnsupportedError
 from ....thread.parsing.floats import Rounding
 from ....thread.parsing.text import NO_MARK
-from ....thread.parsing.times import steps_of
+from ....thread.parsing.times import is_numeric, zone_of
 from ..frames.columns import Dtype, Storage, storage_of
 from ..internals import csv_options
 
@@ -110,7 +110,8 @@ def layout_of(file: CsvFile, options: Mapping[str, Any]) -> Layout:
             raise UnsupportedError(f"both dtype and parse_dates for {label!r}")
         else:
             forms = _forms(dtypes[at], dialect)
-        columns.append(CsvColumn(str(label), position, forms, missing[at]))
+        words = frozenset[str]() if isinstance(dtypes[at], pd.CategoricalDtype) else None
+        columns.append(CsvColumn(str(label), position, forms, missing[at], words))
     return Layout(dialect, width, columns, dtypes, levels, template)
 
 
@@ -118,7 +119,11 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
     """Return the arguments that are not pandas' defaults. Raise TypeError for an unknown one."""
     _SIGNATURE.bind(None, **options)
     defaults = _SIGNATURE.parameters
-    return {name: v for name, v in options.items() if not _is_same(v, defaults[name].default)}
+    return {  # The files may be read again, after the caller has changed a list.
+        name: value.copy() if isinstance(value, list | dict | set) else value
+        for name, value in options.items()
+        if not _is_same(value, defaults[name].default)
+    }
 
 
 def _is_same(value: Any, default: Any) -> bool:
@@ -263,6 +268,8 @@ def _forms(dtype: Dtype | None, dialect: Dialect) -> tuple[Form, ...]:
         return INTEGER, FLOAT, BOOL, TEXT
     if isinstance(dtype, pd.StringDtype) and storage_of(dtype) is Storage.ARROW:
         return (TEXT,)
+    if isinstance(dtype, pd.CategoricalDtype) and dtype.categories is None:
+        return (TEXT,)
     if isinstance(dtype, np.dtype) and dtype.isnative and dtype.char in "fd":
         return (Form("float", dtype, dtype),)
     if isinstance(dtype, np.dtype) and dtype.isnative and dtype.kind in "biu":
@@ -278,7 +285,11 @@ def _time_forms(example: str, pattern: str | None, is_day_first: bool) -> tuple[
         with warnings.catch_warnings(action="ignore"):  # pandas has warned of the first row.
             guess = guess_datetime_format(example, dayfirst=is_day_first and not pattern) or ""
         pattern = guess if not pattern or guess.startswith(_ISO_DATE) else ""
-    if not example or not isinstance(pattern, str) or steps_of(pattern) is None:
+    pattern, zone = str(pattern), ""
+    if "%H" in pattern and (zone := zone_of(example)):
+        ending = " %z" if zone.startswith(" ") else "%z"
+        pattern = pattern.removesuffix(ending) if pattern.endswith(ending) else ""
+    if not example or not is_numeric(pattern):
         raise UnsupportedError(f"dates such as {example!r}")
     units = np.dtype("M8[us]"), np.dtype("M8[ns]")
-    return tuple(Form("time", unit, unit, pattern) for unit in units)
+    return tuple(Form("time", unit, unit, pattern, zone) for unit in units)

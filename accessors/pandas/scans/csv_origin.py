@@ -2,42 +2,34 @@
 
 import contextlib
 import copy
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from pandas.errors import ParserWarning
 from pyarrow import fs
 
 from ....io.csv.reading.files import CsvFile
-from ....io.csv.reading.forms import TEXT
-from ....io.csv.reading.inference import CsvColumn, Survey
+from ....io.csv.reading.inference import Survey
 from ....io.csv.reading.reader import CsvReader, CsvTable, Verdict
 from ....io.paths import Location, list_files
-from ....plan.interning import symbol
-from ....plan.nodes import Scan
 from ....runtime.errors import UnsupportedError
 from ...dispatch.dispatcher import Call, dispatch
 from ...dispatch.fallback import warn
 from ...dispatch.thresholds import ALWAYS
-from ..frames.columns import Dtype, Storage, storage_of
-from ..frames.fields import Field, Inputs, OnHost
 from ..frames.frame import Frame
-from ..frames.row_labels import LevelLabels, Positions, RowLabels
 from ..groups.grouped import Grouped
 from ..internals import compression_of
 from ..pipelines.origins import Origin
 from ..pipelines.planning import columns_read
 from ..pipelines.steps import Step
-from .columns import Scanned
 from .csv_advice import Adviser
-from .csv_arguments import Layout, given, layout_of
+from .csv_arguments import given, layout_of
+from .csv_frame import frame_of
 
 _CODECS = {None: None, "gzip": "gzip", "bz2": "bz2", "zstd": "zstd"}
 _FEWEST_BYTES = 1 << 20  # pandas reads less in the time that it takes to plan a scan.
 _ROW_BYTES = 100  # as a guess, for the size from which a hand-over warns
-_TRUTHS = np.array([False, True, np.nan], object)
 
 
 def start_of(source: Any, filesystem: Any, options: Mapping[str, Any]) -> Step:
@@ -101,10 +93,10 @@ class CsvOrigin(Origin):
     def holds(self) -> bool:
         if self._verdict.holds is None:
             try:
-                forms = [column.form for column in self._surveyed().columns]
+                types = _types(self._surveyed())
             except UnsupportedError:
-                forms = []
-            self._verdict.holds = forms == [column.form for column in self._sample.columns]
+                types = []
+            self._verdict.holds = types == _types(self._sample)
         return self._verdict.holds
 
     def correct(self, start: Step) -> None:
@@ -137,7 +129,7 @@ class CsvOrigin(Origin):
 
     def _scan(self, found: Survey, verdict: Verdict) -> tuple[Frame, int]:
         reader = CsvReader(self._table, found, verdict)
-        return _frame_of(reader, self._layout, found.columns), reader.expected_size
+        return frame_of(reader, self._layout, found.columns), reader.expected_size
 
     def _compression(self, file: Location) -> Any:
         compression = self._options.get("compression", "infer")
@@ -167,6 +159,7 @@ class CsvOrigin(Origin):
                 frames[at] = self._read(file, options | again)
         filled = [frame for frame in frames if len(frame)] or frames
         has_labels = options.get("index_col", False) is not False
+        has_labels |= not all(frame.index.equals(pd.RangeIndex(len(frame))) for frame in filled)
         return pd.concat(filled, ignore_index=not has_labels)
 
     def _read(self, file: Location, options: Mapping[str, Any]) -> pd.DataFrame:
@@ -181,6 +174,10 @@ class CsvOrigin(Origin):
                     error, f"The file is {file.path}. {self.adviser.on_reading(file, error) or ''}"
                 )
                 raise
+
+
+def _types(found: Survey) -> list[Hashable]:
+    return [(column.form, column.words) for column in found.columns]
 
 
 def _add_to(error: Exception, advice: str) -> None:
@@ -234,34 +231,3 @@ def _is_for_c(options: Mapping[str, Any]) -> bool:
     is_plain = separator == r"\s+" or (isinstance(separator, str) and len(separator.encode()) == 1)
     is_plain &= not options.get("skipfooter") and not callable(options.get("on_bad_lines"))
     return is_plain and options.get("engine", "c") == "c"
-
-
-def _frame_of(reader: CsvReader, layout: Layout, columns: Sequence[CsvColumn]) -> Frame:
-    fields = [_field(reader, *each) for each in zip(columns, layout.dtypes, strict=True)]
-    rows, template = symbol(reader, "rows"), layout.template
-    index: RowLabels = Positions(rows)
-    if levels := [fields[at] for at in layout.levels]:
-        if any(level.on_host for level in levels):
-            raise UnsupportedError("an index of Python objects")
-        may_be_range = [level.dtype for level in levels] == [np.int64]
-        index = LevelLabels(levels, template.index.names, may_be_range)
-    shown = [field for at, field in enumerate(fields) if at not in layout.levels]
-    plan = Scan(reader, (*(field.name for field in fields), rows))
-    return Frame(plan, Inputs(0), shown, index, template, template.columns)
-
-
-def _field(reader: CsvReader, column: CsvColumn, dtype: Dtype | None) -> Field:
-    form, kind = column.form, reader.schema.field(column.name).type
-    if dtype is None:
-        dtype = _text_dtype() if form == TEXT else form.dtype
-    name = Scanned(column.name, kind, kind, dtype, column.is_filled)
-    if form.syntax == "bool" and column.has_missing:  # pandas holds these as objects.
-        return Field(name, _TRUTHS.dtype, OnHost(_TRUTHS.take, name, name))
-    return Field(name, dtype)
-
-
-def _text_dtype() -> Dtype:
-    dtype = pd.api.types.pandas_dtype(str)
-    if storage_of(dtype) is not Storage.ARROW:
-        raise UnsupportedError("options under which text is held as Python objects")
-    return dtype

@@ -40,6 +40,18 @@ class FloatParser:
     fives: Items
 
     def __call__(self, text: Text) -> tuple[int, np.float64]:
+        is_negative, at = text.after_sign(text.start)
+        whole, count = text.digits(at, 8)
+        has_point = text.byte(at + count) == self.point
+        at += count + has_point
+        fraction, decimals = text.digits(at, (_EXACT_DIGITS - 8) * has_point)
+        if count > 0 and at + decimals == text.stop:  # Most are short and plain.
+            unit = self.tens[decimals]
+            value = (np.int64(whole) * unit + np.int64(fraction)) / unit
+            return PARSED, choose(is_negative, -value, value)
+        return self._in_general(text)
+
+    def _in_general(self, text: Text) -> tuple[int, np.float64]:
         is_negative, first = text.after_sign(text.after_spaces(text.start))
         digits, count, at = text.number(first, np.uint64(0), self.thousands)
         decimals: Scalar = np.int64(0)

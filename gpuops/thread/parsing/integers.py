@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...runtime.language.core import choose, device, struct
+from ...runtime.language.core import Scalar, choose, device, struct
 from .text import PARSED, REJECTED, UNSURE, Text, word_of
 
 _MOST_DIGITS = 19  # that always fit a uint64
@@ -18,7 +18,10 @@ class IntegerParser:
     lowest: int
     highest: int
 
-    def __call__(self, text: Text) -> tuple[int, int]:
+    def __call__(self, text: Text) -> tuple[int, Scalar]:
+        size, count = text.digits(text.start, 8)
+        if count > 0 and text.start + count == text.stop:  # Most are a few digits and no more.
+            return choose(np.int64(size) <= self.highest, PARSED, UNSURE), np.int64(size)
         is_negative, at = text.after_sign(text.after_spaces(text.start))
         size, count, at = text.number(at, np.uint64(0), self.thousands)
         value = choose(is_negative, -np.int64(size), np.int64(size))

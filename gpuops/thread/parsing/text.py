@@ -25,8 +25,14 @@ _LOWER_CASE = np.uint64(0x20 * _EACH_BYTE)
 
 
 def word_of(letters: bytes) -> np.uint64:
-    """Return up to eight letters as `Text.lower_case` gives them."""
+    """Return up to eight bytes as a word, the first one lowest."""
     return np.uint64(int.from_bytes(letters, "little"))
+
+
+def template(example: bytes) -> tuple[np.uint64, np.uint64]:
+    """Return the words with which `Text.matches` accepts eight such bytes, or any digit for a 0."""
+    slack = bytes(0x80 - 10 if byte == ZERO else 0x7F for byte in example)
+    return word_of(example), word_of(slack)
 
 
 @struct
@@ -53,12 +59,16 @@ class Text:
         byte = self.byte(at)
         return byte == MINUS, at + np.int64((byte == MINUS) | (byte == PLUS))
 
-    def lower_case(self, at: int) -> np.uint64:
-        """Return the letters from `at` to the end as a word, or 0 unless there are 1 to 8."""
+    def word(self, at: int, added: np.uint64) -> np.uint64:
+        """Return the bytes from `at` to the end with bits added, or 0 unless they are 1 to 8."""
         count = self.stop - at
         if not 0 < count <= 8:
             return np.uint64(0)
-        return (self._eight(at) | _LOWER_CASE) & ~np.uint64(0) >> (64 - 8 * count)
+        return (self._eight(at) | added) & ~np.uint64(0) >> (64 - 8 * count)
+
+    def lower_case(self, at: int) -> np.uint64:
+        """Return the `word` of some letters, in lower case."""
+        return self.word(at, _LOWER_CASE)
 
     def digits(self, at: int, most: int) -> tuple[np.uint64, Scalar]:
         """Return the value and the number of the digits from `at` on. `most` is at most 8."""
@@ -70,6 +80,11 @@ class Text:
         word = (word * (10 << 8 | 1) >> 8) & 0x00FF00FF00FF00FF
         word = (word * (100 << 16 | 1) >> 16) & 0x0000FFFF0000FFFF
         return word * (10_000 << 32 | 1) >> 32, count
+
+    def matches(self, at: int, lowest: np.uint64, slack: np.uint64) -> Scalar:
+        """Test eight bytes against a `template`."""
+        word = self._eight(at) ^ lowest
+        return ((word + slack) | word) & _HIGH_BITS == 0
 
     def number(self, at: int, value: np.uint64, thousands: Scalar) -> tuple[Scalar, ...]:
         """Append a run of digits to a value, which may wrap. One mark may follow each digit.

@@ -173,7 +173,7 @@ def _read_run(
             value = item_type(output.values)(parsed)
         if outcome >= REJECTED:
             failure = (fields.rows - row) << 1 | (outcome == UNSURE)  # highest for the first row
-            if failure > table[3 * column + 2]:
+            if failure > atomic.load(table, 3 * column + 2):
                 atomic.maximum(table, 3 * column + 2, failure)
             return
         outcomes |= 1 << outcome

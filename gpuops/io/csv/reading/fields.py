@@ -3,7 +3,16 @@
 import numpy as np
 
 from ....runtime.language import atomic
-from ....runtime.language.core import Items, Scalar, device, popcount, struct, trailing_zeros
+from ....runtime.language.core import (
+    Function,
+    Items,
+    Scalar,
+    device,
+    popcount,
+    struct,
+    trailing_zeros,
+    unrolled,
+)
 from ....runtime.launch.kernels import for_each
 from ....runtime.memory.spaces import Array, space_of
 from ....thread.parsing.text import SPACE, Text
@@ -75,22 +84,54 @@ def _cut_tile(tile: int, marker: Marker, tiles: Items, fields: Fields) -> None:
         fields.ends[0], fields.firsts[0] = MARGIN - 1, 0
     start, notes = MARGIN + tile * TILE_BYTES, np.int64(0)
     field, row = np.int64(tiles[tile][0]), np.int64(tiles[tile][1])
-    in_quotes = tiles[tile][2] != 0
+    in_quotes, (last_field, last_row, _) = tiles[tile][2] != 0, tiles[tile + 1]
     for at in range(start, start + TILE_BYTES, WORD_BYTES):
         marks, before = marker(at, in_quotes), marker.data[at - 1]
-        if (marks.quotes | marks.returns) != 0 or before == marker.quote or before == RETURN:
-            notes |= _notes(marker, marks, before, in_quotes)
+        notes |= _notes(marker, marks, before, in_quotes)
         row_ends = marks.row_ends & ~marks.quoted
         ends, in_quotes = marks.separators & ~marks.quoted | row_ends, marks.quoted >> 63 != 0
-        while row_ends:
-            row += 1
-            fields.firsts[row] = field + np.int64(popcount(ends & (row_ends ^ (row_ends - 1))))
-            row_ends &= row_ends - 1
-        while ends:
-            field += 1
-            fields.ends[field] = at + np.int64(trailing_zeros(ends))
-            ends &= ends - 1
+        _write_each(row_ends, _Rank(ends, field), fields.firsts, row + 1, last_row, 2)
+        _write_each(ends, _Position(at), fields.ends, field + 1, last_field, 8)
+        field, row = field + np.int64(popcount(ends)), row + np.int64(popcount(row_ends))
     note(fields.notes, 0, notes)
+
+
+@struct
+class _Position:
+    """The position in the text of a mask's lowest bit."""
+
+    start: int
+
+    def __call__(self, mask: np.uint64) -> Scalar:
+        return self.start + np.int64(trailing_zeros(mask))
+
+
+@struct
+class _Rank:
+    """The number of fields that end up to a mask's lowest bit."""
+
+    ends: np.uint64
+    earlier: Scalar
+
+    def __call__(self, mask: np.uint64) -> Scalar:
+        return self.earlier + np.int64(popcount(self.ends & (mask ^ (mask - 1))))
+
+
+@device
+def _write_each(
+    mask: np.uint64, value: Function, out: Items, at: Scalar, last: int, usual: int
+) -> None:
+    """Write a value for each bit, and perhaps rubbish after them, up to `out[last]`.
+
+    Writing the `usual` number in any case spares a CPU a loop whose end it cannot foresee.
+    """
+    if at + usual <= last:
+        for _ in unrolled(usual):
+            out[at] = value(mask)
+            at, mask = at + 1, mask & (mask - 1)
+    while mask:
+        out[at] = value(mask)
+        at, mask = at + 1, mask & (mask - 1)
 
 
 @device
@@ -125,5 +166,5 @@ def _check_row(row: int, fields: Fields, width: int) -> None:
 @device
 def note(flags: Items, at: int, bits: Scalar) -> None:
     """Set bits that many threads may set. Looking first spares most of them the atomic."""
-    if bits & ~flags[at]:
+    if bits & ~atomic.load(flags, at):
         atomic.bitwise_or(flags, at, bits)

@@ -10,7 +10,7 @@ from ....runtime.memory.spaces import Space
 from ....thread.parsing.floats import FloatParser, float_parser
 from ....thread.parsing.integers import IntegerParser, parse_bool
 from ....thread.parsing.text import MISSING, PARSED, Text
-from ....thread.parsing.times import TimeParser, steps_of
+from ....thread.parsing.times import time_parser
 from .dialect import Dialect
 from .fields import DOUBLED_QUOTE, Fields
 from .missing import MissingTest
@@ -25,13 +25,14 @@ class Form(NamedTuple):
     Attributes:
         dtype: That of the values.
         gapped: What takes its place if a value is missing, or None if none may be.
-        pattern: The `strptime` format of times.
+        pattern: The `strptime` format of times, up to the `zone` with which each ends.
     """
 
     syntax: Literal["integer", "float", "bool", "time", "text"]
     dtype: np.dtype
     gapped: np.dtype | None
     pattern: str = ""
+    zone: str = ""
 
     @property
     def is_masked(self) -> bool:
@@ -60,9 +61,8 @@ def parser_of(form: Form, dialect: Dialect, space: Space) -> Callable:
         case "bool":
             return _Plain(parse_bool)
         case "time":
-            steps, decimals = steps_of(form.pattern), 9 if form.dtype == "M8[ns]" else 6
-            assert steps is not None
-            return _Plain(TimeParser(space.put(steps), len(steps), decimals))
+            decimals = 9 if form.dtype == "M8[ns]" else 6
+            return _Plain(time_parser(space, form.pattern, decimals, form.zone))
     return _string_bounds
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from .blocks import Block
+from .categories import words_in
 from .convert import Converter, Report, Request
 from .dialect import IrregularError
 from .fields import Fields
@@ -17,12 +18,14 @@ class CsvColumn(NamedTuple):
     Attributes:
         position: Which field of a row it is.
         forms: The one that those rows have, and then those to try if others do not.
+        words: If its text is to be categorical, its distinct strings.
     """
 
     name: str
     position: int
     forms: tuple[Form, ...]
     missing: Missing
+    words: frozenset[str] | None = None
     has_values: bool = False
     has_missing: bool = False
 
@@ -37,9 +40,14 @@ class CsvColumn(NamedTuple):
         """Whether its type relies on no value being missing."""
         return self.form.gapped is None or self.form.gapped != self.form.dtype
 
+    @property
+    def is_open(self) -> bool:
+        """Whether more rows could change its type."""
+        return self.form != TEXT or self.words is not None
+
     def request(self, *, is_kept: bool) -> Request:
         """Return the request to read or check it."""
-        return Request(self.position, self.form, self.missing, is_kept)
+        return Request(self.position, self.form, self.missing, is_kept or self.words is not None)
 
     def agrees_with(self, report: Report) -> bool:
         """Tell whether more rows leave its type as it is."""
@@ -56,7 +64,7 @@ class Survey(NamedTuple):
 
 
 def survey(blocks: Iterable[Block], converter: Converter, columns: Sequence[CsvColumn]) -> Survey:
-    """Check each field of the blocks, unless its column is known to be text."""
+    """Check each field of the blocks, unless its column's type is final."""
     found, rows, nbytes, is_whole = list(columns), 0, 0, False
     for block in blocks:
         _learn(converter, converter.cut(block.deliver(), block.census), found)
@@ -67,7 +75,7 @@ def survey(blocks: Iterable[Block], converter: Converter, columns: Sequence[CsvC
 def _learn(converter: Converter, fields: Fields, columns: list[CsvColumn]) -> None:
     unchecked = list(range(len(columns)))
     while True:
-        checked = [at for at in unchecked if columns[at].form != TEXT]
+        checked = [at for at in unchecked if columns[at].is_open]
         reports = converter.convert(fields, [columns[at].request(is_kept=False) for at in checked])
         failed = []
         for at, report in zip(checked, reports, strict=True):
@@ -83,6 +91,7 @@ def _updated(column: CsvColumn, report: Report) -> CsvColumn:
         if report.has_missing and column.form.gapped is None:
             raise IrregularError(f"a missing value in {column.name!r}, whose dtype has none")
         return column._replace(
+            words=None if column.words is None else column.words | words_in(report.column),  # type: ignore[arg-type]
             has_values=column.has_values or report.has_values,
             has_missing=column.has_missing or report.has_missing,
         )

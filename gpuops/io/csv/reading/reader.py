@@ -8,19 +8,21 @@ those that are wanted. Only if that fails, or never comes, are the files read fo
 import contextlib
 import copy
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NoReturn
 
+import numpy as np
 import pyarrow as pa
 
 from ....runtime.errors import WrongAssumptionError
 from ....runtime.memory.spaces import HOST, Space
 from ....runtime.threads.pool import thread_count
 from ....table.columns.layouts import Loaded
-from ...reader import Piece, Pieces, Pruning, Reader, Target
+from ...reader import Loader, Piece, Pieces, Pruning, Reader, Target
 from .blocks import Block, blocks_of
+from .categories import Coder
 from .convert import Converter
 from .dialect import Dialect, IrregularError
 from .files import CsvFile
@@ -28,8 +30,8 @@ from .forms import TEXT
 from .inference import CsvColumn, Survey, survey
 
 SAMPLE_BYTES = 1 << 20
-# Threads find a block in their caches. A GPU takes a long one, to make up for its launches.
-BYTES_A_THREAD, GPU_BYTES, _GPU_SHARE = 4 << 20, 64 << 20, 1 / 64
+# A block is long enough to make up for its launches. Up to four are in memory at once.
+_BYTES_A_THREAD, _MOST_BYTES, _GPU_SHARE = 8 << 20, 128 << 20, 1 / 64
 _BYTES_A_COLUMN = 1 << 14  # Each column of a block costs some time in Python.
 _FEWEST_BYTES = 1 << 12
 _COMPRESSION_RATIO = 4
@@ -58,10 +60,10 @@ class CsvTable:
     def block_bytes(self, space: Space) -> int:
         """Return how much text to parse at a time."""
         if space.on_gpu:
-            size = min(GPU_BYTES, int(space.available_bytes() * _GPU_SHARE))
+            size = int(space.available_bytes() * _GPU_SHARE)
         else:
-            size = max(BYTES_A_THREAD * thread_count(), _BYTES_A_COLUMN * self.width)
-        return min(max(size, _FEWEST_BYTES), self.text_bytes + _FEWEST_BYTES)
+            size = max(_BYTES_A_THREAD * thread_count(), _BYTES_A_COLUMN * self.width)
+        return min(max(size, _FEWEST_BYTES), _MOST_BYTES, self.text_bytes + _FEWEST_BYTES)
 
     def survey(self, columns: Sequence[CsvColumn], *, is_whole: bool) -> Survey:
         """Learn the columns' types on the host, from all rows or from the first ones."""
@@ -92,6 +94,8 @@ class CsvReader(Reader):
         self._columns = {column.name: column for column in found.columns}
         self._space: Space = HOST
         self._block_bytes = table.block_bytes(HOST)
+        self._coders: dict[str, Coder] = {}
+        self.parsed_bytes = found.nbytes / found.rows
         self.title = table.title
         self.schema = pa.schema({column.name: _arrow_type(column) for column in found.columns})
 
@@ -101,7 +105,13 @@ class CsvReader(Reader):
 
     def decoding(self, targets: Mapping[str, Target], space: Space, *, is_kept: bool) -> Reader:
         reader = copy.copy(self)
-        reader._space, reader._block_bytes = space, self._table.block_bytes(space)
+        reader._space = space if targets else HOST
+        reader._block_bytes = self._table.block_bytes(reader._space)
+        reader._coders = {
+            name: Coder(column.words, _code_dtype(targets.get(name)), reader._space)
+            for name, column in self._columns.items()
+            if column.words and (name in targets or not self.verdict.holds)
+        }
         return reader
 
     def in_hand(self, names: Sequence[str]) -> int:
@@ -111,7 +121,10 @@ class CsvReader(Reader):
         if self.verdict.holds is False:
             raise WrongAssumptionError
         table, space, start = self._table, self._space, 0
-        scan = _Scan(self, Converter(table.dialect, table.width, space), self._columns, names)
+        unwanted = () if self.verdict.holds else self._columns.keys() - set(names)
+        wanted, others = ([self._columns[name] for name in each] for each in (names, unwanted))
+        converter = Converter(table.dialect, table.width, space)
+        scan = _Scan(self, converter, self._coders, wanted, [c for c in others if c.is_open])
         blocks = blocks_of(table.files, table.dialect, self._block_bytes, space)
         try:
             for block in blocks:
@@ -137,19 +150,17 @@ class _Scan:
         self,
         reader: CsvReader,
         converter: Converter,
-        columns: Mapping[str, CsvColumn],
-        names: Sequence[str],
+        coders: Mapping[str, Coder],
+        wanted: Sequence[CsvColumn],
+        checked: Sequence[CsvColumn],
     ) -> None:
-        self._reader, self._converter, self._names = reader, converter, names
-        unwanted = () if reader.verdict.holds else columns.keys() - set(names)
-        checked = [columns[name] for name in unwanted if columns[name].form != TEXT]
-        self._columns = [*(columns[name] for name in names), *checked]
-        self._requests = [
-            column.request(is_kept=at < len(names)) for at, column in enumerate(self._columns)
-        ]
+        self._reader, self._converter, self._coders = reader, converter, coders
+        self._names, self._columns = [column.name for column in wanted], [*wanted, *checked]
+        self._requests = [column.request(is_kept=True) for column in wanted]
+        self._requests += [column.request(is_kept=False) for column in checked]
         self._unfinished: list[None] = [None]  # one for each block, and one for the files' end
 
-    def start(self, block: Block) -> dict[str, Callable[[], Loaded]]:
+    def start(self, block: Block) -> dict[str, Loader]:
         """Return what makes each column of a block, once. The first call parses them all."""
         pending, columns = [block], dict[str, Loaded]()
 
@@ -159,6 +170,8 @@ class _Scan:
             return columns.pop(name)
 
         self._unfinished.append(None)
+        if not self._names:  # Only the rows are counted, so nobody else would check the block.
+            self._parse(block)
         return {name: partial(load, name) for name in self._names}
 
     def count_off(self) -> None:
@@ -173,11 +186,25 @@ class _Scan:
             reports = self._converter.convert(fields, self._requests)
         except IrregularError as error:
             self._reader.contradicted(str(error))
+        made = {}
         for column, report in zip(self._columns, reports, strict=True):
             if not column.agrees_with(report):
                 self._reader.contradicted(f"a value of another type in {column.name!r}")
+            if report.column is not None:
+                made[column.name] = self._coded(column.name, report.column)
         self.count_off()
-        return {name: each.column for name, each in zip(self._names, reports, strict=False)}  # type: ignore[misc]
+        return made
+
+    def _coded(self, name: str, column: Loaded) -> Loaded:
+        if name not in self._coders:
+            return column
+        if (codes := self._coders[name].codes(column)) is None:
+            self._reader.contradicted(f"another category in {name!r}")
+        return codes
+
+
+def _code_dtype(target: Target | None) -> np.dtype:
+    return np.dtype(np.int32 if target is None else target.code_dtype)
 
 
 def _arrow_type(column: CsvColumn) -> pa.DataType:
