@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any, BinaryIO, Self
 
 import pyarrow as pa
@@ -53,10 +53,11 @@ class Transaction:
         """Make a folder, and those above it that are missing."""
         if not self._is_local:
             self.filesystem.create_dir(path)
-        elif not (folder := Path(path)).is_dir():
-            self.make_folder(str(folder.parent))
-            self._undo_with(folder.rmdir)
-            folder.mkdir(exist_ok=True)
+        elif not os.path.isdir(path):
+            self.make_folder(os.path.dirname(os.path.abspath(path)))
+            self._undo_with(os.rmdir, path)
+            with suppress(FileExistsError):  # Another writer was quicker, or `create` will say.
+                os.mkdir(path)
 
     def create(self, path: str, *, append: bool = False) -> AbstractContextManager[BinaryIO]:
         """Give the file to write, which will replace any that is at `path`, or be added to it."""
@@ -92,23 +93,23 @@ class Transaction:
 
     @contextmanager
     def _local_draft(self, path: str, append: bool) -> Iterator[BinaryIO]:
-        target = Path(path).resolve()
-        if not target.parent.is_dir():
-            raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
+        target = os.path.realpath(path) if os.path.islink(path) else path
+        if not os.path.isdir(folder := os.path.dirname(target) or os.curdir):
+            raise FileNotFoundError(f"cannot write {path}: there is no folder {folder}")
         replaces = path not in self._new
         if replaces and not os.access(target, os.W_OK, effective_ids=True):
             raise PermissionError(f"cannot write {path}: it is read-only")
-        draft = target.with_name(_draft_name())
-        self._undo_with(draft.unlink)
+        draft = os.path.join(folder, _draft_name())
+        self._undo_with(os.unlink, draft)
         # Until it has the old file's permissions, nobody else may open the draft.
         opener = partial(os.open, mode=0o600 if replaces else 0o666)
         with _SyncingFile(io.FileIO(draft, "xb", opener=opener)) as file:
-            commit: Callable[[Path, Path], None] = _append_to if append else os.replace
+            commit: Callable[[str, str], None] = _append_to if append else os.replace
             if replaces and not append and not _copy_access(target, draft):
                 commit = _copy_into
             yield file
             file.finish()
-        self._drafts[path] = str(draft), partial(commit, draft, target)
+        self._drafts[path] = draft, partial(commit, draft, target)
 
     def _undo_with(self, action: Callable[..., object], *args: str) -> None:
         def undo() -> None:
@@ -152,9 +153,9 @@ def _draft_name() -> str:
     return f".{secrets.token_hex(8)}.tmp"  # Readers of a folder skip names that start with a dot.
 
 
-def _copy_access(old: Path, new: Path) -> bool:
+def _copy_access(old: str, new: str) -> bool:
     """Give a file another's owner, group, mode and ACL, or return False if this user may not."""
-    wanted, given = old.stat(), new.stat()
+    wanted, given = os.stat(old), os.stat(new)
     if (wanted.st_uid, wanted.st_gid) != (given.st_uid, given.st_gid):
         try:
             os.chown(new, wanted.st_uid, wanted.st_gid)
@@ -164,32 +165,32 @@ def _copy_access(old: Path, new: Path) -> bool:
     return True
 
 
-def _copy_into(draft: Path, target: Path) -> None:
+def _copy_into(draft: str, target: str) -> None:
     """Overwrite a file in place, which is the only way to keep an owner that is someone else."""
-    with draft.open("rb") as source, target.open("r+b") as file:
-        old_size = target.stat().st_size
+    with open(draft, "rb") as source, open(target, "r+b") as file:
+        old_size = os.path.getsize(target)
         try:  # A full disk should stop this before the first old byte is lost.
-            os.posix_fallocate(file.fileno(), 0, max(draft.stat().st_size, 1))
+            os.posix_fallocate(file.fileno(), 0, max(os.path.getsize(draft), 1))
         except OSError:
             file.truncate(old_size)
             raise
         shutil.copyfileobj(source, file)
         file.truncate()
         _flush_to_disk(file)
-    draft.unlink()
+    os.unlink(draft)
 
 
-def _append_to(draft: Path, target: Path) -> None:
+def _append_to(draft: str, target: str) -> None:
     """Add a file to the end of another, wholly or not at all."""
-    old_size = target.stat().st_size
+    old_size = os.path.getsize(target)
     try:
-        with draft.open("rb") as source, target.open("ab") as file:
+        with open(draft, "rb") as source, open(target, "ab") as file:
             shutil.copyfileobj(source, file)
             _flush_to_disk(file)
     except BaseException:
         os.truncate(target, old_size)
         raise
-    draft.unlink()
+    os.unlink(draft)
 
 
 def _flush_to_disk(file: BinaryIO) -> None:
