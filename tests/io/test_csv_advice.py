@@ -76,6 +76,15 @@ def test_text_among_numbers(scan, value, cure):
         scan(text, dtype={"quantity": float}).collect()
 
 
+def test_headers_of_two_lines(scan):
+    with pytest.raises(NameError, match=r"Line 2 of .* skiprows=1"):
+        scan(f"what,how many\n{PLAIN}").query("quantity > 1")
+    with pytest.raises(TypeError, match=r"line 2 of .*'pieces'.* skiprows=\[1\]"):
+        scan(f"name,quantity\n,pieces\n{ROWS}").query("quantity > 1").collect()
+    with pytest.raises(NameError, match=r"Line 1 of .* has \['name', 'quantity'\]"):
+        scan(PLAIN).query("price > 1")
+
+
 def test_long_rows_open_quotes_and_encodings(scan):
     with pytest.raises(ParserError, match=r"line 101.*a\.csv.*on_bad_lines"):
         scan(f"{PLAIN}a,1,2\n").collect()

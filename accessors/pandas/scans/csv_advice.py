@@ -7,7 +7,8 @@ import contextlib
 import csv
 import itertools
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+import reprlib
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -34,7 +35,7 @@ _SPELLINGS = {
 _DECORATED = re.compile(r"[\W_]*\d[\d\W_]*")
 _DATE = re.compile(r"\d[-/:]\d")
 
-Rows = Iterator[tuple[int, list[str]]]
+Rows = Generator[tuple[int, list[str]], None, None]
 
 
 class Adviser:
@@ -80,8 +81,18 @@ class Adviser:
 
     def on_absent(self, error: Exception) -> str | None:
         """Return the advice on an error that quotes the names of columns which are not there."""
-        names = re.findall(r"'([^']+)'", str(error))
-        return self._on_layout(self._files[0]) or self._on_names(names) if self._files else None
+        if not self._files:
+            return None
+        file, names = self._files[0], re.findall(r"'([^']+)'", str(error))
+        if advice := self._on_layout(file) or self._on_names(names):
+            return advice
+        first = self._first_rows(file)
+        if not first or not names or names[0] in first[0][1] or "names" in self._options:
+            return None
+        for line, row in first:
+            if names[0] in row:
+                return f"Line {line} of {file.path} has it. If that is the header, {_skip_to(line)}"
+        return f"Line {first[0][0]} of {file.path} has {reprlib.repr(first[0][1])}."
 
     def on_text(self, labels: Iterable[Hashable], *, is_sure: bool = False) -> str | None:
         """Return the advice on the first of these columns that is text, though it has numbers."""
@@ -93,13 +104,20 @@ class Adviser:
                     for path, line, text in itertools.chain(first, values):
                         if not _NUMBER.fullmatch(self._plainly(text)):
                             where = f"line {line} of {path} has {text!r}"
-                            return f"{label!r} is text, since {where}. {_cure(label, text)}"
+                            cure = self._on_units(path, line) or _cure(label, text)
+                            return f"{label!r} is text, since {where}. {cure}"
+        return None
+
+    def _on_units(self, path: str, line: int) -> str | None:
+        """Return the cure if this line is the one below the header, and has no number at all."""
+        for number, row in self._first_rows(self._files[0])[1:2]:
+            is_wordy = len(row) > 1 and not any(map(_NUMBER.fullmatch, row))
+            if is_wordy and (path, line) == (self._files[0].path, number):
+                return f"If that line belongs to the header, pass skiprows=[{line - 1}]."
         return None
 
     def _on_layout(self, file: Location) -> str | None:
-        with contextlib.closing(self._rows(file)) as rows:  # type: ignore[type-var]
-            first = list(itertools.islice(rows, _FIRST_LINES))
-        if not first:
+        if not (first := self._first_rows(file)):
             return None
         (line, top), where = first[0], f"Line {first[0][0]} of {file.path}"
         if len(top) <= 2 and (hint := re.fullmatch("sep=(.?)", self._separator.join(top))):
@@ -112,7 +130,7 @@ class Adviser:
                 if len(row) > 1 and all(re.search(r"[^\W\d]", cell) for cell in row):
                     return (
                         f"{where} looks like a title, and line {number} like the header. "
-                        f"Pass skiprows={number - 1}."
+                        f"If so, {_skip_to(number)}"
                     )
         return None
 
@@ -120,8 +138,7 @@ class Adviser:
         if self._header is None or "names" in self._options:
             return None
         file = self._files[0]
-        with contextlib.closing(self._rows(file)) as rows:  # type: ignore[type-var]
-            line, header = next(rows, (0, []))
+        line, header = next(iter(self._first_rows(file)), (0, []))
         spellings, exact = {_folded(name): name for name in header}, set(header)
         for name in wanted:
             if isinstance(name, str) and name not in exact and _folded(name) in spellings:
@@ -183,6 +200,10 @@ class Adviser:
         usual = usual_missing() if self._options.get("keep_default_na", True) else set()
         return own | usual if self._options.get("na_filter", True) else set()
 
+    def _first_rows(self, file: Location) -> list[tuple[int, list[str]]]:
+        with contextlib.closing(self._rows(file)) as rows:
+            return list(itertools.islice(rows, _FIRST_LINES))
+
     def _rows(self, file: Location) -> Rows:
         """Yield the header and the rows, each with the number of its last line."""
         spelling = {"quotechar", "quoting", "skipinitialspace"} & self._options.keys()
@@ -205,11 +226,15 @@ class Adviser:
             yield handles.handle
 
 
+def _skip_to(line: int) -> str:
+    return f"pass skiprows={line - 1}."
+
+
 def _cure(label: Hashable, text: str) -> str:
     for spelling, arguments in _SPELLINGS.items():
         if re.fullmatch(rf"\s*[-+]?({spelling})\s*", text):
             return f"To read it as a number, pass {arguments}."
-    if any(map(str.isdigit, text)):
+    if any(map(str.isdigit, text)) and not text.startswith("#"):  # as in a spreadsheet's #DIV/0!
         return f"To read it as a number, pass converters={{{label!r}: a_function}}."
     return f"If that means a missing value, pass na_values=[{text!r}]."
 

@@ -75,11 +75,7 @@ def layout_of(file: CsvFile, options: Mapping[str, Any]) -> Layout:
             template, resolved = reader.read().iloc[:0], csv_options(reader)
         names = _split(preamble.header or first[1], dialect)
         labels, positions = _used(start[: first.end()], options, template, len(names))
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-    ) as error:  # The whole file may have another error, or none.
+    except Exception as error:  # pandas will raise again, if the whole file is at fault too.
         raise UnsupportedError(str(error)) from error
     width = len(names) if preamble.header else max(len(names), positions[-1] + 1)
     if len(_split(first[1], dialect)) > width or positions[-1] >= width:

@@ -74,7 +74,8 @@ class CsvOrigin(Origin):
             step.remark = f"pandas has read the CSV: {cause}."
 
         saving = ALWAYS if self._nbytes >= _FEWEST_BYTES or not self._files else 0
-        dispatch(Call("scan_csv", "pandas", self._nbytes // _ROW_BYTES, native, original, saving))
+        rows = 0 if "nrows" in self._options else self._nbytes // _ROW_BYTES
+        dispatch(Call("scan_csv", "pandas", rows, native, original, saving))
         step.origins = frozenset([self])
 
     def sampled(self) -> tuple[Frame, int]:
