@@ -224,6 +224,9 @@ def test_files_that_change_or_are_damaged(write, tmp_path):
     write(ending_in("none"))
     with pytest.raises(OSError, match=r"a\.csv: it has changed.*'late'"):
         scan.collect()
+    write(ending_in("1").replace("n,late", "late,n"))
+    with pytest.raises(OSError, match="it has changed, and now has another header"):
+        scan.collect()
     packed = pa.compress(np.arange(50_000).astype(str).astype(object).sum().encode(), "gzip")
     with pytest.raises(OSError, match=r"cannot read .*b\.csv\.gz"):
         scan_csv(write(packed.to_pybytes()[:-99], "b.csv.gz")).collect()

@@ -10,6 +10,7 @@ import inspect
 import io
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,8 @@ _NATIVE = {
     *("encoding", "compression", "engine", "low_memory", "memory_map", "cache_dates"),
     *("on_bad_lines", "encoding_errors"),  # pandas reads any file in which these would matter.
 }
+# pandas converts an index a second time, with other rules for these.
+_CHANGING_AN_INDEX = {"thousands", "decimal", "na_values", "keep_default_na", "na_filter"}
 _UTF8 = (None, "utf-8", "utf8", "utf_8", "UTF-8", "UTF8", "utf-8-sig")
 _ISO_DATE = "%Y-%m-%d"
 # Each shortcut is the first to misread its number.
@@ -68,6 +71,7 @@ def layout_of(file: CsvFile, options: Mapping[str, Any]) -> Layout:
     dialect = _dialect(options)
     with file.open() as fill:
         start, preamble = read_start(fill, dialect, with_a_row=True)
+    dialect = replace(dialect, header_text=preamble.header)
     first = next(line for line in lines(start, preamble.size, dialect) if line[1])
     options = {**options, "compression": None, "memory_map": False}
     try:
@@ -93,8 +97,10 @@ def layout_of(file: CsvFile, options: Mapping[str, Any]) -> Layout:
     dtypes = _each(labels, options.get("dtype"))
     dtypes = [None if each is None else pd.api.types.pandas_dtype(each) for each in dtypes]
     missing, formats = _missing(labels, resolved), _each(labels, options.get("date_format"))
-    if levels and (dialect.thousands != NO_MARK or any(dtypes[at] is not None for at in levels)):
-        raise UnsupportedError("an index with a dtype, or with thousands")
+    if levels and (
+        options.keys() & _CHANGING_AN_INDEX or any(dtypes[at] is not None for at in levels)
+    ):
+        raise UnsupportedError("an index with arguments for its values")
     columns = []
     for at, (label, position) in enumerate(zip(labels, positions, strict=True)):
         if at in dates and dtypes[at] is None:

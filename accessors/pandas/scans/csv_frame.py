@@ -29,8 +29,8 @@ def frame_of(reader: CsvReader, layout: Layout, columns: Sequence[CsvColumn]) ->
     rows, template = symbol(reader, "rows"), layout.template
     index: RowLabels = Positions(rows)
     if levels := [fields[at] for at in layout.levels]:
-        if any(level.on_host for level in levels):
-            raise UnsupportedError("an index of Python objects")
+        if any(columns[at].form.syntax == "bool" for at in layout.levels):
+            raise UnsupportedError("an index of bool")
         may_be_range = [level.dtype for level in levels] == [np.int64]
         index = LevelLabels(levels, template.index.names, may_be_range)
     shown = [field for at, field in enumerate(fields) if at not in layout.levels]

@@ -171,9 +171,8 @@ class CsvOrigin(Origin):
             try:
                 return pd.read_csv(source, **{**options, "compression": self._compression(file)})
             except Exception as error:
-                _add_to(
-                    error, f"The file is {file.path}. {self.adviser.on_reading(file, error) or ''}"
-                )
+                advice = self.adviser.on_reading(file, error) or ""
+                _add_to(error, f"The file is {file.path}. {advice}")
                 raise
 
 

@@ -21,6 +21,7 @@ class Dialect:
     Attributes:
         skipped: The numbers, from 0, of lines to ignore. Blank ones count.
         header: Which of the other lines that are not blank names the columns, if one does.
+        header_text: That line, as each file must have it.
     """
 
     separator: int = ord(",")
@@ -30,3 +31,4 @@ class Dialect:
     rounding: Rounding = Rounding.NEAREST
     skipped: Set[int] | range = frozenset()
     header: int | None = 0
+    header_text: bytes = b""

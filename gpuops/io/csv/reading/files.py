@@ -102,13 +102,11 @@ class Rows:
         self._parts.close()
 
     def _all_parts(self) -> Generator[np.ndarray | Fill, None, None]:
-        header = None
         for file in self._files:
             with file.open() as fill:
                 start, preamble = read_start(fill, self._dialect)
-                if header not in (None, preamble.header):
+                if preamble.header != self._dialect.header_text:
                     raise IrregularError(f"another header in {file.path}")
-                header = preamble.header
                 yield np.frombuffer(start, np.uint8, offset=preamble.size)
                 yield fill
             yield np.frombuffer(b"\n", np.uint8)
