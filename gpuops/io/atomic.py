@@ -16,7 +16,7 @@ import pyarrow.fs as pafs
 
 from .workers import Workers
 
-_UNSYNCED_BYTES = 32 << 20
+_UNSYNCED_BYTES = 4 << 20
 
 
 class Transaction:

@@ -1,7 +1,7 @@
-"""Making one Parquet file of many: their pages are copied as they are, under a new footer."""
+"""Making one Parquet file of parts that were encoded apart."""
 
 from collections.abc import Iterable
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import pyarrow as pa
 
@@ -26,6 +26,27 @@ _CHUNK_DETAILS, _PAGE_OFFSETS = 3, (9, 10, 11)
 _COPIED_BYTES = 1 << 20
 
 
+class Part(NamedTuple):
+    """Some columns of one row group.
+
+    Attributes:
+        chunks: What the footer says of each, with offsets from the first page.
+        pieces: Buffers that hold the pages.
+        plain_bytes: Their size without compression.
+    """
+
+    chunks: list[Struct]
+    pieces: list[Any]
+    plain_bytes: int
+
+    @classmethod
+    def of_file(cls, file: memoryview) -> "Part":
+        """Take apart a file that has one row group."""
+        (group,) = read_footer(file)[_FILE_GROUPS][1][1]
+        chunks = [_moved(each, -len(MAGIC)) for each in group[_GROUP_CHUNKS][1][1]]
+        return cls(chunks, [file[len(MAGIC) : -footer_size(file)]], group[_GROUP_BYTES][1])
+
+
 class JoinedFile:
     """A file that is written one row group at a time.
 
@@ -38,17 +59,16 @@ class JoinedFile:
         self._rows, self._size = 0, len(MAGIC)
         file.write(MAGIC)
 
-    def add_row_group(self, parts: Iterable[memoryview]) -> None:
-        """Append files of one row group each, with the same rows and together all the columns."""
+    def add_row_group(self, rows: int, parts: Iterable[Part]) -> None:
+        """Append parts that together have all the columns."""
         chunks: list[Struct] = []
         start, plain_bytes = self._size, 0
         for part in parts:
-            (group,) = read_footer(part)[_FILE_GROUPS][1][1]
-            chunks += (_moved(each, self._size - len(MAGIC)) for each in group[_GROUP_CHUNKS][1][1])
-            rows, plain_bytes = group[_GROUP_ROWS][1], plain_bytes + group[_GROUP_BYTES][1]
-            pages = part[len(MAGIC) : -footer_size(part)]
-            self._file.write(pages)
-            self._size += len(pages)
+            chunks += (_moved(each, self._size) for each in part.chunks)
+            plain_bytes += part.plain_bytes
+            for piece in part.pieces:
+                self._file.write(piece)
+                self._size += len(piece)
         joined = {
             _GROUP_CHUNKS: (LIST, (STRUCT, chunks)),
             _GROUP_BYTES: (I64, plain_bytes),

@@ -1,7 +1,7 @@
 """Writing Arrow tables as one Parquet file, on all threads.
 
-pyarrow's writer uses one thread. So each thread has it encode a few columns of one row group as a
-file in memory, and one more thread joins these files in order.
+Each thread encodes a few columns of one row group, and one more thread joins these parts in order.
+Our kernels encode the common flat columns. Any other pyarrow writes as a file in memory.
 """
 
 from collections.abc import Iterable, Iterator
@@ -9,17 +9,17 @@ from concurrent.futures import Future
 from itertools import chain
 from typing import Any, BinaryIO
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ...runtime import start_up
 from ...runtime.threads.pool import thread_count
-from ..arrow_columns import VIEW_TYPES, value_dtype
+from ..arrow_columns import VIEW_TYPES
 from ..backlog import Backlog
 from ..batching import in_multiples
 from ..workers import Workers
-from .joining import JoinedFile
+from .joining import JoinedFile, Part
+from .pages import CODECS, encode_chunk
 
 _MOST_GROUP_ROWS, _FEWEST_GROUP_ROWS = 1 << 20, 1 << 17  # The first is pyarrow's default.
 _GROUP_BYTES = 96 << 20
@@ -27,7 +27,8 @@ _BYTES_PER_THREAD = 48 << 20  # of rows that are not yet in the file
 _PART_BYTES = 1 << 20
 # Joining takes a tenth of a millisecond for each column of a row group, which less would not repay.
 _FEWEST_JOINED_ROWS, _FEWEST_JOINED_CELLS = 1 << 11, 1 << 17
-_SAMPLE_ROWS, _FEWEST_REPEATS = 4096, 16
+_FEWEST_KERNEL_ROWS = 1 << 15  # in a row group
+_SAVING_PER_CELL = 1e-8  # seconds, by our kernels
 
 # These options bear on each column's pages alone. Others, such as a page index or encryption, tie
 # the pages to their place in the file.
@@ -108,8 +109,12 @@ def _write_in_parts(
         with Backlog(1, threads * _BYTES_PER_THREAD) as joiner:
             for group in groups:
                 sizes = list(map(_size, group.columns))
-                parts = [encoders.submit(_encode, group, run, options) for run in _runs(sizes)]
-                joiner.submit(sum(sizes), joined.add_row_group, map(Future.result, parts))
+                codec = _own_codec(group, options)
+                jobs = [
+                    encoders.submit(_encode, group, run, codec, options) for run in _runs(sizes)
+                ]
+                parts = chain.from_iterable(map(Future.result, jobs))
+                joiner.submit(sum(sizes), joined.add_row_group, len(group), parts)
     finally:
         encoders.shutdown(cancel_futures=True)
     joined.finish()
@@ -125,22 +130,29 @@ def _runs(sizes: list[int]) -> Iterator[range]:
             start, total = stop, 0
 
 
-def _encode(group: pa.Table, columns: range, options: dict[str, Any]) -> memoryview:
-    part = group.select(columns).replace_schema_metadata()
-    if "use_dictionary" not in options and all(map(_hardly_repeats, part.columns)):
-        options = options | {"use_dictionary": False}
-    return _in_memory([part], part.schema, options)
+def _own_codec(group: pa.Table, options: dict[str, Any]) -> str | None:
+    """Return the codec if our kernels are to encode this row group."""
+    codec = options.get("compression", "snappy") or "none"
+    if options.keys() - {"compression"} or str(codec).lower() not in CODECS:
+        return None
+    if len(group) < _FEWEST_KERNEL_ROWS:
+        return None
+    saving = _SAVING_PER_CELL * len(group) * group.num_columns
+    try:  # The kernels are compiled on other threads, where they could not be turned down.
+        with start_up.saving(saving, __name__):
+            start_up.charge(start_up.COMPILE_SECONDS)
+    except start_up.NotYetError:
+        return None
+    return codec.lower()
 
 
-def _hardly_repeats(column: pa.ChunkedArray) -> bool:
-    """Whether a dictionary of these numbers would not pay. pyarrow finds out by filling one.
+def _encode(
+    group: pa.Table, columns: range, codec: str | None, options: dict[str, Any]
+) -> list[Part]:
+    def by_pyarrow(columns: Iterable[int]) -> Part:
+        some = group.select(columns).replace_schema_metadata()
+        return Part.of_file(_in_memory([some], some.schema, options))
 
-    A random sample has so few repeats if most values occur once, or if there are half a million.
-    """
-    dtype = value_dtype(column.type)
-    if dtype is None or dtype.itemsize < 4 or len(column) < 8 * _SAMPLE_ROWS:
-        return False
-    sample = column.take(np.random.default_rng(0).choice(len(column), _SAMPLE_ROWS, replace=False))
-    present = len(sample) - sample.null_count
-    repeats = present - pc.count_distinct(sample).as_py()
-    return repeats < _FEWEST_REPEATS * (present / _SAMPLE_ROWS) ** 2
+    if codec is None:
+        return [by_pyarrow(columns)]
+    return [encode_chunk(group.field(at), group[at], codec) or by_pyarrow([at]) for at in columns]

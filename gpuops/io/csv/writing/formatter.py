@@ -95,7 +95,7 @@ def _format_in(columns: Sequence[Styled], dialect: Dialect, space: Space) -> lis
         raise UnspellableError(position, columns[position].kind)
     if space.on_gpu:
         return [to_host(copy_strings(slots, None).data)]
-    return [slots.data[start:stop] for start, stop in zip(starts, slots.stops, strict=True)]
+    return [slots.data[slots.starts[run] : slots.stops[run]] for run in range(count)]
 
 
 def _longest(styled: Styled, dialect: Dialect) -> int:
