@@ -241,3 +241,11 @@ def test_files_of_version_0_1_open_whole(tmp_path, name):
     scan_parquet(path).to_parquet(tmp_path / "out")
     assert scan_parquet(path).to_arrow().equals(pq.read_table(path))
     assert len(pd.read_parquet(tmp_path / "out")) == pq.read_metadata(path).num_rows
+
+
+def test_categories_and_nullable_numbers_keep_their_types_beside_an_assigned_array(tmp_path):
+    rows = pd.DataFrame({"masked": pd.array([1, None], "UInt32"), "n": [1, 2]})
+    table = pa.table(rows).append_column("blank", pa.nulls(2, pa.string()).dictionary_encode())
+    pq.write_table(table, tmp_path / "a", version="1.0")  # which stores uint32 as int64
+    copy = scan_parquet(tmp_path / "a").query("n > 0").assign(key=["x", "y"]).to_arrow(index=False)
+    assert copy.schema.types[:3] == pq.read_schema(tmp_path / "a").types

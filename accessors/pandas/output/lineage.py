@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..frames.columns import Values, from_pandas, number_dtype
+from ..frames.columns import Storage, Values, from_pandas, number_dtype, storage_of
 from ..frames.fields import Field, Inputs, Stored
 from ..frames.frame import Frame
 from ..frames.row_labels import Renumbered, SourceLabels
 from ..groups.exact_keys import integers_behind, is_rounded
-from ..internals import column_values, values_of
+from ..internals import column_values, mask_of, numbers_of, ticks_of, values_of
 from .tables import levels_of
 
 # These only pick rows and columns, which keep their labels unless `ignore_index` is set.
@@ -257,6 +257,12 @@ def _addresses(rows: Any) -> list[Hashable]:
     def address(values: Values) -> Hashable:
         if isinstance(values, np.ndarray):
             return values.dtype, values.ctypes.data, values.shape, values.strides
+        if isinstance(values, pd.Categorical):
+            return id(values.categories), address(values.codes)
+        if storage_of(values.dtype) is Storage.MASKED:
+            return address(numbers_of(values)), address(mask_of(values))
+        if storage_of(values.dtype) is Storage.TIME:
+            return values.dtype, address(ticks_of(values))
         if not isinstance(values, pd.arrays.ArrowExtensionArray):
             return None
         return values.dtype, *(
