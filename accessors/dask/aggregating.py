@@ -69,6 +69,8 @@ class Aggregation:
         result = result.take(places.to_numpy())
         if not self.grouping.get("as_index", True):
             return result.reset_index(drop=True)
+        if len(self.labels) == 1:
+            return result
         return result.set_axis(places.index.set_names(result.index.names))
 
     def _least_by_key(self, keys: pd.DataFrame, numbers: np.ndarray) -> pd.Series:
@@ -79,7 +81,7 @@ class Aggregation:
 def aggregate(frame: Collection, call: Aggregation) -> Collection:
     """Reduce as a tree if the states allow it, and else bring each group's rows together."""
     sample = one_row(frame)
-    result = call.call(sample)
+    result = _rehearsed(call, sample)
     try:
         used, can_merge = states.survey(call, sample)
     except UnsupportedError:
@@ -97,6 +99,18 @@ def aggregate(frame: Collection, call: Aggregation) -> Collection:
     started = each(partial(states.start, call, meta_of(frame)), frame, meta=meta)
     groups = reduced(started, partial(states.finish, call), partial(states.merge, call), meta=meta)
     return with_first_zeros(groups, frame, call.labels)
+
+
+def _rehearsed(call: Aggregation, sample: Rows) -> Rows:
+    """Dask makes up text for a column of objects, which may well hold numbers."""
+    try:
+        return call.call(sample)
+    except TypeError:
+        blank = sample.copy()
+        for at, (label, dtype) in enumerate(sample.dtypes.items()):
+            if dtype == np.dtype(object) and label not in call.labels:
+                blank.iloc[:, at] = None
+    return call.call(blank)
 
 
 def _by_shuffle(frame: Collection, call: Aggregation, for_one_row: Rows) -> Collection:

@@ -321,6 +321,13 @@ def test_the_labels_of_several_keys_are_those_of_the_whole(name, dtype, grouping
     assert got.index.union(want.index).size == len(want)
 
 
+@hands_over
+def test_objects_may_be_numbers_that_have_a_median():
+    rows = ROWS.assign(a=ROWS.a.astype(object))
+    got = split(rows).gpu.groupby("b c").a.median().compute()
+    assert_same(got, rows.groupby("b c").a.median())
+
+
 def test_an_index_level_may_differ_in_its_numbers():
     parts = [part.set_index("v") for part in UNEVEN["float last"]]
     got = of_parts(parts).gpu.groupby("v").k.sum().compute()
