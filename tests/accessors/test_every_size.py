@@ -167,6 +167,27 @@ def test_the_dtype_of_a_mean_of_float32(keys, sort):
         assert_agrees(rows, call, rtol=1e-6)
 
 
+@each("order", ["abnk", "anbk", "akbn", "kban"])
+@each("name", ["mean", "sum", "cumsum"])
+def test_only_neighbouring_columns_widen_together(order, name):
+    dtype, b = ("f4", [1, NAN]) if name == "mean" else ("i1", [100, 100])
+    columns = {"a": np.array([1, 2], dtype), "b": np.array(b, dtype), "n": 1, "k": 0}
+    rows = pd.DataFrame({label: columns[label] for label in order})
+    assert_agrees(rows, lambda x: getattr(x.groupby("k"), name)())
+
+
+@each("dropna", [True, False])
+def test_groups_of_an_index_of_objects(dropna):
+    rows = pd.DataFrame({"k": 1, "v": [1, 2, 3]}, pd.Index(["b", None, "a"], object, name="i"))
+    for by in "i", ["i", "k"], rows.index:
+        assert_agrees_or_hands_over(rows, lambda x, by=by: x.groupby(by, dropna=dropna).v.sum())
+
+
+def test_the_two_zeros_of_arrow_among_sorted_keys():
+    rows = pd.DataFrame({"x": pd.array([0.0, -0.0, 0.0, -0.0], "double[pyarrow]"), "v": range(4)})
+    assert_agrees_or_hands_over(rows.assign(k=[1, 1, 2, 2]), lambda x: x.groupby(["x", "k"]).sum())
+
+
 @each("last", [1, NAN])
 def test_the_dtype_of_a_mean_of_float32_by_the_day(last):
     days = pd.to_datetime(["2020-01-03", "2020-01-01", "2020-01-03"])

@@ -119,8 +119,14 @@ def aggregate(
     return Frame(plan, inputs, fields, labels, template, template.columns)
 
 
-def as_label(key: Field) -> Field:
-    """Return the field of a key in the result, where Python strings have become `str`."""
+def as_labels(grouped: Grouped) -> list[Field]:
+    """Return the fields of the keys in the result, where Python strings have become `str`."""
+    if grouped.has_object_index:
+        raise UnsupportedError("an index of Python objects as the labels of groups")
+    return list(map(_as_label, grouped.keys))
+
+
+def _as_label(key: Field) -> Field:
     if key.on_host is None:
         return replace(key, stored=None, gaps=None)
     if key.dtype != np.dtype(object):
@@ -142,7 +148,7 @@ def _output(grouped: Grouped, request: ColumnReduction, *, by_block: bool) -> _O
     if float32_means.may_widen(how.kind, field.dtype):
         rule = float32_means.RULE
     if rule.narrower is not None and by_block:
-        rule = rule._replace(block=frame.block(position))
+        rule = rule._replace(block=grouped.blocks.get(position))
     is_strict = how.min_count > 1 or (not how.skip_missing and how.kind in ("min", "max"))
     if is_strict and is_text(field.dtype):
         raise UnsupportedError("`min_count` or `skipna` on strings")
@@ -219,7 +225,7 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
             shown = {(each.source, kind): (each.source, Reduction(kind)) for kind in witnesses}
             reductions.update(shown)  # type: ignore[arg-type]
             checks.append((test, tuple(shown) or (each.field.name,)))
-    keys, rows, bins = [as_label(key) for key in grouped.keys], grouped.frame.plan, grouped.bins
+    keys, rows, bins = as_labels(grouped), grouped.frame.plan, grouped.bins
     if bins and bins.in_time_order and any(aggregation_of(o.how).follows_order for o in outputs):
         rows = Sort(rows, ((bins.times.name, Ordering()),))
     names = tuple(key.name for key in keys)
@@ -236,7 +242,9 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
     if any(each.how.kind in ("corr", "cov") for each in outputs):
         checks.append((has_groups, names[:1]))
     checks += [(has_text, (key.name,)) for key in grouped.keys if key.dtype == np.dtype(object)]
-    if len(keys) > 1 and grouped.grouping.equality is Equality.VALUE and not grouped.is_partitioned:
+    # Arrow's two zeros are sorted as they first appear. Dask gives others their sign afterwards.
+    is_by_bits = grouped.grouping.equality is Equality.BITS
+    if len(keys) > 1 and (grouped.grouping.sort if is_by_bits else not grouped.is_partitioned):
         checks += [(has_one_zero, (key.name,)) for key in keys if key.dtype.kind == "f"]
     for test, columns in checks:
         plan = Check(plan, test, columns)

@@ -29,7 +29,7 @@ from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.row_labels import GroupLabels, Positions, RowLabels
 from ..internals import values_of
-from .aggregation import as_label
+from .aggregation import as_labels
 from .grouped import Grouped
 from .levels import labels_of
 
@@ -48,7 +48,7 @@ def by_group(
     frame = frame.with_rows(Sort(frame.plan, order), in_order=False)
     if not labelled:
         return frame
-    keys = labels_of(grouped, list(map(as_label, grouped.keys)))
+    keys = labels_of(grouped, as_labels(grouped))
     return replace(frame, index=_KeysThenLabels(keys, number, frame.index))
 
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count, groupby, pairwise
 
 import pandas as pd
 
@@ -29,6 +32,7 @@ class Grouped:
         bins: Set if one of the keys numbers intervals of time.
         is_partitioned: Whether the rows are one of Dask's partitions. pandas never sees them all,
             so the accidents that it has for some values are not looked for.
+        has_object_index: Whether a key is an index of objects, which pandas does not make `str`.
     """
 
     frame: Frame
@@ -42,6 +46,7 @@ class Grouped:
     group_keys: bool = True
     bins: TimeBins | None = None
     is_partitioned: bool = False
+    has_object_index: bool = False
 
     @property
     def owner(self) -> Owner:
@@ -68,6 +73,24 @@ class Grouped:
             return [self.position(label) for label in self.selection]
         keys = {self.position(label) for label in self.key_labels}
         return [each for each in range(len(self.frame.fields)) if each not in keys]
+
+    @cached_property
+    def blocks(self) -> dict[int, Hashable]:
+        """By position, what the value columns have in common that pandas reduces as one array.
+
+        It drops the keys without a copy, so only evenly spaced neighbours stay together.
+        """
+        everything = {at: self.frame.block(at) for at in range(len(self.frame.fields))}
+        if self.selection is not None or not self.key_labels:
+            return everything
+        counters: defaultdict[Hashable, Iterator[int]] = defaultdict(count)
+        places = {at: next(counters[block]) for at, block in everything.items()}
+        found: dict[int, Hashable] = {}
+        for block, neighbours in groupby(self.value_positions(), everything.get):
+            run = list(neighbours)
+            is_slice = len({places[b] - places[a] for a, b in pairwise(run)}) == 1
+            found |= dict.fromkeys(run, (block, run[0]) if is_slice and block else None)
+        return found
 
     def position(self, label: Hashable) -> int:
         """Return the position of a column that is named as values. It may also be a key."""

@@ -73,7 +73,7 @@ def has_text(key: Loaded) -> None:
 
 
 def has_one_zero(key: Loaded) -> None:
-    """Decline 0.0 and -0.0 in one of several keys. pandas labels all with the first that it saw."""
+    """Decline 0.0 and -0.0 in one of several keys. pandas goes by the first that it saw."""
     values = present_values(key)
     signs = np.signbit(values[values == 0])
     if signs.any() and not signs.all():

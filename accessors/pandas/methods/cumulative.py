@@ -35,7 +35,7 @@ def _accumulate_each_column(kind: str) -> Callable[..., Frame]:
         require_no_more(args, kwargs)
         chosen = numeric_positions(grouped.frame, grouped.value_positions(), numeric_only)
         windows = Windows(grouped)
-        fields = [_accumulated(windows, grouped.frame, position, how) for position in chosen]
+        fields = [_accumulated(windows, grouped, position, how) for position in chosen]
         return without_attrs(showing(windows.frame(), chosen, fields))
 
     return accumulate
@@ -63,7 +63,8 @@ def ngroup(grouped: Grouped, ascending: Any = True) -> Frame:
     return without_attrs(groups.frame.series(groups.keys[0], None))
 
 
-def _accumulated(windows: Windows, frame: Frame, position: int, how: Reduction) -> Field:
+def _accumulated(windows: Windows, grouped: Grouped, position: int, how: Reduction) -> Field:
+    frame = grouped.frame
     field = frame.fields[position]
     storage = storage_of(field.dtype)
     if number_dtype(field.dtype) is None and (storage is not Storage.TIME or how.kind == "prod"):
@@ -71,7 +72,7 @@ def _accumulated(windows: Windows, frame: Frame, position: int, how: Reduction) 
             raise UnsupportedError(f"the running {how.kind} of {field.dtype} values")
     rule = reduction_rule(how.kind, field.dtype)
     if rule.narrower is not None:
-        rule = rule._replace(block=frame.block(position))
+        rule = rule._replace(block=grouped.blocks.get(position))
     can_wrap = how.kind in ("sum", "prod") and storage is Storage.NUMPY and field.dtype.kind != "f"
     function: Callable[..., Loaded] = _running_numbers if can_wrap else running
     is_nullable_integer = field.dtype.kind in "biu" and storage is not Storage.NUMPY

@@ -31,6 +31,7 @@ class _Key(NamedTuple):
     name: Hashable
     is_column: bool = False
     binning: pd.Grouper | None = None
+    is_index: bool = False
 
 
 @method(*FRAMES, takes_pipelines=True)
@@ -69,6 +70,7 @@ def groupby(
         observed,
         [key.name for key in keys if key.is_column],
         group_keys=bool(group_keys),
+        has_object_index=any(key.is_index and key.field.dtype == object for key in keys),
     )
     if isinstance(by, pd.Grouper) and by.freq is None:
         if by.dropna != dropna:
@@ -176,7 +178,8 @@ def _array_key(frame: Frame, key: Any) -> _Key:
             and pd.api.types.infer_dtype(key, skipna=False) not in _PLAIN_LISTS
         ):
             raise UnsupportedError("a list of mixed values as a key")
-        return _Key(frame.attach(values_of(pd.Series(key, copy=False))), getattr(key, "name", None))
+        field = frame.attach(values_of(pd.Series(key, copy=False)))
+        return _Key(field, getattr(key, "name", None), is_index=isinstance(key, pd.Index))
     index = frame.source_index()
     aligned = key if key.index.equals(index) else key.reindex(index)
     # pandas knows `df.groupby(df.a)` by its memory, and leaves that column out of the values.
@@ -189,4 +192,4 @@ def _array_key(frame: Frame, key: Any) -> _Key:
 def _level_key(frame: Frame, position: int) -> _Key:
     if isinstance(frame.index, SourceLabels) and has_frequency(frame.index.index):
         raise UnsupportedError("an index with a frequency as a key")
-    return _Key(frame.index.level(position), frame.index.names[position])
+    return _Key(frame.index.level(position), frame.index.names[position], is_index=True)
