@@ -24,7 +24,7 @@ from ..frames.boxed import Boxed
 from ..frames.columns import Storage, storage_of
 from ..frames.frame import Frame
 from ..registry import declining, is_property
-from . import conditions, text
+from . import conditions, patterns, text
 from .comparison import compare
 from .conversions import as_dtype, filled
 from .logic import join
@@ -117,7 +117,6 @@ FUNCTIONS: dict[str, Callable[..., Term]] = {
     "fillna": filled,
     "where": conditions.where,
     "mask": conditions.mask,
-    "str.startswith": functools.partial(text.has_affix, "startswith"),
-    "str.endswith": functools.partial(text.has_affix, "endswith"),
-    "str.contains": text.contains,
+    **text.METHODS,
+    **patterns.METHODS,
 }

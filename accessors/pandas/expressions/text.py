@@ -1,6 +1,6 @@
 """The `.str` methods in a query."""
 
-import re
+import functools
 from typing import Any
 
 import numpy as np
@@ -23,11 +23,7 @@ from .logic import join
 from .membership import among_categories
 from .terms import Term, integers_or_nan, mismatch
 
-# A search compares the pattern at every position, so its length multiplies the time.
-MAX_PATTERN_BYTES = 256
 MAX_PATTERNS = 64
-
-_SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 
 
 def has_affix(where: str, term: Term, /, pat: Any, na: Any = no_default) -> Term:
@@ -35,25 +31,7 @@ def has_affix(where: str, term: Term, /, pat: Any, na: Any = no_default) -> Term
     patterns = pat if isinstance(pat, tuple) else (pat,)
     if not 0 < len(patterns) <= MAX_PATTERNS:
         raise UnsupportedError(f"no pattern, or more than {MAX_PATTERNS}")
-    return join("|", [_search(where, term, each, na) for each in patterns])
-
-
-def contains(
-    term: Term,
-    /,
-    pat: Any,
-    case: Any = True,
-    flags: Any = 0,
-    na: Any = no_default,
-    regex: Any = True,
-) -> Term:
-    """Translate `term.str.contains(pat)` for a pattern that stands for itself."""
-    if len(encoded(pat)) > MAX_PATTERN_BYTES:
-        raise UnsupportedError(f"a pattern of more than {MAX_PATTERN_BYTES} bytes")
-    is_plain = regex is False or (regex is True and not _SPECIAL.search(pat))
-    if not is_plain or case is not True or type(flags) is not int or flags:
-        raise UnsupportedError("a regular expression, `case=False` or `flags`")
-    return _search("contains", term, pat, na)
+    return join("|", [search(where, term, each, na) for each in patterns])
 
 
 def applied(function: Function, term: Term, *options: Any, na: Any = no_default) -> Term:
@@ -86,7 +64,8 @@ def encoded(text: Any) -> bytes:
         raise UnsupportedError("a string with a lone surrogate") from None
 
 
-def _search(where: str, term: Term, pattern: Any, na: Any) -> Term:
+def search(where: str, term: Term, pattern: Any, na: Any) -> Term:
+    """Translate a search for literal text, at the start, at the end or anywhere."""
     text = encoded(pattern)
     if na is not no_default and type(na) is not bool:
         raise UnsupportedError("an `na` that is not bool")
@@ -110,3 +89,9 @@ def _truth_dtype(strings: Term) -> Dtype:
     if strings.in_arrow:
         return with_numbers(strings.dtype, BOOL)
     return pd.BooleanDtype() if getattr(strings.dtype, "na_value", None) is pd.NA else BOOL
+
+
+METHODS = {
+    "str.startswith": functools.partial(has_affix, "startswith"),
+    "str.endswith": functools.partial(has_affix, "endswith"),
+}
