@@ -5,6 +5,7 @@ The right side is built once into a table, and the left one streams past it.
 
 from dataclasses import replace
 
+from ...table.join.join import Joining
 from ..dag import Node, steps_of
 from ..estimates import Estimates
 from ..nodes import Join, Pick
@@ -19,15 +20,14 @@ def choose_build_sides(plan: Node) -> Node:
     steps, estimates = steps_of(plan), Estimates()
     ordered, new = steps_in_order(steps), dict[Node, Node]()
     for step in steps:
-        new[step] = step.with_inputs(new)
-        if step not in ordered and is_plain_inner(step):
+        new[step] = join = step.with_inputs(new)
+        if step not in ordered and is_plain_inner(join):
             left, right = (estimates[side].rows for side in step.children)
-            new[step] = _turned(new[step]) if left < right else new[step]
+            new[step] = replace(_turned(join) if left < right else join, joining=Joining())
     return new[plan]
 
 
-def _turned(join: Node) -> Join:
-    assert isinstance(join, Join)
+def _turned(join: Join) -> Join:
     keys = tuple((b, a) for a, b in join.keys)
     picks = {name: Pick(_OTHER[each.side], each.name) for name, each in join.columns.items()}  # type: ignore[arg-type]
     return replace(join, left=join.right, right=join.left, keys=keys, columns=picks)

@@ -6,7 +6,7 @@ the smallest are joined, again and again (greedy operator ordering).
 
 from collections import Counter
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import TypeGuard
 
@@ -27,7 +27,8 @@ def is_plain_inner(step: Node) -> TypeGuard[Join]:
     """Whether this is an inner join by pandas' rules, which has only its sides' own columns."""
     if not isinstance(step, Join) or not step.keys:
         return False
-    is_plain = Joining(missing_first=step.joining.missing_first) == step.joining
+    # These two settings only bear on the order of the rows.
+    is_plain = replace(step.joining, missing_first=(), refuses_balance=False) == Joining()
     return is_plain and all(pick.side in ("left", "right") for pick in step.columns.values())
 
 
