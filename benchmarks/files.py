@@ -4,19 +4,14 @@ gpuops and cuDF leave the result on the GPU, if there is one. Every answer is ch
 pyarrow's. The case `q1` reads only the columns of `lineitem` that query 1 needs.
 """
 
-import contextlib
 import os
-import pkgutil
 import subprocess
 import sys
 import tempfile
-import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import duckdb
 import polars as pl
@@ -26,10 +21,10 @@ import pyarrow.parquet as pq
 
 import gpuops
 from gpuops.accessors import scan_csv, scan_parquet
-from gpuops.runtime.launch import driver
 
 from . import harness
 from .files_cudf import DATE
+from .phases import Phases, show_phases
 from .tpch.eager import environment_with
 
 Q1_COLUMNS = [
@@ -47,18 +42,37 @@ CASES = {
     "q1": ("lineitem", Q1_COLUMNS),
     "csv": ("orders.csv", None),
 }
-# What `--phases` times, under `gpuops.io.parquet`. The first group runs beside the second.
-PHASES = {
-    "host": "decoder.Decoder.start",
-    "- read": "fetch._read",
-    "- survey pages": "headers.survey",
-    "- list pages": "headers.list_pages",
-    "- codecs": "codecs.unpack",
-    "- dictionaries": "to_columns._codebooks",
-    "decode": "to_columns._decode",
-    "- place pages": "to_columns._place",
-    "- copy strings": "to_columns.copy_strings",
-}
+PARQUET_PHASES = Phases(
+    {
+        "host": "io.parquet.decoder.Decoder.start",
+        "- read": "io.parquet.fetch._read",
+        "- survey pages": "io.parquet.headers.survey",
+        "- list pages": "io.parquet.headers.list_pages",
+        "- codecs": "io.parquet.codecs.unpack",
+        "- dictionaries": "io.parquet.to_columns._codebooks",
+        "decode": "io.parquet.to_columns._decode",
+        "- place pages": "io.parquet.to_columns._place",
+        "- copy strings": "io.parquet.to_columns.copy_strings",
+    },
+    ["cuda.parquet.launch", "io.parquet.to_columns.copy_strings"],
+)
+CSV_PHASES = Phases(
+    {
+        "sample": "accessors.pandas.scans.csv_origin.CsvOrigin.sampled",
+        "buffer": "io.csv.reading.blocks.buffer_for",
+        "read": "io.csv.reading.files.Rows.fill",
+        "census": "io.csv.reading.blocks.take_census",
+        "parse": "io.csv.reading.reader._Scan._parse",
+        "- cut": "io.csv.reading.convert.Converter.cut",
+        "- convert": "io.csv.reading.convert.Converter.convert",
+        "- - copy strings": "io.csv.reading.convert.copy_strings",
+        "join": "execute.stream.load",
+    },
+    [
+        f"io.csv.reading.{x}"
+        for x in ("fields.for_each", "convert.for_each", "convert.copy_strings")
+    ],
+)
 
 
 def make_file(name: str, folder: Path, flags: Any) -> str:
@@ -103,38 +117,6 @@ def check(answer: pa.Table, expected: pa.Table) -> None:
             raise harness.WrongAnswerError(f"other values in {name}")
 
 
-def show_phases(call: Callable[[], Any]) -> None:
-    """Print the milliseconds of each phase of one call, and then of each GPU kernel of another."""
-    spent: defaultdict[str, list[float]] = defaultdict(list)
-
-    @contextlib.contextmanager
-    def timing(target: str, label: Callable[..., str], wait: Callable[[], Any]) -> Iterator[None]:
-        def timed(*args: Any) -> Any:
-            wait()
-            start, result = time.perf_counter(), original(*args)
-            wait()
-            spent[label(*args)].append(1e3 * (time.perf_counter() - start))
-            return result
-
-        original = pkgutil.resolve_name(target)
-        with mock.patch(target, timed):
-            yield
-
-    with contextlib.ExitStack() as stack:
-        for name, target in PHASES.items():
-            stack.enter_context(timing(f"gpuops.io.parquet.{target}", lambda *_, n=name: n, bool))
-        call()
-    if not driver.why_no_gpu():
-        wait = driver.current_gpu().synchronize
-        with (
-            timing("gpuops.cuda.parquet.launch", lambda _, f, *__: f"GPU {f.__name__}", wait),
-            timing("gpuops.io.parquet.to_columns.copy_strings", lambda *_: "GPU strings", wait),
-        ):
-            call()
-    for name in [*PHASES, *(name for name in spent if name not in PHASES)]:
-        print(f"    {name:20}{sum(spent[name]):8.1f} ms in {len(spent[name])} calls")
-
-
 def main() -> None:
     """Make the files, and read those that the command line chooses."""
     parser = harness.argument_parser(__doc__, list(CASES), seconds=0.5)
@@ -168,8 +150,8 @@ def main() -> None:
             report.add(
                 row | {f"over {p}": harness.speedup(row, "gpuops", [p]) for p in ("polars", "cudf")}
             )
-            if flags.phases and case != "csv":
-                show_phases(engines["gpuops"])
+            if flags.phases:
+                show_phases(engines["gpuops"], CSV_PHASES if case == "csv" else PARQUET_PHASES)
     sys.exit(bool(report.failures))
 
 

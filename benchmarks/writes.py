@@ -25,6 +25,7 @@ import gpuops
 from gpuops.accessors import scan_parquet
 
 from . import harness
+from .phases import Phases, show_phases
 from .tpch import tables
 from .tpch.eager import environment_with
 from .writes_cudf import measure_write
@@ -34,6 +35,32 @@ Writer = Callable[[str], object]
 CASES = [f"{name} {kind}" for name in ("orders", "numbers") for kind in ("parquet", "csv")]
 CASES += ["wide parquet", "wide csv", "small folders"]
 PEERS = ["pyarrow", "polars", "duckdb", "cudf"]
+_FILE_PHASES = {
+    "write": "io.atomic._SyncingFile.write",
+    "wait for the disk": "io.atomic._SyncingFile.finish",
+}
+PARQUET_PHASES = Phases(
+    {
+        "to Arrow": "accessors.pandas.output.tables.to_table",
+        "encode": "io.parquet.writer._encode",
+        "- values": "io.parquet.pages.stored_values",
+        "- dictionary": "io.parquet.pages.dictionary_of",
+        "- runs": "io.parquet.pages.run_length_encoded",
+        "- strings": "io.parquet.plain.plain_strings",
+        "- compress": "io.parquet.pages._Pages.add",
+    }
+    | _FILE_PHASES
+)
+CSV_PHASES = Phases(
+    {
+        "batch": "accessors.pandas.output.csv_text._natively",
+        "- format": "accessors.pandas.output.csv_text.format_rows",
+        "- - load": "io.csv.writing.formatter._Records.__init__",
+        "- - download": "io.csv.writing.formatter.to_host",
+    }
+    | _FILE_PHASES,
+    ["io.csv.writing.formatter.for_each", "io.csv.writing.formatter.copy_strings"],
+)
 
 
 def make_table(name: str, scale: str, tpchgen: str, folder: Path) -> pa.Table:
@@ -127,6 +154,10 @@ def run_case(case: str, folder: Path, flags: Any, report: harness.Report) -> dic
                 row[engine] = measure_write(write, path, flags.seconds)
                 check(path, kind, table)
                 row[f"{engine} MB"] = path.stat().st_size / 1e6 if path.is_file() else None
+                if flags.phases and engine not in PEERS:
+                    print(f"  {case}, {engine}:")
+                    phases = CSV_PHASES if kind == "csv" else PARQUET_PHASES
+                    show_phases(partial(write, str(folder / engine)), phases)
     if path.is_file():
         row["disk"] = measure_write(partial(write_and_sync, path.read_bytes()), path, 0)
     return row | {f"over {peer}": harness.speedup(row, "gpuops", [peer]) for peer in PEERS}
@@ -141,6 +172,7 @@ def main() -> None:
     add("--tpchgen", default=tables.generator(), help="the path of the generator")
     add("--data", type=Path, help="keep `orders` in this folder, for next time")
     add("--cudf-site", type=Path, help="a folder with cuDF's wheels unpacked")
+    add("--phases", action="store_true", help="show where our time goes")
     flags = parser.parse_args()
 
     titles = ["case", "gpuops", "persisted", "disk", *flags.peers]
