@@ -37,7 +37,8 @@ def info() -> None:
         "bandwidths": _describe_bandwidths(has_gpu=cause is None),
         "python": platform.python_version(),
     }
-    versions = {each.name.lower(): each.version for each in importlib.metadata.distributions()}
+    installed = reversed(list(importlib.metadata.distributions()))  # The first on the path counts.
+    versions = {each.name.lower(): each.version for each in installed}
     for package in _PACKAGES:
         # CuPy's wheels carry the CUDA version in their names.
         found = {name: v for name, v in versions.items() if name.split("-cuda")[0] == package}

@@ -132,7 +132,8 @@ def _write(path: Path, content: bytes) -> None:
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
-        Path(temporary).replace(path)
+        with contextlib.suppress(FileNotFoundError):  # Another process has evicted it already.
+            Path(temporary).replace(path)
     finally:
         Path(temporary).unlink(missing_ok=True)
 

@@ -131,7 +131,7 @@ def test_both_sides_of_a_merge_in_pandas(source, tmp_path):
 @pytest.mark.parametrize("is_scanned", [True, False])
 def test_the_key_of_an_outer_merge(source, keys, is_scanned):
     rows = source([A, None, 5, B])
-    other = pd.DataFrame({"id": [A + 2**20], "u": [OPAQUE["uuid"][0].as_py()]})[keys]
+    other = pd.DataFrame({"id": [A + 2**20], "u": rows.u.head(1).collect()})[keys]
     other = scan(pa.table(other)) if is_scanned else other
     got = written(rows.merge(other, on=keys, how="outer"))
     assert got == [B, 5, A, A + 2**20, None]

@@ -136,7 +136,7 @@ def as_stored(dtype: Dtype, value: Any) -> Any:
 def _stored(dtype: Dtype, value: Any) -> Any:
     try:
         one = pd.Series([], dtype=dtype).reindex([0]).fillna(value)
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError, AttributeError):  # the last from pandas 3.0
         one = None
     # pandas would hold a scan's boxed values as objects, and put this one among them as it is.
     if one is None or one.dtype != dtype or (isinstance(dtype, Boxed) and one.iloc[0] != value):
