@@ -303,7 +303,9 @@ class _Namespace:
         return dir(self._theirs)
 
     def __getitem__(self, key: Any) -> Any:
-        return self._theirs[key]
+        if self._prefix != "str":
+            return self._theirs[key]
+        return self._series._call("str.__getitem__", (key,), {})
 
     __iter__ = None  # or Python would go through `__getitem__` without end
 

@@ -1,10 +1,15 @@
-"""Copying strings end to end: add up each chunk's lengths, then fill the chunks side by side."""
+"""Making string columns: add up each chunk's lengths, then fill the chunks side by side."""
+
+from typing import Any
 
 import numpy as np
 
-from ..runtime.language.core import Items, advance, copy_bytes, device
+from ..runtime.language.core import Function, Items, Scalar, advance, copy_bytes, device, struct
+from ..runtime.launch.kernels import for_each
 from ..runtime.memory.spaces import HOST
 from ..runtime.threads.pool import Chunks, run_tasks, split
+from ..thread.digits import put_word
+from ..thread.string_teams import Measurer, Searcher, put_bytes
 from ..thread.strings import Strings
 
 _GRAIN = 1 << 12
@@ -16,48 +21,96 @@ _SHORT_BYTES, _MEDIUM_BYTES = 16, 48
 
 def end_to_end(strings: Strings, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the int64 offsets and the bytes of a copy of the strings."""
+    return build(_copy_scattered, size, (strings, size - 1))
+
+
+def build(spell: Function, size: int, args: tuple[Any, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the int64 offsets and the bytes of what `spell(row, out, at, *args)` writes."""
     chunks = split(size, _GRAIN)
-    bounds = _bounds(strings, chunks)
+    bounds = _bounds(chunks, spell, args)
     if chunks.count == 1 and bounds[-1] > _GRAIN_BYTES:  # few strings, but long ones
         chunks = split(size, 1)
-        bounds = _bounds(strings, chunks)
+        bounds = _bounds(chunks, spell, args)
     offsets, data = HOST.empty(size + 1, np.int64), HOST.empty(bounds[-1], np.uint8)
     offsets[size] = bounds[-1]
-    run_tasks(_copy_chunk, chunks.count, chunks, strings, bounds, offsets, data)
+    run_tasks(_write_chunk, chunks.count, chunks, spell, args, bounds, offsets, data)
     return offsets, data
 
 
-def _bounds(strings: Strings, chunks: Chunks) -> np.ndarray:
+def search_each(function: Function, size: int, text: Strings, args: tuple[Any, ...]) -> None:
+    """Call `function(row, team, text, *args)` for each string."""
+    for_each(function, size, Searcher(), text, *args, cost=6)
+
+
+def _bounds(chunks: Chunks, spell: Function, args: tuple[Any, ...]) -> np.ndarray:
     totals = np.zeros(chunks.count + 1, np.int64)
-    run_tasks(_measure_chunk, chunks.count, chunks, strings, totals[1:])
+    run_tasks(_measure_chunk, chunks.count, chunks, spell, args, totals[1:])
     return totals.cumsum()
 
 
 @device
-def _measure_chunk(task: int, chunks: Chunks, strings: Strings, totals: Items) -> None:
+def _measure_chunk(
+    task: int, chunks: Chunks, spell: Function, args: tuple[Any, ...], totals: Items
+) -> None:
     start, stop = chunks.bounds(task)
     total = np.int64(0)
     for row in range(start, stop):
-        total += strings.length(row)
+        total = spell(row, _Measurer(), total, *args)
     totals[task] = total
 
 
 @device
-def _copy_chunk(
-    task: int, chunks: Chunks, strings: Strings, bounds: Items, offsets: Items, data: Items
+def _write_chunk(
+    task: int,
+    chunks: Chunks,
+    spell: Function,
+    args: tuple[Any, ...],
+    bounds: Items,
+    offsets: Items,
+    data: Items,
 ) -> None:
     start, stop = chunks.bounds(task)
-    at, end = bounds[task], bounds[task + 1]
+    at, out = bounds[task], _Writer(data, bounds[task + 1])
     for row in range(start, stop):
-        ahead = min(row + _ROWS_AHEAD, stop - 1)
-        strings.prefetch(ahead, ahead)
-        first, length = strings.starts[row], strings.length(row)
-        target, source = advance(data, at), advance(strings.data, first)
-        room = min(end - at, strings.limit - first)
-        if length > _MEDIUM_BYTES or room < _MEDIUM_BYTES:
-            copy_bytes(target, source, length)
-        elif length > _SHORT_BYTES:
+        offsets[row] = at
+        at = spell(row, out, at, *args)
+
+
+@struct
+class _Measurer(Measurer):
+    def prefetch(self, strings: Strings, row: int) -> None:
+        pass
+
+
+@struct
+class _Writer:
+    """Writes to a chunk that stops at `end`."""
+
+    data: Items
+    end: int
+
+    def word(self, at: int, word: Scalar, count: Scalar) -> Scalar:
+        if at + 8 <= self.end:
+            put_word(self.data, at, np.uint64(word), count)
+        else:
+            put_bytes(self.data, at, word, count)
+        return at + count
+
+    def copy(self, at: int, text: Strings, start: int, count: Scalar) -> Scalar:
+        target, source = advance(self.data, at), advance(text.data, start)
+        if count > _MEDIUM_BYTES or min(self.end - at, text.limit - start) < _MEDIUM_BYTES:
+            copy_bytes(target, source, count)
+        elif count > _SHORT_BYTES:
             copy_bytes(target, source, _MEDIUM_BYTES)
         else:
             copy_bytes(target, source, _SHORT_BYTES)
-        offsets[row], at = at, at + length
+        return at + count
+
+    def prefetch(self, strings: Strings, row: int) -> None:
+        strings.prefetch(row, row)
+
+
+@device
+def _copy_scattered(row: int, out: _Writer, at: int, strings: Strings, last: int) -> Scalar:
+    out.prefetch(strings, min(row + _ROWS_AHEAD, last))
+    return out.copy(at, strings, strings.starts[row], strings.length(row))

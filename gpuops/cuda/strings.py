@@ -1,24 +1,35 @@
-"""Copying strings end to end: a thread for each short one, and many for a long one."""
+"""Copying, writing and searching strings: a thread for each short one, and many for a long one."""
+
+from typing import Any
 
 import numpy as np
 
+from .. import warp
+from ..runtime.language import simt
 from ..runtime.language.core import (
+    Function,
     Items,
+    Scalar,
     advance,
     copy_bytes,
     device,
     load_unaligned,
     reinterpret,
     struct,
+    trailing_zeros,
 )
 from ..runtime.launch.kernels import for_each, gpu_of
 from ..runtime.memory.spaces import Array, to_host
 from ..thread.operators import add, less
 from ..thread.search import lower_bound
+from ..thread.string_teams import NOWHERE, Measurer, Searcher, put_bytes
 from ..thread.strings import Strings
 from .scan import scan
 
 _PIECE_BYTES = 1 << 12  # No thread copies across a multiple of this.
+_LONG_BYTES = 1 << 10  # A longer string is shared by a warp.
+_STRETCH_BYTES = 64  # What each lane searches of such a string at a time.
+_STAGED_WORDS = 256  # for each warp
 
 
 def end_to_end(strings: Strings, size: int) -> tuple[Array, Array]:
@@ -30,6 +41,27 @@ def end_to_end(strings: Strings, size: int) -> tuple[Array, Array]:
     for_each(_copy, size, strings, offsets, data)
     for_each(_copy_rest, max(len(data) - 1, 0) // _PIECE_BYTES, strings, size, offsets, data)
     return offsets, data
+
+
+def build(spell: Function, size: int, args: tuple[Any, ...]) -> tuple[Array, Array]:
+    """Return the int64 offsets and the bytes of what `spell(row, out, at, *args)` writes."""
+    gpu = gpu_of(args)
+    lengths, offsets = gpu.empty(size + 1, np.int64), gpu.empty(size + 1, np.int64)
+    for_each(_measure, size + 1, size, spell, args, lengths)
+    scan(lengths, offsets, size + 1, add, np.int64(0))
+    del lengths
+    data = gpu.empty(int(to_host(offsets[size:])[0]), np.uint8)
+    for_each(_write, _whole_warps(size), size, spell, args, offsets, data)
+    return offsets, data
+
+
+def search_each(function: Function, size: int, text: Strings, args: tuple[Any, ...]) -> None:
+    """Call `function(row, team, text, *args)` for each string, on all members of its team."""
+    for_each(_search, _whole_warps(size), size, function, text, args)
+
+
+def _whole_warps(size: int) -> int:
+    return -(-size // 32) * 32
 
 
 @struct
@@ -68,3 +100,113 @@ def _copy_words(data: Items, at: int, source: Items, count: int) -> None:
     for i in range(head, count - tail, 8):
         reinterpret(data, np.uint64)[(at + i) >> 3] = load_unaligned(source, i, np.uint64)
     copy_bytes(advance(data, at + count - tail), advance(source, count - tail), tail)
+
+
+@device
+def _measure(row: int, size: int, spell: Function, args: tuple[Any, ...], lengths: Items) -> None:
+    lengths[row] = spell(row, Measurer(), np.int64(0), *args) if row < size else 0
+
+
+@device
+def _write(
+    row: int, size: int, spell: Function, args: tuple[Any, ...], offsets: Items, data: Items
+) -> None:
+    """A warp puts its strings together in shared memory if they fit, and stores whole lines."""
+    lane = np.int64(simt.lane_index())
+    first = row - lane
+    start, stop = offsets[first], offsets[min(first + 32, size)]
+    stage = advance(
+        simt.shared_per_warp(_STAGED_WORDS, np.uint64), _STAGED_WORDS * simt.warp_index()
+    )
+    staged = reinterpret(stage, np.uint8)
+    is_staged = stop - (start & -8) <= 8 * _STAGED_WORDS
+    target, base = (staged, start & -8) if is_staged else (data, np.int64(0))
+
+    is_long = row < size and offsets[row + 1] - offsets[row] > _LONG_BYTES
+    waiting, has_work = simt.ballot(is_long), row < size and not is_long
+    out = _Writer(target, np.int64(0), np.int64(1))
+    while has_work or waiting:  # First each lane's own row, then the long ones together.
+        if has_work:
+            spell(row, out, offsets[row] - base, *args)
+        row, has_work = first + np.int64(trailing_zeros(waiting)), waiting != 0
+        out = _Writer(target, lane, np.int64(32))
+        waiting &= waiting - 1
+
+    simt.sync_warp()
+    if is_staged:
+        i = ((start + 7) >> 3) + lane
+        while i < stop >> 3:
+            reinterpret(data, np.uint64)[i] = stage[i - (base >> 3)]
+            i += 32
+        if lane < min(stop - start, 7):
+            for at in (start + lane, stop - 1 - lane):
+                data[at] = staged[at - base]
+    simt.sync_warp()
+
+
+@struct
+class _Writer:
+    """One of `size` threads that all write the same string, and share the copying."""
+
+    data: Items
+    rank: int
+    size: int
+
+    def word(self, at: int, word: Scalar, count: Scalar) -> Scalar:
+        if self.rank == 0:
+            put_bytes(self.data, at, word, count)
+        return at + count
+
+    def copy(self, at: int, text: Strings, start: int, count: Scalar) -> Scalar:
+        head = min(-at & 7, count)
+        tail = (count - head) & 7
+        self.word(at, text.word(start, head), head)
+        i = head + 8 * self.rank
+        while i < count - tail:
+            reinterpret(self.data, np.uint64)[(at + i) >> 3] = text.word(start + i, 8)
+            i += 8 * self.size
+        return self.word(at + count - tail, text.word(start + count - tail, tail), tail)
+
+
+@device
+def _search(row: int, size: int, function: Function, text: Strings, args: tuple[Any, ...]) -> None:
+    is_long = row < size and text.length(row) > _LONG_BYTES
+    if row < size and not is_long:
+        function(row, Searcher(), text, *args)
+    waiting, first = simt.ballot(is_long), row - np.int64(simt.lane_index())
+    while waiting:
+        function(first + np.int64(trailing_zeros(waiting)), _WarpSearcher(), text, *args)
+        waiting &= waiting - 1
+
+
+@struct
+class _WarpSearcher:
+    """A `Searcher` whose lanes each take a stretch of the string, and all get the answer."""
+
+    def count(self, marks: Function, text: Strings, start: int, stop: int) -> Scalar:
+        total = np.int64(0)
+        for done in range(0, stop - start, 32 * _STRETCH_BYTES):
+            low, high = _stretch(start, stop, done, False)
+            total += Searcher().count(marks, text, low, high)
+        return simt.shuffle(warp.reduce(total, add), 0)
+
+    def nth(self, marks: Function, text: Strings, start: int, stop: int, n: Scalar) -> Scalar:
+        skip = np.int64(n if n >= 0 else ~n)
+        for done in range(0, stop - start, 32 * _STRETCH_BYTES):
+            low, high = _stretch(start, stop, done, n < 0)
+            count = Searcher().count(marks, text, low, high)
+            total = warp.inclusive_scan(count, add)
+            beyond = simt.ballot(total > skip)
+            if beyond:
+                own = max(skip - (total - count), 0)
+                found = Searcher().nth(marks, text, low, high, own if n >= 0 else ~own)
+                return simt.shuffle(found, trailing_zeros(beyond))
+            skip -= simt.shuffle(total, 31)
+        return np.int64(NOWHERE)
+
+
+@device
+def _stretch(start: int, stop: int, done: int, from_end: bool) -> tuple[Scalar, Scalar]:
+    near = min(done + np.int64(simt.lane_index()) * _STRETCH_BYTES, stop - start)
+    far = min(near + _STRETCH_BYTES, stop - start)
+    return (stop - far, stop - near) if from_end else (start + near, start + far)

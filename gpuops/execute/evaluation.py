@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..device import unchecked
 from ..plan.dag import Expression, parts_of, postorder
 from ..plan.expressions import Call, Literal, Reference, RowNumber, Window
 from ..table.columns.coded import CodedStrings
 from ..table.columns.computed import deferring, stored
 from ..table.columns.gather import gather
-from ..table.columns.layouts import Column, FixedColumn, Loaded, RowNumbers
+from ..table.columns.layouts import Column, FixedColumn, Loaded, RowNumbers, StringColumn
 from ..table.columns.loading import load, row_numbers
+from ..table.columns.missing import both_valid
 from ..table.columns.operands import Operand, broadcast
 from ..table.groupby.aggregate import FUSED_ROWS
 from ..table.scalar.function import Nulls, Reach
@@ -87,14 +89,22 @@ def _called(call: Call, operands: list[Any], batch: Batch) -> Operand:
         count = 1 if function.takes_scalars else len(operands)
         operands[:count] = [broadcast(each, batch.size, batch.space) for each in operands[:count]]
     columns = [each for each in operands if isinstance(each, Loaded)]
-    is_plain = function.reach is Reach.ROW and function.nulls is Nulls.PROPAGATED
+    is_plain = function.reach is Reach.ROW and function.nulls in (Nulls.PROPAGATED, Nulls.ADDED)
     if is_plain and len(columns) == 1 and isinstance(coded := columns[0], CodedStrings):
         # A function of a dictionary column runs on its distinct values.
         words = [coded.words() if each is coded else each for each in operands]
-        results: Any = function.kernel(*words, *call.options)
-        return replace(gather(results, coded.codes), validity=coded.validity)
+        return _by_codes(function.kernel(*words, *call.options), coded)
     prepare = _fusing if function.fuses and batch.size >= FUSED_ROWS else _storing
     return function.kernel(*map(prepare, operands), *call.options)
+
+
+def _by_codes(results: Any, coded: CodedStrings) -> Loaded:
+    """Return each row's result, given that of each word."""
+    own = None if results.validity is None else unchecked.gather(results.validity, coded.codes)
+    results = replace(results, validity=None)
+    is_text = isinstance(results, StringColumn)
+    rows = coded.with_words(results) if is_text else gather(results, coded.codes)
+    return replace(rows, validity=both_valid(coded.validity, own))
 
 
 def _fusing(operand: Operand) -> Operand:

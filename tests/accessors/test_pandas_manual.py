@@ -165,4 +165,6 @@ def test_listed_values_run_natively_and_no_others(owners, name, arguments, value
 
 def test_every_function_of_a_query_is_listed_and_no_other():
     listed = {name for row in cells("Queries") for name in re.findall(r"`\.([\w.]+)", row[1])}
+    strings = (Path(__file__).parents[2] / "docs" / "strings.md").read_text()
+    listed |= {"str.__getitem__", *re.findall(r"`\.(str\.\w+)\(", strings)}
     assert listed == {*FUNCTIONS, *PROPERTIES}

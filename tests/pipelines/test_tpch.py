@@ -11,8 +11,8 @@ from benchmarks.tpch.tables import Tables, generator, tables_of
 from tests.accessors.peer import assert_same
 
 SCALE = "0.03"  # At 0.01 and 0.02, one of the queries finds no row.
-# These need a column function that has no kernel: regular expressions, and a slice of text.
-PARTLY_IN_PANDAS = {"q13", "q16", "q22"}
+# These need a column function that has no kernel: regular expressions.
+PARTLY_IN_PANDAS = {"q13", "q16"}
 
 
 @pytest.fixture(scope="module")

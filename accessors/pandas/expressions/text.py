@@ -1,6 +1,7 @@
 """The `.str` methods in a query."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ....table.scalar.arithmetic import CAST
 from ....table.scalar.function import Function
 from ....table.scalar.logic import FILL_MISSING
 from ....table.scalar.nulls import COMPLETE
+from ....table.scalar.strings.slices import CHARACTER, SLICE, TO_THE_END
 from ....table.scalar.text import SEARCHES
 from ..frames.columns import Dtype, Storage, is_text, storage_of, with_numbers
 from .logic import join
@@ -32,6 +34,34 @@ def has_affix(where: str, term: Term, /, pat: Any, na: Any = no_default) -> Term
     if not 0 < len(patterns) <= MAX_PATTERNS:
         raise UnsupportedError(f"no pattern, or more than {MAX_PATTERNS}")
     return join("|", [search(where, term, each, na) for each in patterns])
+
+
+def sliced(term: Term, /, start: Any = None, stop: Any = None, step: Any = None) -> Term:
+    """Translate `term.str.slice(start, stop)`."""
+    if step is not None and whole_number(step) != 1:
+        raise UnsupportedError("a slice of strings with a step")
+    first = 0 if start is None else whole_number(start)
+    return applied(SLICE, term, first, TO_THE_END if stop is None else whole_number(stop))
+
+
+def character(term: Term, /, i: Any) -> Term:
+    """Translate `term.str.get(i)`."""
+    if term.dtype == np.dtype(object):  # The result may be of floats.
+        raise mismatch("str.get", term)
+    return applied(CHARACTER, term, whole_number(i))
+
+
+def subscripted(term: Term, /, key: Any) -> Term:
+    """Translate `term.str[key]`."""
+    is_slice = isinstance(key, slice)
+    return sliced(term, key.start, key.stop, key.step) if is_slice else character(term, key)
+
+
+def whole_number(value: Any) -> int:
+    """Return a position or a count, and decline one that Arrow might not take as Python does."""
+    if not (type(value) is int or isinstance(value, np.signedinteger)) or abs(int(value)) >= 2**31:
+        raise UnsupportedError("a position in a string that is no 32-bit integer")
+    return int(value)
 
 
 def applied(function: Function, term: Term, *options: Any, na: Any = no_default) -> Term:
@@ -91,7 +121,10 @@ def _truth_dtype(strings: Term) -> Dtype:
     return pd.BooleanDtype() if getattr(strings.dtype, "na_value", None) is pd.NA else BOOL
 
 
-METHODS = {
+METHODS: dict[str, Callable[..., Term]] = {
+    "str.slice": sliced,
+    "str.get": character,
+    "str.__getitem__": subscripted,
     "str.startswith": functools.partial(has_affix, "startswith"),
     "str.endswith": functools.partial(has_affix, "endswith"),
 }

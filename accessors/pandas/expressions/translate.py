@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ....runtime.errors import UnsupportedError
+from ..frames import quirks
 from ..frames.columns import Storage, is_text, storage_of
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -70,6 +71,8 @@ class _Translator:
                 return self._call(node, value, f"str.{name}")
             case ast.Call(ast.Attribute(value, name)):
                 return self._call(node, value, name)
+            case ast.Subscript(ast.Attribute(value, "str"), key):
+                return call_method("str.__getitem__", self._column(value), self._key(key))
             case ast.Attribute(ast.Attribute(value, "dt"), name) if f"dt.{name}" in PROPERTIES:
                 return PROPERTIES[f"dt.{name}"](self._column(value))
             case ast.Attribute(value, name):
@@ -93,6 +96,15 @@ class _Translator:
     def _call(self, node: ast.Call, receiver: ast.expr, name: str) -> Term:
         keywords = {str(each.arg): self.visit(each.value) for each in node.keywords}
         return call_method(name, self._column(receiver), *map(self.visit, node.args), **keywords)
+
+    def _key(self, node: ast.expr) -> Any:
+        if not isinstance(node, ast.Slice):
+            return self.visit(node)
+        bounds = node.lower, node.upper, node.step
+        are_plain = all(isinstance(each, ast.Constant | ast.Name | None) for each in bounds)
+        if not (are_plain and quirks.queries_take_slices()):
+            raise UnsupportedError("a slice that pandas cannot parse")
+        return slice(*(each and self.visit(each) for each in bounds))
 
     def _column(self, node: ast.expr) -> Term:
         value = self.visit(node)

@@ -53,3 +53,13 @@ def counts_rows_with_missing_keys() -> bool:
     rows = pd.DataFrame({"a": pd.Categorical([0, None, 0], [0, 1]), "b": [0, 1, 1]})
     sizes = rows.groupby(["a", "b"], sort=False, observed=False).size()
     return sizes.tolist() != [1, 1, 0, 0]
+
+
+@cache
+def queries_take_slices() -> bool:
+    """Whether `s.str[:1]` can be written in a query, which it cannot in 3.0."""
+    try:
+        pd.DataFrame({"s": ["a"]}).eval("s.str[:1]", engine="python")
+    except ValueError:
+        return False
+    return True

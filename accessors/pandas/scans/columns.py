@@ -16,7 +16,7 @@ from ....runtime.errors import UnsupportedError
 from ....runtime.memory.gpu import Gpu
 from ....runtime.memory.spaces import HOST, Space
 from ....runtime.memory.staging import stage
-from ....table.columns.coded import CodedStrings
+from ....table.columns.coded import CodedStrings, ranked
 from ....table.columns.layouts import Column, FixedColumn, Loaded, MaskedColumn
 from ....table.columns.loading import load
 from ....table.columns.types import Type
@@ -164,9 +164,7 @@ def _coded(values: pa.ChunkedArray, space: Space) -> Loader:
     whole = values.cast(pa.dictionary(pa.int32(), pa.large_binary())).combine_chunks()
     words = whole.dictionary.to_pylist() or [b""]
     # Sorted, so that the codes are ranks, and pieces with the same strings have the same codes.
-    dictionary = tuple(sorted(set(words)))
-    ranks = {word: rank for rank, word in enumerate(dictionary)}
-    table = np.array([ranks[word] for word in words], np.min_scalar_type(len(dictionary) - 1))
+    dictionary, table = ranked(words)
     indices = whole.indices.fill_null(0) if whole.null_count else whole.indices
     codes = pc.take(table, indices, boundscheck=False).to_numpy()
     loader = _fixed(FixedColumn(codes, _validity(values)), space)

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from ...runtime.memory.spaces import Array, Space, space_of
+from ...device.unchecked import gather
+from ...runtime.memory.spaces import Array, Space, space_of, to_host
 from ...thread.iterators import Permutation
 from ...thread.strings import Strings
 from .chunks import running_total
@@ -58,9 +60,26 @@ class CodedStrings(_Codes, StringColumn):
         data = self.space.put(np.frombuffer(b"".join([*self.dictionary, _PADDING]), np.uint8))
         return StringColumn(offsets, data)
 
+    def with_words(self, words: StringColumn) -> "CodedStrings":
+        """Return the column with a new string in place of each of the dictionary's."""
+        data = to_host(words.data).tobytes()
+        listed = [data[start:stop] for start, stop in pairwise(to_host(words.offsets).tolist())]
+        dictionary, ranks = ranked(listed)
+        if np.array_equal(ranks, np.arange(len(listed))):
+            return CodedStrings(self.codes, dictionary, self.validity)
+        return CodedStrings(gather(self.space.put(ranks), self.codes), dictionary, self.validity)
+
     @cached_property
     def _spelled(self) -> StringColumn:
         words = self.words()
         offsets, data = words.offsets, words.data
         starts, stops = Permutation(offsets, self.codes), Permutation(offsets[1:], self.codes)
         return copy_strings(Strings(starts, stops, data, len(data)), None, len(self))
+
+
+def ranked(words: list[bytes]) -> tuple[tuple[bytes, ...], np.ndarray]:
+    """Return the dictionary of one or more strings, and the code of each."""
+    dictionary = tuple(sorted(set(words)))
+    ranks = {word: rank for rank, word in enumerate(dictionary)}
+    codes = np.array([ranks[word] for word in words], np.min_scalar_type(len(dictionary) - 1))
+    return dictionary, codes

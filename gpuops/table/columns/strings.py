@@ -1,13 +1,16 @@
 """String columns as kernels see them, and making a new column from pieces of one."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from ...device.unchecked import backend
 from ...runtime.language.core import Items, device, prefetch
 from ...runtime.launch.kernels import for_each
-from ...runtime.memory.spaces import HOST, Array, space_of
+from ...runtime.memory.spaces import HOST, Array, Space, space_of
 from ...thread.strings import Strings
 from .layouts import StringColumn
 
@@ -15,8 +18,39 @@ _ROWS_AHEAD = 128
 _MAX_SHORT_OFFSET = 2**31 - 1
 
 
+@dataclass(frozen=True, eq=False)
+class _Bounds:
+    strings: Strings
+    validity: Array | None = None
+
+
+class Substrings(_Bounds, StringColumn):
+    """Parts of another column's strings, which are copied if `offsets` or `data` is ever used."""
+
+    def __len__(self) -> int:
+        return len(self.strings.starts)
+
+    @property
+    def space(self) -> Space:
+        return space_of(self.strings)
+
+    @property
+    def offsets(self) -> Array:  # type: ignore[override]
+        return self._copy[0]
+
+    @property
+    def data(self) -> Array:  # type: ignore[override]
+        return self._copy[1]
+
+    @cached_property
+    def _copy(self) -> tuple[Array, Array]:
+        return backend("strings", self.strings).build(_copy_row, len(self), (self.strings,))
+
+
 def strings_of(column: StringColumn) -> Strings:
     """Return the rows of a loaded column."""
+    if isinstance(column, Substrings):
+        return column.strings
     return Strings(column.offsets[: len(column)], column.offsets[1:], column.data, len(column.data))
 
 
@@ -52,6 +86,11 @@ def with_short_offsets(column: StringColumn) -> list[StringColumn]:
         data = column.data[offsets[start] : offsets[stop]]
         pieces.append(StringColumn(short, data, None if validity is None else validity[start:stop]))
     return pieces
+
+
+@device
+def _copy_row(row: int, out: Any, at: int, strings: Strings) -> int:
+    return out.copy(at, strings, strings.starts[row], strings.length(row))
 
 
 @device

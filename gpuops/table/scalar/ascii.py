@@ -5,11 +5,11 @@ import numpy as np
 from ...runtime.language.core import Items, device
 from ...runtime.launch.kernels import for_each
 from ...thread.strings import Strings
+from ...thread.utf8 import HIGH_BITS
 from ..columns.layouts import FixedColumn, StringColumn
 from ..columns.operands import BOOL
 from ..columns.strings import strings_of
 from .function import Function
-from .text import HIGH_BITS
 
 
 @device

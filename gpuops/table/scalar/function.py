@@ -27,6 +27,7 @@ class Nulls(enum.Enum):
     """Where a result is missing."""
 
     PROPAGATED = "wherever an operand is"
+    ADDED = "wherever an operand is, and wherever the kernel says"
     NEVER = "nowhere"
     OWN_RULE = "wherever the kernel says"
 
@@ -75,7 +76,7 @@ class Function:
         if self.nulls is Nulls.PROPAGATED:
             makes_nan = dtype is None or dtype.kind == "f"
             return Type(dtype, makes_nan or any(each.may_be_missing for each in operands))
-        return Type(dtype, self.nulls is Nulls.OWN_RULE)
+        return Type(dtype, self.nulls is not Nulls.NEVER)
 
 
 _named: list[Function] = []
@@ -83,7 +84,8 @@ _named: list[Function] = []
 
 @functools.cache
 def named_functions() -> tuple[Function, ...]:
-    """Return the functions in this folder's files that have a name in pandas or in Arrow."""
-    for module in pkgutil.iter_modules(importlib.import_module(__package__).__path__):
-        importlib.import_module(f".{module.name}", __package__)
+    """Return the functions under this folder that have a name in pandas or in Arrow."""
+    folder = importlib.import_module(__package__).__path__
+    for module in pkgutil.walk_packages(folder, f"{__package__}."):
+        importlib.import_module(module.name)
     return tuple(_named)

@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from ...runtime.language.core import Items, device, popcount
+from ...runtime.language.core import Items, device
 from ...runtime.launch.kernels import for_each
+from ...thread.string_teams import Searcher, characters
 from ...thread.strings import Strings
 from ..columns.layouts import FixedColumn, StringColumn
 from ..columns.loading import load
 from ..columns.operands import BOOL, INT64, one_string
 from ..columns.strings import strings_of
 from .function import Function
-
-HIGH_BITS = np.uint64(0x8080808080808080)
+from .strings.building import search_each
 
 
 def search(where: str, column: StringColumn, pattern: bytes) -> FixedColumn:
@@ -30,7 +30,7 @@ def search(where: str, column: StringColumn, pattern: bytes) -> FixedColumn:
 def count_characters(column: StringColumn) -> FixedColumn:
     """Return the int64 number of code points in each string."""
     out = column.space.empty(len(column), np.int64)
-    for_each(_count_row, len(out), strings_of(column), out, cost=4)
+    search_each(_count_row, column, out)
     return FixedColumn(out, column.validity)
 
 
@@ -66,13 +66,8 @@ def _contains(text: Strings, pattern: Strings, first: int, last: int) -> bool:
 
 
 @device
-def _count_row(row: int, text: Strings, out: Items) -> None:
-    """Every byte starts a code point, except those whose bits begin with 10."""
-    count, stop = np.int64(text.length(row)), text.stops[row]
-    for at in range(text.starts[row], stop, 8):
-        word = text.word(at, stop - at)
-        count -= np.int64(popcount(word & ~(word << 1) & HIGH_BITS))
-    out[row] = count
+def _count_row(row: int, team: Searcher, text: Strings, out: Items) -> None:
+    out[row] = team.count(characters, text, text.starts[row], text.stops[row])
 
 
 # The option is the pattern, as bytes.

@@ -1,0 +1,1 @@
+"""Functions that cut, change and test strings."""

@@ -1,0 +1,53 @@
+"""Parts of strings, by the positions of their characters."""
+
+import numpy as np
+
+from ....runtime.language.core import Scalar, device
+from ....thread.string_teams import NOWHERE, Searcher, characters
+from ....thread.strings import Strings
+from ....thread.utf8 import width_of
+from ...columns.layouts import StringColumn
+from ..function import Function, Nulls
+from .building import substrings
+
+TO_THE_END = 2**62
+
+
+@device
+def place_of(team: Searcher, text: Strings, row: int, position: int) -> Scalar:
+    """Return where in the data a slice's bound falls."""
+    start, stop = np.int64(text.starts[row]), np.int64(text.stops[row])
+    if position != 0 and abs(position) < stop - start:
+        found = team.nth(characters, text, start, stop, position)
+        if found != NOWHERE:
+            return found
+    return stop if position > 0 else start
+
+
+@device
+def _slice_of(
+    row: int, team: Searcher, text: Strings, first: int, last: int
+) -> tuple[Scalar, Scalar]:
+    start = place_of(team, text, row, first)
+    return start, max(place_of(team, text, row, last), start)
+
+
+@device
+def _character_of(row: int, team: Searcher, text: Strings, position: int) -> tuple[Scalar, Scalar]:
+    start = team.nth(characters, text, text.starts[row], text.stops[row], position)
+    if start == NOWHERE:
+        return start, start
+    return start, min(start + width_of(text.data[start]), text.stops[row])
+
+
+def _slice(column: StringColumn, first: int, last: int) -> StringColumn:
+    return substrings(_slice_of, column, first, last)
+
+
+def _character(column: StringColumn, position: int) -> StringColumn:
+    return substrings(_character_of, column, position, may_lack=True)
+
+
+# The options are positions as in Python.
+SLICE = Function("slice", _slice)
+CHARACTER = Function("get", _character, nulls=Nulls.ADDED)
