@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,24 @@ from ...runtime.errors import UnsupportedError
 from ...table.groupby.aggregations import IN_PANDAS
 from ..pandas.frames.columns import with_numbers
 from ..pandas.methods.counting import by_frequency, masked_last
-from . import exchange, states
+from . import exchange, float32_means, states
 from .stages import Collection, Rows, each, joined, meta_of, one_row, reduced
 from .zeros import with_first_zeros
 
 REDUCTIONS = frozenset({"agg", "aggregate", "quantile", *IN_PANDAS})
+
+
+class Groups(NamedTuple):
+    """A partition's part of the result, and the origins of its rows.
+
+    Attributes:
+        spans: The origins of each group's first and last row, under its keys.
+        last_dropped: The last origin of a row that is in no group, or -1.
+    """
+
+    result: Rows
+    spans: pd.DataFrame
+    last_dropped: int
 
 
 @dataclass(frozen=True)
@@ -50,32 +63,37 @@ class Aggregation:
             groups = groups[key]
         return getattr(groups, self.name)(*self.args, **self.kwargs)
 
-    def aggregate_keys(self, meta: Rows, packed: pd.DataFrame) -> tuple[Rows, pd.Series]:
-        """Aggregate rows that are all there are of their keys. Also find each group's first."""
+    def aggregate_keys(self, meta: Rows, packed: pd.DataFrame) -> Groups:
+        """Aggregate rows that are all there are of their keys."""
         rows, origins = exchange.unpack(packed, meta)
         if len(rows) == 0:
-            return self.call(rows), pd.Series(origins)
-        return self.call(rows.gpu), self._least_by_key(exchange.keys_of(rows, self.labels), origins)
+            return Groups(self.call(rows), pd.DataFrame(), -1)
+        keys = exchange.keys_of(rows, self.labels)
+        is_dropped = keys.isna().any(axis=1).to_numpy() & self.grouping.get("dropna", True)
+        spans = self._by_key(keys, origins).agg(["min", "max"])
+        return Groups(self.call(rows.gpu), spans, origins[is_dropped].max(initial=-1))
 
-    def order_groups(self, parts: list[tuple[Rows, pd.Series]]) -> Rows:
-        """Put the groups of all partitions in pandas' order."""
-        result, firsts = (joined(pieces) for pieces in zip(*parts, strict=True))
+    def order_groups(self, means: list[int], parts: list[Groups]) -> Rows:
+        """Put the groups of all partitions in pandas' order. `means` are those of float32."""
+        results, spans, dropped = zip(*parts, strict=True)
+        result, span = joined(results), joined(spans)
         if len(result) == 0:
             return result
         # Grouping their keys once more, as they first appear, also gives pandas' levels.
-        order = firsts.reset_index(drop=True).gpu.sort_values().index.to_numpy()
-        keys = exchange.keys_of(firsts.to_frame(), None).take(order)
-        places = self._least_by_key(keys, order)
-        result = result.take(places.to_numpy())
+        order = span["min"].reset_index(drop=True).gpu.sort_values().index.to_numpy()
+        places = self._by_key(exchange.keys_of(span, None).take(order), order).min()
+        firsts, lasts = span.to_numpy()[places].T
+        are_sorted = max(dropped) < firsts[0] and (lasts[:-1] < firsts[1:]).all()
+        result = float32_means.narrowed(result.take(places.to_numpy()), results, means, are_sorted)
         if not self.grouping.get("as_index", True):
             return result.reset_index(drop=True)
         if len(self.labels) == 1:
             return result
         return result.set_axis(places.index.set_names(result.index.names))
 
-    def _least_by_key(self, keys: pd.DataFrame, numbers: np.ndarray) -> pd.Series:
+    def _by_key(self, keys: pd.DataFrame, numbers: np.ndarray) -> Any:
         grouping = self.grouping | {"as_index": True}
-        return keys.assign(number=numbers).gpu.groupby(list(keys), **grouping)["number"].min()
+        return keys.assign(number=numbers).gpu.groupby(list(keys), **grouping)["number"]
 
 
 def aggregate(frame: Collection, call: Aggregation) -> Collection:
@@ -122,7 +140,9 @@ def _by_shuffle(frame: Collection, call: Aggregation, for_one_row: Rows) -> Coll
     meta = for_one_row.iloc[:0]
     met = exchange.by_keys(frame, call.labels, frame.npartitions)
     groups = each(partial(call.aggregate_keys, meta_of(frame)), met, meta=meta)
-    return with_first_zeros(reduced(groups, call.order_groups, meta=meta), frame, call.labels)
+    means = float32_means.positions(partial(_rehearsed, call), one_row(frame), call.labels)
+    ordered = reduced(groups, partial(call.order_groups, means), meta=meta)
+    return with_first_zeros(ordered, frame, call.labels)
 
 
 def value_counts(frame: Collection, *args: Any, **kwargs: Any) -> Collection:

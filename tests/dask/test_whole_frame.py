@@ -381,3 +381,13 @@ print([len(each.compute()) for each in results], sum("lacks" in str(x.message) f
 def test_calls_go_to_a_dask_that_lacks_a_private_name():
     done = subprocess.run([sys.executable, "-c", WITHOUT_A_NAME], capture_output=True, text=True)
     assert done.stdout.strip() == "[4, 2, 6, 3, 3] 5", done.stderr
+
+
+@each("keys", [[0, 1, 2, 3] * 2, [0, 0, 1, 1, 2, 2, 3, 3], [3, 3, 2, 2, 1, 1, 0, 0]])
+@each("gap", [None, (0, "k"), (7, "k"), (7, "x")])
+def test_a_shuffled_mean_of_float32_has_the_dtype_of_the_whole(keys, gap):
+    rows = pd.DataFrame({"k": np.float64(keys), "x": np.arange(8, dtype=np.float32)})
+    if gap:
+        rows.loc[gap] = np.nan
+    got = split(rows, 4).gpu.groupby("k").x.agg(["mean", "median"]).compute()
+    assert_same(got, rows.groupby("k").x.agg(["mean", "median"]))
