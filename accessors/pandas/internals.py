@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ...runtime.errors import MissingInternalError
 from ...runtime.private_names import private
@@ -23,6 +24,30 @@ with contextlib.suppress(ImportError):  # pandas 3.0 does not import this itself
 
 # From 3.1 on, pandas leaves decimals and dates to Arrow, and quantiles of Arrow arrays in Arrow.
 REDUCES_IN_ARROW = hasattr(pd.arrays.ArrowExtensionArray, "_groupby_op_pyarrow")
+
+
+class StrictArrowArray(pd.arrays.ArrowExtensionArray):  # type: ignore[misc]
+    """Refuses to take in a value that Arrow would turn into another, such as text into a date."""
+
+    @staticmethod
+    def works() -> bool:
+        """Whether this pandas has the method through which it learns of such a value."""
+        try:
+            return bool(_private(pd.arrays.ArrowExtensionArray, "_box_pa_scalar"))
+        except MissingInternalError:
+            return False
+
+    @classmethod
+    def _box_pa_scalar(cls, value: Any, pa_type: pa.DataType | None = None) -> pa.Scalar:
+        held = _private(super(), "_box_pa_scalar")(value, pa_type)
+        is_converted = pa_type is not None and pd.api.types.is_scalar(value) and held.is_valid
+        if is_converted and held.as_py() != value:
+            raise TypeError(f"{value!r} is not a value of type {pa_type}")
+        return held
+
+    def shift(self, periods: int = 1, fill_value: Any = None) -> Any:
+        self._box_pa_scalar(fill_value, self.dtype.pyarrow_dtype)
+        return super().shift(periods, fill_value)
 
 
 def register_arrow_types() -> None:

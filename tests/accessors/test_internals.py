@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import gpuops
-from gpuops.accessors import FallbackWarning
+from gpuops.accessors import FallbackWarning, scan_parquet
 from gpuops.accessors.dispatch import dispatcher
 from gpuops.accessors.pandas import internals
 from tests.accessors.peer import assert_same
@@ -55,6 +55,16 @@ def private_names(tree):
             yield from filter(PRIVATE_NAME.fullmatch, [str(getattr(node.args[1], "value", ""))])
 
 
+def overrides(tree):
+    """Yield the private methods that a file's classes define and that pandas' arrays have too."""
+    arrays = pd.arrays.ArrowExtensionArray, pd.arrays.BooleanArray
+    for node in ast.walk(tree):
+        for member in node.body if isinstance(node, ast.ClassDef) else ():
+            name = getattr(member, "name", "")
+            if PRIVATE_NAME.fullmatch(name) and any(hasattr(each, name) for each in arrays):
+                yield name
+
+
 def test_check_finds_each_way_to_use_a_private_name():
     source = "import pandas.core.x; from pandas import _libs; a._mgr; getattr(a, '_data'); self._b"
     found = set(private_names(ast.parse(source)))
@@ -73,6 +83,8 @@ def test_no_other_file_uses_private_names():
         ours[path.parent].update(members(tree))
     used = {str(p): set(private_names(tree)) - ours[p.parent] for p, tree in trees.items()}
     assert not {path: names for path, names in used.items() if names}
+    of_arrays = (tree for path, tree in trees.items() if path.parent.name == "frames")
+    assert not [name for tree in of_arrays for name in overrides(tree)]
 
 
 def sort_in_place(on, frame):
@@ -109,6 +121,14 @@ def test_call_that_needs_a_missing_name_goes_to_pandas(name, rows, monkeypatch):
     with gpuops.options(fallback="allow"), pytest.warns(FallbackWarning, match=f"lacks `{name}`"):
         got = CALLS[name](lambda obj: obj.gpu, frame)
     assert_same(got, CALLS[name](lambda obj: obj, frame))
+
+
+def test_text_among_scanned_bytes_stays_text_without_pandas_hook(tmp_path, monkeypatch):
+    pd.DataFrame({"x": [b"a", None]}).to_parquet(tmp_path / "a")
+    monkeypatch.delattr(internals.StrictArrowArray, "_box_pa_scalar")
+    monkeypatch.setattr(internals.StrictArrowArray, "works", lambda: False)
+    with gpuops.options(fallback="allow"):
+        assert scan_parquet(tmp_path / "a").x.fillna("b").collect().tolist() == [b"a", "b"]
 
 
 def test_import_works_with_names_deleted():

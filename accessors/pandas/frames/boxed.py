@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from .. import internals
 
@@ -40,36 +39,33 @@ class BoxedBool(Boxed, pd.BooleanDtype):
         return isinstance(other, BoxedBool) or pd.BooleanDtype().__eq__(other)
 
 
+def _as_objects_do(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def method(values: Any, other: Any) -> Any:
+        if isinstance(other, pd.DataFrame | pd.Series | pd.Index):
+            return NotImplemented
+        try:
+            theirs = _objects(other) if isinstance(other, _ComparedAsObjects) else other
+            return internals.values_of(compare(_objects(values), theirs)).copy()
+        except TypeError:  # Arrow compares more, such as dates with timestamps.
+            answers = compare(_plain(values), _plain(other))
+            return answers.to_numpy(bool, na_value=compare is operator.ne)
+
+    return method
+
+
 class _ComparedAsObjects:
+    __eq__, __ne__ = _as_objects_do(operator.eq), _as_objects_do(operator.ne)
+    __lt__, __le__ = _as_objects_do(operator.lt), _as_objects_do(operator.le)
+    __gt__, __ge__ = _as_objects_do(operator.gt), _as_objects_do(operator.ge)
+
     def isin(self, values: Any) -> np.ndarray:
         return _objects(self).isin(values).to_numpy(copy=True)
 
-    def _cmp_method(self, other: Any, compare: Callable[[Any, Any], Any]) -> Any:
-        try:
-            theirs = _objects(other) if isinstance(other, _ComparedAsObjects) else other
-            return internals.values_of(compare(_objects(self), theirs)).copy()
-        except TypeError:  # Arrow compares more, such as dates with timestamps.
-            answers = compare(_plain(self), _plain(other))
-            return answers.to_numpy(bool, na_value=compare is operator.ne)
 
-
-class _BoxedArrowArray(_ComparedAsObjects, pd.arrays.ArrowExtensionArray):  # type: ignore[misc]
+class _BoxedArrowArray(_ComparedAsObjects, internals.StrictArrowArray):  # type: ignore[misc]
     @property
     def dtype(self) -> BoxedArrow:
         return BoxedArrow(self.__arrow_array__().type)  # type: ignore[attr-defined]
-
-    @classmethod
-    def _box_pa_scalar(cls, value: Any, pa_type: pa.DataType | None = None) -> pa.Scalar:
-        """Refuse a value that Arrow would turn into another, such as text into bytes or a date."""
-        held = super()._box_pa_scalar(value, pa_type)  # type: ignore[misc]
-        is_converted = pa_type is not None and pd.api.types.is_scalar(value) and held.is_valid
-        if is_converted and held.as_py() != value:
-            raise TypeError(f"{value!r} is not a value of type {pa_type}")
-        return held
-
-    def shift(self, periods: int = 1, fill_value: Any = None) -> Any:
-        self._box_pa_scalar(fill_value, self.dtype.pyarrow_dtype)
-        return super().shift(periods, fill_value)
 
 
 class _BoxedBoolArray(_ComparedAsObjects, pd.arrays.BooleanArray):  # type: ignore[misc]
@@ -111,16 +107,18 @@ def unmarked(result: Any) -> Any:
 
 def on_objects_if_refused(call: Callable[[Any], Any], obj: Any) -> Any:
     """Return `call(obj)`. Objects take any value, so marked columns become those if need be."""
-    try:
-        return call(obj)
-    except (TypeError, ValueError):
-        if not (isinstance(obj, pd.DataFrame | pd.Series) and _has_marks(obj)):
-            raise
+    if internals.StrictArrowArray.works() or not _has_marks(obj):
+        try:
+            return call(obj)
+        except (TypeError, ValueError):
+            if not _has_marks(obj):
+                raise
     return call(internals.with_copies(obj, _copied_as_objects))
 
 
 def _has_marks(obj: Any) -> bool:
-    return any(isinstance(each, _ComparedAsObjects) for each in internals.arrays_in(obj))
+    arrays = internals.arrays_in(obj) if isinstance(obj, pd.DataFrame | pd.Series) else ()
+    return any(isinstance(each, _ComparedAsObjects) for each in arrays)
 
 
 def _copied_as_objects(values: Any) -> Any:
