@@ -123,6 +123,11 @@ def test_a_zero_far_down_makes_a_query_valid():
     assert_agrees_or_hands_over(rows, lambda x: x.eval("(u // z) // -1"))
     with pytest.raises(gpuops.UnsupportedError):
         rows.gpu.eval("(u // z) // -1")
+    q = rows.gpu.lazy()
+    with pytest.raises(gpuops.UnsupportedError):
+        (q.u // q.z // -1).collect()
+    with pytest.raises(OverflowError):
+        (q.u // -1).collect()
 
 
 @each("call", [lambda x: x.drop_duplicates(ignore_index=True), lambda x: x.duplicated()])

@@ -6,7 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from ....plan.dag import steps_of
 from ....runtime.errors import UnsupportedError
+from ....table.scalar.function import Reach
 from ...dispatch.arguments import any_within, is_array
 from ...dispatch.thresholds import ALWAYS, FEWEST_ROWS
 from ..frames.frame import Frame
@@ -161,6 +163,17 @@ def rehearse(step: Step, *, names_only: bool) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):
             step.in_pandas(without_rows)
+    except OverflowError:  # A number may be out of range only until the values make floats.
+        if not names_only and not any(map(_may_turn_into_floats, step.inputs)):
+            raise
     except Exception as error:
         if not names_only or isinstance(error, _UNKNOWN_NAME):
             raise
+
+
+def _may_turn_into_floats(step: Step) -> bool:
+    frame = step.state.frame if isinstance(step.state, Grouped) else step.state
+    if not isinstance(frame, Frame | Scalar):
+        return False
+    nodes = steps_of(frame.plan)
+    return any(each.reach >= Reach.VALUE for node in nodes for each in node.expressions)
