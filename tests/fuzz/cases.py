@@ -1,6 +1,7 @@
 """Running the case that a family and a number stand for."""
 
 import dataclasses
+import importlib.util
 import itertools
 import tempfile
 import warnings
@@ -11,7 +12,6 @@ import numpy as np
 import gpuops
 from tests.fuzz import (
     arrow_cases,
-    dask_cases,
     file_cases,
     ownership_cases,
     pandas_cases,
@@ -65,6 +65,12 @@ def large(case):
             case.story.insert(0, f"{name} with backend={backend}: ")
 
 
+def partitioned(case):
+    from tests.fuzz import dask_cases
+
+    dask_cases.partitioned(case)
+
+
 FAMILIES = {
     "eager": pandas_cases.eager,
     "lazy": pandas_cases.lazy,
@@ -76,9 +82,11 @@ FAMILIES = {
     "scans": file_cases.scans,
     "copies": file_cases.copies,
     "ownership": ownership_cases.ownership,
-    "dask": dask_cases.partitioned,
+    "dask": partitioned,
     "large": large,
 }
+if not importlib.util.find_spec("dask"):
+    del FAMILIES["dask"]
 
 
 def run(family, number, backend, most_rows):
