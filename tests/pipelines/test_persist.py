@@ -12,6 +12,7 @@ from tests.pipelines.chains import assert_chain_agrees, ordered, orders, shops
 BEFORE = [
     lambda q: q,
     lambda q: ordered(q.query("count > 0"), "price"),
+    lambda q: ordered(q, "price"),
     lambda q: q.merge(shops(), on="shop", how="left"),
     lambda q: q.groupby(["city", "count"]).agg(shop=("shop", "max"), price=("price", "mean")),
 ]

@@ -115,7 +115,8 @@ class _Kept:
 
     def downloaded(self, *names: Name) -> Table:
         columns = {name: load(self.result.columns[name], HOST) for name in names}
-        return Table(columns, self.result.size, dict(zip(names, names, strict=True)))
+        # The memory is this result's. Under its own name a column would pass for the source's.
+        return Table(columns, self.result.size, dict.fromkeys(names, self))
 
     def name(self, name: Name) -> Name:
         column = self.result.columns[name]
