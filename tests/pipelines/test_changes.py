@@ -109,6 +109,13 @@ def test_a_write_to_a_result_reaches_nothing_else(chain):
     assert_same(source, orders())
 
 
+@pytest.mark.parametrize("sort", [True, False])
+def test_counts_can_be_written_to(sort):
+    counts = orders().gpu.value_counts(["shop", "city"], sort=sort)
+    counts.iloc[0] = -1
+    assert counts.min() == -1
+
+
 def test_a_persisted_result_lets_go_of_its_source():
     values = np.arange(1000.0)
     alive = weakref.ref(values)

@@ -87,7 +87,7 @@ def value_counts(
         index = found.index
         if pd.api.types.is_list_like(labels) and len(labels) == 1:
             index = pd.MultiIndex.from_arrays([index])
-        result = pd.Series(found.to_numpy(_INT64), index, copy=False)
+        result = pd.Series(found.to_numpy(_INT64, copy=True), index, copy=False)
         return by_frequency(result, normalize, sort, ascending)
 
     return Outcome(count)
