@@ -79,6 +79,16 @@ def test_both_zeros_in_one_of_several_keys():
     assert np.signbit(got.b).all()
 
 
+@each("first", [pytest.param(0.0, marks=pytest.mark.emulated), -0.0])
+@each("as_index", [True, False])
+def test_a_row_in_no_group_gives_a_zero_its_sign(first, as_index):
+    rows = pd.DataFrame({"a": [NAN, 1], "b": [first, -first], "v": 1})
+    with gpuops.options(fallback="allow"):
+        for q in rows.gpu.lazy(), scan(pa.table(rows)):
+            got = q.groupby(["a", "b"], as_index=as_index).sum().collect().reset_index()
+            assert np.signbit(got.b[0]) == np.signbit(first)
+
+
 def test_a_key_labelled_by_the_position_of_another():
     rows = pd.DataFrame({1: [1, 2], 0: [3, 4], "v": 1})
     assert_agrees_or_hands_over(rows, lambda x: x.groupby([1, 0], as_index=False).sum())

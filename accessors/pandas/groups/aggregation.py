@@ -29,7 +29,7 @@ from ..internals import values_of
 from . import float32_means
 from .exact_keys import SOLE_INTEGER, is_rounded
 from .grouped import Grouped
-from .levels import labels_of
+from .levels import labels_of, with_zeros_checked
 from .naming import as_installed
 from .rehearsal import template_of
 from .result_checks import (
@@ -225,7 +225,7 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
             shown = {(each.source, kind): (each.source, Reduction(kind)) for kind in witnesses}
             reductions.update(shown)  # type: ignore[arg-type]
             checks.append((test, tuple(shown) or (each.field.name,)))
-    keys, rows, bins = as_labels(grouped), grouped.frame.plan, grouped.bins
+    keys, rows, bins = as_labels(grouped), with_zeros_checked(grouped), grouped.bins
     if bins and bins.in_time_order and any(aggregation_of(o.how).follows_order for o in outputs):
         rows = Sort(rows, ((bins.times.name, Ordering()),))
     names = tuple(key.name for key in keys)

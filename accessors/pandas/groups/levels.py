@@ -8,16 +8,21 @@ import numpy as np
 import pandas as pd
 
 from ....execute.collect import Table, collect
-from ....plan.dag import Expression
+from ....plan.dag import Expression, Node
 from ....plan.expressions import Reference, any_of, call, references
-from ....plan.nodes import Aggregate, Filter, Project, Source
-from ....table.columns.findings import may_have_gaps
+from ....plan.interning import Name
+from ....plan.nodes import Aggregate, Extend, Filter, Project, Source
+from ....runtime.errors import UnsupportedError
+from ....table.columns.findings import has_negative_zero, may_have_gaps
+from ....table.columns.layouts import FixedColumn, Loaded
+from ....table.scalar.function import Function, Reach
 from ....table.scalar.logic import IS_MISSING
-from ....table.specs import Grouping
+from ....table.specs import Equality, Grouping
 from .. import internals
 from ..frames.columns import Values, to_pandas
 from ..frames.fields import Field
 from ..frames.row_labels import GroupLabels, as_index
+from .exact_keys import is_rounded
 from .grouped import Grouped
 
 
@@ -25,10 +30,39 @@ def labels_of(grouped: Grouped, keys: Sequence[Field]) -> GroupLabels:
     """Return the labels of the groups."""
     rows, grouping = grouped.frame.plan, grouped.grouping
     labels: Any = (keys, grouped.key_names, grouping, {}, grouped.has_empty_groups)
-    may_drop_values = len(keys) > 1 and grouping.drop_missing and not grouped.has_empty_groups
-    if may_drop_values and isinstance(rows, Source) and not grouped.is_partitioned:
+    if _may_drop_values(grouped) and isinstance(rows, Source):
         return _WithDroppedKeys(*labels, rows=rows, key_count=len(keys))
     return GroupLabels(*labels)
+
+
+def with_zeros_checked(grouped: Grouped) -> Node:
+    """Return the rows, which decline -0.0 if one in no group may give the zeros their sign."""
+    rows = grouped.frame.plan
+    if not _may_drop_values(grouped) or grouped.grouping.equality is Equality.BITS:
+        return rows
+    if isinstance(rows, Source) and grouped.as_index:  # The labels then look at the rows again.
+        return rows
+    keys = references(key.name for key in grouped.keys)
+    checked: dict[Name, Expression] = {
+        key.name: call(_ONE_ZERO, keys[key.name], *(x for k, x in keys.items() if k != key.name))
+        for key in grouped.keys
+        if key.dtype.kind == "f" and not is_rounded(key)
+    }
+    return Extend(rows, checked) if checked else rows
+
+
+def _may_drop_values(grouped: Grouped) -> bool:
+    has_drops = len(grouped.keys) > 1 and grouped.grouping.drop_missing
+    return has_drops and not grouped.has_empty_groups and not grouped.is_partitioned
+
+
+def _one_zero(key: FixedColumn, *others: Loaded) -> Loaded:
+    if any(map(may_have_gaps, others)) and has_negative_zero(key):
+        raise UnsupportedError("-0.0 in one of several keys")
+    return key
+
+
+_ONE_ZERO = Function("check_zeros", _one_zero, reach=Reach.VALUE)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

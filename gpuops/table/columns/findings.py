@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...device import unchecked
-from ...runtime.language.core import Items, choose, struct
+from ...runtime.language.core import Items, Scalar, choose, struct
 from ...runtime.memory.spaces import to_host
 from ...thread.iterators import Strided
 from ...thread.operators import bitwise_or, maximum
@@ -30,6 +30,13 @@ def ticks_are_floats(times: FixedColumn) -> bool:
     return not (len(times) and unchecked.reduce(rounded, len(times), bitwise_or))
 
 
+def has_negative_zero(floats: FixedColumn) -> bool:
+    """Whether a row that the mask shows is -0.0."""
+    bits = floats.values.view(f"i{floats.dtype.itemsize}")
+    tests = _Equals(bits, mask(floats.validity), bits.dtype.type(np.iinfo(bits.dtype).min))
+    return bool(len(floats) and unchecked.reduce(tests, len(floats), bitwise_or))
+
+
 def magnitudes(floats: FixedColumn) -> tuple[float, float]:
     """Return the highest magnitude, and the median of those in a sample that are not zero."""
     size, items = len(floats), _Magnitude(floats.values, present(floats))
@@ -52,6 +59,16 @@ class _IsRounded:
         as_float = np.float64(ticks)
         is_rounded: Any = abs(as_float) >= 2.0**63 or np.int64(as_float) != ticks
         return self.valid[row] and is_rounded
+
+
+@struct
+class _Equals:
+    values: Items
+    valid: Mask
+    value: Scalar
+
+    def __getitem__(self, row: int) -> bool:
+        return self.valid[row] and self.values[row] == self.value
 
 
 @struct
