@@ -10,25 +10,28 @@ from ..plan.dag import Node
 from ..plan.interning import Name
 from ..plan.nodes import Source
 from ..runtime.memory.spaces import Array
-from ..table.columns.layouts import ChunkedColumn, Column, FixedColumn, MaskedColumn
+from ..table.columns.layouts import ChunkedColumn, Column, FixedColumn, Loaded, MaskedColumn
 
 
 class Owners:
     """Knows the memory of a plan's sources, and of the result's columns so far.
 
-    Only fixed-width values matter: nothing writes to strings, and masks are always converted.
+    Only fixed-width values matter: nothing writes to strings, and a result's masks are converted.
+    A source's mask can become such values, as in `notna`.
     """
 
     def __init__(self, steps: Iterable[Node]) -> None:
-        arrays = [
-            (name, array)
+        parts = [
+            (name, part)
             for step in steps
             if isinstance(step, Source)
             for name, column in step.columns.items()
-            for array in _arrays(column)
+            for part in _parts(column)
         ]
-        self._lenders = {_place(array): name for name, array in arrays}
-        self._allocations = {id(_allocation(array)) for _, array in arrays}
+        values = [(name, part.values) for name, part in parts if isinstance(part, FixedColumn)]
+        masks = [part.validity for _, part in parts if part.validity is not None]
+        self._lenders = {_place(array): name for name, array in values}
+        self._allocations = {id(_allocation(each)) for each in (*masks, *(a for _, a in values))}
         self._claimed: dict[tuple[int, int], Array] = {}
 
     def claim(self, column: Column, *, may_borrow: bool) -> tuple[Column, Name]:
@@ -50,11 +53,11 @@ class Owners:
         return replace(column, values=values.copy()), None
 
 
-def _arrays(column: Column) -> Iterator[Array]:
+def _parts(column: Column) -> Iterator[Loaded]:
     for chunk in column.chunks if type(column) is ChunkedColumn else (column,):
         bare = chunk.column if isinstance(chunk, MaskedColumn) else chunk
-        if isinstance(bare, FixedColumn):
-            yield bare.values
+        if isinstance(bare, Loaded):
+            yield bare
 
 
 def _place(array: Any) -> tuple[int, int]:

@@ -32,7 +32,7 @@ def ownership(case):
     chain, is_lazy = Chain(frame), way != "call"
     for _ in range(dice.between(1, 3) if is_lazy else 1):
         if chain.can_go_on():
-            draw = _sharing_step if dice.chance(0.7) else steps.draw
+            draw = _sharing_step if dice.chance() else steps.draw
             chain.add_if_valid(draw(dice, chain.want, is_lazy))
     case.tell(chain)
     if isinstance(chain.want, pd.DataFrame | pd.Series | np.ndarray) and chain.steps:
@@ -58,6 +58,9 @@ def _sharing_step(dice, obj, is_lazy):
     if is_lazy:
         label = dice.pick(obj)
         choices += [steps.call("assign", twin=pd.col(label)), steps.call("__getitem__", label)]
+        column = pd.col(label)
+        same = [column.notna(), column.where(pd.col("row") >= 0), column.fillna(column)]
+        choices += [steps.call("assign", twin=each) for each in same]
         casts = {label: _SAME_BYTES.get(str(dtype)) for label, dtype in obj.dtypes.items()}
         choices += [steps.call("astype", {x: cast for x, cast in casts.items() if cast})] * 3
     return dice.pick(choices)

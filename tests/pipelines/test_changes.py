@@ -109,6 +109,14 @@ def test_a_write_to_a_result_reaches_nothing_else(chain):
     assert_same(source, orders())
 
 
+@pytest.mark.parametrize("dtype", ["Int64", "str"])
+def test_a_write_to_notna_leaves_a_persisted_mask_alone(dtype):
+    kept = pd.DataFrame({"x": pd.array([1, None], dtype)}).gpu.lazy().persist()
+    flags = kept.x.notna().collect()
+    flags.iloc[0] = False
+    assert kept.collect().x.notna().tolist() == [True, False]
+
+
 @pytest.mark.parametrize("sort", [True, False])
 def test_counts_can_be_written_to(sort):
     counts = orders().gpu.value_counts(["shop", "city"], sort=sort)
