@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..plan.dag import Node, steps_of
+from ..plan.dag import Node
 from ..plan.interning import Name
 from ..plan.nodes import Project, Source
 from ..plan.optimiser import optimise
-from ..plan.schema import schemas
+from ..plan.schema import schema_of
 from ..runtime import options
 from ..runtime.launch import driver
 from ..runtime.launch.placement import Placement, Work, choose, decide, run_or_spill, without_gpu
@@ -127,7 +127,7 @@ def estimated_rows(plan: Node) -> int:
 
 def names_of(plan: Node) -> list[Name]:
     """Return the columns that a plan gives."""
-    return list(plan.columns if type(plan) is Project else schemas(steps_of(plan))[plan])
+    return list(plan.columns if type(plan) is Project else schema_of(plan))
 
 
 def laid_out(plan: Node, names: Sequence[Name]) -> Layout:

@@ -1,6 +1,7 @@
 """The type of every column of every step."""
 
 from collections.abc import Mapping, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ..table.columns.operands import BOOL, INT64
 from ..table.columns.types import TEXT, Type, type_of
 from ..table.groupby.aggregations import aggregation_of
 from ..table.specs import Reduction
-from .dag import Expression, Node, parts_of
+from .dag import Expression, Node, parts_of, postorder
 from .expressions import (
     Call,
     InSubquery,
@@ -25,14 +26,16 @@ from .nodes import Aggregate, Extend, HostStep, Join, Project, Scan, Source, Sta
 Schema = Mapping[Name, Type]
 
 _POSITION = Type(INT64, False)
+# A rule that asks at every step would otherwise take quadratic time.
+_schemas: WeakKeyDictionary[Node, Schema] = WeakKeyDictionary()
 
 
-def schemas(steps: Sequence[Node]) -> dict[Node, Schema]:
-    """Return the columns that each step gives, in order, with their types."""
-    found: dict[Node, Schema] = {}
-    for step in steps:
-        found[step] = _schema(step, found)
-    return found
+def schema_of(plan: Node) -> Schema:
+    """Return the columns that a plan gives, in order, with their types."""
+    if plan not in _schemas:
+        for step in postorder([plan], lambda each: [i for i in each.inputs if i not in _schemas]):
+            _schemas[step] = _schema(step, _schemas)
+    return _schemas[plan]
 
 
 def _schema(step: Node, known: Mapping[Node, Schema]) -> Schema:

@@ -43,6 +43,12 @@ WIDE_DECIMALS = pa.table({"d": pa.array([2, 1], pa.decimal256(40))})
             "DataFrameGroupBy.nth",
             "`dropna='any'`",
         ),
+        (lambda: NUMBERS.gpu.lazy().sum(axis=1), "DataFrame.sum", "`axis=1`"),
+        (
+            lambda: NUMBERS.gpu.lazy()[lambda rows: pd.isna(rows.x)],
+            "DataFrame.__getitem__",
+            "a function that needs the real rows",
+        ),
         (lambda: gc.sort_by(WIDE_DECIMALS, "d"), "compute.sort_by", "the column 'd' has values"),
     ],
 )

@@ -53,6 +53,10 @@ CHAINS = {
     "result in a lambda": lambda q: q.assign(gap=lambda rows: rows.shop - q.shop.max()),
     "result in a query": lambda q: q.query("shop < @top", local_dict={"top": q.shop.max()}),
     "result for a string": lambda q: q.city.str.startswith(q.city.dropna().iloc[0]),
+    "result in a slice": lambda q: q.iloc[: q.shop.max()],
+    "results in a Series": lambda q: q.pipe(lambda rows: pd.Series({"top": rows.shop.max()})),
+    "result for pandas' operator": lambda q: orders()[orders().shop < q.shop.max()],
+    "column that starts with _": lambda q: q.rename(columns={"shop": "_merge"})._merge,
     "column in pd.col": lambda q: ordered(q, "price").assign(gap=pd.col("count") - q.shop),
     "column from a lambda": lambda q: ordered(q, "price").assign(again=lambda rows: q.shop),
     "column in a function": lambda q: ordered(q, "price").assign(
@@ -109,6 +113,7 @@ def test_memory_of_the_source_is_not_shared():
         lambda df, q: df[q.a > 1],
         lambda df, q: df.__setitem__("z", q.a),
         lambda df, q: df.assign(z=q.a),
+        lambda df, q: df.assign(z=q.a.sum()),
         lambda df, q: df.a.where(q.a > 1),
         lambda df, q: df.groupby(q.a).sum(),
         lambda df, q: pd.Series(q.a),

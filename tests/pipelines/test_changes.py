@@ -10,14 +10,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import gpuops
 from gpuops.accessors import scan_parquet
+from gpuops.execute import collect
 from tests.accessors.peer import assert_same
-from tests.pipelines.chains import assert_chain_agrees, orders, plan_lines, shops
+from tests.pipelines.chains import assert_chain_agrees, counting, orders, plan_lines, shops
 
 CHANGES = [
     'q["twice"] = q.price * 2',
     'q["shop"] = 1',
     "q.shop += 1",
+    "ratio = same = q.price; ratio /= q.shop + 1; q[same.name] = same",
     'q[["a", "b"]] = q[["shop", "price"]]',
     'q.loc[q.shop > 3, "price"] = 0',
     'q.loc[q.shop > 3, "city"] = "far"',
@@ -47,6 +50,42 @@ def test_a_change_reaches_that_object_and_nothing_made_from_it_before(change):
     assert_same(same.collect(), want)
     for result in source, *(each.collect() for each in earlier):
         assert_same(result, orders())
+
+
+def test_augmented_assignment_keeps_the_labels_of_its_target():
+    def chain(q):
+        prices = q[q.shop > 3].price
+        prices += q["count"]
+        return prices
+
+    with gpuops.options(fallback="allow"):
+        assert_chain_agrees(orders(), chain)
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        lambda q: q.merge(shops(), on="shop", how="left").query("shop == 7"),
+        lambda q: q[q.shop == 7].merge(shops(), on="shop", how="left"),
+        lambda q: q.merge(shops(), on="shop", how="left").assign(z=pd.col("floors") * 2),
+        lambda q: q.assign(z=q.city.str.len()),
+        lambda q: q.assign(z=q.shop // q["count"]),
+        lambda q: q.assign(z=q[q.shop < 0].shop.max()),
+        lambda q: q[q.shop < 0],
+    ],
+)
+def test_attributes_are_those_of_the_result(chain):
+    with gpuops.options(fallback="allow"):
+        q, want = chain(orders().gpu.lazy()), chain(orders())
+        assert_same(q.dtypes, want.dtypes)
+    assert (q[["day"]].size, q.empty) == (len(want), want.empty)
+
+
+def test_dtypes_that_the_values_cannot_change_run_nothing(monkeypatch):
+    q = orders().gpu.lazy().merge(shops(), on="shop", how="left")
+    with counting(monkeypatch, collect, "run") as runs:
+        assert (q.price * q.shop).dtype == "float64"
+    assert not runs
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.pipelines.chains import assert_chain_agrees, ordered, plan_lines
+import gpuops
+from gpuops.execute import collect
+from tests.pipelines.chains import assert_chain_agrees, counting, ordered, plan_lines
 
 pytestmark = pytest.mark.host_only
 KEYS = pd.DataFrame({"k": np.arange(7), "w": np.arange(7)})
@@ -18,6 +20,9 @@ STEPS = {
     "sort": lambda q, at: ordered(q, "kx"[at % 2]),
     "merge": lambda q, at: q.merge(KEYS, on="k").drop(columns="w"),
     "groupby": lambda q, at: q.groupby("k", as_index=False).x.max(),
+    "having": lambda q, at: (
+        q.groupby("k", as_index=False).x.max().query("k > -1").reset_index(drop=True)
+    ),
     "window": lambda q, at: q.assign(x=q.groupby("k").x.transform("max")),
     "subquery": lambda q, at: q[q.x >= q.x.min()],
 }
@@ -44,6 +49,15 @@ def test_planning_is_linear_in_the_steps(step):
         return pstats.Stats(profile).total_calls
 
     assert calls(160) < 4.6 * calls(40)
+
+
+def test_few_runs_find_an_early_step_that_its_values_send_to_pandas(monkeypatch):
+    def chain(q):
+        return repeated(STEPS["assign"], 100)(q.assign(x=q.k % q.k))
+
+    with gpuops.options(fallback="allow"), counting(monkeypatch, collect, "run") as runs:
+        assert_chain_agrees(frame(), chain)
+    assert len(runs) < 20
 
 
 @pytest.mark.parametrize("step", ["both", "subquery"])

@@ -39,6 +39,8 @@ _OF_FRAMES_TOO = ("isna", "isnull", "notna", "notnull", "abs")
 REFLECTIONS = {f"__{name}__": f"__{other}__" for name, other in _MIRRORED.items()}
 for _name in (*_ARITHMETIC, *_CONNECTIVES):
     REFLECTIONS |= {f"__{_name}__": f"__r{_name}__", f"__r{_name}__": f"__{_name}__"}
+# For each operator such as `+=`, the plain one.
+AUGMENTED = {f"__i{name}__": f"__{name}__" for name in (*_ARITHMETIC, *_CONNECTIVES)}
 UNARY_OPERATORS = tuple(f"__{name}__" for name in _UNARY)
 
 
@@ -100,6 +102,10 @@ def _connected(symbol: str, left: Any, right: Any) -> Term:
     return logic.join(symbol, [left, right])
 
 
+def _augmented(special: str, frame: Frame, /, other: Any) -> Frame:
+    return replace(STEPS["Series", special].build(frame, other), name=frame.name)
+
+
 def _swapped(function: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
     return function(right, left)
 
@@ -123,6 +129,8 @@ for _symbols, _meaning in (_ARITHMETIC, calculate), (_CONNECTIVES, _connected):
         _translate, _in_python = partial(_meaning, _symbol), getattr(operator, f"__{_name}__")
         _operator(f"__{_name}__", _translate, _in_python)
         _operator(f"__r{_name}__", partial(_swapped, _translate), partial(_swapped, _in_python))
+for _name, _same in AUGMENTED.items():
+    step(*FRAMES, name=_name, takes_pipelines=True)(partial(_augmented, _same))
 for _name, _symbol in _COMPARISONS.items():
     _operator(f"__{_name}__", partial(_compared, _symbol), getattr(operator, _name))
 # `eq`, `add` and their kin are the operators under other names, unless they get more arguments.

@@ -15,10 +15,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....plan.dag import Expression
-from ....plan.expressions import Reference, RowNumber, call
+from ....execute.collect import names_of
+from ....plan.dag import Expression, parts_of, steps_of
+from ....plan.expressions import Call, Reference, RowNumber, ScalarSubquery, call
 from ....plan.interning import Name
-from ....plan.nodes import Assume, Extend
+from ....plan.nodes import Assume, Extend, Project
+from ....plan.optimiser.column_pruning import prune_columns
 from ....runtime.errors import UnsupportedError, WrongAssumptionError
 from ....runtime.memory.spaces import HOST
 from ....table.columns.layouts import FixedColumn, Loaded
@@ -63,6 +65,18 @@ def ready(frame: Frame, findings: Findings) -> Frame:
     index = replace(frame.index, levels=fields[count:]) if levels else frame.index  # type: ignore[type-var]
     return replace(
         frame, plan=kind(frame.plan, assumer.columns), fields=fields[:count], index=index
+    )
+
+
+def values_decide_dtypes(frame: Frame) -> bool:
+    """Whether a frame that is `ready` may turn out to have other dtypes than its fields say."""
+    plan = frame.whole_plan()
+    steps = steps_of(prune_columns(plan, set(names_of(plan))))
+    parts = parts_of(*(e for each in steps if isinstance(each, Project) for e in each.expressions))
+    return any(
+        isinstance(part, ScalarSubquery)
+        or (isinstance(part, Call) and part.function.reach in (Reach.DTYPE, Reach.VALUE))
+        for part in parts
     )
 
 

@@ -11,12 +11,11 @@ from typing import Any, Self
 
 import pandas as pd
 
-from ..internals import evaluate
 from ..registry import ADAPTERS, FRAMES, documented
 from .pipeline import Pipeline
-from .snapshots import CONSTANTS, MOST_KEYS, Collectable, collected, snapshot, variables
+from .snapshots import CONSTANTS, MOST_KEYS, Collectable, snapshot, variables
 from .steps import CHANGES, Listed, Mapped
-from .tracing import NOT_TRACED, traced
+from .tracing import Untraced, traced
 
 # These call a function among their arguments with the frame.
 _CALL_BACK = {"assign", "filter", "__getitem__", "where", "mask", "loc.__getitem__"}
@@ -132,7 +131,7 @@ class Handle(Collectable):
             return function(rows, *args, **kwargs)
 
         result = traced(call, type(self)(self._now), self._now.without_rows)
-        if result is NOT_TRACED:
+        if isinstance(result, Untraced):
             return self._call("pipe", (function, *args), kwargs)
         return (
             result if isinstance(result, type(self)) else type(self)(Pipeline.of(snapshot(result)))
@@ -140,12 +139,11 @@ class Handle(Collectable):
 
     def _called(self, function: Any) -> Any:
         """Return what a function makes of this pipeline, or else one for pandas to call."""
-        result = traced(function, type(self)(self._now), self._now.without_rows)
-        return _Untraced(function) if result is NOT_TRACED else result
+        return traced(function, type(self)(self._now), self._now.without_rows)
 
     def _argument(self, name: str, value: Any) -> Any:
         """Return an argument of the method `name` as a step holds it."""
-        if type(value) in CONSTANTS or isinstance(value, Pipeline | _Untraced):
+        if type(value) in CONSTANTS or isinstance(value, Pipeline | Untraced):
             return value
         now = self._now
         if isinstance(value, Handle):
@@ -167,18 +165,6 @@ class Handle(Collectable):
         if name in _CALL_BACK and callable(value) and now.owner in FRAMES:
             return self._argument(name, self._called(value))
         return snapshot(value)
-
-
-class _Untraced:
-    """A function that pandas calls with the real rows. It may return a pipeline all the same."""
-
-    def __init__(self, function: Any) -> None:
-        self._function = function
-
-    def __call__(self, rows: Any) -> Any:
-        function = self._function
-        is_column = isinstance(function, pd.api.typing.Expression)
-        return collected(evaluate(function, rows) if is_column else function(rows))
 
 
 def _mutable_part(lent: Any) -> Any:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import html
+import math
 import operator
 import sys
 from collections.abc import Callable, Iterator
-from types import FunctionType
+from types import FrameType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,9 +20,9 @@ from ..frames.boxed import unmarked
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
 from ..frames.scalar import Scalar
-from ..methods.elementwise import REFLECTIONS, UNARY_OPERATORS
+from ..methods.elementwise import AUGMENTED, REFLECTIONS, UNARY_OPERATORS
 from ..output.tables import needs_plan, to_table
-from ..registry import FRAMES, NAMESPACES, attributes_of, is_property
+from ..registry import FRAMES, NAMESPACES, STEPS, attributes_of, is_property
 from . import pickling
 from .calls import Handle
 from .describing import explanation, schema
@@ -33,7 +34,11 @@ from .steps import NOT_RUN, PANDAS, Step
 from .tracing import misnamed, refuse_while_tracing
 
 _INDEXERS = ("loc", "iloc", "at", "iat")
-_OF_SCHEMA = ("name", "dtypes", "dtype", "ndim", "shape")
+_OF_SHAPE: dict[str, Callable[[tuple[int, ...]], Any]] = {
+    "shape": tuple,
+    "size": math.prod,
+    "empty": lambda shape: 0 in shape,
+}
 _SETTABLE = ("columns", "index", "name", "attrs")
 
 
@@ -154,9 +159,13 @@ class LazyFrame(Handle):
 
     def __getattr__(self, name: str) -> Any:
         if name[:1] == "_":
+            if name[1:2] != "_" and name in self._ipython_key_completions_():  # such as `_merge`
+                return self[name]
             raise AttributeError(f"the pipeline has no attribute {name!r}")
         now = self._now
         if now.owner == "result":
+            if name == "ndim":  # With 0, pandas would put this object itself in a column.
+                _refuse_pandas(sys._getframe(1))
             return self._of_result(name)
         attributes = attributes_of(now.owner)
         if name not in attributes and not (name in NAMESPACES and now.owner == "Series"):
@@ -171,9 +180,12 @@ class LazyFrame(Handle):
                 return _Namespace(self, name)
             if name in _INDEXERS:
                 return _Indexer(self, name)
-            if name in _OF_SCHEMA:
-                value = getattr(unmarked(now.without_rows()), name)
-                return (len(self), *value[1:]) if name == "shape" else value
+            if name in ("dtypes", "dtype"):
+                return getattr(unmarked(now.with_true_dtypes), name)
+            if name in ("name", "ndim"):
+                return getattr(now.without_rows(), name)
+            if name in _OF_SHAPE:
+                return _OF_SHAPE[name]((len(self), *now.without_rows().shape[1:]))
             if name in _SETTABLE:
                 return self._lend(name)
         result = self._then(name, None)
@@ -236,8 +248,7 @@ class LazyFrame(Handle):
         return _unpickled, (pickling.flattened(self._now),)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        if sys._getframe(1).f_globals.get("__name__", "").startswith("pandas."):
-            raise TypeError("pandas would ignore the labels of a pipeline; collect() it first")
+        _refuse_pandas(sys._getframe(1))  # It would ignore the labels.
         return np.array(self.collect(), dtype, copy=copy)
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
@@ -328,16 +339,20 @@ class _Indexer:
         return key if self._name == "loc" and type(key) is tuple and len(key) == 2 else (key,)
 
 
+def _refuse_pandas(caller: FrameType) -> None:
+    if caller.f_globals.get("__name__", "").startswith("pandas."):
+        raise TypeError("plain pandas cannot use a pipeline; collect() it first")
+
+
 def _unpickled(records: list[Any]) -> LazyFrame:
     return LazyFrame(pickling.restored(records))
 
 
 def _binary(special: str) -> Callable[[LazyFrame, Any], Any]:
     def apply(self: LazyFrame, other: Any) -> Any:
-        if special.startswith("__r") and isinstance(other, PANDAS):
-            return getattr(operator, REFLECTIONS[special])(
-                other, self.collect()
-            )  # pandas code goes on from it
+        if isinstance(other, PANDAS) and (self._is_result or special.startswith("__r")):
+            in_pandas: Any = STEPS["Series", special].in_pandas
+            return in_pandas(self.collect(), other)  # pandas code goes on from it
         # A single value leaves the operation to the pipeline that has rows, or that has a plan.
         if self._is_result and isinstance(other, LazyFrame):
             has_plan = isinstance(other._now.state, Scalar) and not isinstance(
@@ -346,6 +361,16 @@ def _binary(special: str) -> Callable[[LazyFrame, Any], Any]:
             if not other._is_result or has_plan:
                 return other._call(REFLECTIONS[special], (self,), {})
         return self._call(special, (other,), {})
+
+    return apply
+
+
+def _augmented(special: str) -> Callable[[LazyFrame, Any], Any]:
+    def apply(self: LazyFrame, other: Any) -> Any:
+        if self._now.owner not in FRAMES:
+            return NotImplemented
+        self._change(special, (other,))
+        return self
 
     return apply
 
@@ -365,6 +390,8 @@ def _conversion(convert: Callable[[Any], Any]) -> Callable[[LazyFrame], Any]:
 
 for _special in REFLECTIONS:
     setattr(LazyFrame, _special, _binary(_special))
+for _special in AUGMENTED:
+    setattr(LazyFrame, _special, _augmented(_special))
 for _special in (*UNARY_OPERATORS, "__pos__"):
     setattr(LazyFrame, _special, _unary(_special))
 for _convert in float, int, complex, operator.index:

@@ -19,9 +19,10 @@ from ...dispatch.thresholds import Gain
 from ..frames.frame import Frame
 from ..gains import saving_of
 from ..groups.grouped import Grouped
-from .planning import owner_of, without_rows
+from .assumptions import values_decide_dtypes
+from .planning import owner_of, ready_state, without_rows
 from .provenance import start_at
-from .resolving import confirm_dtypes, state_of, value_of
+from .resolving import confirm_dtypes, no_rows_of, state_of, value_of
 from .snapshots import snapshot
 from .steps import NOT_RUN, PANDAS, State, Step
 
@@ -89,6 +90,16 @@ class Pipeline:
         """Return a DataFrame or a Series with the result's labels and dtypes, and no rows."""
         confirm_dtypes(self.step)
         return without_rows(self.step) if self.value is NOT_RUN else self.value.iloc[:0]
+
+    @cached_property
+    def with_true_dtypes(self) -> Any:
+        """As `without_rows`, but a dtype that the values may overturn is found by a run."""
+        planned = self.without_rows()
+        if self.value is not NOT_RUN:
+            return planned
+        frame = ready_state(self.step, state_of)
+        assert isinstance(frame, Frame)
+        return value_of(no_rows_of(self.step)) if values_decide_dtypes(frame) else planned
 
     def collect(self) -> Any:
         """Return the result, or compute it anew if the options have come to rule pandas out."""

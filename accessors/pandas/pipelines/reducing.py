@@ -16,6 +16,7 @@ from ....runtime.errors import UnsupportedError
 from ....table.groupby.aggregations import IN_PANDAS
 from ....table.groupby.definition import Gives, InPandas
 from ....table.specs import Reduction
+from ...dispatch.refusals import bad_argument, require_no_more
 from ..frames.columns import is_text, number_dtype, with_numbers
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -42,8 +43,9 @@ def _register(name: str, defaults: dict[str, Any], finish: str) -> None:
     @step(*FRAMES, name=name)
     def reduce(frame: Frame, /, *args: Any, **kwargs: Any) -> Outcome | Scalar:
         options = defaults | kwargs
-        if args or options.keys() != defaults.keys() or options["axis"] not in (0, "index"):
-            raise UnsupportedError("these arguments")
+        require_no_more(args, {key: kwargs[key] for key in kwargs if key not in defaults})
+        if options["axis"] not in (0, "index"):
+            raise bad_argument("axis", options["axis"])
         if options.get("numeric_only") and frame.columns is not None:
             at = [at for at, each in enumerate(frame.fields) if is_numeric_dtype(each.dtype)]
             frame = replace(frame, fields=[frame.fields[i] for i in at], columns=frame.columns[at])

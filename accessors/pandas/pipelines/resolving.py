@@ -24,6 +24,7 @@ from .planning import (
     build,
     chooses_by_dtype,
     columns_read,
+    owner_of,
     ready_state,
     rehearse,
     saving_by,
@@ -32,6 +33,7 @@ from .planning import (
 from .provenance import Provenance, start_at
 from .snapshots import snapshot
 from .steps import NOT_RUN, PANDAS, State, Step, history
+from .tracing import Untraced
 
 Result = TypeVar("Result")
 Values = dict[Step, Any]
@@ -166,6 +168,8 @@ def _plan_call(step: Step, receiver: Step) -> None:
 
 def _built(step: Step) -> State:
     """Try a step on plans, then on its arguments' results, and then on its receiver's too."""
+    if step.name == "pipe" or any(isinstance(each, Untraced) for each in step.arguments):
+        raise UnsupportedError("a function that needs the real rows")
     if step.method is None:
         decline()
     arguments = step.inputs[:-1]
@@ -222,10 +226,32 @@ def _culprit(step: Step, refusal: UnsupportedError) -> tuple[Step, Values, Unsup
             except UnsupportedError as earlier:
                 if each.receiver is None:
                     raise
-                step, refusal = each, earlier
+                step, refusal = _bisected(each, earlier)
                 break
         else:
             return step, values, refusal
+
+
+def _bisected(step: Step, refusal: UnsupportedError) -> tuple[Step, UnsupportedError]:
+    """Find an early step that is refused too, since going back one at a time takes a run each."""
+    cleared: set[Step] = set()
+    while True:
+        earlier = (each for each in history(step, cleared.__contains__)[:-1] if each not in cleared)
+        suspects = [each for each in earlier if each.receiver and isinstance(each.state, Frame)]
+        if len(suspects) < 2:
+            return step, refusal
+        middle = suspects[len(suspects) // 2]
+        try:
+            _attempt(no_rows_of(middle), _collected)
+        except UnsupportedError as cause:
+            step, refusal = middle, cause
+        else:
+            cleared.update(history(middle))
+
+
+def no_rows_of(step: Step) -> Step:
+    """Return the step that keeps none of a frame's rows. All of them still decide its dtypes."""
+    return Step(step, owner_of(state_of(step)), "head", (0,))
 
 
 def _run_alone(step: Step, values: Values, refusal: UnsupportedError) -> None:

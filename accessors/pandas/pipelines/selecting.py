@@ -54,7 +54,10 @@ def select(frame: Frame, key: Any) -> Frame:
     if frame.columns is None or frame.columns.nlevels > 1 or isinstance(key, slice):
         raise UnsupportedError("a slice, or choosing among row labels or several levels")
     if isinstance(key, list | np.ndarray | pd.Index):
-        return _relabelled(frame, lambda positions: positions.loc[key], "loc", key)
+        try:
+            return _relabelled(frame, lambda positions: positions.loc[key], "loc", key)
+        except KeyError as error:  # whose text speaks of an index
+            raise UnsupportedError("a label that names no column") from error
     position = frame.position(key)
     if position is None:
         raise UnsupportedError("a label that names no column")

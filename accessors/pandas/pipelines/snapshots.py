@@ -51,6 +51,8 @@ def snapshot(value: Any) -> Any:
         return same
     if isinstance(value, np.ndarray | pd.api.extensions.ExtensionArray):
         return value.copy()
+    if isinstance(value, slice):
+        return slice(*map(collected, (value.start, value.stop, value.step)))
     if isinstance(value, MappingView):
         return snapshot(list(value))  # type: ignore[call-overload]
     return copy.copy(value) if isinstance(value, _MUTABLE) else collected(value)

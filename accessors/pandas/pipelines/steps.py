@@ -17,13 +17,14 @@ from ..frames.frame import Frame
 from ..frames.outcome import Outcome
 from ..frames.scalar import Scalar
 from ..groups.grouped import Grouped
+from ..methods.elementwise import AUGMENTED
 from ..registry import FRAMES, METHODS, STEPS, Method
 from .assumptions import Findings
 from .origins import Origin
 
 State = Frame | Grouped | Scalar | Outcome
 PANDAS = (pd.DataFrame, pd.Series)
-CHANGES = {"__setitem__", "__delitem__", "__setattr__", "insert", "update", "isetitem"}
+CHANGES = {"__setitem__", "__delitem__", "__setattr__", "insert", "update", "isetitem", *AUGMENTED}
 NOT_RUN: Any = type("NotRun", (), {})()
 
 

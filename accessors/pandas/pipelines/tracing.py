@@ -4,13 +4,15 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from pandas.api.typing import Expression as ColumnExpression
 
 from ....runtime import options
 from ....runtime.errors import UnsupportedError
-from ..internals import evaluate
+from ..internals import arrays_in, evaluate
+from .snapshots import Collectable, collected
 
-NOT_TRACED: Any = object()
 _is_tracing = ContextVar("is_tracing", default=False)
 
 
@@ -18,23 +20,47 @@ class _NeedsRowsError(Exception):
     """The function does something that a pipeline would answer otherwise than a frame."""
 
 
+class Untraced:
+    """A function that pandas calls with the real rows. It may return a pipeline all the same."""
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+
+    def __call__(self, rows: Any) -> Any:
+        return collected(_applied(self._function, rows))
+
+
 def traced(function: Callable[..., Any], rows: Any, without_rows: Callable[[], Any]) -> Any:
-    """Return `function(rows)`, or NOT_TRACED if pandas has to call it with the real rows."""
-    is_column = isinstance(function, ColumnExpression)
+    """Return `function(rows)`, or else the function as `Untraced`."""
     token = _is_tracing.set(True)
     try:
-        return evaluate(function, rows) if is_column else function(rows)
+        result = _applied(function, rows)
+        if not _holds_pipelines(result):
+            return result
     except UnsupportedError:
         if options.fallback() == "error":
             raise
     except Exception as error:  # pandas will raise whatever is really wrong
         if getattr(error, "names_no_column", False):
             raise
-        if is_column and isinstance(error, ValueError):
+        if isinstance(function, ColumnExpression) and isinstance(error, ValueError):
             _raise_if_misnamed(function, without_rows())
     finally:
         _is_tracing.reset(token)
-    return NOT_TRACED
+    return Untraced(function)
+
+
+def _applied(function: Any, rows: Any) -> Any:
+    return evaluate(function, rows) if isinstance(function, ColumnExpression) else function(rows)
+
+
+def _holds_pipelines(result: Any) -> bool:
+    """Whether single values were taken for objects, as by `pd.Series({"total": q.x.sum()})`."""
+    arrays = arrays_in(result) if isinstance(result, pd.DataFrame | pd.Series) else [result]
+    objects = (each for each in arrays if isinstance(each, np.ndarray) and each.dtype == object)
+    return any(
+        issubclass(kind, Collectable) for each in objects for kind in {*map(type, each.flat)}
+    )
 
 
 def _raise_if_misnamed(column: Any, empty: Any) -> None:
