@@ -5,7 +5,7 @@ import fnmatch
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -35,7 +35,10 @@ class Listing(NamedTuple):
 
 
 def list_files(
-    source: Path | Sequence[Path], filesystem: Any = None, kind: str = "Parquet"
+    source: Path | Sequence[Path],
+    filesystem: Any = None,
+    storage_options: Mapping[str, Any] | None = None,
+    kind: str = "Parquet",
 ) -> Listing:
     """Find the files. A name that starts with `_` or `.` counts only where it is spelled out."""
     paths = [source] if isinstance(source, str | os.PathLike) else list(source)
@@ -43,7 +46,7 @@ def list_files(
         raise ValueError("the list of paths is empty")
     files, roots, is_one_name = [], [], isinstance(source, str | os.PathLike)
     for given in paths:
-        system, path, _ = _located(os.fspath(given), filesystem)
+        system, path, _ = _located(os.fspath(given), filesystem, storage_options)
         entry = system.get_file_info(path)
         root, matches = (
             path if entry.type == fs.FileType.Directory else posixpath.dirname(path),
@@ -65,10 +68,12 @@ def list_files(
     return Listing(files, _partitions(folders))
 
 
-def _located(path: str, filesystem: Any) -> Location:
+def _located(path: str, filesystem: Any, storage_options: Mapping[str, Any] | None) -> Location:
     if filesystem is None and "://" in path:
-        filesystem, path = fs.FileSystem.from_uri(path)
-    elif filesystem is None:
+        filesystem, path = _from_uri(path, storage_options)
+    elif storage_options:
+        raise ValueError("storage_options is for a URI that is given without a filesystem")
+    if filesystem is None:
         filesystem = fs.LocalFileSystem()
     elif hasattr(filesystem, "_strip_protocol"):  # fsspec's
         path = filesystem._strip_protocol(path)
@@ -80,6 +85,16 @@ def _located(path: str, filesystem: Any) -> Location:
     if isinstance(filesystem, fs.LocalFileSystem):
         return Location(filesystem, os.path.abspath(os.path.expanduser(path)))
     return Location(filesystem, path.rstrip("/"))
+
+
+def _from_uri(uri: str, storage_options: Mapping[str, Any] | None) -> tuple[Any, str]:
+    """As in pandas, fsspec gets the URIs that have options, or that pyarrow does not know."""
+    if not storage_options:
+        with contextlib.suppress(pa.ArrowInvalid):
+            return fs.FileSystem.from_uri(uri)
+    import fsspec
+
+    return fsspec.url_to_fs(uri, **storage_options or {})
 
 
 def _split_pattern(system: fs.FileSystem, pattern: str) -> tuple[str, list[str]]:

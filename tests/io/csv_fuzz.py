@@ -91,7 +91,9 @@ def _column(dice, options, name):
         return lambda: "".join(dice.choices(letters, k=dice.choice([1, 3, 9, 70])))
     options.setdefault("parse_dates", []).append(name)
     pattern, finer = dice.choice(DATE_FORMATS), dice.choice(["", "", "1", "123"])
-    zone = dice.choice(["Z", "+02:00", "-0030", " +0100", "+00:00"]) * (dice.random() < 0.2)
+    zone = dice.choice(["Z", "+02:00", "-0030", " +0100", "+00:00", "+00", "-05"]) * (
+        dice.random() < 0.2
+    )
     if dice.random() < 0.4:
         ending = zone and (" %z" if " " in zone else "%z")
         given = "ISO8601" if dice.random() < 0.2 else pattern.replace("%-", "%") + ending
@@ -146,7 +148,8 @@ def make_case(seed):
         options |= dice.choice(ways)
     if dice.random() < 0.2:
         used = dice.sample(range(len(names)), dice.randint(1, len(names)))
-        options["usecols"] = dice.choice([used, [names[at] for at in used]])
+        labels = [names[at] for at in used]
+        options["usecols"] = dice.choice([used, labels, labels.__contains__])
         if dates := options.pop("parse_dates", None):
             options["parse_dates"] = [name for name in dates if names.index(name) in used]
     end = dice.choice(["\n", "\n", "\r\n", "\n\n"])

@@ -79,10 +79,20 @@ def test_text_among_numbers(scan, value, cure):
 def test_headers_of_two_lines(scan):
     with pytest.raises(NameError, match=r"Line 2 of .* skiprows=1"):
         scan(f"what,how many\n{PLAIN}").query("quantity > 1")
+    with pytest.raises(ValueError, match=r"Line 2 of .* skiprows=1"):
+        scan(f"what,how many\n{PLAIN}", usecols=["quantity"])
     with pytest.raises(TypeError, match=r"line 2 of .*'pieces'.* skiprows=\[1\]"):
         scan(f"name,quantity\n,pieces\n{ROWS}").query("quantity > 1").collect()
     with pytest.raises(NameError, match=r"Line 1 of .* has \['name', 'quantity'\]"):
         scan(PLAIN).query("price > 1")
+
+
+def test_text_where_dates_are_wanted(scan):
+    text = "day\n" + "2024-01-31\n" * 1500
+    with pytest.raises(AttributeError, match=r"parse_dates=\['day'\]"):
+        scan(text)["day"].dt.year.collect()
+    with pytest.raises(AttributeError, match=r"line 1502 of .*'31/01/2024'.* date_format"):
+        scan(f"{text}31/01/2024\n", parse_dates=["day"])["day"].dt.year.collect()
 
 
 def test_long_rows_open_quotes_and_encodings(scan):

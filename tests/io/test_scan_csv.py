@@ -67,6 +67,8 @@ def ending_in(last):
         ({"float_format": "%.0f"}, {"dtype": {"gaps": "Int64", "key": str, "price": "float32"}}),
         ({"date_format": "%d.%m.%Y %H:%M"}, {"parse_dates": [5], "dayfirst": True}),
         ({"date_format": "%Y-%m-%dT%H:%M:%S.%f-05:30"}, {"parse_dates": ["day"]}),
+        ({"date_format": "%Y-%m-%d %H:%M:%S-03"}, {"parse_dates": ["day"]}),
+        ({}, {"usecols": lambda name: "e" in name}),
         pytest.param({}, {"dtype": {"note": "category"}}, marks=pytest.mark.emulated),
         ({}, {"dtype": str, "na_filter": False}),
         ({"index": True}, {"index_col": 0}),
@@ -171,6 +173,13 @@ def test_folders_patterns_lists_and_file_systems(write, tmp_path):
     assert both.to_dict("list") == {"a": [1, 2, 3], "b": ["x", "y", "z"]}
     with pytest.raises(FileNotFoundError, match="no CSV file"):
         scan_csv(tmp_path / "*.tsv")
+
+
+@pytest.mark.parametrize("options", [{}, {"storage_options": {"skip_instance_cache": True}}])
+def test_a_uri_that_only_fsspec_knows(options):
+    pytest.importorskip("fsspec")
+    orders().gpu.to_csv(uri := "memory://orders/a.csv.gz", index=False, **options)
+    assert_same(scan_csv("memory://orders/*", **options).collect(), pd.read_csv(uri))
 
 
 @pytest.mark.host_only

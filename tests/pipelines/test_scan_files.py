@@ -93,7 +93,10 @@ def test_other_file_systems(sales):
     pd.testing.assert_frame_equal(scan_parquet(sales.as_uri()).collect(), expected)
     memory = pytest.importorskip("fsspec").filesystem("memory")
     expected.to_parquet("/scanned/a.parquet", filesystem=memory)
-    assert scan_parquet("memory://scanned/*", filesystem=memory).cents.sum().collect() == 7
+    for how in {}, {"filesystem": memory}, {"storage_options": {"skip_instance_cache": True}}:
+        assert scan_parquet("memory://scanned/*", **how).cents.sum().collect() == 7
+    with pytest.raises(ValueError, match="storage_options is for a URI"):
+        scan_parquet(sales, storage_options={"anon": True})
 
 
 def test_columns(tmp_path):

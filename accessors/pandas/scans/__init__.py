@@ -1,7 +1,7 @@
 """Pipelines that start from files or from Arrow data, and read them a batch at a time."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ....io.arrow_internals import import_pandas_support
@@ -20,6 +20,7 @@ def scan_parquet(
     *,
     dtype_backend: str | None = None,
     filesystem: Any = None,
+    storage_options: Mapping[str, Any] | None = None,
 ) -> LazyFrame:
     """Start a pipeline from Parquet files.
 
@@ -31,6 +32,7 @@ def scan_parquet(
         columns: The columns to show, in this order. A stored index comes with them.
         dtype_backend: With "numpy_nullable", as in pandas, dtypes such as `Int64` hold the nulls.
         filesystem: The pyarrow or fsspec file system that the paths are in.
+        storage_options: As in pandas, the arguments of fsspec's file system for a URI.
 
     Raises:
         FileNotFoundError: If there is no such file.
@@ -39,7 +41,8 @@ def scan_parquet(
     """
     from ....io.parquet.dataset import ParquetReader
 
-    return LazyFrame.start(frame_of(ParquetReader(path, filesystem), columns, dtype_backend))
+    reader = ParquetReader(path, filesystem, storage_options)
+    return LazyFrame.start(frame_of(reader, columns, dtype_backend))
 
 
 def scan_csv(

@@ -8,6 +8,7 @@ import csv
 import itertools
 import re
 import reprlib
+import warnings
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -76,28 +77,27 @@ class Adviser:
             if "fields in line" not in str(error):
                 return "If quotes are ordinary characters there, pass quoting=csv.QUOTE_NONE."
             return "To leave such rows out pass on_bad_lines='skip', or to cut them short usecols."
-        names = self._named("usecols", "parse_dates", "index_col")
-        return self._on_names(names) or self.on_text(self._numeric_labels(), is_sure=True)
+        names = list(self._named("usecols", "parse_dates", "index_col"))
+        advice = self._on_names(names) or self._on_later_header(names)
+        return advice or self.on_text(self._numeric_labels(), is_sure=True)
 
     def on_absent(self, error: Exception) -> str | None:
         """Return the advice on an error that quotes the names of columns which are not there."""
         if not self._files:
             return None
         file, names = self._files[0], re.findall(r"'([^']+)'", str(error))
-        if advice := self._on_layout(file) or self._on_names(names):
+        advice = self._on_layout(file) or self._on_names(names) or self._on_later_header(names[:1])
+        if advice:
             return advice
         first = self._first_rows(file)
         if not first or not names or names[0] in first[0][1] or "names" in self._options:
             return None
-        for line, row in first:
-            if names[0] in row:
-                return f"Line {line} of {file.path} has it. If that is the header, {_skip_to(line)}"
         return f"Line {first[0][0]} of {file.path} has {reprlib.repr(first[0][1])}."
 
     def on_text(self, labels: Iterable[Hashable], *, is_sure: bool = False) -> str | None:
         """Return the advice on the first of these columns that is text, though it has numbers."""
         for label in labels if self._files else ():
-            with contextlib.closing(self._values(label)) as values:  # type: ignore[type-var]
+            with contextlib.closing(self._values(label)) as values:
                 first = list(itertools.islice(values, _FIRST_VALUES))
                 texts = [text for *_, text in first if not _DATE.search(text)]
                 if is_sure or 2 * sum(map(bool, map(_DECORATED.fullmatch, texts))) > len(first):
@@ -106,6 +106,43 @@ class Adviser:
                             where = f"line {line} of {path} has {text!r}"
                             cure = self._on_units(path, line) or _cure(label, text)
                             return f"{label!r} is text, since {where}. {cure}"
+        return None
+
+    def on_dates(self, labels: Iterable[Hashable]) -> str | None:
+        """Return the advice on the first of these columns of text, where dates are wanted."""
+        for label in labels if self._files else ():
+            if label not in self._named("parse_dates"):
+                return f"{label!r} is text. To read it as dates, pass parse_dates=[{label!r}]."
+            if odd := self._first_non_date(label):
+                path, line, text = odd
+                cure = self._on_units(path, line) or (
+                    f"Pass a date_format, or na_values=[{text!r}] if that means a missing value."
+                )
+                return f"{label!r} is text, since line {line} of {path} has {text!r}. {cure}"
+        return None
+
+    def _first_non_date(self, label: Hashable) -> tuple[str, int, str] | None:
+        """As in pandas, the format is that of the first value unless one is given."""
+        pattern = self._options.get("date_format")
+        pattern = pattern.get(label) if isinstance(pattern, dict) else pattern
+        how = {"format": pattern, "dayfirst": self._options.get("dayfirst", False), "utc": True}
+        with contextlib.closing(self._values(label)) as values:
+            first = list(itertools.islice(values, 1))
+            while rows := first + list(itertools.islice(values, _FIRST_VALUES)):
+                with warnings.catch_warnings(action="ignore"):
+                    dates = pd.to_datetime([text for *_, text in rows], errors="coerce", **how)
+                if dates.hasnans or len(rows) <= _FIRST_VALUES:
+                    return next(itertools.compress(rows, dates.isna()), None)
+        return None
+
+    def _on_later_header(self, wanted: Iterable[Hashable]) -> str | None:
+        """Return the cure if a name is not in the header, but in one of the next lines."""
+        if "names" in self._options or not (first := self._first_rows(file := self._files[0])):
+            return None
+        for name, (line, row) in itertools.product(wanted, first):
+            if name in row and name not in first[0][1]:
+                where = f"Line {line} of {file.path} has {name!r}."
+                return f"{where} If that is the header, {_skip_to(line)}"
         return None
 
     def _on_units(self, path: str, line: int) -> str | None:
@@ -179,7 +216,7 @@ class Adviser:
         )
         return text.translate({ord(point): ".", ord("."): point})
 
-    def _values(self, label: Hashable) -> Iterator[tuple[str, int, str]]:
+    def _values(self, label: Hashable) -> Generator[tuple[str, int, str], None, None]:
         """Yield the file, the line and the text of each value of a column that is not missing."""
         missing = self._missing(label)
         for file in self._files:

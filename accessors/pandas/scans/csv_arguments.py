@@ -42,6 +42,7 @@ _NATIVE = {
 _CHANGING_AN_INDEX = {"thousands", "decimal", "na_values", "keep_default_na", "na_filter"}
 _UTF8 = (None, "utf-8", "utf8", "utf_8", "UTF-8", "UTF8", "utf-8-sig")
 _ISO_DATE = "%Y-%m-%d"
+_ISO_TIMES = {f"{_ISO_DATE}{mark}%H:%M:%S{fraction}" for mark in " T" for fraction in ("", ".%f")}
 # Each shortcut is the first to misread its number.
 _TELLTALES = {
     "0.00012345678901234567891": Rounding.EACH_DIGIT,
@@ -145,7 +146,6 @@ def _dialect(options: Mapping[str, Any]) -> Dialect:
         "quoting": quoting not in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONE),
         "header": header is not None and not (type(header) is int and header >= 0),
         "skiprows": not isinstance(skipped, int | list | tuple | set | range),
-        "usecols": callable(options.get("usecols")),  # It would be called more than once.
         "float_precision": options.get("float_precision") not in (None, "high"),
     }
     for name in filter(refusals.get, refusals):
@@ -203,7 +203,7 @@ def _used(
     usecols = options.get("usecols")
     if usecols is None:
         positions: Sequence[int] = range(len(labels))
-    elif all(map(pd.api.types.is_integer, usecols)):
+    elif not callable(usecols) and all(map(pd.api.types.is_integer, usecols)):
         positions = sorted(set(map(int, usecols)))
     else:
         every = labels_with()
@@ -288,9 +288,11 @@ def _time_forms(example: str, pattern: str | None, is_day_first: bool) -> tuple[
             guess = guess_datetime_format(example, dayfirst=is_day_first and not pattern) or ""
         pattern = guess if not pattern or guess.startswith(_ISO_DATE) else ""
     pattern, zone = str(pattern), ""
-    if "%H" in pattern and (zone := zone_of(example)):
+    if "%H" in pattern and "%z" in pattern and (zone := zone_of(example)):
         ending = " %z" if zone.startswith(" ") else "%z"
         pattern = pattern.removesuffix(ending) if pattern.endswith(ending) else ""
+    if len(zone.strip()) == len("+00") and (pattern not in _ISO_TIMES or " " in zone):
+        pattern = ""  # pandas reads an offset without minutes only in ISO 8601.
     if not example or not is_numeric(pattern):
         raise UnsupportedError(f"dates such as {example!r}")
     units = np.dtype("M8[us]"), np.dtype("M8[ns]")

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
@@ -35,6 +36,8 @@ _ROW_BYTES = 100  # as a guess, for the size from which a hand-over warns
 def start_of(source: Any, filesystem: Any, options: Mapping[str, Any]) -> Step:
     """Return the first step of a pipeline."""
     options = given(options)
+    if callable(options.get("usecols")):  # pandas asks it once for each name.
+        options["usecols"] = functools.cache(options["usecols"])
     if options.keys() & {"iterator", "chunksize"}:
         raise TypeError("scan_csv reads in pieces by itself, and takes no iterator or chunksize")
     origin, start = CsvOrigin(source, filesystem, options), Step(None)
@@ -49,8 +52,10 @@ class CsvOrigin(Origin):
     def __init__(self, source: Any, filesystem: Any, options: dict[str, Any]) -> None:
         self._source, self._options = source, options
         is_url = isinstance(source, str) and source.startswith(("http://", "https://", "ftp://"))
-        is_listed = not (is_url or hasattr(source, "read") or "storage_options" in options)
-        self._files = list_files(source, filesystem, "CSV").files if is_listed else []
+        self._files: list[Location] = []
+        if not (is_url or hasattr(source, "read")):
+            storage_options = options.pop("storage_options", None)
+            self._files = list_files(source, filesystem, storage_options, "CSV").files
         self._nbytes = sum(file.size for file in self._files)
         self._verdict = Verdict(holds=True)
         self._whole: Survey | str | None = None  # or the cause of a refusal
@@ -108,6 +113,8 @@ class CsvOrigin(Origin):
     def advise(self, step: Step, error: Exception | None) -> None:
         if isinstance(error, KeyError | NameError):
             advice = self.adviser.on_absent(error)
+        elif isinstance(error, AttributeError) and ".dt accessor" in str(error):
+            advice = self.adviser.on_dates(_text_labels(step))
         elif isinstance(error, TypeError | ValueError) or (error is None and _adds_up(step)):
             advice = self.adviser.on_text(_text_labels(step))
         else:

@@ -53,8 +53,10 @@ class ParquetReader(Reader):
 
     shares_memory = False
 
-    def __init__(self, source: Path | Sequence[Path], filesystem: Any = None) -> None:
-        locations, partitions = list_files(source, filesystem)
+    def __init__(
+        self, source: Path | Sequence[Path], filesystem: Any = None, storage_options: Any = None
+    ) -> None:
+        locations, partitions = list_files(source, filesystem, storage_options)
         is_one = isinstance(source, str | os.PathLike)
         self.title = os.fspath(source) if is_one else f"{len(locations):,} Parquet file(s)"  # type: ignore[arg-type]
         self._files = _with_footers(locations)

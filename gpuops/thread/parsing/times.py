@@ -13,7 +13,7 @@ _STEP = np.dtype([(name, np.int64) for name in ("part", "fewest", "most", "next_
 _PARTS = "YmdHMSf"
 _YEAR, _MONTH, _DAY, _HOUR, _MINUTE, _SECOND, _FRACTION = range(len(_PARTS))
 _DIRECTIVE = re.compile(rf"%([{_PARTS}])([-/.:_ T]?)")
-_ZONE = re.compile(r" ?(Z|[-+][01][0-9]:?[0-5][0-9])\Z")
+_ZONE = re.compile(r" ?(Z|[-+][01][0-9](:?[0-5][0-9])?)\Z")
 _NANOSECOND_DIGITS = 9
 _FIRST_NANOSECOND_YEAR, _LAST_NANOSECOND_YEAR = 1678, 2261
 _EPOCH_IN_ERAS = 719_468  # days from 1 March of the year 0 to 1 January 1970
@@ -127,7 +127,7 @@ def time_parser(space: Space, pattern: str, decimals: int, zone: str = "") -> Ti
     templates = tuple(template(example[at : at + 8].encode()) for at in starts)
     table = space.put(np.array(steps, _STEP))
     digits = zone.strip(" Z").replace(":", "")
-    minutes = 60 * int(digits[:3]) + int(digits[0] + digits[3:]) if digits else 0
+    minutes = 60 * int(digits[:3]) + int(f"{digits[0]}0{digits[3:]}") if digits else 0
     in_full, ending = (len(example), tuple(places), templates), (word_of(zone.encode()), len(zone))
     return TimeParser(table, len(steps), decimals, *in_full, *ending, 60 * minutes)
 
