@@ -9,6 +9,7 @@ from ..plan.dag import Expression, Node, parts_of, transformer
 from ..plan.interning import Name
 from ..plan.needs import needs
 from ..runtime.profiling import spell_bytes
+from ..table.specs import Reduction
 from .collect import laid_out, names_of, placed
 from .costs import bytes_read
 from .scanning import targets_of
@@ -111,10 +112,22 @@ def _details(step: Node, labels: Labels) -> str:
         case nodes.Project():
             computed = _computed(step).items()
             items = [f"{labels.get(n, '_')} = {_spelled(each, labels)}" for n, each in computed]
+        case nodes.Aggregate():
+            keys = (labels.get(key, "_") for key in step.keys)
+            reduced = [_reduction(*each, labels) for each in step.reductions.values()]
+            return _listed(reduced) + (f" by {', '.join(keys)}" if step.keys else "")
         case nodes.Source() | nodes.Scan():
             items = sorted(labels[name] for name in step.columns if name in labels)
         case _:
             items = sorted({labels[n] for side in needs(step, set()) for n in side if n in labels})
+    return _listed(items)
+
+
+def _reduction(name: Name, how: Reduction, labels: Labels) -> str:
+    return "size" if how.kind == "size" else f"{how.kind}({labels.get(name, '_')})"
+
+
+def _listed(items: list[str]) -> str:
     rest = [f"and {len(items) - _MOST_LISTED} more"] if len(items) > _MOST_LISTED else []
     return ", ".join(items[:_MOST_LISTED] + rest)
 

@@ -52,6 +52,18 @@ def test_a_change_reaches_that_object_and_nothing_made_from_it_before(change):
         assert_same(result, orders())
 
 
+@pytest.mark.filterwarnings("ignore:The inplace keyword")
+@pytest.mark.parametrize(
+    "change", ["s.sort_index(inplace=True)", "s.loc[3] = 0", "s[3] = 0", "s.name = 'n'", "s *= 2"]
+)
+def test_a_series_that_no_plan_gives_can_be_changed(change):
+    got, want = orders().gpu.lazy().shop.value_counts(), orders().shop.value_counts()
+    with gpuops.options(fallback="allow"):
+        for each in got, want:
+            exec(change, {"s": each})  # noqa: S102
+        assert_same(got.collect(), want)
+
+
 def test_augmented_assignment_keeps_the_labels_of_its_target():
     def chain(q):
         prices = q[q.shop > 3].price
@@ -161,6 +173,22 @@ def test_counts_can_be_written_to(sort):
     counts = orders().gpu.value_counts(["shop", "city"], sort=sort)
     counts.iloc[0] = -1
     assert counts.min() == -1
+
+
+@pytest.mark.parametrize("value", [lambda q: q.v.ewm(2).mean(), lambda q: q.v % q.v + 1 + 1])
+def test_a_step_in_pandas_leaves_no_rows_to_the_garbage_collector(value):
+    values = np.arange(1000)
+    alive, q = weakref.ref(values), pd.DataFrame({"v": values}, copy=False).gpu.lazy()
+    with gpuops.options(fallback="allow"):
+        q.assign(z=value).collect()  # Compiling makes cycles of its own.
+        gc.collect()
+        gc.disable()
+        try:
+            q.assign(z=value).collect()
+            del q, values
+            assert alive() is None
+        finally:
+            gc.enable()
 
 
 def test_a_persisted_result_lets_go_of_its_source():

@@ -11,10 +11,11 @@ from typing import Any, Self
 
 import pandas as pd
 
+from ..frames.outcome import Outcome
 from ..registry import ADAPTERS, FRAMES, documented
 from .pipeline import Pipeline
 from .snapshots import CONSTANTS, MOST_KEYS, Collectable, snapshot, variables
-from .steps import CHANGES, Listed, Mapped
+from .steps import CHANGES, NOT_RUN, Listed, Mapped
 from .tracing import Untraced, traced
 
 # These call a function among their arguments with the frame.
@@ -43,6 +44,13 @@ class Handle(Collectable):
                 self._lent[name] = lent, copy.deepcopy(state)
                 value = copy.deepcopy(lent) if name == "attrs" else lent.copy()
                 vars(self)["_pipeline"] = self._pipeline.then("__setattr__", (name, value))
+        return self._pipeline
+
+    def _settled(self) -> Pipeline:
+        """Run a step such as `value_counts`, whose pandas object no plan gives, and hold that."""
+        now = self._now
+        if now.value is NOT_RUN and isinstance(now.state, Outcome):
+            self._move_to(now.going_on(now.collect()))
         return self._pipeline
 
     def _lend(self, name: str) -> Any:
@@ -97,7 +105,7 @@ class Handle(Collectable):
 
     def _change(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any] = {}) -> None:
         """Make a call that changes a pandas object in place."""
-        if self._now.owner not in FRAMES:
+        if self._settled().owner not in FRAMES:
             raise TypeError(f"a pipeline that gives a {self._now.owner} cannot be changed")
         given = list(args)
         if name in _CALL_BACK_WITH_KEYS:

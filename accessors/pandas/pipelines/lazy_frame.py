@@ -18,7 +18,6 @@ from ....execute.collect import estimated_rows
 from ...dispatch.thresholds import ALWAYS
 from ..frames.boxed import unmarked
 from ..frames.frame import Frame
-from ..frames.outcome import Outcome
 from ..frames.scalar import Scalar
 from ..methods.elementwise import AUGMENTED, REFLECTIONS, UNARY_OPERATORS
 from ..output.tables import needs_plan, to_table
@@ -103,9 +102,7 @@ class LazyFrame(Handle):
 
     def _export(self, export: Callable[[Any], Any]) -> Any:
         """Call `export` on the result, or on its plan if that is more exact or can stream."""
-        now = self._now
-        if now.value is NOT_RUN and isinstance(now.state, Outcome):
-            now = now.going_on(now.collect())
+        now = self._settled()
         if (
             now.value is not NOT_RUN
             or not isinstance(now.state, Frame)
@@ -162,7 +159,7 @@ class LazyFrame(Handle):
             if name[1:2] != "_" and name in self._ipython_key_completions_():  # such as `_merge`
                 return self[name]
             raise AttributeError(f"the pipeline has no attribute {name!r}")
-        now = self._now
+        now = self._settled()
         if now.owner == "result":
             if name == "ndim":  # With 0, pandas would put this object itself in a column.
                 _refuse_pandas(sys._getframe(1))
@@ -192,7 +189,7 @@ class LazyFrame(Handle):
         return result if name == "T" else result.collect()
 
     def __setattr__(self, name: str, value: Any) -> None:
-        now = self._now
+        now = self._settled()
         if name in _SETTABLE and now.owner in FRAMES and name in attributes_of(now.owner):
             self._change("__setattr__", (name, value))
         elif now.owner == "DataFrame" and name in now.columns:  # type: ignore[operator]
@@ -290,8 +287,6 @@ class LazyFrame(Handle):
     def _of_result(self, name: str) -> Any:
         """Return an attribute of a result that no plan can go on from."""
         done = LazyFrame(self._now.going_on(result := self._now.collect()))
-        if isinstance(result, PANDAS):
-            return getattr(done, name)
         if callable(member := getattr(result, name)):
             return done._bound(name, member)
         return done._then(name, None)
@@ -350,6 +345,8 @@ def _unpickled(records: list[Any]) -> LazyFrame:
 
 def _binary(special: str) -> Callable[[LazyFrame, Any], Any]:
     def apply(self: LazyFrame, other: Any) -> Any:
+        for each in (self, other) if isinstance(other, LazyFrame) else (self,):
+            each._settled()
         if isinstance(other, PANDAS) and (self._is_result or special.startswith("__r")):
             in_pandas: Any = STEPS["Series", special].in_pandas
             return in_pandas(self.collect(), other)  # pandas code goes on from it
@@ -367,7 +364,7 @@ def _binary(special: str) -> Callable[[LazyFrame, Any], Any]:
 
 def _augmented(special: str) -> Callable[[LazyFrame, Any], Any]:
     def apply(self: LazyFrame, other: Any) -> Any:
-        if self._now.owner not in FRAMES:
+        if self._settled().owner not in FRAMES:
             return NotImplemented
         self._change(special, (other,))
         return self

@@ -2,11 +2,15 @@
 
 pandas runs such a step once, on the columns that it is known to read. The step then keeps its
 result, which later steps start from.
+
+A refusal that is kept for later is a copy. The traceback of one that was raised would form a
+reference cycle, and so hold the rows of the run until the garbage collector comes.
 """
 
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
@@ -70,7 +74,7 @@ def finished(
             except UnsupportedError as refusal:
                 if step.receiver is None:
                     raise
-                culprit, values, cause = _culprit(step, refusal)
+                culprit, values, cause = _culprit(step, copy(refusal))
             _run_alone(culprit, values, cause)
             _plan_again(step)
 
@@ -226,7 +230,7 @@ def _culprit(step: Step, refusal: UnsupportedError) -> tuple[Step, Values, Unsup
             except UnsupportedError as earlier:
                 if each.receiver is None:
                     raise
-                step, refusal = _bisected(each, earlier)
+                step, refusal = _bisected(each, copy(earlier))
                 break
         else:
             return step, values, refusal
@@ -244,7 +248,7 @@ def _bisected(step: Step, refusal: UnsupportedError) -> tuple[Step, UnsupportedE
         try:
             _attempt(no_rows_of(middle), _collected)
         except UnsupportedError as cause:
-            step, refusal = middle, cause
+            step, refusal = middle, copy(cause)
         else:
             cleared.update(history(middle))
 
@@ -259,7 +263,7 @@ def _run_alone(step: Step, values: Values, refusal: UnsupportedError) -> None:
 
     def native() -> Any:
         if all(each.receiver is None for each in values):
-            raise refusal
+            _refuse(refusal)
         alone = step.over(partial(_on_values, values=values))
         alone.state = _built(alone)
         return _attempt(alone, _collected)
@@ -268,7 +272,7 @@ def _run_alone(step: Step, values: Values, refusal: UnsupportedError) -> None:
 
 
 def _refuse(refusal: UnsupportedError) -> NoReturn:
-    raise refusal
+    raise copy(refusal)
 
 
 def _hand_over(step: Step, native: Callable[[], Any], values: Values) -> None:
