@@ -41,6 +41,8 @@ def list_files(
     kind: str = "Parquet",
 ) -> Listing:
     """Find the files. A name that starts with `_` or `.` counts only where it is spelled out."""
+    if isinstance(source, bytes) or hasattr(source, "read"):
+        raise TypeError(f"a scan takes paths, not a {type(source).__name__}")
     paths = [source] if isinstance(source, str | os.PathLike) else list(source)
     if not paths:
         raise ValueError("the list of paths is empty")

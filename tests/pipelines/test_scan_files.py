@@ -1,5 +1,6 @@
 """Which files a scan reads, how their columns are joined, and where a scan can run."""
 
+import io
 import pickle
 import subprocess
 import sys
@@ -204,3 +205,8 @@ source.head(500).collect()
 with multiprocessing.get_context("fork").Pool(3) as pool:
     print({{*pool.map(total, range(6), 1), total(0)}})"""
     assert printed(code) == "{49995000}\n"
+
+
+def test_a_file_object_is_no_path():
+    with pytest.raises(TypeError, match="takes paths, not a BytesIO"):
+        scan_parquet(io.BytesIO(b"PAR1"))
