@@ -1,6 +1,7 @@
 """Scans of Parquet files against `pandas.read_parquet`, and copies against their source."""
 
 import operator
+import re
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,8 @@ def _filter(dice, frame):
     label, variables = dice.pick(frame), {}
     if dice.chance(0.4):
         text = queries.condition(dice, frame.drop(columns=_objects(frame)), variables)
+        # Text without a column is no filter: pandas takes its value for the label of a row.
+        text = text if {*re.findall(r"\w+", text)} & {*frame} else f"({text}) & (index == index)"
         return steps.call("query", text, local_dict=variables)
     column, held = pd.col(label), frame[label].dropna()
     tests = [column.isna(), column.notna()]

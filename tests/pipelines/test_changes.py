@@ -36,6 +36,8 @@ CHANGES = [
     'q.attrs["unit"] = "kr"',
     'q.dropna(subset="price", inplace=True)',
     'q.rename(columns={"shop": "store"}, inplace=True)',
+    'q.drop(columns="shop", inplace=q.dtypes.notna().all())',
+    'q["whole"], q["rest"] = divmod(100, q.price)',
 ]
 
 
@@ -62,6 +64,16 @@ def test_a_series_that_no_plan_gives_can_be_changed(change):
         for each in got, want:
             exec(change, {"s": each})  # noqa: S102
         assert_same(got.collect(), want)
+
+
+def test_a_change_to_an_array_is_refused():
+    with pytest.raises(TypeError, match="collect"):
+        orders().gpu.lazy().shop.unique().sort()
+
+
+def test_a_query_that_gives_a_label_looks_up_that_row():
+    with gpuops.options(fallback="allow"):
+        assert_chain_agrees(orders(), lambda q: q.query("shop >= 0").reset_index().query("2"))
 
 
 def test_augmented_assignment_keeps_the_labels_of_its_target():

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from types import FrameType
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from ..frames.outcome import Outcome
@@ -90,7 +91,8 @@ class Handle(Collectable):
             return self._assigned(kwargs)
         if name == "pipe" and args:
             return self._piped(args[0], args[1:], kwargs)
-        if kwargs.get("inplace") is True and "inplace" in inspect.signature(original).parameters:
+        in_place = isinstance(flag := kwargs.get("inplace"), bool | np.bool_) and flag
+        if in_place and "inplace" in inspect.signature(original).parameters:
             others = {key: value for key, value in kwargs.items() if key != "inplace"}
             result = self._call(name, args, others)._now
             if result.owner != self._now.owner:

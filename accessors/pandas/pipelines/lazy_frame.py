@@ -39,6 +39,10 @@ _OF_SHAPE: dict[str, Callable[[tuple[int, ...]], Any]] = {
     "empty": lambda shape: 0 in shape,
 }
 _SETTABLE = ("columns", "index", "name", "attrs")
+_IN_PLACE = {
+    *["sort", "partition", "fill", "put", "resize"],
+    *["append", "extend", "insert", "remove", "reverse", "pop", "clear", "update", "setdefault"],
+}
 
 
 class LazyFrame(Handle):
@@ -235,6 +239,12 @@ class LazyFrame(Handle):
             return round(self.collect(), digits)
         return self._call("round", (digits or 0,), {})
 
+    def __divmod__(self, other: Any) -> tuple[Any, Any]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
+        return other // self, other % self
+
     def __copy__(self) -> LazyFrame:
         return LazyFrame(self._now)
 
@@ -287,6 +297,8 @@ class LazyFrame(Handle):
     def _of_result(self, name: str) -> Any:
         """Return an attribute of a result that no plan can go on from."""
         done = LazyFrame(self._now.going_on(result := self._now.collect()))
+        if name in _IN_PLACE and isinstance(result, np.ndarray | list | dict):
+            raise TypeError(f"`{name}` cannot change the result of a pipeline; collect() it first")
         if callable(member := getattr(result, name)):
             return done._bound(name, member)
         return done._then(name, None)

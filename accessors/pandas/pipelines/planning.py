@@ -166,6 +166,9 @@ def rehearse(step: Step, *, names_only: bool) -> None:
     except OverflowError:  # A number may be out of range only until the values make floats.
         if not names_only and not any(map(_may_turn_into_floats, step.inputs)):
             raise
+    except KeyError:  # A query that gives no mask looks up rows. Its unknown names are NameError.
+        if step.name != "query":
+            raise
     except Exception as error:
         if not names_only or isinstance(error, _UNKNOWN_NAME):
             raise
