@@ -30,6 +30,7 @@ STREAM_BYTE = 1
 GATHER_BYTE = 3
 SORT_KEY_BYTE = 10
 _HASH_BYTE = 5
+_DECODED_BYTE = 4
 _PARSED_BYTE = 8
 _CACHE_MISS = 75
 
@@ -54,16 +55,25 @@ def bytes_read(step: Node, layout: Layout) -> int:
         case Source():
             return sum(column.nbytes for column in step.columns.values())
         case Scan():
-            return int(layout.estimates[step].nbytes(step.stored))
+            estimate, packed = layout.estimates[step], _packed_widths(step)
+            others = (name for name in step.stored if name not in packed)
+            return int(estimate.nbytes(others) + estimate.rows * sum(packed.values()))
         case Take():
             return step.indices.nbytes
     return 0
 
 
+def _packed_widths(scan: Scan) -> dict[Name, float]:
+    """Return the stored bytes a row of the columns that are decoded where the plan runs."""
+    widths = {name: scan.reader.packed_width(name.label) for name in scan.stored}
+    return {name: width for name, width in widths.items() if width is not None}
+
+
 def _traffic(step: Node, wanted: Wanted, after: Estimate, *sides: Estimate) -> float:
     if isinstance(step, Scan):  # Other decoding takes as long wherever the plan runs.
         parsing = after.rows * step.reader.parsed_bytes * _PARSED_BYTE
-        return after.nbytes(step.stored) * STREAM_BYTE + parsing
+        decoding = after.nbytes(_packed_widths(step)) * _DECODED_BYTE
+        return after.nbytes(step.stored) * STREAM_BYTE + parsing + decoding
     before = sides[0] if sides else after
     match step:
         case Project():

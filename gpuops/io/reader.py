@@ -146,6 +146,10 @@ class Reader(ABC):
         is_fixed = pa.types.is_primitive(kind) or pa.types.is_decimal(kind)
         return kind.bit_width / 8 if is_fixed else 24
 
+    def packed_width(self, name: str) -> float | None:
+        """Estimate a column's stored bytes a row, if our kernels are likely to decode those."""
+        return None
+
     def effort(self, name: str) -> float:
         """Estimate the time to read a column, in any unit that is the same for all."""
         return 1

@@ -79,8 +79,12 @@ class Estimate(NamedTuple):
         return max(min(math.prod(each.domain for each in origins), most), 1)
 
     def share_of(self, keys: Iterable[Name], other: Estimate, others: Iterable[Name]) -> float:
-        """Return the share of these rows whose keys are among the other step's."""
-        return min(min(other.rows, other.domain(others)) / self.domain(keys), 1)
+        """Return the share of these rows whose keys are among the other step's.
+
+        Before any filter, the other's keys may have been all of these, or a few of their range.
+        """
+        theirs = other.domain(others)
+        return min(min(other.rows, theirs) / math.sqrt(theirs * self.domain(keys)), 1)
 
 
 class Estimates(dict[Node, Estimate]):
@@ -114,7 +118,8 @@ def _estimate(step: Node, *before: Estimate) -> Estimate:
             }
             return Estimate(rows, {**origins, **made} if isinstance(step, Extend) else made)
         case Filter() if step.reach < Reach.ORDER:
-            rows *= selectivity(step.predicate, lambda name: origins[name].statistics)
+            share = selectivity(step.predicate, lambda name: origins[name].statistics)
+            rows = max(rows * share, min(rows, 1))
         case Filter():
             rows /= 2
         case TopK():

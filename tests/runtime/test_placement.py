@@ -2,9 +2,13 @@
 
 import functools
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import gpuops
+from gpuops.accessors import scan, scan_parquet
 from gpuops.runtime import start_up
 from gpuops.runtime.launch import bandwidths, driver, placement
 from gpuops.runtime.launch.placement import Work
@@ -115,3 +119,13 @@ def test_host_is_measured_once_and_again_if_the_file_is_damaged(tmp_path, monkey
         (file,) = tmp_path.iterdir()
         file.write_bytes(b"damaged")
         assert in_new_process() == 7
+
+
+def test_decoding_parquet_is_work_for_the_gpu(new_process, tmp_path, capsys):
+    new_process(H100)
+    pq.write_table(pa.table({"x": np.arange(8_000_000) % 1000}), tmp_path / "a.parquet")
+    for rows in scan_parquet(tmp_path / "a.parquet"), scan(pq.read_table(tmp_path / "a.parquet")):
+        rows.x.sum().explain()
+    from_file, from_memory = (x for x in capsys.readouterr().out.splitlines() if "Runs on" in x)
+    assert "on the GPU" in from_file
+    assert "on the CPU" in from_memory

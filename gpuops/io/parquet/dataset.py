@@ -137,6 +137,10 @@ class ParquetReader(Reader):
             return 4 + self._common.origins[name].stored_width(name)
         return super().width(name)
 
+    def packed_width(self, name: str) -> float | None:
+        file = self._common.origins.get(name)
+        return file.stored_width(name) if file and file.is_usual(name) else None
+
     def effort(self, name: str) -> float:
         return 1 if name in self._keys else 1 + self._common.origins[name].stored_width(name)
 

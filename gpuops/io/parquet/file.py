@@ -121,7 +121,8 @@ class ParquetFile:
 
     def is_usual(self, name: str) -> bool:
         """Tell whether the footer lists only codecs and encodings that we decode, for a column."""
-        return self._is_in_reach and not self._rare_leaves[self._flat[name]]
+        leaf = self._flat.get(name)
+        return leaf is not None and self._is_in_reach and not self._rare_leaves[leaf]
 
     @contextmanager
     def descriptor(self) -> Iterator[int]:
