@@ -73,7 +73,9 @@ def make_table(name: str, scale: str, tpchgen: str, folder: Path) -> pa.Table:
     """Return TPC-H's `orders`, floats of all digits, 2,000 columns, or 10,000 values of `key`."""
     random = np.random.default_rng(0)
     if name == "orders":
-        table = pq.read_table(tables.Tables(folder, [name], scale, tpchgen).paths[name])
+        table = pq.read_table(
+            tables.Tables(folder / f"tpch-{scale}", [name], scale, tpchgen).paths[name]
+        )
         plain = {pa.string_view(): pa.large_string()}
         return table.cast(pa.schema({x.name: plain.get(x.type, x.type) for x in table.schema}))
     if name == "small":
@@ -176,7 +178,7 @@ def time_cudf(site: Path, source: Path, path: Path, kind: str, seconds: float) -
 def run_case(case: str, folder: Path, flags: Any, report: harness.Report) -> dict[str, Any]:
     """Time each engine, and check its file."""
     (name, kind), row = case.split(), dict[str, Any](case=case)
-    table = make_table(name, flags.scale, flags.tpchgen, flags.data or folder)
+    table = make_table(name, flags.scale, flags.tpchgen, Path(flags.data or folder))
     path, source = folder / "out", folder / "source.parquet"
     frame = table.to_pandas(types_mapper=pd.ArrowDtype if name == "orders" else None)
     frame.gpu.to_parquet(source)
@@ -213,7 +215,7 @@ def main() -> None:
     add("--scale", default="10", help="of `orders`, and the millions of `numbers`; default: 10")
     add("--peers", nargs="*", default=PEERS, choices=PEERS)
     add("--tpchgen", default=tables.generator(), help="the path of the generator")
-    add("--data", type=Path, help="keep `orders` in this folder, for next time")
+    add("--data", type=Path, help="keep `orders` under this folder, for next time")
     add("--cudf-site", type=Path, help="a folder with cuDF's wheels unpacked")
     add("--phases", action="store_true", help="show where our time goes")
     flags = parser.parse_args()
