@@ -38,8 +38,10 @@ def blaming_column(label: Hashable, wording: str = "{cause}, in {column}") -> It
     try:
         yield
     except UnsupportedError as refusal:
-        if label is not None and not isinstance(refusal, MissingInternalError):
-            refusal.args = (wording.format(cause=refusal, column=f"the column {label!r}"),)
+        column = f"the column {label!r}"
+        is_told = isinstance(refusal, MissingInternalError) or column in str(refusal)
+        if label is not None and not is_told:
+            refusal.args = (wording.format(cause=refusal, column=column),)
         raise
 
 

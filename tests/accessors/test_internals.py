@@ -2,6 +2,7 @@
 
 import ast
 import re
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -87,6 +88,15 @@ def test_no_other_file_uses_private_names():
     assert not [name for tree in of_arrays for name in overrides(tree)]
 
 
+def hide(name, monkeypatch):
+    """pandas needs these names itself, so they are hidden from gpuops alone."""
+    look_up = internals._private
+    monkeypatch.setattr(
+        internals, "_private", lambda owner, path: look_up(None if path == name else owner, path)
+    )
+    monkeypatch.setattr(dispatcher, "_warned", set())
+
+
 def sort_in_place(on, frame):
     frame = frame.copy()
     on(frame).sort_values("x", inplace=True)
@@ -110,17 +120,33 @@ CALLS = {
 @pytest.mark.parametrize("rows", [10, 40_000])
 @pytest.mark.parametrize("name", CALLS)
 def test_call_that_needs_a_missing_name_goes_to_pandas(name, rows, monkeypatch):
-    """pandas needs these names itself, so they are hidden from gpuops alone."""
     x = np.random.default_rng(0).permutation(rows)
     frame = pd.DataFrame({"k": x % 3, "x": x, "time": x.astype("M8[s]"), "nullable": pd.array(x)})
-    look_up = internals._private
-    monkeypatch.setattr(
-        internals, "_private", lambda owner, path: look_up(None if path == name else owner, path)
-    )
-    monkeypatch.setattr(dispatcher, "_warned", set())
+    hide(name, monkeypatch)
     with gpuops.options(fallback="allow"), pytest.warns(FallbackWarning, match=f"lacks `{name}`"):
         got = CALLS[name](lambda obj: obj.gpu, frame)
     assert_same(got, CALLS[name](lambda obj: obj, frame))
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["_values", "_mask", "refs", "_eval_expression", "api.internals.create_dataframe_from_blocks"],
+)
+def test_pipeline_that_needs_a_missing_name_goes_to_pandas(name, monkeypatch):
+    def chain(q):
+        q = q.assign(y=pd.col("x") + 1)
+        return q[q.y > q.x.mean()]
+
+    frame = pd.DataFrame({"x": [3, 1, 2], "nullable": pd.array([1, None, 3])})
+    hide(name, monkeypatch)
+    with gpuops.options(fallback="allow"), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", FallbackWarning)
+        q, want = chain(frame.gpu.lazy()), chain(frame)
+        assert_same(q.persist().collect(), want)
+        assert_same(q.dtypes, want.dtypes)
+        assert q.to_csv() == want.to_csv()
+        assert "nullable" in repr(q)
+    assert f"lacks `{name}`" in str(caught[0].message)
 
 
 def test_text_among_scanned_bytes_stays_text_without_pandas_hook(tmp_path, monkeypatch):

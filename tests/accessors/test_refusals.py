@@ -49,6 +49,12 @@ WIDE_DECIMALS = pa.table({"d": pa.array([2, 1], pa.decimal256(40))})
             "DataFrame.__getitem__",
             "a function that needs the real rows",
         ),
+        (lambda: NUMBERS.gpu.lazy().fillna(0, limit=1), "DataFrame.fillna", "`limit=1`"),
+        (
+            lambda: (NUMBERS.gpu.lazy().k // pd.Series([0, 1, 2])).sum().collect(),
+            "Series.sum",
+            "an integer division by zero, in the column 'k'",
+        ),
         (lambda: gc.sort_by(WIDE_DECIMALS, "d"), "compute.sort_by", "the column 'd' has values"),
     ],
 )

@@ -8,6 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from ....execute.collect import Table, collect_batches, streams
+from ....plan.nodes import Scan
+from ....runtime.errors import MissingInternalError
 from ..frames.fields import Field, Stored, arrays_of
 from ..frames.frame import Frame
 from ..frames.row_labels import LevelLabels, Positions, Renumbered
@@ -16,12 +18,15 @@ from .conversion import from_pandas, with_notes
 
 def needs_plan(frame: Frame) -> bool:
     """Whether collecting a frame into pandas first would lose values, or hold too many."""
-    return has_stored(frame) or streams(frame.whole_plan())
+    return has_stored(frame) or (Scan in frame.plan.kinds and streams(frame.whole_plan()))
 
 
 def has_stored(frame: Frame) -> bool:
     """Whether any column or level is still a scan's."""
-    return any(_stored(frame))
+    try:
+        return any(_stored(frame))
+    except MissingInternalError:  # Only the columns of a pandas object need private names.
+        return False
 
 
 def to_table(result: Any, index: bool | None, schema: pa.Schema | None = None) -> pa.Table:

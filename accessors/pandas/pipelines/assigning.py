@@ -10,6 +10,7 @@ import pandas as pd
 from ....plan.expressions import call
 from ....runtime.errors import UnsupportedError
 from ....table.scalar.logic import FILL_MISSING, NOT
+from ...dispatch.refusals import require_no_more
 from ..expressions.assignment import computed, constant, with_column, with_field
 from ..expressions.conditions import kept_where
 from ..expressions.conversions import as_dtype, filled
@@ -109,8 +110,7 @@ def insert(frame: Frame, loc: Any, column: Any, value: Any) -> Frame:
 @step(*FRAMES)
 def astype(frame: Frame, dtype: Any, **others: Any) -> Frame:
     """Convert every column, or those that a mapping names."""
-    if others:
-        raise UnsupportedError("`copy` or `errors`")
+    require_no_more((), others)
     if isinstance(dtype, Mapping) and any(frame.position(label) is None for label in dtype):
         raise UnsupportedError("a label that names no column")
     return _converted(frame, as_dtype, dtype)
@@ -119,8 +119,9 @@ def astype(frame: Frame, dtype: Any, **others: Any) -> Frame:
 @step(*FRAMES, takes_pipelines=True)
 def fillna(frame: Frame, value: Any, **others: Any) -> Frame:
     """Fill the missing values of every column, or of those that a mapping names."""
-    if others or (frame.is_series and isinstance(value, Mapping)):
-        raise UnsupportedError("`axis`, `limit`, or values by row label")
+    require_no_more((), others)
+    if frame.is_series and isinstance(value, Mapping):
+        raise UnsupportedError("values by row label")
     return _converted(frame, filled, value)
 
 

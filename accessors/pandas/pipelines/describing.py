@@ -3,6 +3,7 @@
 from operator import attrgetter
 
 import numpy as np
+import pandas as pd
 
 from ....execute.explain import explain
 from ....plan.interning import Name
@@ -25,8 +26,8 @@ def schema(pipeline: Pipeline) -> str:
     heading, state = f"Pipeline that gives a {pipeline.owner}", pipeline.state
     if not isinstance(state, Frame):
         return heading
-    dtypes = state.without_rows().to_frame() if state.is_series else state.without_rows()
-    return f"{heading}\n{dtypes.dtypes.to_string(max_rows=60)}" if state.fields else heading
+    dtypes = pd.DataFrame(pipeline.without_rows()).dtypes
+    return f"{heading}\n{dtypes.to_string(max_rows=60)}" if state.fields else heading
 
 
 def explanation(pipeline: Pipeline) -> str:

@@ -107,11 +107,8 @@ class LazyFrame(Handle):
     def _export(self, export: Callable[[Any], Any]) -> Any:
         """Call `export` on the result, or on its plan if that is more exact or can stream."""
         now = self._settled()
-        if (
-            now.value is not NOT_RUN
-            or not isinstance(now.state, Frame)
-            or not needs_plan(now.state)
-        ):
+        is_planned = now.value is NOT_RUN and isinstance(now.state, Frame)
+        if not (is_planned and needs_plan(now.state)):  # type: ignore[arg-type]
             return export(unmarked(now.collect()))
 
         def of_plan(step: Step) -> Any:

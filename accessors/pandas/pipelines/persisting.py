@@ -11,6 +11,7 @@ from ....execute.collect import Table, persist
 from ....plan.expressions import Reference
 from ....plan.interning import Name
 from ....plan.nodes import Project, Source
+from ....runtime.errors import MissingInternalError
 from ....runtime.language.arrays import DeviceArray
 from ....runtime.launch.interop import to_cupy
 from ....runtime.memory.spaces import HOST
@@ -56,7 +57,10 @@ def persisted_step(step: Step) -> Step:
         frame = _persisted(frame)
         return Step.planned(frame, frame.inputs.size)
 
-    return finished(step, keep, lambda value: persisted_step(Step.of(value)), ALWAYS)
+    try:
+        return finished(step, keep, lambda value: persisted_step(Step.of(value)), ALWAYS)
+    except MissingInternalError:
+        return Step.of(value_of(step))
 
 
 def _persisted(frame: Frame) -> Frame:

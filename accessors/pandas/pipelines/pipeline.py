@@ -7,12 +7,14 @@ planning them. A step that is worth planning starts a plan from the result so fa
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from ....runtime import trace
+from ....runtime.errors import MissingInternalError
 from ...dispatch.dispatcher import Call, dispatch
 from ...dispatch.fallback import decline, takes_the_faster
 from ...dispatch.thresholds import Gain
@@ -89,17 +91,19 @@ class Pipeline:
     def without_rows(self) -> Any:
         """Return a DataFrame or a Series with the result's labels and dtypes, and no rows."""
         confirm_dtypes(self.step)
-        return without_rows(self.step) if self.value is NOT_RUN else self.value.iloc[:0]
+        if self.value is NOT_RUN:
+            with suppress(MissingInternalError):
+                return without_rows(self.step)
+        return self._result().iloc[:0]
 
     @cached_property
     def with_true_dtypes(self) -> Any:
         """As `without_rows`, but a dtype that the values may overturn is found by a run."""
         planned = self.without_rows()
-        if self.value is not NOT_RUN:
-            return planned
-        frame = ready_state(self.step, state_of)
-        assert isinstance(frame, Frame)
-        return value_of(no_rows_of(self.step)) if values_decide_dtypes(frame) else planned
+        with suppress(MissingInternalError):
+            if self.value is NOT_RUN and values_decide_dtypes(ready_state(self.step, state_of)):  # type: ignore[arg-type]
+                return value_of(no_rows_of(self.step))
+        return planned
 
     def collect(self) -> Any:
         """Return the result, or compute it anew if the options have come to rule pandas out."""
@@ -134,6 +138,9 @@ class Pipeline:
             if self._is_quick(step, others):
                 return self._at_once(step, others)
         return Pipeline(step.over(lambda each: others[each].start))
+
+    def _result(self) -> Any:
+        return value_of(self.step) if self.value is NOT_RUN else self.value
 
     def _rows(self) -> Any:
         """Return the result or, for groups, what they are made of."""

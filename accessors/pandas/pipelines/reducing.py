@@ -16,7 +16,7 @@ from ....runtime.errors import UnsupportedError
 from ....table.groupby.aggregations import IN_PANDAS
 from ....table.groupby.definition import Gives, InPandas
 from ....table.specs import Reduction
-from ...dispatch.refusals import bad_argument, require_no_more
+from ...dispatch.refusals import bad_argument, require_among, require_no_more
 from ..frames.columns import is_text, number_dtype, with_numbers
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -102,9 +102,10 @@ def _one_row(frame: Frame, requests: list[tuple[Any, DtypeRule, Reduction]]) -> 
 def _reduction(name: str, options: dict[str, Any]) -> Reduction:
     min_count, ddof = options.get("min_count", 0), options.get("ddof", 1)
     skipna = options.get("skipna", True)
-    are_small = all(type(each) is int and 0 <= each < 2**31 for each in (min_count, ddof))
-    if not are_small or type(skipna) is not bool:
-        raise UnsupportedError("this `min_count`, `ddof` or `skipna`")
+    require_among((True, False), skipna=skipna)
+    for keyword, count in ("min_count", min_count), ("ddof", ddof):
+        if type(count) is not int or not 0 <= count < 2**31:
+            raise bad_argument(keyword, count)
     return reduction_named(name, min_count, skipna, ddof)
 
 

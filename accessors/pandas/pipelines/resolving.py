@@ -14,9 +14,10 @@ from copy import copy
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
-from ....runtime.errors import UnsupportedError, WrongAssumptionError
+from ....runtime.errors import MissingInternalError, UnsupportedError, WrongAssumptionError
 from ...dispatch.dispatcher import Call, dispatch
 from ...dispatch.fallback import decline
+from ...dispatch.refusals import blaming_column
 from ...dispatch.thresholds import ALWAYS
 from ..frames.aligning import anchor
 from ..frames.frame import Frame
@@ -37,7 +38,7 @@ from .planning import (
 from .provenance import Provenance, start_at
 from .snapshots import snapshot
 from .steps import NOT_RUN, PANDAS, State, Step, history
-from .tracing import Untraced
+from .tracing import NEEDS_ROWS, Untraced
 
 Result = TypeVar("Result")
 Values = dict[Step, Any]
@@ -172,8 +173,10 @@ def _plan_call(step: Step, receiver: Step) -> None:
 
 def _built(step: Step) -> State:
     """Try a step on plans, then on its arguments' results, and then on its receiver's too."""
-    if step.name == "pipe" or any(isinstance(each, Untraced) for each in step.arguments):
-        raise UnsupportedError("a function that needs the real rows")
+    if untraced := [each for each in step.arguments if isinstance(each, Untraced)]:
+        _refuse(untraced[0].refusal)
+    if step.name == "pipe":
+        _refuse(NEEDS_ROWS)
     if step.method is None:
         decline()
     arguments = step.inputs[:-1]
@@ -262,11 +265,12 @@ def _run_alone(step: Step, values: Values, refusal: UnsupportedError) -> None:
     """Run a step on its inputs' results. The cause may have lain in their being one plan."""
 
     def native() -> Any:
-        if all(each.receiver is None for each in values):
-            _refuse(refusal)
-        alone = step.over(partial(_on_values, values=values))
-        alone.state = _built(alone)
-        return _attempt(alone, _collected)
+        with blaming_column(getattr(step.receiver and step.receiver.state, "name", None)):
+            if all(each.receiver is None for each in values):
+                _refuse(refusal)
+            alone = step.over(partial(_on_values, values=values))
+            alone.state = _built(alone)
+            return _attempt(alone, _collected)
 
     _hand_over(step, native, values)
 
@@ -295,9 +299,10 @@ def _hand_over(step: Step, native: Callable[[], Any], values: Values) -> None:
     step.pin(result)
     step.state = state
     if result.ndim == 1 and result.index.equals(rows.index):
-        before = ready_state(origin, state_of)
-        assert isinstance(before, Frame)
-        anchor(step.state, before)
+        with suppress(MissingInternalError):
+            before = ready_state(origin, state_of)
+            assert isinstance(before, Frame)
+            anchor(step.state, before)
 
 
 def _operand(step: Step, reader: Step, values: Values) -> Any:

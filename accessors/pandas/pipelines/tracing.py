@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextvars import ContextVar
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ import pandas as pd
 from pandas.api.typing import Expression as ColumnExpression
 
 from ....runtime import options
-from ....runtime.errors import UnsupportedError
+from ....runtime.errors import MissingInternalError, UnsupportedError
 from ..internals import arrays_in, evaluate
 from .snapshots import Collectable, collected
 
+NEEDS_ROWS = UnsupportedError("a function that needs the real rows")
 _is_tracing = ContextVar("is_tracing", default=False)
 
 
@@ -23,11 +25,14 @@ class _NeedsRowsError(Exception):
 class Untraced:
     """A function that pandas calls with the real rows. It may return a pipeline all the same."""
 
-    def __init__(self, function: Any) -> None:
-        self._function = function
+    def __init__(self, function: Any, refusal: UnsupportedError = NEEDS_ROWS) -> None:
+        self._function, self.refusal = function, refusal
 
     def __call__(self, rows: Any) -> Any:
-        return collected(_applied(self._function, rows))
+        try:
+            return collected(_applied(self._function, rows))
+        except MissingInternalError:  # `assign` is the public way to compute a `pd.col`.
+            return rows.assign(result=self._function)["result"]
 
 
 def traced(function: Callable[..., Any], rows: Any, without_rows: Callable[[], Any]) -> Any:
@@ -37,9 +42,10 @@ def traced(function: Callable[..., Any], rows: Any, without_rows: Callable[[], A
         result = _applied(function, rows)
         if not _holds_pipelines(result):
             return result
-    except UnsupportedError:
+    except UnsupportedError as refusal:
         if options.fallback() == "error":
             raise
+        return Untraced(function, copy(refusal))
     except Exception as error:  # pandas will raise whatever is really wrong
         if getattr(error, "names_no_column", False):
             raise
