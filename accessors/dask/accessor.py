@@ -32,6 +32,7 @@ _METHODS: dict[str, Callable[..., Collection]] = {
 _CHECKS: dict[str, Callable[..., None]] = {
     "merge": merging.check_merge_for_dask,
     "join": merging.check_join_for_dask,
+    "sort_values": sorting.check_sort_for_dask,
     "where": queries.check_no_function,
     "mask": queries.check_no_function,
 }
@@ -69,6 +70,7 @@ class Accessor:
 
     def filter(self, *args: Any, **kwargs: Any) -> Collection:
         """Keep the rows where a Dask Series of bool is true, or else choose by label."""
+        queries.check_no_function(self._frame, *args, **kwargs)
         args, kwargs = snapshot((args, kwargs))
         native = functools.partial(selecting.filter_rows, self._frame, *args, **kwargs)
         in_dask = functools.partial(selecting.filter_in_dask, self._frame, *args, **kwargs)

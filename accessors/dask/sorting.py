@@ -47,6 +47,14 @@ def sort_values(
     return _marked_sorted(as_one(result, renumber=True) if ignore_index else result)
 
 
+def check_sort_for_dask(frame: Collection, *args: Any, key: Any = None, **kwargs: Any) -> None:
+    """Refuse a `key`, which Dask would pass over."""
+    if key is not None:
+        raise UnsupportedError(
+            "a sort by a `key` function: sort by a column of its results instead"
+        )
+
+
 def sorted_like(source: Collection, result: Collection) -> Collection:
     """Return some of the rows of `source`, which count as sorted if those did."""
     return _marked_sorted(result) if isinstance(source.expr, private.Sorted) else result

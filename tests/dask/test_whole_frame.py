@@ -391,3 +391,17 @@ def test_a_shuffled_mean_of_float32_has_the_dtype_of_the_whole(keys, gap):
         rows.loc[gap] = np.nan
     got = split(rows, 4).gpu.groupby("k").x.agg(["mean", "median"]).compute()
     assert_same(got, rows.groupby("k").x.agg(["mean", "median"]))
+
+
+@hands_over
+@each(
+    "call",
+    [
+        lambda x: x.filter(lambda rows: rows.a > rows.a.mean()),
+        lambda x: x.filter(pd.col("a") > pd.col("a").mean()),
+        lambda x: x.sort_values("a", key=abs),
+    ],
+)
+def test_a_function_that_dask_would_misapply_is_refused(call):
+    with pytest.raises(gpuops.UnsupportedError, match="function"):
+        call(split(ROWS).gpu)
