@@ -80,6 +80,8 @@ def _is_plain(kind: pa.DataType) -> bool:
 
 
 def _select_k_stably(data: Any, *args: Any, **kwargs: Any) -> pa.Array:
+    if isinstance(data, pa.Table) and not len(data):  # pyarrow 25 fails on it.
+        data = pa.RecordBatch.from_pylist([], data.schema)
     rows = _refusing_bad_keys(pc.select_k_unstable)(data, *args, **kwargs)
     if not isinstance(data, Data):
         return rows

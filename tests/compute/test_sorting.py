@@ -124,3 +124,8 @@ def test_list_sort_gives_the_same_in_pyarrow(kind):
             got = gc.list_sort(lists, order, null_placement=nulls)
         assert [call.where for call in profile.calls] == ["pyarrow"]
         assert_same(got, gc.list_sort(lists, order, null_placement=nulls))
+
+
+def test_select_k_of_a_table_without_rows():
+    table = pa.table({"k": pa.array([], pa.int32())})
+    assert_same(gc.select_k_unstable(table, 1, [("k", "ascending")]), pa.array([], pa.uint64()))
