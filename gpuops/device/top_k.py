@@ -52,7 +52,8 @@ def contenders(words: Items, size: int, k: int) -> Items | None:
     if k == 0 or size <= max(_QUICK_SORT, 2 * _SETS_A_KEY * k):
         return None
     # The k-th of a sample is no less than the k-th of all, and lets about k * step words pass.
-    step = max(min(math.isqrt(size // k) // 3, max(_QUICK_SORT // (2 * k), 16)), 1)
+    # An odd step spreads the sample over the sets of a cache.
+    step = min(math.isqrt(size // k) // 3, max(_QUICK_SORT // (2 * k), 15)) | 1
     sample: Items = _Sample(words, step)
     size = size // (step * _LINE) * _LINE
     # Keeping only the least word of each set shrinks the sample, and hardly raises its k-th.

@@ -142,7 +142,7 @@ def placed(layout: Layout, *, stays: bool = False) -> Placement:
     homes = (step.home for step in layout.steps if isinstance(step, Source))
     if backend != "cpu" and (home := next((each for each in homes if each.on_gpu), None)):
         return Placement(home, "its columns are kept on the GPU")
-    if backend == "auto" and stays:
+    if backend == "auto" and (stays or driver.is_absent()):
         cause = driver.why_no_gpu()
         return without_gpu(cause) if cause else Placement(driver.current_gpu(), "to stay there")
     return choose(work_of(layout) if backend == "auto" else Work(0, 0, 0))

@@ -17,6 +17,7 @@ from ..table.columns.sample import sample_of
 
 _SAMPLE = np.modf(np.arange(1024) ** 2 * math.sqrt(2))[0]  # scattered over [0, 1)
 _sampled: WeakKeyDictionary[Column, Statistics] = WeakKeyDictionary()
+_bounds: WeakKeyDictionary[ScanColumn, tuple[np.generic, np.generic] | None] = WeakKeyDictionary()
 
 
 class Statistics(NamedTuple):
@@ -41,7 +42,9 @@ class Statistics(NamedTuple):
 
 def of_stored(reader: Reader, column: ScanColumn, rows: float) -> Statistics:
     """Return the statistics of a column in a file."""
-    found = Statistics(column.bounds(reader))
+    if column not in _bounds:
+        _bounds[column] = column.bounds(reader)
+    found = Statistics(_bounds[column])
     return found._replace(distinct=found.within(rows)) if found.within(rows) < rows else found
 
 

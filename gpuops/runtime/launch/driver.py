@@ -94,6 +94,16 @@ def is_gpu_intended() -> bool:
     return os.path.exists(_DRIVER_DEVICE) or _has_cupy()
 
 
+def is_absent() -> bool:
+    """Tell whether it is plain, without starting CUDA, that no GPU can be used."""
+    return not _stand_ins and "cupy" not in sys.modules and _lacks_software()
+
+
+@functools.cache
+def _lacks_software() -> bool:
+    return not os.path.exists(_DRIVER_DEVICE) and not _has_cupy()
+
+
 def is_slow_to_start() -> bool:
     """Tell whether `why_no_gpu` has yet to import CuPy and start CUDA."""
     return "cupy" not in sys.modules and not _probe.cache_info().currsize and _has_cupy()
