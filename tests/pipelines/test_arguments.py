@@ -9,7 +9,7 @@ import pytest
 import gpuops
 from gpuops.accessors.pandas.pipelines.snapshots import collected
 from tests.accessors.peer import assert_same
-from tests.pipelines.chains import ordered, orders
+from tests.pipelines.chains import ordered, orders, shops
 
 pytestmark = pytest.mark.host_only
 
@@ -40,7 +40,30 @@ def with_keys(q):
     return q
 
 
+def planned_twice(step):
+    """The gaps of the merge show only when it runs, and `sign` has changed by then."""
+
+    def chain(q):
+        sign = [1]
+        q = step(q, sign).merge(shops(), on="shop", how="left")
+        sign[0] = -1
+        return q.assign(rooms=q.floors * 2)
+
+    return chain
+
+
+def with_function_as_key(q):
+    size = 2
+    groups = q.groupby(lambda label: label % size)
+    size = 3
+    return groups.price.kurt()
+
+
 CHAINS = {
+    "mapper": planned_twice(lambda q, sign: q.rename(columns=lambda name: name[:: sign[0]])),
+    "key": planned_twice(lambda q, sign: ordered(q, "price", key=lambda x: x * sign[0])),
+    "labels in an iterator": planned_twice(lambda q, _: q.drop(columns=iter(["city"]))),
+    "function as a key": with_function_as_key,
     "view of a dict": with_members(lambda: {1: 0, 2: 0}, lambda each: each.update({5: 0})),
     "deque": with_members(lambda: deque([1, 2]), lambda each: each.append(5)),
     "counter": with_members(lambda: Counter([1, 2]), lambda each: each.update([5])),

@@ -131,6 +131,8 @@ class Pipeline:
 
         step = Step(self.step, self.owner, name, args, kwargs)
         step.replace_arguments(held, Pipeline)
+        if step.method:
+            step.record_code()
         others[self.step] = self
         if all(each.value is not NOT_RUN for each in others.values()):
             if not takes_the_faster():
@@ -153,6 +155,8 @@ class Pipeline:
         if self.owner == "result":
             return True
         if step.method is None or max(each._size() for each in others.values()) >= _MOST_QUICK_ROWS:
+            return False
+        if step.name == "groupby" and step.runs_code:  # A later step might plan the groups anew.
             return False
         args, kwargs = step.given(lambda each: others[each].value)
         return not saving_of(self.owner, step.name, self._rows(), args, kwargs)

@@ -92,7 +92,7 @@ def _keys(step: Step, result: Any, rows: Any) -> lineage.Origins:
         state = state.frame
     if not isinstance(state, Frame):
         return {}
-    if step.name == "value_counts":
+    if step.name == "value_counts" and has_stored(state):
         labels = [state.name] if state.columns is None else state.columns
         keys = dict(zip(labels, state.fields, strict=True)) | keys
     return lineage.by_keys(state, keys, result, rows) if keys else {}

@@ -21,6 +21,7 @@ from ..methods.elementwise import AUGMENTED
 from ..registry import FRAMES, METHODS, STEPS, Method
 from .assumptions import Findings
 from .origins import Origin
+from .replaying import Replay, replayed
 
 State = Frame | Grouped | Scalar | Outcome
 PANDAS = (pd.DataFrame, pd.Series)
@@ -109,7 +110,18 @@ class Step:
     @property
     def runs_code(self) -> bool:
         """Whether an argument is code of the user's, which may not do the same twice."""
-        return any_within(self.arguments, lambda a: is_code(a) and not isinstance(a, type))
+        return any_within(
+            self.arguments,
+            lambda a: isinstance(a, Replay) or (is_code(a) and not isinstance(a, type)),
+        )
+
+    def record_code(self) -> None:
+        """Keep what the code gives that a native method runs while it is planned."""
+        maps = self.name == "rename"
+        self.args = self.args and [replayed(each, may_call=maps) for each in self.args]
+        self.kwargs = {
+            key: replayed(each, may_call=maps or key == "key") for key, each in self.kwargs.items()
+        }
 
     def pin(self, value: Any) -> None:
         """Keep the result, and let go of the steps that led to it."""
@@ -171,7 +183,9 @@ def _replaced(value: Any, replacement: Callable[[Any], Any], kind: type) -> Any:
 
 
 def _meant(value: Any, meaning: Callable[[Step], Any]) -> Any:
-    """pandas tells plain lists and dicts from their subclasses."""
+    if isinstance(value, Replay):
+        return value.restarted()
+    # pandas tells plain lists and dicts from their subclasses.
     new = _replaced(value, meaning, Step)
     return list(new) if type(value) is Listed else dict(new) if type(value) is Mapped else new
 
