@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
@@ -40,10 +41,19 @@ class Origin:
     Attributes:
         width: Their bytes a row.
         rows: The rows of the step that made them, before any was filtered out.
+        left: The most distinct values that joins have left of them.
     """
+
+    left = math.inf
 
     def __init__(self, width: float, rows: float, look: Callable[[], Statistics] = Statistics):
         self.width, self.rows, self._look = width, rows, look
+
+    def among(self, count: float) -> Origin:
+        """Return the origin of those values that are among so many others."""
+        narrowed = copy.copy(self)
+        narrowed.left = min(self.left, count)
+        return narrowed
 
     @cached_property
     def statistics(self) -> Statistics:
@@ -78,13 +88,14 @@ class Estimate(NamedTuple):
         most = max((each.rows for each in origins), default=1)
         return max(min(math.prod(each.domain for each in origins), most), 1)
 
-    def share_of(self, keys: Iterable[Name], other: Estimate, others: Iterable[Name]) -> float:
-        """Return the share of these rows whose keys are among the other step's.
+    def share_of(self, key: Name, other: Estimate, other_key: Name) -> float:
+        """Return the share of these rows whose key is among the other step's.
 
         Before any filter, the other's keys may have been all of these, or a few of their range.
         """
-        theirs = other.domain(others)
-        return min(min(other.rows, theirs) / math.sqrt(theirs * self.domain(keys)), 1)
+        theirs = other.domain([other_key])
+        left = min(other.rows, theirs, other.origins[other_key].left)
+        return min(left / math.sqrt(theirs * self.domain([key])), 1)
 
 
 class Estimates(dict[Node, Estimate]):
@@ -135,8 +146,10 @@ def _estimate(step: Node, *before: Estimate) -> Estimate:
         case Join():
             return _of_join(step, *before)
         case SemiJoin(keys=[(left, right)]):
-            share = first.share_of([left], before[1], [right])
+            share = first.share_of(left, before[1], right)
             rows *= max(1 - share, 0.1) if step.is_anti else share
+            if not step.is_anti:
+                origins = {**origins, left: origins[left].among(before[1].rows)}
         case Zip():
             origins = {**origins, **before[1].origins}
         case Stack():
@@ -173,9 +186,11 @@ def _of_join(join: Join, left: Estimate, right: Estimate) -> Estimate:
     if kind != "inner":
         kept = right.rows if kind.startswith("right") else left.rows
         rows = kept if kind.endswith(("semi", "anti")) else max(rows, kept)
-    made = Origin(8, rows)
+    made, lefts, rights = Origin(8, rows), dict(left.origins), dict(right.origins)
+    for a, b in join.keys if kind == "inner" else ():
+        lefts[a], rights[b] = lefts[a].among(right.rows), rights[b].among(left.rows)
     origins = {
-        name: (right if pick.side == "right" else left).origins.get(pick.name, made)
+        name: (rights if pick.side == "right" else lefts).get(pick.name, made)
         for name, pick in join.columns.items()
     }
     return Estimate(rows, origins)

@@ -254,6 +254,8 @@ def _with_footers(locations: Sequence[Location]) -> list[ParquetFile]:
         return [ParquetFile(path, system) for system, path, _ in locations[start : start + step]]
 
     step = min(_FILES_A_JOB, -(-len(locations) // thread_count()))
+    if len(locations) == 1:
+        return opened(0)
     with Workers(thread_count(), "gpuops-read") as workers:
         jobs = workers.map(opened, range(0, len(locations), step))
         return [file for files in jobs for file in files]

@@ -34,12 +34,14 @@ def pass_keys(plan: Node) -> Node:
         few, many = estimates[sides[small]], estimates[sides[large]]
         if not step.keys or not _may_lose_rows(step, large) or many.rows < _FEWEST_ROWS:
             return step
-        shares = {p: many.share_of([p[large]], few, [p[small]]) for p in step.keys}
+        if (line := _line(sides[large], shared)) is None:
+            return step
+        shares = {p: many.share_of(p[large], few, p[small]) for p in step.keys}
         pair = min(shares, key=shares.__getitem__)
         if shares[pair] > _MOST_KEPT:
             return step
         test = _among(pair[large], sides[small], pair[small], step)
-        sides[large] = _reduced(sides[large], test, shared, is_probed=large == 0)
+        sides[large] = _reduced(line, test, shared, is_probed=large == 0)
         shared.add(sides[small])
         return step.over(*sides)
 
@@ -59,21 +61,28 @@ def _among(key: Name, other: Node, other_key: Name, join: Join | SemiJoin) -> Ex
     return InSubquery((Reference(key),), other, (other_key,), equality)
 
 
-def _reduced(side: Node, test: Expression, shared: Set[Node], *, is_probed: bool) -> Node:
-    """Return the side with the filter, unless the join itself is the first to meet its rows."""
-    line, step = [], side
+def _line(side: Node, shared: Set[Node]) -> list[Node] | None:
+    """Return the side's last steps that work row by row, and the one before them.
+
+    None means that a filter gains nothing: the rows are at hand, or other steps need them all.
+    """
+    line = [step := side]
     while isinstance(step, Project | Filter) and step.reach is Reach.ROW:
         if step in shared and not is_cheap_to_repeat(step):
-            return side
-        line.append(step)
-        step = step.child
-    if isinstance(step, Source) or (step in shared and not isinstance(step, Scan)):
-        return side
-    if not (isinstance(step, Scan) and is_probed):
-        return filtered(side, [test], shared)
-    for each in line:
+            return None
+        line.append(step := step.child)
+    is_futile = isinstance(step, Source) or (step in shared and not isinstance(step, Scan))
+    return None if is_futile else line
+
+
+def _reduced(line: list[Node], test: Expression, shared: Set[Node], *, is_probed: bool) -> Node:
+    """Return the side with the filter. A scan that is probed at once only skips row groups."""
+    *steps, first = line
+    if not (isinstance(first, Scan) and is_probed):
+        return filtered(line[0], [test], shared)
+    for each in steps:
         test = substituting(each.columns)(test) if isinstance(each, Project) else test
-    new = informed(step, test)
-    for each in reversed(line):
+    new = informed(first, test)
+    for each in reversed(steps):
         new = each.over(new)
     return new

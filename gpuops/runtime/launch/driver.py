@@ -96,12 +96,7 @@ def is_gpu_intended() -> bool:
 
 def is_absent() -> bool:
     """Tell whether it is plain, without starting CUDA, that no GPU can be used."""
-    return not _stand_ins and "cupy" not in sys.modules and _lacks_software()
-
-
-@functools.cache
-def _lacks_software() -> bool:
-    return not os.path.exists(_DRIVER_DEVICE) and not _has_cupy()
+    return not (_stand_ins or _has_cupy() or os.path.exists(_DRIVER_DEVICE))
 
 
 def is_slow_to_start() -> bool:
@@ -110,6 +105,11 @@ def is_slow_to_start() -> bool:
 
 
 def _has_cupy() -> bool:
+    return sys.modules["cupy"] is not None if "cupy" in sys.modules else _is_cupy_installed()
+
+
+@functools.cache
+def _is_cupy_installed() -> bool:
     return importlib.util.find_spec("cupy") is not None
 
 
