@@ -18,6 +18,7 @@ import pyarrow as pa
 from ...runtime.errors import UnsupportedError
 from ...thread.hashes import GOLDEN_RATIO
 from ..pandas.frames.columns import is_text
+from ..pandas.frames.row_labels import level_values
 from .private import Shuffle, has_known_categories, new_collection
 from .stages import Collection, Rows, as_one, meta_of, numbered
 
@@ -116,7 +117,7 @@ def keys_of(rows: Rows, labels: Labels) -> Rows:
     if rows.ndim == 1:
         keys = [rows]
     elif labels is None:
-        keys = [rows.index.get_level_values(at) for at in range(rows.index.nlevels)]
+        keys = [level_values(rows.index, at) for at in range(rows.index.nlevels)]
     else:
         keys = [rows[x] if x in rows.columns else rows.index.get_level_values(x) for x in labels]
     columns = [pd.Series(key.array, dtype=key.dtype, copy=False) for key in keys]

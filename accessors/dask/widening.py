@@ -15,6 +15,7 @@ from ...table.columns.layouts import FixedColumn, Loaded
 from ...table.columns.missing import validity_of
 from ...table.groupby.partials import Partial
 from ..pandas.frames.columns import number_dtype
+from ..pandas.frames.row_labels import level_values
 from .stages import Rows
 
 
@@ -90,7 +91,7 @@ def _cast(column: Loaded, model: Loaded) -> Loaded:
 
 
 def _fields(rows: Rows) -> list[pd.Series | pd.Index]:
-    levels = map(rows.index.get_level_values, range(rows.index.nlevels))
+    levels = (level_values(rows.index, at) for at in range(rows.index.nlevels))
     return [*(column for _, column in rows.items()), *levels]
 
 

@@ -89,6 +89,29 @@ def test_a_row_in_no_group_gives_a_zero_its_sign(first, as_index):
             assert np.signbit(got.b[0]) == np.signbit(first)
 
 
+@each(
+    "call",
+    [
+        lambda x: x.sort_values(1),
+        lambda x: x.groupby(0).v.sum(),
+        lambda x: x.sort_index(),
+        lambda x: x.reset_index(),
+    ],
+)
+def test_a_level_named_by_the_position_of_another(call):
+    rows = pd.DataFrame({1: [3, 1, 2], 0: ["a", "c", "a"], "v": [1, 2, 4]}).set_index([1, 0])
+    with gpuops.options(fallback="allow"):
+        pd.testing.assert_frame_equal(
+            pd.DataFrame(call(rows.gpu.lazy()).collect()), pd.DataFrame(call(rows))
+        )
+        assert rows.gpu.to_csv() == rows.to_csv()
+
+
+def test_unobserved_categories_of_keys_labelled_by_positions():
+    rows = pd.DataFrame({0: [5, 6], 1: pd.Categorical(["a", "b"])})
+    assert_agrees_or_hands_over(rows, lambda x: x.value_counts([0, 1]))
+
+
 def test_a_key_labelled_by_the_position_of_another():
     rows = pd.DataFrame({1: [1, 2], 0: [3, 4], "v": 1})
     assert_agrees_or_hands_over(rows, lambda x: x.groupby([1, 0], as_index=False).sum())

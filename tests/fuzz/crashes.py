@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tests.fuzz import rounding
-from tests.fuzz.equality import assert_same_items
+from tests.fuzz.equality import assert_same_items, levels_of
 from tests.fuzz.outcomes import NoOracleError, outcome
 from tests.fuzz.steps import Step
 
@@ -21,6 +21,7 @@ _MESSAGES = (
     "decimal.InvalidOperation",
     "truth value of an array with more than one element",
     "'Series' object has no attribute 'columns'",
+    "cannot construct ChunkedArray from empty vector",
     "cannot do a non-empty take from an empty axes",
 )
 
@@ -82,7 +83,7 @@ def _needs_arrow(step, obj):
     """Unlike NumPy's floats, Arrow's tell NaN from a gap, and in groups one zero from the other."""
     name, _, options = step.calls[0]
     columns = [x for _, x in pd.DataFrame(obj).items()] + list(options.values())
-    columns += map(obj.index.get_level_values, range(obj.index.nlevels))
+    columns += levels_of(obj.index)
     floats = [x.dropna() for x in columns if str(getattr(x, "dtype", "")) == "double[pyarrow]"]
     floats = np.concatenate([[], *(x.to_numpy(float) for x in floats)])
     return np.isnan(floats).any() or (name == "groupby" and np.signbit(floats[floats == 0]).any())
@@ -100,7 +101,7 @@ def _another_way(step, obj):
 
 def _plain(obj):
     index, names = obj.index, obj.index.names
-    levels = [_plain_values(pd.Series(index.get_level_values(at))) for at in range(len(names))]
+    levels = [_plain_values(pd.Series(level)) for level in levels_of(index)]
     names = [name if names.count(name) == 1 else None for name in names]
     index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else pd.Index(levels[0])
     return _by_column(obj.set_axis(index.set_names(names)), _plain_values)

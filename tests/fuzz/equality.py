@@ -58,6 +58,12 @@ def assert_same_items(what, got, want):
         assert _is_same_item(ours, theirs), f"{what} has {ours!r} in row {row}, not {theirs!r}"
 
 
+def levels_of(index):
+    """The labels of each level. pandas would take a position for a name, if a level has it."""
+    unnamed = index.set_names([None] * index.nlevels)
+    return [unnamed.get_level_values(at) for at in range(index.nlevels)]
+
+
 def _is_same_item(got, want):
     if isinstance(want, dict):
         return isinstance(got, dict) and _is_same_item([*got.items()], [*want.items()])
@@ -82,9 +88,8 @@ def _assert_same_labels(got, want):
         return kind.__name__, len(index), index.names, getattr(index, "freq", None)
 
     assert traits(got) == traits(want), f"index {traits(got)} instead of {traits(want)}"
-    for level in range(want.nlevels):
-        ours, theirs = (pd.Series(x.get_level_values(level)) for x in (got, want))
-        _assert_same_values(f"level {level}", ours, theirs)
+    for at, both in enumerate(zip(levels_of(got), levels_of(want), strict=True)):
+        _assert_same_values(f"level {at}", *map(pd.Series, both))
     if want.nlevels > 1:
         # A missing label may be the code -1 or a value of the level, and the two do not align.
         gaps = (np.array(x.codes) < 0 for x in (got, want))

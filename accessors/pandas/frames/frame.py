@@ -19,7 +19,14 @@ from .. import internals
 from .columns import Dtype, Values
 from .fields import Field, Inputs, borrow
 from .result_dtypes import DtypeRule
-from .row_labels import RANGE_LABELS, Renumbered, RowLabels, RowsNeededError, SourceLabels
+from .row_labels import (
+    RANGE_LABELS,
+    Renumbered,
+    RowLabels,
+    RowsNeededError,
+    SourceLabels,
+    has_misleading_name,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +106,8 @@ class Frame:
             return None
         if names.count(name) > 1:
             raise UnsupportedError("a name that several index levels have")
+        if len(names) > 1 and has_misleading_name(names):
+            raise UnsupportedError("a level whose name pandas takes for the position of another")
         return names.index(name)
 
     def key(self, label: Any) -> Field:

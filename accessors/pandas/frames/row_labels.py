@@ -174,8 +174,7 @@ class SourceLabels(RowLabels):
     def level(self, position: int) -> Field:
         """Return the values of one level."""
         if position not in self._levels:
-            is_multi = isinstance(self.index, pd.MultiIndex)
-            level: Any = self.index.get_level_values(position) if is_multi else self.index
+            level = level_values(self.index, position)
             self._levels[position] = self.inputs.add(values_of(level), label=level.name)
         return self._levels[position]
 
@@ -332,6 +331,19 @@ class LevelLabels(RowLabels):
                 return pd.RangeIndex.from_range(spaced, self.level_names[0])
         levels = [as_index(*each) for each in zip(arrays, self.level_names, strict=True)]
         return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
+
+
+def level_values(index: pd.Index, position: int) -> pd.Index:
+    """Return the labels of one level. pandas would first try the position as a level's name."""
+    if not isinstance(index, pd.MultiIndex):
+        return index
+    unnamed = index.set_names([None] * index.nlevels)
+    return unnamed.get_level_values(position).rename(index.names[position])
+
+
+def has_misleading_name(names: Sequence[Hashable]) -> bool:
+    """Whether one level's name is the position of another."""
+    return any(at in names and names.index(at) != at for at in range(len(names)))
 
 
 def has_frequency(index: pd.Index) -> bool:

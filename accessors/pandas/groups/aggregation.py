@@ -24,7 +24,7 @@ from ..frames.columns import Storage, from_pandas, is_text, storage_of
 from ..frames.fields import Field, OnHost
 from ..frames.frame import Frame
 from ..frames.result_dtypes import DtypeRule, aggregation_rule
-from ..frames.row_labels import GroupLabels, Renumbered, SourceLabels
+from ..frames.row_labels import GroupLabels, Renumbered, SourceLabels, has_misleading_name
 from ..internals import values_of
 from . import float32_means
 from .exact_keys import SOLE_INTEGER, is_rounded
@@ -264,6 +264,8 @@ def _in_pandas_order(step: Aggregate, grouped: Grouped, keys: list[Field]) -> No
     """Return the plan whose groups are pandas' groups, in pandas' order."""
     names, grouping = step.keys, step.grouping
     if grouped.has_empty_groups:
+        if len(names) > 1 and any(at in grouped.key_names for at in range(len(names))):
+            raise UnsupportedError("unobserved categories beside a key labelled by a position")
         if grouped.bins is not None:
             keys = [Field(names[0], pd.CategoricalDtype(pd.RangeIndex(len(grouped.bins.labels))))]
         spread = with_all_categories(step, keys)
@@ -310,7 +312,7 @@ def _stacked(
 def _keys_as_columns(index: GroupLabels, labels: pd.Index, values: int) -> list[Field]:
     """Return the keys that `as_index=False` shows: those whose names no result has taken."""
     names = list(index.names)
-    if len(names) > 1 and any(at in names and names.index(at) != at for at in range(len(names))):
+    if len(names) > 1 and has_misleading_name(names):
         raise UnsupportedError("a key whose label pandas takes for the position of another")
     if len(labels) == len(index.keys) + values:
         return list(index.keys)

@@ -14,7 +14,7 @@ from ....execute.collect import collect_batches
 from ..frames.boxed import unmarked
 from ..frames.fields import Field
 from ..frames.frame import Frame
-from ..frames.row_labels import Renumbered
+from ..frames.row_labels import Renumbered, level_values
 from ..groups.exact_keys import EXACT_FLOATS
 from .csv_columns import is_time
 from .tables import can_stream, checked_rows, in_pandas, levels_of
@@ -67,7 +67,7 @@ def _with_all_digits(
     count, rows = len(labels), unmarked(rows)
     result = rows.iloc[:, :count]
     for extra, at in enumerate(at_risk, count):
-        shown = rows.iloc[:, at] if at < count else rows.index.get_level_values(at - count)
+        shown = rows.iloc[:, at] if at < count else level_values(rows.index, at - count)
         if shown.dtype.kind != "f" or not (abs(shown) >= EXACT_FLOATS).any():
             continue
         if (suffix := _after_digits(options)) is None:
@@ -78,7 +78,7 @@ def _with_all_digits(
             result.isetitem(at, text)
         else:
             index = result.index
-            levels = [index.get_level_values(each) for each in range(index.nlevels)]
+            levels = [level_values(index, each) for each in range(index.nlevels)]
             levels[at - count] = pd.Index(text, name=shown.name)
             result.index = pd.MultiIndex.from_arrays(levels) if levels[1:] else levels[0]
     return result.set_axis(labels, axis=1)

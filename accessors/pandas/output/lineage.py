@@ -12,7 +12,7 @@ import pandas as pd
 from ..frames.columns import Storage, Values, from_pandas, number_dtype, storage_of
 from ..frames.fields import Field, Inputs, Stored
 from ..frames.frame import Frame
-from ..frames.row_labels import Renumbered, SourceLabels
+from ..frames.row_labels import Renumbered, SourceLabels, level_values
 from ..groups.exact_keys import integers_behind, is_rounded
 from ..internals import column_values, mask_of, numbers_of, ticks_of, values_of
 from .tables import levels_of
@@ -248,7 +248,7 @@ def _repeated(labels: Iterable[Hashable]) -> set[Hashable]:
 def _values(rows: Any, position: int) -> Values:
     if position < _width(rows):
         return column_values(rows, position)
-    return values_of(rows.index.get_level_values(position - _width(rows)))
+    return values_of(level_values(rows.index, position - _width(rows)))
 
 
 def _addresses(rows: Any) -> list[Hashable]:

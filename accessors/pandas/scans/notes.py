@@ -11,6 +11,7 @@ import pyarrow as pa
 from ....io.arrow_columns import plain_type
 from ....io.reader import Reader
 from ..frames.columns import Dtype, Storage, is_dtype_name, storage_of, with_numbers
+from ..frames.row_labels import level_values
 from ..internals import nullable_dtypes
 
 _UNNAMED_LEVEL = re.compile(r"__index_level_\d+__")
@@ -66,7 +67,7 @@ def template_of(
         frame.attrs = json.loads(metadata[b"PANDAS_ATTRS"])
 
     dtypes = dict(zip(columns, frame.dtypes, strict=True))
-    dtypes |= {name: frame.index.get_level_values(at).dtype for at, name in enumerate(levels)}
+    dtypes |= {name: level_values(frame.index, at).dtype for at, name in enumerate(levels)}
     spans = {
         at: pd.RangeIndex(each["start"], each["stop"], each["step"], name=each["name"])
         for at, each in enumerate(each for each in index if isinstance(each, dict) or each in types)
