@@ -42,7 +42,7 @@ CASES += ["wide parquet", "wide csv", "small folders"]
 PEERS = ["pyarrow", "polars", "duckdb", "cudf"]
 PART_BYTES = 4 << 20
 _FILE_PHASES = {
-    "write": "io.atomic._SyncingFile.write",
+    "write": "io.atomic._SyncingFile.writelines",
     "wait for the disk": "io.atomic._SyncingFile.finish",
 }
 PARQUET_PHASES = Phases(
@@ -52,8 +52,8 @@ PARQUET_PHASES = Phases(
         "- values": "io.parquet.pages.stored_values",
         "- dictionary": "io.parquet.pages.dictionary_of",
         "- runs": "io.parquet.pages.run_length_encoded",
-        "- strings": "io.parquet.plain.plain_strings",
-        "- compress": "io.parquet.pages._Pages.add",
+        "strings": "io.parquet.plain.plain_strings",
+        "compress": "io.parquet.pages._page",
     }
     | _FILE_PHASES
 )

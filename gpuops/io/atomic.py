@@ -4,10 +4,12 @@ import io
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO, Self
 
@@ -17,6 +19,7 @@ import pyarrow.fs as pafs
 from .workers import Workers
 
 _UNSYNCED_BYTES = 4 << 20
+_MOST_PIECES = 1024  # that `writev` takes
 
 
 class Transaction:
@@ -129,11 +132,20 @@ class _SyncingFile(io.BufferedWriter):
 
     def write(self, data: Any, /) -> int:
         written = super().write(data)
-        self._unsynced += written
-        if self._unsynced >= _UNSYNCED_BYTES and (self._sync is None or self._sync.done()):
-            self._wait()
-            self._sync, self._unsynced = self._syncer.submit(os.fdatasync, self.fileno()), 0
+        self._note(written)
         return written
+
+    def writelines(self, pieces: Iterable[Any], /) -> None:
+        """Take few system calls, since after each this thread has to wait for the GIL."""
+        self.flush()
+        left = deque(memoryview(piece).cast("B") for piece in pieces if len(piece))
+        while left:
+            written = os.writev(self.fileno(), _first_bytes(left))
+            self._note(written)
+            while left and written >= len(left[0]):
+                written -= len(left.popleft())
+            if written:
+                left[0] = left[0][written:]
 
     def finish(self) -> None:
         """Wait until all is on the disk."""
@@ -144,9 +156,25 @@ class _SyncingFile(io.BufferedWriter):
         self._syncer.shutdown()
         super().close()
 
+    def _note(self, written: int) -> None:
+        self._unsynced += written
+        if self._unsynced >= _UNSYNCED_BYTES and (self._sync is None or self._sync.done()):
+            self._wait()
+            self._sync, self._unsynced = self._syncer.submit(os.fdatasync, self.fileno()), 0
+
     def _wait(self) -> None:
         if self._sync is not None:
             self._sync.result()  # The system reports a failed write only once.
+
+
+def _first_bytes(pieces: Iterable[memoryview]) -> list[memoryview]:
+    """Return what to write in one call: so little that the disk soon has work again."""
+    first, room = [], _UNSYNCED_BYTES
+    for piece in islice(pieces, _MOST_PIECES):
+        first.append(piece[:room])
+        if (room := room - len(piece)) <= 0:
+            break
+    return first
 
 
 def _draft_name() -> str:

@@ -15,19 +15,21 @@ from ..runtime import options
 
 
 class Workers(Executor):
-    """Up to `count` threads, which run jobs in the order given. One thread submits them."""
+    """Up to `count` threads, which run jobs in the order given."""
 
     def __init__(self, count: int, name: str) -> None:
         self._count, self._name = count, name
         self._threads: list[threading.Thread] = []
         self._jobs: queue.SimpleQueue[tuple[Future, Callable[[], Any]] | None] = queue.SimpleQueue()
+        self._starting = threading.Lock()
         self._is_cancelled = False
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
         """Queue a call, under this thread's options. If no thread can be started, make it now."""
-        if len(self._threads) < self._count:
-            thread = threading.Thread(target=self._serve, name=self._name, daemon=True)
-            with contextlib.suppress(RuntimeError):  # past the process's limit, or as it exits
+        # No thread starts past the process's limit, or as it exits.
+        with self._starting, contextlib.suppress(RuntimeError):
+            if len(self._threads) < self._count:
+                thread = threading.Thread(target=self._serve, name=self._name, daemon=True)
                 thread.start()
                 self._threads.append(thread)
         job = (

@@ -1,6 +1,7 @@
 """A file that is joined from parts is the one that pyarrow's own writer would give."""
 
 import io
+import os
 import threading
 from unittest import mock
 
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
+from gpuops.io.atomic import Transaction
 from gpuops.io.parquet import footer, writer
 from tests.pipelines.test_copies import FLAT, OPAQUE
 
@@ -94,9 +96,12 @@ def test_other_libraries_filter_by_the_statistics(tmp_path, table, reader):
 def test_only_values_that_repeat_get_a_dictionary():
     rows = np.arange(200_000)
     table = pa.table({"distinct": rows, "runs": rows // 50, "cycles": rows % 30_000})
+    ends = pa.array(rows % 50_000).cast(pa.string())
+    table = table.append_column("long", pc.binary_join_element_wise("x" * 14, ends, "-" * 3))
+    table = table.append_column("short", ends)
     ours = written(table, len(table))
     group = pq.read_metadata(pa.BufferReader(ours)).row_group(0)
-    assert [group.column(at).has_dictionary_page for at in range(3)] == [False, True, True]
+    assert [group.column(at).has_dictionary_page for at in range(5)] == [0, 1, 1, 0, 1]
     assert pq.read_table(pa.BufferReader(ours)).equals(table)
     assert len(ours) <= len(by_pyarrow(table))
 
@@ -118,9 +123,22 @@ def test_a_slow_file_holds_the_source_back(monkeypatch):
 @pytest.mark.usefixtures("always_joined")
 def test_a_failure_on_any_thread_is_raised_and_ends_the_others(table):
     before = set(threading.enumerate())
-    full = mock.Mock(write=mock.Mock(side_effect=[4, 100, OSError("the disk is full")] * 100))
+    full = mock.Mock(
+        writelines=mock.Mock(side_effect=[None, None, OSError("the disk is full")] * 100)
+    )
     with pytest.raises(OSError, match="is full"):
         writer.write_parquet(iter([table]), full, row_group_size=10)
     with pytest.raises(pa.ArrowInvalid, match="lose data"):
         written(table, row_group_size=10, coerce_timestamps="ms")
     assert set(threading.enumerate()) <= before
+
+
+def test_a_system_that_takes_only_some_bytes_at_a_time(tmp_path, monkeypatch):
+    pieces = [b"", np.arange(200, dtype=np.uint8), pa.py_buffer(b"xyz"), *[b"ab"] * 3000]
+    writev = os.writev
+    monkeypatch.setattr(os, "writev", lambda file, some: writev(file, [b"".join(some)[:77]]))
+    with Transaction() as transaction, transaction.create(str(tmp_path / "out")) as file:
+        file.write(b"first")
+        file.writelines(pieces)
+        file.write(b"last")
+    assert (tmp_path / "out").read_bytes() == b"".join([b"first", *pieces, b"last"])

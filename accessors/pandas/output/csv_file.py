@@ -6,7 +6,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, BinaryIO, NamedTuple
+from typing import IO, Any, BinaryIO, NamedTuple
 
 from ....io.atomic import Transaction
 from ....io.backlog import Backlog
@@ -79,7 +79,7 @@ def _into_stream(target: Any, mode: str, coding: _Coding, texts: Iterable[Text])
         with text, open_text(target, mode, **coding._asdict()) as opened:
             shutil.copyfileobj(text, opened.handle)
 
-    via_draft(lambda draft: _write_behind(_encoded(texts, spooled), draft.write), send)
+    via_draft(lambda draft: _write_behind(_encoded(texts, spooled), draft), send)
 
 
 def _into_file(
@@ -94,10 +94,10 @@ def _into_file(
             raise FileExistsError(f"cannot write {path}: it exists, and the mode is {mode!r}")
         with transaction.create(path, append=action == "a") as file:
             if coding.compression["method"] is None:
-                _write_behind(_encoded(texts, coding, action == "a" and bool(size)), file.write)
+                _write_behind(_encoded(texts, coding, action == "a" and bool(size)), file)
             else:
                 with open_text(file, "wb", **coding._asdict()) as opened:
-                    _write_behind(map(_decoded, texts), opened.handle.write)
+                    _write_behind(map(_decoded, texts), opened.handle)
 
 
 def _encoded(texts: Iterable[Text], coding: _Coding, is_appended: bool = False) -> Iterator[Any]:
@@ -109,11 +109,11 @@ def _encoded(texts: Iterable[Text], coding: _Coding, is_appended: bool = False) 
         yield text if is_utf8 and not isinstance(text, str) else encoder.encode(_decoded(text))
 
 
-def _write_behind(pieces: Iterable[Any], write: Callable[[Any], object]) -> None:
+def _write_behind(pieces: Iterable[Any], file: IO[Any]) -> None:
     """Write on another thread, while the next pieces are made."""
     with Backlog(1, _UNWRITTEN_BYTES) as backlog:
         for piece in pieces:
-            backlog.submit(len(piece), write, piece)
+            backlog.submit(len(piece), file.writelines, [piece])
 
 
 def _decoded(text: Text) -> str:

@@ -1,15 +1,14 @@
-"""Parquet's dictionary, run-length and plain string encodings.
+"""Parquet's run-length encoding, and the plain encodings that are more than a copy.
 
-Each function runs on the calling thread without the GIL, since column chunks are the unit of work.
+Each function runs on the calling thread without the GIL, since pages are the unit of work.
 """
 
 import numpy as np
 
-from ...runtime.language.core import Items, Scalar, advance, copy_bytes, device, struct, unrolled
+from ...runtime.language.core import Items, Scalar, advance, byte_swap, copy_bytes, device, unrolled
 from ...runtime.memory.spaces import HOST
 from ...runtime.threads.pool import run_tasks
 from ...thread.digits import OVERRUN, put_byte, put_word
-from ...thread.hashes import mix
 from ...thread.strings import Strings
 
 LENGTH_BYTES = 4
@@ -20,37 +19,6 @@ _SHORTEST_RUN = 16
 _SHORT_BYTES = 64  # A copy of a fixed size takes no call. The next string overwrites its excess.
 
 
-@struct
-class Words:
-    """Values of one width, by their bits, with the methods that a dictionary needs of `Strings`."""
-
-    bits: Items
-    width: int
-
-    def length(self, row: int) -> int:
-        """Return the bytes of a value."""
-        return self.width
-
-    def hash(self, row: int) -> np.uint64:
-        """Return 64 well-mixed bits."""
-        return mix(np.uint64(self.bits[row]))
-
-    def equals(self, row: int, other: "Words", other_row: int) -> bool:
-        """Return whether two values are the same."""
-        return self.bits[row] == other.bits[other_row]
-
-
-def dictionary_of(
-    values: Words | Strings, count: int, most_bytes: int
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """Return each value's code and each code's first row, or None if those take too many bytes."""
-    most = min(count, most_bytes // LENGTH_BYTES)
-    slots = np.zeros(1 << (2 * most).bit_length(), np.int32)
-    codes, firsts, found = HOST.empty(count, np.int32), HOST.empty(most, np.int32), np.array([-1])
-    run_tasks(_code, 1, values, count, most_bytes, slots, len(slots) - 1, codes, firsts, found)
-    return None if found[0] < 0 else (codes, firsts[: found[0]])
-
-
 def run_length_encoded(values: np.ndarray, bounds: np.ndarray, bits: int) -> list[np.ndarray]:
     """Return the int32 values between each two bounds, as a mix of repeated and bit-packed runs."""
     groups = len(values) // _GROUP + len(bounds)
@@ -59,44 +27,53 @@ def run_length_encoded(values: np.ndarray, bounds: np.ndarray, bits: int) -> lis
     return np.split(out, ends)[1:-1]
 
 
-def plain_strings(strings: Strings, nbytes: int) -> tuple[np.ndarray, list[bytes]]:
-    """Return one or more strings of `nbytes` in all, each after its length, and their extremes."""
-    count = len(strings.starts)
-    size = nbytes + LENGTH_BYTES * count
-    out, rows = HOST.empty(size + _SHORT_BYTES, np.uint8), np.zeros(2, np.int64)
-    run_tasks(_put_strings, 1, strings, count, out, rows)
-    return out[:size], [
-        strings.data[strings.starts[at] : strings.stops[at]].tobytes() for at in rows
-    ]
+def plain_strings(
+    start: np.ndarray, strings: Strings, nbytes: int
+) -> tuple[np.ndarray, list[bytes]]:
+    """Return some bytes and then each string after its length, and the strings' extremes.
+
+    There are one or more strings, of `nbytes` in all.
+    """
+    count, rows = len(strings.starts), np.zeros(2, np.int64)
+    out, size = _after(start, nbytes + LENGTH_BYTES * count)
+    run_tasks(_put_strings, 1, strings, count, out[len(start) :], rows)
+    extremes = [strings.data[strings.starts[at] : strings.stops[at]].tobytes() for at in rows]
+    return out[:size], extremes
+
+
+def plain_decimals(start: np.ndarray, units: np.ndarray, width: int) -> np.ndarray:
+    """Return some bytes and then each int64 in `width` bytes, the highest first."""
+    out, size = _after(start, width * len(units))
+    run_tasks(_put_decimals, 1, units, len(units), width, out[len(start) :])
+    return out[:size]
+
+
+def short_decimals(wide: np.ndarray, digits: int) -> np.ndarray | None:
+    """Return 128-bit integers as int64, or None unless each has at most so many digits."""
+    units, fits = HOST.empty(len(wide), np.int64), np.zeros(1, np.bool_)
+    run_tasks(_narrow, 1, wide.view(np.int64), len(wide), 10**digits, units, fits)
+    return units if fits[0] else None
+
+
+def _after(start: np.ndarray, nbytes: int) -> tuple[np.ndarray, int]:
+    out = HOST.empty(len(start) + nbytes + _SHORT_BYTES, np.uint8)
+    out[: len(start)] = start
+    return out, len(start) + nbytes
 
 
 @device
-def _code(
-    _: int,
-    values: Scalar,
-    count: int,
-    room: Scalar,
-    slots: Items,
-    mask: int,
-    codes: Items,
-    firsts: Items,
-    found: Items,
-) -> None:
-    """A slot holds one more than its code."""
-    distinct = np.int32(0)
+def _narrow(_: int, halves: Items, count: int, limit: int, units: Items, fits: Items) -> None:
+    all_fit = True
     for row in range(count):
-        slot = np.int64(values.hash(row) >> 1) & mask
-        while slots[slot] and not values.equals(row, values, firsts[slots[slot] - 1]):
-            slot = (slot + 1) & mask
-        if slots[slot] == 0:
-            room -= max(values.length(row), LENGTH_BYTES)
-            if room < 0:
-                return
-            firsts[distinct] = row
-            distinct += 1
-            slots[slot] = distinct
-        codes[row] = slots[slot] - 1
-    found[0] = distinct
+        low = units[row] = halves[2 * row]
+        all_fit &= (halves[2 * row + 1] == low >> 63) & (-limit < low) & (low < limit)
+    fits[0] = all_fit
+
+
+@device
+def _put_decimals(_: int, units: Items, count: int, width: int, out: Items) -> None:
+    for row in range(count):
+        put_word(out, row * width, byte_swap(np.uint64(units[row]) << (64 - 8 * width)), width)
 
 
 @device

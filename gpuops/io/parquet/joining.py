@@ -66,9 +66,8 @@ class JoinedFile:
         for part in parts:
             chunks += (_moved(each, self._size) for each in part.chunks)
             plain_bytes += part.plain_bytes
-            for piece in part.pieces:
-                self._file.write(piece)
-                self._size += len(piece)
+            self._file.writelines(part.pieces)
+            self._size += sum(map(len, part.pieces))
         joined = {
             _GROUP_CHUNKS: (LIST, (STRUCT, chunks)),
             _GROUP_BYTES: (I64, plain_bytes),

@@ -1,15 +1,18 @@
 """Encoding a flat column chunk with our own kernels. pyarrow's codecs compress its pages."""
 
 import functools
-from typing import Any
+from concurrent.futures import Executor
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from .encodings import LENGTH_BYTES, dictionary_of, run_length_encoded
+from .dictionaries import dictionary_of
+from .encodings import LENGTH_BYTES, run_length_encoded
 from .footer import BINARY, I32, I64, LIST, STRUCT, TRUE, Struct, struct_bytes
 from .joining import Part
-from .plain import stored_values
+from .plain import ByteArrays, Numbers, Plain, stored_values
 
 # Enumerations of parquet.thrift. The keys of structs below are the numbers of its fields.
 CODECS = {"none": 0, "snappy": 1, "gzip": 2, "brotli": 4, "zstd": 6}
@@ -19,52 +22,119 @@ _PLAIN, _RLE, _RLE_DICTIONARY = 0, 3, 8
 _PAGE_BYTES = _DICTIONARY_BYTES = 1 << 20  # as in pyarrow
 _PAGE_ROWS = 1 << 17
 _MOST_CHUNK_BYTES = 1 << 30  # A page's size is an int32, however uneven the strings are.
+_SHARED_BYTES = 6 << 20
 _LONGEST_BOUND = 4096
+_NO_BYTES = np.empty(0, np.uint8)
 
 
-def encode_chunk(field: pa.Field, column: pa.ChunkedArray, codec: str) -> Part | None:
-    """Return the pages of a column, or None if pyarrow has to write it."""
+class _Page(NamedTuple):
+    """A page as it is stored, its size without compression, and any values that may be extreme."""
+
+    header: bytes
+    body: Any
+    plain_size: int
+    extremes: list[Any]
+
+    @property
+    def size(self) -> int:
+        return len(self.header) + len(self.body)
+
+
+def encode_chunk(
+    field: pa.Field, column: pa.ChunkedArray, codec: str, helpers: Executor | None = None
+) -> Part | None:
+    """Return the pages of a column, or None if pyarrow has to write it.
+
+    `helpers` share the pages of a long one, which the rest of its row group would wait for.
+    """
     if (column.null_count and not field.nullable) or (values := stored_values(column)) is None:
         return None
-    rows, count = len(column), len(column) - column.null_count
-    nbytes = int(values.offsets(np.array(count)))
+    rows, nbytes = len(column), values.nbytes
     if nbytes > _MOST_CHUNK_BYTES:
         return None
     # A dictionary that holds most of the values would only add their codes.
-    coded = dictionary_of(values.keys, count, min(_DICTIONARY_BYTES, nbytes * 3 // 4))
+    room = min(_DICTIONARY_BYTES, nbytes * 3 // 4)
+    coded = dictionary_of(values.keys, rows - column.null_count, nbytes, room)
     page_rows = _PAGE_ROWS if coded else min(max(rows * _PAGE_BYTES // nbytes, 1), _PAGE_ROWS)
-    row_bounds = np.append(np.arange(0, rows, page_rows), rows)
-    bounds, levels = _levels(column, row_bounds)
-
-    pages = _Pages(codec)
+    spans = _spans(column, page_rows, has_levels=field.nullable)
     if coded:
-        codes, firsts = coded
-        plain, bits = values.plain(firsts), max((len(firsts) - 1).bit_length(), 1)
-        pages.add(_DICTIONARY_PAGE, [plain.data], {7: _struct(len(firsts), _PLAIN)})
-        bodies = [[np.array([bits], np.uint8), x] for x in run_length_encoded(codes, bounds, bits)]
+        pages = _coded_pages(values, *coded, spans, codec)
+    elif helpers and nbytes > _SHARED_BYTES:
+        step = -(-len(spans) * _SHARED_BYTES // (2 * nbytes))
+        shares = (spans[at : at + step] for at in range(0, len(spans), step))
+        pages = [*chain(*helpers.map(lambda share: _plain_pages(values, share, codec), shares))]
     else:
-        plain = values.plain()
-        bodies = [[each] for each in np.split(plain.data, values.offsets(bounds))[1:-1]]
-    first_data_page, encoding = pages.size, _RLE_DICTIONARY if coded else _PLAIN
-    for size, its_levels, body in zip(np.diff(row_bounds).tolist(), levels, bodies, strict=True):
-        pieces = [its_levels, *body] if field.nullable else body
-        pages.add(_DATA_PAGE, pieces, {5: _struct(size, encoding, _RLE, _RLE)})
+        pages = _plain_pages(values, spans, codec)
 
-    kinds = [(_DICTIONARY_PAGE, _PLAIN, 1)] * bool(coded) + [(_DATA_PAGE, encoding, len(bodies))]
+    encoding, plain_size = _RLE_DICTIONARY if coded else _PLAIN, sum(x.plain_size for x in pages)
+    kinds = [(_DICTIONARY_PAGE, _PLAIN, 1)] * bool(coded) + [(_DATA_PAGE, encoding, len(spans))]
+    extremes = [each for page in pages for each in page.extremes]
     details: Struct = {
         1: (I32, values.type),
         2: (LIST, (I32, sorted({_PLAIN, _RLE, encoding}))),
         3: (LIST, (BINARY, [field.name.encode()])),
         4: (I32, CODECS[codec]),
         5: (I64, rows),
-        6: (I64, pages.plain_size),
-        7: (I64, pages.size),
-        9: (I64, first_data_page),
+        6: (I64, plain_size),
+        7: (I64, sum(page.size for page in pages)),
+        9: (I64, pages[0].size if coded else 0),
         **({11: (I64, 0)} if coded else {}),
-        12: (STRUCT, _statistics(column.null_count, plain.extremes)),
+        12: (STRUCT, _statistics(column.null_count, values.bounds(min(extremes), max(extremes)))),
         13: (LIST, (STRUCT, [_struct(*each)[1] for each in kinds])),
     }
-    return Part([{2: (I64, 0), 3: (STRUCT, details)}], pages.pieces, pages.plain_size)
+    pieces = [piece for page in pages for piece in (page.header, page.body)]
+    return Part([{2: (I64, 0), 3: (STRUCT, details)}], pieces, plain_size)
+
+
+class _Span(NamedTuple):
+    """A data page's number of rows, their levels, and its place among the values without nulls."""
+
+    rows: int
+    levels: np.ndarray
+    values: slice
+
+    def details(self, encoding: int) -> Struct:
+        return {5: _struct(self.rows, encoding, _RLE, _RLE)}
+
+
+def _spans(column: pa.ChunkedArray, page_rows: int, *, has_levels: bool) -> list[_Span]:
+    row_bounds = np.append(np.arange(0, len(column), page_rows), len(column))
+    bounds, levels = _levels(column, row_bounds)
+    parts = zip(np.diff(row_bounds).tolist(), levels, pairwise(bounds.tolist()), strict=True)
+    return [_Span(rows, x if has_levels else _NO_BYTES, slice(*span)) for rows, x, span in parts]
+
+
+def _plain_pages(values: Numbers | ByteArrays, spans: list[_Span], codec: str) -> list[_Page]:
+    """Each page is compressed while it is still in the cache."""
+    pages = []
+    for span in spans:
+        has_values = span.values.start < span.values.stop
+        plain = values.plain(span.levels, span.values) if has_values else Plain(span.levels, [])
+        pages.append(_page(_DATA_PAGE, plain, span.details(_PLAIN), codec))
+    return pages
+
+
+def _coded_pages(
+    values: Numbers | ByteArrays,
+    codes: np.ndarray,
+    firsts: np.ndarray,
+    spans: list[_Span],
+    codec: str,
+) -> list[_Page]:
+    details = {7: _struct(len(firsts), _PLAIN)}
+    pages = [_page(_DICTIONARY_PAGE, values.plain(_NO_BYTES, firsts), details, codec)]
+    bits = max((len(firsts) - 1).bit_length(), 1)
+    bounds = np.array([*(span.values.start for span in spans), len(codes)])
+    for span, runs in zip(spans, run_length_encoded(codes, bounds, bits), strict=True):
+        plain = Plain(np.concatenate([span.levels, np.array([bits], np.uint8), runs]), [])
+        pages.append(_page(_DATA_PAGE, plain, span.details(_RLE_DICTIONARY), codec))
+    return pages
+
+
+def _page(kind: int, plain: Plain, details: Struct, codec: str) -> _Page:
+    body = plain.data if codec == "none" else pa.Codec(codec).compress(plain.data)
+    header = struct_bytes(_struct(kind, len(plain.data), len(body))[1] | details)
+    return _Page(header, body, len(header) + len(plain.data), plain.extremes)
 
 
 def _levels(column: pa.ChunkedArray, row_bounds: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -95,20 +165,3 @@ def _statistics(nulls: int, extremes: list[bytes]) -> Struct:
         return {3: (I64, nulls)}
     exact = TRUE, None
     return {3: (I64, nulls), 5: (BINARY, highest), 6: (BINARY, lowest), 7: exact, 8: exact}
-
-
-class _Pages:
-    """Headers and compressed pages, and their bytes with and without that compression."""
-
-    def __init__(self, codec: str) -> None:
-        self._codec = None if codec == "none" else pa.Codec(codec)
-        self.pieces: list[Any] = []
-        self.size = self.plain_size = 0
-
-    def add(self, kind: int, pieces: list[np.ndarray], details: Struct) -> None:
-        plain = np.concatenate(pieces) if pieces[1:] else pieces[0]
-        stored = self._codec.compress(plain) if self._codec else plain
-        header = struct_bytes(_struct(kind, len(plain), len(stored))[1] | details)
-        self.pieces += header, stored
-        self.size += len(header) + len(stored)
-        self.plain_size += len(header) + len(plain)

@@ -1,26 +1,31 @@
 """A column's values without its nulls, as a Parquet file stores them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from ...runtime.memory.spaces import HOST
 from ...table.columns.layouts import FixedColumn, StringColumn
+from ...table.columns.strings import strings_of
 from ...thread.strings import Strings
 from ..arrow_columns import from_arrow, is_bytes, plain_type, value_dtype
-from .encodings import LENGTH_BYTES, Words, plain_strings
+from .dictionaries import Texts, Words
+from .encodings import LENGTH_BYTES, plain_decimals, plain_strings, short_decimals
 
 # Physical types, by their numbers in parquet.thrift.
 _NUMBER_TYPES = {"i4": 1, "u4": 1, "i8": 2, "u8": 2, "f4": 4, "f8": 5}
 _BYTE_ARRAY, _FIXED_LENGTH = 6, 7
 _INT64_DIGITS = 18
 
+Rows = slice | np.ndarray
+
 
 class Plain(NamedTuple):
-    """Some values in the plain encoding, and the lowest and the highest of them likewise."""
+    """Some bytes and then values in the plain encoding, and the lowest and highest of those."""
 
     data: np.ndarray
-    extremes: list[bytes]
+    extremes: list[Any]
 
 
 class Numbers:
@@ -28,29 +33,27 @@ class Numbers:
 
     def __init__(self, values: np.ndarray, decimal_bytes: int = 0) -> None:
         self._values, self._decimal_bytes = values, decimal_bytes
-        self._width = decimal_bytes or values.itemsize
         self.type = _FIXED_LENGTH if decimal_bytes else _NUMBER_TYPES[values.dtype.str[1:]]
-        self.keys = Words(values.view(f"u{values.itemsize}"), self._width)
+        self.keys = Words(values.view(f"u{values.itemsize}"), decimal_bytes or values.itemsize)
+        self.nbytes = len(values) * self.keys.width
 
-    def offsets(self, rows: np.ndarray) -> np.ndarray:
-        """Return where these values start, in the plain encoding of all."""
-        return rows * self._width
+    def plain(self, start: np.ndarray, rows: Rows) -> Plain:
+        """Encode one or more of the values, after some bytes."""
+        values = self._values[rows]
+        if self._decimal_bytes:
+            data = plain_decimals(start, values, self._decimal_bytes)
+        else:
+            data = HOST.empty(len(start) + values.nbytes, np.uint8)
+            np.concatenate([start, values.view(np.uint8)], out=data)
+        return Plain(data, [values.min(), values.max()])
 
-    def plain(self, rows: np.ndarray | None = None) -> Plain:
-        """Encode all values, or these."""
-        values = self._values if rows is None else self._values[rows]
-        extremes = np.array([values.min(), values.max()])
-        if values.dtype.kind == "f":  # The format asks for bounds that hold for either zero.
-            extremes = np.where(extremes == 0, np.array([-0.0, 0.0], values.dtype), extremes)
-        return Plain(
-            self._bytes(values), [each.tobytes() for each in np.split(self._bytes(extremes), 2)]
-        )
-
-    def _bytes(self, values: np.ndarray) -> np.ndarray:
-        if not self._decimal_bytes:
-            return values.view(np.uint8)
-        layout = {"names": ["low"], "formats": [f"V{self._width}"], "offsets": [8 - self._width]}
-        return values.byteswap().view(np.dtype(layout))["low"].copy().view(np.uint8)  # type: ignore[call-overload]
+    def bounds(self, lowest: Any, highest: Any) -> list[bytes]:
+        """Return two extremes as statistics have them."""
+        if size := self._decimal_bytes:
+            return [int(each).to_bytes(size, "big", signed=True) for each in (lowest, highest)]
+        # The format asks for bounds that hold for either zero.
+        zero = self._values.dtype.type(0)
+        return [(lowest or -zero).tobytes(), (highest or zero).tobytes()]
 
 
 class ByteArrays:
@@ -59,20 +62,20 @@ class ByteArrays:
     type = _BYTE_ARRAY
 
     def __init__(self, column: StringColumn) -> None:
-        self._offsets = np.asarray(column.offsets)
-        self.keys = Strings(self._offsets[:-1], self._offsets[1:], column.data, len(column.data))
+        self._all = strings_of(column)
+        self.keys = Texts(self._all)
+        self.nbytes = column.span.stop - column.span.start + LENGTH_BYTES * len(column)
 
-    def offsets(self, rows: np.ndarray) -> np.ndarray:
-        """Return where these values start, in the plain encoding of all."""
-        return self._offsets[rows] - self._offsets[0] + LENGTH_BYTES * rows
+    def plain(self, start: np.ndarray, rows: Rows) -> Plain:
+        """Encode one or more of the values, after some bytes."""
+        starts, stops = self._all.starts[rows], self._all.stops[rows]
+        nbytes = stops[-1] - starts[0] if isinstance(rows, slice) else (stops - starts).sum()
+        some = Strings(starts, stops, self._all.data, self._all.limit)
+        return Plain(*plain_strings(start, some, int(nbytes)))
 
-    def plain(self, rows: np.ndarray | None = None) -> Plain:
-        """Encode all values, or these."""
-        if rows is None:
-            return Plain(*plain_strings(self.keys, int(self._offsets[-1] - self._offsets[0])))
-        starts, stops = self._offsets[rows], self._offsets[rows + 1]
-        some = Strings(starts, stops, self.keys.data, self.keys.limit)
-        return Plain(*plain_strings(some, int((stops - starts).sum())))
+    def bounds(self, lowest: bytes, highest: bytes) -> list[bytes]:
+        """Return two extremes as statistics have them."""
+        return [lowest, highest]
 
 
 def stored_values(column: pa.ChunkedArray) -> Numbers | ByteArrays | None:
@@ -92,10 +95,9 @@ def stored_values(column: pa.ChunkedArray) -> Numbers | ByteArrays | None:
     assert isinstance(found, FixedColumn)
     values = np.asarray(found.values)
     if pa.types.is_decimal128(kind):
-        low, high = values["low"].view(np.int64).copy(), values["high"]
+        units = short_decimals(values, kind.precision)
         width = ((10**kind.precision - 1).bit_length() + 8) // 8  # with a bit for the sign
-        fits = -(10**kind.precision) < low.min() and low.max() < 10**kind.precision
-        return Numbers(low, width) if fits and np.array_equal(low >> 63, high) else None
+        return None if units is None else Numbers(units, width)
     if values.dtype.kind == "f" and np.isnan(values.min()):
         return None
     return Numbers(values.view(np.int64) if values.dtype.kind in "mM" else values)

@@ -6,6 +6,7 @@ Our kernels encode the common flat columns. Any other pyarrow writes as a file i
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
+from functools import partial
 from itertools import chain
 from typing import Any, BinaryIO
 
@@ -104,19 +105,19 @@ def _write_in_parts(
     groups: Iterable[pa.Table], schema: pa.Schema, file: BinaryIO, options: dict[str, Any]
 ) -> None:
     joined, threads = JoinedFile(file, _in_memory([], schema, options)), thread_count()
-    encoders = Workers(threads, "gpuops-encode")
+    encoders, helpers = Workers(threads, "gpuops-encode"), Workers(threads, "gpuops-encode")
     try:
         with Backlog(1, threads * _BYTES_PER_THREAD) as joiner:
             for group in groups:
                 sizes = list(map(_size, group.columns))
                 codec = _own_codec(group, options)
-                jobs = [
-                    encoders.submit(_encode, group, run, codec, options) for run in _runs(sizes)
-                ]
+                encode = partial(_encode, group, codec, options, helpers if threads > 1 else None)
+                jobs = [encoders.submit(encode, run) for run in _runs(sizes)]
                 parts = chain.from_iterable(map(Future.result, jobs))
                 joiner.submit(sum(sizes), joined.add_row_group, len(group), parts)
     finally:
         encoders.shutdown(cancel_futures=True)
+        helpers.shutdown()
     joined.finish()
 
 
@@ -147,7 +148,11 @@ def _own_codec(group: pa.Table, options: dict[str, Any]) -> str | None:
 
 
 def _encode(
-    group: pa.Table, columns: range, codec: str | None, options: dict[str, Any]
+    group: pa.Table,
+    codec: str | None,
+    options: dict[str, Any],
+    helpers: Workers | None,
+    columns: range,
 ) -> list[Part]:
     def by_pyarrow(columns: Iterable[int]) -> Part:
         some = group.select(columns).replace_schema_metadata()
@@ -155,4 +160,7 @@ def _encode(
 
     if codec is None:
         return [by_pyarrow(columns)]
-    return [encode_chunk(group.field(at), group[at], codec) or by_pyarrow([at]) for at in columns]
+    return [
+        encode_chunk(group.field(at), group[at], codec, helpers) or by_pyarrow([at])
+        for at in columns
+    ]
