@@ -6,9 +6,11 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from ...runtime.threads.pool import split, thread_count
+from ...runtime.language.core import Items, advance, array_at, copy_bytes, device
+from ...runtime.threads.pool import run_tasks, split, thread_count
 from ...thread.parquet import tables as t
 from ..workers import Workers
+from . import zstd
 from .headers import Pages
 
 _STREAMED = {t.GZIP: "gzip", t.BROTLI: "brotli"}
@@ -42,29 +44,36 @@ def unpack(data: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
     """Move the pages to `out`, and update their table. Only Snappy's stay compressed."""
     sizes = _unpacked_sizes(table)
     starts = (sizes + table[:, t.LEVELS_SIZE]).cumsum() - sizes
-    fields = table[:, [t.CODEC, t.LEVELS, t.LEVELS_SIZE, t.AT, t.SIZE]]
-    jobs = np.column_stack([fields, starts, sizes]).tolist()
+    targets, codecs = out.ctypes.data + starts, table[:, t.CODEC]
+    jobs = np.column_stack([targets, sizes, data.ctypes.data + table[:, t.AT], table[:, t.SIZE]])
 
-    def move(part: range) -> None:
-        zstd = pa.Codec("zstd")
-        for number in part:
-            codec, levels, levels_size, at, size, start, room = jobs[number]
-            out[start - levels_size : start] = data[levels : levels + levels_size]
-            source, target = data[at : at + size], out[start : start + room]
+    levels = table[:, t.LEVELS_SIZE]
+    copies = np.column_stack([targets - levels, levels, data.ctypes.data + table[:, t.LEVELS]])
+    copies = np.concatenate([copies[levels > 0], jobs[codecs <= t.SNAPPY, :3]])
+    run_tasks(_copy, len(copies), copies.ravel())
+    if len(numbers := np.flatnonzero(codecs == t.ZSTD)):
+        for number in numbers[zstd.decompress(jobs[numbers]) != sizes[numbers]][:1]:
+            raise PageError(number, "a page does not decompress (its ZSTD data is damaged)")
+    streamed = np.flatnonzero((codecs == t.GZIP) | (codecs == t.BROTLI))
+
+    def expand(part: range) -> None:
+        for number in streamed[part]:
+            page, start = table[number], starts[number]
+            source = data[page[t.AT] : page[t.AT] + page[t.SIZE]]
             try:
-                if codec == t.ZSTD:
-                    target[:] = np.frombuffer(zstd.decompress(source, room), np.uint8)
-                elif codec in _STREAMED:
-                    _stream(source, _STREAMED[codec], target)
-                else:
-                    target[:] = source
+                _stream(source, _STREAMED[page[t.CODEC]], out[start : start + sizes[number]])
             except (OSError, pa.ArrowInvalid) as error:
                 raise PageError(number, f"a page does not decompress ({error})") from error
 
-    _share_out(move, len(jobs), out.nbytes)
-    table[:, t.LEVELS], table[:, t.AT] = starts - table[:, t.LEVELS_SIZE], starts
-    table[:, t.SIZE] = sizes
-    table[table[:, t.CODEC] != t.SNAPPY, t.CODEC] = t.UNCOMPRESSED
+    _share_out(expand, len(streamed), sizes[streamed].sum())
+    table[:, t.LEVELS], table[:, t.AT], table[:, t.SIZE] = starts - levels, starts, sizes
+    table[codecs != t.SNAPPY, t.CODEC] = t.UNCOMPRESSED
+
+
+@device
+def _copy(task: int, copies: Items) -> None:
+    copy = advance(copies, 3 * task)
+    copy_bytes(array_at(copy[0]), array_at(copy[2]), copy[1])
 
 
 def _unpacked_sizes(table: np.ndarray) -> np.ndarray:
