@@ -1,7 +1,8 @@
 """Sharing out a chain of records, in which only each one tells where the next begins.
 
 Each thread guesses where the first record of its stretch is, and follows the chain from there.
-One thread then checks the guesses in order, and follows the chain itself where one was wrong.
+A wrong guess mostly falls into step before the stretch ends, so it can be mended from where the
+stretch before has led. One thread then checks the guesses in order, and mends any that are left.
 """
 
 from typing import Any
@@ -12,6 +13,7 @@ from ..runtime.language import simt
 from ..runtime.language.core import Scalar, device
 
 _LEAST_STRETCH = 64
+_MENDING_ROUNDS = 3
 
 
 @device
@@ -35,6 +37,13 @@ def share_chain(chain: Any, start: Scalar, end: Scalar) -> tuple[Scalar, Scalar,
     firsts[me] = start if me == 0 else chain.guess(low, high)
     nexts[me], weights[me] = _follow(chain, firsts[me], high)
     simt.barrier()
+    for _ in range(_MENDING_ROUNDS):
+        at = start if me == 0 else nexts[me - 1]
+        simt.barrier()
+        if at != firsts[me] and at < high:  # A wrong guess may also lead far away.
+            firsts[me] = at
+            nexts[me], weights[me] = _follow(chain, at, high)
+        simt.barrier()
     if me == 0:
         at, total = start, np.int64(0)
         for other in range(threads):
