@@ -62,7 +62,7 @@ class EmulatedGpu(Gpu):
         ctypes.memmove(target, source, nbytes)
 
     def event(self) -> Any:
-        return SimpleNamespace(synchronize=self.synchronize)
+        return SimpleNamespace(synchronize=self.synchronize, done=True)
 
     def record(self, event: Any) -> None:
         pass

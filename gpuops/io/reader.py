@@ -53,6 +53,7 @@ class Piece(NamedTuple):
     Attributes:
         most_jobs: Among how many jobs it pays to share out its columns.
         decoded: What makes each column that the reader decodes to its `Target`.
+        decode: If given, what returns those, on any thread.
     """
 
     start: int
@@ -60,6 +61,7 @@ class Piece(NamedTuple):
     read_columns: Callable[[Sequence[str]], Mapping[str, pa.ChunkedArray]]
     most_jobs: int = sys.maxsize
     decoded: Mapping[str, Loader] = MappingProxyType({})
+    decode: Callable[[], Mapping[str, Loader]] | None = None
 
     def read(self, name: str) -> pa.ChunkedArray:
         """Read one column."""
@@ -90,6 +92,7 @@ class Reader(ABC):
         reads_by_column: Whether one column can be read without paying for the others.
         may_be_endless: Whether reading all of them might never finish.
         parsed_bytes: The text in a row, which is parsed where the plan runs.
+        decoding_threads: How many pieces may `decode` at once.
     """
 
     title: str
@@ -99,6 +102,7 @@ class Reader(ABC):
     reads_by_column = True
     may_be_endless = False
     parsed_bytes = 0.0
+    decoding_threads = 1
 
     @abstractmethod
     def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
@@ -179,6 +183,7 @@ def read_ahead(
     names = sorted(tasks, key=reader.effort, reverse=True)
     pieces = reader.pieces(names, pruning)
     feeder = Workers(1, "gpuops-scan")
+    decoders = Workers(reader.decoding_threads, "gpuops-decode")
     workers = Workers(thread_count(), "gpuops-read")
     most_jobs = _JOBS_A_THREAD * thread_count()
 
@@ -188,18 +193,24 @@ def read_ahead(
             piece = piece._replace(read_columns=lambda _: columns)
         return {name: tasks[name](piece) for name in share}
 
-    def start() -> tuple[Piece, list[Future]] | None:
+    def start() -> Callable[[], tuple[Piece, list[Future]]] | None:
         piece = next(pieces, None)
         if piece is None:
             return None
+        if decode := piece.decode:
+            return decoders.submit(lambda: share_out(piece._replace(decoded=decode()))).result
+        shared = share_out(piece)
+        return lambda: shared
+
+    def share_out(piece: Piece) -> tuple[Piece, list[Future]]:
         rest = [name for name in names if name not in piece.decoded]
         jobs = min(piece.most_jobs, len(rest), most_jobs)
         return piece, [workers.submit(run, piece, rest[at::jobs]) for at in range(jobs)]
 
     def finished(queue: deque[Future]) -> Iterator[tuple[Piece, dict[str, Any]]]:
         while started := queue.popleft().result():
+            piece, running = started()
             queue.append(feeder.submit(start))
-            piece, running = started
             results: dict[str, Any] = {}
             while running:
                 results |= running.pop().result()
@@ -209,6 +220,7 @@ def read_ahead(
         yield finished(deque(feeder.submit(start) for _ in range(reader.in_hand(names))))
     finally:
         feeder.shutdown(cancel_futures=True)
+        decoders.shutdown(cancel_futures=True)
         workers.shutdown(cancel_futures=True)
         pieces.close()  # or a traceback would keep its file open
 

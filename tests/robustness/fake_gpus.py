@@ -106,7 +106,9 @@ class QueuedGpu(EmulatedGpu):
         self.queue.append(lambda: ctypes.memmove(target, source, nbytes))
 
     def event(self):
-        event = SimpleNamespace(position=0, synchronize=lambda: self.run_to(event.position))
+        event = SimpleNamespace(
+            position=0, done=False, synchronize=lambda: self.run_to(event.position)
+        )
         return event
 
     def record(self, event):
@@ -164,4 +166,4 @@ class GpuWithContexts(EmulatedGpu):
             return self.allocate(nbytes)
 
     def event(self):
-        return SimpleNamespace(synchronize=self.contexts.use)
+        return SimpleNamespace(synchronize=self.contexts.use, done=False)

@@ -8,6 +8,7 @@ import pytest
 
 import gpuops
 import gpuops.accessors
+from gpuops.io import reader
 from gpuops.runtime.language.core import struct
 from gpuops.runtime.launch import driver
 from gpuops.runtime.memory.spaces import to_host
@@ -130,6 +131,18 @@ def test_threads_with_streams_of_their_own():
             Workload(2_000_000).check()
 
     in_threads(*[work] * 4)
+
+
+@pytest.mark.gpu_only
+def test_pieces_decoded_side_by_side_spare_memory_that_the_plan_still_reads(tmp_path, monkeypatch):
+    real_cupy = pytest.importorskip("cupy")
+    monkeypatch.setattr(reader, "PIECE_ROWS", 20_000)
+    frame = pd.DataFrame({"x": np.arange(4_000_000)})
+    frame.to_parquet(tmp_path / "x.parquet", row_group_size=20_000)
+    rows = gpuops.accessors.scan_parquet(tmp_path / "x.parquet")
+    for stream in real_cupy.cuda.Stream.null, real_cupy.cuda.Stream(non_blocking=True):
+        with stream:
+            pd.testing.assert_frame_equal(rows.eval("y = 3 * x").collect(), frame.eval("y = 3 * x"))
 
 
 @pytest.mark.gpu_only

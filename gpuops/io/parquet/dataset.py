@@ -30,9 +30,11 @@ _SAMPLED_GROUPS = 16
 # A row group of more pieces than this is read a piece at a time.
 _LONGEST_PIECE = 2
 _DECODED_IN_HAND = 2
+# A piece takes about this many times as long to reach a GPU and be decoded as to be read.
+_SIDE_STREAMS = 4
 # Longer pieces make up for a GPU's launches, and save joining the rows that are all kept. They have
 # up to this many times the rows, this many bytes of pages, and this share of the space's memory.
-_LONG_FACTOR, _LONG_PAGE_BYTES, _LONG_SHARE = 8, 256 << 20, 1 / 32
+_LONG_FACTOR, _LONG_PAGE_BYTES, _LONG_SHARE = 8, 192 << 20, 1 / 32
 # Each job opens a piece's files anew, which takes about as long as reading this many values.
 _VALUES_AN_OPENING, _VALUES_A_COLUMN = 20_000, 200
 
@@ -72,6 +74,7 @@ class ParquetReader(Reader):
     def decoding(self, targets: Mapping[str, Target], space: Space, *, is_kept: bool) -> Reader:
         reader = copy.copy(self)
         reader._decoder, reader._is_kept = Decoder(self._in_files(targets), space), is_kept
+        reader.decoding_threads = _SIDE_STREAMS if reader._decoder.side_streams else 1
         return reader
 
     def left_to_pyarrow(self, names: Sequence[str], targets: Mapping[str, Target]) -> list[str]:
@@ -80,7 +83,8 @@ class ParquetReader(Reader):
 
     def in_hand(self, names: Sequence[str]) -> int:
         # Our kernels keep all cores busy with one piece, while the next is read.
-        return _DECODED_IN_HAND if self._decodes_all(names) else super().in_hand(names)
+        decoded = max(_DECODED_IN_HAND, self.decoding_threads)
+        return decoded if self._decodes_all(names) else super().in_hand(names)
 
     def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
         for name in names:
@@ -94,8 +98,10 @@ class ParquetReader(Reader):
                 yield from self._streamed(first, names, longest)
             else:
                 jobs = size * len(names) // (opening * (run[-1].file - first.file + 1))
-                decoded = self._decoder.start(list(self._by_file(run)))
-                yield Piece(first.start, size, partial(self._read, run), max(jobs, 1), decoded)
+                decode = partial(self._decoder.start, list(self._by_file(run)))
+                yield Piece(
+                    first.start, size, partial(self._read, run), max(jobs, 1), decode=decode
+                )
 
     def find_nulls(self, names: Sequence[str]) -> dict[str, bool]:
         """Ask the footers, and read the columns of which they do not tell."""
@@ -214,8 +220,8 @@ class ParquetReader(Reader):
         with contextlib.closing(file.stream(group.position, others, rows)) as batches:
             for size, columns in batches:
                 read = partial(self._joined, [group._replace(size=size)], [(file, size, columns)])
-                decoded = self._decoder.start_part(file, indexes, start - group.start, size)
-                yield Piece(start, size, read, decoded=decoded)
+                decode = partial(self._decoder.start_part, file, indexes, start - group.start, size)
+                yield Piece(start, size, read, decode=decode)
                 start += size
 
     def _joined(

@@ -13,8 +13,8 @@ from ...runtime.language.core import (
     load_unaligned,
     local_array,
 )
-from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import absent
+from ...runtime.threads.pool import run_tasks
 from ...thread import snappy
 from ...thread.parquet import tables as t
 from . import page_header
@@ -55,7 +55,6 @@ FAULTS = {
 
 _OLD_DICTIONARY_CODES = 2  # The name of both a dictionary's and its codes' encoding, before 2.0.
 _LAST_ENCODING = 10
-_WALK_NANOSECONDS = 2000
 
 
 class Pages(NamedTuple):
@@ -91,16 +90,18 @@ def list_pages(data: np.ndarray, chunks: np.ndarray, columns: np.ndarray) -> Pag
 
 
 def _walk_all(data: np.ndarray, chunks: np.ndarray, *tables: Items) -> None:
-    for_each(_walk_chunk, len(chunks), data, chunks, *tables, cost=_WALK_NANOSECONDS)
+    """One thread does this sooner than the pool, which may be reading the next piece."""
+    run_tasks(_walk_chunks, 1, len(chunks), data, chunks, *tables)
 
 
 @device
-def _walk_chunk(
-    number: int, data: Items, chunks: Items, columns: Items, table: Items, checksums: Items
+def _walk_chunks(
+    _: int, count: int, data: Items, chunks: Items, columns: Items, table: Items, checksums: Items
 ) -> None:
-    chunk = advance(chunks, number * CHUNK_FIELDS)
-    column = advance(columns, chunk[COLUMN] * t.COLUMN_FIELDS)
-    chunk[FAULT] = _walk(data, chunk, column, table, checksums)
+    for number in range(count):
+        chunk = advance(chunks, number * CHUNK_FIELDS)
+        column = advance(columns, chunk[COLUMN] * t.COLUMN_FIELDS)
+        chunk[FAULT] = _walk(data, chunk, column, table, checksums)
 
 
 @device

@@ -1,7 +1,6 @@
 """The other half of reading a batch: from fetched pages to columns, in either space."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -12,9 +11,8 @@ import pyarrow.compute as pc
 from ...device.unchecked import backend
 from ...runtime import options
 from ...runtime.language.core import static
-from ...runtime.memory.gpu import Gpu
+from ...runtime.memory.gpu import Gpu, SideStreams
 from ...runtime.memory.spaces import HOST, Array, Space, absent, space_of, to_host
-from ...runtime.memory.staging import upload_early
 from ...table.columns.coded import CodedStrings
 from ...table.columns.layouts import FixedColumn, Loaded, StringColumn
 from ...table.columns.strings import copy_strings
@@ -49,35 +47,28 @@ class Codebook(NamedTuple):
     codes: np.ndarray
 
 
-def start_decoding(batch: ColumnChunks, space: Space) -> dict[str, Loader]:
+def start_decoding(
+    batch: ColumnChunks, space: Space, side_streams: SideStreams | None
+) -> dict[str, Loader]:
     """Do the host's part now, on any thread, and return what makes each column, once.
 
-    Columns that turn out to have an encoding that we do not decode are left out.
+    With side streams, the GPU's part is done now too. Columns that turn out to have an encoding
+    that we do not decode are left out.
     """
     fetched = fetch(batch, space)
-    codebooks = _codebooks(fetched)
-    pending, columns = [(fetched, codebooks, _delivery(fetched, space))], dict[int, Loaded]()
+    with options.options(cpu_threads=1):  # This is less work than to wait for the pool.
+        codebooks = _codebooks(fetched)
+    pending, columns = [(fetched, codebooks)], dict[int, Loaded]()
+    if side_streams:
+        with side_streams():
+            columns.update(_decode(*pending.pop()))
 
     def load(at: int) -> Loaded:
         if pending:  # The first call decodes them all.
-            pages, codebooks, delivery = pending.pop()
-            with delivery as data:
-                columns.update(_decode(pages, codebooks, data))
+            columns.update(_decode(*pending.pop()))
         return columns.pop(at)
 
     return {batch.names[at]: partial(load, at) for at in fetched.usual}
-
-
-def _delivery(fetched: Fetched, space: Space) -> AbstractContextManager[Array]:
-    """Give the pages' bytes in the space. Under a limit, they take no room before their turn."""
-    if isinstance(space, Gpu) and options.device_memory_limit() is None:
-        return upload_early(space, fetched.deliver)
-
-    @contextmanager
-    def when_needed() -> Iterator[Array]:
-        yield fetched.deliver()
-
-    return when_needed()
 
 
 def _codebooks(fetched: Fetched) -> dict[int, Codebook]:
@@ -106,8 +97,8 @@ def _codebooks(fetched: Fetched) -> dict[int, Codebook]:
     return {at: _codebook(words.slice(first, count), targets[at]) for at, first, count in parts}
 
 
-def _decode(fetched: Fetched, codebooks: dict[int, Codebook], data: Array) -> dict[int, Loaded]:
-    columns, decodings = fetched.columns, fetched.batch.decodings
+def _decode(fetched: Fetched, codebooks: dict[int, Codebook]) -> dict[int, Loaded]:
+    data, columns, decodings = fetched.deliver(), fetched.columns, fetched.batch.decodings
     space, fields = space_of(data), [headers.ENTRIES, headers.ROWS, headers.SKIPPED_ROWS]
     entries, rows, skipped = fetched.chunks[:, :, fields].sum(axis=1).T.tolist()
     arrays: dict[int, tuple[Array, Array | None, Array]] = {}
@@ -165,6 +156,8 @@ def _run(
     plain = _place(pages, columns, space)
     placed = space.put(columns.ravel())
     backend("parquet", placed).decode(pages, dictionaries, placed)
+    if isinstance(space, Gpu):  # Threads read back in turn, and others should not wait for this.
+        space.synchronize()
     columns = to_host(placed).reshape(columns.shape)
     for at in np.flatnonzero(columns[:, t.FAULT])[:1]:
         fault, file = divmod(int(columns[at, t.FAULT]), 1 << 32)
@@ -213,5 +206,5 @@ def _codebook(entries: pa.Array, target: Target) -> Codebook:
     encoded = entries.dictionary_encode()
     order = pc.array_sort_indices(encoded.dictionary)
     ranks = order.to_numpy().argsort().astype(np.min_scalar_type(len(order) - 1))
-    words = tuple(encoded.dictionary.take(order).to_pylist())
+    words = tuple(encoded.dictionary.take(order).to_numpy(zero_copy_only=False))
     return Codebook(words, ranks[encoded.indices.to_numpy()])

@@ -7,18 +7,20 @@ import json
 import os
 import sys
 from collections.abc import Hashable, Iterator
-from typing import Any, TypeVar, cast
+from contextvars import ContextVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from ..cache import cached
 from ..errors import DeviceMemoryError, NoGpuError
 from ..language.core import Function
-from ..memory.gpu import BlockShape, Gpu, Launcher, require_shared_memory
+from ..memory.gpu import BlockShape, Gpu, Launcher, SideStreams, require_shared_memory
 from ..setup_lock import undisturbed
 
 F = TypeVar("F", bound=Function)
 
 _OLDEST_CAPABILITY = 75
 _MAX_DYNAMIC_SHARED_BYTES = 8  # CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+_PER_THREAD_STREAM = 2  # CU_STREAM_PER_THREAD, which names another stream on each thread
 _DRIVER_DEVICE = "/dev/nvidiactl"
 
 _OUT_OF_MEMORY = 2  # The status in both the runtime's and the driver's errors.
@@ -167,6 +169,25 @@ def _on_own_device(method: F) -> F:
     return cast(F, wrapper)
 
 
+class _Side(NamedTuple):
+    """The state of a thread that works on a stream of its own, for the stream `home`."""
+
+    home: Any
+    event: Any
+    held: list[object]
+
+    def allocate(self, cuda: Any, nbytes: int) -> Any:
+        """Take memory of `home`'s, once that is done with it, and keep it until the work ends."""
+        with self.home:
+            self.held.append(cuda.alloc(nbytes))
+            self.event.record()
+        cuda.get_current_stream().wait_event(self.event)
+        return self.held[-1]
+
+
+_side: ContextVar[_Side | None] = ContextVar("side", default=None)
+
+
 class CudaGpu(Gpu):
     """One CUDA device. Memory comes from CuPy's allocator."""
 
@@ -183,14 +204,21 @@ class CudaGpu(Gpu):
         self.multiprocessors = attributes["MultiProcessorCount"]
         self.shared_bytes = attributes["MaxSharedMemoryPerBlockOptin"]
 
-    @contextlib.contextmanager
-    def aside(self) -> Iterator[None]:
-        with self.cuda.Device(self.number), self._side_stream:
-            yield
+    @_on_own_device
+    def side_streams(self) -> SideStreams | None:
+        home = self.cuda.get_current_stream()
+        return None if home.ptr == _PER_THREAD_STREAM else functools.partial(self._beside, home)
 
-    @functools.cached_property
-    def _side_stream(self) -> Any:
-        return self.cuda.Stream(non_blocking=True)
+    @contextlib.contextmanager
+    def _beside(self, home: Any) -> Iterator[None]:
+        self.bind_thread()
+        with self.cuda.Device(self.number), self.cuda.Stream(non_blocking=True):
+            token = _side.set(_Side(home, self.cuda.Event(block=True, disable_timing=True), []))
+            try:
+                yield
+            finally:
+                self.synchronize()
+                _side.reset(token)
 
     def bind_thread(self) -> None:
         # A new thread's device is GPU 0. Switching back to it, waiting for an event or freeing
@@ -201,7 +229,8 @@ class CudaGpu(Gpu):
     @_on_own_device
     def allocate(self, nbytes: int) -> tuple[int, object]:
         try:
-            memory = self.cuda.alloc(nbytes)
+            side = _side.get()
+            memory = side.allocate(self.cuda, nbytes) if side else self.cuda.alloc(nbytes)
         except MemoryError as error:
             raise DeviceMemoryError(f"the GPU has no room for {nbytes:,} more bytes") from error
         return memory.ptr, memory
@@ -239,7 +268,11 @@ class CudaGpu(Gpu):
 
     @_on_own_device
     def synchronize(self) -> None:
-        self.cuda.get_current_stream().synchronize()
+        if side := _side.get():  # A stream's own wait spins, which would take a core from the pool.
+            side.event.record()
+            side.event.synchronize()
+        else:
+            self.cuda.get_current_stream().synchronize()
 
     @_on_own_device
     def load(self, call: Hashable, shape: BlockShape) -> Launcher:

@@ -20,6 +20,7 @@ from .spaces import Array, to_host
 from .transfer import DirectUploads, Ring
 
 Launcher: TypeAlias = Callable[[int, list[int]], None]  # Takes the blocks and argument words.
+SideStreams: TypeAlias = Callable[[], contextlib.AbstractContextManager[object]]
 
 _DIRECT_BYTES = 1 << 18  # Below this, the driver's own staging is as fast as the ring.
 _PAST_ANY_MEMORY = 1 << 48  # An allocator's own arithmetic wraps around at 64 bits.
@@ -149,9 +150,13 @@ class Gpu(abc.ABC):
         """Pinned memory for small results, which halves the time of a round trip."""
         return self.pin(_DIRECT_BYTES)
 
-    def aside(self) -> contextlib.AbstractContextManager[object]:
-        """Queue the block's work on a stream of its own, to run beside that of the current one."""
-        return contextlib.nullcontext()
+    def side_streams(self) -> SideStreams | None:
+        """Return what lets other threads work beside this thread's stream, if they can.
+
+        Each `with` block has a stream of its own, and waits for it at the end. The arrays that
+        it makes are as if made on this thread's stream.
+        """
+        return contextlib.nullcontext
 
     @abc.abstractmethod
     def bind_thread(self) -> None:
@@ -187,7 +192,7 @@ class Gpu(abc.ABC):
 
     @abc.abstractmethod
     def event(self) -> Any:
-        """Return an object whose `synchronize()` waits for the point last `record`ed."""
+        """Return an object that can `synchronize()` with, or is `done` with, its last `record`."""
 
     @abc.abstractmethod
     def record(self, event: Any) -> None:

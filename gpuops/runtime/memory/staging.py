@@ -6,8 +6,7 @@ ring's own copy would compete with the makers for their cores.
 
 import ctypes
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -20,7 +19,7 @@ from .transfer import copy_on_host
 
 _SIZE_STEP = 1 << 20
 _FEWEST_BYTES = 1 << 18
-_MOST_SPARE_BYTES = 768 << 20
+_MOST_SPARE_BYTES = 1 << 30
 
 
 class _Slab(NamedTuple):
@@ -77,37 +76,18 @@ def reserve(
     return np.frombuffer(memoryview(memory), dtype), upload
 
 
-def upload_early(
-    gpu: Gpu, upload: Callable[[], DeviceArray]
-) -> AbstractContextManager[DeviceArray]:
-    """Start an upload now, so that the bus works while earlier kernels run.
-
-    The result gives the array, to any thread, for the length of a `with` block.
-    """
-    with gpu.aside():
-        array, arrived = upload(), gpu.event()
-        gpu.record(arrived)
-
-    @contextmanager
-    def lent() -> Iterator[DeviceArray]:
-        trace.moved(to_device=array.nbytes)
-        with trace.timed("transfer"):
-            arrived.synchronize()
-        try:
-            yield array
-        finally:  # The next upload may get this memory, and would not wait for these kernels.
-            gpu.synchronize()
-
-    return lent()
-
-
 def _borrow(gpu: Gpu, nbytes: int) -> _Slab:
+    """Take an idle slab of about this size, or wait for one of two, which keep the bus busy."""
     nbytes += -nbytes % _SIZE_STEP
     with _spare_lock:
         spare = _spare.setdefault(gpu, [])
-        for at in reversed(range(len(spare))):
-            if nbytes <= spare[at].nbytes < 2 * nbytes:
+        fitting = [at for at, slab in enumerate(spare) if nbytes <= slab.nbytes < 2 * nbytes]
+        for at in reversed(fitting):
+            if spare[at].idle.done:
                 return spare.pop(at)
+        if len(fitting) > 1:
+            return spare.pop(fitting[0])
+    nbytes += nbytes // 8  # so that it serves the next piece too, if that is a little longer
     return _Slab(nbytes, *gpu.pin(nbytes), gpu.event())
 
 
