@@ -286,3 +286,20 @@ def test_covariance_keeps_its_digits_where_the_means_dwarf_the_spread():
     keys = random.integers(3, size=len(df))
     exact = (df - 1.7e9).groupby(keys).cov()
     pd.testing.assert_frame_equal(df.gpu.groupby(keys).cov(), exact, rtol=1e-11, atol=0)
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize("dtype", ["int16", "uint64", "M8[s]"])
+def test_rows_that_are_in_order_by_their_key(dtype, monkeypatch):
+    monkeypatch.setattr("gpuops.table.sort.sort._CHECKED_FROM", 100)
+    monkeypatch.setattr("gpuops.table.groupby.aggregate.find_groups", None)
+    random = np.random.default_rng(0)
+    keys = np.sort(random.integers(300, size=1000)).astype(dtype)
+    if dtype == "M8[s]":
+        keys[-5:] = np.datetime64("NaT", "s")
+    rows = pd.DataFrame({"k": keys, "x": random.integers(5, size=1000) / 4})
+    for options in {}, {"sort": False, "dropna": False}:
+        ours, theirs = (each.groupby("k", **options).x for each in (rows.gpu, rows))
+        names = ["sum", "last", "size", "median", "nunique", "idxmax"]
+        pd.testing.assert_frame_equal(ours.agg(names), theirs.agg(names))
+    pd.testing.assert_series_equal(ours.transform("max"), theirs.transform("max"))

@@ -110,3 +110,18 @@ def test_a_side_is_built_once_for_all_batches(events, monkeypatch):
         got = scan_parquet(events).merge(names).groupby("name").id.sum().collect()
     assert len(built) == 1 < len(batches)
     assert_same(got, pd.read_parquet(events).merge(names).groupby("name").id.sum())
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize("keys", [["id"], ["size", "id"]])
+@pytest.mark.parametrize("ids", [[3, 3, 70_001, None, 10**5], [*range(9000), 99_999], [-1, -40]])
+def test_a_bitmap_of_sparse_keys_rules_out_rows(events, keys, ids):
+    few = pd.DataFrame({"id": pd.array(ids, "Int64"), "n": range(len(ids))})
+    few["size"] = few.id % 7
+    rows = pd.read_parquet(events).astype("Int64")
+    rows.loc[::1000, "id"] = None
+    rows.to_parquet(events, row_group_size=5000)
+    for left in scan_parquet(events), rows.gpu.lazy():
+        assert_same(left.merge(few, on=keys).collect(), rows.merge(few, on=keys))
+        members = few.id.dropna()
+        assert_same(left[~left.id.isin(members.gpu.lazy())].collect(), rows[~rows.id.isin(members)])

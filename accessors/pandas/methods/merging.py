@@ -113,7 +113,8 @@ class _Merge:
                 plans[-1] = UniqueKeys(plans[-1], names, fail)
         # pandas sorts NaT and missing categories as the low numbers that they are stored as.
         firsts = [
-            storage_of(key.left.dtype) in (Storage.TIME, Storage.CATEGORY) for key in compared
+            storage_of(key.left.dtype) in (Storage.TIME, Storage.CATEGORY)
+            for key in (compared if self.sort else ())
         ]
         kind: Any = "inner" if self.how == "cross" else self.how
         is_at_risk = self.how == "inner" and not self.sort and quirks.shuffles_inner_merges()

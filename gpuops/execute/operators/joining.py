@@ -12,11 +12,17 @@ from ...table.join.join import Joining, Keyed, join
 from ...table.join.pairing import Pairs, Rows
 from ..batch import Batch, Maker, Operator
 
+_LOPSIDED = 32  # With this many left rows for each right one, most may have no partner.
+
 
 def join_whole(step: Join, right: Batch) -> Operator:
     """Return the operator that joins all left rows. The smaller side becomes the table."""
 
+    is_plain = step.joining == Joining() and len(step.keys) == 1 and not right.space.on_gpu
+
     def apply(left: Batch) -> Batch:
+        if is_plain and left.size > _LOPSIDED * right.size:
+            return join_batches(step, right, left.size)(left)
         sides = _keyed(step, left, 0), _keyed(step, right, 1)
         return _paired(step, left, right, join(*sides, step.joining, left.space, step.row_bytes))
 
@@ -28,6 +34,8 @@ def join_batches(step: Join, right: Batch, left_rows: float) -> Operator:
     built = BuiltSide(_keyed(step, right, 1), step.joining, right.space, int(left_rows))
 
     def apply(left: Batch) -> Batch:
+        if kept := built.candidates(_keyed(step, left, 0)):
+            left = left.map(kept.size, kept.apply)
         pairs = built.pair(_keyed(step, left, 0), step.row_bytes)
         return _paired(step, left, right.view(right.names), pairs)
 

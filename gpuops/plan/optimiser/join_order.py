@@ -27,8 +27,7 @@ def is_plain_inner(step: Node) -> TypeGuard[Join]:
     """Whether this is an inner join by pandas' rules, which has only its sides' own columns."""
     if not isinstance(step, Join) or not step.keys:
         return False
-    # These two settings only bear on the order of the rows.
-    is_plain = replace(step.joining, missing_first=(), refuses_balance=False) == Joining()
+    is_plain = replace(step.joining, refuses_balance=False) == Joining()  # That only guards order.
     return is_plain and all(pick.side in ("left", "right") for pick in step.columns.values())
 
 

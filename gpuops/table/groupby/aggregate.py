@@ -19,7 +19,7 @@ from ..columns.layouts import FixedColumn, Loaded
 from ..keys.runs import Runs
 from ..specs import Grouping, Reduction
 from .group_order import choose_groups
-from .groups import COUNTING, Slots, Whole, find_groups, guess_groups
+from .groups import COUNTING, Slots, Whole, find_groups, guess_groups, runs_in_place
 from .measures import Measure
 from .requests import Values, labels_among, measure_for, needs_counts, result
 from .totals import Rows
@@ -224,6 +224,8 @@ def _group_and_reduce(
     keys: Sequence[Loaded], record: Record, grouping: Grouping, state_bytes: int
 ) -> tuple[Slots | Runs, Array]:
     """Return the groups and their states, for a record that starts with a `FirstRow`."""
+    if runs := runs_in_place(keys):
+        return runs, runs.reduce(record)
     key, *others = keys
     is_guessed = len(key) >= min(_GUESSED_ROWS, FUSED_ROWS) and not others
     if is_guessed and isinstance(key, FixedColumn) and _is_plain(key, grouping):

@@ -14,7 +14,7 @@ from ...runtime.language.core import Items, Scalar, prefetch, struct
 from ...runtime.launch.kernels import item_dtype
 from ...runtime.memory.spaces import Array, DeviceArray, Space, space_of, to_host
 from ...thread.hashes import WordKeys
-from ...thread.iterators import Constant, Permutation, Strided
+from ...thread.iterators import Changes, Constant, Counting, Permutation, Strided, WithFirst
 from ...thread.operators import add
 from ...thread.records import BareIntegerSum, Record, State
 from ..columns.layouts import FixedColumn, Loaded, StringColumn
@@ -24,7 +24,7 @@ from ..columns.strings import strings_of
 from ..keys.encoder import Word, encode
 from ..keys.runs import Runs
 from ..keys.used_codes import UsedCodes
-from ..sort.sort import order_of_words, runs_of_words
+from ..sort.sort import are_in_order, order_of_words, runs_of_words
 from ..specs import Equality, Ordering
 from .group_order import sort_by_row
 
@@ -144,6 +144,20 @@ def find_groups(
         return runs_of_words(words)
     firsts = [Word(unchecked.gather(word.codes, distinct.rows), word.span) for word in words]
     return Slots(distinct.number(order_of_words(firsts)), size, len(distinct.rows))
+
+
+def runs_in_place(keys: Sequence[Loaded]) -> Runs | None:
+    """Return the groups of rows that are sorted by one key, as those of logs and facts often are.
+
+    A GPU groups rows in about the time that it takes to ask it about their order.
+    """
+    key, *others = keys
+    if others or key.space.on_gpu or not isinstance(key, FixedColumn) or key.dtype.kind == "f":
+        return None
+    if not are_in_order([(key, Ordering())]):
+        return None
+    heads = WithFirst(Changes(unchecked.raw(key.values)))
+    return Runs(Counting(0), unchecked.materialize(heads, len(key)))
 
 
 def words_of(keys: Sequence[Loaded], equality: Equality) -> list[Word]:

@@ -7,10 +7,13 @@ import numpy as np
 from ...device.unchecked import materialize
 from ...runtime.language.core import Items, choose, struct
 from ...runtime.memory.spaces import Array, Space
+from ..columns.filter import Selection
 from ..columns.layouts import FixedColumn
 from ..keys.matching import KeyIndex, Matches
 from .join import Joining, Keyed, join
 from .pairing import Pairs, Partners, filtered, paired
+
+_SPARSE = 0.3
 
 
 class BuiltSide:
@@ -22,14 +25,22 @@ class BuiltSide:
 
     def __init__(self, right: Keyed, joining: Joining, space: Space, sought: int) -> None:
         self._right, self._joining, self._space = right, joining, space
-        self._indexes: list[KeyIndex] = []
-        self._pair_indexes: list[KeyIndex] = []
-        for key in right.keys if right.size else ():
-            index = KeyIndex(key, joining.equality, joining.missing_matches, sought)
-            if self._indexes:
-                pairs = self._combined(self._own, index.own)
-                self._pair_indexes.append(KeyIndex(pairs, joining.equality, False, sought))
-            self._indexes.append(index)
+        self._sought = sought
+        self._indexes = [
+            KeyIndex(key, joining.equality, joining.missing_matches, sought)
+            for key in (right.keys if right.size else ())
+        ]
+        self._sifts = joining.kind == "inner" and any(i.density < _SPARSE for i in self._indexes)
+
+    def candidates(self, left: Keyed) -> Selection | None:
+        """Return the left rows that may have a partner, as long as that rules out most."""
+        if not self._sifts or not left.size:
+            return None
+        pairs = zip(self._indexes, left.keys, strict=True)
+        index, key = min(pairs, key=lambda pair: pair[0].density)
+        kept = Selection(index.contains(key, True))
+        self._sifts = kept.size < _SPARSE * left.size
+        return kept if self._sifts else None
 
     def pair(self, left: Keyed, row_bytes: int) -> Pairs:
         """Return the rows of an inner, a left or a left semi join."""
@@ -45,6 +56,14 @@ class BuiltSide:
         if not self._indexes or not left.size:
             return FixedColumn(self._space.put(np.full(left.size, not wanted)))
         return self._indexes[0].contains(left.keys[0], wanted)
+
+    @cached_property
+    def _pair_indexes(self) -> list[KeyIndex]:
+        found: list[KeyIndex] = []
+        for index in self._indexes[1:]:
+            pairs = self._combined((found or self._indexes[:1])[-1].own, index.own)
+            found.append(KeyIndex(pairs, self._joining.equality, False, self._sought))
+        return found
 
     @property
     def _own(self) -> Matches:

@@ -1,5 +1,6 @@
 """Matching the keys of two tables: index the known rows, then look every row up among them."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from ...device import unchecked
 from ...device.cardinality import estimate_distinct
 from ...device.hash_table import build, id_dtype
+from ...runtime.language import atomic
 from ...runtime.language.core import Items, Scalar, advance, choose, device, prefetch, struct
 from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import Array, space_of, to_host
@@ -28,6 +30,7 @@ _SLOTS_PER_KNOWN_ROW = 8
 _SLOTS_PER_SOUGHT_ROW = 0.5
 # Also if it is no larger than the matches, and not many times larger than a hash table.
 _SPARSEST = 64
+_BITS_PER_SOUGHT_ROW = 16
 # A shortcut to a hash table pays if it is used this often for each row that it holds.
 _SOUGHT_PER_SHORTCUT_ROW = 4
 _SHORTCUT_SLOTS_PER_ROW, _CACHED_SLOTS = 4, 1 << 15
@@ -68,7 +71,8 @@ def match(
             for columns, part in ((known, slice(0, split)), (sought, slice(split, None)))
         ]
     sizes = len(known[0]), len(sought[0])
-    own, found = _look_up(_index(sides[0], *sizes), sides, sizes, missing_matches)
+    index = _index(sides[0], *sizes, _range_of(sides[0], sizes[0]))
+    own, found = _look_up(index, sides, sizes, missing_matches)
     return own, found._replace(are_own=False)
 
 
@@ -77,8 +81,28 @@ class KeyIndex:
 
     def __init__(self, known: Loaded, equality: Equality, missing_matches: bool, sought: int):
         self._equality, self._missing_matches = equality, missing_matches
-        self._keys, self._size = _masked(known, equality), len(known)
-        self._table = _index(self._keys, self._size, sought)
+        self._keys, self._size, self._sought = _masked(known, equality), len(known), sought
+        self._range = _range_of(self._keys, self._size)
+
+    @property
+    def density(self) -> float:
+        """The known rows for each key in their range, if `contains` is quicker than `find`."""
+        fits = self._range and self._range.span <= _BITS_PER_SOUGHT_ROW * self._sought
+        on_cpu = not space_of(self._keys).on_gpu  # whose cache holds the bits, but not the table
+        return self._size / self._range.span if self._range and fits and on_cpu else math.inf
+
+    @cached_property
+    def _table(self) -> Any:
+        return _index(self._keys, self._size, self._sought, self._range)
+
+    @cached_property
+    def _members(self) -> Any:
+        if self._range is None or self.density == math.inf:
+            return self._table
+        words = space_of(self._keys).zeros(self._range.span // 32 + 2, np.uint32)
+        bitmap = _Bitmap(words, *map(np.uint64, self._range))
+        for_each(_set_bit, self._size, bitmap, self._keys, cost=3)
+        return bitmap
 
     @cached_property
     def own(self) -> Matches:
@@ -93,8 +117,8 @@ class KeyIndex:
 
     def contains(self, sought: Loaded, wanted: bool) -> FixedColumn:
         """Return for one or more rows whether being known is as `wanted`. Missing is a key too."""
-        out, finder = sought.space.empty(len(sought), np.bool_), _ahead(self._table, len(sought))
-        keys, cost = _masked(sought, self._equality), _cost(self._table)
+        out, finder = sought.space.empty(len(sought), np.bool_), _ahead(self._members, len(sought))
+        keys, cost = _masked(sought, self._equality), _cost(self._members)
         for_each(_test_row, len(out), finder, keys, wanted, out, cost=cost)
         return FixedColumn(out)
 
@@ -183,6 +207,15 @@ class _DirectTable:
 
 
 @struct
+class _Bitmap(_DirectTable):
+    """A bit for each of those slots. It finds row 0 for any known key."""
+
+    def find(self, keys: _Masked, row: int) -> Scalar:
+        slot = self.slot(keys, row)
+        return np.int64(self.slots[slot >> 5] >> np.uint32(slot & 31) & 1) - 1
+
+
+@struct
 class _Shortcut:
     """Finds most one-word keys at the first try, with no branch that a CPU would guess wrong.
 
@@ -227,15 +260,27 @@ class _Ahead:
 def _ahead(index: Any, size: int) -> Any:
     """Hide the misses in a table that a CPU's cache does not hold. A GPU's threads do that."""
     is_far = isinstance(index.slots, np.ndarray) and index.slots.nbytes > _CACHED_BYTES
-    return _Ahead(index, size - 1) if is_far and not isinstance(index, HashTable) else index
+    has_slot = type(index) in (_DirectTable, _Shortcut)
+    return _Ahead(index, size - 1) if is_far and has_slot else index
 
 
-def _index(keys: _Masked, size: int, sought: int) -> Any:
+class _Range(NamedTuple):
+    lowest: int
+    span: int
+
+
+def _range_of(keys: _Masked, size: int) -> _Range | None:
+    """Return the range of keys that are one word."""
+    if not isinstance(keys.keys, WordKeys) or len(keys.keys.words) > 1:
+        return None
+    lowest, highest = map(int, unchecked.extremes(keys.keys.words[0], size))
+    return _Range(lowest, highest - lowest + 1)
+
+
+def _index(keys: _Masked, size: int, sought: int, words: _Range | None) -> Any:
     """Return a table of the keys: a direct one if they are one word in a narrow range."""
-    is_word = isinstance(keys.keys, WordKeys) and len(keys.keys.words) == 1
-    if is_word:
-        lowest, highest = map(int, unchecked.extremes(keys.keys.words[0], size))
-        span = highest - lowest + 1
+    if words:
+        lowest, span = words
         slots = _SLOTS_PER_KNOWN_ROW * size + _SLOTS_PER_SOUGHT_ROW * sought
         if span <= max(slots, min(_SPARSEST * size, 2 * sought)):
             empty = space_of(keys).zeros(span + 2, id_dtype(size + 1))
@@ -244,7 +289,7 @@ def _index(keys: _Masked, size: int, sought: int) -> Any:
             return direct
     table = build(keys, size, estimate_distinct(keys, size))[0]
     is_busy = sought >= max(_SOUGHT_PER_SHORTCUT_ROW * size, _CACHED_SLOTS)
-    return _shortcut(table, keys, size) if is_word and is_busy else table
+    return _shortcut(table, keys, size) if words and is_busy else table
 
 
 def _shortcut(table: HashTable, keys: _Masked, size: int) -> _Shortcut:
@@ -263,6 +308,13 @@ def _claim_slot(row: int, table: _DirectTable | _Shortcut, keys: _Masked) -> Non
     slot = table.slot(keys, row)
     if table.slots[slot] == 0:
         table.slots[slot] = row + 1
+
+
+@device
+def _set_bit(row: int, bitmap: _Bitmap, keys: _Masked) -> None:
+    if bitmap.find(keys, row) < 0:  # A plain read spares most repeats the atomic.
+        slot = bitmap.slot(keys, row)
+        atomic.bitwise_or(bitmap.slots, slot >> 5, np.uint32(1) << np.uint32(slot & 31))
 
 
 @device

@@ -21,13 +21,13 @@ _ROWS_AHEAD = 32
 class Runs:
     """Rows in the order of their keys, and `heads`, true at the first row of each key."""
 
-    rows: Array
+    rows: Items
     heads: Array
 
     @cached_property
     def starts(self) -> Array:
         """Where each run starts in `rows`."""
-        return rows_where(self.heads, len(self.rows))
+        return rows_where(self.heads, len(self.heads))
 
     @property
     def count(self) -> int:
@@ -37,8 +37,8 @@ class Runs:
     @cached_property
     def ids(self) -> Array:
         """The group of each row."""
-        size = len(self.rows)
-        ids = space_of(self.rows).empty(size, id_dtype(size))
+        size = len(self.heads)
+        ids = space_of(self.heads).empty(size, id_dtype(size))
         rows = prefetching(self.rows, size, ids)
         for_each(_scatter_id, size, rows, run_numbers(self.heads), ids, cost=4)
         return ids
@@ -46,12 +46,12 @@ class Runs:
     @cached_property
     def offsets(self) -> Array:
         """`starts`, and then the number of rows."""
-        return space_of(self.rows).concatenate([self.starts, np.array([len(self.rows)])])
+        return space_of(self.heads).concatenate([self.starts, np.array([len(self.heads)])])
 
     def reduce(self, record: Record) -> Array:
         """Return the record's state for each group."""
-        states = RowStates(record, prefetching(self.rows, len(self.rows), record))
-        return reduce_by_key(self.heads, self.heads, states, len(self.rows), Merge(record))[1]
+        states = RowStates(record, prefetching(self.rows, len(self.heads), record))
+        return reduce_by_key(self.heads, self.heads, states, len(self.heads), Merge(record))[1]
 
     def id_array(self) -> Array:
         """Return the group of each row."""
@@ -59,7 +59,7 @@ class Runs:
 
     def arrange(self, items: Items) -> Array:
         """Return the items group after group."""
-        return materialize(Permutation(items, self.rows), len(self.rows), cost=4)
+        return materialize(Permutation(items, self.rows), len(self.heads), cost=4)
 
 
 def run_numbers(heads: Array) -> Array:
