@@ -24,13 +24,6 @@ from .frames.columns import Storage, Values, is_always_filled, storage_of
 _HARMLESS_PAIRS = 100_000_000
 
 
-def is_worth_running(
-    owner: str, name: str, obj: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
-) -> bool:
-    """Whether a method is faster natively than in pandas. See `saving_of` for the arguments."""
-    return saving_of(owner, name, obj, args, kwargs) > 0
-
-
 def saving_of(
     owner: str, name: str, obj: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> float:

@@ -54,10 +54,15 @@ class Evaluator:
         if expression in self._asked and expression not in values:  # Its parts are let go of.
             return Evaluator(batch, count_uses([expression])).column(expression)
         self._asked.add(expression)
+        self.prepare(expression)
+        return broadcast(self._used(expression), batch.size, batch.space)
+
+    def prepare(self, expression: Expression) -> None:
+        """Compute an expression, and hold it until it is used."""
+        values = self._values
         for part in postorder([expression], lambda each: () if each in values else each.operands):
             if part not in values:
                 values[part] = self._computed(part, [*map(self._used, part.operands)])
-        return broadcast(self._used(expression), batch.size, batch.space)
 
     def _used(self, part: Expression) -> Operand:
         self._uses[part] -= 1

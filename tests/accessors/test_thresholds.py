@@ -10,7 +10,7 @@ import pytest
 import gpuops
 from gpuops.accessors.compute import gains as arrow_gains
 from gpuops.accessors.dispatch import thresholds
-from gpuops.accessors.pandas.gains import is_worth_running
+from gpuops.accessors.pandas.gains import saving_of
 from gpuops.runtime import start_up
 
 pytestmark = pytest.mark.host_only
@@ -45,8 +45,8 @@ def on_threads(monkeypatch, count):
 )
 def test_threshold_depends_on_the_method_and_its_keys(name, argument, too_few, enough, monkeypatch):
     on_threads(monkeypatch, 2)
-    assert not is_worth_running("DataFrame", name, frame_of(too_few), [argument], {})
-    assert is_worth_running("DataFrame", name, frame_of(enough), [argument], {})
+    assert not saving_of("DataFrame", name, frame_of(too_few), [argument], {})
+    assert saving_of("DataFrame", name, frame_of(enough), [argument], {})
 
 
 @pytest.mark.parametrize(("threads", "chunks", "gains"), [(2, 1, 0), (16, 1, 1), (16, 3000, 0)])

@@ -60,6 +60,17 @@ def test_few_runs_find_an_early_step_that_its_values_send_to_pandas(monkeypatch)
     assert len(runs) < 20
 
 
+def test_one_run_finds_the_gaps_of_many_left_merges(monkeypatch):
+    def chain(q):
+        for at in range(6):
+            q = q.merge(KEYS.head(at + 1).rename(columns={"w": f"w{at}"}), on="k", how="left")
+        return sum(q[f"w{at}"].fillna(0) for at in range(6))
+
+    with counting(monkeypatch, collect, "run") as runs:
+        assert_chain_agrees(frame(), chain)
+    assert len(runs) == 2
+
+
 @pytest.mark.parametrize("step", ["both", "subquery"])
 def test_a_plan_may_be_deeper_than_the_stack(step):
     assert_chain_agrees(frame(), repeated(STEPS[step], 1000))

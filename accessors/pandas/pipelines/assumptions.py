@@ -42,6 +42,7 @@ from ..frames.fields import Field, Finding, Gaps
 from ..frames.frame import Frame
 from ..frames.result_dtypes import DtypeRule, settle
 from ..frames.row_labels import LevelLabels, Positions, Renumbered
+from ..frames.scalar import Scalar
 from ..internals import values_of
 
 # What the values have shown of a step's columns. It outlasts each plan of that step.
@@ -68,7 +69,7 @@ def ready(frame: Frame, findings: Findings) -> Frame:
     )
 
 
-def values_decide_dtypes(frame: Frame) -> bool:
+def values_decide_dtypes(frame: Frame | Scalar) -> bool:
     """Whether a frame that is `ready` may turn out to have other dtypes than its fields say."""
     plan = frame.whole_plan()
     steps = steps_of(prune_columns(plan, set(names_of(plan))))
@@ -115,7 +116,7 @@ class _Assumer:
             return Field(self._add(MISSING_AS_NAN, values), FLOAT64, stored=field.stored)
         self.may_be_wrong = True
         if is_integer:
-            name = self._add(_AS_INTEGERS, values, rule.dtype, finding)
+            name = self._add(_AS_INTEGERS, call(_NOTED, values, finding), rule.dtype, finding)
             gaps = Gaps(field.name, self._add(_WATCHED, values, finding), finding, rule.is_small)
             return Field(name, rule.dtype, stored=field.stored, gaps=gaps)
         dtype = next(d for d in (finding.dtype, rule.narrower, rule.dtype) if d is not None)
@@ -152,9 +153,9 @@ def _watched(column: Loaded, finding: Finding) -> Loaded:
 
 
 def _as_integers(column: Loaded, dtype: np.dtype, finding: Finding) -> Loaded:
-    converted = cast(_watched(column, finding), dtype)
     if finding.dtype is not None:
         raise WrongAssumptionError
+    converted = cast(column, dtype)
     assert isinstance(converted, FixedColumn)
     return FixedColumn(converted.values)
 
@@ -192,6 +193,8 @@ def _assumed_type(*arguments: Any) -> np.dtype | None:
 _UNREADABLE = Function("objects", _unreadable)
 _AS_FLOATS = Function("cast", _as_floats, lambda _, dtype: dtype)
 _WATCHED = Function("note_gaps", _watched, reach=Reach.DTYPE)
+# So one run finds the gaps of all merges before the first of them stops it.
+_NOTED = replace(_WATCHED, is_eager=True)
 _AS_INTEGERS = Function("check_dtype", _as_integers, _assumed_type, Nulls.NEVER, Reach.VALUE)
 _AS_ASSUMED = Function("check_dtype", _as_assumed, _assumed_type, Nulls.OWN_RULE, Reach.VALUE)
 _AS_RULED = replace(_AS_ASSUMED, name="cast", reach=Reach.ROW)

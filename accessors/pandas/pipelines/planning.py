@@ -6,9 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ....plan.dag import steps_of
 from ....runtime.errors import UnsupportedError
-from ....table.scalar.function import Reach
 from ...dispatch.arguments import any_within, is_array
 from ...dispatch.thresholds import ALWAYS, FEWEST_ROWS
 from ..frames.frame import Frame
@@ -17,7 +15,7 @@ from ..frames.row_labels import RowsNeededError
 from ..frames.scalar import Scalar
 from ..gains import saving_of
 from ..groups.grouped import Grouped
-from .assumptions import ready
+from .assumptions import ready, values_decide_dtypes
 from .steps import NOT_RUN, PANDAS, State, Step
 
 _UNKNOWN_NAME = (KeyError, NameError, AttributeError)
@@ -175,8 +173,6 @@ def rehearse(step: Step, *, names_only: bool) -> None:
 
 
 def _may_turn_into_floats(step: Step) -> bool:
-    frame = step.state.frame if isinstance(step.state, Grouped) else step.state
-    if not isinstance(frame, Frame | Scalar):
-        return False
-    nodes = steps_of(frame.plan)
-    return any(each.reach >= Reach.VALUE for node in nodes for each in node.expressions)
+    state = step.ready or step.state
+    frame = state.frame if isinstance(state, Grouped) else state
+    return isinstance(frame, Frame | Scalar) and values_decide_dtypes(frame)

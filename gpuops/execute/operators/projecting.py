@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ...plan.expressions import Reference
+from ...plan.expressions import Call, Reference
 from ...plan.nodes import Extend, Filter, Project
 from ...table.columns.filter import Selection
 from ..batch import Batch, Maker, Operator
@@ -13,9 +13,12 @@ def project(step: Project) -> Operator:
     """Return the operator whose columns are each computed when a later step asks."""
     uses = count_uses(list(step.expressions))
     read = {part.name for part in uses if isinstance(part, Reference)}
+    eager = [part for part in uses if isinstance(part, Call) and part.function.is_eager]
 
     def apply(batch: Batch) -> Batch:
         evaluator, makers = Evaluator(batch, uses), dict[object, Maker]()
+        for part in eager:
+            evaluator.prepare(part)
         passed = batch.names if isinstance(step, Extend) else ()
         for name in passed:
             # A column with several uses is kept, so that it is made or uploaded only once.

@@ -46,6 +46,7 @@ class Function:
         takes_scalars: Whether the kernel needs only one of its operands to be a column.
         is_monotonic: Whether the result never falls as the one operand rises, so that the bounds
             of a row group pass through it.
+        is_eager: Whether it runs as soon as its step does, and not when its result is asked for.
         takes: The kinds of dtype of its one operand, in NumPy's letters. "S" is for strings.
         pandas: Its names on a Series, such as "str.isascii".
         arrow: Its name in `pyarrow.compute`.
@@ -59,6 +60,7 @@ class Function:
     fuses: bool = False
     takes_scalars: bool = False
     is_monotonic: bool = False
+    is_eager: bool = False
     takes: str = ""
     pandas: tuple[str, ...] = ()
     arrow: str | None = None
