@@ -20,7 +20,7 @@ LAYERS = [
     ("plan",),
     ("io",),
     ("table",),
-    ("device",),
+    ("device", "automata"),
     ("cuda", "cpu"),
     ("block",),
     ("warp",),

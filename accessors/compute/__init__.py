@@ -18,6 +18,7 @@ from .extras import histogram, list_sort
 from .grouping import group_by
 from .joining import join
 from .lookup import index_in, is_in
+from .patterns import PATTERNS as _PATTERNS
 from .selection import drop_null, filter, indices_nonzero, take
 from .sorting import (
     array_sort_indices,
@@ -36,7 +37,7 @@ __all__ = [
     "min_max", "quantile", "rank", "run_end_decode", "run_end_encode", "select_k_unstable",
     "sort_by", "sort_indices", "take", "top_k_unstable", "unique", "value_counts",
 ]  # fmt: skip
-globals().update(_STATISTICS | _ELEMENTWISE)
+globals().update(_STATISTICS | _ELEMENTWISE | _PATTERNS)
 __all__ += [name for name in dir(_pc) if not name.startswith("_") and name not in __all__]
 
 

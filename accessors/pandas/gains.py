@@ -45,7 +45,8 @@ def saving_of(
     try:
         if name == "merge":
             return _merging(obj, *args, **kwargs)
-        best, judge = _OF_FRAMES.get(name.partition(".")[0], (Gain.NONE, None))
+        family = name if name in _OF_FRAMES else name.partition(".")[0]
+        best, judge = _OF_FRAMES.get(family, (Gain.NONE, None))
         if rows < best.rows:
             return 0
         return (judge(obj, *args, **kwargs) if judge else best).saving(rows)
@@ -219,6 +220,8 @@ _FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
     "groupby": (Gain.LARGE, _grouping),
     "duplicated drop_duplicates unique nunique factorize value_counts": (Gain.MODEST, _hashing),
     "query eval nlargest nsmallest median": (Gain.MODEST, None),
+    "str.contains str.match str.fullmatch str.count str.replace": (Gain.MODEST, None),
+    "str.extract": (Gain.LARGE, None),
     "filter": (Gain.THIN, _filtering),
     "__getitem__ loc": (Gain.THIN, _subscripting),
     "dropna": (Gain.THIN, _dropping),

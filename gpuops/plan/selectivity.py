@@ -10,6 +10,7 @@ from ..table.scalar.comparison import COMPARISONS
 from ..table.scalar.logic import FILL_MISSING, IS_MISSING, LOGIC, NOT
 from ..table.scalar.membership import IS_IN
 from ..table.scalar.nulls import HAS_VALUE, MISSING_AS_NAN
+from ..table.scalar.patterns.testing import HAS_MATCH
 from ..table.scalar.text import SEARCHES
 from .dag import Expression, postorder
 from .expressions import Call, Literal, Reference, is_call
@@ -46,7 +47,7 @@ def _of_test(test: Expression, statistics_of: StatisticsOf) -> float:
     if not isinstance(test, Call):
         return _UNKNOWN
     function = test.function
-    if function is IS_MISSING or function in SEARCHES.values():
+    if function in (IS_MISSING, HAS_MATCH, *SEARCHES.values()):
         return _RARE
     if function is HAS_VALUE:
         return 1 - _RARE

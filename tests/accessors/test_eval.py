@@ -67,8 +67,8 @@ def test_a_match_never_spans_two_strings():
     assert frame.gpu.query("s.str.contains('ab')").index.tolist() == [2]
     assert frame.gpu.query("s.str.contains('.', regex=False)").index.tolist() == [3]
     assert frame.gpu.eval("s.str.len()").tolist() == [2, 1, 2, 3, 12]
-    with pytest.raises(gpuops.UnsupportedError, match="regular expression"):
-        frame.gpu.query("s.str.contains('a.b')")
+    with pytest.raises(gpuops.UnsupportedError, match="look-around"):
+        frame.gpu.query("s.str.contains('a(?=b)')")
 
 
 def test_string_methods_on_categories():

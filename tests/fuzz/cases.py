@@ -15,6 +15,7 @@ from tests.fuzz import (
     file_cases,
     ownership_cases,
     pandas_cases,
+    pattern_cases,
     program_cases,
 )
 from tests.fuzz.dice import Dice
@@ -79,6 +80,7 @@ FAMILIES = {
     "joins": program_cases.joins,
     "subqueries": program_cases.subqueries,
     "assignments": program_cases.assignments,
+    "patterns": pattern_cases.patterns,
     "scans": file_cases.scans,
     "copies": file_cases.copies,
     "ownership": ownership_cases.ownership,

@@ -3,7 +3,6 @@
 import pandas as pd
 import pytest
 
-import gpuops
 from benchmarks.harness import WrongAnswerError
 from benchmarks.tpch import eager, engines
 from benchmarks.tpch.queries import QUERIES
@@ -11,8 +10,6 @@ from benchmarks.tpch.tables import Tables, generator, tables_of
 from tests.accessors.peer import assert_same
 
 SCALE = "0.03"  # At 0.01 and 0.02, one of the queries finds no row.
-# These need a column function that has no kernel: regular expressions.
-PARTLY_IN_PANDAS = {"q13", "q16"}
 
 
 @pytest.fixture(scope="module")
@@ -38,12 +35,10 @@ def test_the_pandas_code_gives_the_answers_of_the_sql(tables_for, answers):
         assert answer > 0 if isinstance(answer, float) else len(answer)
 
 
-@pytest.mark.filterwarnings("ignore::gpuops.accessors.FallbackWarning")
 @pytest.mark.parametrize("persisted", [False, True], ids=["parquet", "persisted"])
 @pytest.mark.parametrize("name", QUERIES)
 def test_a_pipeline_gives_the_answer_of_pandas(tables_for, answers, name, persisted):
-    with gpuops.options(fallback="allow" if name in PARTLY_IN_PANDAS else "error"):
-        got = engines.in_gpuops(tables_for(name), persisted=persisted)(name)
+    got = engines.in_gpuops(tables_for(name), persisted=persisted)(name)
     if isinstance(got, float):
         assert got == pytest.approx(answers[name], rel=engines.TOLERANCE)
     else:

@@ -95,13 +95,12 @@ def encoded(text: Any) -> bytes:
 
 
 def search(where: str, term: Term, pattern: Any, na: Any) -> Term:
-    """Translate a search for literal text, at the start, at the end or anywhere."""
+    """Translate a search for literal text, at the start or at the end."""
     text = encoded(pattern)
     if na is not no_default and type(na) is not bool:
         raise UnsupportedError("an `na` that is not bool")
     if storage_of(term.dtype) is Storage.CATEGORY:
-        options = {"na": na, "regex": False} if where == "contains" else {"na": na}
-        return among_categories(term, lambda each: getattr(each.str, where)(pattern, **options))
+        return among_categories(term, lambda each: getattr(each.str, where)(pattern, na=na))
     return applied(SEARCHES[where], term, text, na=na)
 
 

@@ -63,3 +63,9 @@ def queries_take_slices() -> bool:
     except ValueError:
         return False
     return True
+
+
+@cache
+def patterns_keep_their_meaning() -> bool:
+    """Whether `\\w` means the same on strings in Arrow as in Python, which it does not in 3.0."""
+    return bool(pd.Series(["é"], dtype="string[pyarrow]").str.contains(r"\w").iloc[0])

@@ -32,7 +32,7 @@ _CONNECTIVES = {"and": "&", "or": "|", "xor": "^"}
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _UNARY = {"neg": negate, "invert": logic.invert, "abs": absolute}
 # These have methods of their own, which take a DataFrame's columns one by one.
-_ELSEWHERE = ("isin", "astype", "fillna")
+_ELSEWHERE = ("isin", "astype", "fillna", "str.extract")
 _OF_FRAMES_TOO = ("isna", "isnull", "notna", "notnull", "abs")
 
 # For each binary operator's special method, the one that the other operand would answer with.

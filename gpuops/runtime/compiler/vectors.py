@@ -27,6 +27,18 @@ def _pack_line(emit: Emitter, flags: Value) -> Value:
     return Value(types.uint64, emit.builder.bitcast(are_set, I64))
 
 
+@implements(language.equal_in_line)
+def _equal_in_line(emit: Emitter, source: Value, byte: Value, added: Value) -> Value:
+    items = emit.builder.or_(_load(emit, source, _LINE), _repeated(emit, added))
+    are_equal = emit.builder.icmp_unsigned("==", items, _repeated(emit, byte))
+    return Value(types.uint64, emit.builder.bitcast(are_equal, I64))
+
+
+def _repeated(emit: Emitter, byte: Value) -> Any:
+    first = emit.builder.insert_element(_LINE(None), emit.convert(byte, types.uint8), I32(0))
+    return emit.builder.shuffle_vector(first, first, ir.VectorType(I32, language.LINE_BYTES)(None))
+
+
 @implements(language.compress_line)
 def _compress_line(emit: Emitter, target: Value, source: Value, bits: Value) -> None:
     builder, width = emit.builder, size_in_bytes(emit, source.kind.dtype)

@@ -151,6 +151,11 @@ def pack_line(flags: Items) -> Scalar:
     raise kernel_only()
 
 
+def equal_in_line(source: Items, byte: Scalar, added: Scalar) -> Scalar:
+    """Return a bit for each of a line of bytes: whether `item | added == byte`. CPU only."""
+    raise kernel_only()
+
+
 def compress_line(target: Items, source: Items, bits: Scalar) -> None:
     """Copy those of a line of items whose bit is set, and spoil the rest of a line. CPU only."""
     raise kernel_only()

@@ -18,10 +18,10 @@ from .strings.building import search_each
 
 
 def search(where: str, column: StringColumn, pattern: bytes) -> FixedColumn:
-    """Return whether each string "startswith", "endswith" or "contains" these bytes."""
+    """Return whether each string "startswith" or "endswith" these bytes."""
     wanted = load(one_string(pattern), column.space)
     assert isinstance(wanted, StringColumn)
-    test = {"startswith": _starts_with, "endswith": _ends_with, "contains": _contains}[where]
+    test = {"startswith": _starts_with, "endswith": _ends_with}[where]
     out = column.space.empty(len(column), np.bool_)
     for_each(_search_row, len(out), test, strings_of(column), strings_of(wanted), out, cost=8)
     return FixedColumn(out, column.validity)
@@ -56,24 +56,13 @@ def _ends_with(text: Strings, pattern: Strings, first: int, last: int) -> bool:
 
 
 @device
-def _contains(text: Strings, pattern: Strings, first: int, last: int) -> bool:
-    head_bytes = min(pattern.limit, 8)
-    head = pattern.word(0, head_bytes)
-    for at in range(first, last + 1):
-        if text.word(at, head_bytes) == head and _matches_at(text, pattern, at):
-            return True
-    return False
-
-
-@device
 def _count_row(row: int, team: Searcher, text: Strings, out: Items) -> None:
     out[row] = team.count(characters, text, text.starts[row], text.stops[row])
 
 
 # The option is the pattern, as bytes.
 SEARCHES = {
-    where: Function(where, partial(search, where), BOOL)
-    for where in ("startswith", "endswith", "contains")
+    where: Function(where, partial(search, where), BOOL) for where in ("startswith", "endswith")
 }
 LENGTH = Function(
     "length", count_characters, INT64, takes="S", pandas=("str.len",), arrow="utf8_length"

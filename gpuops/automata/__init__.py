@@ -1,0 +1,1 @@
+"""Regular expressions as tables, built on the host. One set of kernels walks any of them."""

@@ -1,0 +1,1 @@
+"""Functions of strings that take a regular expression."""
