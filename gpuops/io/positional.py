@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from ..runtime import options, trace
 from ..runtime.language.core import Items, call_address, device
-from ..runtime.memory.gpu import Gpu
+from ..runtime.memory.gpu import Gpu, SideStreams
 from ..runtime.memory.spaces import HOST, Space
 from ..runtime.memory.staging import reserve
 from ..runtime.threads.pool import run_tasks
 
 PART_BYTES = 1 << 20  # short enough to share out evenly
+_ROOM_TO_SPARE = 4 << 30
 PREAD = ctypes.cast(ctypes.CDLL(None).pread, ctypes.c_void_p).value or 0
 
 
@@ -23,6 +25,13 @@ def buffer_for(nbytes: int, space: Space) -> tuple[np.ndarray, Callable[[], Any]
         return reserve(space, nbytes, np.dtype(np.uint8))
     data = HOST.empty(nbytes, np.uint8)
     return data, lambda: data
+
+
+def side_streams_of(space: Space) -> SideStreams | None:
+    """Decode ahead of the plan on a GPU that has room to spare, unless its work is being timed."""
+    if not isinstance(space, Gpu) or options.device_memory_limit() is not None or trace.active():
+        return None
+    return space.side_streams() if space.available_bytes() >= _ROOM_TO_SPARE else None
 
 
 def read_parts(data: np.ndarray, parts: np.ndarray) -> np.ndarray:

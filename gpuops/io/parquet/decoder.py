@@ -5,9 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from ...runtime import options, trace
-from ...runtime.memory.gpu import Gpu, SideStreams
 from ...runtime.memory.spaces import Space
+from ..positional import side_streams_of
 from ..reader import Loader, Target
 from . import headers
 from .fetch import ColumnChunks, Span
@@ -16,15 +15,13 @@ from .page_index import PageIndex, index_pages
 from .stored_types import Decoding
 from .to_columns import start_decoding
 
-_ROOM_TO_SPARE = 4 << 30
-
 
 class Decoder:
     """Decodes columns to their targets in a space, as far as each file allows."""
 
     def __init__(self, targets: Mapping[str, Target], space: Space) -> None:
         self._targets, self.space = targets, space
-        self.side_streams = _side_streams(space)
+        self.side_streams = side_streams_of(space)
         self._latest: tuple[ParquetFile, dict[str, Decoding]] | None = None
 
     def decodings(self, file: ParquetFile) -> dict[str, Decoding]:
@@ -87,13 +84,6 @@ class Decoder:
     ) -> dict[str, Loader]:
         batch = ColumnChunks(size, spans, [*decodings], [*decodings.values()])
         return start_decoding(batch, self.space, self.side_streams)
-
-
-def _side_streams(space: Space) -> SideStreams | None:
-    """Decode ahead of the plan on a GPU that has room to spare, unless its work is being timed."""
-    if not isinstance(space, Gpu) or options.device_memory_limit() is not None or trace.active():
-        return None
-    return space.side_streams() if space.available_bytes() >= _ROOM_TO_SPARE else None
 
 
 def _shared(first: Mapping[str, Decoding], others: Sequence[Mapping[str, Decoding]]) -> list[str]:

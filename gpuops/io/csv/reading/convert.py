@@ -11,6 +11,7 @@ import numpy as np
 from ....runtime.language import atomic
 from ....runtime.language.core import Items, Scalar, device, item_type, static, struct
 from ....runtime.launch.kernels import for_each
+from ....runtime.memory.gpu import Gpu
 from ....runtime.memory.spaces import Array, Space, to_host
 from ....table.columns.layouts import FixedColumn, Loaded
 from ....table.columns.strings import copy_strings
@@ -80,6 +81,8 @@ class Converter:
             arrays |= zip(group, made, strict=False)
             first += 3 * len(group)
         for_each(_copy_notes, 1, fields, placed)
+        if isinstance(self._space, Gpu):  # Threads read back in turn, and none should wait in it.
+            self._space.synchronize()
         table = to_host(placed)
         for bit, what in IRREGULARITIES.items():
             if table[0] & bit:

@@ -8,18 +8,20 @@ those that are wanted. Only if that fails, or never comes, are the files read fo
 import contextlib
 import copy
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
 
 from ....runtime.errors import WrongAssumptionError
+from ....runtime.memory.gpu import SideStreams
 from ....runtime.memory.spaces import HOST, Space
 from ....runtime.threads.pool import thread_count
 from ....table.columns.layouts import Loaded
+from ...positional import side_streams_of
 from ...reader import Loader, Piece, Pieces, Pruning, Reader, Target
 from .blocks import Block, blocks_of
 from .categories import Coder
@@ -30,11 +32,12 @@ from .forms import TEXT
 from .inference import CsvColumn, Survey, survey
 
 SAMPLE_BYTES = 1 << 20
-# A block is long enough to make up for its launches. Up to four are in memory at once.
+# A block is long enough to make up for its launches. Up to six are in memory at once.
 _BYTES_A_THREAD, _MOST_BYTES, _GPU_SHARE = 8 << 20, 128 << 20, 1 / 64
 _BYTES_A_COLUMN = 1 << 14  # Each column of a block costs some time in Python.
 _FEWEST_BYTES = 1 << 12
 _COMPRESSION_RATIO = 4
+_SIDE_STREAMS = 3
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,7 @@ class CsvReader(Reader):
         self._space: Space = HOST
         self._block_bytes = table.block_bytes(HOST)
         self._coders: dict[str, Coder] = {}
+        self.side_streams: SideStreams | None = None
         self.parsed_bytes = found.nbytes / found.rows
         self.title = table.title
         self.schema = pa.schema({column.name: _arrow_type(column) for column in found.columns})
@@ -107,6 +111,8 @@ class CsvReader(Reader):
         reader = copy.copy(self)
         reader._space = space if targets else HOST
         reader._block_bytes = self._table.block_bytes(reader._space)
+        reader.side_streams = side_streams_of(reader._space)
+        reader.decoding_threads = _SIDE_STREAMS if reader.side_streams else 1
         reader._coders = {
             name: Coder(column.words, _code_dtype(targets.get(name)), reader._space)
             for name, column in self._columns.items()
@@ -115,7 +121,7 @@ class CsvReader(Reader):
         return reader
 
     def in_hand(self, names: Sequence[str]) -> int:
-        return 2  # Our kernels keep all cores busy with one piece, while the next is read.
+        return self.decoding_threads + 1  # One more is being read.
 
     def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
         if self.verdict.holds is False:
@@ -123,12 +129,12 @@ class CsvReader(Reader):
         table, space, start = self._table, self._space, 0
         unwanted = () if self.verdict.holds else self._columns.keys() - set(names)
         wanted, others = ([self._columns[name] for name in each] for each in (names, unwanted))
-        converter = Converter(table.dialect, table.width, space)
+        converter = partial(Converter, table.dialect, table.width, space)
         scan = _Scan(self, converter, self._coders, wanted, [c for c in others if c.is_open])
         blocks = blocks_of(table.files, table.dialect, self._block_bytes, space)
         try:
             for block in blocks:
-                yield Piece(start, block.census.rows, _never, decoded=scan.start(block))
+                yield scan.piece(start, block)
                 start += block.census.rows
         except IrregularError as error:
             self.contradicted(str(error))
@@ -144,24 +150,26 @@ class CsvReader(Reader):
 
 
 class _Scan:
-    """One pass over the files. One thread starts its blocks, and another finishes them."""
+    """One pass over the files. One thread starts its blocks, and others finish them."""
 
     def __init__(
         self,
         reader: CsvReader,
-        converter: Converter,
+        new_converter: Callable[[], Converter],
         coders: Mapping[str, Coder],
         wanted: Sequence[CsvColumn],
         checked: Sequence[CsvColumn],
     ) -> None:
-        self._reader, self._converter, self._coders = reader, converter, coders
+        self._reader, self._coders = reader, coders
+        # A converter's tables are ready only for the stream that has uploaded them.
+        self._converter = new_converter if reader.side_streams else cache(new_converter)
         self._names, self._columns = [column.name for column in wanted], [*wanted, *checked]
         self._requests = [column.request(is_kept=True) for column in wanted]
         self._requests += [column.request(is_kept=False) for column in checked]
         self._unfinished: list[None] = [None]  # one for each block, and one for the files' end
 
-    def start(self, block: Block) -> dict[str, Loader]:
-        """Return what makes each column of a block, once. The first call parses them all."""
+    def piece(self, start: int, block: Block) -> Piece:
+        """Return a block's rows. The first column that is asked for has them all parsed."""
         pending, columns = [block], dict[str, Loaded]()
 
         def load(name: str) -> Loaded:
@@ -169,10 +177,19 @@ class _Scan:
                 columns.update(self._parse(pending.pop()))
             return columns.pop(name)
 
+        def parse_ahead(side_streams: SideStreams) -> Mapping[str, Loader]:
+            with side_streams():
+                columns.update(self._parse(pending.pop()))
+            return loaders
+
         self._unfinished.append(None)
+        loaders = {name: partial(load, name) for name in self._names}
+        piece = Piece(start, block.census.rows, _never, decoded=loaders)
         if not self._names:  # Only the rows are counted, so nobody else would check the block.
             self._parse(block)
-        return {name: partial(load, name) for name in self._names}
+        elif self._reader.side_streams:
+            return piece._replace(decode=partial(parse_ahead, self._reader.side_streams))
+        return piece
 
     def count_off(self) -> None:
         """Note that a block has passed, or that there are no more."""
@@ -181,9 +198,10 @@ class _Scan:
             self._reader.verdict.holds = True
 
     def _parse(self, block: Block) -> dict[str, Loaded]:
-        fields = self._converter.cut(block.deliver(), block.census)
+        converter = self._converter()
+        fields = converter.cut(block.deliver(), block.census)
         try:
-            reports = self._converter.convert(fields, self._requests)
+            reports = converter.convert(fields, self._requests)
         except IrregularError as error:
             self._reader.contradicted(str(error))
         made = {}
