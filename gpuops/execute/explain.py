@@ -115,7 +115,8 @@ def _details(step: Node, labels: Labels) -> str:
         case nodes.Aggregate():
             keys = (labels.get(key, "_") for key in step.keys)
             reduced = [_reduction(*each, labels) for each in step.reductions.values()]
-            return _listed(reduced) + (f" by {', '.join(keys)}" if step.keys else "")
+            by = f"by {', '.join(keys)}" if step.keys else ""
+            return f"{_listed(reduced)} {by}".strip()
         case nodes.Source() | nodes.Scan():
             items = sorted(labels[name] for name in step.columns if name in labels)
         case _:

@@ -126,6 +126,11 @@ def test_the_best_values_beside_a_nan_in_arrow(name):
     assert_agrees(values.iloc[[1, 2, 4, 5]], lambda x: getattr(x, name)(2))
 
 
+def test_the_best_of_groups_with_objects_as_labels():
+    values = pd.Series([1, 2, 3], pd.Index(list("abc"), dtype=object))
+    assert_agrees_or_hands_over(values, lambda x: x.groupby([0, 0, 1]).nlargest(2))
+
+
 def test_the_best_of_one_group_with_a_missing_label():
     values = pd.Series([1, 2, 3], pd.MultiIndex.from_arrays([[1, 2, NAN], [1, 2, 3]]))
     assert_agrees_or_hands_over(values, lambda x: x.groupby([0, 0, 0]).nlargest(2))

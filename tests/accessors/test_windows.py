@@ -105,6 +105,7 @@ def test_rows_by_position(frame, grouping, call):
 def test_best_of_each_group(frame, grouping, call):
     # pandas codes a missing label in another way if there is only one group.
     may_hand_over = frame.k.nunique() == 1 and frame.index.to_frame().isna().any(axis=None)
+    may_hand_over |= frame.index.nlevels == 1 and frame.index.dtype == object
     with gpuops.options(fallback="allow" if may_hand_over else "error"):
         agrees_in_groups(frame, grouping, call)
 

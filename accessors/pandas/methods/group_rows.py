@@ -20,6 +20,7 @@ from ...dispatch.refusals import bad_argument, require_among
 from ..frames.arguments import whole
 from ..frames.columns import Storage, number_dtype, storage_of
 from ..frames.frame import Frame
+from ..frames.row_labels import RowLabels, SourceLabels
 from ..groups.by_group import by_group, sifted
 from ..groups.grouped import Grouped
 from ..groups.windowing import Windows, numbered, showing
@@ -93,6 +94,8 @@ def _best(grouped: Grouped, n: int, keep: Any, ordering: Ordering) -> Frame:
     require_among(list(_TIES), keep=keep)
     if not grouped.as_index or grouped.has_empty_groups:
         raise UnsupportedError("`as_index=False`, or unobserved categories")
+    if _has_object_labels(grouped.frame.index):
+        raise UnsupportedError("row labels of dtype object, whose dtype pandas infers anew")
     frame, field = without_stray_nan(grouped.frame, field)
     groups = numbered(replace(grouped, frame=frame))
     sieve = Windows(groups)
@@ -106,6 +109,12 @@ def _best(grouped: Grouped, n: int, keep: Any, ordering: Ordering) -> Frame:
         groups, windows.frame(), call(COMPARISONS["<="], Reference(ranks), Literal(np.float64(n)))
     )
     return by_group(grouped, best, then_by=[ranks], labelled=grouped.group_keys)
+
+
+def _has_object_labels(labels: RowLabels) -> bool:
+    if isinstance(labels, SourceLabels):
+        return labels.index.nlevels == 1 and labels.index.dtype == object
+    return len(labels.names) == 1 and any(each.dtype == object for each in labels.known_levels())
 
 
 def _rank_some(partition: Partition, column: Loaded, how: Ranking) -> Loaded:
