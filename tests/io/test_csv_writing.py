@@ -175,6 +175,12 @@ def test_headers_and_shapes(frame):
     assert_same(rows[["int8", "float"]], sep="-")
 
 
+@pytest.mark.parametrize("mark", [",", '"', "\n", "é"])
+def test_a_mark_counts_wherever_it_is_in_its_own_string(mark):
+    words = ["x" * before + mark + "y" * after for before in range(70) for after in (0, 1, 40)]
+    assert_same(pd.Series([each for word in words for each in (word, "x" * len(word))]))
+
+
 @pytest.mark.emulated
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_floats_have_the_shortest_digits(backend, dtype):
@@ -185,7 +191,11 @@ def test_floats_have_the_shortest_digits(backend, dtype):
         near = [np.nextafter(edges, each, dtype=dtype) for each in (0, np.inf)]
     bits = np.random.default_rng(0).integers(0, 256, count * info.dtype.itemsize, np.uint8)
     tiny = np.arange(200, dtype=f"u{info.dtype.itemsize}").view(dtype)
-    assert_same(pd.Series(np.concatenate([edges, *near, bits.view(dtype), tiny])))
+    rng = np.random.default_rng(1)
+    units = rng.integers(0, 10 ** rng.integers(1, 18, count))
+    brief = (units / 10.0 ** rng.integers(0, 9, count)).astype(dtype)
+    near += [np.nextafter(brief, each, dtype=dtype) for each in (0, np.inf)]
+    assert_same(pd.Series(np.concatenate([edges, brief, *near, bits.view(dtype), tiny])))
 
 
 @pytest.mark.parametrize("decimals", [0, 1, 2, 6, 17, 19])

@@ -101,7 +101,7 @@ class _Table:
     keys: Items
     firsts: Items
 
-    def find(self, values: Scalar, row: int, key: Scalar, digest: np.uint64) -> int:
+    def find(self, values: Scalar, row: Scalar, key: Scalar, digest: np.uint64) -> Scalar:
         """Return the slot that has a value, or else the one that is free for it."""
         slot = np.int64(digest >> np.uint64(64 - self.bits))
         while self.slots[slot] >= 0:

@@ -143,12 +143,21 @@ class Speller:
         else:
             is_scientific = magnitude >= bitcast(record[SCIENTIFIC_FROM], np.float64)
             is_scientific |= 0 < magnitude < 1e-4
+            if not is_scientific and record[IS_SINGLE] == 0 and _is_brief(magnitude):
+                return self._brief(out, at, magnitude, record[POINT])
             parts, decimals, exponent = self._shortest(magnitude, record, is_scientific)
         at = self._fixed(out, at, parts, decimals, record[POINT])
         if is_scientific:
             at = put_byte(out, put_byte(out, at, _E), MINUS if exponent < 0 else PLUS)
             at = put_digits(out, at, np.uint64(abs(exponent)), 2 + np.int64(abs(exponent) > 99))
         return at
+
+    def _brief(self, out: Items, at: int, magnitude: float, point: int) -> Scalar:
+        millionths = np.uint64(_millionths(magnitude))
+        fraction, zeros = millionths % 10**6, np.int64(0)
+        for power in (10, 100, 1000, 10_000, 100_000):
+            zeros += np.uint32(fraction) % np.uint32(power) == 0
+        return self._fixed(out, at, (millionths // 10**6, fraction), 6, point) - zeros
 
     def _shortest(self, magnitude: float, record: Items, is_scientific: bool) -> Scalar:
         """Return the digits before and after the point, how many come after, and the exponent."""
@@ -232,6 +241,17 @@ def _float(record: Items, row: int) -> float:
     if record[SIZE] == 8:
         return item(record, VALUES, np.float64, row)
     return np.float64(item(record, VALUES, np.float32, row))
+
+
+@device
+def _is_brief(magnitude: float) -> Scalar:
+    """Whether six decimals spell a float64, as for most. No two numbers of 15 digits share one."""
+    return magnitude < 1e9 and _millionths(magnitude) / 1e6 == magnitude
+
+
+@device
+def _millionths(magnitude: float) -> np.int64:
+    return np.int64(magnitude * 1e6 + 0.5)
 
 
 @device

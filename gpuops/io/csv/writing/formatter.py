@@ -115,7 +115,7 @@ def _marks(dialect: Dialect, columns: int, space: Space) -> lines.Marks:
     return lines.Marks(
         classes=space.put(byte_classes(dialect)),
         suspects=tuple(np.uint8(ord(each)) for each in special[1:].ljust(2, "\0")),
-        delimiter=ord(dialect.delimiter),
+        delimiter=np.uint8(ord(dialect.delimiter)),
         quote=ord(dialect.quotechar or "\0"),
         text=_put_bytes(text, space),
         missing_size=len(missing.encode()),

@@ -10,12 +10,13 @@ from ....runtime.language.core import (
     Scalar,
     advance,
     array_at,
+    choose,
     copy_bytes,
     device,
     struct,
 )
 from ....runtime.threads.pool import Chunks
-from ....thread.digits import OVERRUN, put_byte, put_word
+from ....thread.digits import OVERRUN, put_byte
 from ....thread.strings import Strings
 from . import cells
 from .cells import KIND, QUOTING, RECORD_SIZE, REFUSED, SECOND, SIZE, TEXT, VALUES, Speller, item
@@ -23,8 +24,8 @@ from .styles import IS_DOUBLED, NEEDS_ESCAPE, NEEDS_QUOTES
 
 NEVER, IF_NEEDED, ALWAYS = range(3)  # a record's `QUOTING`
 
-_ONES, _HIGH_BITS = np.uint64(0x01010101_01010101), np.uint64(0x80808080_80808080)
-_SLACK = 2 * OVERRUN
+_STEP = 32  # So many bytes of a string are tested or copied at once, as a vector on a CPU.
+_SLACK = OVERRUN + _STEP
 
 
 @struct
@@ -40,19 +41,26 @@ class Marks:
 
     classes: Items
     suspects: Scalar
-    delimiter: int
+    delimiter: np.uint8
     quote: int
     text: Items
     missing_size: int
     size: int
     quotes_empty: bool
 
-    def suspects_in(self, word: np.uint64) -> np.uint64:
-        """Return a word whose bytes' high bits are clear, up to the first that is suspect."""
-        found = (word - 32 * _ONES) & ~word
-        for byte in self.suspects:
-            found |= _places_of(byte, word)
-        return found
+    def needs_of_string(self, text: Items, start: int, stop: int) -> Scalar:
+        """Return `needs_of` bytes that may be read a `_STEP` past their end."""
+        has_suspect = has_delimiter = False
+        for first in range(start, stop, _STEP):
+            count = min(stop - first, _STEP)
+            for at in range(_STEP):
+                byte, is_inside = text[first + at], np.int8(at - count) < 0  # in lanes of a byte
+                is_suspect = (byte < 32) | (byte == self.suspects[0]) | (byte == self.suspects[1])
+                has_suspect |= is_inside & is_suspect
+                has_delimiter |= is_inside & (byte == self.delimiter)
+        if has_suspect:
+            return self.needs_of(text, start, stop)
+        return choose(has_delimiter, self.classes[self.delimiter], np.uint8(0))
 
     def needs_of(self, text: Items, start: int, stop: int) -> Scalar:
         """Return all that these bytes call for."""
@@ -133,34 +141,21 @@ def _put_field(out: Items, at: int, record: Items, row: int, marks: Marks, spell
 @device
 def _put_string(out: Items, at: Scalar, record: Items, row: int, marks: Marks) -> int:
     start, stop = item(record, VALUES, np.int64, row), item(record, VALUES, np.int64, row + 1)
-    data = array_at(record[SECOND])
-    is_quoted = record[QUOTING] == ALWAYS or (start == stop and marks.quotes_empty)
-    text, suspects, delimiters = Strings(data, data, data, record[SIZE]), np.uint64(0), np.uint64(0)
-    for k in range(start, stop, 8):
-        word, within = text.word(k, stop - k), _HIGH_BITS >> np.uint64(8 * max(k + 8 - stop, 0))
-        put_word(out, at + k - start, word, 8)
-        suspects |= marks.suspects_in(word) & within
-        delimiters |= _places_of(marks.delimiter, word) & within
-    needs = marks.classes[marks.delimiter] if delimiters else np.uint8(0)
-    if suspects:
-        needs = marks.needs_of(data, start, stop)
+    data, has_slack = array_at(record[SECOND]), stop + _STEP <= record[SIZE]
+    needs = (
+        marks.needs_of_string(data, start, stop) if has_slack else marks.needs_of(data, start, stop)
+    )
     if needs & NEEDS_ESCAPE:
         return REFUSED
-    if not is_quoted and needs & NEEDS_QUOTES == 0:
-        return at + stop - start
-    at = put_byte(out, at, marks.quote)
-    if needs & IS_DOUBLED:
+    is_quoted = (record[QUOTING] == ALWAYS) | (start == stop) & marks.quotes_empty
+    quotes = np.int64(is_quoted | (needs & NEEDS_QUOTES != 0))
+    at = put_byte(out, at, marks.quote) - 1 + quotes
+    if needs & IS_DOUBLED or not has_slack:
         for k in range(start, stop):
             out[at], out[at + 1] = data[k], data[k]
-            at += 1 + np.int64(data[k] == marks.quote)
+            at += 1 + np.int64(marks.classes[data[k]] & IS_DOUBLED != 0)
     else:
-        copy_bytes(advance(out, at), advance(data, start), stop - start)
+        for k in range(0, stop - start, _STEP):
+            copy_bytes(advance(out, at + k), advance(data, start + k), _STEP)
         at += stop - start
-    return put_byte(out, at, marks.quote)
-
-
-@device
-def _places_of(byte: Scalar, word: np.uint64) -> np.uint64:
-    """Return a word whose bytes' high bits are clear, up to the first that is this byte."""
-    others = word ^ np.uint64(byte) * _ONES
-    return (others - _ONES) & ~others
+    return put_byte(out, at, marks.quote) - 1 + quotes
