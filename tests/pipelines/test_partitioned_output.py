@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 import pytest
 from pyarrow import fs
 
@@ -162,3 +163,12 @@ def test_pandas_opens_a_folder_whose_null_came_late(tmp_path, monkeypatch, value
     assert not list(tmp_path.rglob(".*"))
     got = pd.read_parquet(tmp_path).sort_values("n")
     assert pa.array(got.k).to_pylist() == table["k"].to_pylist()
+
+
+def test_options_of_row_groups_and_those_that_only_pyarrow_has(tmp_path):
+    q = pd.DataFrame({"k": 1, "v": range(6)}).gpu.lazy()
+    q.to_parquet(tmp_path, partition_cols=["k"], max_rows_per_group=2, min_rows_per_group=2)
+    (path,) = tmp_path.glob("k=1/*")
+    assert pq.read_metadata(path).num_row_groups == 3
+    with pytest.raises(TypeError, match="takes no `file_visitor`"):
+        q.to_parquet(tmp_path, partition_cols=["k"], file_visitor=print)

@@ -21,11 +21,11 @@ from .tables import feed_tables
 
 _OF_PARTITIONING = ("basename_template", "existing_data_behavior", "max_rows_per_file")
 # These tune pyarrow's own writer of folders. Ours has no limit to raise, and keeps the order.
-_NEEDLESS = ("max_partitions", "max_open_files", "use_threads", "preserve_order")
-_OF_DATASETS = (
-    *("partitioning", "partitioning_flavor", "file_visitor", "create_dir", "metadata_collector"),
-    *("min_rows_per_group", "max_rows_per_group"),
+_NEEDLESS = (
+    *("max_partitions", "max_open_files", "use_threads", "preserve_order"),
+    *("min_rows_per_group", "create_dir"),
 )
+_OF_DATASETS = ("partitioning", "partitioning_flavor", "file_visitor", "metadata_collector")
 
 
 def to_parquet(
@@ -71,6 +71,10 @@ def _partitioning(columns: Any, options: dict[str, Any]) -> Partitioning:
     given = {name: each for name in _OF_PARTITIONING if (each := options.pop(name, None))}
     for name in _NEEDLESS:
         options.pop(name, None)
+    if rows := options.pop("max_rows_per_group", None):
+        options["row_group_size"] = rows
+    if unknown := [name for name in _OF_DATASETS if options.pop(name, None) is not None]:
+        raise TypeError(f"a pipeline takes no `{unknown[0]}` with partition_cols; collect() it")
     given.setdefault("basename_template", f"{uuid.uuid4().hex}-{{i}}.parquet")
     return Partitioning([columns] if isinstance(columns, str) else [*map(str, columns)], **given)
 
