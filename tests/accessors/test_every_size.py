@@ -112,6 +112,17 @@ def test_unobserved_categories_of_keys_labelled_by_positions():
     assert_agrees_or_hands_over(rows, lambda x: x.value_counts([0, 1]))
 
 
+@each(
+    "call",
+    [lambda x: x.groupby("b").v.nlargest(1), lambda x: x.groupby(["b", "a"]).v.rolling(1).max()],
+)
+def test_a_row_that_is_not_shown_first_gives_a_zero_its_sign(call):
+    rows = pd.DataFrame({"a": [1, 0], "b": [-0.0, 0.0], "v": [1, 2]})
+    with gpuops.options(fallback="allow"):
+        signs = (np.signbit(call(x).index.get_level_values("b")) for x in (rows.gpu, rows))
+        np.testing.assert_array_equal(*signs)
+
+
 def test_a_key_labelled_by_the_position_of_another():
     rows = pd.DataFrame({1: [1, 2], 0: [3, 4], "v": 1})
     assert_agrees_or_hands_over(rows, lambda x: x.groupby([1, 0], as_index=False).sum())

@@ -95,7 +95,9 @@ def _another_way(step, obj):
         rest = {key: options[key] for key in options.keys() - {"left_on", "right_index"}}
         return obj.merge(args[0].reset_index(), args[1], options["left_on"], **rest)
     if step.calls[-1][0] == "transform" and not obj.groupby(*args, **options).size().any():
-        return pd.DataFrame(np.nan, obj.index, range(len(step.inputs)))  # no row has a group
+        is_chosen = len(step.calls) > 2 or obj.ndim == 1
+        width = len(step.inputs) if is_chosen else sum(label not in args[0] for label in obj)
+        return pd.DataFrame(np.nan, obj.index, range(width))  # no row has a group
     return None
 
 

@@ -1,7 +1,7 @@
 """The levels of a groupby's MultiIndex, which also hold the keys of rows that are in no group."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,17 +38,25 @@ def labels_of(grouped: Grouped, keys: Sequence[Field]) -> GroupLabels:
 def with_zeros_checked(grouped: Grouped) -> Node:
     """Return the rows, which decline -0.0 if one in no group may give the zeros their sign."""
     rows = grouped.frame.plan
-    if not _may_drop_values(grouped) or grouped.grouping.equality is Equality.BITS:
+    looks_again = isinstance(rows, Source) and grouped.as_index
+    if looks_again or not _may_drop_values(grouped):
         return rows
-    if isinstance(rows, Source) and grouped.as_index:  # The labels then look at the rows again.
-        return rows
-    keys = references(key.name for key in grouped.keys)
+    return _checked(grouped, lambda key: [Reference(k.name) for k in grouped.keys if k is not key])
+
+
+def without_negative_zero(grouped: Grouped) -> Grouped:
+    """Return the groups, which decline a key of -0.0. Their first row may not be the one shown."""
+    return replace(grouped, frame=replace(grouped.frame, plan=_checked(grouped, lambda key: [])))
+
+
+def _checked(grouped: Grouped, unless_filled: Callable[[Field], list[Expression]]) -> Node:
     checked: dict[Name, Expression] = {
-        key.name: call(_ONE_ZERO, keys[key.name], *(x for k, x in keys.items() if k != key.name))
+        key.name: call(_ONE_ZERO, Reference(key.name), *unless_filled(key))
         for key in grouped.keys
         if key.dtype.kind == "f" and not is_rounded(key)
     }
-    return Extend(rows, checked) if checked else rows
+    is_needed = checked and grouped.grouping.equality is not Equality.BITS
+    return Extend(grouped.frame.plan, checked) if is_needed else grouped.frame.plan
 
 
 def _may_drop_values(grouped: Grouped) -> bool:
@@ -57,8 +65,8 @@ def _may_drop_values(grouped: Grouped) -> bool:
 
 
 def _one_zero(key: FixedColumn, *others: Loaded) -> Loaded:
-    if any(map(may_have_gaps, others)) and has_negative_zero(key):
-        raise UnsupportedError("-0.0 in one of several keys")
+    if (not others or any(map(may_have_gaps, others))) and has_negative_zero(key):
+        raise UnsupportedError("-0.0 in a key")
     return key
 
 

@@ -23,6 +23,7 @@ from ..frames.frame import Frame
 from ..frames.row_labels import RowLabels, SourceLabels
 from ..groups.by_group import by_group, sifted
 from ..groups.grouped import Grouped
+from ..groups.levels import without_negative_zero
 from ..groups.windowing import Windows, numbered, showing
 from ..registry import GROUPS, method
 from .filtering import keep_where
@@ -97,7 +98,7 @@ def _best(grouped: Grouped, n: int, keep: Any, ordering: Ordering) -> Frame:
     if _has_object_labels(grouped.frame.index):
         raise UnsupportedError("row labels of dtype object, whose dtype pandas infers anew")
     frame, field = without_stray_nan(grouped.frame, field)
-    groups = numbered(replace(grouped, frame=frame))
+    groups = numbered(without_negative_zero(replace(grouped, frame=frame)))
     sieve = Windows(groups)
     # With one row to spare, a group of more than n rows still is one.
     flags = sieve.add(partial(contenders, ordering=ordering, k=n + 1), field.name)

@@ -26,6 +26,7 @@ from ..frames.frame import Frame
 from ..frames.result_dtypes import DtypeRule
 from ..groups.by_group import by_group, sifted
 from ..groups.grouped import Grouped
+from ..groups.levels import without_negative_zero
 from ..groups.windowing import Windows, numbered, showing, without_attrs
 from ..registry import GROUPS, Owner, method
 from .grouping import select
@@ -101,7 +102,7 @@ def _reduce_each_window(kind: str) -> Callable[..., Frame]:
         positions = numeric_positions(rolled.frame, rolled.value_positions(), numeric_only)
         if numeric_only and any(rolled.frame.fields[at].dtype.kind == "b" for at in positions):
             raise UnsupportedError("`numeric_only` with bool columns")
-        groups = numbered(rolled)
+        groups = numbered(without_negative_zero(rolled) if len(rolled.keys) > 1 else rolled)
         if rolled.grouping.drop_missing and not all(is_always_filled(k.dtype) for k in rolled.keys):
             has_group = call(NOT, call(IS_MISSING, Reference(groups.keys[0].name)))
             groups = sifted(groups, groups.frame, has_group)
