@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,8 @@ from ....runtime.threads.pool import thread_count
 from ...dispatch.dispatcher import Call, dispatch
 from ...dispatch.refusals import blaming_column
 from ...dispatch.thresholds import ALWAYS
-from ..frames.columns import is_text
-from ..internals import csv_labels
+from ..frames.columns import Dtype, Storage, is_text, storage_of
+from ..internals import column_values, csv_labels
 from .csv_columns import Styles, is_time
 
 Text = str | np.ndarray  # An array holds UTF-8.
@@ -53,8 +53,7 @@ def csv_text(frames: Iterator[pd.DataFrame], options: Mapping[str, Any]) -> Iter
     rows = 0
     for frame in in_multiples(frames, chunk_rows, pd.concat):
         rows += len(frame)
-        for start in range(0, len(frame), batch_rows):
-            batch = frame.iloc[start : start + batch_rows]
+        for batch in _batches(frame, batch_rows):
             native, original = (partial(each, batch, options) for each in (_natively, _in_pandas))
             saving = _saving(rows * (len(batch.columns) + 1))
             yield from dispatch(Call("DataFrame.to_csv", "pandas", rows, native, original, saving))
@@ -73,6 +72,24 @@ def _prepared(options: Mapping[str, Any], frame: pd.DataFrame) -> pd.DataFrame:
         csv_labels(each, pattern) if is_time(each.dtype) else each for each in index.levels
     ]
     return frame.set_axis(index.set_levels(levels, verify_integrity=False))
+
+
+def _batches(frame: pd.DataFrame, rows: int) -> Iterator[pd.DataFrame]:
+    """Also cut where Arrow's long chunks end, which would else have to be joined."""
+    dtypes = [*frame.dtypes]
+    positions = (at for at, dtype in enumerate(dtypes) if storage_of(dtype) is Storage.ARROW)
+    in_arrow = (column_values(frame, at).__arrow_array__() for at in positions)
+    chunks, ends = getattr(next(in_arrow, None), "chunks", []), [0, len(frame)]
+    are_long = 1 < len(chunks) <= 2 * len(frame) / rows
+    if are_long and all(map(_stands_alone, [frame.index.dtype, *dtypes])):
+        ends = [0, *accumulate(map(len, chunks))]
+    for first, end in pairwise(ends):
+        yield from (frame.iloc[at : min(at + rows, end)] for at in range(first, end, rows))
+
+
+def _stands_alone(dtype: Dtype) -> bool:
+    """Whether the text of a value is sure not to depend on the others in pandas' chunk."""
+    return dtype.kind in "biuf" or storage_of(dtype) is Storage.ARROW
 
 
 def _batch_rows(frame: pd.DataFrame) -> int:
