@@ -20,7 +20,7 @@ from ...plan.expressions import Reference, call
 from ...plan.nodes import Project, Source
 from ...runtime.errors import UnsupportedError
 from ...table.scalar.arithmetic import CAST
-from ...table.scalar.patterns.finding import COUNT_MATCHES, EXTRACT
+from ...table.scalar.patterns.finding import COUNT_MATCHES, EXTRACT, MARK_GROUPS, group_sets
 from ...table.scalar.patterns.replacing import ALL, REPLACE, replacer
 from ...table.scalar.patterns.testing import HAS_MATCH
 from . import gains
@@ -65,10 +65,11 @@ def _extract(sample: Values, values: Values, **options: Any) -> Values:
     pattern, fields = _regex(**options), list(sample.type)
     if not fields:
         raise UnsupportedError("a pattern without groups")
-    numbers = range(1, len(fields) + 1)
-    for number in numbers:
-        bimachine(pattern, (number,), Matches.FIRST)
-    groups = [call(EXTRACT, _STRINGS, pattern, number, True) for number in numbers]
+    groups = [
+        call(EXTRACT, call(MARK_GROUPS, _STRINGS, pattern, some), pattern, some, each, True)
+        for some in group_sets(pattern)
+        for each in some
+    ]
     arrays = [as_array(each) for each in _computed(groups, values, values.type)]
     filled = [each.fill_null("") if each.null_count else each for each in arrays]
     unmatched = arrays[0].is_null() if arrays[0].null_count else None

@@ -20,9 +20,9 @@ from .nfa import BEGIN, MATCH, TOO_LARGE, Nfa, Side, members
 from .syntax import Group, Pattern, Repeat, all_parts, may_be_empty, parse
 from .tables import States, over_text, remembered
 
-MAX_GROUPS = 15
-_DONE = 0  # The forward state after the end of the text, or after the only match.
-_LOW_TAGS = 7
+MAX_GROUPS, PLAIN_GROUPS = 15, 3
+_DONE, _START = 0, 1  # The forward states after the only match, and before any text.
+_PLAIN_TAGS = 7  # A mark has at least these bits of its tags.
 
 
 class Matches(enum.Enum):
@@ -38,17 +38,24 @@ class Bimachine(NamedTuple):
     """The two automata. The second gives a *mark* for each byte, and one for the end of the text.
 
     Attributes:
+        backward: None if each note follows from its own character, and `forward` reads the text.
         tags: For each mark, what happens at its place: `MATCH_END`, and bits 1 and 2 where the
             first wanted group opens and closes, 3 and 4 for the second, and so on. If another
-            match starts where one ends, its bits are shifted by `NEXT_MATCH`. A mark's own three
-            low bits are those of its tags, of either match.
+            match starts where one ends, its bits are shifted by `NEXT_MATCH`. A mark has the
+            same three low bits, of either match, and all eight if only the first match is wanted
+            and at most `PLAIN_GROUPS`.
     """
 
     alphabet: Alphabet
-    backward: Automaton
+    backward: Automaton | None
     forward: Automaton
     tags: np.ndarray
     probes: np.ndarray
+
+    def is_like(self, other: "Bimachine") -> bool:
+        """Return whether another one for the same pattern has the same tables."""
+        pairs = (self.backward, other.backward), (self.forward, other.forward)
+        return all(a is b or (a and b and np.array_equal(a.table, b.table)) for a, b in pairs)
 
 
 @remembered
@@ -68,7 +75,11 @@ def bimachine(pattern: Pattern, groups: tuple[int, ...], matches: Matches) -> Bi
     notes, targets = _backward(nfa)
     forward, outputs, meanings = _Forward(nfa, notes, matches).laid_out()
     alphabet, backward = over_text(nfa.classes, targets, outputs, 0)
-    return Bimachine(alphabet, backward, forward, meanings, probes_for(tree.parts))
+    probes, given = probes_for(tree.parts), backward.table.reshape(-1, SYMBOLS) % SYMBOLS
+    if (given != given[0]).any():
+        return Bimachine(alphabet, backward, forward, meanings, probes)
+    direct = forward.table.reshape(-1, SYMBOLS)[:, given[0]].ravel()
+    return Bimachine(alphabet, None, Automaton(direct, forward.start), meanings, probes)
 
 
 class _Note(NamedTuple):
@@ -123,6 +134,7 @@ class _Forward:
     def laid_out(self) -> tuple[Automaton, np.ndarray, np.ndarray]:
         """Return the automaton, the byte that stands for each note, and the tags of each mark."""
         moves = np.array([self._move(state) for state in self._states])
+        moves[:, 0, 0] = _START  # after the note for the end of the text
         notes = [column.tobytes() for column in moves.reshape(-1, moves.shape[2]).T]
         # Byte 0 is for the inside of a character, where nothing happens.
         distinct = {note: column for column, note in enumerate(notes)}
@@ -138,7 +150,7 @@ class _Forward:
         meanings = np.zeros(SYMBOLS, np.int64)
         meanings[marks] = kinds
         outputs = np.array([symbols[note] for note in notes])
-        return Automaton(table.ravel(), np.uint32(SYMBOLS)), outputs, meanings
+        return Automaton(table.ravel(), np.uint32(_START * SYMBOLS)), outputs, meanings
 
     def _move_from(self, state: tuple[int, Side] | None) -> np.ndarray:
         move = np.full((2, self._viable.shape[1]), [[_DONE], [0]])
@@ -168,7 +180,9 @@ class _Forward:
 
 
 def _marks_for(kinds: np.ndarray) -> np.ndarray:
-    """Give each combination of tags its low bits, and a count above them to tell it from others."""
-    lows = (kinds | kinds >> NEXT_MATCH) & _LOW_TAGS
-    counters = [itertools.count(low, _LOW_TAGS + 1) for low in range(_LOW_TAGS + 1)]
+    """Tags that fit a byte are their own mark. Else a count above the low bits tells them apart."""
+    if kinds.max() < SYMBOLS:
+        return kinds
+    lows = (kinds | kinds >> NEXT_MATCH) & _PLAIN_TAGS
+    counters = [itertools.count(low, _PLAIN_TAGS + 1) for low in range(_PLAIN_TAGS + 1)]
     return np.array([next(counters[low]) for low in lows])

@@ -1,7 +1,4 @@
-"""Walking strings through the tables of `gpuops/automata/`, eight bytes at a step.
-
-A *walk* says what each step of a row reads and writes. The backends decide the order of the steps.
-"""
+"""The tables of `gpuops/automata/` as kernels read them, and the marks that they leave."""
 
 from dataclasses import replace
 
@@ -10,7 +7,6 @@ import numpy as np
 from ..runtime.language.core import (
     Items,
     Scalar,
-    byte_swap,
     device,
     reinterpret,
     struct,
@@ -27,8 +23,23 @@ END = 0xFF  # fills a row's last word. UTF-8 has no such byte.
 
 REJECTED, ACCEPTED = 0, 1  # the states in which a test ends
 MATCH_END, NEXT_MATCH = 1, 32  # See `automata.bimachine.Bimachine`.
+UNMARKED = -1
 # A literal has three probes. Each is an offset, a byte, and the bits of that which may be clear.
 PROBE_FIELDS, PROBES_PER_LITERAL = 3, 3
+
+
+@device
+def word_count(text: Strings, row: int) -> int:
+    """Return the words that hold a row and at least one `END`."""
+    return (text.length(row) >> 3) + 1
+
+
+@device
+def padded_word(text: Strings, row: int, k: int) -> np.uint64:
+    """Return one of those words."""
+    at = text.starts[row] + 8 * k
+    half = np.uint64(4 * min(text.stops[row] - at, 8))  # No one shift can move all 64 bits out.
+    return word_from(text, at) | ~np.uint64(0) << half << half
 
 
 @struct
@@ -48,12 +59,15 @@ class Alphabet:
         """On the host, return the same in another space."""
         return replace(self, leads=space.put(self.leads))
 
-    def read(self, text: Strings, at: int, stop: int) -> np.uint64:
-        """Return the eight symbols from `at` on, of a row that ends at `stop`."""
-        half = np.uint64(4 * min(stop - at, 8))  # No single shift can move all 64 bits out.
-        padding = ~np.uint64(0) << half << half
-        word = word_from(text, at) | padding
-        wide = word & word << 1 & self.decoded & ~padding
+    def read(self, text: Strings, row: int, k: int) -> np.uint64:
+        """Return the symbols of a row's k-th word."""
+        return self.symbols(padded_word(text, row, k), text, text.starts[row] + 8 * k)
+
+    def symbols(self, word: np.uint64, text: Strings, at: int) -> np.uint64:
+        """Return the symbols of a word, whose characters stand in the text from `at` on."""
+        wide = word & word << 1 & self.decoded
+        if wide:
+            wide &= ~(word << 2 & word << 3 & word << 4)  # which leaves `END` out
         while wide:
             shift = np.uint64(trailing_zeros(wide)) - 7
             code, _ = decode(word_from(text, at + np.int64(shift >> 3)))
@@ -67,7 +81,8 @@ class Alphabet:
 class Automaton:
     """A table with `SYMBOLS` entries for each state, which is known by where its entries start.
 
-    An entry is the next state plus a byte of output.
+    An entry is the next state plus a byte of output. An automaton with outputs is at `start` again
+    after the end of a row.
     """
 
     table: Items
@@ -77,137 +92,52 @@ class Automaton:
         """On the host, return the same in another space."""
         return replace(self, table=space.put(self.table))
 
-    def follow(self, state: np.uint32, symbols: np.uint64) -> np.uint32:
+    def entry(self, last: Scalar, symbol: Scalar) -> np.uint32:
+        """Return the entry for a symbol, given the entry before it."""
+        return self.table[last & ~np.uint32(0xFF) | np.uint32(symbol)]
+
+    def follow(self, state: Scalar, symbols: np.uint64) -> np.uint32:
         """Return the state after eight symbols, in a table that has no outputs."""
         for k in unrolled(8):
             state = self.table[state + np.uint32(symbols >> 8 * k & 0xFF)]
         return state
 
-    def translate(self, state: np.uint32, symbols: np.uint64) -> tuple[np.uint32, np.uint64]:
-        """Return the state after eight symbols, and their outputs."""
-        outputs = np.uint64(0)
-        for k in unrolled(8):
-            entry = self.table[state + np.uint32(symbols >> 8 * k & 0xFF)]
-            outputs |= np.uint64(entry & 0xFF) << 8 * k
-            state = entry & ~np.uint32(0xFF)
-        return state, outputs
-
 
 @device
-def step_count(text: Strings, row: int) -> int:
-    """Return the words that hold a row and at least one `END`."""
-    return (text.length(row) >> 3) + 1
+def is_undecided(state: Scalar) -> bool:
+    """Return whether a test has to read on."""
+    return state > ACCEPTED * SYMBOLS
+
+
+@struct
+class Places:
+    """For each of some rows that lie in order, a word from which there is room for its marks."""
+
+    starts: Items
+    origin: int  # the word of the text in which the first row starts
+
+    def __getitem__(self, row: int) -> int:
+        return (self.starts[row] >> 3) - self.origin + row
 
 
 @struct
 class Marks:
-    """A byte for each byte of the text and for the end of each row. Each row starts a word.
+    """A byte for each byte of the text, and one for the end of each row.
 
     Attributes:
         count: The number of `words`.
-        origin: The word of `text.data` in which the first row starts. The rows lie in order.
+        firsts: The word at which each row's marks start, or `UNMARKED` if it has no match.
     """
 
     words: Items
     count: int
-    origin: int
-    text: Strings
-
-    def first(self, row: int) -> int:
-        """Return the word at which a row's marks start."""
-        return (self.text.starts[row] >> 3) - self.origin + row
+    firsts: Items
 
     def as_text(self) -> Strings:
-        """Return all marks as the data of strings, which a team can search within `bounds`."""
-        data = reinterpret(self.words, np.uint8)
-        return Strings(self.text.starts, self.text.stops, data, 8 * self.count)
+        """Return the marks as the data of strings, which a team can search within `bounds`."""
+        return Strings(self.firsts, self.firsts, reinterpret(self.words, np.uint8), 8 * self.count)
 
-    def bounds(self, row: int) -> tuple[int, int]:
+    def bounds(self, text: Strings, row: int) -> tuple[int, int]:
         """Return the bytes at which a row's marks start and stop."""
-        return 8 * self.first(row), 8 * self.first(row) + self.text.length(row) + 1
-
-
-@struct
-class Testing:
-    """The walk that sets `out` to whether the automaton accepts each row."""
-
-    automaton: Automaton
-    alphabet: Alphabet
-    text: Strings
-    out: Items
-    writes_each_step = False  # Only the last write counts.
-
-    def step(self, row: int, k: int, state: np.uint32) -> tuple[np.uint32, np.uint64]:
-        """Return the state after a row's k-th step, and something for `write`."""
-        symbols = self.alphabet.read(self.text, self.text.starts[row] + 8 * k, self.text.stops[row])
-        state = self.automaton.follow(state, symbols)
-        return state, np.uint64(state == ACCEPTED * SYMBOLS)
-
-    def write(self, row: int, k: int, output: np.uint64) -> None:
-        """Store what a step gave."""
-        self.out[row] = output != 0
-
-    def goes_on(self, state: Scalar) -> bool:
-        """Return whether further steps could change anything."""
-        return state > ACCEPTED * SYMBOLS
-
-    def clear(self, start: int, stop: int) -> None:
-        """Store the results that these rows have if they are not walked."""
-        for row in range(start, stop):
-            self.out[row] = False
-
-
-@struct
-class Noting:
-    """The walk from the end of each row to its start, which stores the outputs as `marks`."""
-
-    automaton: Automaton
-    alphabet: Alphabet
-    text: Strings
-    marks: Marks
-    writes_each_step = True
-
-    def step(self, row: int, k: int, state: np.uint32) -> tuple[np.uint32, np.uint64]:
-        """See `Testing`."""
-        at = self.text.starts[row] + 8 * (step_count(self.text, row) - 1 - k)
-        symbols = self.alphabet.read(self.text, at, self.text.stops[row])
-        state, outputs = self.automaton.translate(state, byte_swap(symbols))
-        return state, byte_swap(outputs)
-
-    def write(self, row: int, k: int, output: np.uint64) -> None:
-        """See `Testing`."""
-        self.marks.words[self.marks.first(row) + step_count(self.text, row) - 1 - k] = output
-
-    def goes_on(self, state: Scalar) -> bool:
-        """See `Testing`."""
-        return True
-
-    def clear(self, start: int, stop: int) -> None:
-        """See `Testing`."""
-        end = self.marks.first(stop - 1) + step_count(self.text, stop - 1)
-        for at in range(self.marks.first(start), end):
-            self.marks.words[at] = 0
-
-
-@struct
-class Marking:
-    """The walk that follows `Noting`, and translates its marks in place."""
-
-    automaton: Automaton
-    marks: Marks
-    writes_each_step = True
-
-    def step(self, row: int, k: int, state: np.uint32) -> tuple[np.uint32, np.uint64]:
-        """See `Testing`."""
-        return self.automaton.translate(state, self.marks.words[self.marks.first(row) + k])
-
-    def write(self, row: int, k: int, output: np.uint64) -> None:
-        """See `Testing`."""
-        self.marks.words[self.marks.first(row) + k] = output
-
-    def goes_on(self, state: Scalar) -> bool:
-        """See `Testing`."""
-        return True
-
-
-Walk = Testing | Noting | Marking
+        start = 8 * self.firsts[row]
+        return start, start + (0 if start < 0 else text.length(row) + 1)

@@ -38,9 +38,11 @@ def run(automaton, symbols):
 
 def captures(machine, text, count):
     """The text of the first `count` groups of each match."""
-    _, notes = run(machine.backward, symbols_of(text, machine.alphabet)[::-1])
+    notes = symbols_of(text, machine.alphabet)
+    if machine.backward:
+        notes = run(machine.backward, notes[::-1])[1][::-1]
     found, places = [], {}
-    for at, mark in enumerate(run(machine.forward, notes[::-1])[1]):
+    for at, mark in enumerate(run(machine.forward, notes)[1]):
         for tags in reversed(divmod(int(machine.tags[mark]), 1 << NEXT_MATCH)):
             places |= {bit: at for bit in range(NEXT_MATCH) if tags >> bit & 1}
             if tags & MATCH_END:

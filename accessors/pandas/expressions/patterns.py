@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from pandas.api.extensions import no_default
 
 from ....automata.bimachine import Matches, bimachine
@@ -15,7 +14,7 @@ from ....automata.dfa import recogniser
 from ....automata.syntax import Anchor, Pattern, parse
 from ....automata.templates import Template, parse_template
 from ....runtime.errors import UnsupportedError
-from ....table.scalar.patterns.finding import COUNT_MATCHES, EXTRACT
+from ....table.scalar.patterns.finding import COUNT_MATCHES, EXTRACT, MARK_GROUPS, group_sets
 from ....table.scalar.patterns.replacing import ALL, REPLACE, replacer
 from ....table.scalar.patterns.testing import HAS_MATCH
 from ...dispatch.fallback import warn
@@ -90,11 +89,8 @@ def count(term: Term, /, pat: Any, flags: Any = 0) -> Term:
         raise UnsupportedError("a compiled pattern with flags, which some versions of pandas drop")
     matches = Matches.ALL_AFRESH if pattern.engine is Engine.RE2 else Matches.ALL
     machine = bimachine(pattern, (), matches)
-    if others:
-        afresh = bimachine(pattern, (), Matches.ALL_AFRESH)
-        tables = ((each.backward.table, each.forward.table) for each in (machine, afresh))
-        if not all(map(np.array_equal, *tables)):
-            raise UnsupportedError(DEPENDS_ON_TEXT)
+    if others and not machine.is_like(bimachine(pattern, (), Matches.ALL_AFRESH)):
+        raise UnsupportedError(DEPENDS_ON_TEXT)
     return applied(COUNT_MATCHES, term, pattern, matches)
 
 
@@ -138,10 +134,11 @@ def groups_of(term: Term, pat: Any, flags: Any) -> tuple[list[Term], tuple[str |
     names = parse(pattern).names
     if not names or (term.in_arrow and None in names):
         raise UnsupportedError("a pattern without groups, or for Arrow one without their names")
-    numbers = range(1, len(names) + 1)
-    for number in numbers:
-        bimachine(pattern, (number,), Matches.FIRST)
-    return [applied(EXTRACT, term, pattern, number, term.in_arrow) for number in numbers], names
+    groups = []
+    for some in group_sets(pattern):
+        marked = applied(MARK_GROUPS, term, pattern, some)
+        groups += [applied(EXTRACT, marked, pattern, some, each, term.in_arrow) for each in some]
+    return groups, names
 
 
 def extract(term: Term, /, pat: Any, flags: Any = 0, expand: Any = True) -> Term:

@@ -5,7 +5,7 @@ import numpy as np
 from ....automata.bimachine import Bimachine
 from ....device.unchecked import backend
 from ....runtime.language.core import struct
-from ....thread.patterns import MATCH_END, Marking, Marks, Noting
+from ....thread.patterns import Marks, Places
 from ....thread.strings import Strings
 from ....thread.utf8 import HIGH_BITS, word_from
 from ...columns.layouts import StringColumn
@@ -14,27 +14,20 @@ from ...columns.strings import strings_of
 
 @struct
 class Tagged:
-    """Picks out, for a team's search, the marks that have one of the three lowest tags."""
+    """Picks out, for a team's search, the marks that have the bit of a tag."""
 
-    shift: np.uint64
+    bit: int
 
     def __call__(self, marks: Strings, at: int) -> np.uint64:
-        return word_from(marks, at) << self.shift & HIGH_BITS
-
-
-MATCH_ENDS, GROUP_OPENS, GROUP_CLOSES = (
-    Tagged(np.uint64(8 - tag.bit_length())) for tag in (MATCH_END, 2, 4)
-)
+        return word_from(marks, at) << np.uint64(7 - self.bit) & HIGH_BITS
 
 
 def mark(column: StringColumn, machine: Bimachine) -> Marks:
     """Return the marks of a column. Those of a row are as far apart as the bytes of its text."""
-    space, size, span = column.space, len(column), column.span
+    space, span = column.space, column.span
     text = strings_of(StringColumn(column.offsets, column.data))  # with its rows in order
-    origin = span.start >> 3
-    count = (span.stop >> 3) - origin + size
-    marks = Marks(space.empty(count, np.uint64), count, origin, text)
-    noting = Noting(machine.backward.put(space), machine.alphabet.put(space), text, marks)
-    walks = noting, Marking(machine.forward.put(space), marks)
-    backend("patterns", text).walk(walks, text, size, machine.probes)
-    return marks
+    count = (span.stop >> 3) - (span.start >> 3) + len(column)
+    room = Marks(space.empty(count, np.uint64), count, Places(text.starts, span.start >> 3))
+    alphabet, forward = machine.alphabet.put(space), machine.forward.put(space)
+    backward = machine.backward and machine.backward.put(space)
+    return backend("patterns", text).mark(text, machine.probes, alphabet, backward, forward, room)

@@ -8,10 +8,11 @@ from ....automata.bimachine import MAX_GROUPS, Bimachine, Matches, bimachine
 from ....automata.syntax import Pattern
 from ....automata.templates import Template
 from ....runtime.language.core import Items, device, local_array, struct, trailing_zeros
-from ....thread.patterns import MATCH_END, NEXT_MATCH, Marks, step_count
+from ....thread.patterns import MATCH_END, NEXT_MATCH, UNMARKED, Marks, word_count
 from ....thread.strings import Strings
 from ...columns.chunks import running_total
 from ...columns.layouts import StringColumn
+from ...columns.strings import strings_of
 from ...columns.types import TEXT
 from ..function import Function
 from ..strings.building import build_strings, constant_text
@@ -61,18 +62,25 @@ def _replace(column: StringColumn, pattern: Pattern, template: Template, most: i
     opens = [0 if isinstance(piece, bytes) else 1 + 2 * groups.index(piece) for piece in template]
     pieces = _Pieces(literals, space.put(np.array([*opens, 0])), len(template), 1 + 2 * len(groups))
     marks, tags = mark(column, machine), space.put(machine.tags)
-    return build_strings(_spell_row, len(column), column.validity, marks, tags, pieces, most)
+    arguments = strings_of(column), marks, tags, pieces, most
+    return build_strings(_spell_row, len(column), column.validity, *arguments)
 
 
 @device
 def _spell_row(
-    row: int, out: Any, at: int, marks: Marks, tags: Items, pieces: _Pieces, most: int
+    row: int,
+    out: Any,
+    at: int,
+    text: Strings,
+    marks: Marks,
+    tags: Items,
+    pieces: _Pieces,
+    most: int,
 ) -> int:
-    text, first = marks.text, marks.first(row)
-    copied, places = text.starts[row], local_array(_PLACES, np.int64)
+    first, copied, places = marks.firsts[row], text.starts[row], local_array(_PLACES, np.int64)
     for tag in range(pieces.tags_used):
         places[tag] = copied
-    for k in range(step_count(text, row)):
+    for k in range(0 if first == UNMARKED else word_count(text, row)):
         word = marks.words[first + k]
         while word and most:
             shift = np.uint64(trailing_zeros(word)) & 56

@@ -3,7 +3,6 @@
 from ....automata.dfa import recogniser
 from ....automata.syntax import Pattern
 from ....device.unchecked import backend
-from ....thread.patterns import Testing
 from ...columns.layouts import FixedColumn, StringColumn
 from ...columns.operands import BOOL
 from ...columns.strings import strings_of
@@ -14,8 +13,7 @@ def _has_match(column: StringColumn, pattern: Pattern, test: str) -> FixedColumn
     space, text = column.space, strings_of(column)
     alphabet, automaton, probes = recogniser(pattern, test)
     out = space.empty(len(column), BOOL)
-    testing = Testing(automaton.put(space), alphabet.put(space), text, out)
-    backend("patterns", text).walk((testing,), text, len(out), probes)
+    backend("patterns", text).test(text, probes, alphabet.put(space), automaton.put(space), out)
     return FixedColumn(out, column.validity)
 
 
