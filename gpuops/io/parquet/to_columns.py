@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from ...device.unchecked import backend
 from ...runtime import options
 from ...runtime.language.core import static
-from ...runtime.memory.gpu import Gpu, SideStreams
+from ...runtime.memory.gpu import SideStreams
 from ...runtime.memory.spaces import HOST, Array, Space, absent, space_of, to_host
 from ...table.columns.coded import CodedStrings
 from ...table.columns.layouts import FixedColumn, Loaded, StringColumn
@@ -156,8 +156,6 @@ def _run(
     plain = _place(pages, columns, space)
     placed = space.put(columns.ravel())
     backend("parquet", placed).decode(pages, dictionaries, placed)
-    if isinstance(space, Gpu):  # Threads read back in turn, and others should not wait for this.
-        space.synchronize()
     columns = to_host(placed).reshape(columns.shape)
     for at in np.flatnonzero(columns[:, t.FAULT])[:1]:
         fault, file = divmod(int(columns[at, t.FAULT]), 1 << 32)

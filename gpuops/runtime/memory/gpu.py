@@ -4,7 +4,6 @@ import abc
 import contextlib
 import ctypes
 import functools
-import threading
 import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -65,7 +64,8 @@ class Gpu(abc.ABC):
         self.least_room = 0  # Under a limit, the fewest bytes left since this was last set.
         self._allocated: dict[Any, int] = {}
         self._ring, self._direct = Ring(self), DirectUploads(self)
-        self._readback_lock = threading.Lock()
+        # Pinned memory halves a small result's round trip. Each waiting thread takes a buffer.
+        self._readbacks: list[tuple[int, object]] = []
 
     def empty(self, size: int, dtype: DTypeLike) -> DeviceArray:
         """Return an uninitialised array, or raise DeviceMemoryError."""
@@ -126,12 +126,16 @@ class Gpu(abc.ABC):
         trace.moved(to_host=array.nbytes)
         with trace.timed("transfer"):
             if array.nbytes < _DIRECT_BYTES:
-                with self._readback_lock:
-                    try:
-                        self.copy(self._readback[0], array.address, array.nbytes)
-                    finally:  # After Ctrl-C, the copy could land on another stream's result.
-                        self.synchronize()
-                    ctypes.memmove(target, self._readback[0], array.nbytes)
+                try:
+                    buffer = self._readbacks.pop()
+                except IndexError:
+                    buffer = self.pin(_DIRECT_BYTES)
+                try:
+                    self.copy(buffer[0], array.address, array.nbytes)
+                finally:  # After Ctrl-C, the copy could land in freed memory.
+                    self.synchronize()
+                ctypes.memmove(target, buffer[0], array.nbytes)
+                self._readbacks.append(buffer)
             else:
                 self._ring.download(target, array.address, array.nbytes)
 
@@ -144,11 +148,6 @@ class Gpu(abc.ABC):
                 self._ring.upload(target.address, [(p.ctypes.data, p.nbytes) for p in pieces])
             if trace.active():
                 self.synchronize()
-
-    @functools.cached_property
-    def _readback(self) -> tuple[int, object]:
-        """Pinned memory for small results, which halves the time of a round trip."""
-        return self.pin(_DIRECT_BYTES)
 
     def side_streams(self) -> SideStreams | None:
         """Return what lets other threads work beside this thread's stream, if they can.

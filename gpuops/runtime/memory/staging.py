@@ -19,7 +19,7 @@ from .transfer import copy_on_host
 
 _SIZE_STEP = 1 << 20
 _FEWEST_BYTES = 1 << 18
-_MOST_SPARE_BYTES = 1 << 30
+_MOST_SPARE_BYTES = 1280 << 20
 
 
 class _Slab(NamedTuple):

@@ -106,8 +106,8 @@ class DirectUploads:
     def upload(self, target: int, values: np.ndarray[Any, Any]) -> None:
         """Queue a copy of the values. They may be changed on return."""
         source = values.copy()
+        self._gpu.copy(target, source.ctypes.data, source.nbytes)
         with self._busy:
-            self._gpu.copy(target, source.ctypes.data, source.nbytes)
             if len(self._pending) < _PENDING_UPLOADS:
                 done = self._gpu.event()
             else:
