@@ -50,7 +50,8 @@ def scan(step: Scan, space: Space, *, is_kept: bool = False) -> Generator[Batch,
             held.append({name: _loaded(name, piece, loaders, space) for name in step.columns})
             size += piece.size
             nbytes += sum(column.nbytes for column in held[-1].values())
-            if size >= wanted or nbytes > most_bytes:
+            is_worth_no_copy = piece.size > readers.PIECE_ROWS and not space.on_gpu
+            if size >= wanted or nbytes > most_bytes or is_worth_no_copy:
                 yield widen(_joined(held, size, space))
                 wanted = min(2 * size, longest)
                 held, size, nbytes = [], 0, 0

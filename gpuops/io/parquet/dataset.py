@@ -32,9 +32,11 @@ _LONGEST_PIECE = 2
 _DECODED_IN_HAND = 2
 # A piece takes about this many times as long to reach a GPU and be decoded as to be read.
 _SIDE_STREAMS = 4
-# Longer pieces make up for a GPU's launches, and save joining the rows that are all kept. They have
+# Longer pieces make up for their launches, and save joining the rows that are all kept. They have
 # up to this many times the rows, this many bytes of pages, and this share of the space's memory.
-_LONG_FACTOR, _LONG_PAGE_BYTES, _LONG_SHARE = 8, 192 << 20, 1 / 32
+_LONG_FACTOR, _LONG_BYTES, _LONG_SHARE = 8, 192 << 20, 1 / 32
+# Those that stream through a CPU have this many times the rows, and as many bytes of columns.
+_STREAMED_FACTOR = 3
 # Each job opens a piece's files anew, which takes about as long as reading this many values.
 _VALUES_AN_OPENING, _VALUES_A_COLUMN = 20_000, 200
 
@@ -152,15 +154,17 @@ class ParquetReader(Reader):
 
     def _piece_sizes(self, names: Sequence[str]) -> tuple[int, int]:
         """Return the most rows of the first piece, and of any."""
-        usual, on_gpu = self.piece_rows(names), self._decoder.space.on_gpu
-        if not (on_gpu or self._is_kept) or not self._decodes_all(names):
+        usual, space = self.piece_rows(names), self._decoder.space
+        if not self._decodes_all(names):
             return usual, usual
         width, stored_width = sum(map(self.width, names)), sum(map(self.effort, names))
-        room = self._decoder.space.available_bytes() * _LONG_SHARE
-        fitting = min(room / max(width, 1), _LONG_PAGE_BYTES / max(stored_width, 1))
-        longest = int(max(usual, min(_LONG_FACTOR * usual, fitting)))
-        # A GPU should have something to work on soon.
-        return usual if on_gpu else longest, longest
+        room, factor = space.available_bytes() * _LONG_SHARE, _LONG_FACTOR
+        if not (space.on_gpu or self._is_kept):
+            room, factor = min(room, _LONG_BYTES), _STREAMED_FACTOR
+        fitting = min(room / max(width, 1), _LONG_BYTES / max(stored_width, 1))
+        longest = int(max(usual, min(factor * usual, fitting)))
+        # A plan may need only a few rows, and a GPU should have something to work on soon.
+        return longest if self._is_kept and not space.on_gpu else usual, longest
 
     def _decodes_all(self, names: Sequence[str]) -> bool:
         """Guess, from the first file, whether pyarrow has none of these columns to decode."""
