@@ -4,7 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.language.core import Function, Items, Scalar, advance, copy_bytes, device, struct
+from ..runtime.language.core import (
+    Function,
+    Items,
+    Scalar,
+    advance,
+    copy_bytes,
+    device,
+    prefetch,
+    struct,
+)
 from ..runtime.launch.kernels import for_each
 from ..runtime.memory.spaces import HOST
 from ..runtime.threads.pool import Chunks, run_tasks, split
@@ -16,7 +25,7 @@ _GRAIN = 1 << 12
 _GRAIN_BYTES = 1 << 20
 _ROWS_AHEAD = 128
 # A copy of a fixed size takes no call. It may run over, for the next string overwrites that.
-_SHORT_BYTES, _MEDIUM_BYTES = 16, 48
+_SHORT_BYTES, _MEDIUM_BYTES, _LONG_BYTES = 16, 48, 96
 
 
 def end_to_end(strings: Strings, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -70,7 +79,8 @@ def _write_chunk(
     data: Items,
 ) -> None:
     start, stop = chunks.bounds(task)
-    at, out = bounds[task], _Writer(data, bounds[task + 1])
+    at, end = bounds[task], bounds[task + 1]
+    out = _Writer(data, end, 40 < (end - at) // max(stop - start, 1) < 72)
     for row in range(start, stop):
         offsets[row] = at
         at = spell(row, out, at, *args)
@@ -84,10 +94,11 @@ class _Measurer(Measurer):
 
 @struct
 class _Writer:
-    """Writes to a chunk that stops at `end`."""
+    """Writes to a chunk that stops at `end`. If `are_long`, most fit only the long copy."""
 
     data: Items
     end: int
+    are_long: bool
 
     def word(self, at: int, word: Scalar, count: Scalar) -> Scalar:
         if at + 8 <= self.end:
@@ -98,7 +109,10 @@ class _Writer:
 
     def copy(self, at: int, text: Strings, start: int, count: Scalar) -> Scalar:
         target, source = advance(self.data, at), advance(text.data, start)
-        if count > _MEDIUM_BYTES or min(self.end - at, text.limit - start) < _MEDIUM_BYTES:
+        room = min(self.end - at, text.limit - start)
+        if self.are_long and count <= _LONG_BYTES <= room:
+            copy_bytes(target, source, _LONG_BYTES)
+        elif count > _MEDIUM_BYTES or room < _MEDIUM_BYTES:
             copy_bytes(target, source, count)
         elif count > _SHORT_BYTES:
             copy_bytes(target, source, _MEDIUM_BYTES)
@@ -108,6 +122,8 @@ class _Writer:
 
     def prefetch(self, strings: Strings, row: int) -> None:
         strings.prefetch(row, row)
+        if self.are_long:
+            prefetch(strings.data, strings.starts[row] + _LONG_BYTES - 1)
 
 
 @device
