@@ -222,6 +222,8 @@ _FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
     "query eval nlargest nsmallest median": (Gain.MODEST, None),
     "str.contains str.match str.fullmatch str.count str.replace": (Gain.MODEST, None),
     "str.extract": (Gain.LARGE, None),
+    "str.split str.rsplit str.cat str.casefold str.rfind": (Gain.LARGE, None),
+    "str.lower str.upper str.swapcase str.capitalize str.title": (Gain.MODEST, None),
     "filter": (Gain.THIN, _filtering),
     "__getitem__ loc": (Gain.THIN, _subscripting),
     "dropna": (Gain.THIN, _dropping),

@@ -134,13 +134,16 @@ def new_series(template: Any, values: Any, index: pd.Index) -> Any:
 
 
 def new_frame(template: Any, arrays: Sequence[Any], index: pd.Index, columns: pd.Index) -> Any:
-    """Wrap arrays, unchecked and uncopied, in the DataFrame class of `template`."""
+    """Wrap arrays, unchecked and uncopied, in the DataFrame class that goes with `template`."""
     blocks = [
         (each.reshape(1, -1) if isinstance(each, np.ndarray) else each, np.array([at]))
         for at, each in enumerate(arrays)
     ]
     frame = _private(pd, "api.internals.create_dataframe_from_blocks")(blocks, index, columns)
-    return frame if type(template) is pd.DataFrame else _private(template, "_constructor")(frame)
+    if type(template) in (pd.DataFrame, pd.Series):
+        return frame
+    constructor = "_constructor" if template.ndim == 2 else "_constructor_expanddim"
+    return _private(template, constructor)(frame)
 
 
 def new_index(numbers: np.ndarray, name: Hashable) -> pd.Index:

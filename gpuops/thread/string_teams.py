@@ -14,6 +14,7 @@ from ..runtime.language.core import (
     device,
     popcount,
     struct,
+    trailing_zeros,
 )
 from .strings import Strings
 from .utf8 import HIGH_BITS, LOW_BITS, first_bytes, leading_bytes, word_from
@@ -34,22 +35,29 @@ class Searcher:
 
     def nth(self, marks: Function, text: Strings, start: int, stop: int, n: Scalar) -> Scalar:
         """Return the position of mark `n`, counted from the end if negative, or `NOWHERE`."""
-        skip = np.int64(n if n >= 0 else ~n)
-        for done in range(0, stop - start, 8):
-            at = start + done if n >= 0 else max(stop - done - 8, start)
-            found = marks(text, at) & first_bytes(stop - start - done)
-            count = np.int64(popcount(found))
-            if count > skip:
-                return at + (
-                    _select(found, skip) if n >= 0 else 7 - _select(byte_swap(found), skip)
-                )
-            skip -= count
+        if n >= 0:
+            skip = np.int64(n)
+            for at in range(start, stop, 8):
+                found = marks(text, at) & first_bytes(stop - at)
+                if np.int64(popcount(found)) > skip:
+                    return at + _select(found, skip)
+                skip -= np.int64(popcount(found))
+        else:
+            skip = ~np.int64(n)
+            for end in range(stop, start, -8):
+                at = max(end - 8, start)
+                found = marks(text, at) & first_bytes(end - at)
+                if np.int64(popcount(found)) > skip:
+                    return at + 7 - _select(byte_swap(found), skip)
+                skip -= np.int64(popcount(found))
         return np.int64(NOWHERE)
 
 
 @device
 def _select(found: np.uint64, skip: Scalar) -> Scalar:
     """Return the place of the mark after `skip` others. Multiplying adds up the earlier bytes."""
+    if skip == 0:
+        return np.int64(trailing_zeros(found)) >> 3
     totals = (found >> 7) * LOW_BITS
     return np.int64(popcount((np.uint64(skip + 128) * LOW_BITS - totals) & HIGH_BITS))
 

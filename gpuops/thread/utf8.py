@@ -7,6 +7,7 @@ from .strings import Strings
 
 LOW_BITS = np.uint64(0x0101010101010101)
 HIGH_BITS = np.uint64(0x8080808080808080)
+REPLACEMENT = 0xFFFD  # the code point that a stray byte counts as
 
 
 @device
@@ -57,6 +58,29 @@ def decode(word: np.uint64) -> tuple[Scalar, Scalar]:
     if first < 0x80:
         return np.int64(first), np.int64(1)
     width = width_of(first)
+    if leading_bytes(word) & first_bytes(width) != 0x80:
+        return np.int64(REPLACEMENT), np.int64(1)
     rest = (bits >> 8 & 63) << 12 | (bits >> 16 & 63) << 6 | bits >> 24 & 63
     point = ((first & np.uint32(0x7F) >> width) << 18 | rest) >> (24 - 6 * width)
     return np.int64(point), width
+
+
+@device
+def start_of(text: Strings, at: int) -> Scalar:
+    """Return where the character starts that a byte belongs to."""
+    first = np.int64(at)
+    while first > max(at - 3, 0) and text.data[first] >> 6 == 2:
+        first -= 1
+    return first
+
+
+@device
+def end_of(text: Strings, at: int, stop: int) -> Scalar:
+    """Return where the character ends that starts at a position before `stop`."""
+    return min(at + width_of(text.data[at]), stop)
+
+
+@device
+def point_before(text: Strings, at: int) -> Scalar:
+    """Return the code point of the character that ends at a position."""
+    return decode(word_from(text, start_of(text, at - 1)))[0]

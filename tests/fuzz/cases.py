@@ -17,6 +17,7 @@ from tests.fuzz import (
     pandas_cases,
     pattern_cases,
     program_cases,
+    string_cases,
 )
 from tests.fuzz.dice import Dice
 from tests.fuzz.outcomes import NoOracleError
@@ -81,6 +82,7 @@ FAMILIES = {
     "subqueries": program_cases.subqueries,
     "assignments": program_cases.assignments,
     "patterns": pattern_cases.patterns,
+    "strings": string_cases.strings,
     "scans": file_cases.scans,
     "copies": file_cases.copies,
     "ownership": ownership_cases.ownership,

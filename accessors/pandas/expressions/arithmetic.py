@@ -12,7 +12,8 @@ from ....plan.expressions import Literal, call
 from ....runtime.errors import DependsOnValuesError, UnsupportedError
 from ....table.scalar.arithmetic import ARITHMETIC, NEGATE
 from ....table.scalar.function import Reach
-from ..frames.columns import Storage, storage_of
+from ..frames.columns import Storage, is_text, storage_of
+from .string_methods import concatenated
 from .terms import Term, combined, mismatch
 
 _OPERATORS = {
@@ -33,6 +34,8 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
     terms = [each for each in (left, right) if isinstance(each, Term)]
     if not terms:
         return _fold(symbol, left, right)
+    if symbol == "+" and is_text(terms[0].dtype):
+        return concatenated(left, right)
     if any(storage_of(term.dtype) is Storage.TIME for term in terms):
         return _on_times(symbol, left, right)
     # pandas turns NumPy scalars into Python's, which take the column's type.

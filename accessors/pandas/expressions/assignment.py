@@ -12,7 +12,7 @@ from ....plan.expressions import Literal, Reference
 from ....plan.interning import Name
 from ....plan.nodes import Extend
 from ....runtime.errors import UnsupportedError
-from ..frames.columns import Storage, storage_of
+from ..frames.columns import LISTS_OF_TEXT, TEXT_OBJECTS, Storage, storage_of
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.result_dtypes import DtypeRule
@@ -61,7 +61,8 @@ def computed(frame: Frame, *terms: Term) -> tuple[Frame, list[Field]]:
     """Return the frame whose plan also has the values of these terms, and a field for each."""
     fields, columns = [], {}
     for term in terms:
-        if storage_of(term.dtype) is Storage.OPAQUE:
+        is_own = term.dtype is TEXT_OBJECTS or term.dtype is LISTS_OF_TEXT
+        if storage_of(term.dtype) is Storage.OPAQUE and not is_own:
             raise UnsupportedError(f"computing values of dtype {term.dtype}")
         expression = exact(term)
         columns[name := frame.symbol(expression)] = expression

@@ -24,7 +24,7 @@ from ..frames.boxed import Boxed
 from ..frames.columns import Storage, storage_of
 from ..frames.frame import Frame
 from ..registry import declining, is_property
-from . import conditions, patterns, text
+from . import conditions, patterns, string_methods, text
 from .comparison import compare
 from .conversions import as_dtype, filled
 from .logic import join
@@ -118,5 +118,6 @@ FUNCTIONS: dict[str, Callable[..., Term]] = {
     "where": conditions.where,
     "mask": conditions.mask,
     **text.METHODS,
+    **string_methods.METHODS,
     **patterns.METHODS,
 }

@@ -12,20 +12,31 @@ from pandas.api.extensions import no_default
 from ....plan.dag import Expression
 from ....plan.expressions import call
 from ....runtime.errors import UnsupportedError
+from ....table.columns.coded import ranked
 from ....table.columns.operands import BOOL
 from ....table.columns.types import TEXT, Type
 from ....table.scalar.arithmetic import CAST
 from ....table.scalar.function import Function
 from ....table.scalar.logic import FILL_MISSING
-from ....table.scalar.nulls import COMPLETE
-from ....table.scalar.strings.slices import CHARACTER, SLICE, TO_THE_END
+from ....table.scalar.nulls import COMPLETE, NOT_ALL_MISSING
+from ....table.scalar.strings.categories import TEXT_OF_CODES
+from ....table.scalar.strings.finding import LONGEST_NEEDLE
 from ....table.scalar.text import SEARCHES
-from ..frames.columns import Dtype, Storage, is_text, storage_of, with_numbers
+from ..frames.columns import (
+    LISTS_OF_TEXT,
+    TEXT_OBJECTS,
+    Dtype,
+    Storage,
+    is_text,
+    storage_of,
+    with_numbers,
+)
 from .logic import join
 from .membership import among_categories
 from .terms import Term, integers_or_nan, mismatch
 
 MAX_PATTERNS = 64
+_MOST_CATEGORIES = 1 << 16  # Python sorts them.
 
 
 def has_affix(where: str, term: Term, /, pat: Any, na: Any = no_default) -> Term:
@@ -36,25 +47,28 @@ def has_affix(where: str, term: Term, /, pat: Any, na: Any = no_default) -> Term
     return join("|", [search(where, term, each, na) for each in patterns])
 
 
-def sliced(term: Term, /, start: Any = None, stop: Any = None, step: Any = None) -> Term:
-    """Translate `term.str.slice(start, stop)`."""
-    if step is not None and whole_number(step) != 1:
-        raise UnsupportedError("a slice of strings with a step")
-    first = 0 if start is None else whole_number(start)
-    return applied(SLICE, term, first, TO_THE_END if stop is None else whole_number(stop))
+def spelled(term: Term) -> Term:
+    """Return a categorical of `str` as the Python strings that its `.str` methods work on."""
+    if storage_of(term.dtype) is not Storage.CATEGORY:
+        return term
+    categories = term.dtype.categories
+    if categories.dtype != "str" or not 0 < len(categories) <= _MOST_CATEGORIES:
+        raise UnsupportedError(f"categories other than up to {_MOST_CATEGORIES} of `str`")
+    words = ranked([*map(encoded, categories.tolist())])
+    return Term(call(TEXT_OF_CODES, term.expression, *words), TEXT_OBJECTS)
 
 
-def character(term: Term, /, i: Any) -> Term:
-    """Translate `term.str.get(i)`."""
-    if term.dtype == np.dtype(object):  # The result may be of floats.
-        raise mismatch("str.get", term)
-    return applied(CHARACTER, term, whole_number(i))
+def with_some_text(term: Term) -> Term:
+    """Decline objects that are all missing, which pandas does not take for strings."""
+    is_object = term.dtype == np.dtype(object)
+    return Term(call(NOT_ALL_MISSING, term.expression), term.dtype) if is_object else term
 
 
-def subscripted(term: Term, /, key: Any) -> Term:
-    """Translate `term.str[key]`."""
-    is_slice = isinstance(key, slice)
-    return sliced(term, key.start, key.stop, key.step) if is_slice else character(term, key)
+def needle(text: Any) -> bytes:
+    """Return a text to search for."""
+    if not 0 < len(found := encoded(text)) <= LONGEST_NEEDLE:
+        raise UnsupportedError(f"searching for no text, or for more than {LONGEST_NEEDLE} bytes")
+    return found
 
 
 def whole_number(value: Any) -> int:
@@ -67,9 +81,9 @@ def whole_number(value: Any) -> int:
 def applied(function: Function, term: Term, *options: Any, na: Any = no_default) -> Term:
     """Translate a function of strings that gives bool, integers or strings."""
     gives = function.result([Type(TEXT)], options).dtype
-    if not is_text(term.dtype):
+    if not is_text(term.dtype) or term.dtype is LISTS_OF_TEXT:
         raise mismatch(f"str.{function.name}", term)
-    result = call(function, term.expression, *options)
+    result = call(function, with_some_text(term).expression, *options)
     if gives == TEXT:
         return Term(result, term.dtype)
     return _tested(result, term, na) if gives == BOOL else _counted(result, term)
@@ -121,9 +135,6 @@ def _truth_dtype(strings: Term) -> Dtype:
 
 
 METHODS: dict[str, Callable[..., Term]] = {
-    "str.slice": sliced,
-    "str.get": character,
-    "str.__getitem__": subscripted,
     "str.startswith": functools.partial(has_affix, "startswith"),
     "str.endswith": functools.partial(has_affix, "endswith"),
 }

@@ -3,7 +3,7 @@
 import ast
 import math
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -84,7 +84,7 @@ class _Translator:
             case ast.UnaryOp(ast.Not() | ast.Invert(), operand):
                 return invert(self.visit(operand))
             case ast.BinOp(left, operator, right) if type(operator) in _SYMBOLS:
-                return calculate(_SYMBOLS[type(operator)], self.visit(left), self.visit(right))
+                return _calculated(_SYMBOLS[type(operator)], self.visit(left), self.visit(right))
             case ast.BoolOp(operator, operands):
                 return join(_SYMBOLS[type(operator)], [self.visit(each) for each in operands])
             case ast.Compare(left, operators, rights) if _SYMBOLS.keys() >= {*map(type, operators)}:
@@ -94,8 +94,10 @@ class _Translator:
         raise UnsupportedError(f"this kind of syntax in a query ({type(node).__name__})")
 
     def _call(self, node: ast.Call, receiver: ast.expr, name: str) -> Term:
-        keywords = {str(each.arg): self.visit(each.value) for each in node.keywords}
-        return call_method(name, self._column(receiver), *map(self.visit, node.args), **keywords)
+        # The arguments of a `.str` method have no say in the name of its result.
+        visit = replace(self, labels=set()).visit if name.startswith("str.") else self.visit
+        keywords = {str(each.arg): visit(each.value) for each in node.keywords}
+        return call_method(name, self._column(receiver), *map(visit, node.args), **keywords)
 
     def _key(self, node: ast.expr) -> Any:
         if not isinstance(node, ast.Slice):
@@ -143,6 +145,12 @@ class _Translator:
             raise UnsupportedError("a name that is not exactly one column or index level")
         level = levels.index(name)
         return frame.index.level(level), frame.index.names[level]
+
+
+def _calculated(symbol: str, left: Any, right: Any) -> Any:
+    if isinstance(left, str) or isinstance(right, str):  # Only in a query does pandas refuse it.
+        raise mismatch(symbol, left, right)
+    return calculate(symbol, left, right)
 
 
 def _attribute(value: Any, name: str) -> Any:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from ....io.arrow_columns import from_arrow, has_column, to_arrow, value_dtype
 from ....runtime.errors import UnsupportedError
+from ....table.columns.coded import CodedStrings
 from ....table.columns.layouts import Column, FixedColumn, Loaded, StringColumn
 from ....table.columns.types import TEXT
 from ....table.scalar.logic import invert
@@ -23,6 +24,9 @@ Dtype = Any
 ARRAYS = (np.ndarray, pd.Series, pd.Index, pd.api.extensions.ExtensionArray)
 _MASKED_ARRAYS = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 _PEEKED = 16
+# The dtypes of what a plan computes and pandas would hold as objects: strings with NaN where they
+# are missing, and the lists of a split. Both equal `object`, so only `is` tells them.
+TEXT_OBJECTS, LISTS_OF_TEXT = (np.dtype(object, metadata={"of": of}) for of in (str, list))
 _LONG_MASK = 1 << 20
 
 
@@ -166,6 +170,8 @@ def to_pandas(column: Loaded, dtype: Dtype) -> Values:
     """Wrap a host column as an array of this dtype."""
     if isinstance(dtype, pd.ArrowDtype):
         return marked(pd.arrays.ArrowExtensionArray(to_arrow(column, dtype.pyarrow_dtype)), dtype)
+    if isinstance(column, StringColumn) and dtype is TEXT_OBJECTS:
+        return _as_objects(column)
     if isinstance(column, StringColumn):
         return dtype.__from_arrow__(to_arrow(column, pa.large_string()))
     values, validity = fixed_arrays(column)
@@ -180,6 +186,16 @@ def to_pandas(column: Loaded, dtype: Dtype) -> Values:
         case Storage.TIME if isinstance(dtype, pd.DatetimeTZDtype):
             return pd.array(values, copy=False).view(dtype)
     return values
+
+
+def _as_objects(column: StringColumn) -> np.ndarray:
+    if isinstance(column, CodedStrings):
+        objects = _as_objects(column.words())[np.asarray(column.codes)]
+    else:
+        objects = to_arrow(column, pa.large_string()).to_numpy()
+    if column.validity is not None:
+        objects[~np.asarray(column.validity)] = np.nan
+    return objects
 
 
 def fixed_arrays(column: Loaded) -> tuple[np.ndarray, np.ndarray | None]:

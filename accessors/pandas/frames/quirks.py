@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 
 @cache
@@ -69,3 +70,10 @@ def queries_take_slices() -> bool:
 def patterns_keep_their_meaning() -> bool:
     """Whether `\\w` means the same on strings in Arrow as in Python, which it does not in 3.0."""
     return bool(pd.Series(["é"], dtype="string[pyarrow]").str.contains(r"\w").iloc[0])
+
+
+@cache
+def infers_type_of_mapped_strings() -> bool:
+    """Whether a `.str` method that Arrow lacks takes its dtype from its results, as in 3.0."""
+    missing = pd.Series([None], dtype=pd.ArrowDtype(pa.string()))
+    return missing.str.casefold().dtype != missing.dtype

@@ -127,7 +127,7 @@ def as_labels(grouped: Grouped) -> list[Field]:
 
 
 def _as_label(key: Field) -> Field:
-    if key.on_host is None:
+    if key.on_host is None and key.dtype != np.dtype(object):
         return replace(key, stored=None, gaps=None)
     if key.dtype != np.dtype(object):
         return Field(key.name, key.dtype)

@@ -31,8 +31,8 @@ _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": 
 _CONNECTIVES = {"and": "&", "or": "|", "xor": "^"}
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _UNARY = {"neg": negate, "invert": logic.invert, "abs": absolute}
-# These have methods of their own, which take a DataFrame's columns one by one.
-_ELSEWHERE = ("isin", "astype", "fillna", "str.extract")
+# These have methods of their own, which take or give the several columns of a DataFrame.
+_ELSEWHERE = ("isin", "astype", "fillna", "str.extract", "str.split", "str.rsplit")
 _OF_FRAMES_TOO = ("isna", "isnull", "notna", "notnull", "abs")
 
 # For each binary operator's special method, the one that the other operand would answer with.

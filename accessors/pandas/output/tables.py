@@ -10,6 +10,7 @@ import pyarrow as pa
 from ....execute.collect import Table, collect_batches, streams
 from ....plan.nodes import Scan
 from ....runtime.errors import MissingInternalError
+from ..frames.columns import TEXT_OBJECTS
 from ..frames.fields import Field, Stored, arrays_of
 from ..frames.frame import Frame
 from ..frames.row_labels import LevelLabels, Positions, Renumbered
@@ -87,6 +88,7 @@ def can_stream(frame: Frame) -> bool:
     return (
         type(frame.index) in (Positions, LevelLabels, Renumbered)
         and not any(field.on_host or field.rule for field in (*frame.fields, *levels_of(frame)))
+        and not any(field.dtype is TEXT_OBJECTS for field in frame.fields)
         and streams(frame.whole_plan())
     )
 

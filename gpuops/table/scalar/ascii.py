@@ -3,26 +3,28 @@
 import numpy as np
 
 from ...runtime.language.core import Items, device
-from ...runtime.launch.kernels import for_each
+from ...thread.string_teams import NOWHERE, Searcher
 from ...thread.strings import Strings
-from ...thread.utf8 import HIGH_BITS
+from ...thread.utf8 import HIGH_BITS, word_from
 from ..columns.layouts import FixedColumn, StringColumn
 from ..columns.operands import BOOL
-from ..columns.strings import strings_of
 from .function import Function
+from .strings.building import search_each
 
 
 @device
-def _test_row(row: int, text: Strings, out: Items) -> None:
-    seen, stop = np.uint64(0), text.stops[row]
-    for at in range(text.starts[row], stop, 8):
-        seen |= text.word(at, stop - at)
-    out[row] = seen & HIGH_BITS == 0
+def _beyond_ascii(text: Strings, at: int) -> np.uint64:
+    return word_from(text, at) & HIGH_BITS
+
+
+@device
+def _test_row(row: int, team: Searcher, text: Strings, out: Items) -> None:
+    out[row] = team.nth(_beyond_ascii, text, text.starts[row], text.stops[row], 0) == NOWHERE
 
 
 def _is_ascii(column: StringColumn) -> FixedColumn:
     out = column.space.empty(len(column), BOOL)
-    for_each(_test_row, len(out), strings_of(column), out, cost=4)
+    search_each(_test_row, column, out)
     return FixedColumn(out, column.validity)
 
 

@@ -44,6 +44,13 @@ def _complete(column: Loaded) -> Loaded:
     return replace(column, validity=None)
 
 
+def _not_all_missing(column: Loaded) -> Loaded:
+    validity = column.validity
+    if validity is not None and len(column) and not Selection(FixedColumn(validity)).size:
+        raise UnsupportedError("only missing values, for which pandas has a rule of its own")
+    return column
+
+
 def _checked(column: Loaded, holds: Loaded, cause: str) -> Loaded:
     if Selection(holds).size < len(holds):
         raise UnsupportedError(cause)
@@ -58,5 +65,6 @@ NAN_AS_MISSING = Function("nan_as_missing", _nan_as_missing)
 NAN_AS_VALUE = Function("nan_as_value", _nan_as_value, fuses=True)
 # A column without its mask, which must hide no row.
 COMPLETE = Function("complete", _complete, reach=Reach.VALUE)
+NOT_ALL_MISSING = Function("not_all_missing", _not_all_missing, reach=Reach.VALUE)
 # A column, as long as a condition is true in all rows. The option is the cause of the refusal.
 CHECKED = Function("checked", _checked, reach=Reach.VALUE)

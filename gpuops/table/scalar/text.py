@@ -64,6 +64,4 @@ def _count_row(row: int, team: Searcher, text: Strings, out: Items) -> None:
 SEARCHES = {
     where: Function(where, partial(search, where), BOOL) for where in ("startswith", "endswith")
 }
-LENGTH = Function(
-    "length", count_characters, INT64, takes="S", pandas=("str.len",), arrow="utf8_length"
-)
+LENGTH = Function("length", count_characters, INT64, takes="S", arrow="utf8_length")

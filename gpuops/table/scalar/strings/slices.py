@@ -5,7 +5,7 @@ import numpy as np
 from ....runtime.language.core import Scalar, device
 from ....thread.string_teams import NOWHERE, Searcher, characters
 from ....thread.strings import Strings
-from ....thread.utf8 import width_of
+from ....thread.utf8 import end_of, first_bytes, word_from
 from ...columns.layouts import StringColumn
 from ..function import Function, Nulls
 from .building import substrings
@@ -18,6 +18,8 @@ def place_of(team: Searcher, text: Strings, row: int, position: int) -> Scalar:
     """Return where in the data a slice's bound falls."""
     start, stop = np.int64(text.starts[row]), np.int64(text.stops[row])
     if position != 0 and abs(position) < stop - start:
+        if 0 < position <= 8 and word_from(text, start) & first_bytes(position) == 0:
+            return start + position
         found = team.nth(characters, text, start, stop, position)
         if found != NOWHERE:
             return found
@@ -35,9 +37,7 @@ def _slice_of(
 @device
 def _character_of(row: int, team: Searcher, text: Strings, position: int) -> tuple[Scalar, Scalar]:
     start = team.nth(characters, text, text.starts[row], text.stops[row], position)
-    if start == NOWHERE:
-        return start, start
-    return start, min(start + width_of(text.data[start]), text.stops[row])
+    return start, start if start == NOWHERE else end_of(text, start, text.stops[row])
 
 
 def _slice(column: StringColumn, first: int, last: int) -> StringColumn:

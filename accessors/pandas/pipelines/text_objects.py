@@ -1,0 +1,36 @@
+"""Which steps take the strings that a plan has computed and pandas would hold as Python objects.
+
+Objects have rules of their own, above all for their several missing values. So before any step
+but these, the plan runs, and goes on from the real objects.
+"""
+
+from ..expressions.functions import FUNCTIONS
+from ..frames.columns import LISTS_OF_TEXT, TEXT_OBJECTS
+from ..frames.frame import Frame
+from ..frames.row_labels import RowsNeededError
+from ..groups.grouped import Grouped
+
+_TAKE_LISTS = {"str.get", "str.__getitem__", "str.len"}
+_TAKE_TEXT = {
+    *("__getitem__", "loc.__getitem__", "filter", "query", "head", "dropna", "drop_duplicates"),
+    *("assign", "__setitem__", "__delitem__", "__setattr__", "insert", "eval", "drop", "rename"),
+    *("copy", "to_frame", "reset_index", "groupby", "value_counts", "__add__", "__radd__"),
+    *("__eq__", "__ne__", "astype", "isin", "isna", "isnull", "notna", "notnull"),
+    *(name for name in FUNCTIONS if name.startswith("str.")),
+}
+
+
+def require_taken(name: str, state: object) -> None:
+    """Raise RowsNeededError unless the method `name` takes this input as it is planned."""
+    if isinstance(state, Grouped):
+        fields = state.frame.fields
+        values = [] if name in ("__getitem__", "size") else state.value_positions()
+        is_taken = all(fields[at].dtype is not TEXT_OBJECTS for at in values)
+    elif isinstance(state, Frame) and isinstance(state.fields, list | tuple):
+        kinds = {id(each.dtype) for each in state.fields}
+        is_taken = id(TEXT_OBJECTS) not in kinds or name in _TAKE_TEXT
+        is_taken &= id(LISTS_OF_TEXT) not in kinds or name in _TAKE_LISTS
+    else:
+        return
+    if not is_taken:
+        raise RowsNeededError("computed strings that pandas holds as Python objects")
