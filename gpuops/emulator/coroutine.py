@@ -100,13 +100,14 @@ def compile_coroutine(call: Hashable, threads: int, shared_bytes: int) -> native
 
     def build(symbol: str) -> bytes:
         from ..runtime.compiler.entry import Linker
+        from ..runtime.compiler.ptx import LOAD_WORD
 
         machine = native.host_machine(level=0)
         linker = Linker(call, machine, takes_task=False)
         arrays = linker.shared_arrays(threads)
         needed = max((array.offset + array.nbytes for array in arrays), default=0)
         require_shared_memory(linker.name, needed, shared_bytes)
-        text = "\n".join(_definitions(arrays))
+        text = "\n".join([*_definitions(arrays), LOAD_WORD])
         linker.complete(text.replace("ADVANCE", symbol), symbol)
         linker.optimise(0)  # Only splits the coroutine at each wait.
         # Whether a kernel may raise shows only when it is optimised, as it is for a real GPU.

@@ -11,7 +11,7 @@ from numba.core.errors import TypingError
 from ..language import core as language
 from .arithmetic import common_type
 from .calls import signature_of
-from .emitter import I8, I32, Emitter, Value, implements, literal_of, named_type
+from .emitter import I8, I32, I64, Emitter, Value, implements, literal_of, named_type
 from .kinds import Constant, LocalArray, Struct, plain, tuple_of
 from .weak_integers import is_weak_integer
 
@@ -132,6 +132,9 @@ def _is_null(emit: Emitter, array: Value) -> Value:
 @implements(language.load_unaligned)
 def _load_unaligned(emit: Emitter, data: Value, at: Value, kind: Value) -> Value:
     array = as_array(emit, emit.address(data, at), named_type(kind))
+    if array.kind.dtype == types.uint64:
+        address = as_array(emit, array.ir, types.uint8)
+        return Value(types.uint64, emit.call_symbol("simt_load_word", I64, address.ir))
     return Value(array.kind.dtype, emit.builder.load(array.ir, align=1))
 
 

@@ -23,6 +23,10 @@ def compile_for_host(call: Any, symbol: str, machine: Any) -> bytes:
           call void @llvm.prefetch.p0(ptr %at, i32 0, i32 3, i32 1)
           ret i32 0
         }}
+        define i64 @simt_load_word(ptr %at) alwaysinline {{
+          %word = load i64, ptr %at, align 1
+          ret i64 %word
+        }}
         declare void @simt_body(i64, ptr)
         define void @{symbol}(i64 %task, ptr noalias readonly %words) {{
           call void @simt_body(i64 %task, ptr %words)

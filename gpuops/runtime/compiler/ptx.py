@@ -37,6 +37,21 @@ _PRIMITIVES = {
     "match_word(i32 %v)": "%r = call i32 @llvm.nvvm.match.any.sync.i32(i32 -1, i32 %v)",
     "opaque(i32 %v)": '%r = call i32 asm sideeffect "mov.u32 $0, $1;", "=r,r"(i32 %v)',
 }
+# A GPU would read an unaligned word as eight bytes. This reads the one or two words that hold them.
+LOAD_WORD = """
+    define i64 @simt_load_word(ptr %at) alwaysinline {
+      %address = ptrtoint ptr %at to i64
+      %skew = and i64 %address, 7
+      %down = sub i64 0, %skew
+      %up = and i64 %down, 7
+      %first = getelementptr i8, ptr %at, i64 %down
+      %last = getelementptr i8, ptr %at, i64 %up
+      %low = load i64, ptr %first, align 8
+      %high = load i64, ptr %last, align 8
+      %bits = shl i64 %skew, 3
+      %word = call i64 @llvm.fshr.i64(i64 %high, i64 %low, i64 %bits)
+      ret i64 %word
+    }"""
 # LLVM aborts the process on an intrinsic that it cannot lower, so list the known good ones.
 _AVAILABLE = (
     r"dynamic_shared$|llvm\.(nvvm|lifetime|assume|experimental\.noalias|mem(cpy|set|move)"
@@ -70,7 +85,7 @@ def compile_to_ptx(call: Any, threads: int, resident: int) -> tuple[str, int]:
     shared, dynamic_bytes = _define_shared(linker.shared_arrays(threads))
     name = "gpuops_" + re.sub(r"\W", "", linker.name.strip("_"), flags=re.ASCII)
     entry = _define_entry(name, linker.word_count, threads, resident)
-    linker.complete("\n".join([*definitions, *shared, entry]), name)
+    linker.complete("\n".join([*definitions, LOAD_WORD, *shared, entry]), name)
     linker.optimise(3)
     linker.require_only(_AVAILABLE, "a GPU")
     return machine.emit_assembly(linker.module), dynamic_bytes
