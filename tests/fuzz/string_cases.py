@@ -59,7 +59,7 @@ class _Texts:
 
     def change(self):
         """The text of a call that gives strings."""
-        dice, width = self.dice, self.dice.between(-1, 40)
+        dice, width = self.dice, self.dice.between(0, 40)  # With less, Arrow overruns its buffer.
         return dice.pick(
             [
                 *[_call(dice.pick([*_CASES, "casefold"]))] * 3,

@@ -73,7 +73,7 @@ def every_character():
 @pytest.mark.parametrize("name", CASES + TESTS)
 def test_all_of_unicode_as_in_arrow(name, every_character):
     name = f"utf8_is_{name[2:]}" if name in TESTS else f"utf8_{name}"
-    for before, after in ("", ""), ("A", "b"), ("1", "B"):
+    for before, after in ("", ""), ("A", "b"), ("1", "B"), ("a", ""):
         texts = pc.binary_join_element_wise(before, every_character, after, "")
         assert getattr(compute, name)(texts).equals(getattr(pc, name)(texts))
 

@@ -95,6 +95,8 @@ def _counted(counts: Expression, strings: Term) -> Term:
         return Term(call(CAST, counts, numbers), with_numbers(strings.dtype, numbers))
     if getattr(strings.dtype, "na_value", None) is pd.NA:
         return Term(counts, pd.Int64Dtype())
+    if strings.dtype == np.dtype(object) and strings.dtype is not TEXT_OBJECTS:
+        return Term(call(COMPLETE, counts), np.dtype(np.int64))  # `pd.NA` would make it objects.
     return integers_or_nan(counts, np.dtype(np.int64))
 
 

@@ -60,14 +60,14 @@ class Characters:
     Attributes:
         ranges: The first and the last of each of its first two runs in ASCII.
         more: The same for `count` further runs.
-        bitmap: A bit for each code point below `size`.
+        bitmap: A bit for each code point up to `last`, whose bit stands for all later ones too.
     """
 
     ranges: tuple[int, ...]
     more: Items
     count: int
     bitmap: Items
-    size: int
+    last: int
     flip: np.uint64
 
     def __call__(self, text: Strings, at: int) -> np.uint64:
@@ -86,34 +86,37 @@ class Characters:
 
     def has(self, point: Scalar) -> Scalar:
         """Tell whether a code point is in the set, whatever `flip` is."""
-        return point < self.size and self.bitmap[point >> 3] >> (point & 7) & 1 != 0
+        point = min(point, self.last)
+        return self.bitmap[point >> 3] >> (point & 7) & 1 != 0
 
     def others(self) -> "Characters":
         """Return the marks of all other characters."""
-        return Characters(self.ranges, self.more, self.count, self.bitmap, self.size, ~self.flip)
+        return Characters(self.ranges, self.more, self.count, self.bitmap, self.last, ~self.flip)
 
 
 class CharacterSet:
-    """A set of characters on the host, given a bool for each code point up to some highest."""
+    """A set on the host, given a bool for each code point. The last goes for all later ones."""
 
     def __init__(self, members: np.ndarray) -> None:
         edges = np.flatnonzero(np.diff(members[:128], prepend=False, append=False))
         edges[1::2] -= 1
         self._ranges, edges = (*edges.tolist(), *_NO_RUN, *_NO_RUN)[:4], edges[4:]
-        bitmap = np.trim_zeros(np.packbits(members, bitorder="little"), "b")
-        self._count, self._size = len(edges) // 2, 8 * len(bitmap)
-        self._table = np.concatenate([edges.astype(np.uint8), bitmap, np.zeros(1, np.uint8)])
+        self._count = len(edges) // 2
+        self._last = int(np.flatnonzero(members != members[-1]).max(initial=0)) + 1
+        bitmap = np.packbits(members[: self._last + 1], bitorder="little")
+        self._table = np.concatenate([edges.astype(np.uint8), bitmap])
 
     @classmethod
     def of(cls, characters: Iterable[str]) -> "CharacterSet":
         """Return the set of these characters."""
-        return cls(np.bincount(np.fromiter(map(ord, characters), np.int64), minlength=128) > 0)
+        counts = np.bincount(np.fromiter(map(ord, characters), np.int64), minlength=128)
+        return cls(np.append(counts > 0, False))
 
     def marks(self, space: Space) -> Characters:
         """Return the set for a kernel."""
         table = space.put(self._table)
         bitmap = table[2 * self._count :]
-        return Characters(self._ranges, table, self._count, bitmap, self._size, np.uint64(0))
+        return Characters(self._ranges, table, self._count, bitmap, self._last, np.uint64(0))
 
 
 @functools.cache
