@@ -43,7 +43,8 @@ def assert_right(got, step, obj):
     got, want = pd.DataFrame(_plain(got)), pd.DataFrame(_plain(want))
     assert got.shape == want.shape, f"shape {got.shape} instead of {want.shape}"
     for (label, ours), (_, theirs) in zip(got.items(), want.items(), strict=True):
-        if any(map(rounding.rounds, step.computes)) and theirs.dtype.kind == "f":
+        are_floats = theirs.dtype.kind == "f" and ours.dtype.kind not in "mM"
+        if are_floats and any(map(rounding.rounds, step.computes)):
             np.testing.assert_allclose(ours.astype(float), theirs, rtol=1e-5)
         else:
             assert_same_items(f"column {label}", ours, theirs)
