@@ -178,13 +178,14 @@ def test_a_scanned_frame_can_be_pickled(tmp_path, reader):
 
 
 def test_a_scan_after_the_main_thread_has_ended(tmp_path):
+    path = put(tmp_path / "a", n=range(1000), m=range(1000))  # enough for pyarrow to use threads
     code = f"""
 import threading
 import gpuops
 from gpuops.accessors import scan_parquet
 def late():
     threading.main_thread().join()
-    print(scan_parquet({str(put(tmp_path / "a", n=[1, 2]))!r}).query("n > 1").to_arrow()["n"][0])
+    print(scan_parquet({str(path)!r}).query("n > 1").to_arrow()["n"][0])
 threading.Thread(target=late).start()"""
     assert printed(code) == "2\n"
 

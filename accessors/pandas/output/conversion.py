@@ -1,6 +1,7 @@
 """A DataFrame as an Arrow table that pandas can read back, in the types that its source had."""
 
 import json
+import threading
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -27,7 +28,8 @@ def from_pandas(
     """
     frame = pd.DataFrame(rows)
     frame.attrs = rows.attrs
-    table = pa.Table.from_pandas(frame, schema, preserve_index=index)
+    threads = None if threading.main_thread().is_alive() else 1  # Python then starts no more pools.
+    table = pa.Table.from_pandas(frame, schema, preserve_index=index, nthreads=threads)
     names = table.column_names if schema is None else [*frame.columns, *frame.index.names]
     origins = {name: each for name, each in zip(names, stored, strict=False) if each}
     if schema is None and origins:
