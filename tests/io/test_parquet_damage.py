@@ -32,3 +32,14 @@ def test_the_error_names_the_file_and_the_column(options, cause, tmp_path):
     with pytest.raises(OSError, match=rf"b\.parquet: column 'hurt': {cause}"):
         scan_parquet(tmp_path).collect()
     assert scan_parquet(tmp_path)["sound"].sum().collect() == 3 * sum(range(900))
+
+
+def test_a_damaged_zstd_page_among_many(tmp_path):
+    path = tmp_path / "a.parquet"
+    table = pa.table({"sound": np.arange(90_000), "hurt": np.arange(90_000)})
+    pq.write_table(table, path, compression="zstd", use_dictionary=False, row_group_size=9000)
+    assert scan_parquet(path).to_arrow().equals(table)
+    before, magic, after = path.read_bytes().rpartition(b"\x28\xb5\x2f\xfd")
+    path.write_bytes(before + bytes(len(magic)) + after)
+    with pytest.raises(OSError, match="column 'hurt': a page does not decompress"):
+        scan_parquet(path).collect()
