@@ -95,13 +95,13 @@ def test_other_libraries_filter_by_the_statistics(tmp_path, table, reader):
 
 def test_only_values_that_repeat_get_a_dictionary():
     rows = np.arange(200_000)
-    table = pa.table({"distinct": rows, "runs": rows // 50, "cycles": rows % 30_000})
-    ends = pa.array(rows % 50_000).cast(pa.string())
-    table = table.append_column("long", pc.binary_join_element_wise("x" * 14, ends, "-" * 3))
+    table = pa.table({"distinct": rows, "runs": rows // 10, "cycles": rows % 30_000})
+    ends = pa.array(rows % 45_000).cast(pa.string())
+    table = table.append_column("long", pc.binary_join_element_wise("x" * 24, ends, "-" * 3))
     table = table.append_column("short", ends)
     ours = written(table, len(table))
     group = pq.read_metadata(pa.BufferReader(ours)).row_group(0)
-    assert [group.column(at).has_dictionary_page for at in range(5)] == [0, 1, 1, 0, 1]
+    assert [group.column(at).has_dictionary_page for at in range(5)] == [0, 1, 1, 1, 1]
     assert pq.read_table(pa.BufferReader(ours)).equals(table)
     assert len(ours) <= len(by_pyarrow(table))
 

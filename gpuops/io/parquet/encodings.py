@@ -15,7 +15,6 @@ LENGTH_BYTES = 4
 
 _GROUP = 8  # Values are bit-packed so many at a time.
 _MOST_GROUPS = 63  # The header of more would take a second byte.
-_SHORTEST_RUN = 16
 _SHORT_BYTES = 64  # A copy of a fixed size takes no call. The next string overwrites its excess.
 
 
@@ -105,11 +104,11 @@ def _put_runs(out: Items, at: Scalar, values: Items, row: int, stop: int, bits: 
 @device
 def _end_of_run(values: Items, row: int, stop: int) -> int:
     """Return where a value stops being repeated, or `row` if that is too soon for a run."""
-    end = row + _SHORTEST_RUN
+    end = row + _GROUP
     if end > stop:
         return row
     differences = np.int32(0)
-    for k in unrolled(_SHORTEST_RUN):
+    for k in unrolled(_GROUP):
         differences |= values[row + k] ^ values[row]
     if differences != 0:
         return row

@@ -19,7 +19,7 @@ CODECS = {"none": 0, "snappy": 1, "gzip": 2, "brotli": 4, "zstd": 6}
 _DATA_PAGE, _DICTIONARY_PAGE = 0, 2
 _PLAIN, _RLE, _RLE_DICTIONARY = 0, 3, 8
 
-_PAGE_BYTES = _DICTIONARY_BYTES = 1 << 20  # as in pyarrow
+_PAGE_BYTES, _MOST_DICTIONARY_BYTES = 1 << 20, 4 << 20  # The first is as in pyarrow.
 _PAGE_ROWS = 1 << 17
 _MOST_CHUNK_BYTES = 1 << 30  # A page's size is an int32, however uneven the strings are.
 _SHARED_BYTES = 6 << 20
@@ -52,9 +52,7 @@ def encode_chunk(
     rows, nbytes = len(column), values.nbytes
     if nbytes > _MOST_CHUNK_BYTES:
         return None
-    # A dictionary that holds most of the values would only add their codes.
-    room = min(_DICTIONARY_BYTES, nbytes * 3 // 4)
-    coded = dictionary_of(values.keys, rows - column.null_count, nbytes, room)
+    coded = dictionary_of(values.keys, rows - column.null_count, nbytes, _dictionary_room(nbytes))
     page_rows = _PAGE_ROWS if coded else min(max(rows * _PAGE_BYTES // nbytes, 1), _PAGE_ROWS)
     spans = _spans(column, page_rows, has_levels=field.nullable)
     if coded:
@@ -84,6 +82,11 @@ def encode_chunk(
     }
     pieces = [piece for page in pages for piece in (page.header, page.body)]
     return Part([{2: (I64, 0), 3: (STRUCT, details)}], pieces, plain_size)
+
+
+def _dictionary_room(nbytes: int) -> int:
+    """One that holds most of the values would only add their codes, and a large one is slow."""
+    return max(min(nbytes * 3 // 4, _PAGE_BYTES), min(nbytes // 4, _MOST_DICTIONARY_BYTES))
 
 
 class _Span(NamedTuple):

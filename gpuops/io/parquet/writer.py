@@ -27,7 +27,7 @@ _GROUP_BYTES = 96 << 20
 _BYTES_PER_THREAD = 48 << 20  # of rows that are not yet in the file
 _PART_BYTES = 1 << 20
 # Joining takes a tenth of a millisecond for each column of a row group, which less would not repay.
-_FEWEST_JOINED_ROWS, _FEWEST_JOINED_CELLS = 1 << 11, 1 << 17
+_FEWEST_JOINED_ROWS, _FEWEST_JOINED_CELLS = 1 << 13, 1 << 17
 _FEWEST_KERNEL_ROWS = 1 << 15  # in a row group
 _SAVING_PER_CELL = 1e-8  # seconds, by our kernels
 
