@@ -2,7 +2,9 @@
 
 import csv
 import io
+import os
 import pickle
+import threading
 from unittest import mock
 
 import numpy as np
@@ -180,6 +182,13 @@ def test_a_uri_that_only_fsspec_knows(options):
     pytest.importorskip("fsspec")
     orders().gpu.to_csv(uri := "memory://orders/a.csv.gz", index=False, **options)
     assert_same(scan_csv("memory://orders/*", **options).collect(), pd.read_csv(uri))
+
+
+def test_pandas_reads_a_pipe(tmp_path):
+    os.mkfifo(path := tmp_path / "pipe")
+    threading.Thread(target=path.write_text, args=["a,b\n1,x\n"], daemon=True).start()
+    with gpuops.options(fallback="allow"):
+        assert scan_csv(path).collect().to_dict("list") == {"a": [1], "b": ["x"]}
 
 
 @pytest.mark.host_only

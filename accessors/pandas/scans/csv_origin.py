@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import os
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
@@ -21,6 +22,7 @@ from ...dispatch.thresholds import ALWAYS
 from ..frames.frame import Frame
 from ..groups.grouped import Grouped
 from ..internals import compression_of
+from ..output.destinations import is_stream
 from ..pipelines.origins import Origin
 from ..pipelines.planning import columns_read
 from ..pipelines.steps import Step
@@ -51,9 +53,8 @@ class CsvOrigin(Origin):
 
     def __init__(self, source: Any, filesystem: Any, options: dict[str, Any]) -> None:
         self._source, self._options = source, options
-        is_url = isinstance(source, str) and source.startswith(("http://", "https://", "ftp://"))
         self._files: list[Location] = []
-        if not (is_url or hasattr(source, "read")):
+        if not _only_pandas_opens(source, filesystem):
             storage_options = options.pop("storage_options", None)
             self._files = list_files(source, filesystem, storage_options, "CSV").files
         self._nbytes = sum(file.size for file in self._files)
@@ -181,6 +182,14 @@ class CsvOrigin(Origin):
                 advice = self.adviser.on_reading(file, error) or ""
                 _add_to(error, f"The file is {file.path}. {advice}")
                 raise
+
+
+def _only_pandas_opens(source: Any, filesystem: Any) -> bool:
+    """Whether this is a file object, a pipe or on the web."""
+    if not isinstance(source, str | os.PathLike):
+        return hasattr(source, "read")
+    path = os.fspath(source)
+    return path.startswith(("http://", "https://", "ftp://")) or is_stream(path, filesystem)
 
 
 def _types(found: Survey) -> list[Hashable]:
