@@ -27,7 +27,7 @@ REDUCES_IN_ARROW = hasattr(pd.arrays.ArrowExtensionArray, "_groupby_op_pyarrow")
 
 
 class StrictArrowArray(pd.arrays.ArrowExtensionArray):  # type: ignore[misc]
-    """Refuses to take in a value that Arrow would turn into another, such as text into a date."""
+    """Lets Arrow change no value: neither text into a date, nor a result to a decimal's scale."""
 
     @staticmethod
     def works() -> bool:
@@ -48,6 +48,28 @@ class StrictArrowArray(pd.arrays.ArrowExtensionArray):  # type: ignore[misc]
     def shift(self, periods: int = 1, fill_value: Any = None) -> Any:
         self._box_pa_scalar(fill_value, self.dtype.pyarrow_dtype)
         return super().shift(periods, fill_value)
+
+    def _reduce(self, name: str, *, skipna: bool = True, keepdims: bool = False, **how: Any) -> Any:
+        if not self._would_round(name):
+            return _private(super(), "_reduce")(name, skipna=skipna, keepdims=keepdims, **how)
+        result = getattr(self._as_objects(), name)(skipna=skipna, **how)
+        return np.array([result]) if keepdims else result
+
+    def _groupby_op(self, *, how: str, **options: Any) -> Any:
+        if not self._would_round(how):
+            return _private(super(), "_groupby_op")(how=how, **options)
+        keys = pd.Categorical.from_codes(options["ids"], pd.RangeIndex(options["ngroups"]))
+        groups = self._as_objects().groupby(keys, observed=False)
+        skipna = options.get("skipna", True)
+        if how == "mean":
+            return pd.array(groups.mean(skipna=skipna).astype(float), "double[pyarrow]")
+        return groups.prod(skipna=skipna, min_count=options["min_count"]).to_numpy(copy=True)
+
+    def _as_objects(self) -> pd.Series:
+        return pd.Series(self.to_numpy(object, na_value=None), dtype=object)
+
+    def _would_round(self, reduction: str) -> bool:
+        return reduction in ("mean", "prod") and pa.types.is_decimal(self.dtype.pyarrow_dtype)
 
 
 def register_arrow_types() -> None:

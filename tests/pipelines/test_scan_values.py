@@ -336,3 +336,23 @@ def test_head_has_the_dtypes_of_the_whole(tmp_path, monkeypatch, source, statist
     pq.write_table(table, tmp_path / "a", row_group_size=10, write_statistics=statistics)
     result = source(tmp_path).assign(z=pd.col("u") * pd.col("u")).head(2).collect()
     assert (result.z.tolist(), result.n.dtype) == ([400, 400], np.int64)
+
+
+@pytest.mark.parametrize(
+    "reduce",
+    [
+        lambda x: x.x.mean(),
+        lambda x: x[["x"]].prod(),
+        lambda x: x.groupby("k").x.agg(["mean", "sum"]),
+        lambda x: x.groupby("k").x.agg(["mean", "prod"]),
+        lambda x: x.groupby("k").x.transform("mean"),
+        lambda x: x.groupby("k").x.sum().mean(),
+        lambda x: (x.x * x.x).mean(),
+    ],
+)
+def test_decimals_are_not_rounded_to_their_scale(tmp_path, reduce):
+    cents = [Decimal(each) / 100 for each in (1, 1, 2, 7)]
+    pq.write_table(pa.table({"k": [0, 0, 0, 1], "x": cents}), path := tmp_path / "a")
+    with gpuops.options(fallback="allow"):
+        got = reduce(scan_parquet(path)).collect()
+    np.testing.assert_allclose(*(np.array(x, float) for x in (got, reduce(pd.read_parquet(path)))))

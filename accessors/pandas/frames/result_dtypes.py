@@ -111,7 +111,7 @@ def aggregation_rule(name: str, how: Reduction, dtype: Dtype, has_empty_groups: 
             if (REDUCES_IN_ARROW or not is_arrow) and not (how.picks and has_empty_groups):
                 return DtypeRule(_quantile_dtype(dtype, how.picks))
         case "sum" if is_decimal(dtype) and REDUCES_IN_ARROW:
-            return DtypeRule(pd.ArrowDtype(pa.decimal128(38, dtype.pyarrow_dtype.scale)))
+            return DtypeRule(type(dtype)(pa.decimal128(38, dtype.pyarrow_dtype.scale)))
         case "sum" | "mean" if is_decimal(dtype) and (name == "sum" or REDUCES_IN_ARROW):
             return DtypeRule(dtype)
         case _ if name in ("count", "size") or (name in IN_PANDAS and IN_PANDAS[name][1].gives):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ....plan.dag import Expression, Node
 from ....plan.expressions import Reference, call
@@ -15,15 +16,17 @@ from ....plan.nodes import Aggregate, Check, Extend, Sort, Stack
 from ....runtime.errors import UnsupportedError
 from ....table.groupby.aggregations import aggregation_of
 from ....table.groupby.definition import as_count
+from ....table.scalar.decimals import DECIMAL_AS_FLOAT
 from ....table.scalar.logic import FILL_MISSING
 from ....table.scalar.lookup import LOOKUP
 from ....table.specs import Equality, Ordering, Reduction
 from ..frames import quirks
 from ..frames.arguments import blaming
+from ..frames.boxed import Boxed
 from ..frames.columns import Storage, from_pandas, is_text, storage_of
 from ..frames.fields import Field, OnHost
 from ..frames.frame import Frame
-from ..frames.result_dtypes import DtypeRule, aggregation_rule
+from ..frames.result_dtypes import DtypeRule, aggregation_rule, is_decimal
 from ..frames.row_labels import GroupLabels, Renumbered, SourceLabels, has_misleading_name
 from ..internals import values_of
 from . import float32_means
@@ -94,7 +97,8 @@ def aggregate(
     outputs = []
     for request in requests:
         with blaming(grouped.frame, request.position):
-            outputs.append(_output(grouped, request, by_block=call != "agg"))
+            grouped, field = _operand(grouped, request)
+            outputs.append(_output(grouped, request, field, by_block=call != "agg"))
     plan, index = _plan(grouped, outputs)
     fields = [each.field for each in outputs]
     positions = [request.position for request in requests if request.position is not None]
@@ -137,12 +141,23 @@ def _as_label(key: Field) -> Field:
     return Field(key.name, inferred)
 
 
-def _output(grouped: Grouped, request: ColumnReduction, *, by_block: bool) -> _Output:
+def _operand(grouped: Grouped, request: ColumnReduction) -> tuple[Grouped, Field]:
+    """Return what a request reads. pandas takes the mean of a file's decimals in floats."""
+    field = grouped.keys[0] if request.position is None else grouped.frame.fields[request.position]
+    is_scanned_decimal = isinstance(field.dtype, Boxed) and is_decimal(field.dtype)
+    if request.how.kind != "mean" or not is_scanned_decimal:
+        return grouped, field
+    kind = field.dtype.pyarrow_dtype  # type: ignore[attr-defined]
+    floats = call(DECIMAL_AS_FLOAT, Reference(field.name), kind.precision, kind.scale)
+    frame, field = grouped.frame.computed(floats, pd.ArrowDtype(pa.float64()))
+    return replace(grouped, frame=frame), field
+
+
+def _output(grouped: Grouped, request: ColumnReduction, field: Field, *, by_block: bool) -> _Output:
     name, (position, how, _) = _name_of(grouped, request), request
     if position is None:
-        return _Output(grouped.keys[0].name, how, Field(name, np.dtype(np.int64)))
+        return _Output(field.name, how, Field(name, np.dtype(np.int64)))
     frame = grouped.frame
-    field = frame.fields[position]
     rule = aggregation_rule(request.name or how.kind, how, field.dtype, grouped.has_empty_groups)
     how = as_installed(how, request.name, field.dtype, in_groups=True)
     if float32_means.may_widen(how.kind, field.dtype):
