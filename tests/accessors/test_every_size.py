@@ -123,6 +123,17 @@ def test_a_row_that_is_not_shown_first_gives_a_zero_its_sign(call):
         np.testing.assert_array_equal(*signs)
 
 
+@each("others", [[], ["k"]])
+def test_groups_by_a_level_keep_its_frequency(others):
+    def call(x):
+        days = pd.Grouper(key="t", freq="D")
+        return x.groupby([days, *others]).v.sum().groupby(level=0).sum()
+
+    rows = pd.DataFrame({"t": pd.date_range("2020", periods=3), "k": 0, "v": 1})
+    with gpuops.options(fallback="allow"):
+        assert call(rows.gpu.lazy()).collect().index.freq == call(rows).index.freq == "D"
+
+
 def test_a_key_labelled_by_the_position_of_another():
     rows = pd.DataFrame({1: [1, 2], 0: [3, 4], "v": 1})
     assert_agrees_or_hands_over(rows, lambda x: x.groupby([1, 0], as_index=False).sum())

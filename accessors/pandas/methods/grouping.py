@@ -15,7 +15,13 @@ from ..frames.columns import ARRAYS
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.key_rules import key_equality, level_number
-from ..frames.row_labels import SourceLabels, has_frequency
+from ..frames.row_labels import (
+    GroupLabels,
+    RowsNeededError,
+    SourceLabels,
+    has_frequency,
+    level_values,
+)
 from ..groups.grouped import Grouped
 from ..groups.time_bins import bin_times
 from ..internals import is_same_column, values_of
@@ -190,6 +196,12 @@ def _array_key(frame: Frame, key: Any) -> _Key:
 
 
 def _level_key(frame: Frame, position: int) -> _Key:
-    if isinstance(frame.index, SourceLabels) and has_frequency(frame.index.index):
-        raise UnsupportedError("an index with a frequency as a key")
+    labels = frame.index
+    if isinstance(labels, SourceLabels):
+        level = getattr(labels.index, "levels", [labels.index])[position]
+        if has_frequency(level) and has_frequency(level_values(labels.index, position)):
+            raise UnsupportedError("an index with a frequency as a key")
+    coded = labels.coded.get(position) if isinstance(labels, GroupLabels) else None
+    if coded and has_frequency(coded[1]):
+        raise RowsNeededError("a key that may have kept its frequency")
     return _Key(frame.index.level(position), frame.index.names[position], is_index=True)
