@@ -1,6 +1,6 @@
 """The type of every column of every step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -32,10 +32,19 @@ _schemas: WeakKeyDictionary[Node, Schema] = WeakKeyDictionary()
 
 def schema_of(plan: Node) -> Schema:
     """Return the columns that a plan gives, in order, with their types."""
-    if plan not in _schemas:
-        for step in postorder([plan], lambda each: [i for i in each.inputs if i not in _schemas]):
-            _schemas[step] = _schema(step, _schemas)
-    return _schemas[plan]
+    return _filled_in(plan, {})
+
+
+def pruned_schema_of(plan: Node) -> Schema:
+    """As `schema_of`, but remembered. Until it is pruned, a source may gain and lose columns."""
+    return _filled_in(plan, _schemas)
+
+
+def _filled_in(plan: Node, known: MutableMapping[Node, Schema]) -> Schema:
+    if plan not in known:
+        for step in postorder([plan], lambda each: [i for i in each.inputs if i not in known]):
+            known[step] = _schema(step, known)
+    return known[plan]
 
 
 def _schema(step: Node, known: Mapping[Node, Schema]) -> Schema:

@@ -300,3 +300,10 @@ def test_reductions_of_arrow_bool_follow_arrow():
         assert_same(frame.gpu.lazy().sum().collect(), frame.sum())
         with pytest.raises(TypeError):
             frame.gpu.lazy().std().collect()
+
+
+def test_counts_of_one_column_and_then_of_another():
+    frame = orders()
+    q = frame.gpu.lazy()
+    for label in "shop", "city":
+        assert_same(q[label].value_counts().collect(), frame[label].value_counts())

@@ -7,7 +7,7 @@ from ...table.scalar.function import Reach
 from ..dag import Expression, Node, rewritten
 from ..expressions import Reference, all_of, any_of, conjuncts, disjuncts, substituting
 from ..nodes import Aggregate, Filter, Join, Project, SemiJoin, Sort
-from ..schema import schema_of
+from ..schema import pruned_schema_of
 from .column_pruning import is_cheap_to_repeat
 
 _MOST_STEPS = 24  # that a test moves past, which keeps the planning of long pipelines linear
@@ -63,7 +63,7 @@ def filtered(
 
 
 def _has_float_key(step: Aggregate) -> bool:
-    schema = schema_of(step.child)
+    schema = pruned_schema_of(step.child)
     return any((dtype := schema[key].dtype) is None or dtype.kind == "f" for key in step.keys)
 
 
