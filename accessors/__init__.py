@@ -15,8 +15,17 @@ from .dispatch.fallback import FallbackWarning
 if TYPE_CHECKING:
     from .pandas.pipelines import LazyFrame
     from .pandas.scans import scan, scan_csv, scan_parquet
+    from .pandas.twins import to_datetime, to_numeric
 
-__all__ = ["FallbackWarning", "LazyFrame", "scan", "scan_csv", "scan_parquet"]
+__all__ = [
+    "FallbackWarning",
+    "LazyFrame",
+    "scan",
+    "scan_csv",
+    "scan_parquet",
+    "to_datetime",
+    "to_numeric",
+]
 
 _HOMES = {
     "Accessor": ".pandas.eager",
@@ -24,6 +33,7 @@ _HOMES = {
     "scan": ".pandas.scans",
     "scan_csv": ".pandas.scans",
     "scan_parquet": ".pandas.scans",
+    **dict.fromkeys(["to_datetime", "to_numeric"], ".pandas.twins"),
 }
 
 

@@ -194,7 +194,8 @@ class Accessor(_StandIn):
             return to_csv(self._obj, path_or_buf, **options)
 
     def _is_overridden(self, name: str) -> bool:
-        return getattr(type(self._obj), name) is not getattr(getattr(pd, self._owner), name)
+        base = getattr(pd, self._owner)
+        return getattr(type(self._obj), name, None) is not getattr(base, name, None)
 
     def _require_inherited(self, name: str) -> None:
         if self._is_overridden(name):

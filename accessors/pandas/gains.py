@@ -131,6 +131,12 @@ def _streaming(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
     return _thin_over([internals.column_values(obj, 0)] if has_columns else [])
 
 
+def _of_text(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
+    """pandas, too, works on the categories alone."""
+    is_coded = obj.ndim == 1 and storage_of(obj.dtype) is Storage.CATEGORY
+    return Gain.NONE if is_coded else Gain.MODEST
+
+
 def _thin_over(columns: Sequence[Values]) -> Gain:
     arrays = (each.__arrow_array__() for each in columns if storage_of(each.dtype) is Storage.ARROW)
     return Gain.THIN.in_short_chunks() if any(map(has_short_chunks, arrays)) else Gain.THIN
@@ -222,8 +228,10 @@ _FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
     "query eval nlargest nsmallest median": (Gain.MODEST, None),
     "str.contains str.match str.fullmatch str.count str.replace": (Gain.MODEST, None),
     "str.extract": (Gain.LARGE, None),
-    "str.split str.rsplit str.cat str.casefold str.rfind": (Gain.LARGE, None),
-    "str.lower str.upper str.swapcase str.capitalize str.title": (Gain.MODEST, None),
+    "pd.to_numeric pd.to_datetime dt.strftime": (Gain.LARGE, None),
+    "str.split str.rsplit str.cat": (Gain.LARGE, None),
+    "str.lower str.upper str.swapcase str.capitalize str.title": (Gain.MODEST, _of_text),
+    "str.casefold str.rfind str.removeprefix str.removesuffix": (Gain.MODEST, _of_text),
     "filter": (Gain.THIN, _filtering),
     "__getitem__ loc": (Gain.THIN, _subscripting),
     "dropna": (Gain.THIN, _dropping),

@@ -112,7 +112,7 @@ def _write(
     row: int, size: int, spell: Function, args: tuple[Any, ...], offsets: Items, data: Items
 ) -> None:
     """A warp puts its strings together in shared memory if they fit, and stores whole lines."""
-    lane = np.int64(simt.lane_index())
+    lane = int(simt.lane_index())
     first = row - lane
     start, stop = offsets[first], offsets[min(first + 32, size)]
     stage = advance(
@@ -128,7 +128,7 @@ def _write(
     while has_work or waiting:  # First each lane's own row, then the long ones together.
         if has_work:
             spell(row, out, offsets[row] - base, *args)
-        row, has_work = first + np.int64(trailing_zeros(waiting)), waiting != 0
+        row, has_work = first + int(trailing_zeros(waiting)), waiting != 0
         out = _Writer(target, lane, np.int64(32))
         waiting &= waiting - 1
 
@@ -149,8 +149,8 @@ class _Writer:
     """One of `size` threads that all write the same string, and share the copying."""
 
     data: Items
-    rank: int
-    size: int
+    rank: Scalar
+    size: Scalar
 
     def word(self, at: int, word: Scalar, count: Scalar) -> Scalar:
         if self.rank == 0:
@@ -173,9 +173,9 @@ def _search(row: int, size: int, function: Function, text: Strings, args: tuple[
     is_long = row < size and text.length(row) > _LONG_BYTES
     if row < size and not is_long:
         function(row, Searcher(), text, *args)
-    waiting, first = simt.ballot(is_long), row - np.int64(simt.lane_index())
+    waiting, first = simt.ballot(is_long), row - int(simt.lane_index())
     while waiting:
-        function(first + np.int64(trailing_zeros(waiting)), _WarpSearcher(), text, *args)
+        function(first + int(trailing_zeros(waiting)), _WarpSearcher(), text, *args)
         waiting &= waiting - 1
 
 
@@ -207,6 +207,6 @@ class _WarpSearcher:
 
 @device
 def _stretch(start: int, stop: int, done: int, from_end: bool) -> tuple[Scalar, Scalar]:
-    near = min(done + np.int64(simt.lane_index()) * _STRETCH_BYTES, stop - start)
+    near = min(done + int(simt.lane_index()) * _STRETCH_BYTES, stop - start)
     far = min(near + _STRETCH_BYTES, stop - start)
     return (stop - far, stop - near) if from_end else (start + near, start + far)

@@ -136,7 +136,8 @@ def test_every_native_method_is_listed_and_no_other():
     native = {
         (next(owners for owners in OWNERS.values() if owner in owners), name)
         for owner, name in METHODS
-        if name != "__getitem__" and name not in {*FUNCTIONS, *PROPERTIES} - {"isin"}
+        if not name.startswith(("__getitem__", "pd."))
+        and name not in {*FUNCTIONS, *PROPERTIES} - {"isin"}
     }
     assert sorted(listed) == sorted(native)
 
@@ -166,5 +167,5 @@ def test_listed_values_run_natively_and_no_others(owners, name, arguments, value
 def test_every_function_of_a_query_is_listed_and_no_other():
     listed = {name for row in cells("Queries") for name in re.findall(r"`\.([\w.]+)", row[1])}
     strings = (Path(__file__).parents[2] / "docs" / "strings.md").read_text()
-    listed |= {"str.__getitem__", *re.findall(r"`\.(str\.\w+)\(", strings)}
+    listed |= {"str.__getitem__", *re.findall(r"`\.((?:str|dt)\.\w+)\(", strings)}
     assert listed == {*FUNCTIONS, *PROPERTIES}

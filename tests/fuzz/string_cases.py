@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpuops import accessors
 from gpuops.accessors import compute
 from tests.fuzz.chains import Chain
 from tests.fuzz.equality import assert_same
@@ -105,14 +106,18 @@ def assert_identical(got, want):
         assert list(map(type, got)) == list(map(type, want)), "other kinds of object"
 
 
-def check_calls(case, frame, calls):
-    """Make calls on the column `s` in one of the ways that there are."""
-    dice, way = case.dice, case.dice.pick(["eager", "eval", "series", "series", "assigned"])
+def check_calls(case, frame, calls="", function=None, **options):
+    """Make calls on the column `s`, or give it to a function, in one of the ways that there are."""
+    dice, ways = case.dice, ["eager", "series", "series", "assigned", "eval"]
+    way = dice.pick(ways[:-1] if function else ways)
     case.tell(f"{frame.head(8).to_dict('list')!a:.600} {frame.shape} {[*frame.dtypes]} ")
-    case.tell(f"{way} s{calls!a}")
+    case.tell(f"{way} {function}(s, **{options})" if function else f"{way} s{calls!a}")
 
     def made(rows, first=lambda series: series):
-        return eval(f"s{calls}", {"s": first(rows["s"]), "t": rows["t"], "pd": pd, "pa": pa})  # noqa: S307
+        library = pd if isinstance(s := first(rows["s"]), pd.Series) else accessors
+        if function is not None:
+            return getattr(library, function)(rows["s"], **options)
+        return eval(f"s{calls}", {"s": s, "t": rows["t"], "pd": pd, "pa": pa})  # noqa: S307
 
     if way == "eager":
         got, want = outcome(made, frame, lambda series: series.gpu), outcome(made, frame)

@@ -23,7 +23,6 @@ from ....table.scalar.nulls import CHECKED, MISSING_AS_NAN, NAN_AS_MISSING
 from ..expressions.terms import Term, exact
 from ..frames.boxed import Boxed
 from ..frames.columns import (
-    TEXT_OBJECTS,
     Dtype,
     Storage,
     fixed_arrays,
@@ -36,6 +35,7 @@ from ..frames.columns import (
 from ..frames.result_dtypes import is_decimal
 from ..frames.templates import remembered
 from ..internals import values_of
+from .text_conversions import converted
 
 _SECONDS = np.dtype("M8[s]")
 
@@ -49,8 +49,8 @@ def as_dtype(term: Term, /, dtype: Any) -> Term:
     if type(dtype) is type(term.dtype) and dtype == term.dtype and not _may_have_gaps(term):
         return term
     expression = None
-    if _is_kept_text(term.dtype, dtype):
-        expression = term.expression
+    if is_text(term.dtype) or is_text(dtype):
+        expression = converted(term, dtype)
     elif term.numbers is not None and (numbers := number_dtype(dtype)) is not None:
         expression = _as_numbers(term, term.numbers, dtype, numbers)
     elif _is_finer_time(dtype, term.dtype):
@@ -68,12 +68,6 @@ def as_dtype(term: Term, /, dtype: Any) -> Term:
     if expression is None:
         raise UnsupportedError(f"converting {term.dtype} to {dtype}")
     return Term(expression, dtype)
-
-
-def _is_kept_text(old: Dtype, new: Dtype) -> bool:
-    """Whether strings only change their dtype. Other objects might be anything."""
-    are_strings = old is TEXT_OBJECTS or (is_text(old) and not isinstance(old, np.dtype))
-    return are_strings and is_text(new) and storage_of(new) is Storage.ARROW
 
 
 def _as_numbers(term: Term, old: np.dtype, dtype: Dtype, new: np.dtype) -> Expression | None:

@@ -31,6 +31,7 @@ from .logic import join
 from .membership import is_in
 from .subqueries import is_among, with_scalars
 from .terms import Term, combined, exact, mismatch
+from .text_conversions import strftime
 from .times import time_field
 
 _BOUNDS = {"both": (">=", "<="), "left": (">=", "<"), "right": (">", "<="), "neither": (">", "<")}
@@ -114,6 +115,7 @@ FUNCTIONS: dict[str, Callable[..., Term]] = {
     "between": between,
     "abs": absolute,
     "astype": as_dtype,
+    "dt.strftime": strftime,
     "fillna": filled,
     "where": conditions.where,
     "mask": conditions.mask,

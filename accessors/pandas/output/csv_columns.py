@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ....io.arrow_columns import from_arrow
-from ....io.csv.writing.styles import PATTERN_LETTERS, Dialect, Kind, Styled
+from ....io.csv.writing.styles import TIME_PATTERN, Dialect, Kind, Styled
 from ....runtime.errors import UnsupportedError
 from ....runtime.memory.spaces import HOST
 from ....table.columns.layouts import FixedColumn
@@ -23,7 +23,6 @@ from ..frames.columns import Dtype, Values, from_pandas, is_text, number_dtype, 
 from ..internals import column_values, values_of
 
 _FIXED_FORMAT = re.compile(r"%\.(1?\d)f")
-_TIME_PATTERN = re.compile(f"(%[{PATTERN_LETTERS}]|[ -$&-~])+")
 _QUOTINGS = (csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC, csv.QUOTE_NONE)
 _INTEGER_KINDS = {"b": Kind.BOOL, "i": Kind.SIGNED, "u": Kind.UNSIGNED}
 _MOST_PLAIN_SCALE = 6  # With more, Python gives small decimals an exponent.
@@ -136,7 +135,7 @@ class Styles:
         if self._date_format is None:
             has_chunks = values.tz is None or _zoned_times_share_precision()
             return replace(styled, chunk_rows=self._chunk_rows if has_chunks else 0)
-        if not _TIME_PATTERN.fullmatch(self.dialect.time_pattern):
+        if not TIME_PATTERN.fullmatch(self.dialect.time_pattern):
             raise bad_argument("date_format", self._date_format)
         return replace(styled, is_patterned=True)
 

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ....execute.collect import collect
 from ....plan.expressions import call
+from ....plan.nodes import Aggregate
 from ....runtime.errors import UnsupportedError
 from ....table.scalar.logic import FILL_MISSING, NOT
+from ....table.specs import Grouping
 from ...dispatch.refusals import require_no_more
 from ..expressions.assignment import computed, constant, with_column, with_field
 from ..expressions.conditions import kept_where
@@ -17,12 +21,14 @@ from ..expressions.conversions import as_dtype, filled
 from ..expressions.logic import truth
 from ..expressions.subqueries import with_scalars
 from ..expressions.terms import Term, exact, term_of
+from ..expressions.text_conversions import is_arrow_text
 from ..frames.aligning import column_of, columns_of
 from ..frames.arguments import blaming
+from ..frames.fields import arrays_of
 from ..frames.frame import Frame
 from ..frames.scalar import Scalar
 from ..internals import values_of
-from ..registry import FRAMES, step
+from ..registry import FRAMES, method, step
 
 _ARRAYS = (np.ndarray, pd.api.extensions.ExtensionArray, list)
 _FLOAT64 = np.dtype(np.float64)
@@ -113,7 +119,24 @@ def astype(frame: Frame, dtype: Any, **others: Any) -> Frame:
     require_no_more((), others)
     if isinstance(dtype, Mapping) and any(frame.position(label) is None for label in dtype):
         raise UnsupportedError("a label that names no column")
-    return _converted(frame, as_dtype, dtype)
+    return _converted(frame, partial(_as_dtype_in, frame), dtype)
+
+
+@method("Series", name="astype")
+def astype_of_series(frame: Frame, dtype: Any, **others: Any) -> Frame:
+    """On its own, only a conversion to or from strings is faster than in pandas."""
+    result = astype(frame, dtype, **others)
+    is_text = [is_arrow_text(each.fields[0].dtype) for each in (frame, result)]
+    return result if is_text[0] != is_text[1] else replace(result, no_gain="a plain conversion")
+
+
+def _as_dtype_in(frame: Frame, term: Term, dtype: Any) -> Term:
+    """Strings that are to be categories have the plan so far run, to find which those are."""
+    if is_arrow_text(term.dtype) and isinstance(dtype, str) and dtype == "category":
+        frame, field = frame.computed(term.expression, term.dtype)
+        distinct = Aggregate(frame.plan, (field.name,), {}, Grouping(sort=True, drop_missing=True))
+        dtype = pd.CategoricalDtype(pd.Index(arrays_of([field], collect(distinct))[0]))
+    return as_dtype(term, dtype)
 
 
 @step(*FRAMES, takes_pipelines=True)

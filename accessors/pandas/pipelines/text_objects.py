@@ -16,6 +16,7 @@ _TAKE_TEXT = {
     *("assign", "__setitem__", "__delitem__", "__setattr__", "insert", "eval", "drop", "rename"),
     *("copy", "to_frame", "reset_index", "groupby", "value_counts", "__add__", "__radd__"),
     *("__eq__", "__ne__", "astype", "isin", "isna", "isnull", "notna", "notnull"),
+    *("pd.to_numeric", "pd.to_datetime"),
     *(name for name in FUNCTIONS if name.startswith("str.")),
 }
 

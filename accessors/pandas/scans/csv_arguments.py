@@ -8,14 +8,12 @@ import csv
 import functools
 import inspect
 import io
-import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
 from ....io.csv.reading.dialect import NO_QUOTE, Dialect
 from ....io.csv.reading.files import CsvFile, read_start
@@ -26,7 +24,7 @@ from ....io.csv.reading.preamble import lines
 from ....runtime.errors import UnsupportedError
 from ....thread.parsing.floats import Rounding
 from ....thread.parsing.text import NO_MARK
-from ....thread.parsing.times import is_numeric, zone_of
+from ..expressions.text_conversions import rounding_of, time_format
 from ..frames.columns import Dtype, Storage, storage_of
 from ..internals import csv_options
 
@@ -41,13 +39,6 @@ _NATIVE = {
 # pandas converts an index a second time, with other rules for these.
 _CHANGING_AN_INDEX = {"thousands", "decimal", "na_values", "keep_default_na", "na_filter"}
 _UTF8 = (None, "utf-8", "utf8", "utf_8", "UTF-8", "UTF8", "utf-8-sig")
-_ISO_DATE = "%Y-%m-%d"
-_ISO_TIMES = {f"{_ISO_DATE}{mark}%H:%M:%S{fraction}" for mark in " T" for fraction in ("", ".%f")}
-# Each shortcut is the first to misread its number.
-_TELLTALES = {
-    "0.00012345678901234567891": Rounding.EACH_DIGIT,
-    "1.6363890397542765e-301": Rounding.WHOLE_DIGITS,
-}
 
 
 class Layout(NamedTuple):
@@ -172,12 +163,8 @@ def _byte(options: Mapping[str, Any], name: str, default: str) -> int:
 @functools.cache
 def _rounding(*, has_thousands: bool) -> Rounding:
     """Ask the installed pandas. From version 3.1 on it takes a shortcut only with `thousands`."""
-    text = io.StringIO("\n".join(["x", *_TELLTALES]))
-    values = pd.read_csv(text, thousands="_" if has_thousands else None)["x"]
-    wrong = (
-        way for (text, way), x in zip(_TELLTALES.items(), values, strict=True) if x != float(text)
-    )
-    return next(wrong, Rounding.NEAREST)
+    read: Any = functools.partial(pd.read_csv, thousands="_" if has_thousands else None)
+    return rounding_of(lambda texts: read(io.StringIO("\n".join(["x", *texts])))["x"])
 
 
 def _split(line: bytes, dialect: Dialect) -> list[str]:
@@ -282,18 +269,6 @@ def _forms(dtype: Dtype | None, dialect: Dialect) -> tuple[Form, ...]:
 
 
 def _time_forms(example: str, pattern: str | None, is_day_first: bool) -> tuple[Form, ...]:
-    """As pandas does, take the format of the first value for all."""
-    if pattern in (None, "ISO8601"):
-        with warnings.catch_warnings(action="ignore"):  # pandas has warned of the first row.
-            guess = guess_datetime_format(example, dayfirst=is_day_first and not pattern) or ""
-        pattern = guess if not pattern or guess.startswith(_ISO_DATE) else ""
-    pattern, zone = str(pattern), ""
-    if "%H" in pattern and "%z" in pattern and (zone := zone_of(example)):
-        ending = " %z" if zone.startswith(" ") else "%z"
-        pattern = pattern.removesuffix(ending) if pattern.endswith(ending) else ""
-    if len(zone.strip()) == len("+00") and (pattern not in _ISO_TIMES or " " in zone):
-        pattern = ""  # pandas reads an offset without minutes only in ISO 8601.
-    if not example or not is_numeric(pattern):
-        raise UnsupportedError(f"dates such as {example!r}")
+    pattern, zone = time_format(example, pattern, is_day_first)
     units = np.dtype("M8[us]"), np.dtype("M8[ns]")
     return tuple(Form("time", unit, unit, pattern, zone) for unit in units)

@@ -73,17 +73,14 @@ def format_rows(columns: Sequence[Styled], dialect: Dialect) -> list[np.ndarray]
 
 
 def _format_in(columns: Sequence[Styled], dialect: Dialect, space: Space) -> list[np.ndarray]:
-    marks, pattern = _marks(dialect, len(columns), space), dialect.time_pattern.encode()
-    speller = cells.Speller(
-        space.put(TENS), space.put(powers_of_ten()), _put_bytes(pattern, space), len(pattern)
-    )
-    records = _Records(columns, dialect, space)
+    marks, speller = _marks(dialect, len(columns), space), speller_of(dialect, space)
+    records = Records(columns, dialect, space)
     size = len(columns[0])
     runs = Chunks(size, size, 1) if space.on_gpu else split(size, _RUN_CELLS // len(columns))
     rows, count = lines.Rows(records.table, len(columns), runs), runs.count
 
     sizes = space.empty(count, np.int64)
-    row_bytes = sum(_longest(each, dialect) + 3 + marks.missing_size for each in columns)
+    row_bytes = sum(longest(each, dialect) + 3 + marks.missing_size for each in columns)
     for_each(lines.measure_slot, count, rows, row_bytes + marks.size, sizes, cost=len(columns))
     starts = unchecked.scan(sizes, count, operators.add, np.int64(0))
     room = int(unchecked.only_item(starts[count - 1 :]) + unchecked.only_item(sizes[count - 1 :]))
@@ -98,7 +95,14 @@ def _format_in(columns: Sequence[Styled], dialect: Dialect, space: Space) -> lis
     return [slots.data[slots.starts[run] : slots.stops[run]] for run in range(count)]
 
 
-def _longest(styled: Styled, dialect: Dialect) -> int:
+def speller_of(dialect: Dialect, space: Space) -> cells.Speller:
+    """Return the speller whose tables are in this space."""
+    pattern, tables = dialect.time_pattern.encode(), (space.put(TENS), space.put(powers_of_ten()))
+    return cells.Speller(*tables, _put_bytes(pattern, space), len(pattern))
+
+
+def longest(styled: Styled, dialect: Dialect) -> int:
+    """Return the most bytes that a value other than text takes."""
     pattern_bytes = 3 * len(dialect.time_pattern.encode()) if styled.is_patterned else 0
     return _TEXTS[styled.kind][0] + (styled.decimals or 0) + pattern_bytes
 
@@ -128,7 +132,7 @@ def _put_bytes(text: bytes, space: Space) -> Array:
     return space.put(np.frombuffer(text or b"\0", np.uint8).copy())
 
 
-class _Records:
+class Records:
     """The table of the columns' records. It keeps alive the arrays whose addresses it holds."""
 
     def __init__(self, columns: Sequence[Styled], dialect: Dialect, space: Space) -> None:

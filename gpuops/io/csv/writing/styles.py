@@ -4,6 +4,7 @@ import csv
 import enum
 import functools
 import io
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from ....table.columns.layouts import Column
 
 # What a byte in a field calls for. These are bits, so that a field's can be combined.
 NEEDS_QUOTES, IS_DOUBLED, NEEDS_ESCAPE = 1, 2, 4
-PATTERN_LETTERS = "YmdHMSf"
+TIME_PATTERN = re.compile("(%[YmdHMSf]|[ -$&-~])+")
 
 
 class Kind(enum.IntEnum):
@@ -70,7 +71,7 @@ class Styled:
 class Dialect:
     """The options of Python's `csv.writer`, the text of a missing value, and a pattern for times.
 
-    The pattern has `%` before any of `PATTERN_LETTERS`, as for `strftime`.
+    The pattern is as for `strftime`, and must match `TIME_PATTERN`.
     """
 
     delimiter: str = ","

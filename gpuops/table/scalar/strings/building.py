@@ -47,8 +47,9 @@ def build_strings(spell: Function, size: int, validity: Array | None, *args: Any
     `spell` adds text with `at = out.copy(at, ...)` and `at = out.word(at, ...)`, and returns `at`.
     It runs twice, first with a `Measurer` for `out`, and must add as much both times.
     """
-    built = backend("strings", args).build(_spell_if_valid, size, (mask(validity), spell, args))
-    return StringColumn(*built, validity)
+    build = backend("strings", args).build
+    offsets, data = build(_spell_if_valid, size, (mask(validity), spell, args))
+    return StringColumn(offsets, data, validity)
 
 
 def constant_text(text: bytes, space: Space) -> Strings:

@@ -120,7 +120,7 @@ def _convert_first(row: int, casing: _Casing, text: Strings, out: Items) -> None
 
 @device
 def _convert_row(row: int, out: Any, at: int, casing: _Casing, text: Strings) -> Scalar:
-    source, stop = np.int64(text.starts[row]), text.stops[row]
+    source, stop = text.starts[row], text.stops[row]
     while source < stop:
         word = text.word(source, stop - source)
         is_initial = source == text.starts[row] or casing.starts_word(text, source)

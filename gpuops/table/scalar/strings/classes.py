@@ -43,7 +43,7 @@ class _OutOfPlace:
     def __call__(self, text: Strings, at: int) -> np.uint64:
         found, left = np.uint64(0), characters(text, at)
         while left:
-            bit = np.int64(trailing_zeros(left))
+            bit = int(trailing_zeros(left))
             place = at + (bit >> 3)
             point = decode(word_from(text, place))[0]
             if place < text.limit and self.cased.has(point):
@@ -57,7 +57,7 @@ class _OutOfPlace:
 def _test_title(
     row: int, team: Searcher, text: Strings, capitals: Characters, cased: Characters, out: Items
 ) -> None:
-    start, stop = np.int64(text.starts[row]), text.stops[row]
+    start, stop = int(text.starts[row]), text.stops[row]
     is_clean = team.nth(_OutOfPlace(capitals, cased, start), text, start, stop, 0) == NOWHERE
     out[row] = is_clean and team.nth(capitals, text, start, stop, 0) != NOWHERE
 

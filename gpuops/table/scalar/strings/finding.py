@@ -33,7 +33,7 @@ class Needle:
             found &= bytes_equal_to(word_from(text, at + self.size - 1), self.last)
         left = found if self.size > 2 else np.uint64(0)
         while left:
-            place = at + (np.int64(trailing_zeros(left)) >> 3)
+            place = at + (int(trailing_zeros(left)) >> 3)
             fits = place + self.size <= text.limit
             if not fits or text.agreement(place, self.text, 0, self.size) < self.size:
                 found ^= left & ~(left - 1)

@@ -35,7 +35,7 @@ def centred(leans_left: bool) -> Side:
 def _pad_row(
     row: int, out: Any, at: int, text: Strings, width: int, side: int, fill: tuple[Scalar, ...]
 ) -> Scalar:
-    start, stop = np.int64(text.starts[row]), text.stops[row]
+    start, stop = int(text.starts[row]), text.stops[row]
     lack = max(width - Searcher().count(characters, text, start, min(stop, start + 4 * width)), 0)
     before = np.int64(0) if side == _RIGHT else lack
     if side in (_LEFT_AND_RIGHT, _RIGHT_AND_LEFT):

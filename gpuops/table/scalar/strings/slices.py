@@ -1,7 +1,5 @@
 """Parts of strings, by the positions of their characters."""
 
-import numpy as np
-
 from ....runtime.language.core import Scalar, device
 from ....thread.string_teams import NOWHERE, Searcher, characters
 from ....thread.strings import Strings
@@ -16,7 +14,7 @@ TO_THE_END = 2**62
 @device
 def place_of(team: Searcher, text: Strings, row: int, position: int) -> Scalar:
     """Return where in the data a slice's bound falls."""
-    start, stop = np.int64(text.starts[row]), np.int64(text.stops[row])
+    start, stop = int(text.starts[row]), int(text.stops[row])
     if position != 0 and abs(position) < stop - start:
         if 0 < position <= 8 and word_from(text, start) & first_bytes(position) == 0:
             return start + position

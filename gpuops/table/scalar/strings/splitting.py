@@ -75,7 +75,7 @@ def _walk(
     row: int, team: Searcher, text: Strings, cut: Any, most: int, from_end: bool, index: Scalar
 ) -> tuple[Scalar, ...]:
     """Go up to a piece. Return where it starts and stops, and the number of those before it."""
-    start, stop = np.int64(text.starts[row]), np.int64(text.stops[row])
+    start, stop = int(text.starts[row]), int(text.stops[row])
     count = np.int64(0)
     while count <= most:
         low, high, start, stop = cut(team, text, start, stop, from_end, count == most)

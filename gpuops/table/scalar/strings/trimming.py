@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import numpy as np
-
 from ....runtime.language.core import Scalar, device
 from ....thread.string_teams import NOWHERE, Searcher
 from ....thread.strings import Strings
@@ -18,7 +16,7 @@ from .unicode import Characters, CharacterSet, Rules, passing
 def _stripped(
     row: int, team: Searcher, text: Strings, unwanted: Characters, left: bool, right: bool
 ) -> tuple[Scalar, Scalar]:
-    start, stop = np.int64(text.starts[row]), np.int64(text.stops[row])
+    start, stop = int(text.starts[row]), int(text.stops[row])
     if left:
         first = team.nth(unwanted.others(), text, start, stop, 0)
         start = stop if first == NOWHERE else first
@@ -40,7 +38,7 @@ def _strip(
 def _without(
     row: int, _: Searcher, text: Strings, affix: Strings, is_suffix: bool
 ) -> tuple[Scalar, Scalar]:
-    start, stop, count = np.int64(text.starts[row]), np.int64(text.stops[row]), affix.length(0)
+    start, stop, count = int(text.starts[row]), int(text.stops[row]), affix.length(0)
     at = stop - count if is_suffix else start
     if count > stop - start or text.agreement(at, affix, 0, count) < count:
         return start, stop

@@ -79,8 +79,9 @@ class Characters:
             members |= bytes_between(word, self.more[2 * k], self.more[2 * k + 1])
         others = word & word << 1 & HIGH_BITS
         while others:
-            bit = np.int64(trailing_zeros(others))
-            members |= np.uint64(self.has(decode(word_from(text, at + (bit >> 3)))[0])) << bit
+            bit = int(trailing_zeros(others))
+            point = decode(word_from(text, at + (bit >> 3)))[0]
+            members |= np.uint64(self.has(point)) << np.uint64(bit)
             others &= others - 1
         return (members ^ self.flip) & leading_bytes(word)
 
