@@ -305,5 +305,7 @@ def test_reductions_of_arrow_bool_follow_arrow():
 def test_counts_of_one_column_and_then_of_another():
     frame = orders()
     q = frame.gpu.lazy()
-    for label in "shop", "city":
-        assert_same(q[label].value_counts().collect(), frame[label].value_counts())
+    assert_same(q.shop.value_counts().collect(), frame.shop.value_counts())
+    late = np.arange(len(frame)) % 3  # which the source gains only now
+    got, want = (x.assign(late=late).late.value_counts() for x in (q, frame))
+    assert_same(got.collect(), want)
