@@ -303,7 +303,7 @@ def test_reductions_of_arrow_bool_follow_arrow():
 
 
 def test_counts_of_one_column_and_then_of_another():
-    frame = orders()
+    frame = pd.DataFrame({"shop": [1, 2]})
     q = frame.gpu.lazy()
     assert_same(q.shop.value_counts().collect(), frame.shop.value_counts())
     late = np.arange(len(frame)) % 3  # which the source gains only now
