@@ -134,6 +134,12 @@ def test_groups_by_a_level_keep_its_frequency(others):
         assert call(rows.gpu.lazy()).collect().index.freq == call(rows).index.freq == "D"
 
 
+@each("dtype", [object, "string[python]"])
+def test_python_strings_that_differ_after_a_nul(dtype):
+    rows = pd.DataFrame({"k": pd.Series(["a", "a\0b"], dtype=dtype), "v": 1})
+    assert_agrees_or_hands_over(rows, lambda x: x.groupby("k").v.sum())
+
+
 def test_a_key_labelled_by_the_position_of_another():
     rows = pd.DataFrame({1: [1, 2], 0: [3, 4], "v": 1})
     assert_agrees_or_hands_over(rows, lambda x: x.groupby([1, 0], as_index=False).sum())

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tests.fuzz import frames, queries
+from tests.fuzz.outcomes import outcome
 
 BOTH = [True, False]
 _KEEP = ["first", "last", False]
@@ -194,8 +195,9 @@ def _merge(dice, frame):
         right = right.drop_duplicates(on)
     how = dice.pick(["inner", "inner", "left", "left", "right", "outer", "left_anti", "right_anti"])
     options = dice.options(sort=[True], indicator=[True])
-    if dice.chance(0.2):
-        return call("merge", right.set_index(on), how, left_on=on, right_index=True, **options)
+    # pandas 3.0 overflows where it tries two huge integers as a range.
+    if dice.chance(0.2) and isinstance(indexed := outcome(right.set_index, on), pd.DataFrame):
+        return call("merge", indexed, how, left_on=on, right_index=True, **options)
     if dice.chance(0.15):
         renamed = {label: f"{label}2" for label in on}
         keys = {"left_on": on, "right_on": [*renamed.values()]}

@@ -15,6 +15,7 @@ from ....table.columns.layouts import Column, FixedColumn, Loaded, StringColumn
 from ....table.columns.types import TEXT
 from ....table.scalar.logic import invert
 from ..internals import mask_of, numbers_of, ticks_of
+from . import quirks
 from .boxed import BoxedArrow, marked
 
 # A NumPy or extension array, and a NumPy or extension dtype.
@@ -144,7 +145,15 @@ def from_pandas(values: Values) -> Column:
             return from_arrow(values.__arrow_array__())
     if not is_text(values.dtype):
         raise UnsupportedError(f"values of dtype {values.dtype}")
-    return from_arrow(python_strings(values))
+    strings = python_strings(values)
+    if quirks.hashes_strings_up_to_nul() and _has_nul(strings):
+        raise UnsupportedError("Python strings with a NUL, in this version of pandas")
+    return from_arrow(strings)
+
+
+def _has_nul(strings: pa.Array | pa.ChunkedArray) -> bool:
+    texts = (chunk.buffers()[2] for chunk in getattr(strings, "chunks", [strings]))
+    return any(text is not None and not np.frombuffer(text, np.uint8).all() for text in texts)
 
 
 def python_strings(values: Any) -> pa.Array | pa.ChunkedArray:

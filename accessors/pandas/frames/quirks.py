@@ -77,3 +77,9 @@ def infers_type_of_mapped_strings() -> bool:
     """Whether a `.str` method that Arrow lacks takes its dtype from its results, as in 3.0."""
     missing = pd.Series([None], dtype=pd.ArrowDtype(pa.string()))
     return missing.str.casefold().dtype != missing.dtype
+
+
+@cache
+def hashes_strings_up_to_nul() -> bool:
+    """Whether Python strings that only differ from a NUL on are one key, as in 3.0."""
+    return len(pd.unique(np.array(["a", "a\0"], object))) == 1
