@@ -140,6 +140,15 @@ def test_python_strings_that_differ_after_a_nul(dtype):
     assert_agrees_or_hands_over(rows, lambda x: x.groupby("k").v.sum())
 
 
+def test_the_largest_of_no_groups_have_one_level():
+    def call(x):
+        return x.head(0).groupby(level=0).nlargest(1).reset_index()
+
+    values = pd.Series([1, 2], name="v").rename_axis("i")
+    with gpuops.options(fallback="allow"):
+        assert_same(call(values.gpu.lazy()).collect(), call(values))
+
+
 def test_a_key_labelled_by_the_position_of_another():
     rows = pd.DataFrame({1: [1, 2], 0: [3, 4], "v": 1})
     assert_agrees_or_hands_over(rows, lambda x: x.groupby([1, 0], as_index=False).sum())

@@ -39,6 +39,9 @@ class RowsNeededError(UnsupportedError):
 class RowLabels(ABC):
     """What an index needs from a plan, and how it is built from the result."""
 
+    # Whether pandas gives an empty result other levels.
+    differs_without_rows = False
+
     @property
     @abstractmethod
     def names(self) -> Sequence[Hashable]:

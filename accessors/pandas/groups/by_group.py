@@ -59,6 +59,7 @@ class _KeysThenLabels(RowLabels):
     keys: GroupLabels
     number: Name
     labels: RowLabels
+    differs_without_rows = True
 
     @property
     def names(self) -> Sequence[Hashable]:

@@ -220,7 +220,12 @@ def reset_index(frame: Frame, level: Any = None, *, drop: Any = False, **others:
     levels = [frame.index.level(at) for at in range(len(frame.index.names))]
     if drop or any(each.dtype == np.dtype(object) for each in levels):
         raise UnsupportedError("options beside `drop`, or labels whose dtype pandas infers anew")
-    template = frame.without_rows().reset_index(**others)
+    try:
+        template = frame.without_rows().reset_index(**others)
+    except ValueError:
+        if frame.index.differs_without_rows:
+            raise RowsNeededError("labels that clash unless there is no row") from None
+        raise
     fields = [*levels, *frame.fields]
     return Frame(frame.plan, frame.inputs, fields, Renumbered(), template, template.columns)
 
