@@ -207,13 +207,14 @@ def test_a_long_file_is_read_in_parts(write):
         (ending_in(2**63), {}, "no plain integer"),
         (ending_in("1,2"), {"on_bad_lines": "skip"}, "more fields"),
         ("a\n2020-01-02\nsoon\n", {"parse_dates": ["a"]}, "no plain time"),
+        ("a\n2020-01-02-05\n", {"parse_dates": ["a"], "date_format": "ISO8601"}, "such as"),
         ("a,b\nx,1,2\n", {}, "different lengths"),
         ("a,b\n", {}, "first row"),
         ("a  b\n1 2\n", {"sep": r"\s+"}, "sep="),
         ("a::b\n1::2\n", {"sep": "::", "engine": "python"}, "engine="),
         (b"a\n\xe9\n", {"encoding": "latin-1"}, "encoding="),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_pandas_reads_the_rest(write, capsys, text, options, cause):
     path = write(text)

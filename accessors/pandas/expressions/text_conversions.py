@@ -1,5 +1,6 @@
 """Between strings and other values: `astype`, `strftime`, and the formats of numbers and times."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -33,8 +34,8 @@ from .terms import Term, exact, mismatch
 from .text import spelled
 from .zones import LOCAL_TIME
 
-_ISO_DATE = "%Y-%m-%d"
-_ISO_TIMES = {f"{_ISO_DATE}{mark}%H:%M:%S{fraction}" for mark in " T" for fraction in ("", ".%f")}
+_ISO_FORMAT = re.compile(r"%Y-%m-%d([ T]%H(:%M(:%S(\.%f)?)?)?( ?%z)?)?")
+_ISO_TIMES = {f"%Y-%m-%d{mark}%H:%M:%S{fraction}" for mark in " T" for fraction in ("", ".%f")}
 # Each shortcut is the first to misread its number.
 _TELLTALES = {
     "0.00012345678901234567891": Rounding.EACH_DIGIT,
@@ -117,7 +118,7 @@ def time_format(example: str, pattern: str | None, is_day_first: bool) -> tuple[
     if pattern in (None, "ISO8601"):
         with warnings.catch_warnings(action="ignore"):  # pandas has warned of the first row.
             guess = guess_datetime_format(example, dayfirst=is_day_first and not pattern) or ""
-        pattern = guess if not pattern or guess.startswith(_ISO_DATE) else ""
+        pattern = guess if not pattern or _ISO_FORMAT.fullmatch(guess) else ""
     pattern, zone = str(pattern), ""
     if "%H" in pattern and "%z" in pattern and (zone := zone_of(example)):
         ending = " %z" if zone.startswith(" ") else "%z"
