@@ -15,11 +15,14 @@ from .dispatch.fallback import FallbackWarning
 if TYPE_CHECKING:
     from .pandas.pipelines import LazyFrame
     from .pandas.scans import scan, scan_csv, scan_parquet
-    from .pandas.twins import to_datetime, to_numeric
+    from .pandas.twins import cut, isna, qcut, to_datetime, to_numeric
 
 __all__ = [
     "FallbackWarning",
     "LazyFrame",
+    "cut",
+    "isna",
+    "qcut",
     "scan",
     "scan_csv",
     "scan_parquet",
@@ -33,7 +36,7 @@ _HOMES = {
     "scan": ".pandas.scans",
     "scan_csv": ".pandas.scans",
     "scan_parquet": ".pandas.scans",
-    **dict.fromkeys(["to_datetime", "to_numeric"], ".pandas.twins"),
+    **dict.fromkeys(["cut", "isna", "qcut", "to_datetime", "to_numeric"], ".pandas.twins"),
 }
 
 

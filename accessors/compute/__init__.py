@@ -29,6 +29,7 @@ from .sorting import (
     sort_indices,
     top_k_unstable,
 )
+from .values import VALUES as _VALUES
 
 __all__ = [
     "array_sort_indices", "bottom_k_unstable", "count", "count_distinct", "cumulative_max",
@@ -37,7 +38,7 @@ __all__ = [
     "min_max", "quantile", "rank", "run_end_decode", "run_end_encode", "select_k_unstable",
     "sort_by", "sort_indices", "take", "top_k_unstable", "unique", "value_counts",
 ]  # fmt: skip
-globals().update(_STATISTICS | _ELEMENTWISE | _PATTERNS)
+globals().update(_STATISTICS | _ELEMENTWISE | _PATTERNS | _VALUES)
 __all__ += [name for name in dir(_pc) if not name.startswith("_") and name not in __all__]
 
 

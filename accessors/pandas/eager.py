@@ -20,6 +20,7 @@ from ..dispatch.dispatcher import Call, dispatch
 from ..dispatch.fallback import decline, yield_to_faster
 from ..dispatch.thresholds import ALWAYS, Gain
 from . import internals, methods  # noqa: F401 (registers the methods)
+from .frames.arguments import as_in_place
 from .frames.frame import Frame
 from .gains import saving_of
 from .groups.grouped import Grouped
@@ -117,6 +118,8 @@ class _StandIn(ABC):
         keywords = {key: value for key, value in kwargs.items() if key != "inplace"}
         if "inplace" in kwargs and any_within(keywords.values(), callable):
             raise UnsupportedError("`inplace` together with a Python function")
+        if kwargs.get("inplace"):
+            args, keywords = as_in_place(name, args, keywords)
         result = method.build(self._native(name), *args, **keywords)
         if isinstance(result, Grouped):
             groups = self._group(result, step, (*self._arguments, *args, *kwargs.values()))

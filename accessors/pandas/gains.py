@@ -236,6 +236,10 @@ _FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
     "__getitem__ loc": (Gain.THIN, _subscripting),
     "dropna": (Gain.THIN, _dropping),
     "isin assign __setitem__ fillna astype where mask between str dt": (Gain.THIN, _streaming),
+    "clip round combine_first replace np": (Gain.THIN, _streaming),
+    "cumsum cumprod cummin cummax ffill bfill": (Gain.THIN, _streaming),
+    "map pd.cut pd.qcut": (Gain.MODEST, None),
+    "shift diff": (Gain.BY_THREADS, None),
     "sum prod mean var std sem min max count any all": (Gain.THIN, _streaming),
 }
 _OF_FRAMES = {name: rule for names, rule in _FAMILIES.items() for name in names.split()}

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from .eager import Accessor
-from .pipelines import LazyFrame
+from .pipelines.calls import stands_for
 from .pipelines.snapshots import collected
 
 
@@ -22,7 +22,7 @@ def twin(theirs: Callable[..., Any], first: str) -> Callable[..., Any]:
     def function(*args: Any, **kwargs: Any) -> Any:
         values, *rest = args or (kwargs.get(first),)
         others = kwargs if args else {key: kwargs[key] for key in kwargs if key != first}
-        if isinstance(values, LazyFrame) and values._settled().owner == "Series":
+        if stands_for(values) == "Series":
             return values._call(name, rest, others)
         if isinstance(values, pd.Series):
             return Accessor(values)._bind(name, theirs)(*rest, **others)
@@ -32,3 +32,12 @@ def twin(theirs: Callable[..., Any], first: str) -> Callable[..., Any]:
 
 
 to_numeric, to_datetime = twin(pd.to_numeric, "arg"), twin(pd.to_datetime, "arg")
+cut, qcut = twin(pd.cut, "x"), twin(pd.qcut, "x")
+_isna = twin(pd.isna, "obj")
+
+
+def isna(obj: Any) -> Any:
+    """Return whether each value is missing, as `pandas.isna` does."""
+    if stands_for(obj) == "DataFrame":
+        return obj.isna()
+    return Accessor(obj).isna() if isinstance(obj, pd.DataFrame) else _isna(obj)

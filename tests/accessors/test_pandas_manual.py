@@ -168,4 +168,6 @@ def test_every_function_of_a_query_is_listed_and_no_other():
     listed = {name for row in cells("Queries") for name in re.findall(r"`\.([\w.]+)", row[1])}
     strings = (Path(__file__).parents[2] / "docs" / "strings.md").read_text()
     listed |= {"str.__getitem__", *re.findall(r"`\.((?:str|dt)\.\w+)\(", strings)}
+    values = (Path(__file__).parents[2] / "docs" / "values.md").read_text()
+    listed |= {*re.findall(r"`\.([\w.]+)", values)}
     assert listed == {*FUNCTIONS, *PROPERTIES}

@@ -19,6 +19,7 @@ from tests.fuzz import (
     pattern_cases,
     program_cases,
     string_cases,
+    value_cases,
 )
 from tests.fuzz.dice import Dice
 from tests.fuzz.outcomes import NoOracleError
@@ -85,6 +86,7 @@ FAMILIES = {
     "patterns": pattern_cases.patterns,
     "parsing": parsing_cases.parsing,
     "strings": string_cases.strings,
+    "values": value_cases.values,
     "scans": file_cases.scans,
     "copies": file_cases.copies,
     "ownership": ownership_cases.ownership,

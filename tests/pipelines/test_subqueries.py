@@ -110,5 +110,5 @@ def test_a_value_that_does_not_fit_the_column_does_not_wrap():
 
 
 def test_a_refusal_names_the_method():
-    with pytest.raises(gpuops.UnsupportedError, match=r"Series\.str\.swapcase"):
-        orders().gpu.lazy().city.str.swapcase()
+    with pytest.raises(gpuops.UnsupportedError, match=r"Series\.str\.wrap"):
+        orders().gpu.lazy().city.str.wrap(3)

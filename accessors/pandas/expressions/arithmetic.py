@@ -12,9 +12,14 @@ from ....plan.expressions import Literal, call
 from ....runtime.errors import DependsOnValuesError, UnsupportedError
 from ....table.scalar.arithmetic import ARITHMETIC, NEGATE
 from ....table.scalar.function import Reach
+from ..frames.boxed import Boxed
 from ..frames.columns import Storage, is_text, storage_of
+from ..frames.result_dtypes import is_decimal
+from .logic import join
 from .string_methods import concatenated
 from .terms import Term, combined, mismatch
+from .values.decimals import on_decimals
+from .values.time_sums import on_times
 
 _OPERATORS = {
     "+": (operator.add, np.add),
@@ -36,15 +41,19 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
         return _fold(symbol, left, right)
     if symbol == "+" and is_text(terms[0].dtype):
         return concatenated(left, right)
-    if any(storage_of(term.dtype) is Storage.TIME for term in terms):
-        return _on_times(symbol, left, right)
+    if any(storage_of(term.dtype) is Storage.TIME or term.dtype.kind in "mM" for term in terms):
+        return on_times(symbol, left, right)
+    if any(is_decimal(term.dtype) for term in terms):
+        return on_decimals(symbol, left, right)
+    if len(terms) == 2 and all(term.dtype.kind == "b" for term in terms):
+        return _on_bools(symbol, left, right)
     # pandas turns NumPy scalars into Python's, which take the column's type.
     left, right = (each.item() if _is_numpy_number(each) else each for each in (left, right))
     types = (_type_of(left), _type_of(right))
     if types[0] is None or types[1] is None or not _follows_numpy(symbol, terms):
         raise mismatch(symbol, left, right)
     *_, numbers = _OPERATORS[symbol][1].resolve_dtypes((*types, None))
-    if numbers.itemsize < 8 and "numexpr" in sys.modules and pd.get_option("compute.use_numexpr"):
+    if numbers.itemsize < 8 and _uses_numexpr():
         raise UnsupportedError("narrow arithmetic, which numexpr would widen")
     if _zero_changes_dtype(symbol, numbers, right):
         raise UnsupportedError(f"`{symbol}` by values among which a zero would change the dtype")
@@ -61,7 +70,8 @@ def negate(value: Any) -> Any:
     """Translate `-value`."""
     if type(value) in (int, float):
         return -value
-    if isinstance(value, Term) and _type_of(value) is not None and not value.in_arrow:
+    is_signed = isinstance(value, Term) and value.dtype.kind in "iufm" and not value.in_arrow
+    if is_signed and storage_of(value.dtype) is not Storage.OPAQUE:
         return Term(call(NEGATE, value.expression), value.dtype, False, value.nan_for_missing)
     raise mismatch("-", value)
 
@@ -95,8 +105,10 @@ def _is_numpy_number(value: Any) -> bool:
 
 def _type_of(value: Any) -> np.dtype | type | None:
     if isinstance(value, Term):
-        numbers = value.numbers
-        return numbers if numbers is not None and numbers.kind != "b" else None
+        is_unsure = value.dtype.kind == "b" and (
+            value.nan_for_missing or isinstance(value.dtype, Boxed)
+        )
+        return None if is_unsure else value.numbers
     return (
         type(value) if type(value) is float or (type(value) is int and abs(value) < 2**63) else None
     )
@@ -107,18 +119,21 @@ def _follows_numpy(symbol: str, terms: list[Term]) -> bool:
     if any(term.in_arrow for term in terms):
         doubles = all(term.in_arrow and term.numbers == np.float64 for term in terms)
         return doubles and symbol in ("+", "-", "*")
+    if any(term.dtype.kind == "b" for term in terms):
+        return symbol in ("+", "-", "*", "/")
     return symbol != "**" or all(storage_of(term.dtype) is Storage.NUMPY for term in terms)
 
 
-def _on_times(symbol: str, left: Any, right: Any) -> Term:
-    if isinstance(left, Term) and isinstance(right, Term) and left.dtype == right.dtype:
-        kind = left.dtype.kind
-        if (symbol, kind) in (("-", "M"), ("-", "m"), ("+", "m")):
-            unit, _ = np.datetime_data(left.dtype.base)
-            return Term(
-                call(ARITHMETIC[symbol], left.expression, right.expression), np.dtype(f"m8[{unit}]")
-            )
-    raise mismatch(symbol, left, right)
+def _on_bools(symbol: str, left: Any, right: Any) -> Term:
+    """To NumPy the sum of two bools is whether either is true, and the product whether both are."""
+    are_plain = all(isinstance(e, Term) and isinstance(e.dtype, np.dtype) for e in (left, right))
+    if not are_plain or symbol not in ("+", "*") or _uses_numexpr():
+        raise mismatch(symbol, left, right)
+    return join("|" if symbol == "+" else "&", [left, right])
+
+
+def _uses_numexpr() -> bool:
+    return "numexpr" in sys.modules and pd.get_option("compute.use_numexpr")
 
 
 def _fold(symbol: str, left: Any, right: Any) -> int | float:

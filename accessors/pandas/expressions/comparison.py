@@ -27,6 +27,7 @@ from .membership import among_categories
 from .terms import Term, combined, comparable, mismatch
 from .text import encoded
 from .times import as_ticks, is_zoned, time_dtype
+from .values.decimals import compared_decimals
 
 _OPERATORS = {
     "==": operator.eq,
@@ -55,7 +56,7 @@ def compare(symbol: str, left: Any, right: Any) -> Term:
             symbol, right = _within_range(symbol, int(right), left.numbers)
         operands = _numbers(left, left.numbers, right)
     elif is_decimal(left.dtype):
-        operands = _decimals(left, right)
+        operands = _decimals(left, right) or compared_decimals(left, right)
     else:
         operands = _times(left, right)
     if operands is None:

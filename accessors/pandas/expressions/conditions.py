@@ -1,5 +1,6 @@
 """Choosing between a column's value and another, as long as that leaves its dtype alone."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -13,21 +14,41 @@ from ....runtime.errors import UnsupportedError
 from ....table.columns.missing import sentinel_of
 from ....table.columns.operands import BOOL
 from ....table.scalar.conditional import MASKED_UNLESS, WHERE
-from ....table.scalar.logic import NOT
+from ....table.scalar.logic import FILL_MISSING, NOT
+from ....table.scalar.nulls import HAS_VALUE
 from ..frames.boxed import Boxed
 from ..frames.columns import Storage, column_dtype, is_always_filled, storage_of
-from .conversions import as_stored
+from .conversions import as_stored, filled
 from .terms import Term, exact, integers_or_nan, mismatch
 
 
 def where(term: Term, /, cond: Any, other: Any = no_default) -> Term:
     """Translate `term.where(cond, other)`."""
-    return kept_where(term, _condition(cond), other)
+    return kept_where(term, _condition(cond, False), other)
 
 
 def mask(term: Term, /, cond: Any, other: Any = no_default) -> Term:
     """Translate `term.mask(cond, other)`."""
-    return kept_where(term, call(NOT, _condition(cond)), other)
+    return kept_where(term, call(NOT, _condition(cond, True)), other)
+
+
+def fillna(term: Term, /, value: Any) -> Term:
+    """Translate `term.fillna(value)`."""
+    if not isinstance(value, Term):
+        return filled(term, value)
+    return kept_where(term, call(HAS_VALUE, complete(term)), value)
+
+
+def combine_first(term: Term, /, other: Any) -> Term:
+    """Translate `term.combine_first(other)`."""
+    if not isinstance(other, Term) or other.dtype != term.dtype:
+        raise mismatch("combine_first", term, other)
+    return fillna(term, other)
+
+
+def complete(term: Term) -> Expression:
+    """As `exact`, but integers that a gap would turn into floats are refused if they have one."""
+    return term.expression if is_always_filled(term.dtype) else exact(term)
 
 
 def kept_where(term: Term, keeps: Expression, other: Any) -> Term:
@@ -35,27 +56,41 @@ def kept_where(term: Term, keeps: Expression, other: Any) -> Term:
     dtype, storage = term.dtype, storage_of(term.dtype)
     if storage is Storage.OPAQUE or isinstance(dtype, Boxed):
         raise mismatch("where", term, other)
-    own = term.expression if is_always_filled(dtype) else exact(term)
-    if other is no_default or (type(other) is float and other != other and not _has_nan(term)):
+    own = complete(term)
+    if _means_missing(term, other):
         return _missing_unless(term, own, keeps)
     if not isinstance(other, Term):
         return Term(call(WHERE, own, keeps, Literal(_held(term, other))), dtype)
-    if (
-        dtype == np.float64
-        and storage_of(other.dtype) is Storage.NUMPY
-        and other.dtype.kind in "iuf"
-    ):
+    if storage is storage_of(other.dtype) is Storage.NUMPY and _holds(dtype, other.dtype):
         return Term(call(WHERE, own, keeps, other.cast(dtype)), dtype)
     if other.dtype != dtype or storage is Storage.CATEGORY:
         raise mismatch("where", term, other)
-    value = other.expression if is_always_filled(dtype) else exact(other)
-    return Term(call(WHERE, own, keeps, value), dtype)
+    return Term(call(WHERE, own, keeps, complete(other)), dtype)
 
 
-def _condition(cond: Any) -> Expression:
-    if not isinstance(cond, Term) or cond.dtype != BOOL:
-        raise UnsupportedError("a `cond` that is not a column of NumPy's bool")
-    return cond.expression
+def _holds(dtype: np.dtype, other: np.dtype) -> bool:
+    if dtype == np.float64:
+        return other.kind in "iuf"
+    return dtype.kind in "iu" and other.kind in "iu" and np.can_cast(other, dtype)
+
+
+def _means_missing(term: Term, other: Any) -> bool:
+    if type(other) is float and other != other:
+        return not _has_nan(term)
+    is_time = storage_of(term.dtype) is Storage.TIME
+    own = pd.NaT if is_time else getattr(term.dtype, "na_value", no_default)
+    return other is no_default or other is own
+
+
+def _condition(cond: Any, if_missing: bool) -> Expression:
+    if not isinstance(cond, Term) or cond.numbers is None or cond.numbers != BOOL:
+        raise UnsupportedError("a `cond` that is not a column of bool")
+    if isinstance(cond.dtype, np.dtype):
+        return cond.expression
+    if isinstance(cond.dtype, Boxed):
+        raise UnsupportedError("a `cond` that pandas would hold as objects")
+    # Where a missing value counts as false anyway, NaN may stand for it.
+    return call(FILL_MISSING, exact(cond) if if_missing else cond.expression, if_missing)
 
 
 def _has_nan(term: Term) -> bool:
@@ -86,7 +121,14 @@ def _held(term: Term, value: Any) -> np.generic | bytes:
     if dtype.kind == "b":
         fits = type(value) is bool
     else:
+        is_whole = type(value) is float and value.is_integer() and abs(value) < 2**53
+        value = int(value) if is_whole else value
         fits = type(value) is int and np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
     if not fits:
         raise mismatch("where", term, value)
     return dtype.type(value)
+
+
+METHODS: dict[str, Callable[..., Term]] = {
+    each.__name__: each for each in (where, mask, fillna, combine_first)
+}

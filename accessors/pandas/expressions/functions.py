@@ -26,13 +26,14 @@ from ..frames.frame import Frame
 from ..registry import declining, is_property
 from . import conditions, patterns, string_methods, text
 from .comparison import compare
-from .conversions import as_dtype, filled
+from .conversions import as_dtype
 from .logic import join
 from .membership import is_in
 from .subqueries import is_among, with_scalars
 from .terms import Term, combined, exact, mismatch
 from .text_conversions import strftime
 from .times import time_field
+from .values import mapping, numeric, time_methods
 
 _BOUNDS = {"both": (">=", "<="), "left": (">=", "<"), "right": (">", "<="), "neither": (">", "<")}
 
@@ -103,7 +104,8 @@ _RECORDED = {
     for name in function.pandas
 }
 PROPERTIES: dict[str, Callable[[Term], Term]] = {
-    name: translate for name, translate in _RECORDED.items() if is_property(name)
+    **{name: translate for name, translate in _RECORDED.items() if is_property(name)},
+    **time_methods.PROPERTIES,
 }
 FUNCTIONS: dict[str, Callable[..., Term]] = {
     **{name: translate for name, translate in _RECORDED.items() if name not in PROPERTIES},
@@ -116,9 +118,10 @@ FUNCTIONS: dict[str, Callable[..., Term]] = {
     "abs": absolute,
     "astype": as_dtype,
     "dt.strftime": strftime,
-    "fillna": filled,
-    "where": conditions.where,
-    "mask": conditions.mask,
+    **conditions.METHODS,
+    **mapping.METHODS,
+    **numeric.METHODS,
+    **time_methods.METHODS,
     **text.METHODS,
     **string_methods.METHODS,
     **patterns.METHODS,

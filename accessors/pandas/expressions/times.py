@@ -27,7 +27,7 @@ def time_dtype(term: Term) -> np.dtype | None:
 
 def is_zoned(term: Term) -> bool:
     """Whether a term's datetimes have a time zone."""
-    return _zone(term) is not None
+    return zone_of(term) is not None
 
 
 def as_ticks(value: Any, term: Term) -> np.datetime64 | np.timedelta64 | None:
@@ -57,7 +57,7 @@ def time_field(function: Function, term: Term) -> Term:
     field, ticks = function.name, time_dtype(term)
     is_date = term.in_arrow and term.dtype.pyarrow_dtype == pa.date32() and field in DATE_FIELDS
     is_datetime = ticks is not None and ticks.kind == "M"
-    zone = _zone(term)
+    zone = zone_of(term)
     is_shifted = zone not in (None, "UTC", datetime.UTC)
     # Arrow has its own rules for zones.
     if not (is_date or is_datetime) or (is_shifted and term.in_arrow):
@@ -70,5 +70,6 @@ def time_field(function: Function, term: Term) -> Term:
     return Term(call(CAST, values, wide), with_numbers(term.dtype, wide))
 
 
-def _zone(term: Term) -> Any:
+def zone_of(term: Term) -> Any:
+    """Return the time zone of a term's datetimes, or None."""
     return getattr(term.dtype.pyarrow_dtype if term.in_arrow else term.dtype, "tz", None)

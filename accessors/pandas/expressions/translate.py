@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ....runtime.errors import UnsupportedError
@@ -67,8 +68,8 @@ class _Translator:
                 return self._resolve(*self.syntax.name(node))
             case ast.Call(ast.Name("abs"), [operand], []) if self._is_free("abs"):
                 return absolute(self.visit(operand))
-            case ast.Call(ast.Attribute(ast.Attribute(value, "str"), name)):
-                return self._call(node, value, f"str.{name}")
+            case ast.Call(ast.Attribute(ast.Attribute(value, "str" | "dt" as prefix), name)):
+                return self._call(node, value, f"{prefix}.{name}")
             case ast.Call(ast.Attribute(value, name)):
                 return self._call(node, value, name)
             case ast.Subscript(ast.Attribute(value, "str"), key):
@@ -94,8 +95,8 @@ class _Translator:
         raise UnsupportedError(f"this kind of syntax in a query ({type(node).__name__})")
 
     def _call(self, node: ast.Call, receiver: ast.expr, name: str) -> Term:
-        # The arguments of a `.str` method have no say in the name of its result.
-        visit = replace(self, labels=set()).visit if name.startswith("str.") else self.visit
+        # Only those of `between` have a say in the name of the result, among a method's arguments.
+        visit = self.visit if name == "between" else replace(self, labels=set()).visit
         keywords = {str(each.arg): visit(each.value) for each in node.keywords}
         return call_method(name, self._column(receiver), *map(visit, node.args), **keywords)
 
@@ -148,9 +149,20 @@ class _Translator:
 
 
 def _calculated(symbol: str, left: Any, right: Any) -> Any:
-    if isinstance(left, str) or isinstance(right, str):  # Only in a query does pandas refuse it.
-        raise mismatch(symbol, left, right)
-    return calculate(symbol, left, right)
+    """A query refuses some operands that the operators take: those with no type in common."""
+    terms = [each for each in (left, right) if isinstance(each, Term)]
+    are_alike = len(terms) == 2 and left.dtype == right.dtype
+    are_plain = all(isinstance(each.dtype, np.dtype) for each in terms)
+    kinds = {each.dtype.kind for each in terms}
+    are_texts = len(terms) == 2 and all(is_text(each.dtype) for each in terms)
+    if (
+        kinds <= set("iuf")
+        or are_alike
+        or are_texts
+        or (are_plain and (len(terms) == 2 or kinds == {"b"}))
+    ):
+        return calculate(symbol, left, right)
+    raise mismatch(symbol, left, right)
 
 
 def _attribute(value: Any, name: str) -> Any:

@@ -34,6 +34,25 @@ def along_rows(axis: Any) -> None:
         raise bad_argument("axis", axis)
 
 
+def as_in_place(
+    name: str, args: Sequence[Any], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Return the arguments with which a method gives what it does with `inplace`.
+
+    `where` and `mask` then keep the rows whose condition is missing, which they otherwise replace.
+    """
+
+    def decided(cond: Any) -> Any:
+        if hasattr(cond, "fillna"):
+            return cond.fillna(name == "where")
+        return (lambda rows: decided(cond(rows))) if callable(cond) else cond
+
+    if name not in ("where", "mask"):
+        return tuple(args), kwargs
+    keywords = {key: decided(each) if key == "cond" else each for key, each in kwargs.items()}
+    return (*map(decided, args[:1]), *args[1:]), keywords
+
+
 def blaming(frame: Frame, position: int | None) -> AbstractContextManager[None]:
     """Name the column at this position in whatever refusal the block raises."""
     if position is None:

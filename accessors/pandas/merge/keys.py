@@ -11,7 +11,7 @@ from ....execute.collect import collect
 from ....plan.expressions import Literal, Reference, call
 from ....plan.nodes import Filter, Project
 from ....runtime.errors import UnsupportedError
-from ....table.scalar.arithmetic import CAST, FLOOR
+from ....table.scalar.arithmetic import CAST, ROUND
 from ....table.scalar.comparison import COMPARISONS
 from ....table.scalar.logic import LOGIC
 from ...dispatch.fallback import warn
@@ -184,7 +184,7 @@ def _has_fraction(frame: Frame, floats: Field, integers: np.dtype) -> bool:
     x, bounds = call(CAST, Reference(floats.name), np.dtype(np.float64)), np.iinfo(integers)
     below = call(COMPARISONS["<"], x, Literal(np.float64(bounds.min)))
     above = call(COMPARISONS[">="], x, Literal(np.float64(bounds.max + 1)))
-    between = call(COMPARISONS["<"], call(FLOOR, x), x)
+    between = call(COMPARISONS["<"], call(ROUND["floor"], x), x)
     strays = Filter(frame.plan, call(LOGIC["|"], call(LOGIC["|"], below, above), between))
     return collect(Project(strays, {})).size > 0
 

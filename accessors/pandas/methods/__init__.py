@@ -2,8 +2,8 @@
 
 from . import (
     aggregating,
+    binning,
     counting,
-    cumulative,
     deduplicating,
     elementwise,
     extracting,
@@ -17,19 +17,18 @@ from . import (
     parsing,
     querying,
     ranking,
-    rolling,
-    shifting,
     sorting,
     splitting,
     statistics,
     top_rows,
     transforming,
+    windows,
 )
 
 __all__ = [
     "aggregating",
+    "binning",
     "counting",
-    "cumulative",
     "deduplicating",
     "elementwise",
     "extracting",
@@ -43,11 +42,10 @@ __all__ = [
     "parsing",
     "querying",
     "ranking",
-    "rolling",
-    "shifting",
     "sorting",
     "splitting",
     "statistics",
     "top_rows",
     "transforming",
+    "windows",
 ]

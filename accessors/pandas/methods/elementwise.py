@@ -32,8 +32,8 @@ _CONNECTIVES = {"and": "&", "or": "|", "xor": "^"}
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _UNARY = {"neg": negate, "invert": logic.invert, "abs": absolute}
 # These have methods of their own, which take or give the several columns of a DataFrame.
-_ELSEWHERE = ("isin", "astype", "fillna", "str.extract", "str.split", "str.rsplit")
-_OF_FRAMES_TOO = ("isna", "isnull", "notna", "notnull", "abs")
+_ELSEWHERE = ("isin", "map", "astype", "fillna", "str.extract", "str.split", "str.rsplit")
+_OF_FRAMES_TOO = ("isna", "isnull", "notna", "notnull", "abs", "round", "clip")
 
 # For each binary operator's special method, the one that the other operand would answer with.
 REFLECTIONS = {f"__{name}__": f"__{other}__" for name, other in _MIRRORED.items()}
@@ -70,16 +70,22 @@ def elementwise(
 
 def _function(name: str, frame: Frame, /, *args: Any, **kwargs: Any) -> Frame:
     result = elementwise(partial(call_method, name), frame, *args, **kwargs)
-    return _named(result, [*args, *kwargs.values()]) if name == "between" else result
+    return named(result, [*args, *kwargs.values()]) if name == "between" else result
+
+
+@method("Series", name="map")
+def _mapped(frame: Frame, /, *args: Any, **kwargs: Any) -> Frame:
+    """A Series among the arguments is the table, and no operand."""
+    return elementwise(lambda term: call_method("map", term, *args, **kwargs), frame)
 
 
 def _binary(translate: Callable[[Any, Any], Term], frame: Frame, /, other: Any) -> Frame:
     if not frame.is_series and not (isinstance(other, Scalar) or pd.api.types.is_scalar(other)):
         raise UnsupportedError("a DataFrame together with more than one value")
-    return _named(elementwise(partial(with_scalars, translate), frame, other), [other])
+    return named(elementwise(partial(with_scalars, translate), frame, other), [other])
 
 
-def _named(result: Frame, operands: Sequence[Any]) -> Frame:
+def named(result: Frame, operands: Sequence[Any]) -> Frame:
     """A Series keeps its name only if the Series among the other operands have the same."""
     names: list[Hashable] = [each.name for each in operands if isinstance(each, Frame | pd.Series)]
     if any(type(name) is not type(result.name) or name != result.name for name in names):

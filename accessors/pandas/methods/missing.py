@@ -1,4 +1,4 @@
-"""`dropna`."""
+"""`dropna`, and `pd.isna`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from ....runtime.errors import UnsupportedError
 from ....table.scalar.arithmetic import ARITHMETIC, CAST
 from ....table.scalar.comparison import COMPARISONS
 from ...dispatch.refusals import require_among
-from ..expressions.functions import notna
+from ..expressions.functions import isna, notna
 from ..expressions.logic import join
 from ..expressions.terms import Term
 from ..frames.arguments import along_rows
@@ -23,7 +23,9 @@ from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.key_rules import columns_named
 from ..frames.row_labels import Renumbered
+from ..groups.windowing import without_attrs
 from ..registry import method
+from .elementwise import elementwise
 from .filtering import keep_where
 
 
@@ -62,6 +64,12 @@ def dropna_of_series(
     along_rows(axis)
     require_among((True, False), ignore_index=ignore_index)
     return _with_values(frame, frame.fields, 1, ignore_index)
+
+
+@method("Series", name="pd.isna", in_pandas=pd.isna)
+def isna_of_series(frame: Frame) -> Frame:
+    """Tell which values are missing. Unlike the method, the function drops `attrs`."""
+    return without_attrs(elementwise(isna, frame))
 
 
 def has_value(field: Field) -> Term:

@@ -16,8 +16,9 @@ from ....table.scalar.logic import FILL_MISSING, NOT
 from ....table.specs import Grouping
 from ...dispatch.refusals import require_no_more
 from ..expressions.assignment import computed, constant, with_column, with_field
+from ..expressions.conditions import fillna as filled
 from ..expressions.conditions import kept_where
-from ..expressions.conversions import as_dtype, filled
+from ..expressions.conversions import as_dtype
 from ..expressions.logic import truth
 from ..expressions.subqueries import with_scalars
 from ..expressions.terms import Term, exact, term_of
@@ -28,6 +29,7 @@ from ..frames.fields import arrays_of
 from ..frames.frame import Frame
 from ..frames.scalar import Scalar
 from ..internals import values_of
+from ..methods.elementwise import elementwise
 from ..registry import FRAMES, method, step
 
 _ARRAYS = (np.ndarray, pd.api.extensions.ExtensionArray, list)
@@ -139,12 +141,15 @@ def _as_dtype_in(frame: Frame, term: Term, dtype: Any) -> Term:
     return as_dtype(term, dtype)
 
 
-@step(*FRAMES, takes_pipelines=True)
+@step("DataFrame", takes_pipelines=True)
+@method("Series", takes_pipelines=True)
 def fillna(frame: Frame, value: Any, **others: Any) -> Frame:
     """Fill the missing values of every column, or of those that a mapping names."""
     require_no_more((), others)
     if frame.is_series and isinstance(value, Mapping):
         raise UnsupportedError("values by row label")
+    if frame.is_series and isinstance(value, Frame | pd.Series):
+        return elementwise(filled, frame, value)
     return _converted(frame, filled, value)
 
 

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ..frames.arguments import as_in_place
 from ..frames.outcome import Outcome
 from ..registry import ADAPTERS, FRAMES, documented
 from .pipeline import Pipeline
@@ -94,7 +95,7 @@ class Handle(Collectable):
         in_place = isinstance(flag := kwargs.get("inplace"), bool | np.bool_) and flag
         if in_place and "inplace" in inspect.signature(original).parameters:
             others = {key: value for key, value in kwargs.items() if key != "inplace"}
-            result = self._call(name, args, others)._now
+            result = self._call(name, *as_in_place(name, args, others))._now
             if result.owner != self._now.owner:
                 raise ValueError(f"`inplace` needs a result that is a {self._now.owner} too")
             self._move_to(result)
@@ -175,6 +176,11 @@ class Handle(Collectable):
         if name in _CALL_BACK and callable(value) and now.owner in FRAMES:
             return self._argument(name, self._called(value))
         return snapshot(value)
+
+
+def stands_for(value: Any) -> str | None:
+    """Return the pandas class that a pipeline gives, or None for anything else."""
+    return value._settled().owner if isinstance(value, Handle) else None
 
 
 def _mutable_part(lent: Any) -> Any:

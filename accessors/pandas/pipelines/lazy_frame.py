@@ -23,8 +23,8 @@ from ..methods.elementwise import AUGMENTED, REFLECTIONS, UNARY_OPERATORS
 from ..output.tables import needs_plan, to_table
 from ..registry import FRAMES, NAMESPACES, STEPS, attributes_of, is_property
 from . import pickling
-from .calls import Handle
 from .describing import explanation, schema
+from .numpy_protocols import NumpyProtocols
 from .persisting import persisted_step, shared_array
 from .pipeline import Pipeline
 from .planning import ready_state
@@ -45,15 +45,14 @@ _IN_PLACE = {
 }
 
 
-class LazyFrame(Handle):
+class LazyFrame(NumpyProtocols):
     """A DataFrame, Series, groupby or single value whose steps have not run yet.
 
     It has the methods of the pandas object that it stands for, and each returns a new pipeline.
     What changes a pandas object changes this one alone, and no pipeline made from it before.
     """
 
-    __array_ufunc__ = None  # so that a NumPy scalar on the left defers to our operators
-    __pandas_priority__ = 5000  # and likewise a Series or a DataFrame
+    __pandas_priority__ = 5000  # so that a Series or a DataFrame on the left defers to us
 
     @classmethod
     def of(cls, obj: pd.DataFrame | pd.Series) -> LazyFrame:

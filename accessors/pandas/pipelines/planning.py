@@ -27,6 +27,9 @@ _BY_ROW_LABEL = {
     ("Series", "__getitem__"),
     ("Series", "__setitem__"),
 }
+# The first give arrays, which mean to the second what a Series with the same rows does.
+_CHOICES = ("np.where", "np.select")
+_TAKE_ARRAYS = ("assign", "__setitem__", "insert", "where", "mask", *_CHOICES)
 
 
 def start_of(value: Any) -> State:
@@ -71,6 +74,8 @@ def build(
         given = ready_state(argument, state_of)
         if isinstance(given, Outcome) and step.name == "isin" and argument.name == "unique":
             given = given.source or given  # Repeats make no difference among members.
+        if isinstance(given, Outcome) and argument.name in _CHOICES and step.name in _TAKE_ARRAYS:
+            given = given.source or given
         if isinstance(given, Outcome) and argument.value is not NOT_RUN:
             return value_of(argument)
         if isinstance(given, Outcome | Grouped):

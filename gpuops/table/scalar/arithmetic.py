@@ -49,12 +49,11 @@ def calculate(operator: str, left: Operand, right: Operand) -> FixedColumn:
 
 
 def apply(operator: str, operand: Loaded) -> FixedColumn:
-    """Apply `-`, `abs` or to floats `floor`. NaT stays NaT, the int64 that is its own negative."""
+    """Apply a function of one number. NaT stays NaT, the int64 that is its own negative."""
     column = _column(operand)
     if column.dtype.kind in "bM":
         raise UnsupportedError(f"no {operator} of {column.dtype}")
-    function = {"-": _negate, "abs": _absolute, "floor": _floor}[operator]
-    return unary(function, column, column.dtype, column.sentinel)
+    return unary(_UNARY[operator], column, column.dtype, column.sentinel)
 
 
 def cast(operand: Loaded, dtype: np.dtype) -> Loaded:
@@ -124,7 +123,7 @@ def _calculate_times(operator: str, a: Number, b: Number) -> FixedColumn:
     if _unit(a.dtype) != _unit(b.dtype):
         raise TypeError(f"cannot compute {a.dtype} {operator} {b.dtype} without a cast")
     step = _TimeSum(np.int64(1 if operator == "+" else -1))
-    overflow = _TimeSumOverflows(step), "a time out of bounds"
+    overflow = _TimeSumOverflows(step, has_sentinel(a), has_sentinel(b)), "a time out of bounds"
     return _elementwise(step, a, b, np.dtype(f"{kind}8[{_unit(a.dtype)}]"), overflow)
 
 
@@ -136,7 +135,8 @@ def _refine_unit(column: Number, dtype: np.dtype) -> FixedColumn:
     factor = int(np.timedelta64(1, _unit(column.dtype)) // np.timedelta64(1, _unit(dtype)))
     if factor == 0:
         raise UnsupportedError(f"no cast from {column.dtype} to the coarser {dtype}")
-    overflow = _Exceeds(np.iinfo(np.int64).max // factor), "a time out of bounds"
+    limit = np.iinfo(np.int64).max // factor
+    overflow = _Exceeds(limit, has_sentinel(column)), "a time out of bounds"
     return _elementwise(_scale_time, column, np.int64(factor), dtype, overflow)
 
 
@@ -199,6 +199,26 @@ def _floor(a: Scalar) -> Scalar:
 
 
 @device
+def _ceil(a: Scalar) -> Scalar:
+    return np.ceil(a)
+
+
+@device
+def _truncate(a: Scalar) -> Scalar:
+    return np.trunc(a)
+
+
+@device
+def _nearest(a: Scalar) -> Scalar:
+    return np.rint(a)
+
+
+@device
+def _sign(a: Scalar) -> Scalar:
+    return choose(a != a, a, type_of(a)(a > 0) - type_of(a)(a < 0))
+
+
+@device
 def _is_zero(_: Scalar, b: Scalar) -> bool:
     return b == 0
 
@@ -216,9 +236,10 @@ def _scale_time(ticks: int, factor: int) -> int:
 @struct
 class _Exceeds:
     limit: int
+    has_nat: bool
 
     def __call__(self, ticks: int, _: int) -> bool:
-        return ticks != _NAT and abs(ticks) > self.limit
+        return not self.has_nat if ticks == _NAT else abs(ticks) > self.limit
 
 
 @struct
@@ -231,12 +252,17 @@ class _TimeSum:
 
 @struct
 class _TimeSumOverflows:
+    """Where the lowest int64 is a time and not NaT, it counts as out of bounds."""
+
     add: _TimeSum
+    a_has_nat: bool
+    b_has_nat: bool
 
     def __call__(self, a: int, b: int) -> Scalar:
         total = self.add(a, b)
         wrapped = (a ^ total) & ((self.add.sign * b) ^ total) < 0
-        return a != _NAT and b != _NAT and (wrapped or total == _NAT)
+        is_nat = (self.a_has_nat & (a == _NAT)) | (self.b_has_nat & (b == _NAT))
+        return not is_nat and (wrapped or total == _NAT)
 
 
 _OPERATIONS = {
@@ -247,6 +273,8 @@ _OPERATIONS = {
     "//": _floor_divide,
     "%": _modulo,
 }
+_ROUNDINGS = {"floor": _floor, "ceil": _ceil, "trunc": _truncate, "rint": _nearest}
+_UNARY = {"-": _negate, "abs": _absolute, "sign": _sign, **_ROUNDINGS}
 
 
 def _result_dtype(a: np.dtype | None, b: np.dtype | None) -> np.dtype | None:
@@ -269,7 +297,9 @@ ARITHMETIC = {
     )
     for operator in ("+", "-", "*", "/", "//", "%", "**")
 }
-NEGATE, ABS, FLOOR = (
-    Function(operator, partial(apply, operator), fuses=True) for operator in ("-", "abs", "floor")
+NEGATE, ABS, SIGN = (
+    Function(name, partial(apply, name), fuses=True) for name in ("-", "abs", "sign")
 )
+# Of floats, under NumPy's names.
+ROUND = {name: Function(name, partial(apply, name), fuses=True) for name in _ROUNDINGS}
 CAST = Function("cast", cast, lambda _, dtype: dtype, fuses=True)

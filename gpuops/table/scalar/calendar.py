@@ -6,19 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from ...device.unchecked import reduce
 from ...runtime.language.core import Items, Scalar, choose, device, static, struct
 from ...runtime.launch.kernels import for_each
-from ...thread import operators
-from ...thread.search import upper_bound
 from ..columns.layouts import FixedColumn
-from ..columns.missing import Present, present, validity_of
+from ..columns.missing import validity_of
 from ..columns.operands import items_of, unary
 from .function import Function
 from .logic import fill_missing
 
 _NANOSECONDS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}
-_LATEST = np.int64(2**63 - 1)
 _ERA_DAYS = 146_097  # in 400 years, after which the calendar repeats
 _EPOCH_IN_ERAS = 719_468  # days from 1 March of the year 0 to 1 January 1970
 _MARCH_TO_JANUARY = 306
@@ -55,23 +51,6 @@ def midnights(days: FixedColumn) -> FixedColumn:
     return replace(times, sentinel=True)
 
 
-def seconds_spanned(column: FixedColumn) -> tuple[int, int]:
-    """Return the seconds of the epoch in which the datetimes begin and end; zeros for none."""
-    known = _Known(items_of(column), present(column))
-    first, last = reduce(known, len(column), operators.extremes) if len(column) else (0, 0)
-    per_second = _NANOSECONDS["s"] // _tick(column)
-    return (int(first) // per_second, int(last) // per_second) if first <= last else (0, 0)
-
-
-def shift_clock(column: FixedColumn, changes: np.ndarray, offsets: np.ndarray) -> FixedColumn:
-    """Add `offsets[i]` to the datetimes from `changes[i - 1]` up to `changes[i]`, in seconds."""
-    space, per_second = column.space, _NANOSECONDS["s"] // _tick(column)
-    out = FixedColumn(space.empty(len(column), column.dtype), validity_of(column))
-    periods = space.put(changes * per_second), len(changes), space.put(offsets * per_second)
-    for_each(_shift, len(out), items_of(column), *periods, items_of(out), cost=8)
-    return out
-
-
 def _tick(column: FixedColumn) -> int:
     return _NANOSECONDS[np.datetime_data(column.dtype)[0] if column.dtype.kind == "M" else "D"]
 
@@ -79,23 +58,6 @@ def _tick(column: FixedColumn) -> int:
 @device
 def _midnight(days: int) -> np.int64:
     return np.int64(days) * 86_400
-
-
-@struct
-class _Known:
-    """Each time as a lowest and a highest, or for a missing one a pair that changes neither."""
-
-    ticks: Items
-    present: Present
-
-    def __getitem__(self, row: int) -> Scalar:
-        time, counts = self.ticks[row], self.present[row]
-        return choose(counts, time, _LATEST), choose(counts, time, ~_LATEST)
-
-
-@device
-def _shift(row: int, ticks: Items, changes: Items, count: int, offsets: Items, out: Items) -> None:
-    out[row] = ticks[row] + offsets[upper_bound(changes, count, ticks[row], operators.less)]
 
 
 @device

@@ -57,10 +57,22 @@ def _checked(column: Loaded, holds: Loaded, cause: str) -> Loaded:
     return column
 
 
+def _somewhere(column: Loaded, holds: Loaded, cause: str) -> Loaded:
+    if not Selection(holds).size:
+        raise UnsupportedError(cause)
+    return column
+
+
+def _not_empty(column: Loaded) -> Loaded:
+    if not len(column):
+        raise UnsupportedError("no rows, for which pandas has a rule of its own")
+    return column
+
+
 # The opposite of `is_missing`, which a mask gives without a pass over the rows.
 HAS_VALUE = Function("has_value", _has_value, BOOL, Nulls.NEVER)
 MISSING_AS_NAN = Function("as_float", missing_as_nan, FLOAT64, fuses=True, is_monotonic=True)
-# Floats whose mask also covers every NaN, and floats that are missing only under their mask.
+# Values whose mask also covers every sentinel, and floats that are missing only under their mask.
 NAN_AS_MISSING = Function("nan_as_missing", _nan_as_missing)
 NAN_AS_VALUE = Function("nan_as_value", _nan_as_value, fuses=True)
 # A column without its mask, which must hide no row.
@@ -68,3 +80,6 @@ COMPLETE = Function("complete", _complete, reach=Reach.VALUE)
 NOT_ALL_MISSING = Function("not_all_missing", _not_all_missing, reach=Reach.VALUE)
 # A column, as long as a condition is true in all rows. The option is the cause of the refusal.
 CHECKED = Function("checked", _checked, reach=Reach.VALUE)
+# The same for a condition that is true in one row at least, and for a column that has a row.
+SOMEWHERE = Function("checked", _somewhere, reach=Reach.VALUE)
+NOT_EMPTY = Function("not_empty", _not_empty, reach=Reach.VALUE)

@@ -8,28 +8,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....plan.dag import Expression
-from ....plan.expressions import Reference, call
-from ....runtime.errors import UnsupportedError
-from ....table.columns.findings import magnitudes
-from ....table.columns.layouts import Loaded
-from ....table.columns.missing import finite_only
-from ....table.scalar.arithmetic import CAST
-from ....table.scalar.logic import IS_MISSING, NOT
-from ....table.specs import Equality, Reduction
-from ....table.window.partition import Partition
-from ....table.window.rolling import Span, rolling
-from ...dispatch.refusals import require_among, require_no_more
-from ..frames.arguments import blaming, numeric_positions, switch, whole
-from ..frames.columns import is_always_filled, number_dtype
-from ..frames.frame import Frame
-from ..frames.result_dtypes import DtypeRule
-from ..groups.by_group import by_group, sifted
-from ..groups.grouped import Grouped
-from ..groups.levels import without_negative_zero
-from ..groups.windowing import Windows, numbered, showing, without_attrs
-from ..registry import GROUPS, Owner, method
-from .grouping import select
+from .....plan.dag import Expression
+from .....plan.expressions import Reference, call
+from .....runtime.errors import UnsupportedError
+from .....table.columns.findings import magnitudes
+from .....table.columns.layouts import Loaded
+from .....table.columns.missing import finite_only
+from .....table.scalar.arithmetic import CAST
+from .....table.scalar.logic import IS_MISSING, NOT
+from .....table.specs import Equality, Reduction
+from .....table.window.partition import Partition
+from .....table.window.rolling import Span, rolling
+from ....dispatch.refusals import require_among, require_no_more
+from ...frames.arguments import blaming, numeric_positions, switch, whole
+from ...frames.columns import is_always_filled, number_dtype
+from ...frames.frame import Frame
+from ...frames.result_dtypes import DtypeRule
+from ...groups.by_group import by_group, sifted
+from ...groups.grouped import Grouped
+from ...groups.levels import without_negative_zero
+from ...groups.windowing import Windows, numbered, showing, without_attrs
+from ...registry import GROUPS, Owner, method
+from ..grouping import select
 
 _FLOAT64 = np.dtype(np.float64)
 # pandas' running sum keeps the rounding error of every value that has passed through the window.

@@ -1,30 +1,36 @@
-"""The running totals, extremes and counts of a groupby."""
+"""The running totals, extremes and counts of a groupby, and those of whole columns."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ....device.unchecked import extremes
-from ....runtime.errors import UnsupportedError
-from ....table.columns.layouts import Loaded
-from ....table.scalar.arithmetic import cast
-from ....table.scalar.logic import fill_missing
-from ....table.specs import Reduction
-from ....table.window.partition import Partition
-from ....table.window.positions import positions
-from ....table.window.running import running
-from ...dispatch.refusals import require_no_more
-from ..frames.arguments import blaming, numeric_positions, switch
-from ..frames.columns import Storage, number_dtype, storage_of
-from ..frames.fields import Field
-from ..frames.frame import Frame
-from ..frames.result_dtypes import reduction_rule
-from ..groups.grouped import Grouped
-from ..groups.windowing import COUNTS, Windows, numbered, on_times, showing, without_attrs
-from ..registry import GROUPS, method
+from .....device.unchecked import extremes
+from .....runtime.errors import UnsupportedError
+from .....table.columns.findings import has_negative_zero
+from .....table.columns.layouts import FixedColumn, Loaded
+from .....table.scalar.arithmetic import cast
+from .....table.scalar.logic import fill_missing
+from .....table.specs import Reduction
+from .....table.window.partition import Partition
+from .....table.window.positions import positions
+from .....table.window.running import running
+from ....dispatch.refusals import require_no_more
+from ...expressions.terms import term_of
+from ...expressions.values.examples import rehearsed
+from ...frames.arguments import along_rows, blaming, numeric_positions, switch
+from ...frames.boxed import Boxed
+from ...frames.columns import Storage, number_dtype, storage_of
+from ...frames.fields import Field
+from ...frames.frame import Frame
+from ...frames.result_dtypes import DtypeRule, reduction_rule
+from ...groups.grouped import Grouped
+from ...groups.windowing import COUNTS, Windows, numbered, on_times, showing, without_attrs
+from ...registry import FRAMES, GROUPS, method
 
 _FLOAT64 = np.dtype(np.float64)
 
@@ -41,7 +47,40 @@ def _accumulate_each_column(kind: str) -> Callable[..., Frame]:
     return accumulate
 
 
+def _accumulate_whole(kind: str, frame: Frame, /, axis: Any = 0, skipna: Any = True) -> Frame:
+    along_rows(axis)
+    how, windows = Reduction(kind, skip_missing=switch("skipna", skipna)), Windows(frame)
+    fields = []
+    for position, field in enumerate(frame.fields):
+        with blaming(frame, position):
+            fields.append(_whole_column(windows, field, how))
+    return replace(windows.frame(), fields=fields)
+
+
+def _whole_column(windows: Windows, field: Field, how: Reduction) -> Field:
+    """Unlike in groups the values have no say in the dtype, and a sum is not compensated."""
+    storage, numbers = storage_of(field.dtype), number_dtype(field.dtype)
+    is_number = storage in (Storage.NUMPY, Storage.MASKED) and numbers != np.float16
+    is_ordered = storage is Storage.TIME and how.kind in ("min", "max")
+    if not (is_number or is_ordered) or isinstance(field.dtype, Boxed):
+        raise UnsupportedError(f"the running {how.kind} of {field.dtype} values")
+    dtype = rehearsed(methodcaller(f"cum{how.kind}"), term_of(field)).dtype
+    return windows.field(
+        DtypeRule(dtype, keeps_nan=True), partial(_running_whole, how=how), field.name
+    )
+
+
+def _running_whole(partition: Partition, column: FixedColumn, how: Reduction) -> Loaded:
+    if column.dtype.kind == "f" and how.kind in ("min", "max"):
+        if has_negative_zero(column):
+            raise UnsupportedError("-0.0, which ties with 0.0 as the processor decides")
+        if not column.sentinel:
+            _require_no_nan(column)
+    return running(partition, column, how, kahan=False)
+
+
 for _kind in ("sum", "prod", "min", "max"):
+    method(*FRAMES, name=f"cum{_kind}")(partial(_accumulate_whole, _kind))
     method(*GROUPS, name=f"cum{_kind}")(_accumulate_each_column(_kind))
 
 
@@ -107,8 +146,12 @@ def _declining_nan(
     accumulate: Callable[..., Any], partition: Partition, column: Loaded, how: Reduction
 ) -> Loaded:
     totals = accumulate(partition, column, how)
-    if totals.dtype.kind == "f" and len(totals):
-        lowest, _ = extremes(fill_missing(totals, np.float64(0)).values, len(totals))
+    _require_no_nan(totals)
+    return totals
+
+
+def _require_no_nan(column: FixedColumn) -> None:
+    if column.dtype.kind == "f" and len(column):
+        lowest, _ = extremes(fill_missing(column, np.float64(0)).values, len(column))
         if np.isnan(lowest):
             raise UnsupportedError("NaN that is not missing")
-    return totals

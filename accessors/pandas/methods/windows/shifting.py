@@ -1,4 +1,4 @@
-"""The groupby methods that give a row the value of another: `shift`, `diff` and the fills."""
+"""The methods that give a row the value of another: `shift`, `diff` and the fills."""
 
 from dataclasses import replace
 from functools import cache, partial
@@ -8,24 +8,26 @@ import numpy as np
 import pandas as pd
 from pandas.api.extensions import no_default
 
-from ....plan.expressions import Reference, call
-from ....plan.interning import Name
-from ....runtime.errors import UnsupportedError
-from ....table.columns.layouts import FixedColumn, Loaded
-from ....table.scalar.arithmetic import CAST, calculate
-from ....table.window.partition import Partition
-from ....table.window.positions import fill, moved, shifted_rows
-from ...dispatch.refusals import require_among
-from ..frames.arguments import whole
-from ..frames.boxed import marked
-from ..frames.columns import Dtype, Storage, from_pandas, storage_of
-from ..frames.fields import Field
-from ..frames.frame import Frame
-from ..frames.result_dtypes import DtypeRule
-from ..groups.grouped import Grouped
-from ..groups.windowing import Windows, showing, without_attrs
-from ..internals import numbers_of, values_of
-from ..registry import GROUPS, method
+from .....plan.expressions import Reference, call
+from .....plan.interning import Name
+from .....runtime.errors import UnsupportedError
+from .....table.columns.layouts import FixedColumn, Loaded
+from .....table.scalar.arithmetic import CAST, calculate
+from .....table.scalar.nulls import missing_as_nan
+from .....table.specs import Grouping
+from .....table.window.partition import Partition
+from .....table.window.positions import fill, moved, shifted_rows
+from ....dispatch.refusals import bad_argument, require_among
+from ...frames.arguments import along_rows, blaming, whole
+from ...frames.boxed import Boxed, marked
+from ...frames.columns import Dtype, Storage, from_pandas, storage_of
+from ...frames.fields import Field
+from ...frames.frame import Frame
+from ...frames.result_dtypes import DtypeRule
+from ...groups.grouped import Grouped
+from ...groups.windowing import Windows, showing, without_attrs
+from ...internals import numbers_of, values_of
+from ...registry import FRAMES, GROUPS, method
 
 
 @method(*GROUPS)
@@ -91,11 +93,75 @@ def bfill(grouped: Grouped, limit: Any = None) -> Frame:
     return _filled(grouped, limit, backwards=True)
 
 
+@method(*FRAMES, name="shift")
+def shift_whole(
+    frame: Frame, periods: Any = 1, freq: Any = None, axis: Any = 0, fill_value: Any = no_default
+) -> Frame:
+    """Give each row the values that are `periods` rows earlier."""
+    require_among((None,), freq=freq)
+    if fill_value is None:
+        raise bad_argument("fill_value", fill_value)
+    frame, fields = _shifted(_one_group(frame, axis), whole("periods", periods), fill_value)
+    return replace(frame, fields=fields)
+
+
+@method(*FRAMES, name="diff")
+def diff_whole(frame: Frame, periods: Any = 1) -> Frame:
+    """Subtract from each row the one that is `periods` rows earlier."""
+    periods = whole("periods", periods)
+    windows, rows = _after_finding_rows(_one_group(frame, 0), periods)
+
+    def subtracted(field: Field) -> Field:
+        # Unlike in groups, integers wrap round before they become floats, except the shortest.
+        dtype, values = _difference_dtype(field.dtype), Reference(field.name)
+        is_cast = dtype == np.float32 and field.dtype != dtype
+        own = call(CAST, values, dtype) if is_cast else values
+        return windows.field(DtypeRule(dtype), partial(_whole_difference, dtype=dtype), own, rows)
+
+    fields = [*map(subtracted, frame.fields)]
+    return replace(windows.frame(), fields=fields)
+
+
+def _fill_whole(backwards: bool, frame: Frame, /, *, axis: Any = None, limit: Any = None) -> Frame:
+    if limit is not None and whole("limit", limit) < 1:
+        raise bad_argument("limit", limit)
+    filled = _filled(_one_group(frame, axis or 0), limit, backwards)
+    return replace(filled, template=frame.template, columns=frame.columns)
+
+
+method(*FRAMES, name="ffill")(partial(_fill_whole, False))
+method(*FRAMES, name="bfill")(partial(_fill_whole, True))
+
+
+def _one_group(frame: Frame, axis: Any) -> Grouped:
+    along_rows(axis)
+    for position, field in enumerate(frame.fields):
+        if field.on_host or isinstance(field.dtype, Boxed):
+            with blaming(frame, position):
+                raise UnsupportedError(f"moving {field.dtype} values")
+    return Grouped(frame, (), (), Grouping(), as_index=True, observed=True, key_labels=())
+
+
+def _whole_difference(
+    partition: Partition, column: Loaded, rows: FixedColumn, dtype: Dtype
+) -> Loaded:
+    difference = _difference(partition, column, rows)
+    return missing_as_nan(difference) if dtype == np.float64 != difference.dtype else difference
+
+
 def _after_finding_rows(grouped: Grouped, periods: int) -> tuple[Windows, Name]:
     """Find where each row takes its value from, once for all columns of the next step."""
     finding = Windows(grouped)
-    rows = finding.add(partial(shifted_rows, periods=periods))
+    rows = finding.add(
+        partial(shifted_rows if grouped.keys else _shifted_rows_of_all, periods=periods)
+    )
     return Windows(finding.frame()), rows
+
+
+def _shifted_rows_of_all(partition: Partition, periods: int) -> FixedColumn:
+    if not partition.size:
+        raise UnsupportedError("no rows, for which pandas widens the dtype all the same")
+    return shifted_rows(partition, periods)
 
 
 def _shifted(grouped: Grouped, periods: int, fill_value: Any) -> tuple[Frame, list[Field]]:
@@ -129,14 +195,15 @@ def _filler(field: Field, value: Any) -> Any:
             filler = pd.api.extensions.take(empty, [-1], allow_fill=True, fill_value=value)
         except (TypeError, ValueError, OverflowError) as error:
             raise UnsupportedError("a `fill_value` that does not suit the column") from error
-        # A nullable array keeps its dtype even when its values have turned into objects.
-        held = numbers_of(filler) if storage_of(filler.dtype) is Storage.MASKED else filler
-        if held.dtype != object and filler.dtype == field.dtype:
+        # A nullable array keeps its class even when its values have turned into floats or objects.
+        is_masked = storage_of(field.dtype) is Storage.MASKED
+        is_kept = not is_masked or numbers_of(filler).dtype == field.dtype.numpy_dtype
+        if is_kept and filler.dtype == field.dtype:
             return filler
     raise UnsupportedError("a `fill_value` that changes the dtype")
 
 
-def _difference(partition: Partition, column: Loaded, rows: FixedColumn) -> Loaded:
+def _difference(partition: Partition, column: Loaded, rows: FixedColumn) -> FixedColumn:
     if not partition.size:
         raise UnsupportedError("no rows, whose differences pandas gives another dtype")
     return calculate("-", column, moved(partition, column, rows))

@@ -1,0 +1,5 @@
+"""The methods that give each row a value from the rows around it, in its group or in all."""
+
+from . import cumulative, rolling, shifting
+
+__all__ = ["cumulative", "rolling", "shifting"]

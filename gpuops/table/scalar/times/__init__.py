@@ -1,0 +1,1 @@
+"""Functions of datetimes and timedeltas, which kernels see as int64 ticks."""
