@@ -66,7 +66,8 @@ def test_joining():
 
 @pytest.fixture(scope="module")
 def every_character():
-    points = (point for point in range(sys.maxunicode + 1) if not 0xD800 <= point < 0xE000)
+    """The planes in use, and a sample of the others."""
+    points = *range(0xD800), *range(0xE000, 0x40000), *range(0x40000, sys.maxunicode, 251)
     return pa.array(map(chr, points))
 
 

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from ....runtime.language.core import Scalar, device
+from ....runtime.language.core import Scalar, device, leading_zeros, trailing_zeros
 from ....thread.string_teams import NOWHERE, Searcher
 from ....thread.strings import Strings
-from ....thread.utf8 import end_of
+from ....thread.utf8 import HIGH_BITS, end_of
 from ...columns.layouts import StringColumn
 from ..function import Function
 from .building import constant_text, substrings
@@ -17,6 +17,12 @@ def _stripped(
     row: int, team: Searcher, text: Strings, unwanted: Characters, left: bool, right: bool
 ) -> tuple[Scalar, Scalar]:
     start, stop = int(text.starts[row]), int(text.stops[row])
+    if stop - start >= 8:  # Mostly the first word and the last one settle it.
+        head = unwanted.others()(text, start) if left else HIGH_BITS
+        tail = unwanted.others()(text, stop - 8) if right else HIGH_BITS
+        if head and tail:
+            last = stop - 1 - (int(leading_zeros(tail)) >> 3)
+            return start + (int(trailing_zeros(head)) >> 3), end_of(text, last, stop)
     if left:
         first = team.nth(unwanted.others(), text, start, stop, 0)
         start = stop if first == NOWHERE else first

@@ -19,7 +19,7 @@ from ....thread.utf8 import HIGH_BITS, REPLACEMENT, bytes_between, decode, leadi
 
 PLANE = 1 << 16
 _PLANES = 4  # The later ones have no letter, digit or space.
-_NO_RUN = 1, 0
+_NO_RUN, _NO_MORE = (1, 0), 0xFF
 
 
 class Rules(enum.Enum):
@@ -59,13 +59,12 @@ class Characters:
 
     Attributes:
         ranges: The first and the last of each of its first two runs in ASCII.
-        more: The same for `count` further runs.
+        more: The same for any further runs, and then `_NO_MORE`.
         bitmap: A bit for each code point up to `last`, whose bit stands for all later ones too.
     """
 
     ranges: tuple[int, ...]
     more: Items
-    count: int
     bitmap: Items
     last: int
     flip: np.uint64
@@ -73,10 +72,10 @@ class Characters:
     def __call__(self, text: Strings, at: int) -> np.uint64:
         word, (a, b, c, d) = word_from(text, at), self.ranges
         members = bytes_between(word, a, b) | bytes_between(word, c, d)
-        if self.count == 0 and word & HIGH_BITS == 0:
-            return (members ^ self.flip) & HIGH_BITS
-        for k in range(self.count):
-            members |= bytes_between(word, self.more[2 * k], self.more[2 * k + 1])
+        k = 0
+        while self.more[k] != _NO_MORE:
+            members |= bytes_between(word, self.more[k], self.more[k + 1])
+            k += 2
         others = word & word << 1 & HIGH_BITS
         while others:
             bit = int(trailing_zeros(others))
@@ -92,7 +91,7 @@ class Characters:
 
     def others(self) -> "Characters":
         """Return the marks of all other characters."""
-        return Characters(self.ranges, self.more, self.count, self.bitmap, self.last, ~self.flip)
+        return Characters(self.ranges, self.more, self.bitmap, self.last, ~self.flip)
 
 
 class CharacterSet:
@@ -102,10 +101,10 @@ class CharacterSet:
         edges = np.flatnonzero(np.diff(members[:128], prepend=False, append=False))
         edges[1::2] -= 1
         self._ranges, edges = (*edges.tolist(), *_NO_RUN, *_NO_RUN)[:4], edges[4:]
-        self._count = len(edges) // 2
+        more = np.append(edges, _NO_MORE).astype(np.uint8)
         self._last = int(np.flatnonzero(members != members[-1]).max(initial=0)) + 1
         bitmap = np.packbits(members[: self._last + 1], bitorder="little")
-        self._table = np.concatenate([edges.astype(np.uint8), bitmap])
+        self._table, self._bitmap_at = np.concatenate([more, bitmap]), len(more)
 
     @classmethod
     def of(cls, characters: Iterable[str]) -> "CharacterSet":
@@ -116,8 +115,7 @@ class CharacterSet:
     def marks(self, space: Space) -> Characters:
         """Return the set for a kernel."""
         table = space.put(self._table)
-        bitmap = table[2 * self._count :]
-        return Characters(self._ranges, table, self._count, bitmap, self._last, np.uint64(0))
+        return Characters(self._ranges, table, table[self._bitmap_at :], self._last, np.uint64(0))
 
 
 @functools.cache
