@@ -9,7 +9,7 @@ from gpuops import accessors
 from gpuops.accessors import compute
 from tests.fuzz.chains import Chain
 from tests.fuzz.equality import assert_same
-from tests.fuzz.outcomes import assert_same_outcome, outcome
+from tests.fuzz.outcomes import NoOracleError, assert_same_outcome, outcome
 from tests.fuzz.pandas_cases import source
 
 _DTYPES = [
@@ -133,6 +133,8 @@ def check_calls(case, frame, calls="", function=None, **options):
             chain.check(
                 outcome(lambda: chain(plan.persist() if dice.chance(0.2) else plan).collect())
             )
+    if isinstance(want, pa.ArrowInvalid) and "cannot construct ChunkedArray" in str(want):
+        raise NoOracleError("pandas 3.0 fails on an array without chunks")
     assert_same_outcome(got, want, assert_identical)
 
 

@@ -36,7 +36,9 @@ def test_steps_go_on_from_a_piece():
         rows = rows.assign(head=rows.s.str.split(" ").str[0].str.upper() + "!")
         return rows[rows["head"] != "A!"].groupby("head").n.sum()
 
-    check_job(job)
+    check_job(job, FRAME[~FRAME.s.str.contains("\0")])
+    with gpuops.options(fallback="allow"):  # pandas 3.0 hashes objects only up to a NUL.
+        check_job(job, pd.DataFrame({"s": ["a\0b", "a\0c"], "n": 1}))
     text = "s.str.split('?').str[0] == 'a'"
     assert_same(FRAME.gpu.query(text), FRAME.query(text))
 

@@ -41,7 +41,10 @@ def element(term: Term, /, i: Any) -> Term:
     """Translate `term.str.get(i)`."""
     if term.dtype is LISTS_OF_TEXT:
         return splits.piece(term, whole_number(i))
-    return with_some_text(applied(CHARACTER, spelled(term), whole_number(i)))
+    strings, i = spelled(term), whole_number(i)
+    if strings is not term and all(not -len(x) <= i < len(x) for x in term.dtype.categories):
+        raise UnsupportedError("a position that no category has, for which pandas gives floats")
+    return with_some_text(applied(CHARACTER, strings, i))
 
 
 def subscripted(term: Term, /, key: Any) -> Term:
@@ -113,8 +116,8 @@ def cat(
         raise mismatch("str.cat", term, others)
     columns = [with_some_text(term).expression, others.expression]
     if na_rep is not None:
-        columns = [call(FILL_TEXT, each, encoded(na_rep)) for each in columns]
-    between = b"" if sep is None else encoded(sep)
+        columns = [call(FILL_TEXT, each, _through_numpy(na_rep)) for each in columns]
+    between = b"" if sep is None else _through_numpy(sep)
     return Term(call(JOIN, *columns, (b"", between, b"")), term.dtype)
 
 
@@ -123,9 +126,17 @@ def concatenated(left: Any, right: Any) -> Term:
     terms = [each for each in (left, right) if isinstance(each, Term)]
     if not all(_is_joinable(each) and each.dtype == terms[0].dtype for each in terms):
         raise mismatch("+", left, right)
-    before, after = (b"" if isinstance(each, Term) else encoded(each) for each in (left, right))
+    before, after = (
+        b"" if isinstance(each, Term) else _through_numpy(each) for each in (left, right)
+    )
     columns = [with_some_text(each).expression for each in terms]
     return Term(call(JOIN, *columns, (before, b"", after)), terms[0].dtype)
+
+
+def _through_numpy(text: Any) -> bytes:
+    if (found := encoded(text)).endswith(b"\0"):
+        raise UnsupportedError("a string that ends in NUL, which pandas may cut off")
+    return found
 
 
 def _is_joinable(term: Term) -> bool:

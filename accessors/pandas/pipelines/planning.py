@@ -17,7 +17,7 @@ from ..gains import saving_of
 from ..groups.grouped import Grouped
 from .assumptions import ready, values_decide_dtypes
 from .steps import NOT_RUN, PANDAS, State, Step
-from .text_objects import require_taken
+from .text_objects import taken
 
 _UNKNOWN_NAME = (KeyError, NameError, AttributeError)
 # These may name rows, which a frame without any lacks.
@@ -63,7 +63,7 @@ def build(
     assert step.method is not None
     assert step.receiver is not None
     state = ready_state(step.receiver, state_of)
-    require_taken(step.name, state)
+    state = taken(step.name, state)
     if isinstance(state, Frame):
         kind, base = type(state.template), getattr(pd, step.owner)
         name = step.name.partition(".")[0]
@@ -80,8 +80,7 @@ def build(
             return value_of(argument)
         if isinstance(given, Outcome | Grouped):
             raise RowsNeededError("an argument that no plan goes on from")
-        require_taken(step.name, given)
-        return given
+        return taken(step.name, given)
 
     args, kwargs = step.given(planned if on_plans else value_of)
     return step.method.build(state, *args, **kwargs)

@@ -4,16 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from ....device.unchecked import extremes
+from ....runtime.errors import UnsupportedError
 from ....runtime.language.core import Items, Scalar, device, struct, trailing_zeros
 from ....runtime.memory.spaces import Space
 from ....thread.string_teams import NOWHERE, Searcher, characters
 from ....thread.strings import Strings
 from ....thread.utf8 import bytes_equal_to, word_from
+from ...columns.coded import CodedStrings
 from ...columns.layouts import FixedColumn, StringColumn
 from ...columns.operands import INT64
-from ..function import Function
+from ..function import Function, Reach
 from .building import constant_text, search_each
-from .slices import place_of
+from .slices import TO_THE_END, place_of
 
 LONGEST_NEEDLE = 256  # It may be compared at every position, so its length multiplies the time.
 
@@ -71,5 +74,14 @@ def _find(column: StringColumn, text: bytes, first: int, last: int, from_end: bo
     return FixedColumn(out, column.validity)
 
 
+def _without_nul(column: StringColumn) -> StringColumn:
+    strings = column.words() if isinstance(column, CodedStrings) else column
+    places = _find(strings, b"\0", 0, TO_THE_END, False).values
+    if len(places) and extremes(places, len(places))[1] >= 0:
+        raise UnsupportedError("strings with a NUL")
+    return column
+
+
+WITHOUT_NUL = Function("without_nul", _without_nul, reach=Reach.VALUE)
 # The position in characters of a text within a slice, or -1.
 FIND = Function("find", _find, INT64)
