@@ -52,8 +52,8 @@ PARQUET_PHASES = Phases(
         "- values": "io.parquet.pages.stored_values",
         "- dictionary": "io.parquet.pages.dictionary_of",
         "- runs": "io.parquet.pages.run_length_encoded",
-        "strings": "io.parquet.plain.plain_strings",
-        "compress": "io.parquet.pages._page",
+        "plain": "io.parquet.pages.plain_pages",
+        "compress": "io.parquet.pages._stored",
     }
     | _FILE_PHASES
 )

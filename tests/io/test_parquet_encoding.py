@@ -33,7 +33,7 @@ def small_pages(monkeypatch):
         monkeypatch.setattr(writer, name, 1)
     monkeypatch.setattr(pages, "_PAGE_ROWS", 777)
     monkeypatch.setattr(pages, "_PAGE_BYTES", 3000)
-    monkeypatch.setattr(pages, "_SHARED_BYTES", 10_000)
+    monkeypatch.setattr(pages, "_RUN_BYTES", 10_000)
 
 
 def distinct_values(random):

@@ -1,6 +1,6 @@
 """Parquet's run-length encoding, and the plain encodings that are more than a copy.
 
-Each function runs on the calling thread without the GIL, since pages are the unit of work.
+Each function runs on the calling thread without the GIL, and for several pages.
 """
 
 import numpy as np
@@ -12,10 +12,10 @@ from ...thread.digits import OVERRUN, put_byte, put_word
 from ...thread.strings import Strings
 
 LENGTH_BYTES = 4
+SLACK = 64  # A copy of a fixed size takes no call. The next string overwrites its excess.
 
 _GROUP = 8  # Values are bit-packed so many at a time.
 _MOST_GROUPS = 63  # The header of more would take a second byte.
-_SHORT_BYTES = 64  # A copy of a fixed size takes no call. The next string overwrites its excess.
 
 
 def run_length_encoded(values: np.ndarray, bounds: np.ndarray, bits: int) -> list[np.ndarray]:
@@ -26,25 +26,23 @@ def run_length_encoded(values: np.ndarray, bounds: np.ndarray, bits: int) -> lis
     return np.split(out, ends)[1:-1]
 
 
-def plain_strings(
-    start: np.ndarray, strings: Strings, nbytes: int
-) -> tuple[np.ndarray, list[bytes]]:
-    """Return some bytes and then each string after its length, and the strings' extremes.
+def put_strings(
+    strings: Strings, bounds: np.ndarray, out: np.ndarray, places: np.ndarray
+) -> list[bytes]:
+    """Write the strings between each two bounds to their place, and return the extremes of all.
 
-    There are one or more strings, of `nbytes` in all.
+    Each string comes after its length. Up to `SLACK` bytes after the last of a page are spoiled.
     """
-    count, rows = len(strings.starts), np.zeros(2, np.int64)
-    out, size = _after(start, nbytes + LENGTH_BYTES * count)
-    run_tasks(_put_strings, 1, strings, count, out[len(start) :], rows)
-    extremes = [strings.data[strings.starts[at] : strings.stops[at]].tobytes() for at in rows]
-    return out[:size], extremes
+    rows = np.array([bounds[0]] * 2)
+    run_tasks(_put_strings, 1, strings, bounds, len(places), out, places, rows)
+    return [strings.data[strings.starts[at] : strings.stops[at]].tobytes() for at in rows]
 
 
-def plain_decimals(start: np.ndarray, units: np.ndarray, width: int) -> np.ndarray:
-    """Return some bytes and then each int64 in `width` bytes, the highest first."""
-    out, size = _after(start, width * len(units))
-    run_tasks(_put_decimals, 1, units, len(units), width, out[len(start) :])
-    return out[:size]
+def put_decimals(
+    units: np.ndarray, width: int, bounds: np.ndarray, out: np.ndarray, places: np.ndarray
+) -> None:
+    """As `put_strings`, for int64 that each take `width` bytes, the highest first."""
+    run_tasks(_put_decimals, 1, units, width, bounds, len(places), out, places)
 
 
 def short_decimals(wide: np.ndarray, digits: int) -> np.ndarray | None:
@@ -52,12 +50,6 @@ def short_decimals(wide: np.ndarray, digits: int) -> np.ndarray | None:
     units, fits = HOST.empty(len(wide), np.int64), np.zeros(1, np.bool_)
     run_tasks(_narrow, 1, wide.view(np.int64), len(wide), 10**digits, units, fits)
     return units if fits[0] else None
-
-
-def _after(start: np.ndarray, nbytes: int) -> tuple[np.ndarray, int]:
-    out = HOST.empty(len(start) + nbytes + _SHORT_BYTES, np.uint8)
-    out[: len(start)] = start
-    return out, len(start) + nbytes
 
 
 @device
@@ -70,9 +62,13 @@ def _narrow(_: int, halves: Items, count: int, limit: int, units: Items, fits: I
 
 
 @device
-def _put_decimals(_: int, units: Items, count: int, width: int, out: Items) -> None:
-    for row in range(count):
-        put_word(out, row * width, byte_swap(np.uint64(units[row]) << (64 - 8 * width)), width)
+def _put_decimals(
+    _: int, units: Items, width: int, bounds: Items, pages: int, out: Items, places: Items
+) -> None:
+    for page in range(pages):
+        at = places[page]
+        for row in range(bounds[page], bounds[page + 1]):
+            at = put_word(out, at, byte_swap(np.uint64(units[row]) << (64 - 8 * width)), width)
 
 
 @device
@@ -137,19 +133,27 @@ def _put_varint(out: Items, at: int, value: int) -> int:
 
 
 @device
-def _put_strings(_: int, strings: Strings, count: int, out: Items, extremes: Items) -> None:
-    at: Scalar = np.int64(0)
-    lowest = highest = strings.prefix(0, 0)
-    for row in range(count):
-        start, length = strings.starts[row], strings.length(row)
-        at = put_word(out, at, np.uint64(length), LENGTH_BYTES)
-        if length <= _SHORT_BYTES and start + _SHORT_BYTES <= strings.limit:
-            copy_bytes(advance(out, at), advance(strings.data, start), _SHORT_BYTES)
-        else:
-            copy_bytes(advance(out, at), advance(strings.data, start), length)
-        at += length
-        prefix = strings.prefix(row, 0)
-        if prefix <= lowest and strings.compare(row, strings, extremes[0]) < 0:
-            lowest, extremes[0] = prefix, row
-        if prefix >= highest and strings.compare(row, strings, extremes[1]) > 0:
-            highest, extremes[1] = prefix, row
+def _put_strings(
+    _: int, strings: Strings, bounds: Items, pages: int, out: Items, places: Items, extremes: Items
+) -> None:
+    lowest = highest = strings.prefix(bounds[0], 0)
+    for page in range(pages):
+        at = places[page]
+        for row in range(bounds[page], bounds[page + 1]):
+            at = _put_string(out, at, strings, row)
+            prefix = strings.prefix(row, 0)
+            if prefix <= lowest and strings.compare(row, strings, extremes[0]) < 0:
+                lowest, extremes[0] = prefix, row
+            if prefix >= highest and strings.compare(row, strings, extremes[1]) > 0:
+                highest, extremes[1] = prefix, row
+
+
+@device
+def _put_string(out: Items, at: int, strings: Strings, row: int) -> int:
+    start, length = strings.starts[row], strings.length(row)
+    at = put_word(out, at, np.uint64(length), LENGTH_BYTES)
+    if length <= SLACK and start + SLACK <= strings.limit:
+        copy_bytes(advance(out, at), advance(strings.data, start), SLACK)
+    else:
+        copy_bytes(advance(out, at), advance(strings.data, start), length)
+    return at + length

@@ -1,6 +1,9 @@
 """A column's values without its nulls, as a Parquet file stores them."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,21 +14,12 @@ from ...table.columns.strings import strings_of
 from ...thread.strings import Strings
 from ..arrow_columns import from_arrow, is_bytes, plain_type, value_dtype
 from .dictionaries import Texts, Words
-from .encodings import LENGTH_BYTES, plain_decimals, plain_strings, short_decimals
+from .encodings import LENGTH_BYTES, SLACK, put_decimals, put_strings, short_decimals
 
 # Physical types, by their numbers in parquet.thrift.
 _NUMBER_TYPES = {"i4": 1, "u4": 1, "i8": 2, "u8": 2, "f4": 4, "f8": 5}
 _BYTE_ARRAY, _FIXED_LENGTH = 6, 7
 _INT64_DIGITS = 18
-
-Rows = slice | np.ndarray
-
-
-class Plain(NamedTuple):
-    """Some bytes and then values in the plain encoding, and the lowest and highest of those."""
-
-    data: np.ndarray
-    extremes: list[Any]
 
 
 class Numbers:
@@ -35,19 +29,27 @@ class Numbers:
         self._values, self._decimal_bytes = values, decimal_bytes
         self.type = _FIXED_LENGTH if decimal_bytes else _NUMBER_TYPES[values.dtype.str[1:]]
         self.keys = Words(values.view(f"u{values.itemsize}"), decimal_bytes or values.itemsize)
-        self.nbytes = len(values) * self.keys.width
 
-    def plain(self, start: np.ndarray, rows: Rows) -> Plain:
-        """Encode one or more of the values, after some bytes."""
-        values = self._values[rows]
+    def take(self, rows: np.ndarray) -> "Numbers":
+        """Return some of the values."""
+        return Numbers(self._values[rows], self._decimal_bytes)
+
+    def offsets(self, rows: Any) -> Any:
+        """Return where these values start, in the plain encoding of all."""
+        return rows * self.keys.width
+
+    def put(self, bounds: np.ndarray, out: np.ndarray, places: np.ndarray) -> list[Any]:
+        """Encode the values between each two bounds at their place. Return the extremes of all."""
         if self._decimal_bytes:
-            data = plain_decimals(start, values, self._decimal_bytes)
+            put_decimals(self._values, self._decimal_bytes, bounds, out, places)
         else:
-            data = HOST.empty(len(start) + values.nbytes, np.uint8)
-            np.concatenate([start, values.view(np.uint8)], out=data)
-        return Plain(data, [values.min(), values.max()])
+            for at, (start, stop) in zip(places, pairwise(bounds), strict=True):
+                data = self._values[start:stop].view(np.uint8)
+                out[at : at + len(data)] = data
+        values = self._values[bounds[0] : bounds[-1]]
+        return [values.min(), values.max()]
 
-    def bounds(self, lowest: Any, highest: Any) -> list[bytes]:
+    def spelled(self, lowest: Any, highest: Any) -> list[bytes]:
         """Return two extremes as statistics have them."""
         if size := self._decimal_bytes:
             return [int(each).to_bytes(size, "big", signed=True) for each in (lowest, highest)]
@@ -57,25 +59,44 @@ class Numbers:
 
 
 class ByteArrays:
-    """Strings or binary values."""
+    """Strings or binary values, and the running total of their lengths."""
 
     type = _BYTE_ARRAY
 
-    def __init__(self, column: StringColumn) -> None:
-        self._all = strings_of(column)
-        self.keys = Texts(self._all)
-        self.nbytes = column.span.stop - column.span.start + LENGTH_BYTES * len(column)
+    def __init__(self, strings: Strings, totals: np.ndarray) -> None:
+        self._strings, self._totals, self.keys = strings, totals, Texts(strings)
 
-    def plain(self, start: np.ndarray, rows: Rows) -> Plain:
-        """Encode one or more of the values, after some bytes."""
-        starts, stops = self._all.starts[rows], self._all.stops[rows]
-        nbytes = stops[-1] - starts[0] if isinstance(rows, slice) else (stops - starts).sum()
-        some = Strings(starts, stops, self._all.data, self._all.limit)
-        return Plain(*plain_strings(start, some, int(nbytes)))
+    def take(self, rows: np.ndarray) -> "ByteArrays":
+        """Return some of the values."""
+        starts, stops = self._strings.starts[rows], self._strings.stops[rows]
+        some = replace(self._strings, starts=starts, stops=stops)
+        return ByteArrays(some, np.append(0, (stops - starts).cumsum()))
 
-    def bounds(self, lowest: bytes, highest: bytes) -> list[bytes]:
+    def offsets(self, rows: Any) -> Any:
+        """Return where these values start, in the plain encoding of all."""
+        return self._totals[rows] - self._totals[0] + LENGTH_BYTES * rows
+
+    def put(self, bounds: np.ndarray, out: np.ndarray, places: np.ndarray) -> list[Any]:
+        """Encode the values between each two bounds at their place. Return the extremes of all."""
+        return put_strings(self._strings, bounds, out, places)
+
+    def spelled(self, lowest: bytes, highest: bytes) -> list[bytes]:
         """Return two extremes as statistics have them."""
         return [lowest, highest]
+
+
+def plain_pages(
+    values: Numbers | ByteArrays, bounds: np.ndarray, heads: Sequence[np.ndarray]
+) -> tuple[list[np.ndarray], list[Any]]:
+    """Return each head and then the values between two bounds, and any extremes of all values."""
+    sizes = np.diff(values.offsets(bounds))
+    ends = (sizes + list(map(len, heads))).cumsum()
+    out = HOST.empty(ends[-1] + SLACK, np.uint8)
+    extremes = values.put(bounds, out, ends - sizes) if bounds[0] < bounds[-1] else []
+    pages = [out[start:stop] for start, stop in pairwise([0, *ends.tolist()])]
+    for page, head in zip(pages, heads, strict=True):
+        page[: len(head)] = head
+    return pages, extremes
 
 
 def stored_values(column: pa.ChunkedArray) -> Numbers | ByteArrays | None:
@@ -91,7 +112,7 @@ def stored_values(column: pa.ChunkedArray) -> Numbers | ByteArrays | None:
     present = column.drop_null() if column.null_count else column
     found = from_arrow(present.combine_chunks() if present.num_chunks > 1 else present)
     if isinstance(found, StringColumn):
-        return ByteArrays(found)
+        return ByteArrays(strings_of(found), np.asarray(found.offsets))
     assert isinstance(found, FixedColumn)
     values = np.asarray(found.values)
     if pa.types.is_decimal128(kind):
