@@ -65,10 +65,10 @@ class StrictArrowArray(pd.arrays.ArrowExtensionArray):  # type: ignore[misc]
             return pd.array(groups.mean(skipna=skipna).astype(float), "double[pyarrow]")
         return groups.prod(skipna=skipna, min_count=options["min_count"]).to_numpy(copy=True)
 
-    def _as_objects(self) -> pd.Series:
+    def _as_objects(self: Any) -> Any:
         return pd.Series(self.to_numpy(object, na_value=None), dtype=object)
 
-    def _would_round(self, reduction: str) -> bool:
+    def _would_round(self: Any, reduction: str) -> bool:
         return reduction in ("mean", "prod") and pa.types.is_decimal(self.dtype.pyarrow_dtype)
 
 

@@ -149,6 +149,15 @@ def test_the_largest_of_no_groups_have_one_level():
         assert_same(call(values.gpu.lazy()).collect(), call(values))
 
 
+@each("rows", [0, 1])
+@each("name", ["mean", "median"])
+def test_the_nan_of_a_frame_of_float32(rows, name):
+    frame = pd.DataFrame({"x": np.float32([NAN] * rows)})
+    with gpuops.options(fallback="allow"):
+        got, want = (getattr(x, name)(skipna=False) for x in (frame.gpu.lazy(), frame))
+        assert_same(got.collect(), want)
+
+
 def test_a_key_labelled_by_the_position_of_another():
     rows = pd.DataFrame({1: [1, 2], 0: [3, 4], "v": 1})
     assert_agrees_or_hands_over(rows, lambda x: x.groupby([1, 0], as_index=False).sum())

@@ -67,7 +67,7 @@ def _with_all_digits(
     count, rows = len(labels), unmarked(rows)
     result = rows.iloc[:, :count]
     for extra, at in enumerate(at_risk, count):
-        shown = rows.iloc[:, at] if at < count else level_values(rows.index, at - count)
+        shown: Any = rows.iloc[:, at] if at < count else level_values(rows.index, at - count)
         if shown.dtype.kind != "f" or not (abs(shown) >= EXACT_FLOATS).any():
             continue
         if (suffix := _after_digits(options)) is None:

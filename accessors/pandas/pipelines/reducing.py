@@ -13,11 +13,12 @@ from ....execute.collect import Table
 from ....plan.dag import Node
 from ....plan.nodes import Aggregate, Check
 from ....runtime.errors import UnsupportedError
+from ....table.columns.layouts import Loaded
 from ....table.groupby.aggregations import IN_PANDAS
 from ....table.groupby.definition import Gives, InPandas
 from ....table.specs import Reduction
 from ...dispatch.refusals import bad_argument, require_among, require_no_more
-from ..frames.columns import is_text, number_dtype, with_numbers
+from ..frames.columns import fixed_arrays, is_text, number_dtype, with_numbers
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
@@ -92,11 +93,22 @@ def _one_row(frame: Frame, requests: list[tuple[Any, DtypeRule, Reduction]]) -> 
         raise UnsupportedError("no column to reduce")
     fields = [Field(frame.symbol(name, how), rule.dtype, rule=rule) for name, rule, how in requests]
     reductions = {f.name: (name, how) for f, (name, _, how) in zip(fields, requests, strict=True)}
-    plan: Node = Aggregate(frame.plan, (), reductions)
+    # Among a DataFrame's results, pandas may spell the NaN of float32 as float64.
+    narrow = [how for _, rule, how in requests if rule.dtype == np.float32 and not frame.is_series]
+    if any(how.kind == "quantile" and not how.skip_missing for how in narrow):
+        raise UnsupportedError("the median of float32 columns with `skipna=False`")
+    size = frame.symbol(None, _SIZE)
+    plan: Node = Aggregate(frame.plan, (), reductions | ({size: (None, _SIZE)} if narrow else {}))
+    plan = Check(plan, _has_rows, (size,)) if narrow else plan
     for field in fields:
         if field.dtype.kind == "f" and isinstance(field.dtype, pd.ArrowDtype):
             plan = Check(plan, no_nan, (field.name,))  # pandas would not make that NaN missing
     return replace(frame, plan=plan, fields=fields, index=Renumbered())
+
+
+def _has_rows(size: Loaded) -> None:
+    if not fixed_arrays(size)[0][0]:
+        raise UnsupportedError("float32 columns without rows")
 
 
 def _reduction(name: str, options: dict[str, Any]) -> Reduction:
