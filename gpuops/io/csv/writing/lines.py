@@ -41,7 +41,7 @@ class Marks:
 
     classes: Items
     suspects: Scalar
-    delimiter: np.uint8
+    delimiter: Scalar
     quote: int
     text: Items
     missing_size: int
@@ -139,7 +139,7 @@ def _put_field(out: Items, at: int, record: Items, row: int, marks: Marks, spell
 
 
 @device
-def _put_string(out: Items, at: Scalar, record: Items, row: int, marks: Marks) -> int:
+def _put_string(out: Items, at: Scalar, record: Items, row: int, marks: Marks) -> Scalar:
     start, stop = item(record, VALUES, np.int64, row), item(record, VALUES, np.int64, row + 1)
     data, has_slack = array_at(record[SECOND]), stop + _STEP <= record[SIZE]
     needs = (
