@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import gpuops
-from gpuops.accessors import scan
+from gpuops.accessors import scan, scan_parquet
 from tests.accessors.peer import assert_agrees, assert_same
 
 INF, NAN = np.inf, np.nan
@@ -156,6 +156,13 @@ def test_the_nan_of_a_frame_of_float32(rows, name):
     with gpuops.options(fallback="allow"):
         got, want = (getattr(x, name)(skipna=False) for x in (frame.gpu.lazy(), frame))
         assert_same(got.collect(), want)
+
+
+def test_a_merge_of_a_scan_whose_repeats_make_up_for_its_drops(tmp_path):
+    left, right = pd.DataFrame({"k": [0, 1, 2]}), pd.DataFrame({"k": [1, 1, 0], "w": [5, 6, 7]})
+    left.to_parquet(tmp_path / "left")
+    with gpuops.options(fallback="allow"):
+        assert_same(scan_parquet(tmp_path / "left").merge(right).collect(), left.merge(right))
 
 
 def test_a_key_labelled_by_the_position_of_another():

@@ -13,6 +13,7 @@ from ...table.join.pairing import Pairs, Rows
 from ..batch import Batch, Maker, Operator
 
 _LOPSIDED = 32  # With this many left rows for each right one, most may have no partner.
+_ONE_BATCH = 1 << 16
 
 
 def join_whole(step: Join, right: Batch) -> Operator:
@@ -31,6 +32,8 @@ def join_whole(step: Join, right: Batch) -> Operator:
 
 def join_batches(step: Join, right: Batch, left_rows: float) -> Operator:
     """Return the operator that joins a batch of about so many left rows in all."""
+    if step.joining.refuses_balance and left_rows < _ONE_BATCH:  # Only a whole side can tell.
+        return lambda left: join_whole(step, right.view(right.names))(left)
     built = BuiltSide(_keyed(step, right, 1), step.joining, right.space, int(left_rows))
 
     def apply(left: Batch) -> Batch:
