@@ -165,6 +165,12 @@ def test_a_merge_of_a_scan_whose_repeats_make_up_for_its_drops(tmp_path):
         assert_same(scan_parquet(tmp_path / "left").merge(right).collect(), left.merge(right))
 
 
+def test_a_sorted_join_of_repeated_labels_with_no_rows():
+    rows = pd.DataFrame({"v": range(100)}, np.arange(100) % 3)
+    on = {"left_index": True, "right_index": True}
+    assert_agrees_or_hands_over(rows, lambda x: x.merge(rows[:0], "outer", **on))
+
+
 def test_a_key_labelled_by_the_position_of_another():
     rows = pd.DataFrame({1: [1, 2], 0: [3, 4], "v": 1})
     assert_agrees_or_hands_over(rows, lambda x: x.groupby([1, 0], as_index=False).sum())

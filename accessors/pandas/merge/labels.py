@@ -60,6 +60,10 @@ def _joined_index(left: Side, right: Side, keys: list[Key], how: str, sort: bool
         raise UnsupportedError("indexes of different dtypes, or with a frequency")
     if not all(_joins_as_columns_do(index, sort) for index in indexes):
         raise UnsupportedError("an index that pandas joins in an order of its own")
+    for index, size in zip(indexes, (right.frame.size, left.frame.size), strict=True):
+        if sort and not size and isinstance(index, SourceLabels) and not index.index.is_unique:
+            refusal = RowsNeededError if size is None else UnsupportedError
+            raise refusal("repeated labels beside no rows, which pandas does not sort stably")
     if how == "outer":
         return LevelLabels([either(left, right, key.left, key.right) for key in keys], names)
     return (right if left.may_lack else left).labels()
