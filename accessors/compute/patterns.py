@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...automata.bimachine import Matches, bimachine
+from ...automata.bimachine import Matches
 from ...automata.characters import Engine
 from ...automata.dfa import recogniser
 from ...automata.syntax import Pattern, parse
@@ -20,8 +20,9 @@ from ...plan.expressions import Reference, call
 from ...plan.nodes import Project, Source
 from ...runtime.errors import UnsupportedError
 from ...table.scalar.arithmetic import CAST
-from ...table.scalar.patterns.finding import COUNT_MATCHES, EXTRACT, MARK_GROUPS, group_sets
-from ...table.scalar.patterns.replacing import ALL, REPLACE, replacer
+from ...table.scalar.patterns.finding import COUNT_MATCHES, EXTRACT, searches_for_groups
+from ...table.scalar.patterns.marks import MARK, checked
+from ...table.scalar.patterns.replacing import ALL, replacement_of
 from ...table.scalar.patterns.testing import HAS_MATCH
 from . import gains
 from .calls import replaces
@@ -38,8 +39,7 @@ def _match(read: Callable[..., Pattern], sample: Values, values: Values, **optio
 
 
 def _count(read: Callable[..., Pattern], sample: Values, values: Values, **options: Any) -> Values:
-    bimachine(pattern := read(**options), (), Matches.ALL_AFRESH)
-    counts = call(COUNT_MATCHES, _STRINGS, pattern, Matches.ALL_AFRESH)
+    counts = call(COUNT_MATCHES, _STRINGS, checked(read(**options), (), Matches.ALL_AFRESH))
     return _column(call(CAST, counts, np.dtype(value_dtype(sample.type))), sample, values)
 
 
@@ -56,9 +56,9 @@ def _replace(
     template = (text.encode(),) if read is _plain else parse_template(text, pattern)
     if max_replacements < -1 or (max_replacements > 0 and parse(pattern).anchors):
         raise UnsupportedError("`max_replacements` that is negative, or comes with an anchor")
-    replacer(pattern, template)
+    function, *how = replacement_of(pattern, template)
     most = ALL if max_replacements == -1 else max_replacements
-    return _column(call(REPLACE, _STRINGS, pattern, template, most), sample, values)
+    return _column(call(function, _STRINGS, *how, most), sample, values)
 
 
 def _extract(sample: Values, values: Values, **options: Any) -> Values:
@@ -66,9 +66,9 @@ def _extract(sample: Values, values: Values, **options: Any) -> Values:
     if not fields:
         raise UnsupportedError("a pattern without groups")
     groups = [
-        call(EXTRACT, call(MARK_GROUPS, _STRINGS, pattern, some), pattern, some, each, True)
-        for some in group_sets(pattern)
-        for each in some
+        call(EXTRACT, call(MARK, _STRINGS, search), search, group, True)
+        for search in searches_for_groups(pattern)
+        for group in search.groups
     ]
     arrays = [as_array(each) for each in _computed(groups, values, values.type)]
     filled = [each.fill_null("") if each.null_count else each for each in arrays]

@@ -31,6 +31,14 @@ def probes_for(parts: Parts) -> np.ndarray:
     return np.array(probes, np.int64).reshape(len(probes) * PROBE_FIELDS)
 
 
+def plain_text(parts: Parts) -> bytes:
+    """Return the only text that the parts match, if they are nothing but that. Else it is empty."""
+    required = list(_required(parts))
+    exact = bytes(byte[0] for byte in required if byte and not byte[1])
+    is_plain = len(exact) == len(required) and all(isinstance(part, OneOf) for part in parts)
+    return exact if is_plain else b""
+
+
 def _required(parts: Parts) -> Iterator[_Byte | None]:
     """Yield the bytes of a match in order, and None for each stretch that is not known."""
     for part in parts:

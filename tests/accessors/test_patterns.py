@@ -32,6 +32,7 @@ CALLS = {
     "replace": lambda s: s.str.replace(r"([a-z])=(\d+)?", r"\2→\1", regex=True),
     "replace twice": lambda s: s.str.replace("[aeé]", "", n=2, regex=True),
     "replace plain": lambda s: s.str.replace("s", r"\1"),
+    "replace overlapping": lambda s: s.str.replace("xx", "é", n=29),
     "replace several": lambda s: s.str.replace({"a": "b", "b": "cc"}),
     "extract": lambda s: s.str.extract(r"(?P<word>[a-z]+)(?P<number>\d+)?"),
     "extract one": lambda s: s.str.extract(r"(?P<last>.)$", expand=False),
@@ -66,10 +67,31 @@ def test_strings_that_python_matches(name, dtype):
         lambda s: s.str.extract(r"(\w)(?P<rest>\w*?)(s|$)"),
         lambda s: s.str.extract(r"(?:(\w) ?)+"),
         lambda s: s.str.extract(r"(\d*)", expand=False),
+        lambda s: s.str.extract(r"(.)(.)(.)?(.)(.+)"),
+        lambda s: s.str.split(r"[ ,&=]+|\d", expand=True),
+        lambda s: s.str.split(re.compile("E|A", re.IGNORECASE), n=2, expand=True),
     ],
 )
 def test_flags_and_groups(call):
     assert_same(call(series().gpu), call(series()))
+
+
+@pytest.mark.parametrize("name", ["count", "replace", "replace plain", "extract"])
+def test_categoricals(name):
+    assert_same(CALLS[name](series("category").gpu), CALLS[name](series("category")))
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("most", [-1, 1])
+def test_pieces_of_a_split(most):
+    frame = pd.concat([series(), pd.Series(["a, b" * 2000], name="s")]).to_frame()
+
+    def pieces(rows):
+        lists = rows.s.str.split(r",? |\d+", n=most)
+        taken = {f"piece {at}": lists.str[at] for at in (0, 1, 1500, -1, -2)}
+        return rows.assign(**taken, count=lists.str.len())
+
+    assert_same(pieces(frame.gpu.lazy()).collect(), pieces(frame))
 
 
 @pytest.mark.emulated

@@ -22,6 +22,7 @@ _ODDITIES = [r"\B", "(?=a)", r"\1", "a{,2}", "[[:alpha:]]", r"\u00e9", "a++", "(
 _REPLACEMENTS = ["", "x", "é" * 30, r"<\1>", r"\2\1", r"\g<0>-", r"\0", r"\\", r"\n", r"\1\3."]
 _DTYPES = [*["str"] * 5, "string[pyarrow]", "string[python]", object, "category"]
 _DTYPES += [pd.ArrowDtype(pa.string()), pd.ArrowDtype(pa.large_string())]
+_METHODS = ["contains", "match", "fullmatch", "count", "extract", "replace", "replace", "split"]
 _FLAGS = [re.IGNORECASE, re.MULTILINE, re.DOTALL, re.ASCII, re.VERBOSE, re.ASCII | re.IGNORECASE]
 
 
@@ -31,7 +32,7 @@ class Writer:
     def __init__(self, dice):
         self.dice, self.groups = dice, 0
         self.letters = "".join(dice.some(_SCRIPTS[:5] if dice.chance(0.3) else _SCRIPTS))
-        self.named = dice.pick([0, 0, 0.5, 1])
+        self.named = 0  # The share of groups that have a name, or None if none may capture.
 
     def text(self, most=20):
         size = self.dice.between(0, self.dice.pick([2, 8, most]))
@@ -76,6 +77,8 @@ class Writer:
         return atom + (dice.pick(_REPEATS) if dice.chance(0.35) else "")
 
     def _group(self, body):
+        if self.named is None:
+            return f"(?:{body})"
         self.groups += 1
         return f"(?P<g{self.groups}>{body})" if self.dice.chance(self.named) else f"({body})"
 
@@ -87,6 +90,7 @@ def patterns(case):
     texts = dice.spread(pool, min(dice.height(), 3000))
     texts[dice.gaps(len(texts))] = None
     for _ in range(8):
+        writer.named = dice.pick([0, 0, 0.5, 1])
         case.story[:] = [f"{len(texts)} texts of {writer.letters!r}"]
         (_in_arrow if dice.chance(0.25) else _in_pandas)(case, writer, texts)
 
@@ -94,7 +98,9 @@ def patterns(case):
 def _in_pandas(case, writer, texts):
     dice = case.dice
     series = pd.Series(texts, dtype=dice.pick(_DTYPES), name="s")[dice.between(0, 1) :]
-    name = dice.pick(["contains", "match", "fullmatch", "count", "extract", "replace", "replace"])
+    name = dice.pick(_METHODS)
+    if name == "split" and isinstance(series.dtype, pd.ArrowDtype):
+        return  # pyarrow cuts at an empty match until it has no memory left.
     args, options = [writer.pattern(with_group=name == "extract")], {}
     if name in ("contains", "match", "fullmatch"):
         options = dice.options(case=[False, False, True], na=[False, True])
@@ -103,6 +109,10 @@ def _in_pandas(case, writer, texts):
         options = dice.options(n=[1, 2, 0, -1], case=[False, True]) | {"regex": True}
     if name == "extract":
         options = dice.options(expand=[False])
+    if name == "split":
+        writer.named = None
+        args, options = [writer.pattern()], dice.options(n=[1, 2, 0], regex=[True], expand=[True])
+    piece = dice.between(-3, 3) if name == "split" and "expand" not in options else None
     if name in ("contains", "replace") and dice.chance(0.2):
         args[0], options["regex"] = writer.text(3), False
     if dice.chance(0.12):
@@ -110,12 +120,15 @@ def _in_pandas(case, writer, texts):
     if dice.chance(0.08):
         with contextlib.suppress(re.error):
             args[0] = re.compile(args[0], dice.pick([0, 0, *_FLAGS]))
-    case.tell(f" as {series.dtype!r}: .str.{name}(*{args!r}, **{options!r})")
+    case.tell(f" as {repr(series.dtype)[:60]}: .str.{name}(*{args!r}, **{options!r})")
+    case.tell(f".str[{piece}]" * (piece is not None))
 
     def run(obj):
-        return getattr(obj.str, name)(*args, **options)
+        result = getattr(obj.str, name)(*args, **options)
+        return result if piece is None else result.str[piece]
 
-    assert_same_outcome(outcome(run, series.gpu), outcome(run, series), assert_same)
+    got = outcome(lambda: run(series.gpu) if piece is None else run(series.gpu.lazy()).collect())
+    assert_same_outcome(got, outcome(run, series), assert_same)
 
 
 def _in_arrow(case, writer, texts):

@@ -8,21 +8,22 @@ from typing import Any
 
 from pandas.api.extensions import no_default
 
-from ....automata.bimachine import Matches, bimachine
+from ....automata.bimachine import Matches
 from ....automata.characters import Engine
 from ....automata.dfa import recogniser
-from ....automata.syntax import Anchor, Pattern, parse
+from ....automata.syntax import Anchor, Group, Pattern, parse
 from ....automata.templates import Template, parse_template
 from ....runtime.errors import UnsupportedError
-from ....table.scalar.patterns.finding import COUNT_MATCHES, EXTRACT, MARK_GROUPS, group_sets
-from ....table.scalar.patterns.replacing import ALL, REPLACE, replacer
+from ....table.scalar.patterns.finding import COUNT_MATCHES, EXTRACT, searches_for_groups
+from ....table.scalar.patterns.marks import MARK, checked
+from ....table.scalar.patterns.replacing import ALL, replacement_of
 from ....table.scalar.patterns.testing import HAS_MATCH
 from ...dispatch.fallback import warn
 from ..frames.columns import Storage, storage_of
 from .membership import among_categories
 from .regex_engines import DEPENDS_ON_TEXT, literal, readings, text_and_flags
 from .terms import Term
-from .text import applied, encoded, whole_number
+from .text import applied, encoded, spelled, whole_number
 
 _HAS_GROUPS = (
     "This pattern is interpreted as a regular expression, and has match groups. "
@@ -88,10 +89,10 @@ def count(term: Term, /, pat: Any, flags: Any = 0) -> Term:
     if isinstance(pat, re.Pattern) and pattern.flags:
         raise UnsupportedError("a compiled pattern with flags, which some versions of pandas drop")
     matches = Matches.ALL_AFRESH if pattern.engine is Engine.RE2 else Matches.ALL
-    machine = bimachine(pattern, (), matches)
-    if others and not machine.is_like(bimachine(pattern, (), Matches.ALL_AFRESH)):
+    search = checked(pattern, (), matches)
+    if others and not search.machine().is_like(checked(pattern, (), Matches.ALL_AFRESH).machine()):
         raise UnsupportedError(DEPENDS_ON_TEXT)
-    return applied(COUNT_MATCHES, term, pattern, matches)
+    return applied(COUNT_MATCHES, spelled(term), search)
 
 
 def replace(
@@ -124,27 +125,34 @@ def replace(
         raise UnsupportedError(DEPENDS_ON_TEXT)
     if most > 0 and patterns[-1].engine is Engine.RE2 and parse(patterns[-1]).anchors:
         raise UnsupportedError("`n` with an anchor, which Arrow tests on each match alone")
-    replacer(patterns[0], template := templates.pop())
-    return applied(REPLACE, term, patterns[0], template, most if most > 0 else ALL)
+    function, *how = replacement_of(patterns[0], templates.pop())
+    result = applied(function, spelled(term), *how, most if most > 0 else ALL)
+    is_category = storage_of(term.dtype) is Storage.CATEGORY
+    return Term(result.expression, term.dtype.categories.dtype) if is_category else result
 
 
-def groups_of(term: Term, pat: Any, flags: Any) -> tuple[list[Term], tuple[str | None, ...]]:
+def groups_of(
+    term: Term, pat: Any, flags: Any, expand: Any
+) -> tuple[list[Term], tuple[str | None, ...]]:
     """Translate `term.str.extract(pat)`: return each group's column, and its name."""
     (pattern,) = readings(term, pat, True, flags, in_python=not term.in_arrow)
     names = parse(pattern).names
     if not names or (term.in_arrow and None in names):
         raise UnsupportedError("a pattern without groups, or for Arrow one without their names")
+    is_optional = not any(isinstance(part, Group) for part in parse(pattern).parts)
+    if not _switch(expand) and len(names) == 1 and is_optional and spelled(term).dtype == object:
+        raise UnsupportedError("objects for a group that may be left out, which gives None")
     groups = []
-    for some in group_sets(pattern):
-        marked = applied(MARK_GROUPS, term, pattern, some)
-        groups += [applied(EXTRACT, marked, pattern, some, each, term.in_arrow) for each in some]
+    for search in searches_for_groups(pattern):
+        marked = applied(MARK, spelled(term), search)
+        groups += [applied(EXTRACT, marked, search, each, term.in_arrow) for each in search.groups]
     return groups, names
 
 
 def extract(term: Term, /, pat: Any, flags: Any = 0, expand: Any = True) -> Term:
     """Translate `term.str.extract(pat, expand=False)` for a pattern with one group."""
-    groups, _ = groups_of(term, pat, flags)
-    if _switch(expand) or len(groups) > 1:
+    groups, _ = groups_of(term, pat, flags, expand)
+    if expand or len(groups) > 1:
         raise UnsupportedError("a DataFrame inside an expression")
     return groups[0]
 

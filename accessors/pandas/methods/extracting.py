@@ -16,9 +16,7 @@ from ..registry import method
 @method("Series", name="str.extract")
 def extract(frame: Frame, /, pat: Any, flags: Any = 0, expand: Any = True) -> Frame:
     """A Series takes the name of its group, and a DataFrame's columns the names or numbers."""
-    if type(expand) is not bool:
-        raise UnsupportedError("an `expand` that is not bool")
-    groups, names = groups_of(term_of(frame.fields[0]), pat, flags)
+    groups, names = groups_of(term_of(frame.fields[0]), pat, flags, expand)
     result, fields = computed(frame, *groups)
     if len(fields) == 1 and not expand:
         return result.series(fields[0], names[0] or frame.name)

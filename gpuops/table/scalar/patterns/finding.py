@@ -1,8 +1,6 @@
 """Counting the matches of a pattern, and taking out the text of its groups."""
 
-from dataclasses import dataclass
-
-from ....automata.bimachine import PLAIN_GROUPS, Matches, bimachine
+from ....automata.bimachine import PLAIN_GROUPS, Matches
 from ....automata.syntax import Pattern, parse
 from ....runtime.language.core import Items, device
 from ....thread.patterns import Marks
@@ -13,50 +11,37 @@ from ...columns.operands import INT64
 from ...columns.types import TEXT
 from ..function import Function, Nulls
 from ..strings.building import search_each, substrings
-from .marks import Tagged, mark
-
-Groups = tuple[int, ...]
+from .marks import ENDS, Search, Tagged, checked, marks_of
 
 
-@dataclass(frozen=True, eq=False)
-class _Marked(StringColumn):
-    """Strings with the marks of some groups. A dictionary's come back without them."""
-
-    marks: Marks | None = None
-
-
-def group_sets(pattern: Pattern) -> list[Groups]:
-    """Return the pattern's groups, in sets that are each marked in one pass."""
+def searches_for_groups(pattern: Pattern) -> list[Search]:
+    """Return the searches that between them mark all groups of a pattern's first match."""
     numbers = tuple(range(1, len(parse(pattern).names) + 1))
-    sets = [numbers[at : at + PLAIN_GROUPS] for at in range(0, len(numbers), PLAIN_GROUPS)]
-    for groups in sets:
-        bimachine(pattern, groups, Matches.FIRST)  # to decline now what it cannot do
-    return sets
+    starts = range(0, len(numbers), PLAIN_GROUPS)
+    return [checked(pattern, numbers[at : at + PLAIN_GROUPS], Matches.FIRST) for at in starts]
 
 
-def _count(column: StringColumn, pattern: Pattern, matches: Matches) -> FixedColumn:
+def _count(column: StringColumn, search: Search) -> FixedColumn:
     out = column.space.empty(len(column), INT64)
-    search_each(_count_row, column, mark(column, bimachine(pattern, (), matches)), out)
+    search_each(_count_row, column, marks_of(column, search), out)
     return FixedColumn(out, column.validity)
 
 
-def _mark_groups(column: StringColumn, pattern: Pattern, groups: Groups) -> _Marked:
-    marks = mark(column, bimachine(pattern, groups, Matches.FIRST))
-    return _Marked(column.offsets, column.data, column.validity, marks)
+def _extract(column: StringColumn, search: Search, group: int, or_empty: bool) -> StringColumn:
+    marks, opens = marks_of(column, search), search.opens(group)
+    return substrings(_locate_group, column, marks, opens, or_empty, may_lack=True)
 
 
-def _extract(
-    column: StringColumn, pattern: Pattern, groups: Groups, group: int, or_empty: bool
-) -> StringColumn:
-    marked = column if isinstance(column, _Marked) else _mark_groups(column, pattern, groups)
-    opens = 1 + 2 * groups.index(group)
-    return substrings(_locate_group, column, marked.marks, opens, or_empty, may_lack=True)
+@device
+def count_ends(row: int, team: Searcher, text: Strings, marks: Marks) -> int:
+    """Return the number of matches in a row."""
+    start, stop = marks.bounds(text, row)
+    return team.count(Tagged(ENDS), marks.as_text(), start, stop)
 
 
 @device
 def _count_row(row: int, team: Searcher, text: Strings, marks: Marks, out: Items) -> None:
-    start, stop = marks.bounds(text, row)
-    out[row] = team.count(Tagged(0), marks.as_text(), start, stop)
+    out[row] = count_ends(row, team, text, marks)
 
 
 @device
@@ -67,16 +52,14 @@ def _locate_group(
     (start, stop), row_start = marks.bounds(text, row), text.starts[row]
     closed = team.nth(Tagged(opens + 1), marks.as_text(), start, stop, -1)
     if closed == NOWHERE:
-        is_empty = or_empty and team.count(Tagged(0), marks.as_text(), start, stop) > 0
+        is_empty = or_empty and count_ends(row, team, text, marks) > 0
         return (row_start if is_empty else closed), row_start
     opened = max(team.nth(Tagged(opens), marks.as_text(), start, closed + 1, -1), start)
     return row_start + opened - start, row_start + closed - start
 
 
-# The options are the pattern, and `Matches.ALL` or `ALL_AFRESH`.
+# The option is a search for all matches.
 COUNT_MATCHES = Function("count_matches", _count, INT64)
-# The options are the pattern, and one of its `group_sets`. It gives the same strings.
-MARK_GROUPS = Function("mark_groups", _mark_groups, TEXT)
-# It takes what that gives. The options are the same, then one of those groups, and whether that is
-# empty rather than missing where the first match does without it.
+# The options are one of `searches_for_groups`, one of its groups, and whether that is empty rather
+# than missing where the match does without it.
 EXTRACT = Function("extract", _extract, TEXT, Nulls.ADDED)
