@@ -7,6 +7,7 @@ on Unicode's tables is asked of the engine itself, so that it follows the instal
 import enum
 import functools
 import re
+import string
 import sys
 
 import numpy as np
@@ -14,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 EVERYTHING, ASCII, NEWLINE = -1, (1 << 128) - 1, 1 << 10
+CASE_PAIRS = frozenset(1 << ord(each) | 1 << ord(each.upper()) for each in string.ascii_lowercase)
 
 _SURROGATES = range(0xD800, 0xE000)
 _CASED_PLANES_END, _BLOCK = 0x20000, 128

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..thread.patterns import PROBE_FIELDS
-from .characters import ASCII
+from .characters import CASE_PAIRS
 from .syntax import Anchor, Group, OneOf, Parts, Repeat
 
 _MOST_LITERALS = 3
@@ -56,6 +56,6 @@ def _bytes_of(characters: int) -> list[_Byte | None]:
     code = characters.bit_length() - 1
     if characters > 0 and characters == 1 << code:
         return [(byte, 0) for byte in chr(code).encode(errors="surrogatepass")]
-    if 0 < characters <= ASCII and characters == 1 << code | 1 << (code ^ _CASE_BIT):
+    if characters in CASE_PAIRS:
         return [(code, _CASE_BIT)]
     return [None]

@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from ..runtime.errors import UnsupportedError
 from ..runtime.private_names import private
-from .characters import EVERYTHING, NEWLINE, Engine, between, category, ignoring_case
+from .characters import CASE_PAIRS, EVERYTHING, NEWLINE, Engine, between, category, ignoring_case
 
 MAX_LENGTH = 4096
 _MAX_DEPTH = 40
@@ -24,8 +25,10 @@ _ESCAPE = re.compile(r"\\.", re.DOTALL)
 _AMBIGUOUS = re.compile(r"\[\[|\[\^?+\]?+[^\]]*(--|&&|~~|\|\|)")
 # RE2 has POSIX classes, and takes `{,2}` and `{02}` for plain text.
 _OTHERWISE_IN_RE2 = re.compile(r"\[:.*:\]|\{,|\{(\d+,)?0\d", re.DOTALL)
-# RE2 merges alternatives of one letter, and goes wrong where only some of them ignore case.
-_BOTH_CASES = re.compile(r"(?i)\[([a-z])\1\](?![a-z])|\b([a-z])\|\2\b|\(\?[ms]*-?[ms]*i[-ms]*:")
+# RE2 merges alternatives of one letter, and goes wrong where only some of them ignore case. It
+# takes a set or a group of just "k" and "K" for such a letter, too.
+_SOME_IGNORE_CASE = re.compile(r"\(\?[ms]*-?[ms]*i[-ms]*:")
+_SET_OR_GROUP = re.compile(r"(?=(\[(?:\\.|[^]\\]){2,16}\]|\(\?:[^()]{3,16}\))(?![A-Za-z]))")
 
 
 @dataclass(frozen=True)
@@ -153,12 +156,25 @@ def _inside(part: Part) -> tuple[Parts, ...]:
 
 def _require_alike_in_re2(text: str) -> None:
     bare = _ESCAPE.sub("_", text)
-    if _OTHERWISE_IN_RE2.search(bare) or ("|" in bare and _BOTH_CASES.search(bare)):
+    mixes_cases = _SOME_IGNORE_CASE.search(bare) or any(
+        map(_is_one_letter, _SET_OR_GROUP.findall(text))
+    )
+    if _OTHERWISE_IN_RE2.search(bare) or ("|" in bare and mixes_cases):
         raise UnsupportedError("a pattern that RE2 may read otherwise than Python")
     try:
         pc.match_substring_regex(pa.array([""]), text)
     except pa.ArrowInvalid as error:
         raise UnsupportedError(f"a pattern that RE2 refuses: {error}") from None
+
+
+def _is_one_letter(text: str) -> bool:
+    """Return whether a piece of a pattern matches just the two cases of an ASCII letter."""
+    try:
+        parts = parse(Pattern(text)).parts
+    except UnsupportedError:
+        return False
+    sets = (part.characters for part in all_parts(parts) if isinstance(part, OneOf))
+    return functools.reduce(operator.or_, sets, 0) in CASE_PAIRS
 
 
 class _Reader:

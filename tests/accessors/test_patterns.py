@@ -154,6 +154,16 @@ def test_in_queries_and_pipelines(tmp_path):
     assert_same(steps(scan_parquet(tmp_path / "dictionary.parquet")).collect(), steps(frame))
 
 
+@pytest.mark.host_only
+@pytest.mark.parametrize("dtype", ["str", object])
+def test_default_options_run_large_inputs_natively(dtype):
+    strings = pd.Series(["a1", "b"] * 150_000, dtype=dtype)
+    with gpuops.options(backend="auto", fallback="allow"), gpuops.profile() as profile:
+        strings.gpu.str.contains(r"\d")
+        strings.gpu.str.count(r"\d")
+    assert {call.where for call in profile.calls} <= {"cpu", "cuda"}
+
+
 def test_groups_in_contains_warn_as_in_pandas():
     with pytest.warns(UserWarning, match="has match groups") as caught:
         series().gpu.str.contains("(a|b)c")
@@ -167,6 +177,7 @@ def test_groups_in_contains_warn_as_in_pandas():
         lambda s: s.str.match(r"(a)\1"),
         lambda s: s.str.contains("e{,2}n"),
         lambda s: s.str.contains("a.{30}b"),
+        lambda s: s.str.count("[Kk]|x"),  # which RE2 finds in the Kelvin sign
         lambda s: s.str.fullmatch("^a|d$"),
         lambda s: s.str.count("a*"),
         lambda s: s.str.replace(r"\d", lambda match: "x", regex=True),

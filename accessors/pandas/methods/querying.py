@@ -5,7 +5,11 @@ from dataclasses import replace
 from types import FrameType
 from typing import Any
 
+from ....plan.dag import parts_of
+from ....plan.expressions import Call
 from ....runtime.errors import UnsupportedError
+from ....table.scalar.patterns.finding import COUNT_MATCHES
+from ....table.scalar.patterns.testing import HAS_MATCH
 from ...dispatch.refusals import bad_argument, require_among, require_no_more
 from ..expressions.assignment import as_series, with_column
 from ..expressions.logic import truth
@@ -71,7 +75,13 @@ def evaluate(frame: Frame, expr: Any, **options: Any) -> Frame:
 def why_no_gain(frame: Frame, *values: Any) -> str | None:
     """Return why pandas would compute terms over this frame faster, if it would."""
     on_host = {field.name for field in frame.fields if field.on_host}
-    if any(isinstance(each, Term) and each.expression.reads & on_host for each in values):
+    converting = [
+        each.expression
+        for each in values
+        if isinstance(each, Term) and each.expression.reads & on_host
+    ]
+    calls = (part.function for part in parts_of(*converting) if isinstance(part, Call))
+    if converting and {HAS_MATCH, COUNT_MATCHES}.isdisjoint(calls):  # Those make up for it.
         return "Python strings take longer to convert than to compare"
     return None
 
