@@ -82,7 +82,7 @@ def test_categoricals(name):
 
 
 @pytest.mark.emulated
-@pytest.mark.parametrize("most", [-1, 1])
+@pytest.mark.parametrize("most", [-1, 1500])
 def test_pieces_of_a_split(most):
     frame = pd.concat([series(), pd.Series(["a, b" * 2000], name="s")]).to_frame()
 

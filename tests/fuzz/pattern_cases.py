@@ -33,9 +33,12 @@ class Writer:
         self.dice, self.groups = dice, 0
         self.letters = "".join(dice.some(_SCRIPTS[:5] if dice.chance(0.3) else _SCRIPTS))
         self.named = 0  # The share of groups that have a name, or None if none may capture.
+        # Loops in loops take `re` exponential time, so they come only with short texts.
+        self.nests_loops = dice.chance(0.4)
 
-    def text(self, most=20):
-        size = self.dice.between(0, self.dice.pick([2, 8, most]))
+    def text(self, most=18):
+        most = min(most, self.dice.pick([2, 5] if self.nests_loops else [2, 8, 18]))
+        size = self.dice.between(0, most)
         return "".join(
             self.letters[at] for at in self.dice.random.integers(len(self.letters), size=size)
         )
@@ -61,7 +64,9 @@ class Writer:
         dice = self.dice
         if dice.chance(0.08):
             return dice.pick(_ODDITIES if dice.chance(0.1) else _ANCHORS)
+        repeats = _REPEATS
         if depth and dice.chance(0.25):
+            repeats = _REPEATS if self.nests_loops else ["?", "??"]
             body = self._alternatives(depth - 1)
             atom = (
                 self._group(body)
@@ -74,7 +79,7 @@ class Writer:
             atom = dice.pick(
                 [one, one, one, one, f"[{some}]", f"[^{some}]", dice.pick(_SETS), dice.pick(_SETS)]
             )
-        return atom + (dice.pick(_REPEATS) if dice.chance(0.35) else "")
+        return atom + (dice.pick(repeats) if dice.chance(0.35) else "")
 
     def _group(self, body):
         if self.named is None:
@@ -85,7 +90,6 @@ class Writer:
 
 def patterns(case):
     dice, writer = case.dice, Writer(case.dice)
-    # Longer texts could take a backtracking engine for ever.
     pool = np.array([writer.text() for _ in range(60)], object)
     texts = dice.spread(pool, min(dice.height(), 3000))
     texts[dice.gaps(len(texts))] = None

@@ -69,7 +69,7 @@ def test_a_piece_is_written_to_files(tmp_path):
         lambda rows: rows.assign(parts=rows.s.str.split("?")).query("n > 3").parts.str[0],
         lambda rows: rows.s.str.split("?").str[:1].str[0],
         lambda rows: rows.s.str.split("?").str[9000],
-        lambda rows: rows.s.str.split("[?-]").str[1],
+        lambda rows: rows.s.str.split("([?-])").str[1],
     ],
 )
 def test_the_rest_is_left_to_pandas(job):
