@@ -70,7 +70,8 @@ class Alphabet:
             wide &= ~(word << 2 & word << 3 & word << 4)  # which leaves `END` out
         while wide:
             shift = np.uint64(trailing_zeros(wide)) - 7
-            code, _ = decode(word_from(text, at + np.int64(shift >> 3)))
+            lead: Scalar = at + np.int64(shift >> 3)
+            code, _ = decode(word_from(text, lead))
             symbol = self.leads[min(code, self.top)]
             word = word & ~(np.uint64(0xFF) << shift) | np.uint64(symbol) << shift
             wide &= wide - 1

@@ -175,6 +175,7 @@ def test_groups_in_contains_warn_as_in_pandas():
     [
         lambda s: s.str.contains(r"(?<=a)b"),
         lambda s: s.str.match(r"(a)\1"),
+        lambda s: s.str.contains(r"\B"),
         lambda s: s.str.contains("e{,2}n"),
         lambda s: s.str.contains("a.{30}b"),
         lambda s: s.str.count("[Kk]|x"),  # which RE2 finds in the Kelvin sign
