@@ -137,6 +137,30 @@ def _of_text(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
     return Gain.NONE if is_coded else Gain.MODEST
 
 
+def _in_numpy(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
+    """One vectorised pass, or for Arrow's arrays often none."""
+    is_arrow = obj.ndim == 1 and storage_of(obj.dtype) is Storage.ARROW
+    return Gain.NONE if is_arrow else Gain.BY_THREADS
+
+
+def _filling(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
+    """pandas does not copy a column in which nothing is missing."""
+    is_whole = obj.ndim == 1 and not _has_missing(internals.column_values(obj, 0))
+    return Gain.NONE if is_whole else _streaming(obj)
+
+
+def _mapping(obj: Any, /, func: Any = None, *args: Any, **kwargs: Any) -> Gain:
+    if obj.ndim == 2 or storage_of(obj.dtype) is Storage.CATEGORY:
+        return Gain.NONE
+    return Gain.LARGE if callable(func) else _streaming(obj)
+
+
+def _replacing(obj: Any, /, to_replace: Any = None, *args: Any, **kwargs: Any) -> Gain:
+    """pandas takes a pass over the rows for each value."""
+    is_many = isinstance(to_replace, dict | list) and len(to_replace) > 2
+    return Gain.MODEST if is_many else Gain.BY_THREADS
+
+
 def _thin_over(columns: Sequence[Values]) -> Gain:
     arrays = (each.__arrow_array__() for each in columns if storage_of(each.dtype) is Storage.ARROW)
     return Gain.THIN.in_short_chunks() if any(map(has_short_chunks, arrays)) else Gain.THIN
@@ -235,11 +259,14 @@ _FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
     "filter": (Gain.THIN, _filtering),
     "__getitem__ loc": (Gain.THIN, _subscripting),
     "dropna": (Gain.THIN, _dropping),
-    "isin assign __setitem__ fillna astype where mask between str dt": (Gain.THIN, _streaming),
-    "clip round combine_first replace np": (Gain.THIN, _streaming),
-    "cumsum cumprod cummin cummax ffill bfill": (Gain.THIN, _streaming),
-    "map pd.cut pd.qcut": (Gain.MODEST, None),
-    "shift diff": (Gain.BY_THREADS, None),
+    "isin assign __setitem__ astype where mask between str dt": (Gain.THIN, _streaming),
+    "clip combine_first cummin cummax np": (Gain.THIN, _streaming),
+    "round cumsum cumprod shift diff ffill bfill": (Gain.BY_THREADS, _in_numpy),
+    "fillna": (Gain.THIN, _filling),
+    "apply map": (Gain.LARGE, _mapping),
+    "replace": (Gain.MODEST, _replacing),
+    "pd.cut pd.qcut": (Gain.MODEST, None),
+    "dt.tz_convert": (Gain.NONE, None),
     "sum prod mean var std sem min max count any all": (Gain.THIN, _streaming),
 }
 _OF_FRAMES = {name: rule for names, rule in _FAMILIES.items() for name in names.split()}

@@ -141,6 +141,7 @@ def _numbers(dice, size):
         f"np.where({cond}, {number()}, {dice.pick([number(), f'np.where(s > 0, t, {number()})'])})",
         f"np.select([c, {cond}], [{number()}, {number()}]{dice.pick(['', f', {number()}'])})",
         *[_binning(dice)] * 3,
+        *[f"FIRST.{dice.pick(['apply', 'map'])}(lambda x: {_function(dice)})"] * 3,
     ]
     floats = s.astype("Float64").to_numpy(float, na_value=0)
     if s.dtype.kind != "f" or ((floats % 0.25 == 0) & (abs(floats) < 99)).all():
@@ -148,6 +149,23 @@ def _numbers(dice, size):
         calls += [f"FIRST.cumsum({skipna}).add(0)"] * 2
         calls += [f"FIRST.cumprod({skipna})"] * (s.dtype.kind != "f")
     return s, t, dice.pick(calls)
+
+
+def _function(dice):
+    def number(depth):
+        if not depth:
+            return dice.pick([*"x" * 12, *_CONSTANTS, "True"])
+        a, b = number(depth - 1), number(dice.between(0, depth - 1))
+        forms = [f"({a} {symbol} {b})" for symbol in ("+", "-", "*", "/", "//", "%", "or")]
+        forms += [f"-{a}", f"abs({a})", f"min({a}, {b})", f"({a} if {test(depth - 1)} else {b})"]
+        return dice.pick(forms)
+
+    def test(depth):
+        symbol = dice.pick(["<", "<=", "==", "!=", ">", "> 0 <"])
+        return dice.pick([f"{number(depth)} {symbol} {number(0)}", "not x", "x in (1, 0.5)"])
+
+    words = f"'a' if {test(1)} else 'é' if {test(0)} else {dice.pick([repr('a'), None])}"
+    return dice.pick([number(1), number(2), number(2), number(3), test(2), words])
 
 
 def _binning(dice):
@@ -242,7 +260,9 @@ def values(case):
     frame.attrs = {"from": "fuzz"} if dice.chance(0.1) else {}
     frame = frame.iloc[dice.pick([0, 0, 0, 1]) :]
     ways = ["series", "series", "assigned", *["eager"] * 2 * ("FIRST" in text or "lib" in text)]
-    is_query = not any(word in text for word in ("pd.", "np.", "lib", "{", "datetime", "Decimal"))
+    is_query = not any(
+        word in text for word in ("lambda", "pd.", "np.", "lib", "{", "datetime", "Decimal")
+    )
     way = dice.pick(ways + ["eval"] * is_query)
     case.tell(f"{size} rows of {s.dtype} and {t.dtype}, {way}: {text.replace('FIRST', 's'):.400}")
 

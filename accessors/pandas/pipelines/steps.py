@@ -12,6 +12,7 @@ import pandas as pd
 from ....plan.dag import postorder
 from ...dispatch.arguments import any_within, is_code
 from ...dispatch.thresholds import ALWAYS
+from ..expressions.values.pure import PureFunction, as_pure
 from ..frames.boxed import on_objects_if_refused
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
@@ -117,6 +118,9 @@ class Step:
 
     def record_code(self) -> None:
         """Keep what the code gives that a native method runs while it is planned."""
+        if self.owner == "Series" and self.name in ("apply", "map"):
+            self.args = self.args and [as_pure(each) or each for each in self.args]
+            self.kwargs = {key: as_pure(each) or each for key, each in self.kwargs.items()}
         maps = self.name == "rename"
         self.args = self.args and [replayed(each, may_call=maps) for each in self.args]
         self.kwargs = {
@@ -185,6 +189,8 @@ def _replaced(value: Any, replacement: Callable[[Any], Any], kind: type) -> Any:
 def _meant(value: Any, meaning: Callable[[Step], Any]) -> Any:
     if isinstance(value, Replay):
         return value.restarted()
+    if isinstance(value, PureFunction):
+        return value.function()
     # pandas tells plain lists and dicts from their subclasses.
     new = _replaced(value, meaning, Step)
     return list(new) if type(value) is Listed else dict(new) if type(value) is Mapped else new

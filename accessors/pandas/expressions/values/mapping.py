@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from ...frames.columns import Dtype, Storage, from_pandas, is_always_filled, is_
 from ...internals import values_of
 from ..conditions import complete, kept_where
 from ..terms import Term, integers_or_nan, mismatch
+from .branches import applied
 from .examples import rehearsed
 
 _EXACT_IN_FLOAT = 2**53
@@ -31,8 +33,10 @@ _MOST_REPLACED = 1000  # Trying pandas on them takes a pass for each.
 
 
 def mapped(term: Term, /, func: Any, na_action: Any = None) -> Term:
-    """Translate `term.map(mapping)`, for a dict or a Series."""
+    """Translate `term.map(mapping)`, for a dict, a Series or a function."""
     require_among((None, "ignore"), na_action=na_action)
+    if type(func) is FunctionType and na_action is None:
+        return applied(term, func)
     if type(func) not in (dict, pd.Series) or not len(func):
         raise UnsupportedError(f"mapping by a {type(func).__name__}, or by one that is empty")
     labels = func.index if isinstance(func, pd.Series) else pd.Index([*func], tupleize_cols=False)
@@ -188,4 +192,4 @@ def _column(values: pd.Series) -> Column:
     return from_pandas(values_of(values))
 
 
-METHODS: dict[str, Callable[..., Term]] = {"map": mapped, "replace": replaced}
+METHODS: dict[str, Callable[..., Term]] = {"apply": applied, "map": mapped, "replace": replaced}
