@@ -31,6 +31,7 @@ from .inputs import (
 )
 from .layouts import array_of
 from .payload import collect_only, rearranged, taken
+from .predicates import predicate_of
 
 _EMIT_NULL = 1
 
@@ -72,7 +73,11 @@ def _filter_by_expression(
     """As in `Table.filter`, a row is dropped where the expression is null, whatever is asked."""
 
     def native(_: None, table: Tabular) -> Tabular:
-        return _filter_by_mask(table, as_array(_evaluate(expression, as_table(table))))
+        try:
+            predicate, keys = predicate_of(expression, table)
+        except UnsupportedError:
+            return _filter_by_mask(table, as_array(_evaluate(expression, as_table(table))))
+        return rearranged(table, lambda rows: Filter(rows, predicate), keys, in_order=True)
 
     def original(table: Tabular) -> Tabular:
         return table.filter(expression, null_selection_behavior)
@@ -140,7 +145,7 @@ def _is_valid(values: Values) -> Values:
 
 
 def _evaluate(expression: pc.Expression, table: pa.Table) -> pa.ChunkedArray:
-    """An expression cannot be looked into, so pyarrow computes it, on its own threads."""
+    """pyarrow computes an expression that has no translation, on its own threads."""
     from pyarrow import acero
 
     steps = [

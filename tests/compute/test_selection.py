@@ -1,9 +1,12 @@
+import datetime
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
 from gpuops.accessors import compute as gc
+from gpuops.accessors.compute import selection
 
 from .arrays import (
     DICTIONARY,
@@ -51,6 +54,23 @@ def test_an_expression_filters_in_order():
     assert_same(gc.filter(batch, pc.field("b") > 2), batch.filter(pc.field("b") > 2))
     with pytest.raises(pa.ArrowTypeError, match="bool"):
         gc.filter(table, pc.field("b") + 2)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        (pc.field("n") > 1) & ~pc.field("a\nb").isin(["x", "y"]),
+        pc.field("n").is_null() | (pc.scalar(0.5) <= pc.field("x")),
+        pc.field("x").is_valid() & (pc.field("x") != pc.field("x")),
+        (pc.field("day") < datetime.date(1970, 1, 3)) | (pc.field("a\nb") == ""),
+    ],
+)
+def test_plain_expressions_need_no_acero(expression, monkeypatch):
+    monkeypatch.delattr(selection, "_evaluate")
+    days = pa.array([0, 1, None, 3, 4], pa.int32())
+    columns = {"n": days[::-1], "x": [0.5, np.nan, None, 0.0, 2.0], "day": days.view(pa.date32())}
+    table = pa.table(columns | {"a\nb": ["x", None, "z", "", "y"]})
+    assert_same(gc.filter(table, expression), table.filter(expression))
 
 
 @pytest.mark.parametrize("index", [-1, 3, 2**63 - 1])

@@ -7,9 +7,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 import gpuops.accessors
-from tests.fuzz import frames
+from gpuops.accessors import compute
+from tests.fuzz import arrays, frames
 from tests.fuzz.chains import Chain
 from tests.fuzz.equality import assert_same
 from tests.fuzz.outcomes import assert_same_outcome, outcome
@@ -50,6 +52,7 @@ def _time_column(dice, size, kind, zone, in_arrow):
     unit = dice.pick(_UNITS)
     ticks, gaps = _ticks(dice, size, unit, dice.pick(_ZONES[zone]) * (kind != "m")), dice.gaps(size)
     if in_arrow:
+        ticks = np.where(gaps, 1, ticks)  # Arrow raises for an overflow even under a null.
         time = (
             pa.duration(unit) if kind == "m" else pa.timestamp(unit, zone if kind == "Z" else None)
         )
@@ -253,8 +256,41 @@ def _is_near(column):
     )
 
 
+def _filtered(case, size):
+    """An Arrow table is filtered by an expression."""
+    dice = case.dice
+    kinds = dice.some([*arrays.NUMBERS, *arrays.TIMES, pa.bool_(), pa.string(), pa.large_string()])
+    columns = [arrays.column(dice, kind, size) for kind in (*kinds, kinds[0])]
+    table = pa.table(columns, [*"abcd"][: len(columns)])
+
+    def constant(name):
+        own = table[name][dice.between(0, size - 1)] if size else pa.scalar(None)
+        others = [0, -1, 300, 2**53 + 1, 0.1, 0.5, np.nan, "a", datetime.datetime(1970, 1, 2)]
+        return dice.pick([own, own, pa.scalar(dice.pick(others))])
+
+    def condition(depth):
+        if depth and dice.chance(0.6):
+            a, b = condition(depth - 1), condition(depth - 1)
+            return dice.pick([a & b, a | b, ~a])
+        field = pc.field(name := dice.pick(table.column_names))
+        other = dice.pick([*[pc.scalar(constant(name))] * 3, pc.field(table.column_names[-1])])
+        compared = [field == other, field != other, field < other, other <= field, field > other]
+        tests = [field.is_null(dice.chance(0.2)), field.is_valid()]
+        return dice.pick([*compared, *tests, field.isin(pa.repeat(constant(name), 2))])
+
+    def assert_equal(got, want):
+        assert got["row"].equals(want["row"])
+
+    expression, table = condition(2), table.append_column("row", [np.arange(size)])
+    case.tell(f"{size} rows of {table.schema.types} filtered by {expression}")
+    want = outcome(table.filter, expression)
+    assert_same_outcome(outcome(compute.filter, table, expression), want, assert_equal)
+
+
 def values(case):
     dice, size = case.dice, min(case.dice.height(), 20_000)
+    if dice.chance(0.1):
+        return _filtered(case, size)
     s, t, text = dice.pick([*[_times] * 4, *[_numbers] * 5, _texts, _texts, _decimals])(dice, size)
     frame = pd.DataFrame({"s": s, "t": t, "c": dice.flags(size), "row": np.arange(size)})
     frame.attrs = {"from": "fuzz"} if dice.chance(0.1) else {}
@@ -282,4 +318,4 @@ def values(case):
             chain = chain.grow(dice, dice.between(0, 2)) if _is_near(want) else chain
             case.tell(" as made, then ", chain)
             chain.check(outcome(lambda: chain(plan.assign(made=made)[["made", "row"]]).collect()))
-    assert_same_outcome(got, want, _assert_alike)
+    return assert_same_outcome(got, want, _assert_alike)

@@ -53,7 +53,7 @@ class _Stretches:
     bits: np.uint64
 
     def at(self, ticks: int) -> int:
-        time = min(max(ticks, self.first), self.last)
+        time: Scalar = min(max(ticks, self.first), self.last)
         count = self.counts[np.int64(np.uint64(time - self.first) >> self.bits)]
         while self.changes[count] <= time:
             count += 1
@@ -65,8 +65,10 @@ def _stretches(changes: np.ndarray, space: Space) -> _Stretches:
     bits = ((last - first) // (_BUCKETS_PER_CHANGE * len(changes) + 1)).bit_length()
     # The sum may wrap on its way, but every start lies between the two ends.
     starts = first + (np.arange(((last - first) >> bits) + 1) << bits)
-    tables = np.append(changes, LATEST), np.searchsorted(changes, starts, "right")
-    return _Stretches(*map(space.put, tables), np.int64(first), np.int64(last), np.uint64(bits))
+    ended, counts = np.append(changes, LATEST), np.searchsorted(changes, starts, "right")
+    return _Stretches(
+        space.put(ended), space.put(counts), np.int64(first), np.int64(last), np.uint64(bits)
+    )
 
 
 @struct
