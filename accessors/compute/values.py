@@ -32,10 +32,12 @@ _UNITS = (1, 1000, 10**6, SECOND, 60 * SECOND, 3600 * SECOND, DAY)
 _FIRST, _SECOND, _THIRD = map(Reference, range(3))
 
 
-def _serving(name: str, translate: Callable[..., Expression]) -> Callable[..., Values]:
+def _serving(
+    name: str, family: gains.Family, translate: Callable[..., Expression]
+) -> Callable[..., Values]:
     """Return the stand-in for `name`. `translate` takes the inputs, then Arrow's settings."""
 
-    @replaces(getattr(pc, name), gains.STREAMING, pyarrow_fails=lambda _: False)
+    @replaces(getattr(pc, name), family, pyarrow_fails=lambda _: False)
     def native(sample: Values, *inputs: Values, **settings: Any) -> Values:
         if not all(has_column(require_values(each).type) for each in inputs):
             raise UnsupportedError(f"values of type {inputs[-1].type}")
@@ -84,10 +86,17 @@ def _if_else(cond: Values, left: Values, right: Values) -> Expression:
 
 
 _FIELDS = ("year", "quarter", "month", "day", "day_of_year", "hour", "minute", "second")
-_TRANSLATIONS: dict[str, Callable[..., Expression]] = {
-    **{f"{name}_temporal": partial(_rounded_times, name) for name in ("floor", "ceil", "round")},
-    **{name: partial(_field, name) for name in _FIELDS},
-    **{name: partial(_whole, name) for name in ("floor", "ceil", "trunc")},
-    "if_else": _if_else,
+VALUES = {
+    **{
+        f"{name}_temporal": _serving(
+            f"{name}_temporal", gains.STREAMING, partial(_rounded_times, name)
+        )
+        for name in ("floor", "ceil", "round")
+    },
+    **{name: _serving(name, gains.SCANNING, partial(_field, name)) for name in _FIELDS},
+    **{
+        name: _serving(name, gains.SCANNING, partial(_whole, name))
+        for name in ("floor", "ceil", "trunc")
+    },
+    "if_else": _serving("if_else", gains.STREAMING, _if_else),
 }
-VALUES = {name: _serving(name, translate) for name, translate in _TRANSLATIONS.items()}

@@ -26,7 +26,7 @@ class Stream:
 
 @pytest.mark.host_only
 def test_every_name_of_pyarrow_is_there_with_its_signature():
-    assert gc.utf8_upper is pc.utf8_upper
+    assert gc.atan2 is pc.atan2
     assert gc.SortOptions is pc.SortOptions
     for name in pc.list_functions():
         if hasattr(pc, name):

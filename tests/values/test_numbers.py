@@ -33,6 +33,7 @@ COLUMNS = {"x": FLOATS, "n": INTEGERS, "m": MASKED, "w": WORDS}
         lambda r: r.x.round(),
         lambda r: r.x.round(-1),
         lambda r: r.x.fillna(r.n),
+        lambda r: r.n.shift().fillna(r.x),
         lambda r: r.w.combine_first(r.w.str.upper()),
         lambda r: (r.n > 0) * r.x + (r.m > 0),
         lambda r: (r.n > 0) + (r.x > 0),

@@ -36,6 +36,8 @@ def fillna(term: Term, /, value: Any) -> Term:
     """Translate `term.fillna(value)`."""
     if not isinstance(value, Term):
         return filled(term, value)
+    if is_always_filled(term.dtype):  # Reading them finds out if a gap has made them floats.
+        return Term(term.expression, term.dtype)
     return kept_where(term, call(HAS_VALUE, complete(term)), value)
 
 

@@ -79,8 +79,11 @@ def _from_march(days: int) -> Scalar:
     """Return the year and the day in it, of years that start in March and so end in a leap day."""
     era = (days + _EPOCH_IN_ERAS) // _ERA_DAYS
     day = np.uint32(days + _EPOCH_IN_ERAS - era * _ERA_DAYS)
-    year = (day - day // 1460 + day // 36_524 - day // (_ERA_DAYS - 1)) // 365
-    return 400 * era + np.int64(year), day - (365 * year + year // 4 - year // 100)
+    # In quarters of a day, centuries have one length and so have years (Neri and Schneider).
+    century = (4 * day + 3) // _ERA_DAYS
+    quarters = (4 * day + 3 - century * _ERA_DAYS) | 3
+    year = quarters // 1461
+    return 400 * era + np.int64(100 * century + year), (quarters - 1461 * year) >> 2
 
 
 @device
