@@ -4,7 +4,7 @@ import pandas as pd
 
 from tests.fuzz import crashes, rounding, steps
 from tests.fuzz.cells import Cells
-from tests.fuzz.equality import Leeway, assert_same
+from tests.fuzz.equality import Leeway, assert_same, has_stray_codes
 from tests.fuzz.outcomes import assert_same_outcome, outcome
 
 _MOST_ROWS = 3_000_000
@@ -39,6 +39,8 @@ class Chain:
 
     def can_go_on(self):
         want = self.want
+        if isinstance(want, pd.DataFrame | pd.Series) and has_stray_codes(want.index):
+            return False
         if isinstance(want, pd.DataFrame):
             return want.columns.is_unique and want.shape[1] > 0 and len(want) < _MOST_ROWS
         return isinstance(want, pd.Series)

@@ -88,12 +88,22 @@ def _assert_same_labels(got, want):
         return kind.__name__, len(index), index.names, getattr(index, "freq", None)
 
     assert traits(got) == traits(want), f"index {traits(got)} instead of {traits(want)}"
+    if has_stray_codes(want):  # as after pandas' `rolling` by missing and unobserved categories
+        np.testing.assert_array_equal(got.codes, want.codes, "codes")
+        for ours, theirs in zip(got.levels, want.levels, strict=True):
+            _assert_same_labels(ours, theirs)
+        return
     for at, both in enumerate(zip(levels_of(got), levels_of(want), strict=True)):
         _assert_same_values(f"level {at}", *map(pd.Series, both))
     if want.nlevels > 1:
         # A missing label may be the code -1 or a value of the level, and the two do not align.
         gaps = (np.array(x.codes) < 0 for x in (got, want))
         np.testing.assert_array_equal(*gaps, "codes of missing labels")
+
+
+def has_stray_codes(index):
+    pairs = zip(index.codes, index.levels, strict=True) if index.nlevels > 1 else ()
+    return any((codes >= len(level)).any() for codes, level in pairs)
 
 
 def _assert_same_values(what, got, want, leeway=EXACT, column=None):
