@@ -8,12 +8,13 @@ import pandas as pd
 
 from ....execute.collect import collect
 from ....plan.dag import Expression
-from ....plan.expressions import call, references
+from ....plan.expressions import Literal, call, references
 from ....plan.nodes import Aggregate, Project
 from ....runtime.errors import UnsupportedError
 from ....table.columns.operands import FLOAT64, INT64
-from ....table.scalar.arithmetic import CAST
+from ....table.scalar.arithmetic import ARITHMETIC, CAST
 from ....table.scalar.bins import INTERVAL
+from ....table.scalar.comparison import COMPARISONS
 from ....table.scalar.nulls import MISSING_AS_NAN, NAN_AS_MISSING
 from ....table.specs import Reduction
 from ...dispatch.refusals import bad_argument
@@ -49,7 +50,9 @@ def cut(
     values, numbers = _numbers(frame)
     right, lowest = switch("right", right), switch("include_lowest", include_lowest)
     if type(bins) is int:
-        sample = pd.Series(_reduced(frame, values, [Reduction("min"), Reduction("max")])[1])
+        sample = pd.Series(
+            _reduced(frame, values, numbers, [Reduction("min"), Reduction("max")])[1]
+        )
     elif isinstance(bins, _SEQUENCES):
         sample = pd.Series([], dtype=numbers)
     else:
@@ -92,11 +95,9 @@ def qcut(
         raise UnsupportedError("the quantiles of float32 values")
     shares = _shares(q)
     sides = [Reduction("quantile", q=at, interpolation=way) for at in shares for way in _SIDES]
-    count, found = _reduced(frame, values, [Reduction("min"), Reduction("max"), *sides])
+    count, found = _reduced(frame, values, numbers, [Reduction("min"), Reduction("max"), *sides])
     if not np.isfinite(found[:2]).all():
         raise UnsupportedError("quantiles among infinite values")
-    if numbers.kind == "f" and (found[2:] == 0).any() and np.signbit(found[found == 0]).any():
-        raise UnsupportedError("a quantile beside -0.0")
     fractions = (count - 1) * np.array(shares) % 1
     pairs = zip(found[2:].reshape(-1, 2), fractions, strict=True)
     edges = np.concatenate([rehearsed(pd.Series(pair).quantile, [at]) for pair, at in pairs])
@@ -124,15 +125,27 @@ def _numbers(frame: Frame) -> tuple[Expression, np.dtype]:
     return call(MISSING_AS_NAN, exact(term)), FLOAT64
 
 
-def _reduced(frame: Frame, values: Expression, hows: Sequence[Reduction]) -> tuple[int, np.ndarray]:
+def _reduced(
+    frame: Frame, values: Expression, numbers: np.dtype, hows: Sequence[Reduction]
+) -> tuple[int, np.ndarray]:
     """Run the plan, and return the count of the values and these reductions of them."""
     frame, field = frame.computed(values, None)
-    names = [frame.symbol(field.name, how) for how in (Reduction("count"), *hows)]
-    wanted = {
-        n: (field.name, how) for n, how in zip(names, (Reduction("count"), *hows), strict=True)
-    }
-    row = collect(Project(Aggregate(frame.plan, (), wanted), references(names))).columns
-    count, *found = (fixed_arrays(row[name])[0] for name in names)
-    if not count[0]:
+    frame, zeros = frame.computed(_is_negative_zero(values, numbers), None)
+    requests = [(zeros.name, Reduction("any"))]
+    requests += [(field.name, how) for how in (Reduction("count"), *hows)]
+    names = [frame.symbol(*each) for each in requests]
+    plan = Aggregate(frame.plan, (), dict(zip(names, requests, strict=True)))
+    row = collect(Project(plan, references(names))).columns
+    has_negative_zero, count, *found = (fixed_arrays(row[name])[0][0] for name in names)
+    if not count:
         raise UnsupportedError("no values to make bins from")
-    return int(count[0]), np.concatenate(found)
+    if has_negative_zero and 0 in found:
+        raise UnsupportedError("an edge that may be 0.0 or -0.0")
+    return int(count), np.array(found)
+
+
+def _is_negative_zero(values: Expression, numbers: np.dtype) -> Expression:
+    if numbers.kind != "f":
+        return Literal(np.False_)
+    inverse = call(ARITHMETIC["/"], Literal(numbers.type(1)), values)
+    return call(COMPARISONS["=="], inverse, Literal(numbers.type(-np.inf)))
