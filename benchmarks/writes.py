@@ -61,7 +61,7 @@ CSV_PHASES = Phases(
     {
         "batch": "accessors.pandas.output.csv_text._natively",
         "- format": "accessors.pandas.output.csv_text.format_rows",
-        "- - load": "io.csv.writing.formatter._Records.__init__",
+        "- - load": "io.csv.writing.formatter.Records.__init__",
         "- - download": "io.csv.writing.formatter.to_host",
     }
     | _FILE_PHASES,
