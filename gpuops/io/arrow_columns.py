@@ -63,6 +63,16 @@ def without_views(kind: pa.DataType) -> pa.DataType:
     return VIEW_TYPES[kind] if kind.id in _VIEW_IDS else kind
 
 
+def as_type(values: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+    """Cast only where the type differs. pyarrow breaks a list of nulls that it casts to itself."""
+    if values.type == kind:
+        return values
+    result = values.cast(kind)
+    if pa.types.is_nested(kind):
+        result.validate()
+    return result
+
+
 def is_bytes(kind: pa.DataType) -> bool:
     """Whether these are strings or binary values, in any layout but a dictionary."""
     return kind.id in _BYTES_IDS

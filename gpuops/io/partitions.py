@@ -14,7 +14,7 @@ import pyarrow.fs as pafs
 
 from ..runtime.options import options
 from ..runtime.threads.pool import thread_count
-from .arrow_columns import plain_type, without_views
+from .arrow_columns import as_type, plain_type, without_views
 from .atomic import Transaction
 from .backlog import Backlog
 
@@ -137,7 +137,8 @@ def _without_keys(table: pa.Table, keys: Sequence[str]) -> pa.Table:
     if len(keys) == table.num_columns:
         raise ValueError("partitioning by every column would leave none for the files")
     rest = table.drop_columns(list(keys))
-    rest = rest.cast(pa.schema(map(_takeable, rest.schema), rest.schema.metadata))
+    schema = pa.schema(map(_takeable, rest.schema), rest.schema.metadata)
+    rest = pa.Table.from_arrays([*map(as_type, rest.columns, schema.types)], schema=schema)
     return rest.combine_chunks()  # or each `take` would join the chunks again
 
 

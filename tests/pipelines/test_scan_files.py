@@ -211,3 +211,11 @@ with multiprocessing.get_context("fork").Pool(3) as pool:
 def test_a_file_object_is_no_path():
     with pytest.raises(TypeError, match="takes paths, not a BytesIO"):
         scan_parquet(io.BytesIO(b"PAR1"))
+
+
+def test_lists_of_nothing_but_nulls(tmp_path):
+    lists = [[None] * 3, [None]]
+    for name in "ab":
+        put(tmp_path / "in" / name, x=lists, k=[1, 1])
+    scan_parquet(tmp_path / "in").to_parquet(tmp_path / "out", partition_cols=["k"])
+    assert scan_parquet(tmp_path / "out").to_arrow()["x"].to_pylist() == lists * 2

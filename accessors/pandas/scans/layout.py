@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ....io.arrow_columns import is_bytes, plain_type
+from ....io.arrow_columns import as_type, is_bytes, plain_type
 from ....io.reader import Piece, Reader, read_ahead
 from ....plan.dag import Expression
 from ....plan.expressions import Reference, call
@@ -141,7 +141,8 @@ def _read_rows(reader: Reader, name: Scanned, rows: np.ndarray) -> Values:
         first, last = wanted.searchsorted([piece.start, piece.start + piece.size])
         if first == last:
             return []
-        return piece.read(name.label).cast(name.kind).take(wanted[first:last] - piece.start).chunks
+        values = as_type(piece.read(name.label), name.kind)
+        return values.take(wanted[first:last] - piece.start).chunks
 
     with read_ahead(reader, {name.label: pick}) as read:
         chunks = [chunk for _, each in read for chunk in each[name.label]]

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from ...runtime.memory.spaces import HOST, Space
 from ...runtime.threads.pool import thread_count
-from ..arrow_columns import is_bytes, plain_type
+from ..arrow_columns import as_type, is_bytes, plain_type
 from ..paths import Location, Path, list_files
 from ..reader import Extent, Piece, Pieces, Pruning, Reader, Target, read_ahead
 from ..workers import Workers
@@ -251,7 +251,7 @@ class ParquetReader(Reader):
             if any(each.type != arrays[0].type for each in arrays):
                 is_coded = pa.types.is_dictionary(kind)
                 arrays = [
-                    _as_codes(each, kind) if is_coded else each.cast(plain_type(kind))
+                    _as_codes(each, kind) if is_coded else as_type(each, plain_type(kind))
                     for each in arrays
                 ]
             return pa.chunked_array([c for each in arrays for c in each.chunks], arrays[0].type)

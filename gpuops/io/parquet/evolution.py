@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from ..arrow_columns import is_bytes, plain_type
+from ..arrow_columns import as_type, is_bytes, plain_type
 from .file import ParquetFile
 
 _ANY_INTEGER = pa.decimal128(20, 0)
@@ -41,7 +41,7 @@ class CommonSchema:
         if is_bytes(kind) and plain_type(values.type) == kind:
             return values
         try:
-            return values.cast(kind)
+            return as_type(values, kind)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
             raise ValueError(f"{self._difference(name, file)}: {error}") from error
 
