@@ -45,7 +45,7 @@ class StrictArrowArray(pd.arrays.ArrowExtensionArray):  # type: ignore[misc]
             raise TypeError(f"{value!r} is not a value of type {pa_type}")
         return held
 
-    def shift(self, periods: int = 1, fill_value: Any = None) -> Any:
+    def shift(self: Any, periods: int = 1, fill_value: Any = None) -> Any:
         self._box_pa_scalar(fill_value, self.dtype.pyarrow_dtype)
         return super().shift(periods, fill_value)
 

@@ -23,6 +23,7 @@ _MESSAGES = (
     "'Series' object has no attribute 'columns'",
     "cannot construct ChunkedArray from empty vector",
     "cannot do a non-empty take from an empty axes",
+    "Values not found in passed level",
 )
 
 
