@@ -100,7 +100,8 @@ def _times(dice, size):
         calls += ["FIRST.dt.normalize()", f"FIRST.dt.tz_convert({other!r})"]
         calls += [f"FIRST.dt.to_period({dice.pick(_PERIODS)!r})"] * (1 if kind == "Z" else 3)
         localized = f"FIRST.dt.tz_localize({None if kind == 'Z' else other!r}{_keywords(rules)})"
-        calls += [localized, localized + dice.pick(["", ".dt.hour", ".isna()"])] * 2
+        later = [".isna()"] + [".dt.hour"] * (not in_arrow)  # Arrow's hours of far times wrap.
+        calls += [localized, localized + dice.pick(later)] * 2
     return s, t, dice.pick(calls)
 
 
