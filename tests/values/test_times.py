@@ -117,3 +117,12 @@ def test_in_arrow(unit):
                 assert got.equals(want), (name, options)
         for name in ["year", "quarter", "month", "day", "day_of_year", "hour", "minute", "second"]:
             assert getattr(compute, name)(values).equals(getattr(pc, name)(values)), name
+
+
+def test_a_plan_knows_the_unit_of_a_difference():
+    frame = pd.DataFrame({"t": WALL, "u": WALL.dt.as_unit("ms"), "n": 1})
+    got, want = (
+        each.assign(d=lambda rows: rows.t - rows.u).n.value_counts(sort=False)
+        for each in (frame.gpu.lazy(), frame)
+    )
+    assert_same(got.collect(), want)

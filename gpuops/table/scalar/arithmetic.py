@@ -280,7 +280,7 @@ _UNARY = {"-": _negate, "abs": _absolute, "sign": _sign, **_ROUNDINGS}
 def _result_dtype(a: np.dtype | None, b: np.dtype | None) -> np.dtype | None:
     if a is None or b is None or b.kind != "M":
         return a
-    return np.dtype(f"m8[{_unit(a)[0]}]") if a.kind == "M" else b
+    return np.dtype(f"m8[{_unit(a)}]") if a.kind == "M" else b
 
 
 # As in NumPy: integers wrap, `//` and `%` round down, `/` takes floats, and times take `+` and `-`.
