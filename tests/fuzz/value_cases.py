@@ -52,7 +52,7 @@ def _time_column(dice, size, kind, zone, in_arrow):
     unit = dice.pick(_UNITS)
     ticks, gaps = _ticks(dice, size, unit, dice.pick(_ZONES[zone]) * (kind != "m")), dice.gaps(size)
     if in_arrow:
-        ticks = np.where(gaps, 1, ticks)  # Arrow raises for an overflow even under a null.
+        ticks = np.where(gaps, 0, ticks)  # Arrow raises for an overflow even under a null.
         time = (
             pa.duration(unit) if kind == "m" else pa.timestamp(unit, zone if kind == "Z" else None)
         )
