@@ -13,7 +13,6 @@ from ...plan.dag import Node
 from ...plan.expressions import Reference, Window, call
 from ...plan.interning import Name
 from ...plan.nodes import Project, Sort, Source, TopK
-from ...runtime.errors import UnsupportedError
 from ...table.columns.layouts import Column, RowNumbers
 from ...table.scalar.arithmetic import CAST
 from ...table.specs import Ordering
@@ -40,7 +39,6 @@ SortKey = dict[str, Any]  # as pyarrow serialises one: target, order and null_pl
 Keys = tuple[tuple[Name, Ordering], ...]
 
 _DESCENDING, _AT_START, _AT_END = 1, 0, 1
-_ORDERS, _PLACEMENTS = ("ascending", "descending"), ("at_start", "at_end")
 _TIEBREAKERS = ("min", "max", "first", "dense")
 _ASCENDING_KEY = {"target": ".", "order": 0, "null_placement": _AT_END}
 
@@ -79,47 +77,13 @@ def _is_plain(kind: pa.DataType) -> bool:
     return pa.types.is_primitive(kind) or kind in (pa.string(), pa.large_string())
 
 
-def _select_k_stably(data: Any, *args: Any, **kwargs: Any) -> pa.Array:
+def _select_k_in_pyarrow(data: Any, *args: Any, **kwargs: Any) -> pa.Array:
     if isinstance(data, pa.Table) and not len(data):  # pyarrow 25 fails on it.
         data = pa.RecordBatch.from_pylist([], data.schema)
-    rows = _refusing_bad_keys(pc.select_k_unstable)(data, *args, **kwargs)
-    if not isinstance(data, Data):
-        return rows
-    return _with_stable_ties(data, rows, kwargs["options"])
+    return _refusing_bad_keys(pc.select_k_unstable)(data, *args, **kwargs)
 
 
-def _with_stable_ties(data: Data, rows: pa.Array, options: pc.SelectKOptions) -> pa.Array:
-    """Return pyarrow's choice of rows, or if some of them tie, that of a stable sort."""
-    if not len(rows):
-        return rows
-    try:
-        sort_keys = settings_of(options)["sort_keys"]
-    except UnsupportedError:  # Such keys never run natively either.
-        return rows
-    data, sort_keys = _as_table(data, sort_keys)
-    columns = [data.column(_position(data, key)) for key in sort_keys]
-    if _is_plain(columns[0].type) and _are_untied(columns[0], rows):
-        return rows
-    table = pa.table([*columns, np.arange(len(data))], list(map(str, range(len(columns) + 1))))
-    keys = [
-        (str(at), _ORDERS[key["order"]], _PLACEMENTS[key["null_placement"]])
-        for at, key in enumerate([*sort_keys, _ASCENDING_KEY])
-    ]
-    if all(map(_is_plain, table.schema.types)):
-        return pc.select_k_unstable(table, len(rows), keys)
-    return pc.sort_indices(table, keys)[: len(rows)]
-
-
-def _are_untied(values: Values, rows: pa.Array) -> bool:
-    """Whether these rows, which are in order, tie with no other. NaN and null count as ties."""
-    best = values.take(rows)
-    is_distinct = pc.or_(pc.less(best[1:], best[:-1]), pc.greater(best[1:], best[:-1]))
-    if not pc.all(is_distinct, skip_nulls=False, min_count=0).as_py():
-        return False
-    return pc.sum(pc.equal(values, best[-1])).as_py() == 1
-
-
-@replaces(functools.wraps(pc.select_k_unstable)(_select_k_stably), gains.SELECTING)
+@replaces(functools.wraps(pc.select_k_unstable)(_select_k_in_pyarrow), gains.SELECTING)
 def select_k_unstable(sample: Any, data: Data, k: int, sort_keys: Sequence[SortKey]) -> pa.Array:
     """The first `k` rows that `sort_indices` would give."""
     return _rows(data, sort_keys, functools.partial(TopK, k=k))
@@ -151,8 +115,7 @@ def _extreme_k(theirs: Callable[..., pa.Array], order: str) -> Callable[..., pa.
             return pc.SelectKOptions(k, keys)
 
         def original(data: Any) -> pa.Array:
-            rows = theirs(data, k, sort_keys, null_placements, memory_pool=memory_pool)
-            return _with_stable_ties(data, rows, options()) if isinstance(data, Data) else rows
+            return theirs(data, k, sort_keys, null_placements, memory_pool=memory_pool)
 
         def native(sample: pa.Array, data: Data) -> pa.Array:
             return _rows(data, settings_of(options())["sort_keys"], functools.partial(TopK, k=k))

@@ -42,21 +42,6 @@ def test_select_k_of_many_strings_with_a_long_shared_start(nulls):
         assert_same(rows, pc.sort_indices(values, [("", *way)])[:30])
 
 
-@pytest.mark.host_only
-@over(FLAT)
-def test_select_k_is_stable_when_pyarrow_runs_it(kind):
-    for random, size in rounds():
-        values, k = draw(random, kind, size), int(random.integers(size + 3))
-        table = pa.table({"a": values})
-        with gpuops.options(backend="auto", fallback="allow"):
-            for way in WAYS:
-                want = pc.sort_indices(values, [("", *way)])[:k]
-                assert_same(gc.select_k_unstable(values, k, [("", *way)]), want)
-                if size:  # pyarrow 25 fails on an empty table.
-                    assert_same(gc.select_k_unstable(table, k, [("a", *way)]), want)
-            assert_same(gc.bottom_k_unstable(values, k), pc.sort_indices(values)[:k])
-
-
 def test_top_and_bottom_k_take_names():
     table = pa.table({"a": [1, None, 3, 3, 2], "b": [5, 6, 1, 2, 0]})
     check("top_k_unstable", table, 3, ["a", "b"], ["at_end", "at_end"])

@@ -104,7 +104,27 @@ def _sort(case, dice, size):
     assert_equal(gc.sort_by(table, keys), table.sort_by(keys))
     count = dice.pick([0, 1, 5, 100, size + 1])
     _tell(case, "select_k_unstable", k=count)
-    assert_equal(gc.select_k_unstable(table, count, keys), pc.sort_indices(table, keys)[:count])
+    rows = gc.select_k_unstable(table, count, keys)
+    if case.backend == "auto":  # pyarrow may have run it, and chosen among ties.
+        ranks = _dense_ranks(table, keys)
+        assert len(pc.unique(rows)) == len(rows)
+        assert ranks[rows.to_numpy()].tolist() == np.sort(ranks)[:count].tolist()
+    else:
+        assert_equal(rows, pc.sort_indices(table, keys)[:count])
+
+
+def _dense_ranks(table, keys):
+    """Number the rows so that those tie which a sort does not tell apart."""
+    numbered = table.append_column("place", pa.array(np.arange(len(table))))
+    up, down = (
+        pc.sort_indices(numbered, [*keys, ("place", order, "at_end")]).to_numpy()
+        for order in _ORDERS
+    )
+    # A run of ties is reversed in place, so it starts where the rows so far are the same set.
+    ends = np.cumsum(up) == np.cumsum(down)
+    ranks = np.empty(len(table), np.int64)
+    ranks[up] = np.cumsum(ends) - ends
+    return ranks
 
 
 def _select(case, dice, size):
