@@ -98,7 +98,11 @@ class Executor:
             else:
                 assert isinstance(step, TopK)
                 names = names | {name for name, _ in step.keys}
-                kept = map(OPERATORS[TopK](replace(step, refuses_missing_cut=False)), batches)
+                # A spare row from each batch shows the last pass whether any row was cut off.
+                spare = replace(
+                    step, k=step.k + step.refuses_missing_cut, refuses_missing_cut=False
+                )
+                kept = map(OPERATORS[TopK](spare), batches)
             return operator(concatenated(kept, names, space, space))
 
     def _fewest_groups(self, step: Aggregate) -> int:

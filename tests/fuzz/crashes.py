@@ -16,6 +16,7 @@ _MESSAGES = (
     "occurs multiple times, use a level number",
     "Index -1 out of bounds",
     "Categorical categories must be unique",
+    "Level values not unique",
     "Cannot yet unify dictionaries with nulls",
     "not 'datetime.date'",
     "decimal.InvalidOperation",

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import gpuops
 from gpuops.accessors import scan_parquet
 from gpuops.accessors.pandas.scans.columns import Scanned
 from gpuops.execute import scanning
@@ -23,7 +24,6 @@ WORDS = pd.DataFrame({"word": ["w5", "other"], "value": [1.5, 2.5]})
 
 @pytest.fixture(autouse=True)
 def short_pieces(monkeypatch):
-    monkeypatch.setattr(reader, "PIECE_ROWS", 200)
     monkeypatch.setattr(reader, "PIECE_ROWS", 200)
 
 
@@ -385,3 +385,11 @@ def test_an_error_that_is_kept_holds_no_file_open(tmp_path, monkeypatch):
         scan_parquet(tmp_path / "one_group.parquet").collect()
     assert kept.traceback
     assert [file.closed for file in opened] == [True]
+
+
+def test_a_cut_among_missing_values_is_left_to_pandas(tmp_path):
+    frame = pd.DataFrame({"a": pd.array([None] * 6, "UInt32"), "b": np.arange(6.0)})
+    frame.to_parquet(tmp_path / "gaps.parquet")
+    with gpuops.options(fallback="allow"):
+        got = scan_parquet(tmp_path / "gaps.parquet").nlargest(1, ["a", "b"]).collect()
+    pd.testing.assert_frame_equal(got, frame.nlargest(1, ["a", "b"]))
