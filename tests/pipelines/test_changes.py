@@ -180,6 +180,13 @@ def test_a_write_to_notna_leaves_a_persisted_mask_alone(dtype):
     assert kept.collect().x.notna().tolist() == [True, False]
 
 
+def test_the_axes_can_be_named():
+    q = orders().gpu.lazy()
+    with gpuops.options(fallback="allow"):
+        q.axes[0].name, q.axes[1].name = "row", "field"
+        assert [axis.name for axis in q.collect().axes] == ["row", "field"]
+
+
 @pytest.mark.parametrize("sort", [True, False])
 def test_counts_can_be_written_to(sort):
     counts = orders().gpu.value_counts(["shop", "city"], sort=sort)

@@ -185,6 +185,8 @@ class LazyFrame(NumpyProtocols):
                 return _OF_SHAPE[name]((len(self), *now.without_rows().shape[1:]))
             if name in _SETTABLE:
                 return self._lend(name)
+            if name == "axes":
+                return list(map(self._lend, ("index", "columns")[: self.ndim]))
         result = self._then(name, None)
         return result if name == "T" else result.collect()
 
