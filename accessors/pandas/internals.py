@@ -39,6 +39,9 @@ class StrictArrowArray(pd.arrays.ArrowExtensionArray):  # type: ignore[misc]
 
     @classmethod
     def _box_pa_scalar(cls, value: Any, pa_type: pa.DataType | None = None) -> pa.Scalar:
+        is_time = isinstance(value, pd.Timestamp | pd.Timedelta)
+        if is_time and pa_type is not None and not hasattr(pa_type, "unit"):  # pandas 3.0 asks it.
+            raise TypeError(f"{value!r} is not a value of type {pa_type}")
         held = _private(super(), "_box_pa_scalar")(value, pa_type)
         is_converted = pa_type is not None and pd.api.types.is_scalar(value) and held.is_valid
         if is_converted and held.as_py() != value:

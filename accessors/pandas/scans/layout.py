@@ -150,4 +150,7 @@ def _read_rows(reader: Reader, name: Scanned, rows: np.ndarray) -> Values:
     picked = picked.take(pa.array(wanted.searchsorted(rows), mask=rows < 0))
     if name.dtype == _OBJECT:
         return pa.table({"": picked}).to_pandas()[""].to_numpy(object, copy=True)
+    if isinstance(name.dtype, pd.ArrowDtype):  # pandas' own conversion casts even to the same type.
+        picked = as_type(picked, name.dtype.pyarrow_dtype)
+        return marked(pd.arrays.ArrowExtensionArray(picked), name.dtype)
     return marked(name.dtype.__from_arrow__(picked), name.dtype)
