@@ -1,8 +1,16 @@
 """The exceptions that gpuops defines."""
 
+import copy
+
 
 class UnsupportedError(Exception):
     """gpuops cannot run this call on its own kernels. Only this error leads to a fallback."""
+
+    def detached(self) -> "UnsupportedError":
+        """Return a copy that can be kept, since it holds on to no frames and their rows."""
+        bare = copy.copy(self)  # tblib, which Dask installs, copies the traceback too.
+        bare.__cause__ = bare.__context__ = None
+        return bare.with_traceback(None)
 
 
 class DependsOnValuesError(UnsupportedError):

@@ -196,6 +196,7 @@ def test_counts_can_be_written_to(sort):
 
 @pytest.mark.parametrize("value", [lambda q: q.v.ewm(2).mean(), lambda q: q.v % q.v + 1 + 1])
 def test_a_step_in_pandas_leaves_no_rows_to_the_garbage_collector(value):
+    pytest.importorskip("tblib.pickling_support").install()  # as Dask does
     values = np.arange(1000)
     alive, q = weakref.ref(values), pd.DataFrame({"v": values}, copy=False).gpu.lazy()
     with gpuops.options(fallback="allow"):

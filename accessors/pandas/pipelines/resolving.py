@@ -10,7 +10,6 @@ reference cycle, and so hold the rows of the run until the garbage collector com
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from copy import copy
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
@@ -75,7 +74,7 @@ def finished(
             except UnsupportedError as refusal:
                 if step.receiver is None:
                     raise
-                culprit, values, cause = _culprit(step, copy(refusal))
+                culprit, values, cause = _culprit(step, refusal.detached())
             _run_alone(culprit, values, cause)
             _plan_again(step)
 
@@ -233,7 +232,7 @@ def _culprit(step: Step, refusal: UnsupportedError) -> tuple[Step, Values, Unsup
             except UnsupportedError as earlier:
                 if each.receiver is None:
                     raise
-                step, refusal = _bisected(each, copy(earlier))
+                step, refusal = _bisected(each, earlier.detached())
                 break
         else:
             return step, values, refusal
@@ -251,7 +250,7 @@ def _bisected(step: Step, refusal: UnsupportedError) -> tuple[Step, UnsupportedE
         try:
             _attempt(no_rows_of(middle), _collected)
         except UnsupportedError as cause:
-            step, refusal = middle, copy(cause)
+            step, refusal = middle, cause.detached()
         else:
             cleared.update(history(middle))
 
@@ -276,7 +275,7 @@ def _run_alone(step: Step, values: Values, refusal: UnsupportedError) -> None:
 
 
 def _refuse(refusal: UnsupportedError) -> NoReturn:
-    raise copy(refusal)
+    raise refusal.detached()
 
 
 def _hand_over(step: Step, native: Callable[[], Any], values: Values) -> None:

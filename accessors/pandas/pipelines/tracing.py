@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -45,7 +44,7 @@ def traced(function: Callable[..., Any], rows: Any, without_rows: Callable[[], A
     except UnsupportedError as refusal:
         if options.fallback() == "error":
             raise
-        return Untraced(function, copy(refusal))
+        return Untraced(function, refusal.detached())
     except Exception as error:  # pandas will raise whatever is really wrong
         if getattr(error, "names_no_column", False):
             raise
