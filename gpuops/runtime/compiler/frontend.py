@@ -132,10 +132,22 @@ def _reject_accidental_types(function: Any, typed: Any) -> None:
 def _mark_unrolled_loops(module: Any) -> None:
     """Put `llvm.loop.unroll.full` on the back edges of `unrolled` loops."""
     for function in module.functions:
-        loops: dict[Any, Any] = {}
-        for block in function.blocks:
-            if any(step.name.startswith(UNROLLED_COUNTER) for step in block.instructions):
-                loop = loops[block] = module.add_metadata([f"{function.name}.{block.name}"])
-                loop.operands = (loop, module.add_metadata(["llvm.loop.unroll.full"]))
-            for target in loops.keys() & set(block.terminator.operands):
-                block.terminator.set_metadata("llvm.loop", loops[target])
+        for header in function.blocks:
+            if not any(step.name.startswith(UNROLLED_COUNTER) for step in header.instructions):
+                continue
+            loop = module.add_metadata([f"{function.name}.{header.name}"])
+            loop.operands = (loop, module.add_metadata(["llvm.loop.unroll.full"]))
+            outside = _reached_without(function, header)
+            for block in function.blocks:
+                if block not in outside and header in block.terminator.operands:
+                    block.terminator.set_metadata("llvm.loop", loop)
+
+
+def _reached_without(function: Any, avoided: Any) -> set[Any]:
+    """Return the blocks that `avoided` does not dominate, which their order does not tell."""
+    reached, pending = set(), [function.blocks[0]]
+    while pending:
+        if (block := pending.pop()) is not avoided and block not in reached:
+            reached.add(block)
+            pending += [to for to in block.terminator.operands if isinstance(to, llvm_ir.Block)]
+    return reached
