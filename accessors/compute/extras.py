@@ -103,7 +103,7 @@ def histogram(
     is_number = pa.types.is_integer, pa.types.is_floating
     if not isinstance(values, Values) or not any(test(values.type) for test in is_number):
         raise TypeError(f"histogram takes an array of numbers, not {_described(values)}")
-    column = load(from_arrow(drop_null(values)), HOST)
+    column = load(from_arrow(drop_null(values) if values.null_count else values), HOST)
     assert isinstance(column, FixedColumn)
     edges = bins.to_numpy() if isinstance(bins, Values) else bins
     counts, edges = histogram_of_array(column.values, edges, range)

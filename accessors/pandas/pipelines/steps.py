@@ -23,6 +23,7 @@ from ..registry import FRAMES, METHODS, STEPS, Method
 from .assumptions import Findings
 from .origins import Origin
 from .replaying import Replay, replayed
+from .snapshots import CONSTANTS
 
 State = Frame | Grouped | Scalar | Outcome
 PANDAS = (pd.DataFrame, pd.Series)
@@ -65,6 +66,7 @@ class Step:
         self.receiver, self.owner, self.name = receiver, owner, name
         self.args, self.kwargs = args, kwargs
         self.findings: Findings = {}
+        self._is_literal = CONSTANTS.issuperset(map(type, self.arguments))  # as most calls are
 
     @classmethod
     def of(cls, value: Any) -> Step:
@@ -111,13 +113,15 @@ class Step:
     @property
     def runs_code(self) -> bool:
         """Whether an argument is code of the user's, which may not do the same twice."""
-        return any_within(
+        return not self._is_literal and any_within(
             self.arguments,
             lambda a: isinstance(a, Replay) or (is_code(a) and not isinstance(a, type)),
         )
 
     def record_code(self) -> None:
         """Keep what the code gives that a native method runs while it is planned."""
+        if self._is_literal:
+            return
         if self.owner == "Series" and self.name in ("apply", "map"):
             self.args = self.args and [as_pure(each) or each for each in self.args]
             self.kwargs = {key: as_pure(each) or each for key, each in self.kwargs.items()}
@@ -135,11 +139,15 @@ class Step:
 
     def given(self, meaning: Callable[[Step], Any]) -> tuple[Sequence[Any], dict[str, Any]]:
         """Return the arguments, with the `meaning` of each step among them."""
+        if self._is_literal:
+            return self.args or (), dict(self.kwargs)
         args = [_meant(each, meaning) for each in self.args or ()]
         return args, {key: _meant(each, meaning) for key, each in self.kwargs.items()}
 
     def replace_arguments(self, replacement: Callable[..., Any], kind: Any = None) -> None:
         """Replace the steps among the arguments, or else whatever is of this `kind`."""
+        if self._is_literal:
+            return
         replace = partial(_replaced, replacement=replacement, kind=kind or Step)
         self.args = self.args and [*map(replace, self.args)]
         self.kwargs = {key: replace(each) for key, each in self.kwargs.items()}
