@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -34,7 +34,7 @@ class Batch:
     @classmethod
     def of(cls, space: Space, size: int, columns: Mapping[Name, Column]) -> Batch:
         """Return the batch of columns that are at hand, loaded or not."""
-        return cls(space, size, {name: partial(columns.__getitem__, name) for name in columns})
+        return cls(space, size, _AtHand(columns))
 
     def read(self, name: Name) -> Loaded:
         """Return a column, and keep it for the next step that asks."""
@@ -87,6 +87,22 @@ class Batch:
 
 
 Operator = Callable[[Batch], Batch]
+
+
+@dataclass(frozen=True, eq=False)
+class _AtHand(Mapping[Name, Maker]):
+    """The makers of columns that exist. Thousands of closures would busy Python's collector."""
+
+    columns: Mapping[Name, Column]
+
+    def __getitem__(self, name: Name) -> Maker:
+        return partial(self.columns.__getitem__, name)
+
+    def __iter__(self) -> Iterator[Name]:
+        return iter(self.columns)
+
+    def __len__(self) -> int:
+        return len(self.columns)
 
 
 @dataclass(eq=False)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..plan.dag import Node
 from ..plan.interning import Name
-from ..plan.nodes import Project, Source
+from ..plan.nodes import Project, Scan, Source
 from ..plan.optimiser import optimise
 from ..plan.schema import schema_of
 from ..runtime import options
@@ -127,7 +127,7 @@ def estimated_rows(plan: Node) -> int:
 
 def names_of(plan: Node) -> list[Name]:
     """Return the columns that a plan gives."""
-    return list(plan.columns if type(plan) is Project else schema_of(plan))
+    return list(plan.columns if type(plan) is Project or type(plan) is Scan else schema_of(plan))
 
 
 def laid_out(plan: Node, names: Sequence[Name]) -> Layout:

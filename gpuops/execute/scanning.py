@@ -16,13 +16,14 @@ from ..plan.interning import Name
 from ..plan.nodes import Extend, Scan
 from ..runtime.memory.spaces import Space
 from ..runtime.threads.pool import thread_count
-from ..table.columns.layouts import ChunkedColumn, FixedColumn, Loaded
+from ..table.columns.layouts import FixedColumn, Loaded
 from ..table.columns.loading import row_numbers
 from ..table.scalar.decimals import WIDE_DECIMAL
 from .batch import Batch
 from .budget import spare_bytes
 from .operators.projecting import project
 from .row_group_pruning import pruning_for
+from .stream import chunked
 
 # The pieces in a batch. A GPU needs long ones to make up for its launches, and so do many cores.
 _GPU_PIECES, _CORE_PIECES = 8, 0.2
@@ -99,7 +100,7 @@ def _loaded(name: Name, piece: Piece, loaders: _Loaders, space: Space) -> Loaded
 
 
 def _joined(pieces: Sequence[Mapping[Name, Loaded]], size: int, space: Space) -> Batch:
-    columns = {name: ChunkedColumn(tuple(each[name] for each in pieces)) for name in pieces[0]}
+    columns = {name: chunked([each[name] for each in pieces]) for name in pieces[0]}
     return Batch.of(space, size, columns)
 
 

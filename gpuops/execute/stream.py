@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from typing import NamedTuple
@@ -65,15 +65,22 @@ def concatenated(batches: Iterable[Batch], names: Wanted, space: Space, home: Sp
         for name, kept in pieces.items():
             kept += _chunks_in(home, batch.release(name))
         del batch
-    columns = {name: load(ChunkedColumn(tuple(pieces.pop(name))), home) for name in names}
+    columns = {name: load(chunked(pieces.pop(name)), home) for name in names}
     return Batch.of(space, size, columns)
+
+
+def chunked(chunks: Sequence[Loaded]) -> Column:
+    """Return one or more columns as one, to be joined when it is loaded."""
+    return chunks[0] if len(chunks) == 1 else ChunkedColumn(tuple(chunks))
 
 
 def _chunks_in(home: Space, column: Column) -> list[Loaded]:
     """Return a column in `home`. Chunks that are there stay apart, to be joined only once."""
-    chunks = column.chunks if type(column) is ChunkedColumn else ()
-    at_home = [each for each in chunks if isinstance(each, Loaded) and each.space is home]
-    return at_home if chunks and len(at_home) == len(chunks) else [load(column, home)]
+    if type(column) is ChunkedColumn:
+        at_home = [x for x in column.chunks if isinstance(x, Loaded) and x.space is home]
+        if len(at_home) == len(column.chunks):
+            return at_home
+    return [load(column, home)]
 
 
 def leading(

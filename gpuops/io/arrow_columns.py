@@ -10,6 +10,7 @@ import pyarrow as pa
 from ..runtime.errors import UnsupportedError
 from ..runtime.memory.spaces import Array
 from ..table.columns.bitmaps import pack_bits
+from ..table.columns.coded import CodedStrings
 from ..table.columns.layouts import (
     WIDE,
     Bitmap,
@@ -33,8 +34,10 @@ _OFFSET_DTYPES = {
 VIEW_TYPES = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 _VIEW_IDS = {kind.id for kind in VIEW_TYPES}
 _BYTES_IDS = _VIEW_IDS | {kind.id for kind in _OFFSET_DTYPES}  # A type is slow to hash.
+_LARGE_IDS = {kind.id for kind in VIEW_TYPES.values()}
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 _FEW_CHUNKS, _SHORT_CHUNK_ROWS = 8, 1 << 13
+_SHORT_CODES = 1 << 13
 
 
 def has_column(arrow_type: pa.DataType) -> bool:
@@ -80,6 +83,8 @@ def is_bytes(kind: pa.DataType) -> bool:
 
 def plain_type(kind: pa.DataType) -> pa.DataType:
     """Return the one type that stands for all layouts of the same values."""
+    if pa.types.is_primitive(kind):
+        return kind
     if pa.types.is_dictionary(kind):
         return plain_type(kind.value_type)
     if pa.types.is_decimal32(kind) or pa.types.is_decimal64(kind):
@@ -161,6 +166,10 @@ def to_arrow(column: Loaded, arrow_type: pa.DataType) -> pa.ChunkedArray:
     if isinstance(column, StringColumn) and arrow_type.id in _VIEW_IDS:
         pieces = with_short_offsets(column)
         chunks = [_array(arrow_type, piece, views_of(piece), piece.data) for piece in pieces]
+    elif arrow_type.id in _LARGE_IDS and isinstance(column, CodedStrings) and _is_short(column):
+        hidden = None if column.validity is None else ~np.asarray(column.validity)
+        words = pa.array(column.dictionary, pa.large_binary()).view(arrow_type)
+        chunks = [words.take(pa.array(column.codes, mask=hidden))]
     elif isinstance(column, StringColumn):
         short = _OFFSET_DTYPES[arrow_type] is np.int32
         pieces = with_short_offsets(column) if short else [column]
@@ -169,6 +178,11 @@ def to_arrow(column: Loaded, arrow_type: pa.DataType) -> pa.ChunkedArray:
         values = pack_bits(column.values) if column.dtype.kind == "b" else column.values
         chunks = [_array(arrow_type, column, values)]
     return pa.chunked_array(chunks, arrow_type)
+
+
+def _is_short(column: CodedStrings) -> bool:
+    """Whether pyarrow spells these out in less time than it takes to launch our kernels."""
+    return len(column) + len(column.dictionary) <= _SHORT_CODES
 
 
 def _from_chunk(chunk: pa.Array, dtype: np.dtype | None) -> Any:

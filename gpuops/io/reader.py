@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -93,6 +93,7 @@ class Reader(ABC):
         may_be_endless: Whether reading all of them might never finish.
         parsed_bytes: The text in a row, which is parsed where the plan runs.
         decoding_threads: How many pieces may `decode` at once.
+        widened: The columns whose type is not the one that they have in their `origin`.
     """
 
     title: str
@@ -103,10 +104,21 @@ class Reader(ABC):
     may_be_endless = False
     parsed_bytes = 0.0
     decoding_threads = 1
+    widened: Sequence[str] = ()
 
     @abstractmethod
     def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
         """Yield the rows in order, for reading these columns. Pruning is optional."""
+
+    @cached_property
+    def fields(self) -> dict[str, pa.Field]:
+        """The schema's fields, which pyarrow would make anew for each look."""
+        return dict(zip(self.schema.names, self.schema, strict=True))
+
+    @cached_property
+    def types(self) -> dict[str, pa.DataType]:
+        """Each column's type."""
+        return {name: field.type for name, field in self.fields.items()}
 
     @property
     def expected_size(self) -> int | None:
@@ -126,7 +138,7 @@ class Reader(ABC):
 
     def find_nulls(self, names: Sequence[str]) -> dict[str, bool]:
         """Tell whether each of these columns has a null. Leave out those of which it is unknown."""
-        return {name: False for name in names if not self.schema.field(name).nullable}
+        return {name: False for name in names if not self.fields[name].nullable}
 
     def origin(self, name: str) -> pa.Schema:
         """Return the schema in which a column first appears, whose metadata describes it."""
@@ -146,7 +158,7 @@ class Reader(ABC):
 
     def width(self, name: str) -> float:
         """Estimate a column's bytes a row."""
-        kind = self.schema.field(name).type
+        kind = self.types[name]
         is_fixed = pa.types.is_primitive(kind) or pa.types.is_decimal(kind)
         return kind.bit_width / 8 if is_fixed else 24
 
@@ -166,9 +178,10 @@ class Reader(ABC):
         efforts = [self.effort(name) for name in names] or [1]
         return int(thread_count() * max(efforts) / sum(efforts)) + 2
 
-    def piece_rows(self, names: Iterable[str]) -> int:
-        """Return how many rows of these columns to read at a time."""
-        return max(1, min(PIECE_ROWS, int(_PIECE_BYTES / max(sum(map(self.width, names)), 1))))
+    def piece_rows(self, names: Iterable[str], nbytes: float = 0) -> int:
+        """Return how many rows of these columns to read at a time. `nbytes` may allow for more."""
+        width = max(sum(map(self.width, names)), 1)
+        return max(1, min(PIECE_ROWS, int(max(_PIECE_BYTES, nbytes) / width)))
 
 
 @contextmanager

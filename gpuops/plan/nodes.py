@@ -48,7 +48,7 @@ class Scan(Node):
     columns: tuple[Name, ...]
     predicate: Expression | None = None
 
-    @property
+    @cached_property
     def stored(self) -> list[ScanColumn]:
         """The columns that are read."""
         return [name for name in self.columns if isinstance(name, ScanColumn)]

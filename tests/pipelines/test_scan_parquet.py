@@ -393,3 +393,18 @@ def test_a_cut_among_missing_values_is_left_to_pandas(tmp_path):
     with gpuops.options(fallback="allow"):
         got = scan_parquet(tmp_path / "gaps.parquet").nlargest(1, ["a", "b"]).collect()
     pd.testing.assert_frame_equal(got, frame.nlargest(1, ["a", "b"]))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        lambda n: [f"c{at}" for at in range(n)],
+        range,
+        lambda n: pd.Index(map(str, range(n)), name="k"),
+    ],
+)
+def test_columns_that_are_stored_alike_keep_their_own_labels_and_dtypes(tmp_path, labels):
+    dtypes = ["int64", "Int64", "int64[pyarrow]", "str", "string", "float64", "Float64"] * 3
+    frame = pd.concat([pd.Series([at, 7]).astype(x) for at, x in enumerate(dtypes)], axis=1)
+    frame.set_axis(labels(len(dtypes)), axis=1).to_parquet(path := tmp_path / "wide.parquet")
+    pd.testing.assert_frame_equal(scan_parquet(path).collect(), pd.read_parquet(path))

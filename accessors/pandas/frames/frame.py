@@ -13,7 +13,7 @@ from ....execute.collect import Table, collect
 from ....plan.dag import Expression, Node
 from ....plan.expressions import references
 from ....plan.interning import Name, symbol
-from ....plan.nodes import Assume, Extend, Project, Source, rows_of
+from ....plan.nodes import Assume, Extend, Project, Scan, Source, rows_of
 from ....runtime.errors import UnsupportedError
 from .. import internals
 from .columns import Dtype, Values
@@ -168,7 +168,10 @@ class Frame:
     def whole_plan(self) -> Node:
         """Return the plan that gives what the columns and the index are built from."""
         names = (field.gaps.watched if field.gaps else field.carrier for field in self.fields)
-        return Project(self.plan, {**references(names), **self.index.outputs()})
+        labels = self.index.outputs()
+        if isinstance(self.plan, Scan) and not labels:  # This saves a step for each column.
+            return replace(self.plan, columns=tuple(dict.fromkeys(names)))
+        return Project(self.plan, {**references(names), **labels})
 
     def without_rows(self) -> Any:
         """Return a pandas object with these labels and dtypes, and no rows."""

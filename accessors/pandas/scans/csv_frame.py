@@ -39,7 +39,7 @@ def frame_of(reader: CsvReader, layout: Layout, columns: Sequence[CsvColumn]) ->
 
 
 def _field(reader: CsvReader, column: CsvColumn, dtype: Dtype | None) -> Field:
-    form, kind = column.form, reader.schema.field(column.name).type
+    form, kind = column.form, reader.types[column.name]
     if column.words is not None:
         dtype = _categorical(column, ordered=bool(dtype.ordered))  # type: ignore[union-attr]
     elif form.zone:

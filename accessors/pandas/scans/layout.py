@@ -1,7 +1,6 @@
 """The labels and dtypes of a scan, which follow pyarrow's conversion to pandas."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -41,20 +40,21 @@ def frame_of(
     fields: dict[str, Field] = {}
     computed: dict[Name, Expression] = {}
     exact: list[Name] = []
+    read_rows = partial(_read_rows, reader)
     for name in names:
-        field = Field(name, name.dtype)
-        if storage_of(name.dtype) is Storage.OPAQUE:
-            field = Field(name, name.dtype, OnHost(partial(_read_rows, reader, name), rows, name))
-        elif is_always_filled(name.dtype) and name.label not in nulls:
-            field = Field(name, name.dtype, rule=gapped_rule(name.dtype))
-        elif is_always_filled(name.dtype) and nulls[name.label]:
-            # pandas shows these integers as floats. The scan itself keeps every digit.
-            field = Field(symbol(name), _FLOAT64)
-            computed[field.name] = call(MISSING_AS_NAN, Reference(name))
-        source, in_pandas = reader.schema.field(name.label), template.dtypes[name.label]
-        stored = stored_as(name, source, in_pandas, partial(_read_rows, reader))
-        fields[name.label] = replace(field, stored=stored)
+        label, dtype = name.label, name.dtype
+        stored = stored_as(name, reader.fields[label], template.dtypes[label], read_rows)
         exact.append(stored.name)
+        if storage_of(dtype) is Storage.OPAQUE:
+            on_host = OnHost(partial(read_rows, name), rows, name)
+            fields[label] = Field(name, dtype, on_host, stored=stored)
+        elif not is_always_filled(dtype) or nulls.get(label) is False:
+            fields[label] = Field(name, dtype, stored=stored)
+        elif label not in nulls:
+            fields[label] = Field(name, dtype, rule=gapped_rule(dtype), stored=stored)
+        else:  # pandas shows these integers as floats. The scan itself keeps every digit.
+            fields[label] = Field(symbol(name), _FLOAT64, stored=stored)
+            computed[symbol(name)] = call(MISSING_AS_NAN, Reference(name))
 
     scan = Scan(reader, (*dict.fromkeys([*names, *exact]), rows))
     spans = {at: span for at, span in template.spans.items() if len(span) == reader.size}
@@ -70,12 +70,12 @@ def frame_of(
         index = LevelLabels(levels, level_names[: len(levels)])
     shown = [fields[name] for name in template.columns]
     plan = Extend(scan, computed) if computed else scan
-    return Frame(plan, Inputs(0), shown, index, template.frame, template.frame.columns)
+    return Frame(plan, Inputs(0), shown, index, template.frame, template.labels)
 
 
 def _dtype(reader: Reader, label: str, dtype: Dtype) -> Dtype:
     """Return the dtype in which a scan holds a column that has this one in pandas."""
-    stored = reader.schema.field(label).type
+    stored = reader.types[label]
     kind = plain_type(stored)
     if pa.types.is_dictionary(stored) and not isinstance(dtype, pd.ArrowDtype):
         if reader.reads_by_column:
@@ -94,7 +94,7 @@ def _dtype(reader: Reader, label: str, dtype: Dtype) -> Dtype:
 
 
 def _scanned(reader: Reader, label: str, dtype: Dtype, has_nulls: bool | None) -> Scanned:
-    stored = reader.schema.field(label).type
+    stored = reader.types[label]
     kind = plain_type(stored)
     if isinstance(dtype, pd.ArrowDtype):
         kind = plain_type(dtype.pyarrow_dtype)

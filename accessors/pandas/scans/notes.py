@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from ....io.arrow_columns import plain_type
+from ....io.arrow_columns import is_bytes, plain_type
 from ....io.reader import Reader
 from ..frames.columns import Dtype, Storage, is_dtype_name, storage_of, with_numbers
 from ..frames.row_labels import level_values
@@ -21,14 +21,16 @@ class Template(NamedTuple):
     """A source in pandas, without rows.
 
     Attributes:
-        frame: Has its column labels and `attrs`.
-        columns: The source's name for each of those columns.
+        frame: Has its `attrs`.
+        labels: Those of its columns.
+        columns: The source's name for each of those.
         levels: The source's columns that are the levels of the index.
         dtypes: Those of both, where there is no null.
         spans: By position among all levels, those that are only noted, as a range.
     """
 
     frame: pd.DataFrame
+    labels: pd.Index
     columns: list[str]
     levels: list[str]
     level_names: list[Hashable]
@@ -42,39 +44,62 @@ def template_of(
     """Convert none of a reader's rows, with all its columns or the wanted ones."""
     if dtype_backend not in (None, "numpy_nullable"):
         raise ValueError(f"dtype_backend must be 'numpy_nullable' or None, not {dtype_backend!r}")
-    schema = reader.schema
-    types = dict(zip(schema.names, schema.types, strict=True))
+    schema, types = reader.schema, reader.types
     if len(types) < len(schema):
         raise ValueError(f"two columns of {reader.title} have the same name")
     metadata, notes = schema.metadata or {}, schema.pandas_metadata
     index = notes["index_columns"] if notes else []
     levels = [each for each in index if isinstance(each, str) and each in types]
     names = list(types) if wanted is None else _checked(wanted, types, reader.title)
-    noted = _column_notes(reader)
+    noted = _column_notes(reader, notes)
     # A later file may have stored its row labels, where the first has a range.
     strays = {name for name in noted if _UNNAMED_LEVEL.fullmatch(name) and not noted[name]["name"]}
     columns = [name for name in names if name not in levels and name not in strays]
 
-    plain = pa.schema({name: _convertible(types[name]) for name in (*columns, *levels)})
-    if notes or noted:
-        stored = [each for each in index if isinstance(each, str)]
-        notes = (notes or {}) | {"index_columns": stored, "columns": list(noted.values())}
-        plain = plain.with_metadata({"pandas": json.dumps(notes)})
-    frame = pa.Table.from_batches([], plain).to_pandas(
-        types_mapper=nullable_dtypes().get if dtype_backend else None
-    )
+    def converted(names: Sequence[str]) -> pd.DataFrame:
+        plain = pa.schema({name: _convertible(types[name]) for name in (*names, *levels)})
+        if notes or noted:
+            stored = [each for each in index if isinstance(each, str)]
+            own = [noted[name] for name in plain.names if name in noted]
+            changed = (notes or {}) | {"index_columns": stored, "columns": own}
+            plain = plain.with_metadata({"pandas": json.dumps(changed)})
+        return pa.Table.from_batches([], plain).to_pandas(
+            types_mapper=nullable_dtypes().get if dtype_backend else None
+        )
+
+    # pyarrow takes long over each column, so one stands for all that are alike.
+    firsts: dict[Hashable, str] = {}
+    models = [firsts.setdefault(_likeness(x, types[x], noted.get(x)), x) for x in columns]
+    frame = converted(list(firsts.values()))
+    dtypes = dict(zip(firsts.values(), frame.dtypes, strict=True))
+    dtypes = {name: dtypes[model] for name, model in zip(columns, models, strict=True)}
+    are_names = all(note["name"] == name for name, note in noted.items() if name not in levels)
+    if are_names and isinstance(frame.columns.dtype, pd.StringDtype):
+        labels = pd.Index(columns, frame.columns.dtype, name=frame.columns.name)
+    else:
+        labels = converted(columns).columns if len(firsts) < len(columns) else frame.columns
     if b"PANDAS_ATTRS" in metadata:
         frame.attrs = json.loads(metadata[b"PANDAS_ATTRS"])
 
-    dtypes = dict(zip(columns, frame.dtypes, strict=True))
     dtypes |= {name: level_values(frame.index, at).dtype for at, name in enumerate(levels)}
     spans = {
         at: pd.RangeIndex(each["start"], each["stop"], each["step"], name=each["name"])
         for at, each in enumerate(each for each in index if isinstance(each, dict) or each in types)
         if isinstance(each, dict)
     }
-    dtypes = {name: _widened(reader, name, dtype) for name, dtype in dtypes.items()}
-    return Template(frame, columns, levels, list(frame.index.names), dtypes, spans)
+    dtypes |= {x: _widened(reader, x, dtypes[x]) for x in reader.widened if x in dtypes}
+    return Template(frame, labels, columns, levels, list(frame.index.names), dtypes, spans)
+
+
+def _likeness(name: str, kind: pa.DataType, note: dict[str, Any] | None) -> Hashable:
+    """Return what decides a column's dtype. One of a rarer type stands alone."""
+    if not (pa.types.is_primitive(kind) or is_bytes(kind)):
+        return name
+    return kind, note and (
+        note["numpy_type"],
+        str(note.get("pandas_type")),
+        str(note.get("metadata")),
+    )
 
 
 def _convertible(kind: pa.DataType) -> pa.DataType:
@@ -94,14 +119,15 @@ def _checked(wanted: Sequence[str], types: dict[str, pa.DataType], title: str) -
     return names
 
 
-def _column_notes(reader: Reader) -> dict[str, dict[str, Any]]:
+def _column_notes(reader: Reader, common: dict[str, Any] | None) -> dict[str, dict[str, Any]]:
     """Return what pandas noted of each column, in the first file that has it."""
     by_origin: dict[int, dict[str, Any]] = {}
     found = {}
-    for name in reader.schema.names:
+    for name in reader.types:
         origin = reader.origin(name)
         if id(origin) not in by_origin:
-            notes = (origin.pandas_metadata or {}).get("columns", [])
+            is_common = origin.metadata == reader.schema.metadata
+            notes = ((common if is_common else origin.pandas_metadata) or {}).get("columns", [])
             by_origin[id(origin)] = {
                 each.get("field_name", str(each["name"])): each for each in notes
             }
@@ -113,9 +139,7 @@ def _column_notes(reader: Reader) -> dict[str, dict[str, Any]]:
 
 def _widened(reader: Reader, name: str, dtype: Dtype) -> Dtype:
     """Return the dtype that was noted in the first file, made as wide as later files need."""
-    kind = reader.schema.field(name).type
-    if kind == reader.origin(name).field(name).type:
-        return dtype
+    kind = reader.types[name]
     if isinstance(dtype, pd.ArrowDtype):
         return pd.ArrowDtype(kind)
     plain = pa.array([], kind).to_pandas().dtype

@@ -1,8 +1,7 @@
 """What is noted about a scan's column so that it can be written as it was read."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,9 @@ from ....io.arrow_columns import is_bytes
 from ..frames.columns import Dtype, Storage, Values, number_dtype, storage_of, with_numbers
 from ..frames.fields import Stored
 from .columns import Scanned
+
+_MASKED = pd.Int64Dtype()
+_name_of = lru_cache(maxsize=256, typed=True)(str)  # NumPy takes long to name a dtype.
 
 
 def stored_as(
@@ -28,10 +30,9 @@ def stored_as(
     if storage in (Storage.TIME, Storage.CATEGORY):
         return Stored(source, scanned, dtype)
     # pandas should read a copy as it reads the source, and not in the dtype that is chosen here.
-    numpy_type = "object" if pa.types.is_dictionary(source.type) else str(in_pandas)
-    in_arrow = replace(scanned, dtype=pd.ArrowDtype(scanned.kind))
+    numpy_type = "object" if pa.types.is_dictionary(source.type) else _name_of(in_pandas)
     if storage is Storage.OPAQUE:
-        exact = in_arrow if dtype == np.dtype(object) else scanned
+        exact = _in_arrow(scanned) if dtype == np.dtype(object) else scanned
         return Stored(source, scanned, exact.dtype, numpy_type, partial(read_rows, exact))
     if storage is Storage.ARROW:
         # Other offsets than the source's might not cast back to them.
@@ -39,6 +40,18 @@ def stored_as(
         return Stored(source, scanned, pd.ArrowDtype(source.type) if is_text else dtype, numpy_type)
     numbers = number_dtype(dtype)
     assert numbers is not None
-    masked = in_arrow.dtype if numbers == np.float16 else with_numbers(pd.Int64Dtype(), numbers)
     # pandas' floats have one missing value for both NaN and null.
-    return Stored(source, in_arrow if numbers.kind == "f" else scanned, masked, numpy_type)
+    exact = _in_arrow(scanned) if numbers.kind == "f" else scanned
+    masked = exact.dtype if numbers == np.float16 else with_numbers(_MASKED, numbers)
+    return Stored(source, exact, masked, numpy_type)
+
+
+def _in_arrow(scanned: Scanned) -> Scanned:
+    return Scanned(
+        scanned.label,
+        scanned.stored,
+        scanned.kind,
+        pd.ArrowDtype(scanned.kind),
+        scanned.is_filled,
+        scanned.is_short,
+    )

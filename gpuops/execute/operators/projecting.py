@@ -16,6 +16,8 @@ def project(step: Project) -> Operator:
     eager = [part for part in uses if isinstance(part, Call) and part.function.is_eager]
 
     def apply(batch: Batch) -> Batch:
+        if isinstance(step, Extend) and not step.columns:
+            return batch
         evaluator, makers = Evaluator(batch, uses), dict[object, Maker]()
         for part in eager:
             evaluator.prepare(part)

@@ -4,7 +4,7 @@ import contextlib
 import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import compress, groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -37,6 +37,8 @@ _SIDE_STREAMS = 4
 _LONG_FACTOR, _LONG_BYTES, _LONG_SHARE = 8, 192 << 20, 1 / 32
 # Those that stream through a CPU have this many times the rows, and as many bytes of columns.
 _STREAMED_FACTOR = 3
+# Even with thousands of columns, a piece should have a whole page of each.
+_PAGE_BYTES = 1 << 18
 # Each job opens a piece's files anew, which takes about as long as reading this many values.
 _VALUES_AN_OPENING, _VALUES_A_COLUMN = 20_000, 200
 
@@ -69,7 +71,8 @@ class ParquetReader(Reader):
             key: each for key, each in partitions.items() if key not in self._common.origins
         }
         keys = [pa.field(key, values.type) for key, values in self._keys.items()]
-        self.schema = pa.schema([*self._common.schema, *keys], self._common.schema.metadata)
+        self.schema = reduce(pa.Schema.append, keys, self._common.schema)
+        self.widened = self._common.widened
         self.size = sum(sum(file.group_sizes) for file in self._files)
         self._decoder, self._is_kept = Decoder({}, HOST), False
 
@@ -141,7 +144,7 @@ class ParquetReader(Reader):
     def width(self, name: str) -> float:
         if name in self._keys:
             return 4
-        if is_bytes(self.schema.field(name).type):
+        if is_bytes(self.types[name]):
             return 4 + self._common.origins[name].stored_width(name)
         return super().width(name)
 
@@ -154,11 +157,12 @@ class ParquetReader(Reader):
 
     def _piece_sizes(self, names: Sequence[str]) -> tuple[int, int]:
         """Return the most rows of the first piece, and of any."""
-        usual, space = self.piece_rows(names), self._decoder.space
+        space = self._decoder.space
+        room, factor = space.available_bytes() * _LONG_SHARE, _LONG_FACTOR
+        usual = self.piece_rows(names, 0 if space.on_gpu else min(room, _PAGE_BYTES * len(names)))
         if not self._decodes_all(names):
             return usual, usual
         width, stored_width = sum(map(self.width, names)), sum(map(self.effort, names))
-        room, factor = space.available_bytes() * _LONG_SHARE, _LONG_FACTOR
         if not (space.on_gpu or self._is_kept):
             room, factor = min(room, _LONG_BYTES), _STREAMED_FACTOR
         fitting = min(room / max(width, 1), _LONG_BYTES / max(stored_width, 1))
@@ -196,7 +200,7 @@ class ParquetReader(Reader):
     def _extent(self, groups: Sequence[_RowGroup], name: str) -> Extent:
         if name in self._keys:
             return Extent(*[self._keys[name].take([group.file for group in groups])] * 2)
-        kind, found = plain_type(self.schema.field(name).type), []
+        kind, found = plain_type(self.types[name]), []
         for stored, files in groupby(
             self._by_file(groups),
             lambda each: each[0].schema.field(name).type if name in each[0] else kind,
@@ -239,7 +243,7 @@ class ParquetReader(Reader):
         def column(name: str) -> pa.ChunkedArray:
             if name in self._keys:
                 return _repeated(self._keys[name], run)
-            kind = self.schema.field(name).type
+            kind = self.types[name]
             arrays = [
                 self._common.conformed(name, columns[name], file)
                 if name in columns

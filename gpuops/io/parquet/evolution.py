@@ -26,11 +26,16 @@ class CommonSchema:
         for at, file in enumerate(files):
             if at and file.schema.equals(files[at - 1].schema):
                 continue
-            if len(set(file.schema.names)) < len(file.schema):
+            if len(file.types) < len(file.schema):
                 raise ValueError(f"two columns of {file.path} have the same name")
-            for field in file.schema:
-                self._add(field.name, field.type, file)
+            for name, kind in file.types.items():
+                self._add(name, kind, file)
         self.schema = pa.schema(self._types, files[0].schema.metadata)
+
+    @property
+    def widened(self) -> list[str]:
+        """The columns whose type is not the one that they have in their origin."""
+        return [x for x, kind in self._types.items() if kind != self.origins[x].types[x]]
 
     def conformed(self, name: str, values: pa.ChunkedArray, file: ParquetFile) -> pa.ChunkedArray:
         """Return a file's values in the common type, or strings in any layout of it."""

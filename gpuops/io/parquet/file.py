@@ -65,6 +65,11 @@ class ParquetFile:
     def __contains__(self, name: str) -> bool:
         return name in self._leaves
 
+    @functools.cached_property
+    def types(self) -> dict[str, pa.DataType]:
+        """Each column's type."""
+        return dict(zip(self.schema.names, self.schema.types, strict=True))
+
     def read(self, groups: Sequence[int], names: Sequence[str]) -> dict[str, pa.ChunkedArray]:
         """Read columns of some row groups, on this thread."""
         with naming(self.path, names), closing(self._open(groups, names)) as file:
@@ -99,9 +104,10 @@ class ParquetFile:
         column = self._footer.schema.column(self._flat[name])
         if column.max_repetition_level:
             return None
-        logical, is_optional = column.logical_type.to_json(), column.max_definition_level > 0
+        kind, is_optional = self.schema.field(name).type, column.max_definition_level > 0
+        logical = column.logical_type.to_json() if pa.types.is_temporal(kind) else ""
         leaf = Leaf(column.physical_type, column.length, logical, is_optional)
-        return decoding_of(leaf, self.schema.field(name).type, target)
+        return decoding_of(leaf, kind, target)
 
     def has_schema_of(self, other: "ParquetFile") -> bool:
         """Tell whether two files store the same columns in the same way."""

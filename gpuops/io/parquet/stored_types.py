@@ -18,7 +18,7 @@ _UNITS = {"milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
 
 
 class Leaf(NamedTuple):
-    """What a file's schema says of a flat column. `logical` is pyarrow's JSON of that type."""
+    """What a file's schema says of a flat column. `logical` is the JSON of a time's type."""
 
     physical: str
     length: int

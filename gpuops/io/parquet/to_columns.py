@@ -13,7 +13,7 @@ from ...runtime import options
 from ...runtime.language.core import static
 from ...runtime.memory.gpu import SideStreams
 from ...runtime.memory.spaces import HOST, Array, Space, absent, space_of, to_host
-from ...table.columns.coded import CodedStrings
+from ...table.columns.coded import CodedStrings, ranked
 from ...table.columns.layouts import FixedColumn, Loaded, StringColumn
 from ...table.columns.strings import copy_strings
 from ...thread.iterators import Strided
@@ -34,6 +34,7 @@ _FAULTS = {
 # Strings stay codes if a batch's dictionaries have at most this many entries and bytes together,
 # and at most one entry for this many rows.
 _CODED_ENTRIES, _CODED_BYTES, _ROWS_AN_ENTRY = 1 << 16, 1 << 22, 4
+_FEW_ENTRIES = 32  # Python ranks these in less time than it takes to call pyarrow.
 _ALIGNMENT = 16
 
 
@@ -201,6 +202,8 @@ def _codebook(entries: pa.Array, target: Target) -> Codebook:
     if target.categories is not None:
         places = pc.index_in(entries, target.categories.cast(entries.type)).fill_null(-1)
         return Codebook((), places.to_numpy().astype(target.code_dtype))
+    if len(entries) <= _FEW_ENTRIES:
+        return Codebook(*ranked(entries.to_pylist()))
     encoded = entries.dictionary_encode()
     order = pc.array_sort_indices(encoded.dictionary)
     ranks = order.to_numpy().argsort().astype(np.min_scalar_type(len(order) - 1))

@@ -33,8 +33,12 @@ def load(column: Column, space: Space) -> Loaded:
     if isinstance(column, RowNumbers):
         return FixedColumn(row_numbers(len(column), space))
     if type(column) is FixedColumn:  # Every step asks this of most columns, so it takes a shortcut.
-        validity = None if column.validity is None else space.put(column.validity)
-        return FixedColumn(space.put(column.values), validity, column.sentinel)
+        values, validity = space.put(column.values), column.validity
+        if validity is None and values is column.values:
+            return column
+        return FixedColumn(
+            values, None if validity is None else space.put(validity), column.sentinel
+        )
     chunks = column.hand_over() if isinstance(column, ChunkedColumn) else (column,)
     chunks = tuple(filter(len, chunks)) or chunks[:1]
     sizes = [len(chunk) for chunk in chunks]
