@@ -4,18 +4,13 @@ Each starts from its own frame in memory, cuDF's on the GPU, and writes a new fi
 waits for the disk; "disk" is the time to write and sync the same bytes. Files are read back.
 """
 
-import contextlib
 import importlib
 import importlib.util
-import itertools
-import mmap
 import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,7 +35,6 @@ Writer = Callable[[str], object]
 CASES = [f"{name} {kind}" for name in ("orders", "numbers") for kind in ("parquet", "csv")]
 CASES += ["wide parquet", "wide csv", "small folders"]
 PEERS = ["pyarrow", "polars", "duckdb", "cudf"]
-PART_BYTES = 4 << 20
 _FILE_PHASES = {
     "write": "io.atomic._SyncingFile.writelines",
     "wait for the disk": "io.atomic._SyncingFile.finish",
@@ -119,41 +113,6 @@ def write_and_sync(data: bytes, path: str) -> None:
         os.fsync(file.fileno())
 
 
-def show_disk(data: bytes, path: Path) -> None:
-    """Print how long the system takes to accept these bytes in several ways, and to sync them."""
-    size = len(data) - len(data) % PART_BYTES
-    source = np.frombuffer(mmap.mmap(-1, max(size, 1)), np.uint8, size)  # aligned for O_DIRECT
-    source[:] = np.frombuffer(data, np.uint8, size)
-    ways = {"": 0, ", allocated": 0, ", allocated, direct": os.O_DIRECT, ", allocated, mapped": 0}
-    for (way, flag), threads in itertools.product(ways.items(), (1, os.cpu_count())):
-        path.unlink(missing_ok=True)
-        with contextlib.suppress(OSError, ValueError), contextlib.ExitStack() as stack:
-            stack.callback(os.close, file := os.open(path, os.O_CREAT | os.O_RDWR | flag))
-            start = time.perf_counter()
-            if way:
-                os.posix_fallocate(file, 0, size)
-            target = np.frombuffer(mmap.mmap(file, size), np.uint8) if "mapped" in way else None
-
-            def put(at: int, file: int = file, target: Any = target) -> None:
-                if target is None:
-                    os.pwrite(file, source[at : at + PART_BYTES].data, at)
-                else:
-                    target[at : at + PART_BYTES] = source[at : at + PART_BYTES]
-
-            list(
-                stack.enter_context(ThreadPoolExecutor(threads)).map(
-                    put, range(0, size, PART_BYTES)
-                )
-            )
-            del put, target
-            written = time.perf_counter()
-            os.fsync(file)
-            times = (
-                f"{1e3 * (written - start):.0f} ms, and {1e3 * (time.perf_counter() - written):.0f}"
-            )
-            print(f"    disk, {threads} threads{way}: {times} to sync")
-
-
 def check(path: Path, kind: str, expected: pa.Table) -> None:
     """Raise WrongAnswerError unless pyarrow reads the same values back."""
     if kind == "csv":
@@ -203,8 +162,6 @@ def run_case(case: str, folder: Path, flags: Any, report: harness.Report) -> dic
                     show_phases(partial(write, str(folder / engine)), phases)
     if path.is_file():
         row["disk"] = measure_write(partial(write_and_sync, path.read_bytes()), path, 0)
-        if flags.phases and name == "orders":
-            show_disk(path.read_bytes(), path)
     return row | {f"over {peer}": harness.speedup(row, "gpuops", [peer]) for peer in PEERS}
 
 

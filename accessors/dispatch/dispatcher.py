@@ -50,6 +50,19 @@ def dispatch(call: Call) -> Any:
         return call.original()
 
 
+def unless_lacking(name: str, native: Callable[[], Any], in_pandas: Callable[[], Any]) -> Any:
+    """Answer a call that dispatches its own parts, or let pandas if a private name is missing."""
+    try:
+        return native()
+    except MissingInternalError as lack:
+        cause = str(lack)
+
+    def refuse() -> None:
+        raise MissingInternalError(cause)
+
+    return dispatch(Call(name, "pandas", 0, refuse, in_pandas))
+
+
 def _try_natively(call: Call, saving: float) -> Any:
     try:
         with start_up.saving(saving, call.name):

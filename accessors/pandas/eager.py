@@ -16,7 +16,7 @@ import pandas as pd
 from ...runtime import trace
 from ...runtime.errors import UnsupportedError
 from ..dispatch.arguments import SAMPLE_ROWS, any_within, is_array, is_code
-from ..dispatch.dispatcher import Call, dispatch
+from ..dispatch.dispatcher import Call, dispatch, unless_lacking
 from ..dispatch.fallback import decline, yield_to_faster
 from ..dispatch.thresholds import ALWAYS, Gain
 from . import internals, methods  # noqa: F401 (registers the methods)
@@ -194,7 +194,11 @@ class Accessor(_StandIn):
         if self._is_overridden("to_csv"):
             return self._hand_over("to_csv", lambda obj: obj.to_csv(path_or_buf, **options))
         with trace.call(f"{self._owner}.to_csv", len(self._obj)):  # Each batch is dispatched.
-            return to_csv(self._obj, path_or_buf, **options)
+            return unless_lacking(
+                f"{self._owner}.to_csv",
+                lambda: to_csv(self._obj, path_or_buf, **options),
+                lambda: self._obj.to_csv(path_or_buf, **options),
+            )
 
     def _is_overridden(self, name: str) -> bool:
         base = getattr(pd, self._owner)

@@ -164,7 +164,12 @@ def new_frame(template: Any, arrays: Sequence[Any], index: pd.Index, columns: pd
         (each.reshape(1, -1) if isinstance(each, np.ndarray) else each, np.array([at]))
         for at, each in enumerate(arrays)
     ]
-    frame = _private(pd, "api.internals.create_dataframe_from_blocks")(blocks, index, columns)
+    try:
+        frame = _private(pd, "api.internals.create_dataframe_from_blocks")(blocks, index, columns)
+    except MissingInternalError:  # A scan has no pandas object to go back to.
+        parts = (pd.Series(each, dtype=each.dtype, copy=False) for each in arrays)
+        frame = pd.DataFrame(dict(enumerate(parts)), pd.RangeIndex(len(index)), copy=False)
+        frame.index, frame.columns = index, columns
     if type(template) in (pd.DataFrame, pd.Series):
         return frame
     constructor = "_constructor" if template.ndim == 2 else "_constructor_expanddim"
@@ -173,7 +178,10 @@ def new_frame(template: Any, arrays: Sequence[Any], index: pd.Index, columns: pd
 
 def new_index(numbers: np.ndarray, name: Hashable) -> pd.Index:
     """Wrap NumPy's bool or numbers as an Index, unchecked and uncopied."""
-    return _private(pd.Index, "_simple_new")(numbers, name)
+    try:
+        return _private(pd.Index, "_simple_new")(numbers, name)
+    except MissingInternalError:
+        return pd.Index(numbers, name=name, copy=False)
 
 
 def update_in_place(obj: Any, result: Any) -> None:
@@ -229,11 +237,6 @@ def is_bool_list(items: list[Any]) -> bool:
         return _private(pd, "_libs.lib.is_bool_list")(items)
     except MissingInternalError:
         return False
-
-
-def nullable_dtypes() -> dict[Any, Any]:
-    """Return the dtypes that Arrow's types get with `dtype_backend="numpy_nullable"`."""
-    return _private(pd, "io._util._arrow_dtype_mapping")()
 
 
 def resolve_destination(path: Any, filesystem: Any, storage_options: Any) -> tuple[Any, Any]:

@@ -16,6 +16,7 @@ from typing import Any, BinaryIO, Self
 import pyarrow as pa
 import pyarrow.fs as pafs
 
+from .paths import encoded
 from .workers import Workers
 
 _UNSYNCED_BYTES = 4 << 20
@@ -46,11 +47,11 @@ class Transaction:
                 return
             for path, (_draft, commit) in self._drafts.items():
                 if path in self._new:  # For when a later file fails to get its name.
-                    self._undo_with(self.filesystem.delete_file, path)
+                    self._undo_with(self._delete, path)
                 commit()
             self._rollback.pop_all()
         for path in self._outdated - self._drafts.keys():
-            self.filesystem.delete_file(path)
+            self._delete(path)
 
     def make_folder(self, path: str) -> None:
         """Make a folder, and those above it that are missing."""
@@ -64,7 +65,7 @@ class Transaction:
 
     def create(self, path: str, *, append: bool = False) -> AbstractContextManager[BinaryIO]:
         """Give the file to write, which will replace any that is at `path`, or be added to it."""
-        kind = self.filesystem.get_file_info(path).type
+        kind = self.filesystem.get_file_info(encoded(path)).type
         if kind not in (pafs.FileType.File, pafs.FileType.NotFound):
             raise OSError(f"cannot write {path}: it is not a file")
         if kind == pafs.FileType.NotFound:
@@ -75,9 +76,9 @@ class Transaction:
     def revise(self, path: str, rewrite: Callable[[pa.NativeFile, BinaryIO], None]) -> None:
         """Let `rewrite` make a new draft of a file from the one that has been written."""
         draft, _ = self._drafts[path]
-        with self.filesystem.open_input_file(draft) as old, self.create(path) as new:
+        with self.filesystem.open_input_file(encoded(draft)) as old, self.create(path) as new:
             rewrite(old, new)
-        self.filesystem.delete_file(draft)
+        self._delete(draft)
 
     def remove(self, path: str) -> None:
         """Have a file deleted once all others have their names, unless it is one of them."""
@@ -86,7 +87,7 @@ class Transaction:
     @contextmanager
     def _remote_draft(self, path: str, append: bool) -> Iterator[BinaryIO]:
         draft = path.removesuffix(PurePosixPath(path).name) + _draft_name()
-        self._undo_with(self.filesystem.delete_file, draft)
+        self._undo_with(self._delete, draft)
         with self.filesystem.open_output_stream(draft) as file:
             if append:  # Object stores cannot add to a file.
                 with self.filesystem.open_input_stream(path, compression=None) as old:
@@ -113,6 +114,9 @@ class Transaction:
             yield file
             file.finish()
         self._drafts[path] = draft, partial(commit, draft, target)
+
+    def _delete(self, path: str) -> None:
+        self.filesystem.delete_file(encoded(path))
 
     def _undo_with(self, action: Callable[..., object], *args: str) -> None:
         def undo() -> None:

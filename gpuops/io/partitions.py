@@ -17,6 +17,7 @@ from ..runtime.threads.pool import thread_count
 from .arrow_columns import as_type, plain_type, without_views
 from .atomic import Transaction
 from .backlog import Backlog
+from .paths import encoded, path_of
 
 # Writes one or more tables of one schema as a file.
 Encoder = Callable[[Iterator[pa.Table], BinaryIO], None]
@@ -103,8 +104,8 @@ class PartitionWriter:
 
 def _files_under(folder: str, filesystem: pafs.FileSystem) -> set[str]:
     """Return the paths of the files, spelled from `folder` on as it is given."""
-    found = filesystem.get_file_info(pafs.FileSelector(folder, allow_not_found=True))
-    paths = {os.path.join(folder, each.base_name): each.is_file for each in found}
+    found = filesystem.get_file_info(pafs.FileSelector(encoded(folder), allow_not_found=True))
+    paths = {os.path.join(folder, os.path.basename(path_of(x))): x.is_file for x in found}
     return {
         file
         for path, is_file in paths.items()

@@ -34,6 +34,19 @@ class Listing(NamedTuple):
     partitions: dict[str, pa.DictionaryArray]
 
 
+def encoded(path: str) -> bytes:
+    """Return a path for pyarrow, which takes a name that is not UTF-8 only as bytes."""
+    return path.encode(errors="surrogateescape")
+
+
+def path_of(entry: fs.FileInfo) -> str:
+    """Return an entry's path as Python spells it, even if it is not UTF-8."""
+    try:
+        return entry.path
+    except UnicodeDecodeError as error:
+        return error.object.decode(errors="surrogateescape")
+
+
 def list_files(
     source: Path | Sequence[Path],
     filesystem: Any = None,
@@ -49,7 +62,7 @@ def list_files(
     files, roots, is_one_name = [], [], isinstance(source, str | os.PathLike)
     for given in paths:
         system, path, _ = _located(os.fspath(given), filesystem, storage_options)
-        entry = system.get_file_info(path)
+        entry = system.get_file_info(encoded(path))
         root, matches = (
             path if entry.type == fs.FileType.Directory else posixpath.dirname(path),
             [entry],
@@ -103,7 +116,9 @@ def _split_pattern(system: fs.FileSystem, pattern: str) -> tuple[str, list[str]]
     """Return the deepest folder that a pattern spells out, and the names after it."""
     root, name = posixpath.split(pattern)
     parts = [name]
-    while _WILDCARD.search(root) and system.get_file_info(root).type != fs.FileType.Directory:
+    while (
+        _WILDCARD.search(root) and system.get_file_info(encoded(root)).type != fs.FileType.Directory
+    ):
         root, name = posixpath.split(root)
         parts.insert(0, name)
     return root, parts
@@ -117,31 +132,37 @@ def _matches(system: fs.FileSystem, folder: str, parts: Sequence[str]) -> Iterat
     if _WILDCARD.search(part):
         entries = [
             entry
-            for entry in system.get_file_info(fs.FileSelector(folder, allow_not_found=True))
-            if fnmatch.fnmatchcase(name := entry.base_name, part)
+            for entry in system.get_file_info(
+                fs.FileSelector(encoded(folder), allow_not_found=True)
+            )
+            if fnmatch.fnmatchcase(name := posixpath.basename(path_of(entry)), part)
             and (part.startswith(_HIDDEN) or not name.startswith(_HIDDEN))
         ]
     else:
-        entries = [system.get_file_info(posixpath.join(folder, part))]
+        entries = [system.get_file_info(encoded(posixpath.join(folder, part)))]
     for entry in entries:
         if not rest:
             yield entry
         elif entry.type == fs.FileType.Directory:
-            yield from _matches(system, entry.path, parts if part == "**" else rest)
+            yield from _matches(system, path_of(entry), parts if part == "**" else rest)
 
 
 def _files_at(system: fs.FileSystem, entry: fs.FileInfo) -> Iterator[tuple[str, int]]:
+    path = path_of(entry)
     if entry.type == fs.FileType.Directory:
-        for each in system.get_file_info(fs.FileSelector(entry.path, recursive=True)):
-            names = each.path.removeprefix(entry.path).split("/")
+        for each in system.get_file_info(fs.FileSelector(encoded(path), recursive=True)):
+            names = path_of(each).removeprefix(path).split("/")
             if each.is_file and not any(name.startswith(_HIDDEN) for name in names):
-                yield each.path, each.size
+                yield path_of(each), each.size
     elif entry.is_file:
-        yield entry.path, entry.size
+        yield path, entry.size
 
 
 def _partitions(folders: Sequence[Sequence[str]]) -> dict[str, pa.DictionaryArray]:
     """Return the column of each key, given the names of each file's folders."""
+    for name in {name for names in folders for name in names if "=" in name}:
+        if encoded(name).decode(errors="replace") != name:
+            raise ValueError(f"the folder {name!r} names a partition, but not in UTF-8")
     split = ([each.partition("=") for each in names] for names in folders)
     pairs = [{unquote(key): unquote(text) for key, sign, text in each if sign} for each in split]
     columns = {}

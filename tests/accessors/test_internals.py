@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import gpuops
-from gpuops.accessors import FallbackWarning, scan_parquet
+from gpuops.accessors import FallbackWarning, scan, scan_csv, scan_parquet
 from gpuops.accessors.dispatch import dispatcher
 from gpuops.accessors.pandas import internals
 from tests.accessors.peer import assert_same
@@ -128,10 +129,7 @@ def test_call_that_needs_a_missing_name_goes_to_pandas(name, rows, monkeypatch):
     assert_same(got, CALLS[name](lambda obj: obj, frame))
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["_values", "_mask", "refs", "_eval_expression", "api.internals.create_dataframe_from_blocks"],
-)
+@pytest.mark.parametrize("name", ["_values", "_mask", "refs", "_eval_expression"])
 def test_pipeline_that_needs_a_missing_name_goes_to_pandas(name, monkeypatch):
     def chain(q):
         q = q.assign(y=pd.col("x") + 1)
@@ -146,6 +144,39 @@ def test_pipeline_that_needs_a_missing_name_goes_to_pandas(name, monkeypatch):
         assert_same(q.dtypes, want.dtypes)
         assert q.to_csv() == want.to_csv()
         assert "nullable" in repr(q)
+    assert f"lacks `{name}`" in str(caught[0].message)
+
+
+def varied():
+    times = pd.date_range("2024-01-01", periods=3, tz="Europe/Oslo")
+    columns = {"n": pd.array([1, None, 3]), "s": ["a", "b", None], "t": times, "x": [0.5, 1, 2]}
+    return pd.DataFrame(columns, pd.Index([7, 1, 4], name="k"))
+
+
+@pytest.mark.parametrize(
+    "name", ["api.internals.create_dataframe_from_blocks", "_simple_new", "_mask", "_ndarray"]
+)
+def test_scans_do_without_a_missing_name(name, tmp_path, monkeypatch):
+    varied().to_parquet(path := tmp_path / "a")
+    hide(name, monkeypatch)
+    assert_same(scan(pa.table(varied())).collect(), pd.read_parquet(path))
+    nullable = {"dtype_backend": "numpy_nullable"}
+    assert_same(scan_parquet(path, **nullable).collect(), pd.read_parquet(path, **nullable))
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["io.common.infer_compression", "io.common.get_handle", "io.parquet._get_path_or_handle"],
+)
+def test_files_go_through_pandas_without_a_missing_name(name, tmp_path, monkeypatch):
+    frame, path, copy = varied()[["s", "x"]], tmp_path / "a.csv.gz", tmp_path / "b.csv.gz"
+    hide(name, monkeypatch)
+    with gpuops.options(fallback="allow"), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", FallbackWarning)
+        frame.gpu.to_csv(path)
+        scan_csv(path, index_col="k").to_parquet(tmp_path / "a")
+        scan_parquet(tmp_path / "a").to_csv(copy)
+    assert_same(pd.read_csv(copy, index_col="k"), frame)
     assert f"lacks `{name}`" in str(caught[0].message)
 
 

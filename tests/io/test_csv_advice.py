@@ -42,6 +42,13 @@ def test_layouts(scan, text, advice):
         rows.query("quantity > 1")
 
 
+def test_dates_of_a_file_without_rows(scan):
+    rows = scan("day,n\n", parse_dates=["day"])
+    with pytest.raises(AttributeError, match=r"a\.csv has no rows.* astype"):
+        rows.day.dt.year.collect()
+    assert rows.day.astype("datetime64[us]").dt.year.collect().empty
+
+
 def test_names_that_differ_in_case_or_spaces(scan):
     text = PLAIN.replace("quantity", "Quantity ")
     advice = "Line 1 of .* has .*Quantity .*, not .*quantity.* names"

@@ -6,6 +6,7 @@ import pytest
 
 from gpuops.accessors import scan_parquet
 from gpuops.io import reader
+from gpuops.io.parquet import zstd
 from gpuops.io.parquet.file import ParquetFile
 from gpuops.runtime.memory.spaces import to_host
 from gpuops.table.columns.coded import CodedStrings
@@ -56,6 +57,14 @@ def test_no_nulls_or_nothing_else(rows, null_share, path, space):
     assert_decoded(path, space)
     masks = [column.validity for column in decoded_columns(path, space).values()]
     assert all((mask is None) == (null_share == 0) for mask in masks)
+
+
+@pytest.mark.parametrize("module", ["zstandard.gone", "zstandard.backend_cffi", "_ctypes"])
+def test_zstd_without_the_library_in_zstandard(module, path, space, monkeypatch):
+    monkeypatch.setattr(zstd, "_MODULE", module)
+    monkeypatch.setattr(zstd, "addresses", zstd.addresses.__wrapped__)
+    pq.write_table(table_of_all_types(300, null_share=0.2), path, compression="zstd")
+    assert_decoded(path, space)
 
 
 @emulated

@@ -1,6 +1,7 @@
 """`scan_csv` against `pandas.read_csv`."""
 
 import csv
+import gzip
 import io
 import os
 import pickle
@@ -14,7 +15,7 @@ import pytest
 from pyarrow import fs
 
 import gpuops
-from gpuops.accessors import scan_csv
+from gpuops.accessors import scan_csv, scan_parquet
 from gpuops.io.csv.reading import convert, reader
 from gpuops.runtime.memory.spaces import HOST
 from tests.io import csv_fuzz
@@ -184,6 +185,24 @@ def test_a_uri_that_only_fsspec_knows(options):
     assert_same(scan_csv("memory://orders/*", **options).collect(), pd.read_csv(uri))
 
 
+def test_padding_after_compressed_text_is_left_to_pandas(write):
+    path = write(gzip.compress(orders(5000).to_csv().encode()) + bytes(512), "a.csv.gz")
+    with gpuops.options(fallback="allow"):
+        assert_same(scan_csv(path).collect(), pd.read_csv(path))
+
+
+def test_names_that_are_not_utf8(tmp_path):
+    (folder := tmp_path / os.fsdecode(b"d\xe9")).mkdir()
+    frame, name = orders()[["key", "price"]], os.fsdecode(b"caf\xe9")
+    frame.gpu.to_csv(folder / f"{name}.csv.gz", index=False)
+    scan_csv(folder).to_parquet(folder / f"{name}.parquet")
+    for source in folder / f"{name}.parquet", tmp_path / "*" / "*.parquet":
+        assert_same(scan_parquet(source).collect(), frame)
+    folder.rename(tmp_path / f"k={name}")
+    with pytest.raises(ValueError, match="names a partition, but not in UTF-8"):
+        scan_parquet(tmp_path)
+
+
 def test_pandas_reads_a_pipe(tmp_path):
     os.mkfifo(path := tmp_path / "pipe")
     threading.Thread(target=path.write_text, args=["a,b\n1,x\n"], daemon=True).start()
@@ -247,7 +266,7 @@ def test_files_that_change_or_are_damaged(write, tmp_path):
     with pytest.raises(OSError, match="it has changed, and now has another header"):
         scan.collect()
     packed = pa.compress(np.arange(50_000).astype(str).astype(object).sum().encode(), "gzip")
-    with pytest.raises(OSError, match=r"cannot read .*b\.csv\.gz"):
+    with gpuops.options(fallback="allow"), pytest.raises(EOFError, match=r"is .*b\.csv\.gz"):
         scan_csv(write(packed.to_pybytes()[:-99], "b.csv.gz")).collect()
 
 

@@ -10,6 +10,7 @@ from typing import IO, Any, BinaryIO, NamedTuple
 
 from ....io.atomic import Transaction
 from ....io.backlog import Backlog
+from ....io.paths import encoded
 from ..internals import compression_of, open_text
 from .csv_frames import feed_frames
 from .csv_text import Text, csv_text
@@ -89,7 +90,7 @@ def _into_file(
     if action not in ("w", "a", "x"):
         raise ValueError(f"mode must be 'w', 'a' or 'x', not {mode!r}")
     with Transaction(filesystem) as transaction:
-        size = transaction.filesystem.get_file_info(path).size
+        size = transaction.filesystem.get_file_info(encoded(path)).size
         if action == "x" and size is not None:
             raise FileExistsError(f"cannot write {path}: it exists, and the mode is {mode!r}")
         with transaction.create(path, append=action == "a") as file:

@@ -15,12 +15,13 @@ import pandas as pd
 import pyarrow as pa
 
 from ....execute.collect import estimated_rows
+from ...dispatch.dispatcher import unless_lacking
 from ...dispatch.thresholds import ALWAYS
 from ..frames.boxed import unmarked
 from ..frames.frame import Frame
 from ..frames.scalar import Scalar
 from ..methods.elementwise import AUGMENTED, REFLECTIONS, UNARY_OPERATORS
-from ..output.tables import needs_plan, to_table
+from ..output.tables import checked_rows, needs_plan, to_table
 from ..registry import FRAMES, NAMESPACES, STEPS, attributes_of, is_property
 from . import pickling
 from .describing import explanation, schema
@@ -86,7 +87,7 @@ class LazyFrame(NumpyProtocols):
         """
         from ..output.parquet import to_parquet
 
-        return self._write(lambda result: to_parquet(result, path, **options))
+        return self._write(to_parquet, path, options)
 
     def to_csv(self, path_or_buf: Any = None, **options: Any) -> str | None:
         """Run the pipeline and write its result as pandas would. A failure leaves a file as it was.
@@ -97,11 +98,20 @@ class LazyFrame(NumpyProtocols):
         """
         from ..output.csv_file import to_csv
 
-        return self._write(lambda result: to_csv(result, path_or_buf, **options))
+        return self._write(to_csv, path_or_buf, options)
 
-    def _write(self, write: Callable[[Any], Any]) -> Any:
+    def _write(self, write: Callable[..., Any], path: Any, options: dict[str, Any]) -> Any:
         confirm_dtypes(self._now.step)  # What is written cannot be taken back.
-        return self._export(write)
+
+        def native() -> Any:
+            return self._export(lambda result: write(result, path, **options))
+
+        def in_pandas() -> Any:
+            rows = checked_rows(self.collect())
+            frame = rows.to_frame() if isinstance(rows, pd.Series) else rows
+            return getattr(frame, write.__name__)(path, **options)
+
+        return unless_lacking(write.__name__, native, in_pandas)
 
     def _export(self, export: Callable[[Any], Any]) -> Any:
         """Call `export` on the result, or on its plan if that is more exact or can stream."""

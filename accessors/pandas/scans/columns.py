@@ -95,7 +95,7 @@ class Scanned(ScanColumn):
         if is_bytes(self.kind):
             return partial(load, from_arrow(values), space)
         if storage is not Storage.ARROW and not isinstance(self.dtype, np.dtype):
-            return _fixed(from_pandas(self.dtype.__from_arrow__(values)), space, copies=is_shared)
+            return _fixed(self._as_in_pandas(values), space, copies=is_shared)
         if storage is not Storage.ARROW and self.dtype.kind in "fmM":
             numbers = from_arrow(values)
             if not isinstance(numbers, FixedColumn):  # Arrow puts NaN and NaT for the nulls.
@@ -103,6 +103,13 @@ class Scanned(ScanColumn):
             return _fixed(replace(numbers, sentinel=True), space, copies=is_shared)
         copies = is_shared and storage is not Storage.ARROW
         return _fixed(from_arrow(values), space, copies=copies)
+
+    def _as_in_pandas(self, values: pa.ChunkedArray) -> FixedColumn:
+        """Let pandas convert to an extension dtype, without relying on its private names."""
+        array, dtype = self.dtype.__from_arrow__(values), self.type.dtype
+        if storage_of(self.dtype) is Storage.TIME:
+            return FixedColumn(array.asi8.view(dtype), sentinel=True)
+        return FixedColumn(array.to_numpy(dtype, na_value=0), ~array.isna())
 
     @cached_property
     def _categories(self) -> pa.Array:

@@ -15,7 +15,7 @@ from typing import Any
 import pandas as pd
 from pandas.errors import ParserError, ParserWarning
 
-from ....io.paths import Location
+from ....io.paths import Location, encoded
 from ...dispatch.fallback import warn
 from ..internals import open_text
 from .csv_arguments import usual_missing
@@ -110,6 +110,12 @@ class Adviser:
 
     def on_dates(self, labels: Iterable[Hashable]) -> str | None:
         """Return the advice on the first of these columns of text, where dates are wanted."""
+        header_rows = self._header is not None
+        if self._files and all(len(self._first_rows(x)) <= header_rows for x in self._files):
+            return (
+                f"{self._files[0].path} has no rows, so nothing tells that a column has dates. "
+                "Convert the column with astype('datetime64[us]') first."
+            )
         for label in labels if self._files else ():
             if label not in self._named("parse_dates"):
                 return f"{label!r} is text. To read it as dates, pass parse_dates=[{label!r}]."
@@ -187,7 +193,7 @@ class Adviser:
 
     def _on_encoding(self, file: Location) -> str | None:
         encoding = self._options.get("encoding") or "utf-8"
-        with self._opened(file) as lines:
+        with contextlib.suppress(Exception), self._opened(file) as lines:
             for number, line in enumerate(lines, 1):
                 if _UNDECODED in line:
                     likely = "utf-16" if "\0" in line else "cp1252"
@@ -244,8 +250,8 @@ class Adviser:
     def _rows(self, file: Location) -> Rows:
         """Yield the header and the rows, each with the number of its last line."""
         spelling = {"quotechar", "quoting", "skipinitialspace"} & self._options.keys()
-        faults = csv.Error, OSError, EOFError, ValueError, LookupError  # pandas reports those.
-        with contextlib.suppress(*faults), self._opened(file) as lines:
+        # Each codec has errors of its own, and pandas reports them all.
+        with contextlib.suppress(Exception), self._opened(file) as lines:
             reader = csv.reader(
                 lines, delimiter=self._separator, **{n: self._options[n] for n in spelling}
             )
@@ -257,7 +263,7 @@ class Adviser:
     def _opened(self, file: Location) -> Iterator[Any]:
         how = {"encoding": self._options.get("encoding"), "compression": self._compression(file)}
         with (
-            file.filesystem.open_input_file(file.path) as stream,
+            file.filesystem.open_input_file(encoded(file.path)) as stream,
             open_text(stream, "r", errors="replace", **how) as handles,
         ):
             yield handles.handle

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import io
 import os
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
@@ -173,15 +174,26 @@ class CsvOrigin(Origin):
 
     def _read(self, file: Location, options: Mapping[str, Any]) -> pd.DataFrame:
         with contextlib.ExitStack() as stack:
-            source = file.path
+            source: Any = file.path
             if not isinstance(file.filesystem, fs.LocalFileSystem):
-                source = stack.enter_context(file.filesystem.open_input_file(file.path))
+                source = stack.enter_context(_NamedStream(file))
             try:
-                return pd.read_csv(source, **{**options, "compression": self._compression(file)})
+                return pd.read_csv(source, **options)
             except Exception as error:
                 advice = self.adviser.on_reading(file, error) or ""
                 _add_to(error, f"The file is {file.path}. {advice}")
                 raise
+
+
+class _NamedStream(io.BufferedReader):
+    """A remote file, from whose name pandas infers its compression."""
+
+    def __init__(self, file: Location) -> None:
+        super().__init__(file.filesystem.open_input_file(file.path))
+        self._path = file.path
+
+    def __fspath__(self) -> str:
+        return self._path
 
 
 def _only_pandas_opens(source: Any, filesystem: Any) -> bool:

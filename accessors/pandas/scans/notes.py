@@ -1,5 +1,6 @@
 """The frame that pandas would make of a source, going by the notes in its schema's metadata."""
 
+import io
 import json
 import re
 from collections.abc import Hashable, Sequence
@@ -7,12 +8,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ....io.arrow_columns import is_bytes, plain_type
 from ....io.reader import Reader
 from ..frames.columns import Dtype, Storage, is_dtype_name, storage_of, with_numbers
 from ..frames.row_labels import level_values
-from ..internals import nullable_dtypes
 
 _UNNAMED_LEVEL = re.compile(r"__index_level_\d+__")
 
@@ -56,6 +57,8 @@ def template_of(
     strays = {name for name in noted if _UNNAMED_LEVEL.fullmatch(name) and not noted[name]["name"]}
     columns = [name for name in names if name not in levels and name not in strays]
 
+    mapper = _nullable_dtypes().get if dtype_backend else None
+
     def converted(names: Sequence[str]) -> pd.DataFrame:
         plain = pa.schema({name: _convertible(types[name]) for name in (*names, *levels)})
         if notes or noted:
@@ -63,9 +66,7 @@ def template_of(
             own = [noted[name] for name in plain.names if name in noted]
             changed = (notes or {}) | {"index_columns": stored, "columns": own}
             plain = plain.with_metadata({"pandas": json.dumps(changed)})
-        return pa.Table.from_batches([], plain).to_pandas(
-            types_mapper=nullable_dtypes().get if dtype_backend else None
-        )
+        return pa.Table.from_batches([], plain).to_pandas(types_mapper=mapper)
 
     # pyarrow takes long over each column, so one stands for all that are alike.
     firsts: dict[Hashable, str] = {}
@@ -75,7 +76,7 @@ def template_of(
     dtypes = {name: dtypes[model] for name, model in zip(columns, models, strict=True)}
     are_names = all(note["name"] == name for name, note in noted.items() if name not in levels)
     if are_names and isinstance(frame.columns.dtype, pd.StringDtype):
-        labels = pd.Index(columns, frame.columns.dtype, name=frame.columns.name)
+        labels = pd.Index(columns, dtype=frame.columns.dtype, name=frame.columns.name)
     else:
         labels = converted(columns).columns if len(firsts) < len(columns) else frame.columns
     if b"PANDAS_ATTRS" in metadata:
@@ -91,15 +92,22 @@ def template_of(
     return Template(frame, labels, columns, levels, list(frame.index.names), dtypes, spans)
 
 
+def _nullable_dtypes() -> dict[pa.DataType, Dtype]:
+    """Ask pandas which dtypes Arrow's types get with `dtype_backend="numpy_nullable"`."""
+    names = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+    names += ["bool", "float32", "float64", "string", "large_string"]
+    schema = pa.schema({name: pa.type_for_alias(name) for name in names})
+    pq.write_table(schema.empty_table(), file := io.BytesIO())
+    dtypes = pd.read_parquet(file, "pyarrow", dtype_backend="numpy_nullable").dtypes
+    return dict(zip(schema.types, dtypes, strict=True))
+
+
 def _likeness(name: str, kind: pa.DataType, note: dict[str, Any] | None) -> Hashable:
     """Return what decides a column's dtype. One of a rarer type stands alone."""
     if not (pa.types.is_primitive(kind) or is_bytes(kind)):
         return name
-    return kind, note and (
-        note["numpy_type"],
-        str(note.get("pandas_type")),
-        str(note.get("metadata")),
-    )
+    said = [(note or {}).get(key) for key in ("numpy_type", "pandas_type", "metadata")]
+    return kind, str(said)
 
 
 def _convertible(kind: pa.DataType) -> pa.DataType:

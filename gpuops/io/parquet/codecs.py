@@ -13,7 +13,7 @@ from ..workers import Workers
 from . import zstd
 from .headers import Pages
 
-_STREAMED = {t.GZIP: "gzip", t.BROTLI: "brotli"}
+_STREAMED = {t.GZIP: "gzip", t.BROTLI: "brotli", t.ZSTD: "zstd"}
 _THREADED_BYTES = 1 << 18
 
 
@@ -51,10 +51,11 @@ def unpack(data: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
     copies = np.column_stack([targets - levels, levels, data.ctypes.data + table[:, t.LEVELS]])
     copies = np.concatenate([copies[levels > 0], jobs[codecs <= t.SNAPPY, :3]])
     run_tasks(_copy, len(copies), copies.ravel())
-    if len(numbers := np.flatnonzero(codecs == t.ZSTD)):
+    streamed = np.flatnonzero(codecs > t.SNAPPY)
+    if len(numbers := np.flatnonzero(codecs == t.ZSTD)) and zstd.addresses():
+        streamed = np.setdiff1d(streamed, numbers)
         for number in numbers[zstd.decompress(jobs[numbers]) != sizes[numbers]][:1]:
             raise PageError(number, "a page does not decompress (its ZSTD data is damaged)")
-    streamed = np.flatnonzero((codecs == t.GZIP) | (codecs == t.BROTLI))
 
     def expand(part: range) -> None:
         for number in streamed[part]:

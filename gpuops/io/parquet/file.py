@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from pyarrow import fs
 
 from ..arrow_columns import is_bytes
+from ..paths import encoded
 from ..reader import Target, naming
 from . import headers
 from .bounds import Bounds, bounds_of
@@ -222,7 +223,7 @@ class ParquetFile:
 
     def _input(self) -> pa.NativeFile:
         self._check_version()
-        return self.filesystem.open_input_file(self.path)
+        return self.filesystem.open_input_file(encoded(self.path))
 
     def _open(
         self, groups: Sequence[int], names: Sequence[str], buffer_size: int = 0

@@ -11,6 +11,7 @@ from ...runtime.language.core import Items, advance, call_address, device
 from ...runtime.threads.pool import run_tasks, thread_count
 
 _TASK_BYTES = 1 << 16
+_MODULE = "zstandard._cffi"
 _FUNCTIONS = "ZSTD_createDCtx", "ZSTD_decompressDCtx", "ZSTD_freeDCtx"
 
 
@@ -22,17 +23,23 @@ def decompress(jobs: np.ndarray) -> np.ndarray:
     made = np.full(len(jobs), -1)
     tasks = min(thread_count(), len(jobs), 1 + int(jobs[:, 1].sum()) // _TASK_BYTES)
     claimed = np.zeros(1, np.int64)
-    run_tasks(_decompress, tasks, *_addresses(), jobs.ravel(), len(jobs), claimed, made)
+    run_tasks(_decompress, tasks, *addresses(), jobs.ravel(), len(jobs), claimed, made)
     if claimed[0] < len(jobs):
         raise MemoryError("no room for ZSTD's state")
     return made
 
 
 @functools.cache
-def _addresses() -> list[int]:
-    """This module of zstandard's is a whole libzstd, which exports its C interface."""
-    library = ctypes.CDLL(importlib.util.find_spec("zstandard._cffi").origin)  # type: ignore[union-attr]
-    return [ctypes.cast(library[name], ctypes.c_void_p).value or 0 for name in _FUNCTIONS]
+def addresses() -> list[int]:
+    """Return those of libzstd's functions, or none if they are out of reach.
+
+    A private module of zstandard's is a whole libzstd, and exports its stable C interface.
+    """
+    try:
+        library = ctypes.CDLL(importlib.util.find_spec(_MODULE).origin)  # type: ignore[union-attr]
+        return [ctypes.cast(library[name], ctypes.c_void_p).value or 0 for name in _FUNCTIONS]
+    except (AttributeError, ImportError, OSError):
+        return []
 
 
 @device

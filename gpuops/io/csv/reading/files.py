@@ -3,11 +3,14 @@
 import contextlib
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from pyarrow import fs
 
+from ...paths import encoded
 from ...positional import PART_BYTES, finish_reading, read_parts
 from ...reader import naming
 from .dialect import Dialect, IrregularError
@@ -34,8 +37,15 @@ class CsvFile(NamedTuple):
                 with open(self.path, "rb", buffering=0) as file:
                     yield lambda into: _fill_from_local(file.fileno(), into)
             else:
-                with self.filesystem.open_input_stream(self.path, self.codec) as stream:
-                    yield stream.readinto
+                with self.filesystem.open_input_stream(encoded(self.path), self.codec) as stream:
+                    yield partial(_expand, stream) if self.codec else stream.readinto
+
+
+def _expand(stream: pa.NativeFile, into: np.ndarray) -> int:
+    try:
+        return stream.readinto(into)
+    except OSError as error:  # Python's own codecs accept more, such as padding at the end.
+        raise IrregularError(f"compressed data that pyarrow refuses ({error})") from error
 
 
 def _fill_from_local(file: int, into: np.ndarray) -> int:
