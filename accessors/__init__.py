@@ -13,6 +13,7 @@ from ..runtime.setup_lock import undisturbed
 from .dispatch.fallback import FallbackWarning
 
 if TYPE_CHECKING:
+    from .pandas.install import install, uninstall
     from .pandas.pipelines import LazyFrame
     from .pandas.scans import scan, scan_csv, scan_parquet
     from .pandas.twins import cut, isna, qcut, to_datetime, to_numeric
@@ -21,6 +22,7 @@ __all__ = [
     "FallbackWarning",
     "LazyFrame",
     "cut",
+    "install",
     "isna",
     "qcut",
     "scan",
@@ -28,11 +30,14 @@ __all__ = [
     "scan_parquet",
     "to_datetime",
     "to_numeric",
+    "uninstall",
 ]
 
 _HOMES = {
     "Accessor": ".pandas.eager",
     "LazyFrame": ".pandas.pipelines",
+    "install": ".pandas.install",
+    "uninstall": ".pandas.install",
     "scan": ".pandas.scans",
     "scan_csv": ".pandas.scans",
     "scan_parquet": ".pandas.scans",

@@ -1,7 +1,9 @@
 """The one place where a call runs natively or goes to pandas, pyarrow or Dask, and says why."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import contextlib
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Any, NamedTuple, NoReturn
 
 from ...runtime import options, start_up, trace
 from ...runtime.errors import DependsOnValuesError, MissingInternalError, UnsupportedError
@@ -11,6 +13,7 @@ from .thresholds import ALWAYS, Gain
 WARNING_ROWS = 100_000
 
 _warned: set[str] = set()
+_is_offered: ContextVar[bool] = ContextVar("is_offered", default=False)
 
 
 class Call(NamedTuple):
@@ -36,8 +39,29 @@ class Call(NamedTuple):
     check: Callable[[], object] | None = None
 
 
+class DeclinedError(Exception):
+    """Whoever has offered this call is to make it in the library."""
+
+
+@contextlib.contextmanager
+def offering(*, is_offered: bool = True) -> Iterator[None]:
+    """Within the block, a call that is not run natively raises DeclinedError, and does not warn."""
+    token = _is_offered.set(is_offered)
+    try:
+        yield
+    finally:
+        _is_offered.reset(token)
+
+
+def _leave_to_caller() -> NoReturn:
+    raise DeclinedError
+
+
 def dispatch(call: Call) -> Any:
     """Answer a call natively where that is possible and worth it, else in its library."""
+    if _is_offered.get():
+        with offering(is_offered=False):  # The calls that this one makes are its own business.
+            return dispatch(call._replace(original=_leave_to_caller))
     saving = call.saving if takes_the_faster() else ALWAYS
     if not saving and not trace.active():
         return call.original()

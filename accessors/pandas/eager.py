@@ -291,6 +291,13 @@ class GroupBy(_StandIn):
         )
 
 
+def native_names(result: Any) -> list[str]:
+    """Return the native methods of a result that stands in for groups or windows, else none."""
+    if not isinstance(result, _StandIn):
+        return []
+    return [name for owner, name in METHODS if owner == result._owner]
+
+
 class _Namespace:
     """`series.gpu.str` and `series.gpu.dt`. What has no native version is pandas' own."""
 

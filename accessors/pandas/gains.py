@@ -54,6 +54,11 @@ def saving_of(
         return ALWAYS  # The native call will meet the same lack, and say so.
 
 
+def gaining_rows() -> dict[str, float]:
+    """Return the rows from which each method or family of a DataFrame or a Series may gain."""
+    return {name: best.rows for name, (best, _) in _OF_FRAMES.items()}
+
+
 def _sorting(obj: Any, /, by: Any = None, *args: Any, **kwargs: Any) -> Gain:
     return _sorting_by(_keys(_columns(obj, by if obj.ndim == 2 else None)))
 

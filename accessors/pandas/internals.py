@@ -7,6 +7,7 @@ declined, and pandas runs them.
 import contextlib
 import functools
 import importlib
+import inspect
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -21,6 +22,8 @@ _private = functools.partial(private, pd)
 
 with contextlib.suppress(ImportError):  # pandas 3.0 does not import this itself.
     importlib.import_module("pandas.api.internals")
+
+MANAGER = "_mgr"  # the attribute in which a Series has its values and labels
 
 # From 3.1 on, pandas leaves decimals and dates to Arrow, and quantiles of Arrow arrays in Arrow.
 REDUCES_IN_ARROW = hasattr(pd.arrays.ArrowExtensionArray, "_groupby_op_pyarrow")
@@ -265,6 +268,43 @@ def csv_options(reader: Any) -> dict[str, Any]:
 def csv_labels(labels: pd.Index, date_format: str | None) -> pd.Index:
     """Return labels as the strings that `to_csv` makes of them."""
     return pd.Index(_private(labels, "_get_values_for_csv")(date_format=date_format), dtype=object)
+
+
+def namespace_classes() -> dict[str, tuple[type, ...]]:
+    """Return the classes of `Series.str` and of `Series.dt`."""
+    kinds = "DatetimeProperties", "TimedeltaProperties", "ArrowTemporalProperties"
+    times = tuple(_private(pd, f"core.indexes.accessors.{kind}") for kind in kinds)
+    return {"str": (pd.Series.str,), "dt": times}  # type: ignore[dict-item]
+
+
+def series_behind(namespace: Any) -> Any:
+    """Return the Series or the Index of a `.str` or a `.dt`, or None if pandas has converted it."""
+    if hasattr(namespace, "orig"):
+        return _private(namespace, "_parent") if namespace.orig is None else None
+    return _private(namespace, "_orig")
+
+
+def mask_methods() -> list[tuple[type, str]]:
+    """Return the methods that keep rows by a mask, for a DataFrame, a Series and `loc`."""
+    return [
+        (pd.DataFrame, "_getitem_bool_array"),
+        (pd.Series, "_get_rows_with_mask"),
+        (_private(pd, "core.indexing._LocIndexer"), "_getbool_axis"),
+    ]
+
+
+def warns_of_chaining(method: Any) -> bool:
+    """Whether a method counts references, to warn of `df["a"].f(inplace=True)`."""
+    return "getrefcount" in inspect.unwrap(method).__code__.co_names
+
+
+def chaining_check() -> tuple[int, Callable[[Any], bool], Warning]:
+    """Return the count up to which it warns, the test that excuses a variable, and the warning."""
+    return (
+        _private(pd, "compat._constants.REF_COUNT_METHOD"),
+        _private(pd, "core.common.is_local_in_caller_frame"),
+        pd.errors.ChainedAssignmentError(_private(pd, "errors.cow._chained_assignment_method_msg")),
+    )
 
 
 def _block_of(obj: Any, position: int) -> Any:

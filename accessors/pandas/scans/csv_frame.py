@@ -46,7 +46,7 @@ def _field(reader: CsvReader, column: CsvColumn, dtype: Dtype | None) -> Field:
         zone = pd.Timestamp(f"2000-01-01 00:00{form.zone}").tz
         dtype = pd.DatetimeTZDtype(np.datetime_data(form.dtype)[0], zone)  # type: ignore[call-overload]
     elif dtype is None:
-        dtype = _text_dtype() if form == TEXT else form.dtype
+        dtype = text_dtype() if form == TEXT else form.dtype
     name = Scanned(column.name, kind, kind, dtype, column.is_filled)
     if form.syntax == "bool" and column.has_missing:  # pandas holds these as objects.
         return Field(name, _TRUTHS.dtype, OnHost(_TRUTHS.take, name, name))
@@ -57,10 +57,11 @@ def _categorical(column: CsvColumn, *, ordered: bool) -> Dtype:
     words = sorted(column.words or ())
     if all(map(_NO_WORD.fullmatch, words)):  # pandas 3.1 gives such categories another dtype.
         raise UnsupportedError(f"categories of {column.name!r} that may be numbers or bool")
-    return pd.CategoricalDtype(pd.Index(words, _text_dtype()), ordered)
+    return pd.CategoricalDtype(pd.Index(words, text_dtype()), ordered)
 
 
-def _text_dtype() -> Dtype:
+def text_dtype() -> Dtype:
+    """Return the dtype that pandas gives to text, if Arrow holds that."""
     dtype = pd.api.types.pandas_dtype(str)
     if storage_of(dtype) is not Storage.ARROW:
         raise UnsupportedError("options under which text is held as Python objects")

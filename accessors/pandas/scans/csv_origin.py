@@ -16,7 +16,7 @@ from ....io.csv.reading.files import CsvFile
 from ....io.csv.reading.inference import Survey
 from ....io.csv.reading.reader import CsvReader, CsvTable, Verdict
 from ....io.paths import Location, list_files
-from ....runtime.errors import UnsupportedError
+from ....runtime.errors import UnsupportedError, WrongAssumptionError
 from ...dispatch.dispatcher import Call, dispatch
 from ...dispatch.fallback import warn
 from ...dispatch.thresholds import ALWAYS
@@ -97,6 +97,14 @@ class CsvOrigin(Origin):
         scan = self._scan(self._sample, verdict)
         self._verdict = verdict
         return scan
+
+    def read(self) -> tuple[pd.DataFrame, int]:
+        """Return all rows, and the number of fields in a line."""
+        try:
+            rows = self.sampled()[0].collect()
+        except WrongAssumptionError:
+            rows = self._scan(self._surveyed(), Verdict(holds=True))[0].collect()
+        return rows, self._layout.width
 
     def holds(self) -> bool:
         if self._verdict.holds is None:

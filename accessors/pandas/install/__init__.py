@@ -1,0 +1,23 @@
+"""`install`: pandas' own methods and functions run natively wherever that gains.
+
+The classes stay pandas', every call runs at once, and its result is a real pandas object.
+"""
+
+from . import files, frames, masks, patches
+
+
+def install() -> None:
+    """Speed up plain pandas calls, in all threads and in forked children, until `uninstall`.
+
+    A call that gpuops lacks, or that would not gain, is pandas' own and does not warn.
+    """
+    with patches.LOCK:
+        if patches.begin():
+            frames.patch()
+            masks.patch()
+            files.patch()
+
+
+def uninstall() -> None:
+    """Give pandas its own methods and functions back."""
+    patches.end()
