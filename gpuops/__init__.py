@@ -37,6 +37,21 @@ from .runtime.profiling import profile
 
 sys.meta_path.append(AccessorsFinder())
 
+
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext gpuops`: speed up a notebook's plain pandas calls."""
+    from .accessors.pandas.install.running import extend
+
+    extend(shell)
+
+
+def unload_ipython_extension(shell: object) -> None:
+    """`%unload_ext gpuops`: leave them to pandas again."""
+    from .accessors.pandas.install import uninstall
+
+    uninstall()
+
+
 __all__ = [
     "CompileError",
     "Iterator",

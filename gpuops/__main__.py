@@ -1,7 +1,8 @@
-"""The command line: `python -m gpuops info` and `python -m gpuops warmup`."""
+"""The command line: `python -m gpuops run`, `info` and `warmup`."""
 
 import argparse
 import importlib.metadata
+import os
 import platform
 import sys
 
@@ -22,6 +23,17 @@ _SHARED_KILOBYTES = {
     "12.0": 99,
 }
 _USUAL_CAPABILITY = "9.0"
+
+
+def run(command: list[str], *, module: bool, profile: bool) -> None:
+    """Run an unchanged pandas script, or a module, with gpuops installed into pandas."""
+    from .accessors.pandas.install.running import run_program
+
+    if not command:
+        raise ValueError("name a script, or a module after -m")
+    if not module:
+        os.stat(command[0])
+    run_program(command, is_module=module, profile=profile)
 
 
 def info() -> None:
@@ -73,8 +85,12 @@ def main() -> None:
     """Run the command that the arguments name."""
     parser = argparse.ArgumentParser(prog="python -m gpuops")
     commands = parser.add_subparsers(required=True)
-    for command in (info, warmup):
+    for command in (run, info, warmup):
         commands.add_parser(command.__name__, help=command.__doc__).set_defaults(run=command)
+    running = commands.choices["run"]
+    running.add_argument("--profile", action="store_true", help="print its lines by time")
+    running.add_argument("-m", dest="module", action="store_true", help="the script is a module")
+    running.add_argument("command", nargs=argparse.REMAINDER, help="the script and its arguments")
     commands.choices["warmup"].add_argument(
         "--capability",
         choices=_SHARED_KILOBYTES,

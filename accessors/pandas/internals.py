@@ -274,7 +274,7 @@ def namespace_classes() -> dict[str, tuple[type, ...]]:
     """Return the classes of `Series.str` and of `Series.dt`."""
     kinds = "DatetimeProperties", "TimedeltaProperties", "ArrowTemporalProperties"
     times = tuple(_private(pd, f"core.indexes.accessors.{kind}") for kind in kinds)
-    return {"str": (pd.Series.str,), "dt": times}  # type: ignore[dict-item]
+    return {"str": (_private(pd, "core.strings.accessor.StringMethods"),), "dt": times}
 
 
 def series_behind(namespace: Any) -> Any:
@@ -303,8 +303,20 @@ def chaining_check() -> tuple[int, Callable[[Any], bool], Warning]:
     return (
         _private(pd, "compat._constants.REF_COUNT_METHOD"),
         _private(pd, "core.common.is_local_in_caller_frame"),
-        pd.errors.ChainedAssignmentError(_private(pd, "errors.cow._chained_assignment_method_msg")),
+        _private(pd, "errors.ChainedAssignmentError")(
+            _private(pd, "errors.cow._chained_assignment_method_msg")
+        ),
     )
+
+
+def blocks_in(obj: Any) -> int:
+    """Return the number of arrays that count toward the warning that a frame is fragmented."""
+    return sum(not _private(block, "is_extension") for block in _private(obj, "_mgr.blocks"))
+
+
+def consolidate(frame: pd.DataFrame) -> None:
+    """Copy the columns of each NumPy dtype into one array."""
+    _private(frame, "_consolidate_inplace")()
 
 
 def _block_of(obj: Any, position: int) -> Any:

@@ -51,7 +51,7 @@ class Profile:
     @property
     def calls(self) -> list[CallProfile]:
         """Each call, in the order they were made."""
-        return [_summary(call) for call in self._recording.calls]
+        return [summary(call) for call in self._recording.calls]
 
     def __repr__(self) -> str:
         lines = [_HEADINGS, *map(_cells, self.calls)]
@@ -75,7 +75,8 @@ def profile() -> Iterator[Profile]:
         yield Profile(recording)
 
 
-def _summary(call: trace.RecordedCall) -> CallProfile:
+def summary(call: trace.RecordedCall) -> CallProfile:
+    """Return what is shown of a call."""
     inside = call.inside
     decisions = inside.decisions or [trace.Decision("cpu", "no kernel had to run")]
     if not inside.seconds["kernels"]:  # a backend may be chosen for a call that is then handed over

@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -35,6 +35,8 @@ class Recording:
     bytes_to_host: int = 0
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     """By activity: "transfer", "kernels" and "compiling"."""
+    listener: Callable[[RecordedCall], None] | None = None
+    """Is given each call as it ends."""
 
     def __str__(self) -> str:
         return "; ".join(f"{where} ({reason})" for where, reason in dict.fromkeys(self.decisions))
@@ -47,9 +49,9 @@ active = _recordings.get
 
 
 @contextlib.contextmanager
-def recording() -> Iterator[Recording]:
+def recording(listener: Callable[[RecordedCall], None] | None = None) -> Iterator[Recording]:
     """Record the current thread's calls. GPU work is waited for, so that it can be timed."""
-    result = Recording()
+    result = Recording(listener=listener)
     token = _recordings.set((*active(), result))
     try:
         yield result
@@ -73,6 +75,8 @@ def _call(name: str, rows: int) -> Iterator[None]:
             done = RecordedCall(name, rows, time.perf_counter() - began, inside)
             for record, count in zip(outer, counts, strict=True):
                 record.calls[count:] = [done]
+                if record.listener:
+                    record.listener(done)
 
 
 def decided(where: str, reason: str) -> None:

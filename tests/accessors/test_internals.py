@@ -26,7 +26,15 @@ HOMES = {
     "gpuops/io/arrow_internals.py",
 }
 # Those of named tuples, sys and fsspec are documented.
-PUBLIC = {"_replace", "_asdict", "_fields", "_make", "_getframe", "_strip_protocol"}
+PUBLIC = {
+    "_replace",
+    "_asdict",
+    "_fields",
+    "_make",
+    "_getframe",
+    "_current_frames",
+    "_strip_protocol",
+}
 PRIVATE_NAME = re.compile(r"_[a-z]\w*|__arrow_compute_function__")
 PRIVATE_MODULE = re.compile(r"(pandas|pyarrow)\b.*\.(_\w+|core|compat|util|lib|pandas_compat)\b")
 

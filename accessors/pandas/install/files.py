@@ -34,7 +34,7 @@ def patch() -> None:
         patch_method(home, name, route, functools.partial(_has_cells, home, fewest))
 
 
-def _has_cells(home: type, fewest: float, obj: Any) -> bool:
+def _has_cells(home: Any, fewest: float, obj: Any) -> bool:
     return type(obj) is home and obj.size >= fewest
 
 
@@ -74,6 +74,8 @@ def _write(name: str, signature: inspect.Signature, obj: Any, /, *args: Any, **k
             _require_replaceable(path)
         if any(map(callable, options.values())) or options.get("filesystem") is not None:
             raise UnsupportedError("a function or a file system among the arguments")
+        if name == "to_parquet" and not _has_text_labels(obj):
+            raise UnsupportedError("labels other than strings, of which pyarrow may warn")
         if options.get("partition_cols") is not None:
             _require_plain_keys(obj, options["partition_cols"])
         if name == "to_csv":
@@ -105,10 +107,15 @@ def _require_replaceable(path: Any) -> None:
             raise UnsupportedError("a pipe, a device or a file with several names")
 
 
+def _has_text_labels(frame: pd.DataFrame) -> bool:
+    is_named_plainly = all(isinstance(name, str | None) for name in frame.index.names)
+    return is_named_plainly and all(isinstance(label, str) for label in frame.columns)
+
+
 def _require_plain_keys(frame: pd.DataFrame, labels: Any) -> None:
     """Other keys are spelled otherwise in the names of our folders, or noted otherwise."""
     for label in [labels] if isinstance(labels, str) else labels:
-        key = frame[label]
+        key: Any = frame[label]
         dtype = key.dtype.categories.dtype if key.dtype == "category" else key.dtype
         if (
             not (dtype == "str" or (isinstance(dtype, np.dtype) and dtype.kind in "iu"))

@@ -14,11 +14,13 @@ from ..gains import gaining_rows
 from ..registry import METHODS
 from . import groups, patches, splits
 from .calls import loaded, offer, refuse
-from .wrappers import Route, patch_function, patch_method
+from .wrappers import Route, Unfinished, patch_function, patch_method
 
 FRAMES = (pd.DataFrame, pd.Series)
 # `filter` takes a mask only after `.gpu`. The others are steps of pipelines alone.
 _LEFT_ALONE = ("filter", "assign", "loc", "__getitem__", "__setitem__")
+# With `inplace`, pandas too gives these a result, and then makes it the contents of the object.
+_REPLACING_CONTENTS = ("sort_values", "sort_index", "dropna", "drop_duplicates")
 # The other side may be the large one.
 _JOINING = ("merge", "join")
 
@@ -66,6 +68,8 @@ def _patch_member(home: type, prefix: str, name: str, fewest: float) -> None:
         accessor = _accessor(series, path)
         if splits.can_wait(series, path, kwargs):
             return splits.deferred(series, path, args, kwargs)
+        if is_read:  # for the warning of a name that is deprecated
+            getattr(getattr(series.iloc[:0], prefix), name)
         member = getattr(getattr(accessor, prefix), name)
         return member if is_read else member(*args, **kwargs)
 
@@ -82,7 +86,17 @@ def call_method(name: str, obj: Any, /, *args: Any, **kwargs: Any) -> Any:
         isinstance(a, Iterator) for a in (*args, *kwargs.values())
     ):
         refuse(name, "a function or an iterator, which cannot be used a second time")
+    if "inplace" in kwargs:
+        return _in_place(name, obj, args, kwargs)
     return groups.kept(getattr(accessor, name)(*args, **kwargs), len(obj))
+
+
+def _in_place(name: str, obj: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Unfinished:
+    """pandas is given no rows, to check the keyword and to warn where it is deprecated."""
+    if kwargs.pop("inplace") is not True or name not in _REPLACING_CONTENTS:
+        refuse(name, "`inplace`")
+    result = call_method(name, obj, *args, **kwargs)
+    return Unfinished(lambda _: internals.update_in_place(obj, result), (obj.iloc[:0], *args))
 
 
 def _call_function(name: str, /, *args: Any, **kwargs: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 from . import patches
 from .calls import loaded
-from .wrappers import Prepared, Route, patch_method
+from .wrappers import Route, Unfinished, patch_method
 
 _twins: weakref.WeakKeyDictionary[Any, tuple[Any, int]] = weakref.WeakKeyDictionary()
 
@@ -14,7 +14,7 @@ _twins: weakref.WeakKeyDictionary[Any, tuple[Any, int]] = weakref.WeakKeyDiction
 def kept(result: Any, rows: int) -> Any:
     """Return a `.gpu` call's result, or if it stands in for an object, have pandas make that."""
     names = loaded("eager").native_names(result)
-    return Prepared(functools.partial(_keep, result, rows, names)) if names else result
+    return Unfinished(functools.partial(_keep, result, rows, names)) if names else result
 
 
 def _keep(twin: Any, rows: int, names: list[str], theirs: Any) -> None:

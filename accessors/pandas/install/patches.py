@@ -8,7 +8,7 @@ from typing import Any
 from ...dispatch.fallback import takes_the_faster
 
 LOCK = threading.RLock()
-os.register_at_fork(after_in_child=LOCK._at_fork_reinit)  # type: ignore[attr-defined]
+os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 # What `end` does, from the last to the first.
 undoing = contextlib.ExitStack()

@@ -114,7 +114,7 @@ class _Str:
     def __get__(self, series: Any, owner: Any = None) -> Any:
         if id(series) not in _waiting:
             return self._theirs.__get__(series, owner)
-        methods = object.__new__(_ListMethods)
+        methods: Any = object.__new__(_ListMethods)
         vars(methods)["lists"] = series
         return methods
 
@@ -137,8 +137,8 @@ class _ListMethods(_StringMethods):  # type: ignore[misc,valid-type]
 
     __getitem__, get, len = map(_of_pieces, ("__getitem__", "get", "len"))
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self: Any, name: str) -> Any:
         lists = vars(self).pop("lists")
         object.__setattr__(self, "__class__", _StringMethods)
-        _StringMethods.__init__(self, lists)
+        self.__init__(lists)
         return getattr(self, name)

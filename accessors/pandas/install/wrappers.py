@@ -6,24 +6,20 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
-from contextvars import ContextVar
-from types import FrameType, FunctionType, MethodType
-from typing import Any, NamedTuple, TypeVar
+from types import CodeType, FrameType, FunctionType, MethodType, TracebackType
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ....runtime import options, trace
-from ....runtime.errors import NoGpuError
-from ...dispatch.dispatcher import DeclinedError, offering
+from ....runtime import trace
 from .. import internals
 from . import patches
+from .attempts import DECLINED, attempt, is_attempting
 from .calls import loaded
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+RELAY = "<gpuops>"  # the name of the frame that calls pandas for a wrapper
 
 _PANDAS_FOLDER = os.path.dirname(pd.__file__) + os.sep
-_DECLINED = object()
-_is_native: ContextVar[bool] = ContextVar("is_native", default=False)
 
 
 class Route(NamedTuple):
@@ -45,16 +41,16 @@ class Route(NamedTuple):
     is_adapted: bool = False
 
 
-class Prepared(NamedTuple):
-    """What `Route.native` returns if pandas is to make the result, which `keep` is then given."""
+class Unfinished(NamedTuple):
+    """What `Route.native` returns if pandas is to give the result all the same.
 
-    keep: Callable[[Any], None]
+    Attributes:
+        finish: Is then given that result.
+        args: The positional arguments for pandas, if they are not those of the call.
+    """
 
-
-def _inside_pandas(function: Function) -> Function:
-    """pandas points a warning at the first frame whose file is not in its folder."""
-    function.__code__ = function.__code__.replace(co_filename=f"{_PANDAS_FOLDER}<gpuops>")
-    return function
+    finish: Callable[[Any], None]
+    args: tuple[Any, ...] = ()
 
 
 def wrapped(original: Callable[..., Any], route: Route) -> Callable[..., Any]:
@@ -63,76 +59,76 @@ def wrapped(original: Callable[..., Any], route: Route) -> Callable[..., Any]:
     counts_references = internals.warns_of_chaining(original)
 
     @functools.wraps(original)
-    @_inside_pandas
     def call(*args: Any, **kwargs: Any) -> Any:
+        caller = sys._getframe().f_back
         try:
             if counts_references and kwargs.get("inplace"):
                 # The check that pandas would make, had this frame not added a reference.
                 most, is_local, warning = internals.chaining_check()
                 if sys.getrefcount(args[0]) <= most and not is_local(args[0]):
                     warnings.warn(warning, stacklevel=2)
-                return original(*args, **kwargs)
+                return _relay_for(caller)(original, args, kwargs)
             if route.is_adapted and (adapt := loaded("eager").ADAPTERS.get(method)):
-                kwargs = adapt(sys._getframe(1), args[1:], kwargs)
+                kwargs = adapt(caller, args[1:], kwargs)
             rows = route.rows(args, kwargs)
-            if rows is None or not _is_users(sys._getframe().f_back, route.is_inner):
-                return original(*args, **kwargs)
+            if rows is None or not _is_users(caller, route.is_inner):
+                return _relay_for(caller)(original, args, kwargs)
             with trace.call(route.name, rows):
-                result = _attempt(route, args, kwargs)
-                if result is not _DECLINED and type(result) is not Prepared:
+                result = attempt(route.native, args, kwargs)
+                if result is DECLINED:
+                    return _relay_for(caller)(original, args, kwargs)
+                if type(result) is not Unfinished:
                     return result
-                theirs = original(*args, **kwargs)
-                if result is not _DECLINED:
-                    result.keep(theirs)
+                theirs = _relay_for(caller)(original, result.args or args, kwargs)
+                result.finish(theirs)
                 return theirs
         except BaseException as error:
-            if (below := error.__traceback__) and below.tb_frame is sys._getframe():
-                error.__traceback__ = below.tb_next
-            del below
+            error.__traceback__ = _below_relay(error.__traceback__)
             raise
 
     return call
 
 
-def _attempt(route: Route, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """A call that warns or fails is left to pandas, which does so in its words and at the line."""
-    token, filters = _is_native.set(True), warnings.filters
-    filters.insert(0, _RAISE_IF_NATIVE)  # type: ignore[attr-defined]
-    try:
-        with options.options(fallback="allow"), offering():
-            return route.native(*args, **kwargs)
-    except (MemoryError, NoGpuError):
-        raise
-    except DeclinedError:
-        return _DECLINED
-    except Exception as error:
-        trace.decided("pandas", f"the native call ended in {type(error).__name__}: {error}")
-        return _DECLINED
-    finally:
-        _is_native.reset(token)
-        if _RAISE_IF_NATIVE in filters:
-            filters.remove(_RAISE_IF_NATIVE)  # type: ignore[attr-defined]
+def _relay_for(caller: FrameType | None) -> Callable[..., Any]:
+    """Return a function that makes a call from what looks like the program's own line.
+
+    pandas points a warning at its caller, which would otherwise be the wrapper.
+    """
+    if (caller := _beyond_pandas(caller)) is None:
+        return _relay
+    return FunctionType(_relay_at(caller.f_code.co_filename, caller.f_lineno), caller.f_globals)
 
 
-class _WhileNative:
-    """Stands in a warning filter for the pattern of modules, so that other threads are spared."""
-
-    def match(self, module: str) -> bool:
-        return _is_native.get() and module.startswith(("gpuops.accessors.", "pandas."))
+# On one line, so that it can be moved to any.
+_relay = lambda function, args, kwargs: function(*args, **kwargs)  # noqa: E731
 
 
-_RAISE_IF_NATIVE = ("error", None, Warning, _WhileNative(), 0)
+@functools.lru_cache(maxsize=1024)
+def _relay_at(path: str, line: int | None) -> CodeType:
+    return _relay.__code__.replace(co_filename=path, co_firstlineno=line or 1, co_name=RELAY)
+
+
+def _below_relay(frames: TracebackType | None) -> TracebackType | None:
+    """Return a traceback that starts at the wrapper without that, if pandas raised the error."""
+    below = frames and frames.tb_next
+    return below.tb_next if below and below.tb_frame.f_code.co_name == RELAY else frames
 
 
 def _is_users(caller: FrameType | None, is_inner: bool = False) -> bool:
     """Whether a call is the program's. Those of pandas and gpuops themselves stay as they are."""
-    while is_inner and caller and _package_of(caller) == "pandas":
-        caller = caller.f_back
-    is_outside = caller is not None and _package_of(caller) not in ("pandas", "gpuops")
-    return is_outside and patches.is_installed and not _is_native.get()
+    caller = _beyond_pandas(caller) if is_inner else caller
+    is_outside = caller is not None and package_of(caller) not in ("pandas", "gpuops")
+    return is_outside and patches.is_installed and not is_attempting()
 
 
-def _package_of(frame: FrameType) -> str:
+def _beyond_pandas(frame: FrameType | None) -> FrameType | None:
+    while frame and package_of(frame) == "pandas":
+        frame = frame.f_back
+    return frame
+
+
+def package_of(frame: FrameType) -> str:
+    """Return the top package of the code that a frame runs. pandas' tests are no part of it."""
     module = str(frame.f_globals.get("__name__"))
     return "" if module.startswith("pandas.tests.") else module.partition(".")[0]
 

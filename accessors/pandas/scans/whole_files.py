@@ -35,15 +35,20 @@ def read_csv(path: str, options: dict[str, Any]) -> pd.DataFrame:
     return frame
 
 
+def rows_at_once(width: int) -> int:
+    """Return how many lines of this many fields pandas reads at a time, with `low_memory`."""
+    return 1 << max((_FIELDS_AT_ONCE // width - 1).bit_length() - 1, 0)
+
+
 def _require_same_in_pieces(frame: pd.DataFrame, width: int, options: dict[str, Any]) -> None:
     """pandas mixes types in a column if a run of its rows has none of its text, and warns."""
-    rows = 1 << max((_FIELDS_AT_ONCE // width - 1).bit_length() - 1, 0)
+    rows = rows_at_once(width)
     if len(frame) < rows:
         return
     asked = options.get("dtype", {})
     marks = options.get("decimal", ".") + (options.get("thousands") or "")
     number = _NUMBER.format(marks="".join(f"\\x{ord(mark):02x}" for mark in marks))
-    levels = [level_values(frame.index, at) for at in range(frame.index.nlevels)]
+    levels: list[Any] = [level_values(frame.index, at) for at in range(frame.index.nlevels)]
     for values in (*levels, *(column for _, column in frame.items())):
         is_asked = not isinstance(asked, dict) or values.name in asked
         if isinstance(values.dtype, pd.CategoricalDtype):  # The first run's come first.

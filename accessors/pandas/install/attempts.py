@@ -1,0 +1,76 @@
+"""One try at answering a plain pandas call natively."""
+
+import warnings
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
+
+import pandas as pd
+
+from ....runtime import options, trace
+from ....runtime.errors import NoGpuError
+from ...dispatch.dispatcher import DeclinedError, offering
+from .. import internals
+
+DECLINED: Any = object()
+
+_MOST_ADDED_BLOCKS = 24
+# During an attempt, the modules that have warned.
+_heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
+
+
+def is_attempting() -> bool:
+    """Whether this thread is inside `attempt`."""
+    return _heard.get() is not None
+
+
+def attempt(native: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Return the result, or DECLINED.
+
+    A call that warns or fails is declined too, so that pandas does so in its own words and at the
+    program's line. The exception is a call that has had its effect, which returns None.
+    """
+    heard: list[str] = []
+    filters: Any = warnings.filters
+    token = _heard.set(heard)
+    filters.insert(0, _LISTENING)  # `catch_warnings` would reach into other threads.
+    try:
+        with options.options(fallback="allow"), offering():
+            result = native(*args, **kwargs)
+        if not heard or result is None:
+            return _unfragmented(result, args)
+        trace.decided("pandas", "it warns")
+    except DeclinedError:
+        pass
+    except (MemoryError, NoGpuError):
+        raise
+    except Exception as error:
+        trace.decided("pandas", f"the native call ended in {type(error).__name__}: {error}")
+    finally:
+        _heard.reset(token)
+        if _LISTENING in filters:
+            filters.remove(_LISTENING)
+    return DECLINED
+
+
+class _Listener:
+    """Takes the place of the pattern of modules in a warning filter."""
+
+    def match(self, module: str) -> bool:
+        heard = _heard.get()
+        if heard is None or not module.startswith(("gpuops.", "pandas.", "pyarrow.", "numpy.")):
+            return False
+        heard.append(module)
+        return True
+
+
+_LISTENING = ("ignore", None, Warning, _Listener(), 0)
+
+
+def _unfragmented(result: Any, args: tuple[Any, ...]) -> Any:
+    """Our results have an array for each column, and pandas warns of a frame with over 100."""
+    if type(result) is pd.DataFrame and len(result.columns) > _MOST_ADDED_BLOCKS:
+        before = internals.blocks_in(args[0]) if args and type(args[0]) is pd.DataFrame else 0
+        if internals.blocks_in(result) > before + _MOST_ADDED_BLOCKS:
+            internals.consolidate(result)
+    return result
