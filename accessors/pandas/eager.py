@@ -130,10 +130,10 @@ class _StandIn(ABC):
         result = result.collect()
         if "inplace" in kwargs:
             # pandas checks the keyword, and warns where it is deprecated.
-            returned = step(self._sample(0))
+            returned = step(sample := self._sample(0))
             if kwargs["inplace"]:
                 internals.update_in_place(self._obj, result)
-                return None if returned is None else self._obj
+                return self._obj if returned is sample else None
         return result
 
     def _hand_over(self, name: str, step: Step) -> Any:

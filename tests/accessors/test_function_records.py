@@ -53,3 +53,4 @@ def test_inplace_returns_what_pandas_does():
     returned = got.gpu.where(got > 1, 0, inplace=True), want.where(want > 1, 0, inplace=True)
     assert (returned[0] is got) == (returned[1] is want)
     assert_same(got, want)
+    assert got.to_frame().gpu.drop_duplicates(inplace=True) is None
