@@ -16,14 +16,34 @@ if TYPE_CHECKING:
     from .pandas.install import install, uninstall
     from .pandas.pipelines import LazyFrame
     from .pandas.scans import scan, scan_csv, scan_parquet
-    from .pandas.twins import cut, isna, qcut, to_datetime, to_numeric
+    from .pandas.twins import (
+        concat,
+        crosstab,
+        cut,
+        get_dummies,
+        isna,
+        melt,
+        merge_asof,
+        pivot,
+        pivot_table,
+        qcut,
+        to_datetime,
+        to_numeric,
+    )
 
 __all__ = [
     "FallbackWarning",
     "LazyFrame",
+    "concat",
+    "crosstab",
     "cut",
+    "get_dummies",
     "install",
     "isna",
+    "melt",
+    "merge_asof",
+    "pivot",
+    "pivot_table",
     "qcut",
     "scan",
     "scan_csv",
@@ -42,6 +62,8 @@ _HOMES = {
     "scan_csv": ".pandas.scans",
     "scan_parquet": ".pandas.scans",
     **dict.fromkeys(["cut", "isna", "qcut", "to_datetime", "to_numeric"], ".pandas.twins"),
+    **dict.fromkeys(["concat", "crosstab", "get_dummies", "melt"], ".pandas.twins"),
+    **dict.fromkeys(["merge_asof", "pivot", "pivot_table"], ".pandas.twins"),
 }
 
 

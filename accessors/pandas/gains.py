@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...runtime.capacity import host_bytes
 from ...runtime.errors import MissingInternalError
 from ..dispatch.samples import (
     Keys,
@@ -38,13 +39,18 @@ def saving_of(
         kwargs: Its keywords, likewise.
     """
     rows = len(obj)
+    if name == "join" and owner == "DataFrame":
+        return _joining(obj, *args, **kwargs)
     if rows < FEWEST_ROWS and name != "merge":
         return 0
-    if owner.endswith("GroupBy"):
+    if owner.endswith(("GroupBy", "Resampler")):
         return _OF_GROUPS.get(name, Gain.NONE).saving(rows)
     try:
         if name == "merge":
             return _merging(obj, *args, **kwargs)
+        name = name[3:] if name in ("pd.melt", "pd.pivot", "pd.pivot_table") else name
+        if name in _WIDENING and _may_not_fit(obj, _WIDENING[name](obj, *args, **kwargs)):
+            return ALWAYS
         family = name if name in _OF_FRAMES else name.partition(".")[0]
         best, judge = _OF_FRAMES.get(family, (Gain.NONE, None))
         if rows < best.rows:
@@ -98,6 +104,10 @@ def _grouping(obj: Any, /, by: Any = None, *args: Any, **kwargs: Any) -> Gain:
         return Gain.BY_THREADS if is_sorted else Gain.LARGE
     keys = [] if by is None else _columns(obj, by)
     return Gain.THIN if any(each.dtype == object for each in keys) else Gain.MODEST
+
+
+def _resampling(obj: Any, /, *args: Any, on: Any = None, **kwargs: Any) -> Gain:
+    return _grouping(obj, pd.Grouper(key=on, freq="D"))
 
 
 def _filtering(obj: Any, /, items: Any = None, *args: Any, **kwargs: Any) -> Gain:
@@ -193,6 +203,45 @@ def _merging(obj: Any, /, right: Any = None, how: Any = None, *args: Any, **kwar
     return 0 if is_safe else ALWAYS
 
 
+def _joining(obj: Any, /, other: Any = None, on: Any = None, *args: Any, **kwargs: Any) -> float:
+    how = args[0] if args else kwargs.get("how")
+    keys = {"left_on": on, "left_index": on is None, "right_index": True}
+    is_one = isinstance(other, pd.DataFrame | pd.Series)
+    return saving_of("DataFrame", "merge", obj, (other, how), keys) if is_one else 0
+
+
+def _concatenating(obj: Any, /, *args: Any, axis: Any = 0, **kwargs: Any) -> Gain:
+    """Side by side, pandas copies nothing."""
+    return Gain.THIN if isinstance(axis, int | str) and axis in (0, "index") else Gain.NONE
+
+
+def _may_not_fit(obj: Any, keys: Sequence[Values]) -> bool:
+    """pandas gets a reshape only if a column for each of these keys is likely to fit in memory."""
+    width = 1.0
+    for values in keys:
+        few = pd.Series(sample(values), copy=False)
+        counts = few.astype(str).value_counts() if few.dtype == object else few.value_counts()
+        width *= len(counts) + (counts == 1).sum() * len(values) / max(len(few), 1)
+    return 8 * len(obj) * min(width, len(obj)) > host_bytes() / 4
+
+
+def _pivoted(position: int, obj: Any, /, *args: Any, **kwargs: Any) -> list[Values]:
+    labels = args[position] if args[position:] else kwargs.get("columns")
+    return [] if labels is None else _columns(obj, labels)
+
+
+def _encoded(obj: Any, /, *args: Any, columns: Any = None, **kwargs: Any) -> list[Values]:
+    is_chosen = obj.ndim == 1 or columns is not None
+    return [each for each in _columns(obj, columns) if is_chosen or each.dtype.kind in "OU"]
+
+
+def _unstacked(obj: Any, /, level: Any = -1, *args: Any, **kwargs: Any) -> list[Values]:
+    levels, names = level if isinstance(level, list) else [level], obj.index.names
+    wanted = {each for each in levels if isinstance(each, str | int)}
+    every = enumerate(getattr(obj.index, "codes", []) if len(names) > 1 else [])
+    return [codes for at, codes in every if wanted & {at, at - len(names), names[at]}]
+
+
 def _join_keys(obj: Any, other: Any, side: str, options: Mapping[str, Any]) -> list[Values]:
     if options.get(f"{side}_index"):
         return [obj.index] if obj.index.nlevels == 1 else []
@@ -253,6 +302,7 @@ _FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
     "sort_index": (Gain.LARGE, _sorting_labels),
     "argsort rank": (Gain.LARGE, _ranking),
     "groupby": (Gain.LARGE, _grouping),
+    "resample": (Gain.LARGE, _resampling),
     "duplicated drop_duplicates unique nunique factorize value_counts": (Gain.MODEST, _hashing),
     "query eval nlargest nsmallest median": (Gain.MODEST, None),
     "str.contains str.match str.fullmatch str.count str.replace": (Gain.MODEST, None),
@@ -272,8 +322,20 @@ _FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
     "replace": (Gain.MODEST, _replacing),
     "pd.cut pd.qcut": (Gain.MODEST, None),
     "dt.tz_convert": (Gain.NONE, None),
+    "pd.merge_asof pivot pivot_table pd.crosstab pd.get_dummies": (Gain.MODEST, None),
+    "describe quantile corr skew unstack": (Gain.MODEST, None),
+    "melt cov": (Gain.THIN, None),
+    "pd.concat": (Gain.THIN, _concatenating),
     "sum prod mean var std sem min max count any all": (Gain.THIN, _streaming),
 }
 _OF_FRAMES = {name: rule for names, rule in _FAMILIES.items() for name in names.split()}
+# The methods that make a column for each distinct key, and what finds those keys.
+_WIDENING: dict[str, Callable[..., Sequence[Values]]] = {
+    "pivot": partial(_pivoted, 0),
+    "pivot_table": partial(_pivoted, 2),
+    "pd.crosstab": partial(_pivoted, 0),
+    "pd.get_dummies": _encoded,
+    "unstack": _unstacked,
+}
 # pandas sorts within groups for these, or calls Python for each group.
-_OF_GROUPS = dict.fromkeys(["rank", "rolling", "quantile", "nunique"], Gain.LARGE)
+_OF_GROUPS = dict.fromkeys(["rank", "rolling", "resample", "quantile", "nunique"], Gain.LARGE)

@@ -179,6 +179,19 @@ def new_frame(template: Any, arrays: Sequence[Any], index: pd.Index, columns: pd
     return _private(template, constructor)(frame)
 
 
+def wide_frame(arrays: Sequence[Any], index: pd.Index, columns: pd.Index) -> pd.DataFrame:
+    """Wrap arrays, uncopied, each of which holds one or more columns end to end."""
+    blocks, height, at = [], len(index), 0
+    for values in arrays:
+        starts = range(0, len(values), height)
+        if isinstance(values, np.ndarray):
+            blocks.append((values.reshape(-1, height), np.arange(at, at + len(starts))))
+        else:
+            blocks += [(values[s : s + height], np.array([i])) for i, s in enumerate(starts, at)]
+        at += len(starts)
+    return _private(pd, "api.internals.create_dataframe_from_blocks")(blocks, index, columns)
+
+
 def new_index(numbers: np.ndarray, name: Hashable) -> pd.Index:
     """Wrap NumPy's bool or numbers as an Index, unchecked and uncopied."""
     try:

@@ -12,7 +12,13 @@ import pandas as pd
 from ...runtime.errors import UnsupportedError
 
 Owner = Literal[
-    "DataFrame", "Series", "DataFrameGroupBy", "SeriesGroupBy", "RollingGroupBy", "result"
+    "DataFrame",
+    "Series",
+    "DataFrameGroupBy",
+    "SeriesGroupBy",
+    "RollingGroupBy",
+    "Resampler",
+    "result",
 ]
 FRAMES: tuple[Owner, ...] = ("DataFrame", "Series")
 GROUPS: tuple[Owner, ...] = ("DataFrameGroupBy", "SeriesGroupBy")
@@ -104,6 +110,10 @@ def adapter(*names: str) -> Callable[[Adapter], Adapter]:
 @functools.cache
 def attributes_of(owner: str) -> dict[str, Any]:
     """Return the names that such a pandas object answers to, with what its class holds for each."""
+    if owner == "Resampler":  # Some of its names are only listed by the one for groups.
+        obj: Any = pd.Series([0], pd.DatetimeIndex([0]))
+        both = obj.groupby([0]).resample("D"), obj.resample("D")
+        return {name: getattr(type(x), name, None) for x in both for name in object.__dir__(x)}
     obj = (pd.Series if owner.startswith("Series") else pd.DataFrame)([0])
     obj = obj.groupby(level=0) if owner.endswith("GroupBy") else obj
     obj = obj.rolling(1) if owner == "RollingGroupBy" else obj

@@ -24,6 +24,7 @@ _TITLES: dict[type, str] = {
     nodes.Assume: "Compute",
     nodes.UniqueKeys: "Check that the keys are unique",
     nodes.Zip: "Put side by side",
+    nodes.Concat: "Put end to end",
 }
 _EXPRESSIONS: dict[type, str] = {
     expressions.RowNumber: "row_number",
@@ -156,7 +157,7 @@ def _spelled_part(part: Expression, operands: list[str], labels: Labels) -> str:
             return repr(text.decode(errors="replace"))
         case expressions.Call(function) if len(operands) == 2 and not function.name.isidentifier():
             return f"({operands[0]} {function.name} {operands[1]})"
-        case expressions.Call(function):
+        case expressions.Call(function) | expressions.CallOnSubquery(function=function):
             name = function.name
         case expressions.Window(function):
             name = getattr(function, "func", function).__name__.lstrip("_")

@@ -4,7 +4,14 @@ from collections.abc import Mapping
 from operator import attrgetter
 
 from ..plan.dag import Expression, Node, transformer
-from ..plan.expressions import InSubquery, RowOfSubquery, ScalarSubquery, call, substituting
+from ..plan.expressions import (
+    CallOnSubquery,
+    InSubquery,
+    RowOfSubquery,
+    ScalarSubquery,
+    call,
+    substituting,
+)
 from ..runtime.memory.spaces import HOST
 from ..table.columns.loading import load
 from ..table.scalar.lookup import LOOKUP, LOOKUP_OR_MISSING
@@ -22,6 +29,9 @@ def with_results(step: Node, results: Mapping[Node, Batch]) -> Node:
             case RowOfSubquery(names=[name]):
                 function = LOOKUP_OR_MISSING if part.may_lack else LOOKUP
                 return call(function, *part.operands, results[part.plan].read(name))
+            case CallOnSubquery():
+                columns = map(results[part.plan].read, part.names)
+                return call(part.function, *part.operands, *columns, *part.options)
             case ScalarSubquery():
                 row = {name: load(results[part.plan].read(name), HOST) for name in part.names}
                 return substituting(dict(enumerate(part.operands)))(part.bind(row))

@@ -16,6 +16,7 @@ from .expressions import Reference
 from .interning import Name
 from .nodes import (
     Aggregate,
+    Concat,
     Extend,
     Filter,
     Head,
@@ -152,6 +153,9 @@ def _estimate(step: Node, *before: Estimate) -> Estimate:
                 origins = {**origins, left: origins[left].among(before[1].rows)}
         case Zip():
             origins = {**origins, **before[1].origins}
+        case Concat():
+            rows += before[1].rows
+            origins = {name: Origin(each.width, rows) for name, each in origins.items()}
         case Stack():
             rows *= step.height
             origins = {**origins, **dict.fromkeys([*step.columns, step.turn], Origin(8, rows))}

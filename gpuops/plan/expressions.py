@@ -116,6 +116,17 @@ class RowOfSubquery(Subquery):
 
 
 @dataclass(frozen=True, eq=False)
+class CallOnSubquery(Subquery):
+    """A function of the operands, whose options are the plan's columns and then `options`."""
+
+    function: Function
+    options: tuple[Any, ...] = ()
+
+    def derived(self) -> dict[str, Any]:
+        return self._summary(self.function.reach, self.plan)
+
+
+@dataclass(frozen=True, eq=False)
 class ScalarSubquery(Subquery):
     """An expression with constants in it that follow from the plan's only row.
 

@@ -250,6 +250,14 @@ class Zip(Node):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class Concat(Node):
+    """The left rows and then the right ones, whose columns have the same names and types."""
+
+    left: Node
+    right: Node
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Stack(Node):
     """`height` rows for each of the child's.
 
@@ -257,12 +265,16 @@ class Stack(Node):
         columns: For each new name, the child's `height` columns of one type that take turns in
             it. The child's other columns are repeated.
         turn: The name of a column that counts from 0 to `height - 1`, again and again.
+        in_blocks: Whether all rows take their first turn before any takes its second.
+        width: The number of columns in the result, which must fit in memory.
     """
 
     child: Node
     columns: dict[Name, tuple[Name, ...]]
     turn: Name
     height: int
+    in_blocks: bool = False
+    width: int = 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -13,6 +13,7 @@ from ..table.specs import Reduction
 from .dag import Expression, Node, parts_of, postorder
 from .expressions import (
     Call,
+    CallOnSubquery,
     InSubquery,
     Literal,
     Reference,
@@ -21,7 +22,7 @@ from .expressions import (
     ScalarSubquery,
 )
 from .interning import Name
-from .nodes import Aggregate, Extend, HostStep, Join, Project, Scan, Source, Stack, Zip
+from .nodes import Aggregate, Concat, Extend, HostStep, Join, Project, Scan, Source, Stack, Zip
 
 Schema = Mapping[Name, Type]
 
@@ -68,6 +69,8 @@ def _schema(step: Node, known: Mapping[Node, Schema]) -> Schema:
             return _of_join(step, before, known[step.right])
         case Zip():
             return {**before, **known[step.right]}
+        case Concat():
+            return {name: Type(each.dtype) for name, each in before.items()}
         case Stack():
             stacked = {name: Type(before[parts[0]].dtype) for name, parts in step.columns.items()}
             return {**before, **stacked, step.turn: _POSITION}
@@ -102,7 +105,7 @@ def _types(
         match part:
             case Reference():
                 types[part] = columns[part.name]
-            case Call():
+            case Call() | CallOnSubquery():
                 types[part] = part.function.result(operands, part.options)
             case Literal(value):
                 types[part] = Type(getattr(value, "dtype", TEXT), bool(value != value))

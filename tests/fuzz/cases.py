@@ -18,6 +18,7 @@ from tests.fuzz import (
     parsing_cases,
     pattern_cases,
     program_cases,
+    reshape_cases,
     string_cases,
     value_cases,
 )
@@ -87,6 +88,7 @@ FAMILIES = {
     "parsing": parsing_cases.parsing,
     "strings": string_cases.strings,
     "values": value_cases.values,
+    "reshapes": reshape_cases.reshapes,
     "scans": file_cases.scans,
     "copies": file_cases.copies,
     "ownership": ownership_cases.ownership,

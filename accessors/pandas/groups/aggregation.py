@@ -30,6 +30,7 @@ from ..frames.result_dtypes import DtypeRule, aggregation_rule, is_decimal
 from ..frames.row_labels import GroupLabels, Renumbered, SourceLabels, has_misleading_name
 from ..internals import values_of
 from . import float32_means
+from .bins_of_groups import BinsOfGroups, with_bins_between
 from .exact_keys import SOLE_INTEGER, is_rounded
 from .grouped import Grouped
 from .levels import labels_of, with_zeros_checked
@@ -106,7 +107,7 @@ def aggregate(
         plan, index, fields = _stacked(plan, index, fields, stacking)
         index = replace(index, codes_gaps=call == "quantile")
         positions = list(stacking.positions)
-    elif call == "agg":
+    elif call in ("agg", "ohlc"):
         positions = list(dict.fromkeys(positions))
 
     inputs, template = (
@@ -272,12 +273,15 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
     index = labels_of(grouped, keys)
     if bins is None:
         return plan, index
+    index = BinsOfGroups(**vars(index)) if bins.in_each_group else index
     return _decoded(plan, index, names.index(bins.key.name), bins.labels)
 
 
 def _in_pandas_order(step: Aggregate, grouped: Grouped, keys: list[Field]) -> Node:
     """Return the plan whose groups are pandas' groups, in pandas' order."""
     names, grouping = step.keys, step.grouping
+    if grouped.bins and grouped.bins.in_each_group:
+        return with_bins_between(step, grouped.bins)
     if grouped.has_empty_groups:
         if len(names) > 1 and any(at in grouped.key_names for at in range(len(names))):
             raise UnsupportedError("unobserved categories beside a key labelled by a position")

@@ -57,7 +57,7 @@ class Grouped:
     def has_empty_groups(self) -> bool:
         """Whether there is a group for every category or interval, even without rows."""
         if self.bins is not None:
-            return len(self.keys) == 1
+            return len(self.keys) == 1 or self.bins.in_each_group
         has_categories = any(isinstance(key.dtype, pd.CategoricalDtype) for key in self.keys)
         return has_categories and not self.observed
 

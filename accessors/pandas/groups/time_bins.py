@@ -7,7 +7,7 @@ import pandas as pd
 
 from ....execute.collect import collect
 from ....plan.expressions import Reference, call
-from ....plan.nodes import Aggregate
+from ....plan.nodes import Aggregate, Extend, Filter, Project, Scan, Source
 from ....runtime.errors import UnsupportedError
 from ....table.scalar.bins import BIN_NUMBER
 from ....table.specs import Reduction
@@ -15,6 +15,9 @@ from ..frames.columns import Storage, fixed_arrays, storage_of, to_pandas
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..internals import time_bins, without_frequency
+
+# Of these steps, only what makes the times and picks the rows is run once more.
+_CHEAP_TO_REPEAT = {Source, Scan, Project, Extend, Filter}
 
 
 class TimeBins(NamedTuple):
@@ -25,25 +28,37 @@ class TimeBins(NamedTuple):
         labels: The label of each interval, with those that have no rows.
         times: The column that the intervals are of.
         has_missing: Whether a time is missing.
+        grouper: What has laid out the intervals.
+        ends: The first and the last time.
+        starts: The first tick of each interval.
         in_time_order: Whether pandas takes the rows in the order of their times, as it does
             if the Grouper is not in a list.
+        in_each_group: Whether each group of the other keys also has its intervals without rows.
+        must_differ: Whether to decline if those groups all have the same intervals, since pandas
+            then gives the result another shape.
     """
 
     key: Field
     labels: pd.DatetimeIndex
     times: Field
     has_missing: bool
+    grouper: Any
+    ends: pd.DatetimeIndex
+    starts: np.ndarray
     in_time_order: bool = False
+    in_each_group: bool = False
+    must_differ: bool = False
 
 
 def bin_times(frame: Frame, times: Field, grouper: Any) -> tuple[Frame, TimeBins]:
     """Add the bin of each row to the plan. The first and the last time are looked up at once."""
     if storage_of(times.dtype) is not Storage.TIME or times.dtype.kind != "M":
         raise UnsupportedError(f"a frequency for {times.dtype} values")
-    frame.source_index()  # earlier steps are not to run twice
-    wanted: Any = {kind: (times.name, Reduction(kind)) for kind in ("min", "max", "count")}
+    if not frame.plan.kinds <= _CHEAP_TO_REPEAT:
+        frame.source_index()  # earlier steps are not to run twice
+    wanted: Any = {kind: (times.name, Reduction(kind)) for kind in ("min", "max", "count", "size")}
     found = collect(Aggregate(frame.plan, (), wanted)).columns
-    (count,), _ = fixed_arrays(found["count"])
+    count, size = (fixed_arrays(found[kind])[0][0] for kind in ("count", "size"))
     if count == 0:
         raise UnsupportedError("a frequency for no times")
     extremes = [to_pandas(found[kind], times.dtype)[0] for kind in ("min", "max")]
@@ -57,7 +72,6 @@ def bin_times(frame: Frame, times: Field, grouper: Any) -> tuple[Frame, TimeBins
     starts = ticks[: len(labels)] + (grouper.closed == "right")
     starts[0] = min(starts[0], ends.asi8[0])  # type: ignore[attr-defined]
     frame, key = frame.computed(call(BIN_NUMBER, Reference(times.name), starts), np.dtype(np.int32))
-    has_missing = count != frame.size
-    return frame, TimeBins(
-        key, without_frequency(labels) if has_missing else labels, times, has_missing
-    )
+    has_missing = bool(count != size)
+    labels = without_frequency(labels) if has_missing else labels
+    return frame, TimeBins(key, labels, times, has_missing, grouper, ends, starts)

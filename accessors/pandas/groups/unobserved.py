@@ -27,12 +27,16 @@ def with_all_categories(step: Aggregate, keys: Sequence[Field]) -> HostStep:
     """
     # A row that is dropped for one missing key still shows pandas its other keys.
     child = replace(step, grouping=replace(step.grouping, drop_missing=False))
-    when_empty = {
+    spread = partial(_spread, keys, step.grouping, empty_values(step))
+    return HostStep(child, spread, (*step.keys, *step.reductions), "Add the empty groups")
+
+
+def empty_values(step: Aggregate) -> dict[Name, int | None]:
+    """Return the value of each reduction in a group without rows, or None for missing."""
+    return {
         name: None if how.min_count else aggregation_of(how).when_empty
         for name, (_, how) in step.reductions.items()
     }
-    spread = partial(_spread, keys, step.grouping, when_empty)
-    return HostStep(child, spread, (*step.keys, *step.reductions), "Add the empty groups")
 
 
 def _spread(
@@ -41,9 +45,8 @@ def _spread(
     when_empty: Mapping[Name, int | None],
     columns: Mapping[Name, Loaded],
 ) -> dict[Name, Column]:
-    """`when_empty` has the value of each reduction in a group without rows, or None for missing."""
     groups, spread = _grid(keys, columns, len(columns[keys[0].name]), grouping)
-    return spread | {name: _take(columns[name], groups, v) for name, v in when_empty.items()}
+    return spread | {name: take_or_fill(columns[name], groups, v) for name, v in when_empty.items()}
 
 
 def _grid(
@@ -83,7 +86,7 @@ def _grid(
     return groups[order], {
         name: FixedColumn(levels[name][cells[name][order]], sentinel=True)
         if name in levels
-        else _take(columns[name], example[order], None)
+        else take_or_fill(columns[name], example[order], None)
         for name in ranks
     }
 
@@ -112,7 +115,7 @@ def _combinations(ranks: list[np.ndarray], size: int) -> tuple[np.ndarray, np.nd
     return combinations, complete[np.unique(numbers, return_index=True)[1]]
 
 
-def _take(column: Loaded, rows: np.ndarray, value: int | None) -> Column:
+def take_or_fill(column: Loaded, rows: np.ndarray, value: int | None) -> Column:
     """Return the rows of a host column. Row -1 is `value`, or missing if that is None."""
     if isinstance(column, StringColumn):
         return gather_or_missing(column, rows)

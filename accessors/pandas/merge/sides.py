@@ -44,15 +44,7 @@ class Side:
         """Return a column of this side as the join gives it."""
         field = replace(field, gaps=None) if self.may_lack else field
         field = field.renamed(self._pick)
-        if not self.may_lack:
-            return field
-        if stored := field.stored:
-            field = replace(field, stored=stored._replace(field=stored.field.with_nullable(True)))
-        if on_host := field.on_host:
-            return replace(field, on_host=on_host._replace(blank=np.nan))
-        if is_always_filled(field.dtype):
-            return replace(field, rule=gapped_rule(field.dtype, self.which))
-        return field
+        return with_gaps(field, self.which) if self.may_lack else field
 
     def labels(self) -> RowLabels:
         """Return this side's index as the join gives it, for rows that all have this side."""
@@ -75,6 +67,17 @@ class Side:
         name = symbol(self.which, old)
         self.picks[name] = Pick(self.which, old)
         return name
+
+
+def with_gaps(field: Field, move: Hashable) -> Field:
+    """Return a column that a `move` may have left without a value in some rows."""
+    if stored := field.stored:
+        field = replace(field, stored=stored._replace(field=stored.field.with_nullable(True)))
+    if on_host := field.on_host:
+        return replace(field, on_host=on_host._replace(blank=np.nan))
+    if is_always_filled(field.dtype):
+        return replace(field, rule=gapped_rule(field.dtype, move))
+    return field
 
 
 def either(left: Side, right: Side, first: Field, second: Field) -> Field:

@@ -60,10 +60,11 @@ def merge(
     call = _Merge(how, keys, bool(sort) or how == "outer", suffixes, indicator, validate)
     if any(isinstance(each, Frame) for each in keys):
         raise RowsNeededError("a pipeline as a key")
-    return call.build(frame, _as_table(right))
+    return call.build(frame, as_table(right))
 
 
-def _as_table(right: Any) -> Frame:
+def as_table(right: Any) -> Frame:
+    """Return the other side of a merge as a DataFrame."""
     if not isinstance(right, Frame | pd.DataFrame | pd.Series):
         raise UnsupportedError(f"merging with a {type(right).__name__}")
     frame = right if isinstance(right, Frame) else Frame.of(right)

@@ -54,7 +54,7 @@ def correlations(
     grouped: Grouped, method: Any = "pearson", min_periods: Any = 1, numeric_only: Any = False
 ) -> Frame:
     """Compute each group's matrix of Pearson's correlations."""
-    return _matrices(grouped, _pairing("corr", min_periods, method=method), numeric_only)
+    return _matrices(grouped, pairing("corr", min_periods, method=method), numeric_only)
 
 
 @method("DataFrameGroupBy", name="cov")
@@ -64,22 +64,23 @@ def covariances(
     """Compute each group's matrix of covariances."""
     if ddof != 1:
         raise UnsupportedError("a `ddof`, which pandas ignores in groups that lack a value")
-    return _matrices(grouped, _pairing("cov", min_periods), numeric_only)
+    return _matrices(grouped, pairing("cov", min_periods), numeric_only)
 
 
 @method("SeriesGroupBy")
 def corr(grouped: Grouped, other: Any, method: Any = "pearson", min_periods: Any = None) -> Frame:
     """Compute each group's correlation with another Series."""
-    return _with_series(grouped, _pairing("corr", min_periods, method=method), other)
+    return _with_series(grouped, pairing("corr", min_periods, method=method), other)
 
 
 @method("SeriesGroupBy")
 def cov(grouped: Grouped, other: Any, min_periods: Any = None, ddof: Any = 1) -> Frame:
     """Compute each group's covariance with another Series."""
-    return _with_series(grouped, _pairing("cov", min_periods, ddof=ddof), other)
+    return _with_series(grouped, pairing("cov", min_periods, ddof=ddof), other)
 
 
-def _pairing(kind: str, min_periods: Any, ddof: Any = 1, method: Any = "pearson") -> Reduction:
+def pairing(kind: str, min_periods: Any, ddof: Any = 1, method: Any = "pearson") -> Reduction:
+    """Return the reduction for the arguments of `corr` or `cov`."""
     require_among(("pearson",), method=method)
     if whole("ddof", ddof) < 0:
         raise bad_argument("ddof", ddof)

@@ -23,7 +23,7 @@ from .tracing import Untraced, traced
 # These call a function among their arguments with the frame.
 _CALL_BACK = {"assign", "filter", "__getitem__", "where", "mask", "loc.__getitem__"}
 _CALL_BACK_WITH_KEYS = {"__setitem__", "loc.__setitem__"}
-_HAVE_LISTED_PIPELINES = ("groupby", "fillna")
+_HAVE_LISTED_PIPELINES = ("groupby", "fillna", "pd.concat")
 # With `inplace`, pandas returns the object itself from these, and None from the others.
 _RETURN_SELF = {"fillna", "ffill", "bfill", "interpolate", "replace", "where", "mask", "clip"}
 

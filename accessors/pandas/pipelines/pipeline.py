@@ -33,6 +33,7 @@ _MOST_QUICK_ROWS = Gain.THIN.rows
 _MOST_REMEMBERED = 64
 # By their names in lower case, since pandas' versions spell the last one differently.
 _GROUPS = {name.lower(): name for name in ("DataFrameGroupBy", "SeriesGroupBy", "RollingGroupBy")}
+_GROUPS |= dict.fromkeys(["datetimeindexresampler", "datetimeindexresamplergroupby"], "Resampler")
 
 
 class Pipeline:

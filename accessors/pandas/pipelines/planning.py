@@ -163,6 +163,8 @@ def rehearse(step: Step, *, names_only: bool) -> None:
         steps.append(steps[-1].receiver)
     if any(each.runs_code or any_within(each.arguments, is_array) for each in steps):
         return
+    if any(each.name == "resample" for each in steps):  # The labels of no rows are not times.
+        return
     if any(isinstance(each.state, Outcome) and each.value is NOT_RUN for each in step.inputs):
         return
     try:

@@ -27,7 +27,7 @@ from ..frames.row_labels import Renumbered
 from ..frames.scalar import Scalar
 from ..groups.naming import as_installed, reduction_named
 from ..groups.result_checks import no_nan
-from ..registry import FRAMES, step
+from ..registry import FRAMES, method, step
 
 _INT64, _BOOL = np.dtype(np.int64), np.dtype(bool)
 _SIZE = Reduction("size")
@@ -41,7 +41,7 @@ def _keywords(way: InPandas) -> dict[str, Any]:
 
 
 def _register(name: str, defaults: dict[str, Any], finish: str) -> None:
-    @step(*FRAMES, name=name)
+    @method(*FRAMES, name=name)
     def reduce(frame: Frame, /, *args: Any, **kwargs: Any) -> Outcome | Scalar:
         options = defaults | kwargs
         require_no_more(args, {key: kwargs[key] for key in kwargs if key not in defaults})

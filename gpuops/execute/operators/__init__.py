@@ -24,6 +24,7 @@ OPERATORS: dict[type, Callable[..., Operator]] = {
     nodes.Join: joining.join_whole,
     nodes.SemiJoin: joining.semi_join_whole,
     nodes.Zip: reshaping.zip_columns,
+    nodes.Concat: reshaping.concatenate,
     nodes.Stack: reshaping.stack,
     nodes.HostStep: reshaping.on_host,
     nodes.Check: checking.check,

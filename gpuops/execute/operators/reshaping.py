@@ -1,17 +1,21 @@
 """The operators that lay columns out anew."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ...plan.interning import Name
-from ...plan.nodes import HostStep, Stack, Zip
+from ...plan.nodes import Concat, HostStep, Stack, Zip
 from ...runtime.language.core import struct
 from ...runtime.launch.kernels import for_each
-from ...runtime.memory.spaces import HOST, Array
+from ...runtime.memory.spaces import HOST, Array, Space
 from ...table.columns.gather import gather
-from ...table.columns.layouts import ChunkedColumn, FixedColumn, Loaded
+from ...table.columns.layouts import ChunkedColumn, Column, FixedColumn, RowNumbers
 from ...table.columns.loading import load
+from ...table.reshape import require_room_for_table
 from ...thread.iterators import copy_item
 from ..batch import Batch, Operator
 
@@ -25,6 +29,30 @@ def zip_columns(step: Zip, right: Batch) -> Operator:
         return Batch(left.space, left.size, makers)
 
     return apply
+
+
+def concatenate(step: Concat, right: Batch) -> Operator:
+    """Return the operator that puts the right side's rows after the left's."""
+
+    def apply(left: Batch) -> Batch:
+        def make(name: Name) -> Column:
+            return _end_to_end((side.release(name) for side in (left, right)), left.space)
+
+        return Batch(left.space, left.size + right.size, {n: partial(make, n) for n in left.names})
+
+    return apply
+
+
+def _end_to_end(columns: Iterable[Column], space: Space) -> ChunkedColumn:
+    """Return columns as one, which is not copied before a step reads it."""
+    chunks: list[Any] = []
+    for column in columns:
+        column = load(column, space) if isinstance(column, RowNumbers) else column
+        chunks += column.hand_over() if isinstance(column, ChunkedColumn) else [column]
+    # Floats that were integers have no NaN, and so may as well take it for missing.
+    if any(getattr(each, "sentinel", False) for each in chunks):
+        chunks = [replace(c, sentinel=True) if isinstance(c, FixedColumn) else c for c in chunks]
+    return ChunkedColumn(tuple(chunks))
 
 
 def on_host(step: HostStep) -> Operator:
@@ -43,18 +71,23 @@ def stack(step: Stack) -> Operator:
     def apply(batch: Batch) -> Batch:
         space, size = batch.space, batch.size * step.height
 
-        def places(row_step: int, turn_step: int) -> Array:
+        require_room_for_table(space, size, step.width, 8 * step.width)
+        period = batch.size if step.in_blocks else step.height
+
+        def places(slow_step: int, fast_step: int) -> Array:
             out = space.empty(size, np.int64)
-            for_each(copy_item, size, _Places(step.height, row_step, turn_step), out, cost=4)
+            for_each(copy_item, size, _Places(period, slow_step, fast_step), out, cost=4)
             return out
 
-        def make(name: Name) -> Loaded:
+        def make(name: Name) -> Column:
             if name == step.turn:
-                return FixedColumn(places(0, 1))
-            if name not in step.columns:
-                return gather(batch.read(name), places(1, 0))
-            joined = ChunkedColumn(tuple(map(batch.read, step.columns[name])))
-            return gather(load(joined, space), places(1, batch.size))
+                return FixedColumn(places(1, 0) if step.in_blocks else places(0, 1))
+            if name in step.columns:
+                joined = _end_to_end(map(batch.read, step.columns[name]), space)
+                return joined if step.in_blocks else gather(joined, places(1, batch.size))
+            if step.in_blocks:
+                return _end_to_end([batch.read(name)] * step.height, space)
+            return gather(batch.read(name), places(1, 0))
 
         names = (*batch.names, *step.columns, step.turn)
         return Batch(space, size, {name: partial(make, name) for name in names})
@@ -64,9 +97,9 @@ def stack(step: Stack) -> Operator:
 
 @struct
 class _Places:
-    height: int
-    row_step: int
-    turn_step: int
+    period: int
+    slow_step: int
+    fast_step: int
 
     def __getitem__(self, i: int) -> int:
-        return i // self.height * self.row_step + i % self.height * self.turn_step
+        return i // self.period * self.slow_step + i % self.period * self.fast_step
