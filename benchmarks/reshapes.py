@@ -1,4 +1,4 @@
-"""Time resampling, as-of joins and reshaping, beside pandas and Polars. Answers are held to pandas'.
+"""Time resampling, as-of joins and pivots, beside pandas and Polars. Answers are held to pandas'.
 
 Each library takes a frame of its own and gives one. Polars gets the faster of its two engines, and
 is told which columns are sorted.
@@ -89,11 +89,6 @@ CASES = {
     ),
     "pivot_table": _pivoted("shop"),
     "pivot_table, long": _pivoted("customer"),
-    "melt": Case(
-        "shop price cost",
-        lambda trades, *_: trades.melt("shop"),
-        lambda trades, _: trades.unpivot(index="shop"),
-    ),
 }
 
 
@@ -111,7 +106,6 @@ def make_frames(rows: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         product=random.integers(_PRODUCTS, size=rows),
         customer=random.integers(rows // 100, size=rows),
         price=random.random(rows),
-        cost=random.random(rows),
     )
     return trades, events(rows // 4).assign(bid=random.random(rows // 4))
 

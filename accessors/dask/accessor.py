@@ -1,6 +1,7 @@
 """The objects that users call. What gpuops has no version of is left to Dask."""
 
 import functools
+import operator
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +15,8 @@ from ..dispatch.dispatcher import WARNING_ROWS, Call, dispatch
 from ..dispatch.fallback import decline
 from ..dispatch.refusals import require_no_more
 from ..pandas.methods.querying import with_variables
-from . import aggregating, merging, queries, selecting, sorting
+from ..pandas.registry import is_property
+from . import aggregating, columns, merging, queries, selecting, sorting
 from .arguments import snapshot
 from .exchange import labels_of
 from .stages import Collection
@@ -50,6 +52,10 @@ class Accessor:
         if name in _METHODS:
             return functools.partial(self._call, name, _METHODS[name])
         value = getattr(self._frame, name)
+        if self._frame.ndim == 1 and name in ("str", "dt"):
+            return _Namespace(self._frame, name)
+        if self._frame.ndim == 1 and name in columns.BY_ROW:
+            return functools.partial(self._call, name, functools.partial(columns.in_partitions, name))
         return functools.partial(self._call, name, decline) if callable(value) else value
 
     def __dir__(self) -> list[str]:
@@ -95,6 +101,36 @@ class Accessor:
             return getattr(self._frame, name)(*args, **kwargs)
 
         return _answer(name, lambda: build(self._frame, *args, **kwargs), in_dask)
+
+
+class _Namespace:
+    """`series.gpu.str` and `series.gpu.dt`. What has no native version is Dask's own."""
+
+    def __init__(self, series: Collection, prefix: str) -> None:
+        self._series, self._prefix = series, prefix
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if f"{self._prefix}.{name}" not in columns.BY_ROW:
+            return getattr(getattr(self._series, self._prefix), name)
+        call = functools.partial(self._call, name)
+        return call() if is_property(f"{self._prefix}.{name}") else call
+
+    def __getitem__(self, key: Any) -> Collection:
+        if isinstance(key, slice):
+            return self.slice(key.start, key.stop, key.step)
+        return self.get(key)
+
+    def _call(self, name: str, /, *args: Any, **kwargs: Any) -> Collection:
+        path, (args, kwargs) = f"{self._prefix}.{name}", snapshot((args, kwargs))
+
+        def in_dask() -> Collection:
+            member = operator.attrgetter(path)(self._series)
+            return member if is_property(path) else member(*args, **kwargs)
+
+        native = functools.partial(columns.in_partitions, path, self._series, *args, **kwargs)
+        return _answer(path, native, in_dask)
 
 
 class GroupBy:

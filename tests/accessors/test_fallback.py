@@ -62,7 +62,7 @@ def test_large_input_warns_once_and_names_the_cause(allowed, large):
 
 @pytest.mark.filterwarnings("ignore::gpuops.accessors.FallbackWarning")
 def test_any_other_name_works(allowed, large):
-    assert_same(large.gpu.describe(), large.describe())
+    assert_same(large.gpu.kurt(numeric_only=True), large.kurt(numeric_only=True))
     assert_same(large.gpu.loc[:3], large.loc[:3])
     assert_same(large.gpu["k"], large.k)
     assert large.gpu.shape == large.shape
@@ -78,8 +78,8 @@ def test_any_other_name_works(allowed, large):
 
 def test_error_mode_hands_nothing_over():
     frame = with_row(k=[2, 1])
-    with pytest.raises(gpuops.UnsupportedError, match=r"DataFrame\.describe"):
-        frame.gpu.describe()
+    with pytest.raises(gpuops.UnsupportedError, match=r"DataFrame\.kurt"):
+        frame.gpu.kurt()
     with pytest.raises(gpuops.UnsupportedError, match="Python function"):
         frame.gpu.groupby("k").agg(lambda s: pytest.fail("the function ran"))
 

@@ -29,10 +29,10 @@ def test_calls_that_pandas_answers_say_why():
     frame = pd.DataFrame({"a": [2, 1, 2]})
     with gpuops.options(backend="auto", fallback="allow"), gpuops.profile() as profile:
         frame.gpu.drop_duplicates()
-        frame.gpu.describe()
+        frame.gpu.kurt()
     assert [(call.call, call.where, call.why) for call in profile.calls] == [
         ("DataFrame.drop_duplicates", "pandas", "the input is too small to gain"),
-        ("DataFrame.describe", "pandas", "gpuops has no version of it"),
+        ("DataFrame.kurt", "pandas", "gpuops has no version of it"),
     ]
     heading, first, _ = str(profile).splitlines()
     assert first[heading.index("ran on") :].startswith("pandas")
