@@ -134,7 +134,9 @@ def run_case(name: str, frames: Any, report: harness.Report, seconds: float) -> 
         pd.testing.assert_frame_equal(answer, want, rtol=1e-9)
     with report.attempt(row, "polars"):
         theirs = (pl.from_pandas(each).rechunk() for each in (trades, quotes))
-        query = case.polars(*(x.lazy().set_sorted("time") if "time" in x else x.lazy() for x in theirs))
+        query = case.polars(
+            *(x.lazy().set_sorted("time") if "time" in x else x.lazy() for x in theirs)
+        )
         times = []
         for engine in "streaming", "in-memory":
             time, answer = harness.measure(

@@ -55,7 +55,9 @@ class Accessor:
         if self._frame.ndim == 1 and name in ("str", "dt"):
             return _Namespace(self._frame, name)
         if self._frame.ndim == 1 and name in columns.BY_ROW:
-            return functools.partial(self._call, name, functools.partial(columns.in_partitions, name))
+            return functools.partial(
+                self._call, name, functools.partial(columns.in_partitions, name)
+            )
         return functools.partial(self._call, name, decline) if callable(value) else value
 
     def __dir__(self) -> list[str]:

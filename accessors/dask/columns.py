@@ -23,7 +23,7 @@ def in_partitions(name: str, series: Collection, /, *args: Any, **kwargs: Any) -
     """Call a method, or read a property, of each partition."""
     if isinstance(series.dtype, pd.CategoricalDtype) and not series.cat.known:
         raise UnsupportedError("categories that Dask does not know")
-    given = {**dict(enumerate(args)), **kwargs}
+    given: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
     others = {key: each for key, each in given.items() if isinstance(each, dd.Series)}
     for key, value in given.items():
         if key in others:
@@ -32,7 +32,9 @@ def in_partitions(name: str, series: Collection, /, *args: Any, **kwargs: Any) -
             is_taken = name in _TAKE_TABLES
         else:
             is_taken = pd.api.types.is_scalar(value) and key != "inplace"
-        if not is_taken or (name == "dt.tz_localize" and isinstance(value, str) and value == "infer"):
+        if not is_taken or (
+            name == "dt.tz_localize" and isinstance(value, str) and value == "infer"
+        ):
             raise bad_argument(key if isinstance(key, str) else f"argument {key + 1}", value)
     constants = {key: each for key, each in given.items() if key not in others}
     call = _Call(name, len(args), constants, list(others))

@@ -48,8 +48,8 @@ def saving_of(
     try:
         if name == "merge":
             return _merging(obj, *args, **kwargs)
-        name = name[3:] if name in ("pd.melt", "pd.pivot", "pd.pivot_table") else name
-        if name in _WIDENING and _may_not_fit(obj, _WIDENING[name](obj, *args, **kwargs)):
+        find_keys = _WIDENING.get(name.removeprefix("pd."))
+        if find_keys and _may_not_fit(obj, find_keys(obj, *args, **kwargs)):
             return ALWAYS
         family = name if name in _OF_FRAMES else name.partition(".")[0]
         best, judge = _OF_FRAMES.get(family, (Gain.NONE, None))
@@ -322,9 +322,9 @@ _FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
     "replace": (Gain.MODEST, _replacing),
     "pd.cut pd.qcut": (Gain.MODEST, None),
     "dt.tz_convert": (Gain.NONE, None),
-    "pd.merge_asof pivot pivot_table pd.crosstab pd.get_dummies": (Gain.MODEST, None),
-    "describe quantile corr skew unstack": (Gain.MODEST, None),
-    "melt cov": (Gain.THIN, None),
+    "pivot pivot_table unstack pd.pivot pd.pivot_table pd.crosstab": (Gain.MODEST, None),
+    "pd.merge_asof pd.get_dummies describe quantile corr skew": (Gain.MODEST, None),
+    "melt pd.melt cov": (Gain.THIN, None),
     "pd.concat": (Gain.THIN, _concatenating),
     "sum prod mean var std sem min max count any all": (Gain.THIN, _streaming),
 }
@@ -333,8 +333,8 @@ _OF_FRAMES = {name: rule for names, rule in _FAMILIES.items() for name in names.
 _WIDENING: dict[str, Callable[..., Sequence[Values]]] = {
     "pivot": partial(_pivoted, 0),
     "pivot_table": partial(_pivoted, 2),
-    "pd.crosstab": partial(_pivoted, 0),
-    "pd.get_dummies": _encoded,
+    "crosstab": partial(_pivoted, 0),
+    "get_dummies": _encoded,
     "unstack": _unstacked,
 }
 # pandas sorts within groups for these, or calls Python for each group.

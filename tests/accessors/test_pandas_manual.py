@@ -23,6 +23,7 @@ MANUAL = (Path(__file__).parents[2] / "docs" / "pandas.md").read_text()
 OWNERS = {
     "DataFrame and Series": FRAMES,
     "After `groupby`": GROUPS,
+    "After `resample`": ("Resampler",),
     "After `rolling`": ("RollingGroupBy",),
 }
 ROWS = 10
@@ -60,6 +61,7 @@ ARGUMENTS = {
     "method": "min",
     "na_option": "top",
     "q": 0.3,
+    "percentiles": [0.3],
     "interpolation": "lower",
     "func": "count",
     "items": np.arange(ROWS) > 2,
@@ -68,8 +70,21 @@ ARGUMENTS = {
     "suffixes": ("_a", "_b"),
     "validate": "m:m",
 }
+_PIVOT = {"index": "a", "columns": "b", "values": "v", "aggfunc": "max"}
+# What some methods need instead. Their frames also have the columns that are named here.
+RESHAPING = {
+    "pivot": _PIVOT,
+    "pivot_table": _PIVOT,
+    "unstack": {},
+    "melt": {"id_vars": ["a", "b"], "value_vars": "v", "var_name": "what", "value_name": "x"},
+    "join": {"other": pd.DataFrame({"w": [1, 2]}), "on": "b", "how": "inner"},
+    "resample": {"rule": "6h", "closed": "right", "label": "right", "origin": "epoch", "on": "t"}
+    | {"offset": "1h"},
+}
+DAYS = pd.to_datetime(np.arange(ROWS) // 4, unit="D")
 ASSIGNMENT = {"expr": "w = v.notna()"}
 NEEDED = {"by", "columns", "n", "window", "func", "items", "expr", "values", "right", "other"}
+NEEDED |= {"rule", "index", "id_vars"}
 
 
 def cells(heading):
@@ -101,6 +116,8 @@ LISTED = [
 
 def receiver(owner, frame, wrap):
     """What has the methods of `owner`, made from `wrap` of the frame or of its one column."""
+    if owner == "Resampler":
+        return wrap(frame["v"].set_axis(DAYS)).resample("D")
     obj = wrap(frame.copy() if owner.startswith("DataFrame") else frame["v"].copy())
     groups = obj if owner in FRAMES else obj.groupby(np.arange(ROWS) % 2)
     return groups.rolling(2) if owner == "RollingGroupBy" else groups
@@ -109,6 +126,12 @@ def receiver(owner, frame, wrap):
 def run(owner, name, values, listed, argument=None):
     """Make a call natively, with what it needs and `argument`. False if pandas has no such call."""
     frame = values.to_frame("v")
+    if name in RESHAPING:
+        frame = frame.assign(a=np.arange(ROWS) // 2, b=np.arange(ROWS) % 2)
+        frame = frame.set_index(["a", "b"]) if name == "unstack" else frame
+    if name == "resample":
+        frame = frame.assign(t=DAYS) if argument == "on" else frame.set_axis(DAYS)
+        frame = frame.drop(columns=["a", "b"])
     if name == "sort_index":
         frame.index = [values, values] if argument == "level" else values
     parameters = inspect.signature(getattr(receiver(owner, frame, lambda x: x), name)).parameters
@@ -124,9 +147,10 @@ def run(owner, name, values, listed, argument=None):
     given |= {"merge": {"how": "outer"}, "groupby": {"by": values}, "eval": ASSIGNMENT}.get(
         name, {}
     )
+    given |= RESHAPING.get(name, {})
     method = getattr(receiver(owner, frame, lambda obj: obj.gpu), name)
     result = method(**{each: given[each] for each in chosen})
-    if name in ("groupby", "rolling"):
+    if name in ("groupby", "rolling", "resample"):
         result.count()
     return True
 

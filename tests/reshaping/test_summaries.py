@@ -18,7 +18,9 @@ TIMES = pd.to_datetime(RANDOM.integers(0, 10**6, 200) * 200, unit="s")
 
 @pytest.mark.parametrize("percentiles", [None, [0.9, 0.05]])
 def test_describe(percentiles):
-    frame = NUMBERS.assign(text="a", flag=True, masked=NUMBERS.n.astype("Int64").mask(NUMBERS.y > 1))
+    frame = NUMBERS.assign(
+        text="a", flag=True, masked=NUMBERS.n.astype("Int64").mask(NUMBERS.y > 1)
+    )
     check(frame, lambda f: f.describe(percentiles), rtol=1e-12)
     check(pd.Series(TIMES, name="t"), lambda s: s.describe(percentiles))
 

@@ -91,5 +91,8 @@ def test_get_dummies(options):
 def test_a_result_that_cannot_fit_is_refused_with_its_shape(reshape, options):
     numbers = np.arange(4_000_000)
     frame = pd.DataFrame({"a": numbers, "b": numbers, "x": 1.0})
-    with gpuops.options(**options), pytest.raises(MemoryError, match="4,000,000 rows and 4,000,000"):
+    with (
+        gpuops.options(**options),
+        pytest.raises(MemoryError, match="4,000,000 rows and 4,000,000"),
+    ):
         reshape(frame)

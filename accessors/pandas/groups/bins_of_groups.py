@@ -134,7 +134,7 @@ class BinsOfGroups(GroupLabels):
 
     def multi_index(self, table: Table) -> pd.MultiIndex:
         """Return the labels."""
-        index = super().multi_index(table)
+        index: Any = super().multi_index(table)
         *keys, numbers = index.codes
         level, count = index.levels[-1], len(index.levels[-1])
         if not len(index) % count:

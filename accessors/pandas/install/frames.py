@@ -27,7 +27,7 @@ _JOINING = ("merge", "join")
 
 def patch() -> None:
     """Route whatever can gain."""
-    gaining = {"merge": FEWEST_ROWS, "pd.merge": FEWEST_ROWS} | gaining_rows()
+    gaining = dict.fromkeys([*_JOINING, "pd.merge"], FEWEST_ROWS) | gaining_rows()
     for name, rows in gaining.items():
         rows = patches.fewest(rows)
         if name.startswith("pd."):

@@ -127,9 +127,9 @@ class _Search:
     is_limited: bool
     tolerance: Scalar
 
-    def passed(self, start: int, stop: int, value: Scalar, or_equal: bool) -> int:
+    def passed(self, start: int, stop: int, value: Scalar, or_equal: Scalar) -> int:
         """Return the first place from `start` on that is not before the value. It is often near."""
-        at = start
+        at: Scalar = start
         for step in range(_NEAR):
             item = self.values[min(start + step, stop - 1)]
             at += np.int64((start + step < stop) & _precedes(item, value, or_equal))

@@ -115,7 +115,7 @@ def pivot_table(
     parts = [agg(groups, each) for each in functions]
 
     def table(part: Frame) -> pd.DataFrame:
-        wide = _spread(part.collect(), len(rows), fill_value)
+        wide: Any = _spread(part.collect(), len(rows), fill_value)
         if type(values) is str and wide.columns.nlevels > 1:
             wide.columns = wide.columns.droplevel(0)
         return wide

@@ -58,7 +58,7 @@ class _Summary:
 
         return Outcome(run, source=one)
 
-    def quantiles(self, field: Field, shares: Sequence[float], way: str) -> Callable[[Row], list]:
+    def quantiles(self, field: Field, shares: Sequence[float], way: Any) -> Callable[[Row], list]:
         """Return what reads a column's quantiles. pandas interpolates between two neighbours."""
         same, counted = DtypeRule(field.dtype), DtypeRule(_INT64)
         count, size = (self.want(field, Reduction(kind), counted) for kind in ("count", "size"))
@@ -106,7 +106,7 @@ def describe(
             readers.append(_description(summary, frame.fields[at], percentiles, shares))
 
     def finish(row: Row) -> Any:
-        described = [read(row) for read in readers]
+        described: Any = [read(row) for read in readers]
         if frame.columns is None:
             return described[0].rename(frame.name)
         table = pd.concat(described, axis=1, ignore_index=True, sort=False).reindex(outline.index)
@@ -180,7 +180,7 @@ def _quantiles(frame: Frame, positions: Sequence[int], q: Any, interpolation: An
 
     def finish(row: Row) -> pd.DataFrame:
         columns = [pd.concat(read(row), ignore_index=True) for read in readers]
-        return pd.concat(columns, axis=1).set_axis(pd.Index(shares, _FLOAT64))
+        return pd.concat(columns, axis=1).set_axis(pd.Index(shares))
 
     return summary.outcome(finish)
 

@@ -94,7 +94,7 @@ def _without_unused(index: pd.MultiIndex) -> pd.MultiIndex:
     """Unused labels make pandas put the others of their level in the order of their appearance."""
     is_whole = True
     for codes, level in zip(index.codes, index.levels, strict=True):
-        counts = unchecked.histogram(np.ascontiguousarray(codes), len(codes), len(level))
+        counts: Any = unchecked.histogram(np.ascontiguousarray(codes), len(codes), len(level))
         if counts.sum() < len(codes) or level.hasnans:
             raise UnsupportedError("missing labels")
         is_whole &= bool(counts.all())
@@ -104,7 +104,7 @@ def _without_unused(index: pd.MultiIndex) -> pd.MultiIndex:
 def _column_labels(obj: Any, levels: Sequence[int], rows: np.ndarray) -> tuple[pd.Index, Any]:
     """Return the result's columns, and the place among them of the labels in each of these rows."""
     index, width = obj.index, len(rows)
-    codes = [
+    codes: Any = [
         each[rows] if at in levels else np.zeros(width, int) for at, each in enumerate(index.codes)
     ]
     few = [each if at in levels else each[:1] for at, each in enumerate(index.levels)]
@@ -124,9 +124,9 @@ def _column_labels(obj: Any, levels: Sequence[int], rows: np.ndarray) -> tuple[p
     return wide.columns, np.argsort(order[:width])
 
 
-def _row_labels(index: pd.MultiIndex, kept: Sequence[int], rows: np.ndarray) -> pd.Index:
+def _row_labels(index: Any, kept: Sequence[int], rows: np.ndarray) -> pd.Index:
     levels, names = [index.levels[at] for at in kept], [index.names[at] for at in kept]
-    codes = [unchecked.gather(np.ascontiguousarray(index.codes[at]), rows) for at in kept]
+    codes: Any = [unchecked.gather(np.ascontiguousarray(index.codes[at]), rows) for at in kept]
     if len(kept) == 1:
         return levels[0].take(codes[0]).rename(names[0])
     return pd.MultiIndex(levels, codes, names=names, verify_integrity=False)
