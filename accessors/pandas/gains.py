@@ -106,8 +106,8 @@ def _grouping(obj: Any, /, by: Any = None, *args: Any, **kwargs: Any) -> Gain:
     return Gain.THIN if any(each.dtype == object for each in keys) else Gain.MODEST
 
 
-def _resampling(obj: Any, /, *args: Any, on: Any = None, **kwargs: Any) -> Gain:
-    return _grouping(obj, pd.Grouper(key=on, freq="D"))
+def _resampling(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
+    return _grouping(obj, pd.Grouper(key=kwargs.get("on"), freq="D"))
 
 
 def _filtering(obj: Any, /, items: Any = None, *args: Any, **kwargs: Any) -> Gain:

@@ -144,5 +144,5 @@ class BinsOfGroups(GroupLabels):
         is_used = np.zeros(count, bool)
         is_used[numbers] = True
         numbers = numbers if is_used.all() else (np.cumsum(is_used) - 1)[numbers]
-        levels = [*index.levels[:-1], without_frequency(level[is_used])]
+        levels: Any = [*index.levels[:-1], without_frequency(level[is_used])]
         return pd.MultiIndex(levels, [*keys, numbers], names=index.names, verify_integrity=False)
