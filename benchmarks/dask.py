@@ -92,10 +92,13 @@ def persisted(lazy: Any) -> Any:
     return result
 
 
-def timed(job: Callable[[], Any], seconds: float, *, warms_up: bool) -> tuple[float, Any]:
-    """Return the median milliseconds of the runs that fit `seconds`, and the last result."""
+def timed(job: Callable[[], Any], seconds: float) -> tuple[float, Any]:
+    """Return the median milliseconds of the runs that fit `seconds`, and the last result.
+
+    The first run is not counted. In it the workers import, start CUDA and load their kernels.
+    """
     client, times, result = distributed.get_client(), [], None
-    while len(times) <= warms_up or sum(times[warms_up:]) < seconds:
+    while len(times) < 2 or sum(times[1:]) < seconds:
         if result is not None:  # Dask would answer from memory while it still has the result.
             keys, result = {future.key for future in distributed.futures_of(result)}, None
             gc.collect()
@@ -104,7 +107,7 @@ def timed(job: Callable[[], Any], seconds: float, *, warms_up: bool) -> tuple[fl
         start = time.perf_counter()
         result = persisted(job())
         times.append(time.perf_counter() - start)
-    return statistics.median(times[warms_up:]) * 1e3, result
+    return statistics.median(times[1:]) * 1e3, result
 
 
 def run(flags: argparse.Namespace) -> bool:
@@ -121,10 +124,9 @@ def run(flags: argparse.Namespace) -> bool:
     for name, case in harness.chosen_cases(CASES, flags).items():
         row: dict[str, Any] = {"case": name, "target": case.target}
         with report.attempt(row, "gpuops"):
-            # The first run lets each worker import, start CUDA and load or compile its kernels.
             jobs = [functools.partial(case.job, on) for on in (frame.gpu, frame)]
-            row["gpuops"], ours = timed(jobs[0], flags.seconds, warms_up=True)
-            row["dask"], theirs = timed(jobs[1], flags.seconds, warms_up=False)
+            row["gpuops"], ours = timed(jobs[0], flags.seconds)
+            row["dask"], theirs = timed(jobs[1], flags.seconds)
             case.check(ours, theirs)
             del ours, theirs
         report.add(row | {"speedup": harness.speedup(row, "gpuops", ["dask"])})

@@ -1,4 +1,4 @@
-"""Time every public function beside pandas, pyarrow or NumPy, on inputs that nothing was tuned to.
+"""Time every public function beside pandas, pyarrow or NumPy, on varied inputs.
 
 gpuops runs with its default options. A speedup is the fastest peer's time over ours, and the list
 at the end goes from the worst to the best. A call is "slow" if it loses more than 30% and 50 µs to
