@@ -31,7 +31,7 @@ from .registry import ADAPTERS, METHODS, Method, Owner, attributes_of, documente
 # A call with its arguments, waiting for the pandas object to make it on.
 Step = Callable[[Any], Any]
 
-_PREPARING = ("groupby", "__getitem__", "rolling", "resample")
+_PREPARING = ("groupby", "__getitem__", "rolling", "expanding", "ewm", "resample")
 
 
 class _StandIn(ABC):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ...runtime.capacity import host_bytes
 from ...runtime.errors import MissingInternalError
+from ..dispatch.arguments import any_within
 from ..dispatch.samples import (
     Keys,
     has_short_chunks,
@@ -20,6 +21,7 @@ from ..dispatch.samples import (
 from ..dispatch.thresholds import ALWAYS, FEWEST_ROWS, Gain
 from . import internals
 from .frames.columns import Storage, Values, is_always_filled, storage_of
+from .registry import WINDOWS
 
 # A merge of sides with at most this many pairs of rows surely fits in memory.
 _HARMLESS_PAIRS = 100_000_000
@@ -43,8 +45,9 @@ def saving_of(
         return _joining(obj, *args, **kwargs)
     if rows < FEWEST_ROWS and name != "merge":
         return 0
-    if owner.endswith(("GroupBy", "Resampler")):
-        return _OF_GROUPS.get(name, Gain.NONE).saving(rows)
+    if owner.endswith(("GroupBy", "Resampler")) or owner in WINDOWS:
+        calls_python = any_within([*args, *kwargs.values()], callable)
+        return (Gain.LARGE if calls_python else _OF_GROUPS.get(name, Gain.NONE)).saving(rows)
     try:
         if name == "merge":
             return _merging(obj, *args, **kwargs)
@@ -317,6 +320,8 @@ _FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
     "isin assign __setitem__ astype where mask between str dt": (Gain.THIN, _streaming),
     "clip combine_first cummin cummax np": (Gain.THIN, _streaming),
     "round cumsum cumprod shift diff ffill bfill": (Gain.BY_THREADS, _in_numpy),
+    "rolling expanding ewm": (Gain.MODEST, None),
+    "pct_change": (Gain.THIN, _streaming),
     "fillna": (Gain.THIN, _filling),
     "apply map": (Gain.LARGE, _mapping),
     "replace": (Gain.MODEST, _replacing),
@@ -338,4 +343,6 @@ _WIDENING: dict[str, Callable[..., Sequence[Values]]] = {
     "unstack": _unstacked,
 }
 # pandas sorts within groups for these, or calls Python for each group.
-_OF_GROUPS = dict.fromkeys(["rank", "rolling", "resample", "quantile", "nunique"], Gain.LARGE)
+_OF_GROUPS = dict.fromkeys(
+    ["rank", "rolling", "expanding", "ewm", "resample", "quantile", "nunique"], Gain.LARGE
+)

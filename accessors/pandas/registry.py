@@ -5,23 +5,19 @@ import inspect
 import operator
 from collections.abc import Callable
 from types import FrameType, FunctionType, MethodType
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
 from ...runtime.errors import UnsupportedError
 
-Owner = Literal[
-    "DataFrame",
-    "Series",
-    "DataFrameGroupBy",
-    "SeriesGroupBy",
-    "RollingGroupBy",
-    "Resampler",
-    "result",
-]
+# The name of a pandas class, or "result" for any that has no native methods.
+Owner = str
 FRAMES: tuple[Owner, ...] = ("DataFrame", "Series")
 GROUPS: tuple[Owner, ...] = ("DataFrameGroupBy", "SeriesGroupBy")
+ROLLING: tuple[Owner, ...] = ("Rolling", "Expanding", "RollingGroupBy", "ExpandingGroupBy")
+EXPONENTIAL: tuple[Owner, ...] = ("ExponentialMovingWindow", "ExponentialMovingWindowGroupBy")
+WINDOWS = (*ROLLING, *EXPONENTIAL)
 # The attributes of a Series that hold further methods, which are registered as "str.len".
 NAMESPACES = ("str", "dt", "cat", "list", "struct")
 
@@ -107,6 +103,11 @@ def adapter(*names: str) -> Callable[[Adapter], Adapter]:
     return register
 
 
+def window_method(owner: Owner) -> str:
+    """Return the name of the method that makes one of the `WINDOWS`."""
+    return "ewm" if owner in EXPONENTIAL else owner.removesuffix("GroupBy").lower()
+
+
 @functools.cache
 def attributes_of(owner: str) -> dict[str, Any]:
     """Return the names that such a pandas object answers to, with what its class holds for each."""
@@ -116,7 +117,7 @@ def attributes_of(owner: str) -> dict[str, Any]:
         return {name: getattr(type(x), name, None) for x in both for name in object.__dir__(x)}
     obj = (pd.Series if owner.startswith("Series") else pd.DataFrame)([0])
     obj = obj.groupby(level=0) if owner.endswith("GroupBy") else obj
-    obj = obj.rolling(1) if owner == "RollingGroupBy" else obj
+    obj = getattr(obj, window_method(owner))(1) if owner in WINDOWS else obj
     return {name: getattr(type(obj), name, None) for name in object.__dir__(obj)}
 
 

@@ -13,7 +13,15 @@ import gpuops
 from gpuops.accessors.pandas import methods  # noqa: F401 (registers them)
 from gpuops.accessors.pandas.expressions.functions import FUNCTIONS, PROPERTIES
 from gpuops.accessors.pandas.frames import quirks
-from gpuops.accessors.pandas.registry import FRAMES, GROUPS, METHODS
+from gpuops.accessors.pandas.registry import (
+    EXPONENTIAL,
+    FRAMES,
+    GROUPS,
+    METHODS,
+    ROLLING,
+    WINDOWS,
+    window_method,
+)
 
 from .samples import PAYLOADS
 
@@ -24,11 +32,13 @@ OWNERS = {
     "DataFrame and Series": FRAMES,
     "After `groupby`": GROUPS,
     "After `resample`": ("Resampler",),
-    "After `rolling`": ("RollingGroupBy",),
+    "After `rolling` and `expanding`": ROLLING,
+    "After `ewm`": EXPONENTIAL,
 }
 ROWS = 10
 # Ours, and what pandas raises for values that it does not take either.
 REFUSALS = gpuops.UnsupportedError, TypeError, ValueError, NotImplementedError, pd.errors.DataError
+REFUSALS += (ZeroDivisionError,)
 POOLS = {
     "bool": PAYLOADS["bool"],
     "integers": PAYLOADS["int64"],
@@ -51,6 +61,11 @@ ARGUMENTS = {
     **dict.fromkeys(["by", "columns", "subset", "on", "left_on", "right_on"], "v"),
     **dict.fromkeys(["n", "min_count", "min_periods", "periods", "window", "ddof"], 2),
     **dict.fromkeys(["limit", "thresh", "fill_value"], 1),
+    **dict.fromkeys(["com", "span", "halflife", "alpha"], 1),
+    "closed": "left",
+    "adjust": False,
+    "ignore_na": True,
+    "bias": True,
     "local_dict": {"unused": 1},
     "global_dict": {"unused": 1},
     "na_position": "first",
@@ -119,8 +134,8 @@ def receiver(owner, frame, wrap):
     if owner == "Resampler":
         return wrap(frame["v"].set_axis(DAYS)).resample("D")
     obj = wrap(frame.copy() if owner.startswith("DataFrame") else frame["v"].copy())
-    groups = obj if owner in FRAMES else obj.groupby(np.arange(ROWS) % 2)
-    return groups.rolling(2) if owner == "RollingGroupBy" else groups
+    groups = obj.groupby(np.arange(ROWS) % 2) if owner.endswith("GroupBy") else obj
+    return getattr(groups, window_method(owner))(2) if owner in WINDOWS else groups
 
 
 def run(owner, name, values, listed, argument=None):
@@ -148,10 +163,17 @@ def run(owner, name, values, listed, argument=None):
         name, {}
     )
     given |= RESHAPING.get(name, {})
+    if name in ("apply", "filter"):
+        given["func"] = lambda group: len(group) > 1
+    if name == "ewm" and chosen.isdisjoint(["span", "halflife", "alpha"]):
+        chosen.add("com")
+    if (name, argument) == ("rolling", "on"):
+        frame["t"] = pd.date_range("2020", periods=ROWS)
+        given |= {"on": "t", "window": "2D"}
     method = getattr(receiver(owner, frame, lambda obj: obj.gpu), name)
     result = method(**{each: given[each] for each in chosen})
-    if name in ("groupby", "rolling", "resample"):
-        result.count()
+    if name in ("groupby", "rolling", "expanding", "ewm", "resample"):
+        (result.mean if name == "ewm" else result.count)()
     return True
 
 
@@ -161,7 +183,7 @@ def test_every_native_method_is_listed_and_no_other():
         (next(owners for owners in OWNERS.values() if owner in owners), name)
         for owner, name in METHODS
         if not name.startswith(("__getitem__", "pd."))
-        and name not in {*FUNCTIONS, *PROPERTIES} - {"isin"}
+        and (owner not in FRAMES or name not in {*FUNCTIONS, *PROPERTIES} - {"isin"})
     }
     assert sorted(listed) == sorted(native)
 

@@ -13,6 +13,7 @@ import gpuops
 from tests.fuzz import (
     arrow_cases,
     file_cases,
+    group_cases,
     ownership_cases,
     pandas_cases,
     parsing_cases,
@@ -21,6 +22,7 @@ from tests.fuzz import (
     reshape_cases,
     string_cases,
     value_cases,
+    window_cases,
 )
 from tests.fuzz.dice import Dice
 from tests.fuzz.outcomes import NoOracleError
@@ -88,6 +90,8 @@ FAMILIES = {
     "parsing": parsing_cases.parsing,
     "strings": string_cases.strings,
     "values": value_cases.values,
+    "functions": group_cases.functions,
+    "windows": window_cases.windows,
     "reshapes": reshape_cases.reshapes,
     "scans": file_cases.scans,
     "copies": file_cases.copies,

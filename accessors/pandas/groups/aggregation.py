@@ -1,6 +1,6 @@
 """The step from groups to a frame with one row, or a few, for each of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -60,6 +60,15 @@ class ColumnReduction(NamedTuple):
     name: str | None = None
 
 
+class Formula(NamedTuple):
+    """A `value` computed from several `reductions`, and labelled as the column at `position`."""
+
+    position: int | None
+    reductions: Mapping[Name, tuple[Name, Reduction]]
+    value: Expression
+    rule: DtypeRule
+
+
 class Stacking(NamedTuple):
     """Gives each group a row for each label of `level`.
 
@@ -87,7 +96,7 @@ class _Output(NamedTuple):
 
 def aggregate(
     grouped: Grouped,
-    requests: Sequence[ColumnReduction],
+    requests: Sequence[ColumnReduction | Formula],
     call: str,
     /,
     *args: Any,
@@ -95,13 +104,17 @@ def aggregate(
     keywords: dict[str, Any] | None = None,
 ) -> Frame:
     """Add a step that computes `requests`, labelled as pandas' `call(*args, **keywords)` is."""
-    outputs = []
+    outputs, formulas, fields = [], {}, []
     for request in requests:
+        if isinstance(request, Formula):
+            formulas[name := symbol(request.value, request.rule)] = request
+            fields.append(Field(name, request.rule.dtype, rule=request.rule))
+            continue
         with blaming(grouped.frame, request.position):
             grouped, field = _operand(grouped, request)
             outputs.append(_output(grouped, request, field, by_block=call != "agg"))
-    plan, index = _plan(grouped, outputs)
-    fields = [each.field for each in outputs]
+            fields.append(outputs[-1].field)
+    plan, index = _plan(grouped, outputs, formulas)
     positions = [request.position for request in requests if request.position is not None]
     if stacking is not None:
         plan, index, fields = _stacked(plan, index, fields, stacking)
@@ -221,9 +234,11 @@ def _tuples(labels: pd.MultiIndex, rows: np.ndarray) -> np.ndarray:
     return labels.take(np.append(rows, np.array(gaps, rows.dtype))).to_numpy()[: len(rows)].copy()
 
 
-def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabels]:
+def _plan(
+    grouped: Grouped, outputs: Sequence[_Output], formulas: Mapping[Name, Formula]
+) -> tuple[Node, GroupLabels]:
     """Return the plan with a row for each of pandas' groups, and the labels of those."""
-    reductions: dict[Name, tuple[Name, Reduction]] = {}
+    reductions = {name: how for each in formulas.values() for name, how in each.reductions.items()}
     means = {}
     for each in outputs:
         name, rule = each.field.name, each.field.rule
@@ -245,7 +260,7 @@ def _plan(grouped: Grouped, outputs: Sequence[_Output]) -> tuple[Node, GroupLabe
     if bins and bins.in_time_order and any(aggregation_of(o.how).follows_order for o in outputs):
         rows = Sort(rows, ((bins.times.name, Ordering()),))
     names = tuple(key.name for key in keys)
-    filled: dict[Name, Expression] = {}
+    filled = {name: each.value for name, each in formulas.items()}
     for at, key in enumerate(grouped.keys):
         if key.stored and is_rounded(key):  # These are only computed if the keys are written.
             ends = {symbol(key.stored.name, how, *names): how for how in _EXTREMES}

@@ -13,6 +13,8 @@ from ...dispatch.refusals import bad_argument, require_among, require_no_more
 from ..frames.arguments import numeric_positions, switch
 from ..frames.frame import Frame
 from ..groups.aggregation import ColumnReduction, aggregate
+from ..groups.functions.results import formula, tracer_of
+from ..groups.functions.vocabulary import with_functions
 from ..groups.grouped import Grouped
 from ..groups.naming import reduction_named
 from ..registry import GROUPS, METHODS, method
@@ -45,31 +47,69 @@ for _kind in IN_PANDAS:
 @method(*GROUPS)
 @method(*GROUPS, name="aggregate")
 def agg(grouped: Grouped, /, func: Any = None, *args: Any, **kwargs: Any) -> Frame:
-    """Compute several reductions in one pass: by name, list, dict or keywords."""
+    """Compute several reductions in one pass: names or functions, alone, listed or by keywords."""
     if isinstance(func, str):
         named = METHODS.get((grouped.owner, func))
         if named is None:
             raise UnsupportedError(f"the aggregation {func!r}")
         return named.build(grouped, *args, **kwargs)
-    if args or (func is None) == (not kwargs) or kwargs.keys() & {"engine", "engine_kwargs"}:
+    is_applied = callable(func) and grouped.frame.is_series
+    if kwargs.keys() & {"engine", "engine_kwargs"} or not (
+        is_applied or (not args and (func is None) != (not kwargs))
+    ):
         raise UnsupportedError("arguments for the aggregations")
+    wanted = _wanted(grouped, func, kwargs)
+    if not any(callable(kind) for _, kind in wanted):
+        requests = [_request(*each) for each in wanted]
+        return aggregate(grouped, requests, "agg", *([func] if func else []), keywords=kwargs)
+    tracer, given = tracer_of(grouped), (args, kwargs) if is_applied else ((), {})
+    mixed = [
+        formula(tracer, at, kind, given) if callable(kind) else _request(at, kind)
+        for at, kind in wanted
+    ]
+    if callable(func):
+        if not grouped.as_index and not is_applied:
+            raise UnsupportedError("one function for all columns, with `as_index=False`")
+        return aggregate(tracer.grouped, mixed, "agg", "max")
     if func is None:
-        requests = [_named_request(grouped, each) for each in kwargs.values()]
-        return aggregate(grouped, requests, "agg", keywords=kwargs)
+        return aggregate(tracer.grouped, mixed, "agg", keywords=_by_names(kwargs))
+    return aggregate(tracer.grouped, mixed, "agg", _by_names(func))
+
+
+def _wanted(grouped: Grouped, func: Any, named: dict[str, Any]) -> list[tuple[int, Any]]:
+    """Return the position and the name or the function for each column of the result."""
+    if func is None:
+        return [_named_request(grouped, each) for each in named.values()]
     if isinstance(func, dict) and not grouped.frame.is_series:
         wanted = [(grouped.position(label), kinds) for label, kinds in func.items()]
-    elif isinstance(func, list):
+    elif isinstance(func, list) or callable(func):
         wanted = [(position, func) for position in grouped.value_positions()]
     else:
-        raise UnsupportedError("an aggregation that is a Python function, a tuple or a set")
+        raise UnsupportedError("aggregations in a tuple or a set")
     if not wanted or any(isinstance(kinds, list) and not kinds for _, kinds in wanted):
         raise UnsupportedError("nothing to aggregate")
-    requests = [
-        _request(position, kind)
+    return [
+        (position, kind)
         for position, kinds in wanted
         for kind in (map(_unlabelled, kinds) if isinstance(kinds, list) else [kinds])
     ]
-    return aggregate(grouped, requests, "agg", func)
+
+
+class _Namesake:
+    """Has a function's name and nothing else of it, so that pandas can label a made-up result."""
+
+    def __init__(self, function: Any) -> None:
+        self.__name__ = function.__name__
+
+    def __call__(self, values: pd.Series) -> float:
+        return 0.0
+
+    def __repr__(self) -> str:
+        return f"<{self.__name__}>"
+
+
+def _by_names(aggregations: Any) -> Any:
+    return with_functions(_Namesake, aggregations)
 
 
 def _unlabelled(kind: Any) -> Any:
@@ -77,19 +117,19 @@ def _unlabelled(kind: Any) -> Any:
     return kind[1] if isinstance(kind, tuple) and len(kind) == 2 else kind
 
 
-def _named_request(grouped: Grouped, given: Any) -> ColumnReduction:
+def _named_request(grouped: Grouped, given: Any) -> tuple[int, Any]:
     if grouped.frame.is_series:
-        return _request(0, given)
+        return 0, given
     if isinstance(given, pd.NamedAgg) and not given.args and not given.kwargs:
         given = (given.column, given.aggfunc)
     if not isinstance(given, tuple) or len(given) != 2:
         raise UnsupportedError("a named aggregation that is not a (column, name) pair")
-    return _request(grouped.position(given[0]), given[1])
+    return grouped.position(given[0]), given[1]
 
 
 def _request(position: int, kind: Any) -> ColumnReduction:
     if not isinstance(kind, str):
-        raise UnsupportedError("an aggregation that is a Python function")
+        raise UnsupportedError("an aggregation that is neither a name nor a function")
     if kind == "quantile":
         return ColumnReduction(position, Reduction(kind), kind)
     if kind not in IN_PANDAS:

@@ -1,4 +1,4 @@
-"""`transform` by name: a window method, or a reduction that each row of a group receives."""
+"""`transform`, `apply` and `filter` of groups."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,10 +10,12 @@ from ....plan.expressions import Reference, RowOfSubquery
 from ....plan.interning import Name
 from ....plan.nodes import Extend
 from ....runtime.errors import UnsupportedError
+from ...dispatch.refusals import require_among
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.result_dtypes import DtypeRule
 from ..groups.float32_means import may_widen
+from ..groups.functions.results import applied, filtered, transformed
 from ..groups.grouped import Grouped
 from ..groups.windowing import numbered, without_attrs
 from ..internals import is_group_reduction, is_group_transformation
@@ -22,9 +24,11 @@ from ..registry import GROUPS, METHODS, method
 
 @method(*GROUPS)
 def transform(grouped: Grouped, /, func: Any = None, *args: Any, **kwargs: Any) -> Frame:
-    """Call the groupby method of this name, and give a result with the rows of the input."""
+    """Call a function, or the groupby method of this name, for a value in each row."""
+    if callable(func) and not kwargs.keys() & {"engine", "engine_kwargs"}:
+        return transformed(grouped, func, (args, kwargs))
     if not isinstance(func, str):
-        raise UnsupportedError("a transformation that is a Python function, or several of them")
+        raise UnsupportedError("several transformations, or an `engine`")
     named = METHODS.get((grouped.owner, func))
     if named is None or not (is_group_reduction(func) or is_group_transformation(func)):
         raise UnsupportedError(f"the transformation {func!r}")
@@ -47,6 +51,22 @@ def transform(grouped: Grouped, /, func: Any = None, *args: Any, **kwargs: Any) 
         fields.append(replace(_with_gaps(field, may_lack_values), name=name))
     result = replace(reduced, plan=Extend(frame.plan, columns), fields=fields, index=frame.index)
     return without_attrs(result) if frame.is_series else result
+
+
+@method(*GROUPS)
+def apply(grouped: Grouped, /, func: Any, *args: Any, **kwargs: Any) -> Frame:
+    """Call a function with each group, and join its results."""
+    require_among((False,), include_groups=kwargs.pop("include_groups", False))
+    return applied(grouped, func, (args, kwargs))
+
+
+@method(*GROUPS, name="filter")
+def filter_groups(
+    grouped: Grouped, /, func: Any, dropna: Any = True, *args: Any, **kwargs: Any
+) -> Frame:
+    """Keep the rows of the groups for which a function is true."""
+    require_among((True,), dropna=dropna)
+    return filtered(grouped, func, (args, kwargs))
 
 
 def _with_gaps(field: Field, may_lack_values: bool) -> Field:

@@ -21,6 +21,7 @@ from ...dispatch.thresholds import Gain
 from ..frames.frame import Frame
 from ..gains import saving_of
 from ..groups.grouped import Grouped
+from ..registry import GROUPS, WINDOWS
 from .assumptions import values_decide_dtypes
 from .planning import owner_of, ready_state, without_rows
 from .provenance import start_at
@@ -31,8 +32,8 @@ from .steps import NOT_RUN, PANDAS, State, Step
 # Beyond this even a step that gains nothing is planned, so that it can join those after it.
 _MOST_QUICK_ROWS = Gain.THIN.rows
 _MOST_REMEMBERED = 64
-# By their names in lower case, since pandas' versions spell the last one differently.
-_GROUPS = {name.lower(): name for name in ("DataFrameGroupBy", "SeriesGroupBy", "RollingGroupBy")}
+# By their names in lower case, since pandas' versions spell some of them differently.
+_GROUPS = {name.lower(): name for name in (*GROUPS, *WINDOWS)}
 _GROUPS |= dict.fromkeys(["datetimeindexresampler", "datetimeindexresamplergroupby"], "Resampler")
 
 

@@ -17,9 +17,10 @@ from ..frames.boxed import on_objects_if_refused
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
 from ..frames.scalar import Scalar
+from ..groups.functions.vocabulary import frozen, with_functions
 from ..groups.grouped import Grouped
 from ..methods.elementwise import AUGMENTED
-from ..registry import FRAMES, METHODS, STEPS, Method
+from ..registry import FRAMES, GROUPS, METHODS, STEPS, Method
 from .assumptions import Findings
 from .origins import Origin
 from .replaying import Replay, replayed
@@ -28,6 +29,7 @@ from .snapshots import CONSTANTS
 State = Frame | Grouped | Scalar | Outcome
 PANDAS = (pd.DataFrame, pd.Series)
 CHANGES = {"__setitem__", "__delitem__", "__setattr__", "insert", "update", "isetitem", *AUGMENTED}
+_TAKE_FUNCTIONS_OF_GROUPS = ("agg", "aggregate", "transform", "apply", "filter")
 NOT_RUN: Any = type("NotRun", (), {})()
 
 
@@ -125,6 +127,9 @@ class Step:
         if self.owner == "Series" and self.name in ("apply", "map"):
             self.args = self.args and [as_pure(each) or each for each in self.args]
             self.kwargs = {key: as_pure(each) or each for key, each in self.kwargs.items()}
+        if self.owner in GROUPS and self.name in _TAKE_FUNCTIONS_OF_GROUPS:
+            self.args = self.args and [with_functions(frozen, each) for each in self.args]
+            self.kwargs = with_functions(frozen, dict(self.kwargs))
         maps = self.name == "rename"
         self.args = self.args and [replayed(each, may_call=maps) for each in self.args]
         self.kwargs = {

@@ -8,9 +8,9 @@ from ...device import unchecked
 from ...runtime.language.core import Items, Scalar, choose, struct
 from ...runtime.memory.spaces import to_host
 from ...thread.iterators import Strided
-from ...thread.operators import bitwise_or, maximum
+from ...thread.operators import bitwise_and, bitwise_or, maximum
 from .layouts import Bitmap, ChunkedColumn, Column, FixedColumn, RowNumbers
-from .missing import Mask, Present, mask, present
+from .missing import Finite, Mask, mask
 
 _SAMPLE_ROWS = 1024
 
@@ -37,9 +37,16 @@ def has_negative_zero(floats: FixedColumn) -> bool:
     return bool(len(floats) and unchecked.reduce(tests, len(floats), bitwise_or))
 
 
+def are_finite(floats: FixedColumn) -> bool:
+    """Whether no value is NaN or infinite."""
+    return not len(floats) or bool(
+        unchecked.reduce(Finite(floats.values), len(floats), bitwise_and)
+    )
+
+
 def magnitudes(floats: FixedColumn) -> tuple[float, float]:
-    """Return the highest magnitude, and the median of those in a sample that are not zero."""
-    size, items = len(floats), _Magnitude(floats.values, present(floats))
+    """Return the highest finite magnitude, and the median of a sample of those above zero."""
+    size, items = len(floats), _Magnitude(floats.values, Finite(floats.values))
     if not size:
         return 0.0, 0.0
     step = size // _SAMPLE_ROWS | 1
@@ -74,7 +81,7 @@ class _Equals:
 @struct
 class _Magnitude:
     values: Items
-    has_value: Present
+    has_value: Finite
 
     def __getitem__(self, row: int) -> float:
         return choose(self.has_value[row], abs(self.values[row]), 0.0)

@@ -58,6 +58,16 @@ class NotNan:
         return self.values[row] == self.values[row]
 
 
+@struct
+class Finite:
+    """`Present` for floats of which the infinities are missing too."""
+
+    values: Items
+
+    def __getitem__(self, row: int) -> bool:
+        return abs(self.values[row]) < np.inf
+
+
 def mask(validity: Array | None) -> Mask:
     """Return the iterator over an optional validity array."""
     return Mask(absent(np.bool_) if validity is None else validity)
@@ -90,15 +100,6 @@ def with_validity(column: Loaded, validity: Array | None) -> Loaded:
     if validity is not None and isinstance(column, FixedColumn) and column.dtype != WIDE:
         for_each(_blank, len(column), raw(column.values), validity, sentinel_bits(column.dtype))
     return replace(column, validity=validity)
-
-
-def finite_only(column: Loaded) -> FixedColumn:
-    """Return a float column in which NaN and the infinities are missing."""
-    assert isinstance(column, FixedColumn)
-    test = present(replace(column, sentinel=True))
-    return FixedColumn(
-        column.values, materialize(replace(test, highest=test.highest - 1), len(column))
-    )
 
 
 def sentinel_of(dtype: np.dtype) -> np.ndarray:

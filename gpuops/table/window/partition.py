@@ -97,6 +97,18 @@ class Partition:
         for_each(_count_from_zero, self.size, run_numbers(self._groups.heads), groups)
         return Layout(self._groups.rows, groups, self.offsets)
 
+    def arranged(self, values: Array) -> Array:
+        """Return the values at the positions of the `layout`."""
+        rows = self.layout.rows
+        return values if isinstance(rows, Counting) else unchecked.gather(values, rows)
+
+    def by_position(self, values: Array) -> Items:
+        """Return an output that takes positions of the `layout` in place of rows."""
+        rows = self.layout.rows
+        if isinstance(rows, Counting):
+            return values
+        return Permutation(values, prefetching(rows, self.size, values))
+
     @property
     def scans_in_place(self) -> bool:
         """Whether `scan` goes through the rows as they are, and so needs no `layout`."""

@@ -1,5 +1,5 @@
 """The methods that give each row a value from the rows around it, in its group or in all."""
 
-from . import cumulative, rolling, shifting
+from . import cumulative, exponential, rolling, shifting
 
-__all__ = ["cumulative", "rolling", "shifting"]
+__all__ = ["cumulative", "exponential", "rolling", "shifting"]

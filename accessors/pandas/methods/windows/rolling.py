@@ -1,154 +1,164 @@
-"""`groupby(...).rolling(n)` and its reductions."""
+"""`rolling` and `expanding`, and their reductions."""
 
+import datetime
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .....plan.dag import Expression
 from .....plan.expressions import Reference, call
 from .....runtime.errors import UnsupportedError
 from .....table.columns.findings import magnitudes
-from .....table.columns.layouts import Loaded
-from .....table.columns.missing import finite_only
-from .....table.scalar.arithmetic import CAST
-from .....table.scalar.logic import IS_MISSING, NOT
-from .....table.specs import Equality, Reduction
+from .....table.columns.layouts import FixedColumn, Loaded
+from .....table.scalar.nulls import CHECKED, HAS_VALUE
+from .....table.specs import Reduction
 from .....table.window.partition import Partition
-from .....table.window.rolling import Span, rolling
-from ....dispatch.refusals import require_among, require_no_more
-from ...frames.arguments import blaming, numeric_positions, switch, whole
-from ...frames.columns import is_always_filled, number_dtype
+from .....table.window.rolling import rolling
+from .....table.window.spans import RowSpan, Span, TimeSpan
+from ....dispatch.refusals import bad_argument, require_among, require_no_more
+from ...expressions.values.examples import rehearsed
+from ...frames.arguments import switch, whole
+from ...frames.columns import Storage, storage_of
+from ...frames.fields import Field
 from ...frames.frame import Frame
-from ...frames.result_dtypes import DtypeRule
-from ...groups.by_group import by_group, sifted
 from ...groups.grouped import Grouped
-from ...groups.levels import without_negative_zero
-from ...groups.windowing import Windows, numbered, showing, without_attrs
-from ...registry import GROUPS, Owner, method
-from ..grouping import select
+from ...registry import FRAMES, GROUPS, ROLLING, method
+from .moving import Moving, as_groups, moving, reduced
 
-_FLOAT64 = np.dtype(np.float64)
 # pandas' running sum keeps the rounding error of every value that has passed through the window.
 # That of a value this many times the usual ones spoils half the digits of all later sums.
 _OUTLIER = 2.0**26
 _EXACT_INTEGERS = 2.0**53
+_ALL_ROWS = 1 << 62
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Rolling(Grouped):
-    """Groups with a window on each row, which needs `min_periods` values to give a result."""
-
-    span: Span
-    min_periods: int
-
-    @property
-    def owner(self) -> Owner:
-        """The pandas class that this stands for."""
-        return "RollingGroupBy"
-
-    def value_positions(self) -> list[int]:
-        """Leave out every column that has the name of a key, even one that was chosen."""
-        positions, labels = super().value_positions(), self.frame.columns
-        return [at for at in positions if labels is None or labels[at] not in self.key_names]
-
-
-@method(*GROUPS, name="rolling")
+@method(*FRAMES, *GROUPS, name="rolling")
 def roll(
-    grouped: Grouped,
+    source: Frame | Grouped,
     window: Any,
     min_periods: Any = None,
     center: Any = False,
     *args: Any,
+    on: Any = None,
     closed: Any = None,
     **kwargs: Any,
-) -> Rolling:
-    """Put a window of `window` rows on each row, ending there or centred on it."""
+) -> Moving:
+    """Put a window of some rows, or of some time, on each row."""
     require_no_more(args, kwargs)
-    require_among((None, "right"), closed=closed)
-    require_among((True,), as_index=grouped.as_index)
-    has_categories = any(isinstance(key.dtype, pd.CategoricalDtype) for key in grouped.keys)
-    if has_categories and not (grouped.observed and grouped.grouping.drop_missing):
-        raise UnsupportedError("categories that are unobserved or missing")
-    if len(grouped.keys) > 1 and not grouped.grouping.sort:
-        raise UnsupportedError("several keys with `sort=False`")
-    if grouped.grouping.equality is Equality.BITS:
-        raise UnsupportedError("keys that are floats in Arrow")
+    require_among((None, "right", "left", "both", "neither"), closed=closed)
+    grouped, is_centred = as_groups(source), switch("center", center)
+    has_left, has_right = closed in ("left", "both"), closed in (None, "right", "both")
+    if isinstance(window, str | datetime.timedelta | pd.offsets.BaseOffset):
+        require_among((False,), center=is_centred)
+        rows = _in_time(grouped, on, 1 if min_periods is None else _least(min_periods))
+        assert rows.times is not None
+        return replace(rows, window=TimeSpan(_ticks(window, rows.times) - 1 + has_left, has_right))
+    require_among((None,), on=on)
     length = whole("window", window)
-    least = length if min_periods is None else whole("min_periods", min_periods)
-    if length < 1 or not 0 <= least <= length:
+    least = length if min_periods is None else _least(min_periods)
+    if length < 1 or least > length:
         raise UnsupportedError("an empty window, or a `min_periods` that does not fit in it")
-    after = (length - 1) // 2 if switch("center", center) else 0
-    return Rolling(**vars(grouped), span=Span(length - 1 - after, after), min_periods=least)
+    after = (length - 1) // 2 if is_centred else 0
+    span = RowSpan(length - 1 - after + has_left, after - 1 + has_right)
+    return moving(grouped, kind="Rolling", window=span, min_periods=least)
 
 
-@method("RollingGroupBy", name="__getitem__")
-def select_rolled(rolled: Rolling, key: Any) -> Grouped:
-    """Choose one column, or a list of them, as the values."""
-    labels = key if isinstance(key, list) else [key]
-    if not pd.api.types.is_hashable(tuple(labels)) or set(labels) & set(rolled.key_names):
-        raise UnsupportedError("a selection that is an array or has a key in it")
-    return select(rolled, key)
+@method(*FRAMES, *GROUPS)
+def expanding(source: Frame | Grouped, min_periods: Any = 1) -> Moving:
+    """Put a window on each row that reaches back to the first."""
+    span, least = RowSpan(_ALL_ROWS), _least(min_periods)
+    return moving(as_groups(source), kind="Expanding", window=span, min_periods=least)
 
 
-def _reduce_each_window(kind: str) -> Callable[..., Frame]:
-    def reduce(rolled: Rolling, numeric_only: Any = False, *args: Any, **kwargs: Any) -> Frame:
-        require_no_more(args, kwargs)
-        if isinstance(rolled.frame.columns, pd.MultiIndex):
-            raise UnsupportedError("several levels of column labels")
-        positions = numeric_positions(rolled.frame, rolled.value_positions(), numeric_only)
-        if numeric_only and any(rolled.frame.fields[at].dtype.kind == "b" for at in positions):
-            raise UnsupportedError("`numeric_only` with bool columns")
-        groups = numbered(without_negative_zero(rolled) if len(rolled.keys) > 1 else rolled)
-        if rolled.grouping.drop_missing and not all(is_always_filled(k.dtype) for k in rolled.keys):
-            has_group = call(NOT, call(IS_MISSING, Reference(groups.keys[0].name)))
-            groups = sifted(groups, groups.frame, has_group)
-        windows = Windows(replace(groups, frame=by_group(rolled, groups)))
-        how = Reduction("sum" if kind == "count" else kind, rolled.min_periods)
-        fields = []
-        for at in positions:
-            are_whole = rolled.frame.fields[at].dtype.kind != "f"
-            function = partial(_roll_finite, span=rolled.span, how=how)
-            if kind in ("sum", "mean"):
-                function = partial(_roll_totals, span=rolled.span, how=how, are_whole=are_whole)
-            operand = _operand(rolled.frame, at, kind)
-            fields.append(windows.field(DtypeRule(_FLOAT64), function, operand))
-        result = showing(windows.frame(), positions, fields)
-        return without_attrs(result) if fields else result
-
-    return reduce
+def _least(min_periods: Any) -> int:
+    if whole("min_periods", min_periods) < 0:
+        raise bad_argument("min_periods", min_periods)
+    return int(min_periods)
 
 
-for _kind in ("sum", "mean", "min", "max", "count"):
-    method("RollingGroupBy", name=_kind)(_reduce_each_window(_kind))
+def _in_time(grouped: Grouped, on: Any, least: int) -> Moving:
+    """Find the times: the column `on`, or else the row labels."""
+    frame = grouped.frame
+    if on is None and len(frame.index.names) == 1:
+        times = frame.index.level(0)
+    elif type(on) is str and on not in (*grouped.key_names, *frame.index.names):
+        times = frame.fields[grouped.position(on)]
+        grouped = replace(grouped, key_labels=[*grouped.key_labels, on])
+    else:
+        raise UnsupportedError("times that are not the index, or a column other than the keys")
+    if storage_of(times.dtype) is not Storage.TIME or times.dtype.kind not in "mM":
+        raise UnsupportedError(f"a window of time over {times.dtype} values")
+    if grouped.keys:  # pandas also looks at the rows that are in no group.
+        ticks = Reference(times.name)
+        checked = call(CHECKED, ticks, call(HAS_VALUE, ticks), "times that are missing")
+        frame, times = frame.computed(checked, times.dtype)
+        grouped = replace(grouped, frame=frame)
+    return moving(
+        grouped,
+        kind="Rolling",
+        window=None,
+        min_periods=least,
+        times=times,
+        on=on,
+        shows_times=on is not None,
+    )
 
 
-def _operand(frame: Frame, position: int, kind: str) -> Expression:
-    field = frame.fields[position]
-    if kind == "count":
-        return call(CAST, call(NOT, call(IS_MISSING, Reference(field.presence))), _FLOAT64)
-    if number_dtype(field.dtype) is None:
-        with blaming(frame, position):
-            raise UnsupportedError(f"the rolling {kind} of {field.dtype} values")
-    return call(CAST, Reference(field.name), _FLOAT64)
+def _ticks(window: Any, times: Field) -> int:
+    """A day is 24 hours here, whatever the clocks do."""
+    nanoseconds = rehearsed(lambda: pd.tseries.frequencies.to_offset(window).nanos)
+    unit, _ = np.datetime_data(times.dtype.base)
+    ticks, rest = divmod(nanoseconds, int(np.timedelta64(1, unit) // np.timedelta64(1, "ns")))
+    if rest or not 0 < nanoseconds < _ALL_ROWS:
+        raise bad_argument("window", window)
+    return ticks
 
 
-def _roll_finite(partition: Partition, column: Loaded, span: Span, how: Reduction) -> Loaded:
-    """To pandas' windows an infinity is a missing value."""
-    return rolling(partition, finite_only(column), span, how)
+def _reduce(kind: str, rows: Moving, /, numeric_only: Any = False, *, ddof: int = 1) -> Frame:
+    how = Reduction("sum" if kind == "count" else kind, rows.min_periods, ddof=ddof)
+
+    def function(field: Field) -> Callable[..., Loaded]:
+        if kind in ("count", "min", "max", "median"):
+            return partial(rolling, span=rows.window, how=how)
+        return partial(_roll_totals, span=rows.window, how=how, are_whole=field.dtype.kind != "f")
+
+    return reduced(rows, kind, numeric_only, function)
+
+
+def _plain(kind: str, rows: Moving, /, numeric_only: Any = False) -> Frame:
+    return _reduce(kind, rows, numeric_only)
+
+
+def _spread(kind: str, rows: Moving, /, ddof: Any = 1, numeric_only: Any = False) -> Frame:
+    if whole("ddof", ddof) < 0:
+        raise bad_argument("ddof", ddof)
+    return _reduce(kind, rows, numeric_only, ddof=int(ddof))
+
+
+for _kind in ("sum", "mean", "min", "max", "count", "median"):
+    method(*ROLLING, name=_kind)(partial(_plain, _kind))
+for _kind in ("var", "std"):
+    method(*ROLLING, name=_kind)(partial(_spread, _kind))
 
 
 def _roll_totals(
-    partition: Partition, column: Loaded, span: Span, how: Reduction, are_whole: bool
+    partition: Partition,
+    column: FixedColumn,
+    *times: FixedColumn,
+    span: Span,
+    how: Reduction,
+    are_whole: bool,
 ) -> Loaded:
-    """As `_roll_finite`, unless a value would leave a trace in pandas' later windows."""
-    finite = finite_only(column)
-    highest, usual = magnitudes(finite)
-    most = highest * min(span.before + span.after + 1, partition.size)
-    is_exact = are_whole and most <= _EXACT_INTEGERS
-    if np.isinf(most) or (highest > usual * _OUTLIER and not is_exact):
+    """As `rolling`, unless a value would leave a trace in pandas' later windows."""
+    highest, usual = magnitudes(column)
+    length = span.before + span.after + 1 if isinstance(span, RowSpan) else _ALL_ROWS
+    is_sum = how.kind in ("sum", "mean")
+    most = highest * (1 if is_sum else 4 * highest) * min(length + 1, partition.size)
+    is_exact = is_sum and are_whole and most <= _EXACT_INTEGERS
+    is_kept = isinstance(span, RowSpan) and span.before == _ALL_ROWS
+    if not most < np.inf or (highest > usual * _OUTLIER and not (is_exact or is_kept)):
         raise UnsupportedError("a value so large that pandas' sums carry its rounding error along")
-    return rolling(partition, finite, span, how)
+    return rolling(partition, column, *times, span=span, how=how)

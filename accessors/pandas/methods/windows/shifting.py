@@ -1,4 +1,4 @@
-"""The methods that give a row the value of another: `shift`, `diff` and the fills."""
+"""The methods that give a row the value of another: `shift`, `diff`, `pct_change` and the fills."""
 
 from dataclasses import replace
 from functools import cache, partial
@@ -12,12 +12,15 @@ from .....plan.expressions import Reference, call
 from .....plan.interning import Name
 from .....runtime.errors import UnsupportedError
 from .....table.columns.layouts import FixedColumn, Loaded
+from .....table.columns.operands import FLOAT64
 from .....table.scalar.arithmetic import CAST, calculate
-from .....table.scalar.nulls import missing_as_nan
-from .....table.specs import Grouping
+from .....table.scalar.nulls import MISSING_AS_NAN, missing_as_nan
 from .....table.window.partition import Partition
 from .....table.window.positions import fill, moved, shifted_rows
 from ....dispatch.refusals import bad_argument, require_among
+from ...expressions.arithmetic import calculate as calculated
+from ...expressions.assignment import computed
+from ...expressions.terms import Term, mismatch, term_of
 from ...frames.arguments import along_rows, blaming, whole
 from ...frames.boxed import Boxed, marked
 from ...frames.columns import Dtype, Storage, from_pandas, storage_of
@@ -28,6 +31,7 @@ from ...groups.grouped import Grouped
 from ...groups.windowing import Windows, showing, without_attrs
 from ...internals import numbers_of, values_of
 from ...registry import FRAMES, GROUPS, method
+from .moving import as_groups
 
 
 @method(*GROUPS)
@@ -122,6 +126,39 @@ def diff_whole(frame: Frame, periods: Any = 1) -> Frame:
     return replace(windows.frame(), fields=fields)
 
 
+@method(*GROUPS)
+def pct_change(grouped: Grouped, periods: Any = 1, fill_method: Any = None) -> Frame:
+    """Divide each row by the one that is `periods` rows earlier in its group, and subtract 1."""
+    require_among((None,), fill_method=fill_method)
+    periods, positions = whole("periods", periods), grouped.value_positions()
+    if periods == 0 or not positions:
+        raise UnsupportedError("a `periods` of 0, or no column")
+    (windows, rows), changes = _after_finding_rows(grouped, periods), []
+    for position in positions:
+        with blaming(grouped.frame, position):
+            values = _as_floats(term_of(grouped.frame.fields[position]))
+            earlier = Term(Reference(windows.add(moved, values.expression, rows)), values.dtype)
+            changes.append(calculated("-", calculated("/", values, earlier), 1))
+    frame, fields = computed(windows.frame(), *changes)
+    return without_attrs(showing(frame, positions, fields))
+
+
+@method(*FRAMES, name="pct_change")
+def pct_change_whole(frame: Frame, periods: Any = 1, fill_method: Any = None) -> Frame:
+    """Divide each row by the one that is `periods` rows earlier, and subtract 1."""
+    changes = pct_change(_one_group(frame, 0), periods, fill_method)
+    return replace(changes, template=frame.template, columns=frame.columns)
+
+
+def _as_floats(term: Term) -> Term:
+    storage = storage_of(term.dtype)
+    if term.dtype.kind not in "iuf" or storage not in (Storage.NUMPY, Storage.MASKED):
+        raise mismatch("pct_change", term)
+    if storage is Storage.MASKED or term.dtype.kind == "f":
+        return term
+    return Term(call(MISSING_AS_NAN, term.expression), FLOAT64)
+
+
 def _fill_whole(backwards: bool, frame: Frame, /, *, axis: Any = None, limit: Any = None) -> Frame:
     if limit is not None and whole("limit", limit) < 1:
         raise bad_argument("limit", limit)
@@ -139,7 +176,7 @@ def _one_group(frame: Frame, axis: Any) -> Grouped:
         if field.on_host or isinstance(field.dtype, Boxed):
             with blaming(frame, position):
                 raise UnsupportedError(f"moving {field.dtype} values")
-    return Grouped(frame, (), (), Grouping(), as_index=True, observed=True, key_labels=())
+    return as_groups(frame)
 
 
 def _whole_difference(

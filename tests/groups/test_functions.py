@@ -1,0 +1,174 @@
+"""Functions of a group, as one plan."""
+
+import pickle
+import random
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gpuops
+import gpuops.accessors
+from tests.accessors.peer import assert_same
+
+ROWS = 60
+CALLS = []
+
+
+def sample():
+    dice = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "k": dice.choice(["a", "b", "c", "d", None], ROWS),
+            "x": np.where(dice.random(ROWS) < 0.2, np.nan, dice.normal(size=ROWS)),
+            "w": dice.integers(1, 9, ROWS),
+            "small": dice.integers(1, 100, ROWS).astype("int8"),
+            "t": pd.Timestamp("2021-03-27", tz="Europe/Oslo")
+            + pd.to_timedelta(np.arange(ROWS) * 5, "h"),
+        }
+    )
+
+
+def check(call, frame=None):
+    frame = sample() if frame is None else frame
+    want = call(frame.groupby("k"))
+    assert_same(call(frame.gpu.groupby("k")), want, rtol=1e-12)
+    assert_same(call(frame.gpu.lazy().groupby("k")).collect(), want, rtol=1e-12)
+
+
+def z_score(s):
+    return (s - s.mean()) / s.std()
+
+
+def winsorized(s, share=0.1):
+    low, high = s.quantile(share), s.quantile(1 - share)
+    return z_score(s.clip(low, high))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        pytest.param(z_score, marks=pytest.mark.emulated),
+        winsorized,
+        lambda s: s.shift().rolling(3, min_periods=1).mean(),
+        lambda s: s.fillna(s.median()).cumsum() / len(s),
+        lambda s: (s.diff() > 0).cumsum(),
+        lambda s: s > s.ewm(span=3).mean(),
+        lambda s: np.where(s > 0, s.max(), np.sqrt(s.count())),
+        lambda s: s[s > 0].sum(),
+    ],
+)
+def test_transform(function):
+    check(lambda groups: groups["x"].transform(function))
+
+
+def test_transform_of_columns_times_and_arguments():
+    check(lambda groups: groups[["x", "w"]].transform(z_score))
+    check(lambda groups: groups["t"].transform(lambda s: (s - s.min()).dt.days))
+    check(lambda groups: groups["x"].transform(winsorized, share=0.25))
+    check(lambda g: g["x"].transform(lambda s: s.rolling("1D").sum()), sample().set_index("t"))
+
+
+def test_agg_beside_names():
+    spread = lambda s: s.max() - s.min()  # noqa: E731
+    check(lambda groups: groups["x"].agg([spread, "sum", lambda s: s.iloc[-1], np.mean]))
+    check(lambda groups: groups.agg({"w": [len, "max"], "t": spread}))
+    check(lambda groups: groups.agg(a=("w", pd.Series.nunique), b=pd.NamedAgg("x", spread)))
+
+
+@pytest.mark.parametrize(("function", "dtype"), [(len, "int8"), (lambda s: s.sum(), "int64")])
+def test_agg_keeps_the_dtype_of_its_column_if_the_results_fit(function, dtype):
+    check(lambda groups: groups["small"].agg(function))
+    assert sample().gpu.groupby("k")["small"].agg(function).dtype == dtype
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda g: (g.x * g.w).sum() / g.w.sum(),
+        lambda g: np.average(g["w"], weights=g["w"]),
+        lambda g: pd.Series({"n": len(g[g.w > 3]), "x": g.loc[g.w > 3, "x"].mean()}),
+        lambda g: g.x - g.tail(3).w.mean(),
+    ],
+)
+def test_apply(function):
+    check(lambda groups: groups.apply(function))
+
+
+def test_filter():
+    check(lambda groups: groups.filter(lambda g: len(g) > 11))
+    check(lambda groups: groups["x"].filter(lambda s: (s > 1).any()))
+
+
+def appends(s):
+    CALLS.append(len(s))
+    return s.sum()
+
+
+def appends_by_an_alias(s, seen=CALLS):
+    seen += [len(s)]
+    return s.sum()
+
+
+def calls_one_that_appends(s):
+    return appends(s) + 1
+
+
+@pytest.mark.parametrize("function", [appends, appends_by_an_alias, calls_one_that_appends])
+@pytest.mark.parametrize("name", ["agg", "transform", "apply"])
+def test_an_effect_runs_once_for_each_group(function, name):
+    frame = sample()
+    starts = [lambda: frame, lambda: frame.gpu, frame.gpu.lazy]
+    for start in starts:
+        CALLS.clear()
+        with gpuops.options(fallback="allow"):
+            len(getattr(start().groupby("k")["x"], name)(function))
+        assert frame.groupby("k").size().tolist() == CALLS
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda s: s.sum() if len(s) > 1 else 0,
+        lambda s: s.sum() + random.random(),
+        lambda s: s.sum() + np.random.rand(),  # noqa: NPY002
+        lambda s: s.sum() + time.time(),
+        lambda s: s.sum() + pd.Timestamp.now().second,
+        lambda s: s.sample(1).sum(),
+        lambda s: print(s) or s.sum(),
+        lambda s: len(s.name),
+        lambda s: len("%s" % s),  # noqa: UP031
+        lambda s: s.sum() / (len(s) - len(s)),
+    ],
+)
+def test_what_needs_real_values_is_declined_without_a_trace(function, capsys):
+    state = np.random.get_state()[2], random.getstate()  # noqa: NPY002
+    with pytest.raises(gpuops.UnsupportedError):
+        sample().gpu.groupby("k")["x"].agg(function)
+    assert state == (np.random.get_state()[2], random.getstate())  # noqa: NPY002
+    assert not capsys.readouterr().out
+
+
+def test_a_pipeline_keeps_the_variables_of_the_moment_and_can_be_pickled():
+    frame, factor = sample(), 2
+    rows = frame.gpu.lazy().merge(pd.DataFrame({"w": [1, 2, 3], "n": [4, 5, 6]}), how="left")
+    plan = rows.groupby("k").agg(total=("n", lambda s: np.sum(s) * factor))
+    factor = 3  # The merge leaves gaps, so the steps are planned again after this.
+    want = rows.collect().groupby("k").agg(total=("n", "sum")) * 2
+    for each in pickle.loads(pickle.dumps(plan)), plan:
+        assert_same(each.collect(), want)
+
+
+@pytest.mark.host_only
+def test_a_function_takes_no_more_steps_than_the_same_written_out(capsys):
+    rows = sample().assign(k=lambda frame: frame.w).gpu.lazy()
+    groups = rows.groupby("k")["x"]
+    counts = []
+    for plan in (
+        groups.transform(z_score),
+        (rows.x - groups.transform("mean")) / groups.transform("std"),
+    ):
+        plan.explain()
+        counts.append(capsys.readouterr().out.lower().count("aggregate"))
+    assert counts[0] == counts[1] > 0
