@@ -22,17 +22,24 @@ class Case(NamedTuple):
         pandas: Takes a frame, and the module that has `to_numeric`. It serves gpuops too.
         polars: Takes the first column as an expression, and the module.
         cudf: For cuDF, if it has a better way than pandas'.
+        is_in_cudf: Whether it has any.
     """
 
     reads: tuple[str, ...]
     pandas: Expression
     polars: Expression
     cudf: Expression | None = None
+    is_in_cudf: bool = True
 
 
 def _z_score(rows: Any, _: Any) -> Any:
     groups = rows.groupby("key")["x"]
     return (rows.x - groups.transform("mean")) / groups.transform("std")
+
+
+def _in_row_order(windows: Callable[[Any], Any]) -> Expression:
+    """cuDF takes no function here, and gives its windows group after group."""
+    return lambda rows, _: windows(rows).droplevel(0).sort_index()
 
 
 _FIRST_PIECE = Case(
@@ -88,6 +95,54 @@ CASES = {
     "z-score": Case(
         ("x", "key"), _z_score, lambda x, _: (x - x.mean().over("key")) / x.std().over("key")
     ),
+    "z-score lambda": Case(
+        ("x", "key"),
+        lambda rows, _: rows.groupby("key")["x"].transform(lambda s: (s - s.mean()) / s.std()),
+        lambda x, _: (x - x.mean().over("key")) / x.std().over("key"),
+        _z_score,
+    ),
+    "rolling lambda": Case(
+        ("x", "key"),
+        lambda rows, _: rows.groupby("key")["x"].transform(lambda s: s.shift().rolling(7).mean()),
+        lambda x, _: x.shift().rolling_mean(7).over("key"),
+        _in_row_order(
+            lambda rows: rows.groupby("key")["x"].shift().groupby(rows.key).rolling(7).mean()
+        ),
+    ),
+    "rolling std": Case(
+        ("x",), lambda rows, _: rows.x.rolling(100).std(), lambda x, _: x.rolling_std(100)
+    ),
+    "rolling median": Case(
+        ("x",),
+        lambda rows, _: rows.x.rolling(100).median(),
+        lambda x, _: x.rolling_median(100),
+        is_in_cudf=False,
+    ),
+    "time window": Case(
+        ("x", "tick"),
+        lambda rows, _: rows.rolling("1h", on="tick")["x"].mean(),
+        lambda x, _: x.rolling_mean_by("tick", "1h"),
+        lambda rows, _: rows.set_index("tick")["x"].rolling("1h").mean(),
+    ),
+    "time window in groups": Case(
+        ("x", "key", "tick"),
+        lambda rows, _: (
+            rows.set_index("tick").groupby("key")["x"].transform(lambda s: s.rolling("30D").mean())
+        ),
+        lambda x, _: x.rolling_mean_by("tick", "30d").over("key"),
+        _in_row_order(
+            lambda rows: rows.set_index("tick").groupby("key")["x"].rolling("30D").mean()
+        ),
+    ),
+    "ewm": Case(
+        ("x",), lambda rows, _: rows.x.ewm(span=20).mean(), lambda x, _: x.ewm_mean(span=20)
+    ),
+    "ewm in groups": Case(
+        ("x", "key"),
+        lambda rows, _: rows.groupby("key")["x"].transform(lambda s: s.ewm(span=20).mean()),
+        lambda x, _: x.ewm_mean(span=20).over("key"),
+        is_in_cudf=False,
+    ),
 }
 
 
@@ -119,6 +174,9 @@ def make_table(case: Case, rows: int) -> pa.Table:
         "price": lambda: joined(numbers(0, 10**6), ".", numbers(10, 100)),
         "stamp": lambda: joined(times()),
         "time": lambda: times().cast(pa.timestamp("us")),
+        "tick": lambda: pa.array(np.cumsum(random.integers(1, 20, rows)), pa.timestamp("s")).cast(
+            pa.timestamp("us")
+        ),
         "x": lambda: pa.array(random.normal(size=rows)),
         "key": lambda: numbers(0, min(_GROUPS, rows // 100)),
     }

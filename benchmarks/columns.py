@@ -82,7 +82,7 @@ def run_case(name: str, report: harness.Report, flags: Any) -> None:
                 row[column] = "in pandas"
     with report.attempt(row, "polars"):
         row["polars"] = time_polars(case, table, want, flags.seconds)
-    if flags.cudf_site:
+    if flags.cudf_site and case.is_in_cudf:
         with report.attempt(row, "cudf"):
             row["cudf"] = time_cudf(flags.cudf_site.resolve(), name, table, want, flags.seconds)
     ratios = {title: harness.speedup(row, ours, [peer]) for title, (ours, peer) in RATIOS.items()}

@@ -80,7 +80,7 @@ def test_error_mode_hands_nothing_over():
     frame = with_row(k=[2, 1])
     with pytest.raises(gpuops.UnsupportedError, match=r"DataFrame\.kurt"):
         frame.gpu.kurt()
-    with pytest.raises(gpuops.UnsupportedError, match="Python function"):
+    with pytest.raises(gpuops.UnsupportedError, match="may have an effect"):
         frame.gpu.groupby("k").agg(lambda s: pytest.fail("the function ran"))
 
 

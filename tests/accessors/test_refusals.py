@@ -34,9 +34,9 @@ WIDE_DECIMALS = pa.table({"d": pa.array([2, 1], pa.decimal256(40))})
             "`method='spearman'`",
         ),
         (
-            lambda: NUMBERS.gpu.groupby("k").rolling(2, closed="left"),
+            lambda: NUMBERS.gpu.groupby("k").rolling(2, win_type="boxcar"),
             "DataFrameGroupBy.rolling",
-            "`closed='left'`",
+            "`win_type='boxcar'`",
         ),
         (
             lambda: NUMBERS.gpu.groupby("k").nth(0, dropna="any"),

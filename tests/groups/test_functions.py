@@ -56,7 +56,7 @@ def winsorized(s, share=0.1):
         lambda s: (s.diff() > 0).cumsum(),
         lambda s: s > s.ewm(span=3).mean(),
         lambda s: np.where(s > 0, s.max(), np.sqrt(s.count())),
-        lambda s: s[s > 0].sum(),
+        lambda s: s[s > 0].sum() * np.sqrt(252),
     ],
 )
 def test_transform(function):

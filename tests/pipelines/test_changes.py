@@ -194,7 +194,7 @@ def test_counts_can_be_written_to(sort):
     assert counts.min() == -1
 
 
-@pytest.mark.parametrize("value", [lambda q: q.v.ewm(2).mean(), lambda q: q.v % q.v + 1 + 1])
+@pytest.mark.parametrize("value", [lambda q: q.v.ewm(2).sum(), lambda q: q.v % q.v + 1 + 1])
 def test_a_step_in_pandas_leaves_no_rows_to_the_garbage_collector(value):
     pytest.importorskip("tblib.pickling_support").install()  # as Dask does
     values = np.arange(1000)

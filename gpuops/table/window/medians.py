@@ -143,7 +143,7 @@ def _finite(value: float) -> float:
 @device
 def _start_searches(position: int, bounds: Bounds, counts: Items, searches: _Searches) -> None:
     first, end = bounds.window(position)
-    count = np.int64(counts[end]) - np.int64(counts[first])
+    count = counts[end] - counts[first]
     for side in range(2):  # Without a value any row will do.
         at = 2 * position + side
         searches.firsts[at] = choose(count > 0, first, position)
@@ -173,5 +173,5 @@ def _finish_searches(
     position: int, bounds: Bounds, counts: Items, found: Items, least: int, out: Items
 ) -> None:
     first, end = bounds.window(position)
-    count = np.int64(counts[end]) - np.int64(counts[first])
+    count = counts[end] - counts[first]
     out[position] = _between(found[2 * position], found[2 * position + 1], count, least)

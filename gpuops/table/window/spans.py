@@ -11,7 +11,7 @@ import numpy as np
 from ...device import unchecked
 from ...device.hash_table import id_dtype
 from ...runtime.errors import UnsupportedError
-from ...runtime.language.core import Items, choose, device, struct
+from ...runtime.language.core import Items, Scalar, choose, device, struct
 from ...runtime.launch.kernels import for_each
 from ...runtime.threads.pool import Chunks
 from ...thread.iterators import Counting
@@ -108,7 +108,7 @@ class _ByTime:
     ticks: Items
     length: int
 
-    def window(self, position: int) -> tuple[int, int]:
+    def window(self, position: int) -> tuple[Scalar, Scalar]:
         return np.int64(self.firsts[position]), np.int64(self.stops[position])
 
     def block(self, position: int) -> int:
@@ -120,7 +120,7 @@ class _Search:
     layout: Layout
     ticks: Items
 
-    def is_beyond(self, earlier: int, position: int, reach: np.uint64) -> bool:
+    def is_beyond(self, earlier: int, position: int, reach: np.uint64) -> Scalar:
         """Without a sign, the difference of any two times fits."""
         return np.uint64(self.ticks[position]) - np.uint64(self.ticks[earlier]) > reach
 
@@ -149,5 +149,5 @@ def _find_firsts(
         while search.is_beyond(first, position, reach):
             first += 1
         out[position] = first
-        longest = max(longest, position + 1 - first)
+        longest = max(longest, np.int64(position + 1 - first))
     lengths[stretch] = longest

@@ -18,6 +18,7 @@ from .....table.columns.operands import FLOAT64, INT64
 from ...expressions.comparison import compare
 from ...expressions.terms import Term, mismatch
 from ...expressions.values import choices, numeric
+from ...expressions.values.examples import rehearsed
 from ...expressions.values.pure import PLAIN_INSTRUCTIONS, Dialect, FrozenFunction, as_pure
 from .operands import checked
 from .reductions import REDUCTIONS
@@ -117,14 +118,15 @@ def _round(value: Any, digits: Any = None) -> Any:
 def _ufunc(function: np.ufunc, *inputs: Any) -> Any:
     rows = next((each for each in inputs if isinstance(each, Column)), None)
     values = [each for each in inputs if isinstance(each, Value)]
-    if any(each._term.dtype not in (FLOAT64, INT64) for each in values) or not (
-        rows is not None or values
-    ):
-        raise UnsupportedError(f"`np.{function.__name__}` of constants or narrow values")
+    if rows is None and not values:
+        return rehearsed(function, *inputs).item()
+    for each in values:
+        _require_wide(function.__name__, each._term)
     if rows is None:
         terms = (each._term if isinstance(each, Value) else each for each in inputs)
         return Value(values[0]._tracer, numeric.ufunc(function, *terms))
-    _require_wide(function.__name__, rows, values)
+    if values:
+        _require_wide(function.__name__, rows._term)
     term = numeric.ufunc(function, *map(rows._operand, inputs))
     return replace(rows, _term=term, _name=rows._shared_name(*inputs))
 
@@ -141,9 +143,9 @@ def _where(condition: Any, *values: Any) -> Array:
     return Array(term)
 
 
-def _require_wide(name: str, rows: Column, values: Sequence[Value]) -> None:
-    if values and rows._term.dtype not in (FLOAT64, INT64):
-        raise mismatch(f"np.{name}", rows._term, values[0]._term)
+def _require_wide(name: str, term: Term) -> None:
+    if term.dtype not in (FLOAT64, INT64):
+        raise mismatch(f"np.{name}", term)
 
 
 def _series(name: str, rows: Any) -> Column:
@@ -163,8 +165,8 @@ def _spread(name: str) -> Callable[..., Any]:
 
 def _average(rows: Any, *, weights: Any) -> Value:
     rows, weights = (_series("average", each) for each in (rows, weights))
-    if not all(each._term.dtype in (FLOAT64, INT64) for each in (rows, weights)):
-        raise mismatch("np.average", rows._term, weights._term)
+    _require_wide("average", rows._term)
+    _require_wide("average", weights._term)
     floats = weights.astype("float64")
     total = floats.sum(skipna=False)
     total._term = checked(total._term, compare("!=", total._term, 0), "weights that sum to zero")
@@ -172,8 +174,7 @@ def _average(rows: Any, *, weights: Any) -> Value:
 
 
 def _median(rows: Any) -> Value:
-    if _series("median", rows)._term.dtype not in (FLOAT64, INT64):
-        raise mismatch("np.median", rows._term)
+    _require_wide("median", _series("median", rows)._term)
     return rows.median(skipna=False)
 
 
@@ -213,7 +214,7 @@ _KNOWN = [
     *((getattr(pd.Series, name), _by_method(name)) for name in REDUCTIONS),
 ]
 # By identity, since a function may read values that cannot be hashed.
-_MEANINGS = {id(known): meaning for known, meaning in _KNOWN}
+_MEANINGS: dict[int, Any] = {id(known): meaning for known, meaning in _KNOWN}
 _OF_GROUPS = Dialect(
     f"{PLAIN_INSTRUCTIONS}|{_INSTRUCTIONS}",
     r"[^_].*",

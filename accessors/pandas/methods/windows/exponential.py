@@ -73,8 +73,13 @@ def mean(rows: Moving, numeric_only: Any = False) -> Frame:
 
 
 def _spread(name: str, rows: Moving, /, bias: Any = False, numeric_only: Any = False) -> Frame:
-    options = {"least": rows.min_periods, "is_biased": switch("bias", bias), "root": name == "std"}
-    function = partial(_exponential_variance, decay=rows.window, **options)
+    function = partial(
+        _exponential_variance,
+        decay=rows.window,
+        least=rows.min_periods,
+        is_biased=switch("bias", bias),
+        root=name == "std",
+    )
     return reduced(rows, name, numeric_only, lambda _: function)
 
 

@@ -149,7 +149,7 @@ def _with_times(
     ):
         raise UnsupportedError("`on` beside row labels that may repeat, or be the same times")
     assert frame.columns is not None
-    own = frame.columns.get_loc(rows.on)
+    own = list(frame.columns).index(rows.on)
     chosen = list(frame.columns if rows.selection is None else rows.selection)
     before = chosen[: chosen.index(rows.on)] if rows.on in chosen else chosen
     at = sum(frame.columns[each] in before for each in positions)

@@ -110,8 +110,8 @@ def _in_time(grouped: Grouped, on: Any, least: int) -> Moving:
 def _ticks(window: Any, times: Field) -> int:
     """A day is 24 hours here, whatever the clocks do."""
     nanoseconds = rehearsed(lambda: pd.tseries.frequencies.to_offset(window).nanos)
-    unit, _ = np.datetime_data(times.dtype.base)
-    ticks, rest = divmod(nanoseconds, int(np.timedelta64(1, unit) // np.timedelta64(1, "ns")))
+    tick = np.ones(1, f"m8[{np.datetime_data(times.dtype.base)[0]}]").astype("m8[ns]")
+    ticks, rest = divmod(nanoseconds, tick.item())
     if rest or not 0 < nanoseconds < _ALL_ROWS:
         raise bad_argument("window", window)
     return ticks
