@@ -17,6 +17,7 @@ from ....table.scalar.logic import invert
 from ..internals import mask_of, numbers_of, ticks_of
 from . import quirks
 from .boxed import BoxedArrow, marked
+from .repeats import distinct_objects, shared_objects
 
 # A NumPy or extension array, and a NumPy or extension dtype.
 Values = Any
@@ -166,8 +167,10 @@ def python_strings(values: Any) -> pa.Array | pa.ChunkedArray:
         raise refusal
     # If all are missing, only the dtype tells that they are strings.
     known = pa.string() if isinstance(getattr(values, "dtype", None), pd.StringDtype) else None
+    found = None if isinstance(objects, list) else distinct_objects(objects)
     try:
-        strings = pa.array(objects, known, from_pandas=True)
+        strings = pa.array(objects[found[0]] if found else objects, known, from_pandas=True)
+        strings = strings.take(found[1]) if found else strings
     except (UnicodeEncodeError, OverflowError, pa.ArrowInvalid, pa.ArrowTypeError) as error:
         raise refusal from error
     if strings.type != pa.string():
@@ -201,7 +204,7 @@ def _as_objects(column: StringColumn) -> np.ndarray:
     if isinstance(column, CodedStrings):
         objects = _as_objects(column.words())[np.asarray(column.codes)]
     else:
-        objects = to_arrow(column, pa.large_string()).to_numpy()
+        objects = shared_objects(to_arrow(column, pa.large_string()).chunk(0))
     if column.validity is not None:
         objects[~np.asarray(column.validity)] = np.nan
     return objects

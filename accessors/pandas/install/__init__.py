@@ -3,7 +3,7 @@
 The classes stay pandas', every call runs at once, and its result is a real pandas object.
 """
 
-from . import files, frames, masks, patches
+from . import files, frames, masks, objects, patches
 
 
 def install() -> None:
@@ -15,6 +15,7 @@ def install() -> None:
         if patches.begin():
             frames.patch()
             masks.patch()
+            objects.patch()
             files.patch()
 
 

@@ -12,7 +12,8 @@ from ...dispatch.thresholds import FEWEST_ROWS
 from .. import internals
 from ..gains import gaining_rows
 from ..registry import METHODS
-from . import groups, patches, splits
+from . import groups, objects, patches, splits
+from .attempts import DECLINED
 from .calls import loaded, offer, refuse
 from .wrappers import Route, Unfinished, patch_function, patch_method
 
@@ -65,6 +66,8 @@ def _patch_member(home: type, prefix: str, name: str, fewest: float) -> None:
 
     def native(namespace: Any, /, *args: Any, **kwargs: Any) -> Any:
         series, path = internals.series_behind(namespace), f"{prefix}.{name}"
+        if (result := objects.string_method(series, name, *args, **kwargs)) is not DECLINED:
+            return result
         accessor = _accessor(series, path)
         if splits.can_wait(series, path, kwargs):
             return splits.deferred(series, path, args, kwargs)
