@@ -2,11 +2,13 @@
 
 import argparse
 import importlib.metadata
+import math
 import os
 import platform
 import sys
+from collections.abc import Sequence
 
-from .runtime import cache, options
+from .runtime import cache, options, start_up
 from .runtime.errors import NoGpuError
 from .runtime.launch import bandwidths, driver
 from .runtime.threads.pool import thread_count
@@ -25,7 +27,7 @@ _SHARED_KILOBYTES = {
 _USUAL_CAPABILITY = "9.0"
 
 
-def run(command: list[str], *, module: bool, profile: bool) -> None:
+def run(command: Sequence[str], *, module: bool, profile: bool) -> None:
     """Run an unchanged pandas script, or a module, with gpuops installed into pandas."""
     from .accessors.pandas.install.running import run_program
 
@@ -66,11 +68,21 @@ def _describe_bandwidths(*, has_gpu: bool) -> str:
     return "; ".join(f"{name} {speed / 1e9:,.1f} GB/s" for name, speed in figures.items())
 
 
-def warmup(capability: str | None = None) -> None:
-    """Compile the kernels of everyday calls into the cache, for the CPU and for a GPU."""
+def warmup(
+    capability: str | None = None, command: Sequence[str] = (), module: bool = False
+) -> None:
+    """Compile the kernels of everyday calls into the cache, or run a script and compile its own."""
     from .accessors.warmup import fill_cache
 
     cache.prepare()
+    if command:
+        if capability:
+            raise ValueError("a script compiles for this machine, and takes no --capability")
+        os.environ["GPUOPS_COMPILE"] = "now"  # for all its threads
+        start_up.forgo(math.inf)
+        run(command, module=module, profile=False)
+        print(f"{options.cache_dir()} ({cache.describe()})")
+        return
     shared_kilobytes = 0
     if options.backend() != "cpu" and (capability or driver.why_no_gpu()):
         capability = capability or _USUAL_CAPABILITY
@@ -87,10 +99,12 @@ def main() -> None:
     commands = parser.add_subparsers(required=True)
     for command in (run, info, warmup):
         commands.add_parser(command.__name__, help=command.__doc__).set_defaults(run=command)
-    running = commands.choices["run"]
-    running.add_argument("--profile", action="store_true", help="print its lines by time")
-    running.add_argument("-m", dest="module", action="store_true", help="the script is a module")
-    running.add_argument("command", nargs=argparse.REMAINDER, help="the script and its arguments")
+    commands.choices["run"].add_argument(
+        "--profile", action="store_true", help="print its lines by time"
+    )
+    for each in commands.choices["run"], commands.choices["warmup"]:
+        each.add_argument("-m", dest="module", action="store_true", help="the script is a module")
+        each.add_argument("command", nargs=argparse.REMAINDER, help="a script and its arguments")
     commands.choices["warmup"].add_argument(
         "--capability",
         choices=_SHARED_KILOBYTES,

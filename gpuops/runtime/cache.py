@@ -42,6 +42,8 @@ def _look_up(path: Path) -> bytes | None:
 def _build_entry(path: Path, build: Callable[[], bytes]) -> bytes:
     limit = options.cache_limit()
     start_up.charge(start_up.COMPILE_SECONDS)
+    if options.compile() == "never":
+        start_up.refuse_kernel()
     with trace.timed("compiling"), _room_to_recurse():
         try:
             entry = _BUILT + build()

@@ -13,7 +13,11 @@ import platformdirs
 
 from .capacity import cores
 
-_CHOICES = {"backend": ("auto", "cuda", "cpu"), "fallback": ("allow", "error")}
+_CHOICES = {
+    "backend": ("auto", "cuda", "cpu"),
+    "fallback": ("allow", "error"),
+    "compile": ("auto", "now", "never"),
+}
 _SIZE = re.compile(r"(?P<number>\d+(\.\d*)?(e\+?\d\d?)?) *((?P<prefix>[kmgt])(?P<binary>i)?)?b?")
 _CACHE_LIMIT = "500MB"
 _VARIABLES = {
@@ -30,6 +34,7 @@ def options(
     *,
     backend: str | None = None,
     fallback: str | None = None,
+    compile: str | None = None,
     cache_dir: str | os.PathLike[str] | None = None,
     cache_limit: float | str | None = None,
     device_memory_limit: float | str | None = None,
@@ -40,6 +45,8 @@ def options(
     Args:
         backend: "auto" (whichever is faster for each call), "cuda" or "cpu".
         fallback: "allow", or "error" to raise UnsupportedError instead of calling pandas.
+        compile: When a kernel that is not in the cache is compiled: "now", "never", or "auto",
+            which is "now" except in the first run of a program under `install`.
         cache_dir: Where compiled kernels are kept.
         cache_limit: The most room that they take there, as bytes or as text such as "500MB".
         device_memory_limit: The most GPU memory to use, as bytes or as text such as "4GB".
@@ -52,7 +59,7 @@ def options(
     if cpu_threads is not None:
         _as_count(str(cpu_threads), spelled="cpu_threads")
     given: dict[str, object] = {"backend": backend, "fallback": fallback, "cache_dir": cache_dir}
-    given |= {**sizes, "cpu_threads": cpu_threads}
+    given |= {**sizes, "compile": compile, "cpu_threads": cpu_threads}
     changes = {name: str(value) for name, value in given.items() if value is not None}
     for name in changes.keys() & _CHOICES.keys():
         _check(name, changes[name], spelled=name)
@@ -76,6 +83,11 @@ def backend() -> str:
 def fallback() -> str:
     """Return "allow" or "error"."""
     return _choice("fallback")
+
+
+def compile() -> str:
+    """Return "auto", "now" or "never"."""
+    return _choice("compile")
 
 
 def cache_dir() -> Path:

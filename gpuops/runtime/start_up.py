@@ -9,6 +9,7 @@ import contextlib
 import time
 from collections.abc import Iterator
 from contextvars import ContextVar
+from typing import NoReturn
 
 LOAD_SECONDS = 0.15  # Importing LLVM and starting the threads.
 COMPILE_SECONDS = 1.5  # Importing Numba, and the kernels of a typical call.
@@ -17,6 +18,7 @@ CUDA_SECONDS = 1.5  # Importing CuPy and making a context.
 _WORTH_ANY_KERNEL = 0.02
 
 _forgone = 0.0
+_refused = 0
 _saving: ContextVar[float] = ContextVar("saving", default=_WORTH_ANY_KERNEL)
 _last_price: dict[object, float] = {}
 
@@ -27,6 +29,25 @@ class NotYetError(Exception):
     def __init__(self, price: float) -> None:
         super().__init__("too little work so far to pay for loading or compiling its kernels")
         self.price = price
+
+
+class NotCompiledError(NotYetError):
+    """A kernel is not in the cache, and the options forbid compiling it."""
+
+    def __str__(self) -> str:
+        return "its kernels are not compiled yet"
+
+
+def refuse_kernel() -> NoReturn:
+    """Count a kernel that may not be compiled, and raise NotCompiledError."""
+    global _refused
+    _refused += 1
+    raise NotCompiledError(0)
+
+
+def refused_kernels() -> int:
+    """Return how often that has happened in this process."""
+    return _refused
 
 
 def is_covered(price: float, saved: float) -> bool:
@@ -50,6 +71,8 @@ def saving(seconds: float, kind: object) -> Iterator[None]:
     try:
         charge(_last_price.get(kind, 0))
         yield
+    except NotCompiledError:
+        raise
     except NotYetError as refusal:
         _last_price[kind] = refusal.price
         forgo(max(seconds, 0) + time.perf_counter() - began)

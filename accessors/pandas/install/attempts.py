@@ -1,7 +1,8 @@
 """One try at answering a plain pandas call natively."""
 
+import contextlib
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
@@ -13,10 +14,22 @@ from ...dispatch.dispatcher import DeclinedError, offering
 from .. import internals
 
 DECLINED: Any = object()
+is_rehearsal: ContextVar[bool] = ContextVar("is_rehearsal", default=False)
 
 _MOST_ADDED_BLOCKS = 24
 # During an attempt, the modules that have warned.
 _heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
+
+
+@contextlib.contextmanager
+def rehearsing() -> Iterator[None]:
+    """Mark the attempts in the block as made only for their kernels. They write no file."""
+    token = is_rehearsal.set(True)
+    try:
+        with options.options(compile="now"):
+            yield
+    finally:
+        is_rehearsal.reset(token)
 
 
 def is_attempting() -> bool:

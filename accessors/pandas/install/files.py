@@ -13,11 +13,13 @@ import pandas as pd
 from ....runtime.errors import UnsupportedError
 from ...dispatch.thresholds import FEWEST_ROWS
 from . import patches
+from .attempts import is_rehearsal
 from .calls import loaded, offer
 from .wrappers import Route, patch_function, patch_method
 
 _FEWEST_BYTES = 16 << 20  # pandas reads less in the time that it takes to load our readers.
 _ROW_BYTES = {"read_csv": 100, "read_parquet": 20}  # as a guess, for a profile
+_REHEARSED_ROWS = 1 << 20
 _FEWEST_CELLS = {"to_csv": 4 * FEWEST_ROWS, "to_parquet": 40 * FEWEST_ROWS}
 
 
@@ -78,10 +80,14 @@ def _write(name: str, signature: inspect.Signature, obj: Any, /, *args: Any, **k
             raise UnsupportedError("labels other than strings, of which pyarrow may warn")
         if options.get("partition_cols") is not None:
             _require_plain_keys(obj, options["partition_cols"])
+        rows = obj
+        if is_rehearsal.get():
+            rows, path = obj.iloc[:_REHEARSED_ROWS], None
+            options.pop("partition_cols", None)
         if name == "to_csv":
-            return loaded("output.csv_file").to_csv(obj, path, **options)
+            return loaded("output.csv_file").to_csv(rows, path, **options)
         loaded("output.parquet").require_known(options)
-        return loaded("output.parquet").to_parquet(obj, path, **options)
+        return loaded("output.parquet").to_parquet(rows, path, **options)
 
     return offer(name, len(obj), native)
 

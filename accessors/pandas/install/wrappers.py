@@ -16,6 +16,7 @@ from .. import internals
 from . import patches
 from .attempts import DECLINED, attempt, is_attempting
 from .calls import loaded
+from .first_runs import without_waiting
 
 RELAY = "<gpuops>"  # the name of the frame that calls pandas for a wrapper
 
@@ -74,7 +75,10 @@ def wrapped(original: Callable[..., Any], route: Route) -> Callable[..., Any]:
             if rows is None or not _is_users(caller, route.is_inner):
                 return _relay_for(caller)(original, args, kwargs)
             with trace.call(route.name, rows):
-                result = attempt(route.native, args, kwargs)
+                line: Any = _beyond_pandas(caller)
+                result = without_waiting(
+                    functools.partial(attempt, route.native, args, kwargs), line
+                )
                 if result is DECLINED:
                     return _relay_for(caller)(original, args, kwargs)
                 if type(result) is not Unfinished:
