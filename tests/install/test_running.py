@@ -19,7 +19,7 @@ df = pd.DataFrame({"a": [2, 1], "z": [1j, 2j]})
 print(__name__, sys.argv[1:], df.sort_values("a").a.tolist(), hasattr(pd.cut, "__wrapped__"))
 if "slow" in sys.argv:
     df.sort_values("z", key=lambda z: time.sleep(0.3) or z)
-    for _ in range(500): df[["a"]].mode()
+    for _ in range(3000): df.to_dict()
 if "fail" in sys.argv:
     raise ValueError("its own")
 sys.exit(3)
@@ -65,7 +65,7 @@ def test_profile(command):
     report = command("run", "--profile", "job/etl.py", "slow").stderr
     assert "etl.py:7  df.sort_values" in report
     assert "DataFrame.sort_values: a function or an iterator" in report
-    assert "mode: no native version" in report
+    assert "to_dict: no native version" in report
 
 
 def test_notebook(capsys, monkeypatch, tmp_path):
