@@ -195,8 +195,10 @@ def read_ahead(
     """
     names = sorted(tasks, key=reader.effort, reverse=True)
     pieces = reader.pieces(names, pruning)
-    feeder = Workers(1, "gpuops-scan")
-    decoders = Workers(reader.decoding_threads, "gpuops-decode")
+    # With nothing to read ahead, threads would only take time to start and to wake.
+    is_long = reader.size is None or reader.size > PIECE_ROWS or reader.decoding_threads > 1
+    feeder = Workers(int(is_long), "gpuops-scan")
+    decoders = Workers(reader.decoding_threads * is_long, "gpuops-decode")
     workers = Workers(thread_count(), "gpuops-read")
     most_jobs = _JOBS_A_THREAD * thread_count()
 

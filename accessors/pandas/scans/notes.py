@@ -14,6 +14,7 @@ from ....io.arrow_columns import is_bytes, plain_type
 from ....io.reader import Reader
 from ..frames.columns import Dtype, Storage, is_dtype_name, storage_of, with_numbers
 from ..frames.row_labels import level_values
+from ..frames.templates import remembered
 
 _UNNAMED_LEVEL = re.compile(r"__index_level_\d+__")
 
@@ -57,8 +58,6 @@ def template_of(
     strays = {name for name in noted if _UNNAMED_LEVEL.fullmatch(name) and not noted[name]["name"]}
     columns = [name for name in names if name not in levels and name not in strays]
 
-    mapper = _nullable_dtypes().get if dtype_backend else None
-
     def converted(names: Sequence[str]) -> pd.DataFrame:
         plain = pa.schema({name: _convertible(types[name]) for name in (*names, *levels)})
         if notes or noted:
@@ -66,7 +65,7 @@ def template_of(
             own = [noted[name] for name in plain.names if name in noted]
             changed = (notes or {}) | {"index_columns": stored, "columns": own}
             plain = plain.with_metadata({"pandas": json.dumps(changed)})
-        return pa.Table.from_batches([], plain).to_pandas(types_mapper=mapper)
+        return _in_pandas(plain, is_nullable=bool(dtype_backend))
 
     # pyarrow takes long over each column, so one stands for all that are alike.
     firsts: dict[Hashable, str] = {}
@@ -90,6 +89,18 @@ def template_of(
     }
     dtypes |= {x: _widened(reader, x, dtypes[x]) for x in reader.widened if x in dtypes}
     return Template(frame, labels, columns, levels, list(frame.index.names), dtypes, spans)
+
+
+def _in_pandas(schema: pa.Schema, *, is_nullable: bool) -> pd.DataFrame:
+    def convert() -> pd.DataFrame:
+        mapper = _nullable_dtypes().get if is_nullable else None
+        return pa.Table.from_batches([], schema).to_pandas(types_mapper=mapper)
+
+    if any(isinstance(each, pa.BaseExtensionType) for each in schema.types):
+        return convert()
+    options = map(pd.get_option, ("future.infer_string", "mode.string_storage"))
+    key = "scan", schema.serialize().to_pybytes(), is_nullable, *options
+    return remembered(key, convert).copy(deep=False)
 
 
 def _nullable_dtypes() -> dict[pa.DataType, Dtype]:

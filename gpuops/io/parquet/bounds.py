@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -39,6 +40,25 @@ def bounds_of(statistics: pq.Statistics | None, kind: pa.DataType, writer: str |
         return (lowest, highest) if lowest <= highest else UNKNOWN  # A NaN spoils both.
     except (ValueError, TypeError, ArithmeticError):  # such as text that is cut inside a character
         return UNKNOWN
+
+
+def is_signed_integer(physical: str, kind: pa.DataType) -> bool:
+    """Whether values are stored as integers that mean the same in Arrow, and sort by their sign."""
+    types = pa.types
+    is_time = types.is_temporal(kind) and kind != pa.date64()
+    is_number = types.is_signed_integer(kind) or types.is_decimal(kind)
+    return physical in ("INT32", "INT64") and (is_time or is_number)
+
+
+def scaled(bounds: list[Bounds], kind: pa.DataType) -> list[Bounds]:
+    """Return stored integers as the decimals that they stand for, if they do."""
+    if not pa.types.is_decimal(kind):
+        return bounds
+    unit = f"e{-kind.scale}"
+    return [
+        UNKNOWN if low is None else (Decimal(f"{low}{unit}"), Decimal(f"{high}{unit}"))
+        for low, high in bounds
+    ]
 
 
 def as_arrays(bounds: Sequence[Bounds], stored: pa.DataType, kind: pa.DataType) -> list[pa.Array]:

@@ -17,7 +17,7 @@ from ..arrow_columns import is_bytes
 from ..paths import encoded
 from ..reader import Target, naming
 from . import headers
-from .bounds import Bounds, bounds_of
+from .bounds import UNKNOWN, Bounds, bounds_of, is_signed_integer, scaled
 from .chunk_table import ENCODINGS, NULLS, ChunkTable, read_tail
 from .stored_types import Decoding, Leaf, decoding_of
 
@@ -156,9 +156,15 @@ class ParquetFile:
 
     def bounds(self, groups: Sequence[int], name: str) -> list[Bounds]:
         """Return the lowest and the highest value of a column in each of these row groups."""
-        kind = self.schema.field(name).type if name in self else pa.null()
-        writer = self._footer.created_by
-        return [bounds_of(each, kind, writer) for each in self._statistics(groups, name)]
+        leaf = self._flat.get(name)
+        if leaf is None or not self._table.has_readable_statistics(leaf):
+            return [UNKNOWN] * len(groups)
+        kind, writer = self.schema.field(name).type, self._footer.created_by
+        if is_signed_integer(self._footer.schema.column(leaf).physical_type, kind):
+            return scaled(self._table.integer_bounds(leaf, groups), kind)
+        if not self._has_sound_chunks:
+            return [UNKNOWN] * len(groups)
+        return [bounds_of(self._groups[at].column(leaf).statistics, kind, writer) for at in groups]
 
     def stored_width(self, name: str) -> float:
         """Return a flat column's bytes a row in the first row group, encoded but not compressed."""
@@ -192,16 +198,6 @@ class ParquetFile:
         except (OSError, pa.ArrowException) as error:
             return "page header" in str(error)
         return True
-
-    def _statistics(self, groups: Sequence[int], name: str) -> list[Any]:
-        leaf = self._flat.get(name)
-        if (
-            leaf is None
-            or not self._table.has_readable_statistics(leaf)
-            or not self._has_sound_chunks
-        ):
-            return [None] * len(groups)
-        return [self._groups[at].column(leaf).statistics for at in groups]
 
     def _leaves_of(self, names: Sequence[str]) -> list[int]:
         return [at for name in names for at in self._leaves[name]]

@@ -25,7 +25,7 @@ def read_header(data: Items, at: Scalar, end: Scalar, fields: Items) -> Scalar:
 class _Fields:
     fields: Items
 
-    def __call__(self, path: int, kind: int, value: int) -> None:
+    def __call__(self, path: int, kind: int, value: int, _: int) -> None:
         outer, number = path >> 8, path & 255
         if kind == STRUCT and outer == 0 and number <= INNER:
             self.fields[INNER] = number

@@ -13,10 +13,11 @@ _DEEPEST = 8  # so that a path fits a word
 
 @device
 def walk(data: Items, at: Scalar, end: Scalar, visit: Any) -> Scalar:
-    """Call `visit(path, kind, value)` for each field and list item. Return the end, or -1.
+    """Call `visit(path, kind, value, stop)` for each field and list item. Return the end, or -1.
 
     A path has a byte for the number of each field on the way, the innermost lowest. A struct is
     visited before its fields. The value of bytes is their length, and that of a bool 0 or 1.
+    `stop` is where the value ends, which may be past `end`.
     """
     # For each open struct: its latest field's path, and the kind and number of list items left.
     paths, kinds = local_array(_DEEPEST, np.int64), local_array(_DEEPEST, np.int64)
@@ -61,7 +62,7 @@ def walk(data: Items, at: Scalar, end: Scalar, visit: Any) -> Scalar:
             at += 1 if kind == BYTE else 8
         elif kind > FALSE:  # Parquet has no maps, and no lists of lists.
             return np.int64(-1)
-        visit(path, kind, value)
+        visit(path, kind, value, at)
     return at
 
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from ...device.unchecked import backend
 from ...runtime import options
+from ...runtime.language.arrays import address_of
 from ...runtime.language.core import static
 from ...runtime.memory.gpu import SideStreams
 from ...runtime.memory.spaces import HOST, Array, Space, absent, space_of, to_host
@@ -34,7 +35,8 @@ _FAULTS = {
 # Strings stay codes if a batch's dictionaries have at most this many entries and bytes together,
 # and at most one entry for this many rows.
 _CODED_ENTRIES, _CODED_BYTES, _ROWS_AN_ENTRY = 1 << 16, 1 << 22, 4
-_FEW_ENTRIES = 32  # Python ranks these in less time than it takes to call pyarrow.
+# So few always stay codes, for a join may repeat them. Python ranks them faster than pyarrow.
+_FEW_ENTRIES = 32
 _ALIGNMENT = 16
 
 
@@ -80,7 +82,7 @@ def _codebooks(fetched: Fetched) -> dict[int, Codebook]:
     nbytes = np.bincount(pages[:, t.COLUMN], pages[:, t.PLAIN_SIZE], len(columns))
     is_worthwhile = np.array([each.is_categorical for each in fetched.batch.decodings]) | (
         (entries > 0)
-        & (entries <= min(_CODED_ENTRIES, fetched.batch.size // _ROWS_AN_ENTRY))
+        & (entries <= min(_CODED_ENTRIES, max(fetched.batch.size // _ROWS_AN_ENTRY, _FEW_ENTRIES)))
         & (nbytes <= _CODED_BYTES)
     )
     has_only_codes = ~chunks[:, :, [headers.FAULT, headers.HAS_PLAIN_VALUES]].any(axis=(1, 2))
@@ -189,7 +191,7 @@ def _place(pages: np.ndarray, columns: np.ndarray, space: Space) -> Array:
 def _address(array: Array | None) -> int:
     if array is None:
         return 0
-    return array.ctypes.data if isinstance(array, np.ndarray) else array.address
+    return address_of(array) if isinstance(array, np.ndarray) else array.address
 
 
 def _strings(bounds: Array, validity: Array | None) -> StringColumn:

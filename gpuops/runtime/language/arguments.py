@@ -9,9 +9,9 @@ import numpy as np
 
 from ..errors import ConstantsNeededError
 from . import closures
-from .arrays import Absent, DeviceArray
+from .arrays import Absent, DeviceArray, address_of
 from .core import STRUCT_FIELDS, static
-from .fingerprint import code_of
+from .fingerprint import code_of, is_fixed
 
 # A description is None, the name of a scalar type, or a tuple that starts with one of these.
 ARRAY, TUPLE, STRUCT, CONSTANT, LITERAL = "array", "tuple", "struct", "constant", "literal"
@@ -20,6 +20,7 @@ CAPTURED = "captured"
 Loaded = TypeVar("Loaded")
 
 _WORD, _DOUBLE = struct.Struct("q"), struct.Struct("d")
+_library_functions: dict[Any, Hashable] = {}
 
 
 def specialise(
@@ -80,8 +81,14 @@ def _describer(kind: type) -> Callable[[Any, list[int]], Hashable]:
 
 
 def _function(function: Any, words: list[int]) -> Hashable:
-    closure = closures.convert(function)
-    return (CONSTANT, code_of(function)) if closure is None else _closure(closure, words)
+    if (known := _library_functions.get(function)) is not None:
+        return known
+    if (closure := closures.convert(function)) is not None:
+        return _closure(closure, words)
+    description = CONSTANT, code_of(function)
+    if is_fixed(function):
+        _library_functions[function] = description
+    return description
 
 
 def _closure(closure: closures.Closure, words: list[int]) -> Hashable:
@@ -101,7 +108,7 @@ def _device_array(array: DeviceArray | Absent, words: list[int]) -> Hashable:
 def _host_array(array: np.ndarray, words: list[int]) -> Hashable:
     if not array.flags.c_contiguous:
         raise ValueError("a kernel's arrays must be contiguous")
-    words.append(array.ctypes.data)
+    words.append(address_of(array))
     return _describe_array(array.dtype)
 
 
