@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..runtime.language.core import (
+    Items,
     Scalar,
     array_at,
     copy_bytes,
@@ -13,24 +14,41 @@ from ..runtime.language.core import (
     struct,
     unrolled,
 )
-from ..runtime.threads.pool import run_tasks
+from ..runtime.threads.pool import run_tasks, thread_count
 from ..thread.parquet import tables as t
 from ..thread.parquet.pages import decode_page, note_fault
 from ..thread.parquet.runs import Lookup, unpack_singly
 from .snappy import decompress
 
 _CODES_A_WORD = 4
+_CHUNKS_A_THREAD = 4
 
 
 def decode(pages: np.ndarray, dictionaries: int, columns: np.ndarray) -> None:
     """Decode a table of pages, of which the first few are the dictionaries."""
-    for part in pages[:dictionaries], pages[dictionaries:]:
-        run_tasks(_decode, len(part), t.Tables(part, columns))
+    if dictionaries < _CHUNKS_A_THREAD * thread_count():
+        for part in pages[:dictionaries], pages[dictionaries:]:
+            run_tasks(_decode, len(part), t.Tables(part, columns))
+        return
+    # A task takes a dictionary and all pages of its codes, so that it is still in the cache.
+    homes = pages[:, t.DICTIONARY_FIRST].copy()
+    others = dictionaries + np.flatnonzero(pages[dictionaries:, t.ENCODING] != t.DICTIONARY_CODES)
+    homes[others] = -others
+    order = np.lexsort((homes, pages[:, t.COLUMN]))
+    is_new = (np.diff(homes[order]) != 0) | (np.diff(pages[order, t.COLUMN]) != 0)
+    bounds = np.concatenate([[0], np.flatnonzero(is_new) + 1, [len(pages)]])
+    run_tasks(_decode_run, len(bounds) - 1, t.Tables(pages[order], columns), bounds)
 
 
 @device
-def _decode(task: int, tables: t.Tables) -> None:
-    page = tables.page(task)
+def _decode_run(task: int, tables: t.Tables, bounds: Items) -> None:
+    for number in range(bounds[task], bounds[task + 1]):
+        _decode(number, tables)
+
+
+@device
+def _decode(number: int, tables: t.Tables) -> None:
+    page = tables.page(number)
     at, plain, column = page[t.AT], page[t.PLAIN], tables.column(page)
     is_packed = page[t.CODEC] == t.SNAPPY
     if is_packed and not decompress(at, at + page[t.SIZE], plain, plain + page[t.PLAIN_SIZE]):

@@ -13,6 +13,7 @@ from ..runtime.language.core import (
     load_unaligned,
     local_array,
     move_bytes,
+    unrolled,
 )
 from ..thread.snappy import read_tag
 
@@ -20,6 +21,8 @@ from ..thread.snappy import read_tag
 _MOVE = 32
 _ROOM = 4 * _MOVE
 _WINDOW = 512
+# A literal of up to this many bytes is taken in one step with the next tag. Numbers are such pairs.
+_SHORT = 4
 
 
 def _describe(tag: int) -> Scalar:
@@ -41,21 +44,23 @@ _TAGS = np.array([_describe(tag) for tag in range(256)], np.uint64)
 @device
 def decompress(at: Scalar, end: int, start: Scalar, stop: int) -> bool:
     """Expand the tags between two addresses, and tell whether they fill two others exactly."""
-    sizes, out = local_array(_WINDOW, np.uint8), start
+    leads, sizes = local_array(_WINDOW, np.uint8), local_array(_WINDOW, np.uint8)
+    out = start
     while at < end:
-        # Finding the next tag is the slowest step, and this vectorised loop makes it one look-up.
         packed, count, i = array_at(at), min(end - at - _ROOM, _WINDOW), np.int64(0)
-        for k in range(count):
-            sizes[k] = choose(packed[k] & 3 == 0, (packed[k] >> 2) + 2, (packed[k] & 3) + 1)
+        _measure(packed, count, leads, sizes)
         while i < max(count, 1):
             while i < count and out < stop - _ROOM:  # No branch here depends on a tag's kind.
-                known, following = _TAGS[packed[i]], load_unaligned(packed, i + 1, np.uint16)
+                move_bytes(array_at(out), advance(packed, i + 1), _SHORT)
+                tag, out = i + leads[i], out + leads[i] - (leads[i] != 0)
+                known, following = _TAGS[packed[tag]], load_unaligned(packed, tag + 1, np.uint16)
                 length = np.int64(known & 0xFF)
                 distance = np.int64(np.uint32(known >> 8)) + np.int64(following & (known >> 48))
                 if distance < length or distance > out - start:
+                    i = tag
                     break
-                is_literal = (np.int64(packed[i] & 3) - 1) >> 63
-                source = out - distance + (is_literal & (at + i + 1 - out + distance))
+                is_literal = (np.int64(packed[tag] & 3) - 1) >> 63
+                source = out - distance + (is_literal & (at + tag + 1 - out + distance))
                 move_bytes(array_at(out), array_at(source), _MOVE)
                 i, out = i + sizes[i], out + length
             size, length = _any_tag(advance(packed, i), end - at - i, start, out, stop)
@@ -64,6 +69,21 @@ def decompress(at: Scalar, end: int, start: Scalar, stop: int) -> bool:
             i, out = i + size, out + length
         at += i
     return out == stop
+
+
+@device
+def _measure(packed: Items, count: Scalar, leads: Items, sizes: Items) -> None:
+    """Note for each byte, as if a step began there, the size of its short literal and its own.
+
+    Finding the next step is the slowest part, and this vectorised loop makes it one look-up.
+    """
+    for k in range(count):
+        lead, tag = np.uint8(0), packed[k]
+        for length in unrolled(_SHORT):
+            is_this = packed[k] == length << 2
+            lead = choose(is_this, np.uint8(length + 2), lead)
+            tag = choose(is_this, packed[k + length + 2], tag)
+        leads[k], sizes[k] = lead, lead + choose(tag & 3 == 0, (tag >> 2) + 2, (tag & 3) + 1)
 
 
 @device
