@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 
+from ..io.reader import Demand
 from ..plan.dag import Node, steps_of
 from ..plan.nodes import Aggregate, Head, Project, Scan, Source, TopK
 from ..runtime.memory.gpu import Gpu
@@ -62,7 +63,8 @@ class Executor:
         ready = with_results(step, {p: self._whole(p) for p in subplans}) if subplans else step
         if isinstance(ready, Scan):
             source = partial(scan, ready, self._space)
-            return Stream(source, long_source=partial(source, is_kept=True))
+            demand = Demand.SOME if Head in self._layout.steps[-1].kinds else Demand.ALL
+            return Stream(partial(source, demand), long_source=partial(source, Demand.KEPT))
         first, others = self._take(step.children[0]), [*map(self._whole, step.children[1:])]
         if isinstance(first, Stream) and step in self._schedule.streamed:
             if others:

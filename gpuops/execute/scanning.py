@@ -9,7 +9,7 @@ from functools import partial
 import pyarrow as pa
 
 from ..io import reader as readers
-from ..io.reader import Loader, Piece, Reader, Target, read_ahead
+from ..io.reader import Demand, Loader, Piece, Reader, Target, read_ahead
 from ..io.scan_columns import ScanColumn
 from ..plan.expressions import Reference, call
 from ..plan.interning import Name
@@ -32,12 +32,9 @@ _QUIET_SECONDS = 2
 _Loaders = dict[str, dict[ScanColumn, Loader]]
 
 
-def scan(step: Scan, space: Space, *, is_kept: bool = False) -> Generator[Batch, None, None]:
-    """Yield ever longer batches, so that a plan that needs few rows reads few.
-
-    `is_kept` tells that all the rows will be held at once anyway.
-    """
-    reader = step.reader.decoding(targets_of(step), space, is_kept=is_kept)
+def scan(step: Scan, space: Space, demand: Demand) -> Generator[Batch, None, None]:
+    """Yield ever longer batches, so that a plan that needs few rows reads few."""
+    reader = step.reader.decoding(targets_of(step), space, demand)
     narrow = (name for name in step.stored if name.is_short)
     widen = project(Extend(step, {name: call(WIDE_DECIMAL, Reference(name)) for name in narrow}))
     pieces_a_batch = _GPU_PIECES if space.on_gpu else _CORE_PIECES * thread_count()

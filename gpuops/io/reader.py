@@ -1,5 +1,6 @@
 """What a scan asks of its source, and reading that ahead on all cores."""
 
+import enum
 import sys
 from abc import ABC, abstractmethod
 from collections import deque
@@ -26,6 +27,14 @@ _JOBS_A_THREAD = 4
 
 
 Loader = Callable[[], Loaded]
+
+
+class Demand(enum.IntEnum):
+    """What a plan does with a scan's rows. The more it needs, the less short pieces can save."""
+
+    SOME = 0  # It may stop early.
+    ALL = 1
+    KEPT = 2  # It holds them all at once.
 
 
 class Target(NamedTuple):
@@ -125,11 +134,8 @@ class Reader(ABC):
         """About the number of rows, if there is anything to go by."""
         return self.size
 
-    def decoding(self, targets: Mapping[str, Target], space: Space, *, is_kept: bool) -> "Reader":
-        """Return a reader of the same rows, whose pieces have these `decoded` where it can.
-
-        `is_kept` tells that all the rows will be held at once, so that short pieces save little.
-        """
+    def decoding(self, targets: Mapping[str, Target], space: Space, demand: Demand) -> "Reader":
+        """Return a reader of the same rows, whose pieces have these `decoded` where it can."""
         return self
 
     def left_to_pyarrow(self, names: Sequence[str], targets: Mapping[str, Target]) -> list[str]:
@@ -178,6 +184,10 @@ class Reader(ABC):
         efforts = [self.effort(name) for name in names] or [1]
         return int(thread_count() * max(efforts) / sum(efforts)) + 2
 
+    def is_one_piece(self, names: Sequence[str]) -> bool:
+        """Guess whether there is nothing to read ahead."""
+        return self.size is not None and self.size <= self.piece_rows(names)
+
     def piece_rows(self, names: Iterable[str], nbytes: float = 0) -> int:
         """Return how many rows of these columns to read at a time. `nbytes` may allow for more."""
         width = max(sum(map(self.width, names)), 1)
@@ -196,7 +206,7 @@ def read_ahead(
     names = sorted(tasks, key=reader.effort, reverse=True)
     pieces = reader.pieces(names, pruning)
     # With nothing to read ahead, threads would only take time to start and to wake.
-    is_long = reader.size is None or reader.size > PIECE_ROWS or reader.decoding_threads > 1
+    is_long = reader.decoding_threads > 1 or not reader.is_one_piece(names)
     feeder = Workers(int(is_long), "gpuops-scan")
     decoders = Workers(reader.decoding_threads * is_long, "gpuops-decode")
     workers = Workers(thread_count(), "gpuops-read")

@@ -16,7 +16,7 @@ from ...runtime.memory.spaces import HOST, Space
 from ...runtime.threads.pool import thread_count
 from ..arrow_columns import as_type, is_bytes, plain_type
 from ..paths import Location, Path, list_files
-from ..reader import Extent, Piece, Pieces, Pruning, Reader, Target, read_ahead
+from ..reader import Demand, Extent, Piece, Pieces, Pruning, Reader, Target, read_ahead
 from ..workers import Workers
 from .bounds import as_arrays
 from .decoder import Decoder
@@ -57,6 +57,7 @@ class _RowGroup(NamedTuple):
 class ParquetReader(Reader):
     """Files as one table. Folders named `key=value` add the column `key`."""
 
+    size: int
     shares_memory = False
 
     def __init__(
@@ -74,11 +75,11 @@ class ParquetReader(Reader):
         self.schema = reduce(pa.Schema.append, keys, self._common.schema)
         self.widened = self._common.widened
         self.size = sum(sum(file.group_sizes) for file in self._files)
-        self._decoder, self._is_kept = Decoder({}, HOST), False
+        self._decoder, self._demand = Decoder({}, HOST), Demand.SOME
 
-    def decoding(self, targets: Mapping[str, Target], space: Space, *, is_kept: bool) -> Reader:
+    def decoding(self, targets: Mapping[str, Target], space: Space, demand: Demand) -> Reader:
         reader = copy.copy(self)
-        reader._decoder, reader._is_kept = Decoder(self._in_files(targets), space), is_kept
+        reader._decoder, reader._demand = Decoder(self._in_files(targets), space), demand
         reader.decoding_threads = _SIDE_STREAMS if reader._decoder.side_streams else 1
         return reader
 
@@ -90,6 +91,9 @@ class ParquetReader(Reader):
         # Our kernels keep all cores busy with one piece, while the next is read.
         decoded = max(_DECODED_IN_HAND, self.decoding_threads)
         return decoded if self._decodes_all(names) else super().in_hand(names)
+
+    def is_one_piece(self, names: Sequence[str]) -> bool:
+        return len(self._files) <= _FILES_A_PIECE and self.size <= self._piece_sizes(names)[0]
 
     def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
         for name in names:
@@ -163,12 +167,12 @@ class ParquetReader(Reader):
         if not self._decodes_all(names):
             return usual, usual
         width, stored_width = sum(map(self.width, names)), sum(map(self.effort, names))
-        if not (space.on_gpu or self._is_kept):
+        if not space.on_gpu and self._demand is not Demand.KEPT:
             room, factor = min(room, _LONG_BYTES), _STREAMED_FACTOR
         fitting = min(room / max(width, 1), _LONG_BYTES / max(stored_width, 1))
         longest = int(max(usual, min(factor * usual, fitting)))
         # A plan may need only a few rows, and a GPU should have something to work on soon.
-        return longest if self._is_kept and not space.on_gpu else usual, longest
+        return usual if space.on_gpu or self._demand is Demand.SOME else longest, longest
 
     def _decodes_all(self, names: Sequence[str]) -> bool:
         """Guess, from the first file, whether pyarrow has none of these columns to decode."""

@@ -22,7 +22,7 @@ from ....runtime.memory.spaces import HOST, Space
 from ....runtime.threads.pool import thread_count
 from ....table.columns.layouts import Loaded
 from ...positional import side_streams_of
-from ...reader import Loader, Piece, Pieces, Pruning, Reader, Target
+from ...reader import Demand, Loader, Piece, Pieces, Pruning, Reader, Target
 from .blocks import Block, blocks_of
 from .categories import Coder
 from .convert import Converter
@@ -60,12 +60,13 @@ class CsvTable:
         """About the size of the text."""
         return self.nbytes * (_COMPRESSION_RATIO if self.files[0].codec else 1)
 
-    def block_bytes(self, space: Space) -> int:
+    def block_bytes(self, space: Space, demand: Demand = Demand.ALL) -> int:
         """Return how much text to parse at a time."""
         if space.on_gpu:
             size = int(space.available_bytes() * _GPU_SHARE)
         else:
             size = max(_BYTES_A_THREAD * thread_count(), _BYTES_A_COLUMN * self.width)
+            size *= 2 if demand is Demand.KEPT else 1
         return min(max(size, _FEWEST_BYTES), _MOST_BYTES, self.text_bytes + _FEWEST_BYTES)
 
     def survey(self, columns: Sequence[CsvColumn], *, is_whole: bool) -> Survey:
@@ -107,10 +108,10 @@ class CsvReader(Reader):
     def expected_size(self) -> int:
         return max(self._found.rows * self._table.text_bytes // self._found.nbytes, 1)
 
-    def decoding(self, targets: Mapping[str, Target], space: Space, *, is_kept: bool) -> Reader:
+    def decoding(self, targets: Mapping[str, Target], space: Space, demand: Demand) -> Reader:
         reader = copy.copy(self)
         reader._space = space if targets else HOST
-        reader._block_bytes = self._table.block_bytes(reader._space)
+        reader._block_bytes = self._table.block_bytes(reader._space, demand)
         reader.side_streams = side_streams_of(reader._space)
         reader.decoding_threads = _SIDE_STREAMS if reader.side_streams else 1
         reader._coders = {
