@@ -1,9 +1,9 @@
-"""Damage the pages of generated Parquet files, and read them with our kernels.
+"""Damage the pages or the footers of generated Parquet files, and read them with our kernels.
 
     python -m tests.io.parquet_fuzz --seconds 1200 [--backend cpu|cuda|emulator] [--seed N]
 
-A read must raise an OSError that names the file and a column, or agree with pyarrow wherever that
-also reads the file. Host arrays end at a page that cannot be touched, as the emulator's do.
+A read must raise an OSError that names the file and any damaged column, or agree with pyarrow
+where that reads the file. Host arrays end at a page that cannot be touched, as the emulator's do.
 """
 
 import argparse
@@ -22,6 +22,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gpuops.io.parquet.file import ParquetFile
 from gpuops.runtime.launch import driver
 from gpuops.runtime.memory.spaces import HOST
 from tests import emulator
@@ -33,7 +34,7 @@ _tables = functools.cache(table_of_all_types)
 
 
 def damaged_file(seed):
-    """Return the bytes of a file with one damaged chunk."""
+    """Return the bytes of a file with one damaged chunk or else footer, and whether the latter."""
     rng = np.random.default_rng(seed)
 
     def pick(*choices):
@@ -49,19 +50,27 @@ def damaged_file(seed):
         data_page_version=pick("1.0", "2.0"),
         use_dictionary=pick(True, False),
         write_batch_size=100,
+        row_group_size=len(table) // pick(1, 1, 1, 10),
+        store_schema=pick(True, False),
         data_page_size=pick(200, 1 << 20),
         dictionary_pagesize_limit=pick(300, 1 << 20),
         write_statistics=pick(True, False),
         write_page_checksum=rng.random() < 0.1,
     )
     data = bytearray(sink.getvalue())
-    chunk = pq.read_metadata(sink).row_group(0).column(int(rng.integers(len(names))))
+    footer, is_in_footer = pq.read_metadata(sink), rng.random() < 0.2
+    group = footer.row_group(int(rng.integers(footer.num_row_groups)))
+    chunk = group.column(int(rng.integers(len(names))))
     start = chunk.dictionary_page_offset or chunk.data_page_offset
     stop = start + chunk.total_compressed_size
     for _ in range(pick(1, 1, 2, 5)):
         # Headers, levels and the first runs are where the lengths are.
         low = pick(start, chunk.data_page_offset)
         at = int(rng.integers(low, pick(stop, min(low + 50, stop))))
+        if is_in_footer:
+            at = len(data) - 1 - int(rng.integers(footer.serialized_size + 8))
+            data[at] = pick(data[at] ^ 1 << rng.integers(8), rng.integers(256))
+            continue
         patch = pick(
             bytes([data[at] ^ 1 << rng.integers(8)]),
             rng.bytes(pick(1, 1, 4, 30)),
@@ -69,18 +78,23 @@ def damaged_file(seed):
             pick(bytes(stop - at), bytes(data[at + 1 : stop])),
         )[: stop - at]
         data[at : at + len(patch)] = patch
-    return data
+    return data, is_in_footer
 
 
 def check(seed, path, space):
     """Read one damaged file, and return the outcome in a few words."""
-    path.write_bytes(damaged_file(seed))
+    data, is_in_footer = damaged_file(seed)
+    path.write_bytes(data)
     try:
         with mock.patch.object(HOST, "empty", guarded_array):
-            ours = decoded_arrays(path, space)
+            ours, file = decoded_arrays(path, space), ParquetFile(str(path))
+            for name in ours:
+                file.bounds(range(len(file.group_sizes)), name)
     except OSError as error:
-        start, message = f"cannot read {path}: column '", str(error)
-        assert message.startswith(start), f"seed {seed}: {message}"
+        start, message = f"cannot read {path}: ", str(error)
+        if is_in_footer and message.startswith(start):
+            return "the footer is refused"
+        assert message.startswith(f"{start}column "), f"seed {seed}: {message}"
         return message.partition("': ")[2].partition(" (")[0]
     try:
         theirs = pq.ParquetFile(path).read(list(ours))
@@ -113,7 +127,11 @@ def main():
         for seed in itertools.takewhile(
             lambda _: time.monotonic() < end, itertools.count(options.seed)
         ):
-            outcomes[check(seed, Path(folder, "damaged.parquet"), space)] += 1
+            try:
+                outcomes[check(seed, Path(folder, "damaged.parquet"), space)] += 1
+            except Exception as error:
+                error.add_note(f"The seed is {seed}.")
+                raise
     for outcome, count in outcomes.most_common():
         print(f"{count:8,}  {outcome}")
 

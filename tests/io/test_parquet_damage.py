@@ -34,6 +34,12 @@ def test_the_error_names_the_file_and_the_column(options, cause, tmp_path):
     assert scan_parquet(tmp_path)["sound"].sum().collect() == 3 * sum(range(900))
 
 
+def test_a_writer_whose_name_is_not_utf8(tmp_path):
+    pq.write_table(pa.table({"s": ["a", "b"]}), path := tmp_path / "a.parquet")
+    path.write_bytes(path.read_bytes().replace(b"arrow version", b"arrow v\xe9rsion"))
+    assert scan_parquet(path).query("s > 'a'").s.collect().tolist() == ["b"]
+
+
 def test_a_damaged_zstd_page_among_many(tmp_path):
     path = tmp_path / "a.parquet"
     table = pa.table({"sound": np.arange(90_000), "hurt": np.arange(90_000)})

@@ -25,12 +25,12 @@ Bounds = tuple[object, object]
 UNKNOWN: Bounds = None, None
 
 
-def bounds_of(statistics: pq.Statistics | None, kind: pa.DataType, writer: str | None) -> Bounds:
+def bounds_of(statistics: pq.Statistics | None, kind: pa.DataType, writer: str) -> Bounds:
     """Return a column chunk's lowest and highest value, for an array of its type."""
     if statistics is None or not statistics.has_min_max:
         return UNKNOWN
     is_signed = statistics.physical_type in _SIGNED and not pa.types.is_unsigned_integer(kind)
-    if statistics.physical_type == "INT96" or not (is_signed or _orders_by_type(writer or "")):
+    if statistics.physical_type == "INT96" or not (is_signed or _orders_by_type(writer)):
         return UNKNOWN
     try:
         if pa.types.is_temporal(kind) and kind != pa.date64():  # Python has no nanoseconds.

@@ -159,7 +159,7 @@ class ParquetFile:
         leaf = self._flat.get(name)
         if leaf is None or not self._table.has_readable_statistics(leaf):
             return [UNKNOWN] * len(groups)
-        kind, writer = self.schema.field(name).type, self._footer.created_by
+        kind, writer = self.schema.field(name).type, self._writer
         if is_signed_integer(self._footer.schema.column(leaf).physical_type, kind):
             return scaled(self._table.integer_bounds(leaf, groups), kind)
         if not self._has_sound_chunks:
@@ -211,7 +211,14 @@ class ParquetFile:
     def _is_in_reach(self) -> bool:
         """Whether its chunks can be read by system calls, at the places that the footer gives."""
         is_local = isinstance(self.filesystem, fs.LocalFileSystem)
-        return is_local and not _SHORT_CHUNK_WRITERS.match(self._footer.created_by or "")
+        return is_local and not _SHORT_CHUNK_WRITERS.match(self._writer)
+
+    @functools.cached_property
+    def _writer(self) -> str:
+        try:
+            return self._footer.created_by or ""
+        except UnicodeDecodeError as error:
+            return error.object.decode(errors="replace")
 
     def _check_version(self) -> None:
         if self._version_now() != self._version:
