@@ -22,7 +22,7 @@ from ..dispatch.thresholds import ALWAYS, Gain
 from . import internals, methods  # noqa: F401 (registers the methods)
 from .frames.arguments import as_in_place
 from .frames.frame import Frame
-from .gains import saving_of
+from .gains import gains_alone, saving_of
 from .groups.grouped import Grouped
 from .pipelines import LazyFrame
 from .pipelines.snapshots import collected
@@ -89,6 +89,7 @@ class _StandIn(ABC):
             return self._hand_over(name, step)
         rows = len(self._obj)
         saving = self._saving + saving_of(self._owner, name, self._obj, args, kwargs)
+        saving = saving if gains_alone(self._owner, name, rows) else 0
         arguments = [*args, *kwargs.values()]
         native = functools.partial(self._run, name, method, step, args, kwargs, saving)
         # Preparing costs little beside a call of this size, and the method that follows may gain.

@@ -63,9 +63,16 @@ def saving_of(
         return ALWAYS  # The native call will meet the same lack, and say so.
 
 
+def gains_alone(owner: str, name: str, rows: int) -> bool:
+    """Whether a method that gains in a pipeline does so as a single call too."""
+    return (
+        owner not in ("DataFrame", "Series") or name not in _ALONE or _ALONE[name].saving(rows) > 0
+    )
+
+
 def gaining_rows() -> dict[str, float]:
     """Return the rows from which each method or family of a DataFrame or a Series may gain."""
-    return {name: best.rows for name, (best, _) in _OF_FRAMES.items()}
+    return {name: _ALONE.get(name, best).rows for name, (best, _) in _OF_FRAMES.items()}
 
 
 def _sorting(obj: Any, /, by: Any = None, *args: Any, **kwargs: Any) -> Gain:
@@ -104,7 +111,7 @@ def _grouping(obj: Any, /, by: Any = None, *args: Any, **kwargs: Any) -> Gain:
     if isinstance(by, pd.Grouper) and by.freq is not None:  # pandas sorts the times, then slices
         times = obj.index if by.key is None and obj.index.nlevels == 1 else by.key or []
         is_sorted = _keys(_columns(obj, times)) is Keys.ORDERED
-        return Gain.BY_THREADS if is_sorted else Gain.LARGE
+        return Gain.THIN if is_sorted else Gain.LARGE
     keys = [] if by is None else _columns(obj, by)
     return Gain.THIN if any(each.dtype == object for each in keys) else Gain.MODEST
 
@@ -213,9 +220,18 @@ def _joining(obj: Any, /, other: Any = None, on: Any = None, *args: Any, **kwarg
     return saving_of("DataFrame", "merge", obj, (other, how), keys) if is_one else 0
 
 
+def _searching(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
+    """Without strings to hash, pandas takes one quick pass over both sides."""
+    by = kwargs.get("by", kwargs.get("left_by"))
+    is_text = by is not None and _keys(_columns(obj, by)) is Keys.TEXT
+    return Gain.MODEST if is_text else Gain.THIN
+
+
 def _concatenating(obj: Any, /, *args: Any, axis: Any = 0, **kwargs: Any) -> Gain:
-    """Side by side, pandas copies nothing."""
-    return Gain.THIN if isinstance(axis, int | str) and axis in (0, "index") else Gain.NONE
+    """pandas copies nothing side by side, and only lists the chunks of Arrow's arrays."""
+    is_copied = isinstance(axis, int | str) and axis in (0, "index")
+    has_arrow = any(storage_of(each.dtype) is Storage.ARROW for each in _columns(obj))
+    return Gain.THIN if is_copied and not has_arrow else Gain.NONE
 
 
 def _may_not_fit(obj: Any, keys: Sequence[Values]) -> bool:
@@ -327,13 +343,17 @@ _FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
     "replace": (Gain.MODEST, _replacing),
     "pd.cut pd.qcut": (Gain.MODEST, None),
     "dt.tz_convert": (Gain.NONE, None),
-    "pivot pivot_table unstack pd.pivot pd.pivot_table pd.crosstab": (Gain.MODEST, None),
-    "pd.merge_asof pd.get_dummies describe quantile corr skew": (Gain.MODEST, None),
-    "melt pd.melt cov": (Gain.THIN, None),
-    "pd.concat": (Gain.THIN, _concatenating),
+    "pd.crosstab": (Gain.LARGE, None),
+    "pivot_table pd.pivot_table pd.get_dummies": (Gain.MODEST, None),
+    "pivot pd.pivot unstack describe quantile corr cov skew": (Gain.THIN, None),
+    "pd.merge_asof": (Gain.MODEST, _searching),
+    "melt pd.melt pd.concat": (Gain.THIN, _concatenating),
     "sum prod mean var std sem min max count any all": (Gain.THIN, _streaming),
 }
 _OF_FRAMES = {name: rule for names, rule in _FAMILIES.items() for name in names.split()}
+# In a pipeline these also spare the columns before them. Alone, NumPy's one pass is hard to beat.
+_ALONE = dict.fromkeys(["sum", "prod", "mean", "min", "max", "count"], Gain.BY_THREADS)
+_ALONE |= dict.fromkeys(["any", "all"], Gain.NONE)
 # The methods that make a column for each distinct key, and what finds those keys.
 _WIDENING: dict[str, Callable[..., Sequence[Values]]] = {
     "pivot": partial(_pivoted, 0),

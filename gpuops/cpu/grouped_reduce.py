@@ -20,14 +20,16 @@ from ..runtime.launch.kernels import for_each, item_dtype
 from ..runtime.memory.spaces import HOST, Space
 from ..runtime.threads.pool import Chunks, run_tasks, split, thread_count
 from ..thread.iterators import Counting, Discard
-from ..thread.records import Record, RowStates, State
+from ..thread.operators import less
+from ..thread.records import Record, RowStates, State, Together
+from ..thread.search import lower_bound
 
 _GRAIN = 1 << 14
 _PADDING = 16  # keeps two tasks' states off one cache line
 _CACHED_BYTES = 1 << 19
 _ROWS_AHEAD = 24
 _STATE_BYTES_A_ROW = 32  # the most that all copies of the states take, unless there is only one
-_LANES = 64
+_LANES, _RUN_LANES = 64, 16
 
 
 def most_groups(size: int, state_bytes: int) -> int:
@@ -74,11 +76,26 @@ def grouped_reduce(ids: Items, size: int, groups: int, record: Record) -> np.nda
 def reduce_all(size: int, record: Record, space: Space) -> np.ndarray:
     """Return the state of all rows."""
     tables = tables_for(size, 1, record)
-    fields, count = tuple(map(static, range(tables.states.itemsize // 8))), tables.chunks.count
-    run_tasks(_reduce_in_lanes, count, tables, record, fields)
+    count = tables.chunks.count
+    run_tasks(_reduce_in_lanes, count, tables, (record, _fields_of(record)))
     if count > 1:
         for_each(_merge_chunks, 1, record, tables, count)
     return tables.states[:1]
+
+
+def reduce_runs(offsets: np.ndarray, record: Record) -> np.ndarray:
+    """Return the state of each run of rows between the offsets. A run is one task's work."""
+    count, is_several = len(offsets) - 1, isinstance(record, Together)
+    together = record if is_several else Together((record,))
+    states = HOST.empty(count, item_dtype(RowStates(together, Counting(0))))
+    parts = tuple((each, _fields_of(each)) for each in together.records)
+    chunks = split(int(offsets[-1]), _GRAIN)
+    run_tasks(_reduce_runs, chunks.count, chunks, offsets, count, together, parts, states)
+    return states if is_several else states.view(item_dtype(RowStates(record, Counting(0))))
+
+
+def _fields_of(record: Record) -> tuple[static, ...]:
+    return tuple(map(static, range(item_dtype(RowStates(record, Counting(0))).itemsize // 8)))
 
 
 @struct
@@ -107,21 +124,49 @@ def _write_field(field: int, value: Scalar, words: Items, lane: int) -> None:
 
 
 @device
-def _reduce_in_lanes(task: int, tables: Tables, record: Record, fields: tuple[static, ...]) -> None:
-    state = item_type(tables.states)(record.start())
+def _fold_in_lanes(part: tuple, state: State, row: int, stop: int, width: int) -> State:
+    """Return the state of some rows. `part` is a record and its fields, `state` that of no rows."""
+    record, fields = part
     lanes = _Lanes(local_array(len(fields) * _LANES, np.uint64), fields, state)
-    for lane in range(_LANES):
+    for lane in range(width):
         lanes[lane] = state
-    row, stop = tables.chunks.bounds(task)
-    while row + _LANES <= stop:
-        for lane in range(_LANES):
+    while row + width <= stop:
+        for lane in range(width):
             lanes[lane] = record.update(lanes[lane], row + lane)
-        row += _LANES
-    for lane in range(_LANES):
+        row += width
+    for lane in range(width):
         state = record.merge(state, lanes[lane])
     for rest in range(row, stop):
         state = record.update(state, rest)
-    tables.of(task)[0] = state
+    return state
+
+
+@device
+def _reduce_in_lanes(task: int, tables: Tables, part: tuple) -> None:
+    start, stop = tables.chunks.bounds(task)
+    empty = item_type(tables.states)(part[0].start())
+    tables.of(task)[0] = _fold_in_lanes(part, empty, start, stop, _LANES)
+
+
+@device
+def _reduce_runs(
+    task: int,
+    chunks: Chunks,
+    offsets: Items,
+    count: int,
+    whole: Record,
+    parts: tuple,
+    states: Items,
+) -> None:
+    """Each record goes through a run by itself, while that is in the cache."""
+    start, stop = chunks.bounds(task)
+    empty = item_type(states)(whole.start())
+    for run in range(
+        lower_bound(offsets, count, start, less), lower_bound(offsets, count, stop, less)
+    ):
+        states[run] = map_pairs(
+            _fold_in_lanes, parts, empty, offsets[run], offsets[run + 1], _RUN_LANES
+        )
 
 
 @device

@@ -42,6 +42,15 @@ def test_across_a_change_of_the_clocks(change, rule):
     check(frame, lambda f: f.groupby("k").resample(rule, on="t").max())
 
 
+@pytest.mark.parametrize("last", [pd.Timestamp("2022-01-01"), pd.NaT])
+def test_many_rows_in_the_order_of_time(last):
+    times = pd.date_range("2021-03-27", periods=300_000, freq="s").append(pd.DatetimeIndex([last]))
+    prices = pd.Series(np.random.default_rng(0).integers(0, 999, len(times)) / 4, times)
+    prices = prices.mask(prices < 20)
+    check(prices, lambda s: s.resample("7min").agg(["sum", "count", "last", "max"]))
+    check(prices, lambda s: s.resample("h").median())
+
+
 def test_a_day_has_23_hours_in_spring():
     hours = pd.date_range("2021-03-27", "2021-03-29 23:00", freq="h", tz="Europe/Oslo")
     assert pd.Series(1, hours).gpu.resample("D").sum().tolist() == [24, 23, 24]

@@ -257,7 +257,8 @@ def _plan(
             reductions.update(shown)  # type: ignore[arg-type]
             checks.append((test, tuple(shown) or (each.field.name,)))
     keys, rows, bins = as_labels(grouped), with_zeros_checked(grouped), grouped.bins
-    if bins and bins.in_time_order and any(aggregation_of(o.how).follows_order for o in outputs):
+    is_unsorted = bins is not None and bins.in_time_order and not bins.are_sorted
+    if bins and is_unsorted and any(aggregation_of(o.how).follows_order for o in outputs):
         rows = Sort(rows, ((bins.times.name, Ordering()),))
     names = tuple(key.name for key in keys)
     filled = {name: each.value for name, each in formulas.items()}

@@ -7,10 +7,15 @@ import pandas as pd
 
 from ....execute.collect import collect
 from ....plan.expressions import Reference, call
-from ....plan.nodes import Aggregate, Extend, Filter, Project, Scan, Source
+from ....plan.nodes import Aggregate, Extend, Filter, Project, Scan, Source, rows_of
 from ....runtime.errors import UnsupportedError
+from ....runtime.memory.spaces import HOST
+from ....table.columns.gather import gather
+from ....table.columns.layouts import FixedColumn, Loaded
+from ....table.columns.loading import load
 from ....table.scalar.bins import BIN_NUMBER
-from ....table.specs import Reduction
+from ....table.sort.sort import are_in_order
+from ....table.specs import Ordering, Reduction
 from ..frames.columns import Storage, fixed_arrays, storage_of, to_pandas
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -31,6 +36,7 @@ class TimeBins(NamedTuple):
         grouper: What has laid out the intervals.
         ends: The first and the last time.
         starts: The first tick of each interval.
+        are_sorted: Whether the times are known to be in order.
         in_time_order: Whether pandas takes the rows in the order of their times, as it does
             if the Grouper is not in a list.
         in_each_group: Whether each group of the other keys also has its intervals without rows.
@@ -45,6 +51,7 @@ class TimeBins(NamedTuple):
     grouper: Any
     ends: pd.DatetimeIndex
     starts: np.ndarray
+    are_sorted: bool
     in_time_order: bool = False
     in_each_group: bool = False
     must_differ: bool = False
@@ -56,13 +63,11 @@ def bin_times(frame: Frame, times: Field, grouper: Any) -> tuple[Frame, TimeBins
         raise UnsupportedError(f"a frequency for {times.dtype} values")
     if not frame.plan.kinds <= _CHEAP_TO_REPEAT:
         frame.source_index()  # earlier steps are not to run twice
-    wanted: Any = {kind: (times.name, Reduction(kind)) for kind in ("min", "max", "count", "size")}
-    found = collect(Aggregate(frame.plan, (), wanted)).columns
-    count, size = (fixed_arrays(found[kind])[0][0] for kind in ("count", "size"))
-    if count == 0:
+    sorted_ends = _ends_if_sorted(frame, times)
+    both, has_missing = (sorted_ends, False) if sorted_ends else _extremes(frame, times)
+    ends = pd.DatetimeIndex(to_pandas(both, times.dtype))
+    if ends.hasnans:
         raise UnsupportedError("a frequency for no times")
-    extremes = [to_pandas(found[kind], times.dtype)[0] for kind in ("min", "max")]
-    ends = pd.DatetimeIndex(extremes, dtype=times.dtype)
     try:
         ticks, rows_so_far, labels = time_bins(grouper, ends)
     except (ValueError, OverflowError) as error:
@@ -71,7 +76,27 @@ def bin_times(frame: Frame, times: Field, grouper: Any) -> tuple[Frame, TimeBins
         raise UnsupportedError("bins that do not cover the times")
     starts = ticks[: len(labels)] + (grouper.closed == "right")
     starts[0] = min(starts[0], ends.asi8[0])  # type: ignore[attr-defined]
-    frame, key = frame.computed(call(BIN_NUMBER, Reference(times.name), starts), np.dtype(np.int32))
-    has_missing = bool(count != size)
+    numbers = call(BIN_NUMBER, Reference(times.name), starts, has_missing)
+    frame, key = frame.computed(numbers, np.dtype(np.int32))
     labels = without_frequency(labels) if has_missing else labels
-    return frame, TimeBins(key, labels, times, has_missing, grouper, ends, starts)
+    return frame, TimeBins(
+        key, labels, times, has_missing, grouper, ends, starts, bool(sorted_ends)
+    )
+
+
+def _ends_if_sorted(frame: Frame, times: Field) -> Loaded | None:
+    """Return the first and the last time, if they are a source's, in order and all there."""
+    source = rows_of(frame.plan)
+    column = source.columns.get(times.name) if isinstance(source, Source) else None
+    if not isinstance(column, FixedColumn) or not are_in_order([(column, Ordering())]):
+        return None
+    ends = load(gather(column, column.space.put(np.array([0, len(column) - 1]))), HOST)
+    return None if np.isnat(fixed_arrays(ends)[0]).any() else ends
+
+
+def _extremes(frame: Frame, times: Field) -> tuple[Loaded, bool]:
+    """Return the earliest and the latest time, and whether any is missing."""
+    hows = Reduction("min"), Reduction("max"), Reduction("min", skip_missing=False)
+    found = collect(Aggregate(frame.plan, (), {how: (times.name, how) for how in hows})).columns
+    values = np.concatenate([fixed_arrays(found[how])[0] for how in hows])
+    return FixedColumn(values[:2]), bool(np.isnat(values[2]))

@@ -1,4 +1,8 @@
-"""As-of join: for each left row, the right row with its keys that is nearest in a sorted column."""
+"""As-of join: for each left row, the right row with its keys that is nearest in a sorted column.
+
+A search first finds each left row's neighbour among all right rows. With keys, it then moves on
+to the nearest row of the same group.
+"""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -7,22 +11,29 @@ import numpy as np
 
 from ...device import unchecked
 from ...runtime.errors import UnsupportedError
-from ...runtime.language.core import Items, Scalar, choose, device, is_null, struct
+from ...runtime.language.core import (
+    Items,
+    Scalar,
+    advance,
+    choose,
+    device,
+    local_array,
+    static,
+    struct,
+)
 from ...runtime.launch.kernels import for_each
-from ...runtime.memory.spaces import Array, absent
-from ...thread.iterators import Constant, Counting, Strided
-from ...thread.operators import bitwise_or
-from ...thread.search import count_preceding
-from ..columns.layouts import FixedColumn, Loaded
+from ...runtime.memory.spaces import Array, space_of
+from ...thread.operators import bitwise_or, less
+from ...thread.search import count_preceding, lower_bound
+from ..columns.layouts import FixedColumn
 from ..columns.missing import Present, present
 from ..keys.matching import match
 from ..scalar.function import Function, Nulls, Reach
 from ..specs import Equality, Grouping
-from ..window.partition import Partition
+from ..window.partition import Layout, Partition
 
-_SHORTEST_STRETCH = 1 << 10
-_ROWS_PER_CURSOR = 16
-_NEAR = 4  # right rows, which are compared without a branch before any search
+_STRETCH, _BATCH = 1 << 12, 16  # of left rows, for a thread of a CPU
+_NEAR = 63  # right rows
 
 
 @dataclass(frozen=True)
@@ -45,26 +56,18 @@ def _partners(*arguments: Any) -> FixedColumn:
     half = len(columns) // 2
     (left, *left_keys), (right, *right_keys) = columns[:half], columns[half:]
     sought, known = _ascending(left, "left"), _ascending(right, "right")
-    space, size = left.space, len(left)
-    groups: Items = Constant(np.int32(0))
-    rows: Items = Counting(0)
-    offsets = space.put(np.array([0, len(right)]))
+    ways = {"backward": [True], "forward": [False], "nearest": [True, False]}[rule.direction]
+    found = [_neighbours(sought, known, backward, rule.exact) for backward in ways]
     if left_keys:
-        groups, rows, offsets = _by_keys(left_keys, right_keys)
-        known = unchecked.gather(known, rows)
-    count = len(offsets) - 1
-    # A CPU thread goes through a stretch of rows, and remembers how far it has come in each group.
-    length = 1 if space.on_gpu else max(_SHORTEST_STRETCH, _ROWS_PER_CURSOR * count)
-    stretches = -(-size // length)
-    cursors = absent(np.int64) if space.on_gpu else space.zeros(stretches * count, np.int64)
-    tolerance = known.dtype.type(rule.tolerance or 0)
-    ways = rule.direction != "forward", rule.direction != "backward"
-    search = _Search(known, rows, *ways, rule.exact, rule.tolerance is not None, tolerance)
-    out, left_rows = space.empty(size, np.int64), _Stretches(sought, groups, length, size)
-    for_each(
-        _search_stretch, stretches, left_rows, offsets, count, cursors, search, out, cost=8 * length
-    )
-    return FixedColumn(out)
+        own, matches = match(right_keys, left_keys, Equality.VALUE, missing_matches=True)
+        groups = Partition([FixedColumn(own.rows)], Grouping(), len(right), right.space)
+        for rows, backward in zip(found, ways, strict=True):
+            _move_to_group(rows, _GroupOf(matches.rows, groups.ids), groups, backward)
+    if rule.tolerance is not None or len(found) > 1:
+        limit = _Limit(rule.tolerance is not None, known.dtype.type(rule.tolerance or 0))
+        sides = found[0], ways[0], found[-1], not ways[-1]
+        for_each(_keep_nearer, len(sought), sought, known, *sides, limit, cost=3)
+    return FixedColumn(found[0])
 
 
 def _ascending(column: FixedColumn, side: str) -> Array:
@@ -78,12 +81,33 @@ def _ascending(column: FixedColumn, side: str) -> Array:
     return values
 
 
-def _by_keys(left: list[Loaded], right: list[Loaded]) -> tuple[Items, Items, Array]:
-    """Return each left row's group or -1, the right rows group after group, and their offsets."""
-    own, found = match(right, left, Equality.VALUE, missing_matches=True)
-    space, size = right[0].space, len(right[0])
-    groups = Partition([FixedColumn(own.rows)], Grouping(), size, space)
-    return _GroupOf(found.rows, groups.ids), groups.layout.rows, groups.offsets
+def _neighbours(sought: Array, known: Array, backward: bool, exact: bool) -> Array:
+    """Return the last known row before each value, or else the first after it, or -1."""
+    space, size = space_of(sought), len(sought)
+    out, length = space.empty(size, np.int64), 1 if space.on_gpu else _STRETCH
+    search = _Search(known, len(known), backward, static(backward == exact))
+    for_each(_search_stretch, -(-size // length), length, size, sought, search, out, cost=length)
+    return out
+
+
+def _move_to_group(rows: Array, wanted: Items, groups: Partition, backward: bool) -> None:
+    """Move each of the right `rows` on to the nearest one in the group that its left row wants."""
+    if groups.space.on_gpu:
+        for_each(_search_group, len(rows), rows, wanted, groups.layout, backward)
+    else:
+        sweep = unchecked.backend("nearest_in_group", rows).move_to_group
+        sweep(rows, wanted, groups.ids, groups.size, groups.count, backward)
+
+
+@device
+def _search_group(i: int, rows: Items, wanted: Items, layout: Layout, backward: bool) -> None:
+    row, group, back = rows[i], wanted[i], np.int64(backward)
+    rows[i] = -1
+    if row >= 0 and group >= 0:
+        start, stop = layout.offsets[group], layout.offsets[group + 1]
+        at = start + lower_bound(advance(layout.rows, start), stop - start, row + back, less) - back
+        if start <= at < stop:
+            rows[i] = layout.rows[at]
 
 
 @struct
@@ -94,7 +118,8 @@ class _IsAmiss:
     def __getitem__(self, row: int) -> bool:
         value = self.values[row]
         is_finite = value - value == 0
-        return not (self.has_value[row] & is_finite & (value >= self.values[max(row - 1, 0)]))
+        is_in_order = row == 0 or value >= self.values[row - 1]
+        return not (self.has_value[row] & is_finite & is_in_order)
 
 
 @struct
@@ -108,84 +133,90 @@ class _GroupOf:
 
 
 @struct
-class _Stretches:
-    values: Items
-    groups: Items
-    length: int
-    size: int
-
-
-@struct
 class _Search:
-    """The right side's values group after group, the `rows` that they are in, and the rule."""
-
     values: Items
-    rows: Items
-    looks_back: bool
-    looks_ahead: bool
-    exact: bool
-    is_limited: bool
-    tolerance: Scalar
+    size: int
+    backward: bool
+    passes_equals: Scalar
 
-    def passed(self, start: int, stop: int, value: Scalar, or_equal: Scalar) -> int:
-        """Return the first place from `start` on that is not before the value. It is often near."""
-        at: Scalar = start
-        for step in range(_NEAR):
-            item = self.values[min(start + step, stop - 1)]
-            at += np.int64((start + step < stop) & _precedes(item, value, or_equal))
-        if at < start + _NEAR:
-            return at
-        reach = _NEAR
-        while at + reach < stop and _precedes(self.values[at + reach], value, or_equal):
-            at += reach
-            reach *= 4
-        rest = Strided(self.values, at, 1)
-        return at + count_preceding(_precedes, rest, min(reach, stop - at), value, or_equal)
+    def place(self, start: int, stop: int, value: Scalar) -> int:
+        """Return the first place that is not before the value, which is known to lie in a range."""
+        rest = advance(self.values, start)
+        return start + count_preceding(_precedes, rest, stop - start, value, self.passes_equals)
 
-    def partner(self, start: int, at: int, stop: int, value: Scalar) -> int:
-        """Return the row that is chosen between the place before `at` and those from it on."""
-        chosen, distance = np.int64(-1), self.tolerance
-        if self.looks_back and at > start:
-            distance = value - self.values[at - 1]
-            chosen = choose(self.is_limited & (distance > self.tolerance), chosen, at - 1)
-        if self.looks_ahead:
-            if self.looks_back and not self.exact:
-                at = self.passed(at, stop, value, True)
-            if at < stop:
-                ahead = self.values[at] - value
-                is_near = not (self.is_limited and ahead > self.tolerance)
-                chosen = choose(
-                    is_near & ((chosen < 0) | ((distance != 0) & (ahead < distance))), at, chosen
-                )
-        return choose(chosen < 0, chosen, np.int64(self.rows[max(chosen, 0)]))
+    def near_place(self, start: int, value: Scalar) -> int:
+        """As `place`, for one that is often near the start."""
+        stop = min(start + _NEAR, self.size)
+        is_far = _precedes(self.values[stop - 1], value, self.passes_equals)
+        return self.place(choose(is_far, stop, start), choose(is_far, self.size, stop), value)
 
 
 @device
-def _precedes(item: Scalar, value: Scalar, or_equal: bool) -> bool:
-    return (item < value) | (or_equal & (item == value))
+def _precedes(item: Scalar, value: Scalar, or_equal: int) -> bool:
+    return item <= value if or_equal else item < value
+
+
+@device
+def _count_preceding(search: _Search, start: int, stop: int, values: Items, places: Items) -> None:
+    """Place a batch of values among a few known ones, by comparing it with each as a vector."""
+    counts = local_array(_BATCH, np.int64)
+    for i in range(_BATCH):
+        counts[i] = start
+    for place in range(start, stop):
+        item = search.values[place]
+        for i in range(_BATCH):
+            counts[i] += np.int64(_precedes(item, values[i], search.passes_equals))
+    for i in range(_BATCH):
+        places[i] = counts[i]
 
 
 @device
 def _search_stretch(
-    stretch: int,
-    left: _Stretches,
-    offsets: Items,
-    count: int,
-    cursors: Items,
-    search: _Search,
-    out: Items,
+    stretch: int, length: int, size: int, sought: Items, search: _Search, out: Items
 ) -> None:
-    for row in range(stretch * left.length, min((stretch + 1) * left.length, left.size)):
-        group, value = np.int64(left.groups[row]), left.values[row]
-        if group < 0:
-            out[row] = -1
-            continue
-        start, stop, slot = offsets[group], offsets[group + 1], stretch * count + group
-        at = start if is_null(cursors) else max(start, cursors[slot])
-        at = search.passed(at, stop, value, search.looks_back == search.exact)
-        if not is_null(cursors):
-            cursors[slot] = at
-        out[row] = search.partner(start, at, stop, value)
+    at, stop = np.int64(0), min((stretch + 1) * length, size)
+    for start in range(stretch * length, stop, _BATCH):
+        count = min(_BATCH, stop - start)
+        values, places = advance(sought, start), advance(out, start)
+        end = search.near_place(at, values[count - 1])
+        if count == _BATCH and end - at <= _NEAR:
+            _count_preceding(search, at, end, values, places)
+        else:
+            for i in range(count - 1):
+                places[i] = search.place(at, end, values[i])
+            places[count - 1] = end
+        for i in range(count):
+            after = choose(places[i] < search.size, places[i], -1)
+            places[i] = choose(search.backward, places[i] - 1, after)
+        at = end
+
+
+@struct
+class _Limit:
+    applies: bool
+    distance: Scalar
+
+    def allows(self, distance: Scalar) -> bool:
+        return not (self.applies & (distance > self.distance))
+
+
+@device
+def _keep_nearer(
+    row: int,
+    sought: Items,
+    known: Items,
+    before: Items,
+    looks_back: bool,
+    after: Items,
+    looks_ahead: bool,
+    limit: _Limit,
+) -> None:
+    """Leave the partner in `before`. As in pandas, a distance wraps if it overflows."""
+    a, b, value = before[row], after[row], sought[row]
+    behind, ahead = value - known[max(a, 0)], known[max(b, 0)] - value
+    has_a = looks_back & (a >= 0) & limit.allows(behind)
+    has_b = looks_ahead & (b >= 0) & limit.allows(ahead)
+    before[row] = choose(has_a & ((not has_b) | (behind <= ahead)), a, choose(has_b, b, -1))
 
 
 # The operands are the left side's sorted column and its keys. The options are the same of the right

@@ -6,15 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from ...device.hash_table import id_dtype
-from ...device.unchecked import materialize, reduce_by_key, rows_where, scan
+from ...device.unchecked import backend, materialize, reduce_by_key, rows_where, scan
 from ...runtime.language.core import STRUCT_FIELDS, Items, device, map_tuple, prefetch, struct
 from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import Array, DeviceArray, space_of
-from ...thread.iterators import Cast, Permutation
+from ...runtime.threads.pool import thread_count
+from ...thread.iterators import Cast, Counting, Permutation
 from ...thread.operators import add
 from ...thread.records import Merge, Record, RowStates
 
 _ROWS_AHEAD = 32
+_LONG_RUN = 100
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,20 @@ class Runs:
 
     def reduce(self, record: Record) -> Array:
         """Return the record's state for each group."""
+        if self._are_long_stretches:
+            return backend("grouped_reduce", self.heads).reduce_runs(self.offsets, record)
         states = RowStates(record, prefetching(self.rows, len(self.heads), record))
         return reduce_by_key(self.heads, self.heads, states, len(self.heads), Merge(record))[1]
+
+    @cached_property
+    def _are_long_stretches(self) -> bool:
+        """Whether a CPU can take each run as a vector, and still keep all its threads busy."""
+        size = len(self.heads)
+        if not isinstance(self.rows, Counting) or space_of(self.heads).on_gpu:
+            return False
+        if np.count_nonzero(self.heads) * _LONG_RUN > size:
+            return False
+        return np.diff(np.asarray(self.offsets)).max() * thread_count() <= 2 * size
 
     def id_array(self) -> Array:
         """Return the group of each row."""

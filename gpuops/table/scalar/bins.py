@@ -11,31 +11,53 @@ from ..columns.missing import Present, present
 from ..columns.operands import unary
 from .function import Function, Nulls
 
+_RUN = 64
 
-def bin_numbers(times: FixedColumn, starts: np.ndarray) -> FixedColumn:
+
+def bin_numbers(times: FixedColumn, starts: np.ndarray, has_missing: bool) -> FixedColumn:
     """Return the int32 position of the last of `starts` at or before each time; -1 if missing.
 
     `starts` are ascending int64 ticks, of which the first is not after any of the times.
     """
-    space, ticks = times.space, times.values.view(np.int64)
-    steps = np.diff(starts)
+    space, size, steps = times.space, len(times), np.diff(starts)
     is_even = len(steps) > 0 and steps[0] > 0 and (steps == steps[0]).all()
-    out = space.empty(len(times), np.int32)
-    step = np.uint64(steps[0] if is_even else 0)
-    edges = space.put(starts)
-    for_each(_number, len(times), ticks, present(times), edges, len(starts), step, out, cost=8)
-    return FixedColumn(out, sentinel=True)
+    edges = space.put(np.append(starts, np.iinfo(np.int64).max))
+    bins = _Bins(edges, len(starts), np.uint64(steps[0] if is_even else 0))
+    ticks, out = times.values.view(np.int64), space.empty(size, np.int32)
+    run = 1 if space.on_gpu else _RUN
+    for_each(
+        _number_run, -(-size // run), run, size, ticks, present(times), bins, out, cost=2 * run
+    )
+    return FixedColumn(out, sentinel=has_missing)
+
+
+@struct
+class _Bins:
+    """`count` starts and then an end. If they are evenly spaced, `step` is not zero."""
+
+    edges: Items
+    count: int
+    step: np.uint64
+
+    def number(self, tick: int) -> int:
+        if self.step != 0:
+            return min(np.int64(np.uint64(tick - self.edges[0]) // self.step), self.count - 1)
+        return upper_bound(self.edges, self.count, tick, less) - 1
 
 
 @device
-def _number(
-    row: int, ticks: Items, known: Present, starts: Items, count: int, step: np.uint64, out: Items
+def _number_run(
+    i: int, run: int, size: int, ticks: Items, known: Present, bins: _Bins, out: Items
 ) -> None:
-    if step != 0:
-        number = min(np.int64(np.uint64(ticks[row] - starts[0]) // step), count - 1)
-    else:
-        number = upper_bound(starts, count, ticks[row], less) - 1
-    out[row] = choose(known[row], number, -1)
+    """Times mostly come in order, so a whole run is first tried in the bin of its first row."""
+    start, stop = i * run, min((i + 1) * run, size)
+    first = min(max(bins.number(ticks[start]), 0), bins.count - 1)
+    low, high, strays = bins.edges[first], bins.edges[first + 1], np.int64(0)
+    for row in range(start, stop):
+        strays += np.int64((ticks[row] < low) | (ticks[row] >= high) | (not known[row]))
+        out[row] = first
+    for row in range(start, choose(strays > 0, stop, start)):
+        out[row] = choose(known[row], bins.number(ticks[row]), -1)
 
 
 def _intervals(

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ...device import unchecked
-from ...runtime.language.core import Items
+from ...runtime.language.core import Items, struct
 from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import Array, space_of
-from ...thread.iterators import Adjacent, Changes, Strided, Transform, WithFirst, copy_item
+from ...thread.iterators import Changes, Strided, WithFirst, copy_item
 from ...thread.key_bits import order_of
-from ...thread.operators import bitwise_or, less
+from ...thread.operators import bitwise_or
 from ..columns.layouts import WIDE, FixedColumn
 from ..keys.encoder import Key, Word, encode, nan_comes_first
 from ..keys.runs import Runs
@@ -41,11 +41,21 @@ def are_in_order(keys: Sequence[Key]) -> bool:
     order, bits = order_of(column.dtype, ordering.descending), unchecked.raw(column.values)
     step = size // _SAMPLED_ROWS
 
-    def descends(items: Items, count: int) -> bool:
-        drops = Adjacent(Transform(order, items), less)
-        return unchecked.reduce(Strided(drops, 1, 1), count - 1, bitwise_or)
+    def descends(earlier: Items, later: Items, count: int) -> bool:
+        return unchecked.reduce(_Descents(order, earlier, later), count - 1, bitwise_or)
 
-    return not descends(Strided(bits, 0, step), _SAMPLED_ROWS) and not descends(bits, size)
+    few = Strided(bits, 0, step), Strided(bits, step, step)
+    return not descends(*few, _SAMPLED_ROWS) and not descends(bits, bits[1:], size)
+
+
+@struct
+class _Descents:
+    order: Any
+    earlier: Items
+    later: Items
+
+    def __getitem__(self, i: int) -> bool:
+        return self.order(self.later[i]) < self.order(self.earlier[i])
 
 
 def _key_by_key(keys: Sequence[Any]) -> Array:

@@ -1,6 +1,8 @@
 """`pd.merge_asof`, and `join`, which is a `merge` with the other side's index."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from ...frames.fields import Field
 from ...frames.frame import Frame
 from ...frames.key_rules import columns_named
 from ...frames.row_labels import Renumbered
+from ...frames.templates import is_plain, remembered, text_labels
 from ...groups.windowing import without_attrs
 from ...merge.keys import Key, columns_of, comparable
 from ...merge.sides import with_gaps
@@ -91,8 +94,9 @@ def merge_asof(
     keys = {"on": on, "left_on": left_on, "right_on": right_on, "by": by}
     keys |= {"left_by": left_by, "right_by": right_by}
     keys |= {"left_index": left_index, "right_index": right_index}
-    empty = _without_rows(left, is_indexed[0]), _without_rows(right, is_indexed[1])
-    outline = rehearsed(pd.merge_asof, *empty, **keys, suffixes=suffixes, tolerance=tolerance)
+    outline = _outline(
+        (left, right), is_indexed, keys | {"suffixes": suffixes, "tolerance": tolerance}
+    )
     if outline.attrs:
         raise UnsupportedError("`attrs`, which pandas keeps only if no right row moves")
 
@@ -138,6 +142,22 @@ def _keys(side: Frame, on: Any, by: Any, is_index: bool) -> list[tuple[Field, An
     if not is_number and not (storage_of(dtype) is Storage.TIME and dtype.kind in "mM"):
         raise UnsupportedError(f"a sorted key of dtype {dtype}")
     return keys
+
+
+def _outline(sides: Sequence[Frame], is_indexed: Sequence[bool], options: dict[str, Any]) -> Any:
+    """Let pandas merge the sides without their rows, for its labels and its errors."""
+
+    def rehearse() -> pd.DataFrame:
+        return rehearsed(pd.merge_asof, *map(_without_rows, sides, is_indexed), **options)
+
+    labels = [is_plain(each.template) and text_labels(columns_of(each)) for each in sides]
+    fields = [field for each in sides for field in each.fields]
+    fields += [each.index.level(0) for each in compress(sides, is_indexed)]
+    if not all(labels) or any(isinstance(each.dtype, pd.CategoricalDtype) for each in fields):
+        return rehearse()
+    names = tuple(tuple(each.index.names) for each in sides)
+    dtypes = tuple(each.dtype for each in fields)
+    return remembered(("merge_asof", *labels, names, dtypes, repr(options)), rehearse)
 
 
 def _without_rows(side: Frame, is_index: bool) -> pd.DataFrame:
