@@ -317,6 +317,7 @@ def _keys(columns: Sequence[Values]) -> Keys:
 
 # The most that each family of methods gains, and what judges a call with enough rows for that.
 _FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
+    "dt.tz_convert": (Gain.NONE, None),
     "sort_values": (Gain.LARGE, _sorting),
     "sort_index": (Gain.LARGE, _sorting_labels),
     "argsort rank": (Gain.LARGE, _ranking),
@@ -342,7 +343,6 @@ _FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
     "apply map": (Gain.LARGE, _mapping),
     "replace": (Gain.MODEST, _replacing),
     "pd.cut pd.qcut": (Gain.MODEST, None),
-    "dt.tz_convert": (Gain.NONE, None),
     "pd.crosstab": (Gain.LARGE, None),
     "pivot_table pd.pivot_table pd.get_dummies": (Gain.MODEST, None),
     "pivot pd.pivot unstack describe quantile corr cov skew": (Gain.THIN, None),

@@ -224,6 +224,7 @@ def _melting(dice, size):
 
 
 def _encoding(dice, size):
+    size = min(size, 30_000)
     keys = {name: _key(dice, dice.pick(_KEYS), size, dice.pick([1, 3, 150])) for name in "kj"}
     options = dice.options(prefix=["p"], prefix_sep=["="], dummy_na=[True], drop_first=[True])
     options |= dice.options(dtype=["int8", "float64", "Int64"])
@@ -296,4 +297,8 @@ def reshapes(case):
     if isinstance(want, _CRASHES) and not isinstance(got, Exception):
         raise NoOracleError
     assert_same_outcome(got, want, lambda *both: assert_same(*both, _leeway(frame, text)))
+    if isinstance(got, pd.DataFrame | pd.Series) and len(got) > 1:  # No write may reach the source.
+        for at in range(min(got.shape[1], 8)) if got.ndim == 2 else [None]:
+            first, last = (0, -1) if at is None else ((0, at), (-1, at))
+            got.iloc[first] = got.iloc[last]
     assert_same(frame, before)

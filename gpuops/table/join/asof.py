@@ -174,7 +174,8 @@ def _count_preceding(search: _Search, start: int, stop: int, values: Items, plac
 def _search_stretch(
     stretch: int, length: int, size: int, sought: Items, search: _Search, out: Items
 ) -> None:
-    at, stop = np.int64(0), min((stretch + 1) * length, size)
+    at: Scalar = np.int64(0)
+    stop = min((stretch + 1) * length, size)
     for start in range(stretch * length, stop, _BATCH):
         count = min(_BATCH, stop - start)
         values, places = advance(sought, start), advance(out, start)

@@ -39,7 +39,7 @@ class _Bins:
     count: int
     step: np.uint64
 
-    def number(self, tick: int) -> int:
+    def number(self, tick: Scalar) -> Scalar:
         if self.step != 0:
             return min(np.int64(np.uint64(tick - self.edges[0]) // self.step), self.count - 1)
         return upper_bound(self.edges, self.count, tick, less) - 1
