@@ -11,7 +11,7 @@ import pandas as pd
 
 from tests.fuzz import frames, steps
 from tests.fuzz.equality import Leeway, assert_same
-from tests.fuzz.outcomes import assert_same_outcome, outcome
+from tests.fuzz.outcomes import NoOracleError, assert_same_outcome, outcome
 
 _MOST_CALLS = 600  # of a function by pandas
 _KINDS = [*["float64"] * 8, *["int64"] * 4, "float32", "int8", "int32", "uint8", "uint64", "bool"]
@@ -41,6 +41,15 @@ _VALUES = [
     *["len({s})", "np.mean({r})", "np.median({r})", "float({v})", "round({v}, 1)", "np.sqrt({v})"],
     *["({r} * {r}).sum() / {r}.sum()", "np.average({r}, weights={r})", "{r}.max() - {r}.min()"],
 ]
+_VALUES += ["{r}.nlargest(2).{reduction}", "{r}.sort_values(kind='stable').{reduction}"]
+_VALUES += ["({r}.max() - {r}.min()).total_seconds()", "({r}.iloc[-1] - {r}.iloc[0]).days"]
+_SOME_ROWS = ["[{m}]", ".head(2)", ".tail(1)", ".loc[{m}]"]
+_OF_SERIES = [*_SOME_ROWS, ".dropna()", ".nsmallest(2)", ".sort_values(kind='stable').tail(2)"]
+_OF_FRAMES = [
+    *[*_SOME_ROWS, "[['y']]", ".nlargest(2, 'x')", ".sort_values('y', kind='stable')", "[{m}].x"],
+    ".sort_values('x', ascending=False, kind='stable').head(3)[['y', 'x']]",
+    *[".assign(z={r}, x={v})", ".assign(z={m}).tail(2)", ".assign(z={r})[['z', 'x']]"],
+]
 _TESTS = ["{v} > {c}", "len({s}) > 2", "{m}.any()", "{m}.all()", "({v} > 0) & ({v} != {v})"]
 _ROWS = [
     *["{r}", "{r}", "{m}", "{r} - {v}", "{r} / {v}", "{v} - {r}", "{r}.pct_change()"],
@@ -48,7 +57,7 @@ _ROWS = [
     *["{r}.fillna({v})", "{r}.rank(pct=True)"],
 ]
 _CLOSE_VALUES = ["{r}.std()", "{r}.var(ddof=0)", "{r}.sem()", "np.std({r})", "{r}.std() / {v}"]
-_CLOSE_VALUES += ["abs({r}).quantile(0.3)", "abs({r} - {r}.mean()).mean()"]
+_CLOSE_VALUES += ["abs({r}).quantile(0.3)", "abs({r} - {r}.mean()).mean()", "{r}.corr({r}) + 3"]
 _CLOSE_ROWS = ["({r} - {r}.mean()) / {r}.std()", "abs({r}).ewm(span=4).mean()"]
 
 
@@ -63,6 +72,11 @@ class _Writer:
 
     def rows(self):
         return self._either(_ROWS, _CLOSE_ROWS)
+
+    def some_rows(self):
+        return self._spell(
+            [f"g{form}" for form in (_OF_FRAMES if self.columns[1:] else _OF_SERIES)], 1
+        )
 
     def test(self):
         return self._spell(_TESTS, 2)
@@ -128,12 +142,15 @@ def functions(case):
     dice, size = case.dice, case.dice.height()
     kinds = {name: dice.pick(_KINDS) for name in "xy"}
     frame = keyed_frame(dice, size, lambda: {n: numbers(dice, k, size) for n, k in kinds.items()})
-    if size > 20_000 or len(frame[["k", "l"]].astype(str).drop_duplicates()) > _MOST_CALLS:
+    is_narrow, groups = (
+        "float32" in kinds.values(),
+        len(frame[["k", "l"]].astype(str).drop_duplicates()),
+    )
+    if groups > _MOST_CALLS or (is_narrow and size > _MOST_CALLS):  # whose sums would round
         frame = frame.iloc[:_MOST_CALLS]
     frame.attrs = {"from": "fuzz"} if dice.chance(0.03) else {}
     of_series, of_frames = _Writer(dice, ["g"]), _Writer(dice, ["g.x", "g['y']"])
     text = grouping(dice) + _call(dice, of_series, of_frames)
-    is_narrow = "float32" in kinds.values()
 
     def judge(row, column, got, want):
         assert math.isclose(got, want, rel_tol=1e-5 if is_narrow else 1e-11), f"{got}, not {want}"
@@ -142,13 +159,19 @@ def functions(case):
     check(case, frame, text, Leeway(judge if is_close else None, signed=False))
 
 
+def evaluated(text, frame):
+    scope = {"np": np, "pd": pd, "frame": frame, "LIMIT": np.float64(1.5)}
+    return eval(f"frame.{text}", scope)  # noqa: S307 (the text is the fuzzer's own)
+
+
 def check(case, frame, text, leeway):
     """Hold the calls that `text` spells against pandas, eagerly or in a pipeline."""
     start = case.dice.pick(["gpu", "gpu.lazy()"])
     case.tell(steps.brief(frame), f".{start}.{text}")
-    scope, before = {"np": np, "pd": pd, "frame": frame, "LIMIT": np.float64(1.5)}, frame.copy()
-    want = outcome(eval, f"frame.{text}", scope)
-    got = outcome(eval, f"frame.{start}.{text}" + ".collect()" * (start != "gpu"), scope)
+    before, want = frame.copy(), outcome(evaluated, text, frame)
+    if isinstance(want, ValueError) and "\0 not in level" in str(want):
+        raise NoOracleError  # pandas loses a key that ends in NUL as it joins the groups.
+    got = outcome(evaluated, f"{start}.{text}" + ".collect()" * (start != "gpu"), frame)
     assert_same_outcome(got, want, lambda *both: assert_same(*both, leeway))
     assert_same(frame, before)
 
@@ -174,6 +197,8 @@ def _call(dice, series, table):
         lambda: f".x.apply(lambda g: {any_of(series)})",
         *[lambda: f".apply(lambda g: {any_of(table)})"] * 2,
         lambda: f"[['y', 'x']].apply(lambda g: {record()})",
+        lambda: f".x.apply(lambda g: {series.some_rows()})",
+        *[lambda: f".apply(lambda g: {table.some_rows()})"] * 2,
         lambda: f".x.filter(lambda g: {series.test()})",
         lambda: f"{dice.pick(['', [['x', 'y']]])}.filter(lambda g: {table.test()})",
     ]

@@ -3,17 +3,19 @@
 The numbers are those of `group_cases`, so all but variances and weighted means are pandas' exactly.
 """
 
+import functools
 import math
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 
 from tests.fuzz.equality import Leeway
-from tests.fuzz.group_cases import check, grouping, keyed_frame, numbers
+from tests.fuzz.group_cases import check, evaluated, grouping, keyed_frame, numbers
 
 _KINDS = [*["float64"] * 6, "int64", "float32", "int8", "uint64", "bool", "Int64", "Float64"]
 _BEFORE_A_CHANGE = [1_616_893_200 - 7200, 1_635_642_000 - 7200, -5000]  # of the clocks in Oslo
-_EPSILON, _LARGEST = np.finfo(float).eps, 40
+_EPSILON, _LARGEST, _LONGEST_DECAY = np.finfo(float).eps, 40, 1000
 _CLOSED = ["right", "left", "both", "neither"]
 _SPANS = ["1s", "90s", "1h", "3h", "1D", "7D", "400D", "1500ms", "1ME"]
 
@@ -43,19 +45,48 @@ def windows(case):
     elif before:
         frame = frame[before]
     text = f"{groups}{window}{after}{reduction}".removeprefix(".")
-    judge = _judge(reduction.startswith(".std"), ".ewm" in window, len(frame))
-    is_exact = ".ewm" not in window and not reduction.startswith((".std", ".var"))
-    check(case, frame, text, Leeway(None if is_exact else judge, signed=not reduction))
+    judge = None
+    if ".ewm" in window:
+        judge = _weighted(reduction)
+    elif reduction.startswith((".var", ".std")):
+        judge = _exact_variance(frame, text.removesuffix(reduction), reduction)
+    check(case, frame, text, Leeway(judge, signed=not reduction))
 
 
-def _judge(is_root, is_weighted, rows):
-    """pandas carries rounding errors along: for all rows, or while their weights last."""
-    error = 8 * _EPSILON * _LARGEST**2 * (min(rows, 600) if is_weighted else rows)
+def _weighted(reduction):
+    """Rounding errors pile up as long as their weights last. Unbiasing loses half the digits."""
+    error = _EPSILON * _LARGEST * _LONGEST_DECAY
 
     def judge(row, column, got, want):
-        ours, theirs = (x * x if is_root else x for x in (got, want))
-        slack = error if is_weighted else error * math.sqrt(rows)
-        assert math.isclose(ours, theirs, rel_tol=1e-7, abs_tol=slack), f"{got}, not {want}"
+        ours, theirs = (x * x if reduction.startswith(".std") else x for x in (got, want))
+        limits = (0, error) if reduction.startswith(".mean") else (1e-7, error * _LARGEST)
+        assert math.isclose(ours, theirs, rel_tol=limits[0], abs_tol=limits[1]), (
+            f"{got}, not {want}"
+        )
+
+    return judge
+
+
+def _exact_variance(frame, windows, reduction):
+    """pandas' own variance keeps the errors of all earlier rows, but its sums here are exact."""
+    ddof = int(reduction[-2]) if "ddof" in reduction else 1
+
+    @functools.cache
+    def sums(power):
+        def raised(values):
+            floats = values.astype(float)
+            return (floats**power).where(np.isfinite(floats))
+
+        is_series = frame.ndim == 1
+        powers = raised(frame) if is_series else frame.assign(x=raised(frame.x), y=raised(frame.y))
+        return pd.DataFrame(evaluated(f"{windows}.sum()", powers))
+
+    def judge(row, column, got, want):
+        count, total, squares = (Fraction(sums(power).iloc[row, column]) for power in range(3))
+        exact = float((squares - total * total / count) / (count - ddof))
+        exact = math.sqrt(exact) if reduction.startswith(".std") else exact
+        assert math.isfinite(want), f"{got}, not {want}"
+        assert math.isclose(got, exact, rel_tol=1e-10), f"{got}, not {exact}"
 
     return judge
 

@@ -90,6 +90,10 @@ def test_agg_keeps_the_dtype_of_its_column_if_the_results_fit(function, dtype):
         lambda g: np.average(g["w"], weights=g["w"]),
         lambda g: pd.Series({"n": len(g[g.w > 3]), "x": g.loc[g.w > 3, "x"].mean()}),
         lambda g: g.x - g.tail(3).w.mean(),
+        lambda g: g.x.corr(g.w) * (g.t.max() - g.t.min()).total_seconds(),
+        lambda g: g.sort_values("w", ascending=False, kind="stable").x.iloc[-1],
+        lambda g: g.nlargest(2, "x"),
+        lambda g: g[g.w == g.w.max()].assign(share=g.x.sum())[["share", "t"]],
     ],
 )
 def test_apply(function):

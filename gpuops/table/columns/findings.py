@@ -13,6 +13,7 @@ from .layouts import Bitmap, ChunkedColumn, Column, FixedColumn, RowNumbers
 from .missing import Finite, Mask, mask
 
 _SAMPLE_ROWS = 1024
+_MAGNITUDE, _INFINITY = np.int64(2**63 - 1), np.float64(np.inf).view(np.int64)
 
 
 def may_have_gaps(column: Column) -> bool:
@@ -45,14 +46,14 @@ def are_finite(floats: FixedColumn) -> bool:
 
 
 def magnitudes(floats: FixedColumn) -> tuple[float, float]:
-    """Return the highest finite magnitude, and the median of a sample of those above zero."""
-    size, items = len(floats), _Magnitude(floats.values, Finite(floats.values))
+    """Return the highest finite magnitude of float64, and the median of a sample but for zeros."""
+    size, items = len(floats), _Magnitude(floats.values.view(np.int64))
     if not size:
         return 0.0, 0.0
     step = size // _SAMPLE_ROWS | 1
-    highest = float(unchecked.reduce(items, size, maximum))
+    highest = float(unchecked.reduce(items, size, maximum).view(np.float64))
     sample = np.sort(to_host(unchecked.materialize(Strided(items, 0, step), -(-size // step))))
-    sample = sample[sample > 0]
+    sample = sample[sample > 0].view(np.float64)
     return highest, float(sample[len(sample) // 2]) if len(sample) else highest
 
 
@@ -80,8 +81,10 @@ class _Equals:
 
 @struct
 class _Magnitude:
-    values: Items
-    has_value: Finite
+    """The bits of a float64's magnitude, which compare faster, or 0 if it is not finite."""
 
-    def __getitem__(self, row: int) -> float:
-        return choose(self.has_value[row], abs(self.values[row]), 0.0)
+    bits: Items
+
+    def __getitem__(self, row: int) -> int:
+        magnitude = self.bits[row] & _MAGNITUDE
+        return choose(magnitude < _INFINITY, magnitude, np.int64(0))

@@ -106,9 +106,10 @@ class _Aged:
 
     def __getitem__(self, row: int) -> tuple[float, float, float]:
         age = self.ages[row]
-        left = choose(age > 0, 1.0 - self.alpha, 0.0)
-        if age > 1 and not self.skips_missing:
-            left = _power(left, age)
+        if age == 1:
+            return 1.0 - self.alpha, choose(self.adjusts, 1.0, self.alpha), self.values[row]
+        rows = choose(self.skips_missing, np.int64(1), age)
+        left = choose(age > 0, _power(1.0 - self.alpha, rows), 0.0)
         if self.adjusts:
             return left, 1.0, self.values[row]
         share = 1.0 / (left + self.alpha)

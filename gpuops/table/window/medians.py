@@ -17,7 +17,7 @@ from ...thread.operators import add
 from ..columns.missing import Finite
 from .spans import Bounds, Windows
 
-_LONGEST_KEPT, _LONGEST_KEPT_ON_GPU = 400, 32
+_LONGEST_KEPT, _LONGEST_KEPT_ON_GPU = 700, 32
 _STRETCH_ROWS, _STRETCH_WINDOWS = 256, 16
 
 

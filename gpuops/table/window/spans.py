@@ -11,7 +11,7 @@ import numpy as np
 from ...device import unchecked
 from ...device.hash_table import id_dtype
 from ...runtime.errors import UnsupportedError
-from ...runtime.language.core import Items, Scalar, choose, device, struct
+from ...runtime.language.core import Items, Scalar, choose, device, struct, unrolled
 from ...runtime.launch.kernels import for_each
 from ...runtime.threads.pool import Chunks
 from ...thread.iterators import Counting
@@ -19,7 +19,8 @@ from ...thread.operators import maximum
 from ..columns.layouts import FixedColumn
 from .partition import Layout, Partition
 
-_STRETCH_ROWS = 128  # A thread searches for the window of the first, and then follows it.
+# A thread searches for the window of the first row of a stretch, and then follows it.
+_STRETCH_ROWS, _STRETCH_ROWS_ON_GPU = 2048, 32
 _UNORDERED = np.int64(np.iinfo(np.int64).max)
 _NAT = np.int64(np.iinfo(np.int64).min)
 
@@ -71,17 +72,20 @@ def windows_of(partition: Partition, span: Span, times: FixedColumn | None) -> W
     ticks, positions = partition.arranged(times.values.view(np.int64)), id_dtype(size + 1)
     firsts = space.empty(size, positions)
     stops = Counting(1) if span.has_own_time else space.empty(size, positions)
-    stretches = Chunks(size, -(-size // _STRETCH_ROWS), _STRETCH_ROWS)
-    lengths, reach = space.empty(stretches.count, np.int64), np.uint64(span.before)
-    search = _Search(layout, ticks)
-    for_each(_find_firsts, stretches.count, stretches, search, reach, firsts, lengths, cost=500)
+    rows = _STRETCH_ROWS_ON_GPU if space.on_gpu else _STRETCH_ROWS
+    stretches, search = Chunks(size, -(-size // rows), rows), _Search(layout, ticks)
+    lengths = space.empty(stretches.count, np.int64)
+
+    def find(reach: int, out: Items) -> None:
+        arguments = stretches, search, np.uint64(reach), out, lengths
+        for_each(_find_firsts, stretches.count, *arguments, cost=4 * rows)
+
+    find(span.before, firsts)
     longest = int(unchecked.reduce(lengths, stretches.count, maximum))
     if longest == _UNORDERED:
         raise UnsupportedError("times that are missing, or that do not ascend")
     if not span.has_own_time:
-        for_each(
-            _find_firsts, stretches.count, stretches, search, np.uint64(0), stops, lengths, cost=500
-        )
+        find(0, stops)
     length = max(span.before + span.has_own_time, 1)
     return Windows(_ByTime(firsts, stops, ticks, length), longest)
 
@@ -146,6 +150,8 @@ def _find_firsts(
             longest = _UNORDERED
             break
         first = max(first, head)
+        for _ in unrolled(2):  # The usual few steps take no branch, which would be hard to predict.
+            first += choose(search.is_beyond(first, position, reach), 1, 0)
         while search.is_beyond(first, position, reach):
             first += 1
         out[position] = first

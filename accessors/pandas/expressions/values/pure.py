@@ -71,6 +71,7 @@ class PureFunction:
             return meaning(importlib.import_module(value.name) if is_module else value)
 
         names = {name: seen(value) for name, value in self.names.items()}
+        names["__builtins__"] = builtins  # NumPy imports through its caller's.
         cells = tuple(CellType(seen(value)) for value in self.cells)
         defaults = tuple(map(seen, self.defaults)) or None
         return FunctionType(marshal.loads(self.code), names, self.name, defaults, cells)

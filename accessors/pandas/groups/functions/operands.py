@@ -15,7 +15,7 @@ from .....table.scalar.logic import NOT
 from .....table.scalar.nulls import CHECKED
 from ...expressions.arithmetic import calculate
 from ...expressions.comparison import compare
-from ...expressions.functions import absolute
+from ...expressions.functions import PROPERTIES, absolute, call_method
 from ...expressions.logic import join
 from ...expressions.terms import Term, mismatch
 
@@ -80,6 +80,13 @@ def among_values(symbol: str, left: Any, right: Any, in_python: tuple[bool, bool
     if all(in_python) and result.dtype.kind == "i" and symbol in ("+", "-", "*", "**"):
         result = _without_wrapping(symbol, left, right, result)
     return result
+
+
+def whole_seconds(span: Term) -> Term:
+    """Translate `span.total_seconds()`. One Timedelta rounds a fraction otherwise than a Series."""
+    seconds = call_method("dt.total_seconds", span)
+    parts = (compare("==", PROPERTIES[f"dt.{unit}seconds"](span), 0) for unit in ("micro", "nano"))
+    return checked(seconds, join("&", [*parts]), "the `total_seconds` of a fraction of a second")
 
 
 def checked(term: Term, holds: Term, cause: str) -> Term:

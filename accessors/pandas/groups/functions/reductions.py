@@ -123,11 +123,11 @@ def _quantile(sample: Sample, /, q: Any = 0.5) -> Term:
     return replace(found, expression=call(CHECKED, found.expression, is_finite, cause))
 
 
-def at_position(sample: Sample, position: Any) -> Term:
-    """Translate `series.iloc[0]` and `series.iloc[-1]`."""
-    if type(position) is not int or position not in (0, -1):
-        raise UnsupportedError("a position in a group other than the first or the last")
-    return sample.value(Reduction("last" if position else "first", skip_missing=False))
+def paired(name: str, sample: Sample, other: Term) -> Term:
+    """Translate `series.corr(other)` and `series.cov(other)`."""
+    if not all(each.dtype in (FLOAT64, INT64) for each in (sample.term, other)):
+        raise mismatch(name, sample.term, other)
+    return sample.value(Reduction(name, other=sample.tracer.stored(other.expression)))
 
 
 REDUCTIONS: dict[str, Callable[..., Term]] = {

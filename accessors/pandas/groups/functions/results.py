@@ -1,6 +1,6 @@
 """What `agg`, `transform`, `apply` and `filter` make of a function's result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -9,35 +9,34 @@ import numpy as np
 import pandas as pd
 
 from .....device import unchecked
-from .....plan.dag import Expression
-from .....plan.expressions import Reference, all_of, call
+from .....plan.expressions import all_of, call
 from .....plan.nodes import Filter
 from .....runtime.errors import UnsupportedError
 from .....table.columns.layouts import FixedColumn, Loaded
 from .....table.columns.missing import both_valid, with_validity
 from .....table.columns.operands import BOOL, FLOAT64, INT64
-from .....table.scalar.nulls import HAS_VALUE, NOT_EMPTY
+from .....table.scalar.nulls import NOT_EMPTY
 from .....table.specs import Equality
 from .....table.window.partition import Partition
 from .....thread.operators import maximum
 from ...expressions.functions import notna
-from ...expressions.terms import Term, exact, term_of
+from ...expressions.terms import Term, exact
 from ...expressions.values.examples import example, rehearsed
 from ...frames.arguments import blaming
-from ...frames.boxed import Boxed
-from ...frames.columns import Dtype, Storage, is_always_filled, number_dtype, storage_of
+from ...frames.columns import Dtype, Storage, number_dtype, storage_of
 from ...frames.fields import Field
 from ...frames.frame import Frame
 from ...frames.result_dtypes import DtypeRule
-from ...frames.row_labels import Positions, SourceLabels, has_frequency
+from ...frames.row_labels import Renumbered, SourceLabels, has_frequency
 from ...frames.templates import is_plain
 from ..aggregation import Formula, aggregate
-from ..by_group import by_group, sifted
 from ..grouped import Grouped
-from ..levels import without_negative_zero
-from ..windowing import Windows, numbered, showing
+from ..windowing import Windows, showing
+from .joining import joined, keys_are_filled
 from .operands import checked
-from .stand_ins import Column, StandIn, Table, Value
+from .stand_ins import Column, StandIn, Value
+from .subsets import ALL_ROWS
+from .tables import Table, term_for
 from .tracer import Tracer
 from .vocabulary import Array, Record, traced
 
@@ -67,6 +66,12 @@ def transformed(grouped: Grouped, function: Any, given: Arguments) -> Frame:
     tracer, terms, dtypes = tracer_of(grouped, not grouped.frame.is_series), [], set()
     if not positions or not _has_plain_columns(grouped.frame):
         raise UnsupportedError("no columns, or labels that repeat or have several levels")
+    if not grouped.grouping.drop_missing and any(
+        getattr(key.dtype, "na_value", None) is pd.NA for key in grouped.keys
+    ):
+        raise UnsupportedError(
+            "`dropna=False` for keys that may be NA, which pandas cannot compare"
+        )
     for position in positions:
         with blaming(grouped.frame, position):
             result = traced(function, _column(tracer, position), *given)
@@ -92,12 +97,12 @@ def filtered(grouped: Grouped, function: Any, given: Arguments) -> Frame:
     frame, tracer = grouped.frame, tracer_of(grouped)
     is_whole = frame.is_series or grouped.selection is None
     positions = range(len(frame.fields)) if is_whole else grouped.value_positions()
-    if not grouped.grouping.drop_missing and _keys_are_filled(grouped):
+    if not grouped.grouping.drop_missing and keys_are_filled(grouped):
         raise UnsupportedError("a filter of groups with `dropna=False`")
     passes = _single(traced(function, _group(tracer, positions), *given))._term
     if passes.dtype != BOOL:
         raise UnsupportedError("a filter that does not give bool")
-    keeps = all_of([tracer.spread(passes).expression, *_keys_are_filled(grouped)])
+    keeps = all_of([tracer.spread(passes).expression, *keys_are_filled(grouped)])
     frame = tracer.frame.with_rows(Filter(tracer.frame.plan, keeps), in_order=True)
     if isinstance(frame.index, SourceLabels) and has_frequency(frame.index.index):
         raise UnsupportedError("a filter of groups under an index with a frequency")
@@ -105,81 +110,45 @@ def filtered(grouped: Grouped, function: Any, given: Arguments) -> Frame:
 
 
 def applied(grouped: Grouped, function: Any, given: Arguments) -> Frame:
-    """Plan `apply`, for a function that gives a value, a Series of values, or one for each row."""
+    """Plan `apply`, for a function that gives a value, a Series of values, or rows."""
     tracer, is_series = tracer_of(grouped), grouped.frame.is_series
     result = traced(function, _group(tracer, grouped.value_positions()), *given)
     if isinstance(result, Record) and not is_series:
         return _records(tracer, result)
+    if isinstance(result, Column | Table):
+        return joined(tracer, result)
     if not grouped.as_index:
         raise UnsupportedError("`apply` with `as_index=False`")
-    if not isinstance(result, Value):
-        return _rows(tracer, _all_rows(result))
-    term = _outside_agg(result)
+    term = _outside_agg(_single(result))
     request = _formula(tracer, 0 if is_series else None, term, DtypeRule(term.dtype))
     return aggregate(tracer.grouped, [request], "size")
 
 
 def _records(tracer: Tracer, record: Record) -> Frame:
     """pandas stacks the Series, so all their values get one dtype."""
-    terms = [_outside_agg(each) for each in record._values.values()]
-    dtypes = {each.dtype for each in terms}
-    if not dtypes <= {INT64, FLOAT64} or not tracer.grouped.as_index:
-        raise UnsupportedError("a Series of other values than int64 and float64, or no `as_index`")
+    terms, grouped = [_outside_agg(each) for each in record._values.values()], tracer.grouped
+    dtypes, labels = {each.dtype for each in terms}, list[Hashable](record._values)
+    if not dtypes <= {INT64, FLOAT64}:
+        raise UnsupportedError("a Series of other values than int64 and float64")
     dtype = np.result_type(*dtypes)
     requests = [_formula(tracer, None, Term(e.cast(dtype), dtype), DtypeRule(dtype)) for e in terms]
-    result = aggregate(tracer.grouped, requests, "size")
-    template = pd.DataFrame(columns=list(record._values))
+    result = aggregate(replace(grouped, as_index=True), requests, "size")
+    if not grouped.as_index:
+        names = list(grouped.key_names)
+        if names != list(grouped.key_labels) or not all(
+            type(n) is str and n not in labels for n in names
+        ):
+            raise UnsupportedError("`as_index=False` with other keys than columns of their own")
+        keys, labels = [result.index.level(at) for at in range(len(names))], names + labels
+        result = replace(result, fields=[*keys, *result.fields], index=Renumbered())
+    template = pd.DataFrame(columns=labels)
     return replace(result, template=template, columns=template.columns, name=None)
-
-
-def _rows(tracer: Tracer, column: Column) -> Frame:
-    """pandas joins the groups' Series under their keys, or puts the rows back by their labels."""
-    grouped, labels = tracer.grouped, tracer.frame.index
-    is_range = isinstance(labels, SourceLabels) and isinstance(labels.index, pd.RangeIndex)
-    if not (is_range or isinstance(labels, Positions)):
-        raise UnsupportedError("`apply` of a function that gives rows, whose labels may repeat")
-    is_filled, is_series = _keys_are_filled(grouped), grouped.frame.is_series
-    if is_filled and not grouped.grouping.drop_missing:
-        raise UnsupportedError("`apply` of a function that gives rows, with `dropna=False`")
-    windows = Windows(grouped)
-    field = _of_members(windows, column._term)
-    frame = windows.frame().series(field, grouped.frame.name if is_series else column._name)
-    groups = numbered(without_negative_zero(replace(grouped, frame=frame)))
-    groups = groups if is_series else _several(groups)
-    frame = groups.frame
-    if grouped.group_keys or not is_series:
-        groups = sifted(groups, frame, all_of(is_filled)) if is_filled else groups
-        return by_group(grouped, groups, labelled=grouped.group_keys)
-    return (
-        frame.with_rows(Filter(frame.plan, all_of(is_filled)), in_order=True)
-        if is_filled
-        else frame
-    )
-
-
-def _several(groups: Grouped) -> Grouped:
-    """Decline a lone group, whose Series pandas makes the one row of a DataFrame."""
-    windows, (field,) = Windows(groups.frame), groups.frame.fields
-    name = windows.add(_beside_other_groups, field.name, groups.keys[0].name)
-    return replace(groups, frame=replace(windows.frame(), fields=[replace(field, name=name)]))
-
-
-def _beside_other_groups(partition: Partition, column: Loaded, numbers: FixedColumn) -> Loaded:
-    if not partition.size or unchecked.reduce(numbers.values, partition.size, maximum) < 1:
-        raise UnsupportedError("a single group, whose rows pandas makes columns")
-    return column
 
 
 def _column(tracer: Tracer, position: int) -> Column:
     frame = tracer.frame
     name = frame.name if frame.columns is None else frame.columns[position]
-    return Column(tracer, _term(frame.fields[position]), name)
-
-
-def _term(field: Field) -> Term:
-    if isinstance(field.dtype, Boxed):
-        raise UnsupportedError("a function of values that pandas would hold as objects")
-    return term_of(field)
+    return Column(tracer, ALL_ROWS, term_for(frame.fields[position]), name)
 
 
 def _group(tracer: Tracer, positions: Sequence[int]) -> StandIn:
@@ -189,8 +158,7 @@ def _group(tracer: Tracer, positions: Sequence[int]) -> StandIn:
     if not _has_plain_columns(frame):
         raise UnsupportedError("column labels that repeat or have several levels")
     labels = frame.columns.tolist()
-    fields = {labels[at]: frame.fields[at] for at in positions}
-    return Table(tracer, {k: f for k, f in fields.items() if not isinstance(f.dtype, Boxed)})
+    return Table(tracer, ALL_ROWS, {labels[at]: frame.fields[at] for at in positions})
 
 
 def _has_plain_columns(frame: Frame) -> bool:
@@ -204,7 +172,7 @@ def _single(result: Any) -> Value:
 
 
 def _all_rows(result: Any) -> Column:
-    if not isinstance(result, Column) or result._kept is not None:
+    if not isinstance(result, Column) or result._rows != ALL_ROWS:
         raise UnsupportedError("a function that gives neither one value nor one for each row")
     if result._term.dtype.kind == "O" and storage_of(result._term.dtype) is Storage.OPAQUE:
         raise UnsupportedError("a function that gives Python objects")
@@ -239,11 +207,6 @@ def _rule_in_agg(column: Dtype, value: Dtype) -> DtypeRule:
         elif storage_of(dtype) is Storage.MASKED and number_dtype(dtype) == value:
             return DtypeRule(dtype)
     raise UnsupportedError(f"a function that makes {value} of {column} values")
-
-
-def _keys_are_filled(grouped: Grouped) -> list[Expression]:
-    keys = (key for key in grouped.keys if not is_always_filled(key.dtype))
-    return [call(HAS_VALUE, Reference(key.presence)) for key in keys]
 
 
 def _of_members(windows: Windows, term: Term) -> Field:

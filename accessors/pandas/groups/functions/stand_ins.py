@@ -5,10 +5,9 @@ A function may read any attribute without an underscore, so all of those are pan
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -18,22 +17,21 @@ from .....plan.expressions import Reference, call
 from .....runtime.errors import UnsupportedError
 from .....table.columns.operands import FLOAT64
 from .....table.scalar.arithmetic import CAST
-from .....table.scalar.logic import FILL_MISSING, LOGIC
 from .....table.scalar.nulls import MISSING_AS_NAN
-from .....table.window.positions import within
+from .....table.specs import Reduction
+from ....dispatch.refusals import require_among
 from ...expressions.arithmetic import negate
 from ...expressions.comparison import compare
 from ...expressions.conditions import complete
 from ...expressions.functions import FUNCTIONS, PROPERTIES, absolute, call_method, notna
-from ...expressions.logic import invert, truth
-from ...expressions.terms import Term, exact, mismatch, term_of
-from ...frames.arguments import whole
+from ...expressions.logic import invert
+from ...expressions.terms import Term, exact, mismatch
+from ...frames.arguments import switch
 from ...frames.columns import Storage, is_always_filled, storage_of
 from ...frames.fields import Field
 from ...frames.frame import Frame
-from ...registry import METHODS, attributes_of, declining
+from ...registry import METHODS, declining
 from ..grouped import Grouped
-from ..windowing import Windows
 from .operands import (
     ARITHMETIC,
     COMPARISONS,
@@ -42,8 +40,10 @@ from .operands import (
     beside_rows,
     binary,
     unless,
+    whole_seconds,
 )
-from .reductions import PYTHON_COUNTS, REDUCTIONS, Sample, at_position, size
+from .reductions import PYTHON_COUNTS, REDUCTIONS, Sample, paired, size
+from .subsets import ALL_ROWS, Subset
 from .tracer import Tracer
 
 _WINDOWS = ("cumsum", "cumprod", "cummin", "cummax", "shift", "diff", "pct_change", "rank")
@@ -83,6 +83,8 @@ class Value(StandIn):
     _in_python: bool = False
 
     def __getattr__(self, name: str) -> Any:
+        if self._term.dtype.kind == "m" and name == "total_seconds":
+            return lambda: Value(self._tracer, whole_seconds(self._term), True)
         if self._term.dtype.kind == "m" and name == "days":
             days = PROPERTIES["dt.days"](self._term)
             return Value(self._tracer, Term(days.expression, days.dtype), True)
@@ -105,44 +107,90 @@ class Value(StandIn):
 
 
 @dataclass(eq=False, repr=False)
-class Column(StandIn):
-    """A Series with the rows of each group, or with those of them that are `_kept`."""
+class Rows(StandIn):
+    """A Series or a DataFrame with the `_rows` of each group."""
 
     _tracer: Tracer
+    _rows: Subset
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("head", "tail"):
+            return lambda n=5: replace(self, _rows=self._rows.end(self._tracer, name, n))
+        return Subscript(self._in_shape) if name == "shape" else super().__getattr__(name)
+
+    def _length(self) -> Value:
+        raise NotImplementedError
+
+    def _in_shape(self, axis: Any) -> Value:
+        if type(axis) is not int or axis:
+            raise UnsupportedError("a part of `shape` other than the rows")
+        return self._length()
+
+    def _operand(self, value: Any) -> Any:
+        """Return an argument as a term with these rows, or as a constant."""
+        if isinstance(value, Value):
+            return self._tracer.spread(value._term)
+        if not isinstance(value, Column):
+            return _argument(value)
+        if value._rows != self._rows:
+            raise UnsupportedError("Series with different rows of a group")
+        return value._term
+
+    def _where(self, mask: Any) -> Self:
+        if not isinstance(mask, Column):
+            raise UnsupportedError("rows of a group that are not chosen by a mask")
+        return replace(self, _rows=self._rows.where(self._operand(mask)))
+
+    def _sorted(self, key: Term, *, ascending: Any = True, kind: Any = "stable") -> Self:
+        require_among(("stable", "mergesort", "quicksort"), kind=kind)
+        if self._tracer.may_see_frames:
+            raise UnsupportedError("sorting in a function that may get several columns")
+        rows = self._rows.sorted_by(self._tracer, key, not switch("ascending", ascending))
+        return replace(self, _rows=rows)
+
+    def _best(self, name: str, key: Term, n: Any) -> Self:
+        return self._sorted(key, ascending=name == "nsmallest").head(n)
+
+
+@dataclass(eq=False, repr=False)
+class Column(Rows):
+    """A Series."""
+
     _term: Term
     _name: Hashable
-    _kept: Expression | None = None
 
     def __getattr__(self, name: str) -> Any:
         if name in REDUCTIONS:
-            return _method(self._reduce, name)
+            return bound(self._reduce, name)
         if name in (*_WINDOWS, *_FILLS, *_MOVING):
-            return _method(self._window, name)
+            return bound(self._window, name)
         if name in _SPELLED_OUT:
             return lambda other: self._binary(_SPELLED_OUT[name], other)
-        if name in ("head", "tail"):
-            return lambda n=5: replace(self, _kept=_end(self._tracer, self._kept, name, n))
         if name in ("str", "dt"):
             return _Namespace(self, name)
         if name in PROPERTIES:
             return replace(self, _term=PROPERTIES[name](self._term))
         if name in FUNCTIONS and name not in _BY_GROUP:
-            return _method(self._elementwise, name)
+            return bound(self._elementwise, name)
         match name:
             case "size" if not self._tracer.may_see_frames:
                 return self._length()
-            case "shape":
-                return _Subscript(partial(_rows_in_shape, self))
             case "iloc" | "iat":
-                return _Subscript(lambda at: Value(self._tracer, at_position(self._sample(), at)))
+                return Subscript(self._at)
+            case "sort_values":
+                return lambda **options: self._sorted(self._term, **options)
+            case "nlargest" | "nsmallest":
+                return lambda n=5: self._best(name, self._term, n)
+            case "corr" | "cov" if not self._tracer.may_see_frames:
+                return lambda other: self._paired(name, other)
             case "loc":
-                return _Subscript(self.__getitem__)
+                return Subscript(self.__getitem__)
             case "dropna" if not self._tracer.may_see_frames:
                 return lambda: self[replace(self, _term=notna(self._term))]
         return super().__getattr__(name)
 
     def __getitem__(self, mask: Any) -> Column:
-        return replace(self, _kept=_narrowed(self._kept, mask))
+        return self._where(mask)
 
     def __neg__(self) -> Column:
         return replace(self, _term=negate(self._term))
@@ -161,21 +209,25 @@ class Column(StandIn):
         term = self._term
         if term.with_gaps is None and not isinstance(term.expression, Reference):
             self._term = Term(Reference(self._tracer.stored(exact(term))), term.dtype)
-        return Sample(self._tracer, self._term, self._kept)
+        return Sample(self._tracer, self._term, self._rows.kept)
 
     def _reduce(self, name: str, /, *args: Any, **kwargs: Any) -> Value:
         term = declining(REDUCTIONS[name])(self._sample(), *args, **kwargs)
         return Value(self._tracer, term, name in PYTHON_COUNTS)
 
-    def _operand(self, value: Any) -> Any:
-        """Return an argument as a term with these rows, or as a constant."""
-        if isinstance(value, Value):
-            return self._tracer.spread(value._term)
-        if not isinstance(value, Column):
-            return _argument(value)
-        if value._kept is not self._kept:
-            raise UnsupportedError("Series with different rows of a group")
-        return value._term
+    def _at(self, position: Any) -> Value:
+        if type(position) is not int or position not in (0, -1):
+            raise UnsupportedError("a position in a group other than the first or the last")
+        if self._rows.places is None:
+            how = Reduction("last" if position else "first", skip_missing=False)
+            return Value(self._tracer, self._sample().value(how))
+        row = self.tail(1) if position else self.head(1)
+        return Value(self._tracer, row._sample().value(Reduction("first")))
+
+    def _paired(self, name: str, other: Any) -> Value:
+        if not isinstance(other, Column):
+            raise mismatch(name, self._term, other)
+        return Value(self._tracer, paired(name, self._sample(), self._operand(other)))
 
     def _binary(self, symbol: str, other: Any, is_swapped: bool = False) -> Column:
         if isinstance(other, Value):
@@ -204,7 +256,7 @@ class Column(StandIn):
 
     def _window(self, name: str, /, *args: Any, **kwargs: Any) -> StandIn:
         """Plan the method of a whole Series, whose rules pandas applies to each group."""
-        if self._kept is not None:
+        if self._rows != ALL_ROWS:
             raise UnsupportedError(f"`{name}` of some rows of a group")
         start = self._tracer.frame.plan
         frame, field = self._tracer.frame.computed(complete(self._term), self._term.dtype)
@@ -226,43 +278,6 @@ class Column(StandIn):
 
 
 @dataclass(eq=False, repr=False)
-class Table(StandIn):
-    """A DataFrame with the rows of each group, or with those of them that are `_kept`."""
-
-    _tracer: Tracer
-    _columns: Mapping[Hashable, Field]
-    _kept: Expression | None = None
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ("head", "tail"):
-            return lambda n=5: replace(self, _kept=_end(self._tracer, self._kept, name, n))
-        if name == "shape":
-            return _Subscript(partial(_rows_in_shape, self))
-        if name == "loc":
-            return _Subscript(self._located)
-        is_column = name in self._columns and name not in attributes_of("DataFrame")
-        return self[name] if is_column and name != "name" else super().__getattr__(name)
-
-    def __getitem__(self, key: Any) -> StandIn:
-        if isinstance(key, StandIn):
-            return replace(self, _kept=_narrowed(self._kept, key))
-        if type(key) not in (str, int) or key not in self._columns:
-            raise UnsupportedError("a function that reads something other than a column of values")
-        return Column(self._tracer, term_of(self._columns[key]), key, self._kept)
-
-    def _located(self, key: Any) -> StandIn:
-        mask, *label = key if type(key) is tuple and len(key) == 2 else [key]
-        rows = replace(self, _kept=_narrowed(self._kept, mask))
-        if label and isinstance(label[0], StandIn):
-            raise UnsupportedError("columns that are chosen by a mask")
-        return rows[label[0]] if label else rows
-
-    def _length(self) -> Value:
-        nothing = Term(Reference(None), None)
-        return Value(self._tracer, size(Sample(self._tracer, nothing, self._kept)), True)
-
-
-@dataclass(eq=False, repr=False)
 class _Moving(StandIn):
     """The result of `rolling`, `expanding` or `ewm`, as it was `_planned` from the `_start`."""
 
@@ -272,7 +287,7 @@ class _Moving(StandIn):
 
     def __getattr__(self, name: str) -> Any:
         is_native = (self._planned.owner, name) in METHODS
-        return _method(self._reduce, name) if is_native else super().__getattr__(name)
+        return bound(self._reduce, name) if is_native else super().__getattr__(name)
 
     def _reduce(self, name: str, /, *args: Any, **kwargs: Any) -> Column:
         result = METHODS[self._planned.owner, name].build(self._planned, *args, **kwargs)
@@ -289,7 +304,9 @@ class _Namespace(StandIn):
 
 
 @dataclass(eq=False, repr=False)
-class _Subscript(StandIn):
+class Subscript(StandIn):
+    """An attribute such as `loc`."""
+
     _read: Callable[[Any], StandIn]
 
     def __getitem__(self, key: Any) -> StandIn:
@@ -311,8 +328,8 @@ class Conversion(StandIn):
         return Value(value._tracer, Term(term.cast(dtype), dtype), True)
 
 
-def _method(function: Callable[..., Any], name: str) -> Callable[..., Any]:
-    """Unlike a `partial`, this has no attribute that leads to the stand-in's insides."""
+def bound(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """Return a method. Unlike a `partial`, it has no attribute that leads to what it holds."""
     return lambda *args, **kwargs: function(name, *args, **kwargs)
 
 
@@ -328,28 +345,6 @@ def _argument(value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(map(_constant, value))
     return None if value is None else _constant(value)
-
-
-def _rows_in_shape(rows: Column | Table, axis: Any) -> Value:
-    if type(axis) is not int or axis:
-        raise UnsupportedError("a part of `shape` other than the rows")
-    return rows._length()
-
-
-def _narrowed(kept: Expression | None, mask: Any) -> Expression:
-    if not isinstance(mask, Column) or mask._kept is not kept:
-        raise UnsupportedError("rows of a group that are not chosen by a mask of the same rows")
-    flags = call(FILL_MISSING, truth(mask._term).expression, False)
-    return flags if kept is None else call(LOGIC["&"], kept, flags)
-
-
-def _end(tracer: Tracer, kept: Expression | None, name: str, n: Any) -> Expression:
-    """Return true for the rows of each group's `head` or `tail`."""
-    if kept is not None or whole("n", n) < 1:
-        raise UnsupportedError(f"an empty `{name}`, or one of some rows of a group")
-    windows = Windows(tracer.frame)
-    flags = windows.add(partial(within, slices=[slice(n) if name == "head" else slice(-n, None)]))
-    return tracer.within_groups(windows.frame().plan, tracer.frame.plan)(flags)
 
 
 def _ordered_bounds(lower: Any = None, upper: Any = None) -> tuple[Any, Any]:

@@ -22,7 +22,8 @@ from ...expressions.values.examples import rehearsed
 from ...expressions.values.pure import PLAIN_INSTRUCTIONS, Dialect, FrozenFunction, as_pure
 from .operands import checked
 from .reductions import REDUCTIONS
-from .stand_ins import Column, Conversion, StandIn, Table, Value
+from .stand_ins import Column, Conversion, Rows, StandIn, Value
+from .subsets import ALL_ROWS
 
 # Methods, keywords, subscripts, and lists and dicts of the function's own.
 _INSTRUCTIONS = (
@@ -102,7 +103,7 @@ def _meaning(value: Any) -> Any:
 
 
 def _length(rows: Any) -> Any:
-    return rows._length() if isinstance(rows, Column | Table) else len(rows)
+    return rows._length() if isinstance(rows, Rows) else len(rows)
 
 
 def _round(value: Any, digits: Any = None) -> Any:
@@ -132,7 +133,7 @@ def _ufunc(function: np.ufunc, *inputs: Any) -> Any:
 
 
 def _where(condition: Any, *values: Any) -> Array:
-    if not isinstance(condition, Column) or condition._kept is not None or len(values) != 2:
+    if not isinstance(condition, Column) or condition._rows != ALL_ROWS or len(values) != 2:
         raise UnsupportedError("`np.where` that does not choose for each row of a group")
     for each in values:
         if isinstance(each, Value) and each._in_python:
