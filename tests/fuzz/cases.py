@@ -60,7 +60,9 @@ def large(case):
 
     The first run loads the kernels, without which default options may stay in the library.
     """
-    name = case.dice.pick(["eager", "eager", "lazy", "arrow", "joins", "subqueries", "scans"])
+    name = case.dice.pick(
+        ["eager", "eager", "lazy", "arrow", "joins", "subqueries", "scans", "functions", "windows"]
+    )
     rows, seed = case.dice.pick(_LARGE_HEIGHTS), case.dice.between(0, 2**32)
     for backend in dict.fromkeys([case.backend, "auto"]):
         case.dice, case.backend = Dice(seed, case.dice.most_rows, height=rows), backend

@@ -11,7 +11,8 @@ import pandas as pd
 
 from tests.fuzz import frames, steps
 from tests.fuzz.equality import Leeway, assert_same
-from tests.fuzz.outcomes import NoOracleError, assert_same_outcome, outcome
+from tests.fuzz.outcomes import assert_same_outcome, outcome
+from tests.fuzz.pandas_cases import source
 
 _MOST_CALLS = 600  # of a function by pandas
 _KINDS = [*["float64"] * 8, *["int64"] * 4, "float32", "int8", "int32", "uint8", "uint64", "bool"]
@@ -56,6 +57,7 @@ _ROWS = [
     *["{r}.shift().rolling(3, min_periods=1).mean()", "np.where({m}, {r}, {v})"],
     *["{r}.fillna({v})", "{r}.rank(pct=True)"],
 ]
+_EARLIER = ["", "", "head(700).", "dropna(subset='x').", "assign(y=lambda d: d.y.shift())."]
 _CLOSE_VALUES = ["{r}.std()", "{r}.var(ddof=0)", "{r}.sem()", "np.std({r})", "{r}.std() / {v}"]
 _CLOSE_VALUES += ["abs({r}).quantile(0.3)", "abs({r} - {r}.mean()).mean()", "{r}.corr({r}) + 3"]
 _CLOSE_ROWS = ["({r} - {r}.mean()) / {r}.std()", "abs({r}).ewm(span=4).mean()"]
@@ -144,7 +146,7 @@ def functions(case):
     frame = keyed_frame(dice, size, lambda: {n: numbers(dice, k, size) for n, k in kinds.items()})
     is_narrow, groups = (
         "float32" in kinds.values(),
-        len(frame[["k", "l"]].astype(str).drop_duplicates()),
+        (frame.k.nunique() + 1) * (frame.l.nunique() + 1),
     )
     if groups > _MOST_CALLS or (is_narrow and size > _MOST_CALLS):  # whose sums would round
         frame = frame.iloc[:_MOST_CALLS]
@@ -165,13 +167,19 @@ def evaluated(text, frame):
 
 
 def check(case, frame, text, leeway):
-    """Hold the calls that `text` spells against pandas, eagerly or in a pipeline."""
-    start = case.dice.pick(["gpu", "gpu.lazy()"])
-    case.tell(steps.brief(frame), f".{start}.{text}")
-    before, want = frame.copy(), outcome(evaluated, text, frame)
-    if isinstance(want, ValueError) and "\0 not in level" in str(want):
-        raise NoOracleError  # pandas loses a key that ends in NUL as it joins the groups.
-    got = outcome(evaluated, f"{start}.{text}" + ".collect()" * (start != "gpu"), frame)
+    """Hold the calls that `text` spells against pandas: eagerly, or among a pipeline's steps."""
+    dice, before = case.dice, frame.copy()
+    case.tell(steps.brief(frame))
+    if dice.chance(0.4):
+        case.tell(f".gpu.{text}")
+        got, want = (outcome(evaluated, text, each) for each in (frame.gpu, frame))
+    else:
+        kind = dice.pick(["frame", "frame", "table", "file"])
+        plan, rows = source(case, frame, kind) if frame.ndim == 2 else (frame.gpu.lazy(), frame)
+        earlier = dice.pick(_EARLIER) if frame.ndim == 2 and not leeway.judge else ""
+        text = earlier + text + dice.pick(["", "", ".head(900)", ".reset_index(drop=True)"])
+        case.tell(f".{text}")
+        got, want = outcome(evaluated, f"{text}.collect()", plan), outcome(evaluated, text, rows)
     assert_same_outcome(got, want, lambda *both: assert_same(*both, leeway))
     assert_same(frame, before)
 

@@ -12,15 +12,16 @@ import pandas as pd
 from ....device import unchecked
 from ....execute.collect import Table
 from ....plan.dag import Expression
-from ....plan.expressions import Reference
+from ....plan.expressions import Reference, call
 from ....plan.interning import Name
-from ....plan.nodes import Filter, Sort
+from ....plan.nodes import Extend, Filter, Sort
 from ....runtime.errors import UnsupportedError
 from ....runtime.memory.spaces import HOST
 from ....table.columns.gather import gather
 from ....table.columns.loading import load
 from ....table.groupby.aggregate import factorize
 from ....table.keys.runs import run_numbers
+from ....table.scalar.nulls import NOT_EMPTY
 from ....table.specs import Grouping, Ordering
 from ....thread.iterators import Cast, Changes, WithFirst
 from ....thread.operators import maximum
@@ -45,7 +46,8 @@ def by_group(
     """Sort the rows of `numbered`, which all have a group, and label them with `grouped`'s keys."""
     frame, number = numbered.frame, numbered.keys[0].name
     order = tuple((name, Ordering()) for name in (number, *then_by))
-    frame = frame.with_rows(Sort(frame.plan, order), in_order=False)
+    rows = Extend(frame.plan, {number: call(NOT_EMPTY, Reference(number))})
+    frame = frame.with_rows(Sort(rows, order), in_order=False)
     if not labelled:
         return frame
     keys = labels_of(grouped, as_labels(grouped))

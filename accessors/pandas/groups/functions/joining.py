@@ -8,15 +8,16 @@ import pandas as pd
 
 from .....plan.dag import Expression
 from .....plan.expressions import Literal, Reference, all_of, call
-from .....plan.nodes import Filter
+from .....plan.nodes import Extend, Filter
 from .....runtime.errors import UnsupportedError
 from .....table.scalar.comparison import COMPARISONS
 from .....table.scalar.logic import NOT
-from .....table.scalar.nulls import HAS_VALUE, NOT_EMPTY, SOMEWHERE
+from .....table.scalar.nulls import HAS_VALUE, SOMEWHERE
+from .....table.scalar.strings.finding import WITHOUT_NUL
 from ...expressions.assignment import computed, with_field
 from ...expressions.conditions import complete
 from ...expressions.terms import Term
-from ...frames.columns import is_always_filled
+from ...frames.columns import is_always_filled, is_text
 from ...frames.fields import Field
 from ...frames.frame import Frame
 from ...frames.row_labels import Positions, RowLabels, SourceLabels
@@ -44,7 +45,7 @@ def joined(tracer: Tracer, result: Column | Table) -> Frame:
     if not (grouped.group_keys or is_series_of_frames) and subset == ALL_ROWS:
         rows = Filter(frame.plan, _in_some_row(all_of(has_group))) if has_group else frame.plan
         return frame.with_rows(rows, in_order=True)
-    groups = numbered(without_negative_zero(replace(grouped, frame=frame)))
+    groups = numbered(without_negative_zero(_without_nul(replace(grouped, frame=frame))))
     number: Expression = Reference(groups.keys[0].name)
     if is_series_of_frames:
         is_later = call(COMPARISONS[">"], number, Literal(np.int64(0)))
@@ -55,19 +56,23 @@ def joined(tracer: Tracer, result: Column | Table) -> Frame:
         is_dropped = all_of([call(NOT, kept[0]), *has_group])
         number = call(SOMEWHERE, number, is_dropped, "all rows, which pandas may put back in order")
     frame, key = groups.frame.computed(number, None)
-    groups = (
-        sifted(groups, frame, all_of([*kept, *has_group]))
-        if kept or has_group
-        else replace(groups, frame=frame)
-    )
-    frame, key = groups.frame.computed(call(NOT_EMPTY, Reference(key.name)), None)
-    return by_group(grouped, replace(groups, frame=frame, keys=[key]), then_by, grouped.group_keys)
+    groups = replace(groups, frame=frame, keys=[key])
+    groups = sifted(groups, frame, all_of([*kept, *has_group])) if kept or has_group else groups
+    return by_group(grouped, groups, then_by, grouped.group_keys)
 
 
 def keys_are_filled(grouped: Grouped) -> list[Expression]:
     """Return a test for each key that may be missing."""
     keys = (key for key in grouped.keys if not is_always_filled(key.dtype))
     return [call(HAS_VALUE, Reference(key.presence)) for key in keys]
+
+
+def _without_nul(grouped: Grouped) -> Grouped:
+    """Decline a NUL among Python strings, which pandas loses as it looks for each group's key."""
+    names = [key.name for key in grouped.keys if key.on_host and is_text(key.dtype)]
+    checked = {name: call(WITHOUT_NUL, Reference(name)) for name in names}
+    plan = Extend(grouped.frame.plan, checked) if checked else grouped.frame.plan
+    return replace(grouped, frame=grouped.frame.with_plan(plan))
 
 
 def _in_some_row(flags: Expression) -> Expression:
