@@ -16,6 +16,7 @@ import numpy as np
 Name = Hashable
 
 _alive: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
+_PLAIN = frozenset([str, int, bool, type(None)])
 
 
 class _Interning(type):
@@ -56,6 +57,8 @@ def _key(value: Any) -> Any:
     if isinstance(value, Interned):
         return value
     kind = type(value)
+    if kind in _PLAIN:
+        return kind, value
     if kind is dict:
         return tuple(value.items())
     if kind is tuple:
