@@ -14,6 +14,7 @@ from tests.accessors.peer import assert_same
 
 ROWS = 60
 CALLS = []
+LEAST = 3
 
 
 def sample():
@@ -152,6 +153,11 @@ def test_what_needs_real_values_is_declined_without_a_trace(function, capsys):
         sample().gpu.groupby("k")["x"].agg(function)
     assert state == (np.random.get_state()[2], random.getstate())  # noqa: NPY002
     assert not capsys.readouterr().out
+
+
+def test_pandas_calls_the_function_itself_and_no_copy():
+    with gpuops.options(fallback="allow"):
+        check(lambda groups: groups.apply(lambda g: g.query("w > @LEAST").x.sum()))
 
 
 def test_a_pipeline_keeps_the_variables_of_the_moment_and_can_be_pickled():

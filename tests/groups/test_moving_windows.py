@@ -111,6 +111,23 @@ def test_ewm_over_many_rows(options):
     check(lambda rows: rows.ewm(**options)["x"].var(), frame)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda rows: rows.rolling("1D", on="t")["x"].quantile(0.3),
+        lambda rows: rows.rolling("1D", on="t").agg({"x": "sum"}),
+        lambda rows: rows.expanding()["n"].apply(np.ptp, raw=True),
+        lambda rows: rows["x"].ewm(span=3).sum(),
+    ],
+)
+def test_other_methods_of_windows_go_to_pandas(call):
+    frame = sample()
+    with gpuops.options(fallback="allow"):
+        assert_same(call(frame.gpu.groupby("k")), call(frame.groupby("k")))
+        assert_same(call(frame.gpu.lazy()).collect(), call(frame))
+        assert_same(call(frame.gpu.lazy().groupby("k")).collect(), call(frame.groupby("k")))
+
+
 def test_equal_values_have_that_mean_and_no_variance():
     values = pd.Series(np.full(500, 0.1)).gpu
     for windows in values.rolling(7, 2), values.expanding(2), values.ewm(span=9, min_periods=2):

@@ -28,7 +28,7 @@ from ....table.columns.loading import load
 from ....table.columns.operands import FLOAT64
 from ....table.scalar.arithmetic import cast
 from ....table.scalar.function import Function, Nulls, Reach
-from ....table.scalar.nulls import MISSING_AS_NAN, has_gaps
+from ....table.scalar.nulls import MISSING_AS_NAN, UNMASKED_FLOATS, has_gaps
 from ..frames.columns import (
     Dtype,
     Storage,
@@ -104,7 +104,9 @@ class _Assumer:
             return field
         is_plain = rule.narrower is None and storage_of(rule.dtype) is Storage.NUMPY
         if is_plain and rule.dtype.kind == "f":
-            return Field(self._add(_AS_FLOATS, values, rule.dtype), rule.dtype, stored=field.stored)
+            return Field(
+                self._add(UNMASKED_FLOATS, values, rule.dtype), rule.dtype, stored=field.stored
+            )
         if rule.narrower is None and not is_always_filled(rule.dtype):
             name = self._add(_AS_RULED, values, (rule,), rule.dtype, Finding())
             return Field(name, rule.dtype, stored=field.stored)
@@ -137,13 +139,6 @@ class _Assumer:
 
 def _unreadable(rows: Loaded) -> Loaded:
     raise UnsupportedError("Python objects that an earlier step has picked")
-
-
-def _as_floats(column: Loaded, dtype: np.dtype) -> Loaded:
-    """Drop the mask, under which a float holds NaN."""
-    converted = cast(column, dtype)
-    assert isinstance(converted, FixedColumn)
-    return FixedColumn(converted.values, sentinel=True)
 
 
 def _watched(column: Loaded, finding: Finding) -> Loaded:
@@ -191,7 +186,6 @@ def _assumed_type(*arguments: Any) -> np.dtype | None:
 
 
 _UNREADABLE = Function("objects", _unreadable)
-_AS_FLOATS = Function("cast", _as_floats, lambda _, dtype: dtype)
 _WATCHED = Function("note_gaps", _watched, reach=Reach.DTYPE)
 # So one run finds the gaps of all merges before the first of them stops it.
 _NOTED = replace(_WATCHED, is_eager=True)

@@ -25,6 +25,12 @@ def missing_as_nan(column: Loaded) -> FixedColumn:
     return replace(fill_missing(cast(column, FLOAT64), np.float64("nan")), sentinel=True)
 
 
+def _unmasked_floats(column: Loaded, dtype: np.dtype) -> Loaded:
+    converted = cast(column, dtype)
+    assert isinstance(converted, FixedColumn)
+    return FixedColumn(converted.values, sentinel=True)
+
+
 def _has_value(column: Loaded) -> Operand:
     validity = validity_of(column)
     return np.True_ if validity is None else FixedColumn(validity)
@@ -72,6 +78,8 @@ def _not_empty(column: Loaded) -> Loaded:
 # The opposite of `is_missing`, which a mask gives without a pass over the rows.
 HAS_VALUE = Function("has_value", _has_value, BOOL, Nulls.NEVER)
 MISSING_AS_NAN = Function("as_float", missing_as_nan, FLOAT64, fuses=True, is_monotonic=True)
+# The floats of a reduction or a window in a dtype, without the mask under which they hold NaN.
+UNMASKED_FLOATS = Function("cast", _unmasked_floats, lambda _, dtype: dtype)
 # Values whose mask also covers every sentinel, and floats that are missing only under their mask.
 NAN_AS_MISSING = Function("nan_as_missing", _nan_as_missing)
 NAN_AS_VALUE = Function("nan_as_value", _nan_as_value, fuses=True)

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -77,27 +77,8 @@ class PureFunction:
         return FunctionType(marshal.loads(self.code), names, self.name, defaults, cells)
 
 
-class FrozenFunction:
-    """A `PureFunction` that pandas can call and name like the original."""
-
-    def __init__(self, pure: PureFunction) -> None:
-        self.pure, self.__name__ = pure, pure.name
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._function(*args, **kwargs)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return FrozenFunction, (self.pure,)
-
-    @cached_property
-    def _function(self) -> FunctionType:
-        return self.pure.function()
-
-
 def as_pure(function: Any, dialect: Dialect = OF_NUMBERS) -> PureFunction | None:
     """Return a function as it is now, or None if it may have an effect, loop or read an object."""
-    if isinstance(function, FrozenFunction):
-        return function.pure
     try:
         return _pure(function, dialect, _MOST_DEPTH)
     except (KeyError, ValueError):  # also of a name or a cell that has no value

@@ -11,10 +11,10 @@ from .....plan.dag import Expression
 from .....plan.expressions import Literal, call
 from .....runtime.errors import UnsupportedError
 from .....table.columns.operands import BOOL, FLOAT64, INT64
-from .....table.scalar.arithmetic import ABS, CAST
+from .....table.scalar.arithmetic import ABS
 from .....table.scalar.comparison import COMPARISONS
 from .....table.scalar.conditional import MASKED_UNLESS
-from .....table.scalar.nulls import CHECKED, COMPLETE, HAS_VALUE, MISSING_AS_NAN
+from .....table.scalar.nulls import CHECKED, COMPLETE, HAS_VALUE, UNMASKED_FLOATS
 from .....table.specs import Reduction
 from ....dispatch.refusals import bad_argument
 from ...expressions.conditions import complete
@@ -49,7 +49,7 @@ class Sample:
         """Return the reduction as the scalar that pandas gives."""
         dtype, found = _dtype(how.kind, self.term), self.reduced(how)
         if dtype.kind == "f":
-            found = call(CAST, call(MISSING_AS_NAN, found), dtype)
+            found = call(UNMASKED_FLOATS, found, dtype)
             if storage_of(self.term.dtype) is Storage.NUMPY:
                 return Term(found, dtype)
         known = call(HAS_VALUE, found)

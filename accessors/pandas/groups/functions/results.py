@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -192,7 +192,7 @@ def _formula(tracer: Tracer, position: int | None, term: Term, rule: DtypeRule) 
     return Formula(position, tracer.reductions_in(value), value, rule)
 
 
-@cache
+@lru_cache(maxsize=256)
 def _rule_in_agg(column: Dtype, value: Dtype) -> DtypeRule:
     """`agg` tries to give results the kind of array of their column, and if they fit its dtype."""
     is_coded = isinstance(column, pd.CategoricalDtype) and column.categories.dtype != "str"

@@ -16,8 +16,7 @@ from .....plan.dag import Expression, Node
 from .....plan.expressions import Reference, call
 from .....runtime.errors import UnsupportedError
 from .....table.columns.operands import FLOAT64
-from .....table.scalar.arithmetic import CAST
-from .....table.scalar.nulls import MISSING_AS_NAN
+from .....table.scalar.nulls import MISSING_AS_NAN, UNMASKED_FLOATS
 from .....table.specs import Reduction
 from ....dispatch.refusals import require_among
 from ...expressions.arithmetic import negate
@@ -370,7 +369,7 @@ def _settled(field: Field, values: Expression, has_gaps: bool) -> Term:
             raise UnsupportedError(f"this window of {dtype} values in a function")
         return Term(values, dtype)
     if dtype.kind == "f":
-        return Term(call(CAST, call(MISSING_AS_NAN, values), dtype), dtype)
+        return Term(call(UNMASKED_FLOATS, values, dtype), dtype)
     if not (has_gaps and rule.boxes_bool):
         return Term(values, dtype)
     if dtype.kind == "b":

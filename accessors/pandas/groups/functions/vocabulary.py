@@ -7,7 +7,7 @@ of NumPy and pandas, and of a few built-in functions. So it cannot have an effec
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from ...expressions.comparison import compare
 from ...expressions.terms import Term, mismatch
 from ...expressions.values import choices, numeric
 from ...expressions.values.examples import rehearsed
-from ...expressions.values.pure import PLAIN_INSTRUCTIONS, Dialect, FrozenFunction, as_pure
+from ...expressions.values.pure import PLAIN_INSTRUCTIONS, Dialect, PureFunction, as_pure
 from .operands import checked
 from .reductions import REDUCTIONS
 from .stand_ins import Column, Conversion, Rows, StandIn, Value
@@ -56,22 +56,45 @@ class _Module(StandIn):
         return self._members[name] if name in self._members else super().__getattr__(name)
 
 
+class _Frozen:
+    """A function that a pipeline holds, with the variables that it read when the step was written.
+
+    If it cannot be traced, pandas gets it at once, and so calls the `original`.
+    """
+
+    def __init__(self, pure: PureFunction, original: Any = None) -> None:
+        self.pure, self.original, self.__name__ = pure, original, pure.name
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return (self.original or self._copy)(*args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Frozen, (self.pure,)
+
+    @cached_property
+    def _copy(self) -> Callable[..., Any]:
+        return self.pure.function()
+
+
 def traced(function: Any, group: StandIn, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """Return what `function(group, *args, **kwargs)` makes of a stand-in."""
     if not all(map(_is_constant, (*args, *kwargs.values()))):
         raise UnsupportedError("arguments for a function that are not plain constants")
     if id(function) in _MEANINGS:
         copy = _MEANINGS[id(function)]
-    elif pure := as_pure(function, _OF_GROUPS):
+    elif pure := function.pure if isinstance(function, _Frozen) else as_pure(function, _OF_GROUPS):
         copy = pure.function(_meaning)
     else:
         raise UnsupportedError("a function that may have an effect, loops or reads other objects")
     try:
-        return copy(group, *map(_meaning, args), **{k: _meaning(v) for k, v in kwargs.items()})
+        result = copy(group, *map(_meaning, args), **{k: _meaning(v) for k, v in kwargs.items()})
     except UnsupportedError:
         raise
     except Exception as error:
         raise UnsupportedError(f"a function that needs the real rows: {error}") from None
+    if isinstance(function, _Frozen):
+        function.original = None
+    return result
 
 
 def with_functions(change: Callable[[Any], Any], value: Any) -> Any:
@@ -89,7 +112,7 @@ def with_functions(change: Callable[[Any], Any], value: Any) -> Any:
 def frozen(function: Any) -> Any:
     """Return a function that keeps the variables which it reads now, if it can be traced."""
     pure = None if id(function) in _MEANINGS else as_pure(function, _OF_GROUPS)
-    return function if pure is None else FrozenFunction(pure)
+    return function if pure is None else _Frozen(pure, function)
 
 
 def _is_constant(value: Any) -> bool:
