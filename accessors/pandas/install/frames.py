@@ -18,8 +18,11 @@ from .calls import loaded, offer, refuse
 from .wrappers import Route, Unfinished, patch_function, patch_method
 
 FRAMES = (pd.DataFrame, pd.Series)
-# `filter` takes a mask only after `.gpu`. The others are steps of pipelines alone.
-_LEFT_ALONE = ("filter", "assign", "loc", "__getitem__", "__setitem__")
+_LEFT_ALONE = (
+    "filter",  # which takes a mask only after `.gpu`
+    *("assign", "loc", "__getitem__", "__setitem__"),  # which are steps of pipelines alone
+    *("sum", "prod", "mean"),  # which gain little, and would differ in their last bits
+)
 # With `inplace`, pandas too gives these a result, and then makes it the contents of the object.
 _REPLACING_CONTENTS = ("sort_values", "sort_index", "dropna", "drop_duplicates")
 # The other side may be the large one.

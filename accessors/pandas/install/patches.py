@@ -38,7 +38,7 @@ def end() -> None:
 
 def fewest(gaining: float) -> float:
     """Return the size from which a call is looked at, if it can gain from this one on."""
-    return 0 if _takes_any_size else gaining
+    return 1 if _takes_any_size else gaining
 
 
 def is_replaced(home: Any, name: str) -> bool:
