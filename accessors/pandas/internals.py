@@ -285,7 +285,7 @@ def csv_labels(labels: pd.Index, date_format: str | None) -> pd.Index:
 
 def namespace_classes() -> dict[str, tuple[type, ...]]:
     """Return the classes of `Series.str` and of `Series.dt`."""
-    kinds = "DatetimeProperties", "TimedeltaProperties", "ArrowTemporalProperties"
+    kinds = "DatetimeProperties", "TimedeltaProperties"
     times = tuple(_private(pd, f"core.indexes.accessors.{kind}") for kind in kinds)
     return {"str": (_private(pd, "core.strings.accessor.StringMethods"),), "dt": times}
 
@@ -293,8 +293,8 @@ def namespace_classes() -> dict[str, tuple[type, ...]]:
 def series_behind(namespace: Any) -> Any:
     """Return the Series or the Index of a `.str` or a `.dt`, or None if pandas has converted it."""
     if hasattr(namespace, "orig"):
-        return _private(namespace, "_parent") if namespace.orig is None else None
-    return _private(namespace, "_orig")
+        return getattr(namespace, "_parent", None) if namespace.orig is None else None
+    return getattr(namespace, "_orig", None)
 
 
 def mask_methods() -> list[tuple[type, str]]:
@@ -311,15 +311,19 @@ def warns_of_chaining(method: Any) -> bool:
     return "getrefcount" in inspect.unwrap(method).__code__.co_names
 
 
-def chaining_check() -> tuple[int, Callable[[Any], bool], Warning]:
+def chaining_check() -> tuple[int, Callable[[Any], bool], tuple[str, type[Warning]]]:
     """Return the count up to which it warns, the test that excuses a variable, and the warning."""
+    text = _private(pd, "errors.cow._chained_assignment_method_msg")
     return (
         _private(pd, "compat._constants.REF_COUNT_METHOD"),
         _private(pd, "core.common.is_local_in_caller_frame"),
-        _private(pd, "errors.ChainedAssignmentError")(
-            _private(pd, "errors.cow._chained_assignment_method_msg")
-        ),
+        (text, _private(pd, "errors.ChainedAssignmentError")),
     )
+
+
+def parquet_engine() -> str:
+    """Return the option `io.parquet.engine`, without the warning that it is deprecated."""
+    return _private(pd, "_config.config._get_root")("io.parquet.engine")[0]["engine"]
 
 
 def blocks_in(obj: Any) -> int:

@@ -54,7 +54,7 @@ def _can_fork() -> bool:
     is_alone = [each for each in threading.enumerate() if not each.daemon] == [
         threading.current_thread()
     ]
-    if sys.platform != "linux" or not is_alone or "cupy" in sys.modules:
+    if sys.platform != "linux" or not is_alone or sys.modules.get("cupy"):
         return False
     # A child may come to hold a copy of all the data, and a result.
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10

@@ -20,10 +20,11 @@ import gpuops
 from gpuops.runtime import background, start_up
 
 background.spare_cores = lambda: int(sys.argv[1] != "alone")
+sys.modules["cupy"] = None
 start_up.forgo(10)
-numbers = pd.Series(np.arange(40_000.0))
+numbers = pd.Series(np.arange(200_000.0))
 with gpuops.profile() as profile:
-    assert numbers.apply(lambda x: x + 1).sum() == 800_020_000
+    assert numbers.apply(lambda x: x + 1).sum() == 20_000_100_000
 print(profile.calls[0].where.split("+")[-1], "numba" in sys.modules, *background._children)
 if sys.argv[1] == "patient":
     os.wait()

@@ -1,10 +1,14 @@
 """Installed, nothing but the speed changes."""
 
 import inspect
+import os
 import pickle
+import subprocess
+import sys
 import traceback
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -93,6 +97,7 @@ def test_warnings_and_their_lines(call, df, both):
         lambda df: df.groupby("key")["url"].mean(),
         lambda df: df.url.str.split("(", regex=True),
         lambda df: pd.to_numeric(df.url),
+        lambda df: df.x.astype({}),
         lambda df: pd.read_csv("absent.csv"),
         lambda df: df.to_csv("absent/file.csv"),
         lambda df: setattr(df.time.dt, "hour", 1),
@@ -126,6 +131,21 @@ def test_small_frames_get_pandas_own_methods(df):
     assert df.sort_values == theirs
 
 
+def test_middling_frames_load_nothing():
+    script = """
+import sys, numpy as np, pandas as pd, gpuops.accessors
+gpuops.accessors.install()
+df = pd.DataFrame({"a": np.arange(50_000) % 7})
+df.sort_values("a").groupby("a").size()
+print("gpuops.accessors.pandas.eager" in sys.modules)
+"""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GPUOPS")}
+    folder = Path(gpuops.__file__).parents[1]
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], cwd=folder, env=env) == b"False\n"
+    )
+
+
 def test_key_function_runs_once(df):
     install()
     calls = []
@@ -134,7 +154,7 @@ def test_key_function_runs_once(df):
 
 
 def test_threads(df):
-    expected, filters = df.groupby("key").x.max(), list(warnings.filters)
+    expected, filters = df.gpu.groupby("key").x.max(), list(warnings.filters)
 
     def job(_):
         with gpuops.options(backend="cpu"):

@@ -36,7 +36,7 @@ CALLS = {
 @pytest.mark.parametrize("name", CALLS)
 def test_call_is_native(name, df, both):
     expected, result, places = both(lambda: CALLS[name](df))
-    assert places[name] in ("cpu", "cuda")
+    assert "pandas" not in places[name]
     assert_same(result, expected)
 
 

@@ -3,6 +3,9 @@
 The classes stay pandas', every call runs at once, and its result is a real pandas object.
 """
 
+import contextlib
+
+from ....runtime.errors import MissingInternalError
 from . import files, frames, masks, objects, patches
 
 
@@ -13,10 +16,9 @@ def install() -> None:
     """
     with patches.LOCK:
         if patches.begin():
-            frames.patch()
-            masks.patch()
-            objects.patch()
-            files.patch()
+            for routes in files, masks, objects, frames:
+                with contextlib.suppress(MissingInternalError):  # The rest of those stay pandas'.
+                    routes.patch()
 
 
 def uninstall() -> None:

@@ -11,14 +11,16 @@ import pandas as pd
 from ....runtime import options, trace
 from ....runtime.errors import NoGpuError
 from ...dispatch.dispatcher import DeclinedError, offering
+from ...dispatch.fallback import FallbackWarning
 from .. import internals
 
 DECLINED: Any = object()
 is_rehearsal: ContextVar[bool] = ContextVar("is_rehearsal", default=False)
 
 _MOST_ADDED_BLOCKS = 24
-# During an attempt, the modules that have warned.
-_heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
+_OF_OUR_OWN_CODE = (DeprecationWarning, ImportWarning, ResourceWarning, FallbackWarning)
+# During an attempt, the categories of the warnings so far.
+_heard: ContextVar[list[type] | None] = ContextVar("heard", default=None)
 
 
 @contextlib.contextmanager
@@ -43,7 +45,7 @@ def attempt(native: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str,
     A call that warns or fails is declined too, so that pandas does so in its own words and at the
     program's line. The exception is a call that has had its effect, which returns None.
     """
-    heard: list[str] = []
+    heard: list[type] = []
     filters: Any = warnings.filters
     token = _heard.set(heard)
     filters.insert(0, _LISTENING)  # `catch_warnings` would reach into other threads.
@@ -66,18 +68,17 @@ def attempt(native: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str,
     return DECLINED
 
 
-class _Listener:
-    """Takes the place of the pattern of modules in a warning filter."""
+class _Listener(type):
+    """Makes a category of warnings that has all those of an attempt, and no others."""
 
-    def match(self, module: str) -> bool:
+    def __subclasscheck__(cls, category: type) -> bool:
         heard = _heard.get()
-        if heard is None or not module.startswith(("gpuops.", "pandas.", "pyarrow.", "numpy.")):
-            return False
-        heard.append(module)
-        return True
+        if heard is not None and category not in _OF_OUR_OWN_CODE:
+            heard.append(category)
+        return heard is not None
 
 
-_LISTENING = ("ignore", None, Warning, _Listener(), 0)
+_LISTENING = ("ignore", None, _Listener("AttemptWarning", (Warning,), {}), None, 0)
 
 
 def _unfragmented(result: Any, args: tuple[Any, ...]) -> Any:

@@ -9,7 +9,18 @@ from ....runtime.errors import UnsupportedError
 from ....runtime.setup_lock import undisturbed
 from ...dispatch.dispatcher import Call, dispatch
 from ...dispatch.fallback import decline
-from ...dispatch.thresholds import ALWAYS
+from ...dispatch.thresholds import ALWAYS, Gain
+from . import patches
+
+_ROWS_WORTH_LOADING = 2_000_000  # in all calls so far, if none of them is large
+_rows_so_far = 0
+
+
+def is_worth_loading(rows: int) -> bool:
+    """Whether, with this call, the program has had enough work to repay importing our code."""
+    global _rows_so_far
+    _rows_so_far += _ROWS_WORTH_LOADING if rows >= Gain.MODEST.rows else rows
+    return _rows_so_far >= _ROWS_WORTH_LOADING or patches.takes_any_size
 
 
 @functools.cache

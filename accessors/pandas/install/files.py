@@ -11,14 +11,16 @@ import numpy as np
 import pandas as pd
 
 from ....runtime.errors import UnsupportedError
+from ...dispatch.refusals import require_among
 from ...dispatch.thresholds import FEWEST_ROWS
+from .. import internals
 from . import patches
 from .attempts import is_rehearsal
 from .calls import loaded, offer
 from .wrappers import Route, patch_function, patch_method
 
-_FEWEST_BYTES = 16 << 20  # pandas reads less in the time that it takes to load our readers.
-_ROW_BYTES = {"read_csv": 100, "read_parquet": 20}  # as a guess, for a profile
+_FEWEST_BYTES = 4 << 20  # pandas reads less as fast.
+_ROW_BYTES = {"read_csv": 80, "read_parquet": 20}  # as a guess
 _REHEARSED_ROWS = 1 << 20
 _FEWEST_CELLS = {"to_csv": 4 * FEWEST_ROWS, "to_parquet": 40 * FEWEST_ROWS}
 
@@ -60,6 +62,8 @@ def _status(path: Any) -> os.stat_result | None:
 def _read(name: str, signature: inspect.Signature, /, *args: Any, **kwargs: Any) -> Any:
     def native() -> pd.DataFrame:
         path, options = _arguments(signature, *args, **kwargs)
+        if name == "read_parquet":
+            _take_engine(options)
         path = os.path.abspath(os.path.expanduser(path))
         if glob.escape(path) != path:
             raise UnsupportedError("a path that looks like a pattern")
@@ -76,8 +80,9 @@ def _write(name: str, signature: inspect.Signature, obj: Any, /, *args: Any, **k
             _require_replaceable(path)
         if any(map(callable, options.values())) or options.get("filesystem") is not None:
             raise UnsupportedError("a function or a file system among the arguments")
-        if name == "to_parquet" and not _has_text_labels(obj):
-            raise UnsupportedError("labels other than strings, of which pyarrow may warn")
+        if name == "to_parquet":
+            _take_engine(options)
+            _require_text_labels(obj)
         if options.get("partition_cols") is not None:
             _require_plain_keys(obj, options["partition_cols"])
         rows = obj
@@ -113,9 +118,16 @@ def _require_replaceable(path: Any) -> None:
             raise UnsupportedError("a pipe, a device or a file with several names")
 
 
-def _has_text_labels(frame: pd.DataFrame) -> bool:
-    is_named_plainly = all(isinstance(name, str | None) for name in frame.index.names)
-    return is_named_plainly and all(isinstance(label, str) for label in frame.columns)
+def _take_engine(options: dict[str, Any]) -> None:
+    """The other engines are deprecated, and so is naming "auto"."""
+    require_among(("pyarrow",), engine=options.pop("engine", "pyarrow"))
+    require_among(("auto", "pyarrow"), engine=internals.parquet_engine())
+
+
+def _require_text_labels(frame: pd.DataFrame) -> None:
+    names = [name for name in frame.index.names if name is not None]
+    if not all(isinstance(label, str) for label in (*frame.columns, *names)):
+        raise UnsupportedError("labels other than strings, of which pyarrow may warn")
 
 
 def _require_plain_keys(frame: pd.DataFrame, labels: Any) -> None:

@@ -21,7 +21,7 @@ FRAMES = (pd.DataFrame, pd.Series)
 _LEFT_ALONE = (
     "filter",  # which takes a mask only after `.gpu`
     *("assign", "loc", "__getitem__", "__setitem__"),  # which are steps of pipelines alone
-    *("sum", "prod", "mean"),  # which gain little, and would differ in their last bits
+    *("sum", "prod", "mean", "var", "std", "sem", "skew"),  # which would differ in their last bits
 )
 # With `inplace`, pandas too gives these a result, and then makes it the contents of the object.
 _REPLACING_CONTENTS = ("sort_values", "sort_index", "dropna", "drop_duplicates")

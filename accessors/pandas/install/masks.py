@@ -31,8 +31,8 @@ def patch() -> None:
 
 
 def _filter(obj: Any, mask: Any) -> Any:
-    if not loaded("methods.filtering").is_mask(mask) or obj.index.inferred_type == "boolean":
-        refuse("[mask]", "a mask or labels of this kind")
+    if not loaded("methods.filtering").is_mask(mask):
+        refuse("[mask]", "a mask of this kind")
     return loaded("eager").Accessor(obj).filter(mask)
 
 

@@ -13,17 +13,17 @@ os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_
 # What `end` does, from the last to the first.
 undoing = contextlib.ExitStack()
 is_installed = False
-_takes_any_size = False
+takes_any_size = False
 _replaced: set[tuple[Any, str]] = set()
 _ABSENT = object()
 
 
 def begin() -> bool:
     """Allow changes. Return False if they have been made already."""
-    global is_installed, _takes_any_size
+    global is_installed, takes_any_size
     if is_installed:
         return False
-    is_installed, _takes_any_size = True, not takes_the_faster()
+    is_installed, takes_any_size = True, not takes_the_faster()
     return True
 
 
@@ -38,7 +38,7 @@ def end() -> None:
 
 def fewest(gaining: float) -> float:
     """Return the size from which a call is looked at, if it can gain from this one on."""
-    return 1 if _takes_any_size else gaining
+    return 1 if takes_any_size else gaining
 
 
 def is_replaced(home: Any, name: str) -> bool:

@@ -18,7 +18,7 @@ from . import patches
 from .calls import loaded, offer
 from .wrappers import Route, wrapped
 
-(_StringMethods,) = internals.namespace_classes()["str"]
+_StringMethods: Any = vars(pd.Series)["str"].__get__(None, pd.Series)
 _DEFERRABLE = ("str.split", "str.rsplit")
 
 

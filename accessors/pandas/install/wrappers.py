@@ -15,11 +15,12 @@ from ....runtime import trace
 from .. import internals
 from . import patches
 from .attempts import DECLINED, attempt, is_attempting
-from .calls import loaded
+from .calls import is_worth_loading, loaded
 from .first_runs import without_waiting
 
 RELAY = "<gpuops>"  # the name of the frame that calls pandas for a wrapper
 
+_READING_VARIABLES = ("query", "eval")  # which would look for them in our frames
 _PANDAS_FOLDER = os.path.dirname(pd.__file__) + os.sep
 
 
@@ -57,22 +58,27 @@ class Unfinished(NamedTuple):
 def wrapped(original: Callable[..., Any], route: Route) -> Callable[..., Any]:
     """Return a function that tries the route, and else is the original."""
     method = route.name.partition(".")[2]
-    counts_references = internals.warns_of_chaining(original)
+    chaining = internals.warns_of_chaining(original) and internals.chaining_check()
 
     @functools.wraps(original)
     def call(*args: Any, **kwargs: Any) -> Any:
         caller = sys._getframe().f_back
         try:
-            if counts_references and kwargs.get("inplace"):
+            if chaining and kwargs.get("inplace"):
                 # The check that pandas would make, had this frame not added a reference.
-                most, is_local, warning = internals.chaining_check()
+                most, is_local, warning = chaining
                 if sys.getrefcount(args[0]) <= most and not is_local(args[0]):
-                    warnings.warn(warning, stacklevel=2)
+                    warnings.warn(*warning, stacklevel=2)
                 return _relay_for(caller)(original, args, kwargs)
-            if route.is_adapted and (adapt := loaded("eager").ADAPTERS.get(method)):
-                kwargs = adapt(caller, args[1:], kwargs)
             rows = route.rows(args, kwargs)
-            if rows is None or not _is_users(caller, route.is_inner):
+            if rows is not None and not (
+                _is_users(caller, route.is_inner) and is_worth_loading(rows)
+            ):
+                rows = None
+            is_adapted = route.is_adapted and (rows is not None or method in _READING_VARIABLES)
+            if is_adapted and (adapt := loaded("eager").ADAPTERS.get(method)):
+                kwargs = adapt(caller, args[1:], kwargs)
+            if rows is None:
                 return _relay_for(caller)(original, args, kwargs)
             with trace.call(route.name, rows):
                 line: Any = _beyond_pandas(caller)

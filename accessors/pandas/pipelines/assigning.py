@@ -127,6 +127,8 @@ def astype(frame: Frame, dtype: Any, **others: Any) -> Frame:
 @method("Series", name="astype")
 def astype_of_series(frame: Frame, dtype: Any, **others: Any) -> Frame:
     """On its own, only a conversion to or from strings is faster than in pandas."""
+    if isinstance(dtype, Mapping):
+        raise UnsupportedError("a dtype by the name of a Series")
     result = astype(frame, dtype, **others)
     is_text = [is_arrow_text(each.fields[0].dtype) for each in (frame, result)]
     return result if is_text[0] != is_text[1] else replace(result, no_gain="a plain conversion")

@@ -72,7 +72,6 @@ def _has_text(strings: Any, number: str) -> bool:
 def read_parquet(path: str, options: dict[str, Any]) -> pd.DataFrame:
     """Read one local file, or raise UnsupportedError."""
     columns = options.pop("columns", None)
-    require_among(("auto", "pyarrow"), engine=options.pop("engine", "auto"))
     require_no_more((), {name: each for name, each in options.items() if each is not None})
     if columns is not None and (type(columns) is not list or {*map(type, columns)} != {str}):
         raise UnsupportedError("`columns` that are not a list of strings")
