@@ -91,6 +91,7 @@ def _resampling(dice, size):
     name, other = dice.pick(_REDUCTIONS.split()), dice.pick(["max", "count", "mean"])
     calls = [f"{name}()"] * 5 + ["ohlc()", "ohlc()", "quantile(0.25)", "sum(min_count=2)"]
     calls += [f"agg('{name}')", f"agg(['{name}', '{other}'])", "first(skipna=False)"]
+    calls += [dice.pick(["agg(lambda s: s.count() + 1)", "transform('max')", "agg('ohlc')"])]
     if chosen != "['x']":
         calls += [f"agg({{'y': '{name}', 'x': ['{other}']}})", f"agg(a=('x', '{name}'))"]
     text += f"{'' if early else chosen}.{dice.pick(calls)}"
@@ -270,6 +271,13 @@ def _leeway(frame, text):
     return Leeway(judge, signed=False, times_round=True)
 
 
+def _write(result):
+    """Change each column, which must not reach the source."""
+    for at in range(min(result.shape[1], 8)) if result.ndim == 2 else [None]:
+        first, last = (0, -1) if at is None else ((0, at), (-1, at))
+        result.iloc[first] = result.iloc[last]
+
+
 def reshapes(case):
     dice = case.dice
     makers = [*[_resampling] * 4, *[_as_of, _pivoting] * 3, *[_summing_up, _concatenating] * 2]
@@ -297,8 +305,8 @@ def reshapes(case):
     if isinstance(want, _CRASHES) and not isinstance(got, Exception):
         raise NoOracleError
     assert_same_outcome(got, want, lambda *both: assert_same(*both, _leeway(frame, text)))
-    if isinstance(got, pd.DataFrame | pd.Series) and len(got) > 1:  # No write may reach the source.
-        for at in range(min(got.shape[1], 8)) if got.ndim == 2 else [None]:
-            first, last = (0, -1) if at is None else ((0, at), (-1, at))
-            got.iloc[first] = got.iloc[last]
+    if isinstance(got, pd.DataFrame | pd.Series) and not isinstance(
+        outcome(_write, want), Exception
+    ):
+        _write(got)
     assert_same(frame, before)
