@@ -7,7 +7,7 @@ import numpy as np
 from ...device import unchecked
 from ...runtime.language.core import Items, Scalar, struct
 from ...runtime.memory.spaces import Array, space_of, to_host
-from ...thread.iterators import Counting
+from ...thread.iterators import Cast, Counting
 from .coded import CodedStrings
 from .few_rows import are_few, pick
 from .layouts import WIDE, ChunkedColumn, Column, FixedColumn, Loaded, RowNumbers, StringColumn
@@ -17,9 +17,12 @@ from .strings import copy_strings, strings_at, strings_of
 
 
 def gather(column: Column, rows: Array) -> Loaded:
-    """Return the column at the int64 `rows`, in their space. For `RowNumbers` that is `rows`."""
+    """Return the column at `rows`, in their space. For `RowNumbers` that is `rows`, as int64."""
     if isinstance(column, RowNumbers):
-        return FixedColumn(rows)
+        is_wide = rows.dtype == np.int64
+        return FixedColumn(
+            rows if is_wide else unchecked.materialize(Cast(rows, np.int64), len(rows))
+        )
     space = space_of(rows)
     if isinstance(column, ChunkedColumn) and isinstance(column.chunks[0], CodedStrings):
         column = load(column, space)

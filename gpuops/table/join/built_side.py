@@ -93,4 +93,5 @@ class _Pair:
     size: int
 
     def __getitem__(self, row: int) -> int:
-        return choose((self.a[row] | self.b[row]) < 0, -1, self.a[row] * self.size + self.b[row])
+        a, b = np.int64(self.a[row]), np.int64(self.b[row])
+        return choose((a | b) < 0, -1, a * self.size + b)

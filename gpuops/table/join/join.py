@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...device import unchecked
+from ...device.hash_table import id_dtype
 from ...runtime.errors import UnsupportedError
 from ...runtime.memory.spaces import Space
 from ..columns.gather import gather
@@ -128,4 +129,6 @@ def _match(a: Keyed, b: Keyed, joining: Joining, space: Space) -> tuple[Matches,
         return Matches(of_a, False), Matches(of_b, False, are_own=b.size == 1)
     if a.size < b.size:
         return match(a.keys, b.keys, joining.equality, joining.missing_matches)
-    return match(b.keys, a.keys, joining.equality, joining.missing_matches)[::-1]
+    # An outer join adds rows of its own to the matches of `a`.
+    dtype = np.int64 if joining.kind == "outer" else id_dtype(b.size)
+    return match(b.keys, a.keys, joining.equality, joining.missing_matches, dtype)[::-1]

@@ -28,7 +28,7 @@ class Rows(NamedTuple):
     """One side's row for each row of a join.
 
     Attributes:
-        rows: int64, or None if every row is there once and in order.
+        rows: Signed integers, or None if every row is there once and in order.
         has_gaps: Whether any of them is -1, for no row.
     """
 
@@ -249,4 +249,4 @@ def _code_sides(i: int, left: Items, right: Items, codes: Items) -> None:
 
 @device
 def _either_row(i: int, left: Items, right: Items, left_size: int, out: Items) -> None:
-    out[i] = choose(left[i] >= 0, left[i], left_size + right[i])
+    out[i] = choose(left[i] >= 0, np.int64(left[i]), left_size + np.int64(right[i]))

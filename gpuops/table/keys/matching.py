@@ -42,7 +42,7 @@ class Matches(NamedTuple):
     """For each row, one of the known rows with its key, the same for equal keys, or else -1.
 
     Attributes:
-        rows: int64.
+        rows: int64, or for sought rows perhaps int32, which halves their traffic.
         has_gaps: Whether any of them is -1.
         are_own: Whether these are the known rows, and none has another for its match.
     """
@@ -53,9 +53,13 @@ class Matches(NamedTuple):
 
 
 def match(
-    known: Sequence[Loaded], sought: Sequence[Loaded], equality: Equality, missing_matches: bool
+    known: Sequence[Loaded],
+    sought: Sequence[Loaded],
+    equality: Equality,
+    missing_matches: bool,
+    dtype: type = np.int64,
 ) -> tuple[Matches, Matches]:
-    """Return the matches of the known rows and of the sought ones. Neither may be empty."""
+    """Return the matches of the known rows, and as `dtype` of the sought. Neither may be empty."""
     sides: list[Any]
     if len(known) == 1:
         sides = [_masked(column, equality) for column in (*known, *sought)]
@@ -72,7 +76,7 @@ def match(
         ]
     sizes = len(known[0]), len(sought[0])
     index = _index(sides[0], *sizes, _range_of(sides[0], sizes[0]))
-    own, found = _look_up(index, sides, sizes, missing_matches)
+    own, found = _look_up(index, sides, sizes, (np.int64, dtype), missing_matches)
     return own, found._replace(are_own=False)
 
 
@@ -107,12 +111,13 @@ class KeyIndex:
     @cached_property
     def own(self) -> Matches:
         """The matches of the known rows."""
-        return _look_up(self._table, [self._keys], [self._size], self._missing_matches)[0]
+        sides, sizes = [self._keys], [self._size]
+        return _look_up(self._table, sides, sizes, [np.int64], self._missing_matches)[0]
 
     def find(self, sought: Loaded) -> Matches:
         """Return the matches of one or more rows."""
-        keys = _masked(sought, self._equality)
-        (found,) = _look_up(self._table, [keys], [len(sought)], self._missing_matches)
+        keys, dtype = _masked(sought, self._equality), id_dtype(self._size)
+        (found,) = _look_up(self._table, [keys], [len(sought)], [dtype], self._missing_matches)
         return found._replace(are_own=False)
 
     def contains(self, sought: Loaded, wanted: bool) -> FixedColumn:
@@ -132,11 +137,15 @@ def _cost(index: Any) -> int:
 
 
 def _look_up(
-    index: Any, sides: Sequence["_Masked"], sizes: Sequence[int], missing_matches: bool
+    index: Any,
+    sides: Sequence["_Masked"],
+    sizes: Sequence[int],
+    dtypes: Sequence[type],
+    missing_matches: bool,
 ) -> list[Matches]:
     """Look up the rows of each side, and then wait once for what was found."""
     space, cost = space_of(sides[0]), _cost(index)
-    rows, flags = [space.empty(size, np.int64) for size in sizes], space.zeros(4, np.int32)
+    rows, flags = list(map(space.empty, sizes, dtypes)), space.zeros(4, np.int32)
     for keys, found, raised in zip(sides, rows, (flags[:2], flags[2:]), strict=False):
         finder = _ahead(index, len(found))
         for_each(_find_row, len(found), finder, keys, missing_matches, found, raised, cost=cost)
