@@ -53,4 +53,5 @@ def test_pieces_are_shared_and_can_be_keys(words):
     pieces = texts.gpu.lazy().str.split(" ").str[0].collect()
     assert_same(pieces, texts.str.split(" ").str[0])
     assert len(distinct_objects(pieces.to_numpy())[0]) == 5
-    assert_same(pieces.gpu.sort_values(), pieces.sort_values(kind="stable"))
+    keys = pieces.to_frame("key")
+    assert_same(keys.gpu.sort_values("key"), keys.sort_values("key", kind="stable"))

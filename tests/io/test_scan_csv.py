@@ -193,7 +193,7 @@ def test_padding_after_compressed_text_is_left_to_pandas(write):
 
 def test_names_that_are_not_utf8(tmp_path):
     (folder := tmp_path / os.fsdecode(b"d\xe9")).mkdir()
-    frame, name = orders()[["key", "price"]], os.fsdecode(b"caf\xe9")
+    frame, name = orders()[["key", "price"]].round(2), os.fsdecode(b"caf\xe9")
     frame.gpu.to_csv(folder / f"{name}.csv.gz", index=False)
     scan_csv(folder).to_parquet(folder / f"{name}.parquet")
     for source in folder / f"{name}.parquet", tmp_path / "*" / "*.parquet":
