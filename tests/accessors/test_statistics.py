@@ -149,9 +149,10 @@ def test_time_bins_of_unsorted_rows_survive_a_hand_over(readings):
 
 @pytest.mark.host_only
 @pytest.mark.parametrize("name", ["agg", "apply"])
-def test_a_python_function_runs_in_pandas_and_warns(name, monkeypatch):
+def test_a_function_with_a_loop_runs_in_pandas_and_warns(name, monkeypatch):
     monkeypatch.setattr("gpuops.accessors.dispatch.dispatcher._warned", set())
     series = pd.Series(np.ones(WARNING_ROWS))
     groups = series.gpu.groupby(np.arange(WARNING_ROWS) % 2)
     with gpuops.options(fallback="allow"), pytest.warns(FallbackWarning, match=name):
-        assert getattr(groups, name)(lambda each: each.size).tolist() == [WARNING_ROWS // 2] * 2
+        sizes = getattr(groups, name)(lambda each: sum(1 for _ in each))
+    assert sizes.tolist() == [WARNING_ROWS // 2] * 2

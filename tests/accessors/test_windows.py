@@ -3,6 +3,8 @@
 import math
 from operator import methodcaller
 
+import math
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -236,10 +238,10 @@ def test_spellings(call):
 
 
 @pytest.mark.host_only
-def test_a_function_goes_to_pandas_with_a_warning():
+def test_an_untraceable_function_goes_to_pandas_with_a_warning():
     frame = pd.DataFrame({"k": np.arange(300_000) % 2, "v": 1.0})
-    with gpuops.options(fallback="allow"), pytest.warns(FallbackWarning, match="Python function"):
-        shares = frame.gpu.groupby("k").v.transform(lambda v: v / v.sum())
+    with gpuops.options(fallback="allow"), pytest.warns(FallbackWarning, match="a function"):
+        shares = frame.gpu.groupby("k").v.transform(lambda v: v / math.fsum(v))
     assert shares.eq(1 / 150_000).all()
 
 
