@@ -3,8 +3,6 @@
 import math
 from operator import methodcaller
 
-import math
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
