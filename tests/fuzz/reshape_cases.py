@@ -304,6 +304,8 @@ def reshapes(case):
     want = outcome(made, rows, other, pd)
     if isinstance(want, _CRASHES) and not isinstance(got, Exception):
         raise NoOracleError
+    if isinstance(want, pd.DataFrame) and isinstance(outcome(lambda: want.dtypes), KeyError):
+        raise NoOracleError  # pandas has filled nullable integers with a float.
     assert_same_outcome(got, want, lambda *both: assert_same(*both, _leeway(frame, text)))
     if isinstance(got, pd.DataFrame | pd.Series) and not isinstance(
         outcome(_write, want), Exception

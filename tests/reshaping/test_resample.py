@@ -103,3 +103,14 @@ def test_other_methods_and_faults_are_pandas():
         assert series.gpu.resample("h").freq == series.resample("h").freq
     with pytest.raises(TypeError, match="DatetimeIndex"):
         pd.Series([1]).gpu.resample("h")
+
+
+def test_pandas_gets_every_column_of_resampled_groups():
+    times = pd.date_range("2020", periods=6, freq="9h")
+    frame = pd.DataFrame({"t": times, "k": pd.array([None] * 6, "Int64"), "x": 1.0, "y": 2})
+
+    def call(rows):
+        return rows[rows.y > 0].set_index("t").groupby("k").resample("D").agg(a=("x", "sem"))
+
+    with gpuops.options(fallback="allow"):
+        assert_same(call(frame.gpu.lazy()).collect(), call(frame))

@@ -125,6 +125,8 @@ def columns_read(step: Step) -> list[Hashable] | None:
         return None
     if not isinstance(groups, Grouped):
         return [] if step.name == "index" else None
+    if groups.owner == "Resampler" and len(groups.keys) > 1:
+        return None  # pandas may return more columns than were named.
     chosen = [groups.frame.name] if groups.frame.is_series else groups.selection
     if chosen is None and step.name in ("agg", "aggregate"):
         chosen = _aggregated(step)
