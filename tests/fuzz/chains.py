@@ -5,7 +5,7 @@ import pandas as pd
 from tests.fuzz import crashes, rounding, steps
 from tests.fuzz.cells import Cells
 from tests.fuzz.equality import Leeway, assert_same, has_stray_codes
-from tests.fuzz.outcomes import NoOracleError, assert_same_outcome, outcome
+from tests.fuzz.outcomes import assert_same_outcome, outcome
 
 _MOST_ROWS = 3_000_000
 
@@ -60,12 +60,7 @@ class Chain:
 
     def check(self, got):
         """Check the outcome of the same steps in gpuops."""
-        if (
-            crashes.is_crash(self.want)
-            and crashes.is_crash(got)
-            and type(got) is not type(self.want)
-        ):
-            raise NoOracleError  # Handed over, and where pandas trips depends on the chunks.
+        crashes.skip_if_both_crash(got, self.want)
         if crashes.is_crash(self.want) and not isinstance(got, Exception):
             crashes.assert_right(got, self.steps[-1], self._last_input)
         else:

@@ -33,6 +33,12 @@ def is_crash(result):
     return isinstance(result, Exception) and any(text in str(result) for text in _MESSAGES)
 
 
+def skip_if_both_crash(got, want):
+    """The call was handed over, and where pandas trips depends on the chunks."""
+    if is_crash(want) and is_crash(got) and type(got) is not type(want):
+        raise NoOracleError
+
+
 def assert_right(got, step, obj):
     """Check the values of `got` against the same step on one chunk, or else on NumPy's dtypes."""
     want = outcome(Step.in_pandas, *_converted(step, obj, _in_one_chunk))

@@ -9,7 +9,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from tests.fuzz import frames, steps
+from tests.fuzz import crashes, frames, steps
 from tests.fuzz.equality import Leeway, assert_same
 from tests.fuzz.outcomes import assert_same_outcome, outcome
 from tests.fuzz.pandas_cases import source
@@ -180,6 +180,7 @@ def check(case, frame, text, leeway):
         text = earlier + text + dice.pick(["", "", ".head(900)", ".reset_index(drop=True)"])
         case.tell(f".{text}")
         got, want = outcome(evaluated, f"{text}.collect()", plan), outcome(evaluated, text, rows)
+    crashes.skip_if_both_crash(got, want)
     assert_same_outcome(got, want, lambda *both: assert_same(*both, leeway))
     assert_same(frame, before)
 

@@ -160,6 +160,30 @@ def test_pandas_calls_the_function_itself_and_no_copy():
         check(lambda groups: groups.apply(lambda g: g.query("w > @LEAST").x.sum()))
 
 
+def test_agg_gives_nullable_integers_their_dtype_if_every_result_is_nan():
+    frame = sample().assign(n=pd.array([0] * ROWS, "Int64"))
+    with gpuops.options(fallback="allow"), np.errstate(invalid="ignore"):
+        check(lambda groups: groups["n"].agg(lambda s: s.sum() / s.sum()), frame)
+
+
+def test_agg_does_not_narrow_to_integers_that_have_become_floats():
+    def sizes(rows):
+        return rows.assign(n=rows.small.shift()).groupby("k")["n"].agg(lambda s: s.size)
+
+    with gpuops.options(fallback="allow"):
+        assert_same(sizes(sample().gpu.lazy()).collect(), sizes(sample()))
+
+
+@pytest.mark.parametrize("least", [0, 100])
+def test_apply_is_not_called_without_rows(least):
+    def copied(rows):
+        groups = rows[rows.w > least].groupby("w", group_keys=False)
+        return groups.apply(lambda g: g.assign(z=g.x)[["z", "x"]])
+
+    with gpuops.options(fallback="allow" if least else "error"):
+        assert_same(copied(sample().gpu.lazy()).collect(), copied(sample()))
+
+
 def test_a_pipeline_keeps_the_variables_of_the_moment_and_can_be_pickled():
     frame, factor = sample(), 2
     rows = frame.gpu.lazy().merge(pd.DataFrame({"w": [1, 2, 3], "n": [4, 5, 6]}), how="left")

@@ -43,8 +43,8 @@ def joined(tracer: Tracer, result: Column | Table) -> Frame:
         raise UnsupportedError("a function that gives rows, with `dropna=False` or no `as_index`")
     is_series_of_frames = frame.is_series and not grouped.frame.is_series
     if not (grouped.group_keys or is_series_of_frames) and subset == ALL_ROWS:
-        rows = Filter(frame.plan, _in_some_row(all_of(has_group))) if has_group else frame.plan
-        return frame.with_rows(rows, in_order=True)
+        is_member = all_of(has_group or [call(HAS_VALUE, Reference(grouped.keys[0].name))])
+        return frame.with_rows(Filter(frame.plan, _in_some_row(is_member)), in_order=True)
     groups = numbered(without_negative_zero(_without_nul(replace(grouped, frame=frame))))
     number: Expression = Reference(groups.keys[0].name)
     if is_series_of_frames:

@@ -15,7 +15,7 @@ from .....runtime.errors import UnsupportedError
 from .....table.columns.layouts import FixedColumn, Loaded
 from .....table.columns.missing import both_valid, with_validity
 from .....table.columns.operands import BOOL, FLOAT64, INT64
-from .....table.scalar.nulls import NOT_EMPTY
+from .....table.scalar.nulls import NOT_EMPTY, SOMEWHERE
 from .....table.specs import Equality
 from .....table.window.partition import Partition
 from .....thread.operators import maximum
@@ -55,9 +55,16 @@ def tracer_of(grouped: Grouped, may_see_frames: bool = False) -> Tracer:
 def formula(tracer: Tracer, position: int, function: Any, given: Arguments = ((), {})) -> Formula:
     """Return what `agg` computes for a function of one column."""
     with blaming(tracer.frame, position):
-        value = _single(traced(function, _column(tracer, position), *given))
-        rule = _rule_in_agg(tracer.frame.fields[position].dtype, value._term.dtype)
-    return _formula(tracer, position, value._term, rule)
+        column = _column(tracer, position)
+        source, term = column._term, _single(traced(function, column, *given))._term
+        rule = _rule_in_agg(source.dtype, term.dtype)
+        if source.with_gaps is not None and rule != _rule_in_agg(FLOAT64, term.dtype):
+            raise UnsupportedError(f"a function of {source.dtype} values that may have gaps")
+        if storage_of(source.dtype) is Storage.MASKED and term.dtype.kind == "f":
+            cause = "only NaN, which takes the dtype of its column"
+            known = call(SOMEWHERE, term.expression, notna(term).expression, cause)
+            term = replace(term, expression=known)
+    return _formula(tracer, position, term, rule)
 
 
 def transformed(grouped: Grouped, function: Any, given: Arguments) -> Frame:
