@@ -9,6 +9,7 @@ import numpy as np
 
 import gpuops
 import gpuops.accessors.dask
+from gpuops.accessors.pandas.frames import quirks
 from tests.fuzz import frames, queries, steps
 from tests.fuzz.chains import Chain
 from tests.fuzz.outcomes import outcome
@@ -137,7 +138,15 @@ def _one_step(case, collection, frame):
         steps.call("drop_duplicates", labels, ignore_index=True),
         steps.call("value_counts", labels, **dice.options(dropna=[False], ascending=[True])),
     ]
-    _check_step(case, collection, frame, dice.pick(choices))
+    step, keys = dice.pick(choices), frame[labels]
+    is_mixed = len({each == "category" for each in keys.dtypes}) > 1 and keys.isna().any(axis=None)
+    if step is choices[-1] and is_mixed and quirks.counts_rows_with_missing_keys():
+        # pandas 3.0 gives a dropped row's place to some other group, so compare by labels.
+        chain, in_order = Chain(frame).add(step), steps.call("sort_index")
+        if chain.can_go_on():
+            _check(case, chain.add(in_order), lambda: in_order(step(collection.gpu).compute()))
+            return
+    _check_step(case, collection, frame, step)
 
 
 def _group(case, collection, frame):

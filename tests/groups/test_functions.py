@@ -184,6 +184,13 @@ def test_apply_is_not_called_without_rows(least):
         assert_same(copied(sample().gpu.lazy()).collect(), copied(sample()))
 
 
+def test_transform_may_give_a_mask_a_whole_frame():
+    frame = sample().assign(x=np.arange(ROWS) % 3)
+    frame.loc[frame.k == "a", ["x", "w"]] = 1
+    with gpuops.options(fallback="allow"):
+        check(lambda groups: groups[["x", "w"]].transform(lambda s: s - len(s[s > 0])), frame)
+
+
 def test_a_pipeline_keeps_the_variables_of_the_moment_and_can_be_pickled():
     frame, factor = sample(), 2
     rows = frame.gpu.lazy().merge(pd.DataFrame({"w": [1, 2, 3], "n": [4, 5, 6]}), how="left")

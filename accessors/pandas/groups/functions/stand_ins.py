@@ -184,11 +184,13 @@ class Column(Rows):
                 return lambda other: self._paired(name, other)
             case "loc":
                 return Subscript(self.__getitem__)
-            case "dropna" if not self._tracer.may_see_frames:
+            case "dropna":
                 return lambda: self[replace(self, _term=notna(self._term))]
         return super().__getattr__(name)
 
     def __getitem__(self, mask: Any) -> Column:
+        if self._tracer.may_see_frames:  # A DataFrame keeps its rows, and masks the values.
+            raise UnsupportedError("a mask in a function that may get several columns")
         return self._where(mask)
 
     def __neg__(self) -> Column:
