@@ -40,15 +40,30 @@ def test_call_is_native(name, df, both):
     assert_same(result, expected)
 
 
-def test_in_place(df, both, recwarn):
+@pytest.mark.parametrize("name", ["dropna", "drop_duplicates"])
+def test_in_place(name, df, both, recwarn):
     def job():
         frame = df.copy()
-        assert frame.dropna(inplace=True) is None
+        assert getattr(frame, name)(subset=["key", "x"], inplace=True) is None
         return frame
 
     expected, result, places = both(job)
-    assert places["DataFrame.dropna"] != "pandas"
+    assert places[f"DataFrame.{name}"] != "pandas"
     assert_same(result, expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.zip", {"mode": "a"}), ("a.xz", {"encoding": "utf-16"})]
+)
+def test_a_writer_warns_as_pandas_does(name, options, df, both, tmp_path):
+    def job():
+        with pytest.warns((RuntimeWarning, UnicodeWarning)) as caught:
+            df.head(50).to_csv(tmp_path / name, **options)
+        (tmp_path / name).unlink()
+        return [str(each.message) for each in caught]
+
+    expected, result, _ = both(job)
+    assert result == expected
 
 
 def test_groups_keep_their_keys_and_see_new_columns(df, both):

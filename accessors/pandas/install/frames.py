@@ -98,11 +98,11 @@ def call_method(name: str, obj: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _in_place(name: str, obj: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Unfinished:
-    """pandas is given no rows, to check the keyword and to warn where it is deprecated."""
+    """pandas is given one row, to check the keyword and to warn where it is deprecated."""
     if kwargs.pop("inplace") is not True or name not in _REPLACING_CONTENTS:
         refuse(name, "`inplace`")
     result = call_method(name, obj, *args, **kwargs)
-    return Unfinished(lambda _: internals.update_in_place(obj, result), (obj.iloc[:0], *args))
+    return Unfinished(lambda _: internals.update_in_place(obj, result), (obj.iloc[:1], *args))
 
 
 def _call_function(name: str, /, *args: Any, **kwargs: Any) -> Any:
