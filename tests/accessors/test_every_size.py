@@ -44,6 +44,12 @@ def test_times_beside_a_missing_key(name):
         assert_agrees_or_hands_over(pd.Series([2**60, odd, 2, 4], dtype="m8[ns]"), call)
 
 
+@each("dtype", [pytest.param("i8", marks=pytest.mark.emulated), "u8", "Int64", "int64[pyarrow]"])
+def test_ranks_of_long_integers_beside_a_missing_key(dtype):
+    values = pd.Series([2**62, 2**62 + 1, 3, 2**62 - 1, 1], dtype=dtype)
+    assert_agrees(values, lambda x: x.groupby(np.array([0, 0, NAN, 0, 0])).rank())
+
+
 @each("huge", [[1e20, 3e17], [1.5e308, 1.5e308]])
 @each("name", ["sum", "mean"])
 def test_rolling_totals_after_a_huge_value(huge, name):

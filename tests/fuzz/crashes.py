@@ -17,6 +17,7 @@ _MESSAGES = (
     "Index -1 out of bounds",
     "Categorical categories must be unique",
     "Level values not unique",
+    "Level values must be unique",
     "Cannot yet unify dictionaries with nulls",
     "not 'datetime.date'",
     "decimal.InvalidOperation",

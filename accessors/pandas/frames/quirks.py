@@ -57,6 +57,13 @@ def counts_rows_with_missing_keys() -> bool:
 
 
 @cache
+def widens_nullable_integers() -> bool:
+    """Whether a row without a group may make nullable integers floats, as in 3.0."""
+    groups = pd.Series([1, 1], dtype="Int64").groupby(np.array([0, np.nan]))
+    return groups.cummax().dtype.kind == "f"
+
+
+@cache
 def queries_take_slices() -> bool:
     """Whether `s.str[:1]` can be written in a query, which it cannot in 3.0."""
     try:

@@ -15,6 +15,8 @@ from ....plan.nodes import Extend
 from ....runtime.errors import UnsupportedError
 from ....table.columns.findings import ticks_are_floats
 from ....table.columns.layouts import FixedColumn, Loaded
+from ....table.columns.operands import FLOAT64
+from ....table.scalar.arithmetic import cast
 from ....table.specs import Equality, Grouping
 from ....table.window.partition import Partition
 from ....table.window.positions import group_numbers
@@ -85,6 +87,14 @@ def numbered(grouped: Grouped, backwards: bool = False) -> Grouped:
     return replace(
         grouped, frame=windows.frame(), keys=[key], key_names=[None], grouping=Grouping()
     )
+
+
+def on_integers(
+    function: Callable[..., Loaded], partition: Partition, integers: Loaded, how: Any
+) -> Loaded:
+    """Call a window function on integers. If a row has no group, pandas makes them floats first."""
+    values = integers if partition.members is None else cast(integers, FLOAT64)
+    return function(partition, values, how)
 
 
 def on_times(

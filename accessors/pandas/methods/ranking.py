@@ -15,13 +15,14 @@ from ....table.scalar.nulls import MISSING_AS_NAN
 from ....table.specs import Ordering
 from ....table.window.rank import Ranking, rank
 from ...dispatch.refusals import require_among
+from ..frames import quirks
 from ..frames.arguments import along_rows, blaming, numeric_positions, switch
 from ..frames.columns import Dtype, Storage, storage_of, with_numbers
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.result_dtypes import DtypeRule
 from ..groups.grouped import Grouped
-from ..groups.windowing import Windows, on_times, showing, without_attrs
+from ..groups.windowing import Windows, on_integers, on_times, showing, without_attrs
 from ..registry import FRAMES, GROUPS, method
 
 _FLOAT64 = np.dtype(np.float64)
@@ -81,10 +82,14 @@ def _ranks(windows: Windows, values: Any, how: Ranking, dtype: Dtype) -> Field:
 
 
 def _ranks_in_groups(windows: Windows, field: Field, how: Ranking) -> Field:
-    if storage_of(field.dtype) is not Storage.TIME:
-        return _ranks(windows, field.name, how, _grouped_dtype(field.dtype))
-    function = partial(on_times, rank, how=how)
-    return windows.field(DtypeRule(_FLOAT64), function, field.name, sorts=True)
+    storage, dtype = storage_of(field.dtype), _grouped_dtype(field.dtype)
+    function = partial(rank, how=how)
+    is_long = field.dtype.kind in "iu" and field.dtype.itemsize == 8
+    if storage is Storage.TIME:
+        function, dtype = partial(on_times, rank, how=how), _FLOAT64
+    elif is_long and (storage is Storage.NUMPY or quirks.widens_nullable_integers()):
+        function = partial(on_integers, rank, how=how)
+    return windows.field(DtypeRule(dtype), function, field.name, sorts=True)
 
 
 def _ordered(frame: Frame, position: int) -> Field:

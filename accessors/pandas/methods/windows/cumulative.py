@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from operator import methodcaller
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .....device.unchecked import extremes
 from .....runtime.errors import UnsupportedError
 from .....table.columns.findings import has_negative_zero
 from .....table.columns.layouts import FixedColumn, Loaded
-from .....table.scalar.arithmetic import cast
 from .....table.scalar.logic import fill_missing
 from .....table.specs import Reduction
 from .....table.window.partition import Partition
@@ -22,6 +20,7 @@ from .....table.window.running import running
 from ....dispatch.refusals import require_no_more
 from ...expressions.terms import term_of
 from ...expressions.values.examples import rehearsed
+from ...frames import quirks
 from ...frames.arguments import along_rows, blaming, numeric_positions, switch
 from ...frames.boxed import Boxed
 from ...frames.columns import Storage, number_dtype, storage_of
@@ -29,10 +28,16 @@ from ...frames.fields import Field
 from ...frames.frame import Frame
 from ...frames.result_dtypes import DtypeRule, reduction_rule
 from ...groups.grouped import Grouped
-from ...groups.windowing import COUNTS, Windows, numbered, on_times, showing, without_attrs
+from ...groups.windowing import (
+    COUNTS,
+    Windows,
+    numbered,
+    on_integers,
+    on_times,
+    showing,
+    without_attrs,
+)
 from ...registry import FRAMES, GROUPS, method
-
-_FLOAT64 = np.dtype(np.float64)
 
 
 def _accumulate_each_column(kind: str) -> Callable[..., Frame]:
@@ -113,27 +118,15 @@ def _accumulated(windows: Windows, grouped: Grouped, position: int, how: Reducti
     if rule.narrower is not None:
         rule = rule._replace(block=grouped.blocks.get(position))
     can_wrap = how.kind in ("sum", "prod") and storage is Storage.NUMPY and field.dtype.kind != "f"
-    function: Callable[..., Loaded] = _running_numbers if can_wrap else running
+    function: Callable[..., Loaded] = partial(on_integers, running) if can_wrap else running
     is_nullable_integer = field.dtype.kind in "biu" and storage is not Storage.NUMPY
-    if is_nullable_integer and _widens_nullable_integers():
+    if is_nullable_integer and quirks.widens_nullable_integers():
         function = _running_without_dropped_rows
     if how.kind != "sum" and field.dtype.kind == "f" and storage is not Storage.NUMPY:
         function = partial(_declining_nan, function)
     if storage is Storage.TIME:
         function = partial(on_times, function)
     return windows.field(rule, partial(function, how=how), field.name)
-
-
-def _running_numbers(partition: Partition, column: Loaded, how: Reduction) -> Loaded:
-    """If a row has no group, pandas makes integers floats beforehand, so that none wraps round."""
-    return running(partition, column if partition.members is None else cast(column, _FLOAT64), how)
-
-
-@cache
-def _widens_nullable_integers() -> bool:
-    """Whether a row without a group may make nullable integers floats, as in pandas 3.0."""
-    groups = pd.Series([1, 1], dtype="Int64").groupby(np.array([0, np.nan]))
-    return groups.cummax().dtype.kind == "f"
 
 
 def _running_without_dropped_rows(partition: Partition, column: Loaded, how: Reduction) -> Loaded:
