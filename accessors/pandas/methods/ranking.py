@@ -1,6 +1,6 @@
 """`rank`, over all rows or within groups."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 from ....plan.dag import Expression
 from ....plan.expressions import Reference, call
 from ....runtime.errors import UnsupportedError
+from ....table.columns.layouts import Loaded
 from ....table.scalar.arithmetic import CAST
 from ....table.scalar.nulls import MISSING_AS_NAN
 from ....table.specs import Ordering
@@ -83,7 +84,7 @@ def _ranks(windows: Windows, values: Any, how: Ranking, dtype: Dtype) -> Field:
 
 def _ranks_in_groups(windows: Windows, field: Field, how: Ranking) -> Field:
     storage, dtype = storage_of(field.dtype), _grouped_dtype(field.dtype)
-    function = partial(rank, how=how)
+    function: Callable[..., Loaded] = partial(rank, how=how)
     is_long = field.dtype.kind in "iu" and field.dtype.itemsize == 8
     if storage is Storage.TIME:
         function, dtype = partial(on_times, rank, how=how), _FLOAT64
