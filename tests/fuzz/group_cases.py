@@ -11,7 +11,7 @@ import pandas as pd
 
 from tests.fuzz import crashes, frames, steps
 from tests.fuzz.equality import Leeway, assert_same
-from tests.fuzz.outcomes import assert_same_outcome, outcome
+from tests.fuzz.outcomes import NoOracleError, assert_same_outcome, outcome
 from tests.fuzz.pandas_cases import source
 
 _MOST_CALLS = 600  # of a function by pandas
@@ -181,6 +181,8 @@ def check(case, frame, text, leeway):
         case.tell(f".{text}")
         got, want = outcome(evaluated, f"{text}.collect()", plan), outcome(evaluated, text, rows)
     crashes.skip_if_both_crash(got, want)
+    if crashes.is_crash(want) and not isinstance(got, Exception):
+        raise NoOracleError
     assert_same_outcome(got, want, lambda *both: assert_same(*both, leeway))
     assert_same(frame, before)
 
