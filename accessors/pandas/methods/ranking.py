@@ -78,19 +78,20 @@ def _ranking(ties: Any, ascending: Any, na_option: Any, pct: Any) -> Ranking:
     return Ranking(ties, ordering, na_option != "keep", switch("pct", pct))
 
 
-def _ranks(windows: Windows, values: Any, how: Ranking, dtype: Dtype) -> Field:
-    return windows.field(DtypeRule(dtype), partial(rank, how=how), values, sorts=True)
+def _ranks(
+    windows: Windows, values: Any, how: Ranking, dtype: Dtype, ranker: Callable[..., Loaded] = rank
+) -> Field:
+    return windows.field(DtypeRule(dtype), partial(ranker, how=how), values, sorts=True)
 
 
 def _ranks_in_groups(windows: Windows, field: Field, how: Ranking) -> Field:
-    storage, dtype = storage_of(field.dtype), _grouped_dtype(field.dtype)
-    function: Callable[..., Loaded] = partial(rank, how=how)
-    is_long = field.dtype.kind in "iu" and field.dtype.itemsize == 8
+    storage = storage_of(field.dtype)
     if storage is Storage.TIME:
-        function, dtype = partial(on_times, rank, how=how), _FLOAT64
-    elif is_long and (storage is Storage.NUMPY or quirks.widens_nullable_integers()):
-        function = partial(on_integers, rank, how=how)
-    return windows.field(DtypeRule(dtype), function, field.name, sorts=True)
+        return _ranks(windows, field.name, how, _FLOAT64, partial(on_times, rank))
+    is_long = field.dtype.kind in "iu" and field.dtype.itemsize == 8
+    may_round = is_long and (storage is Storage.NUMPY or quirks.widens_nullable_integers())
+    ranker: Callable[..., Loaded] = partial(on_integers, rank) if may_round else rank
+    return _ranks(windows, field.name, how, _grouped_dtype(field.dtype), ranker)
 
 
 def _ordered(frame: Frame, position: int) -> Field:
