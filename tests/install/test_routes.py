@@ -40,11 +40,12 @@ def test_call_is_native(name, df, both):
     assert_same(result, expected)
 
 
+@pytest.mark.parametrize("options", [{}, {"subset": ["key", "x"]}])
 @pytest.mark.parametrize("name", ["dropna", "drop_duplicates"])
-def test_in_place(name, df, both, recwarn):
+def test_in_place(name, options, df, both, recwarn):
     def job():
         frame = df.copy()
-        assert getattr(frame, name)(subset=["key", "x"], inplace=True) is None
+        assert getattr(frame, name)(**options, inplace=True) is None
         return frame
 
     expected, result, places = both(job)
