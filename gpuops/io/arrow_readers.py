@@ -83,8 +83,9 @@ class DatasetReader(Reader):
             return False
         for file in (each for each in fragments if isinstance(each, ds.ParquetFileFragment)):
             with file.open() as source:
-                chunks = ChunkTable(file.metadata, read_tail(source))
-            leaves = (at for at, column in enumerate(file.metadata.schema) if column.path in names)
+                chunks = ChunkTable(read_tail(source))
+            schema = chunks.outline.metadata.schema
+            leaves = (at for at, column in enumerate(schema) if column.path in names)
             if not all(map(chunks.has_readable_statistics, leaves)):
                 return False
         return True

@@ -16,8 +16,9 @@ import gpuops
 from gpuops.accessors import scan, scan_parquet
 from gpuops.io import reader
 from gpuops.io.parquet import footer
-from gpuops.io.parquet.bounds import UNKNOWN, bounds_of
+from gpuops.io.parquet.bounds import UNKNOWN, as_arrays
 from gpuops.io.parquet.chunk_table import ChunkTable, read_tail
+from gpuops.io.parquet.file import ParquetFile
 
 pytestmark = pytest.mark.host_only
 
@@ -242,9 +243,20 @@ def test_the_stored_type_decides_what_the_bytes_mean(tmp_path, options):
 @pytest.mark.parametrize("value", [Decimal("1.5"), "a", pa.scalar(1, pa.uint32())], ids=str)
 def test_an_old_writers_signed_order_is_not_trusted(tmp_path, value):
     pq.write_table(table := pa.table({"x": [value]}), tmp_path / "a")
-    statistics = pq.read_metadata(tmp_path / "a").row_group(0).column(0).statistics
-    assert bounds_of(statistics, table["x"].type, "parquet-mr version 1.8.2 (build c6)") == UNKNOWN
-    assert bounds_of(statistics, table["x"].type, "parquet-mr version 1.13.1") != UNKNOWN
+    sound = (tmp_path / "a").read_bytes()
+
+    def bounds(writer, *lacking):
+        fields = footer.read_footer(sound) | {6: (footer.BINARY, writer)}
+        fields = {number: each for number, each in fields.items() if number not in lacking}
+        pages = sound[: -footer.footer_size(sound)]
+        (tmp_path / "a").write_bytes(pages + footer.footer_bytes(fields))
+        return ParquetFile(str(tmp_path / "a")).bounds([0], "x")[0]
+
+    assert bounds(b"parquet-mr version 1.8.2 (build c6)") == UNKNOWN
+    assert bounds(b"parquet-mr version 1.13.1", 7) == UNKNOWN  # without the columns' orders
+    assert as_arrays([bounds(b"parquet-mr version 1.13.1")], *[table["x"].type] * 2) == [
+        table["x"].chunk(0)
+    ] * 2
 
 
 def test_an_encrypted_column_is_an_error_only_if_it_is_read(tmp_path):
@@ -324,7 +336,7 @@ def test_the_statistics_of_sound_files_are_readable(tmp_path, writer):
     table = pa.table({name: COLUMNS[name].take([0, 1, None, None, 2]) for name in names})
     write_with(writer, table, tmp_path / "a")
     with pa.OSFile(str(tmp_path / "a")) as file:
-        chunks = ChunkTable(pq.read_metadata(file), read_tail(file))
+        chunks = ChunkTable(read_tail(file))
     assert all(map(chunks.has_readable_statistics, range(len(names))))
 
 

@@ -2,16 +2,15 @@
 
 import functools
 import re
-from collections.abc import Sequence
-from decimal import Decimal
+import struct
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from ..arrow_columns import plain_type
+from ..arrow_columns import is_bytes, plain_type
 
-# The format's first statistics compared all values as signed, byte arrays a byte at a time, and
-# pyarrow does not say whether it has read those. From these versions on, writers use the new ones.
+# From these versions on, writers order strings, decimals and unsigned numbers as their type does.
 _ORDERS_BY_TYPE_SINCE = {
     "parquet-cpp-arrow": (4,),
     "parquet-mr": (1, 10),
@@ -19,54 +18,62 @@ _ORDERS_BY_TYPE_SINCE = {
     "DuckDB": (),
     "Polars": (),
 }
-_SIGNED = ("BOOLEAN", "INT32", "INT64", "FLOAT", "DOUBLE")
+_FORMATS = {"BOOLEAN": "<?", "INT32": "<i", "INT64": "<q", "FLOAT": "<f", "DOUBLE": "<d"}
 
-Bounds = tuple[object, object]
+# Times are counts of their unit here, and decimals the integer of their digits.
+Bounds = tuple[Any, Any]
 UNKNOWN: Bounds = None, None
 
 
-def bounds_of(statistics: pq.Statistics | None, kind: pa.DataType, writer: str) -> Bounds:
-    """Return a column chunk's lowest and highest value, for an array of its type."""
-    if statistics is None or not statistics.has_min_max:
-        return UNKNOWN
-    is_signed = statistics.physical_type in _SIGNED and not pa.types.is_unsigned_integer(kind)
-    if statistics.physical_type == "INT96" or not (is_signed or _orders_by_type(writer)):
-        return UNKNOWN
-    try:
-        if pa.types.is_temporal(kind) and kind != pa.date64():  # Python has no nanoseconds.
-            lowest, highest = statistics.min_raw, statistics.max_raw
-        else:
-            lowest, highest = statistics.min, statistics.max
+def is_signed(physical: str, kind: pa.DataType) -> bool:
+    """Whether values sort as the signed numbers that they are stored as."""
+    return physical in _FORMATS and not pa.types.is_unsigned_integer(kind)
+
+
+def bounds_of(
+    stored: Sequence[tuple[bytes, bytes] | None], physical: str, kind: pa.DataType, writer: str
+) -> list[Bounds]:
+    """Return the values of chunks' stored bounds, in a column of this type."""
+    value_of = _parser(physical, plain_type(kind))
+    if value_of is None or not (is_signed(physical, kind) or _orders_by_type(writer)):
+        return [UNKNOWN] * len(stored)
+
+    def parsed(pair: tuple[bytes, bytes]) -> Bounds:
+        try:
+            lowest, highest = value_of(pair[0]), value_of(pair[1])
+        except UnicodeDecodeError:  # It is cut inside a character.
+            return UNKNOWN
         return (lowest, highest) if lowest <= highest else UNKNOWN  # A NaN spoils both.
-    except (ValueError, TypeError, ArithmeticError):  # such as text that is cut inside a character
-        return UNKNOWN
 
-
-def is_signed_integer(physical: str, kind: pa.DataType) -> bool:
-    """Whether values are stored as integers that mean the same in Arrow, and sort by their sign."""
-    types = pa.types
-    is_time = types.is_temporal(kind) and kind != pa.date64()
-    is_number = types.is_signed_integer(kind) or types.is_decimal(kind)
-    return physical in ("INT32", "INT64") and (is_time or is_number)
-
-
-def scaled(bounds: list[Bounds], kind: pa.DataType) -> list[Bounds]:
-    """Return stored integers as the decimals that they stand for, if they do."""
-    if not pa.types.is_decimal(kind):
-        return bounds
-    unit = f"e{-kind.scale}"
-    return [
-        UNKNOWN if low is None else (Decimal(f"{low}{unit}"), Decimal(f"{high}{unit}"))
-        for low, high in bounds
-    ]
+    return [parsed(pair) if pair else UNKNOWN for pair in stored]
 
 
 def as_arrays(bounds: Sequence[Bounds], stored: pa.DataType, kind: pa.DataType) -> list[pa.Array]:
     """Return the lowest and the highest values of type `stored` as two arrays of type `kind`."""
     try:
-        return [pa.array(side, plain_type(stored)).cast(kind) for side in zip(*bounds, strict=True)]
+        return [_array(side, plain_type(stored)).cast(kind) for side in zip(*bounds, strict=True)]
     except (ValueError, TypeError, OverflowError, pa.ArrowException):
         return [pa.nulls(len(bounds), kind)] * 2
+
+
+def _parser(physical: str, kind: pa.DataType) -> Callable[[bytes], Any] | None:
+    if layout := _FORMATS.get(physical):
+        is_unsigned = pa.types.is_unsigned_integer(kind)
+        unpack = struct.Struct(layout.upper() if is_unsigned else layout).unpack
+        return lambda stored: unpack(stored)[0]
+    if pa.types.is_decimal(kind):
+        return functools.partial(int.from_bytes, signed=True)
+    if is_bytes(kind):
+        return bytes.decode if kind == pa.large_string() else bytes
+    return None
+
+
+def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    if not pa.types.is_decimal(kind):
+        return pa.array(values, pa.date32() if pa.types.is_date(kind) else kind)
+    width = kind.byte_width
+    digits = [x if x is None else x.to_bytes(width, "little", signed=True) for x in values]
+    return pa.array(digits, pa.binary(width)).view(kind)
 
 
 @functools.lru_cache(maxsize=64)

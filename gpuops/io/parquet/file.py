@@ -1,7 +1,6 @@
 """One Parquet file: what its footer says, and reading its row groups."""
 
 import functools
-import mmap
 import os
 import re
 from collections.abc import Generator, Iterator, Sequence
@@ -17,8 +16,8 @@ from ..arrow_columns import is_bytes
 from ..paths import encoded
 from ..reader import Target, naming
 from . import headers
-from .bounds import UNKNOWN, Bounds, bounds_of, is_signed_integer, scaled
-from .chunk_table import ENCODINGS, NULLS, ChunkTable, read_tail
+from .bounds import UNKNOWN, Bounds, bounds_of, is_signed
+from .chunk_table import ENCODINGS, NULLS, ChunkTable, parsed, read_tail
 from .stored_types import Decoding, Leaf, decoding_of
 
 _STREAM_BUFFER_BYTES = 1 << 20
@@ -47,18 +46,15 @@ class ParquetFile:
         with naming(path):
             self._version = version or self._version_now()
             with self._input() as source:
-                tail, self._nbytes = read_tail(source), source.size()
-            file = pq.ParquetReader()
-            file.open(pa.BufferReader(tail), arrow_extensions_enabled=True)
+                self._tail, self._nbytes = read_tail(source), source.size()
+            self._table = ChunkTable(self._tail)
+            file = self._table.outline
             self._footer, self.schema, paths = file.metadata, file.schema_arrow, file.column_paths
-        self._table = ChunkTable(self._footer, tail)
+        self.group_sizes = self._table.group_sizes
         self._leaves: dict[str, list[int]] = {}
         for at, parts in enumerate(paths):
             self._leaves.setdefault(parts[0], []).append(at)
         self._flat = {parts[0]: at for at, parts in enumerate(paths) if len(parts) == 1}
-        self._groups = [self._footer.row_group(at) for at in range(self._footer.num_row_groups)]
-        self.group_sizes = [group.num_rows for group in self._groups]
-        self._table.fields[:, :, headers.ROWS] = self.group_sizes
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ParquetFile, (self.path, self.filesystem, self._version)
@@ -159,16 +155,13 @@ class ParquetFile:
         leaf = self._flat.get(name)
         if leaf is None or not self._table.has_readable_statistics(leaf):
             return [UNKNOWN] * len(groups)
-        kind, writer = self.schema.field(name).type, self._writer
-        if is_signed_integer(self._footer.schema.column(leaf).physical_type, kind):
-            return scaled(self._table.integer_bounds(leaf, groups), kind)
-        if not self._has_sound_chunks:
-            return [UNKNOWN] * len(groups)
-        return [bounds_of(self._groups[at].column(leaf).statistics, kind, writer) for at in groups]
+        physical, kind = self._footer.schema.column(leaf).physical_type, self.types[name]
+        stored = self._table.bounds(leaf, groups, is_signed=is_signed(physical, kind))
+        return bounds_of(stored, physical, kind, self._writer)
 
     def stored_width(self, name: str) -> float:
         """Return a flat column's bytes a row in the first row group, encoded but not compressed."""
-        if name not in self._flat or not self._groups:
+        if name not in self._flat or not self.group_sizes:
             return 0
         nbytes = self._table.fields.item(self._flat[name], 0, headers.PLAIN_SIZE)
         return max(nbytes, 0) / max(self.group_sizes[0], 1)
@@ -184,20 +177,8 @@ class ParquetFile:
         return self.stored_width(name) < _PLAIN_STRING_BYTES and not is_rare.any()
 
     @functools.cached_property
-    def _has_sound_chunks(self) -> bool:
-        """Whether pyarrow can describe every column chunk.
-
-        Asked to describe one that is encrypted or damaged, it aborts the process. Asked to read,
-        it first checks them all, and raises. So it reads from zeros here, which costs no I/O.
-        """
-        zeros = mmap.mmap(-1, self._nbytes, mmap.MAP_PRIVATE, mmap.PROT_READ)
-        file = pq.ParquetReader()
-        try:
-            file.open(pa.BufferReader(zeros), metadata=self._footer, pre_buffer=True)
-            next(file.iter_batches(1, range(len(self._groups)), use_threads=False), None)
-        except (OSError, pa.ArrowException) as error:
-            return "page header" in str(error)
-        return True
+    def _whole_footer(self) -> pq.FileMetaData:
+        return parsed(self._tail).metadata
 
     def _leaves_of(self, names: Sequence[str]) -> list[int]:
         return [at for name in names for at in self._leaves[name]]
@@ -234,7 +215,7 @@ class ParquetFile:
         file = pq.ParquetReader()
         file.open(
             self._input(),
-            metadata=self._footer,
+            metadata=self._whole_footer,
             read_dictionary=[self._flat[name] for name in names if self.is_coded(groups, name)],
             buffer_size=buffer_size,
             pre_buffer=False,

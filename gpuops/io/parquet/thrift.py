@@ -7,6 +7,7 @@ import numpy as np
 from ...runtime.language.core import Items, Scalar, device, local_array
 from .footer import BINARY, BYTE, DOUBLE, FALSE, I16, I64, LIST, STRUCT, TRUE
 
+END = 16  # not one of Thrift's kinds
 _STOP, _SET, _LONG_LIST = 0, 10, 15
 _DEEPEST = 8  # so that a path fits a word
 
@@ -16,8 +17,9 @@ def walk(data: Items, at: Scalar, end: Scalar, visit: Any) -> Scalar:
     """Call `visit(path, kind, value, stop)` for each field and list item. Return the end, or -1.
 
     A path has a byte for the number of each field on the way, the innermost lowest. A struct is
-    visited before its fields. The value of bytes is their length, and that of a bool 0 or 1.
-    `stop` is where the value ends, which may be past `end`.
+    visited before its fields, and as `END` after them. The value of bytes or a list is its length,
+    and that of a bool 0 or 1. `stop` is where a list begins or another value ends, perhaps past
+    `end`.
     """
     # For each open struct: its latest field's path, and the kind and number of list items left.
     paths, kinds = local_array(_DEEPEST, np.int64), local_array(_DEEPEST, np.int64)
@@ -33,6 +35,7 @@ def walk(data: Items, at: Scalar, end: Scalar, visit: Any) -> Scalar:
             kind, number = np.int64(data[at] & 15), (paths[depth] & 255) + (data[at] >> 4)
             at += 1
             if kind == _STOP:
+                visit(paths[depth] >> 8, np.int64(END), np.int64(0), at)
                 depth -= 1
                 continue
             if data[at - 1] >> 4 == 0:
@@ -52,11 +55,12 @@ def walk(data: Items, at: Scalar, end: Scalar, visit: Any) -> Scalar:
             depth += 1
             paths[depth], left[depth] = path << 8, 0
         elif LIST <= kind <= _SET and left[depth] == 0 and at < end:
-            kinds[depth], left[depth] = data[at] & 15, data[at] >> 4
+            kinds[depth], left[depth], start = data[at] & 15, data[at] >> 4, at
             at += 1
             if left[depth] == _LONG_LIST:
                 word, at = _varint(data, at, end)
                 left[depth] = np.uint32(word)
+            visit(path, np.int64(LIST), left[depth], start)
             continue
         elif kind in (BYTE, DOUBLE):
             at += 1 if kind == BYTE else 8
