@@ -22,7 +22,7 @@ from gpuops import accessors
 
 from . import harness
 from .column_cases import CASES, Case, agree, make_table
-from .tpch.eager import environment_with
+from .cudf_site import environment_with
 
 RATIOS = {"over polars": ("host", "polars"), "over cudf": ("persisted", "cudf")}
 

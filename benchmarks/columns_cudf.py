@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow.feather
 
 from .column_cases import CASES, agree
-from .tpch.eager import import_cudf
+from .cudf_site import import_cudf
 
 
 def main(site: str, name: str, path: str, seconds: str) -> None:

@@ -23,9 +23,9 @@ import gpuops
 from gpuops.accessors import scan_csv, scan_parquet
 
 from . import harness
+from .cudf_site import environment_with
 from .files_cudf import DATE
 from .phases import Phases, show_phases
-from .tpch.eager import environment_with
 
 Q1_COLUMNS = [
     f"l_{name}"

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from .tpch.eager import import_cudf
+from .cudf_site import import_cudf
 
 DATE = "o_orderdate"
 

@@ -25,9 +25,9 @@ import gpuops
 from gpuops.accessors import scan_parquet
 
 from . import harness
+from .cudf_site import environment_with
 from .phases import Phases, show_phases
 from .tpch import tables
-from .tpch.eager import environment_with
 from .writes_cudf import measure_write
 
 Writer = Callable[[str], object]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from .tpch.eager import import_cudf
+from .cudf_site import import_cudf
 
 
 def measure_write(write: Callable[[str], object], path: Path, seconds: float) -> float:

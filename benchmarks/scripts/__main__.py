@@ -1,6 +1,8 @@
-"""Time unchanged pandas jobs from file to file: plainly, after `install()`, and in Polars."""
+"""Time unchanged pandas jobs from file to file: plainly, installed, in cudf.pandas and Polars."""
 
+import argparse
 import statistics
+import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -14,15 +16,35 @@ import gpuops
 from gpuops.accessors import install, uninstall
 
 from .. import harness
+from ..cudf_site import environment_with
 from . import in_polars, inputs, jobs
 
+PEERS = ("pandas", "polars", "cudf")
 CASES = {
     name: getattr(jobs, name) for name in ("sales", "cleaning", "sensors", "cohorts", "ratings")
 }
 
 
-def run_case(name: str, folder: Path, report: harness.Report, seconds: float) -> None:
+def time_cudf(site: Path, name: str, folder: Path, seconds: float) -> tuple[float, pd.DataFrame]:
+    """Time cudf.pandas in a process of its own, since it needs other versions of some libraries."""
+    answer = folder / "cudf_answer.parquet"
+    command = [sys.executable, "-m", f"{__package__}.in_cudf", site, name, folder, str(seconds)]
+    environment = environment_with(site) | {"CUDF_PANDAS_RMM_MODE": "pool"}
+    printed = subprocess.check_output([*command, answer], env=environment)
+    return float(printed.split()[-1]), pd.read_parquet(answer)
+
+
+def check_numbers(answer: Any, want: pd.DataFrame, tolerance: float) -> None:
+    """Raise WrongAnswerError unless a peer's frame has the same columns of numbers."""
+    numbers = want.select_dtypes(["integer", "floating"])
+    found = answer[list(numbers.columns)].to_numpy().astype(float)
+    if found.shape != numbers.shape or not np.allclose(found, numbers, tolerance, equal_nan=True):
+        raise harness.WrongAnswerError("other numbers than pandas'")
+
+
+def run_case(name: str, folder: Path, report: harness.Report, flags: argparse.Namespace) -> None:
     """Add a job's row to the report."""
+    seconds = flags.seconds
     job, row = partial(CASES[name], folder), dict[str, Any](case=name)
     row["pandas"], want = harness.measure(job, seconds, compiles=False)
     install()
@@ -33,34 +55,35 @@ def run_case(name: str, folder: Path, report: harness.Report, seconds: float) ->
     with report.attempt(row, "polars"):
         rewritten = partial(getattr(in_polars, name), folder)
         row["polars"], answer = harness.measure(rewritten, seconds, compiles=False)
-        numbers = want.select_dtypes(["integer", "floating"])
-        found = answer.select(*numbers.columns).to_numpy()
-        if found.shape != numbers.shape or not np.allclose(found, numbers, 1e-9, equal_nan=True):
-            raise harness.WrongAnswerError("other numbers than pandas'")
-    ratios = {
-        f"over {peer}": harness.speedup(row, "gpuops", [peer]) for peer in ("pandas", "polars")
-    }
-    report.add(row | ratios)
+        check_numbers(answer, want, 1e-9)
+    if flags.cudf_site:
+        with report.attempt(row, "cudf"):
+            row["cudf"], answer = time_cudf(flags.cudf_site.resolve(), name, folder, seconds)
+            with report.attempt(row, "cudf agrees"):  # Its time is of interest either way.
+                check_numbers(answer, want, 1e-6)
+                row["cudf agrees"] = "yes"
+    report.add(row | {f"over {peer}": harness.speedup(row, "gpuops", [peer]) for peer in PEERS})
 
 
 def main() -> None:
     """Run the jobs that the command line chooses."""
     parser = harness.argument_parser(__doc__, list(CASES), seconds=1.5)
     parser.add_argument("--rows", type=harness.count, default="5M", help="default: 5M")
+    parser.add_argument("--cudf-site", type=Path, help="a folder with cuDF's wheels unpacked")
     flags = parser.parse_args()
 
-    ratios = ["over pandas", "over polars"]
+    peers = PEERS if flags.cudf_site else PEERS[:-1]
+    ratios = [f"over {peer}" for peer in peers]
+    titles = ["case", "gpuops", *peers, *ratios, *(["cudf agrees"] if flags.cudf_site else [])]
     setting = f"Milliseconds for {flags.rows:,} rows, {harness.machine()}"
-    report = harness.Report(setting, ["case", "gpuops", "pandas", "polars", *ratios], flags)
+    report = harness.Report(setting, titles, flags)
     for name in harness.chosen_cases(CASES, flags):
         with tempfile.TemporaryDirectory() as folder:
             getattr(inputs, name)(Path(folder), flags.rows)
-            run_case(name, Path(folder), report, flags.seconds)
-    if not report.failures:
-        means = {
-            ratio: statistics.geometric_mean(r[ratio] for r in report.rows) for ratio in ratios
-        }
-        report.show({"case": "mean", **means})
+            run_case(name, Path(folder), report, flags)
+    columns = {ratio: [row[ratio] for row in report.rows] for ratio in ratios}
+    means = {name: statistics.geometric_mean(each) for name, each in columns.items() if all(each)}
+    report.show({"case": "mean", **means})
     sys.exit(bool(report.failures))
 
 

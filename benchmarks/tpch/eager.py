@@ -4,8 +4,6 @@ cuDF asks for older libraries than gpuops does, so that process imports nothing 
 """
 
 import contextlib
-import ctypes
-import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -15,12 +13,9 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from ..cudf_site import environment_with, import_cudf
 from .queries import QUERIES
 from .tables import Tables, tables_of
-
-_CUDA_LIBRARIES = "nvidia/cu13/lib"
 
 
 @contextlib.contextmanager
@@ -50,25 +45,6 @@ def started(
         ours.send((library, site, tables, persisted))
         ours.recv()  # It has loaded the tables.
         yield run
-
-
-def environment_with(site: Path | None) -> dict[str, str]:
-    """Return the environment of a process that finds a folder of unpacked wheels first."""
-    environment = dict(os.environ)
-    if site is not None:
-        for name, folder in ("PYTHONPATH", site), ("LD_LIBRARY_PATH", site / _CUDA_LIBRARIES):
-            environment[name] = os.pathsep.join(filter(None, [str(folder), os.getenv(name)]))
-    return environment
-
-
-def import_cudf(site: Path | None) -> Any:
-    """Return cuDF with a pool of memory, which is its fastest setting."""
-    if site is not None:  # Or else the system's older copy may be found first.
-        ctypes.CDLL(str(site / _CUDA_LIBRARIES / "libnvJitLink.so.13"))
-    np.row_stack = np.vstack  # noqa: NPY201 (numba-cuda needs it, and NumPy 2.5 has dropped it)
-    # A small pool that grows leaves memory for gpuops, which shares the GPU.
-    import_module("rmm").reinitialize(pool_allocator=True, initial_pool_size=2**30)
-    return import_module("cudf")
 
 
 def _serve(parent: Connection) -> None:
