@@ -7,6 +7,7 @@ from ..runtime.memory.spaces import HOST
 from ..runtime.threads.pool import Chunks, run_tasks, split
 from ..thread.hash_table import CACHED_SLOTS, Insertion, row_of
 from ..thread.iterators import Zip
+from ..thread.string_teams import Searcher
 from ..thread.strings import PACKED_BYTES, Packed, Strings, hash_packed, pack
 
 _GRAIN = 1 << 12
@@ -54,7 +55,7 @@ def _insert_keys(job: Insertion, start: int, count: int) -> None:
         for i in range(count >> 1, count):
             table.keys.prefetch(rivals[i], rivals[i])
     for i in range(count):
-        job.add(start + i, codes[i])
+        job.add(start + i, codes[i], Searcher())
 
 
 @device
@@ -108,7 +109,7 @@ def _settle(
         if _settles(notes[slot], text, row):
             job.slot_of_row[row] = slot
             return
-    slot = job.add(row, job.table.keys.hash(row))
+    slot = job.add(row, job.table.keys.hash(row), Searcher())
     if is_short and slot >= 0:
         notes[slot] = text[0], text[1], text[2], np.uint64(row + 1)
 

@@ -46,9 +46,11 @@ def build(spell: Function, size: int, args: tuple[Any, ...]) -> tuple[np.ndarray
     return offsets, data
 
 
-def search_each(function: Function, size: int, text: Strings, args: tuple[Any, ...]) -> None:
-    """Call `function(row, team, text, *args)` for each string."""
-    for_each(function, size, Searcher(), text, *args, cost=6)
+def search_each(
+    function: Function, size: int, text: Any, args: tuple[Any, ...], cost: float
+) -> None:
+    """Call `function(row, team, text, *args)` for each row."""
+    for_each(function, size, Searcher(), text, *args, cost=cost)
 
 
 def _bounds(chunks: Chunks, spell: Function, args: tuple[Any, ...]) -> np.ndarray:

@@ -20,6 +20,7 @@ from ..runtime.language.core import (
 )
 from ..runtime.launch.kernels import for_each, gpu_of
 from ..runtime.memory.spaces import Array, to_host
+from ..thread.hashes import blend
 from ..thread.operators import add, less
 from ..thread.search import lower_bound
 from ..thread.string_teams import NOWHERE, Measurer, Searcher, put_bytes
@@ -55,9 +56,14 @@ def build(spell: Function, size: int, args: tuple[Any, ...]) -> tuple[Array, Arr
     return offsets, data
 
 
-def search_each(function: Function, size: int, text: Strings, args: tuple[Any, ...]) -> None:
-    """Call `function(row, team, text, *args)` for each string, on all members of its team."""
-    for_each(_search, _whole_warps(size), size, function, text, args)
+def search_each(
+    function: Function, size: int, text: Any, args: tuple[Any, ...], cost: float = 1
+) -> None:
+    """Call `function(row, team, text, *args)` for each row, on all members of its team."""
+    if text.may_be_long:
+        for_each(_search, _whole_warps(size), size, function, text, args)
+    else:
+        for_each(_work_alone, size, function, text, args)
 
 
 def _whole_warps(size: int) -> int:
@@ -169,6 +175,11 @@ class _Writer:
 
 
 @device
+def _work_alone(row: int, function: Function, text: Any, args: tuple[Any, ...]) -> None:
+    function(row, Searcher(), text, *args)
+
+
+@device
 def _search(row: int, size: int, function: Function, text: Strings, args: tuple[Any, ...]) -> None:
     is_long = row < size and text.length(row) > _LONG_BYTES
     if row < size and not is_long:
@@ -182,6 +193,12 @@ def _search(row: int, size: int, function: Function, text: Strings, args: tuple[
 @struct
 class _WarpSearcher:
     """A `Searcher` whose lanes each take a stretch of the string, and all get the answer."""
+
+    def share(self, text: Strings) -> Strings:
+        return _WarpStrings(text.starts, text.stops, text.data, text.limit)
+
+    def agree(self, value: Scalar) -> Scalar:
+        return simt.shuffle(value, 0)
 
     def count(self, marks: Function, text: Strings, start: int, stop: int) -> Scalar:
         total = np.int64(0)
@@ -203,6 +220,34 @@ class _WarpSearcher:
                 return simt.shuffle(found, trailing_zeros(beyond))
             skip -= simt.shuffle(total, 31)
         return np.int64(NOWHERE)
+
+
+@struct
+class _WarpStrings(Strings):
+    """Long strings, which all lanes of a warp hash and compare together.
+
+    The hash is not the one that a lone thread would find. Equal strings get the same kind of team.
+    """
+
+    def hash(self, row: int) -> np.uint64:
+        lane, length = int(simt.lane_index()), int(self.length(row))
+        low, high = lane * length >> 5, (lane + 1) * length >> 5
+        part = blend(self.hash_bytes(self.starts[row] + low, high - low), np.uint64(lane))
+        return simt.shuffle(warp.reduce(part, add), 0)
+
+    def agreement(self, at: int, other: Strings, other_at: int, count: int) -> Scalar:
+        alone = Strings(self.starts, self.stops, self.data, self.limit)
+        for done in range(0, count, 32 * _STRETCH_BYTES):
+            low, high = _stretch(0, count, done, False)
+            same = low + alone.agreement(at + low, other, other_at + low, high - low)
+            differing = simt.ballot(same < high)
+            if differing:
+                return simt.shuffle(same, trailing_zeros(differing))
+        return np.int64(count)
+
+    def equals(self, row: int, other: Strings, other_row: int) -> bool:
+        is_as_long = self.length(row) == other.length(other_row)
+        return is_as_long and self.compare(row, other, other_row) == 0
 
 
 @device

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from ..runtime.language.core import Items, device
-from ..runtime.launch.kernels import for_each
+from ..runtime.language.core import Items, device, struct
 from ..runtime.memory.spaces import space_of, to_host
 from ..thread.hash_table import Keys
 from ..thread.hashes import scattered_row
+from ..thread.string_teams import Searcher
+from .teams import for_each_team
 
 _UNSAMPLED_ROWS = 1 << 12
 _COST = 100  # of a sampled row, which misses the cache
@@ -46,10 +47,23 @@ def _sampled_hashes(keys: Keys, size: int, most: int | None = None) -> np.ndarra
     # Even if all rows differ, a sample of this size draws about 18 of them twice.
     sampled = min(6 * math.isqrt(size), max(_UNSAMPLED_ROWS, 16 * (most or size)))
     hashes = space_of(keys).empty(sampled, np.uint64)
-    for_each(_hash_sample, len(hashes), keys, size, hashes, cost=_COST)
+    for_each_team(_hash_sample, len(hashes), _Sample(keys, size), hashes, cost=_COST)
     return to_host(hashes)
 
 
+@struct
+class _Sample:
+    keys: Keys
+    size: int
+
+    @property
+    def may_be_long(self) -> bool:
+        return self.keys.may_be_long
+
+    def length(self, i: int) -> int:
+        return self.keys.length(scattered_row(i, self.size))
+
+
 @device
-def _hash_sample(i: int, keys: Keys, size: int, hashes: Items) -> None:
-    hashes[i] = keys.hash(scattered_row(i, size))
+def _hash_sample(i: int, team: Searcher, sample: _Sample, hashes: Items) -> None:
+    hashes[i] = sample.keys.shared_by(team).hash(scattered_row(i, sample.size))

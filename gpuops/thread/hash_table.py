@@ -11,6 +11,7 @@ import numpy as np
 
 from ..runtime.language import atomic
 from ..runtime.language.core import Items, Scalar, device, struct
+from .string_teams import Searcher
 
 Keys = Any
 
@@ -36,7 +37,7 @@ class HashTable:
         """Return whether the entry `found` stands for the same key as `entry` does."""
         return (found ^ entry) <= _ROW_MASK and keys.equals(row, self.keys, row_of(found))
 
-    def insert(self, row: int, code: np.uint64, probes: int) -> int:
+    def insert(self, row: int, code: np.uint64, probes: int, team: Searcher) -> int:
         """Return the slot of this row's key, or -1 if `probes` slots were all taken."""
         slot, entry = self.home(code), _entry(code, row)
         for _ in range(probes):
@@ -44,9 +45,10 @@ class HashTable:
             found = atomic.load(self.slots, slot)
             if found == 0:
                 found = atomic.compare_and_swap(self.slots, slot, np.uint64(0), entry)
-                if found == 0:
-                    return slot
-            if self.holds(found, entry, self.keys, row):
+            found = team.agree(found)
+            if found == 0:
+                return slot
+            if self.holds(found, entry, self.keys.shared_by(team), row):
                 if entry < found:
                     atomic.minimum(self.slots, slot, entry)
                 return slot
@@ -78,9 +80,9 @@ class Insertion:
         """A plain read, which a GPU serves from a near cache. A stale one costs only time."""
         return self.crowded[0] != 0
 
-    def add(self, row: int, code: np.uint64) -> int:
+    def add(self, row: int, code: np.uint64, team: Searcher) -> int:
         """Insert a row that has this hash, and return its slot or -1."""
-        slot = self.table.insert(row, code, self.probes)
+        slot = self.table.insert(row, code, self.probes, team)
         self.slot_of_row[row] = slot
         if slot < 0:
             self.crowded[0] = 1

@@ -2,7 +2,11 @@
 
 The keys of a hash table are a struct with `hash(row)`, `equals(row, other, other_row)`, where
 `other` is keys of the same kind, and `prefetch(later, sooner)` for two rows about to be compared.
+Keys that `may_be_long` have a `length(row)`, by which a row gets its team (see `string_teams`).
+The team hashes and compares `keys.shared_by(team)`.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +39,12 @@ class WordKeys:
     """Keys made of one item from each of `words`."""
 
     words: tuple[Items, ...]
+
+    may_be_long = False
+
+    def shared_by(self, team: Any) -> "WordKeys":
+        """Return the same keys, whose team is always one thread."""
+        return self
 
     def hash(self, row: int) -> np.uint64:
         """Return 64 well-mixed bits."""

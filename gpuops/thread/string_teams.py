@@ -24,7 +24,15 @@ NOWHERE = -1
 
 @struct
 class Searcher:
-    """A thread that searches a string alone. A warp has the same two methods."""
+    """A thread that searches a string alone. A warp has the same methods."""
+
+    def share(self, text: Strings) -> Strings:
+        """Return the strings with the team's own way to hash and compare them."""
+        return text
+
+    def agree(self, value: Scalar) -> Scalar:
+        """Return the first member's value, where the members may have read different ones."""
+        return value
 
     def count(self, marks: Function, text: Strings, start: int, stop: int) -> Scalar:
         """Return the number of marks between two positions."""

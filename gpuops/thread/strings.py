@@ -1,5 +1,7 @@
 """Reading, hashing and comparing byte strings, eight bytes at a time."""
 
+from typing import Any
+
 import numpy as np
 
 from ..runtime.language.core import (
@@ -29,6 +31,12 @@ class Strings:
     stops: Items
     data: Items
     limit: int
+
+    may_be_long = True
+
+    def shared_by(self, team: Any) -> "Strings":
+        """Return the strings as a team hashes and compares them together."""
+        return team.share(self)
 
     def length(self, row: int) -> int:
         """Return the number of bytes."""
@@ -105,6 +113,10 @@ class Strings:
             a, b, c = _bytes_from(0, length), _bytes_from(7, length), _bytes_from(14, length)
             words = self.word(start, a), self.word(start + 7, b), self.word(start + 14, c)
             return hash_packed(pack(words, length))
+        return self.hash_bytes(start, length)
+
+    def hash_bytes(self, start: int, length: int) -> np.uint64:
+        """Return the hash of 16 or more bytes of the data."""
         state, last = np.uint64(length) * GOLDEN_RATIO, start + length - 16
         for at in range(start, last, 16):
             state += blend(state ^ self._eight(at), self._eight(at + 8))

@@ -10,6 +10,7 @@ import numpy as np
 from ...device import unchecked
 from ...device.cardinality import estimate_distinct
 from ...device.hash_table import build, id_dtype
+from ...device.teams import for_each_team
 from ...runtime.language import atomic
 from ...runtime.language.core import Items, Scalar, advance, choose, device, prefetch, struct
 from ...runtime.launch.kernels import for_each
@@ -18,6 +19,7 @@ from ...thread.hash_table import HashTable, Keys
 from ...thread.hashes import WordKeys, mix
 from ...thread.iterators import Strided
 from ...thread.operators import raise_flag
+from ...thread.string_teams import Searcher
 from ..columns.layouts import WIDE, ChunkedColumn, FixedColumn, Loaded, StringColumn
 from ..columns.loading import load
 from ..columns.missing import Mask, both_valid, mask, validity_of
@@ -124,7 +126,7 @@ class KeyIndex:
         """Return for one or more rows whether being known is as `wanted`. Missing is a key too."""
         out, finder = sought.space.empty(len(sought), np.bool_), _ahead(self._members, len(sought))
         keys, cost = _masked(sought, self._equality), _cost(self._members)
-        for_each(_test_row, len(out), finder, keys, wanted, out, cost=cost)
+        for_each_team(_test_row, len(out), keys, finder, wanted, out, cost=cost)
         return FixedColumn(out)
 
 
@@ -148,7 +150,9 @@ def _look_up(
     rows, flags = list(map(space.empty, sizes, dtypes)), space.zeros(4, np.int32)
     for keys, found, raised in zip(sides, rows, (flags[:2], flags[2:]), strict=False):
         finder = _ahead(index, len(found))
-        for_each(_find_row, len(found), finder, keys, missing_matches, found, raised, cost=cost)
+        for_each_team(
+            _find_row, len(found), keys, finder, missing_matches, found, raised, cost=cost
+        )
     seen = to_host(flags).reshape(2, 2).astype(bool).tolist()
     return [
         Matches(own, gaps, not repeats) for own, (gaps, repeats) in zip(rows, seen, strict=False)
@@ -186,6 +190,16 @@ class _Masked:
 
     keys: Keys
     present: Mask
+
+    @property
+    def may_be_long(self) -> bool:
+        return self.keys.may_be_long
+
+    def length(self, row: int) -> int:
+        return self.keys.length(row)
+
+    def shared_by(self, team: Searcher) -> "_Masked":
+        return _Masked(self.keys.shared_by(team), self.present)
 
     def hash(self, row: int) -> np.uint64:
         return self.keys.hash(row) if self.present[row] else np.uint64(0)
@@ -336,15 +350,23 @@ def _mark_shared_slot(row: int, shortcut: _Shortcut, keys: _Masked) -> None:
 
 @device
 def _find_row(
-    row: int, index: Any, keys: _Masked, missing_matches: bool, rows: Items, flags: Items
+    row: int,
+    team: Searcher,
+    keys: _Masked,
+    index: Any,
+    missing_matches: bool,
+    rows: Items,
+    flags: Items,
 ) -> None:
     """The first flag is for a row without a match, the second for a match that is another row."""
-    found = index.find(keys, row) if missing_matches or keys.present[row] else -1
+    found = index.find(keys.shared_by(team), row) if missing_matches or keys.present[row] else -1
     rows[row] = found
     if found != row:
         raise_flag(advance(flags, np.int64(found >= 0)))
 
 
 @device
-def _test_row(row: int, index: Any, keys: _Masked, wanted: bool, out: Items) -> None:
-    out[row] = (index.find(keys, row) >= 0) == wanted
+def _test_row(
+    row: int, team: Searcher, keys: _Masked, index: Any, wanted: bool, out: Items
+) -> None:
+    out[row] = (index.find(keys.shared_by(team), row) >= 0) == wanted

@@ -3,12 +3,14 @@
 import numpy as np
 
 from ...device import unchecked
+from ...device.teams import team_items
 from ...runtime.language.core import Items, device, struct
 from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import Array
 from ...thread.hash_table import Keys
 from ...thread.iterators import Cast
 from ...thread.operators import add
+from ...thread.string_teams import Searcher
 from ..columns.gather import gather
 from ..columns.layouts import FixedColumn, Loaded
 from ..columns.missing import Mask, mask, validity_of
@@ -21,7 +23,8 @@ def encode_runs(column: Loaded, end_type: type[np.signedinteger]) -> tuple[Array
     size = len(column)
     # Like pyarrow, this tells missing numbers apart by the bits beneath them.
     by_bits = isinstance(column, FixedColumn)
-    is_last = _IsLast(keys_of(column, Equality.BITS), mask(validity_of(column)), by_bits, size - 1)
+    keys, present = keys_of(column, Equality.BITS), mask(validity_of(column))
+    is_last = team_items(_is_last, size, keys, present, by_bits, size - 1)
     lasts = unchecked.rows_where(is_last, size)
     return unchecked.materialize(Cast(_Next(lasts), end_type), len(lasts)), gather(column, lasts)
 
@@ -38,18 +41,14 @@ def _mark_last(run: int, ends: Items, start: int, is_last: Items) -> None:
     is_last[np.int64(ends[run]) - start - 1] = True
 
 
-@struct
-class _IsLast:
-    keys: Keys
-    present: Mask
-    compares_missing: bool
-    last: int
-
-    def __getitem__(self, row: int) -> bool:
-        if row == self.last or self.present[row] != self.present[row + 1]:
-            return True
-        is_compared = self.compares_missing or self.present[row]
-        return is_compared and not self.keys.equals(row, self.keys, row + 1)
+@device
+def _is_last(
+    row: int, team: Searcher, keys: Keys, present: Mask, compares_missing: bool, last: int
+) -> bool:
+    if row == last or present[row] != present[row + 1]:
+        return True
+    is_compared = compares_missing or present[row]
+    return is_compared and not keys.shared_by(team).equals(row, keys, row + 1)
 
 
 @struct

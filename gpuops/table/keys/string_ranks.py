@@ -4,11 +4,13 @@ import numpy as np
 
 from ...device.cardinality import estimate_distinct
 from ...device.hash_table import find_distinct
+from ...device.teams import team_items
 from ...device.unchecked import reduce_by_key
 from ...runtime.language.core import Items, device, prefetch, struct
 from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import space_of
 from ...thread.operators import minimum
+from ...thread.string_teams import Searcher
 from ...thread.strings import CONTINUES, PREFIX_BYTES, Strings
 from ..columns.coded import CodedStrings
 from ..columns.layouts import FixedColumn, StringColumn
@@ -45,7 +47,8 @@ def _sort(strings: Strings) -> Runs:
     depths, skips = space.zeros(size, np.int64), space.zeros(size, np.int64)
     while count := len(ties.tied):
         cursor = _Cursor(strings, ties.tied, ties.starts_run, depths, skips, count - 1)
-        _, common = reduce_by_key(ties.starts_run, depths, cursor, count, minimum)
+        shared = team_items(_shared_bytes, count, cursor)
+        _, common = reduce_by_key(ties.starts_run, depths, shared, count, minimum)
         words = space.empty(count, np.uint64)
         runs = run_numbers(ties.starts_run[:count])
         for_each(_read_prefix, count, cursor, runs, common, words, cost=8)
@@ -55,7 +58,7 @@ def _sort(strings: Strings) -> Runs:
 
 @struct
 class _Cursor:
-    """How far each tied row has been read. Its items: the next bytes shared with the row before."""
+    """How far each tied row has been read."""
 
     strings: Strings
     rows: Items
@@ -64,21 +67,29 @@ class _Cursor:
     skips: Items
     last: int
 
+    may_be_long = True
+
+    def length(self, i: int) -> int:
+        """Return how many more bytes of a row may be compared in this round."""
+        left = self.strings.length(self.rows[i]) - self.depths[i]
+        return min(_LEAST_REACH + 2 * self.skips[i], left)
+
     def look_ahead(self, i: int) -> None:
         later, sooner = min(i + 2 * _ROWS_AHEAD, self.last), min(i + _ROWS_AHEAD, self.last)
         prefetch(self.strings.starts, self.rows[later])
         prefetch(self.strings.data, self.strings.starts[self.rows[sooner]] + self.depths[sooner])
 
-    def __getitem__(self, i: int) -> int:
-        self.look_ahead(i)
-        strings, row, depth = self.strings, self.rows[i], self.depths[i]
-        reach = min(_LEAST_REACH + 2 * self.skips[i], strings.length(row) - depth)
-        if self.starts_run[i]:
-            return reach
-        before = self.rows[i - 1]
-        reach = min(reach, strings.length(before) - depth)
-        at = strings.starts[row] + depth
-        return strings.agreement(at, strings, strings.starts[before] + depth, reach)
+
+@device
+def _shared_bytes(i: int, team: Searcher, cursor: _Cursor) -> int:
+    """Return how many of a row's next bytes are also those of the row before."""
+    cursor.look_ahead(i)
+    if cursor.starts_run[i]:
+        return cursor.length(i)
+    strings, before, depth = cursor.strings, cursor.rows[i - 1], cursor.depths[i]
+    reach = min(cursor.length(i), strings.length(before) - depth)
+    at, before_at = strings.starts[cursor.rows[i]] + depth, strings.starts[before] + depth
+    return strings.shared_by(team).agreement(at, strings, before_at, reach)
 
 
 @device

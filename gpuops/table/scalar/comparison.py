@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from ...device.teams import for_each_team
 from ...runtime.language.core import Items, Scalar, choose, device, struct
-from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import Array
 from ...thread.operators import differs, less
+from ...thread.string_teams import Searcher
 from ...thread.strings import Strings
 from ..columns.layouts import FixedColumn, Loaded, StringColumn
 from ..columns.loading import load
@@ -58,18 +59,26 @@ def _compare_strings(operator: str, a: StringColumn, b: StringColumn | bytes) ->
     # The answers when the left side is less, equal and greater: so one kernel serves all six.
     answers = tuple(bool(_TESTS[operator](sign, 0)) for sign in (-1, 0, 1))
     step, out = int(other is b), a.space.empty(len(a), np.bool_)
-    for_each(_compare_row, len(out), strings_of(a), strings_of(other), step, answers, out, cost=4)
+    for_each_team(
+        _compare_row, len(out), strings_of(a), strings_of(other), step, answers, out, cost=4
+    )
     return out
 
 
 @device
 def _compare_row(
-    row: int, a: Strings, b: Strings, step: int, answers: tuple[bool, bool, bool], out: Items
+    row: int,
+    team: Searcher,
+    a: Strings,
+    b: Strings,
+    step: int,
+    answers: tuple[bool, bool, bool],
+    out: Items,
 ) -> None:
     if answers[0] == answers[2]:
-        out[row] = choose(a.equals(row, b, row * step), answers[1], answers[0])
+        out[row] = choose(a.shared_by(team).equals(row, b, row * step), answers[1], answers[0])
     else:
-        sign = a.compare(row, b, row * step)
+        sign = a.shared_by(team).compare(row, b, row * step)
         out[row] = choose(sign == 0, answers[1], choose(sign < 0, answers[0], answers[2]))
 
 

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...device import unchecked
+from ...device.teams import team_items
 from ...device.top_k import contenders, first_sorted
-from ...runtime.language.core import Items, choose, struct
+from ...runtime.language.core import Items, choose, device, struct
 from ...runtime.memory.spaces import Array
 from ...thread.iterators import Counting
+from ...thread.string_teams import Searcher
 from ...thread.strings import Strings
 from ..columns.gather import gather
 from ..columns.layouts import FixedColumn, StringColumn
@@ -62,7 +64,8 @@ def _contending_strings(column: StringColumn, ordering: Ordering, k: int) -> Arr
     sample = spaced_rows(size, step, space)
     best = _best([(gather(column, sample), ordering)], k, Keep.FIRST)
     bound, sign = unchecked.gather(sample, best[k - 1 :]), -1 if ordering.descending else 1
-    flags = _UpTo(strings_of(column), mask(column.validity), bound, sign, ordering.missing_first)
+    strings, present = strings_of(column), mask(column.validity)
+    flags = team_items(_is_up_to, size, strings, present, bound, sign, ordering.missing_first)
     return unchecked.rows_where(flags, size)
 
 
@@ -83,21 +86,20 @@ def _best(keys: Sequence[Key], k: int, keep: Keep) -> Array:
     return runs.rows[:k].copy()
 
 
-@struct
-class _UpTo:
+@device
+def _is_up_to(
+    row: int,
+    team: Searcher,
+    strings: Strings,
+    present: Mask,
+    bound: Items,
+    sign: int,
+    missing_first: bool,
+) -> bool:
     """Whether a row comes no later than the row `bound[0]`."""
-
-    strings: Strings
-    present: Mask
-    bound: Items
-    sign: int
-    missing_first: bool
-
-    def __getitem__(self, row: int) -> bool:
-        has_value, bound = self.present[row], self.bound[0]
-        if has_value != self.present[bound]:
-            return has_value != self.missing_first
-        return not has_value or self.sign * self.strings.compare(row, self.strings, bound) <= 0
+    if present[row] != present[bound[0]]:
+        return present[row] != missing_first
+    return not present[row] or sign * strings.shared_by(team).compare(row, strings, bound[0]) <= 0
 
 
 @struct

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ....device.teams import for_each_team
 from ....device.unchecked import backend
 from ....runtime.language.core import Function, Items, device, is_null
 from ....runtime.memory.spaces import Array, Space, absent
@@ -22,8 +23,7 @@ def search_each(function: Function, column: StringColumn, *args: Any) -> None:
 
     Every member of a team makes the call, so whatever it stores is stored several times.
     """
-    text = strings_of(column)
-    backend("strings", text).search_each(function, len(column), text, args)
+    for_each_team(function, len(column), strings_of(column), *args, cost=6)
 
 
 def substrings(
