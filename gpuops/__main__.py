@@ -78,7 +78,7 @@ def warmup(
     if command:
         if capability:
             raise ValueError("a script compiles for this machine, and takes no --capability")
-        os.environ["GPUOPS_COMPILE"] = "now"  # for all its threads
+        os.environ["GPUOPS_COMPILE"] = "now"  # for its children too
         start_up.forgo(math.inf)
         run(command, module=module, profile=False)
         print(f"{options.cache_dir()} ({cache.describe()})")

@@ -1,6 +1,6 @@
 """Which arguments rule out trying a call on a sample, or making it twice."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 # pandas finds the fault in bad arguments on this many rows.
@@ -15,6 +15,12 @@ def is_array(value: Any) -> bool:
 def is_code(value: Any) -> bool:
     """Whether an argument is a function or an iterator, which may not do the same twice."""
     return callable(value) or isinstance(value, Iterator)
+
+
+def is_used_up(args: Iterable[Any], kwargs: Mapping[str, Any]) -> bool:
+    """Whether a native call runs a `key` or reads an iterator, and so cannot be begun again."""
+    values = (*args, *kwargs.values())
+    return callable(kwargs.get("key")) or any(isinstance(each, Iterator) for each in values)
 
 
 def any_within(values: Iterable[Any], test: Callable[[Any], bool]) -> bool:

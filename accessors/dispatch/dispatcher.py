@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 from ...runtime import options, start_up, trace
 from ...runtime.errors import DependsOnValuesError, MissingInternalError, UnsupportedError
 from .fallback import FallbackWarning, NoGainError, takes_the_faster, warn
+from .first_runs import without_waiting
 from .thresholds import ALWAYS, Gain
 
 WARNING_ROWS = 100_000
@@ -28,6 +29,8 @@ class Call(NamedTuple):
         saving: The seconds that `native` is expected to save. With 0 the library gets the call,
             unless the options say who runs it.
         check: Raises the library's error if the arguments are bad, without doing the work.
+        is_safe: Set if `native` may be given up, and repeated elsewhere, for want of a kernel.
+            Tells whether the library may then have the call.
     """
 
     name: str
@@ -37,6 +40,7 @@ class Call(NamedTuple):
     original: Callable[[], Any]
     saving: float = ALWAYS
     check: Callable[[], object] | None = None
+    is_safe: Callable[[], bool] | None = None
 
 
 class DeclinedError(Exception):
@@ -90,7 +94,7 @@ def unless_lacking(name: str, native: Callable[[], Any], in_pandas: Callable[[],
 def _try_natively(call: Call, saving: float) -> Any:
     try:
         with start_up.saving(saving, call.name):
-            return call.native()
+            return without_waiting(call.native, call.is_safe) if call.is_safe else call.native()
     except (UnsupportedError, start_up.NotYetError) as refusal:
         cause, warns = str(refusal), _deserves_warning(refusal, call.rows)
         check = None if isinstance(refusal, DependsOnValuesError) else call.check

@@ -1,14 +1,12 @@
 """How native code gives a call up, and how the user hears of it."""
 
-import os
 import sys
 import warnings
+from types import FrameType
 from typing import Any, NoReturn
 
 from ...runtime import options
 from ...runtime.errors import UnsupportedError
-
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class FallbackWarning(UserWarning):
@@ -37,7 +35,18 @@ def takes_the_faster() -> bool:
 
 def warn(message: str, category: type[Warning]) -> None:
     """Issue a warning that points at the user's line."""
-    level = 1
-    while sys._getframe(level - 1).f_code.co_filename.startswith(_PACKAGE):
-        level += 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(message, category, stacklevel=users_frame()[1])
+
+
+def users_frame() -> tuple[FrameType, int]:
+    """Return the innermost frame outside gpuops and pandas, and its `stacklevel` for the caller."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and package_of(frame) in ("gpuops", "pandas"):
+        frame, level = frame.f_back, level + 1
+    return frame, level
+
+
+def package_of(frame: FrameType) -> str:
+    """Return the top package of the code that a frame runs. pandas' tests are no part of it."""
+    module = str(frame.f_globals.get("__name__"))
+    return "" if module.startswith("pandas.tests.") else module.partition(".")[0]

@@ -15,14 +15,15 @@ import pandas as pd
 
 from ...runtime import trace
 from ...runtime.errors import UnsupportedError
-from ..dispatch.arguments import SAMPLE_ROWS, any_within, is_array, is_code
+from ..dispatch.arguments import SAMPLE_ROWS, any_within, is_array, is_code, is_used_up
 from ..dispatch.dispatcher import Call, dispatch, unless_lacking
 from ..dispatch.fallback import decline, yield_to_faster
+from ..dispatch.first_runs import is_rehearsal, without_waiting
 from ..dispatch.thresholds import ALWAYS, Gain
 from . import internals, methods  # noqa: F401 (registers the methods)
 from .frames.arguments import as_in_place
 from .frames.frame import Frame
-from .gains import gains_alone, saving_of
+from .gains import gains_alone, saving_of, surely_fits
 from .groups.grouped import Grouped
 from .pipelines import LazyFrame
 from .pipelines.snapshots import collected
@@ -32,6 +33,8 @@ from .registry import ADAPTERS, METHODS, Method, Owner, attributes_of, documente
 Step = Callable[[Any], Any]
 
 _PREPARING = ("groupby", "__getitem__", "rolling", "expanding", "ewm", "resample")
+_OF_THE_TARGET = ("partition_cols", "filesystem", "storage_options")
+_REHEARSED_ROWS = 1 << 20
 
 
 class _StandIn(ABC):
@@ -97,7 +100,10 @@ class _StandIn(ABC):
         # A call with the user's code must not be given up half way, and begun again in pandas.
         if prepares or (saving and any(map(is_code, arguments))):
             saving = ALWAYS
-        return self._dispatch(name, native, step, saving, lambda: self._check(step, arguments))
+        check = functools.partial(self._check, step, arguments)
+        is_safe = functools.partial(surely_fits, self._owner, name, self._obj, args, kwargs)
+        can_repeat = saving and not is_used_up(args, kwargs)
+        return self._dispatch(name, native, step, saving, check, is_safe if can_repeat else None)
 
     def _check(self, step: Step, arguments: list[Any]) -> None:
         """Let pandas raise on a sample, unless the arguments need all rows or would run code."""
@@ -147,12 +153,13 @@ class _StandIn(ABC):
         step: Step,
         saving: float = ALWAYS,
         check: Callable[[], None] | None = None,
+        is_safe: Callable[[], bool] | None = None,
     ) -> Any:
         def original() -> Any:
             return step(self._original())
 
-        spelled = f"{self._owner}.{name}"
-        return dispatch(Call(spelled, "pandas", len(self._obj), native, original, saving, check))
+        spelled, rows = f"{self._owner}.{name}", len(self._obj)
+        return dispatch(Call(spelled, "pandas", rows, native, original, saving, check, is_safe))
 
 
 class Accessor(_StandIn):
@@ -179,25 +186,21 @@ class Accessor(_StandIn):
 
     def to_parquet(self, path: Any = None, **options: Any) -> bytes | None:
         """Write as pandas does, on all threads. A failure leaves `path` as it was."""
-        from .output.parquet import require_known, to_parquet
 
         def native() -> bytes | None:
             self._require_inherited("to_parquet")
-            require_known(options)
-            return to_parquet(self._obj, path, **options)
+            return write("to_parquet", self._obj, path, options)
 
         return self._dispatch("to_parquet", native, lambda obj: obj.to_parquet(path, **options))
 
     def to_csv(self, path_or_buf: Any = None, **options: Any) -> str | None:
         """Write the bytes that pandas does. A failure leaves a file as it was."""
-        from .output.csv_file import to_csv
-
         if self._is_overridden("to_csv"):
             return self._hand_over("to_csv", lambda obj: obj.to_csv(path_or_buf, **options))
         with trace.call(f"{self._owner}.to_csv", len(self._obj)):  # Each batch is dispatched.
             return unless_lacking(
                 f"{self._owner}.to_csv",
-                lambda: to_csv(self._obj, path_or_buf, **options),
+                lambda: write("to_csv", self._obj, path_or_buf, options),
                 lambda: self._obj.to_csv(path_or_buf, **options),
             )
 
@@ -290,6 +293,25 @@ class GroupBy(_StandIn):
             lambda: step(self._original()),
             lambda n: step(self._sample(n)),
         )
+
+
+def write(name: str, obj: Any, path: Any, options: dict[str, Any]) -> Any:
+    """Run `to_csv` or `to_parquet`. pandas or pyarrow does the parts that lack a kernel."""
+    from .output import csv_file, parquet
+
+    writer: Callable[..., Any] = csv_file.to_csv if name == "to_csv" else parquet.to_parquet
+    if name == "to_parquet":
+        parquet.require_known(options)
+
+    def native() -> Any:
+        if not is_rehearsal.get():
+            return writer(obj, path, **options)
+        kept = {key: value for key, value in options.items() if key not in _OF_THE_TARGET}
+        return writer(obj.iloc[:_REHEARSED_ROWS], None, **kept)
+
+    if any_within(options.values(), is_code):
+        return native()
+    return without_waiting(native, is_safe=lambda: False)  # pandas might leave half a file.
 
 
 def native_names(result: Any) -> list[str]:

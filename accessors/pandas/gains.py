@@ -25,6 +25,7 @@ from .registry import WINDOWS
 
 # A merge of sides with at most this many pairs of rows surely fits in memory.
 _HARMLESS_PAIRS = 100_000_000
+_SIDES = (pd.DataFrame, pd.Series)
 
 
 def saving_of(
@@ -42,7 +43,8 @@ def saving_of(
     """
     rows = len(obj)
     if name == "join" and owner == "DataFrame":
-        return _joining(obj, *args, **kwargs)
+        args, kwargs = _as_merge(*args, **kwargs)
+        return saving_of(owner, "merge", obj, args, kwargs) if isinstance(args[0], _SIDES) else 0
     if rows < FEWEST_ROWS and name != "merge":
         return 0
     if owner.endswith(("GroupBy", "Resampler")) or owner in WINDOWS:
@@ -51,8 +53,7 @@ def saving_of(
     try:
         if name == "merge":
             return _merging(obj, *args, **kwargs)
-        find_keys = _WIDENING.get(name.removeprefix("pd."))
-        if find_keys and _may_not_fit(obj, find_keys(obj, *args, **kwargs)):
+        if not surely_fits(owner, name, obj, args, kwargs):
             return ALWAYS
         family = name if name in _OF_FRAMES else name.partition(".")[0]
         best, judge = _OF_FRAMES.get(family, (Gain.NONE, None))
@@ -61,6 +62,22 @@ def saving_of(
         return (judge(obj, *args, **kwargs) if judge else best).saving(rows)
     except MissingInternalError:
         return ALWAYS  # The native call will meet the same lack, and say so.
+
+
+def surely_fits(
+    owner: str, name: str, obj: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> bool:
+    """Whether a method's result will fit in memory, which pandas does not check."""
+    if owner == "DataFrame" and name in ("merge", "join"):
+        args, kwargs = _as_merge(*args, **kwargs) if name == "join" else (args, kwargs)
+        return _merge_fits(obj, *args, **kwargs)
+    find_keys = _WIDENING.get(name.removeprefix("pd."))
+    return not find_keys or not _may_not_fit(obj, find_keys(obj, *args, **kwargs))
+
+
+def may_outgrow(name: str) -> bool:
+    """Whether a method's result can be far larger than its input."""
+    return name.removeprefix("pd.") in ("merge", "join", *_WIDENING)
 
 
 def gains_alone(owner: str, name: str, rows: int) -> bool:
@@ -191,33 +208,45 @@ def _thin_over(columns: Sequence[Values]) -> Gain:
     return Gain.THIN.in_short_chunks() if any(map(has_short_chunks, arrays)) else Gain.THIN
 
 
-def _merging(obj: Any, /, right: Any = None, how: Any = None, *args: Any, **kwargs: Any) -> float:
-    """pandas gets a merge only if its result surely fits in memory, which it does not check."""
-    if not isinstance(right, pd.DataFrame | pd.Series):
+def _merging(obj: Any, /, right: Any = None, *args: Any, **kwargs: Any) -> float:
+    """pandas gets a merge only if its result surely fits in memory."""
+    if not isinstance(right, _SIDES):
         return ALWAYS
     is_harmless, rows = len(obj) * len(right) <= _HARMLESS_PAIRS, max(len(obj), len(right))
     if is_harmless and rows < FEWEST_ROWS:
         return 0
-    left_keys, right_keys = [], []
-    if len(args) < 2 and how != "cross":
-        kwargs = {"on": args[0], **kwargs} if args else kwargs
-        left_keys = _join_keys(obj, right, "left", kwargs)
-        right_keys = _join_keys(right, obj, "right", kwargs)
+    left_keys, right_keys = _merge_keys(obj, right, *args, **kwargs)
     longer = left_keys if rows == len(obj) else right_keys
     keys = _keys([internals.values_of(k) if isinstance(k, pd.Index) else k for k in longer])
     is_text = len(longer) == 1 and keys in (Keys.TEXT, Keys.OBJECTS)
     gain = Gain.LARGE if is_text else Gain.THIN if keys is Keys.ORDERED else Gain.MODEST
     if saving := gain.saving(rows):
         return saving if is_harmless else ALWAYS
-    is_safe = is_harmless or any(_is_unique(key, rows // 4) for key in (*right_keys, *left_keys))
-    return 0 if is_safe else ALWAYS
+    return 0 if _merge_fits(obj, right, *args, **kwargs) else ALWAYS
 
 
-def _joining(obj: Any, /, other: Any = None, on: Any = None, *args: Any, **kwargs: Any) -> float:
+def _merge_fits(obj: Any, /, right: Any = None, *args: Any, **kwargs: Any) -> bool:
+    if not isinstance(right, _SIDES) or len(obj) * len(right) <= _HARMLESS_PAIRS:
+        return True
+    left_keys, right_keys = _merge_keys(obj, right, *args, **kwargs)
+    return any(_is_unique(key, max(len(obj), len(right)) // 4) for key in (*right_keys, *left_keys))
+
+
+def _merge_keys(
+    obj: Any, other: Any, /, how: Any = None, *args: Any, **kwargs: Any
+) -> tuple[list[Values], list[Values]]:
+    if len(args) > 1 or how == "cross":
+        return [], []
+    kwargs = {"on": args[0], **kwargs} if args else kwargs
+    return _join_keys(obj, other, "left", kwargs), _join_keys(other, obj, "right", kwargs)
+
+
+def _as_merge(
+    other: Any = None, on: Any = None, *args: Any, **kwargs: Any
+) -> tuple[Sequence[Any], Mapping[str, Any]]:
+    """Return the arguments of the merge that a `join` with these is."""
     how = args[0] if args else kwargs.get("how")
-    keys = {"left_on": on, "left_index": on is None, "right_index": True}
-    is_one = isinstance(other, pd.DataFrame | pd.Series)
-    return saving_of("DataFrame", "merge", obj, (other, how), keys) if is_one else 0
+    return (other, how), {"left_on": on, "left_index": on is None, "right_index": True}
 
 
 def _searching(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:

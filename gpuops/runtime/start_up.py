@@ -6,6 +6,7 @@ whatever calls come later.
 """
 
 import contextlib
+import math
 import time
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -53,6 +54,11 @@ def refused_kernels() -> int:
 def is_covered(price: float, saved: float) -> bool:
     """Whether a price is worth paying now, for a call that would then save these seconds."""
     return _forgone + saved >= price
+
+
+def pays_any_price() -> bool:
+    """Whether the process is to pay every price at once, as a benchmark or a warm-up is."""
+    return _forgone == math.inf
 
 
 def forgo(seconds: float) -> None:

@@ -1,8 +1,7 @@
 """One try at answering a plain pandas call natively."""
 
-import contextlib
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
@@ -11,27 +10,15 @@ import pandas as pd
 from ....runtime import options, trace
 from ....runtime.errors import NoGpuError
 from ...dispatch.dispatcher import DeclinedError, offering
-from ...dispatch.fallback import FallbackWarning
+from ...dispatch.fallback import FallbackWarning, warn
 from .. import internals
 
 DECLINED: Any = object()
-is_rehearsal: ContextVar[bool] = ContextVar("is_rehearsal", default=False)
 
 _MOST_ADDED_BLOCKS = 24
 _OF_OUR_OWN_CODE = (DeprecationWarning, ImportWarning, ResourceWarning, FallbackWarning)
-# During an attempt, the categories of the warnings so far.
-_heard: ContextVar[list[type] | None] = ContextVar("heard", default=None)
-
-
-@contextlib.contextmanager
-def rehearsing() -> Iterator[None]:
-    """Mark the attempts in the block as made only for their kernels. They write no file."""
-    token = is_rehearsal.set(True)
-    try:
-        with options.options(compile="now"):
-            yield
-    finally:
-        is_rehearsal.reset(token)
+# During an attempt, its warnings so far: a text, then its category, and so on.
+_heard: ContextVar[list[Any] | None] = ContextVar("heard", default=None)
 
 
 def is_attempting() -> bool:
@@ -43,42 +30,49 @@ def attempt(native: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str,
     """Return the result, or DECLINED.
 
     A call that warns or fails is declined too, so that pandas does so in its own words and at the
-    program's line. The exception is a call that has had its effect, which returns None.
+    program's line. One that returns None has had its effect, so its warnings are passed on.
     """
-    heard: list[type] = []
+    heard: list[Any] = []
     filters: Any = warnings.filters
     token = _heard.set(heard)
     filters.insert(0, _LISTENING)  # `catch_warnings` would reach into other threads.
     try:
         with options.options(fallback="allow"), offering():
-            result = native(*args, **kwargs)
-        if not heard or result is None:
-            return _unfragmented(result, args)
-        trace.decided("pandas", "it warns")
+            result = _unfragmented(native(*args, **kwargs), args)
     except DeclinedError:
-        pass
-    except (MemoryError, NoGpuError):
+        return DECLINED
+    except NoGpuError:
         raise
     except Exception as error:
         trace.decided("pandas", f"the native call ended in {type(error).__name__}: {error}")
+        return DECLINED
     finally:
         _heard.reset(token)
         if _LISTENING in filters:
             filters.remove(_LISTENING)
-    return DECLINED
+    for text, category in dict.fromkeys(zip(heard[::2], heard[1::2], strict=True)):
+        if category in _OF_OUR_OWN_CODE:
+            continue
+        if result is not None:
+            trace.decided("pandas", "it warns")
+            return DECLINED
+        warn(text, category)
+    return result
 
 
 class _Listener(type):
-    """Makes a category of warnings that has all those of an attempt, and no others."""
+    """Makes the pattern and the category of a filter that takes an attempt's warnings alone."""
 
-    def __subclasscheck__(cls, category: type) -> bool:
-        heard = _heard.get()
-        if heard is not None and category not in _OF_OUR_OWN_CODE:
-            heard.append(category)
+    def match(cls, text_or_category: Any) -> bool:
+        if (heard := _heard.get()) is not None:
+            heard.append(text_or_category)
         return heard is not None
 
+    __subclasscheck__ = match
 
-_LISTENING = ("ignore", None, _Listener("AttemptWarning", (Warning,), {}), None, 0)
+
+_ANY = _Listener("AttemptWarning", (Warning,), {})
+_LISTENING = ("ignore", _ANY, _ANY, None, 0)
 
 
 def _unfragmented(result: Any, args: tuple[Any, ...]) -> Any:

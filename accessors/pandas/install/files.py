@@ -15,13 +15,11 @@ from ...dispatch.refusals import require_among
 from ...dispatch.thresholds import FEWEST_ROWS
 from .. import internals
 from . import patches
-from .attempts import is_rehearsal
 from .calls import loaded, offer
 from .wrappers import Route, patch_function, patch_method
 
 _FEWEST_BYTES = 4 << 20  # pandas reads less as fast.
 _ROW_BYTES = {"read_csv": 80, "read_parquet": 20}  # as a guess
-_REHEARSED_ROWS = 1 << 20
 _FEWEST_CELLS = {"to_csv": 4 * FEWEST_ROWS, "to_parquet": 40 * FEWEST_ROWS}
 
 
@@ -83,18 +81,9 @@ def _write(name: str, signature: inspect.Signature, obj: Any, /, *args: Any, **k
         if name == "to_parquet":
             _take_engine(options)
             _require_text_labels(obj)
-        elif path is not None:
-            _require_no_warning(path, options)
         if options.get("partition_cols") is not None:
             _require_plain_keys(obj, options["partition_cols"])
-        rows = obj
-        if is_rehearsal.get():
-            rows, path = obj.iloc[:_REHEARSED_ROWS], None
-            options.pop("partition_cols", None)
-        if name == "to_csv":
-            return loaded("output.csv_file").to_csv(rows, path, **options)
-        loaded("output.parquet").require_known(options)
-        return loaded("output.parquet").to_parquet(rows, path, **options)
+        return loaded("eager").write(name, obj, path, options)
 
     return offer(name, len(obj), native)
 
@@ -118,14 +107,6 @@ def _require_replaceable(path: Any) -> None:
         is_device = os.path.abspath(path).startswith(("/dev/", "/proc/"))
         if is_device or not stat.S_ISREG(status.st_mode) or status.st_nlink > 1:
             raise UnsupportedError("a pipe, a device or a file with several names")
-
-
-def _require_no_warning(path: Any, options: dict[str, Any]) -> None:
-    """Once the file is written, it is too late to let pandas warn."""
-    method, _ = internals.compression_of(os.fspath(path), options.get("compression", "infer"))
-    is_appended = method in ("zip", "tar") and "a" in options.get("mode", "w")
-    if is_appended or (method in ("bz2", "xz") and options.get("encoding") is not None):
-        raise UnsupportedError("a mode or an encoding of which pandas may warn, when compressing")
 
 
 def _take_engine(options: dict[str, Any]) -> None:

@@ -2,11 +2,11 @@
 
 import functools
 import inspect
-from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
+from ...dispatch.arguments import is_used_up
 from ...dispatch.fallback import decline
 from ...dispatch.thresholds import FEWEST_ROWS
 from .. import internals
@@ -88,9 +88,7 @@ def _patch_member(home: type, prefix: str, name: str, fewest: float) -> None:
 def call_method(name: str, obj: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Make the `.gpu` call of this name."""
     accessor = _accessor(obj, name)
-    if callable(kwargs.get("key")) or any(
-        isinstance(a, Iterator) for a in (*args, *kwargs.values())
-    ):
+    if is_used_up(args, kwargs):
         refuse(name, "a function or an iterator, which cannot be used a second time")
     if "inplace" in kwargs:
         return _in_place(name, obj, args, kwargs)

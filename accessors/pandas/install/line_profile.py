@@ -13,7 +13,8 @@ from typing import NamedTuple, TextIO
 
 from ....runtime import trace
 from ....runtime.profiling import summary
-from .wrappers import RELAY, package_of
+from ...dispatch.fallback import package_of
+from .wrappers import RELAY
 
 _INTERVAL = 0.002  # between two looks at the stack
 _SHOWN_LINES = 30

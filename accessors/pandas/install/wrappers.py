@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ....runtime import trace
+from ...dispatch.fallback import package_of
+from ...dispatch.first_runs import without_waiting
 from .. import internals
 from . import patches
 from .attempts import DECLINED, attempt, is_attempting
 from .calls import is_worth_loading, loaded
-from .first_runs import without_waiting
 
 RELAY = "<gpuops>"  # the name of the frame that calls pandas for a wrapper
 
@@ -81,10 +82,7 @@ def wrapped(original: Callable[..., Any], route: Route) -> Callable[..., Any]:
             if rows is None:
                 return _relay_for(caller)(original, args, kwargs)
             with trace.call(route.name, rows):
-                line: Any = _beyond_pandas(caller)
-                result = without_waiting(
-                    functools.partial(attempt, route.native, args, kwargs), line
-                )
+                result = without_waiting(functools.partial(attempt, route.native, args, kwargs))
                 if result is DECLINED:
                     return _relay_for(caller)(original, args, kwargs)
                 if type(result) is not Unfinished:
@@ -135,12 +133,6 @@ def _beyond_pandas(frame: FrameType | None) -> FrameType | None:
     while frame and package_of(frame) == "pandas":
         frame = frame.f_back
     return frame
-
-
-def package_of(frame: FrameType) -> str:
-    """Return the top package of the code that a frame runs. pandas' tests are no part of it."""
-    module = str(frame.f_globals.get("__name__"))
-    return "" if module.startswith("pandas.tests.") else module.partition(".")[0]
 
 
 class _Method:

@@ -23,6 +23,7 @@ from ..frames.frame import Frame
 from ..frames.outcome import Outcome
 from ..frames.row_labels import RowsNeededError
 from ..frames.scalar import Scalar
+from ..gains import may_outgrow
 from ..groups.grouped import Grouped
 from .planning import (
     build,
@@ -80,9 +81,17 @@ def finished(
 
     if step.receiver is None:
         return _attempt(step, finish)
-    return dispatch(
-        Call(str(step), "pandas", step.rows, native, lambda: adopt(_all_in_pandas(step)), saving)
-    )
+    call = Call(str(step), "pandas", step.rows, native, lambda: adopt(_all_in_pandas(step)), saving)
+    if saving and finish is _collected and all(map(_suits_pandas, history(step))):
+        call = call._replace(is_safe=lambda: True)
+    return dispatch(call)
+
+
+def _suits_pandas(step: Step) -> bool:
+    """Whether pandas may take a step over, rather than wait for its kernels."""
+    if step.receiver is None:
+        return step.value is not NOT_RUN
+    return not step.runs_code and not may_outgrow(step.name)
 
 
 def _collected(step: Step) -> Any:
