@@ -30,6 +30,7 @@ from .scan import scan
 _PIECE_BYTES = 1 << 12  # No thread copies across a multiple of this.
 _LONG_BYTES = 1 << 10  # A longer string is shared by a warp.
 _STRETCH_BYTES = 64  # What each lane searches of such a string at a time.
+_SHARING_THREADS = 1 << 18  # about as many as a GPU runs at once
 _STAGED_WORDS = 256  # for each warp
 
 
@@ -60,10 +61,13 @@ def search_each(
     function: Function, size: int, text: Any, args: tuple[Any, ...], cost: float = 1
 ) -> None:
     """Call `function(row, team, text, *args)` for each row, on all members of its team."""
-    if text.may_be_long:
-        for_each(_search, _whole_warps(size), size, function, text, args)
-    else:
+    if not text.may_be_long:
         for_each(_work_alone, size, function, text, args)
+        return
+    # In one kernel, the warps' registers would leave room for fewer threads on short strings.
+    has_long, threads = gpu_of(text).zeros(1, np.int32), min(_whole_warps(size), _SHARING_THREADS)
+    for_each(_work_if_short, size, function, text, args, has_long)
+    for_each(_share_long, threads, size, function, text, args, has_long)
 
 
 def _whole_warps(size: int) -> int:
@@ -180,14 +184,26 @@ def _work_alone(row: int, function: Function, text: Any, args: tuple[Any, ...]) 
 
 
 @device
-def _search(row: int, size: int, function: Function, text: Strings, args: tuple[Any, ...]) -> None:
-    is_long = row < size and text.length(row) > _LONG_BYTES
-    if row < size and not is_long:
+def _work_if_short(
+    row: int, function: Function, text: Any, args: tuple[Any, ...], has_long: Items
+) -> None:
+    # A compiler that knows a bound for the length unrolls loops, at the cost of registers.
+    if simt.opaque(np.uint32(text.length(row) > _LONG_BYTES)):
+        has_long[0] = 1
+    else:
         function(row, Searcher(), text, *args)
-    waiting, first = simt.ballot(is_long), row - int(simt.lane_index())
-    while waiting:
-        function(first + int(trailing_zeros(waiting)), _WarpSearcher(), text, *args)
-        waiting &= waiting - 1
+
+
+@device
+def _share_long(
+    thread: int, size: int, function: Function, text: Any, args: tuple[Any, ...], has_long: Items
+) -> None:
+    lane = int(simt.lane_index())
+    for first in range(thread - lane, size if has_long[0] else 0, _SHARING_THREADS):
+        waiting = simt.ballot(first + lane < size and text.length(first + lane) > _LONG_BYTES)
+        while waiting:
+            function(first + int(trailing_zeros(waiting)), _WarpSearcher(), text, *args)
+            waiting &= waiting - 1
 
 
 @struct
