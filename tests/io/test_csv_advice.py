@@ -42,6 +42,21 @@ def test_layouts(scan, text, advice):
         rows.query("quantity > 1")
 
 
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        (PLAIN.replace("quantity", "Quantity "), "b.csv has 'Quantity ', not 'quantity'.* names"),
+        (PLAIN.replace(",", ";"), "Line 1 of .*b.csv is one column.* sep=';'"),
+    ],
+    ids=range(2),
+)
+def test_a_later_file_that_is_spelled_otherwise(scan, tmp_path, text, advice):
+    scan(PLAIN)
+    (tmp_path / "b.csv").write_text(text)
+    with pytest.warns(ParserWarning, match=advice):
+        scan_csv(tmp_path).collect()
+
+
 def test_dates_of_a_file_without_rows(scan):
     rows = scan("day,n\n", parse_dates=["day"])
     with pytest.raises(AttributeError, match=r"a\.csv has no rows.* astype"):

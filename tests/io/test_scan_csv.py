@@ -178,6 +178,38 @@ def test_folders_patterns_lists_and_file_systems(write, tmp_path):
         scan_csv(tmp_path / "*.tsv")
 
 
+@pytest.mark.parametrize(
+    ("header", "bodies", "options"),
+    [
+        ("a,b\n", ["x,1\ny,2\n", "z,3\n"], {"dtype": {"a": "category"}}),
+        ("a,b\n", ["True,1\n", "", "1,3.5\n"], {}),
+        ("a,b\n", [f"{2**64 - 1},1\n", "1,3\n"], {}),
+        ("a,b\n", ["13/02/2020,1\n", "01/02/2020,3\n"], {"parse_dates": [0]}),
+        ("a,b\n", ["2020-01-01,1\n", "x,3\n"], {"parse_dates": ["a"]}),
+        ("a,b\n", ["2020-01-01 00:00Z,1\n", ",3\n"], {"parse_dates": True, "index_col": 0}),
+        ("a,b\n", ["1,1\n2,2\n3,3\n", "x,3\n5,5\n", "6,6\n"], {"nrows": 4}),
+        ("a,b\n", ["1,1\n2,2\n3,3\n", "x,3\n"], {"nrows": 2}),
+        ("a,b\n", ["01,1\n", 'x,"3\n""4"\n'], {"dtype_backend": "pyarrow"}),
+        ("a,a\n", ["01,1,2\n", "x,3,y\n"], {}),
+        ("a,b\n", ["01,1,\n", "x,3,\n"], {"index_col": False}),
+        ("a\n", ['01\n""\nNA\n', "x\n"], {"keep_default_na": False}),
+        ("a;b;c\n", ["1,5;01;02\n", "2;x;03\n"], {"sep": ";", "decimal": ",", "index_col": 1}),
+        ("a,b,c\n", ["1,01,02\n", "2,x,03\n"], {"usecols": [1, 2], "dtype": {2: str}}),
+        ("", ["1,01,02\n", "2,x,03\n"], {"usecols": [1, 2], "header": None, "dtype": {1: str}}),
+        ("", ["1,01,02\n", "2,x,03\n"], {"usecols": [0, 1], "names": ["p", "q"]}),
+        ("a::b\n", ["01::1\n", "x::3\n"], {"sep": "::", "engine": "python"}),
+        (",p,p\n,a,b\nk,,\n", ["1,01,1\n", "2,x,3\n"], {"header": [0, 1], "index_col": 0}),
+        ("p,p\na,b\n", ["01,1\n", "x,3\n"], {"header": [0, 1]}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Parsing dates")
+def test_files_that_pandas_reads_are_one_table(write, header, bodies, options):
+    paths = [write(header + body, f"{at}.csv") for at, body in enumerate(bodies)]
+    with gpuops.options(backend="auto", fallback="allow"):
+        found = scan_csv(paths, **options).collect()
+    assert_same(found, pd.read_csv(io.StringIO(header + "".join(bodies)), **options))
+
+
 @pytest.mark.parametrize("options", [{}, {"storage_options": {"skip_instance_cache": True}}])
 def test_a_uri_that_only_fsspec_knows(options):
     pytest.importorskip("fsspec")

@@ -23,7 +23,7 @@ from .csv_arguments import usual_missing
 _SEPARATORS = ",;\t|"
 _UNDECODED = "\N{REPLACEMENT CHARACTER}"
 _FIRST_LINES, _FIRST_VALUES = 20, 1000
-_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+_NUMBER = re.compile(r"(?ai)\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)\s*")
 # Other spellings of numbers, and the arguments that read them.
 _SPELLINGS = {
     r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,}": "thousands=','",
@@ -65,6 +65,18 @@ class Adviser:
             if advice := self._on_layout(file) or self._on_names(self._named("dtype", "na_values")):
                 warn(advice, ParserWarning)
 
+    def check_other(self, file: Location, usual: Iterable[Hashable]) -> None:
+        """Warn of a file whose columns are surely meant to be those of the first."""
+        if not self._files:
+            return
+        if near := next(self._near_names(file, usual), None):
+            warn(
+                f"{near[0]} They become two columns, unless you pass header=0 and names.",
+                ParserWarning,
+            )
+        elif advice := self._on_layout(file):
+            warn(f"{advice} The first file differs, so give each a scan of its own.", ParserWarning)
+
     def on_reading(self, file: Location, error: Exception) -> str | None:
         """Return the advice on pandas' error in reading a file."""
         if not self._files:
@@ -78,7 +90,7 @@ class Adviser:
                 return "If quotes are ordinary characters there, pass quoting=csv.QUOTE_NONE."
             return "To leave such rows out pass on_bad_lines='skip', or to cut them short usecols."
         names = list(self._named("usecols", "parse_dates", "index_col"))
-        advice = self._on_names(names) or self._on_later_header(names)
+        advice = self._on_names(names, file) or self._on_later_header(names)
         return advice or self.on_text(self._numeric_labels(), is_sure=True)
 
     def on_absent(self, error: Exception) -> str | None:
@@ -177,19 +189,25 @@ class Adviser:
                     )
         return None
 
-    def _on_names(self, wanted: Iterable[Hashable]) -> str | None:
+    def _on_names(self, wanted: Iterable[Hashable], file: Location | None = None) -> str | None:
+        for cause, is_indented in self._near_names(file or self._files[0], wanted):
+            cure = "skipinitialspace=True" if is_indented else "header=0 and names"
+            return f"{cause} Use that, or pass {cure}."
+        return None
+
+    def _near_names(self, file: Location, wanted: Iterable[Hashable]) -> Iterator[tuple[str, bool]]:
+        """Say which names a header spells otherwise, and whether only by spaces in front."""
         if self._header is None or "names" in self._options:
-            return None
-        file = self._files[0]
+            return
         line, header = next(iter(self._first_rows(file)), (0, []))
         spellings, exact = {_folded(name): name for name in header}, set(header)
         for name in wanted:
             if isinstance(name, str) and name not in exact and _folded(name) in spellings:
                 near = spellings[_folded(name)]
-                cure = "skipinitialspace=True" if near.lstrip() == name else "header=0 and names"
-                cause = f"Line {line} of {file.path} has {near!r}, not {name!r}."
-                return f"{cause} Use that, or pass {cure}."
-        return None
+                yield (
+                    f"Line {line} of {file.path} has {near!r}, not {name!r}.",
+                    near.lstrip() == name,
+                )
 
     def _on_encoding(self, file: Location) -> str | None:
         encoding = self._options.get("encoding") or "utf-8"

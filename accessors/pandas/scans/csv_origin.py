@@ -30,6 +30,7 @@ from ..pipelines.steps import Step
 from .csv_advice import Adviser
 from .csv_arguments import given, layout_of
 from .csv_frame import frame_of
+from .csv_in_pandas import as_one, frames_of
 
 _CODECS = {None: None, "gzip": "gzip", "bz2": "bz2", "zstd": "zstd"}
 _FEWEST_BYTES = 1 << 20  # pandas reads less in the time that it takes to plan a scan.
@@ -165,20 +166,11 @@ class CsvOrigin(Origin):
             options["low_memory"] = False
         if not self._files:
             return pd.read_csv(self._source, **options)
-        frames = [self._read(file, options) for file in self._files]
-        if len(frames) == 1:
-            return frames[0]
-        # What is text in one file is text in all, and keeps its spelling.
-        text = {n: t for f in frames for n, t in f.dtypes.items() if isinstance(t, pd.StringDtype)}
-        dtypes = options.get("dtype") or {}
-        for at, (file, frame) in enumerate(zip(self._files, frames, strict=True)):
-            if mixed := {n: t for n, t in frame.dtypes.items() if n in text and t != text[n]}:
-                again = {"dtype": {name: text[name] for name in mixed} | dtypes}
-                frames[at] = self._read(file, options | again)
-        filled = [frame for frame in frames if len(frame)] or frames
-        has_labels = options.get("index_col", False) is not False
-        has_labels |= not all(frame.index.equals(pd.RangeIndex(len(frame))) for frame in filled)
-        return pd.concat(filled, ignore_index=not has_labels)
+        frames = list(frames_of(self._files, self._read, options))
+        for file, frame in zip(self._files, frames, strict=False):
+            if not frame.columns.equals(usual := frames[0].columns):
+                self.adviser.check_other(file, usual)
+        return as_one(frames, self._files, self._read, options)
 
     def _read(self, file: Location, options: Mapping[str, Any]) -> pd.DataFrame:
         with contextlib.ExitStack() as stack:
