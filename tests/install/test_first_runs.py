@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import gpuops
-from gpuops.accessors.pandas.install import first_runs
+from gpuops.accessors.dispatch import first_runs
 
 pytestmark = pytest.mark.host_only
 
@@ -80,12 +80,16 @@ def test_child_ends_with_the_job(end, run, tmp_path):
 
 
 def test_loop_waits_in_its_third_round(monkeypatch, tmp_path):
-    clock = iter([10, 10.1, 10.2, 11, 12, 12.1, 13])
-    with gpuops.options(cache_dir=tmp_path), monkeypatch.context() as patch:
-        patch.setattr(first_runs, "monotonic", lambda: next(clock))
-        run = first_runs._Run()
-        waits = [run.is_time_to_wait("job.py", 1) for _ in range(5)]
-        assert waits == [False, False, False, False, True]
-        assert not run.is_time_to_wait("job.py", 2)
+    run, line = first_runs._Run(), ("job.py", 1)
+
+    def waits_at(seconds, line=line):
+        monkeypatch.setattr(first_runs, "monotonic", lambda: seconds)
+        waits = run.is_time_to_wait(line)
+        run.note_miss(line)
+        return waits
+
+    with gpuops.options(cache_dir=tmp_path):
+        assert [*map(waits_at, [10, 10.1, 10.2, 11, 12])] == [False, False, False, False, True]
+        assert not waits_at(12.1, ("job.py", 2))
         run.waited = 2
-        assert not run.is_time_to_wait("job.py", 1)
+        assert not waits_at(13)
