@@ -10,13 +10,24 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.memory.gpu import BlockShape, Gpu, Launcher
+from ..runtime.memory.gpu import BlockShape, CopyCalls, Gpu, Launcher
 from ..runtime.threads.pool import run_tasks
 from . import coroutine as thread
 from .scheduler import Grid, run_grid
 
 _RESIDENT_BLOCKS = 5
 _libc = ctypes.CDLL(None)
+
+
+@ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
+def _copy(target: int, source: int, nbytes: int) -> int:
+    ctypes.memmove(target, source, nbytes)
+    return 0
+
+
+@ctypes.CFUNCTYPE(ctypes.c_int)
+def _nothing() -> int:
+    return 0
 
 
 class DeadlockError(Exception):
@@ -61,8 +72,12 @@ class EmulatedGpu(Gpu):
     def copy(self, target: int, source: int, nbytes: int) -> None:
         ctypes.memmove(target, source, nbytes)
 
+    def copy_calls(self) -> CopyCalls:
+        copy, nothing = (ctypes.cast(f, ctypes.c_void_p).value or 0 for f in (_copy, _nothing))
+        return CopyCalls(nothing, copy, nothing, nothing, 0, 0)
+
     def event(self) -> Any:
-        return SimpleNamespace(synchronize=self.synchronize, done=True)
+        return SimpleNamespace(synchronize=self.synchronize, done=True, ptr=0)
 
     def record(self, event: Any) -> None:
         pass

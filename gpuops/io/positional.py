@@ -3,20 +3,32 @@
 import ctypes
 import os
 from collections.abc import Callable
+from errno import EINTR
 from typing import Any
 
 import numpy as np
 
 from ..runtime import options, trace
-from ..runtime.language.core import Items, call_address, device
+from ..runtime.language.core import (
+    Items,
+    advance,
+    array_at,
+    call_address,
+    device,
+    reinterpret,
+    struct,
+)
 from ..runtime.memory.gpu import Gpu, SideStreams
-from ..runtime.memory.spaces import HOST, Space
+from ..runtime.memory.pump import STRETCH_BYTES, fill
+from ..runtime.memory.spaces import HOST, Array, Space
 from ..runtime.memory.staging import reserve
-from ..runtime.threads.pool import run_tasks
 
-PART_BYTES = 1 << 20  # short enough to share out evenly
 _ROOM_TO_SPARE = 4 << 30
-PREAD = ctypes.cast(ctypes.CDLL(None).pread, ctypes.c_void_p).value or 0
+_SHORT = -1  # in place of errno
+PREAD, _ = _CALLS = [
+    ctypes.cast(ctypes.CDLL(None)[name], ctypes.c_void_p).value or 0
+    for name in ("pread", "__errno_location")
+]
 
 
 def buffer_for(nbytes: int, space: Space) -> tuple[np.ndarray, Callable[[], Any]]:
@@ -34,27 +46,51 @@ def side_streams_of(space: Space) -> SideStreams | None:
     return space.side_streams() if space.available_bytes() >= _ROOM_TO_SPARE else None
 
 
-def read_parts(data: np.ndarray, parts: np.ndarray) -> np.ndarray:
-    """Fill parts of `data`, and return the numbers of those that did not come whole.
+class ReadError(OSError):
+    """Says why a part of a file cannot be read. `part` is its number."""
 
-    Each row of `parts` has a descriptor, a position in `data`, a size and an offset in the file.
-    """
-    is_whole = np.zeros(len(parts), np.bool_)
-    run_tasks(_read_part, len(parts), PREAD, data.ctypes.data, parts.ravel(), is_whole)
-    return np.flatnonzero(~is_whole)
+    part: int
+
+
+def read_parts(data: Array, parts: np.ndarray) -> None:
+    """Fill an array with parts of files. Each row has a descriptor, an offset and a size."""
+    ends, errors = parts[:, 2].cumsum(), np.zeros(len(parts), np.int32)
+    bounds = np.append(np.arange(0, len(data), STRETCH_BYTES), len(data))
+    firsts = ends.searchsorted(bounds, "right")
+    fill(data, bounds, _read_stretch, _Reads(parts.ravel(), ends, bounds, firsts, errors, *_CALLS))
+    for part in np.flatnonzero(errors)[:1]:
+        number = errors[part]
+        error = ReadError("the file ends too soon" if number == _SHORT else os.strerror(number))
+        error.part = part
+        raise error
+
+
+@struct
+class _Reads:
+    """Parts of files and where each ends in an array, and its stretches with their first parts."""
+
+    parts: Items
+    ends: Items
+    bounds: Items
+    firsts: Items
+    errors: Items
+    pread: int
+    locate_errno: int
 
 
 @device
-def _read_part(task: int, pread: int, address: int, parts: Items, is_whole: Items) -> None:
-    first = 4 * task
-    file, at, size, offset = parts[first], parts[first + 1], parts[first + 2], parts[first + 3]
-    is_whole[task] = call_address(pread, file, address + at, size, offset) == size
-
-
-def finish_reading(data: np.ndarray, file: int, at: int, size: int, offset: int) -> None:
-    """Read a part again. Python goes on after a signal, and can tell what the error is."""
-    done = 0
-    while done < size:
-        if not (count := os.preadv(file, [data[at + done : at + size].data], offset + done)):
-            raise OSError("the file ends too soon")
-        done += count
+def _read_stretch(number: int, address: int, reads: _Reads) -> None:
+    start, stop = reads.bounds[number], reads.bounds[number + 1]
+    part, at = reads.firsts[number], start
+    while at < stop:
+        fields, end = advance(reads.parts, 3 * part), reads.ends[part]
+        if at >= end:
+            part += 1
+            continue
+        target, offset = address + at - start, fields[1] + fields[2] - (end - at)
+        count = call_address(reads.pread, fields[0], target, min(end, stop) - at, offset)
+        errno = reinterpret(array_at(call_address(reads.locate_errno)), np.int32)[0]
+        if count == 0 or (count < 0 and errno != EINTR):
+            reads.errors[part] = errno if count else _SHORT
+            return
+        at += max(count, 0)

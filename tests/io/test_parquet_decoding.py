@@ -62,7 +62,7 @@ def test_no_nulls_or_nothing_else(rows, null_share, path, space):
 @pytest.mark.parametrize("module", ["zstandard.gone", "zstandard.backend_cffi", "_ctypes"])
 def test_zstd_without_the_library_in_zstandard(module, path, space, monkeypatch):
     monkeypatch.setattr(zstd, "_MODULE", module)
-    monkeypatch.setattr(zstd, "addresses", zstd.addresses.__wrapped__)
+    monkeypatch.setattr(zstd, "library", zstd.library.__wrapped__)
     pq.write_table(table_of_all_types(300, null_share=0.2), path, compression="zstd")
     assert_decoded(path, space)
 

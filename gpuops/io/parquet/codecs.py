@@ -6,8 +6,11 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from ...runtime.language.core import Items, advance, array_at, copy_bytes, device
-from ...runtime.threads.pool import run_tasks, split, thread_count
+from ...runtime.language.arrays import address_of
+from ...runtime.language.core import Items, advance, array_at, call_address, copy_bytes, device
+from ...runtime.memory.pump import STRETCH_BYTES, fill
+from ...runtime.memory.spaces import HOST, Array, Space
+from ...runtime.threads.pool import split, thread_count
 from ...thread.parquet import tables as t
 from ..workers import Workers
 from . import zstd
@@ -15,6 +18,7 @@ from .headers import Pages
 
 _STREAMED = {t.GZIP: "gzip", t.BROTLI: "brotli", t.ZSTD: "zstd"}
 _THREADED_BYTES = 1 << 18
+_NO_MEMORY = -64  # as libzstd says it
 
 
 class PageError(Exception):
@@ -35,27 +39,23 @@ def verify_checksums(data: np.ndarray, pages: Pages) -> None:
     _share_out(verify, len(numbers), data.nbytes if claims else 0)
 
 
-def unpacked_size(table: np.ndarray) -> int:
-    """Return the bytes that `unpack` writes."""
-    return int(_unpacked_sizes(table).sum() + table[:, t.LEVELS_SIZE].sum())
+def unpack(data: np.ndarray, table: np.ndarray, space: Space) -> Array:
+    """Return the pages in a space, and update their table. Only Snappy's stay compressed."""
+    codecs, levels = table[:, t.CODEC], table[:, t.LEVELS_SIZE]
+    sizes = np.where(codecs == t.SNAPPY, table[:, t.SIZE], table[:, t.PLAIN_SIZE])
+    ends = np.append(0, (levels + sizes).cumsum())
+    starts, library = ends[1:] - sizes, zstd.library()
+    streamed = np.flatnonzero((codecs > t.SNAPPY) & ((codecs != t.ZSTD) | (library.create == 0)))
+    out = (HOST if len(streamed) else space).empty(ends[-1] + t.PADDING, np.uint8)
 
-
-def unpack(data: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
-    """Move the pages to `out`, and update their table. Only Snappy's stay compressed."""
-    sizes = _unpacked_sizes(table)
-    starts = (sizes + table[:, t.LEVELS_SIZE]).cumsum() - sizes
-    targets, codecs = out.ctypes.data + starts, table[:, t.CODEC]
-    jobs = np.column_stack([targets, sizes, data.ctypes.data + table[:, t.AT], table[:, t.SIZE]])
-
-    levels = table[:, t.LEVELS_SIZE]
-    copies = np.column_stack([targets - levels, levels, data.ctypes.data + table[:, t.LEVELS]])
-    copies = np.concatenate([copies[levels > 0], jobs[codecs <= t.SNAPPY, :3]])
-    run_tasks(_copy, len(copies), copies.ravel())
-    streamed = np.flatnonzero(codecs > t.SNAPPY)
-    if len(numbers := np.flatnonzero(codecs == t.ZSTD)) and zstd.addresses():
-        streamed = np.setdiff1d(streamed, numbers)
-        for number in numbers[zstd.decompress(jobs[numbers]) != sizes[numbers]][:1]:
-            raise PageError(number, "a page does not decompress (its ZSTD data is damaged)")
+    step = min(split(int(ends[-1]), _THREADED_BYTES // 4).length, STRETCH_BYTES)
+    firsts = np.unique(np.append(ends.searchsorted(np.arange(0, ends[-1], step)), len(table)))
+    made = sizes.copy()
+    fill(out[: ends[-1]], ends[firsts], _unpack, library, address_of(data), table, firsts, made)
+    for number in np.flatnonzero(made != sizes)[:1]:
+        if made[number] == _NO_MEMORY:
+            raise MemoryError("no room for ZSTD's state")
+        raise PageError(number, "a page does not decompress (its ZSTD data is damaged)")
 
     def expand(part: range) -> None:
         for number in streamed[part]:
@@ -69,16 +69,28 @@ def unpack(data: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
     _share_out(expand, len(streamed), sizes[streamed].sum())
     table[:, t.LEVELS], table[:, t.AT], table[:, t.SIZE] = starts - levels, starts, sizes
     table[codecs != t.SNAPPY, t.CODEC] = t.UNCOMPRESSED
+    return out
 
 
 @device
-def _copy(task: int, copies: Items) -> None:
-    copy = advance(copies, 3 * task)
-    copy_bytes(array_at(copy[0]), array_at(copy[2]), copy[1])
-
-
-def _unpacked_sizes(table: np.ndarray) -> np.ndarray:
-    return np.where(table[:, t.CODEC] == t.SNAPPY, table[:, t.SIZE], table[:, t.PLAIN_SIZE])
+def _unpack(
+    stretch: int, at: int, library: zstd.Library, data: int, table: Items, firsts: Items, made: Items
+) -> None:
+    """Make some pages, other than streamed ones, and note the sizes that they turn out to have."""
+    context = call_address(library.create) if library.create else np.int64(0)
+    for number in range(firsts[stretch], firsts[stretch + 1]):
+        page, size = advance(table, number * t.PAGE_FIELDS), made[number]
+        copy_bytes(array_at(at), array_at(data + page[t.LEVELS]), page[t.LEVELS_SIZE])
+        at, source = at + page[t.LEVELS_SIZE], data + page[t.AT]
+        if page[t.CODEC] <= t.SNAPPY:
+            copy_bytes(array_at(at), array_at(source), size)
+        elif page[t.CODEC] == t.ZSTD and context:
+            made[number] = call_address(library.decompress, context, at, size, source, page[t.SIZE])
+        elif page[t.CODEC] == t.ZSTD and library.create:
+            made[number] = _NO_MEMORY
+        at += size
+    if context:
+        call_address(library.free, context)
 
 
 def _stream(source: np.ndarray, codec: str, target: np.ndarray) -> None:

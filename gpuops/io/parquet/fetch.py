@@ -1,20 +1,21 @@
-"""The host's half of reading a batch of row groups: its pages, checked and ready for a space."""
+"""The first half of reading a batch of row groups: its pages, listed and checked."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ...runtime.memory.spaces import HOST, Space
+from ...runtime.memory.spaces import HOST, Array, Space
 from ...thread.parquet import tables as t
-from ..positional import PART_BYTES, buffer_for, finish_reading, read_parts
+from ..positional import ReadError, read_parts
 from . import codecs, headers
 from .headers import Pages
 from .stored_types import Decoding
 
 _OPEN_FILES = 32
+_FEWEST_PUMPED_BYTES = 2 << 20  # The host walks fewer in the time that a GPU takes to answer.
 
 
 class Span(NamedTuple):
@@ -50,15 +51,14 @@ class Fetched(NamedTuple):
     """A batch's pages.
 
     Attributes:
-        data: Their bytes on the host, until `deliver` has returned them in the space.
+        data: Their bytes.
         chunks: The surveyed chunks, by column and row group.
         columns: The table of columns, without addresses.
         usual: The columns that have nothing rare. Only their pages are listed.
     """
 
     batch: ColumnChunks
-    data: np.ndarray
-    deliver: Callable[[], Any]
+    data: Array
     chunks: np.ndarray
     columns: np.ndarray
     usual: list[int]
@@ -66,13 +66,13 @@ class Fetched(NamedTuple):
 
 
 def fetch(batch: ColumnChunks, space: Space) -> Fetched:
-    """Read a batch and walk its pages, on all cores. Any thread may call this."""
+    """Read a batch on all cores, and walk its pages. Their bytes stay on the host if few."""
     grid = _chunks_of(batch)
     chunks = grid.reshape(-1, headers.CHUNK_FIELDS)
     columns = np.array([decoding.fields() for decoding in batch.decodings], np.int64)
     needs_library = chunks[:, headers.CODEC].max() > t.SNAPPY
-    data, deliver = _buffer(int(chunks[:, headers.SIZE].sum()), HOST if needs_library else space)
-    _read(batch, chunks, data)
+    space = space if chunks[:, headers.SIZE].sum() >= _FEWEST_PUMPED_BYTES else HOST
+    data = _read(batch, chunks, HOST if needs_library else space)
 
     headers.survey(data, chunks, columns)
     for chunk in chunks[chunks[:, headers.FAULT] > headers.RARE][:1]:
@@ -86,59 +86,51 @@ def fetch(batch: ColumnChunks, space: Space) -> Fetched:
     pages = headers.list_pages(data, chunks[is_usual[chunks[:, headers.COLUMN]]], columns)
 
     try:
-        codecs.verify_checksums(data, pages)
+        if chunks[:, headers.HAS_CHECKSUMS].any():
+            on_host = data if isinstance(data, np.ndarray) else _read(batch, chunks, HOST)
+            codecs.verify_checksums(np.asarray(on_host), pages)
         if needs_library:
-            packed, (data, deliver) = data, _buffer(codecs.unpacked_size(pages.table), space)
-            codecs.unpack(packed, pages.table, data)
+            data = codecs.unpack(np.asarray(data), pages.table, space)
     except codecs.PageError as error:
         page = pages.table[error.args[0]]
         raise batch.damage(page[t.FILE], page[t.COLUMN], error.args[1]) from error.__cause__
-    return Fetched(batch, data, deliver, grid, columns, np.flatnonzero(is_usual).tolist(), pages)
+    return Fetched(batch, data, grid, columns, np.flatnonzero(is_usual).tolist(), pages)
 
 
 def _chunks_of(batch: ColumnChunks) -> np.ndarray:
     known = np.concatenate([span.chunks for span in batch.spans], axis=1)
     grid = np.zeros((*known.shape[:2], headers.CHUNK_FIELDS), np.int64)
     grid[:, :, : headers.FILE] = known
-    rows, sizes = known[:, :, headers.ROWS], known[:, :, headers.SIZE]
+    rows, sizes = known[:, :, headers.ROWS], known[:, :, headers.SIZE].T
     groups = [span.chunks.shape[1] for span in batch.spans]
     grid[:, :, headers.FILE] = np.repeat(np.arange(len(groups)), groups)
     grid[:, :, headers.COLUMN] = np.arange(len(grid))[:, None]
     grid[:, :, headers.FIRST_ROW] = rows.cumsum(axis=1) - rows
-    grid[:, :, headers.AT] = sizes.cumsum().reshape(sizes.shape) - sizes
+    grid[:, :, headers.AT] = (sizes.cumsum().reshape(sizes.shape) - sizes).T  # as in the files
     return grid
 
 
-def _buffer(nbytes: int, space: Space) -> tuple[np.ndarray, Callable[[], Any]]:
-    return buffer_for(nbytes + t.PADDING, space)
-
-
-def _read(batch: ColumnChunks, chunks: np.ndarray, data: np.ndarray) -> None:
-    """Read the chunks in parts short enough to share out evenly."""
-    heads, chunks = chunks[chunks[:, headers.HEAD] > 0], chunks.copy()
-    heads[:, headers.SIZE] = heads[:, headers.HEAD]
-    chunks[:, headers.OFFSET] += chunks[:, headers.HEAD] + chunks[:, headers.GAP]
-    chunks[:, headers.AT] += chunks[:, headers.HEAD]
-    chunks[:, headers.SIZE] -= chunks[:, headers.HEAD]
-    chunks = np.concatenate([heads, chunks])
-
-    counts = -(-chunks[:, headers.SIZE] // PART_BYTES)
-    parts = np.repeat(chunks[:, : headers.AT + 1], counts, axis=0)
-    skipped = PART_BYTES * (np.arange(len(parts)) - np.repeat(counts.cumsum() - counts, counts))
-    parts[:, headers.OFFSET] += skipped
-    parts[:, headers.AT] += skipped
-    parts[:, headers.SIZE] = np.minimum(parts[:, headers.SIZE] - skipped, PART_BYTES)
-    parts = parts[np.lexsort((parts[:, headers.OFFSET], parts[:, headers.FILE]))]
+def _read(batch: ColumnChunks, chunks: np.ndarray, space: Space) -> Array:
+    """Read each chunk as two parts, which lie before and after its gap."""
+    data = space.empty(chunks[:, headers.SIZE].sum() + t.PADDING, np.uint8)
+    chunks = chunks.reshape(len(batch.names), -1, headers.CHUNK_FIELDS).transpose(1, 0, 2)
+    files, offsets, sizes, heads, gaps = (
+        chunks[:, :, field].ravel()
+        for field in (headers.FILE, headers.OFFSET, headers.SIZE, headers.HEAD, headers.GAP)
+    )
+    parts = np.column_stack([files, offsets, heads, files, offsets + heads + gaps, sizes - heads])
+    done = 0
     for first in range(0, len(batch.spans), _OPEN_FILES):
         with ExitStack() as stack:
             spans = batch.spans[first : first + _OPEN_FILES]
-            files = np.array([stack.enter_context(span.open()) for span in spans])
-            now = parts[slice(*parts[:, headers.FILE].searchsorted([first, first + len(spans)]))]
-            reads = now[:, [headers.FILE, headers.AT, headers.SIZE, headers.OFFSET]].copy()
-            reads[:, 0] = files[reads[:, 0] - first]
-            for at in read_parts(data, reads):
-                try:
-                    finish_reading(data, *reads[at].tolist())
-                except OSError as error:
-                    file, column = now[at, headers.FILE], now[at, headers.COLUMN]
-                    raise batch.damage(file, column, str(error)) from error
+            descriptors = np.array([stack.enter_context(span.open()) for span in spans])
+            start, stop = files.searchsorted([first, first + len(spans)])
+            now, size = parts[start:stop].reshape(-1, 3), sizes[start:stop].sum()
+            now[:, 0] = descriptors[now[:, 0] - first]
+            try:
+                read_parts(data[done : done + size], now)
+            except ReadError as error:
+                chunk = start + error.part // 2
+                raise batch.damage(files[chunk], chunk % len(batch.names), str(error)) from error
+            done += size
+    return data

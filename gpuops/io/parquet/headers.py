@@ -1,4 +1,4 @@
-"""Walking the page headers of column chunks in memory, to check them and list the pages."""
+"""Walking the page headers of column chunks in either space, to check them and list the pages."""
 
 from typing import NamedTuple
 
@@ -13,8 +13,8 @@ from ...runtime.language.core import (
     load_unaligned,
     local_array,
 )
-from ...runtime.memory.spaces import absent
-from ...runtime.threads.pool import run_tasks
+from ...runtime.launch.kernels import for_each
+from ...runtime.memory.spaces import Array, absent, space_of, to_host
 from ...thread import snappy
 from ...thread.parquet import tables as t
 from . import page_header
@@ -38,11 +38,12 @@ from . import page_header
     DICTIONARY_PAGES,
     ENTRIES,
     HAS_PLAIN_VALUES,
+    HAS_CHECKSUMS,
     _DATA_SLOT,
     _DICTIONARY_SLOT,
     _FIRST_ENTRY,
     CHUNK_FIELDS,
-) = range(21)
+) = range(22)
 
 # A chunk's faults. The first is none of the file's: it has something that we do not decode.
 RARE, BAD_HEADER, BAD_SIZE, BAD_ROWS, BAD_DICTIONARY = range(1, 6)
@@ -55,6 +56,7 @@ FAULTS = {
 
 _OLD_DICTIONARY_CODES = 2  # The name of both a dictionary's and its codes' encoding, before 2.0.
 _LAST_ENCODING = 10
+_NEGLIGIBLE = 1e-3  # as the cost of a chunk
 
 
 class Pages(NamedTuple):
@@ -70,12 +72,13 @@ class Pages(NamedTuple):
     checksums: np.ndarray
 
 
-def survey(data: np.ndarray, chunks: np.ndarray, columns: np.ndarray) -> None:
-    """Fill in each chunk's fields from `FAULT` to `HAS_PLAIN_VALUES`."""
-    _walk_all(data, chunks, columns, absent(np.int64), absent(np.int64))
+def survey(data: Array, chunks: np.ndarray, columns: np.ndarray) -> None:
+    """Fill in each chunk's fields from `FAULT` to `HAS_CHECKSUMS`."""
+    walked = _walk_all(data, chunks, columns, absent(np.int64), absent(np.int64))
+    chunks[:] = to_host(walked).reshape(chunks.shape)
 
 
-def list_pages(data: np.ndarray, chunks: np.ndarray, columns: np.ndarray) -> Pages:
+def list_pages(data: Array, chunks: np.ndarray, columns: np.ndarray) -> Pages:
     """Return the pages of surveyed chunks without faults, which are in order of their columns."""
     counts = chunks[:, DATA_PAGES : ENTRIES + 1]
     before, (data_pages, dictionaries, _) = counts.cumsum(axis=0) - counts, counts.sum(axis=0)
@@ -83,25 +86,28 @@ def list_pages(data: np.ndarray, chunks: np.ndarray, columns: np.ndarray) -> Pag
     chunks[:, _DATA_SLOT : _FIRST_ENTRY + 1] = before
     chunks[:, _DATA_SLOT] += dictionaries
     chunks[:, _FIRST_ENTRY] -= before[firsts, 2]
-    table = np.empty((dictionaries + data_pages, t.PAGE_FIELDS), np.int64)
-    checksums = np.empty((len(table), 3), np.int64)
-    _walk_all(data, chunks, columns, table, checksums)
-    return Pages(table, int(dictionaries), checksums)
+    count = dictionaries + data_pages
+    both, cut = space_of(data).empty(count * (t.PAGE_FIELDS + 3), np.int64), count * t.PAGE_FIELDS
+    _walk_all(data, chunks, columns, both[:cut], both[cut:])
+    table, checksums = np.split(to_host(both), [cut])
+    return Pages(table.reshape(-1, t.PAGE_FIELDS), int(dictionaries), checksums.reshape(-1, 3))
 
 
-def _walk_all(data: np.ndarray, chunks: np.ndarray, *tables: Items) -> None:
-    """One thread does this sooner than the pool, which may be reading the next piece."""
-    run_tasks(_walk_chunks, 1, len(chunks), data, chunks, *tables)
+def _walk_all(data: Array, chunks: np.ndarray, columns: np.ndarray, *tables: Items) -> Array:
+    """On the host, one thread does this sooner than the pool, which may be reading."""
+    both = space_of(data).put(np.concatenate([chunks, columns], axis=None))
+    walked, columns = both[: chunks.size], both[chunks.size :]
+    for_each(_walk_chunk, len(chunks), data, walked, columns, *tables, cost=_NEGLIGIBLE)
+    return walked
 
 
 @device
-def _walk_chunks(
-    _: int, count: int, data: Items, chunks: Items, columns: Items, table: Items, checksums: Items
+def _walk_chunk(
+    number: int, data: Items, chunks: Items, columns: Items, table: Items, checksums: Items
 ) -> None:
-    for number in range(count):
-        chunk = advance(chunks, number * CHUNK_FIELDS)
-        column = advance(columns, chunk[COLUMN] * t.COLUMN_FIELDS)
-        chunk[FAULT] = _walk(data, chunk, column, table, checksums)
+    chunk = advance(chunks, number * CHUNK_FIELDS)
+    column = advance(columns, chunk[COLUMN] * t.COLUMN_FIELDS)
+    chunk[FAULT] = _walk(data, chunk, column, table, checksums)
 
 
 @device
@@ -144,6 +150,7 @@ def _walk(data: Items, chunk: Items, column: Items, table: Items, checksums: Ite
             rows += page[t.COUNT]
         else:
             continue
+        chunk[HAS_CHECKSUMS] |= header[page_header.CRC] != page_header.ABSENT
         if not is_null(table):
             page[t.COLUMN], page[t.FILE] = chunk[COLUMN], chunk[FILE]
             page[t.DICTIONARY_FIRST], page[t.DICTIONARY_COUNT] = chunk[_FIRST_ENTRY], chunk[ENTRIES]

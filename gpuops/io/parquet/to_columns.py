@@ -1,5 +1,6 @@
 """The other half of reading a batch: from fetched pages to columns, in either space."""
 
+import contextlib
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from ...runtime.memory.gpu import SideStreams
 from ...runtime.memory.spaces import HOST, Array, Space, absent, space_of, to_host
 from ...table.columns.coded import CodedStrings, ranked
 from ...table.columns.layouts import FixedColumn, Loaded, StringColumn
+from ...table.columns.loading import load
 from ...table.columns.strings import copy_strings
 from ...thread.iterators import Strided
 from ...thread.parquet import tables as t
@@ -53,29 +55,29 @@ class Codebook(NamedTuple):
 def start_decoding(
     batch: ColumnChunks, space: Space, side_streams: SideStreams | None
 ) -> dict[str, Loader]:
-    """Do the host's part now, on any thread, and return what makes each column, once.
+    """Read a batch now, on any thread, and return what makes each column, once.
 
     With side streams, the GPU's part is done now too. Columns that turn out to have an encoding
     that we do not decode are left out.
     """
-    fetched = fetch(batch, space)
-    with options.options(cpu_threads=1):  # This is less work than to wait for the pool.
-        codebooks = _codebooks(fetched)
-    pending, columns = [(fetched, codebooks)], dict[int, Loaded]()
-    if side_streams:
-        with side_streams():
+    columns = dict[int, Loaded]()
+    with (side_streams or contextlib.nullcontext)():
+        fetched = fetch(batch, space if side_streams else HOST)
+        with options.options(cpu_threads=1):  # This is less work than to wait for the pool.
+            pending = [(fetched, _codebooks(fetched), space)]
+        if side_streams:
             columns.update(_decode(*pending.pop()))
 
-    def load(at: int) -> Loaded:
+    def take(at: int) -> Loaded:
         if pending:  # The first call decodes them all.
             columns.update(_decode(*pending.pop()))
         return columns.pop(at)
 
-    return {batch.names[at]: partial(load, at) for at in fetched.usual}
+    return {batch.names[at]: partial(take, at) for at in fetched.usual}
 
 
 def _codebooks(fetched: Fetched) -> dict[int, Codebook]:
-    """Join the dictionaries of each column that can stay codes. This needs only the host."""
+    """Join the dictionaries of each column that can stay codes."""
     chunks, columns = fetched.chunks, fetched.columns.copy()
     pages = fetched.pages.table[: fetched.pages.dictionaries]
     entries = chunks[:, :, headers.ENTRIES].sum(axis=1)
@@ -90,19 +92,19 @@ def _codebooks(fetched: Fetched) -> dict[int, Codebook]:
     if not is_coded.any():
         return {}
     counts = entries[is_coded]
-    firsts, bounds = counts.cumsum() - counts, HOST.empty(counts.sum(), BOUNDS)
+    firsts, bounds = counts.cumsum() - counts, space_of(fetched.data).empty(counts.sum(), BOUNDS)
     columns[is_coded, t.ENTRIES] = _address(bounds) + BOUNDS.itemsize * firsts
     pages = pages[is_coded[pages[:, t.COLUMN]]]
     _, _held = _run(fetched.batch, fetched.data, pages, len(pages), columns)
-    words = to_arrow(_strings(bounds, None), pa.large_binary()).chunk(0)
+    words = to_arrow(load(_strings(bounds, None), HOST), pa.large_binary()).chunk(0)
     parts = zip(np.flatnonzero(is_coded).tolist(), firsts.tolist(), counts.tolist(), strict=True)
     targets = [each.target for each in fetched.batch.decodings]
     return {at: _codebook(words.slice(first, count), targets[at]) for at, first, count in parts}
 
 
-def _decode(fetched: Fetched, codebooks: dict[int, Codebook]) -> dict[int, Loaded]:
-    data, columns, decodings = fetched.deliver(), fetched.columns, fetched.batch.decodings
-    space, fields = space_of(data), [headers.ENTRIES, headers.ROWS, headers.SKIPPED_ROWS]
+def _decode(fetched: Fetched, codebooks: dict[int, Codebook], space: Space) -> dict[int, Loaded]:
+    data, columns, decodings = space.put(fetched.data), fetched.columns, fetched.batch.decodings
+    fields = [headers.ENTRIES, headers.ROWS, headers.SKIPPED_ROWS]
     entries, rows, skipped = fetched.chunks[:, :, fields].sum(axis=1).T.tolist()
     arrays: dict[int, tuple[Array, Array | None, Array]] = {}
     for at in fetched.usual:

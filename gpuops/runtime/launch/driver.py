@@ -1,6 +1,7 @@
 """Real GPUs, through CuPy. No other module imports it, except to hand arrays to users."""
 
 import contextlib
+import ctypes
 import functools
 import importlib.util
 import json
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from ..cache import cached
 from ..errors import DeviceMemoryError, NoGpuError
 from ..language.core import Function
-from ..memory.gpu import BlockShape, Gpu, Launcher, SideStreams, require_shared_memory
+from ..memory.gpu import BlockShape, CopyCalls, Gpu, Launcher, SideStreams, require_shared_memory
 from ..setup_lock import undisturbed
 
 F = TypeVar("F", bound=Function)
@@ -21,6 +22,7 @@ F = TypeVar("F", bound=Function)
 _OLDEST_CAPABILITY = 75
 _MAX_DYNAMIC_SHARED_BYTES = 8  # CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
 _PER_THREAD_STREAM = 2  # CU_STREAM_PER_THREAD, which names another stream on each thread
+_COPY_CALLS = "cuCtxSetCurrent", "cuMemcpyHtoDAsync_v2", "cuEventRecord", "cuEventSynchronize"
 _DRIVER_DEVICE = "/dev/nvidiactl"
 
 _OUT_OF_MEMORY = 2  # The status in both the runtime's and the driver's errors.
@@ -259,6 +261,12 @@ class CudaGpu(Gpu):
         runtime.memcpyAsync(target, source, nbytes, runtime.memcpyDefault, stream.ptr)
 
     @_on_own_device
+    def copy_calls(self) -> CopyCalls:
+        self.cuda.runtime.setDevice(self.number)  # which gives a new thread its context
+        context, stream = self.cuda.driver.ctxGetCurrent(), self.cuda.get_current_stream()
+        return CopyCalls(*map(_driver_function, _COPY_CALLS), context, stream.ptr)  # type: ignore[call-arg]
+
+    @_on_own_device
     def event(self) -> Any:
         return self.cuda.Event(disable_timing=True)
 
@@ -289,6 +297,11 @@ class CudaGpu(Gpu):
             kernel((blocks,), block, tuple(words), shared_bytes)
 
         return functools.partial(launch, self)
+
+
+@functools.cache
+def _driver_function(name: str) -> int:
+    return ctypes.cast(ctypes.CDLL("libcuda.so.1")[name], ctypes.c_void_p).value or 0
 
 
 def entry_name(ptx: str) -> str:

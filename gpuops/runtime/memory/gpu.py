@@ -15,6 +15,7 @@ from .. import options, trace
 from ..cache import LOADED_KERNELS
 from ..errors import CompileError, DeviceMemoryError
 from ..language.arrays import DeviceArray
+from ..language.core import struct
 from .spaces import Array, to_host
 from .transfer import DirectUploads, Ring
 
@@ -30,6 +31,22 @@ class BlockShape(NamedTuple):
 
     threads: int
     resident: int = 1
+
+
+@struct
+class CopyCalls:
+    """How compiled code uploads: the addresses of C functions, each of which returns 0 or an error.
+
+    They are `bind(context)`, `copy(target, source, nbytes, stream)`, `record(event, stream)` and
+    `wait(event)`, where an event is the `ptr` of one.
+    """
+
+    bind: int
+    copy: int
+    record: int
+    wait: int
+    context: int
+    stream: int
 
 
 def require_shared_memory(kernel: str, needed: int, available: int) -> None:
@@ -107,7 +124,7 @@ class Gpu(abc.ABC):
         """Join arrays of one dtype into a new one, without joining them on the host first."""
         result = self.empty(sum(map(len, arrays)), arrays[0].dtype)
         if all(isinstance(array, np.ndarray) for array in arrays):
-            self._upload(result, [to_host(array) for array in arrays])
+            self.upload(result, [to_host(array) for array in arrays])
             return result
         start = 0
         for array in arrays:
@@ -139,7 +156,8 @@ class Gpu(abc.ABC):
             else:
                 self._ring.download(target, array.address, array.nbytes)
 
-    def _upload(self, target: DeviceArray, pieces: list[np.ndarray[Any, Any]]) -> None:
+    def upload(self, target: DeviceArray, pieces: list[np.ndarray[Any, Any]]) -> None:
+        """Queue a copy of contiguous host arrays, end to end. They may be changed on return."""
         trace.moved(to_device=target.nbytes)
         with trace.timed("transfer"):
             if target.nbytes < _DIRECT_BYTES and len(pieces) == 1:
@@ -188,6 +206,10 @@ class Gpu(abc.ABC):
     @abc.abstractmethod
     def copy(self, target: int, source: int, nbytes: int) -> None:
         """Queue a copy between any two addresses."""
+
+    @abc.abstractmethod
+    def copy_calls(self) -> CopyCalls:
+        """Return what lets any thread queue copies on this thread's stream."""
 
     @abc.abstractmethod
     def event(self) -> Any:

@@ -11,12 +11,13 @@ import pyarrow as pa
 from pyarrow import fs
 
 from ...paths import encoded
-from ...positional import PART_BYTES, finish_reading, read_parts
+from ...positional import read_parts
 from ...reader import naming
 from .dialect import Dialect, IrregularError
 from .preamble import Preamble, find_preamble, lines
 
 _START_BYTES, _LONGEST_PREAMBLE = 1 << 16, 1 << 24
+_FEWEST_SHARED_BYTES = 2 << 20
 
 # Fills as much of an array as it can, and returns how much that is: 0 only at the end.
 Fill = Callable[[np.ndarray], int]
@@ -49,15 +50,11 @@ def _expand(stream: pa.NativeFile, into: np.ndarray) -> int:
 
 
 def _fill_from_local(file: int, into: np.ndarray) -> int:
-    if len(into) < 2 * PART_BYTES:
+    if len(into) < _FEWEST_SHARED_BYTES:
         return os.readv(file, [into.data])
     offset = os.lseek(file, 0, os.SEEK_CUR)
     size = max(min(len(into), os.fstat(file).st_size - offset), 0)
-    parts = [
-        (file, at, min(PART_BYTES, size - at), offset + at) for at in range(0, size, PART_BYTES)
-    ]
-    for failed in read_parts(into, np.array(parts, np.int64)):
-        finish_reading(into, *parts[failed])
+    read_parts(into[:size], np.array([[file, offset, size]]))
     os.lseek(file, size, os.SEEK_CUR)
     return size
 
