@@ -68,6 +68,7 @@ def test_large_gain_does_not_wait_for_kernels_to_pay_off(call, monkeypatch):
     monkeypatch.setattr(start_up, "_forgone", 0.0)
     names = ["DataFrame.groupby", "SeriesGroupBy.sum", "Series.rank"]
     monkeypatch.setattr(start_up, "_last_price", dict.fromkeys(names, start_up.COMPILE_SECONDS))
-    with gpuops.options(backend="auto", fallback="allow"), gpuops.profile() as profile:
+    settings = {"backend": "auto", "fallback": "allow", "compile": "now"}
+    with gpuops.options(**settings), gpuops.profile() as profile:
         call(frame_of(999_953))
     assert profile.calls[-1].where.endswith(("cpu", "cuda"))

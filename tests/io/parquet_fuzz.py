@@ -22,6 +22,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gpuops.io.parquet import fetch
 from gpuops.io.parquet.file import ParquetFile
 from gpuops.runtime.launch import driver
 from gpuops.runtime.memory.spaces import HOST
@@ -86,7 +87,10 @@ def check(seed, path, space):
     data, is_in_footer = damaged_file(seed)
     path.write_bytes(data)
     try:
-        with mock.patch.object(HOST, "empty", guarded_array):
+        with (
+            mock.patch.object(HOST, "empty", guarded_array),
+            mock.patch.object(fetch, "_FEWEST_PUMPED_BYTES", seed % 2 * len(data)),
+        ):
             ours, file = decoded_arrays(path, space), ParquetFile(str(path))
             for name in ours:
                 file.bounds(range(len(file.group_sizes)), name)

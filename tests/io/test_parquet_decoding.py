@@ -5,14 +5,21 @@ import pyarrow.parquet as pq
 import pytest
 
 from gpuops.accessors import scan_parquet
-from gpuops.io import reader
-from gpuops.io.parquet import zstd
+from gpuops.io import positional, reader
+from gpuops.io.parquet import codecs, fetch, zstd
 from gpuops.io.parquet.file import ParquetFile
 from gpuops.runtime.memory.spaces import to_host
 from gpuops.table.columns.coded import CodedStrings
 from tests.io.parquet_samples import decoded_arrays, decoded_columns, is_same, table_of_all_types
 
 emulated = pytest.mark.emulated
+
+
+@pytest.fixture(autouse=True)
+def _as_if_large(monkeypatch):
+    monkeypatch.setattr(fetch, "_FEWEST_PUMPED_BYTES", 0)
+    monkeypatch.setattr(positional, "STRETCH_BYTES", 5000)
+    monkeypatch.setattr(codecs, "STRETCH_BYTES", 5000)
 
 
 @pytest.fixture

@@ -254,9 +254,10 @@ def test_an_old_writers_signed_order_is_not_trusted(tmp_path, value):
 
     assert bounds(b"parquet-mr version 1.8.2 (build c6)") == UNKNOWN
     assert bounds(b"parquet-mr version 1.13.1", 7) == UNKNOWN  # without the columns' orders
-    assert as_arrays([bounds(b"parquet-mr version 1.13.1")], *[table["x"].type] * 2) == [
-        table["x"].chunk(0)
-    ] * 2
+    assert (
+        as_arrays([bounds(b"parquet-mr version 1.13.1")], *[table["x"].type] * 2)
+        == [table["x"].chunk(0)] * 2
+    )
 
 
 def test_an_encrypted_column_is_an_error_only_if_it_is_read(tmp_path):

@@ -74,7 +74,13 @@ def unpack(data: np.ndarray, table: np.ndarray, space: Space) -> Array:
 
 @device
 def _unpack(
-    stretch: int, at: int, library: zstd.Library, data: int, table: Items, firsts: Items, made: Items
+    stretch: int,
+    at: int,
+    library: zstd.Library,
+    data: int,
+    table: Items,
+    firsts: Items,
+    made: Items,
 ) -> None:
     """Make some pages, other than streamed ones, and note the sizes that they turn out to have."""
     context = call_address(library.create) if library.create else np.int64(0)
