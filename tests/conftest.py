@@ -77,6 +77,13 @@ def backend(request):
                 ptxas.assemble(call, shape, architecture)
 
 
+@pytest.fixture(autouse=True)
+def _several_pieces_on_a_gpu(backend, monkeypatch):
+    """A test that shortens `PIECE_ROWS` wants several pieces on any backend."""
+    if backend != "cpu":
+        monkeypatch.setattr("gpuops.io.parquet.dataset._GPU_FACTOR", 2)
+
+
 @pytest.fixture
 def space(backend):
     """Where the backend under test keeps its arrays."""

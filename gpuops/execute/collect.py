@@ -88,8 +88,7 @@ def run(
     layout = laid_out(plan, names)
 
     def run_in(space: Space) -> Result:
-        executor = Executor(Schedule(layout, space))
-        return finish(executor.whole(layout.steps[-1], executor.run()), layout)
+        return finish(Executor(Schedule(layout, space)).run_whole(), layout)
 
     return run_or_spill(decide(placed(layout, stays=stays)).space, run_in)
 

@@ -12,9 +12,9 @@ from ..runtime.memory.spaces import HOST
 from ..table.scalar.function import Reach
 from .batch import Batch
 from .budget import room_in
+from .early_scans import EarlyScans
 from .operators import OPERATORS, PROBES
 from .operators.aggregating import aggregate_batches
-from .scanning import scan
 from .schedule import Schedule, consumes_batches
 from .slices import slices
 from .stream import Stream, concatenated, leading
@@ -30,6 +30,16 @@ class Executor:
         self._schedule, self._layout, self._space = schedule, schedule.layout, schedule.space
         self._results: dict[Node, Batch | Stream] = {}
         self._taken: Counter[Node] = Counter()
+        self._early = EarlyScans()
+        self._demand = Demand.SOME if Head in self._layout.steps[-1].kinds else Demand.ALL
+
+    def run_whole(self) -> Batch:
+        """Run the plan for all its rows at once. A GPU then takes its tables in long pieces."""
+        with self._early:
+            if self._space.on_gpu and self._demand is Demand.ALL:
+                self._demand = Demand.KEPT
+                self._early.start(self._layout, self._space)
+            return self.whole(self._layout.steps[-1], self.run())
 
     def run(self) -> Batch | Stream:
         """Run the plan. A batch makes each column when asked, and a stream runs when it is read."""
@@ -62,9 +72,8 @@ class Executor:
         subplans = step.inputs[len(step.children) :]
         ready = with_results(step, {p: self._whole(p) for p in subplans}) if subplans else step
         if isinstance(ready, Scan):
-            source = partial(scan, ready, self._space)
-            demand = Demand.SOME if Head in self._layout.steps[-1].kinds else Demand.ALL
-            return Stream(partial(source, demand), long_source=partial(source, Demand.KEPT))
+            source = partial(self._early.scan, step, ready, self._space)
+            return Stream(partial(source, self._demand), long_source=partial(source, Demand.KEPT))
         first, others = self._take(step.children[0]), [*map(self._whole, step.children[1:])]
         if isinstance(first, Stream) and step in self._schedule.streamed:
             if others:

@@ -19,8 +19,7 @@ def states(step: Aggregate) -> partials.Partial:
     rows = laid_out(step.child, [*step.keys, *step.values])
 
     def run_in(space: Space) -> partials.Partial:
-        executor = Executor(Schedule(rows, space))
-        return states_of(step, executor.whole(rows.steps[-1], executor.run())).to(HOST)
+        return states_of(step, Executor(Schedule(rows, space)).run_whole()).to(HOST)
 
     work = work_of(laid_out(step, [*step.keys, *step.reductions]))
     return run_or_spill(place(work).space, run_in)

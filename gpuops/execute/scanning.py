@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 
 import pyarrow as pa
 
@@ -30,29 +30,35 @@ _GPU_PIECES, _CORE_PIECES = 8, 0.2
 _QUIET_SECONDS = 2
 
 _Loaders = dict[str, dict[ScanColumn, Loader]]
+_Prepared = Generator[tuple[Piece, _Loaders], None, None]
 
 
 def scan(step: Scan, space: Space, demand: Demand) -> Generator[Batch, None, None]:
     """Yield ever longer batches, so that a plan that needs few rows reads few."""
     reader = step.reader.decoding(targets_of(step), space, demand)
+    return batches_of(step, prepared(step, reader, space), space)
+
+
+def batches_of(step: Scan, pieces: _Prepared, space: Space) -> Generator[Batch, None, None]:
+    """Yield the batches that a scan's `prepared` pieces make."""
     narrow = (name for name in step.stored if name.is_short)
     widen = project(Extend(step, {name: call(WIDE_DECIMAL, Reference(name)) for name in narrow}))
     pieces_a_batch = _GPU_PIECES if space.on_gpu else _CORE_PIECES * thread_count()
     longest = int(readers.PIECE_ROWS * pieces_a_batch)
     held: list[dict[Name, Loaded]] = []
     size = nbytes = wanted = 0
-    with contextlib.closing(_prepared(step, reader, space)) as pieces:
+    most_bytes = cache(partial(spare_bytes, space))
+    with contextlib.closing(pieces):
         for piece, loaders in pieces:
-            if not held:
-                most_bytes = spare_bytes(space)
             held.append({name: _loaded(name, piece, loaders, space) for name in step.columns})
             size += piece.size
             nbytes += sum(column.nbytes for column in held[-1].values())
             is_worth_no_copy = piece.size > readers.PIECE_ROWS and not space.on_gpu
-            if size >= wanted or nbytes > most_bytes or is_worth_no_copy:
+            if size >= wanted or is_worth_no_copy or nbytes > most_bytes():
                 yield widen(_joined(held, size, space))
                 wanted = min(2 * size, longest)
                 held, size, nbytes = [], 0, 0
+                most_bytes.cache_clear()
     if held:
         yield widen(_joined(held, size, space))
 
@@ -64,9 +70,7 @@ def targets_of(step: Scan) -> dict[str, Target]:
     return {label: target for label, target in targets.items() if target}
 
 
-def _prepared(
-    step: Scan, reader: Reader, space: Space
-) -> Generator[tuple[Piece, _Loaders], None, None]:
+def prepared(step: Scan, reader: Reader, space: Space) -> _Prepared:
     """Yield each piece with its columns as far as the readers' threads take them. There is one."""
     is_empty = True
 

@@ -22,8 +22,10 @@ from ..runtime.memory.gpu import Gpu, SideStreams
 from ..runtime.memory.pump import STRETCH_BYTES, fill
 from ..runtime.memory.spaces import HOST, Array, Space
 from ..runtime.memory.staging import reserve
+from ..runtime.threads.pool import thread_count
 
 _ROOM_TO_SPARE = 4 << 30
+_BUS_THREADS = 12  # More would only wait for it.
 _SHORT = -1  # in place of errno
 PREAD, _ = _CALLS = [
     ctypes.cast(ctypes.CDLL(None)[name], ctypes.c_void_p).value or 0
@@ -57,7 +59,10 @@ def read_parts(data: Array, parts: np.ndarray) -> None:
     ends, errors = parts[:, 2].cumsum(), np.zeros(len(parts), np.int32)
     bounds = np.append(np.arange(0, len(data), STRETCH_BYTES), len(data))
     firsts = ends.searchsorted(bounds, "right")
-    fill(data, bounds, _read_stretch, _Reads(parts.ravel(), ends, bounds, firsts, errors, *_CALLS))
+    reads = _Reads(parts.ravel(), ends, bounds, firsts, errors, *_CALLS)
+    threads = thread_count() if isinstance(data, np.ndarray) else min(thread_count(), _BUS_THREADS)
+    with options.options(cpu_threads=threads):
+        fill(data, bounds, _read_stretch, reads)
     for part in np.flatnonzero(errors)[:1]:
         number = errors[part]
         error = ReadError("the file ends too soon" if number == _SHORT else os.strerror(number))

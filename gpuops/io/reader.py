@@ -34,7 +34,7 @@ class Demand(enum.IntEnum):
 
     SOME = 0  # It may stop early.
     ALL = 1
-    KEPT = 2  # It holds them all at once.
+    KEPT = 2  # It holds them all at once, or has a GPU to itself.
 
 
 class Target(NamedTuple):
@@ -102,6 +102,7 @@ class Reader(ABC):
         may_be_endless: Whether reading all of them might never finish.
         parsed_bytes: The text in a row, which is parsed where the plan runs.
         decoding_threads: How many pieces may `decode` at once.
+        can_be_abandoned: Whether it decodes on other threads, and `abandon` soon ends that.
         widened: The columns whose type is not the one that they have in their `origin`.
     """
 
@@ -113,6 +114,7 @@ class Reader(ABC):
     may_be_endless = False
     parsed_bytes = 0.0
     decoding_threads = 1
+    can_be_abandoned = False
     widened: Sequence[str] = ()
 
     @abstractmethod
@@ -137,6 +139,9 @@ class Reader(ABC):
     def decoding(self, targets: Mapping[str, Target], space: Space, demand: Demand) -> "Reader":
         """Return a reader of the same rows, whose pieces have these `decoded` where it can."""
         return self
+
+    def abandon(self) -> None:  # noqa: B027 (most have nothing to do)
+        """Let the pieces of a `decoding` reader fail from now on, since nobody wants them."""
 
     def left_to_pyarrow(self, names: Sequence[str], targets: Mapping[str, Target]) -> list[str]:
         """Return those of the columns of which pyarrow has to decode some or all rows."""
@@ -206,7 +211,7 @@ def read_ahead(
     names = sorted(tasks, key=reader.effort, reverse=True)
     pieces = reader.pieces(names, pruning)
     # With nothing to read ahead, threads would only take time to start and to wake.
-    is_long = reader.decoding_threads > 1 or not reader.is_one_piece(names)
+    is_long = not reader.is_one_piece(names)
     feeder = Workers(int(is_long), "gpuops-scan")
     decoders = Workers(reader.decoding_threads * is_long, "gpuops-decode")
     workers = Workers(thread_count(), "gpuops-read")
@@ -244,6 +249,7 @@ def read_ahead(
     try:
         yield finished(deque(feeder.submit(start) for _ in range(reader.in_hand(names))))
     finally:
+        reader.abandon()
         feeder.shutdown(cancel_futures=True)
         decoders.shutdown(cancel_futures=True)
         workers.shutdown(cancel_futures=True)

@@ -16,7 +16,7 @@ import gpuops
 from gpuops.accessors import scan, scan_parquet
 from gpuops.io import reader
 from gpuops.io.parquet import footer
-from gpuops.io.parquet.bounds import UNKNOWN, as_arrays
+from gpuops.io.parquet.bounds import as_arrays
 from gpuops.io.parquet.chunk_table import ChunkTable, read_tail
 from gpuops.io.parquet.file import ParquetFile
 
@@ -250,14 +250,11 @@ def test_an_old_writers_signed_order_is_not_trusted(tmp_path, value):
         fields = {number: each for number, each in fields.items() if number not in lacking}
         pages = sound[: -footer.footer_size(sound)]
         (tmp_path / "a").write_bytes(pages + footer.footer_bytes(fields))
-        return ParquetFile(str(tmp_path / "a")).bounds([0], "x")[0]
+        return as_arrays([ParquetFile(str(tmp_path / "a")).bounds([0], "x")], table["x"].type)
 
-    assert bounds(b"parquet-mr version 1.8.2 (build c6)") == UNKNOWN
-    assert bounds(b"parquet-mr version 1.13.1", 7) == UNKNOWN  # without the columns' orders
-    assert (
-        as_arrays([bounds(b"parquet-mr version 1.13.1")], *[table["x"].type] * 2)
-        == [table["x"].chunk(0)] * 2
-    )
+    assert bounds(b"parquet-mr version 1.8.2 (build c6)")[0].null_count
+    assert bounds(b"parquet-mr version 1.13.1", 7)[0].null_count  # without the columns' orders
+    assert bounds(b"parquet-mr version 1.13.1") == [table["x"].chunk(0)] * 2
 
 
 def test_an_encrypted_column_is_an_error_only_if_it_is_read(tmp_path):

@@ -160,6 +160,9 @@ class GpuWithContexts(EmulatedGpu):
         self.number, self.cuda, self.contexts, self.pinned_by = number, cupy.cuda, contexts, set()
         self.launcher = emulator.GPU.launcher
 
+    def side_streams(self):
+        return lambda: contextlib.nullcontext(self.bind_thread())
+
     def pin(self, nbytes):
         self.pinned_by.add(threading.current_thread())
         with self.contexts.switched(self.number):

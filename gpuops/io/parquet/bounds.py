@@ -2,10 +2,11 @@
 
 import functools
 import re
-import struct
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Iterable
+from itertools import groupby
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from ..arrow_columns import is_bytes, plain_type
@@ -18,62 +19,72 @@ _ORDERS_BY_TYPE_SINCE = {
     "DuckDB": (),
     "Polars": (),
 }
-_FORMATS = {"BOOLEAN": "<?", "INT32": "<i", "INT64": "<q", "FLOAT": "<f", "DOUBLE": "<d"}
+_DTYPES = {"BOOLEAN": "u1", "INT32": "i4", "INT64": "i8", "FLOAT": "f4", "DOUBLE": "f8"}
 
-# Times are counts of their unit here, and decimals the integer of their digits.
-Bounds = tuple[Any, Any]
-UNKNOWN: Bounds = None, None
+
+class Bounds(NamedTuple):
+    """For each of some chunks, its lowest and its highest value if they are known.
+
+    Times are counts of their unit here, and decimals the integer of their digits.
+    """
+
+    kind: pa.DataType
+    values: np.ndarray
+    is_known: np.ndarray
+
+    @classmethod
+    def unknown(cls, count: int) -> "Bounds":
+        """Return the bounds of chunks of which nothing is known."""
+        return cls(pa.null(), np.zeros((count, 2)), np.zeros(count, bool))
 
 
 def is_signed(physical: str, kind: pa.DataType) -> bool:
     """Whether values sort as the signed numbers that they are stored as."""
-    return physical in _FORMATS and not pa.types.is_unsigned_integer(kind)
+    return physical in _DTYPES and not pa.types.is_unsigned_integer(kind)
 
 
 def bounds_of(
-    stored: Sequence[tuple[bytes, bytes] | None], physical: str, kind: pa.DataType, writer: str
-) -> list[Bounds]:
-    """Return the values of chunks' stored bounds, in a column of this type."""
-    value_of = _parser(physical, plain_type(kind))
-    if value_of is None or not (is_signed(physical, kind) or _orders_by_type(writer)):
-        return [UNKNOWN] * len(stored)
+    footer: bytes, places: np.ndarray, physical: str, kind: pa.DataType, writer: str
+) -> Bounds:
+    """Read the bounds at the `bound_places` of a footer."""
+    kind, is_known = plain_type(kind), places[:, 0, 0] >= 0
+    if not is_known.any() or not (is_signed(physical, kind) or _orders_by_type(writer)):
+        return Bounds.unknown(len(places))
+    if code := _DTYPES.get(physical):
+        dtype = np.dtype(code if is_signed(physical, kind) else code.replace("i", "u"))
+        stored = np.frombuffer(footer, np.uint8)[places[:, :, :1] + np.arange(dtype.itemsize)]
+        values = stored.view(dtype)[:, :, 0]
+    elif pa.types.is_decimal(kind) or is_bytes(kind):
+        parts = [footer[start:stop] for start, stop in places.reshape(-1, 2).tolist()]
+        numbers = (int.from_bytes(each, signed=True) for each in parts)
+        values = np.fromiter(parts if is_bytes(kind) else numbers, object).reshape(-1, 2)
+    else:
+        return Bounds.unknown(len(places))
+    return Bounds(kind, values, is_known & (values[:, 0] <= values[:, 1]))  # A NaN spoils both.
 
-    def parsed(pair: tuple[bytes, bytes]) -> Bounds:
+
+def as_arrays(bounds: Iterable[Bounds], kind: pa.DataType) -> list[pa.Array]:
+    """Return the lowest and the highest values of them all, as two arrays of one type."""
+    sides = []
+    for (stored, _), alike in groupby(bounds, lambda each: (each.kind, each.values.dtype)):
+        _, *parts = zip(*alike, strict=True)
+        values, is_known = map(np.concatenate, parts)
         try:
-            lowest, highest = value_of(pair[0]), value_of(pair[1])
-        except UnicodeDecodeError:  # It is cut inside a character.
-            return UNKNOWN
-        return (lowest, highest) if lowest <= highest else UNKNOWN  # A NaN spoils both.
-
-    return [parsed(pair) if pair else UNKNOWN for pair in stored]
+            sides.append([_array(each, ~is_known, stored).cast(kind) for each in values.T])
+        except (ValueError, TypeError, OverflowError, pa.ArrowException):
+            sides.append([pa.nulls(len(values), kind)] * 2)
+    return [*map(pa.concat_arrays, zip(*sides, strict=True))]
 
 
-def as_arrays(bounds: Sequence[Bounds], stored: pa.DataType, kind: pa.DataType) -> list[pa.Array]:
-    """Return the lowest and the highest values of type `stored` as two arrays of type `kind`."""
-    try:
-        return [_array(side, plain_type(stored)).cast(kind) for side in zip(*bounds, strict=True)]
-    except (ValueError, TypeError, OverflowError, pa.ArrowException):
-        return [pa.nulls(len(bounds), kind)] * 2
-
-
-def _parser(physical: str, kind: pa.DataType) -> Callable[[bytes], Any] | None:
-    if layout := _FORMATS.get(physical):
-        is_unsigned = pa.types.is_unsigned_integer(kind)
-        unpack = struct.Struct(layout.upper() if is_unsigned else layout).unpack
-        return lambda stored: unpack(stored)[0]
+def _array(values: np.ndarray, mask: np.ndarray, kind: pa.DataType) -> pa.Array:
+    if pa.types.is_null(kind):
+        return pa.nulls(len(values))
     if pa.types.is_decimal(kind):
-        return functools.partial(int.from_bytes, signed=True)
-    if is_bytes(kind):
-        return bytes.decode if kind == pa.large_string() else bytes
-    return None
-
-
-def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
-    if not pa.types.is_decimal(kind):
-        return pa.array(values, pa.date32() if pa.types.is_date(kind) else kind)
-    width = kind.byte_width
-    digits = [x if x is None else x.to_bytes(width, "little", signed=True) for x in values]
-    return pa.array(digits, pa.binary(width)).view(kind)
+        digits = [each.to_bytes(kind.byte_width, "little", signed=True) for each in values.tolist()]
+        return pa.array(digits, pa.binary(kind.byte_width), mask).view(kind)
+    if is_bytes(kind):  # Text that is cut inside a character still bounds the bytes.
+        return pa.array(values, pa.large_binary(), mask).view(kind)
+    return pa.array(values, mask=mask).cast(pa.date32() if pa.types.is_date(kind) else kind)
 
 
 @functools.lru_cache(maxsize=64)

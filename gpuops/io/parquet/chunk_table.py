@@ -89,7 +89,7 @@ class ChunkTable:
     """
 
     def __init__(self, tail: bytes) -> None:
-        self._tail, size = tail, len(tail) - TAIL_BYTES
+        size = len(tail) - TAIL_BYTES
         is_whole = tail.endswith(MAGIC) and footer_size(tail) == len(tail)
         room, found = len(tail) // _FEWEST_CHUNK_BYTES, np.zeros(_FINDINGS, np.int64)
         table = HOST.empty(room * _FIELDS, np.int64)
@@ -117,20 +117,19 @@ class ChunkTable:
         width, found = _WIDTHS[column.physical_type] or column.length, chunks[:, _BOUND_BYTES]
         return column.physical_type == "BYTE_ARRAY" or ((found == -1) | (found == width)).all()
 
-    def bounds(
-        self, leaf: int, groups: Sequence[int], *, is_signed: bool
-    ) -> list[tuple[bytes, bytes] | None]:
-        """Return a column's stored bounds in some row groups.
+    def bound_places(self, leaf: int, groups: Sequence[int], *, is_signed: bool) -> np.ndarray:
+        """Return where each of two bounds starts and stops, in some row groups, or else -1.
 
         The format's first statistics compared all values as signed, and strings a byte at a time.
         """
-        trusted = [_BOUNDS, _BOUNDS | _OLD_BOUNDS]
+        chunks = self.fields[leaf, groups]
+        seen = chunks[:, _BOUNDS_SEEN]
+        is_trusted = (seen == _BOUNDS) | (seen == _BOUNDS | _OLD_BOUNDS)
         if is_signed:
-            trusted.append(_OLD_BOUNDS)
-        elif self._ordered_leaves != len(self.fields):
-            trusted.clear()
-        tail, rows = self._tail, self.fields[leaf, groups, _BOUNDS_SEEN:].tolist()
-        return [(tail[a:b], tail[c:d]) if seen in trusted else None for seen, a, b, c, d in rows]
+            is_trusted |= seen == _OLD_BOUNDS
+        else:
+            is_trusted &= self._ordered_leaves == len(self.fields)
+        return np.where(is_trusted[:, None], chunks[:, _LOWEST_START:], -1).reshape(-1, 2, 2)
 
 
 @struct

@@ -5,9 +5,8 @@ import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial, reduce
-from itertools import compress, groupby
-from operator import attrgetter
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -30,11 +29,12 @@ _SAMPLED_GROUPS = 16
 # A row group of more pieces than this is read a piece at a time.
 _LONGEST_PIECE = 2
 _DECODED_IN_HAND = 2
-# A piece takes about this many times as long to reach a GPU and be decoded as to be read.
-_SIDE_STREAMS = 4
+_SIDE_STREAMS = 2  # One piece has the bus while another is decoded.
 # Longer pieces make up for their launches, and save joining the rows that are all kept. They have
 # up to this many times the rows, this many bytes of pages, and this share of the space's memory.
 _LONG_FACTOR, _LONG_BYTES, _LONG_SHARE = 8, 192 << 20, 1 / 32
+# A GPU's work on a shorter piece takes less time than the Python around it.
+_GPU_FACTOR, _GPU_BYTES = 64, 1536 << 20
 # Those that stream through a CPU have this many times the rows, and as many bytes of columns.
 _STREAMED_FACTOR = 3
 # Even with thousands of columns, a piece should have a whole page of each.
@@ -45,13 +45,8 @@ _VALUES_AN_OPENING, _VALUES_A_COLUMN = 20_000, 200
 _Columns = Mapping[str, pa.ChunkedArray]
 
 
-class _RowGroup(NamedTuple):
-    """A file's position, the group's position in it, and its rows among those of all files."""
-
-    file: int
-    position: int
-    start: int
-    size: int
+# A file's position, the group's position in it, and its rows among those of all files.
+_ROW_GROUP = np.dtype([(name, np.int64) for name in ("file", "position", "start", "size")])
 
 
 class ParquetReader(Reader):
@@ -81,7 +76,11 @@ class ParquetReader(Reader):
         reader = copy.copy(self)
         reader._decoder, reader._demand = Decoder(self._in_files(targets), space), demand
         reader.decoding_threads = _SIDE_STREAMS if reader._decoder.side_streams else 1
+        reader.can_be_abandoned = reader._decoder.side_streams is not None
         return reader
+
+    def abandon(self) -> None:
+        self._decoder.is_abandoned = True
 
     def left_to_pyarrow(self, names: Sequence[str], targets: Mapping[str, Target]) -> list[str]:
         ours = {*self._keys, *Decoder(self._in_files(targets), HOST).expected(self._files)}
@@ -102,15 +101,13 @@ class ParquetReader(Reader):
         rows, longest = self._piece_sizes(names)
         opening = _VALUES_AN_OPENING + _VALUES_A_COLUMN * len(self.schema)
         for run in _runs(self._pruned(pruning), rows, longest):
-            first, size = run[0], sum(group.size for group in run)
-            if size > _LONGEST_PIECE * longest and any(n in self._files[first.file] for n in names):
-                yield from self._streamed(first, names, longest)
+            (first, _, start, _), size = run[0].item(), int(run["size"].sum())
+            if size > _LONGEST_PIECE * longest and any(n in self._files[first] for n in names):
+                yield from self._streamed(run, names, longest)
             else:
-                jobs = size * len(names) // (opening * (run[-1].file - first.file + 1))
+                jobs = size * len(names) // (opening * (int(run["file"][-1]) - first + 1))
                 decode = partial(self._decoder.start, list(self._by_file(run)))
-                yield Piece(
-                    first.start, size, partial(self._read, run), max(jobs, 1), decode=decode
-                )
+                yield Piece(start, size, partial(self._read, run), max(jobs, 1), decode=decode)
 
     def find_nulls(self, names: Sequence[str]) -> dict[str, bool]:
         """Ask the footers, and read the columns of which they do not tell."""
@@ -137,10 +134,10 @@ class ParquetReader(Reader):
         return self._keys[name].dictionary if name in self._keys else None
 
     def some_bounds(self, name: str) -> Extent | None:
-        if name in self._common.conflicts or not (groups := self._row_groups):
+        if name in self._common.conflicts or not len(groups := self._row_groups):
             return None
         step = -(-len(groups) // _SAMPLED_GROUPS)
-        return self._extent([*groups[::step], groups[-1]], name)
+        return self._extent(groups[[*range(0, len(groups), step), -1]], name)
 
     def is_constant(self, name: str) -> bool:
         return name in self._keys
@@ -161,18 +158,20 @@ class ParquetReader(Reader):
 
     def _piece_sizes(self, names: Sequence[str]) -> tuple[int, int]:
         """Return the most rows of the first piece, and of any."""
-        space = self._decoder.space
-        room, factor = space.available_bytes() * _LONG_SHARE, _LONG_FACTOR
-        usual = self.piece_rows(names, 0 if space.on_gpu else min(room, _PAGE_BYTES * len(names)))
+        decoder, on_gpu = self._decoder, self._decoder.space.on_gpu
+        room, factor, stored = decoder.room * _LONG_SHARE, _LONG_FACTOR, _LONG_BYTES
+        usual = self.piece_rows(names, 0 if on_gpu else min(room, _PAGE_BYTES * len(names)))
         if not self._decodes_all(names):
             return usual, usual
-        width, stored_width = sum(map(self.width, names)), sum(map(self.effort, names))
-        if not space.on_gpu and self._demand is not Demand.KEPT:
+        is_kept = self._demand is Demand.KEPT
+        if is_kept and decoder.side_streams:
+            room, factor, stored = 2 * room, _GPU_FACTOR, _GPU_BYTES
+        elif not is_kept and not on_gpu:
             room, factor = min(room, _LONG_BYTES), _STREAMED_FACTOR
-        fitting = min(room / max(width, 1), _LONG_BYTES / max(stored_width, 1))
+        width, stored_width = sum(map(self.width, names)), sum(map(self.effort, names))
+        fitting = min(room / max(width, 1), stored / max(stored_width, 1))
         longest = int(max(usual, min(factor * usual, fitting)))
-        # A plan may need only a few rows, and a GPU should have something to work on soon.
-        return usual if space.on_gpu or self._demand is Demand.SOME else longest, longest
+        return usual if self._demand is Demand.SOME else longest, longest
 
     def _decodes_all(self, names: Sequence[str]) -> bool:
         """Guess, from the first file, whether pyarrow has none of these columns to decode."""
@@ -184,40 +183,35 @@ class ParquetReader(Reader):
         return {name: each for name, each in targets.items() if name not in self._keys}
 
     @cached_property
-    def _row_groups(self) -> list[_RowGroup]:
+    def _row_groups(self) -> np.ndarray:
         """The row groups that have rows."""
-        filled, start = [], 0
-        for at, file in enumerate(self._files):
-            for position, size in enumerate(file.group_sizes):
-                if size:
-                    filled.append(_RowGroup(at, position, start, size))
-                start += size
-        return filled
+        counts = np.array([len(file.group_sizes) for file in self._files])
+        groups = np.empty(counts.sum(), _ROW_GROUP)
+        groups["file"] = np.arange(len(counts)).repeat(counts)
+        groups["position"] = np.arange(len(groups)) - (counts.cumsum() - counts).repeat(counts)
+        groups["size"] = [size for file in self._files for size in file.group_sizes]
+        groups["start"] = groups["size"].cumsum() - groups["size"]
+        return groups[groups["size"] != 0]
 
-    def _pruned(self, pruning: Pruning | None) -> Iterator[_RowGroup]:
-        """Yield the row groups that may have a wanted row."""
+    def _pruned(self, pruning: Pruning | None) -> Iterator[np.ndarray]:
+        """Yield the row groups that may have a wanted row, several at a time."""
         for start in range(0, len(self._row_groups), _PRUNED_AT_ONCE):
             groups = self._row_groups[start : start + _PRUNED_AT_ONCE]
-            extent = partial(self._extent, groups)
-            yield from compress(groups, pruning(len(groups), extent)) if pruning else groups
+            yield groups[pruning(len(groups), partial(self._extent, groups))] if pruning else groups
 
-    def _extent(self, groups: Sequence[_RowGroup], name: str) -> Extent:
+    def _extent(self, groups: np.ndarray, name: str) -> Extent:
         if name in self._keys:
-            return Extent(*[self._keys[name].take([group.file for group in groups])] * 2)
-        kind, found = plain_type(self.types[name]), []
-        for stored, files in groupby(
-            self._by_file(groups),
-            lambda each: each[0].schema.field(name).type if name in each[0] else kind,
-        ):
-            bounds = [each for file, positions in files for each in file.bounds(positions, name)]
-            found.append(as_arrays(bounds, stored, kind))
-        return Extent(*map(pa.concat_arrays, zip(*found, strict=True)))
+            return Extent(*[self._keys[name].take(groups["file"])] * 2)
+        bounds = [file.bounds(positions, name) for file, positions in self._by_file(groups)]
+        return Extent(*as_arrays(bounds, plain_type(self.types[name])))
 
-    def _by_file(self, groups: Sequence[_RowGroup]) -> Iterator[tuple[ParquetFile, list[int]]]:
-        for at, own in groupby(groups, attrgetter("file")):
-            yield self._files[at], [group.position for group in own]
+    def _by_file(self, groups: np.ndarray) -> Iterator[tuple[ParquetFile, list[int]]]:
+        files, positions = groups["file"], groups["position"].tolist()
+        cuts = np.flatnonzero(files[1:] != files[:-1]) + 1
+        for start, stop in pairwise([0, *cuts.tolist(), len(files)]):
+            yield self._files[files[start]], positions[start:stop]
 
-    def _read(self, run: Sequence[_RowGroup], names: Sequence[str]) -> _Columns:
+    def _read(self, run: np.ndarray, names: Sequence[str]) -> _Columns:
         parts = []
         for file, groups in self._by_file(run):
             stored = [name for name in names if name in file]
@@ -225,20 +219,22 @@ class ParquetReader(Reader):
             parts.append((file, size, file.read(groups, stored) if stored else {}))
         return self._joined(run, parts, names)
 
-    def _streamed(self, group: _RowGroup, names: Sequence[str], rows: int) -> Pieces:
-        file, start = self._files[group.file], group.start
-        indexes = self._decoder.index(file, group.position, _LONGEST_PIECE * rows)
+    def _streamed(self, alone: np.ndarray, names: Sequence[str], rows: int) -> Pieces:
+        at, position, start, _ = alone[0].item()
+        file, done = self._files[at], 0
+        indexes = self._decoder.index(file, position, _LONGEST_PIECE * rows)
         others = [name for name in names if name in file and name not in indexes]
-        with contextlib.closing(file.stream(group.position, others, rows)) as batches:
+        with contextlib.closing(file.stream(position, others, rows)) as batches:
             for size, columns in batches:
-                read = partial(self._joined, [group._replace(size=size)], [(file, size, columns)])
-                decode = partial(self._decoder.start_part, file, indexes, start - group.start, size)
-                yield Piece(start, size, read, decode=decode)
-                start += size
+                part = np.array([(at, position, start + done, size)], _ROW_GROUP)
+                read = partial(self._joined, part, [(file, size, columns)])
+                decode = partial(self._decoder.start_part, file, indexes, done, size)
+                yield Piece(start + done, size, read, decode=decode)
+                done += size
 
     def _joined(
         self,
-        run: Sequence[_RowGroup],
+        run: np.ndarray,
         parts: Sequence[tuple[ParquetFile, int, _Columns]],
         names: Sequence[str],
     ) -> _Columns:
@@ -283,27 +279,28 @@ def _has_nulls(name: str, piece: Piece) -> bool:
     return piece.read(name).null_count > 0
 
 
-def _repeated(key: pa.DictionaryArray, run: Sequence[_RowGroup]) -> pa.ChunkedArray:
+def _repeated(key: pa.DictionaryArray, run: np.ndarray) -> pa.ChunkedArray:
     """Return a key's value for each row, given its value for each file."""
-    files = np.array([group.file for group in run], np.int32)
-    return pa.chunked_array([key.take(files.repeat([group.size for group in run]))])
+    return pa.chunked_array([key.take(run["file"].astype(np.int32).repeat(run["size"]))])
 
 
 def _as_codes(values: pa.ChunkedArray, kind: pa.DictionaryType) -> pa.ChunkedArray:
     return values.dictionary_encode().cast(pa.dictionary(pa.int32(), plain_type(kind)))
 
 
-def _runs(groups: Iterable[_RowGroup], rows: int, longest: int) -> Iterator[list[_RowGroup]]:
+def _runs(blocks: Iterable[np.ndarray], rows: int, longest: int) -> Iterator[np.ndarray]:
     """Yield the row groups in unbroken runs, or alone. The limit doubles from `rows` on."""
-    run: list[_RowGroup] = []
-    for group in groups:
-        if run and (
-            group.start != run[-1].start + run[-1].size
-            or group.start + group.size - run[0].start > rows
-            or group.file - run[0].file >= _FILES_A_PIECE
-        ):
-            yield run
-            run, rows = [], min(2 * rows, longest)
-        run.append(group)
-    if run:
-        yield run
+    left = np.empty(0, _ROW_GROUP)
+    for block in blocks:
+        left = np.concatenate([left, block]) if len(left) else block
+        while len(left) > 1:
+            reach = left["start"] + left["size"] - left["start"][0]
+            is_beyond = (reach > rows) | (reach != left["size"].cumsum())
+            is_beyond |= left["file"] - left["file"][0] >= _FILES_A_PIECE
+            if not is_beyond.any():
+                break
+            count = max(int(is_beyond.argmax()), 1)
+            yield left[:count]
+            left, rows = left[count:], min(2 * rows, longest)
+    if len(left):
+        yield left

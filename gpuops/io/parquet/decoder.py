@@ -1,6 +1,9 @@
 """Choosing the columns of each run of row groups that our kernels decode, and starting on them."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -22,6 +25,7 @@ class Decoder:
     def __init__(self, targets: Mapping[str, Target], space: Space) -> None:
         self._targets, self.space = targets, space
         self.side_streams = side_streams_of(space)
+        self.room, self.is_abandoned = space.available_bytes(), False
         self._latest: tuple[ParquetFile, dict[str, Decoding]] | None = None
 
     def decodings(self, file: ParquetFile) -> dict[str, Decoding]:
@@ -48,7 +52,7 @@ class Decoder:
         if not is_ours.any():
             return {}
         spans = [
-            Span(file.path, file.descriptor, chunks[is_ours])
+            Span(file.path, partial(self._open, file), chunks[is_ours])
             for (file, _), chunks in zip(parts, located, strict=True)
         ]
         size = sum(file.group_sizes[at] for file, groups in parts for at in groups)
@@ -73,11 +77,16 @@ class Decoder:
         if not indexes:
             return {}
         chunks = np.array([[each.covering(start, start + size)] for each in indexes.values()])
-        decodings, span = self.decodings(file), Span(file.path, file.descriptor, chunks)
+        decodings, span = self.decodings(file), Span(file.path, partial(self._open, file), chunks)
         loaders = self._started(size, [span], {name: decodings[name] for name in indexes})
         if len(loaders) < len(indexes):
             raise OSError(f"cannot read {file.path}: it has changed while it was read")
         return loaders
+
+    def _open(self, file: ParquetFile) -> AbstractContextManager[int]:
+        if self.is_abandoned:
+            raise CancelledError
+        return file.descriptor()
 
     def _started(
         self, size: int, spans: Sequence[Span], decodings: Mapping[str, Decoding]

@@ -15,6 +15,7 @@ from .headers import Pages
 from .stored_types import Decoding
 
 _OPEN_FILES = 32
+_TURN_BYTES = 192 << 20  # After so many, another scan may have the bus, or this one be abandoned.
 _FEWEST_PUMPED_BYTES = 2 << 20  # The host walks fewer in the time that a GPU takes to answer.
 
 
@@ -119,18 +120,18 @@ def _read(batch: ColumnChunks, chunks: np.ndarray, space: Space) -> Array:
         for field in (headers.FILE, headers.OFFSET, headers.SIZE, headers.HEAD, headers.GAP)
     )
     parts = np.column_stack([files, offsets, heads, files, offsets + heads + gaps, sizes - heads])
-    done = 0
-    for first in range(0, len(batch.spans), _OPEN_FILES):
+    ends, start = sizes.cumsum(), 0
+    while start < len(ends):
+        first, at = files[start], ends[start] - sizes[start]
+        stop = min(ends.searchsorted(at + _TURN_BYTES) + 1, files.searchsorted(first + _OPEN_FILES))
         with ExitStack() as stack:
-            spans = batch.spans[first : first + _OPEN_FILES]
+            spans, now = batch.spans[first : files[stop - 1] + 1], parts[start:stop].reshape(-1, 3)
             descriptors = np.array([stack.enter_context(span.open()) for span in spans])
-            start, stop = files.searchsorted([first, first + len(spans)])
-            now, size = parts[start:stop].reshape(-1, 3), sizes[start:stop].sum()
             now[:, 0] = descriptors[now[:, 0] - first]
             try:
-                read_parts(data[done : done + size], now)
+                read_parts(data[at : ends[stop - 1]], now)
             except ReadError as error:
                 chunk = start + error.part // 2
                 raise batch.damage(files[chunk], chunk % len(batch.names), str(error)) from error
-            done += size
+        start = stop
     return data

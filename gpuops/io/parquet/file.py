@@ -16,7 +16,7 @@ from ..arrow_columns import is_bytes
 from ..paths import encoded
 from ..reader import Target, naming
 from . import headers
-from .bounds import UNKNOWN, Bounds, bounds_of, is_signed
+from .bounds import Bounds, bounds_of, is_signed
 from .chunk_table import ENCODINGS, NULLS, ChunkTable, parsed, read_tail
 from .stored_types import Decoding, Leaf, decoding_of
 
@@ -113,7 +113,9 @@ class ParquetFile:
     def locate(self, groups: Sequence[int], names: Sequence[str]) -> np.ndarray:
         """Return flat columns' chunks as in a `Span`. If pyarrow must read one, `CODEC` is -1."""
         leaves = [self._flat[name] for name in names]
-        chunks = self._table.fields[np.ix_(leaves, groups)][:, :, : headers.FILE]
+        chunks = self._table.fields[leaves, groups[0] : groups[-1] + 1, : headers.FILE]
+        if chunks.shape[1] > len(groups):
+            chunks = chunks[:, np.subtract(groups, groups[0])]
         if not self._is_in_reach:
             chunks[:, :, headers.CODEC] = -1
         start, size = chunks[:, :, headers.OFFSET], chunks[:, :, headers.SIZE]
@@ -150,14 +152,14 @@ class ParquetFile:
         counts = chunks[chunks[:, headers.ROWS] > 0, NULLS].tolist()
         return max(counts, default=0) > 0 or (None if any(counts) else False)
 
-    def bounds(self, groups: Sequence[int], name: str) -> list[Bounds]:
+    def bounds(self, groups: Sequence[int], name: str) -> Bounds:
         """Return the lowest and the highest value of a column in each of these row groups."""
         leaf = self._flat.get(name)
         if leaf is None or not self._table.has_readable_statistics(leaf):
-            return [UNKNOWN] * len(groups)
+            return Bounds.unknown(len(groups))
         physical, kind = self._footer.schema.column(leaf).physical_type, self.types[name]
-        stored = self._table.bounds(leaf, groups, is_signed=is_signed(physical, kind))
-        return bounds_of(stored, physical, kind, self._writer)
+        places = self._table.bound_places(leaf, groups, is_signed=is_signed(physical, kind))
+        return bounds_of(self._tail, places, physical, kind, self._writer)
 
     def stored_width(self, name: str) -> float:
         """Return a flat column's bytes a row in the first row group, encoded but not compressed."""

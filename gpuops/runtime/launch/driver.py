@@ -1,7 +1,6 @@
 """Real GPUs, through CuPy. No other module imports it, except to hand arrays to users."""
 
 import contextlib
-import ctypes
 import functools
 import importlib.util
 import json
@@ -16,6 +15,7 @@ from ..errors import DeviceMemoryError, NoGpuError
 from ..language.core import Function
 from ..memory.gpu import BlockShape, CopyCalls, Gpu, Launcher, SideStreams, require_shared_memory
 from ..setup_lock import undisturbed
+from .libcuda import Driver, address_of_function
 
 F = TypeVar("F", bound=Function)
 
@@ -23,6 +23,7 @@ _OLDEST_CAPABILITY = 75
 _MAX_DYNAMIC_SHARED_BYTES = 8  # CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
 _PER_THREAD_STREAM = 2  # CU_STREAM_PER_THREAD, which names another stream on each thread
 _COPY_CALLS = "cuCtxSetCurrent", "cuMemcpyHtoDAsync_v2", "cuEventRecord", "cuEventSynchronize"
+_INSTANT_COPY_BYTES = 32 << 10  # A longer one from pageable memory may wait for the stream.
 _DRIVER_DEVICE = "/dev/nvidiactl"
 
 _OUT_OF_MEMORY = 2  # The status in both the runtime's and the driver's errors.
@@ -175,15 +176,16 @@ class _Side(NamedTuple):
     """The state of a thread that works on a stream of its own, for the stream `home`."""
 
     home: Any
+    stream: Any
     event: Any
     held: list[object]
 
-    def allocate(self, cuda: Any, nbytes: int) -> Any:
+    def allocate(self, gpu: "CudaGpu", nbytes: int) -> Any:
         """Take memory of `home`'s, once that is done with it, and keep it until the work ends."""
         with self.home:
-            self.held.append(cuda.alloc(nbytes))
-            self.event.record()
-        cuda.get_current_stream().wait_event(self.event)
+            self.held.append(gpu.cuda.alloc(nbytes))
+        gpu.driver.record(self.event.ptr, self.home.ptr)
+        gpu.driver.wait(self.stream.ptr, self.event.ptr, 0)
         return self.held[-1]
 
 
@@ -214,8 +216,8 @@ class CudaGpu(Gpu):
     @contextlib.contextmanager
     def _beside(self, home: Any) -> Iterator[None]:
         self.bind_thread()
-        with self.cuda.Device(self.number), self.cuda.Stream(non_blocking=True):
-            token = _side.set(_Side(home, self.cuda.Event(block=True, disable_timing=True), []))
+        with self.cuda.Device(self.number), self.cuda.Stream(non_blocking=True) as stream:
+            token = _side.set(_Side(home, stream, self.event(), []))
             try:
                 yield
             finally:
@@ -232,7 +234,7 @@ class CudaGpu(Gpu):
     def allocate(self, nbytes: int) -> tuple[int, object]:
         try:
             side = _side.get()
-            memory = side.allocate(self.cuda, nbytes) if side else self.cuda.alloc(nbytes)
+            memory = side.allocate(self, nbytes) if side else self.cuda.alloc(nbytes)
         except MemoryError as error:
             raise DeviceMemoryError(f"the GPU has no room for {nbytes:,} more bytes") from error
         return memory.ptr, memory
@@ -253,18 +255,22 @@ class CudaGpu(Gpu):
 
     @_on_own_device
     def clear(self, address: int, nbytes: int) -> None:
-        self.cuda.runtime.memsetAsync(address, 0, nbytes, self.cuda.get_current_stream().ptr)
+        stream = self._stream()
+        if nbytes:
+            self.driver.clear(address, 0, nbytes, stream)
 
     @_on_own_device
     def copy(self, target: int, source: int, nbytes: int) -> None:
-        runtime, stream = self.cuda.runtime, self.cuda.get_current_stream()
-        runtime.memcpyAsync(target, source, nbytes, runtime.memcpyDefault, stream.ptr)
+        runtime, stream = self.cuda.runtime, self._stream()
+        if nbytes > _INSTANT_COPY_BYTES:
+            runtime.memcpyAsync(target, source, nbytes, runtime.memcpyDefault, stream)
+        elif nbytes:
+            self.driver.copy(target, source, nbytes, stream)
 
     @_on_own_device
     def copy_calls(self) -> CopyCalls:
-        self.cuda.runtime.setDevice(self.number)  # which gives a new thread its context
-        context, stream = self.cuda.driver.ctxGetCurrent(), self.cuda.get_current_stream()
-        return CopyCalls(*map(_driver_function, _COPY_CALLS), context, stream.ptr)  # type: ignore[call-arg]
+        stream, (bind, copy, record, wait) = self._stream(), map(address_of_function, _COPY_CALLS)
+        return CopyCalls(bind, copy, record, wait, self.cuda.driver.ctxGetCurrent(), stream)
 
     @_on_own_device
     def event(self) -> Any:
@@ -272,15 +278,11 @@ class CudaGpu(Gpu):
 
     @_on_own_device
     def record(self, event: Any) -> None:
-        event.record()
+        self.driver.record(event.ptr, self._stream())
 
     @_on_own_device
     def synchronize(self) -> None:
-        if side := _side.get():  # A stream's own wait spins, which would take a core from the pool.
-            side.event.record()
-            side.event.synchronize()
-        else:
-            self.cuda.get_current_stream().synchronize()
+        self.cuda.get_current_stream().synchronize()
 
     @_on_own_device
     def load(self, call: Hashable, shape: BlockShape) -> Launcher:
@@ -288,20 +290,29 @@ class CudaGpu(Gpu):
         require_shared_memory(entry_name(ptx), shared_bytes, self.shared_bytes)
         module = self.cuda.function.Module()
         module.load(ptx.encode())
-        kernel, block = module.get_function(entry_name(ptx)), (shape.threads,)
+        kernel, threads = module.get_function(entry_name(ptx)), shape.threads
         if shared_bytes:
             self.cuda.driver.funcSetAttribute(kernel.ptr, _MAX_DYNAMIC_SHARED_BYTES, shared_bytes)
 
         @_on_own_device
         def launch(_: CudaGpu, blocks: int, words: list[int]) -> None:
-            kernel((blocks,), block, tuple(words), shared_bytes)
+            self.driver.launch(
+                kernel.ptr, int(blocks), threads, shared_bytes, self._stream(), words
+            )
 
         return functools.partial(launch, self)
 
+    @functools.cached_property
+    def driver(self) -> Driver:
+        """The calls that queue work. They need the thread to have a context."""
+        return Driver(self.cuda.driver.CUDADriverError)
 
-@functools.cache
-def _driver_function(name: str) -> int:
-    return ctypes.cast(ctypes.CDLL("libcuda.so.1")[name], ctypes.c_void_p).value or 0
+    def _stream(self) -> int:
+        """Return the current stream, and give a new thread its context."""
+        stream: int = self.cuda.get_current_stream().ptr
+        if not self.cuda.driver.ctxGetCurrent():
+            self.cuda.runtime.free(0)
+        return stream
 
 
 def entry_name(ptx: str) -> str:

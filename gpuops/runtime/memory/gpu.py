@@ -24,6 +24,8 @@ SideStreams: TypeAlias = Callable[[], contextlib.AbstractContextManager[object]]
 
 _DIRECT_BYTES = 1 << 18  # Below this, the driver's own staging is as fast as the ring.
 _PAST_ANY_MEMORY = 1 << 48  # An allocator's own arithmetic wraps around at 64 bits.
+# Unlike `ctypes.memmove`, this keeps the GIL.
+_move = ctypes.PYFUNCTYPE(None, *[ctypes.c_size_t] * 3)(("memmove", ctypes.CDLL(None)))
 
 
 class BlockShape(NamedTuple):
@@ -151,7 +153,7 @@ class Gpu(abc.ABC):
                     self.copy(buffer[0], array.address, array.nbytes)
                 finally:  # After Ctrl-C, the copy could land in freed memory.
                     self.synchronize()
-                ctypes.memmove(target, buffer[0], array.nbytes)
+                _move(target, buffer[0], array.nbytes)
                 self._readbacks.append(buffer)
             else:
                 self._ring.download(target, array.address, array.nbytes)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..capacity import Memory, host_bytes, require_room
-from ..language.arrays import Absent, DeviceArray
+from ..language.arrays import Absent, DeviceArray, address_of
 from ..language.core import STRUCT_FIELDS, Items, Scalar, device
 from ..setup_lock import undisturbed
 from ..threads.pool import Chunks, run_tasks, split
@@ -72,7 +72,7 @@ class Host:
         """Return the array, contiguous and on the host."""
         if isinstance(array, DeviceArray):
             result = self.empty(array.size, array.dtype)
-            array.space.download(result.ctypes.data, array)
+            array.space.download(address_of(result), array)
             return result
         return array if array.flags.aligned and array.flags.c_contiguous else array.copy()
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ..language import atomic
+from ..language.arrays import address_of
 from ..language.core import LINE_BYTES, Items, Scalar, array_at, copy_bytes, device, stream_line
 from ..threads.pool import Chunks, run_tasks, split
 
@@ -106,12 +107,13 @@ class DirectUploads:
     def upload(self, target: int, values: np.ndarray[Any, Any]) -> None:
         """Queue a copy of the values. They may be changed on return."""
         source = values.copy()
-        self._gpu.copy(target, source.ctypes.data, source.nbytes)
+        self._gpu.copy(target, address_of(source), source.nbytes)
         with self._busy:
             if len(self._pending) < _PENDING_UPLOADS:
                 done = self._gpu.event()
             else:
-                self._pending[0][0].synchronize()
+                if not self._pending[0][0].done:  # Waiting lets go of the GIL, however briefly.
+                    self._pending[0][0].synchronize()
                 done, _ = self._pending.popleft()
             self._pending.append((done, source))
             self._gpu.record(done)
