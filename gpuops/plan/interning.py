@@ -4,7 +4,7 @@ Comparing and hashing them takes constant time however deep they nest, and a sub
 subexpression that was written twice is found to be shared without a search.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
@@ -16,13 +16,13 @@ import numpy as np
 Name = Hashable
 
 _alive: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
-_PLAIN = frozenset([str, int, bool, type(None)])
+_own_keys: set[type] = {str, type(None)}  # The types whose values equal nothing of another type.
 
 
 class _Interning(type):
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         made = super().__call__(*args, **kwargs)
-        key = (cls, *map(_key, vars(made).values()))
+        key = cls, _keys(vars(made).values())
         if (known := _alive.get(key)) is not None:
             return known
         vars(made).update(made.derived())
@@ -53,18 +53,23 @@ def symbol(*definition: Any) -> Name:
     return Symbol(definition)
 
 
+def _keys(values: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple([each if type(each) in _own_keys else _key(each) for each in values])
+
+
 def _key(value: Any) -> Any:
-    if isinstance(value, Interned):
-        return value
     kind = type(value)
-    if kind in _PLAIN:
+    if kind is int or kind is bool:
         return kind, value
     if kind is dict:
         return tuple(value.items())
     if kind is tuple:
-        return tuple(map(_key, value))
+        return _keys(value)
     if kind is partial:
-        return value.func, _key(value.args), _key(tuple(value.keywords.items()))
+        return value.func, _keys(value.args), _keys(value.keywords.items())
+    if kind.__eq__ is object.__eq__ and kind.__hash__ is object.__hash__:
+        _own_keys.add(kind)
+        return value
     if isinstance(value, np.generic | float):  # By their bits: 0.0 == -0.0, and NaN != NaN.
         return np.asarray(value).dtype, np.asarray(value).tobytes()
     try:
