@@ -58,7 +58,7 @@ def _keys(values: Iterable[Any]) -> tuple[Any, ...]:
 
 
 def _key(value: Any) -> Any:
-    kind = type(value)
+    kind: Any = type(value)
     if kind is int or kind is bool:
         return kind, value
     if kind is dict:

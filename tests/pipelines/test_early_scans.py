@@ -9,6 +9,7 @@ import pytest
 
 from gpuops.accessors import scan_parquet
 from gpuops.execute import early_scans
+from gpuops.io import reader
 from gpuops.io.parquet.decoder import Decoder
 from gpuops.io.parquet.file import ParquetFile
 from tests.accessors.peer import assert_same
@@ -21,6 +22,7 @@ EVENTS = pd.DataFrame({"id": np.arange(60_000), "size": np.arange(60_000) % 7})
 @pytest.fixture
 def join(tmp_path, monkeypatch):
     monkeypatch.setattr(early_scans, "_FEWEST_BYTES", 100_000)
+    monkeypatch.setattr(reader, "PIECE_ROWS", 100_000)
     EVENTS.to_parquet(tmp_path / "events", row_group_size=5000, compression=None)
 
     def join(*ids):

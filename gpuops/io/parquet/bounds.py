@@ -52,8 +52,8 @@ def bounds_of(
         return Bounds.unknown(len(places))
     if code := _DTYPES.get(physical):
         dtype = np.dtype(code if is_signed(physical, kind) else code.replace("i", "u"))
-        stored = np.frombuffer(footer, np.uint8)[places[:, :, :1] + np.arange(dtype.itemsize)]
-        values = stored.view(dtype)[:, :, 0]
+        at_each_byte = np.ndarray(len(footer) - dtype.itemsize, dtype, footer, strides=1)
+        values = at_each_byte[places[:, :, 0]]
     elif pa.types.is_decimal(kind) or is_bytes(kind):
         parts = [footer[start:stop] for start, stop in places.reshape(-1, 2).tolist()]
         numbers = (int.from_bytes(each, signed=True) for each in parts)

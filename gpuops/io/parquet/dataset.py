@@ -23,6 +23,7 @@ from .evolution import CommonSchema
 from .file import ParquetFile
 
 _PRUNED_AT_ONCE = 1024
+_UNPRUNED_SHARE = 0.1  # So much of a piece is read in the time that pruning it would take.
 _FILES_A_JOB = 64
 _FILES_A_PIECE = 256
 _SAMPLED_GROUPS = 16
@@ -34,7 +35,7 @@ _SIDE_STREAMS = 2  # One piece has the bus while another is decoded.
 # up to this many times the rows, this many bytes of pages, and this share of the space's memory.
 _LONG_FACTOR, _LONG_BYTES, _LONG_SHARE = 8, 192 << 20, 1 / 32
 # A GPU's work on a shorter piece takes less time than the Python around it.
-_GPU_FACTOR, _GPU_BYTES = 64, 1536 << 20
+_GPU_FACTOR, _GPU_BYTES = 96, 3 << 30
 # Those that stream through a CPU have this many times the rows, and as many bytes of columns.
 _STREAMED_FACTOR = 3
 # Even with thousands of columns, a piece should have a whole page of each.
@@ -99,6 +100,8 @@ class ParquetReader(Reader):
             if name in self._common.conflicts:
                 raise ValueError(self._common.conflicts[name])
         rows, longest = self._piece_sizes(names)
+        if len(self._files) == 1 and self.size < self.piece_rows(names) * _UNPRUNED_SHARE:
+            pruning = None
         opening = _VALUES_AN_OPENING + _VALUES_A_COLUMN * len(self.schema)
         for run in _runs(self._pruned(pruning), rows, longest):
             (first, _, start, _), size = run[0].item(), int(run["size"].sum())
@@ -166,6 +169,8 @@ class ParquetReader(Reader):
         is_kept = self._demand is Demand.KEPT
         if is_kept and decoder.side_streams:
             room, factor, stored = 2 * room, _GPU_FACTOR, _GPU_BYTES
+            if not self._files[0].has_only_snappy:  # Its pages pass through host memory.
+                stored //= 4
         elif not is_kept and not on_gpu:
             room, factor = min(room, _LONG_BYTES), _STREAMED_FACTOR
         width, stored_width = sum(map(self.width, names)), sum(map(self.effort, names))

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
+from ...thread.parquet.tables import SNAPPY
 from ..arrow_columns import is_bytes
 from ..paths import encoded
 from ..reader import Target, naming
@@ -66,6 +67,11 @@ class ParquetFile:
     def types(self) -> dict[str, pa.DataType]:
         """Each column's type."""
         return dict(zip(self.schema.names, self.schema.types, strict=True))
+
+    @functools.cached_property
+    def has_only_snappy(self) -> bool:
+        """Whether no chunk has a codec that needs a library."""
+        return bool(self._table.fields[:, :, headers.CODEC].max(initial=0) <= SNAPPY)
 
     def read(self, groups: Sequence[int], names: Sequence[str]) -> dict[str, pa.ChunkedArray]:
         """Read columns of some row groups, on this thread."""
