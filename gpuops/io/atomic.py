@@ -20,6 +20,7 @@ from .paths import encoded
 from .workers import Workers
 
 _UNSYNCED_BYTES = 4 << 20
+_SYNCING_THREADS = 16
 _MOST_PIECES = 1024  # that `writev` takes
 
 
@@ -32,10 +33,11 @@ class Transaction:
 
     def __init__(self, filesystem: pafs.FileSystem | None = None) -> None:
         self.filesystem = filesystem or pafs.LocalFileSystem()
-        self._is_local = isinstance(self.filesystem, pafs.LocalFileSystem)
+        self.is_local = isinstance(self.filesystem, pafs.LocalFileSystem)
         self._drafts: dict[str, tuple[str, Callable[[], object]]] = {}  # with how to commit each
         self._new: set[str] = set()
         self._outdated: set[str] = set()
+        self._unsynced: set[str] = set()
         self._rollback = ExitStack()
 
     def __enter__(self) -> Self:
@@ -45,6 +47,7 @@ class Transaction:
         with self._rollback:
             if error_type is not None:
                 return
+            _sync_all([draft for draft, _ in self._drafts.values() if draft in self._unsynced])
             for path, (_draft, commit) in self._drafts.items():
                 if path in self._new:  # For when a later file fails to get its name.
                     self._undo_with(self._delete, path)
@@ -55,7 +58,7 @@ class Transaction:
 
     def make_folder(self, path: str) -> None:
         """Make a folder, and those above it that are missing."""
-        if not self._is_local:
+        if not self.is_local:
             self.filesystem.create_dir(path)
         elif not os.path.isdir(path):
             self.make_folder(os.path.dirname(os.path.abspath(path)))
@@ -70,7 +73,7 @@ class Transaction:
             raise OSError(f"cannot write {path}: it is not a file")
         if kind == pafs.FileType.NotFound:
             self._new.add(path)
-        draft = self._local_draft if self._is_local else self._remote_draft
+        draft = self._local_draft if self.is_local else self._remote_draft
         return draft(path, append and path not in self._new)
 
     def revise(self, path: str, rewrite: Callable[[pa.NativeFile, BinaryIO], None]) -> None:
@@ -112,7 +115,10 @@ class Transaction:
             if replaces and not append and not _copy_access(target, draft):
                 commit = _copy_into
             yield file
-            file.finish()
+            if replaces or file.tell() >= _UNSYNCED_BYTES:
+                file.finish()
+            else:  # Many small files go to the disk sooner together than in turn.
+                self._unsynced.add(draft)
         self._drafts[path] = draft, partial(commit, draft, target)
 
     def _delete(self, path: str) -> None:
@@ -223,6 +229,19 @@ def _append_to(draft: str, target: str) -> None:
         os.truncate(target, old_size)
         raise
     os.unlink(draft)
+
+
+def _sync_all(paths: list[str]) -> None:
+    def sync(first: int) -> None:
+        for path in paths[first::_SYNCING_THREADS]:
+            file = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(file)
+            finally:
+                os.close(file)
+
+    with Workers(_SYNCING_THREADS * (len(paths) > 1), "gpuops-sync") as workers:
+        list(workers.map(sync, range(min(len(paths), _SYNCING_THREADS))))
 
 
 def _flush_to_disk(file: BinaryIO) -> None:

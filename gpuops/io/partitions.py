@@ -28,7 +28,7 @@ _NULL_WORD = re.compile(r"^n(?=ull$)", re.IGNORECASE)  # DuckDB takes it for a n
 _UNSAFE_IN_KEY = re.compile(r"^[_.]|[/\\=%\x00-\x1f]")
 _LONGEST_NAME = 255
 _SPLIT_BYTES = 512 << 20
-_WAITING_THREADS = 8  # The thread of a small file mostly waits for the disk.
+_WAITING_THREADS = 8  # The thread of a small file mostly waits for a remote file system.
 _BEHAVIORS = ("overwrite_or_ignore", "delete_matching", "error")
 
 
@@ -78,7 +78,8 @@ class PartitionWriter:
         keys, threads, paths = self._partitioning.keys, thread_count(), []
         rest = _without_keys(table, keys)
         most = self._partitioning.max_rows_per_file or max(len(table), 1)
-        with Backlog(threads + _WAITING_THREADS, _SPLIT_BYTES) as backlog:
+        waiting = 0 if self._transaction.is_local else _WAITING_THREADS
+        with Backlog(threads + waiting, _SPLIT_BYTES) as backlog:
             for names, rows in _split(table, keys):
                 for start in range(0, len(rows), most):
                     paths.append(self._next_path(os.path.join(self._root, *names)))

@@ -72,10 +72,12 @@ class ParquetReader(Reader):
         self.widened = self._common.widened
         self.size = sum(sum(file.group_sizes) for file in self._files)
         self._decoder, self._demand = Decoder({}, HOST), Demand.SOME
+        self._decoded_first = set(self._keys)
 
     def decoding(self, targets: Mapping[str, Target], space: Space, demand: Demand) -> Reader:
         reader = copy.copy(self)
         reader._decoder, reader._demand = Decoder(self._in_files(targets), space), demand
+        reader._decoded_first = {*self._keys, *reader._decoder.expected(self._files[:1])}
         reader.decoding_threads = _SIDE_STREAMS if reader._decoder.side_streams else 1
         reader.can_be_abandoned = reader._decoder.side_streams is not None
         return reader
@@ -180,9 +182,7 @@ class ParquetReader(Reader):
 
     def _decodes_all(self, names: Sequence[str]) -> bool:
         """Guess, from the first file, whether pyarrow has none of these columns to decode."""
-        file = self._files[0]
-        ours = self._decoder.decodings(file)
-        return all(n in self._keys or (n in ours and file.is_usual(n)) for n in names)
+        return self._decoded_first.issuperset(names)
 
     def _in_files(self, targets: Mapping[str, Target]) -> dict[str, Target]:
         return {name: each for name, each in targets.items() if name not in self._keys}

@@ -107,7 +107,7 @@ class ParquetFile:
         column = self._footer.schema.column(self._flat[name])
         if column.max_repetition_level:
             return None
-        kind, is_optional = self.schema.field(name).type, column.max_definition_level > 0
+        kind, is_optional = self.types[name], column.max_definition_level > 0
         logical = column.logical_type.to_json() if pa.types.is_temporal(kind) else ""
         leaf = Leaf(column.physical_type, column.length, logical, is_optional)
         return decoding_of(leaf, kind, target)

@@ -1,5 +1,6 @@
 """Which of Parquet's types our kernels decode, and to which columns."""
 
+import functools
 import json
 from typing import NamedTuple
 
@@ -42,14 +43,14 @@ class Decoding(NamedTuple):
 
     def fields(self) -> list[int]:
         """Return its row in a table of columns, without addresses."""
-        fill = 0
-        if self.is_categorical:
-            fill = -1
-        elif self.target.sentinel:
-            missing = np.array("nan" if self.dtype.kind == "f" else "nat", self.dtype)
-            fill = int(missing.view(f"i{self.dtype.itemsize}"))
+        fill = -1 if self.is_categorical else self.target.sentinel and _missing_bits(self.dtype)
         known = [self.storage, self.stored_width, self.is_optional, self.dtype.itemsize, fill]
         return known + [0] * (t.COLUMN_FIELDS - len(known))
+
+
+@functools.cache
+def _missing_bits(dtype: np.dtype) -> int:
+    return int(np.array("nan" if dtype.kind == "f" else "nat", dtype).view(f"i{dtype.itemsize}"))
 
 
 def decoding_of(leaf: Leaf, stored: pa.DataType, target: Target) -> Decoding | None:
