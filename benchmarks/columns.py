@@ -5,86 +5,78 @@ both on the GPU, if there is one, as cuDF does. Polars gets the faster of its tw
 """
 
 import statistics
-import subprocess
 import sys
 import tempfile
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-import pyarrow.feather
 
 import gpuops
 from gpuops import accessors
 
-from . import harness
+from . import harness, in_cudf
 from .column_cases import CASES, Case, agree, make_table
-from .cudf_site import environment_with
+from .cudf_site import call_apart
 
 RATIOS = {"over polars": ("host", "polars"), "over cudf": ("persisted", "cudf")}
 
 
-def time_gpuops(case: Case, frame: pd.DataFrame, want: Any, seconds: float, held: bool) -> float:
-    """Time a pipeline from its first step to its result."""
-    if held:
-        rows = frame.gpu.lazy().persist()
-        time, answer = harness.measure(
-            lambda: case.pandas(rows, accessors).persist(), seconds, compiles=True
-        )
-    else:
-        time, answer = harness.measure(
+def time_gpuops(case: Case, frame: pd.DataFrame, seconds: float, held: bool) -> tuple[float, Any]:
+    """Time a pipeline from its first step to its result, and return that too."""
+    if not held:
+        return harness.measure(
             lambda: case.pandas(frame.gpu.lazy(), accessors).collect(), seconds, compiles=True
         )
-    answer = answer.collect() if held else answer
-    if answer.dtype != want.dtype or not agree(pa.array(answer), pa.array(want)):
-        raise harness.WrongAnswerError("other values than pandas'")
-    return time
+    rows = frame.gpu.lazy().persist()
+    time, answer = harness.measure(
+        lambda: case.pandas(rows, accessors).persist(), seconds, compiles=True
+    )
+    return time, answer.collect()
 
 
-def time_polars(case: Case, table: pa.Table, want: Any, seconds: float) -> float:
-    """Time both engines, on a frame that is in Polars' own layout already."""
+def time_polars(case: Case, table: pa.Table, seconds: float) -> tuple[float, pa.Array]:
+    """Time the faster engine, on a frame that is in Polars' own layout already."""
     query = pl.DataFrame(table).rechunk().lazy().select(case.polars(pl.col(case.reads[0]), pl))
-    times = []
-    for engine in "streaming", "in-memory":
-        time, answer = harness.measure(
-            partial(query.collect, engine=engine), seconds, compiles=False
-        )
-        if not agree(answer.to_series().to_arrow(), pa.array(want)):
-            raise harness.WrongAnswerError("other values than pandas'")
-        times.append(time)
-    return min(times)
+    calls = (partial(query.collect, engine=engine) for engine in ("streaming", "in-memory"))
+    timed = (harness.measure(call, seconds, compiles=False) for call in calls)
+    time, answer = min(timed, key=itemgetter(0))
+    return time, answer.to_series().rechunk().to_arrow()
 
 
-def time_cudf(site: Path, name: str, table: pa.Table, want: Any, seconds: float) -> float:
-    """Time cuDF in a process of its own, since it needs other versions of pandas and Numba."""
+def time_cudf(site: Path, name: str, table: pa.Table, want: pa.Array, seconds: float) -> float:
+    """Time cuDF, which checks its own answer."""
+    both = table.append_column("answer", want)
     with tempfile.NamedTemporaryFile() as file:
-        both = table.append_column("answer", pa.array(want))
-        pyarrow.feather.write_feather(both, file.name, compression="uncompressed")
-        command = [sys.executable, "-m", f"{__package__}.columns_cudf", site, name, file.name]
-        printed = subprocess.check_output([*command, str(seconds)], env=environment_with(site))
-    return float(printed.split()[-1])
+        with pa.ipc.new_file(file.name, both.schema) as writer:
+            writer.write(both)
+        return call_apart(site, in_cudf.column, name, file.name, seconds)
 
 
 def run_case(name: str, report: harness.Report, flags: Any) -> None:
     """Add a case's row to the report."""
     case, row = CASES[name], dict[str, Any](case=name)
     table = make_table(case, flags.rows)
-    frame = table.to_pandas()
-    row["pandas"], want = harness.measure(partial(case.pandas, frame, pd), 0, compiles=False)
+    frame, dtype = table.to_pandas(), None
+    row["polars"], want = time_polars(case, table, flags.seconds)
+    if not flags.without_pandas:
+        row["pandas"], theirs = harness.measure(partial(case.pandas, frame, pd), 0, compiles=False)
+        with report.attempt(row, "polars"):
+            if not agree(want, pa.array(theirs)):
+                raise harness.WrongAnswerError("other values than pandas'")
+        want, dtype = pa.array(theirs), theirs.dtype
     for column in "host", "persisted":
         with report.attempt(row, column), gpuops.options(fallback="error"):
-            try:
-                row[column] = time_gpuops(case, frame, want, flags.seconds, column == "persisted")
-            except gpuops.UnsupportedError:
-                row[column] = "in pandas"
-    with report.attempt(row, "polars"):
-        row["polars"] = time_polars(case, table, want, flags.seconds)
+            row[column], answer = time_gpuops(case, frame, flags.seconds, column == "persisted")
+            if (dtype is not None and answer.dtype != dtype) or not agree(pa.array(answer), want):
+                raise harness.WrongAnswerError("other values than the reference")
     if flags.cudf_site and case.is_in_cudf:
         with report.attempt(row, "cudf"):
-            row["cudf"] = time_cudf(flags.cudf_site.resolve(), name, table, want, flags.seconds)
+            row["cudf"] = time_cudf(flags.cudf_site, name, table, want, flags.seconds)
     ratios = {title: harness.speedup(row, ours, [peer]) for title, (ours, peer) in RATIOS.items()}
     report.add(row | ratios)
 
@@ -94,6 +86,7 @@ def main() -> None:
     parser = harness.argument_parser(__doc__, list(CASES), seconds=0.3)
     parser.add_argument("--rows", type=harness.count, default="20M", help="default: 20M")
     parser.add_argument("--cudf-site", type=Path, help="a folder with cuDF's wheels unpacked")
+    parser.add_argument("--without-pandas", action="store_true", help="check against Polars")
     flags = parser.parse_args()
 
     setting = f"Milliseconds for {flags.rows:,} rows, {harness.machine()}"
@@ -103,7 +96,7 @@ def main() -> None:
         run_case(name, report, flags)
     ratios = {title: [row[title] for row in report.rows if row[title]] for title in RATIOS}
     means = {title: statistics.geometric_mean(each) for title, each in ratios.items() if each}
-    report.show({"case": "mean of the native cases", **means})
+    report.show({"case": "mean", **means})
     sys.exit(bool(report.failures))
 
 

@@ -22,9 +22,9 @@ import pyarrow.parquet as pq
 import gpuops
 from gpuops.accessors import scan_csv, scan_parquet
 
-from . import harness
-from .cudf_site import environment_with
-from .files_cudf import DATE
+from . import harness, in_cudf
+from .cudf_site import call_apart
+from .in_cudf import DATE
 from .phases import Phases, show_phases
 
 Q1_COLUMNS = [
@@ -103,13 +103,6 @@ def readers(path: str, columns: list[str] | None) -> dict[str, Callable[[], Any]
     }
 
 
-def time_cudf(site: Path, path: str, columns: list[str] | None, seconds: float) -> float:
-    """Time cuDF in a process of its own, since it needs other versions of pandas and Numba."""
-    command = [sys.executable, "-m", f"{__package__}.files_cudf", site, path, str(seconds)]
-    printed = subprocess.check_output([*command, *(columns or ())], env=environment_with(site))
-    return float(printed.split()[-1])
-
-
 def check(answer: pa.Table, expected: pa.Table) -> None:
     """Raise WrongAnswerError unless the tables have the same values."""
     for name in expected.column_names:
@@ -145,8 +138,8 @@ def main() -> None:
                     del answer
             if flags.cudf_site:
                 with report.attempt(row, "cudf"):
-                    site = flags.cudf_site.resolve()
-                    row["cudf"] = time_cudf(site, path, columns, flags.seconds)
+                    arguments = path, columns, flags.seconds
+                    row["cudf"] = call_apart(flags.cudf_site, in_cudf.read, *arguments)
             report.add(
                 row | {f"over {p}": harness.speedup(row, "gpuops", [p]) for p in ("polars", "cudf")}
             )

@@ -7,7 +7,6 @@ waits for the disk; "disk" is the time to write and sync the same bytes. Files a
 import importlib
 import importlib.util
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -24,11 +23,11 @@ import pyarrow.parquet as pq
 import gpuops
 from gpuops.accessors import scan_parquet
 
-from . import harness
-from .cudf_site import environment_with
+from . import harness, in_cudf
+from .cudf_site import call_apart
 from .phases import Phases, show_phases
 from .tpch import tables
-from .writes_cudf import measure_write
+from .written import measure_write
 
 Writer = Callable[[str], object]
 
@@ -127,13 +126,6 @@ def check(path: Path, kind: str, expected: pa.Table) -> None:
         raise harness.WrongAnswerError("the file has other values")
 
 
-def time_cudf(site: Path, source: Path, path: Path, kind: str, seconds: float) -> float:
-    """Time cuDF in a process of its own, since it needs other versions of pandas and Numba."""
-    arguments = map(str, (site, source, path, kind, seconds))
-    command = [sys.executable, "-m", f"{__package__}.writes_cudf", *arguments]
-    return float(subprocess.check_output(command, env=environment_with(site)).split()[-1])
-
-
 def run_case(case: str, folder: Path, flags: Any, report: harness.Report) -> dict[str, Any]:
     """Time each engine, and check its file."""
     (name, kind), row = case.split(), dict[str, Any](case=case)
@@ -149,7 +141,9 @@ def run_case(case: str, folder: Path, flags: Any, report: harness.Report) -> dic
     writers["gpuops"] = lambda: our_writer(frame.gpu, kind)
     if "cudf" in flags.peers and flags.cudf_site and kind != "folders":
         with report.attempt(row, "cudf"):
-            row["cudf"] = time_cudf(flags.cudf_site.resolve(), source, path, kind, flags.seconds)
+            row["cudf"] = call_apart(
+                flags.cudf_site, in_cudf.write, source, path, kind, flags.seconds
+            )
     for engine, make in writers.items():
         with report.attempt(row, engine):
             if write := make():

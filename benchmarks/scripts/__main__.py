@@ -2,7 +2,6 @@
 
 import argparse
 import statistics
-import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -15,23 +14,14 @@ import pandas as pd
 import gpuops
 from gpuops.accessors import install, uninstall
 
-from .. import harness
-from ..cudf_site import environment_with
+from .. import harness, in_cudf
+from ..cudf_site import call_apart
 from . import in_polars, inputs, jobs
 
 PEERS = ("pandas", "polars", "cudf")
 CASES = {
     name: getattr(jobs, name) for name in ("sales", "cleaning", "sensors", "cohorts", "ratings")
 }
-
-
-def time_cudf(site: Path, name: str, folder: Path, seconds: float) -> tuple[float, pd.DataFrame]:
-    """Time cudf.pandas in a process of its own, since it needs other versions of some libraries."""
-    answer = folder / "cudf_answer.parquet"
-    command = [sys.executable, "-m", f"{__package__}.in_cudf", site, name, folder, str(seconds)]
-    environment = environment_with(site) | {"CUDF_PANDAS_RMM_MODE": "pool"}
-    printed = subprocess.check_output([*command, answer], env=environment)
-    return float(printed.split()[-1]), pd.read_parquet(answer)
 
 
 def check_numbers(answer: Any, want: pd.DataFrame, tolerance: float) -> None:
@@ -58,9 +48,10 @@ def run_case(name: str, folder: Path, report: harness.Report, flags: argparse.Na
         check_numbers(answer, want, 1e-9)
     if flags.cudf_site:
         with report.attempt(row, "cudf"):
-            row["cudf"], answer = time_cudf(flags.cudf_site.resolve(), name, folder, seconds)
+            saved = folder / "cudf_answer.parquet"
+            row["cudf"] = call_apart(flags.cudf_site, in_cudf.script, name, folder, saved, seconds)
             with report.attempt(row, "cudf agrees"):  # Its time is of interest either way.
-                check_numbers(answer, want, 1e-6)
+                check_numbers(pd.read_parquet(saved), want, 1e-6)
                 row["cudf agrees"] = "yes"
     report.add(row | {f"over {peer}": harness.speedup(row, "gpuops", [peer]) for peer in PEERS})
 

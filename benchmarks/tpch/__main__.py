@@ -4,7 +4,6 @@ Every engine casts decimals to float64 and dates to timestamps, and every answer
 against DuckDB's. A time runs from writing the query to having its result on the host.
 """
 
-import contextlib
 import statistics
 import sys
 import tempfile
@@ -65,13 +64,11 @@ def time_source(source: str, queries: list[str], tables: Tables, report: harness
     }
     if "polars" in flags.peers:
         runners |= engines.in_polars(tables, persisted=persisted)
-    with contextlib.ExitStack() as processes:
-        for library in filter(flags.peers.__contains__, EAGER):
-            site = flags.cudf_site if library == "cudf" else None
-            process = eager.started(library, site and site.resolve(), tables, persisted=persisted)
-            runners[library] = processes.enter_context(process)
-        for query in queries:
-            report.add(time_query(query, source, runners, report, flags.seconds))
+    for library in filter(flags.peers.__contains__, EAGER):
+        site = flags.cudf_site if library == "cudf" else None
+        runners[library] = eager.in_library(library, site, tables, persisted=persisted)
+    for query in queries:
+        report.add(time_query(query, source, runners, report, flags.seconds))
     means: dict[str, Any] = {"case": f"geometric mean, {source}"}
     for column in "speedup", "over cudf":
         ratios = [row[column] for row in report.rows[-len(queries) :]]

@@ -55,7 +55,7 @@ def test_only_rows_whose_totals_tie_may_swap():
 
 @pytest.mark.host_only
 def test_a_peer_answers_from_its_own_process(tables_for, answers):
-    with eager.started("pandas", None, tables_for("q2"), persisted=False) as run:
-        with pytest.raises(RuntimeError, match="KeyError"):
-            run("q23")
-        assert_same(run("q2")(), answers["q2"])
+    run = eager.in_library("pandas", None, tables_for("q2"), persisted=False)
+    with pytest.raises(RuntimeError, match="KeyError"):
+        run("q23")
+    assert_same(run("q2")(), answers["q2"])
