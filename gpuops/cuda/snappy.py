@@ -23,8 +23,6 @@ from ..thread.snappy import BLOCK_BYTES, SHORT_BYTES, read_tag
 
 _RUN_UP = 192  # Read from a wrong byte, tags nearly always fall into step within this many.
 _LOADS_IN_FLIGHT = 8
-_RECENT_BYTES = 1 << 10
-_AHEAD_BYTES = 128
 _BIAS = 32 * SHORT_BYTES  # More than the short tags in 32 bytes can stand for.
 
 
@@ -72,14 +70,8 @@ def find_blocks(start: int, end: int, starts: Items, count: Scalar) -> None:
 def decompress(source: int, size: np.int32, plain: Items, room: np.int32) -> bool:
     """With a warp, expand `size` bytes of tags, and tell whether they fill `room` bytes exactly."""
     lane, packed = np.int32(simt.lane_index()), array_at(source)
-    at, out, ahead = np.int32(0), np.int32(0), np.uint32(0)
-    recent = advance(
-        simt.shared_per_warp(_RECENT_BYTES, np.uint8), _RECENT_BYTES * simt.warp_index()
-    )
+    at, out = np.int32(0), np.int32(0)
     while at < size:
-        # Later tags are loaded only to have them in the nearest cache.
-        simt.opaque(ahead)
-        ahead = np.uint32(packed[min(at + _AHEAD_BYTES + lane, size - 1)])
         # Each lane reads a tag as if one began at its byte.
         length, distance, taken = read_tag(word_at(source + at + lane))
         tags = _real_tags(lane + taken, at + lane < size)
@@ -95,29 +87,12 @@ def decompress(source: int, size: np.int32, plain: Items, room: np.int32) -> boo
         if simt.ballot(is_astray) != 0 or at > size or total + long_length > room - out:
             return False
         shift = choose(distance < 0, following - stop + _BIAS, -distance)
-        _expand(packed, _Output(plain, recent, out), stop, shift, total)
+        _expand(packed, advance(plain, out), stop, shift, total)
         out += total
         if long_length:
-            _copy(_Output(plain, recent, out), advance(packed, at - long_length), long_length)
+            _copy(advance(plain, out), advance(packed, at - long_length), long_length)
             out += long_length
     return out == room
-
-
-@struct
-class _Output:
-    """The bytes from `start` on. The latest are in shared memory too, which answers sooner."""
-
-    plain: Items
-    recent: Items
-    start: np.int32
-
-    def before(self, i: np.int32, distance: np.int32) -> np.uint8:
-        at = self.start + i - distance
-        is_recent = distance <= _RECENT_BYTES - 32
-        return self.recent[at & _RECENT_BYTES - 1] if is_recent else self.plain[at]
-
-    def __setitem__(self, i: np.int32, value: np.uint8) -> None:
-        self.plain[self.start + i] = self.recent[self.start + i & _RECENT_BYTES - 1] = value
 
 
 @device
@@ -132,9 +107,7 @@ def _real_tags(following: Scalar, is_inside: Scalar) -> np.uint32:
 
 
 @device
-def _expand(
-    packed: Items, plain: _Output, stop: np.int32, shift: np.int32, total: np.int32
-) -> None:
+def _expand(packed: Items, plain: Items, stop: np.int32, shift: np.int32, total: np.int32) -> None:
     """Make `total` bytes, one to a lane. Each lane's tag makes those up to its `stop`.
 
     Byte i is `plain[i + shift]` for a negative shift, and else `packed[i + shift - _BIAS]`.
@@ -150,7 +123,7 @@ def _expand(
             if offset >= 0:
                 value = np.int32(packed[mine + offset - _BIAS])
             elif lane + offset < 0:
-                value = np.int32(plain.before(mine, -offset))
+                value = np.int32(plain[mine + offset])
             else:
                 link = lane + offset  # Another lane is making that byte now.
         if simt.ballot(link != lane) != 0:
@@ -164,7 +137,7 @@ def _expand(
 
 
 @device
-def _copy(target: _Output, source: Items, count: np.int32) -> None:
+def _copy(target: Items, source: Items, count: np.int32) -> None:
     held, i = local_array(_LOADS_IN_FLIGHT, np.uint8), np.int32(simt.lane_index())
     while i < count:
         for j in unrolled(_LOADS_IN_FLIGHT):
