@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..plan.dag import Expression, Node, parts_of
 from ..plan.estimates import Estimate
-from ..plan.expressions import Reference, Window
+from ..plan.expressions import Call, Reference, Window
 from ..plan.interning import Name
 from ..plan.needs import Wanted
 from ..plan.nodes import (
@@ -102,6 +102,8 @@ def _evaluating(expressions: Sequence[Expression], rows: Estimate) -> float:
             traffic += rows.rows * _WORD * (GATHER_BYTE + SORT_KEY_BYTE * part.sorts)
             keys = part.operands[: part.keys]
             groupings.add(tuple(each.name for each in keys if isinstance(each, Reference)))
+        elif isinstance(part, Call) and part.function.effort:
+            traffic += rows.nbytes(part.reads) * part.function.effort
         elif not isinstance(part, Reference):
             traffic += rows.rows * _WORD / 2 * STREAM_BYTE
     return traffic + sum(_grouping(keys, rows) for keys in groupings)

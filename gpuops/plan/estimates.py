@@ -9,10 +9,11 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from ..io.scan_columns import ScanColumn
+from ..table.columns.types import TEXT
 from ..table.scalar.function import Reach
 from . import statistics
-from .dag import Node, postorder
-from .expressions import Reference
+from .dag import Expression, Node, postorder
+from .expressions import Call, Reference
 from .interning import Name
 from .nodes import (
     Aggregate,
@@ -34,6 +35,7 @@ from .selectivity import selectivity
 from .statistics import Statistics
 
 _ASSUMED_ROWS = 1 << 22  # of a stream
+_TEXT_KEPT = 0.7  # of its operands, by a function such as a slice
 
 
 class Origin:
@@ -124,10 +126,7 @@ def _estimate(step: Node, *before: Estimate) -> Estimate:
     match step:
         case Project():
             computed = Origin(8, rows)
-            made = {
-                name: origins[each.name] if isinstance(each, Reference) else computed
-                for name, each in step.columns.items()
-            }
+            made = {name: _of_value(each, first) or computed for name, each in step.columns.items()}
             return Estimate(rows, {**origins, **made} if isinstance(step, Extend) else made)
         case Filter() if step.reach < Reach.ORDER:
             share = selectivity(step.predicate, lambda name: origins[name].statistics)
@@ -160,6 +159,17 @@ def _estimate(step: Node, *before: Estimate) -> Estimate:
             rows *= step.height
             origins = {**origins, **dict.fromkeys([*step.columns, step.turn], Origin(8, rows))}
     return Estimate(rows, origins)
+
+
+def _of_value(value: Expression, rows: Estimate) -> Origin | None:
+    """Return the origin of a column that is passed on, or of text that is made of other text."""
+    if isinstance(value, Reference):
+        return rows.origins[value.name]
+    if isinstance(value, Call) and (function := value.function).effort:
+        is_text = function.gives is None or function.gives is TEXT
+        width = sum(rows.origins[name].width for name in value.reads)
+        return Origin(_TEXT_KEPT * width, rows.rows) if is_text else None
+    return None
 
 
 def _of_source(source: Source) -> Estimate:

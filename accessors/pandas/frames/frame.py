@@ -178,9 +178,7 @@ class Frame:
         names = list(self.index.names)
         levels = pd.MultiIndex.from_arrays([[]] * len(names), names=names) if names[1:] else None
         index = pd.RangeIndex(0, name=names[0]) if levels is None else levels
-        return self.wrap(
-            [internals.values_of(pd.Series([], dtype=each.dtype)) for each in self.fields], index
-        )
+        return self.wrap([_no_values(each.dtype) for each in self.fields], index)
 
     def collect(self) -> Any:
         """Run the plan and return the DataFrame or Series."""
@@ -211,6 +209,10 @@ class Frame:
         if self.columns is None:
             result.name = self.name  # `__finalize__` brought the template's
         return result
+
+
+def _no_values(dtype: Dtype) -> Values:
+    return np.empty(0, dtype) if isinstance(dtype, np.dtype) else pd.array([], dtype)
 
 
 def _as_found(field: Field) -> Field:

@@ -20,6 +20,7 @@ from ...runtime.language.core import (
     local_array,
     static,
     struct,
+    unrolled,
 )
 from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import Array, space_of
@@ -33,7 +34,7 @@ from ..specs import Equality, Grouping
 from ..window.partition import Layout, Partition
 
 _STRETCH, _BATCH = 1 << 12, 16  # of left rows, for a thread of a CPU
-_NEAR = 63  # right rows
+_NEAR, _AT_ONCE = 64, 8  # right rows
 
 
 @dataclass(frozen=True)
@@ -144,11 +145,10 @@ class _Search:
         rest = advance(self.values, start)
         return start + count_preceding(_precedes, rest, stop - start, value, self.passes_equals)
 
-    def near_place(self, start: int, value: Scalar) -> int:
-        """As `place`, for one that is often near the start."""
-        stop = min(start + _NEAR, self.size)
-        is_far = _precedes(self.values[stop - 1], value, self.passes_equals)
-        return self.place(choose(is_far, stop, start), choose(is_far, self.size, stop), value)
+    def is_near(self, start: int, value: Scalar) -> bool:
+        """Whether the value's place is soon after `start`."""
+        last = start + _NEAR - 1
+        return last < self.size and not _precedes(self.values[last], value, self.passes_equals)
 
 
 @device
@@ -157,15 +157,18 @@ def _precedes(item: Scalar, value: Scalar, or_equal: int) -> bool:
 
 
 @device
-def _count_preceding(search: _Search, start: int, stop: int, values: Items, places: Items) -> None:
-    """Place a batch of values among a few known ones, by comparing it with each as a vector."""
-    counts = local_array(_BATCH, np.int64)
+def _count_preceding(search: _Search, start: int, values: Items, places: Items) -> None:
+    """Place a batch of values that are near, by comparing it as a vector with each known one."""
+    counts, goes_on = local_array(_BATCH, np.int64), True
     for i in range(_BATCH):
         counts[i] = start
-    for place in range(start, stop):
-        item = search.values[place]
-        for i in range(_BATCH):
-            counts[i] += np.int64(_precedes(item, values[i], search.passes_equals))
+    while goes_on:
+        for step in unrolled(_AT_ONCE):  # Mostly this is enough, so the branch is foreseen.
+            item = search.values[start + step]
+            for i in range(_BATCH):
+                counts[i] += np.int64(_precedes(item, values[i], search.passes_equals))
+        start += _AT_ONCE
+        goes_on = _precedes(search.values[start - 1], values[_BATCH - 1], search.passes_equals)
     for i in range(_BATCH):
         places[i] = counts[i]
 
@@ -179,17 +182,16 @@ def _search_stretch(
     for start in range(stretch * length, stop, _BATCH):
         count = min(_BATCH, stop - start)
         values, places = advance(sought, start), advance(out, start)
-        end = search.near_place(at, values[count - 1])
-        if count == _BATCH and end - at <= _NEAR:
-            _count_preceding(search, at, end, values, places)
+        if count == _BATCH and search.is_near(at, values[count - 1]):
+            _count_preceding(search, at, values, places)
         else:
+            places[count - 1] = search.place(at, search.size, values[count - 1])
             for i in range(count - 1):
-                places[i] = search.place(at, end, values[i])
-            places[count - 1] = end
+                places[i] = search.place(at, places[count - 1], values[i])
+        at = places[count - 1]
         for i in range(count):
             after = choose(places[i] < search.size, places[i], -1)
             places[i] = choose(search.backward, places[i] - 1, after)
-        at = end
 
 
 @struct

@@ -47,6 +47,7 @@ class Function:
         is_monotonic: Whether the result never falls as the one operand rises, so that the bounds
             of a row group pass through it.
         is_eager: Whether it runs as soon as its step does, and not when its result is asked for.
+        effort: For one that works through text, a CPU's time for a byte, over that of streaming it.
         takes: The kinds of dtype of its one operand, in NumPy's letters. "S" is for strings.
         pandas: Its names on a Series, such as "str.isascii".
         arrow: Its name in `pyarrow.compute`.
@@ -61,6 +62,7 @@ class Function:
     takes_scalars: bool = False
     is_monotonic: bool = False
     is_eager: bool = False
+    effort: float = 0
     takes: str = ""
     pandas: tuple[str, ...] = ()
     arrow: str | None = None

@@ -59,7 +59,7 @@ def _locate_group(
 
 
 # The option is a search for all matches.
-COUNT_MATCHES = Function("count_matches", _count, INT64)
+COUNT_MATCHES = Function("count_matches", _count, INT64, effort=9)
 # The options are one of `searches_for_groups`, one of its groups, and whether that is empty rather
 # than missing where the match does without it.
-EXTRACT = Function("extract", _extract, TEXT, Nulls.ADDED)
+EXTRACT = Function("extract", _extract, TEXT, Nulls.ADDED, effort=9)

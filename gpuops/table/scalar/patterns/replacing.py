@@ -148,5 +148,5 @@ def _note(places: Items, tags: np.uint32, place: int) -> None:
 
 
 # The options are those of `replacement_of`, and the most matches to replace in a string.
-REPLACE = Function("replace", _replace, TEXT)
-REPLACE_TEXT = Function("replace", _replace_text, TEXT)
+REPLACE = Function("replace", _replace, TEXT, effort=12)
+REPLACE_TEXT = Function("replace", _replace_text, TEXT, effort=6)

@@ -53,5 +53,5 @@ def _locate_piece(
 
 # These take what `MARK` gives for group 0 of all matches. The options are that search, the most
 # cuts to make, and for a piece an index as into a list.
-PIECE_BETWEEN = Function("split_piece", _piece, TEXT, Nulls.ADDED)
-PIECES_BETWEEN = Function("split_count", _count, INT64)
+PIECE_BETWEEN = Function("split_piece", _piece, TEXT, Nulls.ADDED, effort=9)
+PIECES_BETWEEN = Function("split_count", _count, INT64, effort=9)

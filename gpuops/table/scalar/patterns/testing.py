@@ -18,4 +18,4 @@ def _has_match(column: StringColumn, pattern: Pattern, test: str) -> FixedColumn
 
 
 # The options are the pattern, and "search", "match" or "fullmatch".
-HAS_MATCH = Function("has_match", _has_match, BOOL)
+HAS_MATCH = Function("has_match", _has_match, BOOL, effort=1.3)

@@ -189,6 +189,7 @@ CASES = {
     method: Function(
         method,
         functools.partial(_changed, method),
+        effort=1.3,
         takes="S",
         arrow=None if method == "casefold" else f"utf8_{method}",
     )

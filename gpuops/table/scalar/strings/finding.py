@@ -84,4 +84,4 @@ def _without_nul(column: StringColumn) -> StringColumn:
 
 WITHOUT_NUL = Function("without_nul", _without_nul, reach=Reach.VALUE)
 # The position in characters of a text within a slice, or -1.
-FIND = Function("find", _find, INT64)
+FIND = Function("find", _find, INT64, effort=2)

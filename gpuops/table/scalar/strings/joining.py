@@ -33,4 +33,4 @@ def _join(a: StringColumn, *rest: Any) -> StringColumn:
 
 
 # One or two columns. The option is the bytes to put before the first, after it, and at the end.
-JOIN = Function("concat", _join)
+JOIN = Function("concat", _join, effort=4)

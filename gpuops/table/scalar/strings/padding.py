@@ -61,4 +61,4 @@ def _pad(column: StringColumn, width: int, side: Side, character: bytes) -> Stri
     return build_strings(_pad_row, len(column), column.validity, text, width, int(side), fill)
 
 
-PAD = Function("pad", _pad)
+PAD = Function("pad", _pad, effort=4)

@@ -177,8 +177,10 @@ def _as_times(
     return FixedColumn(ticks.view(dtype), sentinel=True)
 
 
-AS_FLOATS = Function("to_float", _as_floats, FLOAT64, Nulls.OWN_RULE, Reach.VALUE)
-AS_INTEGERS = Function("to_integer", _as_integers, INT64, Nulls.OWN_RULE, Reach.VALUE)
+AS_FLOATS = Function("to_float", _as_floats, FLOAT64, Nulls.OWN_RULE, Reach.VALUE, effort=4)
+AS_INTEGERS = Function("to_integer", _as_integers, INT64, Nulls.OWN_RULE, Reach.VALUE, effort=4)
 # Times by a format and a zone as for `time_parser`. The last option is asked for the ticks of the
 # few texts that are not in that format, since `strptime` allows more than it shows.
-AS_TIMES = Function("to_time", _as_times, lambda _, dtype, *__: dtype, Nulls.OWN_RULE, Reach.VALUE)
+AS_TIMES = Function(
+    "to_time", _as_times, lambda _, dtype, *__: dtype, Nulls.OWN_RULE, Reach.VALUE, effort=4
+)

@@ -47,5 +47,5 @@ def _character(column: StringColumn, position: int) -> StringColumn:
 
 
 # The options are positions as in Python.
-SLICE = Function("slice", _slice)
-CHARACTER = Function("get", _character, nulls=Nulls.ADDED)
+SLICE = Function("slice", _slice, effort=4)
+CHARACTER = Function("get", _character, nulls=Nulls.ADDED, effort=4)

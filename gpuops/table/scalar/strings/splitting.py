@@ -126,5 +126,5 @@ def _lists(column: StringColumn, split: Split) -> StringColumn:
 
 # The options are a `Split`, and for a piece an index as into a list.
 LISTS = Function("split", _lists)  # It only tells a later step which pieces are meant.
-PIECE = Function("split_piece", _piece, nulls=Nulls.ADDED)
-PIECE_COUNT = Function("split_count", _count, INT64)
+PIECE = Function("split_piece", _piece, nulls=Nulls.ADDED, effort=4)
+PIECE_COUNT = Function("split_count", _count, INT64, effort=2)

@@ -60,6 +60,7 @@ STRIPS = {
     f"{side}strip": Function(
         f"{side}strip",
         partial(_strip, side != "r", side != "l"),
+        effort=4,
         takes="S",
         arrow=f"utf8_{side}trim_whitespace",
     )
@@ -67,6 +68,6 @@ STRIPS = {
 }
 # The option is the affix, as bytes.
 REMOVALS = {
-    name: Function(name, partial(_remove, name == "removesuffix"))
+    name: Function(name, partial(_remove, name == "removesuffix"), effort=4)
     for name in ("removeprefix", "removesuffix")
 }
