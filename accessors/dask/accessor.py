@@ -14,7 +14,7 @@ from ..dispatch.arguments import any_within
 from ..dispatch.dispatcher import WARNING_ROWS, Call, dispatch
 from ..dispatch.fallback import decline
 from ..dispatch.refusals import require_no_more
-from ..pandas.methods.querying import with_variables
+from ..pandas.adapters import with_variables
 from ..pandas.registry import is_property
 from . import aggregating, columns, merging, queries, selecting, sorting
 from .arguments import snapshot

@@ -21,13 +21,14 @@ from ..dispatch.fallback import decline, yield_to_faster
 from ..dispatch.first_runs import is_rehearsal, without_waiting
 from ..dispatch.thresholds import ALWAYS, Gain
 from . import internals, methods  # noqa: F401 (registers the methods)
+from .adapters import ADAPTERS
 from .frames.arguments import as_in_place
 from .frames.frame import Frame
 from .gains import gains_alone, saving_of, surely_fits
 from .groups.grouped import Grouped
 from .pipelines import LazyFrame
 from .pipelines.snapshots import collected
-from .registry import ADAPTERS, METHODS, Method, Owner, attributes_of, documented, is_property
+from .registry import METHODS, Method, Owner, attributes_of, documented, is_property
 
 # A call with its arguments, waiting for the pandas object to make it on.
 Step = Callable[[Any], Any]

@@ -4,7 +4,7 @@ import functools
 import inspect
 import operator
 from collections.abc import Callable
-from types import FrameType, FunctionType, MethodType
+from types import FunctionType, MethodType
 from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
@@ -22,7 +22,6 @@ WINDOWS = (*ROLLING, *EXPONENTIAL)
 NAMESPACES = ("str", "dt", "cat", "list", "struct")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Adapter = Callable[[FrameType, tuple[Any, ...], dict[str, Any]], dict[str, Any]]
 
 
 class Method(NamedTuple):
@@ -45,7 +44,6 @@ class Method(NamedTuple):
 METHODS: dict[tuple[Owner, str], Method] = {}
 # Methods that only pipelines have: on their own, pandas does them as fast.
 STEPS: dict[tuple[Owner, str], Method] = {}
-ADAPTERS: dict[str, Adapter] = {}
 
 
 def _register(
@@ -88,19 +86,6 @@ def declining(build: Callable[..., Any]) -> Callable[..., Any]:
 @functools.lru_cache(maxsize=1024)
 def _check_binding(build: Callable[..., Any], positional: int, keywords: tuple[str, ...]) -> None:
     inspect.signature(build).bind(*range(positional), **dict.fromkeys(keywords))
-
-
-def adapter(*names: str) -> Callable[[Adapter], Adapter]:
-    """Register a rewrite of these methods' keywords, applied whoever then runs the call.
-
-    It takes the caller's stack frame, the arguments and the keywords, and returns new keywords.
-    """
-
-    def register(adapt: Adapter) -> Adapter:
-        ADAPTERS.update(dict.fromkeys(names, adapt))
-        return adapt
-
-    return register
 
 
 def window_method(owner: Owner) -> str:

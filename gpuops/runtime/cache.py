@@ -6,6 +6,7 @@ import hashlib
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -19,6 +20,9 @@ _CHECKSUM_BYTES = 32
 _COMPILER_FRAMES = 1000
 # An entry's first byte. A refusal is kept too, or each process would compile to learn of it.
 _BUILT, _NEEDS_CONSTANTS = b"+", b"-"
+_LONGEST_FACT = 256
+
+_compiling_seconds = 0.0
 
 
 def cached(key: object, build: Callable[[], bytes]) -> bytes:
@@ -44,7 +48,7 @@ def _build_entry(path: Path, build: Callable[[], bytes]) -> bytes:
     start_up.charge(start_up.COMPILE_SECONDS)
     if options.compile() == "never":
         start_up.refuse_kernel()
-    with trace.timed("compiling"), _room_to_recurse():
+    with trace.timed("compiling"), _compiling():
         try:
             entry = _BUILT + build()
         except ConstantsNeededError as needed:
@@ -84,6 +88,19 @@ def _fact_path(key: str) -> Path:
     return options.cache_dir() / hashlib.sha256(key.encode()).hexdigest()
 
 
+def has_kernels(folder: Path) -> bool:
+    """Tell whether a cache holds more than facts."""
+    try:
+        return any(entry.nbytes > _LONGEST_FACT for entry in eviction.entries(folder))
+    except OSError:
+        return False
+
+
+def compiling_seconds() -> float:
+    """Return how long this process has spent on compiling."""
+    return _compiling_seconds
+
+
 def describe() -> str:
     """Return how much the cache holds, or why it is not used."""
     folder = options.cache_dir()
@@ -98,14 +115,16 @@ def describe() -> str:
 
 
 @contextlib.contextmanager
-def _room_to_recurse() -> Iterator[None]:
-    """Numba nests deeply, and an import of it that runs out of stack spoils every later one."""
-    limit = sys.getrecursionlimit()
+def _compiling() -> Iterator[None]:
+    global _compiling_seconds
+    # Numba nests deeply, and an import of it that runs out of stack spoils every later one.
+    limit, done = sys.getrecursionlimit(), _compiling_seconds - time.perf_counter()
     sys.setrecursionlimit(limit + _COMPILER_FRAMES)
     try:
         yield
     finally:
         sys.setrecursionlimit(limit)
+        _compiling_seconds = done + time.perf_counter()
 
 
 def _checksum(name: str, payload: bytes) -> bytes:

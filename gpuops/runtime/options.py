@@ -46,7 +46,7 @@ def options(
         backend: "auto" (whichever is faster for each call), "cuda" or "cpu".
         fallback: "allow", or "error" to raise UnsupportedError instead of calling pandas.
         compile: When a kernel that is not in the cache is compiled: "now", "never", or "auto",
-            which is "now" except in the first run of a program under `install`.
+            which is "now" except in the first run of a program, where pandas can answer.
         cache_dir: Where compiled kernels are kept.
         cache_limit: The most room that they take there, as bytes or as text such as "500MB".
         device_memory_limit: The most GPU memory to use, as bytes or as text such as "4GB".

@@ -10,6 +10,7 @@ import pytest
 
 import gpuops
 from gpuops.accessors.dispatch import first_runs
+from gpuops.runtime import cache
 
 pytestmark = pytest.mark.host_only
 
@@ -80,16 +81,29 @@ def test_child_ends_with_the_job(end, run, tmp_path):
 
 
 def test_loop_waits_in_its_third_round(monkeypatch, tmp_path):
-    run, line = first_runs._Run(), ("job.py", 1)
+    run = first_runs._Run()
+    monkeypatch.setattr(cache, "_compiling_seconds", 0.0)
 
-    def waits_at(seconds, line=line):
+    def waits_at(seconds, number=1):
         monkeypatch.setattr(first_runs, "monotonic", lambda: seconds)
-        waits = run.is_time_to_wait(line)
-        run.note_miss(line)
+        waits = run.is_time_to_wait(run.visit(("job.py", number, 0)))
+        run.note_miss("job.py")
         return waits
 
     with gpuops.options(cache_dir=tmp_path):
-        assert [*map(waits_at, [10, 10.1, 10.2, 11, 12])] == [False, False, False, False, True]
-        assert not waits_at(12.1, ("job.py", 2))
-        run.waited = 2
-        assert not waits_at(13)
+        assert [*map(waits_at, [10, 10.1, 10.2, 11, 12, 12.1])] == [False] * 4 + [True] * 2
+        assert [waits_at(12.1, 2), waits_at(13, 2)] == [False, True]
+        monkeypatch.setattr(cache, "_compiling_seconds", 2.0)
+        assert not waits_at(14)
+
+
+def test_with_no_kernel_and_no_spare_core_the_native_code_is_not_even_imported(run, tmp_path):
+    more = "print(any('gpuops.execute' in name for name in sys.modules))"
+    (tmp_path / "job.py").write_text(f"{SCRIPT}pd.Series(numbers).sort_values()\n{more}")
+    assert run("run", "job.py", "alone")[-1] == "False"
+
+
+def test_a_call_of_gpu_does_not_wait_either(run, tmp_path):
+    (tmp_path / "job.py").write_text(SCRIPT.replace("numbers.apply", "numbers.gpu.apply"))
+    assert run("run", "job.py", "alone") == ["pandas", "False"]
+    assert run("run", "job.py", "alone") == ["cpu", "True"]

@@ -164,3 +164,14 @@ def test_threads(df):
     with ThreadPoolExecutor(4) as pool:
         assert all(each.equals(expected) for each in pool.map(job, range(40)))
     assert warnings.filters == filters
+
+
+@pytest.mark.parametrize("last", [5.0, -0.0])
+def test_memory_is_shared_only_if_a_call_changes_nothing(last):
+    install()
+    numbers = pd.Series([*range(1, 5000), last])
+    result = numbers.mask(numbers == 0, 0.0)
+    assert np.shares_memory(result, numbers) == bool(last)
+    assert not np.signbit(result).any()
+    result.iloc[0] = 7
+    assert numbers[0] == 1

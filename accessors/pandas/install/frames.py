@@ -15,6 +15,7 @@ from ..registry import METHODS
 from . import groups, objects, patches, splits
 from .attempts import DECLINED
 from .calls import loaded, offer, refuse
+from .sharing import MAY_CHANGE_NOTHING, shared_if_same
 from .wrappers import Route, Unfinished, patch_function, patch_method
 
 FRAMES = (pd.DataFrame, pd.Series)
@@ -92,7 +93,10 @@ def call_method(name: str, obj: Any, /, *args: Any, **kwargs: Any) -> Any:
         refuse(name, "a function or an iterator, which cannot be used a second time")
     if "inplace" in kwargs:
         return _in_place(name, obj, args, kwargs)
-    return groups.kept(getattr(accessor, name)(*args, **kwargs), len(obj))
+    result = getattr(accessor, name)(*args, **kwargs)
+    if name in MAY_CHANGE_NOTHING:
+        return shared_if_same(result, obj)
+    return groups.kept(result, len(obj))
 
 
 def _in_place(name: str, obj: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Unfinished:

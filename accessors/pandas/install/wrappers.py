@@ -13,11 +13,12 @@ import pandas as pd
 
 from ....runtime import trace
 from ...dispatch.fallback import package_of
-from ...dispatch.first_runs import without_waiting
+from ...dispatch.first_runs import is_hopeless, without_waiting
 from .. import internals
+from ..adapters import ADAPTERS
 from . import patches
 from .attempts import DECLINED, attempt, is_attempting
-from .calls import is_worth_loading, loaded
+from .calls import is_worth_loading
 
 RELAY = "<gpuops>"  # the name of the frame that calls pandas for a wrapper
 
@@ -77,12 +78,13 @@ def wrapped(original: Callable[..., Any], route: Route) -> Callable[..., Any]:
             ):
                 rows = None
             is_adapted = route.is_adapted and (rows is not None or method in _READING_VARIABLES)
-            if is_adapted and (adapt := loaded("eager").ADAPTERS.get(method)):
+            if is_adapted and caller and (adapt := ADAPTERS.get(method)):
                 kwargs = adapt(caller, args[1:], kwargs)
             if rows is None:
                 return _relay_for(caller)(original, args, kwargs)
             with trace.call(route.name, rows):
-                result = without_waiting(functools.partial(attempt, route.native, args, kwargs))
+                native = functools.partial(attempt, route.native, args, kwargs)
+                result = DECLINED if is_hopeless() else without_waiting(native)
                 if result is DECLINED:
                     return _relay_for(caller)(original, args, kwargs)
                 if type(result) is not Unfinished:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ....runtime.errors import UnsupportedError
 from ...dispatch.refusals import bad_argument, require_among
+from ..adapters import SORT_KINDS
 from ..frames.arguments import along_rows
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -17,7 +18,7 @@ from ..frames.outcome import Outcome
 from ..frames.row_labels import Renumbered, RowsNeededError, SourceLabels
 from ..internals import with_sorted_levels
 from ..registry import FRAMES, method
-from .sorting import KINDS, mapped_key, sort_by
+from .sorting import mapped_key, sort_by
 
 _FIRST_LABELS = 64
 
@@ -40,7 +41,7 @@ def sort_index(
     depth = len(frame.index.names)
     is_multi = depth > 1 or isinstance(getattr(frame.index, "index", None), pd.MultiIndex)
     has_levels = is_multi or level is not None
-    require_among(KINDS, kind=kind)
+    require_among(SORT_KINDS, kind=kind)
     if has_levels and key is not None:
         raise UnsupportedError("`key` on index levels")
     if isinstance(ascending, tuple) or not (is_multi or isinstance(ascending, bool)):
@@ -72,7 +73,7 @@ def argsort(
 ) -> Outcome:
     """Return the positions that would sort the values, under the labels as they are."""
     along_rows(0 if axis == -1 else axis)
-    require_among(KINDS, kind=kind)
+    require_among(SORT_KINDS, kind=kind)
     require_among((None,), order=order, stable=stable)
     index = frame.source_index()
     in_order = sort_by(frame, frame.fields, True, "last", ignore_index=True)

@@ -2,7 +2,6 @@
 
 from collections import ChainMap
 from dataclasses import replace
-from types import FrameType
 from typing import Any
 
 from ....plan.dag import parts_of
@@ -13,37 +12,12 @@ from ....table.scalar.patterns.testing import HAS_MATCH
 from ...dispatch.refusals import bad_argument, require_among, require_no_more
 from ..expressions.assignment import as_series, with_column
 from ..expressions.logic import truth
-from ..expressions.syntax import check_size, parse, statements, variable_names
+from ..expressions.syntax import parse, statements
 from ..expressions.terms import Term
 from ..expressions.translate import translate
 from ..frames.frame import Frame
-from ..registry import adapter, method
+from ..registry import method
 from .filtering import keep_where
-
-
-@adapter("query", "eval")
-def with_variables(
-    caller: FrameType, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> dict[str, Any]:
-    """Fix the scope of `@variables` to the caller's, which pandas would look for among ours."""
-    kwargs = dict(kwargs)
-    for _ in range(kwargs.pop("level", 0)):
-        if caller.f_back is None:
-            raise ValueError("`level` is deeper than the call stack")
-        caller = caller.f_back
-    text = args[0] if args else kwargs.get("expr")
-    text = text if isinstance(text, str) else ""
-    check_size(text)
-    local_dict, global_dict = kwargs.get("local_dict"), kwargs.get("global_dict")
-    if local_dict is None:  # Python may keep what it shows here alive until the caller returns.
-        local_dict = caller.f_locals if "@" in text else {}
-    scope = ChainMap(
-        local_dict,
-        caller.f_globals if global_dict is None else global_dict,
-    )
-    # The variables that the text names are set apart, for they count as the call's arguments.
-    used = {name: scope[name] for name in variable_names(text) if name in scope}
-    return kwargs | {"local_dict": used, "global_dict": scope}
 
 
 @method("DataFrame")

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from ....table.scalar.logic import FILL_MISSING
 from ....table.specs import Ordering
 from ...dispatch.refusals import require_among
 from .. import internals
+from ..adapters import SORT_KINDS
 from ..frames import quirks
 from ..frames.arguments import along_rows
 from ..frames.columns import fixed_arrays
@@ -24,21 +24,11 @@ from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.row_labels import SourceLabels
 from ..internals import values_of
-from ..registry import FRAMES, adapter, method
+from ..registry import FRAMES, method
 
-KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
 _ITS_VALUES = object()
 
 _KeyFunction = Callable[[Any], Any]
-
-
-@adapter("sort_values", "sort_index", "argsort")
-def stably(caller: FrameType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-    """Ask for a stable sort, so that the order of ties does not depend on who sorts."""
-    is_positional = len(args) > 1
-    if is_positional or "stable" in kwargs or kwargs.get("kind") not in KINDS:
-        return kwargs
-    return kwargs | {"kind": "stable"}
 
 
 @method(*FRAMES)
@@ -55,7 +45,7 @@ def sort_values(
 ) -> Frame:
     """Sort a DataFrame by columns and index levels, or a Series by its values."""
     along_rows(axis)
-    require_among(KINDS, kind=kind)
+    require_among(SORT_KINDS, kind=kind)
     if frame.is_series != (by is _ITS_VALUES):
         raise UnsupportedError("`by` for a Series, or none for a DataFrame")
     keys = _series_keys(frame, key) if frame.is_series else _frame_keys(frame, by, key)

@@ -12,9 +12,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ..adapters import ADAPTERS
 from ..frames.arguments import as_in_place
 from ..frames.outcome import Outcome
-from ..registry import ADAPTERS, FRAMES, documented
+from ..registry import FRAMES, documented
 from .pipeline import Pipeline
 from .snapshots import CONSTANTS, MOST_KEYS, Collectable, snapshot, variables
 from .steps import CHANGES, NOT_RUN, Listed, Mapped
