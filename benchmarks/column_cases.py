@@ -1,5 +1,6 @@
 """The inputs and the cases of `columns.py`. cuDF's process imports this too."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -146,7 +147,8 @@ CASES = {
 }
 
 
-def make_table(case: Case, rows: int) -> pa.Table:
+@functools.lru_cache(maxsize=1)
+def make_table(names: tuple[str, ...], rows: int) -> pa.Table:
     """Return the columns that a case reads. Texts have about 25 bytes, and nearly all differ."""
     random = np.random.default_rng(0)
 
@@ -180,7 +182,7 @@ def make_table(case: Case, rows: int) -> pa.Table:
         "x": lambda: pa.array(random.normal(size=rows)),
         "key": lambda: numbers(0, min(_GROUPS, rows // 100)),
     }
-    return pa.table({name: makers[name]() for name in case.reads})
+    return pa.table({name: makers[name]() for name in names})
 
 
 def agree(answer: Any, expected: Any) -> bool:

@@ -60,7 +60,7 @@ def time_cudf(site: Path, name: str, table: pa.Table, want: pa.Array, seconds: f
 def run_case(name: str, report: harness.Report, flags: Any) -> None:
     """Add a case's row to the report."""
     case, row = CASES[name], dict[str, Any](case=name)
-    table = make_table(case, flags.rows)
+    table = make_table(case.reads, flags.rows)
     frame, dtype = table.to_pandas(), None
     row["polars"], want = time_polars(case, table, flags.seconds)
     if not flags.without_pandas:
