@@ -104,6 +104,8 @@ def check(seed, path, space):
         theirs = pq.ParquetFile(path).read(list(ours))
     except (OSError, pa.ArrowException):
         return "read, though pyarrow refuses"
+    if len(theirs) != sum(file.group_sizes):
+        return "read, though pyarrow drops rows"
     for name, values in ours.items():
         assert is_same(values, theirs[name]), f"seed {seed}: other values than pyarrow's in {name}"
     return "read as by pyarrow"
