@@ -24,6 +24,7 @@ with contextlib.suppress(ImportError):  # pandas 3.0 does not import this itself
     importlib.import_module("pandas.api.internals")
 
 MANAGER = "_mgr"  # the attribute in which a Series has its values and labels
+COLUMN_MAKER = "_sanitize_column"  # gives the array for an assigned value, and its references
 
 # From 3.1 on, pandas leaves decimals and dates to Arrow, and quantiles of Arrow arrays in Arrow.
 REDUCES_IN_ARROW = hasattr(pd.arrays.ArrowExtensionArray, "_groupby_op_pyarrow")

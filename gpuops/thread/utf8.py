@@ -66,6 +66,17 @@ def decode(word: np.uint64) -> tuple[Scalar, Scalar]:
 
 
 @device
+def encode(point: np.uint32) -> tuple[Scalar, Scalar]:
+    """Return the bytes of a code point as a word, and their number."""
+    if point < 0x80:
+        return np.uint64(point), np.int64(1)
+    width, word = 2 + np.int64(point >= 0x800) + np.int64(point >= 0x10000), np.uint64(0)
+    for place in range(width - 1):
+        word = (word | np.uint64(0x80 | point >> 6 * place & 63)) << 8
+    return word | np.uint64((0xF00 >> width | point >> 6 * (width - 1)) & 0xFF), width
+
+
+@device
 def start_of(text: Strings, at: int) -> Scalar:
     """Return where the character starts that a byte belongs to."""
     first = np.int64(at)

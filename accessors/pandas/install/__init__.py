@@ -6,7 +6,7 @@ The classes stay pandas', every call runs at once, and its result is a real pand
 import contextlib
 
 from ....runtime.errors import MissingInternalError
-from . import files, frames, masks, objects, patches
+from . import files, frames, masks, new_columns, objects, patches
 
 
 def install() -> None:
@@ -16,7 +16,7 @@ def install() -> None:
     """
     with patches.LOCK:
         if patches.begin():
-            for routes in files, masks, objects, frames:
+            for routes in files, masks, new_columns, objects, frames:
                 with contextlib.suppress(MissingInternalError):  # The rest of those stay pandas'.
                     routes.patch()
 
