@@ -51,6 +51,13 @@ def test_conditions(call):
     check(call, **COLUMNS)
 
 
+@pytest.mark.parametrize("values", [INTEGERS, INTEGERS > 1])
+def test_a_gap_in_the_other_column_changes_the_dtype_of_combine_first(values):
+    check(lambda r: r.n.combine_first(r.n), n=values)
+    with gpuops.options(fallback="allow"):
+        check(lambda r: r.n.combine_first(r.n.shift()), n=values)
+
+
 def test_an_assigned_choice_stays_in_the_plan():
     plan = pd.DataFrame(COLUMNS).gpu.lazy().query("n > 0")
     with gpuops.profile() as profile:

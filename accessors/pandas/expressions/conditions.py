@@ -45,7 +45,8 @@ def combine_first(term: Term, /, other: Any) -> Term:
     """Translate `term.combine_first(other)`."""
     if not isinstance(other, Term) or other.dtype != term.dtype:
         raise mismatch("combine_first", term, other)
-    return fillna(term, other)
+    # Unlike `fillna`, this must read the other integers too: a gap there makes the result floats.
+    return kept_where(term, call(HAS_VALUE, complete(term)), other)
 
 
 def complete(term: Term) -> Expression:
