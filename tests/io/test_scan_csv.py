@@ -190,6 +190,8 @@ def test_folders_patterns_lists_and_file_systems(write, tmp_path):
         ("a,b\n", ["1,1\n2,2\n3,3\n", "x,3\n5,5\n", "6,6\n"], {"nrows": 4}),
         ("a,b\n", ["1,1\n2,2\n3,3\n", "x,3\n"], {"nrows": 2}),
         ("a,b\n", ["01,1\n", 'x,"3\n""4"\n'], {"dtype_backend": "pyarrow"}),
+        ("a,b\n", [f"{2**64 - 1},1\n", "0.5,3\n"], {"dtype_backend": "pyarrow"}),
+        ("a,b\n", ["x,1\n", "y,3\n"], {"nrows": 0}),
         ("a,a\n", ["01,1,2\n", "x,3,y\n"], {}),
         ("a,b\n", ["01,1,\n", "x,3,\n"], {"index_col": False}),
         ("a\n", ['01\n""\nNA\n', "x\n"], {"keep_default_na": False}),

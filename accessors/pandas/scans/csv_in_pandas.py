@@ -47,11 +47,11 @@ def as_one(
     filled = [frame for frame in frames if len(frame)] or frames[:1]
     if len(filled) == 1:
         return filled[0]
-    joined = _end_to_end(filled, options.get("index_col", False) is not False)
     # pandas takes the format of dates from the first one.
     is_guessed = options.get("parse_dates") and not isinstance(options.get("date_format"), str)
     if not is_guessed and _agree(filled):
-        return joined
+        return _end_to_end(filled, options.get("index_col", False) is not False)
+    joined = pd.concat([frame[:0] for frame in filled])  # The values may fit no common dtype.
     with warnings.catch_warnings(action="ignore"):  # Each file has had its own.
         whole = _converted_together(files, read, options)
     return whole.set_axis(joined.columns, axis=1).rename_axis(joined.index.names)

@@ -162,7 +162,8 @@ class CsvOrigin(Origin):
 
     def _in_pandas(self) -> pd.DataFrame:
         options = dict(self._options)
-        if _is_for_c(options):
+        # Without rows, pandas would call every column int64.
+        if _is_for_c(options) and options.get("nrows") != 0:
             options["low_memory"] = False
         if not self._files:
             return pd.read_csv(self._source, **options)
