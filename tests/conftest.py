@@ -78,9 +78,10 @@ def backend(request):
 
 
 @pytest.fixture(autouse=True)
-def _several_pieces_on_a_gpu(backend, monkeypatch):
-    """A test that shortens `PIECE_ROWS` wants several pieces on any backend."""
+def _small_files_as_large_ones(backend, monkeypatch):
+    """A GPU is to decode them, and in several pieces if a test shortens `PIECE_ROWS`."""
     if backend != "cpu":
+        monkeypatch.setattr("gpuops.io.parquet.to_columns._FEWEST_GPU_BYTES", 0)
         monkeypatch.setattr("gpuops.io.parquet.dataset._GPU_FACTOR", 2)
 
 

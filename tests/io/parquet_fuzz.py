@@ -22,7 +22,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gpuops.io.parquet import fetch
+from gpuops.io.parquet import to_columns
 from gpuops.io.parquet.file import ParquetFile
 from gpuops.runtime.launch import driver
 from gpuops.runtime.memory.spaces import HOST
@@ -89,7 +89,7 @@ def check(seed, path, space):
     try:
         with (
             mock.patch.object(HOST, "empty", guarded_array),
-            mock.patch.object(fetch, "_FEWEST_PUMPED_BYTES", seed % 2 * len(data)),
+            mock.patch.object(to_columns, "_FEWEST_GPU_BYTES", 0),
         ):
             ours, file = decoded_arrays(path, space), ParquetFile(str(path))
             for name in ours:

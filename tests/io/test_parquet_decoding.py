@@ -6,7 +6,7 @@ import pytest
 
 from gpuops.accessors import scan_parquet
 from gpuops.io import positional, reader
-from gpuops.io.parquet import codecs, fetch, zstd
+from gpuops.io.parquet import codecs, to_columns, zstd
 from gpuops.io.parquet.file import ParquetFile
 from gpuops.runtime.memory.spaces import to_host
 from gpuops.table.columns.coded import CodedStrings
@@ -16,8 +16,7 @@ emulated = pytest.mark.emulated
 
 
 @pytest.fixture(autouse=True)
-def _as_if_large(monkeypatch):
-    monkeypatch.setattr(fetch, "_FEWEST_PUMPED_BYTES", 0)
+def _short_stretches(monkeypatch):
     monkeypatch.setattr(positional, "STRETCH_BYTES", 5000)
     monkeypatch.setattr(codecs, "STRETCH_BYTES", 5000)
 
@@ -72,6 +71,15 @@ def test_zstd_without_the_library_in_zstandard(module, path, space, monkeypatch)
     monkeypatch.setattr(zstd, "library", zstd.library.__wrapped__)
     pq.write_table(table_of_all_types(300, null_share=0.2), path, compression="zstd")
     assert_decoded(path, space)
+
+
+@emulated
+def test_a_short_piece_is_decoded_on_the_host_and_uploaded(path, space, monkeypatch):
+    monkeypatch.setattr(to_columns, "_FEWEST_GPU_BYTES", 1 << 30)
+    monkeypatch.delattr("gpuops.cuda.parquet.decode")
+    pq.write_table(table_of_all_types(300, null_share=0.2), path)
+    assert_decoded(path, space)
+    assert {column.space for column in decoded_columns(path, space).values()} == {space}
 
 
 @emulated

@@ -58,6 +58,7 @@ def test_the_source_of_a_small_upload_lives_until_it_is_copied(gpus):
 @pytest.mark.host_only
 def test_a_scan_for_the_second_gpu_starts_no_context_on_the_first(cupy, tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "PIECE_ROWS", 100)
+    monkeypatch.setattr("gpuops.io.parquet.to_columns._FEWEST_GPU_BYTES", 0)
     pd.DataFrame({"x": np.arange(50_000)}).to_parquet(tmp_path / "x.parquet", row_group_size=5000)
     contexts = Contexts(cupy, started=set())
     gpu = driver._gpus[1] = GpuWithContexts(1, cupy, contexts)

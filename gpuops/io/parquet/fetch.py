@@ -16,7 +16,6 @@ from .stored_types import Decoding
 
 _OPEN_FILES = 32
 _TURN_BYTES = 192 << 20  # After so many, another scan may have the bus, or this one be abandoned.
-_FEWEST_PUMPED_BYTES = 2 << 20  # The host walks fewer in the time that a GPU takes to answer.
 
 
 class Span(NamedTuple):
@@ -40,6 +39,12 @@ class ColumnChunks:
     spans: Sequence[Span]
     names: Sequence[str]
     decodings: Sequence[Decoding]
+
+    @property
+    def nbytes(self) -> int:
+        """About the size of the pages without compression, and of the columns."""
+        stored = sum(int(span.chunks[:, :, headers.PLAIN_SIZE].sum()) for span in self.spans)
+        return max(stored, 0) + 8 * self.size * len(self.names)
 
     def damage(self, file: int, column: int, what: str) -> OSError:
         """Return the error for a damaged chunk."""
@@ -67,12 +72,11 @@ class Fetched(NamedTuple):
 
 
 def fetch(batch: ColumnChunks, space: Space) -> Fetched:
-    """Read a batch on all cores, and walk its pages. Their bytes stay on the host if few."""
+    """Read a batch on all cores, and walk its pages."""
     grid = _chunks_of(batch)
     chunks = grid.reshape(-1, headers.CHUNK_FIELDS)
     columns = np.array([decoding.fields() for decoding in batch.decodings], np.int64)
     needs_library = chunks[:, headers.CODEC].max() > t.SNAPPY
-    space = space if chunks[:, headers.SIZE].sum() >= _FEWEST_PUMPED_BYTES else HOST
     data = _read(batch, chunks, HOST if needs_library else space)
 
     headers.survey(data, chunks, columns)

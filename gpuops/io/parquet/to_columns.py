@@ -40,6 +40,7 @@ _CODED_ENTRIES, _CODED_BYTES, _ROWS_AN_ENTRY = 1 << 16, 1 << 22, 4
 # So few always stay codes, for a join may repeat them. Python ranks them faster than pyarrow.
 _FEW_ENTRIES = 32
 _ALIGNMENT = 16
+_FEWEST_GPU_BYTES = 4 << 20  # The host decodes less in the time that a GPU takes over one page.
 
 
 class Codebook(NamedTuple):
@@ -60,18 +61,19 @@ def start_decoding(
     With side streams, the GPU's part is done now too. Columns that turn out to have an encoding
     that we do not decode are left out.
     """
-    columns = dict[int, Loaded]()
+    columns, home = dict[int, Loaded](), HOST if batch.nbytes < _FEWEST_GPU_BYTES else space
+    side_streams = side_streams if home.on_gpu else None
     with (side_streams or contextlib.nullcontext)():
         fetched = fetch(batch, space if side_streams else HOST)
         with options.options(cpu_threads=1):  # This is less work than to wait for the pool.
-            pending = [(fetched, _codebooks(fetched), space)]
+            pending = [(fetched, _codebooks(fetched), home)]
         if side_streams:
             columns.update(_decode(*pending.pop()))
 
     def take(at: int) -> Loaded:
         if pending:  # The first call decodes them all.
             columns.update(_decode(*pending.pop()))
-        return columns.pop(at)
+        return columns.pop(at) if home is space else load(columns.pop(at), space)
 
     return {batch.names[at]: partial(take, at) for at in fetched.usual}
 
