@@ -176,3 +176,19 @@ def test_memory_is_shared_only_if_a_call_changes_nothing(last):
     assert not np.signbit(result).any()
     result.iloc[0] = 7
     assert numbers[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.zip", {"mode": "a"}), ("a.csv.bz2", {"encoding": "utf-16"})]
+)
+def test_a_warning_that_is_an_error_leaves_no_file(name, options, df, tmp_path):
+    install()
+    with warnings.catch_warnings(action="error"), pytest.raises(Warning):
+        df.to_csv(tmp_path / name, **options)
+    assert not any(tmp_path.iterdir())
+
+
+def test_floating_point_errors_are_raised_from_a_function_of_groups(df):
+    install()
+    with np.errstate(invalid="raise"), pytest.raises(FloatingPointError):
+        df.groupby("key").x.transform(lambda s: np.sqrt(s))

@@ -81,6 +81,8 @@ def _write(name: str, signature: inspect.Signature, obj: Any, /, *args: Any, **k
         if name == "to_parquet":
             _take_engine(options)
             _require_text_labels(obj)
+        elif path is not None:
+            _require_no_warning(path, options)
         if options.get("partition_cols") is not None:
             _require_plain_keys(obj, options["partition_cols"])
         return loaded("eager").write(name, obj, path, options)
@@ -107,6 +109,14 @@ def _require_replaceable(path: Any) -> None:
         is_device = os.path.abspath(path).startswith(("/dev/", "/proc/"))
         if is_device or not stat.S_ISREG(status.st_mode) or status.st_nlink > 1:
             raise UnsupportedError("a pipe, a device or a file with several names")
+
+
+def _require_no_warning(path: Any, options: dict[str, Any]) -> None:
+    """pandas warns before it writes, so a warning that is an error leaves the file alone."""
+    method, _ = internals.compression_of(os.fspath(path), options.get("compression", "infer"))
+    is_appended = method in ("zip", "tar") and "a" in options.get("mode", "w")
+    if is_appended or (method in ("bz2", "xz") and options.get("encoding") is not None):
+        raise UnsupportedError("a mode or an encoding of which pandas may warn, when compressing")
 
 
 def _take_engine(options: dict[str, Any]) -> None:
