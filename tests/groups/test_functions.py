@@ -213,3 +213,20 @@ def test_a_function_takes_no_more_steps_than_the_same_written_out(capsys):
         plan.explain()
         counts.append(capsys.readouterr().out.lower().count("aggregate"))
     assert counts[0] == counts[1] > 0
+
+
+@pytest.mark.parametrize("labels", [range(ROWS), range(5, 5 + 3 * ROWS, 3)])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda groups: groups["x"].apply(lambda s: s.tail(2)),
+        lambda groups: groups["x"].nlargest(2),
+        lambda groups: groups["x"].rolling(2).max(),
+    ],
+)
+def test_dropped_rows_leave_no_labels_behind(call, labels):
+    frame = sample().set_axis(labels)
+    got, want = call(frame.gpu.groupby("k")), call(frame.groupby("k"))
+    assert_same(got, want)
+    assert got.index.levshape == want.index.levshape
+    assert_same(got.unstack(), want.unstack())

@@ -104,8 +104,17 @@ class _KeysThenLabels(RowLabels):
         # An ascending range is a level as it is, with the positions in it as codes.
         rows, _ = fixed_arrays(table.columns[labels.rows])
         count = int(unchecked.reduce(rows, len(rows), maximum)) + 1
-        level = pd.RangeIndex(labels.start, labels.start + labels.step * count, labels.step)
-        narrow = np.min_scalar_type(-count - 2).type  # as pandas would make them, on one thread
+        level: pd.Index = pd.RangeIndex(
+            labels.start, labels.start + labels.step * count, labels.step
+        )
+        if count > len(rows):  # Unused labels would change the order of `unstack`'s columns.
+            is_used = np.zeros(count, np.bool_)
+            is_used[rows] = True
+            used = unchecked.rows_where(is_used, count)
+            level = pd.Index(used * labels.step + labels.start, copy=False)
+            rows = unchecked.gather(run_numbers(is_used), rows)
+            rows -= 1
+        narrow = np.min_scalar_type(-len(level) - 2).type  # as pandas would, on one thread
         return [level], [unchecked.materialize(Cast(rows, narrow), len(rows))]
 
 
