@@ -80,6 +80,8 @@ def traced(function: Any, group: StandIn, args: Sequence[Any], kwargs: Mapping[s
     """Return what `function(group, *args, **kwargs)` makes of a stand-in."""
     if not all(map(_is_constant, (*args, *kwargs.values()))):
         raise UnsupportedError("arguments for a function that are not plain constants")
+    if not {*np.geterr().values()} <= {"warn", "ignore"}:
+        raise UnsupportedError("a function, while NumPy is set to act on floating-point errors")
     if id(function) in _MEANINGS:
         copy = _MEANINGS[id(function)]
     elif pure := function.pure if isinstance(function, _Frozen) else as_pure(function, _OF_GROUPS):
