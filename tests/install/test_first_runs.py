@@ -103,6 +103,14 @@ def test_with_no_kernel_and_no_spare_core_the_native_code_is_not_even_imported(r
     assert run("run", "job.py", "alone")[-1] == "False"
 
 
+def test_pyarrow_encodes_a_first_parquet_file(run, tmp_path):
+    call = "numbers.to_frame('x').gpu.to_parquet('x') is None"
+    check = "assert pd.read_parquet('x').x.equals(numbers)"
+    script = SCRIPT.replace("numbers.apply(lambda x: x + 1).sum() == 20_000_100_000", call)
+    (tmp_path / "job.py").write_text(script + check)
+    assert run("run", "job.py", "alone")[1] == "False"
+
+
 def test_a_call_of_gpu_does_not_wait_either(run, tmp_path):
     (tmp_path / "job.py").write_text(SCRIPT.replace("numbers.apply", "numbers.gpu.apply"))
     assert run("run", "job.py", "alone") == ["pandas", "False"]

@@ -169,4 +169,4 @@ class GpuWithContexts(EmulatedGpu):
             return self.allocate(nbytes)
 
     def event(self):
-        return SimpleNamespace(synchronize=self.contexts.use, done=False)
+        return SimpleNamespace(synchronize=self.contexts.use, done=False, ptr=0)

@@ -158,9 +158,12 @@ def _encode(
         some = group.select(columns).replace_schema_metadata()
         return Part.of_file(_in_memory([some], some.schema, options))
 
+    def by_kernels(at: int, codec: str) -> Part | None:
+        try:
+            return encode_chunk(group.field(at), group[at], codec, helpers)
+        except start_up.NotCompiledError:
+            return None
+
     if codec is None:
         return [by_pyarrow(columns)]
-    return [
-        encode_chunk(group.field(at), group[at], codec, helpers) or by_pyarrow([at])
-        for at in columns
-    ]
+    return [by_kernels(at, codec) or by_pyarrow([at]) for at in columns]
