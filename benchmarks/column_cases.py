@@ -40,7 +40,7 @@ def _z_score(rows: Any, _: Any) -> Any:
 
 def _in_row_order(windows: Callable[[Any], Any]) -> Expression:
     """cuDF takes no function here, and gives its windows group after group."""
-    return lambda rows, _: windows(rows).droplevel(0).sort_index()
+    return lambda rows, _: windows(rows).reset_index(level=0, drop=True).sort_index()
 
 
 _FIRST_PIECE = Case(
