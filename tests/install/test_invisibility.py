@@ -192,3 +192,25 @@ def test_floating_point_errors_are_raised_from_a_function_of_groups(df):
     install()
     with np.errstate(invalid="raise"), pytest.raises(FloatingPointError):
         df.groupby("key").x.transform(lambda s: np.sqrt(s))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda df, _: df.x.count(numeric_only=True),
+        lambda df, _: df[["x"]].max(numeric_only=1).tolist(),
+        lambda *_: pd.Series(np.array([2**62, 0], "M8[s]")).dt.year.tolist(),
+        lambda _, path: pd.read_csv(path, memory_map="yes").shape,
+    ],
+)
+def test_what_pandas_refuses_is_still_refused(both, df, tmp_path, call):
+    def outcome():
+        try:
+            return call(df, tmp_path / "a.csv")
+        except (TypeError, ValueError, Warning) as error:
+            return repr(error)
+
+    df.to_csv(tmp_path / "a.csv")
+    expected, result, _ = both(outcome)
+    assert result == expected

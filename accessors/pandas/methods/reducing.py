@@ -47,6 +47,9 @@ def _register(name: str, defaults: dict[str, Any], finish: str) -> None:
         require_no_more(args, {key: kwargs[key] for key in kwargs if key not in defaults})
         if options["axis"] not in (0, "index"):
             raise bad_argument("axis", options["axis"])
+        if "numeric_only" in kwargs:
+            is_taken = name != "count" or not frame.is_series
+            require_among((True, False) * is_taken, numeric_only=kwargs["numeric_only"])
         if options.get("numeric_only") and frame.columns is not None:
             at = [at for at, each in enumerate(frame.fields) if is_numeric_dtype(each.dtype)]
             frame = replace(frame, fields=[frame.fields[i] for i in at], columns=frame.columns[at])

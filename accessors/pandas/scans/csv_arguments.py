@@ -132,6 +132,7 @@ def _dialect(options: Mapping[str, Any]) -> Dialect:
         header = 0 if options.get("names") is None else None
     quoting = options.get("quoting", csv.QUOTE_MINIMAL)
     refusals = {
+        "memory_map": not isinstance(options.get("memory_map", False), bool),
         "engine": options.get("engine", "c") != "c",
         "encoding": options.get("encoding") not in _UTF8,
         "quoting": quoting not in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONE),
