@@ -189,9 +189,9 @@ class Reader(ABC):
         efforts = [self.effort(name) for name in names] or [1]
         return int(thread_count() * max(efforts) / sum(efforts)) + 2
 
-    def is_one_piece(self, names: Sequence[str]) -> bool:
-        """Guess whether there is nothing to read ahead."""
-        return self.size is not None and self.size <= self.piece_rows(names)
+    def reads_ahead(self, names: Sequence[str]) -> bool:
+        """Guess whether it pays to have other threads step through the pieces."""
+        return self.size is None or self.size > self.piece_rows(names)
 
     def piece_rows(self, names: Iterable[str], nbytes: float = 0) -> int:
         """Return how many rows of these columns to read at a time. `nbytes` may allow for more."""
@@ -210,8 +210,7 @@ def read_ahead(
     """
     names = sorted(tasks, key=reader.effort, reverse=True)
     pieces = reader.pieces(names, pruning)
-    # With nothing to read ahead, threads would only take time to start and to wake.
-    is_long = not reader.is_one_piece(names)
+    is_long = reader.reads_ahead(names)
     feeder = Workers(int(is_long), "gpuops-scan")
     decoders = Workers(reader.decoding_threads * is_long, "gpuops-decode")
     workers = Workers(thread_count(), "gpuops-read")

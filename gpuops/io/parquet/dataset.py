@@ -94,8 +94,10 @@ class ParquetReader(Reader):
         decoded = max(_DECODED_IN_HAND, self.decoding_threads)
         return decoded if self._decodes_all(names) else super().in_hand(names)
 
-    def is_one_piece(self, names: Sequence[str]) -> bool:
-        return len(self._files) <= _FILES_A_PIECE and self.size <= self._piece_sizes(names)[0]
+    def reads_ahead(self, names: Sequence[str]) -> bool:
+        if not self._decoder.space.on_gpu and self._decodes_all(names):
+            return False  # Reading would wait for the plan's own threads, and fill fresh memory.
+        return len(self._files) > _FILES_A_PIECE or self.size > self._piece_sizes(names)[0]
 
     def pieces(self, names: Sequence[str], pruning: Pruning | None) -> Pieces:
         for name in names:

@@ -30,11 +30,16 @@ class CsvFile(NamedTuple):
     path: str
     codec: str | None = None
 
+    @property
+    def is_read_by_all_threads(self) -> bool:
+        """Whether it is local and not compressed."""
+        return self.codec is None and isinstance(self.filesystem, fs.LocalFileSystem)
+
     @contextlib.contextmanager
     def open(self) -> Iterator[Fill]:
         """Give what reads the text from its start on."""
         with naming(self.path):
-            if self.codec is None and isinstance(self.filesystem, fs.LocalFileSystem):
+            if self.is_read_by_all_threads:
                 with open(self.path, "rb", buffering=0) as file:
                     yield lambda into: _fill_from_local(file.fileno(), into)
             else:

@@ -121,6 +121,9 @@ class CsvReader(Reader):
         }
         return reader
 
+    def reads_ahead(self, names: Sequence[str]) -> bool:
+        return self._space.on_gpu or not self._table.files[0].is_read_by_all_threads
+
     def in_hand(self, names: Sequence[str]) -> int:
         return self.decoding_threads + 1  # One more is being read.
 
