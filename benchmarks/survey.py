@@ -129,7 +129,7 @@ def report_start() -> None:
     """Print what a new process waits for, with an empty kernel cache and then with a filled one."""
     with tempfile.TemporaryDirectory() as folder:
         for cache in ("an empty", "a filled"):
-            environment = os.environ | {"GPUOPS_CACHE_DIR": folder}
+            environment = os.environ | {"GPUOPS_CACHE_DIR": folder, "GPUOPS_COMPILE": "now"}
             output = subprocess.check_output([sys.executable, "-c", _START], env=environment)
             imported, first = map(float, output.split())
             print(f"With {cache} cache: import {imported:.3f} s, first sort {first:.3f} s")
