@@ -66,7 +66,7 @@ def decode(word: np.uint64) -> tuple[Scalar, Scalar]:
 
 
 @device
-def encode(point: np.uint32) -> tuple[Scalar, Scalar]:
+def encode(point: Scalar) -> tuple[Scalar, Scalar]:
     """Return the bytes of a code point as a word, and their number."""
     if point < 0x80:
         return np.uint64(point), np.int64(1)

@@ -110,9 +110,9 @@ class _KeysThenLabels(RowLabels):
         if count > len(rows):  # Unused labels would change the order of `unstack`'s columns.
             is_used = np.zeros(count, np.bool_)
             is_used[rows] = True
-            used = unchecked.rows_where(is_used, count)
+            used = np.asarray(unchecked.rows_where(is_used, count))
             level = pd.Index(used * labels.step + labels.start, copy=False)
-            rows = unchecked.gather(run_numbers(is_used), rows)
+            rows = np.asarray(unchecked.gather(run_numbers(is_used), rows))
             rows -= 1
         narrow = np.min_scalar_type(-len(level) - 2).type  # as pandas would, on one thread
         return [level], [unchecked.materialize(Cast(rows, narrow), len(rows))]

@@ -26,7 +26,7 @@ def strings_of_code_points(values: np.ndarray) -> StringColumn:
 def _spell(row: int, out: Any, at: int, points: Items, width: int, is_bad: Items) -> int:
     own, length = advance(points, row * width), np.int64(0)
     for place in range(width):
-        length = place + 1 if own[place] else length
+        length = np.int64(place + 1) if own[place] else length
     for place in range(length):
         if own[place] >= 0x110000 or own[place] >> 11 == 0xD800 >> 11:
             is_bad[0] = True
