@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..runtime.c_functions import function_address
 from ..runtime.memory.gpu import BlockShape, CopyCalls, Gpu, Launcher
 from ..runtime.threads.pool import run_tasks
 from . import coroutine as thread
@@ -73,7 +74,7 @@ class EmulatedGpu(Gpu):
         ctypes.memmove(target, source, nbytes)
 
     def copy_calls(self) -> CopyCalls:
-        copy, nothing = (ctypes.cast(f, ctypes.c_void_p).value or 0 for f in (_copy, _nothing))
+        copy, nothing = (function_address(f) for f in (_copy, _nothing))
         return CopyCalls(nothing, copy, nothing, nothing, 0, 0)
 
     def event(self) -> Any:

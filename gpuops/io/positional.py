@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..runtime import options, trace
+from ..runtime.c_functions import function_address
 from ..runtime.language.core import (
     Items,
     advance,
@@ -27,10 +28,8 @@ from ..runtime.threads.pool import thread_count
 _ROOM_TO_SPARE = 4 << 30
 _BUS_THREADS = 12  # More would only wait for it.
 _SHORT = -1  # in place of errno
-PREAD, _ = _CALLS = [
-    ctypes.cast(ctypes.CDLL(None)[name], ctypes.c_void_p).value or 0
-    for name in ("pread", "__errno_location")
-]
+PREAD = function_address(ctypes.CDLL(None)["pread"])
+_ERRNO_LOCATION = function_address(ctypes.CDLL(None)["__errno_location"])
 
 
 def buffer_for(nbytes: int, space: Space) -> tuple[np.ndarray, Callable[[], Any]]:
@@ -59,7 +58,7 @@ def read_parts(data: Array, parts: np.ndarray) -> None:
     ends, errors = parts[:, 2].cumsum(), np.zeros(len(parts), np.int32)
     bounds = np.append(np.arange(0, len(data), STRETCH_BYTES), len(data))
     firsts = ends.searchsorted(bounds, "right")
-    reads = _Reads(parts.ravel(), ends, bounds, firsts, errors, *_CALLS)
+    reads = _Reads(parts.ravel(), ends, bounds, firsts, errors, PREAD, _ERRNO_LOCATION)
     threads = thread_count() if isinstance(data, np.ndarray) else min(thread_count(), _BUS_THREADS)
     with options.options(cpu_threads=threads):
         fill(data, bounds, _read_stretch, reads)

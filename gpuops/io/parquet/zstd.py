@@ -4,6 +4,7 @@ import ctypes
 import functools
 import importlib.util
 
+from ...runtime.c_functions import function_address
 from ...runtime.language.core import struct
 
 _MODULE = "zstandard._cffi"
@@ -27,6 +28,6 @@ def library() -> Library:
     """
     try:
         found = ctypes.CDLL(importlib.util.find_spec(_MODULE).origin)  # type: ignore[union-attr]
-        return Library(*(ctypes.cast(found[x], ctypes.c_void_p).value or 0 for x in _FUNCTIONS))
+        return Library(*(function_address(found[x]) for x in _FUNCTIONS))
     except (AttributeError, ImportError, OSError):
         return Library(0, 0, 0)

@@ -10,6 +10,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from ..c_functions import function_address
+
 _WORD, _INT = ctypes.c_uint64, ctypes.c_uint
 _END, _BUFFER, _BUFFER_SIZE = range(3)  # CU_LAUNCH_PARAM_*
 
@@ -49,4 +51,4 @@ class Driver:
 @functools.cache
 def address_of_function(name: str) -> int:
     """Return where any of the driver's functions is, for compiled code to call."""
-    return ctypes.cast(ctypes.CDLL("libcuda.so.1")[name], ctypes.c_void_p).value or 0
+    return function_address(ctypes.CDLL("libcuda.so.1")[name])

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from .. import options, trace
+from ..c_functions import function_address
 from ..language import atomic
 from ..language.arguments import specialise
 from ..language.core import Function, Items, Scalar, call_address, device, struct
@@ -134,7 +135,7 @@ class _Pool:
         python = ctypes.pythonapi
         allocate = ctypes.CFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", python))
         acquire, release = (
-            ctypes.cast(function, ctypes.c_void_p).value or 0
+            function_address(function)
             for function in (python.PyThread_acquire_lock, python.PyThread_release_lock)
         )
         locks = [allocate() for _ in range(threads)]
