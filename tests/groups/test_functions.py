@@ -101,6 +101,24 @@ def test_apply(function):
     check(lambda groups: groups.apply(function))
 
 
+@pytest.mark.parametrize("sort", [True, False])
+@pytest.mark.parametrize("by", ["k", "w", ["k", "w"], ["w", "k"], ["kind", "w"]], ids=str)
+def test_a_group_that_gives_no_rows_keeps_its_key_in_the_levels(by, sort):
+    frame = sample().assign(kind=lambda rows: rows.k.astype("category"))
+    frame.loc[(frame.k == "b") | (frame.w == 3), "x"] = -1
+
+    def positive(rows):
+        return rows.groupby(by, sort=sort).x.apply(lambda s: s[s > 0])
+
+    want = positive(frame)
+    for got in positive(frame.gpu), positive(frame.gpu.lazy().query("small > 0")).collect():
+        assert_same(got, want)
+        assert_same(got.unstack(), want.unstack())
+        assert_same(got.unstack(0), want.unstack(0))
+    for ours, theirs in zip(positive(frame.gpu).index.levels, want.index.levels, strict=True):
+        pd.testing.assert_index_equal(ours, theirs)
+
+
 def test_filter():
     check(lambda groups: groups.filter(lambda g: len(g) > 11))
     check(lambda groups: groups["x"].filter(lambda s: (s > 1).any()))

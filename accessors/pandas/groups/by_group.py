@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ....device import unchecked
-from ....execute.collect import Table
-from ....plan.dag import Expression
+from ....execute.collect import Table, collect
+from ....plan.dag import Expression, Node
 from ....plan.expressions import Reference, call
 from ....plan.interning import Name
-from ....plan.nodes import Extend, Filter, Sort
+from ....plan.nodes import Aggregate, Extend, Filter, Project, Sort
 from ....runtime.errors import UnsupportedError
 from ....runtime.memory.spaces import HOST
 from ....table.columns.gather import gather
@@ -41,9 +41,17 @@ def sifted(numbered: Grouped, frame: Frame, predicate: Expression) -> Grouped:
 
 
 def by_group(
-    grouped: Grouped, numbered: Grouped, then_by: Sequence[Name] = (), labelled: bool = True
+    grouped: Grouped,
+    numbered: Grouped,
+    then_by: Sequence[Name] = (),
+    labelled: bool = True,
+    may_lack_groups: bool = False,
 ) -> Frame:
-    """Sort the rows of `numbered`, which all have a group, and label them with `grouped`'s keys."""
+    """Sort the rows of `numbered`, which all have a group, and label them with `grouped`'s keys.
+
+    The levels of the index also hold the keys of groups that have no rows left. If there may be
+    such groups, building it takes another pass over `grouped`'s keys.
+    """
     frame, number = numbered.frame, numbered.keys[0].name
     order = tuple((name, Ordering()) for name in (number, *then_by))
     rows = Extend(frame.plan, {number: call(NOT_EMPTY, Reference(number))})
@@ -51,16 +59,26 @@ def by_group(
     if not labelled:
         return frame
     keys = labels_of(grouped, as_labels(grouped))
-    return replace(frame, index=_KeysThenLabels(keys, number, frame.index))
+    all_groups = None
+    if may_lack_groups:
+        names = tuple(dict.fromkeys(key.name for key in grouped.keys))
+        distinct = Aggregate(grouped.frame.plan, names, {}, grouped.grouping)
+        all_groups = Project(distinct, dict(keys.outputs()))
+    return replace(frame, index=_KeysThenLabels(keys, number, frame.index, all_groups))
 
 
 @dataclass(frozen=True, eq=False)
 class _KeysThenLabels(RowLabels):
-    """A MultiIndex. The keys are coded once for each run of rows that have the same `number`."""
+    """A MultiIndex. The keys are coded once for each run of rows that have the same `number`.
+
+    Attributes:
+        all_groups: The keys of every group, in the order of their numbers, if rows may lack some.
+    """
 
     keys: GroupLabels
     number: Name
     labels: RowLabels
+    all_groups: Node | None
     differs_without_rows = True
 
     @property
@@ -85,8 +103,12 @@ class _KeysThenLabels(RowLabels):
         numbers, _ = fixed_arrays(table.columns[self.number])
         heads = unchecked.materialize(WithFirst(Changes(numbers)), table.size)
         starts, runs = unchecked.rows_where(heads, table.size), run_numbers(heads)
-        firsts = {name: gather(table.columns[name], starts) for name in self.keys.outputs()}
-        levels, codes = _levels_and_codes(self.keys.multi_index(Table(firsts, len(starts))))
+        if self.all_groups is None:
+            firsts = {name: gather(table.columns[name], starts) for name in self.keys.outputs()}
+            keys = self.keys.multi_index(Table(firsts, len(starts)))
+        else:
+            keys = self.keys.multi_index(collect(self.all_groups)).take(numbers[starts])
+        levels, codes = _levels_and_codes(keys)
         own_levels, own_codes = self._own_levels_and_codes(table)
         is_coded_once = len(own_codes) == 1 or len(starts) == 1
         if is_coded_once and any(_repeat_with_gaps(each, len(starts)) for each in own_codes):

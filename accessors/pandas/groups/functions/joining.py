@@ -58,7 +58,7 @@ def joined(tracer: Tracer, result: Column | Table) -> Frame:
     frame, key = groups.frame.computed(number, None)
     groups = replace(groups, frame=frame, keys=[key])
     groups = sifted(groups, frame, all_of([*kept, *has_group])) if kept or has_group else groups
-    return by_group(grouped, groups, then_by, grouped.group_keys)
+    return by_group(tracer.given, groups, then_by, grouped.group_keys, subset.is_masked)
 
 
 def keys_are_filled(grouped: Grouped) -> list[Expression]:

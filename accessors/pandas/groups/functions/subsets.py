@@ -31,17 +31,18 @@ class Subset:
     Attributes:
         kept: True for those rows. None stands for all.
         places: Where each row stands in its group after a sort, from 1 on, as float64.
+        is_masked: Whether a mask has chosen them, which may leave a group with none.
     """
 
     kept: Expression | None = None
     places: Expression | None = None
+    is_masked: bool = False
 
     def where(self, mask: Term) -> "Subset":
         """Keep the rows where a mask is true."""
         flags = call(FILL_MISSING, truth(mask).expression, False)
-        return replace(
-            self, kept=flags if self.kept is None else call(LOGIC["&"], self.kept, flags)
-        )
+        kept = flags if self.kept is None else call(LOGIC["&"], self.kept, flags)
+        return replace(self, kept=kept, is_masked=True)
 
     def sorted_by(self, tracer: Tracer, key: Term, descending: bool) -> "Subset":
         """Sort stably, with missing keys last."""

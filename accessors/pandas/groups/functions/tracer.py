@@ -23,13 +23,14 @@ class Tracer:
     """The rows of some groups, with the columns and the reductions that functions have asked for.
 
     Attributes:
+        given: The groups as they were before any function was traced.
         may_see_frames: Whether pandas may give the function several columns at once.
     """
 
     def __init__(self, grouped: Grouped, may_see_frames: bool = False) -> None:
         if grouped.bins is not None or grouped.has_empty_groups or grouped.is_partitioned:
             raise UnsupportedError("a function of groups by frequency, or of unobserved categories")
-        self._grouped, self.frame, self.may_see_frames = grouped, grouped.frame, may_see_frames
+        self.given, self.frame, self.may_see_frames = grouped, grouped.frame, may_see_frames
         self._reductions: dict[Name, tuple[Name, Reduction]] = {}
         # Rows with a missing key form groups too, and are only left out at the end.
         self._grouping = replace(grouped.grouping, sort=False, drop_missing=False)
@@ -37,7 +38,7 @@ class Tracer:
     @property
     def grouped(self) -> Grouped:
         """The groups, over the plan so far."""
-        return replace(self._grouped, frame=self.frame)
+        return replace(self.given, frame=self.frame)
 
     def stored(self, values: Expression) -> Name:
         """Return the plan's column that has these values."""
@@ -65,7 +66,7 @@ class Tracer:
 
     def within_groups(self, plan: Node, start: Node) -> Callable[[Name], Expression]:
         """Return the columns that a plan has added since `start`, with their windows in groups."""
-        keys = tuple(Reference(key.name) for key in self._grouped.keys)
+        keys = tuple(Reference(key.name) for key in self.given.keys)
 
         def keyed(part: Expression) -> Expression:
             if not isinstance(part, Window) or part.keys:
