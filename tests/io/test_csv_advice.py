@@ -1,5 +1,6 @@
 """A file that is not what the arguments say gets a message with the cause, line and cure."""
 
+import io
 import warnings
 
 import pytest
@@ -57,11 +58,19 @@ def test_a_later_file_that_is_spelled_otherwise(scan, tmp_path, text, advice):
         scan_csv(tmp_path).collect()
 
 
-def test_dates_of_a_file_without_rows(scan):
-    rows = scan("day,n\n", parse_dates=["day"])
+@pytest.mark.parametrize(
+    "options", [{}, {"comment": "#"}, {"sep": " *, *", "engine": "python"}], ids=str
+)
+def test_dates_of_a_file_without_rows(scan, options):
+    rows = scan("day,n\n", parse_dates=["day"], **options)
     with pytest.raises(AttributeError, match=r"a\.csv has no rows.* astype"):
         rows.day.dt.year.collect()
     assert rows.day.astype("datetime64[us]").dt.year.collect().empty
+
+
+def test_dates_of_a_file_object_without_rows():
+    with gpuops.options(fallback="allow"), pytest.raises(AttributeError, match="has no rows"):
+        scan_csv(io.StringIO("day,n\n"), parse_dates=["day"]).day.dt.year.collect()
 
 
 def test_names_that_differ_in_case_or_spaces(scan):

@@ -122,12 +122,6 @@ class Adviser:
 
     def on_dates(self, labels: Iterable[Hashable]) -> str | None:
         """Return the advice on the first of these columns of text, where dates are wanted."""
-        header_rows = self._header is not None
-        if self._files and all(len(self._first_rows(x)) <= header_rows for x in self._files):
-            return (
-                f"{self._files[0].path} has no rows, so nothing tells that a column has dates. "
-                "Convert the column with astype('datetime64[us]') first."
-            )
         for label in labels if self._files else ():
             if label not in self._named("parse_dates"):
                 return f"{label!r} is text. To read it as dates, pass parse_dates=[{label!r}]."
@@ -285,6 +279,14 @@ class Adviser:
             open_text(stream, "r", errors="replace", **how) as handles,
         ):
             yield handles.handle
+
+
+def on_dates_without_rows(files: Sequence[Location]) -> str:
+    """Return the advice where dates are wanted, but pandas has read no value to parse."""
+    return (
+        f"{files[0].path if files else 'The CSV'} has no rows, so nothing tells that a column has "
+        "dates. Convert the column with astype('datetime64[us]') first."
+    )
 
 
 def _skip_to(line: int) -> str:

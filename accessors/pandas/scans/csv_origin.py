@@ -27,7 +27,7 @@ from ..output.destinations import is_stream
 from ..pipelines.origins import Origin
 from ..pipelines.planning import columns_read
 from ..pipelines.steps import Step
-from .csv_advice import Adviser
+from .csv_advice import Adviser, on_dates_without_rows
 from .csv_arguments import given, layout_of
 from .csv_frame import frame_of
 from .csv_in_pandas import as_one, frames_of
@@ -62,6 +62,7 @@ class CsvOrigin(Origin):
         self._nbytes = sum(file.size for file in self._files)
         self._verdict = Verdict(holds=True)
         self._whole: Survey | str | None = None  # or the cause of a refusal
+        self._is_empty = False  # Only pandas reads files without a row.
         self.adviser = Adviser(self._files, options, self._compression)
 
     def start(self, step: Step, scan: Callable[[], tuple[Frame, int]]) -> None:
@@ -78,7 +79,8 @@ class CsvOrigin(Origin):
             step.saving = ALWAYS
 
         def original() -> None:
-            step.pin(self._in_pandas())
+            step.pin(frame := self._in_pandas())
+            self._is_empty = not len(frame)
             step.remark = f"pandas has read the CSV: {cause}."
 
         saving = ALWAYS if self._nbytes >= _FEWEST_BYTES or not self._files else 0
@@ -125,7 +127,10 @@ class CsvOrigin(Origin):
         if isinstance(error, KeyError | NameError):
             advice = self.adviser.on_absent(error)
         elif isinstance(error, AttributeError) and ".dt accessor" in str(error):
-            advice = self.adviser.on_dates(_text_labels(step))
+            if self._is_empty:
+                advice = on_dates_without_rows(self._files)
+            else:
+                advice = self.adviser.on_dates(_text_labels(step))
         elif isinstance(error, TypeError | ValueError) or (error is None and _adds_up(step)):
             advice = self.adviser.on_text(_text_labels(step))
         else:
