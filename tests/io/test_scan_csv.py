@@ -202,6 +202,13 @@ def test_folders_patterns_lists_and_file_systems(write, tmp_path):
         ("a::b\n", ["01::1\n", "x::3\n"], {"sep": "::", "engine": "python"}),
         (",p,p\n,a,b\nk,,\n", ["1,01,1\n", "2,x,3\n"], {"header": [0, 1], "index_col": 0}),
         ("p,p\na,b\n", ["01,1\n", "x,3\n"], {"header": [0, 1]}),
+        ("a,a,b\n", ["1,2,3\n", "4,5,x\n"], {"dtype": {"a": "float32"}}),
+        ("a,a.1,b\n", ["1,2,3\n", "4,5,x\n"], {"dtype": {"a": "float32"}}),
+        ("a,b\n", ["\ufeff1,1\n", "2,x\n"], {"engine": "python"}),
+        ("a,b\n", [f'"x,\n",{2**64 - 1}\n', "2\n3,\n"], {"engine": "python"}),
+        ("a,b\n", ["1,01\n", "2,x\n"], {"engine": "pyarrow"}),
+        ("a,b,c\n", ["1,1,2\n", "2,x,3\n"], {"engine": "pyarrow", "usecols": ["c", "b"]}),
+        ("a,b\n", ["1,2020-01-02\n", "2,12:00:00\n"], {"engine": "pyarrow"}),
     ],
 )
 @pytest.mark.filterwarnings("ignore:Parsing dates")
