@@ -1,6 +1,7 @@
 """Time `.gpu` on a Dask DataFrame beside plain Dask, on one LocalCluster, and check the answers.
 
-The data is made on the workers and persisted. A time is that of persisting the result.
+The data is made on the workers and persisted. A time is that of persisting the result. Each
+side has a first run that is not counted, and is timed with only the input in the workers' memory.
 """
 
 import argparse
@@ -37,10 +38,10 @@ def partition(number: int, rows: int, groups: int) -> pd.DataFrame:
     return pd.DataFrame(columns, index)
 
 
-def check_groups(ours: Any, theirs: Any) -> None:
+def check_groups(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
     """Compare the aggregates with Dask's."""
     try:
-        pd.testing.assert_frame_equal(ours.compute(), theirs.compute(), rtol=1e-9)
+        pd.testing.assert_frame_equal(ours, theirs, rtol=1e-9)
     except AssertionError as error:
         raise harness.WrongAnswerError(error) from None
 
@@ -54,10 +55,13 @@ def digest(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(found)
 
 
-def check_order(ours: Any, theirs: Any) -> None:
+def digests(rows: Any) -> pd.DataFrame:
+    """Fetch the digest of each partition."""
+    return rows.map_partitions(digest, meta=digest(partition(0, 1, 1))[:0]).compute()
+
+
+def check_order(got: pd.DataFrame, want: pd.DataFrame) -> None:
     """Check that the rows are Dask's, and in order within and across the partitions."""
-    meta = digest(partition(0, 1, 1))[:0]
-    got, want = (each.map_partitions(digest, meta=meta).compute() for each in (ours, theirs))
     totals = [each[["rows", "hashes"]].to_numpy(np.uint64).sum(axis=0) for each in (got, want)]
     in_order = (
         got.stable.all() and (got["first"].to_numpy()[1:] >= got["last"].to_numpy()[:-1]).all()
@@ -67,18 +71,25 @@ def check_order(ours: Any, theirs: Any) -> None:
 
 
 class Case(NamedTuple):
-    """A job, given a Dask DataFrame or its `.gpu`, and the speedup that it should reach."""
+    """A job, given a Dask DataFrame or its `.gpu`, and the speedup that it should reach.
+
+    `answer` fetches as much of a result as `check` needs.
+    """
 
     job: Callable[[Any], Any]
-    check: Callable[[Any, Any], None]
+    answer: Callable[[Any], pd.DataFrame]
+    check: Callable[[pd.DataFrame, pd.DataFrame], None]
     target: float
 
 
 CASES = {
     "groupby": Case(
-        lambda on: on.groupby("key", sort=True).agg({"x": "sum", "y": "mean"}), check_groups, 3.0
+        lambda on: on.groupby("key", sort=True).agg({"x": "sum", "y": "mean"}),
+        lambda groups: groups.compute(),
+        check_groups,
+        3.0,
     ),
-    "sort": Case(lambda on: on.sort_values("x"), check_order, 1.0),
+    "sort": Case(lambda on: on.sort_values("x"), digests, check_order, 1.0),
 }
 
 
@@ -92,22 +103,25 @@ def persisted(lazy: Any) -> Any:
     return result
 
 
-def timed(job: Callable[[], Any], seconds: float) -> tuple[float, Any]:
-    """Return the median milliseconds of the runs that fit `seconds`, and the last result.
+def timed(case: Case, on: Any, seconds: float) -> tuple[float, pd.DataFrame]:
+    """Return the median milliseconds of the runs that fit `seconds`, and the answer.
 
-    The first run is not counted. In it the workers import, start CUDA and load their kernels.
+    The first run is not counted. In it the workers import what they need, and load any kernels.
     """
-    client, times, result = distributed.get_client(), [], None
-    while len(times) < 2 or sum(times[1:]) < seconds:
-        if result is not None:  # Dask would answer from memory while it still has the result.
-            keys, result = {future.key for future in distributed.futures_of(result)}, None
-            gc.collect()
-            while keys & client.who_has().keys():
-                time.sleep(0.01)
+    client, times, answer = distributed.get_client(), [], None
+    while answer is None:
         start = time.perf_counter()
-        result = persisted(job())
+        result = persisted(case.job(on))
         times.append(time.perf_counter() - start)
-    return statistics.median(times[1:]) * 1e3, result
+        if len(times) > 1 and sum(times[1:]) >= seconds:
+            answer = case.answer(result)
+        # A result that stayed would answer the next run, or take memory from the other side.
+        keys = {future.key for future in distributed.futures_of(result)}
+        del result
+        gc.collect()
+        while keys & client.who_has().keys():
+            time.sleep(0.01)
+    return statistics.median(times[1:]) * 1e3, answer
 
 
 def run(flags: argparse.Namespace) -> bool:
@@ -124,11 +138,9 @@ def run(flags: argparse.Namespace) -> bool:
     for name, case in harness.chosen_cases(CASES, flags).items():
         row: dict[str, Any] = {"case": name, "target": case.target}
         with report.attempt(row, "gpuops"):
-            jobs = [functools.partial(case.job, on) for on in (frame.gpu, frame)]
-            row["gpuops"], ours = timed(jobs[0], flags.seconds)
-            row["dask"], theirs = timed(jobs[1], flags.seconds)
+            row["gpuops"], ours = timed(case, frame.gpu, flags.seconds)
+            row["dask"], theirs = timed(case, frame, flags.seconds)
             case.check(ours, theirs)
-            del ours, theirs
         report.add(row | {"speedup": harness.speedup(row, "gpuops", ["dask"])})
     return not report.failures
 
