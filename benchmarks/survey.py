@@ -3,6 +3,8 @@
 gpuops runs with its default options. A speedup is the fastest peer's time over ours, and the list
 at the end goes from the worst to the best. A call is "slow" if it loses more than 30% and 50 µs to
 the library that it stands in for.
+
+Where a call runs was tuned to the default inputs. Nothing was tuned to those of `--held-out`.
 """
 
 import argparse
@@ -27,7 +29,7 @@ from gpuops.runtime.launch import driver
 from . import harness
 from .survey_answers import Digest, digest, require_same
 from .survey_cases import CASES, UNORDERED, Call, Case
-from .survey_inputs import INPUTS, Data
+from .survey_inputs import HELD_OUT, INPUTS, TUNED_TO, Data
 
 ALLOWED_FACTOR, ALLOWED_MILLISECONDS = 1.3, 0.05
 _SAMPLE_SHARE = 100
@@ -150,7 +152,9 @@ def parse_flags() -> argparse.Namespace:
     parser = harness.argument_parser(__doc__, list(CASES), seconds=0.02)
     add = parser.add_argument
     add("--sizes", nargs="+", type=harness.count, default=[1000, 100_000], metavar="ROWS")
-    add("--inputs", nargs="+", choices=INPUTS, default=list(INPUTS))
+    add("--inputs", nargs="+", choices=INPUTS, default=list(TUNED_TO))
+    held_out = {"dest": "inputs", "action": "store_const", "const": list(HELD_OUT)}
+    add("--held-out", **held_out, help=f"take the inputs that nothing was tuned to: {[*HELD_OUT]}")
     add("--polars", action="store_true", help="time Polars too, where it has the same call")
     add("--native", nargs="+", choices=["cpu", "cuda"], default=[], help="time these backends too")
     add("--patience", type=float, default=1, help="seconds past which a slow library is left out")
@@ -169,7 +173,8 @@ def main() -> None:
     if flags.start or flags.warm:
         return report_start() if flags.start else warm(flags)
     versions = (f"{name} {version(name)}" for name in ("pandas", "pyarrow", "numpy"))
-    setting = f"Milliseconds on {harness.machine()}; {', '.join(versions)}"
+    setting = f"Milliseconds on {harness.machine()}; {', '.join(versions)}; "
+    setting += f"held-out inputs: {', '.join(n for n in flags.inputs if n in HELD_OUT) or 'none'}"
     times = ["gpuops", *flags.native, "library", *["polars"] * flags.polars]
     columns = ["case", "input", "items", *times, "speedup", "ran on", "verdict"]
     report = harness.Report(setting, columns, flags)
