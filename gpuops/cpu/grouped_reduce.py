@@ -32,7 +32,7 @@ _STATE_BYTES_A_ROW = 32  # the most that all copies of the states take, unless t
 _LANES, _RUN_LANES = 64, 16
 
 
-def most_groups(size: int, state_bytes: int) -> int:
+def most_groups(size: int, state_bytes: int, is_tallied: bool) -> int:
     """Return the number of groups above which sorting beats a copy of the states a thread."""
     return max(_GRAIN, size * _STATE_BYTES_A_ROW // (thread_count() * state_bytes))
 

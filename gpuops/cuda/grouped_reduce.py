@@ -1,7 +1,8 @@
-"""Aggregate into few groups without atomics, so that floats are added in a fixed order.
+"""Aggregate into groups, with the same bits on every run.
 
-Each warp has a table in shared memory, with as many states for each group as fit. Lanes that want
-the same state merge their rows first, so that one lane updates it.
+For few groups each warp has a table in shared memory, with as many states for each group as fit.
+Lanes that want the same state merge their rows first, so that one lane updates it. More groups
+are tallied, or failing that sorted.
 """
 
 import numpy as np
@@ -21,27 +22,53 @@ from ..runtime.language.core import (
 from ..runtime.launch.kernels import for_each, gpu_of, item_dtype, launch
 from ..runtime.memory.gpu import BlockShape
 from ..runtime.memory.spaces import Array, Space
-from ..thread.iterators import Anchored, Counting
+from ..thread.iterators import Anchored, Changes, Counting, copy_item
+from ..thread.key_bits import order_of
 from ..thread.records import Merge, Record, RowStates
+from .radix_sort import argsort
 from .reduce import reduce, reduce_runs
+from .reduce_by_key import reduce_by_key
+from .tally import Tally
 
 _THREADS = 128
 _TABLE_BYTES = 12 << 10
 _BLOCKS_A_MULTIPROCESSOR = 4
 _LEAST_ROWS_A_BLOCK = 2048
+_MOST_TALLIED = 1 << 21  # More groups would not stay in the cache.
 
 
-def most_groups(size: int, state_bytes: int) -> int:
-    """Return the number of groups whose states fit a warp's table."""
-    return _TABLE_BYTES // state_bytes
+def most_groups(size: int, state_bytes: int, is_tallied: bool) -> int:
+    """Return the number of groups above which sorting is faster."""
+    return max(_TABLE_BYTES // state_bytes, min(size, _MOST_TALLIED) if is_tallied else 0)
 
 
 def grouped_reduce(ids: Items, size: int, groups: int, record: Record) -> Array:
     """Return the state of each group. Rows with a negative id are skipped."""
+    dtype = item_dtype(RowStates(record, Counting(0)))
+    if groups * dtype.itemsize <= _TABLE_BYTES:
+        return _in_shared_memory(ids, size, groups, record, dtype)
+    tally, states = Tally(ids, size, groups), gpu_of(ids).empty(groups, dtype)
+    if not tally.is_contended() and (tallied := tally.states(record)) is not None:
+        for_each(copy_item, groups, tallied, states)
+    else:
+        _by_sorting(ids, size, record, states)
+    return states
+
+
+def _by_sorting(ids: Items, size: int, record: Record, states: Array) -> None:
+    keys = gpu_of(ids).empty(size, np.uint32)
+    for_each(copy_item, size, ids, keys)
+    keys, rows = argsort(keys, order_of(keys.dtype, descending=False), 32)
+    groups, found = reduce_by_key(Changes(keys), keys, RowStates(record, rows), size, Merge(record))
+    for_each(_start, len(states), record, states)
+    for_each(_place_state, len(groups), groups.view(np.int32), found, states)
+
+
+def _in_shared_memory(ids: Items, size: int, groups: int, record: Record, dtype: np.dtype) -> Array:
     gpu = gpu_of(ids, record)
     blocks = min(-(-size // _LEAST_ROWS_A_BLOCK), _BLOCKS_A_MULTIPROCESSOR * gpu.multiprocessors)
-    states = gpu.empty(groups * blocks, item_dtype(RowStates(record, Counting(0))))
-    spare = most_groups(size, states.itemsize) // groups
+    states = gpu.empty(groups * blocks, dtype)
+    spare = _TABLE_BYTES // (groups * dtype.itemsize)
     copies = np.int32(min(1 << spare.bit_length() - 1, 32))
     arguments = ids, size, groups, copies, record, states
     launch(gpu, _reduce_rows, blocks, BlockShape(_THREADS), *arguments)
@@ -62,6 +89,12 @@ def reduce_all(size: int, record: Record, space: Space) -> Array:
 @device
 def _start(group: int, record: Record, states: Items) -> None:
     states[group] = record.start()
+
+
+@device
+def _place_state(i: int, groups: Items, found: Items, states: Items) -> None:
+    if groups[i] >= 0:
+        states[groups[i]] = found[i]
 
 
 @device

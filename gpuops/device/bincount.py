@@ -10,7 +10,7 @@ from ..thread.operators import add
 from ..thread.records import FloatSum, IntegerSum, Record
 from . import unchecked
 from .call import PrimitiveCall, primitive
-from .grouped_reduce import grouped_reduce, most_groups
+from .grouped_reduce import StateKind, grouped_reduce, most_groups
 from .inputs import ArrayLike, Iterator, as_count, as_input, as_values, require_same_length
 
 MOST_BINS = 2**31 - 2
@@ -45,7 +45,7 @@ def weigh(call: PrimitiveCall, ids: Items, weights: Iterator, bins: int, dtype: 
         return totals
     wide, record_type = (np.float64, FloatSum) if dtype.kind == "f" else (np.int64, IntegerSum)
     keys, amounts = unchecked.materialize(ids, size), Cast(call.values(weights), wide)
-    if bins <= most_groups(keys, _STATE_BYTES):
+    if bins <= most_groups(keys, StateKind(_STATE_BYTES)):
         record = record_type(amounts, Constant(True))
         states = grouped_reduce(keys, size, bins, record)
         for_each(_put_state, bins, record, states, as_values(totals))

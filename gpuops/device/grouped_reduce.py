@@ -1,9 +1,18 @@
-"""Grouped reduce: aggregate rows into few groups, without sorting them. Internal, unchecked."""
+"""Grouped reduce: aggregate rows by the ids of their groups. Internal, unchecked."""
+
+from typing import NamedTuple
 
 from ..runtime.language.core import Items
 from ..runtime.memory.spaces import Array, Space
 from ..thread.records import Record
 from .unchecked import backend
+
+
+class StateKind(NamedTuple):
+    """The size of a group's largest state, and whether `cuda.tally` has all the records."""
+
+    nbytes: int
+    is_tallied: bool = False
 
 
 def grouped_reduce(ids: Items, size: int, groups: int, record: Record) -> Array:
@@ -12,7 +21,7 @@ def grouped_reduce(ids: Items, size: int, groups: int, record: Record) -> Array:
     Args:
         ids: The group of each row, below `groups`. Rows with a negative id are skipped.
         size: The number of rows, at least one.
-        groups: At most `most_groups`.
+        groups: Past `most_groups`, sorting the rows is faster.
         record: What to compute; see `thread.records`.
     """
     return backend("grouped_reduce", ids).grouped_reduce(ids, size, groups, record)
@@ -23,6 +32,6 @@ def reduce_all(size: int, record: Record, space: Space) -> Array:
     return backend("grouped_reduce", space.empty(0, bool)).reduce_all(size, record, space)
 
 
-def most_groups(rows: Array, state_bytes: int) -> int:
-    """Return how many groups `grouped_reduce` takes, for a column of this length and space."""
-    return backend("grouped_reduce", rows).most_groups(len(rows), state_bytes)
+def most_groups(rows: Array, kind: StateKind) -> int:
+    """Return how many groups suit `grouped_reduce`, for a column of this length and space."""
+    return backend("grouped_reduce", rows).most_groups(len(rows), *kind)

@@ -99,11 +99,11 @@ class FloatSum:
 
     def update(self, state: State, row: int) -> State:
         present = self.present[row]
-        total, lost = _add(state[0], state[1], choose(present, self.values[row], 0.0))
+        total, lost = add_compensated(state[0], state[1], choose(present, self.values[row], 0.0))
         return total, lost, state[2] + np.int64(present)
 
     def merge(self, a: State, b: State) -> State:
-        total, lost = _add(a[0], a[1] + b[1], b[0])
+        total, lost = add_compensated(a[0], a[1] + b[1], b[0])
         return total, lost, a[2] + b[2]
 
     def finish(self, state: State) -> tuple[float, int]:
@@ -122,17 +122,17 @@ class BareFloatSum(Uncounted):
         return 0.0, 0.0
 
     def update(self, state: State, row: int) -> State:
-        return _add(state[0], state[1], choose(self.present[row], self.values[row], 0.0))
+        return add_compensated(state[0], state[1], choose(self.present[row], self.values[row], 0.0))
 
     def merge(self, a: State, b: State) -> State:
-        return _add(a[0], a[1] + b[1], b[0])
+        return add_compensated(a[0], a[1] + b[1], b[0])
 
     def finish(self, state: State) -> State:
         return _corrected(state[0], state[1]), np.int64(0)
 
 
 @device
-def _add(total: float, lost: float, value: float) -> tuple[float, float]:
+def add_compensated(total: float, lost: float, value: float) -> tuple[float, float]:
     """Add the value to `total`, and the exact error of that (Knuth) to `lost`."""
     rounded = total + value
     kept = rounded - total
@@ -240,6 +240,14 @@ class Unfinished:
 
     def finish(self, state: State) -> State:
         return state, np.int64(0)
+
+
+@struct
+class FromRows(Unfinished):
+    """Adds a row as its record does, which is faster than merging the row's state."""
+
+    def update(self, state: State, row: int) -> State:
+        return self.record.update(state, row)
 
 
 @struct

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ...device.grouped_reduce import reduce_all
+from ...device.grouped_reduce import StateKind, reduce_all
 from ...device.hash_table import id_dtype
 from ...runtime.language.core import Items, device, is_null
 from ...runtime.launch.kernels import for_each
@@ -16,6 +16,7 @@ from ...thread.iterators import Constant, Counting, Discard, Strided, Zip
 from ...thread.records import NO_ROW, FirstRow, Record, Together, Uncounted
 from ..columns.gather import gather
 from ..columns.layouts import FixedColumn, Loaded
+from ..keys.dependence import deciding_keys
 from ..keys.runs import Runs
 from ..specs import Grouping, Reduction
 from .group_order import choose_groups
@@ -41,6 +42,10 @@ class Job(Protocol):
     def state_bytes(self) -> int:
         """The most that the record's state takes."""
 
+    @property
+    def is_tallied(self) -> bool:
+        """Whether a GPU has atomics for the record."""
+
     def record(self, in_place: bool) -> Record:
         """Return the record."""
 
@@ -48,7 +53,7 @@ class Job(Protocol):
 class _Sizes:
     """The job of counting each group's rows."""
 
-    state_bytes = 8
+    state_bytes, is_tallied = 8, True
 
     def record(self, in_place: bool) -> Record:
         return COUNTING
@@ -144,7 +149,8 @@ def reduce_groups(
     first, *later = _passes(jobs, _FUSED_BYTES if fused else 0)
     records = [FirstRow(), *(job.record(fused) for job in first)]
     state_bytes = _FIRST_ROW_BYTES + max(map(_state_bytes, (first, *later)))
-    groups, states = _group_and_reduce(keys, _as_one(records), grouping, state_bytes)
+    kind = StateKind(state_bytes, all(job.is_tallied for job in jobs))
+    groups, states = _group_and_reduce(keys, _as_one(records), grouping, kind)
     chosen, first_rows = choose_groups(keys, _first_rows(states), len(states), grouping)
     totals = finish_states(records, states, chosen) if first else []
     del states  # which may be large, and is not needed beside those of the next pass
@@ -185,7 +191,9 @@ def factorize(
 
     The groups are int64, or if `narrow` the least signed type with room for one more.
     """
-    groups, states = _group_and_reduce(keys, FirstRow(), grouping, _FIRST_ROW_BYTES)
+    groups, states = _group_and_reduce(
+        keys, FirstRow(), grouping, StateKind(_FIRST_ROW_BYTES, True)
+    )
     chosen, first_rows = choose_groups(keys, _first_rows(states), len(states), grouping)
     space, size = space_of(first_rows), len(keys[0])
     dtype = np.min_scalar_type(-len(first_rows) - 2) if narrow else np.dtype(np.int64)
@@ -221,20 +229,21 @@ def _state_bytes(jobs: Sequence[Job]) -> int:
 
 
 def _group_and_reduce(
-    keys: Sequence[Loaded], record: Record, grouping: Grouping, state_bytes: int
+    keys: Sequence[Loaded], record: Record, grouping: Grouping, kind: StateKind
 ) -> tuple[Slots | Runs, Array]:
     """Return the groups and their states, for a record that starts with a `FirstRow`."""
+    keys = deciding_keys(keys, grouping.equality)
     if runs := runs_in_place(keys):
         return runs, runs.reduce(record)
     key, *others = keys
     is_guessed = len(key) >= min(_GUESSED_ROWS, FUSED_ROWS) and not others
     if is_guessed and isinstance(key, FixedColumn) and _is_plain(key, grouping):
-        guess = guess_groups(key, state_bytes)
+        guess = guess_groups(key, kind)
         if guess is not None:
             states = guess.reduce(record)
             if to_host(states[guess.count - 1 :]).view(np.int64)[0] == NO_ROW:
                 return guess, states
-    groups = find_groups(keys, grouping.equality, state_bytes, in_order=grouping.sort)
+    groups = find_groups(keys, grouping.equality, kind, in_order=grouping.sort)
     return groups, groups.reduce(record)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...device import unchecked
 from ...device.cardinality import estimate_distinct
-from ...device.grouped_reduce import grouped_reduce, most_groups
+from ...device.grouped_reduce import StateKind, grouped_reduce, most_groups
 from ...device.hash_table import find_distinct
 from ...runtime.language.core import Items, Scalar, prefetch, struct
 from ...runtime.launch.kernels import item_dtype
@@ -35,6 +35,7 @@ _MOST_DEALT = 1 << 12  # Up to so many groups, the lines that they are filling a
 _ITEMS_AHEAD = 16
 _LONG_TAIL = 4
 _SAMPLE_ROWS = 1 << 10
+_ASKED_ROWS = 1 << 22
 _MOST_HASHED_WORDS = 4  # each number of words is another kernel
 
 COUNTING = BareIntegerSum(Constant(1), Always())  # the record of the number of rows
@@ -42,7 +43,7 @@ COUNTING = BareIntegerSum(Constant(1), Always())  # the record of the number of 
 
 @dataclass(frozen=True)
 class Slots:
-    """Each of `size` rows has an id below `count`: the layout for few groups. Some may be empty."""
+    """Each of `size` rows has an id below `count`. Some groups may be empty."""
 
     ids: Items
     size: int
@@ -106,14 +107,14 @@ Groups = Slots | Runs | Whole
 
 
 def find_groups(
-    keys: Sequence[Loaded], equality: Equality, state_bytes: int, *, in_order: bool = False
+    keys: Sequence[Loaded], equality: Equality, kind: StateKind, *, in_order: bool = False
 ) -> Slots | Runs:
     """Group the rows, and number the groups in the same way on every run.
 
     Args:
         keys: What to group by.
         equality: Which floats are the same key.
-        state_bytes: The size of the largest state that the groups will be reduced to.
+        kind: Of the states that the groups will be reduced to.
         in_order: Whether the groups must ascend by their keys, with missing keys last.
     """
     if in_order:
@@ -121,7 +122,7 @@ def find_groups(
     else:
         words = words_of(keys, equality)
     codes, span = words[0].codes, words[0].span
-    size, limit = len(codes), most_groups(codes, state_bytes)
+    size, limit = len(codes), most_groups(codes, kind)
     if size == 0 or len(words) > _MOST_HASHED_WORDS:
         return runs_of_words(words)
     if len(words) == 1 and span <= min(limit, max(size, _ALWAYS_DIRECT), 1 << 31):
@@ -149,12 +150,12 @@ def find_groups(
 def runs_in_place(keys: Sequence[Loaded]) -> Runs | None:
     """Return the groups of rows that are sorted by one key, as those of logs and facts often are.
 
-    A GPU groups rows in about the time that it takes to ask it about their order.
+    A GPU groups few rows in about the time that it takes to ask it about their order.
     """
     key, *others = keys
-    if others or key.space.on_gpu or not isinstance(key, FixedColumn) or key.dtype.kind == "f":
+    if others or not isinstance(key, FixedColumn) or key.dtype.kind == "f":
         return None
-    if not are_in_order([(key, Ordering())]):
+    if (key.space.on_gpu and len(key) < _ASKED_ROWS) or not are_in_order([(key, Ordering())]):
         return None
     heads = WithFirst(Changes(unchecked.raw(key.values)))
     return Runs(Counting(0), unchecked.materialize(heads, len(key)))
@@ -179,7 +180,7 @@ def _by_appearance(column: StringColumn) -> Word:
     return Word(unchecked.raw(distinct.number(order)), max(1, len(order)))
 
 
-def guess_groups(key: FixedColumn, state_bytes: int) -> Slots | None:
+def guess_groups(key: FixedColumn, kind: StateKind) -> Slots | None:
     """Group by an integer key whose range is guessed from a sample, which saves two passes.
 
     The last group takes the keys outside the range: the guess was right if it stays empty.
@@ -193,7 +194,7 @@ def guess_groups(key: FixedColumn, state_bytes: int) -> Slots | None:
     margin = (highest - lowest) // 64 + 8
     lowest, highest = max(lowest - margin, bounds.min), min(highest + margin, bounds.max)
     span = highest - lowest + 1
-    if span >= min(size, most_groups(bits, state_bytes), (1 << 31) - 1):
+    if span >= min(size, most_groups(bits, kind), (1 << 31) - 1):
         return None
     first = key.dtype.type(lowest).view(bits.dtype)
     return Slots(_Offsets(bits, first, np.uint64(span)), size, span + 1)

@@ -26,6 +26,7 @@ class Measure:
         words: The most 8-byte numbers that the record's state takes.
         picks: Whether the record's value is the number of a row.
         counts_all: Whether it counts every row that is not missing.
+        is_tallied: Whether a GPU has atomics for the record, and so need not sort many groups.
     """
 
     column: Loaded
@@ -35,6 +36,7 @@ class Measure:
     words: ClassVar[int] = 3
     picks: ClassVar[bool] = False
     counts_all: ClassVar[bool] = True
+    is_tallied: ClassVar[bool] = False
 
     @property
     def state_bytes(self) -> int:
@@ -68,6 +70,7 @@ class Count(Measure):
     """The number of values."""
 
     words = 2
+    is_tallied = True
 
     def record(self, in_place: bool) -> Record:
         return IntegerSum(Constant(0), presence(self.column, in_place))
@@ -75,6 +78,8 @@ class Count(Measure):
 
 class IntegerTotal(Measure):
     """The sum, which wraps."""
+
+    is_tallied = True
 
     @property
     def state_bytes(self) -> int:
@@ -86,6 +91,8 @@ class IntegerTotal(Measure):
 
 class FloatTotal(Measure):
     """The compensated sum in float64."""
+
+    is_tallied = True
 
     @property
     def state_bytes(self) -> int:

@@ -18,7 +18,7 @@ from ...runtime.errors import UnsupportedError
 from ...runtime.language.core import Items, device, struct
 from ...runtime.memory.spaces import Array, Space
 from ...thread.iterators import Counting, Transform
-from ...thread.records import Record, RowStates, State, Unfinished
+from ...thread.records import FromRows, Record, RowStates, Unfinished
 from ..columns.chunks import join_arrays
 from ..columns.gather import gather
 from ..columns.layouts import ChunkedColumn, FixedColumn, Loaded
@@ -172,19 +172,15 @@ class _States:
     def state_bytes(self) -> int:
         return self.measure.state_bytes
 
+    @property
+    def is_tallied(self) -> bool:
+        return self.measure.is_tallied and self.earlier is None
+
     def record(self, in_place: bool) -> Record:
         if self.earlier is not None:
             return Unfinished(self.measure.record(False), self.earlier.states)
         record = self.measure.record(in_place)
-        return _FromRows(record, RowStates(record, Counting(0)))
-
-
-@struct
-class _FromRows(Unfinished):
-    """Adds a row as its record does, which is faster than merging the row's state."""
-
-    def update(self, state: State, row: int) -> State:
-        return self.record.update(state, row)
+        return FromRows(record, RowStates(record, Counting(0)))
 
 
 def _sum_of(counts: Array) -> Measure:

@@ -34,7 +34,7 @@ def is_kept(keys: Sequence[Loaded], keep: Keep, equality: Equality = Equality.VA
     size, space = len(keys[0]), keys[0].space
     if size == 0:
         return space.empty(0, np.bool_)
-    slot_of_row, count, table = _slots(keys, equality)
+    slot_of_row, count, table = slots_of(keys, equality)
     if table is not None and keep is Keep.FIRST:  # which is the row that the table holds
         kept = space.zeros(size, np.bool_)
         for_each(_mark_held, count, table.slots, kept, cost=3)
@@ -60,7 +60,7 @@ def first_rows(keys: Sequence[Loaded], equality: Equality = Equality.VALUE) -> A
     return rows_where(is_kept(keys, Keep.FIRST, equality), len(keys[0]))
 
 
-class _Slots(NamedTuple):
+class KeySlots(NamedTuple):
     """For each row a number below `total` that only rows of the same key share."""
 
     of_row: Array
@@ -68,13 +68,14 @@ class _Slots(NamedTuple):
     table: HashTable | None = None
 
 
-def _slots(keys: Sequence[Loaded], equality: Equality) -> _Slots:
+def slots_of(keys: Sequence[Loaded], equality: Equality) -> KeySlots:
+    """Number one or more rows by their keys, in no particular order."""
     size = len(keys[0])
     if len(keys) == 1 and isinstance(keys[0], StringColumn) and keys[0].validity is None:
         return _hashed(strings_of(keys[0]), size)
     words = encode([(_without_text(key), Ordering()) for key in keys], equality)
     if len(words) == 1 and words[0].span <= min(DIRECT_SLOTS * size, 1 << 31):
-        return _Slots(words[0].codes.view(np.int32), words[0].span)
+        return KeySlots(words[0].codes.view(np.int32), words[0].span)
     # Each number of words is another kernel, so wide keys go a few at a time, beside the slots
     # of those before.
     codes = [word.codes for word in words]
@@ -92,9 +93,9 @@ def _without_text(key: Loaded) -> FixedColumn:
     return key
 
 
-def _hashed(keys: Keys, size: int) -> _Slots:
+def _hashed(keys: Keys, size: int) -> KeySlots:
     table, slot_of_row = build(keys, size, estimate_distinct(keys, size))
-    return _Slots(slot_of_row, table.last_slot + 1, table)
+    return KeySlots(slot_of_row, table.last_slot + 1, table)
 
 
 @struct

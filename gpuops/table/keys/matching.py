@@ -64,13 +64,13 @@ def match(
     """Return the matches of the known rows, and as `dtype` of the sought. Neither may be empty."""
     sides: list[Any]
     if len(known) == 1:
-        sides = [_masked(column, equality) for column in (*known, *sought)]
+        sides = [masked_keys(column, equality) for column in (*known, *sought)]
     else:
         pairs = zip(known, sought, strict=True)
         words = encode([(_end_to_end(*pair), Ordering()) for pair in pairs], equality)
         split = len(known[0])
         sides = [
-            _Masked(
+            MaskedKeys(
                 WordKeys(tuple(word.codes[part] for word in words)),
                 mask(None if missing_matches else reduce(both_valid, map(validity_of, columns))),
             )
@@ -87,7 +87,7 @@ class KeyIndex:
 
     def __init__(self, known: Loaded, equality: Equality, missing_matches: bool, sought: int):
         self._equality, self._missing_matches = equality, missing_matches
-        self._keys, self._size, self._sought = _masked(known, equality), len(known), sought
+        self._keys, self._size, self._sought = masked_keys(known, equality), len(known), sought
         self._range = _range_of(self._keys, self._size)
 
     @property
@@ -118,20 +118,21 @@ class KeyIndex:
 
     def find(self, sought: Loaded) -> Matches:
         """Return the matches of one or more rows."""
-        keys, dtype = _masked(sought, self._equality), id_dtype(self._size)
+        keys, dtype = masked_keys(sought, self._equality), id_dtype(self._size)
         (found,) = _look_up(self._table, [keys], [len(sought)], [dtype], self._missing_matches)
         return found._replace(are_own=False)
 
     def contains(self, sought: Loaded, wanted: bool) -> FixedColumn:
         """Return for one or more rows whether being known is as `wanted`. Missing is a key too."""
         out, finder = sought.space.empty(len(sought), np.bool_), _ahead(self._members, len(sought))
-        keys, cost = _masked(sought, self._equality), _cost(self._members)
+        keys, cost = masked_keys(sought, self._equality), _cost(self._members)
         for_each_team(_test_row, len(out), keys, finder, wanted, out, cost=cost)
         return FixedColumn(out)
 
 
-def _masked(column: Loaded, equality: Equality) -> "_Masked":
-    return _Masked(keys_of(column, equality), mask(validity_of(column)))
+def masked_keys(column: Loaded, equality: Equality) -> "MaskedKeys":
+    """Return the rows as keys that can be hashed and compared."""
+    return MaskedKeys(keys_of(column, equality), mask(validity_of(column)))
 
 
 def _cost(index: Any) -> int:
@@ -140,7 +141,7 @@ def _cost(index: Any) -> int:
 
 def _look_up(
     index: Any,
-    sides: Sequence["_Masked"],
+    sides: Sequence["MaskedKeys"],
     sizes: Sequence[int],
     dtypes: Sequence[type],
     missing_matches: bool,
@@ -185,7 +186,7 @@ def _end_to_end(known: Loaded, sought: Loaded) -> Loaded:
 
 
 @struct
-class _Masked:
+class MaskedKeys:
     """The keys of a hash table, among which all missing ones are the same."""
 
     keys: Keys
@@ -198,13 +199,13 @@ class _Masked:
     def length(self, row: int) -> int:
         return self.keys.length(row)
 
-    def shared_by(self, team: Searcher) -> "_Masked":
-        return _Masked(self.keys.shared_by(team), self.present)
+    def shared_by(self, team: Searcher) -> "MaskedKeys":
+        return MaskedKeys(self.keys.shared_by(team), self.present)
 
     def hash(self, row: int) -> np.uint64:
         return self.keys.hash(row) if self.present[row] else np.uint64(0)
 
-    def equals(self, row: int, other: "_Masked", other_row: int) -> bool:
+    def equals(self, row: int, other: "MaskedKeys", other_row: int) -> bool:
         if self.present[row] and other.present[other_row]:
             return self.keys.equals(row, other.keys, other_row)
         return self.present[row] == other.present[other_row]
@@ -221,11 +222,11 @@ class _DirectTable:
     lowest: np.uint64
     span: np.uint64
 
-    def slot(self, keys: _Masked, row: int) -> Scalar:
+    def slot(self, keys: MaskedKeys, row: int) -> Scalar:
         offset = min(np.uint64(keys.keys.words[0][row]) - self.lowest, self.span)
         return np.int64(choose(keys.present[row], offset, self.span + 1))
 
-    def find(self, keys: _Masked, row: int) -> Scalar:
+    def find(self, keys: MaskedKeys, row: int) -> Scalar:
         return np.int64(self.slots[self.slot(keys, row)]) - 1
 
 
@@ -233,7 +234,7 @@ class _DirectTable:
 class _Bitmap(_DirectTable):
     """A bit for each of those slots. It finds row 0 for any known key."""
 
-    def find(self, keys: _Masked, row: int) -> Scalar:
+    def find(self, keys: MaskedKeys, row: int) -> Scalar:
         slot = self.slot(keys, row)
         return np.int64(self.slots[slot >> 5] >> np.uint32(slot & 31) & 1) - 1
 
@@ -252,15 +253,15 @@ class _Shortcut:
     shift: np.uint64
     last_slot: int
 
-    def slot(self, keys: _Masked, row: int) -> Scalar:
+    def slot(self, keys: MaskedKeys, row: int) -> Scalar:
         home = np.int64(mix(np.uint64(keys.keys.words[0][row])) >> self.shift)
         return choose(keys.present[row], home, self.last_slot)
 
-    def is_other(self, entry: Scalar, keys: _Masked, row: int) -> Scalar:
+    def is_other(self, entry: Scalar, keys: MaskedKeys, row: int) -> Scalar:
         """Whether a slot that is not empty has another key."""
         return keys.present[row] & (self.words[max(abs(entry) - 1, 0)] != keys.keys.words[0][row])
 
-    def find(self, keys: _Masked, row: int) -> Scalar:
+    def find(self, keys: MaskedKeys, row: int) -> Scalar:
         entry = np.int64(self.slots[self.slot(keys, row)])
         is_other = np.int64(self.is_other(entry, keys, row))
         if entry & -is_other < 0:  # The slot is shared, and holds another key.
@@ -275,7 +276,7 @@ class _Ahead:
     table: _DirectTable | _Shortcut
     last: int
 
-    def find(self, keys: _Masked, row: int) -> Scalar:
+    def find(self, keys: MaskedKeys, row: int) -> Scalar:
         prefetch(self.table.slots, self.table.slot(keys, min(row + _ROWS_AHEAD, self.last)))
         return self.table.find(keys, row)
 
@@ -292,7 +293,7 @@ class _Range(NamedTuple):
     span: int
 
 
-def _range_of(keys: _Masked, size: int) -> _Range | None:
+def _range_of(keys: MaskedKeys, size: int) -> _Range | None:
     """Return the range of keys that are one word."""
     if not isinstance(keys.keys, WordKeys) or len(keys.keys.words) > 1:
         return None
@@ -300,7 +301,7 @@ def _range_of(keys: _Masked, size: int) -> _Range | None:
     return _Range(lowest, highest - lowest + 1)
 
 
-def _index(keys: _Masked, size: int, sought: int, words: _Range | None) -> Any:
+def _index(keys: MaskedKeys, size: int, sought: int, words: _Range | None) -> Any:
     """Return a table of the keys: a direct one if they are one word in a narrow range."""
     if words:
         lowest, span = words
@@ -315,7 +316,7 @@ def _index(keys: _Masked, size: int, sought: int, words: _Range | None) -> Any:
     return _shortcut(table, keys, size) if words and is_busy else table
 
 
-def _shortcut(table: HashTable, keys: _Masked, size: int) -> _Shortcut:
+def _shortcut(table: HashTable, keys: MaskedKeys, size: int) -> _Shortcut:
     bits = (max(_SHORTCUT_SLOTS_PER_ROW * size, _CACHED_SLOTS) - 1).bit_length()
     slots = space_of(keys).zeros((1 << bits) + 1, id_dtype(size + 1))
     words = unchecked.materialize(keys.keys.words[0], size)
@@ -326,7 +327,7 @@ def _shortcut(table: HashTable, keys: _Masked, size: int) -> _Shortcut:
 
 
 @device
-def _claim_slot(row: int, table: _DirectTable | _Shortcut, keys: _Masked) -> None:
+def _claim_slot(row: int, table: _DirectTable | _Shortcut, keys: MaskedKeys) -> None:
     """Rows race for a slot. Any may win, and the others then only read."""
     slot = table.slot(keys, row)
     if table.slots[slot] == 0:
@@ -334,14 +335,14 @@ def _claim_slot(row: int, table: _DirectTable | _Shortcut, keys: _Masked) -> Non
 
 
 @device
-def _set_bit(row: int, bitmap: _Bitmap, keys: _Masked) -> None:
+def _set_bit(row: int, bitmap: _Bitmap, keys: MaskedKeys) -> None:
     if bitmap.find(keys, row) < 0:  # A plain read spares most repeats the atomic.
         slot = bitmap.slot(keys, row)
         atomic.bitwise_or(bitmap.slots, slot >> 5, np.uint32(1) << np.uint32(slot & 31))
 
 
 @device
-def _mark_shared_slot(row: int, shortcut: _Shortcut, keys: _Masked) -> None:
+def _mark_shared_slot(row: int, shortcut: _Shortcut, keys: MaskedKeys) -> None:
     slot = shortcut.slot(keys, row)
     entry = np.int64(shortcut.slots[slot])
     if entry > 0 and shortcut.is_other(entry, keys, row):
@@ -352,7 +353,7 @@ def _mark_shared_slot(row: int, shortcut: _Shortcut, keys: _Masked) -> None:
 def _find_row(
     row: int,
     team: Searcher,
-    keys: _Masked,
+    keys: MaskedKeys,
     index: Any,
     missing_matches: bool,
     rows: Items,
@@ -367,6 +368,6 @@ def _find_row(
 
 @device
 def _test_row(
-    row: int, team: Searcher, keys: _Masked, index: Any, wanted: bool, out: Items
+    row: int, team: Searcher, keys: MaskedKeys, index: Any, wanted: bool, out: Items
 ) -> None:
     out[row] = (index.find(keys.shared_by(team), row) >= 0) == wanted

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...device import unchecked
+from ...device.grouped_reduce import StateKind
 from ...device.hash_table import id_dtype
 from ...runtime.language.core import Items, device, struct
 from ...runtime.launch.kernels import for_each
@@ -67,7 +68,7 @@ class Partition:
     def _groups(self) -> Groups:
         if not self.keys:
             return Whole(self.size, self.space)
-        return find_groups(self.keys, self.grouping.equality, _STATE_BYTES)
+        return find_groups(self.keys, self.grouping.equality, StateKind(_STATE_BYTES))
 
     @property
     def ids(self) -> Items:

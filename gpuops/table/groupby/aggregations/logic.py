@@ -28,6 +28,7 @@ class _Truths(Measure):
     """The number of values that are not zero."""
 
     words = 2
+    is_tallied = True
 
     def record(self, in_place: bool) -> Record:
         truths = Transform(_is_true, items_of(numbers(self.column)))

@@ -43,6 +43,10 @@ class _Extreme(Measure):
 
     picks = True
 
+    @property
+    def is_tallied(self) -> bool:  # type: ignore[override]
+        return type(self.column) is not StringColumn
+
     def record(self, in_place: bool) -> Record:
         column = self.column
         if type(column) is StringColumn:
@@ -58,7 +62,7 @@ class _End(Measure):
     last: bool
     every_row: bool
 
-    picks = True
+    picks = is_tallied = True
 
     def record(self, in_place: bool) -> Record:
         words = ValueWords(Counting(np.uint64(0)), IntegerOrder(_flip(self.last)), np.uint64(0))

@@ -26,6 +26,7 @@ class _Ordered(Measure):
     """The number of values that have a place in the order."""
 
     words = 2
+    is_tallied = True
     counts_all = False
 
     def record(self, in_place: bool) -> Record:
