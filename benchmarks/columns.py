@@ -4,7 +4,6 @@
 both on the GPU, if there is one, as cuDF does. Polars gets the faster of its two engines.
 """
 
-import statistics
 import sys
 import tempfile
 from functools import partial
@@ -94,9 +93,7 @@ def main() -> None:
     report = harness.Report(setting, titles, flags)
     for name in harness.chosen_cases(CASES, flags):
         run_case(name, report, flags)
-    ratios = {title: [row[title] for row in report.rows if row[title]] for title in RATIOS}
-    means = {title: statistics.geometric_mean(each) for title, each in ratios.items() if each}
-    report.show({"case": "mean", **means})
+    report.show_means(RATIOS)
     sys.exit(bool(report.failures))
 
 

@@ -19,10 +19,10 @@ class Case:
     """One piece of work. Each function takes the tables as `t.facts` and `t.lookup`."""
 
     data: Callable[[int], dict] = frame_data.numbers
-    # The speedup over the fastest peer that gpuops is held to, on 20M rows and an H100.
-    target: float | None = None
     # Takes `on`, which gives a frame's `.gpu` accessor or the frame itself.
     pandas: Callable[[Any, Any], Any]
+    # For cuDF, if it has a faster way than pandas'.
+    cudf: Callable[[Any], Any] | None = None
     # Takes `compute`, which is gpuops' module or pyarrow's functions under the same names.
     arrow: Callable[[Any, Any], Any] | None = None
     polars: Callable[[Any], pl.LazyFrame]
@@ -94,7 +94,19 @@ def keep_half(condition: pl.Expr, where: str, **details: Any) -> Case:
         return t.facts.filter(condition)
 
     sql = f"SELECT * FROM facts WHERE {where}"
-    return Case(target=0.7, polars=polars, in_order=polars, sql=sql, **details)
+    return Case(polars=polars, in_order=polars, sql=sql, **details)
+
+
+def join(**details: Any) -> Case:
+    """Give each row of the facts its one partner in the lookup table."""
+    return Case(
+        pandas=lambda on, t: on(t.facts).merge(t.lookup, on="many"),
+        arrow=lambda compute, t: compute.join(t.facts, t.lookup, "many", join_type="inner"),
+        polars=lambda t: t.facts.join(t.lookup, on="many"),
+        in_order=lambda t: t.facts.join(t.lookup, on="many", maintain_order="left"),
+        sql="SELECT * FROM facts JOIN lookup USING (many)",
+        **details,
+    )
 
 
 def question(keys: str, *wanted: tuple[str, str]) -> Case:
@@ -109,8 +121,12 @@ def _pandas_filter(on: Any, t: Any) -> Any:
 
 def _pandas_plan(on: Any, t: Any) -> Any:
     frame = on(t.facts)
-    kept = (frame if frame is t.facts else frame.lazy()).query("x < 0.5")
-    return kept.groupby("many").agg(total=("x", "sum"), mean=("y", "mean")).sort_values("total")
+    return _by_total((frame if frame is t.facts else frame.lazy()).query("x < 0.5"))
+
+
+def _by_total(rows: Any, **options: Any) -> Any:
+    totals = rows.groupby("many", **options).agg(total=("x", "sum"), mean=("y", "mean"))
+    return totals.sort_values("total")
 
 
 def _pandas_range(on: Any, t: Any) -> Any:
@@ -134,18 +150,19 @@ def _pandas_r_squared(on: Any, t: Any) -> Any:
 
 
 CASES = {
-    "sort-float": sort("x", target=4),
-    "sort-two-integers": sort("few", "many", target=4),
-    "sort-string": sort("name", data=frame_data.strings, target=4),
-    "groupby-100": sum_and_mean("few", target=1.5),
-    "groupby-200k": sum_and_mean("many", target=3),
-    "groupby-strings": sum_and_mean("name", data=frame_data.strings, target=4),
-    "groupby-sparse": sum_and_mean("sparse", data=frame_data.sparse, target=3),
-    "groupby-median": aggregate("many", ("x", "median"), by_key=True, target=4),
+    "sort-float": sort("x"),
+    "sort-two-integers": sort("few", "many"),
+    "sort-string": sort("name", data=frame_data.strings),
+    "groupby-100": sum_and_mean("few"),
+    "groupby-200k": sum_and_mean("many"),
+    "groupby-strings": sum_and_mean("name", data=frame_data.strings),
+    "groupby-sparse": sum_and_mean("sparse", data=frame_data.sparse),
+    "groupby-median": aggregate("many", ("x", "median"), by_key=True),
     "filter-query": keep_half(
         pl.col("x") < 0.5,
         "x < 0.5",
         pandas=lambda on, t: on(t.facts).query("x < 0.5"),
+        cudf=lambda t: t.facts[t.facts.x < 0.5],
         arrow=lambda compute, t: compute.filter(t.facts, pc.field("x") < 0.5),
     ),
     "filter-mask": keep_half(
@@ -156,7 +173,6 @@ CASES = {
         arrow=lambda compute, t: compute.filter(t.facts, t.facts["keep"]),
     ),
     "top-100": Case(
-        target=1,
         pandas=lambda on, t: on(t.facts).nlargest(100, "x"),
         arrow=lambda compute, t: compute.take(
             t.facts, compute.select_k_unstable(t.facts, 100, [("x", "descending")])
@@ -166,24 +182,17 @@ CASES = {
         sorted_by=("x",),
     ),
     "drop-duplicates": Case(
-        target=3,
         pandas=lambda on, t: on(t.facts).drop_duplicates(["few", "many"]),
         polars=lambda t: t.facts.unique(["few", "many"]),
         in_order=lambda t: t.facts.unique(["few", "many"], keep="first", maintain_order=True),
         sql="SELECT DISTINCT ON (few, many) * FROM facts",
         distinct_on=("few", "many"),
     ),
-    "join": Case(
-        target=1.3,
-        pandas=lambda on, t: on(t.facts).merge(t.lookup, on="many"),
-        arrow=lambda compute, t: compute.join(t.facts, t.lookup, "many", join_type="inner"),
-        polars=lambda t: t.facts.join(t.lookup, on="many"),
-        in_order=lambda t: t.facts.join(t.lookup, on="many", maintain_order="left"),
-        sql="SELECT * FROM facts JOIN lookup USING (many)",
-    ),
+    "join": join(),
+    "join-sparse": join(data=frame_data.sparse_lookup),
     "plan": Case(
-        target=3,
         pandas=_pandas_plan,
+        cudf=lambda t: _by_total(t.facts[["many", "x", "y"]][t.facts.x < 0.5], sort=False),
         polars=lambda t: (
             t.facts.filter(pl.col("x") < 0.5)
             .group_by("many")

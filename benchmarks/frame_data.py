@@ -41,6 +41,14 @@ def sparse(rows: int) -> dict[str, pa.Table]:
     return {"facts": numbers(rows)["facts"].set_column(0, "sparse", pa.array(keys))}
 
 
+def sparse_lookup(rows: int) -> dict[str, pa.Table]:
+    """The tables of `numbers`, but `many` has 62-bit keys that come eight times each on average."""
+    random = np.random.default_rng(5)
+    keys = random.permutation(np.unique(random.integers(2**62, size=max(rows // 8, 1))))
+    facts = numbers(rows)["facts"].set_column(1, "many", pa.array(random.choice(keys, size=rows)))
+    return {"facts": facts, "lookup": pa.table({"many": keys, "weight": random.random(len(keys))})}
+
+
 def db_benchmark(rows: int) -> dict[str, pa.Table]:
     """The groupby table of H2O.ai's db-benchmark with K = 100, its labels as plain strings."""
     random = np.random.default_rng(4)

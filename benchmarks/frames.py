@@ -1,30 +1,37 @@
-"""Time sort, filter, groupby and join beside pandas, pyarrow, Polars and DuckDB.
+"""Time sort, filter, groupby and join beside pandas, pyarrow, Polars, DuckDB and cuDF.
 
-Frames start and end in host memory, except that those of gpuops-persisted start and end on the
-GPU. Every answer is checked against one from Polars. A speedup is the time of the fastest of
-Polars and DuckDB over that of gpuops.
+Frames start and end in host memory, except that those of gpuops-persisted and of cuDF start and
+end on the GPU. Every answer is checked against one from Polars. A speedup is the time of the
+fastest of Polars and DuckDB over that of gpuops.
 """
 
 import argparse
-import statistics
 import sys
+import tempfile
 from collections.abc import Callable
 from functools import cache, partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from gpuops.runtime import trace
 
-from . import harness
+from . import harness, in_cudf
+from .cudf_site import call_apart
 from .frame_cases import CASES, Case
 from .frame_engines import ENGINES, load_arrow, load_pandas, load_persisted, load_polars
 
-OURS = {"gpuops": "speedup", "gpuops-arrow": "arrow speedup", "gpuops-persisted": "kept speedup"}
+OURS = ["gpuops", "gpuops-arrow", "gpuops-persisted"]
 PEERS = ["polars", "polars-streaming", "duckdb"]
-# What a persisted frame is held to, as the geometric mean over the cases that have a target.
-PERSISTED_TARGET = 20
+# Each is the time of the fastest of some peers, over one of ours.
+RATIOS = {
+    "speedup": ("gpuops", PEERS),
+    "arrow speedup": ("gpuops-arrow", PEERS),
+    "kept speedup": ("gpuops-persisted", PEERS),
+    "over cudf": ("gpuops-persisted", ["cudf"]),
+}
 # A sum of 20M rounded terms is no more exact than this, relative to its size or to one.
 TOLERANCE = 1e-9
 
@@ -76,7 +83,7 @@ def run_case(
 ) -> None:
     """Time one case on each chosen engine, and report its row."""
     case = CASES[name]
-    row: dict[str, Any] = {"case": name, "target": case.target and f"{case.target:g}"}
+    row: dict[str, Any] = {"case": name}
     reference = cache(lambda: (case.in_order or case.polars)(loaded(load_polars)).collect())
     for column in flags.engines:
         engine = ENGINES[column]
@@ -90,17 +97,12 @@ def run_case(
             del answer
             if column in OURS and "gpuops ran on" not in row:
                 row["gpuops ran on"] = where_it_ran(call)
-    row |= {ratio: harness.speedup(row, ours, PEERS) for ours, ratio in OURS.items()}
-    report.add(row)
-
-
-def add_geometric_mean(report: harness.Report) -> None:
-    """Sum up the persisted frame's speedups in the cases that have a target, if all have one."""
-    ratio = OURS["gpuops-persisted"]
-    speedups = [row[ratio] for row in report.rows if row["target"]]
-    if speedups and all(speedups):
-        mean = statistics.geometric_mean(speedups)
-        report.add({"case": "geometric mean", ratio: mean, "target": str(PERSISTED_TARGET)})
+    if flags.cudf_site:
+        with report.attempt(row, "cudf"), tempfile.NamedTemporaryFile() as file:
+            arguments = name, flags.rows, file.name, flags.seconds
+            row["cudf"] = call_apart(flags.cudf_site, in_cudf.frame, *arguments)
+            check(case, pl.read_ipc(file.name), reference(), as_pandas=False)
+    report.add(row | {title: harness.speedup(row, *sides) for title, sides in RATIOS.items()})
 
 
 def main() -> None:
@@ -108,13 +110,15 @@ def main() -> None:
     parser = harness.argument_parser(__doc__, list(CASES), seconds=0.2)
     parser.add_argument("--rows", type=harness.count, default="20M", help="default: 20M")
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=["gpuops", *PEERS])
+    parser.add_argument("--cudf-site", type=Path, help="a folder with cuDF's wheels unpacked")
     flags = parser.parse_args()
     cases = harness.chosen_cases(CASES, flags)
 
     versions = (f"{name} {version(name)}" for name in ("pandas", "pyarrow", "polars", "duckdb"))
     setting = f"Milliseconds for {flags.rows:,} rows, {harness.machine()}; {', '.join(versions)}"
-    ratios = [ratio for ours, ratio in OURS.items() if ours in flags.engines]
-    columns = ["case", *flags.engines, *ratios, "target", "gpuops ran on"]
+    engines = [*flags.engines, "cudf"] if flags.cudf_site else flags.engines
+    ratios = [t for t, (ours, peers) in RATIOS.items() if ours in engines and {*peers} & {*engines}]
+    columns = ["case", *engines, *ratios, "gpuops ran on"]
     report = harness.Report(setting, columns, flags)
 
     # One set of tables is in memory at a time, converted once for each format that is used.
@@ -123,7 +127,7 @@ def main() -> None:
         for name, case in cases.items():
             if case.data is make_tables:
                 run_case(name, loaded, report, flags)
-    add_geometric_mean(report)
+    report.show_means(ratios)
     sys.exit(bool(report.failures))
 
 

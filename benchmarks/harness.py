@@ -10,7 +10,7 @@ import statistics
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -144,6 +144,12 @@ class Report:
         """Print a row under the columns."""
         cells = (_shown(row.get(column)).ljust(width) for column, width in self.widths.items())
         self._print(f"| {' | '.join(cells)} |")
+
+    def show_means(self, ratios: Iterable[str]) -> None:
+        """Print the geometric mean of each of these columns, over the rows that have it."""
+        found = {title: [row[title] for row in self.rows if row.get(title)] for title in ratios}
+        means = {title: statistics.geometric_mean(each) for title, each in found.items() if each}
+        self.show({"case": "geometric mean", **means})
 
     def _print(self, line: str) -> None:
         self.lines.append(line)

@@ -1,8 +1,10 @@
 """cuDF's side of the other benchmarks, for `call_apart`. Each function returns milliseconds."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import lru_cache, partial
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow.csv
@@ -23,8 +25,8 @@ def read(path: str, columns: list[str] | None, seconds: float) -> float:
     else:
         call = partial(cudf.read_parquet, columns=columns)
         expected = pq.read_table(path, columns=columns)
-    time, frame = measure_on_gpu(partial(call, path), seconds)
-    found = frame.to_arrow()
+    time, rows = measure_on_gpu(partial(call, path), seconds)
+    found = rows.to_arrow()
     for name in expected.column_names:
         theirs, right = found[name].cast(expected[name].type), expected[name]
         is_parsed = is_text and right.type == "double"  # Its last bits may be off.
@@ -35,8 +37,8 @@ def read(path: str, columns: list[str] | None, seconds: float) -> float:
 
 def write(source: Path, path: Path, kind: str, seconds: float) -> float:
     """Time a write of `writes.py`, of the rows in a Parquet file."""
-    frame = import_cudf().read_parquet(source)
-    return measure_write(partial(getattr(frame, f"to_{kind}"), index=False), path, seconds)
+    rows = import_cudf().read_parquet(source)
+    return measure_write(partial(getattr(rows, f"to_{kind}"), index=False), path, seconds)
 
 
 def column(name: str, path: str, seconds: float) -> float:
@@ -48,6 +50,25 @@ def column(name: str, path: str, seconds: float) -> float:
     if not agree(answer.to_arrow(), table.columns[-1]):
         raise ValueError("cuDF has other values")
     return time
+
+
+def frame(name: str, rows: int, answer_file: str, seconds: float) -> float:
+    """Time a case of `frames.py`, and save its answer as an Arrow file."""
+    case = import_module(f"{__package__}.frame_cases").CASES[name]
+    call = case.cudf or partial(case.pandas, lambda each: each)
+    time, answer = measure_on_gpu(partial(call, _frames(case.data, rows)), seconds)
+    table = answer.reset_index(drop=list(answer.index.names) == [None]).to_arrow(
+        preserve_index=False
+    )
+    with pyarrow.ipc.new_file(answer_file, table.schema) as writer:
+        writer.write(table)
+    return time
+
+
+@lru_cache(maxsize=1)
+def _frames(make_tables: Callable[[int], dict], rows: int) -> SimpleNamespace:
+    load = import_cudf().DataFrame.from_arrow
+    return SimpleNamespace(**{name: load(table) for name, table in make_tables(rows).items()})
 
 
 def script(name: str, folder: Path, answer_file: Path, seconds: float) -> float:
