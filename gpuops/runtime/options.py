@@ -24,6 +24,7 @@ _VARIABLES = {
     name: f"GPUOPS_{name.upper()}".encode()
     for name in (*_CHOICES, "cache_dir", "cache_limit", "device_memory_limit", "cpu_threads")
 }
+_LIMIT_VARIABLE = _VARIABLES["device_memory_limit"]
 # Every launch and allocation asks, and `os.environ.get` takes ten times as long to find nothing.
 _environment: dict[bytes, bytes] = os.environb._data  # type: ignore[attr-defined]
 _overrides: ContextVar[Mapping[str, str]] = ContextVar("gpuops", default=MappingProxyType({}))
@@ -103,6 +104,8 @@ def cache_limit() -> int:
 
 def device_memory_limit() -> int | None:
     """Return the most bytes of a GPU's memory that may be in use, or None for all that is free."""
+    if _LIMIT_VARIABLE not in _environment and "device_memory_limit" not in _overrides.get():
+        return None  # Every allocation asks.
     chosen = _chosen("device_memory_limit")
     return _as_bytes(chosen, "GPUOPS_DEVICE_MEMORY_LIMIT") if chosen else None
 

@@ -22,7 +22,7 @@ def shifted(v, by=0):
 
 
 def kernel_for(function):
-    return describe(function, [])
+    return describe((function,), [])
 
 
 def arithmetic(k):

@@ -12,7 +12,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from ..errors import CompileError, ConstantsNeededError
-from ..language.arguments import captured_variables
+from ..language.arguments import captured_variables, type_of_call
 from ..language.closures import Closure
 from .calls import signature_of, trim_compiled_functions
 from .emitter import I64, Emitter, Value
@@ -37,7 +37,7 @@ class SharedArray(NamedTuple):
 
 
 def name_of(call: Any) -> str:
-    """Return the name of the function in the description of `(function, *arguments)`."""
+    """Return the name of the function in the type of `(function, *arguments)`."""
     callee = kind_of(call[1])
     is_closure = isinstance(callee, Struct) and callee.cls.value is Closure
     return str(callee.fields[0] if is_closure else callee).partition("(")[0]
@@ -60,27 +60,31 @@ def _compiling(call: Any) -> Iterator[None]:
         raise _refusal(call, f"cannot compile {name_of(call)}: {message}") from None
 
 
-def describe_result(call: Any) -> Any:
-    """Return the description of what a call returns."""
+def describe_result(description: Any) -> Any:
+    """Return the type that a described call returns."""
+    call = type_of_call(description)
     with _compiling(call):
         callee, *arguments = kind_of(call)
         result = signature_of(callee, tuple(arguments), ()).return_type
-    if (description := describe_item(result)) is None:
+    if (item := describe_item(result)) is None:
         raise CompileError(f"expected a number or a tuple of numbers, but the result is {result}")
-    return description
+    return item
 
 
 class Linker:
     """A module that defines `simt_body(i64 task, ptr words)`, with all that it calls.
 
     Args:
-        call: The description of `(function, *arguments)`.
+        description: That of `(function, *arguments)`.
         machine: The LLVM target.
         takes_task: Whether the function takes the task's number before its arguments.
         address_space: Where the arrays among the arguments live.
     """
 
-    def __init__(self, call: Any, machine: Any, takes_task: bool, address_space: int = 0) -> None:
+    def __init__(
+        self, description: Any, machine: Any, takes_task: bool, address_space: int = 0
+    ) -> None:
+        call = type_of_call(description)
         self.name, self.machine, self.word_count = name_of(call), machine, 0
         self._call, self._address_space = call, address_space
         with _compiling(call):

@@ -134,7 +134,7 @@ def plain(kind: types.Type) -> types.Type:
 
 
 def kind_of(description: Any) -> types.Type:
-    """Return the type for what `arguments.describe` returned."""
+    """Return the type for what `arguments.type_of_call` returned, or a part of it."""
     if description is None:
         return types.none
     if isinstance(description, str):

@@ -25,8 +25,9 @@ def device(function: F) -> F:
 
 @dataclass_transform(frozen_default=True, eq_default=False)
 def struct(cls: type[T]) -> type[T]:
-    """Make a frozen dataclass that kernels can take, build and call the methods of."""
-    built: Any = dataclasses.dataclass(frozen=True, eq=False)(cls)
+    """Make a dataclass that kernels can take, build and call the methods of."""
+    # Only type checkers freeze it: a frozen one takes three times as long to make.
+    built: Any = dataclasses.dataclass(eq=False)(cls)
     setattr(built, STRUCT_FIELDS, tuple(field.name for field in dataclasses.fields(built)))
     return built
 
