@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from ...table.groupby.aggregations import IN_ARROW
 from . import gains
-from .calls import replaces
+from .calls import never, replaces
 from .inputs import Values, as_array, require_values
 from .reductions import ArrowAggregate, aggregate
 
@@ -31,6 +31,6 @@ STATISTICS = {
 lowest = _whole(pc.min, gains.COMPARING)
 highest = _whole(pc.max, gains.COMPARING)
 min_max = _whole(pc.min_max, gains.COMPARING)
-count = _whole(pc.count, gains.COUNTING, pyarrow_fails=lambda _: False)
+count = _whole(pc.count, gains.COUNTING, pyarrow_fails=never)
 count_distinct = _whole(pc.count_distinct, gains.HASHING)
 quantile = _whole(pc.quantile, gains.PICKING)

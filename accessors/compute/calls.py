@@ -58,6 +58,11 @@ def arrow_call(
     return Call(name, "pyarrow", rows, run, in_pyarrow, saving)
 
 
+def never(data: Any) -> bool:
+    """The `pyarrow_fails` of a function that pyarrow can do for any input."""
+    return False
+
+
 def _decline_inputs() -> NoReturn:
     raise UnsupportedError("an input that is neither an array nor a table")
 

@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 
 from ...io.arrow_columns import from_arrow, to_arrow, value_dtype
 from ...plan.expressions import Reference, Window, call
-from ...plan.nodes import Project, Source
 from ...table.scalar.arithmetic import CAST
 from ...table.specs import Reduction
 from ...table.window.running import running
@@ -19,7 +18,7 @@ from ..dispatch.fallback import yield_to_faster
 from . import gains
 from .calls import replaces
 from .inputs import Values, chunks_of, shaped_like
-from .payload import collect_only
+from .payload import computed
 
 
 def _cumulative(theirs: Any, kind: str) -> Callable[..., Values]:
@@ -38,9 +37,8 @@ def _cumulative(theirs: Any, kind: str) -> Callable[..., Values]:
         narrow = call(
             CAST, Window(scan, (Reference("values"),)), np.dtype(value_dtype(values.type))
         )
-        plan = Project(Source({"values": from_arrow(rows)}, len(rows)), {"totals": narrow})
-        totals = to_arrow(collect_only(plan, "totals").columns["totals"], values.type)
-        return shaped_like(values, [totals[len(before) :]])
+        (totals,) = computed([narrow], {"values": from_arrow(rows)})
+        return shaped_like(values, [to_arrow(totals, values.type)[len(before) :]])
 
     return replaces(theirs, gains.STREAMING if kind == "sum" else gains.SCANNING)(native)
 

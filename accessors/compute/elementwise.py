@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from ...io.arrow_columns import from_arrow, has_column, value_dtype
 from ...plan.expressions import Reference, call
-from ...plan.nodes import Project, Source
 from ...runtime.errors import UnsupportedError
 from ...table.columns.types import TEXT, type_of
 from ...table.scalar.arithmetic import CAST
@@ -19,10 +18,10 @@ from ...table.scalar.strings.slices import SLICE, TO_THE_END
 from ...table.scalar.strings.trimming import STRIPS
 from ...table.scalar.text import SEARCHES
 from . import gains
-from .calls import replaces
+from .calls import never, replaces
 from .inputs import Values, require_values, shaped_like
 from .layouts import array_of
-from .payload import collect_only
+from .payload import computed
 
 Options = Callable[..., tuple[Any, ...]]
 
@@ -30,7 +29,7 @@ Options = Callable[..., tuple[Any, ...]]
 def _serving(function: Function, name: str, options: Options = tuple) -> Callable[..., Values]:
     """Return the stand-in for `name`. `options` turns Arrow's settings into the function's."""
 
-    @replaces(getattr(pc, name), gains.STREAMING, pyarrow_fails=lambda _: False)
+    @replaces(getattr(pc, name), gains.STREAMING, pyarrow_fails=never)
     def native(sample: Values, values: Values, **settings: Any) -> Values:
         column = from_arrow(values) if has_column(require_values(values).type) else None
         dtype = None if column is None else type_of(column).dtype
@@ -39,8 +38,7 @@ def _serving(function: Function, name: str, options: Options = tuple) -> Callabl
         result = call(function, Reference("values"), *options(**settings))
         if (numbers := value_dtype(sample.type)) is not None:
             result = call(CAST, result, numbers)
-        plan = Project(Source({"values": column}, len(values)), {"result": result})
-        found = collect_only(plan, "result").columns["result"]
+        (found,) = computed([result], {"values": column})
         return shaped_like(sample, [array_of(found, sample.type)])
 
     return native

@@ -17,7 +17,6 @@ from ...automata.templates import parse_template
 from ...io.arrow_columns import from_arrow, to_arrow, value_dtype
 from ...plan.dag import Expression
 from ...plan.expressions import Reference, call
-from ...plan.nodes import Project, Source
 from ...runtime.errors import UnsupportedError
 from ...table.scalar.arithmetic import CAST
 from ...table.scalar.patterns.finding import COUNT_MATCHES, EXTRACT, searches_for_groups
@@ -25,9 +24,9 @@ from ...table.scalar.patterns.marks import MARK, checked
 from ...table.scalar.patterns.replacing import ALL, replacement_of
 from ...table.scalar.patterns.testing import HAS_MATCH
 from . import gains
-from .calls import replaces
+from .calls import never, replaces
 from .inputs import Values, as_array, require_values, shaped_like
-from .payload import collect_only
+from .payload import computed
 
 _STRINGS = Reference("strings")
 _WILDCARDS = {"%": ".*", "_": "."}
@@ -70,22 +69,20 @@ def _extract(sample: Values, values: Values, **options: Any) -> Values:
         for search in searches_for_groups(pattern)
         for group in search.groups
     ]
-    arrays = [as_array(each) for each in _computed(groups, values, values.type)]
+    arrays = [as_array(each) for each in _of_strings(groups, values, values.type)]
     filled = [each.fill_null("") if each.null_count else each for each in arrays]
     unmatched = arrays[0].is_null() if arrays[0].null_count else None
     return shaped_like(sample, [pa.StructArray.from_arrays(filled, fields=fields, mask=unmatched)])
 
 
 def _column(result: Expression, sample: Values, values: Values) -> Values:
-    return shaped_like(sample, _computed([result], values, sample.type))
+    return shaped_like(sample, _of_strings([result], values, sample.type))
 
 
-def _computed(results: list[Expression], values: Values, kind: pa.DataType) -> list[Values]:
+def _of_strings(results: list[Expression], values: Values, kind: pa.DataType) -> list[Values]:
     if require_values(values).type not in (pa.string(), pa.large_string()):
         raise UnsupportedError(f"values of type {values.type}")
-    source = Source({_STRINGS.name: from_arrow(values)}, len(values))
-    columns = collect_only(Project(source, dict(enumerate(results))), *range(len(results))).columns
-    return [to_arrow(columns[at], kind) for at in range(len(results))]
+    return [to_arrow(each, kind) for each in computed(results, {_STRINGS.name: from_arrow(values)})]
 
 
 def _regex(pattern: bytes | str, ignore_case: bool = False) -> Pattern:
@@ -123,6 +120,6 @@ _NATIVE: dict[str, Callable[..., Values]] = {
     "extract_regex": _extract,
 }
 PATTERNS = {
-    name: replaces(getattr(pc, name), gains.MATCHING, pyarrow_fails=lambda _: False)(native)
+    name: replaces(getattr(pc, name), gains.MATCHING, pyarrow_fails=never)(native)
     for name, native in _NATIVE.items()
 }

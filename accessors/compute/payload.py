@@ -1,6 +1,6 @@
 """Moving the rows of Arrow data: flat columns go through a plan, and nested ones follow them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -10,13 +10,13 @@ from ...execute.apply import apply
 from ...execute.collect import Table, collect
 from ...execute.costs import STREAM_BYTE
 from ...io.arrow_columns import from_arrow
-from ...plan.dag import Node
+from ...plan.dag import Expression, Node
 from ...plan.expressions import Reference
 from ...plan.interning import Name
 from ...plan.nodes import Project, Source, Take
 from ...runtime.errors import UnsupportedError
 from ...table.columns.chunks import running_total
-from ...table.columns.layouts import Column, FixedColumn, RowNumbers
+from ...table.columns.layouts import Column, FixedColumn, Loaded, RowNumbers
 from ...table.columns.missing import validity_of
 from ...table.lists import take_lists
 from .inputs import Data, Values, as_array, chunks_of, columns_of, shaped_like
@@ -62,6 +62,13 @@ class Payload:
 def collect_only(plan: Node, *names: Name) -> Table:
     """Run a plan for these columns."""
     return collect(Project(plan, {name: Reference(name) for name in names}))
+
+
+def computed(results: Sequence[Expression], columns: Mapping[Name, Column]) -> list[Loaded]:
+    """Return the values of expressions over one or more columns of the same length."""
+    source = Source(dict(columns), len(next(iter(columns.values()))))
+    found = collect(Project(source, {("result", at): each for at, each in enumerate(results)}))
+    return [found.columns["result", at] for at in range(len(results))]
 
 
 def rearranged(

@@ -12,7 +12,7 @@ from ...io.arrow_columns import from_arrow, has_column
 from ...plan.dag import Node
 from ...plan.expressions import Reference, Window, call
 from ...plan.interning import Name
-from ...plan.nodes import Project, Sort, Source, TopK
+from ...plan.nodes import Sort, Source, TopK
 from ...table.columns.layouts import Column, RowNumbers
 from ...table.scalar.arithmetic import CAST
 from ...table.specs import Ordering
@@ -33,7 +33,7 @@ from .inputs import (
     shaped_like,
 )
 from .layouts import array_of, stored, with_one_dictionary
-from .payload import collect_only, rearranged, taken
+from .payload import collect_only, computed, rearranged, taken
 
 SortKey = dict[str, Any]  # as pyarrow serialises one: target, order and null_placement
 Keys = tuple[tuple[Name, Ordering], ...]
@@ -209,7 +209,6 @@ def _comparable(values: Values) -> list[Column]:
 
 def _ranks(values: Values, ties: str, ordering: Ordering) -> pa.Array:
     ranking = functools.partial(ranks.rank, how=ranks.Ranking(ties, ordering, rank_missing=True))
-    source = Source({"values": stored(values).column}, len(values))
-    places = Window(ranking, (Reference("values"),), sorts=True)
-    exact = Project(source, {"rank": call(CAST, places, np.dtype(np.int64))})
-    return array_of(collect_only(exact, "rank").columns["rank"], pa.uint64())
+    places = call(CAST, Window(ranking, (Reference("values"),), sorts=True), np.dtype(np.int64))
+    (found,) = computed([places], {"values": stored(values).column})
+    return array_of(found, pa.uint64())

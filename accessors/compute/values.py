@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from ...io.arrow_columns import from_arrow, has_column
 from ...plan.dag import Expression
 from ...plan.expressions import Reference, call
-from ...plan.nodes import Project, Source
 from ...runtime.errors import UnsupportedError
 from ...table.columns.operands import INT64
 from ...table.scalar.arithmetic import CAST, ROUND
@@ -22,10 +21,10 @@ from ...table.scalar.nulls import HAS_VALUE
 from ...table.scalar.times.rounding import as_in_arrow, within_reach
 from ...table.scalar.times.ticks import DAY, SECOND
 from . import gains
-from .calls import replaces
+from .calls import never, replaces
 from .inputs import Values, require_values, shaped_like
 from .layouts import array_of
-from .payload import collect_only
+from .payload import computed
 
 # The nanoseconds of Arrow's calendar units, in the order of its enum, as far as they are fixed.
 _UNITS = (1, 1000, 10**6, SECOND, 60 * SECOND, 3600 * SECOND, DAY)
@@ -37,15 +36,14 @@ def _serving(
 ) -> Callable[..., Values]:
     """Return the stand-in for `name`. `translate` takes the inputs, then Arrow's settings."""
 
-    @replaces(getattr(pc, name), family, pyarrow_fails=lambda _: False)
+    @replaces(getattr(pc, name), family, pyarrow_fails=never)
     def native(sample: Values, *inputs: Values, **settings: Any) -> Values:
         if not all(has_column(require_values(each).type) for each in inputs):
             raise UnsupportedError(f"values of type {inputs[-1].type}")
         if len({*map(len, inputs)}) > 1:
             raise UnsupportedError("arrays of different lengths")
         result = translate(*inputs, **settings)
-        source = Source(dict(enumerate(map(from_arrow, inputs))), len(inputs[0]))
-        found = collect_only(Project(source, {"result": result}), "result").columns["result"]
+        (found,) = computed([result], dict(enumerate(map(from_arrow, inputs))))
         return shaped_like(sample, [array_of(found, sample.type)])
 
     return native
