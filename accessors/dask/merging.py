@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...runtime.errors import UnsupportedError
+from ..dispatch.refusals import require_no_more
 from ..pandas.frames.columns import is_text
 from . import exchange, text
 from .sorting import partition_count, sort_values
@@ -16,6 +17,7 @@ from .stages import Collection, Rows, as_one, each, joined, meta_of, one_row, re
 
 _KEEPS_LEFT_ORDER = ("inner", "left", "left_anti", "cross")
 _LEFT_MAY_REPEAT = (None, "m:1", "many_to_one", "m:m", "many_to_many")
+_PASSED_ON = ("suffixes", "indicator", "validate")
 _SIDES = "gpuops: the sides of each row"
 
 
@@ -39,8 +41,7 @@ def merge(
         raise UnsupportedError("a Series on the left")
     if how == "leftsemi":
         raise UnsupportedError("a semi join")
-    if not keywords.keys() <= {"suffixes", "indicator", "validate"}:
-        raise UnsupportedError(f"one of the arguments {sorted(keywords)}")
+    require_no_more((), {name: x for name, x in keywords.items() if name not in _PASSED_ON})
     right = _as_collection(right)
     is_by_index = left_index or right_index
     if how != "cross" and not is_by_index and all(x is None for x in (on, left_on, right_on)):

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ...runtime.errors import UnsupportedError
+from ..dispatch.refusals import require_no_more
 from ..pandas.methods import filtering
 from . import exchange
 from .private import are_co_aligned
@@ -100,8 +101,7 @@ def drop_duplicates(
     **others: Any,
 ) -> Collection:
     """Drop repeats in each partition, then where equal keys meet, and send the rest back home."""
-    if others:
-        raise UnsupportedError(f"the arguments {sorted(others)}")
+    require_no_more((), others)
     meta, count = meta_of(frame), frame.npartitions
     one_row(frame).drop_duplicates(*([] if subset is None else [subset]), keep=keep)
     labels = []

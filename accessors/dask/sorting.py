@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...runtime.errors import UnsupportedError
+from ..dispatch.refusals import require_no_more
 from . import exchange, private
 from .stages import Collection, Rows, as_one, each, joined, meta_of, numbered, one_row, reduced
 
@@ -27,8 +28,7 @@ def sort_values(
     **others: Any,
 ) -> Collection:
     """Cut the keys into ranges by a sample, send each row to its range, and sort it there."""
-    if others:
-        raise UnsupportedError(f"the arguments {sorted(others)}")
+    require_no_more((), others)
     keywords = {"ascending": ascending, "na_position": na_position}
     one_row(frame).sort_values(**keywords, kind=kind, **({} if by is None else {"by": by}))
     labels = [] if frame.ndim == 1 else exchange.labels_of(frame, by)
