@@ -48,6 +48,13 @@ class _Run:
         self._files: set[str] = set()
         self._lacking: set[str] = set()
         self._is_repeat = False
+        self._has_kernels = False
+
+    def has_any_kernel(self) -> bool:
+        """Whether one is compiled or on disk. Once so, the cache's folder is not looked up."""
+        if not self._has_kernels:
+            self._has_kernels = cache.compiling_seconds() > 0 or _had_kernels(options.cache_dir())
+        return self._has_kernels
 
     def visit(self, line: Line) -> int:
         """Note a call on a line, and return which round of that line this is."""
@@ -81,6 +88,7 @@ class _Run:
 
 
 _run = _Run()
+_had_kernels = functools.cache(cache.has_kernels)
 
 
 def is_hopeless() -> bool:
@@ -88,7 +96,7 @@ def is_hopeless() -> bool:
 
     A run without a loop is spared even the import of the native code.
     """
-    if _has_any_kernel() or background.spare_cores() or not (line := _line_of_first_run()):
+    if _run.has_any_kernel() or background.spare_cores() or not (line := _line_of_first_run()):
         return False
     if _run.visit(line) > 1:
         return False
@@ -133,13 +141,6 @@ def _line_of_first_run() -> Line | None:
     line = os.path.basename(frame.f_code.co_filename), frame.f_lineno, frame.f_lasti
     line = _PROMPT if hasattr(sys, "ps1") else line
     return None if _run.is_repeat(line[0]) else line
-
-
-def _has_any_kernel() -> bool:
-    return cache.compiling_seconds() > 0 or _had_kernels(options.cache_dir())
-
-
-_had_kernels = functools.cache(cache.has_kernels)
 
 
 def _put_off(native: Callable[[], object], line: Line) -> None:
