@@ -112,7 +112,10 @@ def _require_replaceable(path: Any) -> None:
 
 
 def _require_no_warning(path: Any, options: dict[str, Any]) -> None:
-    """pandas warns before it writes, so a warning that is an error leaves the file alone."""
+    """pandas warns before it writes, so a warning that is an error leaves the file alone.
+
+    `attempt` could only pass that warning on once the file has been replaced.
+    """
     method, _ = internals.compression_of(os.fspath(path), options.get("compression", "infer"))
     is_appended = method in ("zip", "tar") and "a" in options.get("mode", "w")
     if is_appended or (method in ("bz2", "xz") and options.get("encoding") is not None):

@@ -18,7 +18,7 @@ from pandas.errors import ParserError, ParserWarning
 from ....io.paths import Location, encoded
 from ...dispatch.fallback import warn
 from ..internals import open_text
-from .csv_arguments import usual_missing
+from .csv_arguments import header_of, separator_of, usual_missing
 
 _SEPARATORS = ",;\t|"
 _UNDECODED = "\N{REPLACEMENT CHARACTER}"
@@ -49,9 +49,7 @@ class Adviser:
         compression: Callable[[Location], Any],
     ) -> None:
         self._files, self._options, self._compression = files, options, compression
-        self._separator = options.get("delimiter", options.get("sep", ","))
-        header = options.get("header", "infer" if options.get("names") is None else None)
-        self._header = 0 if isinstance(header, str) else header
+        self._separator, self._header = separator_of(options), header_of(options)
         skipped = options.get("skiprows", 0)
         self._skipped = range(skipped) if isinstance(skipped, int) else skipped
         is_plain = isinstance(self._separator, str) and len(self._separator) == 1

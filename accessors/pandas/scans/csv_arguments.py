@@ -120,6 +120,19 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def separator_of(options: Mapping[str, Any]) -> Any:
+    """Return the separator, which has two names."""
+    return options.get("delimiter", options.get("sep", ","))
+
+
+def header_of(options: Mapping[str, Any]) -> Any:
+    """Return `header`, with "infer" resolved."""
+    header = options.get("header", "infer")
+    if isinstance(header, str):
+        return 0 if options.get("names") is None else None
+    return header
+
+
 def _is_same(value: Any, default: Any) -> bool:
     return type(value) is type(default) and value == default
 
@@ -127,9 +140,7 @@ def _is_same(value: Any, default: Any) -> bool:
 def _dialect(options: Mapping[str, Any]) -> Dialect:
     for name in options.keys() - _NATIVE:
         raise UnsupportedError(f"the argument {name}")
-    header, skipped = options.get("header", "infer"), options.get("skiprows", 0)
-    if isinstance(header, str):
-        header = 0 if options.get("names") is None else None
+    header, skipped = header_of(options), options.get("skiprows", 0)
     quoting = options.get("quoting", csv.QUOTE_MINIMAL)
     refusals = {
         "memory_map": not isinstance(options.get("memory_map", False), bool),

@@ -28,7 +28,7 @@ from ..pipelines.origins import Origin
 from ..pipelines.planning import columns_read
 from ..pipelines.steps import Step
 from .csv_advice import Adviser, on_dates_without_rows
-from .csv_arguments import given, layout_of
+from .csv_arguments import given, layout_of, separator_of
 from .csv_frame import frame_of
 from .csv_in_pandas import as_one, frames_of
 
@@ -261,7 +261,7 @@ def _text_labels(step: Step) -> list[Hashable]:
 
 def _is_for_c(options: Mapping[str, Any]) -> bool:
     """Whether pandas uses its parser in C, which alone has the argument `low_memory`."""
-    separator = options.get("delimiter", options.get("sep", ","))
+    separator = separator_of(options)
     is_plain = separator == r"\s+" or (isinstance(separator, str) and len(separator.encode()) == 1)
     is_plain &= not options.get("skipfooter") and not callable(options.get("on_bad_lines"))
     return is_plain and options.get("engine", "c") == "c"
