@@ -40,11 +40,11 @@ def buffer_for(nbytes: int, space: Space) -> tuple[np.ndarray, Callable[[], Any]
     return data, lambda: data
 
 
-def side_streams_of(space: Space) -> SideStreams | None:
-    """Decode ahead of the plan on a GPU that has room to spare, unless its work is being timed."""
+def side_streams_of(space: Space, room: int) -> SideStreams | None:
+    """Decode ahead of the plan on a GPU with `room` to spare, unless its work is being timed."""
     if not isinstance(space, Gpu) or options.device_memory_limit() is not None or trace.active():
         return None
-    return space.side_streams() if space.available_bytes() >= _ROOM_TO_SPARE else None
+    return space.side_streams() if room >= _ROOM_TO_SPARE else None
 
 
 class ReadError(OSError):

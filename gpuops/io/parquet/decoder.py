@@ -24,8 +24,8 @@ class Decoder:
 
     def __init__(self, targets: Mapping[str, Target], space: Space) -> None:
         self._targets, self.space = targets, space
-        self.side_streams = side_streams_of(space)
         self.room, self.is_abandoned = space.available_bytes(), False
+        self.side_streams = side_streams_of(space, self.room)
         self._latest: tuple[ParquetFile, dict[str, Decoding]] | None = None
 
     def decodings(self, file: ParquetFile) -> dict[str, Decoding]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...runtime.memory.spaces import HOST, Array, Space
+from ...runtime.memory.spaces import HOST, Array, Space, to_host
 from ...thread.parquet import tables as t
 from ..positional import ReadError, read_parts
 from . import codecs, headers
@@ -92,8 +92,7 @@ def fetch(batch: ColumnChunks, space: Space) -> Fetched:
 
     try:
         if chunks[:, headers.HAS_CHECKSUMS].any():
-            on_host = data if isinstance(data, np.ndarray) else _read(batch, chunks, HOST)
-            codecs.verify_checksums(np.asarray(on_host), pages)
+            codecs.verify_checksums(to_host(data), pages)
         if needs_library:
             data = codecs.unpack(np.asarray(data), pages.table, space)
     except codecs.PageError as error:

@@ -60,10 +60,10 @@ class CsvTable:
         """About the size of the text."""
         return self.nbytes * (_COMPRESSION_RATIO if self.files[0].codec else 1)
 
-    def block_bytes(self, space: Space, demand: Demand = Demand.ALL) -> int:
-        """Return how much text to parse at a time."""
-        if space.on_gpu:
-            size = int(space.available_bytes() * _GPU_SHARE)
+    def block_bytes(self, gpu_room: int | None = None, demand: Demand = Demand.ALL) -> int:
+        """Return how much text to parse at a time, on the host or on a GPU with so much room."""
+        if gpu_room is not None:
+            size = int(gpu_room * _GPU_SHARE)
         else:
             size = max(_BYTES_A_THREAD * thread_count(), _BYTES_A_COLUMN * self.width)
             size *= 2 if demand is Demand.KEPT else 1
@@ -71,7 +71,7 @@ class CsvTable:
 
     def survey(self, columns: Sequence[CsvColumn], *, is_whole: bool) -> Survey:
         """Learn the columns' types on the host, from all rows or from the first ones."""
-        size = self.block_bytes(HOST) if is_whole else min(self.block_bytes(HOST), SAMPLE_BYTES)
+        size = self.block_bytes() if is_whole else min(self.block_bytes(), SAMPLE_BYTES)
         with contextlib.closing(blocks_of(self.files, self.dialect, size, HOST)) as blocks:
             wanted = itertools.islice(blocks, None if is_whole else 1)
             return survey(wanted, Converter(self.dialect, self.width, HOST), columns)
@@ -97,7 +97,7 @@ class CsvReader(Reader):
         self._table, self._found, self.verdict = table, found, verdict
         self._columns = {column.name: column for column in found.columns}
         self._space: Space = HOST
-        self._block_bytes = table.block_bytes(HOST)
+        self._block_bytes = table.block_bytes()
         self._coders: dict[str, Coder] = {}
         self.side_streams: SideStreams | None = None
         self.parsed_bytes = found.nbytes / found.rows
@@ -111,8 +111,9 @@ class CsvReader(Reader):
     def decoding(self, targets: Mapping[str, Target], space: Space, demand: Demand) -> Reader:
         reader = copy.copy(self)
         reader._space = space if targets else HOST
-        reader._block_bytes = self._table.block_bytes(reader._space, demand)
-        reader.side_streams = side_streams_of(reader._space)
+        room = space.available_bytes() if reader._space.on_gpu else None
+        reader._block_bytes = self._table.block_bytes(room, demand)
+        reader.side_streams = side_streams_of(reader._space, room or 0)
         reader.decoding_threads = _SIDE_STREAMS if reader.side_streams else 1
         reader._coders = {
             name: Coder(column.words, _code_dtype(targets.get(name)), reader._space)
