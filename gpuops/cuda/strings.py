@@ -60,7 +60,10 @@ def build(spell: Function, size: int, args: tuple[Any, ...]) -> tuple[Array, Arr
 def search_each(
     function: Function, size: int, text: Any, args: tuple[Any, ...], cost: float = 1
 ) -> None:
-    """Call `function(row, team, text, *args)` for each row, on all members of its team."""
+    """Call `function(row, team, text, *args)` for each row, on all members of its team.
+
+    `cost` is only here because both backends take it: a GPU's launch does not depend on it.
+    """
     if not text.may_be_long:
         for_each(_work_alone, size, function, text, args)
         return

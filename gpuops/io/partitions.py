@@ -17,12 +17,11 @@ from ..runtime.threads.pool import thread_count
 from .arrow_columns import as_type, plain_type, without_views
 from .atomic import Transaction
 from .backlog import Backlog
-from .paths import encoded, path_of
+from .paths import NULL_PARTITION, encoded, path_of
 
 # Writes one or more tables of one schema as a file.
 Encoder = Callable[[Iterator[pa.Table], BinaryIO], None]
 
-_NULL = "__HIVE_DEFAULT_PARTITION__"
 _NULL_WORD = re.compile(r"^n(?=ull$)", re.IGNORECASE)  # DuckDB takes it for a null unless escaped.
 # No more than these, since Polars does not unescape keys. Readers skip `_folders` and `.folders`.
 _UNSAFE_IN_KEY = re.compile(r"^[_.]|[/\\=%\x00-\x1f]")
@@ -177,9 +176,9 @@ def _as_text(key: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _folder_name(key: str, value: str | None) -> str:
     """Return one step of a path, whatever the key and the value are."""
-    if value == _NULL:
-        raise ValueError(f"the value {_NULL!r} of {key!r} would be read back as a null")
-    text = _NULL if value is None else _NULL_WORD.sub(_escape, quote(value, safe=""))
+    if value == NULL_PARTITION:
+        raise ValueError(f"the value {NULL_PARTITION!r} of {key!r} would be read back as a null")
+    text = NULL_PARTITION if value is None else _NULL_WORD.sub(_escape, quote(value, safe=""))
     name = f"{_UNSAFE_IN_KEY.sub(_escape, key)}={text}"
     if len(os.fsencode(name)) > _LONGEST_NAME:
         raise ValueError(f"the value {value!r:.40}... of {key!r} is too long to name a folder")

@@ -16,7 +16,7 @@ Path = str | os.PathLike[str]
 
 _HIDDEN = ("_", ".")  # Writers keep notes and unfinished files under such names.
 _WILDCARD = re.compile(r"[*?\[]")
-_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Location(NamedTuple):
@@ -167,10 +167,8 @@ def _partitions(folders: Sequence[Sequence[str]]) -> dict[str, pa.DictionaryArra
     pairs = [{unquote(key): unquote(text) for key, sign, text in each if sign} for each in split]
     columns = {}
     for key in dict.fromkeys(key for each in pairs for key in each):
-        texts = [each.get(key, _NULL_PARTITION) for each in pairs]
-        values = pa.array(
-            [None if text == _NULL_PARTITION else text for text in texts], pa.string()
-        )
+        texts = [each.get(key, NULL_PARTITION) for each in pairs]
+        values = pa.array([None if text == NULL_PARTITION else text for text in texts], pa.string())
         with contextlib.suppress(pa.ArrowInvalid):  # As in pyarrow, a key is int32 if it can be.
             values = values.cast(pa.int32())
         columns[key] = values.dictionary_encode()

@@ -16,13 +16,14 @@ from ...runtime.launch.kernels import for_each
 from ...runtime.threads.pool import Chunks
 from ...thread.iterators import Counting
 from ...thread.operators import maximum
+from ...thread.ticks import NAT
 from ..columns.layouts import FixedColumn
 from .partition import Layout, Partition
 
 # A thread searches for the window of the first row of a stretch, and then follows it.
 _STRETCH_ROWS, _STRETCH_ROWS_ON_GPU = 2048, 32
 _UNORDERED = np.int64(np.iinfo(np.int64).max)
-_NAT = np.int64(np.iinfo(np.int64).min)
+_NAT = np.int64(NAT)
 
 
 @dataclass(frozen=True)

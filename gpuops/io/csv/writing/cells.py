@@ -29,6 +29,7 @@ from ....thread.digits import (
     put_word,
 )
 from ....thread.float_digits import rounded, shortest
+from ....thread.ticks import NAT
 from .styles import Kind
 
 # A column's record. `SIZE` is the bytes of a number, the ticks in a second, or the bytes of all
@@ -44,7 +45,7 @@ REFUSED = -1
 _DAYS, _SECONDS, _MILLISECONDS, _MICROSECONDS, _NANOSECONDS = range(5)  # precisions
 _DAY = 86_400
 _YEAR_1, _YEAR_1000, _YEAR_10000 = -719_162, -354_285, 2_932_897  # in days
-_NAT = np.int64(-(2**63))
+_NAT = np.int64(NAT)
 _TRUE, _FALSE, _INF, _NAN = (
     np.uint64(int.from_bytes(word, "little")) for word in (b"True", b"False", b"inf", b"nan")
 )

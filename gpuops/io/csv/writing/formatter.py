@@ -20,6 +20,7 @@ from ....table.columns.gather import gather_or_missing
 from ....table.columns.layouts import Column, FixedColumn, Loaded, MaskedColumn, StringColumn
 from ....table.columns.loading import load
 from ....table.columns.strings import copy_strings
+from ....table.scalar.times.ticks import SECOND, tick_of
 from ....thread import operators
 from ....thread.digits import TENS
 from ....thread.float_digits import powers_of_ten
@@ -32,7 +33,6 @@ _CELL_BYTES = 8  # of a typical value's text
 _CELL_TRAFFIC = 100
 _CELL_NANOSECONDS = 20
 _RUN_CELLS = 1 << 13  # The fewest for a CPU's task. A GPU's thread takes one row.
-_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 # For each kind: its longest text, and the characters that this is made of.
 _TEXTS = {
@@ -168,7 +168,7 @@ class Records:
             record[cells.IS_SINGLE] = column.dtype.itemsize == 4 and not styled.is_widened
             record[cells.SCIENTIFIC_FROM] = np.float64(styled.scientific_from).view(np.int64)
         elif styled.kind is Kind.TIME:
-            record[cells.SIZE] = _TICKS[np.datetime_data(column.dtype)[0]]
+            record[cells.SIZE] = SECOND // tick_of(column.dtype)
             record[cells.IS_PATTERNED] = styled.is_patterned
             if styled.utc is not None:
                 utc = load(styled.utc, self._space)
