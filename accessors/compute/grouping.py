@@ -25,13 +25,12 @@ from .encoding import BY_FIRST_APPEARANCE
 from .inputs import Values, as_array, as_table, has_views, position_of, sample_of
 from .layouts import stored
 from .payload import lists_of, taken
-from .reductions import ALL, FUNCTIONS, ONLY_NULL, ONLY_VALID, ArrowAggregate, aggregate
+from .reductions import ALL, FUNCTIONS, LISTING, ONLY_NULL, ONLY_VALID, ArrowAggregate, aggregate
 
 Aggregation = tuple[Any, ...]  # (column or columns, function) and perhaps its options
 
 _ROW = "\0row"
-_LISTS = ("list", "distinct")
-_BY_ROW_ORDER = ("first", "last", "first_last", "one", *_LISTS)
+_BY_ROW_ORDER = ("first", "last", "first_last", "one", *LISTING)
 _THREADED_ROWS = 1 << 16
 _MANY_COLUMNS = 12
 _TASK_ROWS = 1 << 20  # pyarrow gives this many rows of a chunk to one thread.
@@ -98,7 +97,7 @@ class TableGroupBy:
     def _native(self, asked: list[Aggregation], no_sample: None, table: pa.Table) -> pa.Table:
         # First of all, since some of the others would refuse a sample of nulls.
         for name in (each[1].removeprefix("hash_") for each in asked):
-            if name not in FUNCTIONS and name not in _LISTS:
+            if name not in FUNCTIONS and name not in LISTING:
                 pc.get_function(f"hash_{name}" if self.keys else name)
                 raise UnsupportedError(f"the aggregate function {name!r}")
         table = _without_idle_columns(table, self.keys, asked) if self.keys else table
@@ -118,11 +117,11 @@ class TableGroupBy:
             requests.append(ArrowAggregate(function.removeprefix("hash_"), values, settings, kind))
         if not keys and not requests:
             raise UnsupportedError("neither keys nor aggregates")
-        lists = {at: _lists(keys, r) for at, r in enumerate(requests) if r.function in _LISTS}
+        lists = {at: _lists(keys, r) for at, r in enumerate(requests) if r.function in LISTING}
         if lists and len(lists) == len(requests):  # which spares finding the groups once more
             found = [taken(key, lists[0][1]) for key in keys]
         else:
-            found = aggregate(keys, [r for r in requests if r.function not in _LISTS], len(table))
+            found = aggregate(keys, [r for r in requests if r.function not in LISTING], len(table))
         for at, (column, _) in lists.items():
             found.insert(len(keys) + at, column)
         fields = [

@@ -26,6 +26,7 @@ _INTERPOLATIONS = ("weighted", "lower", "higher", "nearest", "halves")
 _SQUARE_OVERFLOWS = 1e150
 _PAIRS = {"min_max": ("min", "max"), "first_last": ("first", "last")}
 FUNCTIONS = {*IN_ARROW, *_PAIRS, "count", "count_all", "count_distinct"}
+LISTING = ("list", "distinct")  # These give each group a list, so they are no reductions.
 
 
 class ArrowAggregate(NamedTuple):

@@ -1,4 +1,4 @@
-"""The tables of docs/pandas.md list what runs natively: no more and no less."""
+"""The tables of docs/pandas.md and docs/native.md list what runs natively: no more and no less."""
 
 import inspect
 import re
@@ -22,6 +22,7 @@ from gpuops.accessors.pandas.registry import (
     WINDOWS,
     window_method,
 )
+from tests import native_tables
 
 from .samples import PAYLOADS
 
@@ -210,10 +211,14 @@ def test_listed_values_run_natively_and_no_others(owners, name, arguments, value
                 run(owner, name, sample, arguments)
 
 
-def test_every_function_of_a_query_is_listed_and_no_other():
-    listed = {name for row in cells("Queries") for name in re.findall(r"`\.([\w.]+)", row[1])}
-    strings = (Path(__file__).parents[2] / "docs" / "strings.md").read_text()
-    listed |= {"str.__getitem__", *re.findall(r"`\.((?:str|dt)\.\w+)\(", strings)}
-    values = (Path(__file__).parents[2] / "docs" / "values.md").read_text()
-    listed |= {*re.findall(r"`\.([\w.]+)", values)}
-    assert listed == {*FUNCTIONS, *PROPERTIES}
+def test_the_lists_of_native_names_are_current():
+    page = native_tables.PAGE.read_text(encoding="utf-8")
+    assert page == native_tables.page(), "run `python -m tests.native_tables`"
+
+
+def test_the_pages_on_columns_name_only_native_functions():
+    for name in "strings.md", "values.md":
+        page = native_tables.PAGE.with_name(name).read_text(encoding="utf-8")
+        named = {*re.findall(r"`\.((?:str\.|dt\.)?\w+)[(`]", page)}
+        assert named
+        assert named <= {*FUNCTIONS, *PROPERTIES}
