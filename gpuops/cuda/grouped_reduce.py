@@ -56,7 +56,7 @@ def grouped_reduce(ids: Items, size: int, groups: int, record: Record) -> Array:
 
 
 def _by_sorting(ids: Items, size: int, record: Record, states: Array) -> None:
-    keys = gpu_of(ids).empty(size, np.uint32)
+    keys: Array = gpu_of(ids).empty(size, np.uint32)
     for_each(copy_item, size, ids, keys)
     keys, rows = argsort(keys, order_of(keys.dtype, descending=False), 32)
     groups, found = reduce_by_key(Changes(keys), keys, RowStates(record, rows), size, Merge(record))

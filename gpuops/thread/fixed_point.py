@@ -85,9 +85,9 @@ def fixed_point(lowest: int, highest: int, terms: int) -> FixedPoint | None:
 
 
 @device
-def _parts(value: float) -> tuple[np.uint64, np.int64]:
+def _parts(value: float) -> tuple[Scalar, Scalar]:
     """Return an integer and a power of two whose product is the value's magnitude."""
     bits = bitcast(value, np.uint64)
-    exponent = np.int64(bits >> _FRACTION_BITS) & 0x7FF
+    exponent: Scalar = np.int64(bits >> _FRACTION_BITS) & 0x7FF
     leading = np.uint64(exponent != 0) << _FRACTION_BITS
     return bits & _FRACTION | leading, max(exponent, 1) - _UNIT_EXPONENT

@@ -11,8 +11,10 @@ from gpuops.execute.collect import collect
 from gpuops.plan.nodes import Aggregate
 from gpuops.runtime.errors import UnsupportedError
 from gpuops.table.columns.layouts import FixedColumn
+from gpuops.table.columns.loading import load
 from gpuops.table.groupby import aggregate, bracket, groups, quantiles
 from gpuops.table.groupby.aggregations import AGGREGATIONS
+from gpuops.table.keys import dependence
 from gpuops.table.specs import Equality, Grouping, Reduction
 from gpuops.thread.hashes import WordKeys
 from tests.table.lists import marked, numbers, run, source, strings, to_list
@@ -272,3 +274,24 @@ def test_each_type_rule_names_the_dtype_of_the_column(kind, dtype):
     how = Reduction(kind)
     _, column = aggregate.aggregate([other], [(None if kind == "size" else read, how)], Grouping())
     assert column.dtype == AGGREGATIONS[kind].dtype(how, values.dtype, other.dtype)
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("odd", [None, b"", b"name 4 "])
+def test_keys_that_an_id_determines_but_for_one_row(monkeypatch, odd):
+    monkeypatch.setattr(dependence, "_FEWEST_ROWS", 0)
+    ids = drawn([None, *range(40)])
+    names = [None if n == 7 else b"name %d" % (n or 0) for n in ids]
+    keys = [numbers(ids), strings(names), marked([n and n / 2 for n in ids])]
+    check(keys, drop_missing=False)
+    names[len(ids) - 1 - ids[::-1].index(4)] = odd
+    keys[1] = strings(names)
+    for sort in (True, False):
+        check(keys, sort=sort, drop_missing=not sort)
+
+
+def test_only_the_keys_that_break_ties_are_encoded(space):
+    ids = np.arange(5000) % 1000
+    names = strings([b"%d" % n for n in ids])
+    keys = [load(key, space) for key in (FixedColumn(ids), names, FixedColumn(np.arange(5000)))]
+    assert dependence.deciding_keys(keys, Equality.VALUE) == [keys[0], keys[2]]

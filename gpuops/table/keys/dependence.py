@@ -49,6 +49,6 @@ def _compare_with_model(
     row: int, team: Searcher, keys: MaskedKeys, slot_of_row: Items, models: Items, varies: Items
 ) -> None:
     if not team.agree(int(varies[0])):
-        model = np.int64(models[slot_of_row[row]]) - 1
+        model = int(models[slot_of_row[row]]) - 1
         if model != row and not keys.shared_by(team).equals(row, keys, model):
             raise_flag(varies)
