@@ -269,3 +269,36 @@ def test_a_nan_that_is_not_missing_is_treated_as_in_pandas(method):
     with gpuops.options(fallback="allow" if method in ("cummax", "min") else "error"):
         ours, theirs = (getattr(each.groupby("k"), method)() for each in (frame.gpu, frame))
     assert repr(ours.to_dict("list")) == repr(theirs.to_dict("list"))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        pytest.param(lambda g: g.cumsum(), marks=pytest.mark.emulated),
+        pytest.param(lambda g: g.shift(2), marks=pytest.mark.emulated),
+        lambda g: g.rank(),
+        lambda g: g.cumcount(ascending=False),
+        lambda g: g.bfill(),
+        lambda g: g.head(2),
+        lambda g: g.rolling(3).median(),
+        lambda g: g.rolling(200, min_periods=1).sum(),
+        lambda g: g.ewm(span=4).mean(),
+        lambda g: g.transform("nunique"),
+    ],
+)
+def test_rows_that_are_in_order_by_their_key_stay_in_place(monkeypatch, call):
+    monkeypatch.setattr("gpuops.table.sort.sort._CHECKED_FROM", 100)
+    monkeypatch.setattr("gpuops.table.groupby.groups._ASKED_ROWS", 0)
+    monkeypatch.setattr("gpuops.table.window.partition.find_groups", None)
+    frame = large(9, 2000).fillna({"k": 4}).astype({"k": "int64"}).sort_values("k")
+    agrees_in_groups(frame, {}, call, rtol=1e-9)
+
+
+@pytest.mark.emulated
+def test_merge_asof_by_a_key_that_is_in_order(monkeypatch):
+    monkeypatch.setattr("gpuops.table.sort.sort._CHECKED_FROM", 100)
+    monkeypatch.setattr("gpuops.table.groupby.groups._ASKED_ROWS", 0)
+    right = pd.DataFrame({"t": np.arange(0, 900, 3), "k": np.arange(300) // 40, "v": range(300)})
+    left = pd.DataFrame({"t": np.arange(900), "k": np.arange(900) % 9})
+    how = {"on": "t", "by": "k", "direction": "nearest"}
+    assert_same(gpuops.accessors.merge_asof(left, right, **how), pd.merge_asof(left, right, **how))

@@ -24,6 +24,7 @@ from ...runtime.language.core import (
 )
 from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import Array, space_of
+from ...thread.iterators import Strided
 from ...thread.operators import bitwise_or, less
 from ...thread.search import count_preceding, lower_bound
 from ..columns.layouts import FixedColumn
@@ -106,7 +107,8 @@ def _search_group(i: int, rows: Items, wanted: Items, layout: Layout, backward: 
     rows[i] = -1
     if row >= 0 and group >= 0:
         start, stop = layout.offsets[group], layout.offsets[group + 1]
-        at = start + lower_bound(advance(layout.rows, start), stop - start, row + back, less) - back
+        members = Strided(layout.rows, start, 1)
+        at = start + lower_bound(members, stop - start, row + back, less) - back
         if start <= at < stop:
             rows[i] = layout.rows[at]
 

@@ -16,7 +16,7 @@ from ...thread.operators import minimum
 from ...thread.records import Merge, Record, RowStates, State
 from ..columns.layouts import Loaded
 from ..columns.missing import both_valid, validity_of
-from ..groupby.groups import Groups, Slots, Whole, find_groups
+from ..groupby.groups import Groups, Slots, Whole, find_groups, runs_in_place
 from ..keys.runs import prefetching, run_numbers
 from ..specs import Grouping
 
@@ -68,7 +68,8 @@ class Partition:
     def _groups(self) -> Groups:
         if not self.keys:
             return Whole(self.size, self.space)
-        return find_groups(self.keys, self.grouping.equality, StateKind(_STATE_BYTES))
+        equality = self.grouping.equality
+        return runs_in_place(self.keys) or find_groups(self.keys, equality, StateKind(_STATE_BYTES))
 
     @property
     def ids(self) -> Items:
