@@ -8,6 +8,8 @@ from typing import Any, NoReturn
 from ...runtime import options
 from ...runtime.errors import UnsupportedError
 
+_warnings = 0
+
 
 class FallbackWarning(UserWarning):
     """A large input was handed over. The result is right, but no faster than without gpuops."""
@@ -35,7 +37,14 @@ def takes_the_faster() -> bool:
 
 def warn(message: str, category: type[Warning]) -> None:
     """Issue a warning that points at the user's line."""
+    global _warnings
+    _warnings += 1
     warnings.warn(message, category, stacklevel=users_frame()[1])
+
+
+def warnings_so_far() -> int:
+    """Return how often any thread has called `warn`."""
+    return _warnings
 
 
 def users_frame() -> tuple[FrameType, int]:

@@ -327,6 +327,15 @@ def parquet_engine() -> str:
     return _private(pd, "_config.config._get_root")("io.parquet.engine")[0]["engine"]
 
 
+def option_values() -> tuple[Any, ...] | None:
+    """Return the options that bear on results. `pd.get_option` takes as long for each one."""
+    try:
+        groups = pd._config.config._global_config  # type: ignore[attr-defined]
+        return *groups["future"].values(), *groups["mode"].values(), *groups["compute"].values()
+    except (AttributeError, KeyError):
+        return None
+
+
 def blocks_in(obj: Any) -> int:
     """Return the number of arrays that count toward the warning that a frame is fragmented."""
     return sum(not _private(block, "is_extension") for block in _private(obj, "_mgr.blocks"))

@@ -27,9 +27,13 @@ class Batch:
     def __init__(self, space: Space, size: int, makers: Mapping[Name, Maker]):
         self.space = space
         self.size = size
-        self.names = tuple(makers)
         self._makers = makers
         self._kept: dict[Name, Loaded] = {}
+
+    @property
+    def names(self) -> tuple[Name, ...]:
+        """The columns that can be asked for."""
+        return tuple(self._makers)
 
     @classmethod
     def of(cls, space: Space, size: int, columns: Mapping[Name, Column]) -> Batch:
@@ -64,14 +68,14 @@ class Batch:
     def map(self, size: int, move: Move) -> Batch:
         """Return the batch of `size` rows in which `move` has picked the rows of every column."""
         routes: dict[_Route | None, _Route] = {}
-
-        def moved(make: Maker) -> _Moved:
-            start, before = (make.start, make.route) if isinstance(make, _Moved) else (make, None)
+        makers: dict[Name, Maker] = {}
+        for name in self._makers:
+            make = self.maker(name)
+            start, before = (make.start, make.route) if type(make) is _Moved else (make, None)
             if before not in routes:
                 routes[before] = _Route(before, self.size, size, move)
-            return _Moved(start, routes[before])
-
-        return Batch(self.space, size, {name: moved(self.maker(name)) for name in self.names})
+            makers[name] = _Moved(start, routes[before])
+        return Batch(self.space, size, makers)
 
     def view(self, kept: Iterable[Name]) -> Batch:
         """Return the same rows for one of several readers. The `kept` columns are made once."""
@@ -89,7 +93,7 @@ class Batch:
 Operator = Callable[[Batch], Batch]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class _AtHand(Mapping[Name, Maker]):
     """The makers of columns that exist. Thousands of closures would busy Python's collector."""
 
@@ -135,7 +139,7 @@ class _Route:
         return gather(column, rows.values)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, slots=True)
 class _Moved:
     """A column that no step has read since `start` would have made it."""
 

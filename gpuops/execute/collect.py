@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..plan.dag import Node
 from ..plan.interning import Name
-from ..plan.nodes import Project, Scan, Source
+from ..plan.nodes import Project, Scan
 from ..plan.optimiser import optimise
 from ..plan.schema import schema_of
 from ..runtime import options
@@ -29,6 +30,8 @@ from .stream import Stream
 Result = TypeVar("Result")
 
 _VALUES_AHEAD = 1 << 27
+_layouts: WeakKeyDictionary[Node, Layout] = WeakKeyDictionary()
+_runs = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,14 @@ class Table:
     lenders: Mapping[Name, Name] = field(default_factory=dict)
 
 
+class Kept(NamedTuple):
+    """A plan's result in the `home` where it was computed."""
+
+    columns: dict[Name, Column]
+    size: int
+    home: Space
+
+
 def collect(plan: Node, labels: Name = None) -> Table:
     """Run a plan and download its result. Its sources are never changed.
 
@@ -57,19 +68,19 @@ def collect(plan: Node, labels: Name = None) -> Table:
     return run(plan, names, partial(_downloaded, names=names, labels=labels))
 
 
-def persist(plan: Node) -> Source:
+def persist(plan: Node) -> Kept:
     """Run a plan, on the GPU if there is one, and keep its result there in memory of its own."""
     names = names_of(plan)
 
-    def hold(batch: Batch, layout: Layout) -> Source:
-        owners, columns = Owners(layout.steps), {}
+    def hold(batch: Batch, layout: Layout) -> Kept:
+        owners, columns, space = Owners(layout.source_memory), {}, batch.space
         for name in names:
             column = batch.release(name)
-            column = column if isinstance(column, RowNumbers) else load(column, batch.space)
+            column = column if isinstance(column, RowNumbers) else load(column, space)
             columns[name], _ = owners.claim(column, may_borrow=False)
-        if isinstance(batch.space, Gpu):
-            batch.space.synchronize()  # The next call may come on another stream.
-        return Source(columns, batch.size, batch.space)
+        if isinstance(space, Gpu):
+            space.synchronize()  # The next call may come on another stream.
+        return Kept(columns, batch.size, space)
 
     return run(plan, names, hold, stays=True)
 
@@ -85,12 +96,19 @@ def run(
 
     If a GPU's memory runs out, all of that is done again on the CPU.
     """
+    global _runs
+    _runs += 1
     layout = laid_out(plan, names)
 
     def run_in(space: Space) -> Result:
         return finish(Executor(Schedule(layout, space)).run_whole(), layout)
 
     return run_or_spill(decide(placed(layout, stays=stays)).space, run_in)
+
+
+def runs_so_far() -> int:
+    """Return how often any thread has called `run`."""
+    return _runs
 
 
 def streams(plan: Node) -> bool:
@@ -118,29 +136,27 @@ def collect_batches(plan: Node, consume: Callable[[Iterator[Table]], Result]) ->
     return run_or_spill(decide(placed(layout)).space, run_in)
 
 
-def estimated_rows(plan: Node) -> int:
-    """Return about how many rows a plan gives."""
-    layout = laid_out(plan, [])
-    return int(layout.estimates[layout.steps[-1]].rows)
-
-
 def names_of(plan: Node) -> list[Name]:
     """Return the columns that a plan gives."""
     return list(plan.columns if type(plan) is Project or type(plan) is Scan else schema_of(plan))
 
 
 def laid_out(plan: Node, names: Sequence[Name]) -> Layout:
-    """Optimise a plan for these columns."""
-    wanted = set(names)
-    return Layout(optimise(plan, wanted), wanted)
+    """Optimise a plan for these columns. The answer is kept for as long as the plan lives."""
+    wanted, layout = set(names), _layouts.get(plan)
+    if layout is None or layout.wanted[layout.steps[-1]] != wanted:
+        layout = Layout(optimise(plan, wanted), wanted)
+        if plan not in layout.steps:  # or it would keep the plan alive
+            _layouts[plan] = layout
+    return layout
 
 
 def placed(layout: Layout, *, stays: bool = False) -> Placement:
     """Choose where a plan runs, given whether its result stays there."""
     backend = options.backend()
-    homes = (step.home for step in layout.steps if isinstance(step, Source))
-    if backend != "cpu" and (home := next((each for each in homes if each.on_gpu), None)):
-        return Placement(home, "its columns are kept on the GPU")
+    for source in layout.sources if backend != "cpu" else ():
+        if source.home.on_gpu:
+            return Placement(source.home, "its columns are kept on the GPU")
     if backend == "auto" and (stays or driver.is_absent()):
         cause = driver.why_no_gpu()
         return without_gpu(cause) if cause else Placement(driver.current_gpu(), "to stay there")
@@ -148,7 +164,7 @@ def placed(layout: Layout, *, stays: bool = False) -> Placement:
 
 
 def _downloaded(batch: Batch, layout: Layout, names: Sequence[Name], labels: Name = None) -> Table:
-    owners = Owners(layout.steps)
+    owners = Owners(layout.source_memory)
     columns: dict[Name, Any] = {}
     lenders = {}
     for name, column in zip(names, _made_ahead(batch, names), strict=True):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..plan.dag import Expression, Node, parts_of
-from ..plan.estimates import Estimate
+from ..plan.estimates import Estimate, estimate_of
 from ..plan.expressions import Call, Reference, Window
 from ..plan.interning import Name
 from ..plan.needs import Wanted
@@ -40,22 +40,22 @@ _WORD = 8
 
 def work_of(layout: Layout) -> Work:
     """Estimate the bytes that a plan reads and gives, and its traffic."""
-    estimates, last = layout.estimates, layout.steps[-1]
+    last = layout.steps[-1]
     traffic = sum(
-        _traffic(step, layout.wanted[step], estimates[step], *(estimates[c] for c in step.children))
+        _traffic(step, layout.wanted[step], estimate_of(step), *map(estimate_of, step.children))
         for step in layout.steps
     )
-    bytes_in = sum(bytes_read(step, layout) for step in layout.steps)
-    return Work(bytes_in, int(estimates[last].nbytes(layout.wanted[last])), traffic, True)
+    bytes_in = sum(bytes_read(step) for step in layout.steps)
+    return Work(bytes_in, int(estimate_of(last).nbytes(layout.wanted[last])), traffic, True)
 
 
-def bytes_read(step: Node, layout: Layout) -> int:
+def bytes_read(step: Node) -> int:
     """Return the bytes that a step brings into the plan."""
     match step:
         case Source():
             return sum(column.nbytes for column in step.columns.values())
         case Scan():
-            estimate, packed = layout.estimates[step], _packed_widths(step)
+            estimate, packed = estimate_of(step), _packed_widths(step)
             others = (name for name in step.stored if name not in packed)
             return int(estimate.nbytes(others) + estimate.rows * sum(packed.values()))
         case Take():

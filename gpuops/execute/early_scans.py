@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from ..io.reader import Demand, Reader
 from ..io.workers import Workers
 from ..plan.dag import Node
+from ..plan.estimates import estimate_of
 from ..plan.expressions import all_of, conjuncts
 from ..plan.nodes import Scan
 from ..runtime.memory.spaces import Space
@@ -45,7 +46,7 @@ class EarlyScans:
         scans = [step for step in layout.steps if isinstance(step, Scan)]
         if len(scans) < 2:
             return
-        sizes = {step: layout.estimates[step].nbytes(step.columns) for step in scans}
+        sizes = {step: estimate_of(step).nbytes(step.columns) for step in scans}
         room = spare_bytes(space)
         for step in sorted(scans, key=sizes.__getitem__):
             if _FEWEST_BYTES <= sizes[step] <= room:

@@ -1,8 +1,8 @@
 """Computing expressions over a batch. A part that several of them share is computed once."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from ..device import unchecked
@@ -16,21 +16,25 @@ from ..table.columns.loading import load, row_numbers
 from ..table.columns.missing import both_valid
 from ..table.columns.operands import Operand, broadcast
 from ..table.groupby.aggregate import FUSED_ROWS
-from ..table.scalar.function import Nulls, Reach
+from ..table.scalar.function import Function, Nulls, Reach
 from ..table.window.partition import Partition
 from .batch import Batch
 
+Uses = dict[Expression, int]
 
-def count_uses(expressions: Sequence[Expression]) -> Counter[Expression]:
+
+def count_uses(expressions: Collection[Expression]) -> Uses:
     """Count how often each part of these is an operand, or is asked for itself."""
-    uses = Counter(expressions)
-    uses.update(each for part in parts_of(*expressions) for each in part.operands)
+    uses = dict.fromkeys(parts_of(*expressions), 0)
+    for each in chain(expressions, *[part.operands for part in uses]):
+        uses[each] += 1
     return uses
 
 
-def evaluate(expression: Expression, batch: Batch) -> Loaded:
-    """Return one expression's column."""
-    return load(stored(Evaluator(batch, count_uses([expression])).column(expression)), batch.space)
+def evaluate(expression: Expression, batch: Batch, uses: Uses | None = None) -> Loaded:
+    """Return one expression's column, given its `count_uses` if those are known."""
+    evaluator = Evaluator(batch, uses or count_uses([expression]))
+    return load(stored(evaluator.column(expression)), batch.space)
 
 
 class Evaluator:
@@ -40,8 +44,8 @@ class Evaluator:
         uses: The `count_uses` of all that may be asked for.
     """
 
-    def __init__(self, batch: Batch, uses: Counter[Expression]) -> None:
-        self._batch, self._uses = batch, dict(uses)
+    def __init__(self, batch: Batch, uses: Uses) -> None:
+        self._batch, self._uses = batch, uses.copy()
         self._values: dict[Expression, Operand] = {}
         self._asked: set[Expression] = set()
         self._partitions: dict[tuple, Partition] = {}
@@ -65,8 +69,8 @@ class Evaluator:
                 values[part] = self._computed(part, [*map(self._used, part.operands)])
 
     def _used(self, part: Expression) -> Operand:
-        self._uses[part] -= 1
-        return self._values[part] if self._uses[part] > 0 else self._values.pop(part)
+        left = self._uses[part] = self._uses[part] - 1
+        return self._values[part] if left > 0 else self._values.pop(part)
 
     def _computed(self, part: Expression, operands: list[Operand]) -> Operand:
         batch = self._batch
@@ -90,17 +94,20 @@ class Evaluator:
 
 def _called(call: Call, operands: list[Any], batch: Batch) -> Operand:
     function = call.function
-    if not (function.takes_scalars and any(isinstance(each, Loaded) for each in operands)):
-        count = 1 if function.takes_scalars else len(operands)
-        operands[:count] = [broadcast(each, batch.size, batch.space) for each in operands[:count]]
     columns = [each for each in operands if isinstance(each, Loaded)]
-    is_plain = function.reach is Reach.ROW and function.nulls in (Nulls.PROPAGATED, Nulls.ADDED)
-    if is_plain and len(columns) == 1 and isinstance(coded := columns[0], CodedStrings):
+    if len(columns) < (count := 1 if function.takes_scalars else len(operands)):
+        operands[:count] = [broadcast(each, batch.size, batch.space) for each in operands[:count]]
+        columns = operands[:count]
+    if len(columns) == 1 and isinstance(coded := columns[0], CodedStrings) and _is_plain(function):
         # A function of a dictionary column runs on its distinct values.
         words = [coded.words() if each is coded else each for each in operands]
         return _by_codes(function.kernel(*words, *call.options), coded)
     prepare = _fusing if function.fuses and batch.size >= FUSED_ROWS else _storing
     return function.kernel(*map(prepare, operands), *call.options)
+
+
+def _is_plain(function: Function) -> bool:
+    return function.reach is Reach.ROW and function.nulls in (Nulls.PROPAGATED, Nulls.ADDED)
 
 
 def _by_codes(results: Any, coded: CodedStrings) -> Loaded:

@@ -1,11 +1,12 @@
 """Running the steps of a plan, each once."""
 
-from collections import Counter
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from functools import partial
 
 from ..io.reader import Demand
 from ..plan.dag import Node, steps_of
+from ..plan.estimates import estimate_of
 from ..plan.nodes import Aggregate, Head, Project, Scan, Source, TopK
 from ..runtime.memory.gpu import Gpu
 from ..runtime.memory.spaces import HOST
@@ -15,6 +16,7 @@ from .budget import room_in
 from .early_scans import EarlyScans
 from .operators import OPERATORS, PROBES
 from .operators.aggregating import aggregate_batches
+from .scanning import scan
 from .schedule import Schedule, consumes_batches
 from .slices import slices
 from .stream import Stream, concatenated, leading
@@ -29,17 +31,19 @@ class Executor:
     def __init__(self, schedule: Schedule) -> None:
         self._schedule, self._layout, self._space = schedule, schedule.layout, schedule.space
         self._results: dict[Node, Batch | Stream] = {}
-        self._taken: Counter[Node] = Counter()
-        self._early = EarlyScans()
+        self._taken: dict[Node, int] = {}
         self._demand = Demand.SOME if Head in self._layout.steps[-1].kinds else Demand.ALL
+        self._scan: Callable[..., Generator[Batch, None, None]] = lambda _, *how: scan(*how)
 
     def run_whole(self) -> Batch:
         """Run the plan for all its rows at once. A GPU then takes its tables in long pieces."""
-        with self._early:
-            if self._space.on_gpu and self._demand is Demand.ALL:
-                self._demand = Demand.KEPT
-                self._early.start(self._layout, self._space)
-            return self.whole(self._layout.steps[-1], self.run())
+        last = self._layout.steps[-1]
+        if not (Scan in last.kinds and self._space.on_gpu and self._demand is Demand.ALL):
+            return self.whole(last, self.run())
+        with EarlyScans() as early:
+            self._demand, self._scan = Demand.KEPT, early.scan
+            early.start(self._layout, self._space)
+            return self.whole(last, self.run())
 
     def run(self) -> Batch | Stream:
         """Run the plan. A batch makes each column when asked, and a stream runs when it is read."""
@@ -60,30 +64,31 @@ class Executor:
         if isinstance(result, Batch):
             return result
         names = self._layout.wanted[step]
-        is_large = self._space.on_gpu and (
-            self._layout.estimates[step].nbytes(names) > room_in(self._space)
-        )
+        is_large = self._space.on_gpu and (estimate_of(step).nbytes(names) > room_in(self._space))
         with result.to_be_joined().opened() as batches:
             return concatenated(batches, names, self._space, HOST if is_large else self._space)
 
     def _result(self, step: Node) -> Batch | Stream:
         if isinstance(step, Source):
             return self._source(step)
+        operator = self._layout.row_operators.get(step)
         subplans = step.inputs[len(step.children) :]
         ready = with_results(step, {p: self._whole(p) for p in subplans}) if subplans else step
         if isinstance(ready, Scan):
-            source = partial(self._early.scan, step, ready, self._space)
+            source = partial(self._scan, step, ready, self._space)
             return Stream(partial(source, self._demand), long_source=partial(source, Demand.KEPT))
         first, others = self._take(step.children[0]), [*map(self._whole, step.children[1:])]
         if isinstance(first, Stream) and step in self._schedule.streamed:
             if others:
-                rows = self._layout.estimates[step.children[0]].rows
+                rows = estimate_of(step.children[0]).rows
                 return first.then(PROBES[type(step)](step, others[0], rows))
+            operator = operator or OPERATORS[type(step)](ready)
             reach = getattr(ready, "reach", Reach.ROW)
-            return first.then(OPERATORS[type(step)](ready), reach, isinstance(step, Project))
+            return first.then(operator, reach, isinstance(step, Project))
         if isinstance(first, Stream) and consumes_batches(step):
             return self._consumed(step, first)
-        return OPERATORS[type(step)](ready, *others)(self.whole(step.children[0], first))
+        operator = operator or OPERATORS[type(step)](ready, *others)
+        return operator(self.whole(step.children[0], first))
 
     def _source(self, step: Source) -> Batch | Stream:
         if step not in self._schedule.sliced:
@@ -117,7 +122,7 @@ class Executor:
             return operator(concatenated(kept, names, space, space))
 
     def _fewest_groups(self, step: Aggregate) -> int:
-        rows, origins = self._layout.estimates[step.child]
+        rows, origins = estimate_of(step.child)
         is_sampled = Scan not in step.kinds  # A footer only tells how many there are at most.
         counts = (origins[key].statistics.distinct or 0 for key in step.keys if is_sampled)
         return int(min(rows, max(counts, default=0)))
@@ -125,9 +130,11 @@ class Executor:
     def _take(self, step: Node) -> Batch | Stream:
         """Return a step's result for one of its readers. The last one takes it over."""
         readers = len(self._layout.readers[step])
-        self._taken[step] += 1
-        result = self._results[step] if self._taken[step] < readers else self._results.pop(step)
-        if readers > 1 and isinstance(result, Batch):
+        if readers == 1:
+            return self._results.pop(step)
+        taken = self._taken[step] = self._taken.get(step, 0) + 1
+        result = self._results[step] if taken < readers else self._results.pop(step)
+        if isinstance(result, Batch):
             return result.view(self._layout.repeated[step])
         return result
 

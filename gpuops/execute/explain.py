@@ -6,6 +6,7 @@ import numpy as np
 
 from ..plan import expressions, nodes
 from ..plan.dag import Expression, Node, parts_of, transformer
+from ..plan.estimates import estimate_of
 from ..plan.interning import Name
 from ..plan.needs import needs
 from ..runtime.profiling import spell_bytes
@@ -39,8 +40,8 @@ def explain(plan: Node, labels: Labels) -> str:
     space, reason, _ = placed(layout)
     last = layout.steps[-1]
     away = (step for step in layout.steps if getattr(step, "home", None) is not space)
-    up = sum(bytes_read(step, layout) for step in away) if space.on_gpu else 0
-    down = layout.estimates[last].nbytes(layout.wanted[last]) if space.on_gpu else 0
+    up = sum(bytes_read(step) for step in away) if space.on_gpu else 0
+    down = estimate_of(last).nbytes(layout.wanted[last]) if space.on_gpu else 0
     return "\n".join(
         [
             *_lines(Schedule(layout, space), _with_renamed(labels, layout.steps)),
@@ -63,7 +64,7 @@ def _lines(schedule: Schedule, labels: Labels) -> Iterator[str]:
             continue
         is_shared = len(layout.readers[step]) > 1
         if is_shared or not isinstance(step, nodes.Project) or _computed(step):
-            notes = [backend, f"about {layout.estimates[step].rows:,.0f} rows"]
+            notes = [backend, f"about {estimate_of(step).rows:,.0f} rows"]
             if step in schedule.streamed or (
                 consumes_batches(step) and schedule.gets_batches(step)
             ):

@@ -6,32 +6,40 @@ from typing import Any
 
 import numpy as np
 
-from ..plan.dag import Node
 from ..plan.interning import Name
 from ..plan.nodes import Source
 from ..runtime.memory.spaces import Array
 from ..table.columns.layouts import ChunkedColumn, Column, FixedColumn, Loaded, MaskedColumn
 
 
-class Owners:
-    """Knows the memory of a plan's sources, and of the result's columns so far.
+class SourceMemory:
+    """The memory of a plan's sources.
 
     Only fixed-width values matter: nothing writes to strings, and a result's masks are converted.
     A source's mask can become such values, as in `notna`.
+
+    Attributes:
+        lenders: The name of the column at each place.
+        allocations: The `id` of each `_allocation`.
     """
 
-    def __init__(self, steps: Iterable[Node]) -> None:
-        parts = [
-            (name, part)
-            for step in steps
-            if isinstance(step, Source)
-            for name, column in step.columns.items()
-            for part in _parts(column)
-        ]
-        values = [(name, part.values) for name, part in parts if isinstance(part, FixedColumn)]
-        masks = [part.validity for _, part in parts if part.validity is not None]
-        self._lenders = {_place(array): name for name, array in values}
-        self._allocations = {id(_allocation(each)) for each in (*masks, *(a for _, a in values))}
+    def __init__(self, sources: Iterable[Source]) -> None:
+        self.lenders: dict[tuple[int, int], Name] = {}
+        self.allocations: set[int] = set()
+        for name, column in (each for source in sources for each in source.columns.items()):
+            for part in _parts(column):
+                if isinstance(part, FixedColumn):
+                    self.lenders[_place(part.values)] = name
+                    self.allocations.add(id(_allocation(part.values)))
+                if part.validity is not None:
+                    self.allocations.add(id(_allocation(part.validity)))
+
+
+class Owners:
+    """Knows the memory of a plan's sources, and of the result's columns so far."""
+
+    def __init__(self, sources: SourceMemory) -> None:
+        self._lenders, self._allocations = sources.lenders, sources.allocations
         self._claimed: dict[tuple[int, int], Array] = {}
 
     def claim(self, column: Column, *, may_borrow: bool) -> tuple[Column, Name]:

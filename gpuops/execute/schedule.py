@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from ..plan.dag import Node, steps_of
-from ..plan.estimates import Estimates
+from ..plan.estimates import estimate_of
 from ..plan.interning import Name
 from ..plan.needs import Wanted, input_needs
 from ..plan.nodes import Aggregate, Filter, Head, Join, Project, Scan, SemiJoin, Source, TopK
@@ -12,7 +12,10 @@ from ..runtime.memory.gpu import Gpu
 from ..runtime.memory.spaces import Space
 from ..table.scalar.function import Reach
 from ..table.specs import Keep
+from .batch import Operator
 from .budget import spare_bytes
+from .operators import OPERATORS
+from .ownership import SourceMemory
 from .slices import first_slice
 
 # A column is made by a call into each step before it, so a longer line would overflow the stack.
@@ -20,10 +23,11 @@ _LONGEST_LINE = 24
 
 
 class Layout:
-    """What follows from an optimised plan alone.
+    """What follows from an optimised plan alone, and so serves all its runs.
 
     Attributes:
         steps: In the order in which they run. The last gives the result.
+        sources: Those among them that hold columns.
         wanted: The columns that anything reads of each step.
         repeated: Those among them that are read by more than one later step.
         readers: The steps that read each, once for each time that they do.
@@ -31,6 +35,7 @@ class Layout:
 
     def __init__(self, plan: Node, wanted: Wanted) -> None:
         self.steps = steps_of(plan)
+        self.sources = [step for step in self.steps if isinstance(step, Source)]
         self.wanted: dict[Node, set[Name]] = defaultdict(set, {plan: set(wanted)})
         self.repeated: dict[Node, set[Name]] = defaultdict(set)
         self.readers: dict[Node, list[Node]] = defaultdict(list)
@@ -42,9 +47,18 @@ class Layout:
                 self.readers[each].append(step)
 
     @cached_property
-    def estimates(self) -> Estimates:
-        """The size of each step's result."""
-        return Estimates()
+    def source_memory(self) -> SourceMemory:
+        """The memory that the plan starts from."""
+        return SourceMemory(self.sources)
+
+    @cached_property
+    def row_operators(self) -> dict[Node, Operator]:
+        """The operators of the filters and projections that wait for no subquery."""
+        return {
+            step: OPERATORS[type(step)](step)
+            for step in self.steps
+            if isinstance(step, (Project, Filter)) and step.inputs is step.children
+        }
 
     @cached_property
     def checkpoints(self) -> set[Node]:
@@ -74,12 +88,13 @@ class Schedule:
         self.sliced: dict[Node, int] = {}
         self.streamed: set[Node] = set()
         self.held: set[Node] = set()
-        for step in layout.steps:
+        for source in layout.sources if space.on_gpu else ():
+            assert isinstance(space, Gpu)
+            if (rows := first_slice(source, space)) and self._gains_by_slices(source):
+                self.sliced[source] = rows
+        for step in layout.steps if self.sliced or Scan in layout.steps[-1].kinds else ():
             if isinstance(step, Source):
-                rows = first_slice(step, space) if isinstance(space, Gpu) else None
-                if rows and self._gains_by_slices(step):
-                    self.sliced[step] = rows
-                    self.streamed.add(step)
+                self.streamed.update({step} & self.sliced.keys())
             elif isinstance(step, Scan) or (self.gets_batches(step) and self._passes_batches(step)):
                 self.streamed.add(step)
                 if len(layout.readers[step]) > 1 and self._is_worth_holding(step):
@@ -95,7 +110,7 @@ class Schedule:
         if isinstance(step, Project | Filter):
             return step.reach < Reach.ORDER
         if isinstance(step, SemiJoin) or (isinstance(step, Join) and step.follows_left):
-            left, right = (self.layout.estimates[side].rows for side in step.children)
+            left, right = (estimate_of(side).rows for side in step.children)
             return right <= left  # or else the left side is the one to build the table of
         return False
 
@@ -107,7 +122,7 @@ class Schedule:
         layout = self.layout
         if not all(self._takes_batches(reader, step) for reader in layout.readers[step]):
             return True
-        return layout.estimates[step].nbytes(layout.wanted[step]) <= spare_bytes(self.space)
+        return estimate_of(step).nbytes(layout.wanted[step]) <= spare_bytes(self.space)
 
     def _gains_by_slices(self, source: Node) -> bool:
         """Whether fewer rows are left after the steps that can take a source in batches."""

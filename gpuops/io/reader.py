@@ -102,7 +102,6 @@ class Reader(ABC):
         may_be_endless: Whether reading all of them might never finish.
         parsed_bytes: The text in a row, which is parsed where the plan runs.
         decoding_threads: How many pieces may `decode` at once.
-        can_be_abandoned: Whether it decodes on other threads, and `abandon` soon ends that.
         widened: The columns whose type is not the one that they have in their `origin`.
     """
 
@@ -114,7 +113,6 @@ class Reader(ABC):
     may_be_endless = False
     parsed_bytes = 0.0
     decoding_threads = 1
-    can_be_abandoned = False
     widened: Sequence[str] = ()
 
     @abstractmethod
@@ -130,6 +128,11 @@ class Reader(ABC):
     def types(self) -> dict[str, pa.DataType]:
         """Each column's type."""
         return {name: field.type for name, field in self.fields.items()}
+
+    @property
+    def can_be_abandoned(self) -> bool:
+        """Whether it decodes on other threads, and `abandon` soon ends that."""
+        return False
 
     @property
     def expected_size(self) -> int | None:

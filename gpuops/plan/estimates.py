@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
+from ..io.reader import Reader
 from ..io.scan_columns import ScanColumn
 from ..table.columns.types import TEXT
 from ..table.scalar.function import Reach
@@ -54,7 +55,7 @@ class Origin:
 
     def among(self, count: float) -> Origin:
         """Return the origin of those values that are among so many others."""
-        narrowed = copy.copy(self)
+        narrowed = Origin(self.width, self.rows, self._look)
         narrowed.left = min(self.left, count)
         return narrowed
 
@@ -63,7 +64,7 @@ class Origin:
         """What a footer or a sample says of them."""
         return self._look()
 
-    @property
+    @cached_property
     def domain(self) -> float:
         """The most distinct values that they are likely to have."""
         found = self.statistics
@@ -101,13 +102,21 @@ class Estimate(NamedTuple):
         return min(left / math.sqrt(theirs * self.domain([key])), 1)
 
 
-class Estimates(dict[Node, Estimate]):
-    """The estimate of each step of pruned plans, made when it is first asked for."""
+_estimates: WeakKeyDictionary[Node, Estimate] = WeakKeyDictionary()
 
-    def __missing__(self, plan: Node) -> Estimate:
-        for step in postorder([plan], lambda each: [c for c in each.children if c not in self]):
-            self[step] = _estimate(step, *map(self.__getitem__, step.children))
-        return self[plan]
+
+def estimate_of(plan: Node) -> Estimate:
+    """Return the size of what a pruned plan gives."""
+    if (known := _estimates.get(plan)) is not None:
+        return known
+    for step in postorder([plan], lambda each: [c for c in each.children if c not in _estimates]):
+        _estimates[step] = _estimate(step, *map(_estimates.__getitem__, step.children))
+    return _estimates[plan]
+
+
+def rows_in(reader: Reader) -> int:
+    """Return about how many rows a reader gives."""
+    return _ASSUMED_ROWS if reader.expected_size is None else reader.expected_size
 
 
 def joined_rows(left: Estimate, right: Estimate, keys: Sequence[tuple[Name, Name]]) -> float:
@@ -122,6 +131,8 @@ def _estimate(step: Node, *before: Estimate) -> Estimate:
             return _of_source(step)
         case Scan():
             return _of_scan(step)
+        case Join():
+            return _of_join(step, *before)
     rows, origins = first = before[0]
     match step:
         case Project():
@@ -143,8 +154,6 @@ def _estimate(step: Node, *before: Estimate) -> Estimate:
             rows = first.groups(step.keys) if step.keys else 1
             origins = {key: origins[key] for key in step.keys}
             origins |= dict.fromkeys(step.reductions, Origin(8, rows))
-        case Join():
-            return _of_join(step, *before)
         case SemiJoin(keys=[(left, right)]):
             share = first.share_of(left, before[1], right)
             rows *= max(1 - share, 0.1) if step.is_anti else share
@@ -183,8 +192,7 @@ def _of_source(source: Source) -> Estimate:
 
 
 def _of_scan(scan: Scan) -> Estimate:
-    reader = scan.reader
-    size = _ASSUMED_ROWS if reader.expected_size is None else reader.expected_size
+    reader, size = scan.reader, rows_in(scan.reader)
 
     def origin(name: Name) -> Origin:
         if not isinstance(name, ScanColumn):

@@ -7,7 +7,7 @@ caller arranges with a cast.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
 
@@ -33,8 +33,8 @@ class Reference(_Leaf):
 
     name: Name
 
-    def derived(self) -> dict[str, Any]:
-        return {"reads": frozenset([self.name])}
+    def derive(self, state: dict[str, Any]) -> None:
+        state["reads"] = frozenset(self.given)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +59,8 @@ class Call(Expression):
     operands: tuple[Expression, ...]
     options: tuple[Any, ...] = ()
 
-    def derived(self) -> dict[str, Any]:
-        return self._summary(self.function.reach)
+    def derive(self, state: dict[str, Any]) -> None:
+        self._summarise(state, self.function.reach)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +78,8 @@ class Window(Expression):
     grouping: Grouping = Grouping()  # noqa: RUF009 (it is immutable)
     sorts: bool = False
 
-    def derived(self) -> dict[str, Any]:
-        return self._summary(Reach.ORDER)
+    def derive(self, state: dict[str, Any]) -> None:
+        self._summarise(state, Reach.ORDER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,10 +91,10 @@ class Subquery(Expression):
     names: tuple[Name, ...]
 
     def with_subplans(self, new: Mapping[Node, Node]) -> Expression:
-        return replace(self, plan=new[self.plan])
+        return self.changed(plan=new[self.plan])
 
-    def derived(self) -> dict[str, Any]:
-        return self._summary(Reach.ROW, self.plan)
+    def derive(self, state: dict[str, Any]) -> None:
+        self._summarise(state, Reach.ROW, self.plan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,8 +122,8 @@ class CallOnSubquery(Subquery):
     function: Function
     options: tuple[Any, ...] = ()
 
-    def derived(self) -> dict[str, Any]:
-        return self._summary(self.function.reach, self.plan)
+    def derive(self, state: dict[str, Any]) -> None:
+        self._summarise(state, self.function.reach, self.plan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,13 +139,15 @@ class ScalarSubquery(Subquery):
     bind: Callable[[Mapping[Name, Loaded]], Expression]
     example: Expression
 
-    def derived(self) -> dict[str, Any]:
-        return self._summary(self.example.reach, self.plan)
+    def derive(self, state: dict[str, Any]) -> None:
+        self._summarise(state, self.example.reach, self.plan)
 
 
 def call(function: Function, *arguments: Any) -> Expression:
     """Return the call of a function, whose operands are followed by its options."""
-    count = sum(isinstance(each, Expression) for each in arguments)
+    count = len(arguments)
+    while count and not isinstance(arguments[count - 1], Expression):
+        count -= 1
     return Call(function, arguments[:count], arguments[count:])
 
 

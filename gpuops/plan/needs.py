@@ -29,7 +29,7 @@ def needs(step: Node, wanted: Wanted) -> tuple[Wanted, ...]:
     match step:
         case Project(columns=columns):
             made = wanted & columns.keys() if isinstance(step, Extend) else wanted
-            read = set().union(*(columns[name].reads for name in made))
+            read = set().union(*[columns[name].reads for name in made])
             return (read | (wanted - made),)
         case Filter():
             return (wanted | step.predicate.reads,)
@@ -52,22 +52,28 @@ def needs(step: Node, wanted: Wanted) -> tuple[Wanted, ...]:
     return (wanted,) * len(step.children)
 
 
-def subquery_needs(step: Node) -> Iterator[tuple[Node, Wanted]]:
+def _subquery_needs(step: Node) -> Iterator[tuple[Node, Wanted]]:
     """Yield the plan of each of a step's subqueries, and the columns that are read of it."""
-    if len(step.inputs) > len(step.children):
-        for part in parts_of(*(each for each in step.expressions if each.subplans)):
-            if isinstance(part, Subquery):
-                yield part.plan, set(part.names)
+    for part in parts_of(*(each for each in step.expressions if each.subplans)):
+        if isinstance(part, Subquery):
+            yield part.plan, set(part.names)
 
 
 def input_needs(step: Node, wanted: Wanted) -> list[tuple[Node, Wanted]]:
     """Return each input of a step with the columns that are read of it."""
-    return [*zip(step.children, needs(step, wanted), strict=True), *subquery_needs(step)]
+    if not step.inputs:
+        return []
+    found = list(zip(step.children, needs(step, wanted)))  # noqa: B905 (a keyword would slow it)
+    return found if step.inputs is step.children else [*found, *_subquery_needs(step)]
 
 
 def _of_join(join: Join, wanted: Wanted) -> tuple[Wanted, Wanted]:
-    picks = [join.columns[name] for name in wanted]
-    left = {pick.name for pick in picks if pick.side in ("left", "either")}
-    right = {pick.name for pick in picks if pick.side == "right"}
-    right |= {pick.other for pick in picks if pick.side == "either"}
-    return left | {name for name, _ in join.keys}, right | {name for _, name in join.keys}
+    left, right = {name for name, _ in join.keys}, {name for _, name in join.keys}
+    for side, name, other in map(join.columns.__getitem__, wanted):
+        if side == "right":
+            right.add(name)
+        elif side in ("left", "either"):
+            left.add(name)
+        if side == "either":
+            right.add(other)
+    return left, right

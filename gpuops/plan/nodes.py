@@ -7,8 +7,9 @@ groups. Unless a step says otherwise, it gives the columns of its child.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple, NoReturn
 
 from ..io.reader import Reader
@@ -21,6 +22,8 @@ from ..table.scalar.function import Reach
 from ..table.specs import Equality, Grouping, Keep, Ordering, Reduction
 from .dag import Expression, Node
 from .interning import Name
+
+_reach = attrgetter("reach")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,34 +61,35 @@ class Scan(Node):
         return () if self.predicate is None else (self.predicate,)
 
     def with_expressions(self, change: Callable[[Expression], Expression]) -> Node:
-        return self if self.predicate is None else replace(self, predicate=change(self.predicate))
+        return self if self.predicate is None else self.changed(predicate=change(self.predicate))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Project(Node):
-    """Exactly these columns, computed from the child's."""
+    """Exactly these columns, computed from the child's. Its `reach` is the widest of theirs."""
 
     child: Node
     columns: dict[Name, Expression]
+    reach = Reach.ROW
 
     @property
     def expressions(self) -> Iterable[Expression]:
         return self.columns.values()
 
-    @cached_property
-    def reach(self) -> Reach:
-        """The widest of its columns'."""
-        return max((each.reach for each in self.columns.values()), default=Reach.ROW)
+    def derive(self, state: dict[str, Any]) -> None:
+        super().derive(state)
+        state["reach"] = max(map(_reach, self.columns.values()), default=Reach.ROW)
 
     def with_expressions(self, change: Callable[[Expression], Expression]) -> Node:
-        return replace(self, columns={name: change(each) for name, each in self.columns.items()})
+        return self.changed(columns={name: change(each) for name, each in self.columns.items()})
 
 
 class Extend(Project):
     """All of the child's columns, and these computed ones beside or instead of them."""
 
-    def derived(self) -> dict[str, Any]:
-        return super().derived() | {"rows": rows_of(self.child)}
+    def derive(self, state: dict[str, Any]) -> None:
+        super().derive(state)
+        state["rows"] = rows_of(self.child)
 
 
 class Assume(Extend):
@@ -114,7 +118,7 @@ class Filter(Node):
         return self.predicate.reach
 
     def with_expressions(self, change: Callable[[Expression], Expression]) -> Node:
-        return replace(self, predicate=change(self.predicate))
+        return self.changed(predicate=change(self.predicate))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,7 +6,7 @@ import pytest
 
 from gpuops.execute import batch as running
 from gpuops.execute import collect as collecting
-from gpuops.plan.estimates import Estimates
+from gpuops.plan.estimates import estimate_of
 from gpuops.plan.nodes import Source
 from gpuops.plan.optimiser.column_pruning import prune_columns
 from gpuops.runtime import trace
@@ -101,5 +101,5 @@ def test_notebook_shows_schema_and_plan_as_text():
 )
 def test_the_groups_are_estimated_from_even_and_from_skewed_keys(draw):
     keys = draw(np.random.default_rng(0), 1_000_000)
-    groups = Estimates()[Source({"k": FixedColumn(keys)}, len(keys))].groups(["k"])
+    groups = estimate_of(Source({"k": FixedColumn(keys)}, len(keys))).groups(["k"])
     assert 0.5 < groups / len(np.unique(keys)) < 2

@@ -132,7 +132,8 @@ def _may_have_gaps(term: Term) -> bool:
 
 def as_stored(dtype: Dtype, value: Any) -> Any:
     """Return what stands for a value in a column of this dtype, which pandas knows best."""
-    if storage_of(dtype) is Storage.CATEGORY:  # These are equal in any order, unlike their codes.
+    # Categories are equal in any order, unlike their codes. A text may be "now".
+    if storage_of(dtype) is Storage.CATEGORY or (dtype.kind == "M" and isinstance(value, str)):
         return _stored(dtype, value)
     return remembered(("fill", type(dtype), dtype, value), partial(_stored, dtype, value))
 

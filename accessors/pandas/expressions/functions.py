@@ -35,6 +35,7 @@ from .text_conversions import strftime
 from .times import time_field
 from .values import mapping, numeric, time_methods
 
+_declining = functools.cache(declining)
 _BOUNDS = {"both": (">=", "<="), "left": (">=", "<"), "right": (">", "<="), "neither": (">", "<")}
 
 
@@ -42,7 +43,7 @@ def call_method(name: str, term: Term, /, *args: Any, **kwargs: Any) -> Term:
     """Translate `term.name(*args, **kwargs)`."""
     if name not in FUNCTIONS:
         raise UnsupportedError(f"the method `{name}` in an expression")
-    return with_scalars(declining(FUNCTIONS[name]), term, *args, **kwargs)
+    return with_scalars(_declining(FUNCTIONS[name]), term, *args, **kwargs)
 
 
 def isna(term: Term, /) -> Term:

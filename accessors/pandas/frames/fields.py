@@ -187,13 +187,15 @@ class Field:
     def renamed(self, new: Callable[[Name], Name]) -> Field:
         """Return the same field, given the `new` name of each of the plan's columns that it has."""
         on_host, stored, gaps = self.on_host, self.stored, self.gaps
-        return replace(
-            self,
-            name=new(self.name),
-            on_host=on_host
+        return Field(
+            new(self.name),
+            self.dtype,
+            on_host
             and on_host._replace(rows=new(on_host.rows), filled_rows=new(on_host.filled_rows)),
-            stored=stored and stored._replace(name=new(stored.name)),
-            gaps=gaps and gaps._replace(masked=new(gaps.masked), watched=new(gaps.watched)),
+            self.rule,
+            stored and Stored(stored.field, new(stored.name), *stored[2:]),
+            gaps and gaps._replace(masked=new(gaps.masked), watched=new(gaps.watched)),
+            self.block,
         )
 
     @property

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,7 @@ from .fields import Field, Inputs, borrow
 from .result_dtypes import DtypeRule
 from .row_labels import (
     RANGE_LABELS,
+    LevelLabels,
     Renumbered,
     RowLabels,
     RowsNeededError,
@@ -80,6 +83,16 @@ class Frame:
         """Whether a column may turn out to have gaps that its dtype rules out."""
         return Assume in self.plan.kinds
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether it has no Python objects and no MultiIndex, on which steps set pandas to work."""
+        index = self.index
+        axes = self.columns, getattr(index, "index", None)
+        if any(isinstance(each, pd.MultiIndex) for each in axes):
+            return False
+        levels = index.levels if type(index) is LevelLabels else index.known_levels()
+        return not any(map(attrgetter("on_host"), (*self.fields, *levels)))
+
     def reread(self) -> Frame:
         """Return this frame with the columns that its pandas object has now."""
         if not isinstance(self.fields, _SourceFields):
@@ -90,12 +103,12 @@ class Frame:
 
     def position(self, label: Any) -> int | None:
         """Return the position of the column with this label, or None if there is none."""
-        if not pd.api.types.is_hashable(label):
+        if type(label) is not str and not pd.api.types.is_hashable(label):
             raise UnsupportedError(f"a {type(label).__name__} as a label")
         if self.columns is None or label not in self.columns:
             return None
         position = self.columns.get_loc(label)
-        if not isinstance(position, int | np.integer):
+        if not isinstance(position, (int, np.integer)):
             raise UnsupportedError(f"the label {label!r}, which names several columns")
         return int(position)
 
@@ -140,7 +153,8 @@ class Frame:
         index = Renumbered() if renumber else self.index.moved(in_order=in_order)
         if isinstance(index, SourceLabels):
             index = replace(index, of_series=self.is_series)
-        return replace(self, plan=plan, fields=list(self.fields), index=index, no_gain=None)
+        fields = list(self.fields)
+        return Frame(plan, self.inputs, fields, index, self.template, self.columns, self.name)
 
     def computed(self, expression: Expression, dtype: Dtype) -> tuple[Frame, Field]:
         """Return the frame whose plan has one more column, and that column, not yet shown."""
@@ -153,7 +167,12 @@ class Frame:
 
     def with_plan(self, plan: Node) -> Frame:
         """Return the frame with a plan that gives the same rows, and more columns."""
-        return replace(self, plan=plan, fields=list(self.fields), no_gain=None)
+        return self.with_fields(list(self.fields), plan)
+
+    def with_fields(self, fields: Sequence[Field], plan: Node, no_gain: str | None = None) -> Frame:
+        """Return the same rows and labels with other columns, which this plan gives."""
+        labels = self.index, self.template, self.columns, self.name
+        return Frame(plan, self.inputs, fields, *labels, no_gain)
 
     def taken(self, positions: Sequence[int]) -> Frame:
         """Return the DataFrame of the columns at these positions."""
@@ -163,14 +182,19 @@ class Frame:
 
     def series(self, field: Field, name: Hashable) -> Frame:
         """Return one column as a Series."""
-        return replace(self, fields=[field], columns=None, name=name)
+        rows = self.plan, self.inputs, [field], self.index
+        return Frame(*rows, self.template, None, name, self.no_gain)
 
     def whole_plan(self) -> Node:
         """Return the plan that gives what the columns and the index are built from."""
+        return self._whole_plan
+
+    @cached_property  # Its optimised form is kept for as long as it lives.
+    def _whole_plan(self) -> Node:
         names = (field.gaps.watched if field.gaps else field.carrier for field in self.fields)
         labels = self.index.outputs()
         if isinstance(self.plan, Scan) and not labels:  # This saves a step for each column.
-            return replace(self.plan, columns=tuple(dict.fromkeys(names)))
+            return self.plan.changed(columns=tuple(dict.fromkeys(names)))
         return Project(self.plan, {**references(names), **labels})
 
     def without_rows(self) -> Any:

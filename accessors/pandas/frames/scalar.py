@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,10 @@ class Scalar:
 
     def whole_plan(self) -> Node:
         """Return the plan that gives what the value is computed from."""
+        return self._whole_plan
+
+    @cached_property  # Its optimised form is kept for as long as it lives.
+    def _whole_plan(self) -> Node:
         return Project(self.plan, references(self.names))
 
     def collect(self) -> Any:

@@ -1,9 +1,12 @@
 """Remembering the labels that pandas gives a result, since asking it takes longer than a query."""
 
+import sys
 from collections.abc import Callable, Hashable
 from typing import Any
 
 import pandas as pd
+
+from ..internals import option_values
 
 _MAX_TEMPLATES = 256
 _templates: dict[Hashable, Any] = {}
@@ -12,13 +15,19 @@ _templates: dict[Hashable, Any] = {}
 def remembered(schema: tuple[Any, ...], rehearse: Callable[[], Any]) -> Any:
     """Return what pandas gave for this schema before, or else ask it now."""
     # Equality confuses the labels 1, 1.0 and True, which their text does not.
-    key = schema, repr(schema)
+    key = schema, repr(schema), pandas_settings()
     template = _templates.get(key)
     if template is None:
         if len(_templates) >= _MAX_TEMPLATES:
             _templates.clear()
         template = _templates[key] = rehearse()
     return template
+
+
+def pandas_settings() -> Hashable | None:
+    """Return all that may change what pandas makes of the same call, or None if that is unknown."""
+    values = option_values()
+    return values and ("numexpr" in sys.modules, values)
 
 
 def is_plain(origin: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -39,6 +40,7 @@ class Side:
     which: Literal["left", "right"]
     picks: dict[Name, Pick]
     may_lack: bool
+    _names: dict[Name, Name] = dataclasses.field(default_factory=dict)
 
     def column(self, field: Field) -> Field:
         """Return a column of this side as the join gives it."""
@@ -64,8 +66,9 @@ class Side:
         return field.name
 
     def _pick(self, old: Name) -> Name:
-        name = symbol(self.which, old)
-        self.picks[name] = Pick(self.which, old)
+        if (name := self._names.get(old)) is None:
+            name = self._names[old] = symbol(self.which, old)
+            self.picks[name] = Pick(self.which, old)
         return name
 
 

@@ -65,7 +65,7 @@ def elementwise(
             terms.append(translate(term_of(field), *values[: len(args)], **keywords))
     no_gain = why_no_gain(frame, *terms)
     frame, fields = computed(frame, *terms)
-    return replace(frame, fields=fields, no_gain=no_gain)
+    return frame.with_fields(fields, frame.plan, no_gain)
 
 
 def _function(name: str, frame: Frame, /, *args: Any, **kwargs: Any) -> Frame:

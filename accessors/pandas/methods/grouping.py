@@ -189,9 +189,8 @@ def _array_key(frame: Frame, key: Any) -> _Key:
     index = frame.source_index()
     aligned = key if key.index.equals(index) else key.reindex(index)
     # pandas knows `df.groupby(df.a)` by its memory, and leaves that column out of the values.
-    is_column = frame.position(key.name) is not None and is_same_column(
-        key, frame.template[key.name]
-    )
+    is_named = frame.position(key.name) is not None and key.name in frame.template
+    is_column = is_named and is_same_column(key, frame.template[key.name])
     return _Key(frame.attach(values_of(aligned)), key.name, is_column)
 
 

@@ -1,6 +1,5 @@
 """`isin`."""
 
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -36,4 +35,4 @@ def isin(frame: Frame, values: Any) -> Frame:
     ]
     no_gain = why_no_gain(frame, *terms)
     frame, fields = computed(frame, *terms)
-    return replace(frame, fields=fields, no_gain=no_gain)
+    return frame.with_fields(fields, frame.plan, no_gain)

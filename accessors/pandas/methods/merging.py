@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass, replace
+from types import NoneType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -159,9 +160,11 @@ class _Merge:
         labels = [
             is_plain(each.template) and text_labels(columns_of(each)) for each in (left, right)
         ]
-        if not all(labels) or self.indicator is not False or self.suffixes is not _SUFFIXES:
+        is_plain_pair = type(self.suffixes) in (tuple, list) and len(self.suffixes) == 2
+        are_texts = is_plain_pair and all(type(each) in (str, NoneType) for each in self.suffixes)
+        if not all(labels) or self.indicator is not False or not are_texts:
             return rehearse()
-        schema = "merge", self.how == "cross", *labels, tuple(kept)
+        schema = "merge", self.how == "cross", *labels, tuple(kept), *self.suffixes
         return remembered(schema, rehearse).copy(deep=False)
 
     def _rehearse(self, left: Frame, right: Frame, kept: list[int]) -> pd.DataFrame:

@@ -49,6 +49,8 @@ def evaluate(frame: Frame, expr: Any, **options: Any) -> Frame:
 def why_no_gain(frame: Frame, *values: Any) -> str | None:
     """Return why pandas would compute terms over this frame faster, if it would."""
     on_host = {field.name for field in frame.fields if field.on_host}
+    if not on_host:
+        return None
     converting = [
         each.expression
         for each in values

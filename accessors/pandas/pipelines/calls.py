@@ -37,7 +37,8 @@ class Handle(Collectable):
     _lent: dict[str, tuple[Any, Any]]
 
     def __init__(self, pipeline: Pipeline) -> None:
-        vars(self).update(_pipeline=pipeline, _lent={})
+        own = self.__dict__  # A pipeline's `__setattr__` is the user's.
+        own["_pipeline"], own["_lent"] = pipeline, {}
 
     @property
     def _now(self) -> Pipeline:
@@ -93,7 +94,7 @@ class Handle(Collectable):
             return self._assigned(kwargs)
         if name == "pipe" and args:
             return self._piped(args[0], args[1:], kwargs)
-        in_place = isinstance(flag := kwargs.get("inplace"), bool | np.bool_) and flag
+        in_place = isinstance(flag := kwargs.get("inplace"), (bool, np.bool_)) and flag
         if in_place and "inplace" in inspect.signature(original).parameters:
             others = {key: value for key, value in kwargs.items() if key != "inplace"}
             result = self._call(name, *as_in_place(name, args, others))._now
@@ -104,8 +105,11 @@ class Handle(Collectable):
         return self._call(name, args, kwargs)
 
     def _call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Self:
-        keywords = {key: self._argument(name, value) for key, value in kwargs.items()}
-        return type(self)(self._now.then(name, [self._argument(name, a) for a in args], keywords))
+        if kwargs:
+            kwargs = {key: self._argument(name, value) for key, value in kwargs.items()}
+        if not CONSTANTS.issuperset(map(type, args)):
+            args = [self._argument(name, each) for each in args]
+        return type(self)(self._now.then(name, list(args), kwargs))
 
     def _change(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any] = {}) -> None:
         """Make a call that changes a pandas object in place."""

@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ....execute.collect import estimated_rows
 from ...dispatch.dispatcher import unless_lacking
 from ...dispatch.thresholds import ALWAYS
 from ..frames.boxed import unmarked
@@ -61,9 +60,9 @@ class LazyFrame(NumpyProtocols):
         return cls(Pipeline.of(obj))
 
     @classmethod
-    def start(cls, frame: Frame) -> LazyFrame:
-        """Start from a plan that reads its own rows."""
-        return cls(Pipeline(Step.planned(frame, estimated_rows(frame.plan))))
+    def start(cls, step: Step) -> LazyFrame:
+        """Start from a step that reads its own rows."""
+        return cls(Pipeline(step))
 
     def collect(self) -> Any:
         """Run the pipeline, and return what the same calls give in pandas."""

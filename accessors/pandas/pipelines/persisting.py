@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
-from weakref import WeakSet
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary, WeakSet
 
 import pandas as pd
 
-from ....execute.collect import Table, persist
-from ....plan.expressions import Reference
+from ....execute.collect import Kept, Table, persist
+from ....plan.expressions import Reference, references
 from ....plan.interning import Name
 from ....plan.nodes import Project, Source
 from ....runtime.errors import MissingInternalError
@@ -55,7 +55,7 @@ def persisted_step(step: Step) -> Step:
         frame = ready_state(step, state_of)
         assert isinstance(frame, Frame)
         frame = _persisted(frame)
-        return Step.planned(frame, frame.inputs.size)
+        return Step.planned(frame, frame.inputs.size, is_fixed=True)
 
     try:
         return finished(step, keep, lambda value: persisted_step(Step.of(value)), ALWAYS)
@@ -63,18 +63,47 @@ def persisted_step(step: Step) -> Step:
         return Step.of(value_of(step))
 
 
-def _persisted(frame: Frame) -> Frame:
-    """Return the frame whose source is this one's result. Python objects stay on the host."""
+class _Keeping(NamedTuple):
+    """How a frame is persisted.
+
+    Attributes:
+        plan: Gives all that is kept.
+        outputs: Its columns that the `labels` are built from.
+        levels: An index that no step has moved. It is kept twice, or each step would upload it.
+        scanned: The `_scanned_levels`.
+        template: One that lets go of the source.
+    """
+
+    plan: Project
+    labels: RowLabels
+    outputs: list[Name]
+    levels: list[Field]
+    scanned: Sequence[Field]
+    template: Any
+
+
+_keepings: WeakKeyDictionary[Frame, _Keeping] = WeakKeyDictionary()
+
+
+def _keeping(frame: Frame) -> _Keeping:
     index = _with_levels_as_columns(frame.index)
     outputs = dict(index.outputs())
     if isinstance(index, Positions) and index.is_moved:
         outputs = {index.rows: Reference(index.rows)}
-    # An index that no step has moved is kept twice, or each later step would upload it.
     levels = [index.level(0)] if _is_plain(index) else []
-    scanned = _scanned_levels(replace(frame, index=index))
+    scanned = _scanned_levels(frame if index is frame.index else replace(frame, index=index))
     columns = [k for each in (*frame.fields, *levels, *scanned) for k in (each, each.exact)]
-    carriers = {field.carrier: Reference(field.carrier) for field in columns}
-    kept = _Kept(persist(Project(frame.plan, carriers | outputs)))
+    plan = Project(frame.plan, references({each.carrier: None for each in columns}) | outputs)
+    template = frame.without_rows() if len(frame.template) else frame.template
+    return _Keeping(plan, index, list(outputs), levels, scanned, template)
+
+
+def _persisted(frame: Frame) -> Frame:
+    """Return the frame whose source is this one's result. Python objects stay on the host."""
+    if (keeping := _keepings.get(frame)) is None:
+        keeping = _keepings[frame] = _keeping(frame)
+    plan, index, outputs, levels, scanned, template = keeping
+    kept = _Kept(persist(plan))
     inputs = kept.inputs
     if isinstance(index, Positions):
         index = replace(index, rows=kept.name(index.rows) if index.is_moved else inputs.rows)
@@ -85,10 +114,8 @@ def _persisted(frame: Frame) -> Frame:
     else:
         labels = index.build(kept.downloaded(*outputs))
         index = SourceLabels(labels, inputs, _levels=dict(enumerate(map(kept.field, levels))))
-    plan = replace(kept.result, columns=inputs)
-    fields = [*map(kept.field, frame.fields)]
-    template = frame.without_rows()  # which lets go of the source
-    return replace(frame, plan=plan, inputs=inputs, fields=fields, index=index, template=template)
+    source, fields = Source(inputs, inputs.size, kept.result.home), [*map(kept.field, frame.fields)]
+    return Frame(source, inputs, fields, index, template, frame.columns, frame.name, frame.no_gain)
 
 
 def _scanned_levels(frame: Frame) -> Sequence[Field]:
@@ -114,7 +141,7 @@ def _with_levels_as_columns(index: RowLabels) -> RowLabels:
 class _Kept:
     """A plan's result, whose columns become the inputs of later plans."""
 
-    def __init__(self, result: Source) -> None:
+    def __init__(self, result: Kept) -> None:
         self.result, self.inputs = result, Inputs(result.size)
 
     def downloaded(self, *names: Name) -> Table:

@@ -27,7 +27,7 @@ from .planning import owner_of, ready_state, without_rows
 from .provenance import start_at
 from .resolving import confirm_dtypes, no_rows_of, state_of, value_of
 from .snapshots import snapshot
-from .steps import NOT_RUN, PANDAS, State, Step
+from .steps import NOT_RUN, PANDAS, State, Step, with_replaced
 
 # Beyond this even a step that gains nothing is planned, so that it can join those after it.
 _MOST_QUICK_ROWS = Gain.THIN.rows
@@ -68,7 +68,7 @@ class Pipeline:
     @property
     def state(self) -> State:
         """The result as a plan. If pandas has it already, that is a plan without steps."""
-        return state_of(self.start)
+        return state_of(self.step if self.value is NOT_RUN else self.start)
 
     @cached_property
     def start(self) -> Step:
@@ -131,16 +131,15 @@ class Pipeline:
             others[each.step] = each
             return each.step
 
-        step = Step(self.step, self.owner, name, args, kwargs)
-        step.replace_arguments(held, Pipeline)
+        step = Step(self.step, self.owner, name, *with_replaced(args, kwargs, held, Pipeline))
         if step.method:
             step.record_code()
         others[self.step] = self
-        if all(each.value is not NOT_RUN for each in others.values()):
-            if not takes_the_faster():
-                return Pipeline(step)
-            if self._is_quick(step, others):
-                return self._at_once(step, others)
+        have_run = [each.value is not NOT_RUN for each in others.values()]
+        if not any(have_run) or (all(have_run) and not takes_the_faster()):
+            return Pipeline(step)
+        if all(have_run) and self._is_quick(step, others):
+            return self._at_once(step, others)
         return Pipeline(step.over(lambda each: others[each].start))
 
     def _result(self) -> Any:

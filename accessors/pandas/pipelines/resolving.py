@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from operator import attrgetter
 from typing import Any, NoReturn, TypeVar
 
 from ....runtime.errors import MissingInternalError, UnsupportedError, WrongAssumptionError
@@ -25,6 +26,7 @@ from ..frames.row_labels import RowsNeededError
 from ..frames.scalar import Scalar
 from ..gains import may_outgrow
 from ..groups.grouped import Grouped
+from .known_steps import plan_once
 from .planning import (
     build,
     chooses_by_dtype,
@@ -43,11 +45,14 @@ from .tracing import NEEDS_ROWS, Untraced
 Result = TypeVar("Result")
 Values = dict[Step, Any]
 
+_state = attrgetter("state")
+
 
 def state_of(step: Step) -> State:
     """Return a step's result as a plan. What cannot be planned is run now."""
     if step.state is None:
-        for each in history(step, lambda each: each.state is not None):
+        is_next = all(map(_state, step.inputs))
+        for each in [step] if is_next else history(step, _state):
             if each.state is None:
                 _plan(each)
     assert step.state is not None
@@ -82,7 +87,9 @@ def finished(
     if step.receiver is None:
         return _attempt(step, finish)
     call = Call(str(step), "pandas", step.rows, native, lambda: adopt(_all_in_pandas(step)), saving)
-    if saving and finish is _collected and all(map(_suits_pandas, history(step))):
+    # A step with an identity starts from rows that pandas does not have.
+    may_suit = saving and finish is _collected and step.identity is None
+    if may_suit and all(map(_suits_pandas, history(step))):
         call = call._replace(is_safe=lambda: True)
     return dispatch(call)
 
@@ -123,7 +130,7 @@ def confirm_dtypes(step: Step) -> None:
 
 
 def _origins_hold(step: Step) -> bool:
-    return all(origin.holds() for origin in step.origins)
+    return not step.origins or all(origin.holds() for origin in step.origins)
 
 
 def _plan_again(step: Step) -> None:
@@ -141,8 +148,13 @@ def _plan(step: Step) -> None:
     """Plan a step whose inputs are planned."""
     if step.receiver is None:
         step.state = start_of(step.value)
-        return
-    origins = step.origins = frozenset().union(*(each.origins for each in step.inputs))
+    else:
+        plan_once(step, _plan_with_true_dtypes)
+
+
+def _plan_with_true_dtypes(step: Step) -> None:
+    assert step.receiver is not None
+    origins = step.origins = frozenset().union(*[each.origins for each in step.inputs])
     try:
         if not (origins and chooses_by_dtype(step)) or _origins_hold(step):
             return _plan_call(step, step.receiver)
@@ -166,7 +178,7 @@ def _plan_call(step: Step, receiver: Step) -> None:
             state_of(step)
             return
         step.owner = "Series" if receiver.value.ndim == 1 else "DataFrame"
-    step.rows = max(each.rows for each in step.inputs)
+    step.rows = max([each.rows for each in step.inputs])
     try:
         step.state = _built(step)
     except UnsupportedError as refusal:
@@ -175,7 +187,7 @@ def _plan_call(step: Step, receiver: Step) -> None:
         rehearse(step, names_only=True)
         _hand_over(step, partial(_refuse, refusal), {})
     else:
-        step.saving = sum(each.saving for each in step.inputs)
+        step.saving = sum([each.saving for each in step.inputs])
         step.saving += 0 if step.saving == ALWAYS else saving_by(step)
 
 
@@ -210,8 +222,10 @@ def _built(step: Step) -> State:
 def _build(step: Step, *, on_plans: bool) -> State:
     """A method may run the steps before it, which may correct their dtypes."""
     while True:
-        with suppress(WrongAssumptionError):
+        try:
             return build(step, state_of, value_of, on_plans=on_plans)
+        except WrongAssumptionError:
+            pass
         for each in step.inputs:
             _plan_again(each)
 

@@ -61,7 +61,8 @@ def select(frame: Frame, key: Any) -> Frame:
     position = frame.position(key)
     if position is None:
         raise UnsupportedError("a label that names no column")
-    return frame.series(frame.fields[position], frame.columns[position])
+    is_label = type(key) is str and isinstance(frame.columns.dtype, pd.StringDtype)
+    return frame.series(frame.fields[position], key if is_label else frame.columns[position])
 
 
 def _filter_in_pandas(obj: Any, items: Any = None, *args: Any, **kwargs: Any) -> Any:

@@ -48,6 +48,9 @@ class Step:
         remark: For `explain` to say of a start.
         rows: About the size of its largest source.
         saving: The seconds that it and the steps before it save by running natively.
+        arguments: All the values that are passed.
+        is_fixed: Whether it is a start of which all is known, unlike that of a stream or of text.
+        identity: If `known_steps` has its plan: a number for it, and those of its starts.
     """
 
     value: Any = NOT_RUN
@@ -56,6 +59,8 @@ class Step:
     prelude: Step | None = None
     origins: frozenset[Origin] = frozenset()
     rows, saving, remark = 0, 0.0, ""
+    is_fixed = False
+    identity: tuple[int, frozenset[int]] | None = None
 
     def __init__(
         self,
@@ -66,9 +71,8 @@ class Step:
         kwargs: Mapping[str, Any] = {},
     ) -> None:
         self.receiver, self.owner, self.name = receiver, owner, name
-        self.args, self.kwargs = args, kwargs
         self.findings: Findings = {}
-        self._is_literal = CONSTANTS.issuperset(map(type, self.arguments))  # as most calls are
+        self._set_arguments(args, kwargs)
 
     @classmethod
     def of(cls, value: Any) -> Step:
@@ -78,10 +82,10 @@ class Step:
         return step
 
     @classmethod
-    def planned(cls, frame: Frame, rows: int) -> Step:
+    def planned(cls, frame: Frame, rows: int, *, is_fixed: bool = False) -> Step:
         """Start from about so many rows that only gpuops has: scanned or persisted ones."""
         step = cls(None)
-        step.state, step.rows, step.saving = frame, rows, ALWAYS
+        step.state, step.rows, step.saving, step.is_fixed = frame, rows, ALWAYS, is_fixed
         return step
 
     def __str__(self) -> str:
@@ -99,18 +103,11 @@ class Step:
         return self.owner in FRAMES and self.name.rpartition(".")[2] in CHANGES
 
     @property
-    def arguments(self) -> list[Any]:
-        """All the values that are passed."""
-        return [*(self.args or ()), *self.kwargs.values()]
-
-    @property
     def inputs(self) -> list[Step]:
         """The steps whose results it needs: those among its arguments, then the receiver."""
         if self.receiver is None:
             return []
-        found: list[Step] = []
-        self.given(found.append)
-        return [*found, self.receiver]
+        return [*self._operands, self.receiver]
 
     @property
     def runs_code(self) -> bool:
@@ -122,25 +119,27 @@ class Step:
 
     def record_code(self) -> None:
         """Keep what the code gives that a native method runs while it is planned."""
-        if self._is_literal:
+        if self._is_literal or _NO_CODE.issuperset(map(type, self.arguments)):
             return
+        args, kwargs = self.args, self.kwargs
         if self.owner == "Series" and self.name in ("apply", "map"):
-            self.args = self.args and [as_pure(each) or each for each in self.args]
-            self.kwargs = {key: as_pure(each) or each for key, each in self.kwargs.items()}
+            args = args and [as_pure(each) or each for each in args]
+            kwargs = {key: as_pure(each) or each for key, each in kwargs.items()}
         if self.owner in GROUPS and self.name in _TAKE_FUNCTIONS_OF_GROUPS:
-            self.args = self.args and [with_functions(frozen, each) for each in self.args]
-            self.kwargs = with_functions(frozen, dict(self.kwargs))
+            args = args and [with_functions(frozen, each) for each in args]
+            kwargs = with_functions(frozen, dict(kwargs))
         maps = self.name == "rename"
-        self.args = self.args and [replayed(each, may_call=maps) for each in self.args]
-        self.kwargs = {
-            key: replayed(each, may_call=maps or key == "key") for key, each in self.kwargs.items()
-        }
+        self._set_arguments(
+            args and [replayed(each, may_call=maps) for each in args],
+            {key: replayed(each, may_call=maps or key == "key") for key, each in kwargs.items()},
+        )
 
     def pin(self, value: Any) -> None:
         """Keep the result, and let go of the steps that led to it."""
         self.rows = len(value) if isinstance(value, PANDAS) else 0
         self.value, self.saving, self.state, self.ready = value, 0.0, None, None
-        self.receiver, self.args, self.kwargs, self.origins = None, (), {}, frozenset()
+        self.receiver, self.origins, self.identity = None, frozenset(), None
+        self._set_arguments((), {})
 
     def given(self, meaning: Callable[[Step], Any]) -> tuple[Sequence[Any], dict[str, Any]]:
         """Return the arguments, with the `meaning` of each step among them."""
@@ -149,13 +148,10 @@ class Step:
         args = [_meant(each, meaning) for each in self.args or ()]
         return args, {key: _meant(each, meaning) for key, each in self.kwargs.items()}
 
-    def replace_arguments(self, replacement: Callable[..., Any], kind: Any = None) -> None:
-        """Replace the steps among the arguments, or else whatever is of this `kind`."""
-        if self._is_literal:
-            return
-        replace = partial(_replaced, replacement=replacement, kind=kind or Step)
-        self.args = self.args and [*map(replace, self.args)]
-        self.kwargs = {key: replace(each) for key, each in self.kwargs.items()}
+    def replace_arguments(self, replacement: Callable[[Step], Any]) -> None:
+        """Replace the steps among the arguments."""
+        if self._operands:
+            self._set_arguments(*with_replaced(self.args, self.kwargs, replacement, Step))
 
     def over(self, replacement: Callable[[Step], Any]) -> Step:
         """Return the same call, not yet planned, on other inputs."""
@@ -171,6 +167,14 @@ class Step:
         args, kwargs = self.given(value_of)
         call, obj = partial(self._call, args, kwargs), value_of(self.receiver)
         return call(obj) if self.runs_code else on_objects_if_refused(call, obj)
+
+    def _set_arguments(self, args: Sequence[Any] | None, kwargs: Mapping[str, Any]) -> None:
+        self.args, self.kwargs = args, kwargs
+        self.arguments = arguments = [*(args or ()), *kwargs.values()]
+        self._is_literal = CONSTANTS.issuperset(map(type, arguments))  # as most calls are
+        self._operands: list[Step] = []
+        for each in () if self._is_literal else arguments:
+            _replaced(each, self._operands.append, Step)
 
     def _call(self, args: Sequence[Any], kwargs: dict[str, Any], obj: Any) -> Any:
         if self.method and self.method.in_pandas:
@@ -189,6 +193,22 @@ class Listed(list):
 
 class Mapped(dict):
     """A dict of arguments with a step among them."""
+
+
+_NO_CODE = CONSTANTS | {Step, pd.Timestamp}
+
+
+def with_replaced(
+    args: Sequence[Any] | None,
+    kwargs: Mapping[str, Any],
+    replacement: Callable[[Any], Any],
+    kind: type,
+) -> tuple[Sequence[Any] | None, Mapping[str, Any]]:
+    """Return a call's arguments with a replacement for each of this kind."""
+    return (
+        args and [_replaced(each, replacement, kind) for each in args],
+        kwargs and {key: _replaced(each, replacement, kind) for key, each in kwargs.items()},
+    )
 
 
 def _replaced(value: Any, replacement: Callable[[Any], Any], kind: type) -> Any:

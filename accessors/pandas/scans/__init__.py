@@ -7,8 +7,7 @@ from typing import Any
 from ....io.arrow_internals import import_pandas_support
 from ..internals import register_arrow_types
 from ..pipelines import LazyFrame
-from ..pipelines.pipeline import Pipeline
-from .layout import frame_of
+from .layout import start_of
 
 register_arrow_types()  # This must precede reading a footer.
 import_pandas_support()
@@ -40,9 +39,12 @@ def scan_parquet(
         ValueError: When a column is read whose types in two files cannot be reconciled.
     """
     from ....io.parquet.dataset import ParquetReader
+    from .recent import local_start
 
+    if filesystem is None and storage_options is None:
+        return LazyFrame.start(local_start(path, columns, dtype_backend))
     reader = ParquetReader(path, filesystem, storage_options)
-    return LazyFrame.start(frame_of(reader, columns, dtype_backend))
+    return LazyFrame.start(start_of(reader, columns, dtype_backend, is_fixed=True))
 
 
 def scan_csv(
@@ -65,9 +67,9 @@ def scan_csv(
         FileNotFoundError: If there is no such file.
         ValueError: As in pandas. A fault far into a large file is raised when the pipeline runs.
     """
-    from .csv_origin import start_of
+    from . import csv_origin
 
-    return LazyFrame(Pipeline(start_of(path, filesystem, options)))
+    return LazyFrame.start(csv_origin.start_of(path, filesystem, options))
 
 
 def scan(source: Any, *, dtype_backend: str | None = None) -> LazyFrame:
@@ -78,4 +80,4 @@ def scan(source: Any, *, dtype_backend: str | None = None) -> LazyFrame:
     """
     from ....io.arrow_readers import reader_of
 
-    return LazyFrame.start(frame_of(reader_of(source), None, dtype_backend))
+    return LazyFrame.start(start_of(reader_of(source), None, dtype_backend))

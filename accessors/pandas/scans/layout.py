@@ -10,6 +10,7 @@ import pyarrow as pa
 from ....io.arrow_columns import as_type, is_bytes, plain_type
 from ....io.reader import Piece, Reader, read_ahead
 from ....plan.dag import Expression
+from ....plan.estimates import rows_in
 from ....plan.expressions import Reference, call
 from ....plan.interning import Name, symbol
 from ....plan.nodes import Extend, Scan
@@ -20,12 +21,25 @@ from ..frames.fields import Field, Inputs, OnHost
 from ..frames.frame import Frame
 from ..frames.result_dtypes import gapped_rule
 from ..frames.row_labels import LevelLabels, Positions, RowLabels
+from ..pipelines.steps import Step
 from .columns import Scanned
 from .notes import template_of
 from .stored import stored_as
 
 _INT64_DIGITS = 18
 _OBJECT, _FLOAT64 = np.dtype(object), np.dtype(np.float64)
+
+
+def start_of(
+    reader: Reader,
+    columns: Sequence[str] | None,
+    dtype_backend: str | None,
+    *,
+    is_fixed: bool = False,
+) -> Step:
+    """Return the start of a pipeline from a reader's rows. `is_fixed` is as for a `Step`."""
+    frame = frame_of(reader, columns, dtype_backend)
+    return Step.planned(frame, rows_in(reader), is_fixed=is_fixed)
 
 
 def frame_of(

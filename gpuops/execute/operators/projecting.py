@@ -3,6 +3,7 @@
 from functools import partial
 
 from ...plan.expressions import Call, Reference
+from ...plan.interning import Name
 from ...plan.nodes import Extend, Filter, Project
 from ...table.columns.filter import Selection
 from ..batch import Batch, Maker, Operator
@@ -11,23 +12,32 @@ from ..evaluation import Evaluator, count_uses, evaluate
 
 def project(step: Project) -> Operator:
     """Return the operator whose columns are each computed when a later step asks."""
-    uses = count_uses(list(step.expressions))
+    uses = count_uses(step.columns.values())
     read = {part.name for part in uses if isinstance(part, Reference)}
     eager = [part for part in uses if isinstance(part, Call) and part.function.is_eager]
+    extends = isinstance(step, Extend)
+    moved = {
+        name: each.name
+        for name, each in step.columns.items()
+        if isinstance(each, Reference) and uses[each] == 1 and not extends
+    }
+    computed = {name: each for name, each in step.columns.items() if name not in moved}
 
     def apply(batch: Batch) -> Batch:
-        if isinstance(step, Extend) and not step.columns:
+        if extends and not computed:
             return batch
-        evaluator, makers = Evaluator(batch, uses), dict[object, Maker]()
-        for part in eager:
-            evaluator.prepare(part)
-        passed = batch.names if isinstance(step, Extend) else ()
-        for name in passed:
+        if computed:
+            evaluator = Evaluator(batch, uses)
+            for part in eager:
+                evaluator.prepare(part)
+        makers: dict[Name, Maker] = {}
+        for name in batch.names if extends else ():
             # A column with several uses is kept, so that it is made or uploaded only once.
             makers[name] = partial(batch.peek, name) if name in read else batch.maker(name)
-        for name, each in step.columns.items():
-            is_moved = isinstance(each, Reference) and uses[each] == 1 and not passed
-            makers[name] = batch.maker(each.name) if is_moved else partial(evaluator.column, each)  # type: ignore[attr-defined]
+        for name, old in moved.items():
+            makers[name] = batch.maker(old)
+        for name, each in computed.items():
+            makers[name] = partial(evaluator.column, each)
         return Batch(batch.space, batch.size, makers)
 
     return apply
@@ -35,9 +45,10 @@ def project(step: Project) -> Operator:
 
 def keep_rows(step: Filter) -> Operator:
     """Return the operator that keeps the rows that pass."""
+    uses = count_uses([step.predicate])
 
     def apply(batch: Batch) -> Batch:
-        selection = Selection(evaluate(step.predicate, batch))
+        selection = Selection(evaluate(step.predicate, batch, uses))
         return batch if selection.size == batch.size else batch.map(selection.size, selection.apply)
 
     return apply

@@ -27,6 +27,7 @@ _UNPRUNED_SHARE = 0.1  # So much of a piece is read in the time that pruning it 
 _FILES_A_JOB = 64
 _FILES_A_PIECE = 256
 _SAMPLED_GROUPS = 16
+_PARSED_FOOTER_BYTES = 16 << 10
 # A row group of more pieces than this is read a piece at a time.
 _LONGEST_PIECE = 2
 _DECODED_IN_HAND = 2
@@ -74,13 +75,37 @@ class ParquetReader(Reader):
         self._decoder, self._demand = Decoder({}, HOST), Demand.SOME
         self._decoded_first = set(self._keys)
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether `is_current` is sure to notice any later change."""
+        return all(file.is_settled for file in self._files)
+
+    def is_current(self, source: Path | Sequence[Path]) -> bool:
+        """Tell whether its source still stands for the same local files, none of them changed."""
+        paths = [each.path for each in list_files(source).files]
+        is_same = paths == [file.path for file in self._files]
+        return is_same and all(file.is_current() for file in self._files)
+
+    @cached_property
+    def footer_bytes(self) -> int:
+        """About the memory that its files' footers take."""
+        return sum(_PARSED_FOOTER_BYTES + 3 * file.footer_bytes for file in self._files)
+
+    @property
+    def stores_categories(self) -> bool:
+        """Whether any column of its files is a dictionary."""
+        return any(map(pa.types.is_dictionary, self._common.schema.types))
+
     def decoding(self, targets: Mapping[str, Target], space: Space, demand: Demand) -> Reader:
         reader = copy.copy(self)
         reader._decoder, reader._demand = Decoder(self._in_files(targets), space), demand
         reader._decoded_first = {*self._keys, *reader._decoder.expected(self._files[:1])}
         reader.decoding_threads = _SIDE_STREAMS if reader._decoder.side_streams else 1
-        reader.can_be_abandoned = reader._decoder.side_streams is not None
         return reader
+
+    @property
+    def can_be_abandoned(self) -> bool:
+        return self._decoder.side_streams is not None
 
     def abandon(self) -> None:
         self._decoder.is_abandoned = True

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
@@ -25,6 +26,9 @@ _STREAM_BUFFER_BYTES = 1 << 20
 # A string that is stored in full takes this much for its length alone.
 _PLAIN_STRING_BYTES = 4
 _FEWEST_CODED_ROWS = 128
+# A file system's clock may give the same time to two writes that are this close.
+_SETTLING_NS = 2 * 10**9
+_VERSION_PARTS = 3  # The rest of a stamp also changes with a file's owner, mode and links.
 # All but PLAIN, RLE, the dictionary's two, and BIT_PACKED, which is listed for absent levels too.
 _RARE_ENCODINGS = ~sum(1 << number for number in (0, 2, 3, 4, 8))
 # These writers left the header of a dictionary page out of its chunk's size.
@@ -38,20 +42,26 @@ class ParquetFile:
         path: Its path in the file system.
         filesystem: By default the local one.
         version: That of an earlier look at the file, which must not have changed since.
+
+    Attributes:
+        is_settled: Whether `is_current` is sure to notice any later change.
     """
 
     def __init__(
         self, path: str, filesystem: fs.FileSystem | None = None, version: Any = None
     ) -> None:
         self.path, self.filesystem = path, filesystem or fs.LocalFileSystem()
+        self._is_local = isinstance(self.filesystem, fs.LocalFileSystem)
         with naming(path):
-            self._version = version or self._version_now()
+            self._stamp, looked_at = self._stamp_now(), time.time_ns()
+            self._version = version or self._stamp[:_VERSION_PARTS]
             with self._input() as source:
                 self._tail, self._nbytes = read_tail(source), source.size()
             self._table = ChunkTable(self._tail)
             file = self._table.outline
             self._footer, self.schema, paths = file.metadata, file.schema_arrow, file.column_paths
-        self.group_sizes = self._table.group_sizes
+        self.group_sizes, self.footer_bytes = self._table.group_sizes, len(self._tail)
+        self.is_settled = self._is_local and looked_at - max(self._stamp[2:]) > _SETTLING_NS
         self._leaves: dict[str, list[int]] = {}
         for at, parts in enumerate(paths):
             self._leaves.setdefault(parts[0], []).append(at)
@@ -62,6 +72,13 @@ class ParquetFile:
 
     def __contains__(self, name: str) -> bool:
         return name in self._leaves
+
+    def is_current(self) -> bool:
+        """Tell whether nothing at all has happened to the file since its footer was read."""
+        try:
+            return self._stamp_now() == self._stamp
+        except OSError:
+            return False
 
     @functools.cached_property
     def types(self) -> dict[str, pa.DataType]:
@@ -199,8 +216,7 @@ class ParquetFile:
     @functools.cached_property
     def _is_in_reach(self) -> bool:
         """Whether its chunks can be read by system calls, at the places that the footer gives."""
-        is_local = isinstance(self.filesystem, fs.LocalFileSystem)
-        return is_local and not _SHORT_CHUNK_WRITERS.match(self._writer)
+        return self._is_local and not _SHORT_CHUNK_WRITERS.match(self._writer)
 
     @functools.cached_property
     def _writer(self) -> str:
@@ -210,7 +226,7 @@ class ParquetFile:
             return error.object.decode(errors="replace")
 
     def _check_version(self) -> None:
-        if self._version_now() != self._version:
+        if self._stamp_now()[:_VERSION_PARTS] != self._version:
             raise OSError("it has changed since scan_parquet was called")
 
     def _input(self) -> pa.NativeFile:
@@ -236,11 +252,11 @@ class ParquetFile:
         if size != sum(self.group_sizes[at] for at in groups):
             raise OSError("a column has another number of rows than the footer says")
 
-    def _version_now(self) -> tuple[int, ...]:
-        if isinstance(self.filesystem, fs.LocalFileSystem):
+    def _stamp_now(self) -> tuple[int, ...]:
+        if self._is_local:
             # The inode tells of a file that was replaced within one tick of the clock.
             status = os.stat(self.path)
-            return status.st_ino, status.st_size, status.st_mtime_ns
+            return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         entry = self.filesystem.get_file_info(self.path)
         return entry.size, entry.mtime_ns
 

@@ -27,6 +27,7 @@ __all__ = ["optimise"]
 class _Rule(NamedTuple):
     apply: Callable[[Node], Node]
     needs: set[type]  # It is skipped for a plan that has none of these steps.
+    moves_reads: bool = True  # Whether some step may then have other columns read of it.
 
 
 _RULES = [
@@ -35,9 +36,9 @@ _RULES = [
     _Rule(push_filters, {Filter}),
     _Rule(make_semi_joins, {Filter}),
     _Rule(order_joins, {Join}),
-    _Rule(choose_build_sides, {Join}),
+    _Rule(choose_build_sides, {Join}, moves_reads=False),
     _Rule(pass_keys, {Join, SemiJoin}),
-    _Rule(find_top_k, {Head}),
+    _Rule(find_top_k, {Head}, moves_reads=False),
     _Rule(inform_scans, {Scan}),
 ]
 
@@ -47,5 +48,5 @@ def optimise(plan: Node, wanted: Wanted) -> Node:
     plan = prune_columns(plan, wanted)
     for rule in _RULES:
         if not rule.needs.isdisjoint(plan.kinds) and (new := rule.apply(plan)) is not plan:
-            plan = prune_columns(new, wanted)
+            plan = prune_columns(new, wanted) if rule.moves_reads else new
     return plan

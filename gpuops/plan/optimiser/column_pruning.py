@@ -1,6 +1,7 @@
 """Leave out the columns that nothing reads, and the steps that make only such columns."""
 
-from dataclasses import replace
+from collections import ChainMap
+from collections.abc import Mapping
 
 from ...table.scalar.function import Reach
 from ..dag import Node, steps_of
@@ -12,31 +13,27 @@ _MOST_REPEATED_STEPS = 4
 
 def prune_columns(plan: Node, wanted: Wanted) -> Node:
     """Return the plan whose steps give what the later ones read. Shared ones serve all of those."""
-    steps, demands = steps_of(plan), {plan: wanted}
-    narrow: dict[Node, Node | None] = {}
-    own_scans: dict[Node, dict[Node, Node]] = {}
-    for step in reversed(steps):
-        if step not in demands:
+    demands = {plan: wanted}
+    kept: list[tuple[Node, Node | None, dict[Node, Node]]] = []
+    for step in reversed(steps_of(plan)):
+        if (names := demands.pop(step, None)) is None:
             continue
-        names = demands.pop(step)
-        narrow[step] = narrowed = _narrowed(step, names)
-        inputs = input_needs(narrowed, names) if narrowed else [(step.children[0], names)]
+        narrowed = _narrowed(step, names)
         read: dict[Node, Wanted] = {}
-        for each, need in inputs:
+        for each, need in input_needs(narrowed, names) if narrowed else [(step.children[0], names)]:
             read[each] = read[each] | need if each in read else need
+        own_scans = {}
         for each, need in read.items():
             if Scan in each.kinds and is_cheap_to_repeat(each):
-                own_scans.setdefault(step, {})[each] = _pruned_alone(each, need)
+                own_scans[each] = _pruned_alone(each, need)
             else:
                 demands[each] = demands[each] | need if each in demands else need
+        kept.append((step, narrowed, own_scans))
 
     new: dict[Node, Node] = {}
-    for step in steps:
-        if step in narrow:
-            own, narrowed = own_scans.get(step, {}), narrow[step]
-            wanted_inputs = narrowed.inputs if narrowed else step.children
-            ready = {each: own.get(each) or new[each] for each in wanted_inputs}
-            new[step] = narrowed.with_inputs(ready) if narrowed else ready[step.children[0]]
+    for step, narrowed, own_scans in reversed(kept):
+        inputs: Mapping[Node, Node] = ChainMap(own_scans, new) if own_scans else new
+        new[step] = narrowed.with_inputs(inputs) if narrowed else inputs[step.children[0]]
     return new[plan]
 
 
@@ -62,20 +59,21 @@ def _narrowed(step: Node, wanted: Wanted) -> Node | None:
         case Source():
             if type(step.columns) is dict and len(step.columns) == len(wanted):
                 return step
-            return replace(step, columns={name: step.columns[name] for name in wanted})
+            return step.changed(columns={name: step.columns[name] for name in wanted})
         case Scan():
             read = wanted | step.predicate.reads if step.predicate else wanted
-            return replace(step, columns=tuple(name for name in step.columns if name in read))
+            columns = tuple(filter(read.__contains__, step.columns))
+            return step if columns == step.columns else step.changed(columns=columns)
         case Extend() if wanted.isdisjoint(step.columns):
             return None
         case Project() | Join() | Stack():
-            columns = _only(step.columns, wanted)
-            return step if columns is step.columns else replace(step, columns=columns)  # type: ignore[arg-type]
+            made = _only(step.columns, wanted)
+            return step if made is step.columns else step.changed(columns=made)
         case Aggregate():
             # With neither keys nor reductions there would be nothing to count its one row by.
             reductions = _only(step.reductions, wanted)
             if reductions is not step.reductions and (reductions or step.keys):
-                return replace(step, reductions=reductions)
+                return step.changed(reductions=reductions)
     return step
 
 

@@ -1,7 +1,6 @@
 """Split each filter at its `and`s, and move each part as near to the sources as the steps allow."""
 
 from collections.abc import Sequence, Set
-from dataclasses import replace
 
 from ...table.scalar.function import Reach
 from ..dag import Expression, Node, rewritten
@@ -41,7 +40,7 @@ def filtered(
         case Filter(reach=Reach.ROW):
             below = before(step.child, tests)
             if isinstance(below, Filter) and below.child is step.child:
-                return replace(below, predicate=all_of([step.predicate, below.predicate]))
+                return below.changed(predicate=all_of([step.predicate, below.predicate]))
             return step.over(below)
         case Project(reach=Reach.ROW):
             return step.over(before(step.child, list(map(substituting(step.columns), tests))))

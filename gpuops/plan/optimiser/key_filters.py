@@ -9,7 +9,7 @@ from collections.abc import Set
 from ...table.scalar.function import Reach
 from ...table.specs import Equality
 from ..dag import Expression, Node, rewritten
-from ..estimates import Estimates
+from ..estimates import estimate_of
 from ..expressions import InSubquery, Reference, substituting
 from ..interning import Name
 from ..nodes import Filter, Join, Project, Scan, SemiJoin, Source
@@ -24,14 +24,13 @@ _FEWEST_ROWS = 50_000  # A shorter side is joined in the time that the filter ta
 
 def pass_keys(plan: Node) -> Node:
     """Return the plan with such filters."""
-    estimates = Estimates()
 
     def rule(step: Node, shared: set[Node]) -> Node:
         if not isinstance(step, Join | SemiJoin):
             return step
         sides = list(step.children)
-        small, large = sorted((0, 1), key=lambda side: estimates[sides[side]].rows)
-        few, many = estimates[sides[small]], estimates[sides[large]]
+        small, large = sorted((0, 1), key=lambda side: estimate_of(sides[side]).rows)
+        few, many = estimate_of(sides[small]), estimate_of(sides[large])
         if not step.keys or not _may_lose_rows(step, large) or many.rows < _FEWEST_ROWS:
             return step
         if (line := _line(sides[large], shared)) is None:

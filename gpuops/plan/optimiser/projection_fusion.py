@@ -7,7 +7,7 @@ subexpression is computed once however often it was written or read, and the siz
 from collections.abc import Sequence
 
 from ...table.scalar.function import Reach
-from ..dag import Expression, Node, steps_of, uses_of
+from ..dag import Expression, Node, shared_among, steps_of
 from ..expressions import all_of, substituting
 from ..interning import Name
 from ..nodes import Extend, Filter, Project
@@ -16,14 +16,14 @@ from ..nodes import Extend, Filter, Project
 def fuse_projections(plan: Node) -> Node:
     """Return the plan with its runs fused. A run ends at a step that several others read."""
     steps = steps_of(plan)
-    uses = uses_of(steps)
+    shared = shared_among(steps)
     inner = {
         step.child
         for step in steps
         if isinstance(step, Project | Filter)
         and isinstance(step.child, Project | Filter)
         and step.child.reach is Reach.ROW
-        and uses[step.child] == 1
+        and step.child not in shared
     }
     if not inner:
         return plan

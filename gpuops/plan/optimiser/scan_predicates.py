@@ -1,7 +1,5 @@
 """Tell each scan what the steps after it demand of its rows, so that it can skip row groups."""
 
-from dataclasses import replace
-
 from ...table.scalar.function import Reach
 from ..dag import Expression, Node, rewritten
 from ..expressions import InSubquery, Reference, all_of, conjuncts
@@ -30,4 +28,4 @@ def inform_scans(plan: Node) -> Node:
 def informed(scan: Scan, test: Expression) -> Node:
     """Return the scan that may also leave out the rows that fail this test."""
     known = conjuncts(scan.predicate) if scan.predicate else []
-    return scan if test in known else replace(scan, predicate=all_of([*known, test]))
+    return scan if test in known else scan.changed(predicate=all_of([*known, test]))

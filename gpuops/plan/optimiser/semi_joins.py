@@ -2,7 +2,7 @@
 
 from ...table.scalar.function import Reach
 from ...table.scalar.logic import NOT
-from ..dag import Expression, Node, rewritten
+from ..dag import Expression, Node, rewritten, steps_of
 from ..expressions import InSubquery, Reference, all_of, conjuncts, is_call
 from ..interning import symbol
 from ..nodes import Extend, Filter, SemiJoin
@@ -10,6 +10,8 @@ from ..nodes import Extend, Filter, SemiJoin
 
 def make_semi_joins(plan: Node) -> Node:
     """Return the plan with such joins, each after the other tests of its filter."""
+    if all(step.inputs is step.children for step in steps_of(plan)):
+        return plan
     return rewritten(plan, lambda step, _: with_semi_joins(step))
 
 

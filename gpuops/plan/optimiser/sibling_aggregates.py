@@ -1,7 +1,5 @@
 """Compute all aggregations of the same groups in one pass, as for `q.x.sum() / q.y.sum()`."""
 
-from dataclasses import replace
-
 from ..dag import Node, steps_of
 from ..nodes import Aggregate
 
@@ -17,7 +15,7 @@ def merge_aggregates(plan: Node) -> Node:
         reductions[family] |= step.reductions
     new: dict[Node, Node] = {}
     for each in steps:
-        merged = replace(each, reductions=reductions[families[each]]) if each in families else each
+        merged = each.changed(reductions=reductions[families[each]]) if each in families else each
         new[each] = merged.with_inputs(new)
     return new[plan]
 
