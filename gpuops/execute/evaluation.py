@@ -98,7 +98,8 @@ def _called(call: Call, operands: list[Any], batch: Batch) -> Operand:
     if len(columns) < (count := 1 if function.takes_scalars else len(operands)):
         operands[:count] = [broadcast(each, batch.size, batch.space) for each in operands[:count]]
         columns = operands[:count]
-    if len(columns) == 1 and isinstance(coded := columns[0], CodedStrings) and _is_plain(function):
+    coded = columns[0] if len(columns) == 1 else None
+    if isinstance(coded, CodedStrings) and _runs_on_words(function):
         # A function of a dictionary column runs on its distinct values.
         words = [coded.words() if each is coded else each for each in operands]
         return _by_codes(function.kernel(*words, *call.options), coded)
@@ -106,8 +107,9 @@ def _called(call: Call, operands: list[Any], batch: Batch) -> Operand:
     return function.kernel(*map(prepare, operands), *call.options)
 
 
-def _is_plain(function: Function) -> bool:
-    return function.reach is Reach.ROW and function.nulls in (Nulls.PROPAGATED, Nulls.ADDED)
+def _runs_on_words(function: Function) -> bool:
+    is_plain = function.reach is Reach.ROW and function.nulls in (Nulls.PROPAGATED, Nulls.ADDED)
+    return is_plain and not function.takes_codes
 
 
 def _by_codes(results: Any, coded: CodedStrings) -> Loaded:

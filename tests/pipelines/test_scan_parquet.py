@@ -1,6 +1,7 @@
 import datetime
 import decimal
 import io
+import itertools
 import sys
 import threading
 
@@ -321,6 +322,17 @@ def test_strings_that_are_read_as_codes(tmp_path, monkeypatch, chain, distinct):
     assert ParquetFile(str(path)).is_coded([0], "word")
     for start in source, source.persist():
         pd.testing.assert_frame_equal(chain(start).collect(), chain(frame))
+
+
+@pytest.mark.parametrize("distinct", [3, 256])
+def test_codes_compare_with_any_text_as_their_strings_do(tmp_path, monkeypatch, distinct):
+    words = pd.Series([f"w{at:03}" for at in range(distinct)] * 20 + [None])
+    rows = scan_parquet(written(tmp_path, words.to_frame("word"), rows=6000)).persist()
+    texts = "", "w000", "w0005", "w001", f"w{distinct - 1:03}", "x"
+    monkeypatch.delattr(CodedStrings, "words")
+    for name, text in itertools.product(["eq", "ne", "lt", "le", "gt", "ge"], texts):
+        got, want = getattr(rows.word, name)(text).collect(), getattr(words, name)(text)
+        assert got.tolist() == want.tolist()
 
 
 @pytest.mark.emulated

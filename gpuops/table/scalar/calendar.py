@@ -6,23 +6,20 @@ from functools import partial
 
 import numpy as np
 
-from ...device.unchecked import reduce
-from ...runtime.errors import UnsupportedError
 from ...runtime.language.core import Items, Scalar, choose, device, static, struct
 from ...runtime.launch.kernels import for_each
-from ...thread.iterators import Transform
-from ...thread.operators import bitwise_or
 from ..columns.layouts import FixedColumn
 from ..columns.missing import validity_of
 from ..columns.operands import items_of, unary
 from .function import Function
 from .logic import fill_missing
+from .times.ticks import convert_ticks
 
 _NANOSECONDS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}
 _ERA_DAYS = 146_097  # in 400 years, after which the calendar repeats
 _EPOCH_IN_ERAS = 719_468  # days from 1 March of the year 0 to 1 January 1970
 _MARCH_TO_JANUARY = 306
-_MOST_SECONDS, _NAT = 2**31 * 365 * 86_400, -(2**63)
+_MOST_SECONDS = 2**31 * 365 * 86_400
 
 # For each field of the clock: its unit in nanoseconds, and how many of them make the next field's.
 CLOCK_FIELDS = {
@@ -44,9 +41,10 @@ def time_field(name: str, column: FixedColumn) -> FixedColumn:
         unit, count = CLOCK_FIELDS[name]
         step = max(1, tick // unit)  # a field finer than a tick moves a tick at a time
         field = _Dial(step, max(1, count // step))
-    may_overflow = name == "year" and tick == _NANOSECONDS["s"] and len(column)
-    if may_overflow and reduce(Transform(_is_far, items_of(column)), len(column), bitwise_or):
-        raise UnsupportedError("a year that int32 may not hold")
+    if name == "year" and tick == _NANOSECONDS["s"]:  # No finer unit reaches that far.
+        cause = "a year that int32 may not hold"
+        years = convert_ticks(_year_of_seconds, column, np.dtype(np.int32), _MOST_SECONDS, cause)
+        return FixedColumn(years.values, validity_of(column))
     out = column.space.empty(len(column), np.int32)
     unit_ticks = static(max(1, unit // tick))  # dividing by a constant is a multiplication
     for_each(_read, len(out), field, items_of(column), unit_ticks, out, cost=5)
@@ -61,11 +59,6 @@ def midnights(days: FixedColumn) -> FixedColumn:
 
 def _tick(column: FixedColumn) -> int:
     return _NANOSECONDS[np.datetime_data(column.dtype)[0] if column.dtype.kind == "M" else "D"]
-
-
-@device
-def _is_far(seconds: int) -> bool:
-    return (seconds > _MOST_SECONDS) | (_NAT < seconds < -_MOST_SECONDS)
 
 
 @device
@@ -109,6 +102,11 @@ def _months_from_march(day: Scalar) -> Scalar:
 def _year(days: int) -> int:
     year, day = _from_march(days)
     return year + np.int64(day >= _MARCH_TO_JANUARY)
+
+
+@device
+def _year_of_seconds(seconds: int) -> int:
+    return _year(seconds // 86_400)
 
 
 @device

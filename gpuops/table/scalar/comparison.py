@@ -1,5 +1,6 @@
 """Comparisons of numbers, times and strings."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
 
@@ -11,6 +12,8 @@ from ...runtime.memory.spaces import Array
 from ...thread.operators import differs, less
 from ...thread.string_teams import Searcher
 from ...thread.strings import Strings
+from ..columns.coded import CodedStrings
+from ..columns.computed import deferring
 from ..columns.layouts import FixedColumn, Loaded, StringColumn
 from ..columns.loading import load
 from ..columns.missing import sentinel_bits
@@ -34,6 +37,8 @@ def compare(operator: str, left: Operand, right: Operand) -> FixedColumn:
     """Compare operands of one dtype, or int64 with uint64. One of them may be a scalar."""
     if not isinstance(left, Loaded):
         operator, left, right = MIRRORED[operator], right, left
+    if isinstance(left, CodedStrings) and isinstance(right, bytes):
+        return _compare_codes(operator, left, right)
     validity = validity_in(left, right)
     if isinstance(left, StringColumn) and isinstance(right, StringColumn | bytes):
         return FixedColumn(_compare_strings(operator, left, right), validity)
@@ -51,6 +56,19 @@ def _test_of(operator: str, a: Number, b: Number) -> Callable:
         sentinel = sentinel_bits(a.dtype).view(f"i{a.dtype.itemsize}")
         test = _UnlessSentinel(test, sentinel, operator == "!=")
     return test
+
+
+def _compare_codes(operator: str, column: CodedStrings, text: bytes) -> FixedColumn:
+    """Codes sort as their strings do, so a text's place in the dictionary stands for it."""
+    words = column.dictionary
+    place = min(bisect_left(words, text), len(words) - 1)
+    if words[place] != text:
+        if operator in ("==", "!=") or words[place] < text:  # Then all rows have one answer.
+            operator, place = ">=" if _TESTS[operator](0, 1) else "<", 0
+        else:
+            operator = "<" if "<" in operator else ">="
+    codes = deferring(FixedColumn(column.codes, column.validity))
+    return compare(operator, codes, codes.dtype.type(place))
 
 
 def _compare_strings(operator: str, a: StringColumn, b: StringColumn | bytes) -> Array:
@@ -128,6 +146,8 @@ _TESTS = {"==": _equal, "!=": differs, "<": less, "<=": _at_most, ">": _greater,
 
 # A sentinel acts as NaN does in NumPy: of the comparisons only `!=` is true.
 COMPARISONS = {
-    operator: Function(operator, partial(compare, operator), BOOL, fuses=True, takes_scalars=True)
+    operator: Function(
+        operator, partial(compare, operator), BOOL, fuses=True, takes_scalars=True, takes_codes=True
+    )
     for operator in _TESTS
 }

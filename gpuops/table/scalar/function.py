@@ -44,6 +44,7 @@ class Function:
             default it is the first operand's.
         fuses: Whether the kernel works on `Computed` columns, and so joins its neighbours' kernel.
         takes_scalars: Whether the kernel needs only one of its operands to be a column.
+        takes_codes: Whether the kernel has its own way with a dictionary column.
         is_monotonic: Whether the result never falls as the one operand rises, so that the bounds
             of a row group pass through it.
         is_eager: Whether it runs as soon as its step does, and not when its result is asked for.
@@ -60,6 +61,7 @@ class Function:
     reach: Reach = Reach.ROW
     fuses: bool = False
     takes_scalars: bool = False
+    takes_codes: bool = False
     is_monotonic: bool = False
     is_eager: bool = False
     effort: float = 0
