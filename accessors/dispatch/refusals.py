@@ -33,19 +33,29 @@ def require_no_more(args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
 
 
 @contextlib.contextmanager
-def blaming_column(label: Hashable, wording: str = "{cause}, in {column}") -> Iterator[None]:
+def blaming_column(label: Hashable) -> Iterator[None]:
     """Add a column's label, if it has one, to whatever refusal the block raises."""
     try:
         yield
     except UnsupportedError as refusal:
-        column = f"the column {label!r}"
-        is_told = isinstance(refusal, MissingInternalError) or column in str(refusal)
-        if label is not None and not is_told:
-            refusal.args = (wording.format(cause=refusal, column=column),)
+        blame_column(refusal, label)
         raise
+
+
+def blame_column(
+    refusal: UnsupportedError, label: Hashable, wording: str = "{cause}, in {column}"
+) -> None:
+    """Add a column's label, if it has one, to a refusal."""
+    column = f"the column {label!r}"
+    is_told = isinstance(refusal, MissingInternalError) or column in str(refusal)
+    if label is not None and not is_told:
+        refusal.args = (wording.format(cause=refusal, column=column),)
 
 
 def in_column(label: Hashable, read: Callable[..., Result], /, *args: Any) -> Result:
     """Return `read(*args)`. If that refuses what a column holds, say which column has it."""
-    with blaming_column(label, "{column} has {cause}"):
+    try:
         return read(*args)
+    except UnsupportedError as refusal:
+        blame_column(refusal, label, "{column} has {cause}")
+        raise

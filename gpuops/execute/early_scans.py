@@ -83,5 +83,5 @@ def _without_subqueries(step: Scan) -> Scan:
 
 
 def _skips_most(step: Scan, reader: Reader) -> bool:
-    with closing(reader.pieces([], pruning_for(step.predicate, reader))) as pieces:
+    with closing(reader.pieces([], pruning_for(step))) as pieces:
         return 2 * sum(piece.size for piece in pieces) < (reader.size or 0)

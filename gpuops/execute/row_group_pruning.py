@@ -5,6 +5,7 @@ The filter's own expressions are run on the bounds, so the rules for nulls and r
 
 import functools
 from collections.abc import Callable
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..io.reader import Extent, Pruning, Reader
 from ..io.scan_columns import ScanColumn
 from ..plan.dag import Expression, parts_of, postorder
 from ..plan.expressions import Call, Literal, Reference, call, is_call
+from ..plan.nodes import Scan
 from ..runtime.errors import UnsupportedError
 from ..runtime.memory.spaces import HOST
 from ..table.columns.layouts import FixedColumn, Loaded
@@ -36,18 +38,30 @@ _RULED_OUT_BY = {
 # Tests of which one, if true of a row group's lowest or highest values, rules it out.
 _Proofs = list[tuple[int, Expression]]
 
+_prunings: WeakKeyDictionary[Scan, Pruning | None] = WeakKeyDictionary()
 
-def pruning_for(predicate: Expression | None, reader: Reader) -> Pruning | None:
+
+def pruning_for(scan: Scan) -> Pruning | None:
     """Return the pruning that keeps every row group in which the predicate may be true."""
-    if predicate is None:
+    if scan.predicate is None:
         return None
+    if scan not in _prunings:
+        _prunings[scan] = _pruning(scan.predicate, scan.reader)
+    return _prunings[scan]
+
+
+def _pruning(predicate: Expression, reader: Reader) -> Pruning | None:
     parts = postorder([predicate], lambda each: each.operands if _connects(each) else ())
     proofs = {part: _proofs(part, reader) for part in parts if not _connects(part)}
     if not any(proofs.values()):
         return None
 
-    def may_match(count: int, extent: Callable[[str], Extent | None]) -> np.ndarray:
-        extent = functools.cache(extent)
+    answers: dict[range, np.ndarray] = {}
+
+    def may_match(groups: range, extent: Callable[[str], Extent | None]) -> np.ndarray:
+        if groups in answers:
+            return answers[groups]
+        count, extent = len(groups), functools.cache(extent)
 
         def bound(side: int, column: ScanColumn) -> Loaded:
             if (bounds := extent(column.label)) is None:
@@ -66,7 +80,7 @@ def pruning_for(predicate: Expression | None, reader: Reader) -> Pruning | None:
             else:
                 a, b = map(ruled_out.__getitem__, part.operands)
                 ruled_out[part] = a | b if is_call(part, LOGIC["&"]) else a & b
-        return ~ruled_out[predicate]
+        return answers.setdefault(groups, ~ruled_out[predicate])
 
     return may_match
 

@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 
 import pyarrow as pa
 
@@ -47,18 +47,19 @@ def batches_of(step: Scan, pieces: _Prepared, space: Space) -> Generator[Batch, 
     longest = int(readers.PIECE_ROWS * pieces_a_batch)
     held: list[dict[Name, Loaded]] = []
     size = nbytes = wanted = 0
-    most_bytes = cache(partial(spare_bytes, space))
     with contextlib.closing(pieces):
         for piece, loaders in pieces:
             held.append({name: _loaded(name, piece, loaders, space) for name in step.columns})
             size += piece.size
             nbytes += sum(column.nbytes for column in held[-1].values())
             is_worth_no_copy = piece.size > readers.PIECE_ROWS and not space.on_gpu
-            if size >= wanted or is_worth_no_copy or nbytes > most_bytes():
+            is_long = size >= wanted or is_worth_no_copy
+            if len(held) == 1 and not is_long:  # Asking a GPU is slow, so each batch asks once.
+                most_bytes = spare_bytes(space)
+            if is_long or nbytes > most_bytes:
                 yield widen(_joined(held, size, space))
                 wanted = min(2 * size, longest)
                 held, size, nbytes = [], 0, 0
-                most_bytes.cache_clear()
     if held:
         yield widen(_joined(held, size, space))
 
@@ -82,7 +83,7 @@ def prepared(step: Scan, reader: Reader, space: Space) -> _Prepared:
     for column in step.stored:
         forms.setdefault(column.label, []).append(column)
     tasks = {label: partial(prepare, label) for label in forms}
-    pruning = pruning_for(step.predicate, reader)
+    pruning = pruning_for(step)
     with _progress(reader) as show, read_ahead(reader, tasks, pruning) as pieces:
         for piece, loaders in pieces:
             is_empty = False

@@ -87,8 +87,8 @@ class Extent(NamedTuple):
     highest: pa.Array
 
 
-# Tells which of a number of row groups may have a wanted row, given a way to get a column's extent.
-Pruning = Callable[[int, Callable[[str], Extent | None]], np.ndarray]
+# Tells which of these row groups may have a wanted row, given a way to get a column's extent.
+Pruning = Callable[[range, Callable[[str], Extent | None]], np.ndarray]
 
 
 class Reader(ABC):

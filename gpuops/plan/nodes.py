@@ -216,7 +216,7 @@ class Join(Node):
 
     Attributes:
         keys: Pairs of a left and a right name, of one type. With none, every row meets every row.
-        columns: The columns that this gives, under new names, since the sides may share some.
+        columns: The columns that this gives, under names of its own: the sides may share some.
         row_bytes: About the size of a row of the result, which must fit in memory.
     """
 

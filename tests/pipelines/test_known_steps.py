@@ -14,7 +14,9 @@ from gpuops.accessors import scan_parquet
 from gpuops.accessors.pandas.pipelines import known_steps, resolving
 from gpuops.accessors.pandas.scans import recent
 from gpuops.execute import collect as collecting
+from gpuops.io import reader
 from gpuops.io.parquet import file
+from gpuops.io.parquet.dataset import ParquetReader
 from tests.accessors.peer import assert_same
 from tests.pipelines.chains import counting, ordered, orders, shops
 
@@ -220,3 +222,15 @@ def test_old_scans_are_let_go_with_their_plans(tmp_path, settled, monkeypatch, n
         scan_parquet(tmp_path / name).query("shop > 3").price.sum().collect()
         readers.append(weakref.ref([*recent._scans.values()][-1].reader))
     assert [each() is not None for each in readers] == [False, True, True]
+
+
+def test_row_groups_are_pruned_once_for_each_filter(tmp_path, settled, monkeypatch):
+    monkeypatch.setattr(reader, "PIECE_ROWS", 100)
+    frame = pd.DataFrame({"n": range(1000)})
+    frame.to_parquet(path := tmp_path / "rows", row_group_size=100)
+    with counting(monkeypatch, ParquetReader, "_extent") as looks:
+        for least, is_new in (850, True), (850, False), (50, True):
+            rows = scan_parquet(path)
+            assert_same(rows[rows.n > least].collect(), frame[frame.n > least])
+            assert bool(looks) == is_new
+            looks.clear()

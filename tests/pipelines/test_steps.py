@@ -309,3 +309,18 @@ def test_counts_of_one_column_and_then_of_another():
     late = np.arange(len(frame)) % 3  # which the source gains only now
     got, want = (x.assign(late=late).late.value_counts() for x in (q, frame))
     assert_same(got.collect(), want)
+
+
+@pytest.mark.parametrize("how", ["inner", "left", "outer"])
+def test_merges_that_repeat_keep_their_columns_apart(how):
+    def chain(q):
+        once = q.merge(q[q.floors > 2], on="shop", how=how, indicator="first")
+        twice = once.merge(q[q.floors > 3], on="shop", how=how, indicator="second")
+        return twice.merge(once, on="shop", how=how, suffixes=("", "_again"))
+
+    assert_chain_agrees(shops(), chain)
+
+
+def test_a_series_as_a_key_may_have_the_name_of_a_new_column():
+    key = pd.Series([0, 1, 0, 1, 0], name="new")
+    assert_chain_agrees(shops(), lambda q: q.assign(new=1).groupby(key).sum())

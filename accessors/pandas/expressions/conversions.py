@@ -38,12 +38,21 @@ from ..internals import values_of
 from .text_conversions import converted
 
 _SECONDS = np.dtype("M8[s]")
+# pandas offers a name to each of its own dtypes before it asks NumPy.
+_USUAL_DTYPES = {
+    name: np.dtype(name)
+    for name in (
+        *("bool", "int8", "int16", "int32", "int64", "float32", "float64"),
+        *(f"datetime64[{unit}]" for unit in ("s", "ms", "us", "ns")),
+    )
+}
 
 
 def as_dtype(term: Term, /, dtype: Any) -> Term:
     """Translate `term.astype(dtype)`."""
     try:
-        dtype = pd.api.types.pandas_dtype(dtype)
+        is_usual = type(dtype) is str and dtype in _USUAL_DTYPES
+        dtype = _USUAL_DTYPES[dtype] if is_usual else pd.api.types.pandas_dtype(dtype)
     except (TypeError, ValueError):
         raise UnsupportedError("a dtype that pandas does not know") from None
     if type(dtype) is type(term.dtype) and dtype == term.dtype and not _may_have_gaps(term):

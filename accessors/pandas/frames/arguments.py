@@ -1,14 +1,14 @@
 """Checks of the arguments that many methods share. pandas gets a call that fails one."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from pandas.api.types import is_numeric_dtype
 
 from ....runtime.errors import UnsupportedError
-from ...dispatch.refusals import bad_argument, blaming_column
+from ...dispatch.refusals import bad_argument, blame_column
 from .frame import Frame
 
 
@@ -53,11 +53,15 @@ def as_in_place(
     return (*map(decided, args[:1]), *args[1:]), keywords
 
 
-def blaming(frame: Frame, position: int | None) -> AbstractContextManager[None]:
+@contextmanager
+def blaming(frame: Frame, position: int | None) -> Iterator[None]:
     """Name the column at this position in whatever refusal the block raises."""
-    if position is None:
-        return nullcontext()
-    return blaming_column(frame.name if frame.columns is None else frame.columns[position])
+    try:
+        yield
+    except UnsupportedError as refusal:
+        if position is not None:
+            blame_column(refusal, frame.name if frame.columns is None else frame.columns[position])
+        raise
 
 
 def numeric_positions(frame: Frame, positions: Sequence[int], numeric_only: Any) -> list[int]:

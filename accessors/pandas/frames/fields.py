@@ -186,14 +186,17 @@ class Field:
 
     def renamed(self, new: Callable[[Name], Name]) -> Field:
         """Return the same field, given the `new` name of each of the plan's columns that it has."""
-        on_host, stored, gaps = self.on_host, self.stored, self.gaps
+        name, on_host, stored, gaps = new(self.name), self.on_host, self.stored, self.gaps
+        exact = stored and (name if stored.name is self.name else new(stored.name))
+        if name is self.name and not (on_host or gaps) and (not stored or exact is stored.name):
+            return self
         return Field(
-            new(self.name),
+            name,
             self.dtype,
             on_host
             and on_host._replace(rows=new(on_host.rows), filled_rows=new(on_host.filled_rows)),
             self.rule,
-            stored and Stored(stored.field, new(stored.name), *stored[2:]),
+            stored and stored._replace(name=exact),
             gaps and gaps._replace(masked=new(gaps.masked), watched=new(gaps.watched)),
             self.block,
         )

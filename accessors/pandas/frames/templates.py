@@ -14,8 +14,10 @@ _templates: dict[Hashable, Any] = {}
 
 def remembered(schema: tuple[Any, ...], rehearse: Callable[[], Any]) -> Any:
     """Return what pandas gave for this schema before, or else ask it now."""
+    if (settings := pandas_settings()) is None:
+        return rehearse()
     # Equality confuses the labels 1, 1.0 and True, which their text does not.
-    key = schema, repr(schema), pandas_settings()
+    key = schema, repr(schema), settings
     template = _templates.get(key)
     if template is None:
         if len(_templates) >= _MAX_TEMPLATES:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -40,7 +39,6 @@ class Side:
     which: Literal["left", "right"]
     picks: dict[Name, Pick]
     may_lack: bool
-    _names: dict[Name, Name] = dataclasses.field(default_factory=dict)
 
     def column(self, field: Field) -> Field:
         """Return a column of this side as the join gives it."""
@@ -66,10 +64,14 @@ class Side:
         return field.name
 
     def _pick(self, old: Name) -> Name:
-        if (name := self._names.get(old)) is None:
-            name = self._names[old] = symbol(self.which, old)
-            self.picks[name] = Pick(self.which, old)
-        return name
+        return added(self.picks, old, Pick(self.which, old))
+
+
+def added(picks: dict[Name, Pick], name: Name, pick: Pick) -> Name:
+    """Add a column to a join, under this name unless another has it. Return the name it gets."""
+    while picks.setdefault(name, pick) != pick:
+        name = symbol(pick.side, name)
+    return name
 
 
 def with_gaps(field: Field, move: Hashable) -> Field:
@@ -87,9 +89,7 @@ def either(left: Side, right: Side, first: Field, second: Field) -> Field:
     """Return the left column where there is a left row, and else the right one of that dtype."""
 
     def pick(name: Name, other: Name) -> Name:
-        new = symbol("either", name, other)
-        left.picks[new] = Pick("either", name, other)
-        return new
+        return added(left.picks, symbol("either", name, other), Pick("either", name, other))
 
     name = pick(first.name, second.name)
     stored, other = first.stored, second.stored
@@ -134,9 +134,7 @@ def as_filling(key: Field) -> Field:
 
 def places(picks: dict[Name, Pick]) -> RowLabels:
     """Return the labels that an anti join's rows have in the join that they are taken from."""
-    name = symbol("places")
-    picks[name] = Pick("places")
-    return Positions(name, is_moved=True)
+    return Positions(added(picks, symbol("places"), Pick("places")), is_moved=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ from ..frames.row_labels import LevelLabels, RowLabels, RowsNeededError
 from ..frames.templates import is_plain, remembered, text_labels
 from ..merge.keys import Key, On, columns_of, comparable, find_keys
 from ..merge.labels import merged_labels
-from ..merge.sides import Side, as_filling, either
+from ..merge.sides import Side, added, as_filling, either
 from ..registry import method
 
 _OBJECT_BYTES = 16
@@ -102,8 +102,8 @@ class _Merge:
         fields = [left.column(field) for field in left.frame.fields]
         fields += [right.column(right.frame.fields[at]) for at in kept]
         if len(outline.columns) > len(fields):
-            fields.append(Field(symbol("sides"), outline.dtypes.iloc[-1]))
-            picks[fields[-1].name] = Pick("sides")
+            sides = added(picks, symbol("sides"), Pick("sides"))
+            fields.append(Field(sides, outline.dtypes.iloc[-1]))
         if not (self.on.left_index and self.on.right_index):
             labels = self._show_keys(left, right, keys, outline, fields, labels)
 

@@ -17,8 +17,9 @@ _PLAIN = frozenset({int, bool, bytes, datetime.date, datetime.timedelta})
 _SEQUENCES = frozenset({list, tuple, Listed})
 _CLASSES = (str, int, float, bool, object)
 # pandas parses "now" and "today" by the clock, and takes today's date for a bare time.
-_BY_THE_CLOCK = re.compile(r"""(^|['"])\s*(now\b|today\b|\d\d?:)""", re.IGNORECASE)
+_BY_THE_CLOCK = re.compile(r"""['"](\s|\\\w)*(now\b|today\b|\d\d?:)""", re.IGNORECASE)
 
+Key = tuple[Hashable, ...]
 _NumberOf = Callable[[Step], int | None]
 
 
@@ -26,7 +27,7 @@ class _NoKeyError(Exception):
     """An argument may change, or be large."""
 
 
-def key_of_call(step: Step, number_of: _NumberOf) -> Hashable | None:
+def key_of_call(step: Step, number_of: _NumberOf) -> Key | None:
     """Return the key of a step under pandas' present options, if it and its inputs have one."""
     assert step.receiver is not None
     if (receiver := number_of(step.receiver)) is None or (settings := pandas_settings()) is None:
@@ -37,14 +38,12 @@ def key_of_call(step: Step, number_of: _NumberOf) -> Hashable | None:
         ]
     except _NoKeyError:
         return None
-    return receiver, step.name, step.args is None, settings, tuple(step.kwargs), *arguments
+    return receiver, step.name, step.args is None, settings, tuple(step.kwargs), tuple(arguments)
 
 
-def reads_the_clock(key: Hashable) -> bool:
-    """Whether a key has a text that may stand for another time in the next call."""
-    if type(key) is tuple:
-        return any(map(reads_the_clock, key))
-    return type(key) is str and _BY_THE_CLOCK.search(key) is not None
+def reads_the_clock(key: Key) -> bool:
+    """Whether a call has a text that may stand for another time in the next one."""
+    return _BY_THE_CLOCK.search(repr(key[-1])) is not None
 
 
 def _key(value: Any, number_of: _NumberOf) -> Hashable:

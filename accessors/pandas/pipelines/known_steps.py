@@ -6,7 +6,7 @@ Nothing here holds a result. What is known of a source is forgotten with the las
 
 import itertools
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ....execute.collect import runs_so_far
@@ -14,7 +14,7 @@ from ...dispatch.fallback import warnings_so_far
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
 from .assumptions import Findings, ready
-from .call_keys import key_of_call, reads_the_clock
+from .call_keys import Key, key_of_call, reads_the_clock
 from .steps import State, Step
 
 _MOST_KNOWN = 2048
@@ -32,7 +32,7 @@ class _Known(NamedTuple):
 
 
 # Each use of this is one operation on a dict. A lock would hang when the collector calls `_forget`.
-_known: dict[Hashable, _Known] = {}
+_known: dict[Key, _Known] = {}
 _numbers = itertools.count()
 
 
@@ -56,7 +56,7 @@ def plan_once(step: Step, plan: Callable[[Step], None]) -> None:
     return None
 
 
-def _remembered(key: Hashable, step: Step) -> _Known:
+def _remembered(key: Key, step: Step) -> _Known:
     state, findings = step.state, step.findings
     assert state is not None
     sources = frozenset[int]().union(*[each.identity[1] for each in step.inputs if each.identity])

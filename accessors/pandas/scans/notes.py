@@ -98,8 +98,7 @@ def _in_pandas(schema: pa.Schema, *, is_nullable: bool) -> pd.DataFrame:
 
     if any(isinstance(each, pa.BaseExtensionType) for each in schema.types):
         return convert()
-    text_dtypes = map(pd.api.types.pandas_dtype, (str, "string"))  # which depend on options
-    key = "scan", schema.serialize().to_pybytes(), is_nullable, *text_dtypes
+    key = "scan", schema.serialize().to_pybytes(), is_nullable
     return remembered(key, convert).copy(deep=False)
 
 

@@ -229,7 +229,8 @@ class ParquetReader(Reader):
         """Yield the row groups that may have a wanted row, several at a time."""
         for start in range(0, len(self._row_groups), _PRUNED_AT_ONCE):
             groups = self._row_groups[start : start + _PRUNED_AT_ONCE]
-            yield groups[pruning(len(groups), partial(self._extent, groups))] if pruning else groups
+            numbers = range(start, start + len(groups))
+            yield groups[pruning(numbers, partial(self._extent, groups))] if pruning else groups
 
     def _extent(self, groups: np.ndarray, name: str) -> Extent:
         if name in self._keys:
