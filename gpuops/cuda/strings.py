@@ -24,7 +24,7 @@ from ..thread.hashes import blend
 from ..thread.operators import add, less
 from ..thread.search import lower_bound
 from ..thread.string_teams import NOWHERE, Measurer, Searcher, put_bytes
-from ..thread.strings import Strings
+from ..thread.strings import Lengths, Strings
 from .scan import scan
 
 _PIECE_BYTES = 1 << 12  # No thread copies across a multiple of this.
@@ -38,7 +38,7 @@ def end_to_end(strings: Strings, size: int) -> tuple[Array, Array]:
     """Return the int64 offsets and the bytes of a copy of the strings."""
     gpu = gpu_of(strings)
     offsets = gpu.empty(size + 1, np.int64)
-    scan(_Lengths(strings, size), offsets, size + 1, add, np.int64(0))
+    scan(Lengths(strings, size), offsets, size + 1, add, np.int64(0))
     data = gpu.empty(int(to_host(offsets[size:])[0]), np.uint8)
     for_each(_copy, size, strings, offsets, data)
     for_each(_copy_rest, max(len(data) - 1, 0) // _PIECE_BYTES, strings, size, offsets, data)
@@ -75,17 +75,6 @@ def search_each(
 
 def _whole_warps(size: int) -> int:
     return -(-size // 32) * 32
-
-
-@struct
-class _Lengths:
-    """The strings' lengths and then a zero, so that their exclusive scan ends with the total."""
-
-    strings: Strings
-    size: int
-
-    def __getitem__(self, row: int) -> int:
-        return self.strings.length(row) if row < self.size else 0
 
 
 @device

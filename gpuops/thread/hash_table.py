@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from ..runtime.language import atomic
-from ..runtime.language.core import Items, Scalar, device, struct
+from ..runtime.language.core import Items, Scalar, bit_width, device, item_type, struct, type_of
 from .string_teams import Searcher
 
 Keys = Any
 
 CACHED_SLOTS = 1 << 14
-_ROW_BITS = 40
-_ROW_MASK = np.uint64((1 << _ROW_BITS) - 1)
+NARROW_ROWS = (1 << 24) - 1  # Up to so many rows, slots may be uint32 rather than uint64.
 
 
 @struct
@@ -33,18 +32,18 @@ class HashTable:
         """Return the first slot to try for a hash."""
         return np.int64(code >> self.shift)
 
-    def holds(self, found: np.uint64, entry: np.uint64, keys: Keys, row: int) -> Scalar:
+    def holds(self, found: Scalar, entry: Scalar, keys: Keys, row: int) -> Scalar:
         """Return whether the entry `found` stands for the same key as `entry` does."""
-        return (found ^ entry) <= _ROW_MASK and keys.equals(row, self.keys, row_of(found))
+        return (found ^ entry) <= _row_mask(found) and keys.equals(row, self.keys, row_of(found))
 
     def insert(self, row: int, code: np.uint64, probes: int, team: Searcher) -> int:
         """Return the slot of this row's key, or -1 if `probes` slots were all taken."""
-        slot, entry = self.home(code), _entry(code, row)
+        slot, entry = self.home(code), self._entry(code, row)
         for _ in range(probes):
             # Most rows find their key with a lower row, and so write nothing.
             found = atomic.load(self.slots, slot)
             if found == 0:
-                found = atomic.compare_and_swap(self.slots, slot, np.uint64(0), entry)
+                found = atomic.compare_and_swap(self.slots, slot, type_of(entry)(0), entry)
             found = team.agree(found)
             if found == 0:
                 return slot
@@ -58,13 +57,17 @@ class HashTable:
     def find(self, keys: Keys, row: int) -> int:
         """Return the table's lowest row with the key that `row` has in `keys`, or -1."""
         code = keys.hash(row)
-        slot, entry = self.home(code), _entry(code, row)
+        slot, entry = self.home(code), self._entry(code, 0)
         for _ in range(self.last_slot + 1):  # A table sized by a guess may have no empty slot.
             found = self.slots[slot]
             if found == 0 or self.holds(found, entry, keys, row):
                 return row_of(found)
             slot = (slot + 1) & self.last_slot
         return -1
+
+    def _entry(self, code: np.uint64, row: int) -> Scalar:
+        kind = item_type(self.slots)
+        return kind(code << _row_bits(kind(0)) | np.uint64(row + 1))
 
 
 @struct
@@ -90,11 +93,17 @@ class Insertion:
 
 
 @device
-def _entry(code: np.uint64, row: int) -> np.uint64:
-    return (code << _ROW_BITS) | np.uint64(row + 1)
+def _row_bits(entry: Scalar) -> np.uint64:
+    """Return 40 of 64 bits, or 24 of 32."""
+    return np.uint64(bit_width(entry) // 2 + 8)
 
 
 @device
-def row_of(entry: np.uint64) -> Scalar:
+def _row_mask(entry: Scalar) -> Scalar:
+    return type_of(entry)((np.uint64(1) << _row_bits(entry)) - 1)
+
+
+@device
+def row_of(entry: Scalar) -> Scalar:
     """Return the row that a slot holds, or -1 if it is empty."""
-    return np.int64(entry & _ROW_MASK) - 1
+    return np.int64(entry & _row_mask(entry)) - 1

@@ -126,6 +126,17 @@ class Strings:
         return load_unaligned(self.data, at, np.uint64)
 
 
+@struct
+class Lengths:
+    """The strings' lengths and then a zero, so that their exclusive scan ends with the total."""
+
+    strings: Strings
+    size: int
+
+    def __getitem__(self, row: int) -> int:
+        return self.strings.length(row) if row < self.size else 0
+
+
 @device
 def pack(window: Packed, length: int) -> Packed:
     """Return three words, none zero, that tell a string of up to `PACKED_BYTES` from any other."""

@@ -14,7 +14,7 @@ from gpuops.table.columns.layouts import FixedColumn
 from gpuops.table.columns.loading import load
 from gpuops.table.groupby import aggregate, bracket, groups, quantiles
 from gpuops.table.groupby.aggregations import AGGREGATIONS
-from gpuops.table.keys import dependence
+from gpuops.table.keys import dependence, runs
 from gpuops.table.specs import Equality, Grouping, Reduction
 from gpuops.thread.hashes import WordKeys
 from tests.table.lists import marked, numbers, run, source, strings, to_list
@@ -69,10 +69,11 @@ def check(keys, values=VALUES, kinds=("sum",), **rules):
         assert result[kind] == expected, kind
 
 
-@pytest.fixture(params=["few groups", "many groups"])
+@pytest.fixture(params=["few groups", "short runs", "long runs"])
 def layout(request, monkeypatch):
-    if request.param == "many groups":
+    if request.param != "few groups":
         monkeypatch.setattr(groups, "most_groups", lambda *_: 0)
+        monkeypatch.setattr(runs, "_SHORT_MEAN", SIZE if request.param == "short runs" else 0)
 
 
 KEYS = {

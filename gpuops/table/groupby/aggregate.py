@@ -12,7 +12,7 @@ from ...device.hash_table import id_dtype
 from ...runtime.language.core import Items, device, is_null
 from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import HOST, Array, Space, absent, space_of, to_host
-from ...thread.iterators import Constant, Counting, Discard, Strided, Zip
+from ...thread.iterators import Constant, Discard, Strided, Zip, copy_item
 from ...thread.records import NO_ROW, FirstRow, Record, Together, Uncounted
 from ..columns.gather import gather
 from ..columns.layouts import FixedColumn, Loaded
@@ -151,7 +151,7 @@ def reduce_groups(
     state_bytes = _FIRST_ROW_BYTES + max(map(_state_bytes, (first, *later)))
     kind = StateKind(state_bytes, all(job.is_tallied for job in jobs))
     groups, states = _group_and_reduce(keys, _as_one(records), grouping, kind)
-    chosen, first_rows = choose_groups(keys, _first_rows(states), len(states), grouping)
+    chosen, first_rows = choose_groups(keys, groups, _first_rows(states), len(states), grouping)
     totals = finish_states(records, states, chosen) if first else []
     del states  # which may be large, and is not needed beside those of the next pass
     for batch in later:
@@ -194,13 +194,16 @@ def factorize(
     groups, states = _group_and_reduce(
         keys, FirstRow(), grouping, StateKind(_FIRST_ROW_BYTES, True)
     )
-    chosen, first_rows = choose_groups(keys, _first_rows(states), len(states), grouping)
+    chosen, first_rows = choose_groups(keys, groups, _first_rows(states), len(states), grouping)
     space, size = space_of(first_rows), len(keys[0])
     dtype = np.min_scalar_type(-len(first_rows) - 2) if narrow else np.dtype(np.int64)
-    numbers, codes = space.zeros(len(states), id_dtype(size + 1)), space.empty(size, dtype)
-    order = Counting(0) if chosen is None else chosen
-    for_each(_number_group, len(first_rows), order, numbers, cost=4)
-    for_each(_number_row, size, groups.ids, numbers, codes, cost=2)
+    codes = space.empty(size, dtype)
+    if chosen is None:
+        for_each(copy_item, size, groups.ids, codes)
+    else:
+        numbers = space.zeros(len(states), id_dtype(size + 1))
+        for_each(_number_group, len(first_rows), chosen, numbers, cost=4)
+        for_each(_number_row, size, groups.ids, numbers, codes, cost=2)
     return codes, first_rows
 
 

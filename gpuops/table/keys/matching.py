@@ -33,7 +33,8 @@ _SLOTS_PER_SOUGHT_ROW = 0.5
 # Also if it is no larger than the matches, and not many times larger than a hash table.
 _SPARSEST = 64
 _BITS_PER_SOUGHT_ROW = 16
-# A shortcut to a hash table pays if it is used this often for each row that it holds.
+_UNESTIMATED = 1 << 22
+# A CPU's shortcut to a hash table pays if it is used this often for each row that it holds.
 _SOUGHT_PER_SHORTCUT_ROW = 4
 _SHORTCUT_SLOTS_PER_ROW, _CACHED_SLOTS = 4, 1 << 15
 # A CPU fetches the slots of a larger table this many rows before it needs them.
@@ -311,6 +312,8 @@ def _index(keys: MaskedKeys, size: int, sought: int, words: _Range | None) -> An
             direct = _DirectTable(empty, np.uint64(lowest), np.uint64(span))
             for_each(_claim_slot, size, direct, keys, cost=3)
             return direct
+    if space_of(keys).on_gpu:  # which clears spare slots sooner than it answers how many it needs
+        return build(keys, size, size if size <= _UNESTIMATED else estimate_distinct(keys, size))[0]
     table = build(keys, size, estimate_distinct(keys, size))[0]
     is_busy = sought >= max(_SOUGHT_PER_SHORTCUT_ROW * size, _CACHED_SLOTS)
     return _shortcut(table, keys, size) if words and is_busy else table

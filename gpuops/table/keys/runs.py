@@ -6,17 +6,26 @@ from functools import cached_property
 import numpy as np
 
 from ...device.hash_table import id_dtype
-from ...device.unchecked import backend, materialize, reduce_by_key, rows_where, scan
-from ...runtime.language.core import STRUCT_FIELDS, Items, device, map_tuple, prefetch, struct
-from ...runtime.launch.kernels import for_each
+from ...device.unchecked import backend, materialize, reduce, reduce_by_key, rows_where, scan
+from ...runtime.language.core import (
+    STRUCT_FIELDS,
+    Items,
+    device,
+    item_type,
+    map_tuple,
+    prefetch,
+    struct,
+)
+from ...runtime.launch.kernels import for_each, item_dtype
 from ...runtime.memory.spaces import Array, DeviceArray, space_of
 from ...runtime.threads.pool import thread_count
-from ...thread.iterators import Cast, Counting, Permutation
-from ...thread.operators import add
+from ...thread.iterators import Cast, Counting, Permutation, RunLengths
+from ...thread.operators import add, maximum
 from ...thread.records import Merge, Record, RowStates
 
 _ROWS_AHEAD = 32
 _LONG_RUN = 100
+_SHORT_MEAN, _SHORT_RUN = 24, 256
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,11 @@ class Runs:
     def starts(self) -> Array:
         """Where each run starts in `rows`."""
         return rows_where(self.heads, len(self.heads))
+
+    @property
+    def are_in_place(self) -> bool:
+        """Whether the rows were in the order of their keys already."""
+        return isinstance(self.rows, Counting)
 
     @property
     def count(self) -> int:
@@ -54,14 +68,31 @@ class Runs:
         """Return the record's state for each group."""
         if self._are_long_stretches:
             return backend("grouped_reduce", self.heads).reduce_runs(self.offsets, record)
-        states = RowStates(record, prefetching(self.rows, len(self.heads), record))
-        return reduce_by_key(self.heads, self.heads, states, len(self.heads), Merge(record))[1]
+        size, space = len(self.heads), space_of(self.heads)
+        if self._are_all_short:
+            states = space.empty(self.count, item_dtype(RowStates(record, Counting(0))))
+            for_each(_reduce_run, self.count, self._lengths, self.rows, record, states)
+            return states
+        items = RowStates(record, prefetching(self.rows, size, record))
+        return reduce_by_key(self.heads, self.heads, items, size, Merge(record))[1]
+
+    @property
+    def _lengths(self) -> RunLengths:
+        return RunLengths(self.starts, self.count - 1, len(self.heads))
+
+    @cached_property
+    def _are_all_short(self) -> bool:
+        """Whether a GPU can give each run to a thread, which spares it passing states around."""
+        size = len(self.heads)
+        if not space_of(self.heads).on_gpu or not 0 < size <= _SHORT_MEAN * self.count:
+            return False
+        return bool(reduce(self._lengths, self.count, maximum) <= _SHORT_RUN)
 
     @cached_property
     def _are_long_stretches(self) -> bool:
         """Whether a CPU can take each run as a vector, and still keep all its threads busy."""
         size = len(self.heads)
-        if not isinstance(self.rows, Counting) or space_of(self.heads).on_gpu:
+        if not self.are_in_place or space_of(self.heads).on_gpu:
             return False
         if np.count_nonzero(self.heads) * _LONG_RUN > size:
             return False
@@ -105,6 +136,15 @@ def _arrays_in(value: object) -> tuple[Array, ...]:
     fields = getattr(value, STRUCT_FIELDS, ())
     parts = value if isinstance(value, tuple) else [getattr(value, name) for name in fields]
     return tuple(array for part in parts for array in _arrays_in(part))
+
+
+@device
+def _reduce_run(run: int, lengths: RunLengths, rows: Items, record: Record, states: Items) -> None:
+    kind, start = item_type(states), lengths.starts[run]
+    state = kind(record.start())
+    for position in range(start, start + lengths[run]):
+        state = kind(record.update(state, rows[position]))
+    states[run] = state
 
 
 @device

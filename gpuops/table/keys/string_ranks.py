@@ -5,13 +5,13 @@ import numpy as np
 from ...device.cardinality import estimate_distinct
 from ...device.hash_table import find_distinct
 from ...device.teams import team_items
-from ...device.unchecked import reduce_by_key
-from ...runtime.language.core import Items, device, prefetch, struct
+from ...device.unchecked import backend, reduce, reduce_by_key
+from ...runtime.language.core import Items, Scalar, device, prefetch, struct
 from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import space_of
-from ...thread.operators import minimum
+from ...thread.operators import maximum, minimum
 from ...thread.string_teams import Searcher
-from ...thread.strings import CONTINUES, PREFIX_BYTES, Strings
+from ...thread.strings import CONTINUES, PREFIX_BYTES, Lengths, Strings
 from ..columns.coded import CodedStrings
 from ..columns.layouts import FixedColumn, StringColumn
 from ..columns.strings import strings_at, strings_of
@@ -20,6 +20,7 @@ from .ties import Ties
 
 _LEAST_REACH = 64
 _ROWS_AHEAD = 48
+_MOST_COMPARED, _LONGEST_COMPARED = 1 << 19, 256
 
 
 def rank_strings(column: StringColumn) -> tuple[FixedColumn, int]:
@@ -37,6 +38,23 @@ def rank_strings(column: StringColumn) -> tuple[FixedColumn, int]:
 
 
 def _sort(strings: Strings) -> Runs:
+    size = len(strings.starts)
+    is_few = space_of(strings).on_gpu and 0 < size <= _MOST_COMPARED
+    if is_few and reduce(Lengths(strings, size), size, maximum) <= _LONGEST_COMPARED:
+        return _merge_sort(strings)
+    return _radix_sort(strings)
+
+
+def _merge_sort(strings: Strings) -> Runs:
+    """This never waits for a GPU. But one thread compares two strings, so they must be short."""
+    size, space, precedes = len(strings.starts), space_of(strings), _Precedes(strings)
+    pairs = backend("merge_sort", strings).merge_sort(_Prefixed(strings), size, precedes)
+    rows, heads = space.empty(size, np.int64), space.empty(size, np.bool_)
+    for_each(_unpair, size, pairs, precedes, rows, heads)
+    return Runs(rows, heads)
+
+
+def _radix_sort(strings: Strings) -> Runs:
     """Sort by seven bytes at a time, after skipping the bytes that a whole run has in common.
 
     A run looks ahead for those bytes at most twice as far as it last skipped. So a long common
@@ -54,6 +72,31 @@ def _sort(strings: Strings) -> Runs:
         for_each(_read_prefix, count, cursor, runs, common, words, cost=8)
         depths, skips = ties.split(words, depths, skips, continues=CONTINUES)
     return Runs(ties.rows, ties.heads)
+
+
+@struct
+class _Prefixed:
+    """A word that sorts as a string's first bytes do, and its row."""
+
+    strings: Strings
+
+    def __getitem__(self, row: int) -> Scalar:
+        return self.strings.prefix(row, 0), np.int64(row)
+
+
+@struct
+class _Precedes:
+    strings: Strings
+
+    def __call__(self, a: Scalar, b: Scalar) -> bool:
+        if a[0] != b[0] or a[0] & CONTINUES == 0:
+            return a[0] < b[0]
+        return self.strings.compare(a[1], self.strings, b[1]) < 0
+
+
+@device
+def _unpair(i: int, pairs: Items, precedes: _Precedes, rows: Items, heads: Items) -> None:
+    rows[i], heads[i] = pairs[i][1], i == 0 or precedes(pairs[i - 1], pairs[i])
 
 
 @struct
