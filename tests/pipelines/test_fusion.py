@@ -9,7 +9,9 @@ import pytest
 
 from gpuops.accessors import scan
 from gpuops.execute import evaluation
+from gpuops.execute.operators import projecting
 from gpuops.table.columns import computed
+from gpuops.table.groupby import aggregate
 
 ROWS = 300
 
@@ -76,3 +78,37 @@ def test_only_the_rows_that_a_filter_keeps_are_converted(stores):
     np.testing.assert_array_equal(result.price, [np.nan, 0.01, 0.02])
     np.testing.assert_array_equal(result.day, np.arange(3).astype("M8[D]"))
     assert sorted(stores) == [3, 3, ROWS]
+
+
+@pytest.fixture
+def fused_filters(monkeypatch):
+    for module in projecting, aggregate:
+        monkeypatch.setattr(module, "FUSED_ROWS", 1)
+
+
+@pytest.mark.usefixtures("fused_filters")
+@pytest.mark.gpu_only
+@pytest.mark.emulated
+def test_few_groups_read_the_rows_that_a_filter_keeps_where_they_are(frame, stores):
+    def chain(rows):
+        kept = rows.query("small > -90").assign(cost=pd.col("x") * (1 - pd.col("masked")))
+        return kept.groupby("is_odd").agg(cost=("cost", "sum"), x=("x", "mean"))
+
+    frame = frame.astype({"x": "float64", "masked": "float64"}).assign(is_odd=frame.small % 2 == 1)
+    pd.testing.assert_frame_equal(chain(frame.gpu.lazy().persist()).collect(), chain(frame))
+    assert stores == [ROWS, (frame.small > -90).sum()]  # the condition, and the key
+
+
+@pytest.mark.parametrize(
+    "name", ["sum", "mean", "max", "first", "median", "nunique", "std", "count"]
+)
+@pytest.mark.parametrize("column", ["small", "x", "masked", "big"])
+@pytest.mark.usefixtures("fused_filters")
+def test_any_reduction_takes_a_column_that_is_still_to_be_computed(frame, column, name):
+    def chain(rows):
+        kept = rows.query("small > -90").assign(twice=pd.col(column) + pd.col(column))
+        return kept.groupby("is_odd")[[column, "twice"]].agg(name)
+
+    frame = frame.assign(is_odd=frame.small % 2 == 1, big=frame.small.astype("uint64") // 2**20)
+    found = chain(frame.gpu.lazy().persist()).collect()
+    pd.testing.assert_frame_equal(found, chain(frame), rtol=1e-5)

@@ -1,5 +1,6 @@
 """Reducing groups: of all rows at once, or of batches whose states are merged as they come."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,7 +8,8 @@ from ...plan.interning import Name
 from ...plan.nodes import Aggregate
 from ...runtime.errors import DeviceMemoryError
 from ...runtime.memory.spaces import Space
-from ...table.columns.layouts import Loaded
+from ...table.columns.coded import CodedStrings
+from ...table.columns.layouts import FixedColumn, Loaded
 from ...table.groupby import partials
 from ...table.groupby.aggregate import aggregate
 from ...table.specs import Reduction
@@ -15,6 +17,7 @@ from ..batch import Batch, Operator
 from ..budget import room_in
 
 _UNMERGED_BYTES = 64 << 20
+_FEW_GROUPS = 256
 
 
 def aggregate_rows(step: Aggregate) -> Operator:
@@ -55,13 +58,23 @@ def named(step: Aggregate, columns: list[Loaded]) -> dict[Name, Loaded]:
 
 
 def _arguments(step: Aggregate, batch: Batch) -> tuple[Any, ...]:
+    keys = [batch.read(key) for key in step.keys]
+    # Few groups read their rows once and in order, so a GPU may as well compute them then.
+    are_few = batch.space.on_gpu and math.prod(map(_most_values, keys)) <= _FEW_GROUPS
+    read = batch.peek if are_few else batch.read
+
     def request(name: Name, how: Reduction) -> tuple[Any, Reduction]:
         if how.other is not None:
             return (batch.read(name), batch.read(how.other)), how
-        return None if how.kind == "size" else batch.read(name), how
+        return None if how.kind == "size" else read(name), how
 
-    requests = [request(*each) for each in step.reductions.values()]
-    return [batch.read(key) for key in step.keys], requests, step.grouping, batch.size
+    return keys, [request(*each) for each in step.reductions.values()], step.grouping, batch.size
+
+
+def _most_values(key: Loaded) -> float:
+    if isinstance(key, CodedStrings):
+        return len(key.dictionary)
+    return 256**key.dtype.itemsize if isinstance(key, FixedColumn) else math.inf
 
 
 def _batch(step: Aggregate, columns: list[Loaded], space: Space) -> Batch:

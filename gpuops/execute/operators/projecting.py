@@ -6,6 +6,7 @@ from ...plan.expressions import Call, Reference
 from ...plan.interning import Name
 from ...plan.nodes import Extend, Filter, Project
 from ...table.columns.filter import Selection
+from ...table.groupby.aggregate import FUSED_ROWS
 from ..batch import Batch, Maker, Operator
 from ..evaluation import Evaluator, count_uses, evaluate
 
@@ -49,6 +50,7 @@ def keep_rows(step: Filter) -> Operator:
 
     def apply(batch: Batch) -> Batch:
         selection = Selection(evaluate(step.predicate, batch, uses))
-        return batch if selection.size == batch.size else batch.map(selection.size, selection.apply)
+        move = selection.defer if selection.size >= FUSED_ROWS else selection.apply
+        return batch if selection.size == batch.size else batch.map(selection.size, move)
 
     return apply

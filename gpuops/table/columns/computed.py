@@ -60,12 +60,14 @@ class Computed(_Recipe, FixedColumn):
     def values(self) -> Array:  # type: ignore[override]
         if not self.steps:
             return self.source.view(self.kind)
-        return _stored(self.source, self.steps, self.size, self.home, self.kind)
+        values = _stored(self.source, self.steps, self.size, self.home, self.kind)
+        vars(self).update(source=ticks_of(values), steps=0)  # which lets go of the operands
+        return values
 
     @property
     def is_pending(self) -> bool:
         """Whether its values have yet to be computed."""
-        return self.steps > 0 and "values" not in vars(self)
+        return self.steps > 0
 
     def at(self, rows: Array) -> FixedColumn:
         """Compute only these rows."""

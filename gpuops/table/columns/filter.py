@@ -2,10 +2,15 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from ...device import unchecked
 from ...device.marked import Marked
 from ...device.unchecked import raw
 from ...runtime.memory.spaces import Array
+from ...thread.iterators import Permutation
 from .coded import CodedStrings
+from .computed import Computed, ticks_of
 from .gather import gather
 from .layouts import WIDE, Column, FixedColumn, Loaded, RowNumbers, StringColumn
 from .loading import load
@@ -39,6 +44,17 @@ class Selection:
             starts, stops = self._compress(strings.starts), self._compress(strings.stops)
             return copy_strings(replace(strings, starts=starts, stops=stops), validity)
         return FixedColumn(self._compress(column.values), validity, column.sentinel)
+
+    def defer(self, column: Column) -> Loaded:
+        """`apply`, but on a GPU leave the reading of numbers to the kernel that uses them."""
+        if not self._space.on_gpu or type(column) is not FixedColumn:
+            return self.apply(column)
+        if column.space is not self._space or column.dtype in (WIDE, np.float16):
+            return self.apply(column)
+        rows = self._marked.rows()
+        validity = None if column.validity is None else unchecked.gather(column.validity, rows)
+        items = Permutation(ticks_of(column.values), rows)
+        return Computed(items, 1, self.size, self._space, column.dtype, validity, column.sentinel)
 
     def _compress(self, array: Array) -> Array:
         source = array if array.dtype == WIDE else raw(array)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...runtime.errors import UnsupportedError
 from ...runtime.language.core import Items
-from ...runtime.launch.kernels import for_each
+from ...runtime.launch.kernels import for_each, item_dtype
 from ...runtime.memory.spaces import DeviceArray
 from ...thread.iterators import Cast, Constant, copy_item
 from ...thread.records import BareFloatSum, BareIntegerSum, FloatSum, IntegerSum, Record
@@ -122,7 +122,7 @@ def presence(column: Loaded, in_place: bool) -> Items:
         if column.validity is None and column.dtype in (np.float32, np.float64):
             is_shared = column.dtype == np.float64  # by so many columns that it earns its kernels
             if in_place or is_shared:
-                return NotNan(column.values)
+                return NotNan(items_of(column))
         elif in_place:
             return present(column)
     elif in_place:
@@ -133,6 +133,6 @@ def presence(column: Loaded, in_place: bool) -> Items:
 def values_as(column: Loaded, dtype: type[np.number]) -> Items:
     """Return an iterator over the numbers in this dtype."""
     values = items_of(numbers(column))
-    if dtype is np.int64 and values.itemsize == 8:
+    if dtype is np.int64 and isinstance(values, np.ndarray | DeviceArray) and values.itemsize == 8:
         return values.view(np.int64)
-    return values if values.dtype == dtype else Cast(values, dtype)
+    return values if item_dtype(values) == dtype else Cast(values, dtype)

@@ -10,9 +10,9 @@ from ...runtime.threads.pool import thread_count
 from ...thread.iterators import RunLengths
 from ...thread.key_bits import order_of
 from ...thread.operators import maximum
+from ..columns.computed import ticks_of
 from ..columns.layouts import FixedColumn
 from ..columns.missing import Present, present
-from ..columns.operands import items_of
 from ..specs import Reduction
 from .bracket import sorted_around
 from .groups import Groups, Whole
@@ -28,7 +28,7 @@ class GroupValues:
     """A column's values, group after group, for so many quantiles to be read off."""
 
     def __init__(self, groups: Groups, column: FixedColumn, quantiles: int):
-        values = column.values if column.sentinel else items_of(column)
+        values = column.values if column.sentinel else ticks_of(column.values)
         self._order, self._offsets = order_of(values.dtype), groups.offsets
         bits: Items = unchecked.raw(values)
         if column.validity is not None or (column.sentinel and column.dtype.kind == "i"):
