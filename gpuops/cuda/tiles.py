@@ -11,6 +11,7 @@ from ..runtime.memory.spaces import Array, to_host
 from .tuning import Tile
 
 _AT_ONCE = 8
+_STATUS = np.dtype(np.uint64)
 _WORST_WASTE = 16  # A result that fills less of its buffer than one in this many is copied out.
 
 
@@ -26,7 +27,7 @@ class Claim:
 
 def new_status(gpu: Gpu, shape: Tile, size: int, total: np.dtype) -> Array:
     """Return the zeroed array through which the tiles of one launch pass their totals."""
-    return gpu.zeros(status_size(shape.count(size), total), np.uint64)
+    return gpu.scratch(status_size(shape.count(size), total), _STATUS)
 
 
 @device

@@ -88,9 +88,27 @@ def test_it_warns_only_where_a_gpu_was_meant_to_be_used(cupy, workload, caplog, 
     assert not driver.is_gpu_intended()
 
 
-def test_memory_that_runs_out_in_the_driver_rather_than_the_pool(cupy, workload):
+def answer_with(status, cupy, monkeypatch):
+    """Have the driver's calls that queue work return `status()`."""
+    calls = dict.fromkeys(("clear", "copy", "record"), lambda *arguments: status())
+    monkeypatch.setattr(driver, "Driver", lambda: SimpleNamespace(**calls))
+    cupy.cuda.get_current_stream = lambda: SimpleNamespace(ptr=0)
+    cupy.cuda.driver = SimpleNamespace(ctxGetCurrent=lambda: 1, CUDADriverError=CudaError)
+
+
+def test_a_thread_without_a_context_gets_one_when_the_driver_misses_it(cupy, monkeypatch):
+    contexts, statuses = [], []
+    answer_with(lambda: statuses.append(0 if contexts else 201) or statuses[-1], cupy, monkeypatch)
+    cupy.cuda.driver.ctxGetCurrent, cupy.cuda.runtime.free = contexts.__len__, contexts.append
+    driver.current_gpu().clear(0, 8)
+    driver.current_gpu().clear(0, 8)
+    assert statuses == [201, 0, 0]
+
+
+def test_memory_that_runs_out_in_the_driver_rather_than_the_pool(cupy, workload, monkeypatch):
+    answer_with(lambda: 2, cupy, monkeypatch)
     cupy.cuda.alloc = lambda nbytes: SimpleNamespace(ptr=0)
-    cupy.cuda.get_current_stream = cupy.cuda.PinnedMemory = failing(CudaError(2))
+    cupy.cuda.PinnedMemory = failing(CudaError(2))
     with gpuops.profile() as profile:
         workload.check()
     assert calls_on_cpu_for("out of memory", profile) == len(workload.calls)

@@ -6,7 +6,7 @@ import importlib.util
 import json
 import os
 import sys
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -184,8 +184,8 @@ class _Side(NamedTuple):
         """Take memory of `home`'s, once that is done with it, and keep it until the work ends."""
         with self.home:
             self.held.append(gpu.cuda.alloc(nbytes))
-        gpu.driver.record(self.event.ptr, self.home.ptr)
-        gpu.driver.wait(self.stream.ptr, self.event.ptr, 0)
+        gpu.check(gpu.driver.record(self.event.ptr, self.home.ptr))
+        gpu.check(gpu.driver.wait(self.stream.ptr, self.event.ptr, 0))
         return self.held[-1]
 
 
@@ -193,7 +193,11 @@ _side: ContextVar[_Side | None] = ContextVar("side", default=None)
 
 
 class CudaGpu(Gpu):
-    """One CUDA device. Memory comes from CuPy's allocator."""
+    """One CUDA device. Memory comes from CuPy's allocator.
+
+    The commonest calls are first tried as if this were the thread's device and had a context.
+    If that fails, they are made again with care, which also finds the right error to raise.
+    """
 
     def __init__(self, number: int) -> None:
         import cupy
@@ -204,6 +208,7 @@ class CudaGpu(Gpu):
             cupy.cuda,
             cupy.get_default_memory_pool(),
         )
+        self._current_device = cupy.cuda.runtime.getDevice
         attributes = cupy.cuda.Device(number).attributes
         self.multiprocessors = attributes["MultiProcessorCount"]
         self.shared_bytes = attributes["MaxSharedMemoryPerBlockOptin"]
@@ -230,8 +235,23 @@ class CudaGpu(Gpu):
         if self.cuda.runtime.getDevice() != self.number and not self.cuda.driver.ctxGetCurrent():
             self.cuda.runtime.setDevice(self.number)
 
-    @_on_own_device
+    def stream(self) -> object:
+        if self._current_device() == self.number:
+            return self.cuda.get_current_stream()
+        with self.cuda.Device(self.number):
+            return self.cuda.get_current_stream()
+
     def allocate(self, nbytes: int) -> tuple[int, object]:
+        if self._current_device() == self.number and _side.get() is None:
+            try:
+                memory = self.cuda.alloc(nbytes)
+                return memory.ptr, memory
+            except (MemoryError, RuntimeError):
+                pass
+        return self._allocate_with_care(nbytes)
+
+    @_on_own_device
+    def _allocate_with_care(self, nbytes: int) -> tuple[int, object]:
         try:
             side = _side.get()
             memory = side.allocate(self, nbytes) if side else self.cuda.alloc(nbytes)
@@ -253,19 +273,20 @@ class CudaGpu(Gpu):
     def free_bytes(self) -> int:
         return int(self.cuda.runtime.memGetInfo()[0] + self._memory_pool.free_bytes())
 
-    @_on_own_device
     def clear(self, address: int, nbytes: int) -> None:
-        stream = self._stream()
         if nbytes:
-            self.driver.clear(address, 0, nbytes, stream)
+            self._queue(lambda stream: self.driver.clear(address, 0, nbytes, stream))
+
+    def copy(self, target: int, source: int, nbytes: int) -> None:
+        if nbytes > _INSTANT_COPY_BYTES:
+            self._copy_without_gil(target, source, nbytes)
+        elif nbytes:
+            self._queue(lambda stream: self.driver.copy(target, source, nbytes, stream))
 
     @_on_own_device
-    def copy(self, target: int, source: int, nbytes: int) -> None:
-        runtime, stream = self.cuda.runtime, self._stream()
-        if nbytes > _INSTANT_COPY_BYTES:
-            runtime.memcpyAsync(target, source, nbytes, runtime.memcpyDefault, stream)
-        elif nbytes:
-            self.driver.copy(target, source, nbytes, stream)
+    def _copy_without_gil(self, target: int, source: int, nbytes: int) -> None:
+        runtime = self.cuda.runtime
+        runtime.memcpyAsync(target, source, nbytes, runtime.memcpyDefault, self._stream())
 
     @_on_own_device
     def copy_calls(self) -> CopyCalls:
@@ -276,9 +297,8 @@ class CudaGpu(Gpu):
     def event(self) -> Any:
         return self.cuda.Event(disable_timing=True)
 
-    @_on_own_device
     def record(self, event: Any) -> None:
-        self.driver.record(event.ptr, self._stream())
+        self._queue(lambda stream: self.driver.record(event.ptr, stream))
 
     @_on_own_device
     def synchronize(self) -> None:
@@ -290,22 +310,36 @@ class CudaGpu(Gpu):
         require_shared_memory(entry_name(ptx), shared_bytes, self.shared_bytes)
         module = self.cuda.function.Module()
         module.load(ptx.encode())
-        kernel, threads = module.get_function(entry_name(ptx)), shape.threads
+        kernel = module.get_function(entry_name(ptx))
         if shared_bytes:
             self.cuda.driver.funcSetAttribute(kernel.ptr, _MAX_DYNAMIC_SHARED_BYTES, shared_bytes)
+        queue = self.driver.prepare(kernel, shape.threads, shared_bytes)
+        number, device, stream = self.number, self._current_device, self.cuda.get_current_stream
 
-        @_on_own_device
-        def launch(_: CudaGpu, blocks: int, words: list[int]) -> None:
-            self.driver.launch(
-                kernel.ptr, int(blocks), threads, shared_bytes, self._stream(), words
-            )
+        def launch(blocks: int, words: list[int]) -> None:
+            if device() != number or queue(blocks, stream().ptr, words):
+                self._queue_with_care(lambda stream: queue(blocks, stream, words))
 
-        return functools.partial(launch, self)
+        return launch
 
     @functools.cached_property
     def driver(self) -> Driver:
         """The calls that queue work. They need the thread to have a context."""
-        return Driver(self.cuda.driver.CUDADriverError)
+        return Driver()
+
+    def check(self, status: int) -> None:
+        """Raise the driver's error, if a status is one."""
+        if status:
+            raise self.cuda.driver.CUDADriverError(status)
+
+    def _queue(self, call: Callable[[int], int]) -> None:
+        """Make a call that takes a stream and returns a status."""
+        if self._current_device() != self.number or call(self.cuda.get_current_stream().ptr):
+            self._queue_with_care(call)
+
+    @_on_own_device
+    def _queue_with_care(self, call: Callable[[int], int]) -> None:
+        self.check(call(self._stream()))
 
     def _stream(self) -> int:
         """Return the current stream, and give a new thread its context."""

@@ -4,6 +4,7 @@ import abc
 import contextlib
 import ctypes
 import functools
+import threading
 import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -23,6 +24,7 @@ Launcher: TypeAlias = Callable[[int, list[int]], None]  # Takes the blocks and a
 SideStreams: TypeAlias = Callable[[], contextlib.AbstractContextManager[object]]
 
 _DIRECT_BYTES = 1 << 18  # Below this, the driver's own staging is as fast as the ring.
+_ARENA_BYTES, _MOST_FROM_ARENA, _ALIGNMENT = 2 << 20, 1 << 18, 256
 _PAST_ANY_MEMORY = 1 << 48  # An allocator's own arithmetic wraps around at 64 bits.
 # Unlike `ctypes.memmove`, this keeps the GIL.
 _move = ctypes.PYFUNCTYPE(None, *[ctypes.c_size_t] * 3)(("memmove", ctypes.CDLL(None)))
@@ -64,11 +66,23 @@ class Allocation:
     """Device memory that counts toward the limit until its last array is dropped."""
 
     __slots__ = ("__weakref__", "memory")
+    memory: Any
 
-    def __init__(self, memory: object, nbytes: int, sizes: dict[Any, int]) -> None:
-        # The entry is removed by C code. A finaliser in Python could swallow a Ctrl-C.
-        self.memory = memory
-        sizes[weakref.ref(self, sizes.pop)] = nbytes
+
+class _Arena(threading.local):
+    """The zeroed memory from `address` to `end`, which one thread has yet to use on `stream`."""
+
+    stream: object = None
+    memory: object = None
+    address = end = 0
+
+
+class _Inbox(NamedTuple):
+    """Pinned memory, which both the host and kernels can read and write."""
+
+    address: int
+    view: memoryview
+    owner: object
 
 
 class Gpu(abc.ABC):
@@ -82,9 +96,9 @@ class Gpu(abc.ABC):
         self.launcher = functools.lru_cache(LOADED_KERNELS)(self.load)
         self.least_room = 0  # Under a limit, the fewest bytes left since this was last set.
         self._allocated: dict[Any, int] = {}
-        self._ring, self._direct = Ring(self), DirectUploads(self)
-        # Pinned memory halves a small result's round trip. Each waiting thread takes a buffer.
-        self._readbacks: list[tuple[int, object]] = []
+        self._forget = self._allocated.pop
+        self._ring, self._direct, self._arena = Ring(self), DirectUploads(self), _Arena()
+        self._idle_inboxes: list[_Inbox] = []  # Each waiting thread takes one.
 
     def empty(self, size: int, dtype: DTypeLike) -> DeviceArray:
         """Return an uninitialised array, or raise DeviceMemoryError."""
@@ -99,7 +113,11 @@ class Gpu(abc.ABC):
             self.least_room = min(self.least_room, room)
             self.trim(room + nbytes)
         address, memory = self.allocate(nbytes)
-        return DeviceArray(self, address, size, dtype, Allocation(memory, nbytes, self._allocated))
+        owner = Allocation()
+        owner.memory = memory
+        # The entry is removed by C code. A finaliser in Python could swallow a Ctrl-C.
+        self._allocated[weakref.ref(owner, self._forget)] = nbytes
+        return DeviceArray(self, address, size, dtype, owner)
 
     def used_bytes(self) -> int:
         """Return the size of the arrays that were made here and are still alive."""
@@ -115,6 +133,51 @@ class Gpu(abc.ABC):
         result = self.empty(size, dtype)
         self.clear(result.address, result.nbytes)
         return result
+
+    def scratch(self, size: int, dtype: np.dtype[Any]) -> DeviceArray:
+        """Return zeros that are soon dropped. Few of them cost neither an allocation nor a launch.
+
+        They keep a larger block alive, so they must not become part of a result.
+        """
+        nbytes = (size * dtype.itemsize + _ALIGNMENT - 1) & -_ALIGNMENT
+        if nbytes > _MOST_FROM_ARENA or options.device_memory_limit() is not None:
+            return self.zeros(size, dtype)
+        arena, stream = self._arena, self.stream()
+        address = arena.address
+        if address + nbytes >= arena.end or arena.stream is not stream:
+            arena.end = 0  # In case of Ctrl-C.
+            address, arena.memory = self.allocate(_ARENA_BYTES)
+            self.clear(address, _ARENA_BYTES)
+            arena.stream, arena.address, arena.end = stream, address, address + _ARENA_BYTES
+        arena.address = address + nbytes
+        return DeviceArray(self, address, size, dtype, arena.memory)
+
+    def receive(
+        self, size: int, dtype: np.dtype[Any], send: Callable[[DeviceArray], object]
+    ) -> np.ndarray[Any, Any]:
+        """Call `send(array)` to queue work that fills a few zeroed items, and wait for them.
+
+        The array is in the host's memory, so no copy is queued. Kernels should only store to it.
+        """
+        nbytes, inbox = size * dtype.itemsize, self._take_inbox()
+        trace.moved(to_host=nbytes)
+        items = inbox.view[:nbytes]
+        items[:] = bytes(nbytes)
+        try:
+            send(DeviceArray(self, inbox.address, size, dtype, inbox))
+        finally:  # After Ctrl-C, the kernel could write to freed memory.
+            self.synchronize()
+        received = np.frombuffer(bytearray(items), dtype)
+        self._idle_inboxes.append(inbox)
+        return received
+
+    def _take_inbox(self) -> _Inbox:
+        try:
+            return self._idle_inboxes.pop()
+        except IndexError:
+            address, owner = self.pin(_DIRECT_BYTES)
+            data = (ctypes.c_char * _DIRECT_BYTES).from_address(address)
+            return _Inbox(address, memoryview(data).cast("B"), owner)
 
     def put(self, array: Array) -> DeviceArray:
         """Return the array on this GPU."""
@@ -145,16 +208,13 @@ class Gpu(abc.ABC):
         trace.moved(to_host=array.nbytes)
         with trace.timed("transfer"):
             if array.nbytes < _DIRECT_BYTES:
+                inbox = self._take_inbox()  # Pinned memory halves a small result's round trip.
                 try:
-                    buffer = self._readbacks.pop()
-                except IndexError:
-                    buffer = self.pin(_DIRECT_BYTES)
-                try:
-                    self.copy(buffer[0], array.address, array.nbytes)
+                    self.copy(inbox.address, array.address, array.nbytes)
                 finally:  # After Ctrl-C, the copy could land in freed memory.
                     self.synchronize()
-                _move(target, buffer[0], array.nbytes)
-                self._readbacks.append(buffer)
+                _move(target, inbox.address, array.nbytes)
+                self._idle_inboxes.append(inbox)
             else:
                 self._ring.download(target, array.address, array.nbytes)
 
@@ -176,6 +236,10 @@ class Gpu(abc.ABC):
         it makes are as if made on this thread's stream.
         """
         return contextlib.nullcontext
+
+    def stream(self) -> object:
+        """Return an object that stands for this thread's current stream."""
+        return None
 
     @abc.abstractmethod
     def bind_thread(self) -> None:
