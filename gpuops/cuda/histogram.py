@@ -4,6 +4,8 @@ More bins than fit are cut into a few windows, for each of which other blocks re
 With still more, shared memory only holds the bins that come first, which the hot ones do.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .. import block
@@ -22,32 +24,63 @@ from ..runtime.language.core import (
     struct,
     unrolled,
 )
-from ..runtime.launch.kernels import gpu_of, launch
+from ..runtime.launch.kernels import for_each, gpu_of, launch
 from ..runtime.memory.gpu import Gpu
 from ..runtime.memory.spaces import Array
-from ..thread.iterators import Transform
+from ..thread.bins import EvenEdges
+from ..thread.iterators import Transform, copy_item
 from . import tuning
+from .tiles import COUNT, is_last_to_finish
 
-_FEW_BINS = static(4096)
+_FEW_BINS = 4096
 _MOST_WINDOWS = 4
 _MOST_TILES_A_BLOCK = 1 << 17  # Keeps a block's uint32 counts from overflowing.
 
 
-def histogram(ids: Items, size: int, bins: int) -> Array:
-    """Return how often each id below `bins` occurs. Negative ones are skipped."""
-    gpu = gpu_of(ids)
-    counts = gpu.zeros(bins, np.int64)
+def histogram(ids: Items, size: int, bins: int, edges: Items = None) -> Array:
+    """Return how often each id below `bins` occurs. Negative ones are skipped.
+
+    If the ids are a transform by `EvenBins`, it can fill `edges` too, which saves a launch.
+    """
     # A branch in the function would keep the next item's load waiting, so load them all first.
+    source: Items
+    bin_of: Any
     source, bin_of = (ids.source, ids.function) if isinstance(ids, Transform) else (ids, _as_is)
-    widest = static((gpu.shared_bytes - 1024) // 4)
-    if bins <= _FEW_BINS or bins > _MOST_WINDOWS * widest:
-        shape, window, windows = tuning.HISTOGRAM, _FEW_BINS, 1
+    gpu = gpu_of(source, bin_of)
+    if bins <= _FEW_BINS:
+        shape, counts = tuning.HISTOGRAM, gpu.empty(bins, COUNT)
+        totals, blocks = gpu.scratch(bins + 1, COUNT), _blocks(gpu, shape, size, 1)
+        arguments = source, bin_of, size, totals, bins, shape.per_thread, counts, edges
+        launch(gpu, _count_few, blocks, shape.block, *arguments)
+        return counts
+    counts, widest = gpu.zeros(bins, COUNT), static((gpu.shared_bytes - 1024) // 4)
+    kernel: Function
+    if bins > _MOST_WINDOWS * widest:
+        kernel, shape, window, windows = (
+            _count_sparse,
+            tuning.SPARSE_HISTOGRAM,
+            static(_FEW_BINS),
+            1,
+        )
     else:
-        shape, window, windows = tuning.WIDE_HISTOGRAM, widest, -(-bins // widest)
-    kernel = _count_window if bins <= window * windows else _count_sparse
+        kernel, shape, window = _count_window, tuning.WIDE_HISTOGRAM, widest
+        windows = -(-bins // widest)
     blocks = windows * _blocks(gpu, shape, size, windows)
-    arguments = source, bin_of, size, counts, bins, window, shape.per_thread
-    launch(gpu, kernel, blocks, shape.block, *arguments)
+    launch(
+        gpu,
+        kernel,
+        blocks,
+        shape.block,
+        source,
+        bin_of,
+        size,
+        counts,
+        bins,
+        window,
+        shape.per_thread,
+    )
+    if edges is not None:
+        for_each(copy_item, bins + 1, EvenEdges(bin_of), edges)
     return counts
 
 
@@ -71,6 +104,37 @@ class _InWindow:
 
 
 @device
+def _count_few(
+    source: Items,
+    bin_of: Any,
+    size: int,
+    totals: Items,
+    bins: int,
+    per_thread: int,
+    out: Items,
+    edges: Items,
+) -> None:
+    """The zeroed `totals` end with a count of finished blocks. So `out` need not be cleared."""
+    counts, items = (
+        simt.shared_array(_FEW_BINS, np.uint32),
+        local_array(per_thread, item_type(source)),
+    )
+    _count_tiles(source, bin_of, size, totals, np.uint32(bins), counts, items, np.uint32(1))
+    if is_last_to_finish(advance(totals, bins)):
+        _copy_in_block(totals, out, bins)
+    if edges is not None and simt.block_index() == 0:
+        _copy_in_block(EvenEdges(bin_of), edges, bins + 1)
+
+
+@device
+def _copy_in_block(source: Items, target: Items, size: int) -> None:
+    i = np.int64(simt.thread_index())
+    while i < size:
+        target[i] = source[i]
+        i += simt.block_threads()
+
+
+@device
 def _count_window(
     source: Items, bin_of: Function, size: int, out: Items, bins: int, window: int, per_thread: int
 ) -> None:
@@ -78,15 +142,31 @@ def _count_window(
     first = np.int32(simt.block_index() % windows * window)
     width = np.uint32(min(int(bins - first), window))
     counts, items = simt.shared_array(window, np.uint32), local_array(per_thread, item_type(source))
-    clear(counts, width)
-    tile = np.int64(block.tile_size(per_thread))
+    in_window = _InWindow(bin_of, first)
+    _count_tiles(source, in_window, size, advance(out, first), width, counts, items, windows)
+
+
+@device
+def _count_tiles(
+    source: Items,
+    bin_of: Function,
+    size: int,
+    out: Items,
+    bins: Scalar,
+    counts: Items,
+    items: Items,
+    windows: Scalar,
+) -> None:
+    """Add this block's share of the tiles to `out`. So many neighbouring blocks read the same."""
+    clear(counts, bins)
+    tile = np.int64(block.tile_size(len(items)))
     start = simt.block_index() // windows * tile
     while start < size:
         valid = np.uint32(min(size - start, tile))
         block.load(items, source, start, valid)
-        block.histogram(counts, width, items, _InWindow(bin_of, first), valid)
+        block.histogram(counts, bins, items, bin_of, valid)
         start += simt.block_count() // windows * tile
-    flush(counts, width, advance(out, first))
+    flush(counts, bins, out)
 
 
 @device

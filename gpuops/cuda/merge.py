@@ -8,6 +8,7 @@ from ..runtime.language.core import (
     Function,
     Items,
     Scalar,
+    choose,
     device,
     item_type,
     local_array,
@@ -16,7 +17,7 @@ from ..runtime.language.core import (
 )
 from ..runtime.launch.kernels import for_each, gpu_of, item_dtype, launch
 from ..runtime.memory.gpu import Gpu
-from ..thread.merging import Run, merge_part, taken_from_first
+from ..thread.merging import Run, taken_from_first
 from ..thread.operators import Less
 from . import tuning
 
@@ -53,16 +54,6 @@ def _find_split(tile: int, runs_at: Function, tile_size: int, less: Less, splits
     splits[tile] = taken_from_first(a, b, tile * tile_size - a.start, less)
 
 
-@struct
-class _Joined:
-    a: Run
-    b: Run
-
-    def __getitem__(self, i: Scalar) -> Scalar:
-        in_b = i - (self.a.stop - self.a.start)
-        return self.a.items[self.a.start + i] if in_b < 0 else self.b.items[self.b.start + in_b]
-
-
 @device
 def _merge_tile(runs_at: Function, splits: Items, out: Items, less: Less, per_thread: int) -> None:
     tile, tile_size = simt.block_index(), np.int64(block.tile_size(per_thread))
@@ -74,31 +65,56 @@ def _merge_tile(runs_at: Function, splits: Items, out: Items, less: Less, per_th
     a_stop = max(min(a_stop, i + valid), i)  # Only a faulty `less` needs this.
 
     items = local_array(per_thread, item_type(a.items))
-    block.load(items, _Joined(Run(a.items, i, a_stop), Run(b.items, j, b.stop)), 0, valid)
-    unmerged, merged = two_buffers(items)
-    block.store(items, unmerged, 0, valid)
-    simt.barrier()
     middle, stop = np.int32(a_stop - i), np.int32(valid)
-    merge_share(
-        Run(unmerged, np.int32(0), middle), Run(unmerged, middle, stop), merged, less, per_thread
-    )
-    store_shared(merged, out, tile * tile_size, valid, per_thread)
-
-
-@device
-def two_buffers(items: Items) -> tuple[Items, Items]:
-    """Reserve shared memory for two tiles."""
-    size, kind = 32 * len(items), item_type(items)
-    return simt.shared_per_warp(size, kind), simt.shared_per_warp(size, kind)
-
-
-@device
-def merge_share(a: Run, b: Run, out: Items, less: Less, per_thread: int) -> None:
-    """Merge this thread's consecutive items of the result, and wait for the block."""
-    start = np.int32(simt.thread_index() * per_thread)
-    if start < b.stop:
-        merge_part(a, b, start - a.start, out, start, min(start + per_thread, b.stop), less)
+    thread, threads = np.int32(simt.thread_index()), np.int32(simt.block_threads())
+    in_a, in_b, staged = i + thread, j - middle + thread, staging_for(items)
+    for k in unrolled(per_thread):
+        ahead = np.int32(k) * threads
+        if thread + ahead < middle:
+            items[k] = a.items[in_a + ahead]
+        if (thread + ahead >= middle) & (thread + ahead < stop):
+            items[k] = b.items[in_b + ahead]
+    for k in unrolled(per_thread):
+        staged[thread + np.int32(k) * threads] = items[k]
     simt.barrier()
+    merge_share(Run(staged, np.int32(0), middle), Run(staged, middle, stop), items, less)
+    stage(items, staged)
+    store_shared(staged, out, tile * tile_size, valid, per_thread)
+
+
+@device
+def staging_for(items: Items) -> Items:
+    """Reserve shared memory for a tile."""
+    return simt.shared_per_warp(32 * len(items), item_type(items))
+
+
+@device
+def stage(items: Items, staged: Items) -> None:
+    """Replace the staged tile by each thread's consecutive items, once all have read it."""
+    simt.barrier()
+    for j in unrolled(len(items)):
+        staged[simt.thread_index() * len(items) + j] = items[j]
+    simt.barrier()
+
+
+@device
+def merge_share(a: Run, b: Run, items: Items, less: Less) -> None:
+    """Merge this thread's consecutive items of two neighbouring runs into its registers.
+
+    The head of each run stays in a register, so that a step reads shared memory once.
+    """
+    start, staged, last = np.int32(simt.thread_index() * len(items)), a.items, b.stop - 1
+    if start <= last:
+        i = a.start + taken_from_first(a, b, start - a.start, less)
+        j = b.start + start - i
+        left, right = staged[min(i, last)], staged[min(j, last)]
+        for k in unrolled(len(items)):
+            from_b = (j <= last) & ((i >= a.stop) | bool(less(right, left)))
+            items[k] = choose(from_b, right, left)
+            taken = choose(from_b, j, i) + 1
+            following = staged[min(taken, last)]
+            i, left = choose(from_b, (i, left), (taken, following))
+            j, right = choose(from_b, (taken, following), (j, right))
 
 
 @device
@@ -106,5 +122,6 @@ def store_shared(tile: Items, out: Items, start: Scalar, valid: Scalar, per_thre
     """Copy a tile from shared memory to `out[start]` and on."""
     for j in unrolled(per_thread):
         i = j * simt.block_threads() + simt.thread_index()
-        if i < valid:
-            out[start + i] = tile[i]
+        if i < np.uint32(valid):
+            # In 64 bits, so that each address is the first plus a constant.
+            out[start + simt.thread_index() + j * simt.block_threads()] = tile[i]

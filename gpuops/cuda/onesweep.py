@@ -33,6 +33,7 @@ from ..thread.key_bits import Order
 from ..thread.operators import bitwise_or
 from . import tuning
 from .pairs import empty_like, pair_bytes
+from .tiles import STATUS
 
 _COUNTING_BLOCKS_A_MULTIPROCESSOR = 6
 _AT_ONCE = 2  # Earlier tiles whose status is read together. As many rows precede the first tile's.
@@ -65,7 +66,7 @@ class Onesweep:
         # Two bits of a status word are flags.
         dtype = np.dtype(np.uint32 if len(keys) < 1 << 30 else np.uint64)
         # The mask of varying bits comes first, so that one download has it and the first counts.
-        self._found = self._gpu.zeros(1 + segments * self._counts_a_segment, np.uint64)
+        self._found = self._gpu.scratch(1 + segments * self._counts_a_segment, STATUS)
         self._varying, self._counts = self._found[:1], self._found[1:].view(dtype)
         blocks = min(tiles, _COUNTING_BLOCKS_A_MULTIPROCESSOR * self._gpu.multiprocessors)
         arguments = keys, order, np.uint32(skew), layout, tiles, self._counts, self._varying
@@ -86,13 +87,13 @@ class Onesweep:
     def sort(self, order: Order, digits: Sequence[int], stages: Sequence[Pairs]) -> None:
         """Sort by each digit in turn, from one of the `stages` into the next."""
         gpu, shape = self._gpu, self._shape
-        status = gpu.empty((self._tiles + _AT_ONCE) * RADIX, self._counts.dtype)
         for digit, source, target in zip(digits, stages, stages[1:], strict=False):
-            gpu.clear(status.address, status.nbytes)
+            status = gpu.scratch((self._tiles + _AT_ONCE) * RADIX, self._counts.dtype)
             digit_of = Digit(order, np.uint32(self.shifts[digit]))
             counts = self._counts[digit * RADIX :]
             arguments = source, target, digit_of, self._layout, counts, status, shape.per_thread
             launch(gpu, _sort_by_digit, self._tiles, shape.block, *arguments)
+            del status, arguments  # So that the next pass can have the same memory.
 
 
 def alternating(

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..block.radix_sort import Pairs
 from ..runtime.language.core import Items, Scalar, is_null, item_type, reinterpret, struct
+from ..runtime.memory.spaces import Targets, empty_or_given
 
 
 @struct
@@ -19,6 +20,9 @@ class NoValues:
 
     def __setitem__(self, i: Scalar, value: Scalar) -> None:
         pass
+
+
+_NO_VALUES = NoValues()
 
 
 @struct
@@ -68,7 +72,7 @@ def narrowed(stages: list[Pairs]) -> list[Pairs]:
 
 def pairs_of(keys: Any, values: Any) -> Pairs:
     """Pair an array of keys with None, an array of values, or an absent one."""
-    return Pairs(keys, NoValues() if values is None else ValuesOrRows(values))
+    return Pairs(keys, _NO_VALUES if values is None else ValuesOrRows(values))
 
 
 def values_of(pairs: Pairs) -> Any:
@@ -76,11 +80,12 @@ def values_of(pairs: Pairs) -> Any:
     return None if isinstance(pairs.values, NoValues) else pairs.values.array
 
 
-def empty_like(pairs: Pairs) -> Pairs:
-    """Return new arrays for as many pairs."""
-    gpu, size, values = pairs.keys.space, len(pairs.keys), values_of(pairs)
-    new_values = None if values is None else gpu.empty(size, values.dtype)
-    return pairs_of(gpu.empty(size, pairs.keys.dtype), new_values)
+def empty_like(pairs: Pairs, out: Targets = ()) -> Pairs:
+    """Return arrays for as many pairs, which are new unless `out` has them."""
+    gpu, size, values = pairs.keys.space, pairs.keys.size, values_of(pairs)
+    for_keys, for_values = out or (None, None)
+    new_values = None if values is None else empty_or_given(gpu, size, values.dtype, for_values)
+    return pairs_of(empty_or_given(gpu, size, pairs.keys.dtype, for_keys), new_values)
 
 
 def pair_bytes(pairs: Pairs) -> int:

@@ -1,4 +1,4 @@
-"""Radix sort: one block for a small input, else Onesweep over as few digits as will do."""
+"""Radix sort: one launch for a small input, else Onesweep over as few digits as will do."""
 
 import numpy as np
 
@@ -6,15 +6,16 @@ from ..block.radix_rank import DIGIT_BITS
 from ..block.radix_sort import Pairs
 from ..runtime.language.core import Items, Scalar, struct
 from ..runtime.launch.kernels import for_each, gpu_of
-from ..runtime.memory.spaces import Array, absent, to_host
+from ..runtime.memory.spaces import Array, Targets, absent
 from ..thread.iterators import Constant, Strided, Transform, copy_item
 from ..thread.key_bits import IntegerOrder, Order
 from ..thread.operators import bitwise_or
+from . import rank_sort
 from .block_sort import sort_in_blocks
 from .onesweep import Onesweep, WholeArray, alternating, tile_for
 from .pairs import empty_like, narrowed, pairs_of, values_of
-from .reduce import reduce
-from .segmented_sort import classes_for, list_long_segments, sort_listed
+from .reduce import reduce_to_host
+from .segmented_sort import classes_for, sort_again
 from .short_runs import sort_short_ties
 
 # From this many keys for each multiprocessor, one more launch is worth a saving in each pass.
@@ -23,9 +24,11 @@ _SAMPLE, _MARGIN_BITS = 2048, 2
 _EXPECTED_TIES = 12  # With runs of ties this long, finishing them costs about one more pass.
 
 
-def sort(keys: Array, values: Array | None, order: Order, bits: int) -> tuple[Array, Array | None]:
+def sort(
+    keys: Array, values: Array | None, order: Order, bits: int, out: Targets = ()
+) -> tuple[Array, Array | None]:
     """Sort the keys stably, moving the values along. Constant digits are found, not told."""
-    result = _sort(pairs_of(keys, values), order)
+    result = _sort(pairs_of(keys, values), order, out)
     return result.keys, values_of(result)
 
 
@@ -37,9 +40,12 @@ def argsort(keys: Array, order: Order, bits: int) -> tuple[Array, Array]:
     return result.keys, rows
 
 
-def _sort(source: Pairs, order: Order) -> Pairs:
-    size, target, one_block = len(source.keys), empty_like(source), classes_for(source)[-1]
-    if size <= one_block.size:
+def _sort(source: Pairs, order: Order, out: Targets = ()) -> Pairs:
+    size, target = source.keys.size, empty_like(source, out)
+    if rank_sort.is_small(source.keys.space, size):
+        rank_sort.sort(source, target, order)
+        return target
+    if size <= (one_block := classes_for(source)[-1]).size:
         sort_in_blocks(source, target, Constant((0, size)), 1, order, one_block)
         return target
 
@@ -50,8 +56,7 @@ def _sort(source: Pairs, order: Order) -> Pairs:
         by_leading = empty_like(source)
         sweep.sort(order, leading, alternating(source, by_leading, len(leading), spare=target))
         unsorted = sort_short_ties(by_leading, target, order, sweep.shifts[leading[0]])
-        lists = list_long_segments(source, unsorted, len(unsorted))
-        sort_listed(by_leading, target, lists, order, are_twins=True)
+        sort_again(by_leading, target, unsorted, order)
     elif isinstance(order, IntegerOrder) and _gains_by_narrowing(source.keys, varying):
         stages = alternating(source, target, len(digits))
         sweep.sort(
@@ -81,7 +86,7 @@ def _guess_skew(keys: Array, order: Order) -> int:
     if not _is_large_and_wide(keys):
         return 0
     sample = Transform(order, Strided(keys, 0, len(keys) // _SAMPLE))
-    varying = int(to_host(reduce(_Differences(sample), _SAMPLE, bitwise_or))[0])
+    varying = reduce_to_host(gpu_of(keys), _Differences(sample), _SAMPLE, bitwise_or).item()
     # Rare keys, such as the smallest of uniform floats, differ a little higher up.
     constant_bits = 64 - varying.bit_length() - _MARGIN_BITS
     return constant_bits if 0 < constant_bits < DIGIT_BITS else 0

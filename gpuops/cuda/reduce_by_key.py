@@ -4,38 +4,47 @@ A warp walks its rows of 32 items without waiting for anyone, and holds its runs
 until the look-back says where they go. A warp with more runs than fit walks its rows again then.
 """
 
+from functools import partial
+
 import numpy as np
 
 from .. import warp
 from ..block.scan import span_before_warp
 from ..runtime.language import simt
 from ..runtime.language.core import (
+    Function,
     Items,
     Scalar,
     advance,
+    choose,
     device,
     item_type,
+    leading_zeros,
     local_array,
     popcount,
+    prefetch,
     struct,
     type_of,
     unrolled,
     zero_of,
 )
 from ..runtime.launch.kernels import gpu_of, item_dtype, launch
-from ..runtime.memory.spaces import Array, to_host
-from ..thread.iterators import Anchored, Cast, WithFirst
-from ..thread.operators import Op, add
+from ..runtime.memory.gpu import Gpu
+from ..runtime.memory.spaces import Array, Targets
+from ..thread.iterators import Adjacent, Cast, Changes, Constant, WithFirst
+from ..thread.operators import Less, Op, add, differs
 from . import tuning
-from .reduce import reduce
+from .reduce import reduce_to_host
 from .scan_by_key import span_dtype
-from .tiles import claim, new_status, trimmed
+from .tiles import COUNT, claim, new_status, room_for, trimmed
 
 _WIDEST_UNCOUNTED = 8
+_ONES = Constant(1)
+_BATCHES_AHEAD = 2
 
 
 def reduce_by_key(
-    heads: Items, labels: Items, items: Items, size: int, op: Op
+    heads: Items, labels: Items, items: Items, size: int, op: Op, out: Targets = ()
 ) -> tuple[Array, ...]:
     """Return each run's first label and its total."""
     gpu, dtypes = gpu_of(items, heads, labels, op), (item_dtype(labels), item_dtype(items))
@@ -43,66 +52,156 @@ def reduce_by_key(
     if dtypes[1].itemsize > _WIDEST_UNCOUNTED:
         # Counting the runs first costs less than room for as many wide totals as there are items.
         is_head = Cast(Cast(WithFirst(heads), np.bool_), np.int64)
-        room = int(to_host(reduce(Anchored(is_head, gpu.empty(1, np.uint8)), size, add))[0])
-    outputs, count = tuple(gpu.empty(room + 1, dtype) for dtype in dtypes), gpu.empty(1, np.int64)
-    run_bytes = sum(dtype.itemsize for dtype in dtypes)
-    shape, at_once, held = tuning.runs(dtypes[1].itemsize, run_bytes, gpu.shared_bytes)
-    status = new_status(gpu, shape, size + 1, span_dtype(dtypes[1]))
-    rows = _Rows(heads, labels, items, size, op)
-    arguments = rows, *outputs, count, status, shape.per_thread, at_once, held
-    launch(gpu, _reduce_runs, shape.count(size + 1), shape.block, *arguments)
-    return trimmed(outputs, count)
+        room = reduce_to_host(gpu, is_head, size, add).item()
+    rows = _Rows(_marks(heads, labels), items, size, op, _scan_row)
+    return _reduce(gpu, rows, room, dtypes, tuning.runs, out)
+
+
+def run_lengths(heads: Items, labels: Items, size: int, out: Targets = ()) -> tuple[Array, ...]:
+    """Return each run's first label and its int64 length."""
+    rows = _Rows(_marks(heads, labels), _ONES, size, add, _count_row)
+    return _reduce(
+        gpu_of(labels, heads), rows, size, (item_dtype(labels), COUNT), tuning.lengths, out
+    )
+
+
+def _reduce(
+    gpu: Gpu,
+    rows: "_Rows",
+    room: int,
+    dtypes: tuple[np.dtype, np.dtype],
+    tuned: Function,
+    out: Targets,
+) -> tuple[Array, ...]:
+    label, total = dtypes
+    outputs = room_for(gpu, room, dtypes, out)
+    shape, at_once, held = tuned(total.itemsize, label.itemsize + total.itemsize, gpu.shared_bytes)
+    status = new_status(gpu, shape, rows.size + 1, span_dtype(total))
+    arguments = rows, *outputs, room, status, shape.per_thread, at_once, held
+    tiles = shape.count(rows.size + 1)
+    return trimmed(
+        gpu, outputs, out, partial(launch, gpu, _reduce_runs, tiles, shape.block, *arguments)
+    )
+
+
+def _marks(heads: Items, labels: Items) -> "_Keys | _Flags":
+    if isinstance(heads, Adjacent) and heads.items is labels:
+        return _Keys(labels, heads.op)
+    if isinstance(heads, Changes) and heads.keys is labels:
+        return _Keys(labels, differs)
+    return _Flags(heads, labels)
+
+
+@struct
+class _Flags:
+    """Heads, and labels that are read only at them."""
+
+    heads: Items
+    labels: Items
+    streamed = ("heads",)
+
+    def is_head(self, i: Scalar) -> bool:
+        return bool(self.heads[i])
+
+    def load(self, labels: Items, first: Scalar) -> Scalar:
+        """Read this lane's labels in some whole rows. Return a bit for each head."""
+        is_head = np.uint32(0)
+        for j in unrolled(len(labels)):
+            is_head |= np.uint32(self.is_head(first + 32 * j)) << j
+        for j in unrolled(len(labels)):
+            if is_head >> j & 1:
+                labels[j] = self.labels[first + 32 * j]
+        return is_head
+
+
+@struct
+class _Keys:
+    """Labels that start a run where they differ. They stay in registers once they are compared."""
+
+    labels: Items
+    differ: Less
+    streamed = ("labels",)
+
+    def is_head(self, i: Scalar) -> bool:
+        return bool(self.differ(self.labels[i], self.labels[i - 1]))
+
+    def load(self, labels: Items, first: Scalar) -> Scalar:
+        is_head = np.uint32(0)
+        for j in unrolled(len(labels)):
+            labels[j] = self.labels[first + 32 * j]
+            is_head |= np.uint32(self.differ(labels[j], self.labels[first + 32 * j - 1])) << j
+        return is_head
+
+
+@device
+def _scan_row(item: Scalar, carry: Scalar, has_carry: bool, op: Op, heads: Scalar) -> Scalar:
+    """Return the total that the lane below ends, and in lane 0 the carry for the next row."""
+    lane = simt.lane_index()
+    if lane == 0 and not heads & 1 and has_carry:
+        item = type_of(item)(op(carry, item))
+    below = simt.shuffle(warp.inclusive_scan(item, op, heads), lane - 1)
+    return choose(lane == 0, carry, below), below
+
+
+@device
+def _count_row(one: Scalar, carry: Scalar, has_carry: bool, op: Op, heads: Scalar) -> Scalar:
+    """`_scan_row` for a sum of ones, which the places of the heads tell without a shuffle."""
+    lane, earlier, length = simt.lane_index(), heads & warp.lanes_below(), np.uint32(carry)
+    ended = lane + choose(earlier, leading_zeros(earlier) - 31, length)
+    return np.int64(ended), np.int64(choose(heads, leading_zeros(heads) + 1, length + 32))
 
 
 @struct
 class _Rows:
     """The input. One more head, at `size`, ends the last run."""
 
-    heads: Items
-    labels: Items
+    marks: _Keys | _Flags
     items: Items
     size: int
     op: Op
+    scan_row: Function
 
     def is_head(self, i: Scalar) -> bool:
-        return i == 0 or i == self.size or (i < self.size and bool(self.heads[i]))
+        return i == 0 or i == self.size or (i < self.size and self.marks.is_head(i))
 
     def load(self, items: Items, labels: Items, row: Scalar) -> Scalar:
-        """Read some rows, the labels only at heads. Return a bit for each head of this lane."""
+        """Read some rows. Return a bit for each head of this lane."""
         first, is_head = row + simt.lane_index(), np.uint32(0)
         if row > 0 and row + 32 * len(items) <= self.size:
             for j in unrolled(len(items)):
                 items[j] = self.items[first + 32 * j]
-                is_head |= np.uint32(bool(self.heads[first + 32 * j])) << j
-            for j in unrolled(len(items)):
-                if is_head >> j & 1:
-                    labels[j] = self.labels[first + 32 * j]
-        else:
-            for j in unrolled(len(items)):
-                is_head |= np.uint32(self.is_head(first + 32 * j)) << j
-                inside = min(first + 32 * j, self.size - 1)
-                items[j], labels[j] = self.items[inside], self.labels[inside]
+            return self.marks.load(labels, first)
+        for j in unrolled(len(items)):
+            is_head |= np.uint32(self.is_head(first + 32 * j)) << j
+            inside = min(first + 32 * j, self.size - 1)
+            items[j], labels[j] = self.items[inside], self.marks.labels[inside]
         return is_head
+
+    def fetch(self, row: Scalar, stop: Scalar, at_once: int) -> None:
+        """Start bringing some rows into the L2 cache."""
+        at = row + simt.lane_index() * at_once
+        if at < min(stop, self.size):
+            prefetch((self.marks, self.items), at)
 
     def walk(self, start: Scalar, stop: Scalar, out: Items, at_once: int) -> tuple[Scalar, Scalar]:
         """Give `out` each head's label, and the total from the head before it or from `start`.
 
         Return the number of heads, and in lane 0 the total from the last.
         """
-        kind, lane = item_type(self.items), simt.lane_index()
-        items, labels = local_array(at_once, kind), local_array(at_once, item_type(self.labels))
-        count, carry, row = np.uint32(0), zero_of(kind), start
+        items = local_array(at_once, item_type(self.items))
+        labels = local_array(at_once, item_type(self.marks.labels))
+        count, carry, row = np.uint32(0), zero_of(item_type(self.items)), start
+        for batch in unrolled(_BATCHES_AHEAD - 1):
+            self.fetch(row + 32 * at_once * (batch + 1), stop, at_once)
         while row < stop:
+            self.fetch(row + 32 * at_once * _BATCHES_AHEAD, stop, at_once)
             is_head = self.load(items, labels, row)
             for j in unrolled(at_once):
-                lanes, item = simt.ballot(is_head >> j & 1), items[j]
-                if lane == 0 and not lanes & 1 and (j > 0 or row > start):
-                    item = kind(self.op(carry, item))
-                below = simt.shuffle(warp.inclusive_scan(item, self.op, lanes), lane - 1)
+                lanes, has_carry = simt.ballot(is_head >> j & 1), (j > 0) | (row > start)
+                ended, carry = self.scan_row(items[j], carry, has_carry, self.op, lanes)
                 if is_head >> j & 1:
-                    ended = carry if lane == 0 else below
                     out[count + popcount(lanes & warp.lanes_below())] = labels[j], ended
-                count, carry = count + popcount(lanes), below
+                count += popcount(lanes)
             row += 32 * at_once
         return count, carry
 
@@ -126,6 +225,7 @@ class _Placed:
 
     labels: Items
     totals: Items
+    room: Scalar
     runs_before: Scalar
     open_total: Scalar
     starts_at_head: bool
@@ -134,7 +234,8 @@ class _Placed:
     def __setitem__(self, head: Scalar, pair: Scalar) -> None:
         label, ended = pair
         run = self.runs_before + head
-        self.labels[run] = label
+        if run < self.room:  # The head that only ends the last run may be past it.
+            self.labels[run] = label
         if head > 0:
             self.totals[run - 1] = ended
         elif run > 0:
@@ -149,16 +250,17 @@ def _reduce_runs(
     rows: _Rows,
     run_labels: Items,
     run_totals: Items,
-    count: Items,
+    most_runs: int,
     status: Items,
     per_thread: int,
     at_once: int,
     room: int,
+    count: Items,
 ) -> None:
     tile, own = claim(status, rows.size + 1, per_thread), simt.warp_index() * room
     start = tile.start + simt.warp_index() * 32 * per_thread
     stop = min(start + 32 * per_thread, rows.size + 1)
-    labels = advance(simt.shared_per_warp(room, item_type(rows.labels)), own)
+    labels = advance(simt.shared_per_warp(room, item_type(rows.marks.labels)), own)
     totals = advance(simt.shared_per_warp(room, item_type(rows.items)), own)
     starts_at_head = rows.is_head(start)
     heads, tail = rows.walk(start, stop, _Held(labels, totals, np.uint32(room)), at_once)
@@ -166,7 +268,9 @@ def _reduce_runs(
     span = np.int64(heads), simt.shuffle(tail, 0)
     is_first, (runs_before, open_total) = span_before_warp(span, rows.op, tile.look_back)
     runs_before = 0 if is_first else runs_before
-    placed = _Placed(run_labels, run_totals, runs_before, open_total, starts_at_head, rows.op)
+    placed = _Placed(
+        run_labels, run_totals, most_runs, runs_before, open_total, starts_at_head, rows.op
+    )
     if heads > room:
         rows.walk(start, stop, placed, at_once)
     else:

@@ -1,71 +1,115 @@
 """Sort each segment by the means that suits its length: counting, one block, or Onesweep."""
 
+import itertools
+
 import numpy as np
 
 from ..block.radix_sort import Pairs
+from ..runtime.errors import FaultyOffsetsError
 from ..runtime.language import atomic
-from ..runtime.language.core import Items, Scalar, device, struct, unrolled
+from ..runtime.language.core import Items, Scalar, advance, device, struct, unrolled
 from ..runtime.launch.kernels import for_each
-from ..runtime.memory.spaces import Array, to_host
+from ..runtime.memory.spaces import Array, Targets, to_host
 from ..thread.iterators import Transform
 from ..thread.key_bits import Order
+from ..thread.offsets import Faults
 from ..thread.operators import add, less
 from ..thread.search import upper_bound
-from . import short_runs, tuning
+from . import rank_sort, short_runs, tuning
 from .block_sort import sort_in_blocks
 from .onesweep import Onesweep, alternating, tile_for
 from .pairs import empty_like, pair_bytes, pairs_of, values_of
 from .scan import scan
+from .tiles import COUNT
 
 _TILE_PLACE = np.dtype([("", np.int64)] * 4)  # As `onesweep.WholeArray` gives it.
 
 
 def segmented_sort(
-    keys: Array, values: Array | None, offsets: Array, order: Order
+    keys: Array, values: Array | None, offsets: Array, order: Order, out: Targets = ()
 ) -> tuple[Array, Array | None]:
-    """Sort the keys stably within each segment, moving the values along."""
+    """Sort the keys stably within each segment, moving the values along.
+
+    Raises:
+        FaultyOffsetsError: If the offsets do not run from 0 to `len(keys)`, or decrease.
+    """
     source = pairs_of(keys, values)
-    target = empty_like(source)
-    short_runs.sort_short_segments(source, target, offsets, order)
-    lists = list_long_segments(source, _Bounds(offsets), len(offsets) - 1)
-    sort_listed(source, target, lists, order)
+    target, faults = empty_like(source, out), Faults(offsets, len(offsets) - 1, len(keys))
+    if not rank_sort.is_small(source.keys.space, faults.size):
+        _sort_by_length(source, target, order, faults)
+    elif not rank_sort.sort_segments(source, target, order, faults):
+        raise FaultyOffsetsError
     return target.keys, values_of(target)
 
 
+def _sort_by_length(source: Pairs, target: Pairs, order: Order, faults: Faults) -> None:
+    if not faults.last:
+        raise FaultyOffsetsError
+    lists = _new_lists(source, faults.last)
+    for_each(_check_and_list, faults.last, faults, lists)
+    *lengths, has_short, is_faulty = to_host(lists.lengths).tolist()
+    if is_faulty:
+        raise FaultyOffsetsError
+    if has_short:
+        short_runs.sort_short_segments(source, target, faults.offsets, order)
+    _sort_listed(source, target, lists, lengths, order, are_twins=False)
+
+
+def sort_again(source: Pairs, target: Pairs, bounds: Array, order: Order) -> None:
+    """Sort those of some segments that are not short, which both `source` and `target` hold.
+
+    `source` may be overwritten.
+    """
+    lists = _new_lists(source, len(bounds))
+    for_each(_list_segment, len(bounds), bounds, lists)
+    _sort_listed(source, target, lists, to_host(lists.lengths).tolist()[:-2], order, are_twins=True)
+
+
 @struct
-class _Bounds:
-    offsets: Items
+class _Lists:
+    """For each size class, the bounds of the segments longer than its entry in `limits`.
 
-    def __getitem__(self, segment: Scalar) -> tuple[Scalar, Scalar]:
-        return self.offsets[segment], self.offsets[segment + 1]
-
-
-@struct
-class SegmentLists:
-    """For each size class, the bounds of the segments longer than its entry in `limits`."""
+    They are all in `bounds`, each from its entry in `starts` on. `lengths` has theirs, and then
+    whether any segment is short, and whether any offset is faulty.
+    """
 
     limits: tuple[int, ...]
-    bounds: tuple[Items, ...]
+    starts: tuple[int, ...]
+    bounds: Items
     lengths: Items
 
+    def enter(self, begin: Scalar, end: Scalar) -> None:
+        limits = self.limits + (0x7FFFFFFFFFFFFFFF,)
+        for k in unrolled(len(self.limits)):
+            if limits[k] < end - begin <= limits[k + 1]:
+                at = self.starts[k] + atomic.add(self.lengths, k, 1)
+                if at < self.starts[k + 1]:  # Only faulty offsets need this.
+                    self.bounds[at] = begin, end
 
-def list_long_segments(pairs: Pairs, bounds: Items, count: int) -> SegmentLists:
-    """Queue the sorting of segments that are not short into size classes."""
-    gpu, size = pairs.keys.space, len(pairs.keys)
-    limits = short_runs.LONGEST, *(shape.size for shape in classes_for(pairs))
-    arrays = tuple(gpu.empty(min(count, size // limit), short_runs.BOUNDS) for limit in limits)
-    lists = SegmentLists(limits, arrays, gpu.zeros(len(limits), np.int64))
-    for_each(_list_segment, count, bounds, lists)
-    return lists
+
+def _new_lists(pairs: Pairs, count: int) -> _Lists:
+    gpu, size = pairs.keys.space, pairs.keys.size
+    limits = short_runs.LONGEST, *[shape.size for shape in classes_for(pairs)]
+    starts = 0, *itertools.accumulate([min(count, size // limit) for limit in limits])
+    bounds = gpu.empty(starts[-1], short_runs.BOUNDS)
+    return _Lists(limits, starts, bounds, gpu.scratch(len(limits) + 2, COUNT))
 
 
 @device
-def _list_segment(segment: int, bounds: Items, lists: SegmentLists) -> None:
-    begin, end = bounds[segment]
-    limits = lists.limits + (0x7FFFFFFFFFFFFFFF,)
-    for k in unrolled(len(lists.limits)):
-        if limits[k] < end - begin <= limits[k + 1]:
-            lists.bounds[k][atomic.add(lists.lengths, k, 1)] = begin, end
+def _check_and_list(segment: int, faults: Faults, lists: _Lists) -> None:
+    begin, end = faults.offsets[segment], faults.offsets[segment + 1]
+    flags = advance(lists.lengths, len(lists.limits))
+    if faults[segment] or (segment + 1 == faults.last and faults[faults.last]):
+        flags[1] = 1
+    elif end - begin > short_runs.LONGEST:
+        lists.enter(begin, end)
+    elif not flags[0]:  # Reading it is nearly always a hit in the L1 cache.
+        flags[0] = 1
+
+
+@device
+def _list_segment(segment: int, bounds: Items, lists: _Lists) -> None:
+    lists.enter(*bounds[segment])
 
 
 def classes_for(pairs: Pairs) -> tuple[tuning.Tile, ...]:
@@ -73,19 +117,15 @@ def classes_for(pairs: Pairs) -> tuple[tuning.Tile, ...]:
     return tuning.segment_classes(pair_bytes(pairs), pairs.keys.space.shared_bytes)
 
 
-def sort_listed(
-    source: Pairs, target: Pairs, lists: SegmentLists, order: Order, are_twins: bool = False
+def _sort_listed(
+    source: Pairs, target: Pairs, lists: _Lists, lengths: list[int], order: Order, are_twins: bool
 ) -> None:
-    """Sort the listed segments into `target`, and leave the rest of it alone.
-
-    With `are_twins`, both hold those segments already, and `source` may be overwritten.
-    """
-    lengths = to_host(lists.lengths).tolist()
-    for shape, bounds, count in zip(classes_for(source), lists.bounds, lengths, strict=False):
+    for shape, start, count in zip(classes_for(source), lists.starts, lengths, strict=False):
         if count:
-            sort_in_blocks(source, target, bounds, count, order, shape)
+            sort_in_blocks(source, target, lists.bounds[start:], count, order, shape)
     if lengths[-1]:
-        _sort_across_blocks(source, target, lists.bounds[-1][: lengths[-1]], order, are_twins)
+        longest = lists.bounds[lists.starts[-2] :][: lengths[-1]]
+        _sort_across_blocks(source, target, longest, order, are_twins)
 
 
 def _sort_across_blocks(

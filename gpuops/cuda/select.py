@@ -1,5 +1,7 @@
 """Select in one pass: count the flags, look back for the earlier tiles' counts, and copy."""
 
+from functools import partial
+
 import numpy as np
 
 from .. import block, warp
@@ -18,24 +20,26 @@ from ..runtime.language.core import (
     unrolled,
 )
 from ..runtime.launch.kernels import gpu_of, item_dtype, launch
-from ..runtime.memory.spaces import Array, DeviceArray
+from ..runtime.memory.spaces import Array, DeviceArray, Targets
 from ..thread.operators import add
 from . import tuning
-from .tiles import claim, load_flags, new_status, trimmed
+from .tiles import COUNT, claim, load_flags, new_status, room_for, trimmed
 
 _LOADS_IN_FLIGHT = 8
-_COUNT = np.dtype(np.int64)
 
 
-def select(sources: tuple[Items, ...], flags: Items, size: int) -> tuple[Array, ...]:
+def select(
+    sources: tuple[Items, ...], flags: Items, size: int, out: Targets = ()
+) -> tuple[Array, ...]:
     """Return the items of each source where `flags` is true."""
-    gpu = gpu_of(sources, flags)
+    gpu = gpu_of(*sources, flags)
     shape = tuning.SELECT_BY_STORED_FLAGS if isinstance(flags, DeviceArray) else tuning.SELECT
-    outputs = tuple(gpu.empty(size, item_dtype(source)) for source in sources)
-    status, count = new_status(gpu, shape, size, _COUNT), gpu.empty(1, _COUNT)
-    arguments = sources, flags, outputs, count, size, status, shape.per_thread
-    launch(gpu, _select_tile, shape.count(size), shape.block, *arguments)
-    return trimmed(outputs, count)
+    outputs = room_for(gpu, size, list(map(item_dtype, sources)), out)
+    status, tiles = new_status(gpu, shape, size, COUNT), shape.count(size)
+    arguments = sources, flags, outputs, size, status, shape.per_thread
+    return trimmed(
+        gpu, outputs, out, partial(launch, gpu, _select_tile, tiles, shape.block, *arguments)
+    )
 
 
 @device
@@ -43,10 +47,10 @@ def _select_tile(
     sources: tuple[Items, ...],
     flags: Items,
     outputs: tuple[Items, ...],
-    count: Items,
     size: int,
     status: Items,
     per_thread: int,
+    count: Items,
 ) -> None:
     tile = claim(status, size, per_thread)
     block.prefetch_ahead(flags, tile.start, size, per_thread)

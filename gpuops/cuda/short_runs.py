@@ -51,7 +51,7 @@ def sort_short_ties(source: Pairs, target: Pairs, order: Order, sorted_from: int
     order, among empty ones.
     """
     gpu, shape, size = source.keys.space, tuning.SHORT_RUNS, len(source.keys)
-    unsorted = gpu.zeros(size // LONGEST + 1, BOUNDS)
+    unsorted = gpu.scratch(size // LONGEST + 1, BOUNDS)
     high_bits = _HighBits(order, np.uint32(sorted_from))
     arguments = source, target, size, high_bits, unsorted, shape.per_thread
     launch(gpu, _sort_ties, shape.count(size), shape.block, *arguments)

@@ -1,17 +1,20 @@
-"""What the single-pass kernels share: claiming a tile, and cutting results to their length."""
+"""What the single-pass kernels share: claiming tiles, finishing last, and results' lengths."""
+
+import itertools
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ..block import position, tile_size
 from ..block.look_back import LookBack, claim_tile, status_size
-from ..runtime.language import simt
+from ..runtime.language import atomic, simt
 from ..runtime.language.core import Items, Scalar, device, struct, unrolled
 from ..runtime.memory.gpu import Gpu
-from ..runtime.memory.spaces import Array, to_host
+from ..runtime.memory.spaces import Array, Targets, empty_or_given
 from .tuning import Tile
 
 _AT_ONCE = 8
-_STATUS = np.dtype(np.uint64)
+STATUS, COUNT = np.dtype(np.uint64), np.dtype(np.int64)
 _WORST_WASTE = 16  # A result that fills less of its buffer than one in this many is copied out.
 
 
@@ -27,7 +30,7 @@ class Claim:
 
 def new_status(gpu: Gpu, shape: Tile, size: int, total: np.dtype) -> Array:
     """Return the zeroed array through which the tiles of one launch pass their totals."""
-    return gpu.scratch(status_size(shape.count(size), total), _STATUS)
+    return gpu.scratch(status_size(shape.count(size), total), STATUS)
 
 
 @device
@@ -58,8 +61,37 @@ def load_flags(flags: Items, tile: Claim, per_thread: int) -> Scalar:
     return bits
 
 
-def trimmed(results: tuple[Array, ...], length: Array) -> tuple[Array, ...]:
-    """Wait for a kernel to write its results' length, and cut them to it."""
-    count = int(to_host(length)[0])
-    is_wasteful = count * _WORST_WASTE < len(results[0])
-    return tuple(array[:count].copy() if is_wasteful else array[:count] for array in results)
+@device
+def is_last_to_finish(counter: Items) -> bool:
+    """Tell the one block that now sees all that the others wrote. The counter starts at 0."""
+    simt.barrier()
+    if simt.block_count() == 1:
+        return True
+    finished = simt.shared_array(1, np.uint32)
+    if simt.thread_index() == 0:
+        atomic.fence()
+        finished[0] = atomic.add(counter, 0, 1) + 1
+        atomic.fence()
+    simt.barrier()
+    return finished[0] == simt.block_count()
+
+
+def room_for(gpu: Gpu, size: int, dtypes: Sequence[np.dtype], out: Targets) -> tuple[Array, ...]:
+    """Return an array of each dtype, which is new unless `out` has one that suits."""
+    if not out:
+        return tuple([gpu.empty(size, dtype) for dtype in dtypes])
+    return tuple([empty_or_given(gpu, size, *pair) for pair in zip(dtypes, out, strict=True)])
+
+
+def trimmed(
+    gpu: Gpu, results: tuple[Array, ...], out: Targets, fill: Callable[[Array], None]
+) -> tuple[Array, ...]:
+    """Call `fill(length)` to queue a kernel, and cut its results to the length that it writes."""
+    count = gpu.receive(1, COUNT, fill).item()
+    if count * _WORST_WASTE >= results[0].size:
+        return tuple([array[:count] for array in results])
+    # What the user has given is no waste.
+    pairs = itertools.zip_longest(results, out)
+    return tuple(
+        [array[:count].copy() if given is None else array[:count] for array, given in pairs]
+    )

@@ -13,11 +13,7 @@ class Tile(NamedTuple):
 
     block: BlockShape
     per_thread: static
-
-    @property
-    def size(self) -> int:
-        """The items in one tile."""
-        return self.block.threads * self.per_thread
+    size: int  # The items in one tile.
 
     def count(self, items: int) -> int:
         """Return the tiles that `items` need."""
@@ -26,12 +22,13 @@ class Tile(NamedTuple):
 
 def tile(threads: int, per_thread: int, resident: int = 1) -> Tile:
     """Describe a tile. `resident` blocks must fit the registers of one multiprocessor."""
-    return Tile(BlockShape(threads, resident), static(per_thread))
+    return Tile(BlockShape(threads, resident), static(per_thread), threads * per_thread)
 
 
 SELECT_BY_STORED_FLAGS = tile(512, 32, 3)
 SELECT = tile(512, 16, 3)  # Smaller, so that items read for their flags are still in the L2 cache.
-HISTOGRAM = tile(512, 8, 4)
+HISTOGRAM = tile(512, 16, 3)
+SPARSE_HISTOGRAM = tile(512, 8, 4)
 WIDE_HISTOGRAM = tile(1024, 16)
 SHORT_RUNS = tile(256, 8, 5)
 
@@ -83,6 +80,13 @@ def runs(item_bytes: int, run_bytes: int, shared_bytes: int) -> tuple[Tile, stat
 
 
 @functools.cache
+def lengths(item_bytes: int, run_bytes: int, shared_bytes: int) -> tuple[Tile, static, static]:
+    """Return the same for a run-length encode, which has registers to spare."""
+    shape, at_once, held = runs(item_bytes, run_bytes, shared_bytes)
+    return shape, static(8) if run_bytes <= 16 else at_once, held
+
+
+@functools.cache
 def reduce(item_bytes: int) -> Tile:
     """Return the tile of a reduction."""
     return tile(256, max(min(16, 64 // item_bytes), 1), 4 if item_bytes <= 16 else 2)
@@ -90,10 +94,20 @@ def reduce(item_bytes: int) -> Tile:
 
 @functools.cache
 def merge(item_bytes: int, shared_bytes: int) -> Tile:
-    """Return the tile of a merge, which is held twice in shared memory."""
+    """Return the tile of a merge, which is held in shared memory."""
     per_thread = _odd_share(72, item_bytes, 15)
-    threads = _fitting_threads(2 * 32 * per_thread * item_bytes, shared_bytes, item_bytes)
+    threads = _fitting_threads(32 * per_thread * item_bytes, shared_bytes, item_bytes)
     return tile(threads, per_thread, 6 if item_bytes <= 4 else 4 if item_bytes <= 16 else 2)
+
+
+@functools.cache
+def merge_sort(item_bytes: int, shared_bytes: int) -> Tile:
+    """Return the tile that is sorted before any merge. It is a power of two of a merge's tiles."""
+    merged = merge(item_bytes, shared_bytes)
+    threads = 4 * merged.block.threads
+    if item_bytes > 8 or 4 * merged.size * item_bytes > shared_bytes:
+        return merged
+    return tile(threads, merged.per_thread, 1)
 
 
 def _scanning_threads(warp_bytes: int, item_bytes: int, shared_bytes: int) -> int:

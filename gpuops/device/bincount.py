@@ -18,7 +18,9 @@ _STATE_BYTES = 24
 
 
 @primitive
-def bincount(x: ArrayLike, weights: ArrayLike | None = None, minlength: int = 0) -> ArrayLike:
+def bincount(
+    x: ArrayLike, weights: ArrayLike | None = None, minlength: int = 0, *, out: ArrayLike = None
+) -> ArrayLike:
     """Return how often each of 0, 1, 2, ... occurs as int64, or its weights' sum as float64."""
     items, bins = as_input("x", x, "biu"), as_count("minlength", minlength)
     weighed = {} if weights is None else {"weights": as_input("weights", weights, "biuf")}
@@ -33,9 +35,11 @@ def bincount(x: ArrayLike, weights: ArrayLike | None = None, minlength: int = 0)
     if bins > MOST_BINS:
         raise ValueError(f"minlength must be at most {MOST_BINS}, not {bins}")
     ids = Cast(values, np.int32)
+    dtype = np.dtype(np.float64 if weighed else np.int64)
+    into = call.output(out, bins, dtype)
     if weighed:
-        return call.result(weigh(call, ids, weighed["weights"], bins, np.dtype(np.float64)))
-    return call.result(unchecked.histogram(ids, items.size, bins))
+        return call.result(weigh(call, ids, weighed["weights"], bins, dtype), into=into)
+    return call.result(unchecked.histogram(ids, items.size, bins), into=into)
 
 
 def weigh(call: PrimitiveCall, ids: Items, weights: Iterator, bins: int, dtype: np.dtype) -> Array:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..runtime.language.core import Function, Items, device
 from ..runtime.launch.kernels import for_each
+from ..runtime.memory.spaces import empty_or_given
 from ..thread import ticks
 from ..thread.iterators import Constant, Permutation, copy_item
 from ..thread.operators import Op, differs, subtract
@@ -16,15 +17,18 @@ from .positions import checked_indices
 
 
 @primitive
-def transform(x: ArrayLike, function: Function) -> ArrayLike:
+def transform(x: ArrayLike, function: Function, *, out: ArrayLike = None) -> ArrayLike:
     """Return `function(item)` for each item. Zip several arrays to combine them."""
     items = transform_iterator(x, function)
     call = PrimitiveCall(items)
-    return call.result(call.array(items))
+    into = call.output(out, items.size, items.dtype)
+    return call.result(call.filled(call.values(items), items.size, items.dtype, into), into=into)
 
 
 @primitive
-def adjacent_difference(x: ArrayLike, op: Function | None = None) -> ArrayLike:
+def adjacent_difference(
+    x: ArrayLike, op: Function | None = None, *, out: ArrayLike = None
+) -> ArrayLike:
     """Return the first item, then each item less the one before it, or `op(item, previous)`.
 
     This undoes `inclusive_scan`. Datetimes give timedeltas, the first from the epoch.
@@ -38,10 +42,11 @@ def adjacent_difference(x: ArrayLike, op: Function | None = None) -> ArrayLike:
     else:
         op = differs if dtype.kind == "b" else subtract
     call = PrimitiveCall(items)
-    values, (columns, out) = call.values(items), call.empty(items.size, dtype)
-    for_each(copy_item, min(items.size, 1), values, out)
-    for_each(_differ, max(items.size - 1, 0), values, op, out)
-    return call.result(columns)
+    into = call.output(out, items.size, dtype)
+    values, (columns, target) = call.values(items), call.empty(items.size, dtype, into)
+    for_each(copy_item, min(items.size, 1), values, target)
+    for_each(_differ, max(items.size - 1, 0), values, op, target)
+    return call.result(columns, into=into)
 
 
 @device
@@ -50,18 +55,23 @@ def _differ(i: int, items: Items, op: Op, out: Items) -> None:
 
 
 @primitive
-def gather(x: ArrayLike, indices: ArrayLike) -> ArrayLike:
+def gather(x: ArrayLike, indices: ArrayLike, *, out: ArrayLike = None) -> ArrayLike:
     """Return `x[indices]`. A negative index is out of range."""
     items, rows = as_input("x", x), as_input("indices", indices, "iu")
     call = PrimitiveCall(items, rows, cost=4, returned=0.5)
+    into = call.output(out, rows.size, items.dtype)
     source, places = call.payload(items), checked_indices(rows, call.space, items.size)
     if isinstance(items, Stored) and isinstance(rows, Stored) and rows.dtype == np.int64:
-        return call.result(unchecked.gather(source, places), items.dtype)
-    return call.result(unchecked.materialize(Permutation(source, places), rows.size), items.dtype)
+        gathered = unchecked.gather(source, places, call.target(into))
+    else:
+        gathered = unchecked.materialize(Permutation(source, places), rows.size)
+    return call.result(gathered, items.dtype, into)
 
 
 @primitive
-def scatter(values: ArrayLike, indices: ArrayLike, into: ArrayLike | None = None) -> ArrayLike:
+def scatter(
+    values: ArrayLike, indices: ArrayLike, into: ArrayLike | None = None, *, out: ArrayLike = None
+) -> ArrayLike:
     """Return a copy of `into` with `values` put at `indices`; of equal indices the last wins.
 
     `into` has the dtype of `values`. It defaults to as many zeros as there are values.
@@ -72,9 +82,10 @@ def scatter(values: ArrayLike, indices: ArrayLike, into: ArrayLike | None = None
     if base.dtype != items.dtype:
         raise TypeError(f"into has dtype {base.dtype}, but values has {items.dtype}")
     call = PrimitiveCall(items, rows, base, cost=3, returned=0.5)
+    output = call.output(out, base.size, items.dtype)
     targets = checked_indices(rows, call.space, base.size)
     kept = Constant(zero_item(items.dtype)) if into is None else call.values(base)
-    out = call.space.empty(base.size, value_dtype(items.dtype))
-    for_each(copy_item, base.size, kept, out)
-    unchecked.backend("indexing", out).scatter(call.values(items), targets, rows.size, out)
-    return call.result(out, items.dtype)
+    stored = empty_or_given(call.space, base.size, value_dtype(items.dtype), call.target(output))
+    for_each(copy_item, base.size, kept, stored)
+    unchecked.backend("indexing", stored).scatter(call.values(items), targets, rows.size, stored)
+    return call.result(stored, items.dtype, output)

@@ -8,13 +8,13 @@ import numpy as np
 from ..runtime.language.core import Items
 from ..runtime.launch import interop
 from ..runtime.memory.spaces import to_host
-from ..thread.bins import ByChannel
+from ..thread.bins import ByChannel, EvenBins
 from ..thread.iterators import Cast, Transform
 from . import unchecked
 from .bincount import MOST_BINS, weigh
 from .binning import even_binning, uneven_binning
 from .call import PrimitiveCall, primitive
-from .inputs import ArrayLike, Iterator, as_count, as_input, as_scalar
+from .inputs import INT64, ArrayLike, Iterator, as_count, as_input, as_scalar
 
 _NUMBERS = (int, float, np.number)
 
@@ -26,6 +26,8 @@ def histogram(
     range: tuple[float, float] | None = None,
     weights: ArrayLike | None = None,
     channels: bool = False,
+    *,
+    out: ArrayLike = None,
 ) -> tuple[ArrayLike, ArrayLike]:
     """Return the int64 count of each bin and the bins' edges, as `numpy.histogram` does.
 
@@ -36,8 +38,9 @@ def histogram(
         weights: One for each value. Their sums, in their dtype, then replace the counts.
         channels: Whether the last axis of `x` tells channels apart, such as a pixel's colours.
             The counts then have one row a channel, over the same edges.
+        out: Where to put the counts.
     """
-    is_even = isinstance(bins, int | Iterator) or interop.shape_of(bins) == ()
+    is_even = isinstance(bins, (int, Iterator)) or interop.shape_of(bins) == ()
     items = as_input("x", x, "biuf" if is_even else "biufmM", flatten=True)
     weighed = [] if weights is None else [as_input("weights", weights, "iuf", flatten=True)]
     if weighed and _shape(weights) != _shape(x):
@@ -57,17 +60,24 @@ def histogram(
         given = as_input("bins", bins, dtype.kind if dtype.kind in "mM" else "biuf")
         edges, bin_of = uneven_binning(dtype, to_host(given.arrays[0][1]))
     count = max(len(edges) - 1, 0)
-    ids: Items = Transform(bin_of(call.space), values)
+    function = bin_of(call.space)
+    ids: Items = Transform(function, values)
     if channels:
         _as_bin_count(max(rows * count, 1))
         ids = ByChannel(ids, rows, np.int32(count))
+    shape = (rows, count) if channels else (count,)
+    into = call.output(out, shape, weighed[0].dtype if weighed else INT64)
 
     if weighed:
-        totals = call.result(weigh(call, ids, weighed[0], rows * count, weighed[0].dtype))
+        counts, new_edges = weigh(call, ids, weighed[0], rows * count, weighed[0].dtype), None
+    elif call.space.on_gpu and items.size and isinstance(function, EvenBins) and not channels:
+        new_edges, target = call.empty(count + 1, edges.dtype)
+        counts = unchecked.backend("histogram", new_edges).histogram(ids, items.size, count, target)
     else:
-        totals = call.result(unchecked.histogram(ids, items.size, rows * count))
-    own_edges = call.result(call.space.concatenate([edges]))
-    return totals.reshape(rows, count) if channels else totals, own_edges
+        counts, new_edges = unchecked.histogram(ids, items.size, rows * count), None
+    totals = call.result(counts, into=into)
+    own_edges = call.result(call.space.concatenate([edges]) if new_edges is None else new_edges)
+    return totals.reshape(shape) if channels and not into else totals, own_edges
 
 
 def _shape(x: ArrayLike) -> tuple[int, ...]:

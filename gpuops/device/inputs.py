@@ -1,5 +1,6 @@
 """What the primitives accept: arrays of any library, and iterators over them."""
 
+import functools
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from ..thread.iterators import Anchored
 
 ArrayLike = Any
 
+INT64 = np.dtype(np.int64)  # Of indices and counts.
 _KIND_NAMES = {"b": "bools", "i": "integers", "u": "integers", "f": "floats"}
 
 
@@ -43,14 +45,23 @@ class Iterator:
 class Stored(Iterator):
     """An iterator that reads one array from start to end."""
 
-    __slots__ = ()
+    __slots__ = ("array",)
+
+    def __init__(self, given: ArrayLike, array: Array) -> None:
+        self.size, self.dtype, self.array = array.size, array.dtype, array
+        self.arrays = ((given, array),)
+
+    def values_in(self, space: Space) -> Items:
+        return as_values(space.put(self.array))
+
+    bind = values_in  # type: ignore[assignment]
 
 
 def as_input(
     name: str, given: ArrayLike, kinds: str | None = None, flatten: bool = False
 ) -> Iterator:
     """Check the argument `name`, and that its dtype is of one of NumPy's `kinds`, if given."""
-    if kinds and "f" not in kinds and isinstance(given, list | tuple) and not given:
+    if kinds and "f" not in kinds and isinstance(given, (list, tuple)) and not given:
         given = np.empty(0, np.int64)  # NumPy would make floats of it.
     items = given if isinstance(given, Iterator) else _stored(name, given, flatten)
     if kinds is not None and items.dtype.kind not in kinds:
@@ -61,23 +72,24 @@ def as_input(
 
 
 def _stored(name: str, given: ArrayLike, flatten: bool) -> Stored:
-    if isinstance(given, np.ma.MaskedArray):
-        raise TypeError(f"{name} is a masked array; fill it or drop its masked items first")
     array = interop.as_array(given)
-    dtype = array.dtype.newbyteorder("=") if not array.dtype.isnative else array.dtype
+    dtype, is_on_host = array.dtype, isinstance(array, np.ndarray)
+    if is_on_host and isinstance(given, np.ma.MaskedArray):
+        raise TypeError(f"{name} is a masked array; fill it or drop its masked items first")
     if dtype.kind not in "biufmM" or dtype.itemsize > 8:
         raise TypeError(f"{name} has dtype {dtype}; use bools, integers, floats or times")
-    shape = array.shape if isinstance(array, np.ndarray) else interop.shape_of(given)
+    shape = array.shape if is_on_host else interop.shape_of(given)
     if len(shape) != 1 and not flatten:
         raise ValueError(f"{name} must have one dimension, not the shape {shape}")
-    if isinstance(array, np.ndarray):
-        array = np.ascontiguousarray(array, dtype).reshape(-1)
-    return Stored(len(array), dtype, ((given, array),), lambda space: as_values(space.put(array)))
+    if is_on_host:
+        native = dtype if dtype.isnative else dtype.newbyteorder("=")
+        array = np.ascontiguousarray(array, native).reshape(-1)
+    return Stored(given, array)
 
 
 def as_values(array: Array) -> Items:
     """Return what a kernel indexes to read or write the array's values rather than its bits."""
-    return Halves(array) if array.dtype == np.float16 else array
+    return Halves(array) if array.dtype.type is np.float16 else array
 
 
 def value_dtype(dtype: np.dtype) -> np.dtype:
@@ -99,6 +111,7 @@ def fields_of(dtype: np.dtype) -> list[np.dtype]:
     return [dtype[name] for name in dtype.names or ()]
 
 
+@functools.cache
 def zero_item(dtype: np.dtype) -> Scalar:
     """Return the kernel's value for an item of `dtype` whose bits are all zero."""
     return np.zeros(1, value_dtype(dtype))[0]
@@ -125,7 +138,7 @@ def as_count(name: str, given: Any) -> int:
 
 def as_scalar(name: str, given: Any) -> Any:
     """Check that an argument is one value, and fetch it if it is an array's, as `x.max()` is."""
-    if isinstance(given, int | float | np.generic):
+    if isinstance(given, (int, float, np.generic)):
         return given
     if interop.shape_of(given) != ():
         raise TypeError(f"{name} must be a single value, not {given!r}")

@@ -10,60 +10,85 @@ from ..thread import search
 from ..thread.iterators import Cast
 from .call import PrimitiveCall, primitive
 from .functions import as_comparison
-from .inputs import ArrayLike, Iterator, as_input, value_dtype
+from .inputs import INT64, ArrayLike, Iterator, as_input, value_dtype
 from .sort import sort
 from .unchecked import backend
 
 
 @primitive
-def merge_sort(x: ArrayLike, less: Function | None = None, descending: bool = False) -> ArrayLike:
+def merge_sort(
+    x: ArrayLike, less: Function | None = None, descending: bool = False, *, out: ArrayLike = None
+) -> ArrayLike:
     """Return the items sorted stably. Tuples from a zip iterator compare field by field."""
     items = as_input("x", x)
     if less is None and items.dtype.names is None:  # The same order needs no comparisons.
-        return sort(x, descending)
+        return sort(x, descending, out=out)
     comparison = as_comparison(less, descending, items.dtype)
     call = PrimitiveCall(items, cost=50)
+    into = call.output(out, items.size, items.dtype)
     if items.size == 0:
-        return call.result(call.empty(0, items.dtype)[0])
+        return call.result(call.empty(0, items.dtype)[0], into=into)
     values = call.values(items)
-    ordered = backend("merge_sort", values).merge_sort(values, items.size, comparison)
-    return call.result(ordered, items.dtype)
+    hint = [call.target(into)] if call.space.on_gpu else []
+    ordered = backend("merge_sort", values).merge_sort(values, items.size, comparison, *hint)
+    return call.result(ordered, items.dtype, into)
 
 
 @primitive
 def merge(
-    a: ArrayLike, b: ArrayLike, less: Function | None = None, descending: bool = False
+    a: ArrayLike,
+    b: ArrayLike,
+    less: Function | None = None,
+    descending: bool = False,
+    *,
+    out: ArrayLike = None,
 ) -> ArrayLike:
     """Merge two sorted sequences into one. Among equal items, those of `a` come first."""
     first, second = as_input("a", a), as_input("b", b)
     dtype = _common_dtype(a=first, b=second)
     comparison = as_comparison(less, descending, dtype)
     call = PrimitiveCall(first, second, cost=6)
-    merged, out = call.empty(first.size + second.size, dtype)
+    into = call.output(out, first.size + second.size, dtype)
+    merged, target = call.empty(first.size + second.size, dtype, into)
     if first.size + second.size:
         left, right = _values_as(call, first, dtype), _values_as(call, second, dtype)
-        backend("merge", out).merge(left, first.size, right, second.size, out, comparison)
-    return call.result(merged)
+        backend("merge", target).merge(left, first.size, right, second.size, target, comparison)
+    return call.result(merged, into=into)
 
 
 @primitive
 def lower_bound(
-    x: ArrayLike, values: ArrayLike, less: Function | None = None, descending: bool = False
+    x: ArrayLike,
+    values: ArrayLike,
+    less: Function | None = None,
+    descending: bool = False,
+    *,
+    out: ArrayLike = None,
 ) -> ArrayLike:
     """Return the first int64 position at which each value could join `x` and keep it sorted."""
-    return _search(search.is_below, x, values, less, descending)
+    return _search(search.is_below, x, values, less, descending, out)
 
 
 @primitive
 def upper_bound(
-    x: ArrayLike, values: ArrayLike, less: Function | None = None, descending: bool = False
+    x: ArrayLike,
+    values: ArrayLike,
+    less: Function | None = None,
+    descending: bool = False,
+    *,
+    out: ArrayLike = None,
 ) -> ArrayLike:
     """Return the last int64 position at which each value could join `x` and keep it sorted."""
-    return _search(search.is_not_above, x, values, less, descending)
+    return _search(search.is_not_above, x, values, less, descending, out)
 
 
 def _search(
-    precedes: Function, x: ArrayLike, values: ArrayLike, less: Function | None, descending: bool
+    precedes: Function,
+    x: ArrayLike,
+    values: ArrayLike,
+    less: Function | None,
+    descending: bool,
+    out: ArrayLike,
 ) -> ArrayLike:
     items, wanted = as_input("x", x), as_input("values", values)
     dtype = _common_dtype(x=items, values=wanted)
@@ -71,11 +96,12 @@ def _search(
     cost = 2 * items.size.bit_length() + 1
     share = wanted.size / max(items.size, wanted.size, 1)
     call = PrimitiveCall(items, wanted, cost=cost * share, returned=share / 2)
-    positions = call.space.empty(wanted.size, np.int64)
+    into = call.output(out, wanted.size, INT64)
+    positions = call.empty(wanted.size, INT64, into)[0]
     haystack, needles = _values_as(call, items, dtype), _values_as(call, wanted, dtype)
     module = backend("indexing", positions)
     module.search(precedes, haystack, items.size, needles, comparison, positions)
-    return call.result(positions)
+    return call.result(positions, into=into)
 
 
 def _common_dtype(**inputs: Iterator) -> np.dtype:

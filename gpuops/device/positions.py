@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from ..runtime.language.core import Items, device, struct
+from ..runtime.language.core import Items, device
 from ..runtime.launch.kernels import for_each
 from ..runtime.memory.spaces import Array, Space, space_of
 from ..thread.iterators import Cast
+from ..thread.offsets import DECREASES, Faults
 from ..thread.operators import bitwise_or
 from . import unchecked
 from .call import PrimitiveCall
 from .inputs import Iterator
-
-_DECREASES, _WRONG_START, _WRONG_END = 1, 2, 4
 
 
 def checked_indices(indices: Iterator, space: Space, size: int) -> Items:
@@ -27,32 +26,27 @@ def checked_indices(indices: Iterator, space: Space, size: int) -> Items:
 
 def checked_offsets(call: PrimitiveCall, offsets: Iterator, size: int) -> Array:
     """Return the offsets as int64, once they are known to cut `size` items into segments."""
-    if offsets.size == 0:
-        raise ValueError("offsets is empty; it needs one entry more than there are segments")
-    if offsets.dtype == np.int64:
-        array = call.array(offsets)
-    else:
-        array = call.filled(call.values(offsets), offsets.size, np.dtype(np.int64))
-    faults = unchecked.reduce(_Faults(array, offsets.size - 1, size), offsets.size, bitwise_or)
-    if faults & _DECREASES:
-        raise ValueError("offsets must not decrease")
-    if faults:
-        raise ValueError(f"offsets must start at 0 and end at the number of items, {size}")
+    array = stored_offsets(call, offsets)
+    check_offsets(array, size)
     return array
 
 
-@struct
-class _Faults:
-    offsets: Items
-    last: int
-    size: int
+def stored_offsets(call: PrimitiveCall, offsets: Iterator) -> Array:
+    """Return at least one offset as int64. Their values are yet to be checked."""
+    if offsets.size == 0:
+        raise ValueError("offsets is empty; it needs one entry more than there are segments")
+    if offsets.dtype == np.int64:
+        return call.array(offsets)
+    return call.filled(call.values(offsets), offsets.size, np.dtype(np.int64))
 
-    def __getitem__(self, i: int) -> np.uint32:
-        offset = self.offsets[i]
-        faults = _WRONG_START if i == 0 and offset != 0 else 0
-        if i == self.last:
-            return np.uint32(faults | (_WRONG_END if offset != self.size else 0))
-        return np.uint32(faults | (_DECREASES if self.offsets[i + 1] < offset else 0))
+
+def check_offsets(offsets: Array, size: int) -> None:
+    """Raise ValueError unless the offsets cut `size` items into segments."""
+    faults = unchecked.reduce(Faults(offsets, len(offsets) - 1, size), len(offsets), bitwise_or)
+    if faults & DECREASES:
+        raise ValueError("offsets must not decrease")
+    if faults:
+        raise ValueError(f"offsets must start at 0 and end at the number of items, {size}")
 
 
 def heads_of(offsets: Array, size: int) -> Array:

@@ -22,25 +22,36 @@ from .runs import run_heads
 
 
 @primitive
-def reduce(x: ArrayLike, op: OpLike = "sum", initial: Any = None) -> Any:
-    """Combine `initial`, if given, and all the items into a NumPy scalar (a tuple for tuples)."""
+def reduce(x: ArrayLike, op: OpLike = "sum", initial: Any = None, *, out: ArrayLike = None) -> Any:
+    """Combine `initial`, if given, and all the items into a NumPy scalar (a tuple for tuples).
+
+    With `out`, an array of one item, the total goes there, and a GPU is not waited for.
+    """
     items = as_input("x", x)
     fold = fold_of(op, items.dtype, indices=True)
     start = fold.start(initial)
-    if items.size == 0:
-        if initial is None and fold.op not in (add, multiply, ticks.add):
-            raise ValueError("x is empty, and this op has no result for no items without initial")
+    if items.size == 0 and initial is None and fold.op not in (add, multiply, ticks.add):
+        raise ValueError("x is empty, and this op has no result for no items without initial")
+    if items.size == 0 and out is None:
         return _as_scalar(start, fold.dtype)
     call = PrimitiveCall(items, cost=0.5, returned=0)
+    into = call.output(out, 1, fold.dtype)
+    if items.size == 0:
+        return call.result(call.filled(Constant(start), 1, fold.dtype, into), into=into)
     operands = fold.operands(call.values(items))
     if initial is not None:
         operands = _Seeded(operands, fold.op, start)
-    if fold.commutes:
-        total = unchecked.reduce(operands, items.size, fold.op)
-    else:
+    if not fold.commutes:
         one_run = Constant(False), Counting(0), operands, items.size, fold.op
-        total = unchecked.only_item(unchecked.reduce_by_key(*one_run)[1])
-    return _as_scalar(total[1] if fold.finds_index else total, fold.dtype)
+        totals = unchecked.reduce_by_key(*one_run)[1]
+    elif into:
+        totals = unchecked.backend("reduce", operands).reduce(operands, items.size, fold.op)
+    else:
+        total = unchecked.reduce(operands, items.size, fold.op)
+        return _as_scalar(total[1] if fold.finds_index else total, fold.dtype)
+    if into:
+        return call.result(_results(totals, fold), fold.dtype, into)
+    return _as_scalar(unchecked.only_item(totals), fold.dtype)
 
 
 @struct
@@ -61,7 +72,7 @@ def _as_scalar(total: Scalar, dtype: np.dtype) -> Any:
 
 @primitive
 def reduce_by_key(
-    keys: ArrayLike, values: ArrayLike, op: OpLike = "sum"
+    keys: ArrayLike, values: ArrayLike, op: OpLike = "sum", *, out: ArrayLike = None
 ) -> tuple[ArrayLike, ArrayLike]:
     """Return the first key of each run of equal keys, and the total of the run's values."""
     labels, items = as_input("keys", keys), as_input("values", values)
@@ -70,13 +81,22 @@ def reduce_by_key(
     call = PrimitiveCall(labels, items, cost=3, returned=0.5)
     heads, payload = run_heads(call, labels)
     operands = fold.operands(call.values(items))
-    firsts, totals = unchecked.reduce_by_key(heads, payload, operands, items.size, fold.op)
-    return call.result(firsts, labels.dtype), call.result(_results(totals, fold), fold.dtype)
+    into = call.outputs(out, items.size, labels.dtype, fold.dtype, is_room=True)
+    firsts, totals = unchecked.reduce_by_key(
+        heads, payload, operands, items.size, fold.op, call.targets(*into)
+    )
+    results = _results(totals, fold)
+    return call.result(firsts, labels.dtype, into[0]), call.result(results, fold.dtype, into[1])
 
 
 @primitive
 def segmented_reduce(
-    x: ArrayLike, offsets: ArrayLike, op: OpLike = "sum", initial: Any = None
+    x: ArrayLike,
+    offsets: ArrayLike,
+    op: OpLike = "sum",
+    initial: Any = None,
+    *,
+    out: ArrayLike = None,
 ) -> ArrayLike:
     """Return the total of `initial`, if given, and each segment `x[offsets[i]:offsets[i + 1]]`.
 
@@ -89,6 +109,7 @@ def segmented_reduce(
         items, bounds, cost=2, returned=bounds.size / max(items.size + bounds.size, 1)
     )
     checked, segments = checked_offsets(call, bounds, items.size), bounds.size - 1
+    into = call.output(out, segments, fold.dtype)
     heads, operands = heads_of(checked, items.size), fold.operands(call.values(items))
     _, totals = unchecked.reduce_by_key(heads, Counting(0), operands, items.size, fold.op)
     totals = _results(totals, fold)
@@ -99,7 +120,7 @@ def segmented_reduce(
             raise ValueError("offsets has an empty segment, so this op needs initial")
         ranks = unchecked.scan(_IsFilled(checked), segments, add)
         totals = unchecked.materialize(_Padded(checked, ranks, totals, start), segments)
-    return call.result(totals, fold.dtype)
+    return call.result(totals, fold.dtype, into)
 
 
 def _results(totals: Array, fold: Fold) -> Array:

@@ -18,17 +18,19 @@ _COST = 2
 
 
 @primitive
-def inclusive_scan(x: ArrayLike, op: OpLike = "sum") -> ArrayLike:
+def inclusive_scan(x: ArrayLike, op: OpLike = "sum", *, out: ArrayLike = None) -> ArrayLike:
     """Return, for each item, the total of the items up to and including it."""
     items = as_input("x", x)
-    return _scan(PrimitiveCall(items, cost=_COST), None, items, op, False, None)
+    return _scan(PrimitiveCall(items, cost=_COST), None, items, op, False, None, out)
 
 
 @primitive
-def exclusive_scan(x: ArrayLike, op: OpLike = "sum", initial: Any = None) -> ArrayLike:
+def exclusive_scan(
+    x: ArrayLike, op: OpLike = "sum", initial: Any = None, *, out: ArrayLike = None
+) -> ArrayLike:
     """Return, for each item, the total of `initial` and the items before it."""
     items = as_input("x", x)
-    return _scan(PrimitiveCall(items, cost=_COST), None, items, op, True, initial)
+    return _scan(PrimitiveCall(items, cost=_COST), None, items, op, True, initial, out)
 
 
 @primitive
@@ -38,12 +40,14 @@ def scan_by_key(
     op: OpLike = "sum",
     exclusive: bool = False,
     initial: Any = None,
+    *,
+    out: ArrayLike = None,
 ) -> ArrayLike:
     """Return running totals of the values that start afresh with each run of equal keys."""
     labels, items = as_input("keys", keys), as_input("values", values)
     require_same_length(keys=labels, values=items)
     call = PrimitiveCall(labels, items, cost=_COST, returned=0.5)
-    return _scan(call, run_heads(call, labels)[0], items, op, exclusive, initial)
+    return _scan(call, run_heads(call, labels)[0], items, op, exclusive, initial, out)
 
 
 @primitive
@@ -53,12 +57,14 @@ def segmented_scan(
     op: OpLike = "sum",
     exclusive: bool = False,
     initial: Any = None,
+    *,
+    out: ArrayLike = None,
 ) -> ArrayLike:
     """Return running totals that start afresh with each segment `x[offsets[i]:offsets[i + 1]]`."""
     items, bounds = as_input("x", x), as_input("offsets", offsets, "iu")
     call = PrimitiveCall(items, bounds, cost=_COST)
     heads = heads_of(checked_offsets(call, bounds, items.size), items.size)
-    return _scan(call, heads, items, op, exclusive, initial)
+    return _scan(call, heads, items, op, exclusive, initial, out)
 
 
 def _scan(
@@ -68,6 +74,7 @@ def _scan(
     op: OpLike,
     exclusive: bool,
     initial: Any,
+    out: ArrayLike,
 ) -> ArrayLike:
     fold = fold_of(op, items.dtype)
     start = fold.start(initial) if exclusive else None
@@ -75,11 +82,12 @@ def _scan(
         raise ValueError("an exclusive scan with a function as op needs initial")
     if not exclusive and initial is not None:
         raise ValueError("initial is only for exclusive scans")
-    totals, out = call.empty(items.size, fold.dtype)
+    into = call.output(out, items.size, fold.dtype)
+    totals, target = call.empty(items.size, fold.dtype, into)
     if items.size:
-        arguments = fold.operands(call.values(items)), out, items.size, fold.op, start
+        arguments = fold.operands(call.values(items)), target, items.size, fold.op, start
         if heads is None:
-            backend("scan", out).scan(*arguments)
+            backend("scan", target).scan(*arguments)
         else:
-            backend("scan_by_key", out).scan_by_key(heads, *arguments)
-    return call.result(totals)
+            backend("scan_by_key", target).scan_by_key(heads, *arguments)
+    return call.result(totals, into=into)

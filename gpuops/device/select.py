@@ -9,25 +9,40 @@ from . import unchecked
 from .call import PrimitiveCall, primitive
 from .functions import as_predicate
 from .inputs import ArrayLike, Iterator, as_input, require_same_length
+from .outputs import Output
 
 _FIRST_WINDOW = 1 << 18
 
 
 @primitive
-def select(x: ArrayLike, flags: ArrayLike) -> ArrayLike:
+def select(x: ArrayLike, flags: ArrayLike, *, out: ArrayLike = None) -> ArrayLike:
     """Return the items whose flag is true or not zero."""
-    return _parts(x, {"flags": as_input("flags", flags, "biu")}, keep_rest=False)[0]
+    marks, items = as_input("flags", flags, "biu"), as_input("x", x)
+    require_same_length(x=items, flags=marks)
+    call = PrimitiveCall(items, marks, returned=0.5)
+    into = call.output(out, items.size, items.dtype, is_room=True)
+    return _chosen(call, items, call.payload(items), _as_flags(call, marks), into)
 
 
 @primitive
-def select_if(x: ArrayLike, predicate: Function) -> ArrayLike:
+def select_if(x: ArrayLike, predicate: Function, *, out: ArrayLike = None) -> ArrayLike:
     """Return the items for which `predicate(item)` is true."""
-    return _parts(x, {"predicate": predicate}, keep_rest=False)[0]
+    items = as_input("x", x)
+    test, call = (
+        as_predicate("predicate", predicate, items.dtype),
+        PrimitiveCall(items, returned=0.5),
+    )
+    into = call.output(out, items.size, items.dtype, is_room=True)
+    return _chosen(call, items, call.payload(items), Transform(test, call.values(items)), into)
 
 
 @primitive
 def partition(
-    x: ArrayLike, first: ArrayLike | Function, second: ArrayLike | Function | None = None
+    x: ArrayLike,
+    first: ArrayLike | Function,
+    second: ArrayLike | Function | None = None,
+    *,
+    out: ArrayLike = None,
 ) -> tuple[ArrayLike, ...]:
     """Return the items that pass `first`, then those others that pass `second`, then the rest.
 
@@ -38,33 +53,34 @@ def partition(
         name: test if callable(test) else as_input(name, test, "biu")
         for name, test in given.items()
     }
-    return _parts(x, tests, keep_rest=True)
-
-
-def _parts(
-    x: ArrayLike, tests: dict[str, Iterator | Function], keep_rest: bool
-) -> tuple[ArrayLike, ...]:
     items = as_input("x", x)
     flag_inputs = {name: test for name, test in tests.items() if isinstance(test, Iterator)}
     require_same_length(x=items, **flag_inputs)
-    call = PrimitiveCall(
-        items, *flag_inputs.values(), cost=len(tests), returned=1 if keep_rest else 0.5
-    )
+    call = PrimitiveCall(items, *flag_inputs.values(), cost=len(tests))
     payload = call.payload(items)
+    passes = [
+        _as_flags(call, test)
+        if isinstance(test, Iterator)
+        else Transform(as_predicate(name, test, items.dtype), call.values(items))
+        for name, test in tests.items()
+    ]
+    parts = (0, 2) if second is None else (0, 1, 2)
+    places = call.outputs(out, items.size, *[items.dtype] * len(parts), is_room=True)
+    return tuple(
+        _chosen(call, items, payload, _InPart(passes[0], passes[-1], part), into)
+        for part, into in zip(parts, places, strict=True)
+    )
 
-    def flags_of(name: str, test: Iterator | Function) -> Items:
-        if isinstance(test, Iterator):
-            return (
-                call.values(test) if test.dtype == np.bool_ else Cast(call.values(test), np.bool_)
-            )
-        return Transform(as_predicate(name, test, items.dtype), call.values(items))
 
-    passes = [flags_of(name, test) for name, test in tests.items()]
-    if keep_rest:
-        parts = (0, 2) if len(passes) == 1 else (0, 1, 2)
-        passes = [_InPart(passes[0], passes[-1], part) for part in parts]
-    chosen = (unchecked.select((payload,), flags, items.size)[0] for flags in passes)
-    return tuple(call.result(part, items.dtype) for part in chosen)
+def _as_flags(call: PrimitiveCall, marks: Iterator) -> Items:
+    return call.values(marks) if marks.dtype.kind == "b" else Cast(call.values(marks), np.bool_)
+
+
+def _chosen(
+    call: PrimitiveCall, items: Iterator, payload: Items, flags: Items, into: Output | None
+) -> ArrayLike:
+    (kept,) = unchecked.select((payload,), flags, items.size, call.targets(into))
+    return call.result(kept, items.dtype, into)
 
 
 @struct

@@ -3,12 +3,12 @@
 import math
 
 from ..runtime.language.core import Items, Scalar, struct
-from ..runtime.memory.spaces import Array
+from ..runtime.memory.spaces import Array, DeviceArray
 from ..thread.iterators import Counting, Transform
 from ..thread.key_bits import order_of
 from . import unchecked
 from .call import PrimitiveCall, primitive
-from .inputs import ArrayLike, as_count, as_input
+from .inputs import INT64, ArrayLike, as_count, as_input
 from .sort import SORT_COST, SORTABLE
 
 _QUICK_SORT = 1 << 11  # A GPU sorts this many keys in one launch.
@@ -19,7 +19,9 @@ _MOST_KEPT_ALIVE = 1 << 16  # rows that a result may hold on to, by being a slic
 
 
 @primitive
-def top_k(keys: ArrayLike, k: int, largest: bool = True) -> tuple[ArrayLike, ArrayLike]:
+def top_k(
+    keys: ArrayLike, k: int, largest: bool = True, *, out: ArrayLike = None
+) -> tuple[ArrayLike, ArrayLike]:
     """Return the `k` largest (or smallest) keys, best first, and their int64 indices.
 
     These are the first `k` of a stable sort, or all of it if there are fewer keys.
@@ -28,15 +30,21 @@ def top_k(keys: ArrayLike, k: int, largest: bool = True) -> tuple[ArrayLike, Arr
     k = min(as_count("k", k), items.size)
     share = k / max(items.size, 1)
     call = PrimitiveCall(items, cost=0.5 + SORT_COST * share, returned=2 * share)
-    return call.result(first_sorted(call.array(items), k, None, bool(largest)))
+    into = call.outputs(out, k, items.dtype, INT64)
+    best, rows = first_sorted(call.array(items), k, None, bool(largest))
+    return call.result(best, into=into[0]), call.result(rows, into=into[1])
 
 
 def first_sorted(
     keys: Array, k: int, bits: int | None = None, descending: bool = False
 ) -> tuple[Array, Array]:
     """Return the first `k` keys and rows that `unchecked.argsort` would."""
-    raw = unchecked.raw(keys)
-    flags = contenders(Transform(order_of(keys.dtype, descending), raw), len(keys), k)
+    raw, order = unchecked.raw(keys), order_of(keys.dtype, descending)
+    if isinstance(raw, DeviceArray) and (
+        found := unchecked.backend("top_k", raw).first_sorted(raw, k, order)
+    ):
+        return found[0].view(keys.dtype), found[1]
+    flags = contenders(Transform(order, raw), len(keys), k)
     if flags is None:
         best, rows = unchecked.argsort(keys if k else keys[:0], bits, descending)
     else:

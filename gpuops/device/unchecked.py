@@ -1,6 +1,8 @@
 """The primitives without validation or placement, for callers whose arguments are known good.
 
 Each runs where its arrays live, accepts a size of zero, and returns new arrays in the same space.
+Some take `out`: for each result, an array with room for it, or None. A GPU makes the result there
+if it can, so the caller has to look where it is.
 """
 
 import functools
@@ -12,10 +14,10 @@ import numpy as np
 
 from ..runtime.language.core import Items, Scalar
 from ..runtime.launch.kernels import for_each, item_dtype
-from ..runtime.memory.spaces import Array, space_of, to_host
+from ..runtime.memory.spaces import Array, Targets, empty_or_given, space_of, to_host
 from ..runtime.setup_lock import undisturbed
 from ..thread import operators
-from ..thread.iterators import Counting, Transform, copy_item
+from ..thread.iterators import Counting, RunLengths, Transform, WithFirst, copy_item
 from ..thread.key_bits import order_of, word_dtype
 from ..thread.operators import Op
 
@@ -29,6 +31,11 @@ def backend(name: str, *arguments: object) -> ModuleType:
 def _module(folder: str, name: str) -> ModuleType:
     with undisturbed():
         return importlib.import_module(f"...{folder}.{name}", __name__)
+
+
+def _hint(out: Targets) -> tuple[Targets, ...]:
+    """Return the last argument for a backend's function. Only a GPU's takes one."""
+    return (out,) if out and space_of(out).on_gpu else ()
 
 
 def raw(array: Array) -> Array:
@@ -48,9 +55,9 @@ def copy(array: Array) -> Array:
     return space_of(array).concatenate([array])
 
 
-def gather(array: Array, rows: Array) -> Array:
-    """Return `array[rows]`."""
-    out = space_of(array, rows).empty(len(rows), array.dtype)
+def gather(array: Array, rows: Array, given: Array | None = None) -> Array:
+    """Return `array[rows]`, in the array `given` if there is one."""
+    out = empty_or_given(space_of(array, rows), len(rows), array.dtype, given)
     is_word = array.dtype.names is None and array.itemsize <= 8
     source, target = (raw(array), raw(out)) if is_word else (array, out)
     backend("indexing", out).gather(source, rows, target)
@@ -63,14 +70,19 @@ def sort(keys: Array, bits: int | None = None, descending: bool = False) -> Arra
 
 
 def sort_by_key(
-    keys: Array, values: Array | None, bits: int | None = None, descending: bool = False
+    keys: Array,
+    values: Array | None,
+    bits: int | None = None,
+    descending: bool = False,
+    out: Targets = (),
 ) -> tuple[Array, Any]:
     """Sort stably, moving `values` (None, or 4 or 8 bytes wide) along with the keys."""
     if len(keys) == 0:
         return keys.copy(), None if values is None else values.copy()
     order, bits = order_of(keys.dtype, descending), bits or 8 * keys.itemsize
     module = backend("radix_sort", keys)
-    return _as_given(module.sort(raw(keys), _raw_values(values), order, bits), keys, values)
+    moved = module.sort(raw(keys), _raw_values(values), order, bits, *_hint(out))
+    return _as_given(moved, keys, values)
 
 
 def argsort(keys: Array, bits: int | None = None, descending: bool = False) -> tuple[Array, Array]:
@@ -83,14 +95,14 @@ def argsort(keys: Array, bits: int | None = None, descending: bool = False) -> t
 
 
 def segmented_sort(
-    keys: Array, values: Array | None, offsets: Array, descending: bool = False
+    keys: Array, values: Array | None, offsets: Array, descending: bool = False, out: Targets = ()
 ) -> tuple[Array, Any]:
     """`sort_by_key` within each segment. The int64 offsets run from 0 to `len(keys)`."""
     if len(keys) == 0:
         return sort_by_key(keys, values)
     order = order_of(keys.dtype, descending)
     module = backend("segmented_sort", keys)
-    moved = module.segmented_sort(raw(keys), _raw_values(values), offsets, order)
+    moved = module.segmented_sort(raw(keys), _raw_values(values), offsets, order, *_hint(out))
     return _as_given(moved, keys, values)
 
 
@@ -104,7 +116,10 @@ def _as_given(moved: tuple[Array, Array], keys: Array, values: Array | None) -> 
 
 def reduce(items: Items, size: int, op: Op) -> Scalar:
     """Combine at least one item with a commutative `op`, into a NumPy scalar or a tuple."""
-    return only_item(backend("reduce", items, op).reduce(items, size, op))
+    space = space_of(items, op)
+    if space.on_gpu:
+        return _unpacked(_module("cuda", "reduce").reduce_to_host(space, items, size, op)[0])
+    return only_item(_module("cpu", "reduce").reduce(items, size, op))
 
 
 def only_item(array: Array) -> Scalar:
@@ -138,22 +153,32 @@ def scan_by_key(heads: Items, items: Items, size: int, op: Op, initial: Scalar =
 
 
 def reduce_by_key(
-    heads: Items, labels: Items, items: Items, size: int, op: Op
+    heads: Items, labels: Items, items: Items, size: int, op: Op, out: Targets = ()
 ) -> tuple[Array, Array]:
     """Return each run's first label and its total. `heads[0]` is not read."""
     if size == 0:
         space = space_of(heads, labels, items, op)
         return space.empty(0, item_dtype(labels)), space.empty(0, item_dtype(items))
     module = backend("reduce_by_key", heads, labels, items, op)
-    return module.reduce_by_key(heads, labels, items, size, op)
+    return module.reduce_by_key(heads, labels, items, size, op, *_hint(out))
 
 
-def select(sources: tuple[Items, ...], flags: Items, size: int) -> tuple[Array, ...]:
+def run_lengths(heads: Items, labels: Items, size: int, out: Targets = ()) -> tuple[Array, Array]:
+    """Return each run's first label and its int64 length. `heads[0]` is not read."""
+    if size and space_of(heads, labels).on_gpu:
+        return _module("cuda", "reduce_by_key").run_lengths(heads, labels, size, out)
+    firsts, starts = select((labels, Counting(0)), WithFirst(heads), size)
+    return firsts, materialize(RunLengths(starts, len(starts) - 1, size), len(starts))
+
+
+def select(
+    sources: tuple[Items, ...], flags: Items, size: int, out: Targets = ()
+) -> tuple[Array, ...]:
     """Return the items of each source where `flags` is true."""
     if size == 0:
         space = space_of(*sources, flags)
         return tuple(space.empty(0, item_dtype(source)) for source in sources)
-    return backend("select", *sources, flags).select(sources, flags, size)
+    return backend("select", *sources, flags).select(sources, flags, size, *_hint(out))
 
 
 def rows_where(flags: Items, size: int) -> Array:

@@ -25,6 +25,10 @@ class WrongAssumptionError(Exception):
     """A column's dtype is not the one that a plan was written for. Users never see it."""
 
 
+class FaultyOffsetsError(ValueError):
+    """A kernel has met offsets that do not cut its items into segments, and left them alone."""
+
+
 class NoGpuError(RuntimeError):
     """A GPU was asked for and none can be used."""
 

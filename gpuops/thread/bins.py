@@ -49,6 +49,16 @@ class EvenBins:
 
 
 @struct
+class EvenEdges:
+    """The edges of even bins."""
+
+    bins: EvenBins
+
+    def __getitem__(self, k: int) -> Scalar:
+        return self.bins.edge(np.int32(k)) if k <= self.bins.last else self.bins.high
+
+
+@struct
 class SearchedBins:
     """Finds the bin by binary search."""
 

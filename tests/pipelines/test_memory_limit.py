@@ -90,7 +90,7 @@ def test_result_too_large_to_stay_is_kept_on_the_host():
 
 @pytest.mark.emulated
 @pytest.mark.gpu_only
-@pytest.mark.parametrize("failing", [0, 2, 4])
+@pytest.mark.parametrize("failing", [0, 2, 3])
 def test_failed_allocation_ends_in_the_right_answer(failing, monkeypatch):
     gpu, frame = driver.current_gpu(), sales()
     allocate, left = gpu.allocate, []

@@ -25,6 +25,19 @@ def test_cupy_in_gives_cupy_out_without_a_transfer(cupy):
     np.testing.assert_array_equal(result.get(), x.get().cumsum())
 
 
+def test_out_may_be_a_cupy_array_or_a_tensor(cupy):
+    x, out = cupy.array([3, 1, 2]), cupy.zeros(5, np.int64)
+    assert gpuops.sort(x, out=out[1:4]).tolist() == [1, 2, 3]
+    assert gpuops.select(x, x > 2, out=out[2:]).tolist() == [3]
+    assert out.tolist() == [0, 1, 3, 3, 0]
+    with pytest.raises(ValueError, match="out must be contiguous"):
+        gpuops.sort(x, out=out[::2])
+    torch = pytest.importorskip("torch")
+    tensor = torch.zeros(3, dtype=torch.int64, device="cuda")
+    assert gpuops.inclusive_scan(x, out=tensor) is tensor
+    assert tensor.tolist() == [3, 4, 6]
+
+
 def test_strided_and_offset_views(cupy):
     x = np.random.default_rng(0).random(50_001).astype(np.float16)
     for view in (slice(None, None, -3), slice(1, None)):

@@ -85,6 +85,29 @@ def test_segments_as_long_as_a_tile(backend):
     assert_same(got, (keys[rows], values[rows]))
 
 
+@pytest.mark.emulated
+@pytest.mark.parametrize("segments", [1, 20, 3000])
+def test_segments_of_few_keys(segments):
+    keys, offsets = draw("f8", 190), offsets_for(190, segments)
+    rows = order_within_segments(keys, offsets, descending=True)
+    assert_same(gpuops.segmented_argsort(keys, offsets, descending=True), rows)
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("size", [150, 30_000])
+def test_faulty_offsets_are_refused_before_they_lead_anywhere(size):
+    keys, starts = draw("u4", size), np.arange(0, size, 10)
+    for fault, offsets in [
+        ("not decrease", [0, 2**40, -(2**40), size]),
+        ("not decrease", np.tile([0, size], 500)),
+        ("start at 0", [*starts[1:], size]),
+        ("end at the number", [*starts, size + 1]),
+        ("end at the number", [0]),
+    ]:
+        with pytest.raises(ValueError, match=fault):
+            gpuops.segmented_sort(keys, offsets)
+
+
 def test_no_segments():
     assert_same(gpuops.segmented_sort(np.empty(0, "f4"), [0]), np.empty(0, "f4"))
 
@@ -98,8 +121,20 @@ def test_top_k_is_the_start_of_a_stable_sort(backend, largest):
         assert_same(gpuops.top_k(keys, k, largest), (keys[order[:k]], order[:k]))
 
 
+@pytest.mark.emulated
 @pytest.mark.parametrize("shape", SHAPES)
 def test_top_k_of_skewed_keys(backend, shape):
     keys = SHAPES[shape](large(backend))
-    for k in (7, 3000):
+    for k in (7, 512, 3000):
         assert_same(gpuops.top_k(keys, k, largest=False)[1], np.argsort(keys, kind="stable")[:k])
+
+
+@pytest.mark.emulated
+@pytest.mark.gpu_only
+@pytest.mark.parametrize("dtype", ["i2", "u4", "i8"])
+def test_a_gpu_finds_a_few_of_distinct_keys_without_sorting(dtype, monkeypatch):
+    monkeypatch.setattr("gpuops.device.top_k.contenders", None)
+    for size in (1024, 1500, 32_000):
+        for keys in np.arange(size), np.random.default_rng(0).permutation(size):
+            rows = np.argsort(-keys)[:300]
+            assert_same(gpuops.top_k(keys.astype(dtype), 300), (keys[rows].astype(dtype), rows))

@@ -73,8 +73,8 @@ def test_reduce_by_key(small_gpu):
 
 
 def test_items_that_fit_no_tile_are_refused_as_too_large():
-    with pytest.raises(DeviceMemoryError, match="2,000 bytes"):
-        tuning.merge(2000, 64 << 10)
+    with pytest.raises(DeviceMemoryError, match="3,000 bytes"):
+        tuning.merge(3000, 64 << 10)
 
 
 def test_a_kernel_with_too_much_shared_memory_is_refused(space):

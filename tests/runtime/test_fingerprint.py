@@ -24,6 +24,16 @@ def test_an_edit_to_any_helper_changes_the_key(monkeypatch):
     assert digests[0] == digests[2] != digests[1]
 
 
+def test_a_function_that_read_nothing_from_outside_may_come_to(monkeypatch):
+    def magnitude(x):
+        return abs(x)
+
+    before = code_of(magnitude)
+    assert code_of(magnitude) is before
+    monkeypatch.setitem(globals(), "abs", lambda x: -x)
+    assert code_of(magnitude).digest != before.digest
+
+
 def test_importing_more_of_numpy_leaves_the_key_alone(monkeypatch):
     def read(columns):
         return np.int64(columns.imported_later)

@@ -57,8 +57,10 @@ class DeviceArray:
 
     def view(self, dtype: DTypeLike) -> "DeviceArray":
         """Return the same memory as items of another dtype."""
+        if dtype is self.dtype:
+            return self
         dtype = np.dtype(dtype)
-        size, rest = divmod(self.nbytes, dtype.itemsize)
+        size, rest = divmod(self.size * self.dtype.itemsize, dtype.itemsize)
         if rest:
             raise ValueError(f"{self.nbytes} bytes are not a whole number of {dtype}")
         return DeviceArray(self.space, self.address, size, dtype, self.owner)

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..errors import ConstantsNeededError
 from .core import Function, struct
-from .fingerprint import Placeholder, is_fixed, is_library_code
+from .fingerprint import Placeholder, is_fixed, is_library_code, is_self_contained
 
 # Between two of these, all integers fit the same types. 2**62 leaves room to add without overflow.
 _EDGES = sorted(
@@ -72,7 +72,7 @@ def convert(value: Any, callers: tuple[Any, ...] = ()) -> Closure | None:
     function = getattr(value, "py_func", value)
     if not isinstance(function, FunctionType) or is_library_code(function):
         return None
-    if is_fixed(function) or function in callers:
+    if is_self_contained(function) or is_fixed(function) or function in callers:
         return None
     code, scope = function.__code__, _Scope(function, callers)
     names = [name for name in code.co_names if name in function.__globals__]

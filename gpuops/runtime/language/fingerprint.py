@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import inspect
+import math
 import os
 import threading
 import weakref
@@ -54,6 +55,33 @@ def code_of(value: Any) -> Code:
     """Return the identity of a function, struct class or NumPy type."""
     if (known := _library_code.get(value)) is not None:
         return known
+    if is_self_contained(value):
+        return _self_contained_code(value.__code__, value.__name__, tuple(_modules_read(value)))
+    return _fingerprint(value)
+
+
+def is_self_contained(value: Any) -> bool:
+    """Tell whether a user's function reads nothing from outside but built-ins, NumPy and math."""
+    return (
+        type(value) is FunctionType
+        and not (value.__closure__ or value.__defaults__ or value.__kwdefaults__)
+        and not is_library_code(value)
+        and all(module is np or module is math for _, module in _modules_read(value))
+    )
+
+
+def _modules_read(function: FunctionType) -> list[tuple[str, Any]]:
+    found = function.__globals__
+    return [(name, found[name]) for name in function.__code__.co_names if name in found]
+
+
+@functools.lru_cache(maxsize=256)
+def _self_contained_code(code: CodeType, name: str, modules: tuple[Any, ...]) -> Code:
+    """Hashing such a function at each launch would take longer than the launch."""
+    return _fingerprint(FunctionType(code, dict(modules, __name__="__main__"), name))
+
+
+def _fingerprint(value: Any) -> Code:
     digest, seen, pending = hashlib.sha256(), {id(value): 0}, [value]
     for item in pending:
         text, references = _library_outline(item) if is_fixed(item) else _outline(item)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..language.arrays import DeviceArray
 from ..memory.gpu import Allocation
-from ..memory.spaces import Array, to_host
+from ..memory.spaces import ARRAY_TYPES, Array, to_host
 from .driver import gpu_numbered
 
 _DLPACK_CUDA = (2, 13)  # Device and managed memory.
@@ -15,9 +15,9 @@ _DLPACK_CUDA = (2, 13)  # Device and managed memory.
 
 def as_array(x: Any, may_copy: bool = True) -> Array:
     """Return a NumPy array for host data, and a flat contiguous one for data on a GPU."""
-    if isinstance(x, np.ndarray | DeviceArray):
-        return x
     if not _is_cupys(x):
+        if isinstance(x, ARRAY_TYPES):
+            return x
         if not is_on_gpu(x):
             is_foreign = hasattr(x, "__dlpack__") and not hasattr(x, "__array__")
             return np.from_dlpack(x) if is_foreign else np.asarray(x)
@@ -54,6 +54,12 @@ def is_borrowed(x: Any) -> bool:
     return not isinstance(x, DeviceArray) and not _is_cupys(x)
 
 
+def is_writable_kind(x: Any) -> bool:
+    """Tell whether `as_array` shares the memory of an array that its library lets us change."""
+    torch = sys.modules.get("torch")
+    return isinstance(x, ARRAY_TYPES) or _is_cupys(x) or bool(torch and isinstance(x, torch.Tensor))
+
+
 def shape_of(x: Any) -> tuple[int, ...]:
     """Return the shape of anything that `as_array` takes."""
     if hasattr(x, "shape"):
@@ -65,6 +71,8 @@ def shape_of(x: Any) -> tuple[int, ...]:
 
 def like(result: Array, x: Any) -> Any:
     """Return `result` in the place where `x` is: as a PyTorch, CuPy or NumPy array."""
+    if isinstance(result, DeviceArray) and _is_cupys(x):
+        return to_cupy(result)
     if isinstance(x, DeviceArray):
         return result
     is_device_result = isinstance(result, DeviceArray) and is_on_gpu(x)
@@ -95,7 +103,8 @@ def is_on_gpu(x: Any) -> bool:
 
 def to_cupy(array: Any) -> Any:
     """Return a CuPy array over a device array's memory."""
-    import cupy
-
     memory: Any = array.owner.memory if isinstance(array.owner, Allocation) else array.owner
-    return cupy.ndarray(array.size, array.dtype, memory + (array.address - memory.ptr))
+    offset = array.address - memory.ptr
+    return sys.modules["cupy"].ndarray(
+        array.size, array.dtype, memory + offset if offset else memory
+    )

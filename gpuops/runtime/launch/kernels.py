@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, cast
 
 import numpy as np
@@ -11,10 +11,9 @@ from .. import trace
 from ..cache import LOADED_KERNELS, cached
 from ..language import simt
 from ..language.arguments import dtype_of, specialise
-from ..language.arrays import DeviceArray
 from ..language.core import Function, Items, Scalar, device
 from ..memory.gpu import BlockShape, Gpu
-from ..memory.spaces import space_of
+from ..memory.spaces import ARRAY_TYPES, space_of
 from ..setup_lock import undisturbed
 from ..threads.pool import Chunks, run_tasks, split
 
@@ -34,9 +33,8 @@ def launch(gpu: Gpu, function: Function, blocks: int, shape: BlockShape, *args: 
             gpu.synchronize()
 
 
-def gpu_of(*arguments: Any) -> Gpu:
-    """Return the GPU that holds the arguments' arrays."""
-    return cast(Gpu, space_of(*arguments))
+# Returns the GPU that holds the arguments' arrays.
+gpu_of = cast(Callable[..., Gpu], space_of)
 
 
 def for_each(function: Function, size: int, *args: Any, cost: float = 1) -> None:
@@ -47,9 +45,10 @@ def for_each(function: Function, size: int, *args: Any, cost: float = 1) -> None
     if not size:
         return
     space, size = space_of(*args), int(size)
-    if isinstance(space, Gpu):
-        blocks = min(-(-size // _ELEMENTWISE.threads), _ELEMENTWISE_BLOCKS * space.multiprocessors)
-        launch(space, _each_in_grid, blocks, _ELEMENTWISE, size, function, args)
+    if space.on_gpu:
+        gpu: Any = space
+        blocks = min(-(-size // _ELEMENTWISE.threads), _ELEMENTWISE_BLOCKS * gpu.multiprocessors)
+        launch(gpu, _each_in_grid, blocks, _ELEMENTWISE, size, function, args)
     else:
         chunks = split(size, int(_TASK_NANOSECONDS / cost))
         run_tasks(_each_in_chunk, chunks.count, chunks, function, args)
@@ -73,7 +72,7 @@ def _each_in_chunk(task: Scalar, chunks: Chunks, function: Function, args: tuple
 
 def item_dtype(source: Items) -> np.dtype[Any]:
     """Return the dtype of an array's or iterator's items: a structured one for tuples."""
-    if isinstance(source, np.ndarray | DeviceArray):
+    if isinstance(source, ARRAY_TYPES):
         return source.dtype
     return result_dtype(_item, source)
 

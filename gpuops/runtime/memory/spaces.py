@@ -15,9 +15,22 @@ from ..setup_lock import undisturbed
 from ..threads.pool import Chunks, run_tasks, split
 from .transfer import join_on_host
 
-__all__ = ["HOST", "Array", "DeviceArray", "Space", "absent", "space_of", "to_host"]
+__all__ = [
+    "ARRAY_TYPES",
+    "HOST",
+    "Array",
+    "DeviceArray",
+    "Space",
+    "Targets",
+    "absent",
+    "empty_or_given",
+    "space_of",
+    "to_host",
+]
 
 Array: TypeAlias = np.ndarray[Any, Any] | DeviceArray
+Targets: TypeAlias = tuple[Array | None, ...]  # Where results may be made: for each, or none.
+ARRAY_TYPES = DeviceArray, np.ndarray
 
 # From this size on, malloc returns fresh pages, and faulting them in costs more than most kernels.
 _POOLED_BYTES = 1 << 17
@@ -115,8 +128,17 @@ def absent(dtype: DTypeLike) -> Any:
     return Absent(np.dtype(dtype))
 
 
+def empty_or_given(space: Space, size: int, dtype: np.dtype[Any], given: Array | None) -> Any:
+    """Return an uninitialised array: the start of the one given, if its items are as wide."""
+    if given is None or given.itemsize != dtype.itemsize or len(given) < size:
+        return space.empty(size, dtype)
+    return given[:size].view(dtype)
+
+
 def space_of(*arguments: Any) -> Space:
     """Return the space of the first array among the arguments, or the host if there is none."""
+    if arguments and type(arguments[0]) is DeviceArray:
+        return arguments[0].space
     return _find_space(arguments) or HOST
 
 
