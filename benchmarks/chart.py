@@ -1,45 +1,74 @@
-"""Draw the speedups of a run of `benchmarks.frames --json`, as the README shows them."""
+"""Draw the README's chart of whole jobs and single calls, from the benchmarks' JSON files."""
 
 import argparse
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 from matplotlib import rc_context
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
-SERIES = {"speedup": "host frame in and out", "kept speedup": "frame kept on the GPU"}
+PEERS = "over Polars or DuckDB", "over cuDF"
 BAR_HEIGHT = 0.4
 
 
-def draw(rows: list[dict]) -> Figure:
-    """Return a bar for each case and series, growing from the line where the peer is as fast."""
-    figure = Figure(figsize=(7.5, 0.36 * len(rows) + 0.9), layout="constrained")
-    axes = figure.subplots()
-    for number, (column, label) in enumerate(SERIES.items()):
-        places = [at + (number - 0.5) * BAR_HEIGHT for at in range(len(rows))]
-        ratios = [row[column] for row in rows]
-        bars = axes.barh(places, [ratio - 1 for ratio in ratios], BAR_HEIGHT, left=1, label=label)
-        axes.bar_label(bars, [f"{ratio:.1f}" for ratio in ratios], padding=2, fontsize=8)
-    axes.set_yticks(range(len(rows)), [row["case"] for row in rows])
-    axes.set(xscale="log", xlim=(0.5, 200), ylim=(len(rows) - 0.4, -0.6))
-    axes.set_xlabel("times as fast as the faster of Polars and DuckDB")
+class Bars(NamedTuple):
+    """A piece of work, and its speedup over each of the `PEERS`, where that was measured."""
+
+    label: str
+    ratios: tuple[float | None, float | None]
+
+
+def read(path: Path, label: str, *columns: str, only: str = "") -> list[Bars]:
+    """Return the rows of a run whose case starts with `only`. The rest of that fills `label`."""
+    rows = json.loads(path.read_text(encoding="utf-8"))["rows"]
+    return [
+        Bars(label.format(row["case"].removeprefix(only)), tuple(map(row.get, columns)))
+        for row in rows
+        if row["case"].startswith(only)
+    ]
+
+
+def draw(axes: Axes, title: str, rows: list[Bars]) -> None:
+    """Draw bars that grow from the line where the peer is as fast."""
+    for number, peer in enumerate(PEERS):
+        known = {at: row.ratios[number] for at, row in enumerate(rows) if row.ratios[number]}
+        places = [at + (number - 0.5) * BAR_HEIGHT for at in known]
+        bars = axes.barh(places, [x - 1 for x in known.values()], BAR_HEIGHT, left=1, label=peer)
+        axes.bar_label(bars, [f"{ratio:.1f}" for ratio in known.values()], padding=2, fontsize=8)
+    axes.set_yticks(range(len(rows)), [row.label for row in rows])
+    axes.set(xscale="log", xlim=(0.25, 50), ylim=(len(rows) - 0.4, -0.6), title=title)
+    axes.set_xlabel("times as fast")
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.axvline(1, color="black", linewidth=0.8)
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=len(SERIES), frameon=False)
-    return figure
 
 
 def main() -> None:
-    """Draw the cases that have a target."""
+    """Draw the runs in a folder."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, help="a run with gpuops and gpuops-persisted")
+    parser.add_argument("runs", type=Path, help="has scripts, tpch, files and frames, as .json")
     parser.add_argument("chart", type=Path, help="the SVG or PNG file to write")
     flags = parser.parse_args()
-    rows = json.loads(flags.results.read_text(encoding="utf-8"))["rows"]
+    jobs = [
+        *read(flags.runs / "scripts.json", "script: {}", "over polars", "over cudf"),
+        *read(
+            flags.runs / "tpch.json", "TPC-H, {}", "speedup", "over cudf", only="geometric mean, "
+        ),
+        *read(flags.runs / "files.json", "read: {}", "over polars", "over cudf"),
+    ]
+    calls = read(flags.runs / "frames.json", "{}", "speedup", "over cudf")
+    figure = Figure(figsize=(10, 0.36 * max(len(jobs), len(calls)) + 1.2), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    draw(left, "Whole jobs", jobs)
+    draw(right, "Single calls on 20M rows", calls)
+    figure.legend(
+        *left.get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False
+    )
     with rc_context({"svg.fonttype": "none"}):
-        draw([row for row in rows if row["target"] and row.get("speedup")]).savefig(flags.chart)
+        figure.savefig(flags.chart)
 
 
 if __name__ == "__main__":

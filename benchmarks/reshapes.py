@@ -4,7 +4,6 @@ Each library takes a frame of its own and gives one. Polars gets the faster of i
 is told which columns are sorted.
 """
 
-import statistics
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -159,8 +158,7 @@ def main() -> None:
     frames = make_frames(flags.rows)
     for name in harness.chosen_cases(CASES, flags):
         run_case(name, frames, report, flags.seconds)
-    if ratios := [row["over polars"] for row in report.rows if row["over polars"]]:
-        report.show({"case": "mean", "over polars": statistics.geometric_mean(ratios)})
+    report.show_means(["over polars"])
     sys.exit(bool(report.failures))
 
 

@@ -1,7 +1,6 @@
 """Time unchanged pandas jobs from file to file: plainly, installed, in cudf.pandas and Polars."""
 
 import argparse
-import statistics
 import sys
 import tempfile
 from functools import partial
@@ -72,9 +71,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             getattr(inputs, name)(Path(folder), flags.rows)
             run_case(name, Path(folder), report, flags)
-    columns = {ratio: [row[ratio] for row in report.rows] for ratio in ratios}
-    means = {name: statistics.geometric_mean(each) for name, each in columns.items() if all(each)}
-    report.show({"case": "mean", **means})
+    report.show_means(ratios)
     sys.exit(bool(report.failures))
 
 
