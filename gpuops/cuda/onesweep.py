@@ -5,12 +5,13 @@ learns where they go by looking back at the earlier tiles' counts. Both kernels 
 number of segments at once: a *layout* says which items each tile has.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .. import block
+from .. import block, warp
 from ..block import clear, flush
 from ..block.look_back import claim_tile
 from ..block.radix_rank import DIGIT_BITS, RADIX, Digit, make_ranker
@@ -21,21 +22,24 @@ from ..runtime.language.core import (
     Scalar,
     advance,
     bit_width,
+    bitcast,
     device,
+    is_null,
     item_type,
     local_array,
     struct,
     unrolled,
 )
 from ..runtime.launch.kernels import launch
-from ..runtime.memory.spaces import to_host
+from ..runtime.memory.spaces import absent
 from ..thread.key_bits import Order
-from ..thread.operators import bitwise_or
+from ..thread.operators import add, bitwise_or
 from . import tuning
 from .pairs import empty_like, pair_bytes
-from .tiles import STATUS
+from .tiles import STATUS, is_last_to_finish
 
 _COUNTING_BLOCKS_A_MULTIPROCESSOR = 6
+_NARROW_COUNT = np.dtype(np.uint32)
 _AT_ONCE = 2  # Earlier tiles whose status is read together. As many rows precede the first tile's.
 
 
@@ -59,26 +63,33 @@ class Onesweep:
     def __init__(
         self, source: Pairs, order: Order, layout: Items, tiles: int, segments: int, skew: int = 0
     ) -> None:
-        self._layout, self._tiles, keys = layout, tiles, source.keys
-        self._gpu, self._shape = keys.space, tile_for(source)
-        self.shifts = [max(DIGIT_BITS * digit - skew, 0) for digit in range(keys.itemsize)]
-        self._counts_a_segment = keys.itemsize * RADIX
+        self._keys, self._order, self._skew = source.keys, order, skew
+        self._layout, self._tiles = layout, tiles
+        self._gpu, self._shape = source.keys.space, tile_for(source)
+        self.shifts = _shifts(source.keys.itemsize, skew)
         # Two bits of a status word are flags.
-        dtype = np.dtype(np.uint32 if len(keys) < 1 << 30 else np.uint64)
-        # The mask of varying bits comes first, so that one download has it and the first counts.
-        self._found = self._gpu.scratch(1 + segments * self._counts_a_segment, STATUS)
-        self._varying, self._counts = self._found[:1], self._found[1:].view(dtype)
-        blocks = min(tiles, _COUNTING_BLOCKS_A_MULTIPROCESSOR * self._gpu.multiprocessors)
-        arguments = keys, order, np.uint32(skew), layout, tiles, self._counts, self._varying
-        launch(
-            self._gpu, _count_digits, blocks, self._shape.block, *arguments, self._shape.per_thread
-        )
+        dtype = _NARROW_COUNT if source.keys.size < 1 << 30 else STATUS
+        self._counts = self._gpu.scratch(segments * len(self.shifts) * RADIX, dtype)
 
-    def findings(self) -> tuple[int, np.ndarray]:
-        """Return the bits in which two keys of one segment differ, and the first one's counts."""
-        found = to_host(self._found[: 1 + self._counts_a_segment])
-        counts = found[1:].view(self._counts.dtype)[: self._counts_a_segment]
-        return int(found[0]), counts.reshape(-1, RADIX)
+    def count(self, findings: Items = None) -> None:
+        """Queue the counting."""
+        gpu, shape, skew = self._gpu, self._shape, np.uint32(self._skew)
+        blocks = min(self._tiles, _COUNTING_BLOCKS_A_MULTIPROCESSOR * gpu.multiprocessors)
+        inputs = self._keys, self._order, skew, self._layout, self._tiles, shape.per_thread
+        outputs = (
+            self._counts,
+            gpu.scratch(2, STATUS),
+            absent(STATUS) if findings is None else findings,
+        )
+        launch(gpu, _count_digits, blocks, shape.block, *inputs, *outputs)
+
+    def count_and_wait(self) -> tuple[int, list[float]]:
+        """Count, and return the bits in which two keys of one segment differ.
+
+        Also return for each digit how many ordered pairs of the first segment's keys share it.
+        """
+        found = self._gpu.receive(1 + len(self.shifts), STATUS, self.count)
+        return found.item(0), found.view(np.float64).tolist()[1:]
 
     def digits_in(self, bits: int) -> list[int]:
         """Return the digits that hold any of the bits, from the lowest up; at least one."""
@@ -94,6 +105,11 @@ class Onesweep:
             arguments = source, target, digit_of, self._layout, counts, status, shape.per_thread
             launch(gpu, _sort_by_digit, self._tiles, shape.block, *arguments)
             del status, arguments  # So that the next pass can have the same memory.
+
+
+@functools.cache
+def _shifts(digits: int, skew: int) -> tuple[int, ...]:
+    return tuple(max(DIGIT_BITS * digit - skew, 0) for digit in range(digits))
 
 
 def alternating(
@@ -116,11 +132,15 @@ def _count_digits(
     skew: Scalar,
     layout: Items,
     tiles: int,
-    out: Items,
-    out_varying: Items,
     per_thread: int,
+    out: Items,
+    status: Items,
+    findings: Items,
 ) -> None:
-    """Each block counts a run of tiles, and adds up its counts whenever a segment ends."""
+    """Each block counts a run of tiles, and adds up its counts whenever a segment ends.
+
+    `status` holds the count of finished blocks, and the bits that vary.
+    """
     digits = bit_width(item_type(source)) // DIGIT_BITS
     counts = simt.shared_array(digits * RADIX, np.uint32)
     keys, varying = local_array(per_thread, item_type(source)), item_type(source)(0)
@@ -142,7 +162,23 @@ def _count_digits(
             flush(counts, digits * RADIX, advance(out, segment * digits * RADIX))
     varying = block.reduce(varying, bitwise_or)
     if simt.thread_index() == 0:
-        atomic.bitwise_or(out_varying, 0, varying)
+        atomic.bitwise_or(status, 1, varying)
+    if not is_null(findings) and is_last_to_finish(status):
+        if simt.thread_index() == 0:
+            findings[0] = status[1]
+        if simt.warp_index() < digits:
+            ties = _sum_of_squares(advance(out, simt.warp_index() * RADIX))
+            if simt.lane_index() == 0:
+                findings[1 + simt.warp_index()] = bitcast(ties, np.uint64)
+
+
+@device
+def _sum_of_squares(counts: Items) -> Scalar:
+    total = np.float64(0)
+    for part in unrolled(RADIX // 32):
+        count = np.float64(counts[32 * part + simt.lane_index()])
+        total += count * count
+    return warp.reduce(total, add)
 
 
 @device

@@ -20,6 +20,8 @@ from .short_runs import sort_short_ties
 
 # From this many keys for each multiprocessor, one more launch is worth a saving in each pass.
 _LARGE_SHARE = 1 << 15
+# Up to this many, waiting to learn which of four digits vary costs more than it could save.
+_SMALL_SHARE = 1 << 13
 _SAMPLE, _MARGIN_BITS = 2048, 2
 _EXPECTED_TIES = 12  # With runs of ties this long, finishing them costs about one more pass.
 
@@ -49,9 +51,15 @@ def _sort(source: Pairs, order: Order, out: Targets = ()) -> Pairs:
         sort_in_blocks(source, target, Constant((0, size)), 1, order, one_block)
         return target
 
-    sweep, varying, counts = _count(source, order, _guess_skew(source.keys, order))
+    if source.keys.itemsize <= 4 and size <= _SMALL_SHARE * source.keys.space.multiprocessors:
+        sweep, digits = _sweep_of(source, order, 0), list(range(source.keys.itemsize))
+        sweep.count()
+        sweep.sort(order, digits, alternating(source, target, len(digits)))
+        return target
+
+    sweep, varying, ties = _count(source, order, _guess_skew(source.keys, order))
     digits = sweep.digits_in(varying)
-    leading = _telling_digits(counts, digits, size) if len(digits) > 4 else digits
+    leading = _telling_digits(ties, digits, size) if len(digits) > 4 else digits
     if len(leading) + 1 < len(digits):
         by_leading = empty_like(source)
         sweep.sort(order, leading, alternating(source, by_leading, len(leading), spare=target))
@@ -69,12 +77,16 @@ def _sort(source: Pairs, order: Order, out: Targets = ()) -> Pairs:
     return target
 
 
-def _count(source: Pairs, order: Order, skew: int) -> tuple[Onesweep, int, np.ndarray]:
-    size, shape = len(source.keys), tile_for(source)
-    sweep = Onesweep(source, order, WholeArray(size, shape.size), shape.count(size), 1, skew)
-    varying, counts = sweep.findings()
+def _sweep_of(source: Pairs, order: Order, skew: int) -> Onesweep:
+    size, shape = source.keys.size, tile_for(source)
+    return Onesweep(source, order, WholeArray(size, shape.size), shape.count(size), 1, skew)
+
+
+def _count(source: Pairs, order: Order, skew: int) -> tuple[Onesweep, int, list[float]]:
+    sweep = _sweep_of(source, order, skew)
+    varying, ties = sweep.count_and_wait()
     is_covered = varying >> 8 * source.keys.itemsize - skew == 0
-    return (sweep, varying, counts) if is_covered else _count(source, order, 0)
+    return (sweep, varying, ties) if is_covered else _count(source, order, 0)
 
 
 def _is_large_and_wide(keys: Array) -> bool:
@@ -104,12 +116,11 @@ def _gains_by_narrowing(keys: Array, varying: int) -> bool:
     return _is_large_and_wide(keys) and 1 << DIGIT_BITS <= varying < 1 << 32
 
 
-def _telling_digits(counts: np.ndarray, digits: list[int], size: int) -> list[int]:
+def _telling_digits(tied_pairs: list[float], digits: list[int], size: int) -> list[int]:
     """Return the highest digits that should leave few ties, if the digits are independent."""
-    chance_of_tie = np.square(counts / size).sum(axis=1)
     ties = float(size)
     for position in reversed(range(len(digits))):
-        ties *= chance_of_tie[digits[position]]
+        ties *= tied_pairs[digits[position]] / size**2
         if ties <= _EXPECTED_TIES:
             return digits[position:]
     return digits

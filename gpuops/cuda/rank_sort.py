@@ -15,7 +15,6 @@ from ..thread.key_bits import Order
 from ..thread.offsets import Faults
 from ..thread.operators import add, less
 from ..thread.search import upper_bound
-from .tiles import COUNT
 
 _SHAPE = BlockShape(256)
 _KEYS_A_BLOCK = _SHAPE.threads // 32
@@ -43,7 +42,7 @@ def sort_segments(source: Pairs, target: Pairs, order: Order, faults: Faults) ->
     def queue(is_faulty: Items) -> None:
         launch(gpu, _sort_segments, blocks, _SHAPE, source, target, order, faults, is_faulty)
 
-    return not gpu.receive(1, COUNT, queue).item()
+    return not gpu.is_refused(queue)
 
 
 @device

@@ -76,12 +76,20 @@ def _reduce(
     label, total = dtypes
     outputs = room_for(gpu, room, dtypes, out)
     shape, at_once, held = tuned(total.itemsize, label.itemsize + total.itemsize, gpu.shared_bytes)
-    status = new_status(gpu, shape, rows.size + 1, span_dtype(total))
-    arguments = rows, *outputs, room, status, shape.per_thread, at_once, held
-    tiles = shape.count(rows.size + 1)
+    per_thread = _rows_a_warp(gpu, shape, at_once, rows.size + 1)
+    tiles = -(-(rows.size + 1) // (shape.block.threads * per_thread))
+    status = new_status(gpu, tiles, span_dtype(total))
+    arguments = rows, *outputs, room, status, per_thread, at_once, held
     return trimmed(
         gpu, outputs, out, partial(launch, gpu, _reduce_runs, tiles, shape.block, *arguments)
     )
+
+
+def _rows_a_warp(gpu: Gpu, largest: tuning.Tile, at_once: int, size: int) -> int:
+    """Blocks finish in waves, since each waits for the earlier ones. Make the waves equally full."""
+    resident = gpu.multiprocessors * largest.block.resident
+    waves = -(-largest.count(size) // resident)
+    return -(-size // (waves * resident * largest.block.threads * at_once)) * at_once
 
 
 def _marks(heads: Items, labels: Items) -> "_Keys | _Flags":
@@ -258,7 +266,7 @@ def _reduce_runs(
     count: Items,
 ) -> None:
     tile, own = claim(status, rows.size + 1, per_thread), simt.warp_index() * room
-    start = tile.start + simt.warp_index() * 32 * per_thread
+    start = tile.start + np.int64(simt.warp_index()) * 32 * per_thread
     stop = min(start + 32 * per_thread, rows.size + 1)
     labels = advance(simt.shared_per_warp(room, item_type(rows.marks.labels)), own)
     totals = advance(simt.shared_per_warp(room, item_type(rows.items)), own)

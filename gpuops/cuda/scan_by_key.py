@@ -19,9 +19,10 @@ def scan_by_key(
     """Write running totals: inclusive, or exclusive from `initial` if that is given."""
     gpu, dtype = gpu_of(out, items, heads, op), item_dtype(items)
     shape = tuning.scan(dtype.itemsize, not isinstance(heads, NoHeads), gpu.shared_bytes)
-    status = new_status(gpu, shape, size, span_dtype(dtype))
+    tiles = shape.count(size)
+    status = new_status(gpu, tiles, span_dtype(dtype))
     arguments = WithFirst(heads), items, out, size, op, initial, status, shape.per_thread
-    launch(gpu, _scan_tile, shape.count(size), shape.block, *arguments)
+    launch(gpu, _scan_tile, tiles, shape.block, *arguments)
 
 
 @functools.cache

@@ -137,7 +137,7 @@ def _sort_across_blocks(
     layout = gpu.empty(int(to_host(tile_ends[-1:])[0]), _TILE_PLACE)
     for_each(_place_tile, len(layout), bounds, tile_ends, segments, tile_size, layout)
     sweep = Onesweep(source, order, layout, len(layout), segments)
-    digits = sweep.digits_in(sweep.findings()[0])
+    digits = sweep.digits_in(sweep.count_and_wait()[0])
     if are_twins:
         stages = alternating(source if len(digits) % 2 else target, target, len(digits), source)
     else:

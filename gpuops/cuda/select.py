@@ -35,7 +35,8 @@ def select(
     gpu = gpu_of(*sources, flags)
     shape = tuning.SELECT_BY_STORED_FLAGS if isinstance(flags, DeviceArray) else tuning.SELECT
     outputs = room_for(gpu, size, list(map(item_dtype, sources)), out)
-    status, tiles = new_status(gpu, shape, size, COUNT), shape.count(size)
+    tiles = shape.count(size)
+    status = new_status(gpu, tiles, COUNT)
     arguments = sources, flags, outputs, size, status, shape.per_thread
     return trimmed(
         gpu, outputs, out, partial(launch, gpu, _select_tile, tiles, shape.block, *arguments)

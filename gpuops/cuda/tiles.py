@@ -1,6 +1,5 @@
 """What the single-pass kernels share: claiming tiles, finishing last, and results' lengths."""
 
-import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -9,13 +8,11 @@ from ..block import position, tile_size
 from ..block.look_back import LookBack, claim_tile, status_size
 from ..runtime.language import atomic, simt
 from ..runtime.language.core import Items, Scalar, device, struct, unrolled
-from ..runtime.memory.gpu import Gpu
-from ..runtime.memory.spaces import Array, Targets, empty_or_given
-from .tuning import Tile
+from ..runtime.memory.gpu import Gpu, cut
+from ..runtime.memory.spaces import Array, DeviceArray, Targets, empty_or_given
 
 _AT_ONCE = 8
 STATUS, COUNT = np.dtype(np.uint64), np.dtype(np.int64)
-_WORST_WASTE = 16  # A result that fills less of its buffer than one in this many is copied out.
 
 
 @struct
@@ -28,9 +25,9 @@ class Claim:
     is_last: bool
 
 
-def new_status(gpu: Gpu, shape: Tile, size: int, total: np.dtype) -> Array:
+def new_status(gpu: Gpu, tiles: int, total: np.dtype) -> Array:
     """Return the zeroed array through which the tiles of one launch pass their totals."""
-    return gpu.scratch(status_size(shape.count(size), total), STATUS)
+    return gpu.scratch(status_size(tiles, total), STATUS)
 
 
 @device
@@ -76,7 +73,9 @@ def is_last_to_finish(counter: Items) -> bool:
     return finished[0] == simt.block_count()
 
 
-def room_for(gpu: Gpu, size: int, dtypes: Sequence[np.dtype], out: Targets) -> tuple[Array, ...]:
+def room_for(
+    gpu: Gpu, size: int, dtypes: Sequence[np.dtype], out: Targets
+) -> tuple[DeviceArray, ...]:
     """Return an array of each dtype, which is new unless `out` has one that suits."""
     if not out:
         return tuple([gpu.empty(size, dtype) for dtype in dtypes])
@@ -84,14 +83,11 @@ def room_for(gpu: Gpu, size: int, dtypes: Sequence[np.dtype], out: Targets) -> t
 
 
 def trimmed(
-    gpu: Gpu, results: tuple[Array, ...], out: Targets, fill: Callable[[Array], None]
+    gpu: Gpu, results: tuple[DeviceArray, ...], out: Targets, fill: Callable[[Array], None]
 ) -> tuple[Array, ...]:
     """Call `fill(length)` to queue a kernel, and cut its results to the length that it writes."""
-    count = gpu.receive(1, COUNT, fill).item()
-    if count * _WORST_WASTE >= results[0].size:
-        return tuple([array[:count] for array in results])
-    # What the user has given is no waste.
-    pairs = itertools.zip_longest(results, out)
-    return tuple(
-        [array[:count].copy() if given is None else array[:count] for array, given in pairs]
-    )
+    count = gpu.receive_length(len(results[0]), fill)
+    if not out:
+        return tuple([cut(array, count) for array in results])
+    pairs = zip(results, out, strict=True)
+    return tuple([cut(array, count) if given is None else array[:count] for array, given in pairs])

@@ -48,8 +48,8 @@ def first_sorted(keys: DeviceArray, k: int, order: Order) -> tuple[DeviceArray, 
     status, hands = gpu.scratch(_SETS + 1, STATUS), gpu.empty(blocks * _SETS, keys.dtype)
     results = gpu.empty(k, keys.dtype), gpu.empty(k, COUNT)
     arguments = keys, size, -(-size // (blocks * _SETS)), order, k, status, hands, *results
-    found = gpu.receive(1, COUNT, partial(launch, gpu, _find_least, blocks, _SHAPE, *arguments))
-    return results if found.item() else None
+    queue = partial(launch, gpu, _find_least, blocks, _SHAPE, *arguments)
+    return None if gpu.is_refused(queue) else results
 
 
 @device
@@ -63,7 +63,7 @@ def _find_least(
     hands: Items,
     best: Items,
     rows: Items,
-    found: Items,
+    is_refused: Items,
 ) -> None:
     """`status` holds the complement of each set's least word, and the count of finished blocks."""
     words, thread, blocks = Transform(order, keys), simt.thread_index(), simt.block_count()
@@ -83,15 +83,15 @@ def _find_least(
     own_rows = _List(sets.items, advance(lengths, 2))
     if least <= bound:
         sets.append(thread * blocks)
-    if not _look_into(sets, hands, blocks * _SETS, blocks, 1, bound, own_hands):
-        return
-    for at in range(thread, own_hands.length[0], _SETS):
-        hand = np.uint32(own_hands.items[at])  # From its place in `hands` to its first row.
-        own_hands.items[at] = hand % blocks * stretch + hand // blocks
-    if _look_into(own_hands, words, size, hand_length, _SETS, bound, own_rows):
-        _rank(own_rows, keys, order, k, best, rows)
-        if thread == 0:
-            found[0] = 1
+    if _look_into(sets, hands, blocks * _SETS, blocks, 1, bound, own_hands):
+        for at in range(thread, own_hands.length[0], _SETS):
+            hand = np.uint32(own_hands.items[at])  # From its place in `hands` to its first row.
+            own_hands.items[at] = hand % blocks * stretch + hand // blocks
+        if _look_into(own_hands, words, size, hand_length, _SETS, bound, own_rows):
+            _rank(own_rows, keys, order, k, best, rows)
+            return
+    if thread == 0:
+        is_refused[0] = 1
 
 
 @device

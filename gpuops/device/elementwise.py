@@ -14,8 +14,10 @@ from .functions import as_operator
 from .inputs import ArrayLike, Stored, as_input, require_same_length, value_dtype, zero_item
 from .iterators import transform_iterator
 from .positions import checked_indices
+from .prepared import prepared
 
 
+@prepared
 @primitive
 def transform(x: ArrayLike, function: Function, *, out: ArrayLike = None) -> ArrayLike:
     """Return `function(item)` for each item. Zip several arrays to combine them."""
@@ -25,6 +27,7 @@ def transform(x: ArrayLike, function: Function, *, out: ArrayLike = None) -> Arr
     return call.result(call.filled(call.values(items), items.size, items.dtype, into), into=into)
 
 
+@prepared
 @primitive
 def adjacent_difference(
     x: ArrayLike, op: Function | None = None, *, out: ArrayLike = None

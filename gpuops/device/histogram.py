@@ -15,10 +15,12 @@ from .bincount import MOST_BINS, weigh
 from .binning import even_binning, uneven_binning
 from .call import PrimitiveCall, primitive
 from .inputs import INT64, ArrayLike, Iterator, as_count, as_input, as_scalar
+from .prepared import prepared
 
 _NUMBERS = (int, float, np.number)
 
 
+@prepared
 @primitive
 def histogram(
     x: ArrayLike,

@@ -11,10 +11,12 @@ from ..thread.iterators import Cast
 from .call import PrimitiveCall, primitive
 from .functions import as_comparison
 from .inputs import INT64, ArrayLike, Iterator, as_input, value_dtype
+from .prepared import prepared
 from .sort import sort
 from .unchecked import backend
 
 
+@prepared
 @primitive
 def merge_sort(
     x: ArrayLike, less: Function | None = None, descending: bool = False, *, out: ArrayLike = None
@@ -34,6 +36,7 @@ def merge_sort(
     return call.result(ordered, items.dtype, into)
 
 
+@prepared
 @primitive
 def merge(
     a: ArrayLike,
@@ -56,6 +59,7 @@ def merge(
     return call.result(merged, into=into)
 
 
+@prepared
 @primitive
 def lower_bound(
     x: ArrayLike,
@@ -69,6 +73,7 @@ def lower_bound(
     return _search(search.is_below, x, values, less, descending, out)
 
 
+@prepared
 @primitive
 def upper_bound(
     x: ArrayLike,

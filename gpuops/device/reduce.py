@@ -18,6 +18,7 @@ from .call import PrimitiveCall, primitive
 from .folds import Fold, OpLike, fold_of
 from .inputs import ArrayLike, as_input, fields_of, require_same_length
 from .positions import checked_offsets, heads_of
+from .prepared import prepared
 from .runs import run_heads
 
 
@@ -70,6 +71,7 @@ def _as_scalar(total: Scalar, dtype: np.dtype) -> Any:
     return total if total.dtype == dtype else total.astype(dtype)
 
 
+@prepared
 @primitive
 def reduce_by_key(
     keys: ArrayLike, values: ArrayLike, op: OpLike = "sum", *, out: ArrayLike = None

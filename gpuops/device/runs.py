@@ -10,6 +10,7 @@ from . import unchecked
 from .call import PrimitiveCall, primitive
 from .functions import inequality
 from .inputs import INT64, ArrayLike, Iterator, Stored, as_input, as_values, require_same_length
+from .prepared import prepared
 
 _LARGEST_COUNT = 2**63 - 1
 
@@ -22,6 +23,7 @@ def run_heads(call: PrimitiveCall, keys: Iterator) -> tuple[Items, Items]:
     return Adjacent(values, inequality(keys.dtype)), payload
 
 
+@prepared
 @primitive
 def unique(keys: ArrayLike, *, out: ArrayLike = None) -> ArrayLike:
     """Return the first key of each run. Sort first to drop every repeat."""
@@ -33,6 +35,7 @@ def unique(keys: ArrayLike, *, out: ArrayLike = None) -> ArrayLike:
     return call.result(firsts, items.dtype, into)
 
 
+@prepared
 @primitive
 def unique_by_key(
     keys: ArrayLike, values: ArrayLike, *, out: ArrayLike = None
@@ -48,6 +51,7 @@ def unique_by_key(
     return call.result(firsts, labels.dtype, into[0]), call.result(kept, items.dtype, into[1])
 
 
+@prepared
 @primitive
 def run_length_encode(x: ArrayLike, *, out: ArrayLike = None) -> tuple[ArrayLike, ArrayLike]:
     """Return the first value and the int64 length of each run."""

@@ -11,12 +11,14 @@ from .call import PrimitiveCall, primitive
 from .folds import OpLike, fold_of
 from .inputs import ArrayLike, Iterator, as_input, require_same_length
 from .positions import checked_offsets, heads_of
+from .prepared import prepared
 from .runs import run_heads
 from .unchecked import backend
 
 _COST = 2
 
 
+@prepared
 @primitive
 def inclusive_scan(x: ArrayLike, op: OpLike = "sum", *, out: ArrayLike = None) -> ArrayLike:
     """Return, for each item, the total of the items up to and including it."""
@@ -24,6 +26,7 @@ def inclusive_scan(x: ArrayLike, op: OpLike = "sum", *, out: ArrayLike = None) -
     return _scan(PrimitiveCall(items, cost=_COST), None, items, op, False, None, out)
 
 
+@prepared
 @primitive
 def exclusive_scan(
     x: ArrayLike, op: OpLike = "sum", initial: Any = None, *, out: ArrayLike = None
@@ -33,6 +36,7 @@ def exclusive_scan(
     return _scan(PrimitiveCall(items, cost=_COST), None, items, op, True, initial, out)
 
 
+@prepared
 @primitive
 def scan_by_key(
     keys: ArrayLike,

@@ -10,10 +10,12 @@ from .call import PrimitiveCall, primitive
 from .functions import as_predicate
 from .inputs import ArrayLike, Iterator, as_input, require_same_length
 from .outputs import Output
+from .prepared import prepared
 
 _FIRST_WINDOW = 1 << 18
 
 
+@prepared
 @primitive
 def select(x: ArrayLike, flags: ArrayLike, *, out: ArrayLike = None) -> ArrayLike:
     """Return the items whose flag is true or not zero."""
@@ -24,6 +26,7 @@ def select(x: ArrayLike, flags: ArrayLike, *, out: ArrayLike = None) -> ArrayLik
     return _chosen(call, items, call.payload(items), _as_flags(call, marks), into)
 
 
+@prepared
 @primitive
 def select_if(x: ArrayLike, predicate: Function, *, out: ArrayLike = None) -> ArrayLike:
     """Return the items for which `predicate(item)` is true."""

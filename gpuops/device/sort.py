@@ -12,11 +12,13 @@ from . import unchecked
 from .call import PrimitiveCall, primitive
 from .inputs import INT64, ArrayLike, Iterator, as_input, require_same_length
 from .positions import check_offsets, stored_offsets
+from .prepared import prepared
 
 SORTABLE = "biufmM"
 SORT_COST = 10
 
 
+@prepared
 @primitive
 def sort(keys: ArrayLike, descending: bool = False, *, out: ArrayLike = None) -> ArrayLike:
     """Return the keys in order."""
@@ -29,6 +31,7 @@ def sort(keys: ArrayLike, descending: bool = False, *, out: ArrayLike = None) ->
     return call.result(in_order, into=into)
 
 
+@prepared
 @primitive
 def argsort(keys: ArrayLike, descending: bool = False, *, out: ArrayLike = None) -> ArrayLike:
     """Return the int64 indices that put the keys in order."""
@@ -38,6 +41,7 @@ def argsort(keys: ArrayLike, descending: bool = False, *, out: ArrayLike = None)
     return call.result(unchecked.argsort(call.array(items), None, bool(descending))[1], into=into)
 
 
+@prepared
 @primitive
 def sort_by_key(
     keys: ArrayLike, values: ArrayLike, descending: bool = False, *, out: ArrayLike = None
@@ -54,6 +58,7 @@ def sort_by_key(
     return _carrying(call, items, payload, sorter, out)
 
 
+@prepared
 @primitive
 def segmented_sort(
     keys: ArrayLike, offsets: ArrayLike, descending: bool = False, *, out: ArrayLike = None
@@ -65,6 +70,7 @@ def segmented_sort(
     return call.result(sort_segments(None, call.targets(into, None))[0], into=into)
 
 
+@prepared
 @primitive
 def segmented_argsort(
     keys: ArrayLike, offsets: ArrayLike, descending: bool = False, *, out: ArrayLike = None
@@ -77,6 +83,7 @@ def segmented_argsort(
     return call.result(rows, into=into)
 
 
+@prepared
 @primitive
 def segmented_sort_by_key(
     keys: ArrayLike,

@@ -9,6 +9,7 @@ from ..thread.key_bits import order_of
 from . import unchecked
 from .call import PrimitiveCall, primitive
 from .inputs import INT64, ArrayLike, as_count, as_input
+from .prepared import prepared
 from .sort import SORT_COST, SORTABLE
 
 _QUICK_SORT = 1 << 11  # A GPU sorts this many keys in one launch.
@@ -18,6 +19,7 @@ _LINE = 8  # Neighbours come with the same cache miss, so the sample takes them 
 _MOST_KEPT_ALIVE = 1 << 16  # rows that a result may hold on to, by being a slice of them
 
 
+@prepared
 @primitive
 def top_k(
     keys: ArrayLike, k: int, largest: bool = True, *, out: ArrayLike = None

@@ -24,7 +24,9 @@ Launcher: TypeAlias = Callable[[int, list[int]], None]  # Takes the blocks and a
 SideStreams: TypeAlias = Callable[[], contextlib.AbstractContextManager[object]]
 
 _DIRECT_BYTES = 1 << 18  # Below this, the driver's own staging is as fast as the ring.
-_ARENA_BYTES, _MOST_FROM_ARENA, _ALIGNMENT = 2 << 20, 1 << 18, 256
+ALIGNMENT = 256  # Of scratch, as of any allocation.
+_ARENA_BYTES, _MOST_FROM_ARENA = 2 << 20, 1 << 18
+_WORST_WASTE = 16  # A result that fills less of its buffer than one in this many is copied out.
 _PAST_ANY_MEMORY = 1 << 48  # An allocator's own arithmetic wraps around at 64 bits.
 # Unlike `ctypes.memmove`, this keeps the GIL.
 _move = ctypes.PYFUNCTYPE(None, *[ctypes.c_size_t] * 3)(("memmove", ctypes.CDLL(None)))
@@ -62,6 +64,12 @@ def require_shared_memory(kernel: str, needed: int, available: int) -> None:
         )
 
 
+def cut(array: DeviceArray, length: int) -> DeviceArray:
+    """Return the start of a new array, in memory of its own if it would keep much more alive."""
+    start = DeviceArray(array.space, array.address, length, array.dtype, array.owner)
+    return start.copy() if length * _WORST_WASTE < array.size else start
+
+
 class Allocation:
     """Device memory that counts toward the limit until its last array is dropped."""
 
@@ -82,6 +90,8 @@ class _Inbox(NamedTuple):
 
     address: int
     view: memoryview
+    number: ctypes.c_int64  # Its start,
+    array: DeviceArray  # and that as kernels take it.
     owner: object
 
 
@@ -139,7 +149,7 @@ class Gpu(abc.ABC):
 
         They keep a larger block alive, so they must not become part of a result.
         """
-        nbytes = (size * dtype.itemsize + _ALIGNMENT - 1) & -_ALIGNMENT
+        nbytes = (size * dtype.itemsize + ALIGNMENT - 1) & -ALIGNMENT
         if nbytes > _MOST_FROM_ARENA or options.device_memory_limit() is not None:
             return self.zeros(size, dtype)
         arena, stream = self._arena, self.stream()
@@ -163,13 +173,34 @@ class Gpu(abc.ABC):
         trace.moved(to_host=nbytes)
         items = inbox.view[:nbytes]
         items[:] = bytes(nbytes)
-        try:
-            send(DeviceArray(self, inbox.address, size, dtype, inbox))
-        finally:  # After Ctrl-C, the kernel could write to freed memory.
-            self.synchronize()
+        self._wait_for(send, DeviceArray(self, inbox.address, size, dtype, inbox))
         received = np.frombuffer(bytearray(items), dtype)
         self._idle_inboxes.append(inbox)
         return received
+
+    def receive_number(self, send: Callable[[DeviceArray], object]) -> int:
+        """`receive` one int64."""
+        inbox = self._take_inbox()
+        trace.moved(to_host=8)
+        inbox.number.value = 0
+        self._wait_for(send, inbox.array)
+        number = inbox.number.value
+        self._idle_inboxes.append(inbox)
+        return number
+
+    def receive_length(self, most: int, send: Callable[[DeviceArray], object]) -> int:
+        """`receive_number`, where that is the length of all results, and at most `most`."""
+        return self.receive_number(send)
+
+    def is_refused(self, send: Callable[[DeviceArray], object]) -> bool:
+        """`receive_number`, where a kernel sets that if it cannot do its work on these values."""
+        return bool(self.receive_number(send))
+
+    def _wait_for(self, send: Callable[[DeviceArray], object], array: DeviceArray) -> None:
+        try:
+            send(array)
+        finally:  # After Ctrl-C, the work could write to freed memory.
+            self.synchronize()
 
     def _take_inbox(self) -> _Inbox:
         try:
@@ -177,7 +208,9 @@ class Gpu(abc.ABC):
         except IndexError:
             address, owner = self.pin(_DIRECT_BYTES)
             data = (ctypes.c_char * _DIRECT_BYTES).from_address(address)
-            return _Inbox(address, memoryview(data).cast("B"), owner)
+            number = ctypes.c_int64.from_address(address)
+            array = DeviceArray(self, address, 1, np.dtype(np.int64), owner)
+            return _Inbox(address, memoryview(data).cast("B"), number, array, owner)
 
     def put(self, array: Array) -> DeviceArray:
         """Return the array on this GPU."""
@@ -209,10 +242,9 @@ class Gpu(abc.ABC):
         with trace.timed("transfer"):
             if array.nbytes < _DIRECT_BYTES:
                 inbox = self._take_inbox()  # Pinned memory halves a small result's round trip.
-                try:
-                    self.copy(inbox.address, array.address, array.nbytes)
-                finally:  # After Ctrl-C, the copy could land in freed memory.
-                    self.synchronize()
+                self._wait_for(
+                    lambda to: self.copy(to.address, array.address, array.nbytes), inbox.array
+                )
                 _move(target, inbox.address, array.nbytes)
                 self._idle_inboxes.append(inbox)
             else:
