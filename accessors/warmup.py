@@ -31,7 +31,7 @@ _AGGREGATES = ("sum", "mean", "min", "max", "count", "std")
 _ROWS = {
     "cpu": (2_000, 2_000_000),
     "cuda": (2_000, 300_000, 5_000_000),
-    "emulated": (100, 2_000, 40_000, FUSED_ROWS),
+    "emulated": (100, 10_000, 40_000, FUSED_ROWS),
 }
 _MOST_PROCESSES = 4
 _SCANNED_ROWS = 20_000  # Longer files take the same kernels.

@@ -2,8 +2,9 @@
 
 Both are timed by the wall clock, up to a synchronise. gpuops' time is the whole public call, with
 its checks and allocations. CUB gets its output and scratch beforehand, and leaves the length of
-its result on the GPU. "% of copy" is gpuops' input and output bytes per second, as a share of
-the bytes that a plain copy reads and writes per second.
+its result on the GPU. Calls are repeated, so gpuops prepares those that it can, unless told not to.
+"% of copy" is gpuops' input and output bytes per second, as a share of the bytes that a plain copy
+reads and writes per second.
 """
 
 import argparse
@@ -14,6 +15,8 @@ from pathlib import Path
 from typing import Any
 
 import cupy
+
+from gpuops.device import prepared
 
 from . import cub, harness
 from .primitive_cases import CASES, Arrays, Trial
@@ -82,7 +85,10 @@ def main() -> None:
     add("--sizes", nargs="+", type=harness.count, default=[TARGET_SIZE], help="such as 10k 1M 1B")
     add("--keys", nargs="+", choices=DISTRIBUTIONS, default=["random"])
     add("--library", type=Path, help="cub_calls.cu already compiled; else nvcc builds it")
+    add("--unprepared", action="store_true", help="time calls as if each had a new length")
     flags = parser.parse_args()
+    if flags.unprepared:
+        vars(prepared)["_prepare"] = lambda *_: None
     if not all(0 < size <= cub.MOST_ITEMS for size in flags.sizes):
         parser.error(f"--sizes must be from 1 to {cub.MOST_ITEMS:,}")
     cases = harness.chosen_cases(CASES, flags)

@@ -18,15 +18,18 @@ from ..block.radix_rank import DIGIT_BITS, RADIX, Digit, make_ranker
 from ..block.radix_sort import Pairs, stage_by_digit, staging_for
 from ..runtime.language import atomic, simt
 from ..runtime.language.core import (
+    Function,
     Items,
     Scalar,
     advance,
     bit_width,
     bitcast,
+    choose,
     device,
     is_null,
     item_type,
     local_array,
+    popcount,
     struct,
     unrolled,
 )
@@ -70,6 +73,7 @@ class Onesweep:
         # Two bits of a status word are flags.
         dtype = _NARROW_COUNT if source.keys.size < 1 << 30 else STATUS
         self._counts = self._gpu.scratch(segments * len(self.shifts) * RADIX, dtype)
+        self._tally = self._gpu.scratch(2, STATUS)
 
     def count(self, findings: Items = None) -> None:
         """Queue the counting."""
@@ -78,7 +82,7 @@ class Onesweep:
         inputs = self._keys, self._order, skew, self._layout, self._tiles, shape.per_thread
         outputs = (
             self._counts,
-            gpu.scratch(2, STATUS),
+            self._tally,
             absent(STATUS) if findings is None else findings,
         )
         launch(gpu, _count_digits, blocks, shape.block, *inputs, *outputs)
@@ -97,14 +101,24 @@ class Onesweep:
 
     def sort(self, order: Order, digits: Sequence[int], stages: Sequence[Pairs]) -> None:
         """Sort by each digit in turn, from one of the `stages` into the next."""
-        gpu, shape = self._gpu, self._shape
         for digit, source, target in zip(digits, stages, stages[1:], strict=False):
-            status = gpu.scratch((self._tiles + _AT_ONCE) * RADIX, self._counts.dtype)
-            digit_of = Digit(order, np.uint32(self.shifts[digit]))
-            counts = self._counts[digit * RADIX :]
-            arguments = source, target, digit_of, self._layout, counts, status, shape.per_thread
-            launch(gpu, _sort_by_digit, self._tiles, shape.block, *arguments)
-            del status, arguments  # So that the next pass can have the same memory.
+            self._queue_pass(_sort_by_digit, (source, target), order, digit)
+
+    def sort_unseen(self, source: Pairs, target: Pairs) -> None:
+        """Sort without waiting for the counts. Each pass finds out if its digit is constant."""
+        digits = len(self.shifts)
+        stages = source, empty_like(source) if digits > 1 else target, target, self._tally
+        for digit in range(digits):
+            self._queue_pass(_sort_if_varying, stages, self._order, digit)
+
+    def _queue_pass(
+        self, kernel: Function, stages: tuple[Any, ...], order: Order, digit: int
+    ) -> None:
+        gpu, shape, counts = self._gpu, self._shape, self._counts[digit * RADIX :]
+        status = gpu.scratch((self._tiles + _AT_ONCE) * RADIX, counts.dtype)
+        digit_of = Digit(order, np.uint32(self.shifts[digit]))
+        arguments = *stages, digit_of, self._layout, counts, status, shape.per_thread
+        launch(gpu, kernel, self._tiles, shape.block, *arguments)
 
 
 @functools.cache
@@ -134,12 +148,12 @@ def _count_digits(
     tiles: int,
     per_thread: int,
     out: Items,
-    status: Items,
+    tally: Items,
     findings: Items,
 ) -> None:
     """Each block counts a run of tiles, and adds up its counts whenever a segment ends.
 
-    `status` holds the count of finished blocks, and the bits that vary.
+    `tally` holds the count of finished blocks, and the bits that vary.
     """
     digits = bit_width(item_type(source)) // DIGIT_BITS
     counts = simt.shared_array(digits * RADIX, np.uint32)
@@ -162,10 +176,10 @@ def _count_digits(
             flush(counts, digits * RADIX, advance(out, segment * digits * RADIX))
     varying = block.reduce(varying, bitwise_or)
     if simt.thread_index() == 0:
-        atomic.bitwise_or(status, 1, varying)
-    if not is_null(findings) and is_last_to_finish(status):
+        atomic.bitwise_or(tally, 1, varying)
+    if not is_null(findings) and is_last_to_finish(tally):
         if simt.thread_index() == 0:
-            findings[0] = status[1]
+            findings[0] = tally[1]
         if simt.warp_index() < digits:
             ties = _sum_of_squares(advance(out, simt.warp_index() * RADIX))
             if simt.lane_index() == 0:
@@ -179,6 +193,29 @@ def _sum_of_squares(counts: Items) -> Scalar:
         count = np.float64(counts[32 * part + simt.lane_index()])
         total += count * count
     return warp.reduce(total, add)
+
+
+@device
+def _sort_if_varying(
+    source: Pairs,
+    spare: Pairs,
+    target: Pairs,
+    tally: Items,
+    digit_of: Digit,
+    layout: Items,
+    digit_counts: Items,
+    status: Items,
+    per_thread: int,
+) -> None:
+    """Make the pass that `digits_in` and `alternating` would, if any, for bytes as digits."""
+    varying, own = np.uint32(0), digit_of.shift // DIGIT_BITS
+    for digit in unrolled(bit_width(item_type(source.keys)) // DIGIT_BITS):
+        varying |= np.uint32(tally[1] >> DIGIT_BITS * digit & RADIX - 1 != 0) << digit
+    if max(varying, 1) >> own & 1:
+        is_first, are_odd_left = varying & (1 << own) - 1 == 0, popcount(varying >> own >> 1) & 1
+        taken = choose(is_first, source, choose(are_odd_left, target, spare))
+        filled = choose(are_odd_left, spare, target)
+        _sort_by_digit(taken, filled, digit_of, layout, digit_counts, status, per_thread)
 
 
 @device

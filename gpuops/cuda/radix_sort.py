@@ -20,8 +20,9 @@ from .short_runs import sort_short_ties
 
 # From this many keys for each multiprocessor, one more launch is worth a saving in each pass.
 _LARGE_SHARE = 1 << 15
-# Up to this many, waiting to learn which of four digits vary costs more than it could save.
-_SMALL_SHARE = 1 << 13
+# Up to this many, all tiles run at once, and a wait costs more than the passes that it could save.
+_UNSEEN_SHARE = 1 << 13
+_MOST_IDLE = 4  # Launching more passes that will do nothing costs more than the wait.
 _SAMPLE, _MARGIN_BITS = 2048, 2
 _EXPECTED_TIES = 12  # With runs of ties this long, finishing them costs about one more pass.
 
@@ -29,20 +30,21 @@ _EXPECTED_TIES = 12  # With runs of ties this long, finishing them costs about o
 def sort(
     keys: Array, values: Array | None, order: Order, bits: int, out: Targets = ()
 ) -> tuple[Array, Array | None]:
-    """Sort the keys stably, moving the values along. Constant digits are found, not told."""
-    result = _sort(pairs_of(keys, values), order, out)
+    """Sort the keys stably, moving the values along. `bits` only guides the way."""
+    result = _sort(pairs_of(keys, values), order, bits, out)
     return result.keys, values_of(result)
 
 
 def argsort(keys: Array, order: Order, bits: int) -> tuple[Array, Array]:
     """Return the stably sorted keys, and the int64 row that each came from."""
-    result = _sort(pairs_of(keys, absent(np.uint32 if len(keys) <= 1 << 32 else np.uint64)), order)
+    row_numbers = absent(np.uint32 if len(keys) <= 1 << 32 else np.uint64)
+    result = _sort(pairs_of(keys, row_numbers), order, bits)
     rows = result.keys.space.empty(len(keys), np.int64)
     for_each(copy_item, len(keys), values_of(result), rows)
     return result.keys, rows
 
 
-def _sort(source: Pairs, order: Order, out: Targets = ()) -> Pairs:
+def _sort(source: Pairs, order: Order, bits: int, out: Targets = ()) -> Pairs:
     size, target = source.keys.size, empty_like(source, out)
     if rank_sort.is_small(source.keys.space, size):
         rank_sort.sort(source, target, order)
@@ -51,10 +53,11 @@ def _sort(source: Pairs, order: Order, out: Targets = ()) -> Pairs:
         sort_in_blocks(source, target, Constant((0, size)), 1, order, one_block)
         return target
 
-    if source.keys.itemsize <= 4 and size <= _SMALL_SHARE * source.keys.space.multiprocessors:
-        sweep, digits = _sweep_of(source, order, 0), list(range(source.keys.itemsize))
+    idle_passes = source.keys.itemsize - bits // DIGIT_BITS
+    if size <= _UNSEEN_SHARE * source.keys.space.multiprocessors and idle_passes <= _MOST_IDLE:
+        sweep = _sweep_of(source, order, 0)
         sweep.count()
-        sweep.sort(order, digits, alternating(source, target, len(digits)))
+        sweep.sort_unseen(source, target)
         return target
 
     sweep, varying, ties = _count(source, order, _guess_skew(source.keys, order))

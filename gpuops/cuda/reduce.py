@@ -30,16 +30,17 @@ def reduce(items: Items, size: int, op: Op) -> Array:
     """Return an array on the GPU that holds the total. `op` is commutative."""
     gpu = gpu_of(items, op)
     out = gpu.empty(1, item_dtype(items))
-    _reduce_into(gpu, items, size, op, out)
+    reduce_into(gpu, items, size, op, out)
     return out
 
 
 def reduce_to_host(gpu: Gpu, items: Items, size: int, op: Op) -> np.ndarray:
     """Wait for the total, and return a host array that holds it."""
-    return gpu.receive(1, item_dtype(items), partial(_reduce_into, gpu, items, size, op))
+    return gpu.receive(1, item_dtype(items), partial(reduce_into, gpu, items, size, op))
 
 
-def _reduce_into(gpu: Gpu, items: Items, size: int, op: Op, out: DeviceArray) -> None:
+def reduce_into(gpu: Gpu, items: Items, size: int, op: Op, out: DeviceArray) -> None:
+    """Queue the writing of the total to `out`."""
     item_bytes = out.dtype.itemsize
     shape = tuning.reduce(item_bytes)
     tile, most_runs = shape.size, _RUNS_A_MULTIPROCESSOR * gpu.multiprocessors

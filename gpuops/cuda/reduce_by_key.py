@@ -75,18 +75,21 @@ def _reduce(
 ) -> tuple[Array, ...]:
     label, total = dtypes
     outputs = room_for(gpu, room, dtypes, out)
-    shape, at_once, held = tuned(total.itemsize, label.itemsize + total.itemsize, gpu.shared_bytes)
+    shape, at_once, held, handed_on = tuned(
+        total.itemsize, label.itemsize + total.itemsize, gpu.shared_bytes
+    )
     per_thread = _rows_a_warp(gpu, shape, at_once, rows.size + 1)
     tiles = -(-(rows.size + 1) // (shape.block.threads * per_thread))
     status = new_status(gpu, tiles, span_dtype(total))
-    arguments = rows, *outputs, room, status, per_thread, at_once, held
+    wave = gpu.multiprocessors * shape.block.resident * shape.block.threads * per_thread
+    arguments = rows, *outputs, room, status, per_thread, wave, at_once, held, handed_on
     return trimmed(
         gpu, outputs, out, partial(launch, gpu, _reduce_runs, tiles, shape.block, *arguments)
     )
 
 
 def _rows_a_warp(gpu: Gpu, largest: tuning.Tile, at_once: int, size: int) -> int:
-    """Blocks finish in waves, since each waits for the earlier ones. Make the waves equally full."""
+    """Blocks finish in waves, since each waits for the earlier ones. Fill those equally."""
     resident = gpu.multiprocessors * largest.block.resident
     waves = -(-largest.count(size) // resident)
     return -(-size // (waves * resident * largest.block.threads * at_once)) * at_once
@@ -261,8 +264,10 @@ def _reduce_runs(
     most_runs: int,
     status: Items,
     per_thread: int,
+    wave: int,
     at_once: int,
     room: int,
+    handed_on: int,
     count: Items,
 ) -> None:
     tile, own = claim(status, rows.size + 1, per_thread), simt.warp_index() * room
@@ -272,6 +277,9 @@ def _reduce_runs(
     totals = advance(simt.shared_per_warp(room, item_type(rows.items)), own)
     starts_at_head = rows.is_head(start)
     heads, tail = rows.walk(start, stop, _Held(labels, totals, np.uint32(room)), at_once)
+    # Memory would be idle while this wave of blocks waits and writes.
+    for batch in unrolled(handed_on):
+        rows.fetch(start + wave + 32 * at_once * batch, stop + wave, at_once)
 
     span = np.int64(heads), simt.shuffle(tail, 0)
     is_first, (runs_before, open_total) = span_before_warp(span, rows.op, tile.look_back)

@@ -1,27 +1,31 @@
 """Sort each segment by the means that suits its length: counting, one block, or Onesweep."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 
+from .. import block
 from ..block.radix_sort import Pairs
 from ..runtime.errors import FaultyOffsetsError
-from ..runtime.language import atomic
+from ..runtime.language import atomic, simt
 from ..runtime.language.core import Items, Scalar, advance, device, struct, unrolled
-from ..runtime.launch.kernels import for_each
+from ..runtime.launch.kernels import for_each, launch
+from ..runtime.memory.gpu import BlockShape
 from ..runtime.memory.spaces import Array, Targets, to_host
 from ..thread.iterators import Transform
 from ..thread.key_bits import Order
 from ..thread.offsets import Faults
-from ..thread.operators import add, less
+from ..thread.operators import add, bitwise_or, less
 from ..thread.search import upper_bound
 from . import rank_sort, short_runs, tuning
 from .block_sort import sort_in_blocks
 from .onesweep import Onesweep, alternating, tile_for
 from .pairs import empty_like, pair_bytes, pairs_of, values_of
 from .scan import scan
-from .tiles import COUNT
+from .tiles import COUNT, is_last_to_finish
 
+_SURVEY = BlockShape(threads=256, resident=8)
 _TILE_PLACE = np.dtype([("", np.int64)] * 4)  # As `onesweep.WholeArray` gives it.
 
 
@@ -43,15 +47,16 @@ def segmented_sort(
 
 
 def _sort_by_length(source: Pairs, target: Pairs, order: Order, faults: Faults) -> None:
-    if not faults.last:
-        raise FaultyOffsetsError
-    lists = _new_lists(source, faults.last)
-    for_each(_check_and_list, faults.last, faults, lists)
-    *lengths, has_short, is_faulty = to_host(lists.lengths).tolist()
+    gpu, lists = source.keys.space, _new_lists(source, faults.last)
+    windows = short_runs.new_windows(gpu, faults.size)
+    threads = max(faults.last + 1, windows.count)
+    blocks = min(-(-threads // _SURVEY.threads), _SURVEY.resident * gpu.multiprocessors)
+    survey = partial(launch, gpu, _survey, blocks, _SURVEY, faults, lists, windows)
+    *lengths, has_short, is_faulty = gpu.receive(len(lists.limits) + 2, COUNT, survey).tolist()
     if is_faulty:
         raise FaultyOffsetsError
     if has_short:
-        short_runs.sort_short_segments(source, target, faults.offsets, order)
+        short_runs.sort_short_segments(source, target, faults.offsets, windows, order)
     _sort_listed(source, target, lists, lengths, order, are_twins=False)
 
 
@@ -62,7 +67,7 @@ def sort_again(source: Pairs, target: Pairs, bounds: Array, order: Order) -> Non
     """
     lists = _new_lists(source, len(bounds))
     for_each(_list_segment, len(bounds), bounds, lists)
-    _sort_listed(source, target, lists, to_host(lists.lengths).tolist()[:-2], order, are_twins=True)
+    _sort_listed(source, target, lists, to_host(lists.lengths).tolist()[:-3], order, are_twins=True)
 
 
 @struct
@@ -70,7 +75,7 @@ class _Lists:
     """For each size class, the bounds of the segments longer than its entry in `limits`.
 
     They are all in `bounds`, each from its entry in `starts` on. `lengths` has theirs, and then
-    whether any segment is short, and whether any offset is faulty.
+    whether any segment is short, whether any offset is faulty, and a count of finished blocks.
     """
 
     limits: tuple[int, ...]
@@ -92,19 +97,29 @@ def _new_lists(pairs: Pairs, count: int) -> _Lists:
     limits = short_runs.LONGEST, *[shape.size for shape in classes_for(pairs)]
     starts = 0, *itertools.accumulate([min(count, size // limit) for limit in limits])
     bounds = gpu.empty(starts[-1], short_runs.BOUNDS)
-    return _Lists(limits, starts, bounds, gpu.scratch(len(limits) + 2, COUNT))
+    return _Lists(limits, starts, bounds, gpu.scratch(len(limits) + 3, COUNT))
 
 
 @device
-def _check_and_list(segment: int, faults: Faults, lists: _Lists) -> None:
-    begin, end = faults.offsets[segment], faults.offsets[segment + 1]
-    flags = advance(lists.lengths, len(lists.limits))
-    if faults[segment] or (segment + 1 == faults.last and faults[faults.last]):
-        flags[1] = 1
-    elif end - begin > short_runs.LONGEST:
+def _survey(faults: Faults, lists: _Lists, windows: short_runs.Windows, findings: Items) -> None:
+    """Check the offsets, list the long segments and find the windows of the short ones."""
+    step, classes = np.int64(simt.block_count() * simt.block_threads()), len(lists.limits)
+    first: Scalar = np.int64(simt.block_index() * simt.block_threads() + simt.thread_index())
+    at, has_short = first, False
+    while at <= faults.last:
+        begin, end = faults.offsets[at], faults.offsets[min(at + 1, faults.last)]
+        if faults[at]:
+            lists.lengths[classes + 1] = 1
         lists.enter(begin, end)
-    elif not flags[0]:  # Reading it is nearly always a hit in the L1 cache.
-        flags[0] = 1
+        has_short |= 0 < end - begin <= short_runs.LONGEST
+        at += step
+    if block.reduce(np.uint32(has_short), bitwise_or) and simt.thread_index() == 0:
+        atomic.store(lists.lengths, classes, 1)
+    while first < windows.count:
+        windows.find(first, faults.offsets, faults.last + 1)
+        first += step
+    if is_last_to_finish(advance(lists.lengths, classes + 2)) and simt.thread_index() < classes + 2:
+        findings[simt.thread_index()] = lists.lengths[simt.thread_index()]
 
 
 @device

@@ -20,13 +20,15 @@ from ..runtime.language.core import (
     trailing_zeros,
     unrolled,
 )
-from ..runtime.launch.kernels import for_each, launch
+from ..runtime.launch.kernels import launch
+from ..runtime.memory.gpu import Gpu
 from ..runtime.memory.spaces import Array
 from ..thread.iterators import Transform
 from ..thread.key_bits import Order
 from ..thread.operators import less
 from ..thread.search import lower_bound, upper_bound
 from . import tuning
+from .tiles import COUNT
 
 LONGEST = 64
 _UNROLL = 4
@@ -34,13 +36,32 @@ _MARGIN_ROWS = LONGEST // 32
 BOUNDS = np.dtype([("", np.int64), ("", np.int64)])
 
 
-def sort_short_segments(source: Pairs, target: Pairs, offsets: Array, order: Order) -> None:
+@struct
+class Windows:
+    """For each tile and its margins, the first offset that falls into them, and the one past."""
+
+    bounds: Items
+    count: int
+    tile_size: int
+
+    def find(self, i: int, offsets: Items, offset_count: int) -> None:
+        """Fill in bound `i`."""
+        edge = (i >> 1) * self.tile_size + (self.tile_size + LONGEST if i & 1 else -LONGEST)
+        self.bounds[i] = lower_bound(offsets, offset_count, edge, less)
+
+
+def new_windows(gpu: Gpu, size: int) -> Windows:
+    """Return the windows over `size` items. Their bounds are yet to be found."""
+    count = 2 * tuning.SHORT_RUNS.count(size)
+    return Windows(gpu.empty(count, COUNT), count, tuning.SHORT_RUNS.size)
+
+
+def sort_short_segments(
+    source: Pairs, target: Pairs, offsets: Array, windows: Windows, order: Order
+) -> None:
     """Write the segments of up to LONGEST items to `target`, sorted. Leave the others out."""
-    gpu, shape, size = source.keys.space, tuning.SHORT_RUNS, len(source.keys)
-    # For each window, the offsets that fall into it.
-    bounds = gpu.empty(2 * shape.count(size), np.int64)
-    for_each(_find_offsets, len(bounds), offsets, len(offsets), shape.size, bounds)
-    arguments = source, target, size, order, offsets, bounds, shape.per_thread
+    gpu, shape, size = source.keys.space, tuning.SHORT_RUNS, source.keys.size
+    arguments = source, target, size, order, offsets, windows.bounds, shape.per_thread
     launch(gpu, _sort_segments, shape.count(size), shape.block, *arguments)
 
 
@@ -119,12 +140,6 @@ def _load_window(source: Pairs, size: int, order: Order, per_thread: int) -> _Wi
         if j < per_thread or simt.warp_index() < 2 * _MARGIN_ROWS:
             words[place] = order(source.keys[max(min(origin + place, size - 1), 0)])
     return _Window(words, heads, origin, tile_rows + 2 * _MARGIN_ROWS)
-
-
-@device
-def _find_offsets(i: int, offsets: Items, count: int, tile_size: int, bounds: Items) -> None:
-    edge = (i >> 1) * tile_size + (tile_size + LONGEST if i & 1 else -LONGEST)
-    bounds[i] = lower_bound(offsets, count, edge, less)
 
 
 @device

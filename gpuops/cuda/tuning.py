@@ -70,20 +70,36 @@ def scan(item_bytes: int, by_key: bool, shared_bytes: int) -> Tile:
     return tile(threads, per_thread, 3 if item_bytes <= 8 else 2)
 
 
+class Walk(NamedTuple):
+    """How the warps of a reduce-by-key go through their rows.
+
+    Attributes:
+        largest: The largest tile.
+        at_once: The rows in a batch, which a warp loads at once.
+        held: The runs that a warp holds in shared memory.
+        handed_on: The batches that a warp fetches for the warp that will take its place.
+    """
+
+    largest: Tile
+    at_once: static
+    held: static
+    handed_on: static
+
+
 @functools.cache
-def runs(item_bytes: int, run_bytes: int, shared_bytes: int) -> tuple[Tile, static, static]:
-    """Return a reduce-by-key's tile, the rows that a warp loads at once, and the runs it holds."""
+def runs(item_bytes: int, run_bytes: int, shared_bytes: int) -> Walk:
+    """Return the walk of a reduce-by-key."""
     held = max(4096 // run_bytes, 1)
     threads = _scanning_threads(held * run_bytes, item_bytes, shared_bytes)
-    shape = tile(threads, 32, 4 if item_bytes <= 8 else 2)
-    return shape, static(4 if item_bytes <= 32 else 2), static(held)
+    largest = tile(threads, 32, 4 if item_bytes <= 8 else 2)
+    return Walk(largest, static(4 if item_bytes <= 32 else 2), static(held), static(0))
 
 
 @functools.cache
-def lengths(item_bytes: int, run_bytes: int, shared_bytes: int) -> tuple[Tile, static, static]:
-    """Return the same for a run-length encode, which has registers to spare."""
-    shape, at_once, held = runs(item_bytes, run_bytes, shared_bytes)
-    return shape, static(8) if run_bytes <= 16 else at_once, held
+def lengths(item_bytes: int, run_bytes: int, shared_bytes: int) -> Walk:
+    """Return the walk of a run-length encode, which has registers to spare."""
+    walk = runs(item_bytes, run_bytes, shared_bytes)
+    return walk._replace(at_once=static(8)) if run_bytes <= 16 else walk
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""Prepared calls: a primitive that is called again with alike arguments skips straight to launching.
+"""A primitive that is called again with alike arguments goes straight to launching.
 
 Arguments are alike if their CuPy arrays have the same dtypes, lengths and GPU, and the others are
 equal. Then the checks pass as before, and the same kernels are launched on other addresses.
@@ -39,7 +39,7 @@ def prepared(primitive: Callable[Parameters, Result]) -> Callable[Parameters, Re
     @functools.wraps(primitive)
     def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         cupy_array = getattr(sys.modules.get("cupy"), "ndarray", None)
-        parts: list[Hashable] = [*kwargs]
+        parts: list[Any] = [*kwargs]
         arrays: list[Any] = []
         if not (
             _sign((*args, *kwargs.values()) if kwargs else args, cupy_array, parts, arrays)
@@ -52,8 +52,10 @@ def prepared(primitive: Callable[Parameters, Result]) -> Callable[Parameters, Re
         call = calls.get(signature)
         if call is _MET_ONCE:
             call = calls[signature] = _prepare(primitive, args, kwargs, arrays)
-        if type(call) is _PreparedCall and (result := call.repeat(arrays)) is not None:
-            return result
+        if type(call) is _PreparedCall:
+            if (result := call.repeat(arrays)) is not None:
+                return result
+            calls[signature] = _UNPREPARABLE  # The next values may well be refused too.
         result = primitive(*args, **kwargs)
         if call is None:  # Only now are the arguments known to be good.
             if len(calls) >= _MOST_SIGNATURES:
@@ -64,7 +66,7 @@ def prepared(primitive: Callable[Parameters, Result]) -> Callable[Parameters, Re
     return run
 
 
-def _sign(values: Iterable[Any], cupy_array: Any, parts: list[Hashable], arrays: list[Any]) -> bool:
+def _sign(values: Iterable[Any], cupy_array: Any, parts: list[Any], arrays: list[Any]) -> bool:
     """Append what makes arguments alike, and their arrays. Tell whether all are of known kinds."""
     for value in values:
         kind = type(value)
@@ -113,7 +115,10 @@ class _PreparedCall:
     def __init__(self, rehearsal: Rehearsal, result: Any, arrays: list[Any]) -> None:
         self._rehearsal, self._is_tuple = rehearsal, isinstance(result, tuple)
         self._results: list[tuple[int, int, np.dtype]] = []
-        for array in result if self._is_tuple else (result,):
+        is_answer = rehearsal.waits_for == "answer"
+        if is_answer and result is not rehearsal:
+            raise UnrehearsableError
+        for array in () if is_answer else result if self._is_tuple else (result,):
             if not isinstance(array, DeviceArray) or not array.size:
                 raise UnrehearsableError
             slot, offset = array.address.split()  # type: ignore[attr-defined]
@@ -133,21 +138,24 @@ class _PreparedCall:
 
     def repeat(self, arrays: list[Any]) -> Any:
         """Return the results for these arrays, or None if the call has to be made in full."""
-        addresses, owners = [0] * FIRST_ARRAY, [None] * FIRST_ARRAY + arrays
+        addresses = [0] * FIRST_ARRAY
+        owners: list[Any] = [None] * FIRST_ARRAY + arrays
         for array in arrays:
             addresses.append(array.data.ptr)
         for slot, other, low, high in self._overlaps:
             if low < addresses[slot] - addresses[other] < high:
                 return None
         rehearsal, first_new = self._rehearsal, len(addresses)
-        number = rehearsal.perform(addresses, owners)
-        if number and rehearsal.waits_for == "refusal":
+        received = rehearsal.perform(addresses, owners)
+        if rehearsal.waits_for == "answer":
+            return received
+        if received and rehearsal.waits_for == "refusal":
             return None
         is_cut, results = rehearsal.waits_for == "length", []
         for slot, size, dtype in self._results:
             if slot < first_new:
-                results.append(owners[slot][:number] if is_cut else owners[slot])
+                results.append(owners[slot][:received] if is_cut else owners[slot])
             else:
                 new = DeviceArray(rehearsal.gpu, addresses[slot], size, dtype, owners[slot])
-                results.append(to_cupy(cut(new, number) if is_cut else new))
+                results.append(to_cupy(cut(new, received) if is_cut else new))
         return tuple(results) if self._is_tuple else results[0]

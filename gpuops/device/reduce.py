@@ -4,6 +4,7 @@
 which is applied in their order. NaN and NaT spread, and integer sums widen, as in NumPy.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from .prepared import prepared
 from .runs import run_heads
 
 
+@prepared
 @primitive
 def reduce(x: ArrayLike, op: OpLike = "sum", initial: Any = None, *, out: ArrayLike = None) -> Any:
     """Combine `initial`, if given, and all the items into a NumPy scalar (a tuple for tuples).
@@ -48,8 +50,7 @@ def reduce(x: ArrayLike, op: OpLike = "sum", initial: Any = None, *, out: ArrayL
     elif into:
         totals = unchecked.backend("reduce", operands).reduce(operands, items.size, fold.op)
     else:
-        total = unchecked.reduce(operands, items.size, fold.op)
-        return _as_scalar(total[1] if fold.finds_index else total, fold.dtype)
+        return unchecked.reduce_as(partial(_answer, fold), operands, items.size, fold.op)
     if into:
         return call.result(_results(totals, fold), fold.dtype, into)
     return _as_scalar(unchecked.only_item(totals), fold.dtype)
@@ -63,6 +64,10 @@ class _Seeded:
 
     def __getitem__(self, i: int) -> Scalar:
         return self.op(self.initial, self.items[i]) if i == 0 else self.items[i]
+
+
+def _answer(fold: Fold, total: Scalar) -> Any:
+    return _as_scalar(total[1] if fold.finds_index else total, fold.dtype)
 
 
 def _as_scalar(total: Scalar, dtype: np.dtype) -> Any:

@@ -7,6 +7,7 @@ if it can, so the caller has to look where it is.
 
 import functools
 import importlib
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 
 from ..runtime.language.core import Items, Scalar
 from ..runtime.launch.kernels import for_each, item_dtype
+from ..runtime.memory.gpu import Gpu
 from ..runtime.memory.spaces import Array, Targets, empty_or_given, space_of, to_host
 from ..runtime.setup_lock import undisturbed
 from ..thread import operators
@@ -120,6 +122,15 @@ def reduce(items: Items, size: int, op: Op) -> Scalar:
     if space.on_gpu:
         return _unpacked(_module("cuda", "reduce").reduce_to_host(space, items, size, op)[0])
     return only_item(_module("cpu", "reduce").reduce(items, size, op))
+
+
+def reduce_as(convert: Callable[[Scalar], Any], items: Items, size: int, op: Op) -> Any:
+    """Return `convert(total)`, for a caller that does nothing more, and so can be prepared."""
+    gpu = space_of(items, op)
+    if not isinstance(gpu, Gpu):
+        return convert(reduce(items, size, op))
+    send = functools.partial(_module("cuda", "reduce").reduce_into, gpu, items, size, op)
+    return gpu.receive_answer(item_dtype(items), convert, send)
 
 
 def only_item(array: Array) -> Scalar:

@@ -41,11 +41,15 @@ class Pointer:
 
 
 class CupyArray:
-    flags = SimpleNamespace(c_contiguous=True)
+    flags, ndim = SimpleNamespace(c_contiguous=True), 1
 
     def __init__(self, size, dtype, data):
         self.size, self.shape, self.dtype, self.data = size, (size,), dtype, data
-        self.device = Device(data.device_id)
+        self.device, self.strides = Device(data.device_id), (dtype.itemsize,)
+
+    def __getitem__(self, part):
+        start, stop, _ = part.indices(self.size)
+        return CupyArray(stop - start, self.dtype, self.data + start * self.dtype.itemsize)
 
     def __dlpack_device__(self):
         return 2, self.device.id

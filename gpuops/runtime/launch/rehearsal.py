@@ -4,13 +4,14 @@ The function is rehearsed on a stand-in for the GPU that runs nothing. Its array
 that name a *slot*: an input, an allocation or the scratch. Each performance fills the slots anew.
 """
 
+import functools
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from ..language.arrays import DeviceArray
-from ..memory.gpu import ALIGNMENT, BlockShape, Gpu, Launcher
+from ..memory.gpu import ALIGNMENT, BlockShape, Gpu, Launcher, Send
 
 _BYTE, _COUNT = np.dtype(np.uint8), np.dtype(np.int64)
 _FIRST_ADDRESS, _SLOT_BITS, _MOST_SLOTS = 0x5EED << 48, 40, 256
@@ -44,11 +45,11 @@ class _Step(NamedTuple):
 class Rehearsal(Gpu):
     """Stands in for `gpu` while a function runs, and can then `perform` what that queued.
 
-    The function may wait once, at its end, for a length or for a refusal. It is told that the
-    length is the greatest possible, and that there is no refusal.
+    The function may wait once, at its end:
 
-    Attributes:
-        waits_for: "length", "refusal" or None.
+    - for a "length", and is told that it is the greatest possible;
+    - for a "refusal", and is told that there is none;
+    - for its "answer", and gets the rehearsal in its place.
     """
 
     def __init__(self, gpu: Gpu) -> None:
@@ -59,6 +60,7 @@ class Rehearsal(Gpu):
             gpu.shared_bytes,
         )
         self.waits_for: str | None = None
+        self._wait: Callable[..., Any] = gpu.receive_number
         self._slots, self._scratch_bytes = FIRST_ARRAY, 0
         self._allocations: list[int] = []
         self._steps: list[_Step] = []
@@ -67,10 +69,10 @@ class Rehearsal(Gpu):
         """Return the stand-in for the next input. They all come before any allocation."""
         return DeviceArray(self, self._next_slot(size * dtype.itemsize), size, dtype, None)
 
-    def perform(self, addresses: list[int], owners: list[object]) -> int:
-        """Queue the work, and return what was waited for, or 0.
+    def perform(self, addresses: list[int], owners: list[Any]) -> Any:
+        """Queue the work, and return what was waited for.
 
-        Both lists have an entry for each slot up to the last input, and get one for each allocation.
+        Both lists have an entry for each slot up to the last input. The allocations are added.
         """
         gpu = self.gpu
         for nbytes in self._allocations:
@@ -89,10 +91,7 @@ class Rehearsal(Gpu):
                     words[at] = addresses[slot] + offset
                 launcher(blocks, words)
 
-        if self.waits_for:
-            return gpu.receive_number(queue)
-        queue()
-        return 0
+        return self._wait(queue) if self.waits_for else queue()
 
     def allocate(self, nbytes: int) -> tuple[int, object]:
         self._allocations.append(nbytes)
@@ -115,16 +114,23 @@ class Rehearsal(Gpu):
             raise UnrehearsableError
         self._note(lambda _, words: self.gpu.copy(*words), 0, [target, source, nbytes])
 
-    def receive_length(self, most: int, send: Callable[[DeviceArray], object]) -> int:
-        self._end_with("length", send)
+    def receive_length(self, most: int, send: Send) -> int:
+        self._end_with("length", send, _COUNT)
         return most
 
-    def is_refused(self, send: Callable[[DeviceArray], object]) -> bool:
-        self._end_with("refusal", send)
+    def is_refused(self, send: Send) -> bool:
+        self._end_with("refusal", send, _COUNT)
         return False
 
-    def _end_with(self, waited_for: str, send: Callable[[DeviceArray], object]) -> None:
-        send(DeviceArray(self, _start_of(INBOX), 1, _COUNT, None))
+    def receive_answer(
+        self, dtype: np.dtype[Any], convert: Callable[[Any], Any], send: Send
+    ) -> Any:
+        self._end_with("answer", send, dtype)
+        self._wait = functools.partial(self.gpu.receive_answer, dtype, convert)
+        return self
+
+    def _end_with(self, waited_for: str, send: Send, dtype: np.dtype[Any]) -> None:
+        send(DeviceArray(self, _start_of(INBOX), 1, dtype, None))
         self.waits_for = waited_for
 
     def _next_slot(self, nbytes: int) -> Address:
@@ -141,7 +147,7 @@ class Rehearsal(Gpu):
             raise UnrehearsableError
         self._steps.append(_Step(launcher, blocks, words, places))
 
-    def _refuse(self, *arguments: Any) -> NoReturn:
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise UnrehearsableError
 
     bind_thread = trim = pin = free_bytes = copy_calls = event = record = synchronize = _refuse

@@ -21,6 +21,7 @@ from .spaces import Array, to_host
 from .transfer import DirectUploads, Ring
 
 Launcher: TypeAlias = Callable[[int, list[int]], None]  # Takes the blocks and argument words.
+Send: TypeAlias = Callable[[DeviceArray], object]  # Queues work that fills the array.
 SideStreams: TypeAlias = Callable[[], contextlib.AbstractContextManager[object]]
 
 _DIRECT_BYTES = 1 << 18  # Below this, the driver's own staging is as fast as the ring.
@@ -162,9 +163,7 @@ class Gpu(abc.ABC):
         arena.address = address + nbytes
         return DeviceArray(self, address, size, dtype, arena.memory)
 
-    def receive(
-        self, size: int, dtype: np.dtype[Any], send: Callable[[DeviceArray], object]
-    ) -> np.ndarray[Any, Any]:
+    def receive(self, size: int, dtype: np.dtype[Any], send: Send) -> np.ndarray[Any, Any]:
         """Call `send(array)` to queue work that fills a few zeroed items, and wait for them.
 
         The array is in the host's memory, so no copy is queued. Kernels should only store to it.
@@ -178,7 +177,7 @@ class Gpu(abc.ABC):
         self._idle_inboxes.append(inbox)
         return received
 
-    def receive_number(self, send: Callable[[DeviceArray], object]) -> int:
+    def receive_number(self, send: Send) -> int:
         """`receive` one int64."""
         inbox = self._take_inbox()
         trace.moved(to_host=8)
@@ -188,15 +187,21 @@ class Gpu(abc.ABC):
         self._idle_inboxes.append(inbox)
         return number
 
-    def receive_length(self, most: int, send: Callable[[DeviceArray], object]) -> int:
+    def receive_length(self, most: int, send: Send) -> int:
         """`receive_number`, where that is the length of all results, and at most `most`."""
         return self.receive_number(send)
 
-    def is_refused(self, send: Callable[[DeviceArray], object]) -> bool:
+    def is_refused(self, send: Send) -> bool:
         """`receive_number`, where a kernel sets that if it cannot do its work on these values."""
         return bool(self.receive_number(send))
 
-    def _wait_for(self, send: Callable[[DeviceArray], object], array: DeviceArray) -> None:
+    def receive_answer(
+        self, dtype: np.dtype[Any], convert: Callable[[Any], Any], send: Send
+    ) -> Any:
+        """`receive` one item, of which `convert` makes what a user's call returns."""
+        return convert(self.receive(1, dtype, send)[0])
+
+    def _wait_for(self, send: Send, array: DeviceArray) -> None:
         try:
             send(array)
         finally:  # After Ctrl-C, the work could write to freed memory.
