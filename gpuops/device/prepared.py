@@ -16,7 +16,7 @@ from ..runtime import options, trace
 from ..runtime.language.fingerprint import code_of, is_self_contained
 from ..runtime.launch.driver import gpu_numbered
 from ..runtime.launch.interop import to_cupy
-from ..runtime.launch.rehearsal import FIRST_ARRAY, Rehearsal, UnrehearsableError
+from ..runtime.launch.rehearsal import FIRST_ARRAY, Address, Rehearsal, UnrehearsableError
 from ..runtime.memory.gpu import cut
 from ..runtime.memory.spaces import DeviceArray
 
@@ -115,19 +115,11 @@ class _PreparedCall:
     def __init__(self, rehearsal: Rehearsal, result: Any, arrays: list[Any]) -> None:
         self._rehearsal, self._is_tuple = rehearsal, isinstance(result, tuple)
         self._results: list[tuple[int, int, np.dtype]] = []
-        is_answer = rehearsal.waits_for == "answer"
-        if is_answer and result is not rehearsal:
+        if rehearsal.waits_for != "answer":
+            self._results = list(map(_slot_filled_by, result if self._is_tuple else (result,)))
+        elif result is not rehearsal:
             raise UnrehearsableError
-        for array in () if is_answer else result if self._is_tuple else (result,):
-            if not isinstance(array, DeviceArray) or not array.size:
-                raise UnrehearsableError
-            slot, offset = array.address.split()  # type: ignore[attr-defined]
-            if offset or slot < FIRST_ARRAY:
-                raise UnrehearsableError
-            self._results.append((slot, array.size, array.dtype))
-        sizes = dict(
-            enumerate((array.size * array.dtype.itemsize for array in arrays), FIRST_ARRAY)
-        )
+        sizes = {at: x.size * x.dtype.itemsize for at, x in enumerate(arrays, FIRST_ARRAY)}
         # An `out` overlaps another array if the distance between them is within these bounds.
         self._overlaps = [
             (slot, other, -sizes[slot], sizes[other])
@@ -159,3 +151,12 @@ class _PreparedCall:
                 new = DeviceArray(rehearsal.gpu, addresses[slot], size, dtype, owners[slot])
                 results.append(to_cupy(cut(new, received) if is_cut else new))
         return tuple(results) if self._is_tuple else results[0]
+
+
+def _slot_filled_by(result: Any) -> tuple[int, int, np.dtype]:
+    if not isinstance(result, DeviceArray) or not result.size:
+        raise UnrehearsableError
+    slot, offset = Address(result.address).split()
+    if offset or slot < FIRST_ARRAY:
+        raise UnrehearsableError
+    return slot, result.size, result.dtype

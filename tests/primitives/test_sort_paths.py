@@ -44,6 +44,7 @@ KEYS = {
 @pytest.mark.parametrize("descending", [False, True])
 def test_sort_is_stable(name, descending, monkeypatch):
     monkeypatch.setattr(radix_sort, "_LARGE_SHARE", 1)
+    monkeypatch.setattr(radix_sort, "_UNSEEN_SHARE", 0)
     keys = KEYS[name](np.random.default_rng(0))
     rows = np.argsort(-keys if descending else keys, kind="stable")
     result = gpuops.sort_by_key(keys, np.arange(len(keys), dtype=np.uint32), descending=descending)
@@ -51,9 +52,16 @@ def test_sort_is_stable(name, descending, monkeypatch):
     np.testing.assert_array_equal(result[1], rows)
 
 
+@pytest.mark.parametrize("varying", [0, 0xFF, 0xFF << 24, 0xF0_00_0F, 0xFF_00_FF_FF_00, 2**63 - 1])
+def test_passes_find_their_digits_constant_without_a_wait(varying):
+    keys = np.random.default_rng(0).integers(0, 2**63, 14_000) & varying
+    np.testing.assert_array_equal(gpuops.argsort(keys), np.argsort(keys, kind="stable"))
+
+
 @pytest.mark.gpu_only
 @pytest.mark.parametrize("name", ["few ties to finish", "one huge run of ties"])
-def test_scratch_memory_is_little_more_than_the_input(name, space):
+def test_scratch_memory_is_little_more_than_the_input(name, space, monkeypatch):
+    monkeypatch.setattr(radix_sort, "_UNSEEN_SHARE", 0)
     keys = np.concatenate([KEYS[name](np.random.default_rng(seed)) for seed in range(10)])
     on_gpu = space.put(keys)
     output_and_scratch = int((1 + 1.15) * keys.nbytes)

@@ -140,6 +140,15 @@ def test_a_forked_child_leaves_its_parents_gpu_alone(cupy, monkeypatch):
     assert "spawn" in driver.why_no_gpu()
 
 
+def test_a_forked_child_is_told_why_its_parents_arrays_are_of_no_use(cupy, monkeypatch):
+    gpu = driver.current_gpu()
+    monkeypatch.setattr(driver, "os", SimpleNamespace(getpid=lambda: -1))
+    cupy.cuda.runtime.getDevice = failing(CudaError(3))
+    for use in gpu.stream, lambda: gpu.empty(1, bool), lambda: gpu.clear(0, 1):
+        with pytest.raises(gpuops.NoGpuError, match="spawn"):
+            use()
+
+
 def test_info_names_the_cause_and_the_cache(tmp_path):
     script = "import runpy; runpy.run_module('gpuops', run_name='__main__')"
     variables = {"CUDA_VISIBLE_DEVICES": "", "GPUOPS_CACHE_DIR": str(tmp_path)}

@@ -208,7 +208,6 @@ class CudaGpu(Gpu):
             cupy.cuda,
             cupy.get_default_memory_pool(),
         )
-        self._current_device = cupy.cuda.runtime.getDevice
         attributes = cupy.cuda.Device(number).attributes
         self.multiprocessors = attributes["MultiProcessorCount"]
         self.shared_bytes = attributes["MaxSharedMemoryPerBlockOptin"]
@@ -235,14 +234,21 @@ class CudaGpu(Gpu):
         if self.cuda.runtime.getDevice() != self.number and not self.cuda.driver.ctxGetCurrent():
             self.cuda.runtime.setDevice(self.number)
 
+    def _is_current(self) -> bool:
+        try:
+            return self.cuda.runtime.getDevice() == self.number
+        except RuntimeError:  # As in a forked child.
+            return False
+
     def stream(self) -> object:
-        if self._current_device() == self.number:
-            return self.cuda.get_current_stream()
-        with self.cuda.Device(self.number):
-            return self.cuda.get_current_stream()
+        return self.cuda.get_current_stream() if self._is_current() else self._stream_with_care()
+
+    @_on_own_device
+    def _stream_with_care(self) -> object:
+        return self.cuda.get_current_stream()
 
     def allocate(self, nbytes: int) -> tuple[int, object]:
-        if self._current_device() == self.number and _side.get() is None:
+        if self._is_current() and _side.get() is None:
             try:
                 memory = self.cuda.alloc(nbytes)
                 return memory.ptr, memory
@@ -314,10 +320,10 @@ class CudaGpu(Gpu):
         if shared_bytes:
             self.cuda.driver.funcSetAttribute(kernel.ptr, _MAX_DYNAMIC_SHARED_BYTES, shared_bytes)
         queue = self.driver.prepare(kernel, shape.threads, shared_bytes)
-        number, device, stream = self.number, self._current_device, self.cuda.get_current_stream
+        is_current, stream = self._is_current, self.cuda.get_current_stream
 
         def launch(blocks: int, words: list[int]) -> None:
-            if device() != number or queue(blocks, stream().ptr, words):
+            if not is_current() or queue(blocks, stream().ptr, words):
                 self._queue_with_care(lambda stream: queue(blocks, stream, words))
 
         return launch
@@ -334,7 +340,7 @@ class CudaGpu(Gpu):
 
     def _queue(self, call: Callable[[int], int]) -> None:
         """Make a call that takes a stream and returns a status."""
-        if self._current_device() != self.number or call(self.cuda.get_current_stream().ptr):
+        if not self._is_current() or call(self.cuda.get_current_stream().ptr):
             self._queue_with_care(call)
 
     @_on_own_device
