@@ -75,8 +75,9 @@ def to_datetime(
     require_among(_ERRORS, errors=errors)
     require_among((True, False), dayfirst=dayfirst, utc=utc, cache=cache)
     term = term_of(frame.fields[0])
-    texts = _first_rows(frame, term).dropna()
-    texts = texts[texts != ""]
+    texts = _first_rows(frame, term)
+    is_given = texts.to_numpy(object, na_value="") != ""
+    texts = texts if is_given.all() else texts[is_given]
     if not len(texts) or not isinstance(format, str | None):
         raise UnsupportedError("no time in the first rows, or a format that is no string")
     pattern, zone = time_format(texts.iloc[0], format, dayfirst)

@@ -30,6 +30,7 @@ from ..frames.row_labels import (
     SourceLabels,
     has_frequency,
 )
+from ..frames.templates import is_plain
 from ..groups.grouped import Grouped
 from ..output.tables import levels_of
 from .planning import ready_state
@@ -90,11 +91,12 @@ def _keeping(frame: Frame) -> _Keeping:
     outputs = dict(index.outputs())
     if isinstance(index, Positions) and index.is_moved:
         outputs = {index.rows: Reference(index.rows)}
-    levels = [index.level(0)] if _is_plain(index) else []
+    levels = [index.level(0)] if _is_one_column(index) else []
     scanned = _scanned_levels(frame if index is frame.index else replace(frame, index=index))
     columns = [k for each in (*frame.fields, *levels, *scanned) for k in (each, each.exact)]
     plan = Project(frame.plan, references({each.carrier: None for each in columns}) | outputs)
-    template = frame.without_rows() if len(frame.template) else frame.template
+    is_bare = is_plain(frame.template) and not len(frame.template)
+    template = frame.template if is_bare else frame.without_rows()
     return _Keeping(plan, index, list(outputs), levels, scanned, template)
 
 
@@ -124,14 +126,14 @@ def _scanned_levels(frame: Frame) -> Sequence[Field]:
     return levels if any(x.stored for x in levels) and not any(x.rule for x in levels) else ()
 
 
-def _is_plain(index: RowLabels) -> bool:
+def _is_one_column(index: RowLabels) -> bool:
     """Whether these labels are one column of values."""
     return isinstance(index, SourceLabels) and type(index.index) not in _NOT_PLAIN
 
 
 def _with_levels_as_columns(index: RowLabels) -> RowLabels:
     """Return labels that can be built from a column alone, if these are such and have moved."""
-    if isinstance(index, SourceLabels) and index.is_moved and _is_plain(index):
+    if isinstance(index, SourceLabels) and index.is_moved and _is_one_column(index):
         level = index.level(0)
         if not level.on_host and not has_frequency(index.index):
             return GroupLabels([level], index.names, Grouping())
