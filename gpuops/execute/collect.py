@@ -68,19 +68,23 @@ def collect(plan: Node, labels: Name = None) -> Table:
     return run(plan, names, partial(_downloaded, names=names, labels=labels))
 
 
-def persist(plan: Node) -> Kept:
-    """Run a plan, on the GPU if there is one, and keep its result there in memory of its own."""
+def persist(plan: Node, adopt: Callable[[Kept], Result]) -> Result:
+    """Run a plan, on the GPU if there is one, and keep its result there in memory of its own.
+
+    `adopt` takes that result while a GPU may still be at work on it, which hides its own time.
+    """
     names = names_of(plan)
 
-    def hold(batch: Batch, layout: Layout) -> Kept:
+    def hold(batch: Batch, layout: Layout) -> Result:
         owners, columns, space = Owners(layout.source_memory), {}, batch.space
         for name in names:
             column = batch.release(name)
             column = column if isinstance(column, RowNumbers) else load(column, space)
             columns[name], _ = owners.claim(column, may_borrow=False)
+        result = adopt(Kept(columns, batch.size, space))
         if isinstance(space, Gpu):
             space.synchronize()  # The next call may come on another stream.
-        return Kept(columns, batch.size, space)
+        return result
 
     return run(plan, names, hold, stays=True)
 

@@ -59,7 +59,7 @@ def _key(value: Any, number_of: _NumberOf) -> Hashable:
     if kind in _SEQUENCES and len(value) <= MOST_KEYS:
         return kind, *[each if type(each) is str else _key(each, number_of) for each in value]
     if kind is dict or kind is Mapped:
-        return kind, _key(tuple(value), number_of), _key(tuple(value.values()), number_of)
+        return kind, _key([*value, *value.values()], number_of) if value else ()
     if kind is slice:
         return kind, _key((value.start, value.stop, value.step), number_of)
     if kind is pd.Timestamp and (value.tz in (None, datetime.UTC) or type(value.tz) is ZoneInfo):

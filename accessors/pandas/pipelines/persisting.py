@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -55,8 +56,9 @@ def persisted_step(step: Step) -> Step:
     def keep(step: Step) -> Step:
         frame = ready_state(step, state_of)
         assert isinstance(frame, Frame)
-        frame = _persisted(frame)
-        return Step.planned(frame, frame.inputs.size, is_fixed=True)
+        if (keeping := _keepings.get(frame)) is None:
+            keeping = _keepings[frame] = _keeping(frame)
+        return persist(keeping.plan, partial(_start, frame, keeping))
 
     try:
         return finished(step, keep, lambda value: persisted_step(Step.of(value)), ALWAYS)
@@ -100,12 +102,10 @@ def _keeping(frame: Frame) -> _Keeping:
     return _Keeping(plan, index, list(outputs), levels, scanned, template)
 
 
-def _persisted(frame: Frame) -> Frame:
-    """Return the frame whose source is this one's result. Python objects stay on the host."""
-    if (keeping := _keepings.get(frame)) is None:
-        keeping = _keepings[frame] = _keeping(frame)
-    plan, index, outputs, levels, scanned, template = keeping
-    kept = _Kept(persist(plan))
+def _start(frame: Frame, keeping: _Keeping, result: Kept) -> Step:
+    """Return the start whose source is a frame's result. Python objects stay on the host."""
+    _, index, outputs, levels, scanned, template = keeping
+    kept = _Kept(result)
     inputs = kept.inputs
     if isinstance(index, Positions):
         index = replace(index, rows=kept.name(index.rows) if index.is_moved else inputs.rows)
@@ -116,8 +116,9 @@ def _persisted(frame: Frame) -> Frame:
     else:
         labels = index.build(kept.downloaded(*outputs))
         index = SourceLabels(labels, inputs, _levels=dict(enumerate(map(kept.field, levels))))
-    source, fields = Source(inputs, inputs.size, kept.result.home), [*map(kept.field, frame.fields)]
-    return Frame(source, inputs, fields, index, template, frame.columns, frame.name, frame.no_gain)
+    source, fields = Source(inputs, inputs.size, result.home), [*map(kept.field, frame.fields)]
+    frame = Frame(source, inputs, fields, index, template, frame.columns, frame.name)
+    return Step.planned(frame, result.size, is_fixed=True)
 
 
 def _scanned_levels(frame: Frame) -> Sequence[Field]:

@@ -119,13 +119,15 @@ class Step:
 
     def record_code(self) -> None:
         """Keep what the code gives that a native method runs while it is planned."""
-        if self._is_literal or _NO_CODE.issuperset(map(type, self.arguments)):
+        takes_functions = self.owner in GROUPS and self.name in _TAKE_FUNCTIONS_OF_GROUPS
+        has_code = takes_functions or not _NO_CODE.issuperset(map(type, self.arguments))
+        if self._is_literal or not has_code:
             return
         args, kwargs = self.args, self.kwargs
         if self.owner == "Series" and self.name in ("apply", "map"):
             args = args and [as_pure(each) or each for each in args]
             kwargs = {key: as_pure(each) or each for key, each in kwargs.items()}
-        if self.owner in GROUPS and self.name in _TAKE_FUNCTIONS_OF_GROUPS:
+        if takes_functions:
             args = args and [with_functions(frozen, each) for each in args]
             kwargs = with_functions(frozen, dict(kwargs))
         maps = self.name == "rename"
@@ -195,7 +197,7 @@ class Mapped(dict):
     """A dict of arguments with a step among them."""
 
 
-_NO_CODE = CONSTANTS | {Step, pd.Timestamp}
+_NO_CODE = CONSTANTS | {Step, pd.Timestamp, list, tuple, dict}
 
 
 def with_replaced(
