@@ -46,6 +46,18 @@ def test_no_column_crosses_the_bus_again():
     assert_same(totals.collect(), want, rtol=1e-12)
 
 
+@pytest.mark.emulated
+def test_labels_that_were_a_column_stay_where_they_are():
+    frame = orders(5000).drop(columns="note")
+    kept, want = frame.gpu.lazy().persist(), frame.set_index("day")
+    with trace.recording() as recorded:
+        by_day = kept.set_index("day").persist()
+    assert recorded.bytes_to_host < 5000
+    assert_same(by_day.collect(), want)
+    assert_same(by_day[(want.shop > 3).to_numpy()].collect(), want[want.shop > 3])
+    assert_same(by_day.assign(twice=want.shop * 2).collect(), want.assign(twice=want.shop * 2))
+
+
 def test_persisted_frame_outlives_changes_to_its_source():
     frame = orders()
     kept = frame.gpu.lazy().persist()

@@ -73,7 +73,7 @@ class _Keeping(NamedTuple):
         plan: Gives all that is kept.
         outputs: Its columns that the `labels` are built from.
         levels: An index that no step has moved. It is kept twice, or each step would upload it.
-        scanned: The `_scanned_levels`.
+        staying: The `_levels_to_stay`.
         template: One that lets go of the source.
     """
 
@@ -81,7 +81,7 @@ class _Keeping(NamedTuple):
     labels: RowLabels
     outputs: list[Name]
     levels: list[Field]
-    scanned: Sequence[Field]
+    staying: Sequence[Field]
     template: Any
 
 
@@ -94,25 +94,25 @@ def _keeping(frame: Frame) -> _Keeping:
     if isinstance(index, Positions) and index.is_moved:
         outputs = {index.rows: Reference(index.rows)}
     levels = [index.level(0)] if _is_one_column(index) else []
-    scanned = _scanned_levels(frame if index is frame.index else replace(frame, index=index))
-    columns = [k for each in (*frame.fields, *levels, *scanned) for k in (each, each.exact)]
+    staying = _levels_to_stay(frame if index is frame.index else replace(frame, index=index))
+    columns = [k for each in (*frame.fields, *levels, *staying) for k in (each, each.exact)]
     plan = Project(frame.plan, references({each.carrier: None for each in columns}) | outputs)
     is_bare = is_plain(frame.template) and not len(frame.template)
     template = frame.template if is_bare else frame.without_rows()
-    return _Keeping(plan, index, list(outputs), levels, scanned, template)
+    return _Keeping(plan, index, list(outputs), levels, staying, template)
 
 
 def _start(frame: Frame, keeping: _Keeping, result: Kept) -> Step:
     """Return the start whose source is a frame's result. Python objects stay on the host."""
-    _, index, outputs, levels, scanned, template = keeping
+    _, index, outputs, levels, staying, template = keeping
     kept = _Kept(result)
     inputs = kept.inputs
     if isinstance(index, Positions):
         index = replace(index, rows=kept.name(index.rows) if index.is_moved else inputs.rows)
     elif type(index) is GroupLabels and not index.coded:
         index = replace(index, keys=[kept.field(key) for key in index.keys])
-    elif scanned:
-        index = LevelLabels([*map(kept.field, scanned)], index.names)
+    elif staying:
+        index = LevelLabels([*map(kept.field, staying)], index.names)
     else:
         labels = index.build(kept.downloaded(*outputs))
         index = SourceLabels(labels, inputs, _levels=dict(enumerate(map(kept.field, levels))))
@@ -121,10 +121,17 @@ def _start(frame: Frame, keeping: _Keeping, result: Kept) -> Step:
     return Step.planned(frame, result.size, is_fixed=True)
 
 
-def _scanned_levels(frame: Frame) -> Sequence[Field]:
-    """Return the levels of the labels if any is a scan's, which pandas' index would round."""
-    levels = levels_of(frame)
-    return levels if any(x.stored for x in levels) and not any(x.rule for x in levels) else ()
+def _levels_to_stay(frame: Frame) -> Sequence[Field]:
+    """Return the levels of the labels, if those are to stay columns and not become an index.
+
+    pandas' index would round a scan's values. One plain column is not worth a download.
+    """
+    levels, index = levels_of(frame), frame.index
+    if any(each.rule for each in levels):
+        return ()
+    is_one = type(index) is LevelLabels and len(levels) == 1 and not index.may_be_range
+    is_one = is_one and not (levels[0].on_host or levels[0].gaps)
+    return levels if is_one or any(each.stored for each in levels) else ()
 
 
 def _is_one_column(index: RowLabels) -> bool:
