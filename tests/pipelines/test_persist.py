@@ -58,6 +58,16 @@ def test_labels_that_were_a_column_stay_where_they_are():
     assert_same(by_day.assign(twice=want.shop * 2).collect(), want.assign(twice=want.shop * 2))
 
 
+@pytest.mark.emulated
+def test_several_keys_of_groups_stay_where_they_are():
+    frame = pd.DataFrame({"a": np.arange(5000) % 70, "b": np.arange(5000) % 71, "x": 1})
+    kept = frame.gpu.lazy().persist()
+    with trace.recording() as recorded:
+        totals = kept.groupby(["a", "b"], sort=False).sum().persist()
+    assert recorded.bytes_to_host < 20_000
+    assert_same(totals.collect(), frame.groupby(["a", "b"], sort=False).sum())
+
+
 def test_persisted_frame_outlives_changes_to_its_source():
     frame = orders()
     kept = frame.gpu.lazy().persist()

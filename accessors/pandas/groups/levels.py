@@ -21,7 +21,7 @@ from ....table.specs import Equality, Grouping
 from .. import internals
 from ..frames.columns import Values, to_pandas
 from ..frames.fields import Field
-from ..frames.row_labels import GroupLabels, as_index
+from ..frames.row_labels import GroupLabels, RowLabels, as_index
 from .exact_keys import is_rounded
 from .grouped import Grouped
 
@@ -33,6 +33,16 @@ def labels_of(grouped: Grouped, keys: Sequence[Field]) -> GroupLabels:
     if _may_drop_values(grouped) and isinstance(rows, Source):
         return _WithDroppedKeys(*labels, rows=rows, key_count=len(keys))
     return GroupLabels(*labels)
+
+
+def without_source(labels: RowLabels) -> RowLabels:
+    """Return the same labels, which need only the groups' keys if no row can have been dropped."""
+    if type(labels) is not _WithDroppedKeys or labels.coded:
+        return labels
+    keys = (labels.rows.columns[key.name] for key in labels.keys)
+    if any(map(may_have_gaps, keys)):
+        return labels
+    return GroupLabels(labels.keys, labels.names, labels.grouping, {}, labels.codes_gaps)
 
 
 def with_zeros_checked(grouped: Grouped) -> Node:

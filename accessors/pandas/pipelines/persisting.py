@@ -33,6 +33,7 @@ from ..frames.row_labels import (
 )
 from ..frames.templates import is_plain
 from ..groups.grouped import Grouped
+from ..groups.levels import without_source
 from ..output.tables import levels_of
 from .planning import ready_state
 from .provenance import start_at
@@ -89,7 +90,7 @@ _keepings: WeakKeyDictionary[Frame, _Keeping] = WeakKeyDictionary()
 
 
 def _keeping(frame: Frame) -> _Keeping:
-    index = _with_levels_as_columns(frame.index)
+    index = _with_levels_as_columns(without_source(frame.index))
     outputs = dict(index.outputs())
     if isinstance(index, Positions) and index.is_moved:
         outputs = {index.rows: Reference(index.rows)}
