@@ -17,6 +17,9 @@ from gpuops.execute import collect as collecting
 from gpuops.io import reader
 from gpuops.io.parquet import file
 from gpuops.io.parquet.dataset import ParquetReader
+from gpuops.plan.expressions import references
+from gpuops.plan.nodes import Project, Source
+from gpuops.table.columns.layouts import FixedColumn
 from tests.accessors.peer import assert_same
 from tests.pipelines.chains import counting, ordered, orders, shops
 
@@ -234,3 +237,15 @@ def test_row_groups_are_pruned_once_for_each_filter(tmp_path, settled, monkeypat
             assert_same(rows[rows.n > least].collect(), frame[frame.n > least])
             assert bool(looks) == is_new
             looks.clear()
+
+
+def test_a_plan_keeps_its_optimised_form_for_the_same_columns_and_no_longer(no_collector):
+    columns = {name: FixedColumn(np.arange(3)) for name in "abc"}
+    plan = Project(Source(columns, 3), references("ab"))
+    first = collecting.laid_out(plan, ["a"])
+    assert collecting.laid_out(plan, ["a"]) is first
+    for names in ["b"], ["a", "b"]:
+        assert collecting.laid_out(plan, names).sources[0].columns.keys() == set(names)
+    memory = weakref.ref(columns["a"])
+    del columns, plan, first
+    assert memory() is None
