@@ -37,13 +37,18 @@ def takes_the_faster() -> bool:
 
 def warn(message: str, category: type[Warning]) -> None:
     """Issue a warning that points at the user's line."""
-    global _warnings
-    _warnings += 1
+    count_warning()
     warnings.warn(message, category, stacklevel=users_frame()[1])
 
 
+def count_warning() -> None:
+    """Note a warning of our own, or one that pandas may have issued."""
+    global _warnings
+    _warnings += 1
+
+
 def warnings_so_far() -> int:
-    """Return how often any thread has called `warn`."""
+    """Return how often any thread has called `count_warning`."""
     return _warnings
 
 

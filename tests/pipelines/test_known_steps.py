@@ -116,6 +116,19 @@ def test_a_warning_comes_each_time():
     assert len(heard) == 3
 
 
+def test_a_warning_of_pandas_about_a_text_comes_each_time():
+    rows = kept(pd.DataFrame({"took": pd.to_timedelta([2], "D")}))
+    for _ in range(2):
+        with pytest.warns(pd.errors.Pandas4Warning, match="'d' is deprecated"):
+            rows.query("took > '1d'")
+
+
+def test_renaming_the_labels_of_a_result_leaves_its_source_alone():
+    rows = kept(pd.DataFrame({"n": [2, 1]}, index=[5, 7]))
+    rows.n.argsort().collect().index.name = "changed"
+    assert rows.collect().index.name is None
+
+
 def test_what_the_values_decide_is_decided_anew_once_they_have_changed():
     left, places = pd.DataFrame({"shop": [7, 1]}), kept(shops())
     rows = kept(left)

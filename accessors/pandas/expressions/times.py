@@ -1,6 +1,7 @@
 """Datetimes and timedeltas in a query."""
 
 import datetime
+import re
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,12 @@ from ....plan.expressions import call
 from ....table.scalar.arithmetic import CAST
 from ....table.scalar.calendar import DATE_FIELDS
 from ....table.scalar.function import Function
+from ...dispatch.fallback import count_warning
 from ..frames.columns import with_numbers
 from .terms import Term, integers_or_nan, mismatch
 from .zones import LOCAL_TIME
+
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+(Z|[+-][\d:]+)?)?")
 
 
 def time_dtype(term: Term) -> np.dtype | None:
@@ -43,6 +47,8 @@ def as_ticks(value: Any, term: Term) -> np.datetime64 | np.timedelta64 | None:
         is_time |= isinstance(value, str) and not term.in_arrow
     if not is_time:
         return None
+    if isinstance(value, str) and not _ISO_TIME.fullmatch(value):
+        count_warning()  # pandas warns of some other forms, which is due each time.
     try:
         time = parse(value).as_unit(np.datetime_data(ticks)[0], round_ok=False)
     except ValueError:  # no such time, or none in this unit

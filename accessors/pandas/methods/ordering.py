@@ -78,7 +78,7 @@ def argsort(
     index = frame.source_index()
     in_order = sort_by(frame, frame.fields, True, "last", ignore_index=True)
     positions = in_order.series(Field(frame.inputs.rows, np.dtype(np.int64)), frame.name)
-    return Outcome(lambda: positions.collect().set_axis(index))
+    return Outcome(lambda: positions.collect().set_axis(index.view()))
 
 
 def as_taken(frame: Frame) -> Frame:
