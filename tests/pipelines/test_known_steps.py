@@ -183,6 +183,15 @@ def test_threads_share_a_bounded_table(monkeypatch):
     assert 0 < len(known_steps._known) <= 16 + 4
 
 
+def test_fewer_steps_of_a_wide_frame_are_kept(monkeypatch):
+    monkeypatch.setattr(known_steps, "_MOST_COLUMNS", 400)
+    monkeypatch.setattr(known_steps, "_known", {})
+    rows = kept(pd.DataFrame(np.zeros((2, 50))))
+    for count in range(30):
+        rows.head(count)
+    assert 0 < len(known_steps._known) <= 8
+
+
 def test_footers_are_read_once(tmp_path, settled, monkeypatch):
     ORDERS.to_parquet(path := tmp_path / "orders")
     changed = scan_parquet(path)

@@ -18,6 +18,7 @@ from .call_keys import Key, key_of_call, reads_the_clock
 from .steps import State, Step
 
 _MOST_KNOWN = 2048
+_MOST_COLUMNS = 1 << 17  # A step and its optimised plan take about 600 bytes for each.
 
 
 class _Known(NamedTuple):
@@ -61,8 +62,10 @@ def _remembered(key: Key, step: Step) -> _Known:
     assert state is not None
     sources = frozenset[int]().union(*[each.identity[1] for each in step.inputs if each.identity])
     fit = ready(state, findings) if isinstance(state, Frame) else state
-    if len(_known) >= _MOST_KNOWN:
-        for oldest in list(_known)[: _MOST_KNOWN // 4]:
+    columns = len(state.fields) if isinstance(state, Frame) else 0
+    room = min(_MOST_KNOWN, _MOST_COLUMNS // max(columns, 1))
+    if len(_known) >= room:
+        for oldest in list(_known)[: len(_known) - room * 3 // 4]:
             _known.pop(oldest, None)
     identity = next(_numbers), sources
     known = _known[key] = _Known(state, fit, findings, step.rows, step.saving, identity)
