@@ -34,6 +34,7 @@ def in_duckdb(tables: Tables, *, persisted: bool) -> Runner:
 
     database = duckdb.connect()
     database.execute("SET enable_progress_bar = false")
+    database.execute("SET parquet_metadata_cache = true")  # gpuops keeps footers too.
     for table, path in tables.paths.items():
         casts, names = tables.casts(table, "DOUBLE", "TIMESTAMP"), tables.schemas[table].names
         chosen = ", ".join(f"{n}::{casts[n]} AS {n}" if n in casts else n for n in names)

@@ -96,3 +96,17 @@ def test_a_result_that_cannot_fit_is_refused_with_its_shape(reshape, options):
         pytest.raises(MemoryError, match="4,000,000 rows and 4,000,000"),
     ):
         reshape(frame)
+
+
+@pytest.mark.parametrize("sort", [True, False])
+@pytest.mark.parametrize("persists", [True, False])
+@pytest.mark.parametrize(
+    "step", [lambda t: t[t.x > 0.9], lambda t: t.sort_values("x").head(6), lambda t: t[t.x >= 0]]
+)
+def test_unstack_goes_by_the_groups_that_a_pipeline_has_dropped(sort, persists, step):
+    random = np.random.default_rng(1)
+    keys = {"a": random.integers(5, size=30), "b": random.choice(list("vwxyz"), 30)}
+    frame = pd.DataFrame({**keys, "x": random.random(30)})
+    totals = frame.gpu.lazy().groupby(["a", "b"], sort=sort).sum()
+    found = step(totals.persist() if persists else totals).unstack().collect()
+    pd.testing.assert_frame_equal(found, step(frame.groupby(["a", "b"], sort=sort).sum()).unstack())

@@ -11,7 +11,8 @@ from ....execute.collect import Table, collect
 from ....plan.dag import Expression, Node
 from ....plan.expressions import Reference, any_of, call, references
 from ....plan.interning import Name
-from ....plan.nodes import Aggregate, Extend, Filter, Project, Source
+from ....plan.nodes import Aggregate, Extend, Filter, Project, Source, rows_of
+from ....plan.schema import schema_of
 from ....runtime.errors import UnsupportedError
 from ....table.columns.findings import has_negative_zero, may_have_gaps
 from ....table.columns.layouts import FixedColumn, Loaded
@@ -21,6 +22,7 @@ from ....table.specs import Equality, Grouping
 from .. import internals
 from ..frames.columns import Values, to_pandas
 from ..frames.fields import Field
+from ..frames.frame import Frame
 from ..frames.row_labels import GroupLabels, RowLabels, as_index
 from .exact_keys import is_rounded
 from .grouped import Grouped
@@ -43,6 +45,26 @@ def without_source(labels: RowLabels) -> RowLabels:
     if any(map(may_have_gaps, keys)):
         return labels
     return GroupLabels(labels.keys, labels.names, labels.grouping, {}, labels.codes_gaps)
+
+
+def with_whole_levels(frame: Frame) -> Frame:
+    """Return the frame whose levels still list the groups that later steps dropped, in order.
+
+    That takes another pass over the keys, so it is for steps whose result depends on them.
+    """
+    labels, rows = frame.index, frame.plan
+    if type(labels) not in (GroupLabels, _WithDroppedKeys) or len(labels.names) < 2:
+        return frame
+    assert isinstance(labels, GroupLabels)
+    while rows.children and not isinstance(rows, Aggregate):
+        rows = rows.children[0]
+    names = {key.name for key in labels.keys}
+    if rows is rows_of(frame.plan) or not names <= schema_of(rows).keys():
+        return frame
+    if isinstance(rows, Aggregate) and names <= set(rows.keys):
+        rows = rows.children[0]
+    shared = labels.keys, labels.names, labels.grouping, labels.coded, labels.codes_gaps
+    return replace(frame, index=_WithWholeLevels(*shared, rows=rows))
 
 
 def with_zeros_checked(grouped: Grouped) -> Node:
@@ -84,6 +106,20 @@ _ONE_ZERO = Function("check_zeros", _one_zero, reach=Reach.VALUE)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class _WithWholeLevels(GroupLabels):
+    """Takes each level from all the `rows` that were grouped."""
+
+    rows: Node
+
+    def _code(self, position: int, table: Table) -> tuple[Values, Values]:
+        codes, values = super()._code(position, table)
+        if position in self.coded:
+            return codes, values
+        level = _distinct(self.keys[position], self.rows, self.grouping)
+        return _recoded(codes, values, level, self.grouping)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class _WithDroppedKeys(GroupLabels):
     """Looks at the `rows` again if the index is built, and one of its first keys may be missing."""
 
@@ -103,19 +139,27 @@ class _WithDroppedKeys(GroupLabels):
         ]
         if not gaps:
             return codes, values
-        dropped = self._distinct(key, Filter(self.rows, any_of(gaps)))
+        dropped = _distinct(key, Filter(self.rows, any_of(gaps)), self.grouping)
         if not len(dropped):
             return codes, values
-        seen = as_index(values, None)
         # Only all the rows tell which value came first, or which of the two zeros.
-        is_by_rows = not sort or (key.dtype.kind == "f" and 0 in dropped)
-        level = self._distinct(key, self.rows) if is_by_rows else seen.append(dropped).unique()
-        level = level.sort_values() if sort else level
-        return np.take(level.get_indexer(seen), codes), internals.values_of(level)
+        if not sort or (key.dtype.kind == "f" and 0 in dropped):
+            level = _distinct(key, self.rows, self.grouping)
+        else:
+            level = as_index(values, None).append(dropped).unique()
+        return _recoded(codes, values, level, self.grouping)
 
-    def _distinct(self, key: Field, rows: Source | Filter) -> pd.Index:
-        """Return the values of a key as they first appear."""
-        grouping = Grouping(sort=False, equality=self.grouping.equality)
-        distinct = Aggregate(rows, (key.name,), {}, grouping)
-        found = collect(Project(distinct, references([key.name]))).columns[key.name]
-        return as_index(to_pandas(found, key.dtype), None)
+
+def _distinct(key: Field, rows: Node, grouping: Grouping) -> pd.Index:
+    """Return the values of a key as they first appear."""
+    distinct = Aggregate(rows, (key.name,), {}, replace(grouping, sort=False))
+    found = collect(Project(distinct, references([key.name]))).columns[key.name]
+    return as_index(to_pandas(found, key.dtype), None)
+
+
+def _recoded(
+    codes: Values, values: Values, level: pd.Index, grouping: Grouping
+) -> tuple[Values, Values]:
+    """Return codes of some values as those of a level that has them all."""
+    level = level.sort_values() if grouping.sort else level
+    return np.take(level.get_indexer(as_index(values, None)), codes), internals.values_of(level)

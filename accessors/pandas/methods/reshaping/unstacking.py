@@ -25,6 +25,7 @@ from ...frames.key_rules import level_number
 from ...frames.outcome import Outcome
 from ...frames.row_labels import has_misleading_name
 from ...frames.templates import is_plain
+from ...groups.levels import with_whole_levels
 from ...registry import FRAMES, method
 
 _TRAFFIC = 4  # streamed bytes that take as long as placing one
@@ -37,7 +38,8 @@ def unstack(frame: Frame, level: Any = -1, fill_value: Any = None, sort: Any = T
     given = level if type(level) is list else [level]
     levels = [level_number(frame, each) % len(frame.index.names) for each in given]
     require_plain(frame)
-    return Outcome(lambda: unstacked(frame.collect(), levels, fill_value), source=frame)
+    whole = with_whole_levels(frame)
+    return Outcome(lambda: unstacked(whole.collect(), levels, fill_value), source=frame)
 
 
 def require_plain(frame: Frame) -> None:
