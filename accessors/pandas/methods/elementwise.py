@@ -17,6 +17,7 @@ from ..expressions.assignment import computed
 from ..expressions.comparison import compare
 from ..expressions.functions import FUNCTIONS, PROPERTIES, absolute, call_method
 from ..expressions.subqueries import with_scalars
+from ..expressions.symbols import ARITHMETIC, COMPARISONS, CONNECTIVES
 from ..expressions.terms import Term, mismatch, term_of
 from ..frames.aligning import column_of
 from ..frames.arguments import blaming
@@ -25,10 +26,6 @@ from ..frames.scalar import Scalar, applied
 from ..registry import FRAMES, STEPS, method, step
 from .querying import why_no_gain
 
-_ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%"}
-_ARITHMETIC["pow"] = "**"
-_COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-_CONNECTIVES = {"and": "&", "or": "|", "xor": "^"}
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _UNARY = {"neg": negate, "invert": logic.invert, "abs": absolute}
 # These have methods of their own, which take or give the several columns of a DataFrame.
@@ -37,10 +34,10 @@ _OF_FRAMES_TOO = ("isna", "isnull", "notna", "notnull", "abs", "round", "clip")
 
 # For each binary operator's special method, the one that the other operand would answer with.
 REFLECTIONS = {f"__{name}__": f"__{other}__" for name, other in _MIRRORED.items()}
-for _name in (*_ARITHMETIC, *_CONNECTIVES):
+for _name in (*ARITHMETIC, *CONNECTIVES):
     REFLECTIONS |= {f"__{_name}__": f"__r{_name}__", f"__r{_name}__": f"__{_name}__"}
 # For each operator such as `+=`, the plain one.
-AUGMENTED = {f"__i{name}__": f"__{name}__" for name in (*_ARITHMETIC, *_CONNECTIVES)}
+AUGMENTED = {f"__i{name}__": f"__{name}__" for name in (*ARITHMETIC, *CONNECTIVES)}
 UNARY_OPERATORS = tuple(f"__{name}__" for name in _UNARY)
 
 
@@ -130,17 +127,17 @@ for _name, _translate in PROPERTIES.items():
     method("Series", name=_name)(partial(elementwise, _translate))
 for _name, _translate in _UNARY.items():
     _operator(f"__{_name}__", _translate, getattr(operator, f"__{_name}__"))
-for _symbols, _meaning in (_ARITHMETIC, calculate), (_CONNECTIVES, _connected):
+for _symbols, _meaning in (ARITHMETIC, calculate), (CONNECTIVES, _connected):
     for _name, _symbol in _symbols.items():
         _translate, _in_python = partial(_meaning, _symbol), getattr(operator, f"__{_name}__")
         _operator(f"__{_name}__", _translate, _in_python)
         _operator(f"__r{_name}__", partial(_swapped, _translate), partial(_swapped, _in_python))
 for _name, _same in AUGMENTED.items():
     step(*FRAMES, name=_name, takes_pipelines=True)(partial(_augmented, _same))
-for _name, _symbol in _COMPARISONS.items():
+for _name, _symbol in COMPARISONS.items():
     _operator(f"__{_name}__", partial(_compared, _symbol), getattr(operator, _name))
 # `eq`, `add` and their kin are the operators under other names, unless they get more arguments.
-_SPELLED_OUT = {name: name for name in (*_COMPARISONS, *_ARITHMETIC)} | {"div": "truediv"}
+_SPELLED_OUT = {name: name for name in (*COMPARISONS, *ARITHMETIC)} | {"div": "truediv"}
 _SPELLED_OUT |= {
     f"r{name}": f"r{same}" for name, same in _SPELLED_OUT.items() if name not in _MIRRORED
 }

@@ -17,12 +17,8 @@ from ...expressions.arithmetic import calculate
 from ...expressions.comparison import compare
 from ...expressions.functions import PROPERTIES, absolute, call_method
 from ...expressions.logic import join
+from ...expressions.symbols import ARITHMETIC, COMPARISONS, CONNECTIVES
 from ...expressions.terms import Term, mismatch
-
-ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%"}
-ARITHMETIC["pow"] = "**"
-COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-CONNECTIVES = {"and": "&", "or": "|", "xor": "^"}
 
 
 def binary(symbol: str, left: Any, right: Any) -> Term:

@@ -24,6 +24,7 @@ from ...expressions.comparison import compare
 from ...expressions.conditions import complete
 from ...expressions.functions import FUNCTIONS, PROPERTIES, absolute, call_method, notna
 from ...expressions.logic import invert
+from ...expressions.symbols import ARITHMETIC, COMPARISONS, CONNECTIVES
 from ...expressions.terms import Term, exact, mismatch
 from ...frames.arguments import switch
 from ...frames.columns import Storage, is_always_filled, storage_of
@@ -31,16 +32,7 @@ from ...frames.fields import Field
 from ...frames.frame import Frame
 from ...registry import METHODS, declining
 from ..grouped import Grouped
-from .operands import (
-    ARITHMETIC,
-    COMPARISONS,
-    CONNECTIVES,
-    among_values,
-    beside_rows,
-    binary,
-    unless,
-    whole_seconds,
-)
+from .operands import among_values, beside_rows, binary, unless, whole_seconds
 from .reductions import PYTHON_COUNTS, REDUCTIONS, Sample, paired, size
 from .subsets import ALL_ROWS, Subset
 from .tracer import Tracer

@@ -16,6 +16,7 @@ from ....thread.parsing.integers import IntegerParser
 from ....thread.parsing.text import MINUS, MISSING, NO_MARK, PARSED, REJECTED, UNSURE, ZERO, Text
 from ....thread.parsing.times import TimeParser, time_parser
 from ....thread.strings import Strings
+from ....thread.ticks import NAT
 from ...columns.coded import CodedStrings
 from ...columns.gather import gather
 from ...columns.layouts import FixedColumn, StringColumn
@@ -27,7 +28,6 @@ from ..function import Function, Nulls, Reach
 
 _LONGEST = 1 << 10  # One thread reads a string.
 _LARGE = 2.0**63
-_NAT = np.int64(-(2**63))
 _FEW_ROWS, _FEW_SHARE = 1000, 16
 
 
@@ -164,7 +164,9 @@ def _as_times(
 ) -> FixedColumn:
     space = column.space
     parse: TimeParser = time_parser(space, pattern, 9 if dtype == "M8[ns]" else 6, zone)
-    ticks, _, seen = _read(column, items := _outcomes(column, parse), _NAT, is_masked=False)
+    ticks, _, seen = _read(
+        column, items := _outcomes(column, parse), np.int64(NAT), is_masked=False
+    )
     if seen[REJECTED] or seen[UNSURE]:
         rows = rows_where(
             materialize(_IsOdd(items, mask(column.validity)), len(column)), len(column)
