@@ -230,6 +230,9 @@ class _DirectTable:
     def find(self, keys: MaskedKeys, row: int) -> Scalar:
         return np.int64(self.slots[self.slot(keys, row)]) - 1
 
+    def prefetch_key(self, keys: MaskedKeys, row: int) -> None:
+        """Fetch nothing: a slot tells its key."""
+
 
 @struct
 class _Bitmap(_DirectTable):
@@ -258,6 +261,12 @@ class _Shortcut:
         home = np.int64(mix(np.uint64(keys.keys.words[0][row])) >> self.shift)
         return choose(keys.present[row], home, self.last_slot)
 
+    def prefetch_key(self, keys: MaskedKeys, row: int) -> None:
+        """Fetch the key in a row's slot, and if that is shared the slot in the table too."""
+        entry = np.int64(self.slots[self.slot(keys, row)])
+        prefetch(self.words, abs(entry) - 1)
+        prefetch(self.table.slots, self.table.home(keys.hash(row)) & entry >> 63)
+
     def is_other(self, entry: Scalar, keys: MaskedKeys, row: int) -> Scalar:
         """Whether a slot that is not empty has another key."""
         return keys.present[row] & (self.words[max(abs(entry) - 1, 0)] != keys.keys.words[0][row])
@@ -279,6 +288,7 @@ class _Ahead:
 
     def find(self, keys: MaskedKeys, row: int) -> Scalar:
         prefetch(self.table.slots, self.table.slot(keys, min(row + _ROWS_AHEAD, self.last)))
+        self.table.prefetch_key(keys, min(row + _ROWS_AHEAD // 2, self.last))
         return self.table.find(keys, row)
 
 
