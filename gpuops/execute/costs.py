@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..plan.dag import Expression, Node, parts_of
 from ..plan.estimates import Estimate, estimate_of
-from ..plan.expressions import Call, Reference, Window
+from ..plan.expressions import Call, Literal, Reference, Window
 from ..plan.interning import Name
 from ..plan.needs import Wanted
 from ..plan.nodes import (
@@ -104,7 +104,7 @@ def _evaluating(expressions: Sequence[Expression], rows: Estimate) -> float:
             groupings.add(tuple(each.name for each in keys if isinstance(each, Reference)))
         elif isinstance(part, Call) and part.function.effort:
             traffic += rows.nbytes(part.reads) * part.function.effort
-        elif not isinstance(part, Reference):
+        elif not isinstance(part, Reference | Literal):
             traffic += rows.rows * _WORD / 2 * STREAM_BYTE
     return traffic + sum(_grouping(keys, rows) for keys in groupings)
 
