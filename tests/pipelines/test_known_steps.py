@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gpuops import UnsupportedError
 from gpuops.accessors import scan_parquet
+from gpuops.accessors.pandas.groups.functions import results
 from gpuops.accessors.pandas.pipelines import known_steps, resolving
 from gpuops.accessors.pandas.scans import recent
 from gpuops.execute import collect as collecting
@@ -83,6 +85,29 @@ def test_equal_arguments_of_other_types_are_other_steps():
         lambda q: q.x.clip(upper=0.0),
     ):
         assert_same(chain(rows).collect(), chain(frame))
+
+
+def test_a_function_of_groups_is_traced_again_only_if_it_may_differ(monkeypatch):
+    rows, traces = kept(ORDERS), []
+    trace = results.traced
+    monkeypatch.setattr(results, "traced", lambda *args: traces.append(1) or trace(*args))
+
+    def agrees(function):
+        found = rows.groupby("shop").price.transform(function).collect()
+        assert_same(found, ORDERS.groupby("shop").price.transform(function), rtol=1e-12)
+
+    def centred(prices):
+        return np.abs(prices - prices.mean())
+
+    for _ in range(3):
+        agrees(centred)
+    assert len(traces) == 1
+    agrees(lambda prices: np.abs(prices - prices.max()))
+    for factor in 2, 3:
+        agrees(lambda prices: prices * factor)  # noqa: B023
+    assert len(traces) == 4
+    with np.errstate(all="raise"), pytest.raises(UnsupportedError, match="floating-point"):
+        agrees(centred)
 
 
 def test_a_list_that_was_changed_is_another_argument():

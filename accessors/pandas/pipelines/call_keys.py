@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..frames.templates import pandas_settings
+from ..groups.functions.vocabulary import Frozen
 from .snapshots import MOST_KEYS
 from .steps import Listed, Mapped, Step
 
@@ -72,4 +73,6 @@ def _key(value: Any, number_of: _NumberOf) -> Hashable:
         return kind, value.dtype.str, value.tobytes()
     if kind is type and (value in _CLASSES or issubclass(value, np.generic)):
         return kind, value
+    if kind is Frozen and (text := value.pure.text):
+        return kind, text, *np.geterr().values()  # which decide whether it may be traced
     raise _NoKeyError

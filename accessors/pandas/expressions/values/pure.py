@@ -61,6 +61,13 @@ class PureFunction:
     cells: tuple[Any, ...]
     defaults: tuple[Any, ...]
 
+    @property
+    def text(self) -> tuple[Any, ...] | None:
+        """All that decides what it does, if it reads nothing from outside but modules."""
+        if self.cells or self.defaults or any(type(v) is not _Module for v in self.names.values()):
+            return None
+        return self.name, self.code, *self.names.items()
+
     def function(self, meaning: Callable[[Any], Any] = lambda value: value) -> FunctionType:
         """Return it as a function that sees the `meaning` of each of those values."""
 

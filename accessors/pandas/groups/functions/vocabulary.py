@@ -56,7 +56,7 @@ class _Module(StandIn):
         return self._members[name] if name in self._members else super().__getattr__(name)
 
 
-class _Frozen:
+class Frozen:
     """A function that a pipeline holds, with the variables that it read when the step was written.
 
     If it cannot be traced, pandas gets it at once, and so calls the `original`.
@@ -69,7 +69,7 @@ class _Frozen:
         return (self.original or self._copy)(*args, **kwargs)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Frozen, (self.pure,)
+        return Frozen, (self.pure,)
 
     @cached_property
     def _copy(self) -> Callable[..., Any]:
@@ -84,7 +84,7 @@ def traced(function: Any, group: StandIn, args: Sequence[Any], kwargs: Mapping[s
         raise UnsupportedError("a function, while NumPy is set to act on floating-point errors")
     if id(function) in _MEANINGS:
         copy = _MEANINGS[id(function)]
-    elif pure := function.pure if isinstance(function, _Frozen) else as_pure(function, _OF_GROUPS):
+    elif pure := function.pure if isinstance(function, Frozen) else as_pure(function, _OF_GROUPS):
         copy = pure.function(_meaning)
     else:
         raise UnsupportedError("a function that may have an effect, loops or reads other objects")
@@ -94,7 +94,7 @@ def traced(function: Any, group: StandIn, args: Sequence[Any], kwargs: Mapping[s
         raise
     except Exception as error:
         raise UnsupportedError(f"a function that needs the real rows: {error}") from None
-    if isinstance(function, _Frozen):
+    if isinstance(function, Frozen):
         function.original = None
     return result
 
@@ -114,7 +114,7 @@ def with_functions(change: Callable[[Any], Any], value: Any) -> Any:
 def frozen(function: Any) -> Any:
     """Return a function that keeps the variables which it reads now, if it can be traced."""
     pure = None if id(function) in _MEANINGS else as_pure(function, _OF_GROUPS)
-    return function if pure is None else _Frozen(pure, function)
+    return function if pure is None else Frozen(pure, function)
 
 
 def _is_constant(value: Any) -> bool:
