@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...device.unchecked import materialize
+from ...device.unchecked import materialize, raw
 from ...runtime.language import atomic
 from ...runtime.language.core import Items, Scalar, choose, device, load_unaligned, struct, unrolled
 from ...runtime.launch.kernels import for_each
@@ -35,11 +35,11 @@ def is_in(column: Loaded, values: Column, equality: Equality = Equality.VALUE) -
         where_valid = both_valid(flags, column.validity)
         assert where_valid is not None
         return FixedColumn(where_valid)
-    is_compared = len(values) <= COMPARED_MEMBERS and not _is_wide(column)
-    values = load(values, HOST if is_compared else column.space)
+    is_direct = (len(values) <= COMPARED_MEMBERS and not _is_wide(column)) or _is_narrow(column)
+    values = load(values, HOST if is_direct else column.space)
     _require_same_dtype(column, values)
-    if is_compared:
-        return _compared(column, values, equality)
+    if is_direct:
+        return _without_index(column, values, equality)
     rows = _match(values, column, equality)[1].rows
     return FixedColumn(materialize(Transform(_is_row, rows), len(rows)))
 
@@ -71,8 +71,8 @@ def _match(values: Loaded, column: Loaded, equality: Equality) -> tuple[Matches,
     return Matches(nowhere[:0], has_gaps=False, are_own=True), Matches(nowhere, has_gaps=True)
 
 
-def _compared(column: Loaded, values: Loaded, equality: Equality) -> FixedColumn:
-    """Compare each row with all of a few host values at once."""
+def _without_index(column: Loaded, values: Loaded, equality: Equality) -> FixedColumn:
+    """Compare each row with all of a few host values at once, or look a narrow one up in a list."""
     validity = validity_of(values)
     known = values if validity is None else Selection(FixedColumn(validity)).apply(values)
     matches = _among(column, known, equality) if len(known) else Constant(False)
@@ -82,6 +82,12 @@ def _compared(column: Loaded, values: Loaded, equality: Equality) -> FixedColumn
 
 
 def _among(column: Loaded, known: Loaded, equality: Equality) -> Items:
+    if len(known) > COMPARED_MEMBERS:
+        assert isinstance(column, FixedColumn)
+        assert isinstance(known, FixedColumn)
+        is_known = np.zeros(256**column.dtype.itemsize, np.bool_)
+        is_known[np.asarray(raw(known.values))] = True
+        return Permutation(column.space.put(is_known), raw(column.values))
     keys = keys_of(column, equality)
     if not isinstance(known, StringColumn):
         words = materialize(keys_of(known, equality).words[0], len(known))
@@ -114,6 +120,12 @@ def _require_same_dtype(column: Loaded, known: Loaded) -> None:
 
 def _is_wide(column: Loaded) -> bool:
     return isinstance(column, FixedColumn) and column.dtype == WIDE
+
+
+def _is_narrow(column: Loaded) -> bool:
+    """Whether all possible values can be listed, as the codes of most categoricals can."""
+    is_integer = isinstance(column, FixedColumn) and column.dtype.kind in "iu"
+    return is_integer and column.dtype.itemsize <= 2  # type: ignore[union-attr]
 
 
 def _has_value(column: Loaded) -> Items:
