@@ -75,14 +75,11 @@ def _reduce(
 ) -> tuple[Array, ...]:
     label, total = dtypes
     outputs = room_for(gpu, room, dtypes, out)
-    shape, at_once, held, handed_on = tuned(
-        total.itemsize, label.itemsize + total.itemsize, gpu.shared_bytes
-    )
+    shape, at_once, held = tuned(total.itemsize, label.itemsize + total.itemsize, gpu.shared_bytes)
     per_thread = _rows_a_warp(gpu, shape, at_once, rows.size + 1)
     tiles = -(-(rows.size + 1) // (shape.block.threads * per_thread))
     status = new_status(gpu, tiles, span_dtype(total))
-    wave = gpu.multiprocessors * shape.block.resident * shape.block.threads * per_thread
-    arguments = rows, *outputs, room, status, per_thread, wave, at_once, held, handed_on
+    arguments = rows, *outputs, room, status, per_thread, at_once, held
     return trimmed(
         gpu, outputs, out, partial(launch, gpu, _reduce_runs, tiles, shape.block, *arguments)
     )
@@ -147,10 +144,13 @@ class _Keys:
 @device
 def _scan_row(item: Scalar, carry: Scalar, has_carry: bool, op: Op, heads: Scalar) -> Scalar:
     """Return the total that the lane below ends, and in lane 0 the carry for the next row."""
+    # The carry comes in last, so that the scans of several rows can overlap.
     lane = simt.lane_index()
-    if lane == 0 and not heads & 1 and has_carry:
-        item = type_of(item)(op(carry, item))
     below = simt.shuffle(warp.inclusive_scan(item, op, heads), lane - 1)
+    heads_passed = choose(lane == 0, heads, heads & warp.lanes_below())
+    carried = simt.shuffle(carry, 0)
+    if has_carry and not heads_passed:
+        below = type_of(item)(op(carried, below))
     return choose(lane == 0, carry, below), below
 
 
@@ -264,10 +264,8 @@ def _reduce_runs(
     most_runs: int,
     status: Items,
     per_thread: int,
-    wave: int,
     at_once: int,
     room: int,
-    handed_on: int,
     count: Items,
 ) -> None:
     tile, own = claim(status, rows.size + 1, per_thread), simt.warp_index() * room
@@ -277,9 +275,6 @@ def _reduce_runs(
     totals = advance(simt.shared_per_warp(room, item_type(rows.items)), own)
     starts_at_head = rows.is_head(start)
     heads, tail = rows.walk(start, stop, _Held(labels, totals, np.uint32(room)), at_once)
-    # Memory would be idle while this wave of blocks waits and writes.
-    for batch in unrolled(handed_on):
-        rows.fetch(start + wave + 32 * at_once * batch, stop + wave, at_once)
 
     span = np.int64(heads), simt.shuffle(tail, 0)
     is_first, (runs_before, open_total) = span_before_warp(span, rows.op, tile.look_back)

@@ -77,29 +77,35 @@ class Walk(NamedTuple):
         largest: The largest tile.
         at_once: The rows in a batch, which a warp loads at once.
         held: The runs that a warp holds in shared memory.
-        handed_on: The batches that a warp fetches for the warp that will take its place.
     """
 
     largest: Tile
     at_once: static
     held: static
-    handed_on: static
 
 
 @functools.cache
 def runs(item_bytes: int, run_bytes: int, shared_bytes: int) -> Walk:
     """Return the walk of a reduce-by-key."""
+    if _suits_long_walks(run_bytes, item_bytes, shared_bytes):
+        return Walk(tile(128, 64, 8), static(4), static(384))
     held = max(4096 // run_bytes, 1)
     threads = _scanning_threads(held * run_bytes, item_bytes, shared_bytes)
     largest = tile(threads, 32, 4 if item_bytes <= 8 else 2)
-    return Walk(largest, static(4 if item_bytes <= 32 else 2), static(held), static(0))
+    return Walk(largest, static(4 if item_bytes <= 32 else 2), static(held))
 
 
 @functools.cache
 def lengths(item_bytes: int, run_bytes: int, shared_bytes: int) -> Walk:
     """Return the walk of a run-length encode, which has registers to spare."""
-    walk = runs(item_bytes, run_bytes, shared_bytes)
-    return walk._replace(at_once=static(8)) if run_bytes <= 16 else walk
+    if _suits_long_walks(run_bytes, item_bytes, shared_bytes):
+        return Walk(tile(256, 64, 4), static(8), static(384))
+    return runs(item_bytes, run_bytes, shared_bytes)
+
+
+def _suits_long_walks(run_bytes: int, item_bytes: int, shared_bytes: int) -> bool:
+    """They wait less often, but 32 warps hold up to 192 KB of runs."""
+    return item_bytes <= 8 and run_bytes <= 16 and shared_bytes >= 200 << 10
 
 
 @functools.cache

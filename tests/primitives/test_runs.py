@@ -35,3 +35,14 @@ def test_decode_skips_counts_of_zero():
     values, counts = draw("f2", 5000), small_integers(5000, 3).astype("u1")
     assert_same(gpuops.run_length_decode(values, counts), np.repeat(values, counts))
     assert_same(gpuops.run_length_decode(values, 0 * counts), values[:0])
+
+
+@pytest.mark.emulated
+@pytest.mark.gpu_only
+@pytest.mark.parametrize("mean_length", [2, 10, 5000])
+def test_the_long_walks_of_a_gpu_with_much_shared_memory(mean_length, space, monkeypatch):
+    monkeypatch.setattr(space, "shared_bytes", 200 << 10)
+    keys = run_keys(130_001, mean_length)
+    values, starts = np.arange(len(keys)), starts_of(keys)
+    assert_same(gpuops.run_length_encode(keys), (keys[starts], np.diff(starts, append=len(keys))))
+    assert_same(gpuops.reduce_by_key(keys, values), (keys[starts], np.add.reduceat(values, starts)))

@@ -92,7 +92,7 @@ PREPARED = {
     "segmented_argsort": lambda seed: (keys(seed, 150), np.array([0, 9 * seed, 99, 150])),
 }
 DEPENDING_ON_VALUES = {
-    "sort": lambda seed: (keys(seed, 20_000) >> 5 * seed,),
+    "sort": lambda seed: (keys(seed, 20_001) >> 5 * seed,),
     "segmented_sort": lambda seed: (keys(seed, 20_000), np.array([0, 20**seed % 20_000, 20_000])),
     "histogram": lambda seed: (keys(seed) >> seed, 100),
     "reduce_by_key": lambda seed: (runs(seed), keys(seed), "argmin"),
@@ -108,7 +108,11 @@ def test_each_repeat_reads_its_own_arrays(name, gpu, performances):
 
 
 @pytest.mark.parametrize("name", DEPENDING_ON_VALUES)
-def test_a_call_whose_kernels_depend_on_the_values_is_made_in_full(name, gpu, performances):
+def test_a_call_whose_kernels_depend_on_the_values_is_made_in_full(
+    name, gpu, performances, monkeypatch
+):
+    monkeypatch.setattr("gpuops.cuda.radix_sort._UNSEEN_SHARE", 0)
+    monkeypatch.setattr("gpuops.cuda.rank_sort._KEYS_A_MULTIPROCESSOR", 0)
     for seed in range(4):
         gpu.agrees(getattr(gpuops, name), *DEPENDING_ON_VALUES[name](seed))
     assert not performances
