@@ -79,7 +79,7 @@ def _reduce(
     per_thread = _rows_a_warp(gpu, shape, at_once, rows.size + 1)
     tiles = -(-(rows.size + 1) // (shape.block.threads * per_thread))
     status = new_status(gpu, tiles, span_dtype(total))
-    arguments = rows, *outputs, room, status, per_thread, at_once, held
+    arguments = rows, *outputs, room, status, np.uint32(per_thread), at_once, held
     return trimmed(
         gpu, outputs, out, partial(launch, gpu, _reduce_runs, tiles, shape.block, *arguments)
     )
