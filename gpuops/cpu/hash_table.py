@@ -2,26 +2,31 @@
 
 import numpy as np
 
-from ..runtime.language.core import Function, Items, choose, device, local_array, prefetch
+from ..runtime.language.core import Function, Items, Scalar, choose, device, local_array, prefetch
 from ..runtime.memory.spaces import HOST
 from ..runtime.threads.pool import Chunks, run_tasks, split
 from ..thread.hash_table import CACHED_SLOTS, Insertion, row_of
 from ..thread.iterators import Zip
-from ..thread.string_notes import NOTE, notes_pay, settle, settles
 from ..thread.string_teams import Searcher
-from ..thread.strings import PACKED_BYTES, hash_packed, pack
+from ..thread.strings import PACKED_BYTES, Packed, Strings, hash_packed, pack
 
 _GRAIN = 1 << 12
 _BATCH_ROWS = 256
 _BYTES_AHEAD = 8192
 _LONG = PACKED_BYTES + 1  # stands for the length of any string that cannot be packed
+_NOTE = np.dtype("u8, u8, u8, u8")  # a packed string, and a row plus one
+# Notes pay if a string comes this often on average, and is no longer than this.
+_NOTED_REPEATS, _NOTED_BYTES = 8, 18
+_NOTES_TRIED = 16
 
 
 def fill(job: Insertion, expected: int) -> None:
     """Insert all rows, among which about `expected` keys differ."""
-    chunks = split(len(job.slot_of_row), _GRAIN)
-    if notes_pay(job, expected):
-        notes = HOST.zeros(job.table.last_slot + 1, NOTE)
+    keys, size = job.table.keys, len(job.slot_of_row)
+    chunks = split(size, _GRAIN)
+    is_short = isinstance(keys, Strings) and PACKED_BYTES < keys.limit <= _NOTED_BYTES * size
+    if is_short and _NOTED_REPEATS * expected <= size:
+        notes = HOST.zeros(job.table.last_slot + 1, _NOTE)
         run_tasks(_insert_chunk, chunks.count, chunks, _insert_strings, job, (notes,))
     else:
         run_tasks(_insert_chunk, chunks.count, chunks, _insert_keys, job, ())
@@ -55,7 +60,11 @@ def _insert_keys(job: Insertion, start: int, count: int) -> None:
 
 @device
 def _insert_strings(job: Insertion, start: int, count: int, notes: Items) -> None:
-    """Compare short strings with their notes."""
+    """Compare short strings with a copy that is noted beside their slot: one miss, not three.
+
+    Notes need no lock. A slot never changes its string, so each word of a note is either still zero
+    or right, and any of the string's rows will do.
+    """
     table, strings = job.table, job.table.keys
     texts = Zip(
         (
@@ -80,10 +89,36 @@ def _insert_strings(job: Insertion, start: int, count: int, notes: Items) -> Non
     unsettled, left = local_array(_BATCH_ROWS, np.int64), 0
     for i in range(count):
         job.slot_of_row[start + i], unsettled[left] = homes[i], i
-        left += int(not settles(notes[homes[i]], texts[i], start + i))
+        left += int(not _settles(notes[homes[i]], texts[i], start + i))
     for at in range(left):
         prefetch(table.slots, homes[unsettled[at]])
         prefetch(notes, homes[unsettled[at]] + 2)
     for at in range(left):
         i = unsettled[at]
-        settle(job, start + i, texts[i], lengths[i] < _LONG, homes[i], notes)
+        _settle(job, start + i, texts[i], lengths[i] < _LONG, homes[i], notes)
+
+
+@device
+def _settle(
+    job: Insertion, row: int, text: Packed, is_short: bool, slot: int, notes: Items
+) -> None:
+    """Look on among the notes. If none serves, go to the table and leave a note for others."""
+    last = min(slot + _NOTES_TRIED, job.table.last_slot)
+    while is_short and notes[slot][0] != 0 and slot < last:
+        slot += 1
+        if _settles(notes[slot], text, row):
+            job.slot_of_row[row] = slot
+            return
+    slot = job.add(row, job.table.keys.hash(row), Searcher())
+    if is_short and slot >= 0:
+        notes[slot] = text[0], text[1], text[2], np.uint64(row + 1)
+
+
+@device
+def _settles(note: Scalar, text: Packed, row: int) -> bool:
+    """Whether the note is of this string, and the table has a lower row for it.
+
+    If the note's row is still zero, it wraps round to the highest of all.
+    """
+    differences = (note[0] ^ text[0]) | (note[1] ^ text[1]) | (note[2] ^ text[2])
+    return (differences | np.uint64(note[3] - 1 >= np.uint64(row))) == 0

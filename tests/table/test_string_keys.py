@@ -22,7 +22,6 @@ def near_twins(longest):
 def test_each_string_gets_the_slot_of_its_first_row(
     space, monkeypatch, longest, repeats, narrow_rows
 ):
-    monkeypatch.setattr("gpuops.cuda.hash_table._FEWEST_NOTED_ROWS", 0)
     monkeypatch.setattr("gpuops.device.hash_table.NARROW_ROWS", narrow_rows)
     words = near_twins(longest)
     ids = np.random.default_rng(0).integers(len(words), size=repeats * len(words))

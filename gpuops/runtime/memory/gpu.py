@@ -123,7 +123,8 @@ class Gpu(abc.ABC):
                 raise DeviceMemoryError(f"more than the device_memory_limit of {limit:,} bytes")
             self.least_room = min(self.least_room, room)
             self.trim(room + nbytes)
-        address, memory = self.allocate(nbytes)
+        # An unaligned load reads the whole aligned words that its bytes lie in.
+        address, memory = self.allocate((nbytes + 7) & -8)
         owner = Allocation()
         owner.memory = memory
         # The entry is removed by C code. A finaliser in Python could swallow a Ctrl-C.
