@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -303,3 +304,12 @@ def test_rows_that_are_in_order_by_their_key(dtype, monkeypatch):
         names = ["sum", "last", "size", "median", "nunique", "idxmax"]
         pd.testing.assert_frame_equal(ours.agg(names), theirs.agg(names))
     pd.testing.assert_series_equal(ours.transform("max"), theirs.transform("max"))
+
+
+@pytest.mark.parametrize("kind", [pa.decimal128(9, 2), pa.date32(), pa.binary()])
+@pytest.mark.parametrize("name", ["max", "first"])
+def test_picks_that_are_all_missing_have_the_installed_pandas_dtype(kind, name):
+    frame = pd.DataFrame({"k": [1, 2], "v": pd.array([None, None], pd.ArrowDtype(kind))})
+    with gpuops.options(fallback="allow"):
+        found = frame.gpu.groupby("k").v.agg(name)
+    pd.testing.assert_series_equal(found, frame.groupby("k").v.agg(name))

@@ -91,7 +91,7 @@ def aggregation_rule(name: str, how: Reduction, dtype: Dtype, has_empty_groups: 
     """As `reduction_rule`, for all that a groupby has under pandas' `name`."""
     kind, is_arrow = _kind_of(dtype), isinstance(dtype, pd.ArrowDtype)
     is_plain = how.skip_missing and not how.min_count and not has_empty_groups
-    is_boxed = is_arrow and kind == "ordered" and not REDUCES_IN_ARROW
+    is_boxed = is_reduced_in_python(dtype)
     if is_boxed and name in ("sum", "min", "max", "first", "last") and not is_plain:
         raise UnsupportedError(f"`skipna`, `min_count` or empty groups with {dtype} values")
     match name:
@@ -117,6 +117,12 @@ def aggregation_rule(name: str, how: Reduction, dtype: Dtype, has_empty_groups: 
         case _ if name in ("count", "size") or (name in IN_PANDAS and IN_PANDAS[name][1].gives):
             return reduction_rule(name, dtype)
     raise UnsupportedError(f"this {name} of {dtype} values")
+
+
+def is_reduced_in_python(dtype: Dtype) -> bool:
+    """Whether pandas makes Python objects of such Arrow values to reduce their groups."""
+    is_arrow = isinstance(dtype, pd.ArrowDtype)
+    return is_arrow and _kind_of(dtype) == "ordered" and not REDUCES_IN_ARROW
 
 
 def is_decimal(dtype: Dtype) -> bool:

@@ -13,7 +13,7 @@ from ....table.columns.layouts import Loaded
 from ....table.columns.missing import validity_of
 from ....table.specs import Reduction
 from ..frames.columns import Dtype, Storage, fixed_arrays, present_values, storage_of
-from ..frames.result_dtypes import DtypeRule, is_decimal
+from ..frames.result_dtypes import DtypeRule, is_decimal, is_reduced_in_python
 
 # Just below 2**63, by more than a mean can be off.
 _MAX_TICKS = 9.2233e18
@@ -45,11 +45,23 @@ def checks_for(how: Reduction, dtype: Dtype, rule: DtypeRule) -> Iterator[Result
         yield ResultCheck(no_nan, ("sum",))
     if kind == "quantile" and how.picks and dtype.kind in "iumM":
         yield ResultCheck(_exact_as_floats)
+    if kind in ("min", "max", "first", "last") and is_reduced_in_python(dtype):
+        yield ResultCheck(_has_value)  # The results' type is then inferred from them.
     if kind == "skew" and dtype.kind == "i":
         yield ResultCheck(_has_fraction)
     # pandas gives an infinity for a group of nothing but NaN that is not missing.
     if kind in ("corr", "cov") or (kind in ("min", "max") and is_nullable and dtype.kind == "f"):
         yield ResultCheck(no_nan)
+
+
+def _has_value(results: Loaded) -> None:
+    if len(results) and _lacks_values(results):
+        raise UnsupportedError("results that are all missing, in this version of pandas")
+
+
+def _lacks_values(column: Loaded) -> bool:
+    validity = validity_of(column)
+    return not len(column) or (validity is not None and not np.any(np.asarray(validity)))
 
 
 def _has_fraction(results: Loaded) -> None:
@@ -67,8 +79,7 @@ def has_groups(key: Loaded) -> None:
 
 def has_text(key: Loaded) -> None:
     """Decline keys that are Python objects if no string is left for pandas to infer `str` from."""
-    validity = validity_of(key)
-    if not len(key) or (validity is not None and not np.any(np.asarray(validity))):
+    if _lacks_values(key):
         raise UnsupportedError("object keys of which none is a string")
 
 
