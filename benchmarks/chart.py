@@ -12,6 +12,14 @@ from matplotlib.ticker import StrMethodFormatter
 
 PEERS = "over Polars or DuckDB", "over cuDF"
 BAR_HEIGHT = 0.4
+NAMES = {
+    "tpchgen": "tpchgen-cli's Parquet",
+    "pyarrow": "pyarrow's Parquet",
+    "duckdb": "DuckDB's Parquet",
+    "polars": "Polars' Parquet (ZSTD)",
+    "csv": "CSV",
+    "parquet": "from Parquet",
+}
 
 
 class Bars(NamedTuple):
@@ -24,10 +32,10 @@ class Bars(NamedTuple):
 def read(path: Path, label: str, *columns: str, only: str = "") -> list[Bars]:
     """Return the rows of a run whose case starts with `only`. The rest of that fills `label`."""
     rows = json.loads(path.read_text(encoding="utf-8"))["rows"]
+    cases = {row["case"].removeprefix(only): row for row in rows if row["case"].startswith(only)}
     return [
-        Bars(label.format(row["case"].removeprefix(only)), tuple(map(row.get, columns)))
-        for row in rows
-        if row["case"].startswith(only)
+        Bars(label.format(NAMES.get(case, case)), tuple(map(row.get, columns)))
+        for case, row in cases.items()
     ]
 
 
@@ -57,7 +65,7 @@ def main() -> None:
         *read(
             flags.runs / "tpch.json", "TPC-H, {}", "speedup", "over cudf", only="geometric mean, "
         ),
-        *read(flags.runs / "files.json", "read: {}", "over polars", "over cudf"),
+        *read(flags.runs / "files.json", "read {}", "over polars", "over cudf"),
     ]
     calls = read(flags.runs / "frames.json", "{}", "speedup", "over cudf")
     figure = Figure(figsize=(10, 0.36 * max(len(jobs), len(calls)) + 1.2), layout="constrained")
