@@ -13,6 +13,7 @@ from .cardinality import estimate_with_long_tail
 from .unchecked import backend, select
 
 _FEWEST_SLOTS = 1 << 10
+_LOAD = 2
 _PROBES_WHEN_CROWDED = 128
 
 
@@ -45,12 +46,12 @@ def build(keys: Keys, size: int, expected: int) -> tuple[HashTable, Array]:
     entry = np.uint32 if space.on_gpu and size <= NARROW_ROWS else np.uint64
     while True:
         # In a CPU's cache a table may as well be sparse, which saves mispredicted probes.
-        wanted = max(2 * expected, 0 if space.on_gpu else min(32 * expected, CACHED_SLOTS))
+        wanted = max(int(_LOAD * expected), 0 if space.on_gpu else min(32 * expected, CACHED_SLOTS))
         bits = (max(_FEWEST_SLOTS, wanted) - 1).bit_length()
         capacity = 1 << bits
         table = HashTable(keys, space.zeros(capacity, entry), capacity - 1, np.uint64(64 - bits))
         slot_of_row, crowded = space.empty(size, id_dtype(capacity)), space.zeros(1, np.int32)
-        holds_all = capacity >= 2 * size
+        holds_all = capacity >= int(_LOAD * size)
         probes = capacity if holds_all else _PROBES_WHEN_CROWDED
         backend("hash_table", keys).fill(Insertion(table, probes, slot_of_row, crowded), expected)
         if holds_all or not to_host(crowded)[0]:
