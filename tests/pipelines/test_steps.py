@@ -324,3 +324,13 @@ def test_merges_that_repeat_keep_their_columns_apart(how):
 def test_a_series_as_a_key_may_have_the_name_of_a_new_column():
     key = pd.Series([0, 1, 0, 1, 0], name="new")
     assert_chain_agrees(shops(), lambda q: q.assign(new=1).groupby(key).sum())
+
+
+@pytest.mark.parametrize(
+    "call", [lambda q: q.head(True), lambda q: q.n.head(False), lambda q: q.nlargest(True, "n")]
+)
+def test_a_bool_is_no_count_of_rows(call):
+    frame = pd.DataFrame({"n": [3, 1, 2]})
+    for rows in frame, frame.gpu.lazy():
+        with gpuops.options(fallback="allow"), pytest.raises(TypeError, match="of type bool"):
+            call(rows).collect()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
+from pandas.api.types import is_integer, is_numeric_dtype
 
 from ....plan.expressions import Reference, call
 from ....plan.nodes import TopK
@@ -56,7 +56,7 @@ def _require_order(key: Field) -> None:
 
 
 def _first_rows(frame: Frame, keys: Sequence[Field], n: Any, keep: Any, descending: bool) -> Frame:
-    if not isinstance(n, int | np.integer):
+    if not is_integer(n):
         raise bad_argument("n", n)
     require_among(("first", "last", "all"), keep=keep)
     if not keys:

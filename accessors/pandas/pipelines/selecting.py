@@ -12,6 +12,7 @@ from ....plan.nodes import Head
 from ....runtime.errors import UnsupportedError
 from ....runtime.memory.spaces import to_host
 from ....table.columns.layouts import FixedColumn
+from ...dispatch.refusals import bad_argument
 from ..expressions.logic import truth
 from ..expressions.terms import term_of
 from ..frames.aligning import column_of
@@ -113,8 +114,8 @@ def copy(frame: Frame, deep: Any = True) -> Frame:
 @step(*FRAMES)
 def head(frame: Frame, n: Any = 5) -> Frame:
     """Keep the first rows."""
-    if not isinstance(n, int | np.integer):
-        raise UnsupportedError("an `n` that is no integer")
+    if not pd.api.types.is_integer(n):
+        raise bad_argument("n", n)
     return frame.with_rows(Head(frame.plan, int(n)), in_order=True)
 
 
