@@ -156,3 +156,14 @@ def test_a_function_with_a_loop_runs_in_pandas_and_warns(name, monkeypatch):
     with gpuops.options(fallback="allow"), pytest.warns(FallbackWarning, match=name):
         sizes = getattr(groups, name)(lambda each: sum(1 for _ in each))
     assert sizes.tolist() == [WARNING_ROWS // 2] * 2
+
+
+@pytest.mark.parametrize("q", [0.5, [0.5], [0.75, 0.25]])
+@pytest.mark.parametrize("as_index", [True, False])
+@pytest.mark.parametrize("keys", [["site"], ["site", "day"]])
+def test_quantiles_of_no_column(readings, keys, as_index, q):
+    with gpuops.options(fallback="error" if as_index else "allow"):
+        assert_agrees(
+            readings[["site", "day"]],
+            lambda f: f.groupby(keys, as_index=as_index).quantile(q, numeric_only=True),
+        )

@@ -44,6 +44,8 @@ def quantile(
         raise UnsupportedError("the same `q` twice")
     if pd.api.types.is_scalar(q):
         return aggregate(grouped, requests, "quantile")
+    if not positions and not grouped.as_index:
+        raise UnsupportedError("several quantiles of no column, whose labels pandas makes NaN")
     columns = np.arange(len(requests)).reshape(len(positions), len(shares)).tolist()
     stacking = Stacking(pd.Index(shares.astype(np.float64)), columns, positions)
     return aggregate(grouped, requests, "quantile", [0.5], stacking=stacking)
