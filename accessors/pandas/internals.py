@@ -201,6 +201,18 @@ def new_index(numbers: np.ndarray, name: Hashable) -> pd.Index:
         return pd.Index(numbers, name=name, copy=False)
 
 
+def with_own_categories(dtype: pd.CategoricalDtype) -> pd.CategoricalDtype:
+    """Return an equal dtype whose categories can be given a name without renaming these."""
+    if dtype.categories is None:
+        return dtype
+    try:
+        own = _private(dtype, "_from_fastpath")(dtype.categories.view(), dtype.ordered)
+        own._cache = _private(dtype, "_cache")  # so that the categories are hashed only once
+    except MissingInternalError:
+        return pd.CategoricalDtype(dtype.categories.view(), dtype.ordered)
+    return own
+
+
 def update_in_place(obj: Any, result: Any) -> None:
     """Give a DataFrame or a Series the contents of another, as `inplace=True` does."""
     _private(obj, "_update_inplace")(result)

@@ -227,6 +227,27 @@ def test_footers_are_read_once(tmp_path, settled, monkeypatch):
         assert_same(scan_parquet(path, ["shop"]).collect(), ORDERS[["shop"]])
 
 
+@pytest.mark.parametrize(
+    "categories_of",
+    [
+        lambda q: q.collect().part.cat.categories,
+        lambda q: q.dtypes["part"].categories,
+        lambda q: q.groupby("part").n.sum().collect().index.categories,
+        lambda q: q.part.value_counts().collect().index.categories,
+        lambda q: q.pivot(index="n", columns="part", values="x").collect().columns.categories,
+    ],
+)
+def test_renaming_the_categories_of_a_result_leaves_later_scans_alone(
+    tmp_path, settled, categories_of
+):
+    rows = pd.DataFrame({"part": ["a", "b"], "n": [1, 2], "x": 0.5})
+    rows.to_parquet(tmp_path, partition_cols=["part"])
+    categories_of(scan_parquet(tmp_path)).name = "changed"
+    assert recent._scans
+    assert categories_of(scan_parquet(tmp_path)).name is None
+    assert scan_parquet(tmp_path).collect().part.cat.categories.name is None
+
+
 def test_a_file_that_has_only_just_been_written_is_not_remembered(tmp_path, monkeypatch):
     monkeypatch.setattr(file, "_SETTLING_NS", 1000 * 10**9)
     ORDERS.to_parquet(path := tmp_path / "orders")

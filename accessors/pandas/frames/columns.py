@@ -14,7 +14,7 @@ from ....table.columns.coded import CodedStrings
 from ....table.columns.layouts import Column, FixedColumn, Loaded, StringColumn
 from ....table.columns.types import TEXT
 from ....table.scalar.logic import invert
-from ..internals import mask_of, numbers_of, ticks_of
+from ..internals import mask_of, numbers_of, ticks_of, with_own_categories
 from . import quirks
 from .boxed import BoxedArrow, marked
 from .repeats import distinct_objects, shared_objects
@@ -192,12 +192,17 @@ def to_pandas(column: Loaded, dtype: Dtype) -> Values:
             mask = np.zeros(len(values), bool) if validity is None else _opposite(validity)
             return marked(dtype.construct_array_type()(values, mask), dtype)
         case Storage.CATEGORY:
-            return pd.Categorical.from_codes(values, dtype=dtype, validate=False)
+            return categorical(values, dtype)
         case Storage.TIME if isinstance(dtype, pd.PeriodDtype):
             return pd.arrays.PeriodArray(values.view(np.int64), dtype)
         case Storage.TIME if isinstance(dtype, pd.DatetimeTZDtype):
             return pd.array(values, copy=False).view(dtype)
     return values
+
+
+def categorical(codes: np.ndarray, dtype: pd.CategoricalDtype) -> pd.Categorical:
+    """Wrap codes for a result. The dtype is not handed out, since a remembered plan may hold it."""
+    return pd.Categorical.from_codes(codes, dtype=with_own_categories(dtype), validate=False)
 
 
 def _as_objects(column: StringColumn) -> np.ndarray:

@@ -18,7 +18,7 @@ from ....plan.interning import Name, symbol
 from ....plan.nodes import Assume, Extend, Project, Scan, Source, rows_of
 from ....runtime.errors import UnsupportedError
 from .. import internals
-from .columns import Dtype, Values
+from .columns import Dtype, Values, categorical
 from .fields import Field, Inputs, borrow
 from .result_dtypes import DtypeRule
 from .row_labels import (
@@ -236,6 +236,8 @@ class Frame:
 
 
 def _no_values(dtype: Dtype) -> Values:
+    if isinstance(dtype, pd.CategoricalDtype):
+        return categorical(np.empty(0, np.int8), dtype)
     return np.empty(0, dtype) if isinstance(dtype, np.dtype) else pd.array([], dtype)
 
 

@@ -12,7 +12,7 @@ from .....table.groupby.aggregations import IN_PANDAS
 from .....table.specs import Grouping
 from ....dispatch.refusals import bad_argument, require_among
 from ...frames.aligning import column_of
-from ...frames.columns import Storage, fixed_arrays, storage_of
+from ...frames.columns import Storage, categorical, fixed_arrays, storage_of
 from ...frames.frame import Frame
 from ...frames.key_rules import columns_named
 from ...frames.outcome import Outcome
@@ -66,7 +66,7 @@ class _Keys(GroupLabels):
         key = self.keys[position]
         if not isinstance(key.dtype, pd.CategoricalDtype):
             return super()._code(position, table)
-        every = pd.Categorical.from_codes(np.arange(len(key.dtype.categories)), dtype=key.dtype)
+        every = categorical(np.arange(len(key.dtype.categories)), key.dtype)
         return fixed_arrays(table.columns[key.name])[0], every
 
 
