@@ -68,6 +68,14 @@ def test_dates_of_a_file_without_rows(scan, options):
     assert rows.day.astype("datetime64[us]").dt.year.collect().empty
 
 
+def test_dates_of_a_persisted_file_without_rows(scan):
+    rows = scan("day,n\n", parse_dates=["day"]).persist()
+    for _ in range(2):
+        with pytest.raises(AttributeError, match=r"a\.csv has no rows.* astype"):
+            rows.day.dt.year.collect()
+    assert rows.day.astype("datetime64[us]").dt.year.collect().empty
+
+
 def test_dates_of_a_file_object_without_rows():
     with gpuops.options(fallback="allow"), pytest.raises(AttributeError, match="has no rows"):
         scan_csv(io.StringIO("day,n\n"), parse_dates=["day"]).day.dt.year.collect()

@@ -129,7 +129,11 @@ class LazyFrame(NumpyProtocols):
 
         Without a GPU, or if the result does not fit there, it is kept in host memory.
         """
-        return LazyFrame(Pipeline(persisted_step(self._now.start)))
+        step = self._now.start
+        kept = persisted_step(step)
+        # Files without rows hold no memory, and only they can explain the dtypes that they gave.
+        kept.origins = frozenset(each for each in step.origins if each.is_empty)
+        return LazyFrame(Pipeline(kept))
 
     def explain(self) -> None:
         """Print the steps as they will run, where, and the bytes that will cross the bus."""

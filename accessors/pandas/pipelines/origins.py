@@ -5,7 +5,13 @@ from typing import Any
 
 
 class Origin(ABC):
-    """Text files that a pipeline starts from, read with one set of dtypes."""
+    """Text files that a pipeline starts from, read with one set of dtypes.
+
+    Attributes:
+        is_empty: Whether they have no rows, and so do not tell what their columns hold.
+    """
+
+    is_empty = False
 
     @abstractmethod
     def holds(self) -> bool:

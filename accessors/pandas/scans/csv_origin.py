@@ -62,7 +62,6 @@ class CsvOrigin(Origin):
         self._nbytes = sum(file.size for file in self._files)
         self._verdict = Verdict(holds=True)
         self._whole: Survey | str | None = None  # or the cause of a refusal
-        self._is_empty = False  # Only pandas reads files without a row.
         self.adviser = Adviser(self._files, options, self._compression)
 
     def start(self, step: Step, scan: Callable[[], tuple[Frame, int]]) -> None:
@@ -80,7 +79,7 @@ class CsvOrigin(Origin):
 
         def original() -> None:
             step.pin(frame := self._in_pandas())
-            self._is_empty = not len(frame)
+            self.is_empty = not len(frame)  # Only pandas reads such files.
             step.remark = f"pandas has read the CSV: {cause}."
 
         saving = ALWAYS if self._nbytes >= _FEWEST_BYTES or not self._files else 0
@@ -127,7 +126,7 @@ class CsvOrigin(Origin):
         if isinstance(error, KeyError | NameError):
             advice = self.adviser.on_absent(error)
         elif isinstance(error, AttributeError) and ".dt accessor" in str(error):
-            if self._is_empty:
+            if self.is_empty:
                 advice = on_dates_without_rows(self._files)
             else:
                 advice = self.adviser.on_dates(_text_labels(step))
