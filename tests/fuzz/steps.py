@@ -149,10 +149,12 @@ def _counts(dice, obj):
 
 def _whole(dice, obj):
     first = obj.head(3) if obj.ndim == 1 else obj.iloc[:3, 0]
+    # Among objects, a NumPy NaN matches only itself, and each run makes one of its own.
+    members = [np.nan if isinstance(x, np.floating) and np.isnan(x) else x for x in first.tolist()]
     steps = [
         call("rank", **dice.options(**_RANKS)),
         call("nunique", **dice.options(dropna=[False])),
-        call("isin", first.tolist()),
+        call("isin", members),
         call("dropna"),
     ]
     if obj.ndim == 1:

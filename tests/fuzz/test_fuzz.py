@@ -66,3 +66,19 @@ def test_a_call_that_crashes_pandas_is_still_checked():
     chain.check(frame[["x"]] * np.nan)
     with pytest.raises(AssertionError):
         chain.check(frame[["x"]])
+
+
+@pytest.mark.host_only
+def test_members_are_not_told_apart_by_identity():
+    def row():
+        return pd.Series([np.float64("nan"), pd.NA], dtype=object)
+
+    class Dice:
+        def options(self, **_):
+            return {}
+
+        def pick(self, choices):
+            return next(each for each in choices if each.calls[0][0] == "isin")
+
+    step = steps._whole(Dice(), drawn_for := row())
+    assert step(drawn_for).equals(step(row()))
