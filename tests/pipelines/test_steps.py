@@ -334,3 +334,24 @@ def test_a_bool_is_no_count_of_rows(call):
     for rows in frame, frame.gpu.lazy():
         with gpuops.options(fallback="allow"), pytest.raises(TypeError, match="of type bool"):
             call(rows).collect()
+
+
+@pytest.mark.parametrize("name", ["idxmax", "idxmin", "first_valid_index", "last_valid_index"])
+@pytest.mark.parametrize("first", ["n != 3", "n != 9", "n > 0"])
+@pytest.mark.parametrize(
+    "then",
+    [
+        lambda q: q.n,
+        lambda q: q.head(2).n,
+        lambda q: q.query("k == 0").n,
+        lambda q: q.n.head(4).head(2),
+        lambda q: q.groupby("k").head(1).n,
+        lambda q: q.reset_index(drop=True).head(2).n,
+    ],
+)
+def test_a_single_label_has_pandas_type(name, first, then):
+    frame = pd.DataFrame({"n": [1, 5, 3, 7, 2, 9], "k": [0, 0, 1, 1, 2, 2]})
+    want = getattr(then(frame.query(first)), name)()
+    with gpuops.options(fallback="allow"):
+        got = getattr(then(frame.gpu.lazy().query(first)), name)().collect()
+    assert (got, type(got)) == (want, type(want))

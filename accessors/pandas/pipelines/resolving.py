@@ -38,6 +38,7 @@ from .planning import (
     start_of,
 )
 from .provenance import Provenance, start_at
+from .range_labels import with_true_index
 from .snapshots import snapshot
 from .steps import NOT_RUN, PANDAS, State, Step, history
 from .tracing import NEEDS_ROWS, Untraced
@@ -332,7 +333,7 @@ def _operand(step: Step, reader: Step, values: Values) -> Any:
     if isinstance(step.state, Grouped):
         return step.in_pandas(partial(_operand, reader=reader, values=values))
     if step not in values:
-        values[step] = value_of(_only_read(step, reader))
+        values[step] = with_true_index(value_of(_only_read(step, reader)), step, reader, value_of)
     return snapshot(values[step])
 
 
