@@ -47,8 +47,8 @@ def as_ticks(value: Any, term: Term) -> np.datetime64 | np.timedelta64 | None:
         is_time |= isinstance(value, str) and not term.in_arrow
     if not is_time:
         return None
-    if isinstance(value, str) and not _ISO_TIME.fullmatch(value):
-        count_warning()  # pandas warns of some other forms, which is due each time.
+    if _may_warn_when_parsed(value):
+        count_warning()
     try:
         time = parse(value).as_unit(np.datetime_data(ticks)[0], round_ok=False)
     except ValueError:  # no such time, or none in this unit
@@ -56,6 +56,11 @@ def as_ticks(value: Any, term: Term) -> np.datetime64 | np.timedelta64 | None:
     if time is pd.NaT or (getattr(time, "tz", None) is not None) != is_zoned(term):
         return None
     return time.asm8
+
+
+def _may_warn_when_parsed(value: Any) -> bool:
+    """pandas warns of texts such as "1d", and only swapping all threads' filters would tell."""
+    return isinstance(value, str) and not _ISO_TIME.fullmatch(value)
 
 
 def time_field(function: Function, term: Term) -> Term:

@@ -185,12 +185,9 @@ class Frame:
         rows = self.plan, self.inputs, [field], self.index
         return Frame(*rows, self.template, None, name, self.no_gain)
 
-    def whole_plan(self) -> Node:
-        """Return the plan that gives what the columns and the index are built from."""
-        return self._whole_plan
-
     @cached_property  # Its optimised form is kept for as long as it lives.
-    def _whole_plan(self) -> Node:
+    def whole_plan(self) -> Node:
+        """The plan that gives what the columns and the index are built from."""
         names = (field.gaps.watched if field.gaps else field.carrier for field in self.fields)
         labels = self.index.outputs()
         if isinstance(self.plan, Scan) and not labels:  # This saves a step for each column.
@@ -209,7 +206,7 @@ class Frame:
         is_untouched = isinstance(self.plan, Source) and isinstance(self.index, SourceLabels)
         if is_untouched and isinstance(self.fields, _SourceFields):
             return self.template.copy(deep=False)
-        return self.built(collect(self.whole_plan(), RANGE_LABELS))
+        return self.built(collect(self.whole_plan, RANGE_LABELS))
 
     def built(self, table: Table) -> Any:
         """Return the DataFrame or Series, given what the `whole_plan` has given."""

@@ -90,9 +90,8 @@ def reduction_rule(kind: str, dtype: Dtype) -> DtypeRule:
 def aggregation_rule(name: str, how: Reduction, dtype: Dtype, has_empty_groups: bool) -> DtypeRule:
     """As `reduction_rule`, for all that a groupby has under pandas' `name`."""
     kind, is_arrow = _kind_of(dtype), isinstance(dtype, pd.ArrowDtype)
-    is_plain = how.skip_missing and not how.min_count and not has_empty_groups
-    is_boxed = is_reduced_in_python(dtype)
-    if is_boxed and name in ("sum", "min", "max", "first", "last") and not is_plain:
+    may_lack = not how.skip_missing or how.min_count or has_empty_groups
+    if may_lack and name in ("sum", "min", "max", "first", "last") and is_reduced_in_python(dtype):
         raise UnsupportedError(f"`skipna`, `min_count` or empty groups with {dtype} values")
     match name:
         case "first" | "last" if is_arrow and kind == "f" and REDUCES_IN_ARROW:

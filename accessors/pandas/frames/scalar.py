@@ -36,17 +36,14 @@ class Scalar:
     operations: int = 0
     no_gain = None
 
-    def whole_plan(self) -> Node:
-        """Return the plan that gives what the value is computed from."""
-        return self._whole_plan
-
     @cached_property  # Its optimised form is kept for as long as it lives.
-    def _whole_plan(self) -> Node:
+    def whole_plan(self) -> Node:
+        """The plan that gives what the value is computed from."""
         return Project(self.plan, references(self.names))
 
     def collect(self) -> Any:
         """Run the plan and return the value."""
-        return self.compute(collect(self.whole_plan()).columns)
+        return self.compute(collect(self.whole_plan).columns)
 
 
 def applied(function: Callable[..., Any], *arguments: Any) -> Scalar:

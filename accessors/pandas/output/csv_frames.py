@@ -44,7 +44,7 @@ def feed_frames(
     # pandas spells the times of a MultiIndex in view of all of them.
     has_time_level = len(frame.index.names) > 1 and any(is_time(x.dtype) for x in levels_of(frame))
     if can_stream(frame) and not has_time_level:
-        plan = frame.whole_plan()
+        plan = frame.whole_plan
         collect_batches(plan, lambda batches: consume(map(finish, in_pandas(frame, batches))))
     else:
         consume(iter([finish(frame.collect())]))

@@ -19,7 +19,7 @@ from .conversion import from_pandas, with_notes
 
 def needs_plan(frame: Frame) -> bool:
     """Whether collecting a frame into pandas first would lose values, or hold too many."""
-    return has_stored(frame) or (Scan in frame.plan.kinds and streams(frame.whole_plan()))
+    return has_stored(frame) or (Scan in frame.plan.kinds and streams(frame.whole_plan))
 
 
 def has_stored(frame: Frame) -> bool:
@@ -53,7 +53,7 @@ def feed_tables(
 ) -> None:
     """Give `consume` what `to_table` would, in batches if it can. It may be called again."""
     if isinstance(result, Frame) and can_stream(frame := _exact(result, index)):
-        plan = frame.whole_plan()
+        plan = frame.whole_plan
         collect_batches(plan, lambda batches: consume(_converted(frame, batches, index, schema)))
     else:
         consume(iter([to_table(result, index, schema)]))
@@ -89,7 +89,7 @@ def can_stream(frame: Frame) -> bool:
         type(frame.index) in (Positions, LevelLabels, Renumbered)
         and not any(field.on_host or field.rule for field in (*frame.fields, *levels_of(frame)))
         and not any(field.dtype is TEXT_OBJECTS for field in frame.fields)
-        and streams(frame.whole_plan())
+        and streams(frame.whole_plan)
     )
 
 

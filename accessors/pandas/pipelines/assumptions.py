@@ -71,7 +71,7 @@ def ready(frame: Frame, findings: Findings) -> Frame:
 
 def values_decide_dtypes(frame: Frame | Scalar) -> bool:
     """Whether a frame that is `ready` may turn out to have other dtypes than its fields say."""
-    plan = frame.whole_plan()
+    plan = frame.whole_plan
     steps = steps_of(prune_columns(plan, set(names_of(plan))))
     parts = parts_of(*(e for each in steps if isinstance(each, Project) for e in each.expressions))
     return any(

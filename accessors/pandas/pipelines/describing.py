@@ -51,7 +51,7 @@ def _plan(step: Step) -> str:
     shown = state.source if isinstance(state, Outcome) else state
     shown = shown.frame if isinstance(shown, Grouped) else shown
     if isinstance(shown, Frame | Scalar):
-        return explain(shown.whole_plan(), _labels(step)) + _read_later(shown)
+        return explain(shown.whole_plan, _labels(step)) + _read_later(shown)
     return f"{step.name} of\n{_plan(step.receiver)}" if step.receiver else "Nothing is left to run."
 
 

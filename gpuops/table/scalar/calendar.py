@@ -13,9 +13,8 @@ from ..columns.missing import validity_of
 from ..columns.operands import items_of, unary
 from .function import Function
 from .logic import fill_missing
-from .times.ticks import convert_ticks
+from .times.ticks import DAY, SECOND, convert_ticks, tick_of
 
-_NANOSECONDS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}
 _ERA_DAYS = 146_097  # in 400 years, after which the calendar repeats
 _EPOCH_IN_ERAS = 719_468  # days from 1 March of the year 0 to 1 January 1970
 _MARCH_TO_JANUARY = 306
@@ -23,9 +22,9 @@ _MOST_SECONDS = 2**31 * 365 * 86_400
 
 # For each field of the clock: its unit in nanoseconds, and how many of them make the next field's.
 CLOCK_FIELDS = {
-    "hour": (3600 * 10**9, 24),
-    "minute": (60 * 10**9, 60),
-    "second": (10**9, 60),
+    "hour": (3600 * SECOND, 24),
+    "minute": (60 * SECOND, 60),
+    "second": (SECOND, 60),
     "microsecond": (1000, 1_000_000),
     "nanosecond": (1, 1000),
 }
@@ -33,15 +32,15 @@ CLOCK_FIELDS = {
 
 def time_field(name: str, column: FixedColumn) -> FixedColumn:
     """Return one field as int32, of datetimes or of int32 days."""
-    tick = _tick(column)
+    tick = tick_of(column.dtype) if column.dtype.kind == "M" else DAY
     field: Callable
     if name in DATE_FIELDS:
-        field, unit = DATE_FIELDS[name], _NANOSECONDS["D"]
+        field, unit = DATE_FIELDS[name], DAY
     else:
         unit, count = CLOCK_FIELDS[name]
         step = max(1, tick // unit)  # a field finer than a tick moves a tick at a time
         field = _Dial(step, max(1, count // step))
-    if name == "year" and tick == _NANOSECONDS["s"]:  # No finer unit reaches that far.
+    if name == "year" and tick == SECOND:  # No finer unit reaches that far.
         cause = "a year that int32 may not hold"
         years = convert_ticks(_year_of_seconds, column, np.dtype(np.int32), _MOST_SECONDS, cause)
         return FixedColumn(years.values, validity_of(column))
@@ -55,10 +54,6 @@ def midnights(days: FixedColumn) -> FixedColumn:
     """Return int32 days as datetimes in seconds, with NaT for the missing ones."""
     times = fill_missing(unary(_midnight, days, np.dtype("M8[s]")), np.datetime64("NaT", "s"))
     return replace(times, sentinel=True)
-
-
-def _tick(column: FixedColumn) -> int:
-    return _NANOSECONDS[np.datetime_data(column.dtype)[0] if column.dtype.kind == "M" else "D"]
 
 
 @device

@@ -14,6 +14,7 @@ from .....runtime.errors import UnsupportedError
 from .....table.columns.findings import magnitudes
 from .....table.columns.layouts import FixedColumn, Loaded
 from .....table.scalar.nulls import CHECKED, HAS_VALUE
+from .....table.scalar.times.ticks import tick_of
 from .....table.specs import Reduction
 from .....table.window.partition import Partition
 from .....table.window.rolling import rolling
@@ -110,8 +111,7 @@ def _in_time(grouped: Grouped, on: Any, least: int) -> Moving:
 def _ticks(window: Any, times: Field) -> int:
     """A day is 24 hours here, whatever the clocks do."""
     nanoseconds = rehearsed(lambda: pd.tseries.frequencies.to_offset(window).nanos)
-    tick = np.ones(1, f"m8[{np.datetime_data(times.dtype.base)[0]}]").astype("m8[ns]")
-    ticks, rest = divmod(nanoseconds, tick.item())
+    ticks, rest = divmod(nanoseconds, tick_of(times.dtype.base))
     if rest or not 0 < nanoseconds < _ALL_ROWS:
         raise bad_argument("window", window)
     return ticks
