@@ -1,6 +1,5 @@
 """Arithmetic in a query, with NumPy's promotion of types."""
 
-import operator
 import sys
 from typing import Any
 
@@ -17,18 +16,19 @@ from ..frames.columns import Storage, is_text, storage_of
 from ..frames.result_dtypes import is_decimal
 from .logic import join
 from .string_methods import concatenated
+from .symbols import IN_PYTHON
 from .terms import Term, combined, mismatch
 from .values.decimals import on_decimals
 from .values.time_sums import on_times
 
-_OPERATORS = {
-    "+": (operator.add, np.add),
-    "-": (operator.sub, np.subtract),
-    "*": (operator.mul, np.multiply),
-    "/": (operator.truediv, np.true_divide),
-    "//": (operator.floordiv, np.floor_divide),
-    "%": (operator.mod, np.remainder),
-    "**": (operator.pow, np.power),
+_UFUNCS = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.true_divide,
+    "//": np.floor_divide,
+    "%": np.remainder,
+    "**": np.power,
 }
 _MAX_CONSTANT = 2**64
 _MAX_EXPONENT = 64
@@ -52,7 +52,7 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
     types = (_type_of(left), _type_of(right))
     if types[0] is None or types[1] is None or not _follows_numpy(symbol, terms):
         raise mismatch(symbol, left, right)
-    *_, numbers = _OPERATORS[symbol][1].resolve_dtypes((*types, None))
+    *_, numbers = _UFUNCS[symbol].resolve_dtypes((*types, None))
     if numbers.itemsize < 8 and _uses_numexpr():
         raise UnsupportedError("narrow arithmetic, which numexpr would widen")
     if _zero_changes_dtype(symbol, numbers, right):
@@ -143,6 +143,6 @@ def _fold(symbol: str, left: Any, right: Any) -> int | float:
     if symbol == "**" and (abs(right) > _MAX_EXPONENT or (left < 0 and type(right) is float)):
         raise UnsupportedError("this power of a constant")
     try:
-        return _OPERATORS[symbol][0](left, right)
+        return IN_PYTHON[symbol](left, right)
     except ArithmeticError:
         raise UnsupportedError("constants that cannot be computed") from None

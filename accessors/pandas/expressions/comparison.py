@@ -1,7 +1,6 @@
 """Comparisons in a query."""
 
 import datetime
-import operator
 import sys
 from dataclasses import replace
 from decimal import Decimal
@@ -24,19 +23,12 @@ from ..frames.columns import Storage, is_text, storage_of
 from ..frames.result_dtypes import is_decimal
 from .arithmetic import operand
 from .membership import among_categories
+from .symbols import IN_PYTHON
 from .terms import Term, combined, comparable, mismatch
 from .text import encoded
 from .times import as_ticks, is_zoned, time_dtype
 from .values.decimals import compared_decimals
 
-_OPERATORS = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
 _EPOCH = datetime.date(1970, 1, 1)
 
 
@@ -48,7 +40,7 @@ def compare(symbol: str, left: Any, right: Any) -> Term:
     if not isinstance(left, Term) or (isinstance(right, Term) and left.in_arrow != right.in_arrow):
         raise mismatch(symbol, left, right)
     if storage_of(left.dtype) is Storage.CATEGORY and pd.api.types.is_scalar(right):
-        return among_categories(left, lambda each: _OPERATORS[symbol](each, right))
+        return among_categories(left, lambda each: IN_PYTHON[symbol](each, right))
     if is_text(left.dtype):
         return _compare_text(symbol, left, right)
     if left.numbers is not None:
@@ -86,7 +78,7 @@ def _within_range(symbol: str, value: int, numbers: np.dtype) -> tuple[str, int]
     limits = np.iinfo(numbers)
     if limits.min <= value <= limits.max:
         return symbol, value
-    return (">=" if _OPERATORS[symbol](0, value) else "<"), limits.min
+    return (">=" if IN_PYTHON[symbol](0, value) else "<"), limits.min
 
 
 def _numbers(left: Term, numbers: np.dtype, right: Any) -> tuple[Expression, Expression] | None:

@@ -17,7 +17,7 @@ from ....table.scalar.conditional import MASKED_UNLESS, WHERE
 from ....table.scalar.logic import FILL_MISSING, NOT
 from ....table.scalar.nulls import HAS_VALUE
 from ..frames.boxed import Boxed
-from ..frames.columns import Storage, column_dtype, is_always_filled, storage_of
+from ..frames.columns import EXACT_IN_FLOAT, Storage, column_dtype, is_always_filled, storage_of
 from .conversions import as_stored, filled
 from .terms import Term, exact, integers_or_nan, mismatch
 
@@ -124,7 +124,7 @@ def _held(term: Term, value: Any) -> np.generic | bytes:
     if dtype.kind == "b":
         fits = type(value) is bool
     else:
-        is_whole = type(value) is float and value.is_integer() and abs(value) < 2**53
+        is_whole = type(value) is float and value.is_integer() and abs(value) < EXACT_IN_FLOAT
         value = int(value) if is_whole else value
         fits = type(value) is int and np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
     if not fits:

@@ -20,7 +20,6 @@ from ....table.scalar.conditional import FILL_TEXT
 from ....table.scalar.decimals import DECIMAL_AS_FLOAT
 from ....table.scalar.logic import FILL_MISSING, LOGIC
 from ....table.scalar.nulls import CHECKED, MISSING_AS_NAN, NAN_AS_MISSING
-from ..expressions.terms import Term, exact
 from ..frames.boxed import Boxed
 from ..frames.columns import (
     Dtype,
@@ -35,6 +34,7 @@ from ..frames.columns import (
 from ..frames.result_dtypes import is_decimal
 from ..frames.templates import remembered
 from ..internals import values_of
+from .terms import Term, exact
 from .text_conversions import converted
 
 _SECONDS = np.dtype("M8[s]")

@@ -15,14 +15,21 @@ from ....table.columns.layouts import Column, FixedColumn
 from ....table.columns.operands import BOOL
 from ....table.scalar.membership import IS_IN
 from ....table.specs import Equality
-from ..frames.columns import ARRAYS, Storage, from_pandas, is_text, python_strings, storage_of
+from ..frames.columns import (
+    ARRAYS,
+    EXACT_IN_FLOAT,
+    Storage,
+    from_pandas,
+    is_text,
+    python_strings,
+    storage_of,
+)
 from .terms import Term, comparable, mismatch
 from .times import is_zoned, time_dtype
 
 _COLLECTIONS = (list, tuple, set, frozenset, range)
 _NUMBER_LISTS = ("empty", "boolean", "integer", "floating", "mixed-integer-float", "integer-na")
 _TIME_INDEXES: dict[str, Any] = {"M": pd.DatetimeIndex, "m": pd.TimedeltaIndex}
-_EXACT_IN_FLOAT = 2**53
 
 
 def is_in(term: Any, values: Any) -> Term:
@@ -95,7 +102,7 @@ def _numbers(term: Term, numbers: np.dtype, values: Any) -> Column | None:
         may_round = "f" in kinds
     else:
         may_round = len(kinds) > 1 and ("f" in kinds or _rounds_integers_of_mixed_signs())
-    if may_round and (np.abs(members[np.isfinite(members)], dtype=float) >= _EXACT_IN_FLOAT).any():
+    if may_round and (np.abs(members[np.isfinite(members)], dtype=float) >= EXACT_IN_FLOAT).any():
         return None
     with np.errstate(invalid="ignore", over="ignore"):
         cast = members.astype(numbers)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ....plan.expressions import call
 from ....runtime.errors import UnsupportedError
+from ....table.columns.operands import INT64
 from ....table.scalar.arithmetic import CAST
 from ....table.scalar.conditional import FILL_TEXT
 from ....table.scalar.function import Function
@@ -26,8 +27,6 @@ from ..frames.columns import LISTS_OF_TEXT, TEXT_OBJECTS, Storage, is_text, stor
 from . import splits
 from .terms import Term, mismatch
 from .text import applied, encoded, needle, spelled, whole_number, with_some_text
-
-_INT64 = np.dtype(np.int64)
 
 
 def sliced(term: Term, /, start: Any = None, stop: Any = None, step: Any = None) -> Term:
@@ -102,8 +101,8 @@ def _found(from_end: bool, term: Term, /, sub: Any, start: Any = 0, end: Any = N
     _require_typed_results(term)
     options = needle(sub), *_bounds(start, end), from_end
     if term.in_arrow and is_text(term.dtype):
-        positions = call(CAST, call(FIND, term.expression, *options), _INT64)
-        return Term(positions, with_numbers(term.dtype, _INT64))
+        positions = call(CAST, call(FIND, term.expression, *options), INT64)
+        return Term(positions, with_numbers(term.dtype, INT64))
     return applied(FIND, spelled(term), *options)
 
 

@@ -30,6 +30,7 @@ _PEEKED = 16
 # are missing, and the lists of a split. Both equal `object`, so only `is` tells them.
 TEXT_OBJECTS, LISTS_OF_TEXT = (np.dtype(object, metadata={"of": of}) for of in (str, list))
 _LONG_MASK = 1 << 20
+EXACT_IN_FLOAT = 2**53  # float64 holds every integer up to this.
 
 
 class Storage(enum.Enum):

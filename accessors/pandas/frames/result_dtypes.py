@@ -12,6 +12,7 @@ from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import FixedColumn, Loaded
 from ....table.columns.missing import validity_of
 from ....table.columns.narrowing import converted, fits, with_nan
+from ....table.columns.operands import FLOAT64, INT64
 from ....table.groupby.aggregations import IN_PANDAS
 from ....table.groupby.definition import Gives
 from ....table.specs import Reduction
@@ -28,7 +29,6 @@ from .columns import (
     with_numbers,
 )
 
-_INT64, _FLOAT64 = np.dtype(np.int64), np.dtype(np.float64)
 # pandas keeps a float32 result if rounding to it moves no value by more than this.
 _FLOAT32_SLACK = 5e-4
 
@@ -75,9 +75,9 @@ def reduction_rule(kind: str, dtype: Dtype) -> DtypeRule:
         case Gives.SAME:
             return DtypeRule(dtype)
         case Gives.INT64:
-            return DtypeRule(with_numbers(dtype, _INT64))
+            return DtypeRule(with_numbers(dtype, INT64))
         case Gives.FLOAT64:
-            return DtypeRule(with_numbers(dtype, _FLOAT64))
+            return DtypeRule(with_numbers(dtype, FLOAT64))
         case Gives.BOOL:
             return DtypeRule(with_numbers(dtype, np.dtype(bool)))
         case Gives.SAME_IF_IT_FITS if numbers is not None:
@@ -97,15 +97,15 @@ def aggregation_rule(name: str, how: Reduction, dtype: Dtype, has_empty_groups: 
         case "first" | "last" if is_arrow and kind == "f" and REDUCES_IN_ARROW:
             return DtypeRule(dtype, keeps_nan=True)
         case "nunique":
-            return DtypeRule(_INT64)
+            return DtypeRule(INT64)
         case "corr" | "cov" if kind in ("b", "i", "u", "f"):
-            return DtypeRule(_FLOAT64)
+            return DtypeRule(FLOAT64)
         case "idxmin" | "idxmax" if kind in (*"biufMm", "ordered"):
             # Without `skipna`, pandas also refuses a missing value that is in no group.
             is_whole = isinstance(dtype, np.dtype) and kind in "biu"
             is_safe = how.skip_missing or (is_whole and not quirks.idxmin_needs_skipna())
             if is_safe and not (is_arrow and kind == "ordered"):
-                return DtypeRule(_INT64)
+                return DtypeRule(INT64)
         case "quantile" if kind in ("i", "u", "f", "M", "m"):
             if (REDUCES_IN_ARROW or not is_arrow) and not (how.picks and has_empty_groups):
                 return DtypeRule(_quantile_dtype(dtype, how.picks))
@@ -171,16 +171,16 @@ def _kind_of(dtype: Dtype) -> str:
 
 def _quantile_dtype(dtype: Dtype, picks: bool) -> Dtype:
     if storage_of(dtype) is Storage.NUMPY:
-        return _INT64 if picks and dtype.kind != "f" else _FLOAT64
-    return dtype if picks or dtype.kind in "fmM" else with_numbers(dtype, _FLOAT64)
+        return INT64 if picks and dtype.kind != "f" else FLOAT64
+    return dtype if picks or dtype.kind in "fmM" else with_numbers(dtype, FLOAT64)
 
 
 def _count_dtype(kind: str, dtype: Dtype) -> Dtype:
     """Counts are as nullable as what is counted."""
     if isinstance(dtype, pd.StringDtype):
         is_nullable = kind == "size" and dtype.storage == "pyarrow" and dtype.na_value is pd.NA
-        return pd.Int64Dtype() if is_nullable else _INT64
-    return with_numbers(dtype, _INT64)
+        return pd.Int64Dtype() if is_nullable else INT64
+    return with_numbers(dtype, INT64)
 
 
 def _fits(column: Loaded, rule: DtypeRule) -> bool:
@@ -201,14 +201,14 @@ def _cast(column: Loaded, dtype: Dtype, rule: DtypeRule) -> tuple[Loaded, Dtype]
     if numbers is None:
         return column, dtype
     if rule.had_gaps:
-        floats = converted(values, _FLOAT64) if validity is None else with_nan(column)
-        return FixedColumn(floats), _FLOAT64
+        floats = converted(values, FLOAT64) if validity is None else with_nan(column)
+        return FixedColumn(floats), FLOAT64
     if storage is Storage.NUMPY and numbers.kind != "f" and validity is not None:
         if not validity.all():
             if rule.boxes_bool and numbers.kind == "b":
                 objects = np.where(validity, values.astype(object), np.nan)
                 return FixedColumn(objects), objects.dtype
-            return FixedColumn(with_nan(column)), _FLOAT64
+            return FixedColumn(with_nan(column)), FLOAT64
     elif (
         storage is not Storage.NUMPY
         and numbers.kind == "f"

@@ -15,10 +15,8 @@ from ....table.columns.layouts import FixedColumn, Loaded
 from ....table.columns.loading import load
 from ....table.columns.missing import validity_of
 from ....table.scalar.function import Function, Nulls, Reach
-from ..frames.columns import Values, fixed_arrays
+from ..frames.columns import EXACT_IN_FLOAT, Values, fixed_arrays
 from ..frames.fields import Field
-
-EXACT_FLOATS = 2**53
 
 
 def is_rounded(field: Field) -> bool:
@@ -43,7 +41,7 @@ def _sole_integer(key: Loaded, lowest: Loaded, highest: Loaded, label: str) -> L
     floats, low, high = (fixed_arrays(load(each, HOST))[0] for each in (key, lowest, highest))
     has_rows, has_key = validity_of(load(lowest, HOST)), ~np.isnan(floats)
     has_rows = has_key if has_rows is None else np.asarray(has_rows)
-    is_doubtful = has_key & np.where(has_rows, low != high, np.abs(floats) >= EXACT_FLOATS)
+    is_doubtful = has_key & np.where(has_rows, low != high, np.abs(floats) >= EXACT_IN_FLOAT)
     if is_doubtful.any():
         _refuse(label, floats[is_doubtful][0])
     values = np.where(has_rows, low, np.where(has_key, floats, 0).astype(low.dtype))

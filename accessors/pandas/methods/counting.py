@@ -15,6 +15,7 @@ from ....runtime.errors import UnsupportedError
 from ....runtime.memory.spaces import HOST, to_host
 from ....table.columns.gather import gather
 from ....table.columns.loading import load
+from ....table.columns.operands import INT64
 from ....table.groupby import aggregate
 from ....table.specs import Equality, Grouping, Ordering, Reduction
 from ....table.window.positions import group_numbers
@@ -29,8 +30,6 @@ from ..registry import METHODS, method
 from .deduplicating import check_alone
 from .grouping import groupby
 from .sorting import sort_values
-
-_INT64 = np.dtype(np.int64)
 
 
 @method("Series", name="value_counts")
@@ -87,7 +86,7 @@ def value_counts(
         index = found.index
         if pd.api.types.is_list_like(labels) and len(labels) == 1:
             index = pd.MultiIndex.from_arrays([index])
-        result = pd.Series(found.to_numpy(_INT64, copy=True), index, copy=False)
+        result = pd.Series(found.to_numpy(INT64, copy=True), index, copy=False)
         return by_frequency(result, normalize, sort, ascending)
 
     return Outcome(count)
@@ -128,13 +127,13 @@ def _groups(
 def _count_dtype(dtype: Any) -> Any:
     if isinstance(dtype, pd.StringDtype):
         return pd.Series([], dtype=dtype).value_counts().dtype
-    return with_numbers(dtype, _INT64)
+    return with_numbers(dtype, INT64)
 
 
 def _with_unused(seen: pd.Categorical, sizes: np.ndarray) -> tuple[pd.Categorical, np.ndarray]:
     """Return every category in order, then the missing value if it was seen, with their counts."""
     codes = np.concatenate([np.arange(len(seen.categories)), seen.codes[seen.codes < 0]])
-    counts = np.zeros(len(codes), _INT64)
+    counts = np.zeros(len(codes), INT64)
     counts[seen.codes] = sizes
     return pd.Categorical.from_codes(codes, dtype=seen.dtype, validate=False), counts
 

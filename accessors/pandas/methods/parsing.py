@@ -18,6 +18,7 @@ from ....plan.expressions import call
 from ....plan.nodes import Head
 from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import StringColumn
+from ....table.columns.operands import INT64
 from ....table.scalar.strings.parsing import AS_FLOATS, AS_INTEGERS, AS_TIMES, Leniency
 from ....thread.parsing.floats import Rounding
 from ...dispatch.refusals import require_among
@@ -25,14 +26,13 @@ from ..expressions.assignment import as_series
 from ..expressions.terms import Term, integers_or_nan, mismatch, term_of
 from ..expressions.text import spelled
 from ..expressions.text_conversions import rounding_of, time_format
-from ..frames.columns import is_text, nan_is_missing
+from ..frames.columns import EXACT_IN_FLOAT, is_text, nan_is_missing
 from ..frames.frame import Frame
 from ..internals import ticks_of
 from ..registry import method
 
 _SAMPLE_ROWS = 256
 _ERRORS = ("raise", "coerce")
-_INT64 = np.dtype(np.int64)
 
 
 @method("Series", name="pd.to_numeric", in_pandas=pd.to_numeric)
@@ -52,10 +52,10 @@ def to_numeric(frame: Frame, errors: Any = "raise", downcast: Any = None) -> Fra
         )
     elif sample.dtype.kind == "i":
         # A gap makes floats of them all, which a shortcut would round in its own way.
-        most = 2**63 - 1 if is_masked or rounding is Rounding.NEAREST else 2**53
+        most = 2**63 - 1 if is_masked or rounding is Rounding.NEAREST else EXACT_IN_FLOAT
         leniency = Leniency(empty=not is_masked, invalid=errors == "coerce")
         integers = call(AS_INTEGERS, term.expression, (-most, most), leniency, False)
-        numbers = Term(integers, sample.dtype) if is_masked else integers_or_nan(integers, _INT64)
+        numbers = Term(integers, sample.dtype) if is_masked else integers_or_nan(integers, INT64)
     else:
         raise UnsupportedError(f"numbers that begin as {sample.dtype}")
     return as_series(frame, replace(numbers, are_small=False), frame.name)

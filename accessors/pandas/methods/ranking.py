@@ -11,6 +11,7 @@ from ....plan.dag import Expression
 from ....plan.expressions import Reference, call
 from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import Loaded
+from ....table.columns.operands import FLOAT64
 from ....table.scalar.arithmetic import CAST
 from ....table.scalar.nulls import MISSING_AS_NAN
 from ....table.specs import Ordering
@@ -25,8 +26,6 @@ from ..frames.result_dtypes import DtypeRule
 from ..groups.grouped import Grouped
 from ..groups.windowing import Windows, on_integers, on_times, showing, without_attrs
 from ..registry import FRAMES, GROUPS, method
-
-_FLOAT64 = np.dtype(np.float64)
 
 
 @method(*FRAMES, name="rank")
@@ -49,7 +48,7 @@ def rank_all(
         (field,) = fields
         ranks = [_ranks(windows, field.name, how, _series_dtype(field.dtype, how))]
     else:
-        ranks = [_ranks(windows, each, how, _FLOAT64) for each in _as_one_array(fields)]
+        ranks = [_ranks(windows, each, how, FLOAT64) for each in _as_one_array(fields)]
     return showing(windows.frame(), positions, ranks)
 
 
@@ -87,7 +86,7 @@ def _ranks(
 def _ranks_in_groups(windows: Windows, field: Field, how: Ranking) -> Field:
     storage = storage_of(field.dtype)
     if storage is Storage.TIME:
-        return _ranks(windows, field.name, how, _FLOAT64, partial(on_times, rank))
+        return _ranks(windows, field.name, how, FLOAT64, partial(on_times, rank))
     is_long = field.dtype.kind in "iu" and field.dtype.itemsize == 8
     may_round = is_long and (storage is Storage.NUMPY or quirks.widens_nullable_integers())
     ranker: Callable[..., Loaded] = partial(on_integers, rank) if may_round else rank
@@ -117,7 +116,7 @@ def _as_one_array(fields: Sequence[Field]) -> list[Expression]:
     if not are_numbers or np.result_type(*dtypes).kind != "f":
         return columns
     return [
-        call(CAST, column, _FLOAT64) if dtype.kind != "f" and dtype.itemsize == 8 else column
+        call(CAST, column, FLOAT64) if dtype.kind != "f" and dtype.itemsize == 8 else column
         for column, dtype in zip(columns, dtypes, strict=True)
     ]
 
@@ -131,14 +130,14 @@ def _series_dtype(dtype: Dtype, how: Ranking) -> Dtype:
     is_whole = how.ties != "average" and not how.as_fraction
     if isinstance(dtype, pd.StringDtype):
         if dtype.storage == "python" or dtype.na_value is not pd.NA:
-            return _FLOAT64
+            return FLOAT64
         return pd.Float64Dtype()
     if isinstance(dtype, pd.ArrowDtype) or storage_of(dtype) is Storage.MASKED:
-        return with_numbers(dtype, np.dtype(np.uint64) if is_whole else _FLOAT64)
-    return _FLOAT64
+        return with_numbers(dtype, np.dtype(np.uint64) if is_whole else FLOAT64)
+    return FLOAT64
 
 
 def _grouped_dtype(dtype: Dtype) -> Dtype:
     if isinstance(dtype, pd.ArrowDtype) and dtype.kind not in "biuf":
         raise UnsupportedError(f"the rank of {dtype} values in groups")
-    return with_numbers(dtype, _FLOAT64)
+    return with_numbers(dtype, FLOAT64)

@@ -14,6 +14,7 @@ from ....plan.dag import Node
 from ....plan.nodes import Aggregate, Check
 from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import Loaded
+from ....table.columns.operands import BOOL, INT64
 from ....table.groupby.aggregations import IN_PANDAS
 from ....table.groupby.definition import Gives, InPandas
 from ....table.specs import Reduction
@@ -29,7 +30,6 @@ from ..groups.naming import as_installed, reduction_named
 from ..groups.result_checks import no_nan
 from ..registry import FRAMES, method, step
 
-_INT64, _BOOL = np.dtype(np.int64), np.dtype(bool)
 _SIZE = Reduction("size")
 _DEFAULTS = {"skipna": True, "numeric_only": False, "ddof": 1, "min_count": 0}
 
@@ -72,7 +72,7 @@ for _, _way in IN_PANDAS.values():
 @step(*FRAMES, name="__len__")
 def count_rows(frame: Frame) -> Outcome | Scalar:
     """Count the rows."""
-    row = _one_row(frame.series(Field(None, _INT64), None), [(None, DtypeRule(_INT64), _SIZE)])
+    row = _one_row(frame.series(Field(None, INT64), None), [(None, DtypeRule(INT64), _SIZE)])
     return _reduced(row, lambda counts: int(counts.iloc[0]))
 
 
@@ -136,12 +136,12 @@ def _request(field: Field, name: str, how: Reduction) -> tuple[Any, DtypeRule, R
 def _rule(field: Field, name: str) -> DtypeRule:
     numbers = number_dtype(field.dtype)
     if name == "count":
-        return DtypeRule(_INT64)
+        return DtypeRule(INT64)
     is_ordered = name in ("min", "max") and field.on_host is None
     if numbers is None and not is_ordered:
         raise UnsupportedError(f"the {name} of {field.dtype} values")
     if name in ("any", "all"):
-        return DtypeRule(with_numbers(field.dtype, _BOOL))
+        return DtypeRule(with_numbers(field.dtype, BOOL))
     # Unlike in groups, the values have no say: integers always widen, and floats never do.
     rule = reduction_rule(name, field.dtype)
     return DtypeRule(field.dtype if field.dtype.kind == "f" else rule.dtype)

@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from ....execute.collect import collect_batches
 from ..frames.boxed import unmarked
+from ..frames.columns import EXACT_IN_FLOAT
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.row_labels import Renumbered, level_values
-from ..groups.exact_keys import EXACT_FLOATS
 from .csv_columns import is_time
 from .tables import can_stream, checked_rows, in_pandas, levels_of
 
@@ -68,7 +68,7 @@ def _with_all_digits(
     result = rows.iloc[:, :count]
     for extra, at in enumerate(at_risk, count):
         shown: Any = rows.iloc[:, at] if at < count else level_values(rows.index, at - count)
-        if shown.dtype.kind != "f" or not (abs(shown) >= EXACT_FLOATS).any():
+        if shown.dtype.kind != "f" or not (abs(shown) >= EXACT_IN_FLOAT).any():
             continue
         if (suffix := _after_digits(options)) is None:
             continue
@@ -87,6 +87,6 @@ def _with_all_digits(
 def _after_digits(options: Mapping[str, Any]) -> str | None:
     """Return what follows the digits of a whole float, or None if the format does not show all."""
     given = {name: options[name] for name in ("float_format", "decimal") if name in options}
-    text = pd.Series([EXACT_FLOATS - 1.0]).to_csv(sep="\t", header=False, index=False, **given)
-    found = re.fullmatch(rf"{EXACT_FLOATS - 1}(\D0*)?\n", text)
+    text = pd.Series([EXACT_IN_FLOAT - 1.0]).to_csv(sep="\t", header=False, index=False, **given)
+    found = re.fullmatch(rf"{EXACT_IN_FLOAT - 1}(\D0*)?\n", text)
     return found and (found[1] or "")

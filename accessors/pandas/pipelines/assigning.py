@@ -12,6 +12,7 @@ from ....execute.collect import collect
 from ....plan.expressions import call
 from ....plan.nodes import Aggregate
 from ....runtime.errors import UnsupportedError
+from ....table.columns.operands import FLOAT64
 from ....table.scalar.logic import FILL_MISSING, NOT
 from ....table.specs import Grouping
 from ...dispatch.refusals import require_no_more
@@ -33,7 +34,6 @@ from ..methods.elementwise import elementwise
 from ..registry import FRAMES, method, step
 
 _ARRAYS = (np.ndarray, pd.api.extensions.ExtensionArray, list)
-_FLOAT64 = np.dtype(np.float64)
 
 
 @step("DataFrame", takes_pipelines=True)
@@ -69,7 +69,7 @@ def set_located(frame: Frame, mask: Any, *label_and_value: Any) -> Frame:
         raise UnsupportedError("other keys than a mask and the label of one column")
     position = frame.position(*labels) if labels else 0
     if position is None:
-        is_floats = isinstance(value, Frame) and value.fields[0].dtype == _FLOAT64
+        is_floats = isinstance(value, Frame) and value.fields[0].dtype == FLOAT64
         if not (is_floats or type(value) in (int, float)) or frame.size == 0:
             raise UnsupportedError(
                 f"a new column that is partly filled with a {type(value).__name__}"

@@ -14,6 +14,7 @@ from ....plan.estimates import rows_in
 from ....plan.expressions import Reference, call
 from ....plan.interning import Name, symbol
 from ....plan.nodes import Extend, Scan
+from ....table.columns.operands import FLOAT64
 from ....table.scalar.nulls import MISSING_AS_NAN
 from ..frames.boxed import BoxedArrow, BoxedBool, marked
 from ..frames.columns import Dtype, Storage, Values, is_always_filled, storage_of
@@ -27,7 +28,7 @@ from .notes import template_of
 from .stored import stored_as
 
 _INT64_DIGITS = 18
-_OBJECT, _FLOAT64 = np.dtype(object), np.dtype(np.float64)
+_OBJECT = np.dtype(object)
 
 
 def start_of(
@@ -67,7 +68,7 @@ def frame_of(
         elif label not in nulls:
             fields[label] = Field(name, dtype, rule=gapped_rule(dtype), stored=stored)
         else:  # pandas shows these integers as floats. The scan itself keeps every digit.
-            fields[label] = Field(symbol(name), _FLOAT64, stored=stored)
+            fields[label] = Field(symbol(name), FLOAT64, stored=stored)
             computed[symbol(name)] = call(MISSING_AS_NAN, Reference(name))
 
     scan = Scan(reader, (*dict.fromkeys([*names, *exact]), rows))

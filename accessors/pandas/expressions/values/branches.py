@@ -22,12 +22,13 @@ from .....table.scalar.conditional import WHERE
 from .....table.scalar.logic import LOGIC
 from .....table.scalar.lookup import LOOKUP
 from .....table.scalar.nulls import CHECKED, NOT_EMPTY, SOMEWHERE
-from ...frames.columns import Storage, from_pandas, storage_of
+from ...frames.columns import EXACT_IN_FLOAT, Storage, from_pandas, storage_of
 from ...internals import values_of
+from .. import symbols
 from ..terms import Term, mismatch
 from .pure import as_pure
 
-_EXACT_IN_FLOAT, _INT64_MAX = 2**53, 2**63 - 1
+_INT64_MAX = 2**63 - 1
 # Python's integers never wrap, so a column must be within one of these, such that ours cannot.
 _BOUNDS = (2**52, 2**40, 2**31 - 1, 2**20)
 _MOST_COMPARISONS = 64
@@ -111,7 +112,7 @@ def _compare(symbol: str, left: _Number, other: Any) -> bool:
     right = _number(left.way, other)
     if left.bound is not None and right.bound is not None:
         return left.way.decide(call(COMPARISONS[symbol], left.expression, right.expression))
-    _require_within(_EXACT_IN_FLOAT, left.bound, right.bound)
+    _require_within(EXACT_IN_FLOAT, left.bound, right.bound)
     return left.way.decide(call(COMPARISONS[symbol], left.as_float(), right.as_float()))
 
 
@@ -122,7 +123,7 @@ def _calculate(symbol: str, is_swapped: bool, own: _Number, other: Any) -> _Numb
         raise ZeroDivisionError
     if a.bound is None or b.bound is None or symbol == "/":
         if a.bound is not None and b.bound is not None:  # Python rounds only their quotient.
-            _require_within(_EXACT_IN_FLOAT, a.bound, b.bound)
+            _require_within(EXACT_IN_FLOAT, a.bound, b.bound)
         return _Number(way, call(ARITHMETIC[symbol], a.as_float(), b.as_float()), None)
     bounds = {"*": a.bound * b.bound, "//": a.bound, "%": b.bound}
     _require_within(_INT64_MAX, bound := bounds.get(symbol, a.bound + b.bound))
@@ -137,12 +138,11 @@ def _define_operators() -> None:
     def define(name: str, method: Callable[..., Any]) -> None:
         setattr(_Number, f"__{name}__", lambda own, other: method(own, other))
 
-    names = "add", "sub", "mul", "truediv", "floordiv", "mod"
-    for name, symbol in zip(names, ("+", "-", "*", "/", "//", "%"), strict=True):
-        define(name, partial(_calculate, symbol, False))
-        define(f"r{name}", partial(_calculate, symbol, True))
-    names = "eq", "ne", "lt", "le", "gt", "ge"
-    for name, symbol in zip(names, ("==", "!=", "<", "<=", ">", ">="), strict=True):
+    for name, symbol in symbols.ARITHMETIC.items():
+        if symbol != "**":
+            define(name, partial(_calculate, symbol, False))
+            define(f"r{name}", partial(_calculate, symbol, True))
+    for name, symbol in symbols.COMPARISONS.items():
         define(name, partial(_compare, symbol))
 
 

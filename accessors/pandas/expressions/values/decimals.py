@@ -1,6 +1,5 @@
 """Sums, differences, products and comparisons of Arrow's decimals."""
 
-import operator
 from decimal import Decimal
 from typing import Any
 
@@ -12,19 +11,19 @@ from .....plan.expressions import Literal, call
 from .....table.columns.operands import INT64
 from .....table.scalar.decimals import DECIMAL_ARITHMETIC, WIDE_DECIMAL, wide
 from ...frames.result_dtypes import is_decimal
+from ..symbols import IN_PYTHON
 from ..terms import Term, mismatch
 from .examples import rehearsed
 
-_OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _MOST_DIGITS = 38
 
 
 def on_decimals(symbol: str, left: Any, right: Any) -> Term:
     """Translate `left symbol right`. Arrow gives the result enough digits, or refuses the types."""
     scales = _scale(left), _scale(right)
-    if symbol not in _OPERATORS or scales[0] is None or scales[1] is None:
+    if symbol not in ("+", "-", "*") or scales[0] is None or scales[1] is None:
         raise mismatch(symbol, left, right)
-    dtype = rehearsed(_OPERATORS[symbol], left, right).dtype
+    dtype = rehearsed(IN_PYTHON[symbol], left, right).dtype
     scale = scales[0] + scales[1] if symbol == "*" else max(scales[0], scales[1])
     if not is_decimal(dtype) or dtype.pyarrow_dtype.scale != scale:
         raise mismatch(symbol, left, right)

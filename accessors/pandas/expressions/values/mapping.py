@@ -20,14 +20,21 @@ from .....table.scalar.lookup import LOOKUP, LOOKUP_OR_MISSING, POSITION
 from .....table.scalar.nulls import COMPLETE, HAS_VALUE, NOT_EMPTY, SOMEWHERE
 from ....dispatch.refusals import require_among
 from ...frames.boxed import Boxed
-from ...frames.columns import Dtype, Storage, from_pandas, is_always_filled, is_text, storage_of
+from ...frames.columns import (
+    EXACT_IN_FLOAT,
+    Dtype,
+    Storage,
+    from_pandas,
+    is_always_filled,
+    is_text,
+    storage_of,
+)
 from ...internals import values_of
 from ..conditions import complete, kept_where
 from ..terms import Term, integers_or_nan, mismatch
 from .branches import applied
 from .examples import rehearsed
 
-_EXACT_IN_FLOAT = 2**53
 _COMPARED_KEYS = 4  # More are looked up in a table.
 _MOST_REPLACED = 1000  # Trying pandas on them takes a pass for each.
 
@@ -181,7 +188,7 @@ def _is_plain(dtype: Any) -> bool:
 
 
 def _are_small(numbers: np.ndarray) -> bool:
-    return bool((np.abs(numbers[np.isfinite(numbers)], dtype=float) < _EXACT_IN_FLOAT).all())
+    return bool((np.abs(numbers[np.isfinite(numbers)], dtype=float) < EXACT_IN_FLOAT).all())
 
 
 def _numbers(values: pd.Series) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Sums and differences of datetimes and timedeltas, and the ratio of two timedeltas."""
 
 import datetime
-import operator
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,10 @@ from .....plan.dag import Expression
 from .....plan.expressions import Literal, call
 from .....table.scalar.arithmetic import ARITHMETIC, CAST
 from .....table.scalar.times.spans import SPAN_RATIO
+from ..symbols import IN_PYTHON
 from ..terms import Term, mismatch
 from ..times import is_zoned, time_dtype
 from .examples import rehearsed
-
-_OPERATORS = {"+": operator.add, "-": operator.sub, "/": operator.truediv}
 
 
 def on_times(symbol: str, left: Any, right: Any) -> Term:
@@ -33,7 +31,7 @@ def on_times(symbol: str, left: Any, right: Any) -> Term:
     ]
     if any(each is None for each in dtypes):
         raise mismatch(symbol, left, right)
-    dtype = rehearsed(_OPERATORS[symbol], left, right).dtype
+    dtype = rehearsed(IN_PYTHON[symbol], left, right).dtype
     held = (
         np.result_type(*dtypes) if symbol == "/" else time_dtype(Term(terms[0].expression, dtype))
     )

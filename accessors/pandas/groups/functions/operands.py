@@ -19,6 +19,7 @@ from ...expressions.functions import PROPERTIES, absolute, call_method
 from ...expressions.logic import join
 from ...expressions.symbols import ARITHMETIC, COMPARISONS, CONNECTIVES
 from ...expressions.terms import Term, mismatch
+from ...frames.columns import EXACT_IN_FLOAT
 
 
 def binary(symbol: str, left: Any, right: Any) -> Term:
@@ -107,5 +108,5 @@ def _meets_python(symbol: str, value: Term, other: Any) -> bool:
 
 def _without_wrapping(symbol: str, left: Any, right: Any, result: Term) -> Term:
     floats = (Term(e.cast(FLOAT64), FLOAT64) if isinstance(e, Term) else e for e in (left, right))
-    is_small = compare("<", absolute(calculate(symbol, *floats)), 2.0**53)
+    is_small = compare("<", absolute(calculate(symbol, *floats)), float(EXACT_IN_FLOAT))
     return checked(result, is_small, "integers that may grow too large")

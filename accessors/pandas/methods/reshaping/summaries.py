@@ -10,6 +10,7 @@ import pandas as pd
 
 from .....plan.nodes import Aggregate
 from .....runtime.errors import UnsupportedError
+from .....table.columns.operands import FLOAT64, INT64
 from .....table.specs import Reduction
 from ....dispatch.refusals import bad_argument, require_among
 from ...expressions.values.examples import example, rehearsed
@@ -25,7 +26,6 @@ from ...registry import FRAMES, method
 from ..statistics import pairing
 from .unstacking import require_plain
 
-_FLOAT64, _INT64 = np.dtype(np.float64), np.dtype(np.int64)
 _PICKS = ("lower", "higher", "nearest")
 _MOST_QUANTILES = 101
 
@@ -60,7 +60,7 @@ class _Summary:
 
     def quantiles(self, field: Field, shares: Sequence[float], way: Any) -> Callable[[Row], list]:
         """Return what reads a column's quantiles. pandas interpolates between two neighbours."""
-        same, counted = DtypeRule(field.dtype), DtypeRule(_INT64)
+        same, counted = DtypeRule(field.dtype), DtypeRule(INT64)
         count, size = (self.want(field, Reduction(kind), counted) for kind in ("count", "size"))
         low, high = (self.want(field, Reduction(kind), same) for kind in ("min", "max"))
         sides = (way, way) if way in _PICKS else _PICKS[:2]
@@ -250,9 +250,9 @@ def _paired(summary: _Summary, a: Field, b: Field, how: Reduction) -> Callable[[
     for dtype in a.dtype, b.dtype:
         if number_dtype(dtype) is None or number_dtype(dtype) == np.float16:
             raise UnsupportedError(f"the {how.kind} of {dtype} values")
-    value = summary.want(a, replace(how, other=b.name), DtypeRule(_FLOAT64))
+    value = summary.want(a, replace(how, other=b.name), DtypeRule(FLOAT64))
     floats = [each for each in (a, b) if each.dtype.kind == "f"]
-    totals = [summary.want(each, Reduction("mean"), DtypeRule(_FLOAT64)) for each in floats]
+    totals = [summary.want(each, Reduction("mean"), DtypeRule(FLOAT64)) for each in floats]
 
     def read(row: Row) -> Any:
         if not all(np.isfinite(total(row)) for total in totals):

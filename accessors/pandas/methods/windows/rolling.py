@@ -22,7 +22,7 @@ from .....table.window.spans import RowSpan, Span, TimeSpan
 from ....dispatch.refusals import bad_argument, require_among, require_no_more
 from ...expressions.values.examples import rehearsed
 from ...frames.arguments import switch, whole
-from ...frames.columns import Storage, storage_of
+from ...frames.columns import EXACT_IN_FLOAT, Storage, storage_of
 from ...frames.fields import Field
 from ...frames.frame import Frame
 from ...groups.grouped import Grouped
@@ -32,7 +32,6 @@ from .moving import Moving, as_groups, moving, reduced
 # pandas' running sum keeps the rounding error of every value that has passed through the window.
 # That of a value this many times the usual ones spoils half the digits of all later sums.
 _OUTLIER = 2.0**26
-_EXACT_INTEGERS = 2.0**53
 _ALL_ROWS = 1 << 62
 
 
@@ -157,7 +156,7 @@ def _roll_totals(
     length = span.before + span.after + 1 if isinstance(span, RowSpan) else _ALL_ROWS
     is_sum = how.kind in ("sum", "mean")
     most = highest * (1 if is_sum else 4 * highest) * min(length + 1, partition.size)
-    is_exact = is_sum and are_whole and most <= _EXACT_INTEGERS
+    is_exact = is_sum and are_whole and most <= EXACT_IN_FLOAT
     is_kept = isinstance(span, RowSpan) and span.before == _ALL_ROWS
     if not most < np.inf or (highest > usual * _OUTLIER and not (is_exact or is_kept)):
         raise UnsupportedError("a value so large that pandas' sums carry its rounding error along")
