@@ -1,6 +1,5 @@
 """`in` and `not in`, with the rules of `Series.isin`."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +14,7 @@ from ....table.columns.layouts import Column, FixedColumn
 from ....table.columns.operands import BOOL
 from ....table.scalar.membership import IS_IN
 from ....table.specs import Equality
+from ..frames import quirks
 from ..frames.columns import (
     ARRAYS,
     EXACT_IN_FLOAT,
@@ -101,19 +101,13 @@ def _numbers(term: Term, numbers: np.dtype, values: Any) -> Column | None:
     if isinstance(values, list):
         may_round = "f" in kinds
     else:
-        may_round = len(kinds) > 1 and ("f" in kinds or _rounds_integers_of_mixed_signs())
+        may_round = len(kinds) > 1 and ("f" in kinds or quirks.isin_rounds_mixed_signs())
     if may_round and (np.abs(members[np.isfinite(members)], dtype=float) >= EXACT_IN_FLOAT).any():
         return None
     with np.errstate(invalid="ignore", over="ignore"):
         cast = members.astype(numbers)
     is_exact = (cast == members) | ((cast != cast) & (members != members))
     return FixedColumn(cast[is_exact], sentinel=numbers.kind == "f")
-
-
-@functools.cache
-def _rounds_integers_of_mixed_signs() -> bool:
-    """Whether `isin` compares uint64 with int64 as floats, as in pandas 3.0."""
-    return bool(pd.Series([2**62 + 1]).isin(np.array([2**62], np.uint64)).any())
 
 
 def _times(term: Term, values: Any) -> Column | None:

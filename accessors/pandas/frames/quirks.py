@@ -4,6 +4,7 @@ A small call runs in pandas and a large one here, so both have to give the accid
 """
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -90,3 +91,46 @@ def infers_type_of_mapped_strings() -> bool:
 def hashes_strings_up_to_nul() -> bool:
     """Whether Python strings that only differ from a NUL on are one key, as in 3.0."""
     return len(pd.unique(np.array(["a", "a\0"], object))) == 1
+
+
+@cache
+def index_with_gaps_keeps_its_name() -> bool:
+    """Whether an index with gaps keeps its name and its object dtype, as from pandas 3.1 on."""
+    left = pd.DataFrame({"key": [1]}).rename_axis("name")
+    return left.merge(left, "right", left_on="key", right_index=True).index.name is not None
+
+
+@cache
+def sort_infers_dtype() -> bool:
+    """Whether sorting a Series of Python strings makes it `str`, as in pandas 3.0."""
+    return pd.Series(["b", "a"], dtype=object).sort_values().dtype != np.dtype(object)
+
+
+@cache
+def ewm_has_rule_for_one_half() -> bool:
+    """Whether a value gets all the weight that the missing rows before it have taken."""
+    return pd.Series([0, np.nan, 4]).ewm(1, adjust=False).mean().iloc[-1] == 3
+
+
+@cache
+def isin_rounds_mixed_signs() -> bool:
+    """Whether `isin` compares uint64 with int64 as floats, as in pandas 3.0."""
+    return bool(pd.Series([2**62 + 1]).isin(np.array([2**62], np.uint64)).any())
+
+
+@cache
+def total_seconds_divides_once() -> bool:
+    """Whether `total_seconds` is the ticks over those of a second, as in 3.0."""
+    return pd.Series(np.array([-1], "m8[ns]")).dt.total_seconds()[0] == -1e-9
+
+
+@cache
+def zoned_times_share_precision() -> bool:
+    """From 3.1 on, pandas gives times with a zone one precision, as it does those without."""
+    return pd.Series(pd.to_datetime([0, 1], utc=True)).to_csv().count(".") == 2
+
+
+@cache
+def blank_of_shifted_objects() -> Any:
+    """Return what this pandas shifts into a column of objects: None or NaN."""
+    return pd.Series([()]).groupby([0]).shift().iloc[0]

@@ -1,10 +1,9 @@
 """The row labels of a merge's result, which depend on whose index is a key."""
 
-import functools
-
 import pandas as pd
 
 from ....runtime.errors import UnsupportedError
+from ..frames import quirks
 from ..frames.row_labels import (
     GroupLabels,
     LevelLabels,
@@ -43,7 +42,7 @@ def merged_labels(
     index = labelling.frame.index
     is_flat = len(index.names) == len(other.frame.index.names) == 1 and not _is_regular(index)
     is_bare = index.names[0] is None and index.level(0).on_host is None
-    if not is_flat or not (is_bare or _gaps_leave_the_rest()):
+    if not is_flat or not (is_bare or quirks.index_with_gaps_keeps_its_name()):
         raise UnsupportedError("gaps in this kind of index")
     return LevelLabels([labelling.column(index.level(0))], index.names)
 
@@ -96,10 +95,3 @@ def _levels_match_as_columns_do(labels: RowLabels) -> bool:
     if len(labels.names) == 1 or (isinstance(labels, GroupLabels) and labels.grouping.drop_missing):
         return True
     return _joins_as_columns_do(labels, is_sorted=False)
-
-
-@functools.cache
-def _gaps_leave_the_rest() -> bool:
-    """Whether an index with gaps keeps its name and its object dtype, as from pandas 3.1 on."""
-    left = pd.DataFrame({"key": [1]}).rename_axis("name")
-    return left.merge(left, "right", left_on="key", right_index=True).index.name is not None

@@ -1,6 +1,5 @@
 """`sort_values`."""
 
-import functools
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -112,14 +111,8 @@ def _has_moved(places: Loaded) -> None:
         raise UnsupportedError("`ignore_index` on values in order, in this version of pandas")
 
 
-@functools.cache
-def _sort_infers_dtype() -> bool:
-    """Whether sorting a Series of Python strings makes it `str`, as in pandas 3.0."""
-    return pd.Series(["b", "a"], dtype=object).sort_values().dtype != np.dtype(object)
-
-
 def _series_keys(frame: Frame, function: _KeyFunction | None) -> Sequence[Field]:
-    if frame.fields[0].dtype == np.dtype(object) and _sort_infers_dtype():
+    if frame.fields[0].dtype == np.dtype(object) and quirks.sort_infers_dtype():
         raise UnsupportedError("a Series of objects, whose dtype this pandas infers anew")
     return frame.fields if function is None else [mapped_key(frame, function, frame.collect())]
 

@@ -1,7 +1,6 @@
 """How `to_csv` spells the values of each dtype."""
 
 import csv
-import functools
 import re
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
@@ -19,6 +18,7 @@ from ....table.columns.layouts import FixedColumn
 from ....table.columns.loading import load
 from ...dispatch.refusals import bad_argument, in_column
 from ..expressions.zones import local_time
+from ..frames import quirks
 from ..frames.columns import Dtype, Values, from_pandas, is_text, number_dtype, python_strings
 from ..internals import column_values, values_of
 
@@ -133,7 +133,7 @@ class Styles:
     def _of_datetimes(self, values: Any) -> Styled:
         styled = self._of_times(from_pandas(values), values.tz)
         if self._date_format is None:
-            has_chunks = values.tz is None or _zoned_times_share_precision()
+            has_chunks = values.tz is None or quirks.zoned_times_share_precision()
             return replace(styled, chunk_rows=self._chunk_rows if has_chunks else 0)
         if not TIME_PATTERN.fullmatch(self.dialect.time_pattern):
             raise bad_argument("date_format", self._date_format)
@@ -185,9 +185,3 @@ def _used(dictionary: Values, codes: np.ndarray) -> tuple[Values, np.ndarray]:
     if len(dictionary) <= len(codes):
         return dictionary, np.ascontiguousarray(codes)
     return dictionary.take(codes.clip(0)), np.where(codes < 0, -1, np.arange(len(codes)))
-
-
-@functools.cache
-def _zoned_times_share_precision() -> bool:
-    """From 3.1 on, pandas gives times with a zone one precision, as it does those without."""
-    return pd.Series(pd.to_datetime([0, 1], utc=True)).to_csv().count(".") == 2

@@ -2,12 +2,11 @@
 
 import datetime
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
-import pandas as pd
 from pandas.tseries import offsets
 from pandas.tseries.frequencies import to_offset
 
@@ -20,6 +19,7 @@ from .....table.scalar.times.rounding import ROUND_TIME, as_in_arrow
 from .....table.scalar.times.spans import SPAN_PARTS, SPAN_RATIO, TOTAL_SECONDS
 from .....table.scalar.times.ticks import DAY, tick_of
 from ....dispatch.refusals import bad_argument, require_among
+from ...frames import quirks
 from ..terms import Term, integers_or_nan, mismatch
 from ..times import time_dtype, zone_of
 from ..zones import LOCAL_TIME, UNIVERSAL_TIME
@@ -103,16 +103,10 @@ def total_seconds(term: Term, /) -> Term:
     second = Literal(np.timedelta64(1, "s").astype(ticks))
     how = (
         (SPAN_RATIO, term.expression, second)
-        if _divides_once()
+        if quirks.total_seconds_divides_once()
         else (TOTAL_SECONDS, term.expression)
     )
     return Term(call(*how), np.dtype(np.float64))
-
-
-@cache
-def _divides_once() -> bool:
-    """Whether `total_seconds` is the ticks over those of a second, as in 3.0."""
-    return pd.Series(np.array([-1], "m8[ns]")).dt.total_seconds()[0] == -1e-9
 
 
 def _span_part(name: str, term: Term, /) -> Term:

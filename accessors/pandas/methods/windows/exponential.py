@@ -1,10 +1,9 @@
 """`ewm`, and its mean, variance and standard deviation."""
 
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .....device import unchecked
 from .....runtime.errors import UnsupportedError
@@ -16,6 +15,7 @@ from .....table.window.partition import Partition
 from .....thread.operators import maximum
 from ....dispatch.refusals import bad_argument
 from ...expressions.values.examples import rehearsed
+from ...frames import quirks
 from ...frames.arguments import switch, whole
 from ...frames.frame import Frame
 from ...groups.grouped import Grouped
@@ -91,7 +91,12 @@ def _exponential_mean(
     partition: Partition, column: FixedColumn, decay: Decay, least: int
 ) -> Loaded:
     since, oldest = _ages(partition, column, decay, power=1)
-    if oldest > 1 and decay.alpha == 0.5 and not decay.adjusts and _has_rule_for_one_half():
+    if (
+        oldest > 1
+        and decay.alpha == 0.5
+        and not decay.adjusts
+        and quirks.ewm_has_rule_for_one_half()
+    ):
         raise UnsupportedError("missing values at an `alpha` of 0.5, in this version of pandas")
     return exponential_mean(partition, column, decay, since, least)
 
@@ -126,9 +131,3 @@ def _ages(
         return None if decay.adjusts else ages(partition, column), 1
     since = ages(partition, column)
     return since, max(int(unchecked.reduce(since, partition.size, maximum)), 1)
-
-
-@cache
-def _has_rule_for_one_half() -> bool:
-    """Whether a value gets all the weight that the missing rows before it have taken."""
-    return pd.Series([0, np.nan, 4]).ewm(1, adjust=False).mean().iloc[-1] == 3

@@ -1,7 +1,7 @@
 """The methods that give a row the value of another: `shift`, `diff`, `pct_change` and the fills."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from ....dispatch.refusals import bad_argument, require_among
 from ...expressions.arithmetic import calculate as calculated
 from ...expressions.assignment import computed
 from ...expressions.terms import Term, mismatch, term_of
+from ...frames import quirks
 from ...frames.arguments import along_rows, blaming, whole
 from ...frames.boxed import Boxed, marked
 from ...frames.columns import Dtype, Storage, from_pandas, storage_of
@@ -211,17 +212,11 @@ def _shifted(grouped: Grouped, periods: int, fill_value: Any) -> tuple[Frame, li
         if periods == 0:
             return field
         if filler is None:
-            return taking.moved(field, moved, rows, blank=_shifted_in_object())
+            return taking.moved(field, moved, rows, blank=quirks.blank_of_shifted_objects())
         return taking.field(DtypeRule(field.dtype), partial(moved, filler=filler), field.name, rows)
 
     fields = [shifted(grouped.frame.fields[position]) for position in grouped.value_positions()]
     return taking.frame(), fields
-
-
-@cache
-def _shifted_in_object() -> Any:
-    """Return what this pandas shifts into a column of objects: None or NaN."""
-    return pd.Series([()]).groupby([0]).shift().iloc[0]
 
 
 def _filler(field: Field, value: Any) -> Any:
