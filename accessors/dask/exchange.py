@@ -17,8 +17,8 @@ import pyarrow as pa
 
 from ...runtime.errors import UnsupportedError
 from ...thread.hashes import GOLDEN_RATIO
-from ..pandas.frames.columns import is_text
-from ..pandas.frames.row_labels import level_values
+from ..pandas.frames.columns import is_text, values_dtype
+from ..pandas.frames.row_labels import all_level_values
 from .private import Shuffle, has_known_categories, new_collection
 from .stages import Collection, Rows, as_one, meta_of, numbered
 
@@ -117,7 +117,7 @@ def keys_of(rows: Rows, labels: Labels) -> Rows:
     if rows.ndim == 1:
         keys = [rows]
     elif labels is None:
-        keys = [level_values(rows.index, at) for at in range(rows.index.nlevels)]
+        keys = all_level_values(rows.index)
     else:
         keys = [rows[x] if x in rows.columns else rows.index.get_level_values(x) for x in labels]
     columns = [pd.Series(key.array, dtype=key.dtype, copy=False) for key in keys]
@@ -149,11 +149,6 @@ def hash_alike(first: Any, second: Any) -> bool:
     are_exact = _is_exact(a) and _is_exact(b)
     are_times = a.kind == b.kind and a.kind in "mM"
     return a == b or are_numbers or are_exact or are_times or (is_text(a) and is_text(b))
-
-
-def values_dtype(dtype: Any) -> Any:
-    """Return the dtype of a categorical's categories, and any other as it is."""
-    return dtype.categories.dtype if dtype.name == "category" else dtype
 
 
 def _is_exact(dtype: Any) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...runtime.errors import UnsupportedError
 from ..dispatch.refusals import require_no_more
-from ..pandas.frames.columns import is_text
+from ..pandas.frames.columns import is_text, values_dtype
 from . import exchange, text
 from .sorting import partition_count, sort_values
 from .stages import Collection, Rows, as_one, each, joined, meta_of, one_row, reduced
@@ -98,7 +98,7 @@ def check_merge_for_dask(
     if not (left_index or right_index) and all(x is None for x in (on, left_on, right_on)):
         on = list(left.columns.intersection(right.columns))
     for a, b in _key_dtypes(left, right, _key_labels(left, right, on, left_on, right_on)):
-        a, b = exchange.values_dtype(a), exchange.values_dtype(b)
+        a, b = values_dtype(a), values_dtype(b)
         are_numbers = all(isinstance(x, np.dtype) and x.kind in "iuf" for x in (a, b))
         if a != b and not are_numbers and not (is_text(a) and is_text(b)):
             raise UnsupportedError(

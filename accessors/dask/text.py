@@ -6,8 +6,8 @@ from typing import Any
 import dask
 import pandas as pd
 
-from ..pandas.frames.columns import is_text
-from .exchange import Labels, values_dtype
+from ..pandas.frames.columns import is_text, values_dtype
+from .exchange import Labels
 from .stages import Rows
 
 

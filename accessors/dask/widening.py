@@ -14,8 +14,8 @@ import pandas as pd
 from ...table.columns.layouts import FixedColumn, Loaded
 from ...table.columns.missing import validity_of
 from ...table.groupby.partials import Partial
-from ..pandas.frames.columns import number_dtype
-from ..pandas.frames.row_labels import level_values
+from ..pandas.frames.columns import is_stored_alike, number_dtype
+from ..pandas.frames.row_labels import all_level_values
 from .stages import Rows
 
 
@@ -39,7 +39,7 @@ def _with_missing(dtype: Any) -> Any:
 def same_dtypes(first: Rows, second: Rows) -> bool:
     """Whether two frames' columns and index levels have the same dtypes."""
     pairs = zip(_fields(first), _fields(second), strict=True)
-    return all(_is_same(a.dtype, b.dtype) for a, b in pairs)
+    return all(is_stored_alike(a.dtype, b.dtype) for a, b in pairs)
 
 
 def common_schema(schemas: Sequence[Rows]) -> Rows:
@@ -51,7 +51,7 @@ def common_schema(schemas: Sequence[Rows]) -> Rows:
     whole: Rows = pd.concat(schemas)
     for common, *fields in zip(_fields(whole), *map(_fields, schemas), strict=True):
         first = fields[0].dtype
-        other = next((x.dtype for x in fields if not _is_same(first, x.dtype)), None)
+        other = next((x.dtype for x in fields if not is_stored_alike(first, x.dtype)), None)
         is_free = number_dtype(common.dtype) is not None or isinstance(common.dtype, pd.StringDtype)
         if other is not None and not is_free and isinstance(common, pd.Series):
             raise ValueError(
@@ -91,9 +91,4 @@ def _cast(column: Loaded, model: Loaded) -> Loaded:
 
 
 def _fields(rows: Rows) -> list[pd.Series | pd.Index]:
-    levels = (level_values(rows.index, at) for at in range(rows.index.nlevels))
-    return [*(column for _, column in rows.items()), *levels]
-
-
-def _is_same(a: Any, b: Any) -> bool:
-    return a == b and (not isinstance(a, pd.CategoricalDtype) or a.categories.equals(b.categories))
+    return [*(column for _, column in rows.items()), *all_level_values(rows.index)]

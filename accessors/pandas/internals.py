@@ -95,6 +95,11 @@ def column_values(obj: Any, position: int) -> Any:
     return values_of(obj) if obj.ndim == 1 else _private(obj, "_get_column_array")(position)
 
 
+def width_of(obj: Any) -> int:
+    """Return the number of columns, which is one for a Series."""
+    return len(obj.columns) if obj.ndim == 2 else 1
+
+
 def arrays_in(obj: Any) -> list[Any]:
     """Return the arrays of a DataFrame or a Series, of which one may hold several columns."""
     try:

@@ -14,7 +14,7 @@ from ....table.columns.layouts import Loaded
 from ....table.columns.operands import BOOL
 from ....table.scalar.nulls import COMPLETE
 from ....table.specs import Equality
-from ..frames.columns import Storage, is_text, storage_of
+from ..frames.columns import Storage, is_arrow_text, is_text, storage_of
 from ..frames.frame import Frame
 from ..frames.row_labels import RowsNeededError
 from ..frames.scalar import Scalar, applied
@@ -73,7 +73,7 @@ def is_among(term: Term, members: Frame) -> Term:
 
 def _common_dtype(term: Term, other: Term) -> np.dtype | None:
     """Return the dtype that both sides have to be cast to, if any."""
-    if is_text(term.dtype) and is_text(other.dtype) and storage_of(term.dtype) is Storage.ARROW:
+    if is_arrow_text(term.dtype) and is_text(other.dtype):
         return None
     a, b = term.numbers, other.numbers
     if a is not None and b is not None and a.kind + b.kind in ("ii", "uu", "bb"):

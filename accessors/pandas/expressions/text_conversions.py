@@ -26,6 +26,7 @@ from ..frames.columns import (
     Storage,
     column_dtype,
     from_pandas,
+    is_arrow_text,
     is_text,
     number_dtype,
     storage_of,
@@ -87,11 +88,6 @@ def _as_codes(term: Term, dtype: pd.CategoricalDtype) -> Expression | None:
     if categories is None or not all(map(is_arrow_text, (term.dtype, categories.dtype))):
         return None
     return call(CODES_OF_TEXT, term.expression, from_pandas(categories.array), column_dtype(dtype))
-
-
-def is_arrow_text(dtype: Dtype) -> bool:
-    """Whether these are strings that pandas holds in Arrow."""
-    return is_text(dtype) and storage_of(dtype) is Storage.ARROW
 
 
 def strftime(term: Term, /, date_format: Any) -> Term:

@@ -10,6 +10,7 @@ from pandas.api.types import is_numeric_dtype
 from ....runtime.errors import UnsupportedError
 from ...dispatch.refusals import bad_argument, blame_column
 from .frame import Frame
+from .templates import is_plain
 
 
 def switch(name: str, value: Any) -> bool:
@@ -28,10 +29,29 @@ def whole(name: str, value: Any) -> int:
     return int(value)
 
 
+def as_count(name: str, value: Any) -> int:
+    """Return an argument that must be such an integer, and not negative."""
+    if whole(name, value) < 0:
+        raise bad_argument(name, value)
+    return int(value)
+
+
 def along_rows(axis: Any) -> None:
     """Decline any axis but that of the rows."""
     if axis not in (0, "index", "rows"):
         raise bad_argument("axis", axis)
+
+
+def require_plain(frame: Frame) -> None:
+    """Decline a frame that has more than labels to pass on."""
+    if not is_plain(frame.template):
+        raise UnsupportedError("a subclass, `attrs` or `flags`")
+
+
+def require_simple_columns(frame: Frame) -> None:
+    """Decline a DataFrame in which a label may name several columns."""
+    if frame.columns is not None and (frame.columns.nlevels > 1 or not frame.columns.is_unique):
+        raise UnsupportedError("labels of columns that repeat or have several levels")
 
 
 def as_in_place(

@@ -69,6 +69,23 @@ def is_text(dtype: Dtype) -> bool:
     return isinstance(dtype, pd.StringDtype) or dtype == np.dtype(object)
 
 
+def is_arrow_text(dtype: Dtype) -> bool:
+    """Whether these are strings that pandas holds in Arrow."""
+    return is_text(dtype) and storage_of(dtype) is Storage.ARROW
+
+
+def is_stored_alike(a: Dtype, b: Dtype) -> bool:
+    """Whether two dtypes are equal, and if they are categorical have the same codes too."""
+    if isinstance(a, pd.CategoricalDtype) and a == b:
+        return a.categories.equals(b.categories)
+    return bool(a == b)
+
+
+def values_dtype(dtype: Dtype) -> Dtype:
+    """Return the dtype of a categorical's categories, and any other as it is."""
+    return dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype
+
+
 def is_always_filled(dtype: Dtype) -> bool:
     """Whether a dtype has no missing value."""
     return isinstance(dtype, np.dtype) and dtype.kind in "biu"

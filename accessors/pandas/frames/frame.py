@@ -254,7 +254,7 @@ class _SourceFields(Sequence[Field]):
         self._fields: dict[int, Field] = {}
 
     def __len__(self) -> int:
-        return 1 if self._obj.ndim == 1 else len(self._obj.columns)
+        return internals.width_of(self._obj)
 
     def __getitem__(self, position: Any) -> Any:
         if position not in self._fields:

@@ -47,6 +47,11 @@ class RowLabels(ABC):
     def names(self) -> Sequence[Hashable]:
         """The name of each level."""
 
+    @property
+    def may_keep_frequency(self) -> bool:
+        """Whether these are the labels of a pandas index that has a frequency."""
+        return False
+
     @abstractmethod
     def level(self, position: int) -> Field:
         """Return the values of one level."""
@@ -173,6 +178,11 @@ class SourceLabels(RowLabels):
     def names(self) -> Sequence[Hashable]:
         """The name of each level."""
         return self.index.names
+
+    @property
+    def may_keep_frequency(self) -> bool:
+        """Whether the index has a frequency."""
+        return has_frequency(self.index)
 
     def level(self, position: int) -> Field:
         """Return the values of one level."""
@@ -342,6 +352,11 @@ def level_values(index: pd.Index, position: int) -> pd.Index:
         return index
     unnamed = index.set_names([None] * index.nlevels)
     return unnamed.get_level_values(position).rename(index.names[position])
+
+
+def all_level_values(index: pd.Index) -> list[Any]:
+    """Return the labels of each level."""
+    return [level_values(index, position) for position in range(index.nlevels)]
 
 
 def has_misleading_name(names: Sequence[Hashable]) -> bool:

@@ -14,7 +14,7 @@ def shared_if_same(result: Any, given: Any) -> Any:
     """Compare ever longer runs of rows, since most results differ within the first."""
     if type(result) is not type(given) or result.shape != given.shape:
         return result
-    width, start, stop = given.shape[1] if given.ndim == 2 else 1, 0, _FIRST_ROWS
+    width, start, stop = internals.width_of(given), 0, _FIRST_ROWS
     if not result.index[:stop].identical(given.index[:stop]):
         return result
     while start < max(len(given), 1):

@@ -15,7 +15,17 @@ from ....table.scalar.arithmetic import CAST, ROUND
 from ....table.scalar.comparison import COMPARISONS
 from ....table.scalar.logic import LOGIC
 from ...dispatch.fallback import warn
-from ..frames.columns import ARRAYS, Dtype, Storage, Values, is_text, number_dtype, storage_of
+from ..frames.columns import (
+    ARRAYS,
+    Dtype,
+    Storage,
+    Values,
+    is_stored_alike,
+    is_text,
+    number_dtype,
+    storage_of,
+    values_dtype,
+)
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..internals import values_of
@@ -61,10 +71,7 @@ class Key:
     @property
     def has_one_dtype(self) -> bool:
         """Whether equal values are stored alike on both sides."""
-        left, right = self.left.dtype, self.right.dtype
-        if isinstance(left, pd.CategoricalDtype) and left == right:
-            return left.categories.equals(right.categories)
-        return bool(left == right)
+        return is_stored_alike(self.left.dtype, self.right.dtype)
 
 
 def find_keys(left: Frame, right: Frame, on: On) -> list[Key]:
@@ -130,7 +137,7 @@ def comparable(left: Frame, right: Frame, key: Key, is_sorted: bool) -> tuple[Fr
         return left, right, replace(key, left=left_key, right=right_key)
     if is_sorted and any(isinstance(each, pd.CategoricalDtype) for each in dtypes):
         raise UnsupportedError("sorting by keys whose categories differ")
-    plain = [each.categories.dtype if each.name == "category" else each for each in dtypes]
+    plain = [*map(values_dtype, dtypes)]
     if not all(map(is_text, plain)) and (plain[0] != plain[1] or plain[0].kind not in "iuf"):
         raise UnsupportedError(f"keys of dtype {dtypes[0]} and {dtypes[1]}")
     left, left_key = _decoded(left, key, key.left, keeps_column=True)

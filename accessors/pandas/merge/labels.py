@@ -12,7 +12,6 @@ from ..frames.row_labels import (
     RowLabels,
     RowsNeededError,
     SourceLabels,
-    has_frequency,
 )
 from .keys import Key, On
 from .sides import Side, either, places
@@ -28,7 +27,7 @@ def merged_labels(
         return places(left.picks) if how.endswith("anti") else Renumbered()
     if not _levels_match_as_columns_do((right if on.right_index else left).frame.index):
         raise UnsupportedError("columns against a MultiIndex that has missing labels")
-    if how.endswith("anti") and any(_is_regular(s.frame.index) for s in (left, right)):
+    if how.endswith("anti") and any(s.frame.index.may_keep_frequency for s in (left, right)):
         raise UnsupportedError("an anti join of an index with a frequency")
     # The side that gives its index as the key does not label the result.
     labelling, other = (left, right) if on.right_index else (right, left)
@@ -40,7 +39,7 @@ def merged_labels(
     if not labelling.may_lack:
         return labelling.labels()
     index = labelling.frame.index
-    is_flat = len(index.names) == len(other.frame.index.names) == 1 and not _is_regular(index)
+    is_flat = len(index.names) == len(other.frame.index.names) == 1 and not index.may_keep_frequency
     is_bare = index.names[0] is None and index.level(0).on_host is None
     if not is_flat or not (is_bare or quirks.index_with_gaps_keeps_its_name()):
         raise UnsupportedError("gaps in this kind of index")
@@ -55,7 +54,9 @@ def _joined_index(left: Side, right: Side, keys: list[Key], how: str, sort: bool
         is_named_by_one and left.frame.size and right.frame.size
     ):
         raise UnsupportedError("indexes with different names")
-    if not all(key.has_one_dtype for key in keys) or any(map(_is_regular, indexes)):
+    if not all(key.has_one_dtype for key in keys) or any(
+        each.may_keep_frequency for each in indexes
+    ):
         raise UnsupportedError("indexes of different dtypes, or with a frequency")
     if not all(_joins_as_columns_do(index, sort) for index in indexes):
         raise UnsupportedError("an index that pandas joins in an order of its own")
@@ -66,10 +67,6 @@ def _joined_index(left: Side, right: Side, keys: list[Key], how: str, sort: bool
     if how == "outer":
         return LevelLabels([either(left, right, key.left, key.right) for key in keys], names)
     return (right if left.may_lack else left).labels()
-
-
-def _is_regular(labels: RowLabels) -> bool:
-    return isinstance(labels, SourceLabels) and has_frequency(labels.index)
 
 
 def _joins_as_columns_do(labels: RowLabels, is_sorted: bool) -> bool:

@@ -24,7 +24,7 @@ from ..frames.row_labels import RowLabels, SourceLabels
 from ..groups.by_group import by_group, sifted
 from ..groups.grouped import Grouped
 from ..groups.levels import without_negative_zero
-from ..groups.windowing import Windows, numbered, showing
+from ..groups.windowing import Windows, numbered
 from ..registry import GROUPS, method
 from .filtering import keep_where
 from .top_rows import without_stray_nan
@@ -80,8 +80,7 @@ def _keep(grouped: Grouped, slices: Sequence[slice]) -> Frame:
     frame = keep_where(windows.frame(), Reference(taken))
     if frame.is_series or grouped.selection is None:
         return frame
-    positions = grouped.value_positions()
-    return showing(frame, positions, [frame.fields[position] for position in positions])
+    return frame.taken(grouped.value_positions())
 
 
 def _best(grouped: Grouped, n: int, keep: Any, ordering: Ordering) -> Frame:

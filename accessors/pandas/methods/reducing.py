@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
 from ....execute.collect import Table
 from ....plan.dag import Node
@@ -19,6 +18,7 @@ from ....table.groupby.aggregations import IN_PANDAS
 from ....table.groupby.definition import Gives, InPandas
 from ....table.specs import Reduction
 from ...dispatch.refusals import bad_argument, require_among, require_no_more
+from ..frames.arguments import numeric_positions
 from ..frames.columns import fixed_arrays, is_text, number_dtype, with_numbers
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -51,8 +51,7 @@ def _register(name: str, defaults: dict[str, Any], finish: str) -> None:
             is_taken = name != "count" or not frame.is_series
             require_among((True, False) * is_taken, numeric_only=kwargs["numeric_only"])
         if options.get("numeric_only") and frame.columns is not None:
-            at = [at for at, each in enumerate(frame.fields) if is_numeric_dtype(each.dtype)]
-            frame = replace(frame, fields=[frame.fields[i] for i in at], columns=frame.columns[at])
+            frame = frame.taken(numeric_positions(frame, range(len(frame.fields)), True))
         # Arrow has no median or spread of bool, and its totals of them are unsigned.
         is_total = finish == "sum" and name != "count"
         is_odd = finish == "mean" != name or (is_total and not frame.is_series)

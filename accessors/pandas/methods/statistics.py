@@ -10,7 +10,7 @@ import pandas as pd
 from ....runtime.errors import UnsupportedError
 from ....table.specs import Reduction
 from ...dispatch.refusals import bad_argument, require_among
-from ..frames.arguments import numeric_positions, whole
+from ..frames.arguments import as_count, numeric_positions, whole
 from ..frames.columns import number_dtype
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -84,17 +84,12 @@ def cov(grouped: Grouped, other: Any, min_periods: Any = None, ddof: Any = 1) ->
 def pairing(kind: str, min_periods: Any, ddof: Any = 1, method: Any = "pearson") -> Reduction:
     """Return the reduction for the arguments of `corr` or `cov`."""
     require_among(("pearson",), method=method)
-    if whole("ddof", ddof) < 0:
-        raise bad_argument("ddof", ddof)
-    return Reduction(
-        kind,
-        0 if min_periods is None else max(whole("min_periods", min_periods), 0),
-        ddof=int(ddof),
-    )
+    least = 0 if min_periods is None else max(whole("min_periods", min_periods), 0)
+    return Reduction(kind, least, ddof=as_count("ddof", ddof))
 
 
 def _with_series(grouped: Grouped, how: Reduction, other: Any) -> Frame:
-    _require_plain(grouped)
+    _require_usual_layout(grouped)
     index = grouped.frame.source_index()
     if not isinstance(other, pd.Series) or not index.is_unique or not other.index.equals(index):
         raise UnsupportedError("`other` is not a Series with the same, distinct labels")
@@ -103,7 +98,7 @@ def _with_series(grouped: Grouped, how: Reduction, other: Any) -> Frame:
 
 
 def _matrices(grouped: Grouped, how: Reduction, numeric_only: Any) -> Frame:
-    _require_plain(grouped)
+    _require_usual_layout(grouped)
     frame = grouped.frame
     positions = numeric_positions(frame, grouped.value_positions(), numeric_only)
     assert frame.columns is not None
@@ -123,7 +118,7 @@ def _paired(how: Reduction, other: Field) -> Reduction:
     return replace(how, other=other.name)
 
 
-def _require_plain(grouped: Grouped) -> None:
+def _require_usual_layout(grouped: Grouped) -> None:
     """Decline where pandas, which applies these group by group, shapes the result otherwise."""
     if not grouped.as_index or grouped.has_empty_groups or grouped.bins is not None:
         raise UnsupportedError("`as_index=False`, empty groups or a frequency")

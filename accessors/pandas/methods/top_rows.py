@@ -19,7 +19,6 @@ from ..frames.columns import Storage, number_dtype, storage_of
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.key_rules import columns_named
-from ..frames.row_labels import SourceLabels, has_frequency
 from ..registry import method
 from .ordering import as_taken
 from .sorting import ordering_of
@@ -63,7 +62,7 @@ def _first_rows(frame: Frame, keys: Sequence[Field], n: Any, keep: Any, descendi
         raise UnsupportedError("no `columns`")
     if (keep == "last" and len(keys) > 1) or (n <= 0 and frame.is_series):
         raise UnsupportedError("`keep='last'` with several columns, or no rows of a Series")
-    if len(keys) > 1 and isinstance(frame.index, SourceLabels) and has_frequency(frame.index.index):
+    if len(keys) > 1 and frame.index.may_keep_frequency:
         raise UnsupportedError("a frequency, which pandas keeps or loses between two sorts")
     orderings = []
     for key in keys:

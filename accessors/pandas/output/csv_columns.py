@@ -19,7 +19,15 @@ from ....table.columns.loading import load
 from ...dispatch.refusals import bad_argument, in_column
 from ..expressions.zones import local_time
 from ..frames import quirks
-from ..frames.columns import Dtype, Values, from_pandas, is_text, number_dtype, python_strings
+from ..frames.columns import (
+    Dtype,
+    Values,
+    from_pandas,
+    is_text,
+    number_dtype,
+    python_strings,
+    values_dtype,
+)
 from ..internals import column_values, values_of
 
 _FIXED_FORMAT = re.compile(r"%\.(1?\d)f")
@@ -175,9 +183,7 @@ _text_of = np.frompyfunc(lambda each: each if isinstance(each, str) else str(eac
 
 def is_time(dtype: Dtype) -> bool:
     """Whether these are datetimes or timedeltas, whose text depends on their neighbours."""
-    return (
-        dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype
-    ).kind in "mM"
+    return values_dtype(dtype).kind in "mM"
 
 
 def _used(dictionary: Values, codes: np.ndarray) -> tuple[Values, np.ndarray]:

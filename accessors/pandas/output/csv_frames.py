@@ -15,7 +15,7 @@ from ..frames.boxed import unmarked
 from ..frames.columns import EXACT_IN_FLOAT
 from ..frames.fields import Field
 from ..frames.frame import Frame
-from ..frames.row_labels import Renumbered, level_values
+from ..frames.row_labels import Renumbered, all_level_values, level_values
 from .csv_columns import is_time
 from .tables import can_stream, checked_rows, in_pandas, levels_of
 
@@ -77,8 +77,7 @@ def _with_all_digits(
         if at < count:
             result.isetitem(at, text)
         else:
-            index = result.index
-            levels = [level_values(index, each) for each in range(index.nlevels)]
+            levels = all_level_values(result.index)
             levels[at - count] = pd.Index(text, name=shown.name)
             result.index = pd.MultiIndex.from_arrays(levels) if levels[1:] else levels[0]
     return result.set_axis(labels, axis=1)

@@ -14,7 +14,7 @@ from ..frames.fields import Field, Inputs, Stored
 from ..frames.frame import Frame
 from ..frames.row_labels import Renumbered, SourceLabels, level_values
 from ..groups.exact_keys import integers_behind, is_rounded
-from ..internals import column_values, mask_of, numbers_of, ticks_of, values_of
+from ..internals import column_values, mask_of, numbers_of, ticks_of, values_of, width_of
 from .tables import levels_of
 
 # These only pick rows and columns, which keep their labels unless `ignore_index` is set.
@@ -88,7 +88,9 @@ def by_memory(operand: Operand, result: Any) -> Origins:
     before = {address: at for at, address in enumerate(_addresses(operand.rows)) if address}
     pairs = {at: before[each] for at, each in enumerate(_addresses(result)) if each in before}
     if result.index.is_(operand.rows.index):
-        pairs |= {_width(result) + k: _width(operand.rows) + k for k in range(result.index.nlevels)}
+        pairs |= {
+            width_of(result) + k: width_of(operand.rows) + k for k in range(result.index.nlevels)
+        }
     return _origins(((at, [_Part(operand, old)]) for at, old in pairs.items()), result)
 
 
@@ -130,7 +132,7 @@ def by_keys(
             continue
         if (floats := _values(result, at)).dtype != np.float64:
             continue
-        if at < _width(result):  # It may be a result that is named as a key is.
+        if at < width_of(result):  # It may be a result that is named as a key is.
             shown = pd.Index(_values(rows, known.index(label))) if label in known else None
             if at >= len(keys) or shown is None or not pd.Index(floats).isin(shown).all():
                 continue
@@ -232,10 +234,6 @@ class _ExactValues:
         return replace(self._frame, fields=self._wanted, **bare).collect()
 
 
-def _width(rows: Any) -> int:
-    return len(rows.columns) if rows.ndim == 2 else 1
-
-
 def _labels(rows: Any) -> list[Hashable]:
     """Return the labels of the columns, and then the names of the levels."""
     return [*(rows.columns if rows.ndim == 2 else [(rows.name,)]), *rows.index.names]
@@ -246,9 +244,9 @@ def _repeated(labels: Iterable[Hashable]) -> set[Hashable]:
 
 
 def _values(rows: Any, position: int) -> Values:
-    if position < _width(rows):
+    if position < width_of(rows):
         return column_values(rows, position)
-    return values_of(level_values(rows.index, position - _width(rows)))
+    return values_of(level_values(rows.index, position - width_of(rows)))
 
 
 def _addresses(rows: Any) -> list[Hashable]:
@@ -274,4 +272,4 @@ def _addresses(rows: Any) -> list[Hashable]:
             for chunk in values.__arrow_array__().chunks
         )
 
-    return [address(column_values(rows, at)) if len(rows) else None for at in range(_width(rows))]
+    return [address(column_values(rows, at)) if len(rows) else None for at in range(width_of(rows))]

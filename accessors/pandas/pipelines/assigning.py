@@ -23,9 +23,9 @@ from ..expressions.conversions import as_dtype
 from ..expressions.logic import truth
 from ..expressions.subqueries import with_scalars
 from ..expressions.terms import Term, exact, term_of
-from ..expressions.text_conversions import is_arrow_text
 from ..frames.aligning import column_of, columns_of
 from ..frames.arguments import blaming
+from ..frames.columns import is_arrow_text
 from ..frames.fields import arrays_of
 from ..frames.frame import Frame
 from ..frames.scalar import Scalar

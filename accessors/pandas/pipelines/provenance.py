@@ -7,6 +7,7 @@ import numpy as np
 
 from ..frames.frame import Frame
 from ..groups.grouped import Grouped
+from ..internals import width_of
 from ..output import lineage
 from ..output.row_numbers import JOINING, other_side, suffixes, traced
 from ..output.tables import has_stored
@@ -81,7 +82,7 @@ def _stored_frame(side: Any, rows: Any) -> Frame | None:
     """Return the plan of these rows, if they are all its columns and some of those are a scan's."""
     if not _is_scanned(side):
         return None
-    return side.state if len(side.state.fields) == (rows.shape[1:] or (1,))[0] else None
+    return side.state if len(side.state.fields) == width_of(rows) else None
 
 
 def _keys(step: Step, result: Any, rows: Any) -> lineage.Origins:

@@ -23,8 +23,6 @@ from ..frames.row_labels import (
     LevelLabels,
     Renumbered,
     RowsNeededError,
-    SourceLabels,
-    has_frequency,
 )
 from ..frames.scalar import Scalar
 from ..frames.templates import remembered, text_labels
@@ -87,7 +85,7 @@ def locate(frame: Frame, rows: Any, columns: Any = slice(None)) -> Frame:
     """Choose all rows or those of a mask, and columns by their labels."""
     if not (isinstance(rows, Frame) or is_mask(rows) or _is_everything(rows)):
         raise UnsupportedError("rows that are chosen by their labels")
-    if isinstance(frame.index, SourceLabels) and has_frequency(frame.index.index):
+    if frame.index.may_keep_frequency:
         raise UnsupportedError("an index with a frequency")
     if frame.is_series and not _is_everything(columns):
         raise UnsupportedError("two keys for a Series")

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ....io.paths import Location
-from ..frames.row_labels import level_values
+from ..frames.row_labels import all_level_values, level_values
 
 Read = Callable[[Location, Mapping[str, Any]], pd.DataFrame]
 
@@ -71,7 +71,7 @@ def _agree(frames: Sequence[pd.DataFrame]) -> bool:
     """Whether `concat` gives each column and level the dtype that all its rows call for."""
     kinds: dict[Any, set[Any]] = {}
     for frame in frames:
-        levels = [level_values(frame.index, at) for at in range(frame.index.nlevels)]
+        levels = all_level_values(frame.index)
         for key, values in (*enumerate(levels), *(((n,), each) for n, each in frame.items())):
             kinds.setdefault(key, set()).add(_kind(values))
     return all(len(each) == 1 or each == _JOINED_AS_FLOATS for each in kinds.values())

@@ -1,6 +1,7 @@
 """What is noted about a scan's column so that it can be written as it was read."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -47,11 +48,4 @@ def stored_as(
 
 
 def _in_arrow(scanned: Scanned) -> Scanned:
-    return Scanned(
-        scanned.label,
-        scanned.stored,
-        scanned.kind,
-        pd.ArrowDtype(scanned.kind),
-        scanned.is_filled,
-        scanned.is_short,
-    )
+    return replace(scanned, dtype=pd.ArrowDtype(scanned.kind))

@@ -11,7 +11,7 @@ from ....io.parquet.dataset import ParquetReader
 from ....runtime.errors import UnsupportedError
 from ...dispatch.refusals import require_among, require_no_more
 from ..frames.boxed import BoxedArrow, BoxedBool
-from ..frames.row_labels import level_values
+from ..frames.row_labels import all_level_values
 from .csv_arguments import given
 from .csv_frame import text_dtype
 from .csv_origin import CsvOrigin
@@ -48,8 +48,7 @@ def _require_same_in_pieces(frame: pd.DataFrame, width: int, options: dict[str, 
     asked = options.get("dtype", {})
     marks = options.get("decimal", ".") + (options.get("thousands") or "")
     number = _NUMBER.format(marks="".join(f"\\x{ord(mark):02x}" for mark in marks))
-    levels: list[Any] = [level_values(frame.index, at) for at in range(frame.index.nlevels)]
-    for values in (*levels, *(column for _, column in frame.items())):
+    for values in (*all_level_values(frame.index), *(column for _, column in frame.items())):
         is_asked = not isinstance(asked, dict) or values.name in asked
         if isinstance(values.dtype, pd.CategoricalDtype):  # The first run's come first.
             is_same = len(values.array[:rows].dropna().unique()) == len(values.dtype.categories)

@@ -26,6 +26,7 @@ from ...frames.columns import (
     Storage,
     from_pandas,
     is_always_filled,
+    is_arrow_text,
     is_text,
     storage_of,
 )
@@ -156,7 +157,7 @@ def _keys(term: Term, labels: pd.Index) -> pd.Series:
     """Return the labels that the column might hold, in its dtype."""
     dtype, numbers = term.dtype, term.numbers
     keys = None
-    if is_text(dtype) and storage_of(dtype) is Storage.ARROW and not isinstance(dtype, Boxed):
+    if is_arrow_text(dtype) and not isinstance(dtype, Boxed):
         # pandas' table of strings ends a key at its first NUL.
         is_plain = isinstance(labels.dtype, pd.StringDtype) and not labels.str.contains("\0").any()
         keys = pd.Series(labels, dtype=dtype) if is_plain else None

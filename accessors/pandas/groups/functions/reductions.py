@@ -19,7 +19,7 @@ from .....table.specs import Reduction
 from ....dispatch.refusals import bad_argument
 from ...expressions.conditions import complete
 from ...expressions.terms import Term, mismatch
-from ...frames.arguments import switch, whole
+from ...frames.arguments import as_count, switch, whole
 from ...frames.boxed import Boxed
 from ...frames.columns import Dtype, Storage, storage_of
 from ..naming import reduction_named
@@ -104,9 +104,7 @@ def _total(name: str, sample: Sample, /, *, skipna: Any = True, min_count: Any =
 
 
 def _spread(name: str, sample: Sample, /, *, ddof: Any = 1) -> Term:
-    if whole("ddof", ddof) < 0:
-        raise bad_argument("ddof", ddof)
-    return sample.value(reduction_named(name, 0, True, ddof))
+    return sample.value(reduction_named(name, 0, True, as_count("ddof", ddof)))
 
 
 def _quantile(sample: Sample, /, q: Any = 0.5) -> Term:

@@ -22,12 +22,12 @@ from .....thread.operators import maximum
 from ...expressions.functions import notna
 from ...expressions.terms import Term, exact
 from ...expressions.values.examples import example, rehearsed
-from ...frames.arguments import blaming
+from ...frames.arguments import blaming, require_simple_columns
 from ...frames.columns import Dtype, Storage, number_dtype, storage_of
 from ...frames.fields import Field
 from ...frames.frame import Frame
-from ...frames.result_dtypes import DtypeRule
-from ...frames.row_labels import Renumbered, SourceLabels, has_frequency
+from ...frames.result_dtypes import DtypeRule, gapped_rule
+from ...frames.row_labels import Renumbered
 from ...frames.templates import is_plain
 from ..aggregation import Formula, aggregate
 from ..grouped import Grouped
@@ -71,8 +71,9 @@ def transformed(grouped: Grouped, function: Any, given: Arguments) -> Frame:
     """Plan `transform`, which calls the function with each column."""
     positions = grouped.value_positions()
     tracer, terms, dtypes = tracer_of(grouped, not grouped.frame.is_series), [], set()
-    if not positions or not _has_plain_columns(grouped.frame):
-        raise UnsupportedError("no columns, or labels that repeat or have several levels")
+    if not positions:
+        raise UnsupportedError("no column of values")
+    require_simple_columns(grouped.frame)
     if not grouped.grouping.drop_missing and any(
         getattr(key.dtype, "na_value", None) is pd.NA for key in grouped.keys
     ):
@@ -111,7 +112,7 @@ def filtered(grouped: Grouped, function: Any, given: Arguments) -> Frame:
         raise UnsupportedError("a filter that does not give bool")
     keeps = all_of([tracer.spread(passes).expression, *keys_are_filled(grouped)])
     frame = tracer.frame.with_rows(Filter(tracer.frame.plan, keeps), in_order=True)
-    if isinstance(frame.index, SourceLabels) and has_frequency(frame.index.index):
+    if frame.index.may_keep_frequency:
         raise UnsupportedError("a filter of groups under an index with a frequency")
     return frame if is_whole else frame.taken(positions)
 
@@ -162,14 +163,9 @@ def _group(tracer: Tracer, positions: Sequence[int]) -> StandIn:
     frame = tracer.frame
     if frame.columns is None:
         return _column(tracer, 0)
-    if not _has_plain_columns(frame):
-        raise UnsupportedError("column labels that repeat or have several levels")
+    require_simple_columns(frame)
     labels = frame.columns.tolist()
     return Table(tracer, ALL_ROWS, {labels[at]: frame.fields[at] for at in positions})
-
-
-def _has_plain_columns(frame: Frame) -> bool:
-    return frame.columns is None or (frame.columns.is_unique and frame.columns.nlevels == 1)
 
 
 def _single(result: Any) -> Value:
@@ -217,8 +213,7 @@ def _rule_in_agg(column: Dtype, value: Dtype) -> DtypeRule:
 
 
 def _of_members(windows: Windows, term: Term) -> Field:
-    rule = DtypeRule(term.dtype, boxes_bool=True, keeps_nan=True)
-    return windows.field(rule, _without_dropped_rows, exact(term))
+    return windows.field(gapped_rule(term.dtype), _without_dropped_rows, exact(term))
 
 
 def _without_dropped_rows(partition: Partition, column: Loaded) -> Loaded:

@@ -17,7 +17,7 @@ from ....dispatch.refusals import require_among, require_no_more
 from ...expressions.values.examples import rehearsed
 from ...frames.aligning import columns_of
 from ...frames.arguments import blaming, switch
-from ...frames.columns import Storage, storage_of
+from ...frames.columns import Storage, is_stored_alike, storage_of
 from ...frames.fields import Field, Inputs
 from ...frames.frame import Frame
 from ...frames.row_labels import (
@@ -27,9 +27,7 @@ from ...frames.row_labels import (
     RowLabels,
     RowsNeededError,
     SourceLabels,
-    has_frequency,
 )
-from ...merge.keys import Key
 from ...registry import FRAMES, method
 
 
@@ -116,7 +114,7 @@ def _labels(parts: Sequence[Frame], stacker: "_Stacker") -> RowLabels:
     for index in (each.index for each in parts):
         if not isinstance(index, SourceLabels | Positions):
             raise RowsNeededError("labels that may have a frequency, or none at all")
-        if isinstance(index, SourceLabels) and has_frequency(index.index):
+        if index.may_keep_frequency:
             raise UnsupportedError("an index with a frequency")
     names = {tuple(each.index.names) for each in parts}
     levels = [each.index.level(0) for each in parts]
@@ -159,7 +157,7 @@ def as_dtype(field: Field, dtype: Any) -> Expression:
     """Return a column in the dtype that it shares with others, if only its numbers get wider."""
     if storage_of(dtype) is Storage.OPAQUE or field.on_host:
         raise UnsupportedError(f"values that become {dtype}")
-    if Key(field, Field(None, dtype), (None, None)).has_one_dtype:
+    if is_stored_alike(field.dtype, dtype):
         return Reference(field.name)
     if all(isinstance(each, np.dtype) and each.kind in "iuf" for each in (field.dtype, dtype)):
         return call(CAST, Reference(field.name), dtype)

@@ -14,12 +14,11 @@ from .....table.specs import Grouping
 from ....dispatch.refusals import blaming_column, require_among
 from ... import internals
 from ...expressions.values.examples import rehearsed
-from ...frames.arguments import switch
+from ...frames.arguments import require_plain, require_simple_columns, switch
 from ...frames.columns import Storage, from_pandas, storage_of
 from ...frames.frame import Frame
 from ...frames.outcome import Outcome
 from ...registry import FRAMES, method
-from .unstacking import require_plain
 
 
 @method(*FRAMES, name="pd.get_dummies", in_pandas=pd.get_dummies)
@@ -44,8 +43,7 @@ def get_dummies(
     options |= {"drop_first": switch("drop_first", drop_first)}
     if frame.columns is None:
         return Outcome(lambda: _flags(frame.collect(), prefix=prefix, **options), source=frame)
-    if frame.columns.nlevels > 1 or not frame.columns.is_unique:
-        raise UnsupportedError("labels of columns that repeat or have several levels")
+    require_simple_columns(frame)
     empty = frame.without_rows()
     rehearsed(pd.get_dummies, empty, columns=columns)
     if columns is None:  # pandas leaves no trace of a column that it has encoded.

@@ -134,7 +134,7 @@ def _keys(side: Frame, on: Any, by: Any, is_index: bool) -> list[tuple[Field, An
         raise UnsupportedError("keys other than the index and columns that are named by strings")
     if columns_of(side).nlevels > 1 or (is_index and len(side.index.names) > 1):
         raise UnsupportedError("labels of several levels")
-    keys = list(zip(columns_named(side, labels) if labels else [], labels, strict=True))
+    keys = list(zip(columns_named(side, labels), labels, strict=True))
     keys = [(side.index.level(0), None), *keys] if is_index else keys
     dtype = keys[0][0].dtype
     numbers = number_dtype(dtype)

@@ -13,7 +13,7 @@ from .....runtime.errors import UnsupportedError
 from .....table.scalar.lookup import LOOKUP
 from ....dispatch.refusals import require_among
 from ...expressions.values.examples import rehearsed
-from ...frames.arguments import blaming
+from ...frames.arguments import blaming, require_plain, require_simple_columns
 from ...frames.columns import Storage, from_pandas, storage_of
 from ...frames.fields import Field, Inputs
 from ...frames.frame import Frame
@@ -22,7 +22,6 @@ from ...internals import values_of
 from ...merge.keys import columns_of
 from ...registry import method
 from .concatenating import as_dtype
-from .unstacking import require_plain
 
 
 @method("DataFrame")
@@ -40,9 +39,10 @@ def melt(
     require_among((None,), col_level=col_level)
     require_among((True,), ignore_index=ignore_index)
     require_plain(frame)
+    require_simple_columns(frame)
     labels = columns_of(frame)
-    if labels.nlevels > 1 or not labels.is_unique or storage_of(labels.dtype) is Storage.OPAQUE:
-        raise UnsupportedError("labels of columns that repeat, are objects or have several levels")
+    if storage_of(labels.dtype) is Storage.OPAQUE:
+        raise UnsupportedError("labels of columns that are objects")
     arguments = id_vars, value_vars, var_name, value_name
     outline = rehearsed(frame.without_rows().melt, *arguments)
     # One row that holds its columns' positions tells which of them go where.

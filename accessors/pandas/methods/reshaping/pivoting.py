@@ -12,17 +12,17 @@ from .....table.groupby.aggregations import IN_PANDAS
 from .....table.specs import Grouping
 from ....dispatch.refusals import bad_argument, require_among
 from ...frames.aligning import column_of
+from ...frames.arguments import require_plain, require_simple_columns
 from ...frames.columns import Storage, categorical, fixed_arrays, storage_of
 from ...frames.frame import Frame
 from ...frames.key_rules import columns_named
 from ...frames.outcome import Outcome
 from ...frames.row_labels import GroupLabels
 from ...groups.aggregation import as_labels
-from ...merge.keys import columns_of
 from ...registry import method
 from ..aggregating import agg
 from ..grouping import groupby, select
-from .unstacking import require_plain, unstacked
+from .unstacking import unstacked
 
 _NO_DEFAULT = pd.api.extensions.no_default
 _SHARES = {
@@ -202,8 +202,7 @@ def _names(aggfunc: Any) -> list[Any]:
 
 def _checked(frame: Frame, labels: list[Hashable]) -> Frame:
     require_plain(frame)
-    if columns_of(frame).nlevels > 1 or not columns_of(frame).is_unique:
-        raise UnsupportedError("labels of columns that repeat or have several levels")
+    require_simple_columns(frame)
     if len(set(labels)) < len(labels):
         raise UnsupportedError("a column in two roles")
     columns_named(frame, labels)

@@ -15,7 +15,7 @@ from .....table.specs import Reduction
 from ....dispatch.refusals import bad_argument, require_among
 from ...expressions.values.examples import example, rehearsed
 from ...frames.aligning import column_of
-from ...frames.arguments import along_rows, blaming, numeric_positions
+from ...frames.arguments import along_rows, blaming, numeric_positions, require_plain
 from ...frames.columns import Dtype, Storage, number_dtype, storage_of
 from ...frames.fields import Field
 from ...frames.frame import Frame
@@ -24,7 +24,6 @@ from ...frames.result_dtypes import DtypeRule, reduction_rule
 from ...frames.row_labels import Renumbered
 from ...registry import FRAMES, method
 from ..statistics import pairing
-from .unstacking import require_plain
 
 _PICKS = ("lower", "higher", "nearest")
 _MOST_QUANTILES = 101

@@ -19,12 +19,12 @@ from .....thread.iterators import Permutation
 from ....dispatch.refusals import bad_argument, blaming_column, require_among
 from ... import internals
 from ...expressions.values.examples import rehearsed
+from ...frames.arguments import require_plain
 from ...frames.columns import Dtype, Storage, from_pandas, storage_of, to_pandas
 from ...frames.frame import Frame
 from ...frames.key_rules import level_number
 from ...frames.outcome import Outcome
 from ...frames.row_labels import has_misleading_name
-from ...frames.templates import is_plain
 from ...groups.levels import with_whole_levels
 from ...registry import FRAMES, method
 
@@ -36,16 +36,10 @@ def unstack(frame: Frame, level: Any = -1, fill_value: Any = None, sort: Any = T
     """Make columns of the labels in some levels of the index."""
     require_among((True,), sort=sort)
     given = level if type(level) is list else [level]
-    levels = [level_number(frame, each) % len(frame.index.names) for each in given]
+    levels = [level_number(frame, each) for each in given]
     require_plain(frame)
     whole = with_whole_levels(frame)
     return Outcome(lambda: unstacked(whole.collect(), levels, fill_value), source=frame)
-
-
-def require_plain(frame: Frame) -> None:
-    """Decline a frame that has more than labels to pass on."""
-    if not is_plain(frame.template):
-        raise UnsupportedError("a subclass, `attrs` or `flags`")
 
 
 def unstacked(obj: Any, levels: Sequence[int], fill_value: Any) -> pd.DataFrame:
@@ -58,7 +52,7 @@ def unstacked(obj: Any, levels: Sequence[int], fill_value: Any) -> pd.DataFrame:
         raise UnsupportedError("columns that repeat, or that have and get several levels")
     if has_misleading_name(index.names):
         raise UnsupportedError("a level whose name pandas takes for the position of another")
-    arrays = [internals.column_values(obj, at) for at in range((obj.shape[1:] or (1,))[0])]
+    arrays = [internals.column_values(obj, at) for at in range(internals.width_of(obj))]
     labels = [obj.name] if obj.ndim == 1 else obj.columns
     for label, values in zip(labels, arrays, strict=True):
         if storage_of(values.dtype) is Storage.OPAQUE or values.dtype == np.float16:
@@ -111,7 +105,7 @@ def _column_labels(obj: Any, levels: Sequence[int], rows: np.ndarray) -> tuple[p
     ]
     few = [each if at in levels else each[:1] for at, each in enumerate(index.levels)]
     labels = pd.MultiIndex(few, codes, names=index.names, verify_integrity=False)
-    numbers = np.arange(width * (obj.shape[1:] or (1,))[0]).reshape(-1, width)
+    numbers = np.arange(width * internals.width_of(obj)).reshape(-1, width)
     if obj.ndim == 1:
         skeleton: Any = pd.Series(numbers[0], labels)
     else:

@@ -21,7 +21,7 @@ from .....table.window.rolling import rolling
 from .....table.window.spans import RowSpan, Span, TimeSpan
 from ....dispatch.refusals import bad_argument, require_among, require_no_more
 from ...expressions.values.examples import rehearsed
-from ...frames.arguments import switch, whole
+from ...frames.arguments import as_count, switch, whole
 from ...frames.columns import EXACT_IN_FLOAT, Storage, storage_of
 from ...frames.fields import Field
 from ...frames.frame import Frame
@@ -53,12 +53,14 @@ def roll(
     has_left, has_right = closed in ("left", "both"), closed in (None, "right", "both")
     if isinstance(window, str | datetime.timedelta | pd.offsets.BaseOffset):
         require_among((False,), center=is_centred)
-        rows = _in_time(grouped, on, 1 if min_periods is None else _least(min_periods))
+        rows = _in_time(
+            grouped, on, 1 if min_periods is None else as_count("min_periods", min_periods)
+        )
         assert rows.times is not None
         return replace(rows, window=TimeSpan(_ticks(window, rows.times) - 1 + has_left, has_right))
     require_among((None,), on=on)
     length = whole("window", window)
-    least = length if min_periods is None else _least(min_periods)
+    least = length if min_periods is None else as_count("min_periods", min_periods)
     if length < 1 or least > length:
         raise UnsupportedError("an empty window, or a `min_periods` that does not fit in it")
     after = (length - 1) // 2 if is_centred else 0
@@ -69,14 +71,8 @@ def roll(
 @method(*FRAMES, *GROUPS)
 def expanding(source: Frame | Grouped, min_periods: Any = 1) -> Moving:
     """Put a window on each row that reaches back to the first."""
-    span, least = RowSpan(_ALL_ROWS), _least(min_periods)
+    span, least = RowSpan(_ALL_ROWS), as_count("min_periods", min_periods)
     return moving(as_groups(source), kind="Expanding", window=span, min_periods=least)
-
-
-def _least(min_periods: Any) -> int:
-    if whole("min_periods", min_periods) < 0:
-        raise bad_argument("min_periods", min_periods)
-    return int(min_periods)
 
 
 def _in_time(grouped: Grouped, on: Any, least: int) -> Moving:
@@ -132,9 +128,7 @@ def _plain(kind: str, rows: Moving, /, numeric_only: Any = False) -> Frame:
 
 
 def _spread(kind: str, rows: Moving, /, ddof: Any = 1, numeric_only: Any = False) -> Frame:
-    if whole("ddof", ddof) < 0:
-        raise bad_argument("ddof", ddof)
-    return _reduce(kind, rows, numeric_only, ddof=int(ddof))
+    return _reduce(kind, rows, numeric_only, ddof=as_count("ddof", ddof))
 
 
 for _kind in ("sum", "mean", "min", "max", "count", "median"):
