@@ -23,7 +23,7 @@ from ..frames.columns import Storage, storage_of
 from .membership import among_categories
 from .regex_engines import DEPENDS_ON_TEXT, literal, readings, text_and_flags
 from .terms import Term
-from .text import applied, encoded, spelled, whole_number
+from .text import applied, as_strings, encoded, whole_number
 
 _HAS_GROUPS = (
     "This pattern is interpreted as a regular expression, and has match groups. "
@@ -92,7 +92,7 @@ def count(term: Term, /, pat: Any, flags: Any = 0) -> Term:
     search = checked(pattern, (), matches)
     if others and not search.machine().is_like(checked(pattern, (), Matches.ALL_AFRESH).machine()):
         raise UnsupportedError(DEPENDS_ON_TEXT)
-    return applied(COUNT_MATCHES, spelled(term), search)
+    return applied(COUNT_MATCHES, as_strings(term), search)
 
 
 def replace(
@@ -126,7 +126,7 @@ def replace(
     if most > 0 and patterns[-1].engine is Engine.RE2 and parse(patterns[-1]).anchors:
         raise UnsupportedError("`n` with an anchor, which Arrow tests on each match alone")
     function, *how = replacement_of(patterns[0], templates.pop())
-    result = applied(function, spelled(term), *how, most if most > 0 else ALL)
+    result = applied(function, as_strings(term), *how, most if most > 0 else ALL)
     is_category = storage_of(term.dtype) is Storage.CATEGORY
     return Term(result.expression, term.dtype.categories.dtype) if is_category else result
 
@@ -140,11 +140,11 @@ def groups_of(
     if not names or (term.in_arrow and None in names):
         raise UnsupportedError("a pattern without groups, or for Arrow one without their names")
     is_optional = not any(isinstance(part, Group) for part in parse(pattern).parts)
-    if not _switch(expand) and len(names) == 1 and is_optional and spelled(term).dtype == object:
+    if not _switch(expand) and len(names) == 1 and is_optional and as_strings(term).dtype == object:
         raise UnsupportedError("objects for a group that may be left out, which gives None")
     groups = []
     for search in searches_for_groups(pattern):
-        marked = applied(MARK, spelled(term), search)
+        marked = applied(MARK, as_strings(term), search)
         groups += [applied(EXTRACT, marked, search, each, term.in_arrow) for each in search.groups]
     return groups, names
 

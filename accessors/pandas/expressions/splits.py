@@ -22,7 +22,7 @@ from ....table.scalar.strings.splitting import LISTS, PIECE, PIECE_COUNT, Split
 from ..frames.columns import LISTS_OF_TEXT, TEXT_OBJECTS, is_text
 from .regex_engines import text_and_flags
 from .terms import Term, integers_or_nan, mismatch
-from .text import needle, spelled, whole_number, with_some_text
+from .text import as_strings, needle, whole_number, with_some_text
 
 
 class _AtMatches(NamedTuple):
@@ -95,7 +95,7 @@ def length(lists: Term) -> Term:
 
 
 def _lists(term: Term, how: How, expand: Any) -> Term:
-    term = spelled(term)
+    term = as_strings(term)
     if expand is not False or term.in_arrow or not is_text(term.dtype):
         raise mismatch("str.split", term)
     # Any other missing value would be kept as it is, beside NaN for a piece that is not there.

@@ -26,21 +26,21 @@ from ..frames import quirks
 from ..frames.columns import LISTS_OF_TEXT, TEXT_OBJECTS, Storage, is_text, storage_of, with_numbers
 from . import splits
 from .terms import Term, mismatch
-from .text import applied, encoded, needle, spelled, whole_number, with_some_text
+from .text import applied, as_strings, encoded, needle, whole_number, with_some_text
 
 
 def sliced(term: Term, /, start: Any = None, stop: Any = None, step: Any = None) -> Term:
     """Translate `term.str.slice(start, stop)`."""
     if step is not None and whole_number(step) != 1:
         raise UnsupportedError("a slice of strings with a step")
-    return applied(SLICE, spelled(term), *_bounds(start, stop))
+    return applied(SLICE, as_strings(term), *_bounds(start, stop))
 
 
 def element(term: Term, /, i: Any) -> Term:
     """Translate `term.str.get(i)`."""
     if term.dtype is LISTS_OF_TEXT:
         return splits.piece(term, whole_number(i))
-    strings, i = spelled(term), whole_number(i)
+    strings, i = as_strings(term), whole_number(i)
     if strings is not term and all(not -len(x) <= i < len(x) for x in term.dtype.categories):
         raise UnsupportedError("a position that no category has, for which pandas gives floats")
     return with_some_text(applied(CHARACTER, strings, i))
@@ -54,29 +54,29 @@ def subscripted(term: Term, /, key: Any) -> Term:
 
 def length(term: Term, /) -> Term:
     """Translate `term.str.len()`."""
-    return splits.length(term) if term.dtype is LISTS_OF_TEXT else applied(LENGTH, spelled(term))
+    return splits.length(term) if term.dtype is LISTS_OF_TEXT else applied(LENGTH, as_strings(term))
 
 
 def _in_case(method: str, term: Term, /) -> Term:
     if method == "casefold":
         _require_typed_results(term)
     rules = Rules.PYTHON if method == "casefold" else _rules_of(term)
-    return applied(CASES[method], spelled(term), rules)
+    return applied(CASES[method], as_strings(term), rules)
 
 
 def _tested(test: Function, term: Term, /) -> Term:
     if storage_of(term.dtype) is Storage.CATEGORY:
-        return applied(test, spelled(term), Rules.PYTHON, na=False)
+        return applied(test, as_strings(term), Rules.PYTHON, na=False)
     return applied(test, term, _rules_of(term))
 
 
 def _stripped(strip: Function, term: Term, /, to_strip: Any = None) -> Term:
     unwanted = _rules_of(term) if to_strip is None else encoded(to_strip).decode()
-    return applied(strip, spelled(term), unwanted)
+    return applied(strip, as_strings(term), unwanted)
 
 
 def _without(remove: Function, term: Term, affix: Any) -> Term:
-    return applied(remove, spelled(term), encoded(affix))
+    return applied(remove, as_strings(term), encoded(affix))
 
 
 def pad(term: Term, /, width: Any, side: Any = "left", fillchar: Any = " ") -> Term:
@@ -85,7 +85,7 @@ def pad(term: Term, /, width: Any, side: Any = "left", fillchar: Any = " ") -> T
     sides = {"left": Side.LEFT, "right": Side.RIGHT, "both": centred(width % 2 == 0)}
     if not isinstance(side, str) or side not in sides or len(fillchar) != 1:
         raise UnsupportedError("an unknown side, or no single character to fill in")
-    return applied(PAD, spelled(term), width, sides[side], fill)
+    return applied(PAD, as_strings(term), width, sides[side], fill)
 
 
 def _justified(side: str, term: Term, /, width: Any, fillchar: Any = " ") -> Term:
@@ -94,7 +94,7 @@ def _justified(side: str, term: Term, /, width: Any, fillchar: Any = " ") -> Ter
 
 def zfill(term: Term, /, width: Any) -> Term:
     """Translate `term.str.zfill(width)`."""
-    return applied(PAD, spelled(term), _width(width), Side.AFTER_SIGN, b"0")
+    return applied(PAD, as_strings(term), _width(width), Side.AFTER_SIGN, b"0")
 
 
 def _found(from_end: bool, term: Term, /, sub: Any, start: Any = 0, end: Any = None) -> Term:
@@ -103,7 +103,7 @@ def _found(from_end: bool, term: Term, /, sub: Any, start: Any = 0, end: Any = N
     if term.in_arrow and is_text(term.dtype):
         positions = call(CAST, call(FIND, term.expression, *options), INT64)
         return Term(positions, with_numbers(term.dtype, INT64))
-    return applied(FIND, spelled(term), *options)
+    return applied(FIND, as_strings(term), *options)
 
 
 def cat(

@@ -47,7 +47,7 @@ def has_affix(where: str, term: Term, /, pat: Any, na: Any = no_default) -> Term
     return join("|", [search(where, term, each, na) for each in patterns])
 
 
-def spelled(term: Term) -> Term:
+def as_strings(term: Term) -> Term:
     """Return a categorical of `str` as the Python strings that its `.str` methods work on."""
     if storage_of(term.dtype) is not Storage.CATEGORY:
         return term

@@ -32,7 +32,7 @@ from ..frames.columns import (
     storage_of,
 )
 from .terms import Term, exact, mismatch
-from .text import spelled
+from .text import as_strings
 from .zones import LOCAL_TIME
 
 _ISO_FORMAT = re.compile(r"%Y-%m-%d([ T]%H(:%M(:%S(\.%f)?)?)?( ?%z)?)?")
@@ -74,7 +74,7 @@ def _as_text(term: Term, dtype: Dtype) -> Expression | None:
     if not isinstance(dtype, pd.StringDtype):
         return None
     if storage_of(term.dtype) is Storage.CATEGORY:
-        return spelled(term).expression
+        return as_strings(term).expression
     is_numpy = storage_of(term.dtype) is Storage.NUMPY
     if term.numbers is None or term.in_arrow:
         return None

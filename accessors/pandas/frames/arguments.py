@@ -13,14 +13,14 @@ from .frame import Frame
 from .templates import is_plain
 
 
-def switch(name: str, value: Any) -> bool:
+def as_bool(name: str, value: Any) -> bool:
     """Return an argument that must be bool."""
     if not isinstance(value, bool | np.bool_):
         raise bad_argument(name, value)
     return bool(value)
 
 
-def whole(name: str, value: Any) -> int:
+def as_int(name: str, value: Any) -> int:
     """Return an argument that must be an integer of 32 bits."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
         raise bad_argument(name, value)
@@ -31,7 +31,7 @@ def whole(name: str, value: Any) -> int:
 
 def as_count(name: str, value: Any) -> int:
     """Return an argument that must be such an integer, and not negative."""
-    if whole(name, value) < 0:
+    if as_int(name, value) < 0:
         raise bad_argument(name, value)
     return int(value)
 
@@ -86,7 +86,7 @@ def blaming(frame: Frame, position: int | None) -> Iterator[None]:
 
 def numeric_positions(frame: Frame, positions: Sequence[int], numeric_only: Any) -> list[int]:
     """Return the positions of the columns that are left by pandas' `numeric_only`."""
-    if not switch("numeric_only", numeric_only):
+    if not as_bool("numeric_only", numeric_only):
         return list(positions)
     kept = [at for at in positions if is_numeric_dtype(frame.fields[at].dtype)]
     if frame.is_series and not kept:

@@ -35,7 +35,7 @@ from .grouped import Grouped
 from .levels import labels_of
 
 
-def sifted(numbered: Grouped, frame: Frame, predicate: Expression) -> Grouped:
+def with_rows_where(numbered: Grouped, frame: Frame, predicate: Expression) -> Grouped:
     """Return the groups over the rows of `frame` that pass. `by_group` moves the labels later."""
     return replace(numbered, frame=replace(frame, plan=Filter(frame.plan, predicate)))
 

@@ -79,7 +79,7 @@ def find_keys(left: Frame, right: Frame, on: On) -> list[Key]:
     if not all(map(pd.api.types.is_bool, (on.left_index, on.right_index))):
         raise UnsupportedError("a `left_index` or `right_index` that is not bool")
     if all(each is None for each in on[:3]) and not on.left_index and not on.right_index:
-        on = on._replace(both=list(columns_of(left).intersection(columns_of(right))))
+        on = on._replace(both=list(column_labels(left).intersection(column_labels(right))))
     lefts = _side_keys(left, on.both, on.left, on.left_index)
     rights = _side_keys(right, on.both, on.right, on.right_index)
     if not lefts or len(lefts) != len(rights):
@@ -87,7 +87,7 @@ def find_keys(left: Frame, right: Frame, on: On) -> list[Key]:
     return [Key(a, b, (x, y)) for (a, x), (b, y) in zip(lefts, rights, strict=True)]
 
 
-def columns_of(frame: Frame) -> pd.Index:
+def column_labels(frame: Frame) -> pd.Index:
     """Return the column labels of a side, which is never a Series."""
     assert frame.columns is not None
     return frame.columns

@@ -10,7 +10,7 @@ from ....runtime.errors import UnsupportedError
 from ....table.groupby.aggregations import IN_PANDAS
 from ....table.specs import Reduction
 from ...dispatch.refusals import bad_argument, require_among, require_no_more
-from ..frames.arguments import numeric_positions, switch
+from ..frames.arguments import as_bool, numeric_positions
 from ..frames.frame import Frame
 from ..groups.aggregation import ColumnReduction, aggregate
 from ..groups.functions.results import formula, tracer_of
@@ -153,7 +153,7 @@ def _reduction(
         isinstance(each, int | np.integer) and abs(int(each)) < 2**31 for each in (min_count, ddof)
     ):
         raise UnsupportedError("a `min_count` or `ddof` that is not a small integer")
-    skipna, dropna = switch("skipna", skipna), switch("dropna", dropna)
+    skipna, dropna = as_bool("skipna", skipna), as_bool("dropna", dropna)
     if ddof < 0:
         raise bad_argument("ddof", ddof)
     if min_count > 1 and not skipna and kind in ("first", "last"):

@@ -21,7 +21,7 @@ from ...dispatch.refusals import bad_argument
 from ..expressions.assignment import as_series
 from ..expressions.terms import Term, exact, integers_or_nan, mismatch, term_of
 from ..expressions.values.examples import rehearsed
-from ..frames.arguments import switch
+from ..frames.arguments import as_bool
 from ..frames.columns import column_dtype, fixed_arrays
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
@@ -48,7 +48,7 @@ def cut(
 ) -> Frame | Outcome:
     """Find the interval that each number is in. For a count of bins, the steps so far run now."""
     values, numbers = _numbers(frame)
-    right, lowest = switch("right", right), switch("include_lowest", include_lowest)
+    right, lowest = as_bool("right", right), as_bool("include_lowest", include_lowest)
     if type(bins) is int:
         sample = pd.Series(
             _reduced(frame, values, numbers, [Reduction("min"), Reduction("max")])[1]
@@ -74,7 +74,7 @@ def cut(
     else:
         raise UnsupportedError("labels that repeat")
     result = without_attrs(as_series(frame, term, frame.name))
-    if switch("retbins", retbins):
+    if as_bool("retbins", retbins):
         return Outcome(lambda: (result.collect(), edges.copy()), source=result)
     return result
 

@@ -17,11 +17,11 @@ from ....table.window.partition import Partition
 from ....table.window.positions import within
 from ....table.window.rank import Ranking, rank
 from ...dispatch.refusals import bad_argument, require_among
-from ..frames.arguments import whole
+from ..frames.arguments import as_int
 from ..frames.columns import Storage, number_dtype, storage_of
 from ..frames.frame import Frame
 from ..frames.row_labels import RowLabels, SourceLabels
-from ..groups.by_group import by_group, sifted
+from ..groups.by_group import by_group, with_rows_where
 from ..groups.grouped import Grouped
 from ..groups.levels import without_negative_zero
 from ..groups.windowing import Windows, numbered
@@ -35,13 +35,13 @@ _TIES = {"first": "first", "last": "last", "all": "min"}
 @method(*GROUPS)
 def head(grouped: Grouped, n: Any = 5) -> Frame:
     """Keep the first rows of each group."""
-    return _keep(grouped, [slice(whole("n", n))])
+    return _keep(grouped, [slice(as_int("n", n))])
 
 
 @method(*GROUPS)
 def tail(grouped: Grouped, n: Any = 5) -> Frame:
     """Keep the last rows of each group."""
-    return _keep(grouped, [slice(-whole("n", n), None)] if whole("n", n) else [])
+    return _keep(grouped, [slice(-as_int("n", n), None)] if as_int("n", n) else [])
 
 
 @method(*GROUPS)
@@ -54,20 +54,20 @@ def nth(grouped: Grouped, n: Any, dropna: Any = None) -> Frame:
 @method("SeriesGroupBy")
 def nlargest(grouped: Grouped, n: Any = 5, keep: Any = "first") -> Frame:
     """Keep the largest values of each group, in order."""
-    return _best(grouped, whole("n", n), keep, Ordering(descending=True))
+    return _best(grouped, as_int("n", n), keep, Ordering(descending=True))
 
 
 @method("SeriesGroupBy")
 def nsmallest(grouped: Grouped, n: Any = 5, keep: Any = "first") -> Frame:
     """Keep the smallest values of each group, in order."""
-    return _best(grouped, whole("n", n), keep, Ordering())
+    return _best(grouped, as_int("n", n), keep, Ordering())
 
 
 def _as_slice(part: Any) -> slice:
     if not isinstance(part, slice):
-        return slice(whole("n", part), whole("n", part) + 1 or None)
+        return slice(as_int("n", part), as_int("n", part) + 1 or None)
     start, stop, step = (
-        None if n is None else whole("n", n) for n in (part.start, part.stop, part.step)
+        None if n is None else as_int("n", n) for n in (part.start, part.stop, part.step)
     )
     if step is not None and step < 1:
         raise UnsupportedError("a slice that does not step forwards")
@@ -98,14 +98,14 @@ def _best(grouped: Grouped, n: int, keep: Any, ordering: Ordering) -> Frame:
         raise UnsupportedError("row labels of dtype object, whose dtype pandas infers anew")
     frame, field = without_stray_nan(grouped.frame, field)
     groups = numbered(without_negative_zero(replace(grouped, frame=frame)))
-    sieve = Windows(groups)
+    pruning = Windows(groups)
     # With one row to spare, a group of more than n rows still is one.
-    flags = sieve.add(partial(contenders, ordering=ordering, k=n + 1), field.name)
-    groups = sifted(groups, sieve.frame(), Reference(flags))
+    flags = pruning.add(partial(contenders, ordering=ordering, k=n + 1), field.name)
+    groups = with_rows_where(groups, pruning.frame(), Reference(flags))
     windows = Windows(groups)
     how = Ranking(_TIES[keep], ordering, rank_missing=True, reverse_above=n)
     ranks = windows.add(partial(_rank_some, how=how), field.name, sorts=True)
-    best = sifted(
+    best = with_rows_where(
         groups, windows.frame(), call(COMPARISONS["<="], Reference(ranks), Literal(np.float64(n)))
     )
     return by_group(grouped, best, then_by=[ranks], labelled=grouped.group_keys)

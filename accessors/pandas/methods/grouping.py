@@ -10,7 +10,7 @@ from ....runtime.errors import UnsupportedError
 from ....table.specs import Grouping
 from ...dispatch.refusals import require_no_more
 from ..frames.aligning import column_of
-from ..frames.arguments import switch
+from ..frames.arguments import as_bool
 from ..frames.columns import ARRAYS
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -54,8 +54,8 @@ def groupby(
 ) -> Grouped:
     """Group the rows by columns, index levels and arrays."""
     require_no_more(deprecated, {})
-    as_index, sort = switch("as_index", as_index), switch("sort", sort)
-    observed, dropna = switch("observed", observed), switch("dropna", dropna)
+    as_index, sort = as_bool("as_index", as_index), as_bool("sort", sort)
+    observed, dropna = as_bool("observed", observed), as_bool("dropna", dropna)
     if (by is None) == (level is None) or (frame.is_series and not as_index):
         raise UnsupportedError("this combination of `by`, `level` and `as_index`")
     frame, by = _with_planned_keys(frame, by)

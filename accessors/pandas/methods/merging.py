@@ -19,7 +19,7 @@ from ..frames.fields import Field, Input, Inputs
 from ..frames.frame import Frame
 from ..frames.row_labels import LevelLabels, RowLabels, RowsNeededError
 from ..frames.templates import is_plain, remembered, text_labels
-from ..merge.keys import Key, On, columns_of, comparable, find_keys
+from ..merge.keys import Key, On, column_labels, comparable, find_keys
 from ..merge.labels import merged_labels
 from ..merge.sides import Side, added, as_filling, either
 from ..registry import method
@@ -158,7 +158,7 @@ class _Merge:
             raise UnsupportedError("a subclass of DataFrame")
         rehearse = functools.partial(self._rehearse, left, right, kept)
         labels = [
-            is_plain(each.template) and text_labels(columns_of(each)) for each in (left, right)
+            is_plain(each.template) and text_labels(column_labels(each)) for each in (left, right)
         ]
         is_plain_pair = type(self.suffixes) in (tuple, list) and len(self.suffixes) == 2
         are_texts = is_plain_pair and all(type(each) in (str, NoneType) for each in self.suffixes)
@@ -168,8 +168,8 @@ class _Merge:
         return remembered(schema, rehearse).copy(deep=False)
 
     def _rehearse(self, left: Frame, right: Frame, kept: list[int]) -> pd.DataFrame:
-        others = columns_of(right)
-        labels = columns_of(left), others if len(kept) == len(others) else others.take(kept)
+        others = column_labels(right)
+        labels = column_labels(left), others if len(kept) == len(others) else others.take(kept)
         empty: Any = pd.DataFrame
         first, second = [
             empty(np.empty((0, len(columns))), columns=columns).__finalize__(frame.template)

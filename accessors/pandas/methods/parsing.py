@@ -24,7 +24,7 @@ from ....thread.parsing.floats import Rounding
 from ...dispatch.refusals import require_among
 from ..expressions.assignment import as_series
 from ..expressions.terms import Term, integers_or_nan, mismatch, term_of
-from ..expressions.text import spelled
+from ..expressions.text import as_strings
 from ..expressions.text_conversions import rounding_of, time_format
 from ..frames.columns import EXACT_IN_FLOAT, is_text, nan_is_missing
 from ..frames.frame import Frame
@@ -40,7 +40,7 @@ def to_numeric(frame: Frame, errors: Any = "raise", downcast: Any = None) -> Fra
     """Read strings as int64, or as float64 if any is missing or no integer."""
     require_among(_ERRORS, errors=errors)
     require_among((None,), downcast=downcast)
-    term = spelled(term_of(frame.fields[0]))
+    term = as_strings(term_of(frame.fields[0]))
     if term.in_arrow or not nan_is_missing():
         raise mismatch("to_numeric", term)
     sample = _converted(pd.to_numeric, _first_rows(frame, term), errors=errors)

@@ -18,7 +18,7 @@ from ....table.specs import Ordering
 from ....table.window.rank import Ranking, rank
 from ...dispatch.refusals import require_among
 from ..frames import quirks
-from ..frames.arguments import along_rows, blaming, numeric_positions, switch
+from ..frames.arguments import along_rows, as_bool, blaming, numeric_positions
 from ..frames.columns import Dtype, Storage, storage_of, with_numbers
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -72,9 +72,9 @@ def _ranking(ties: Any, ascending: Any, na_option: Any, pct: Any) -> Ranking:
     require_among(("average", "min", "max", "first", "dense"), method=ties)
     require_among(("keep", "top", "bottom"), na_option=na_option)
     ordering = Ordering(
-        not switch("ascending", ascending), na_option == "top", nan_beside_missing=True
+        not as_bool("ascending", ascending), na_option == "top", nan_beside_missing=True
     )
-    return Ranking(ties, ordering, na_option != "keep", switch("pct", pct))
+    return Ranking(ties, ordering, na_option != "keep", as_bool("pct", pct))
 
 
 def _ranks(

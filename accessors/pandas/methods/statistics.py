@@ -10,7 +10,7 @@ import pandas as pd
 from ....runtime.errors import UnsupportedError
 from ....table.specs import Reduction
 from ...dispatch.refusals import bad_argument, require_among
-from ..frames.arguments import as_count, numeric_positions, whole
+from ..frames.arguments import as_count, as_int, numeric_positions
 from ..frames.columns import number_dtype
 from ..frames.fields import Field
 from ..frames.frame import Frame
@@ -84,7 +84,7 @@ def cov(grouped: Grouped, other: Any, min_periods: Any = None, ddof: Any = 1) ->
 def pairing(kind: str, min_periods: Any, ddof: Any = 1, method: Any = "pearson") -> Reduction:
     """Return the reduction for the arguments of `corr` or `cov`."""
     require_among(("pearson",), method=method)
-    least = 0 if min_periods is None else max(whole("min_periods", min_periods), 0)
+    least = 0 if min_periods is None else max(as_int("min_periods", min_periods), 0)
     return Reduction(kind, least, ddof=as_count("ddof", ddof))
 
 

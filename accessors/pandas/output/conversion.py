@@ -12,7 +12,7 @@ from ..frames.columns import is_dtype_name
 from ..frames.fields import Stored
 
 
-def from_pandas(
+def table_from_pandas(
     rows: pd.DataFrame | pd.Series,
     index: bool | None,
     schema: pa.Schema | None,

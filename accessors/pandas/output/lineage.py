@@ -24,7 +24,7 @@ _PICKING = {
 }
 
 
-class Origin(NamedTuple):
+class ColumnOrigin(NamedTuple):
     """How a scan holds a column of pandas' result, and how to get its exact values.
 
     That is None if pandas' dtype loses nothing.
@@ -35,7 +35,7 @@ class Origin(NamedTuple):
 
 
 # By position among the columns of pandas' result, and after those among the levels of its index.
-Origins = dict[int, Origin]
+Origins = dict[int, ColumnOrigin]
 
 
 class Operand:
@@ -138,7 +138,7 @@ def by_keys(
                 continue
         assert key.stored is not None
         values = functools.partial(_behind, floats, exact.wanted(key), key.stored.field.name)
-        origins[at] = Origin(key.stored, values)
+        origins[at] = ColumnOrigin(key.stored, values)
     return origins
 
 
@@ -184,10 +184,10 @@ def _origins(found: Iterable[tuple[int, list[_Part]]], result: Any) -> Origins:
         if stored := next(filter(None, (x.operand.stored(x.position) for x in parts)), None):
             if parts[1:] or (parts[0].rows is not None and not _has_row(parts[0]).all()):
                 stored = stored._replace(field=stored.field.with_nullable(True))
-            origins[at] = Origin(stored, None)
+            origins[at] = ColumnOrigin(stored, None)
             if isinstance(dtype := _values(result, at).dtype, np.dtype) and dtype.kind in "fO":
                 exact = [(part.operand.exact(part.position), part.rows) for part in parts]
-                origins[at] = Origin(stored, functools.partial(_first_with_row, exact))
+                origins[at] = ColumnOrigin(stored, functools.partial(_first_with_row, exact))
     return origins
 
 
@@ -199,7 +199,7 @@ def _first_with_row(parts: Sequence[tuple[Callable[[], Values], Any]]) -> Values
     return values
 
 
-def _attached(field: Field, origin: Origin, inputs: Inputs) -> Field:
+def _attached(field: Field, origin: ColumnOrigin, inputs: Inputs) -> Field:
     """Return a column of pandas' result with the stored values of the one that it came from."""
     stored = origin.stored._replace(name=field.name, values=None)
     if (values := origin.values) is None:

@@ -14,7 +14,7 @@ from ..frames.columns import TEXT_OBJECTS
 from ..frames.fields import Field, Stored, arrays_of
 from ..frames.frame import Frame
 from ..frames.row_labels import LevelLabels, Positions, Renumbered
-from .conversion import from_pandas, with_notes
+from .conversion import table_from_pandas, with_notes
 
 
 def needs_plan(frame: Frame) -> bool:
@@ -34,8 +34,8 @@ def to_table(result: Any, index: bool | None, schema: pa.Schema | None = None) -
     """Convert a `Frame` with one dtype for each column, a DataFrame or a Series."""
     if isinstance(result, Frame):
         frame = _exact(result, index)
-        return from_pandas(frame.collect(), index, schema, _stored(frame))
-    return from_pandas(checked_rows(result), index, schema)
+        return table_from_pandas(frame.collect(), index, schema, _stored(frame))
+    return table_from_pandas(checked_rows(result), index, schema)
 
 
 def checked_rows(result: Any) -> pd.DataFrame | pd.Series:
@@ -117,7 +117,7 @@ def _converted(
     is_implied = index is None and span and (span.start, span.step, span.name) == (0, 1, None)
     keeps_labels = None if is_implied else index is None or index
     for rows in in_pandas(frame, batches):
-        table = from_pandas(rows, keeps_labels, schema, stored)
+        table = table_from_pandas(rows, keeps_labels, schema, stored)
         if is_implied:  # pandas' metadata has this batch's range, which is not the file's.
             table = with_notes(table, table.schema.pandas_metadata | {"index_columns": []})
         yield table

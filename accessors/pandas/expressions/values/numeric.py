@@ -14,7 +14,7 @@ from .....table.scalar.arithmetic import ABS, ARITHMETIC, ROUND, SIGN
 from .....table.scalar.comparison import COMPARISONS
 from .....table.scalar.conditional import WHERE
 from .....table.scalar.logic import FILL_MISSING, LOGIC, NOT
-from ...frames.arguments import whole
+from ...frames.arguments import as_int
 from ...frames.boxed import Boxed
 from ...frames.columns import Storage, storage_of
 from ..arithmetic import operand
@@ -29,7 +29,7 @@ _EXACT_POWERS = 22  # of ten, in float64
 
 def rounded(term: Term, /, decimals: Any = 0) -> Term:
     """Translate `term.round(decimals)`, which scales, rounds a half to even and scales back."""
-    decimals, numbers = whole("decimals", decimals), term.numbers
+    decimals, numbers = as_int("decimals", decimals), term.numbers
     if numbers is None or term.in_arrow or numbers == np.float16 or abs(decimals) > _EXACT_POWERS:
         raise mismatch("round", term)
     if numbers.kind != "f":

@@ -21,7 +21,7 @@ from ...frames.columns import is_always_filled, is_text
 from ...frames.fields import Field
 from ...frames.frame import Frame
 from ...frames.row_labels import Positions, RowLabels, SourceLabels
-from ..by_group import by_group, sifted
+from ..by_group import by_group, with_rows_where
 from ..grouped import Grouped
 from ..levels import without_negative_zero
 from ..windowing import numbered
@@ -57,7 +57,9 @@ def joined(tracer: Tracer, result: Column | Table) -> Frame:
         number = call(SOMEWHERE, number, is_dropped, "all rows, which pandas may put back in order")
     frame, key = groups.frame.computed(number, None)
     groups = replace(groups, frame=frame, keys=[key])
-    groups = sifted(groups, frame, all_of([*kept, *has_group])) if kept or has_group else groups
+    groups = (
+        with_rows_where(groups, frame, all_of([*kept, *has_group])) if kept or has_group else groups
+    )
     return by_group(tracer.given, groups, then_by, grouped.group_keys, subset.is_masked)
 
 

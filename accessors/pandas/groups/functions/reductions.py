@@ -19,7 +19,7 @@ from .....table.specs import Reduction
 from ....dispatch.refusals import bad_argument
 from ...expressions.conditions import complete
 from ...expressions.terms import Term, mismatch
-from ...frames.arguments import as_count, switch, whole
+from ...frames.arguments import as_bool, as_count, as_int
 from ...frames.boxed import Boxed
 from ...frames.columns import Dtype, Storage, storage_of
 from ..naming import reduction_named
@@ -93,14 +93,14 @@ def _nunique(sample: Sample, /) -> Term:
 
 
 def _plain(name: str, sample: Sample, /, *, skipna: Any = True) -> Term:
-    if not switch("skipna", skipna) and name in ("any", "all"):
+    if not as_bool("skipna", skipna) and name in ("any", "all"):
         raise bad_argument("skipna", skipna)
     return sample.value(reduction_named(name, 0, skipna, 1))
 
 
 def _total(name: str, sample: Sample, /, *, skipna: Any = True, min_count: Any = 0) -> Term:
-    least = max(whole("min_count", min_count), 0)
-    return sample.value(reduction_named(name, least, switch("skipna", skipna), 1))
+    least = max(as_int("min_count", min_count), 0)
+    return sample.value(reduction_named(name, least, as_bool("skipna", skipna), 1))
 
 
 def _spread(name: str, sample: Sample, /, *, ddof: Any = 1) -> Term:

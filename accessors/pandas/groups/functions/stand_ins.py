@@ -26,7 +26,7 @@ from ...expressions.functions import FUNCTIONS, PROPERTIES, absolute, call_metho
 from ...expressions.logic import invert
 from ...expressions.symbols import ARITHMETIC, COMPARISONS, CONNECTIVES
 from ...expressions.terms import Term, exact, mismatch
-from ...frames.arguments import switch
+from ...frames.arguments import as_bool
 from ...frames.columns import Storage, is_always_filled, storage_of
 from ...frames.fields import Field
 from ...frames.frame import Frame
@@ -136,7 +136,7 @@ class Rows(StandIn):
         require_among(("stable", "mergesort", "quicksort"), kind=kind)
         if self._tracer.may_see_frames:
             raise UnsupportedError("sorting in a function that may get several columns")
-        rows = self._rows.sorted_by(self._tracer, key, not switch("ascending", ascending))
+        rows = self._rows.sorted_by(self._tracer, key, not as_bool("ascending", ascending))
         return replace(self, _rows=rows)
 
     def _best(self, name: str, key: Term, n: Any) -> Self:

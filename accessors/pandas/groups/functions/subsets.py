@@ -18,7 +18,7 @@ from .....table.window.positions import within
 from .....table.window.rank import Ranking, rank
 from ...expressions.logic import truth
 from ...expressions.terms import Term, mismatch
-from ...frames.arguments import whole
+from ...frames.arguments import as_int
 from ...frames.columns import Storage, storage_of
 from ..windowing import Windows
 from .tracer import Tracer
@@ -59,7 +59,7 @@ class Subset:
 
     def end(self, tracer: Tracer, name: str, n: Any) -> "Subset":
         """Keep each group's `head` or `tail`."""
-        if self.kept is not None or whole("n", n) < 1:
+        if self.kept is not None or as_int("n", n) < 1:
             raise UnsupportedError(f"an empty `{name}`, or one of some rows of a group")
         if self.places is None:
             part = slice(n) if name == "head" else slice(-n, None)

@@ -16,7 +16,7 @@ from .....table.scalar.arithmetic import CAST
 from ....dispatch.refusals import require_among, require_no_more
 from ...expressions.values.examples import rehearsed
 from ...frames.aligning import columns_of
-from ...frames.arguments import blaming, switch
+from ...frames.arguments import as_bool, blaming
 from ...frames.columns import Storage, is_stored_alike, storage_of
 from ...frames.fields import Field, Inputs
 from ...frames.frame import Frame
@@ -56,7 +56,7 @@ def concat(
         raise UnsupportedError("a subclass")
     if not all(each.template.flags.allows_duplicate_labels and each.fields for each in parts):
         raise UnsupportedError("labels that must be unique, or a frame without columns")
-    renumber = switch("ignore_index", ignore_index)
+    renumber = as_bool("ignore_index", ignore_index)
     empty = [each.without_rows() for each in parts]
     outline = rehearsed(pd.concat, empty, axis=axis, join=join, ignore_index=renumber, **more)
     if axis in (1, "columns"):

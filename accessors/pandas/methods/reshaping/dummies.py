@@ -14,7 +14,7 @@ from .....table.specs import Grouping
 from ....dispatch.refusals import blaming_column, require_among
 from ... import internals
 from ...expressions.values.examples import rehearsed
-from ...frames.arguments import require_plain, require_simple_columns, switch
+from ...frames.arguments import as_bool, require_plain, require_simple_columns
 from ...frames.columns import Storage, from_pandas, storage_of
 from ...frames.frame import Frame
 from ...frames.outcome import Outcome
@@ -39,8 +39,8 @@ def get_dummies(
     if not isinstance(prefix, str | None) or not isinstance(prefix_sep, str):
         raise UnsupportedError("a `prefix` or a `prefix_sep` for each column")
     options = {"prefix_sep": prefix_sep, "dtype": dtype}
-    options |= {"dummy_na": switch("dummy_na", dummy_na)}
-    options |= {"drop_first": switch("drop_first", drop_first)}
+    options |= {"dummy_na": as_bool("dummy_na", dummy_na)}
+    options |= {"drop_first": as_bool("drop_first", drop_first)}
     if frame.columns is None:
         return Outcome(lambda: _flags(frame.collect(), prefix=prefix, **options), source=frame)
     require_simple_columns(frame)

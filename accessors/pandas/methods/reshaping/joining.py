@@ -16,7 +16,7 @@ from .....runtime.errors import UnsupportedError
 from .....table.join.asof import PARTNER_AS_OF, AsOf
 from ....dispatch.refusals import bad_argument, require_among
 from ...expressions.values.examples import rehearsed
-from ...frames.arguments import switch
+from ...frames.arguments import as_bool
 from ...frames.columns import Dtype, Storage, number_dtype, storage_of
 from ...frames.fields import Field
 from ...frames.frame import Frame
@@ -24,7 +24,7 @@ from ...frames.key_rules import columns_named
 from ...frames.row_labels import Renumbered
 from ...frames.templates import is_plain, remembered, text_labels
 from ...groups.windowing import without_attrs
-from ...merge.keys import Key, columns_of, comparable
+from ...merge.keys import Key, column_labels, comparable
 from ...merge.sides import with_gaps
 from ...registry import method
 from ..merging import as_table, merge
@@ -82,8 +82,8 @@ def merge_asof(
     """Give each row the columns of the right row that is nearest in a sorted key."""
     left, right = frame, as_table(right)
     require_among(("backward", "forward", "nearest"), direction=direction)
-    exact = switch("allow_exact_matches", allow_exact_matches)
-    is_indexed = switch("left_index", left_index), switch("right_index", right_index)
+    exact = as_bool("allow_exact_matches", allow_exact_matches)
+    is_indexed = as_bool("left_index", left_index), as_bool("right_index", right_index)
     if is_indexed == (True, False) or type(left.template) is not pd.DataFrame:
         raise UnsupportedError("the left index against a right column, or a subclass")
     sides = (left, left_on, left_by, is_indexed[0]), (right, right_on, right_by, is_indexed[1])
@@ -132,7 +132,7 @@ def _keys(side: Frame, on: Any, by: Any, is_index: bool) -> list[tuple[Field, An
         labels = [*(on if type(on) is list and len(on) == 1 else [on]), *labels]
     if not all(type(each) is str and side.level_position(each) is None for each in labels):
         raise UnsupportedError("keys other than the index and columns that are named by strings")
-    if columns_of(side).nlevels > 1 or (is_index and len(side.index.names) > 1):
+    if column_labels(side).nlevels > 1 or (is_index and len(side.index.names) > 1):
         raise UnsupportedError("labels of several levels")
     keys = list(zip(columns_named(side, labels), labels, strict=True))
     keys = [(side.index.level(0), None), *keys] if is_index else keys
@@ -150,7 +150,7 @@ def _outline(sides: Sequence[Frame], is_indexed: Sequence[bool], options: dict[s
     def rehearse() -> pd.DataFrame:
         return rehearsed(pd.merge_asof, *map(_without_rows, sides, is_indexed), **options)
 
-    labels = [is_plain(each.template) and text_labels(columns_of(each)) for each in sides]
+    labels = [is_plain(each.template) and text_labels(column_labels(each)) for each in sides]
     fields = [field for each in sides for field in each.fields]
     fields += [each.index.level(0) for each in compress(sides, is_indexed)]
     if not all(labels) or any(isinstance(each.dtype, pd.CategoricalDtype) for each in fields):

@@ -19,7 +19,7 @@ from ...frames.fields import Field, Inputs
 from ...frames.frame import Frame
 from ...frames.row_labels import Renumbered
 from ...internals import values_of
-from ...merge.keys import columns_of
+from ...merge.keys import column_labels
 from ...registry import method
 from .concatenating import as_dtype
 
@@ -40,7 +40,7 @@ def melt(
     require_among((True,), ignore_index=ignore_index)
     require_plain(frame)
     require_simple_columns(frame)
-    labels = columns_of(frame)
+    labels = column_labels(frame)
     if storage_of(labels.dtype) is Storage.OPAQUE:
         raise UnsupportedError("labels of columns that are objects")
     arguments = id_vars, value_vars, var_name, value_name

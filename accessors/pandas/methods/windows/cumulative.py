@@ -21,7 +21,7 @@ from ....dispatch.refusals import require_no_more
 from ...expressions.terms import term_of
 from ...expressions.values.examples import rehearsed
 from ...frames import quirks
-from ...frames.arguments import along_rows, blaming, numeric_positions, switch
+from ...frames.arguments import along_rows, as_bool, blaming, numeric_positions
 from ...frames.boxed import Boxed
 from ...frames.columns import Storage, number_dtype, storage_of
 from ...frames.fields import Field
@@ -42,7 +42,7 @@ from ...registry import FRAMES, GROUPS, method
 
 def _accumulate_each_column(kind: str) -> Callable[..., Frame]:
     def accumulate(grouped: Grouped, numeric_only: Any = False, *args: Any, **kwargs: Any) -> Frame:
-        how = Reduction(kind, skip_missing=switch("skipna", kwargs.pop("skipna", True)))
+        how = Reduction(kind, skip_missing=as_bool("skipna", kwargs.pop("skipna", True)))
         require_no_more(args, kwargs)
         chosen = numeric_positions(grouped.frame, grouped.value_positions(), numeric_only)
         windows = Windows(grouped)
@@ -54,7 +54,7 @@ def _accumulate_each_column(kind: str) -> Callable[..., Frame]:
 
 def _accumulate_whole(kind: str, frame: Frame, /, axis: Any = 0, skipna: Any = True) -> Frame:
     along_rows(axis)
-    how, windows = Reduction(kind, skip_missing=switch("skipna", skipna)), Windows(frame)
+    how, windows = Reduction(kind, skip_missing=as_bool("skipna", skipna)), Windows(frame)
     fields = []
     for position, field in enumerate(frame.fields):
         with blaming(frame, position):
@@ -93,14 +93,16 @@ for _kind in ("sum", "prod", "min", "max"):
 def cumcount(grouped: Grouped, ascending: Any = True) -> Frame:
     """Number the rows of each group from 0."""
     windows = Windows(grouped)
-    counts = windows.field(COUNTS, partial(positions, backwards=not switch("ascending", ascending)))
+    counts = windows.field(
+        COUNTS, partial(positions, backwards=not as_bool("ascending", ascending))
+    )
     return without_attrs(windows.frame().series(counts, None))
 
 
 @method(*GROUPS)
 def ngroup(grouped: Grouped, ascending: Any = True) -> Frame:
     """Give each row the number of its group."""
-    backwards = not switch("ascending", ascending)
+    backwards = not as_bool("ascending", ascending)
     if grouped.has_empty_groups and (backwards or len(grouped.keys) > 1):
         raise UnsupportedError("numbering groups among unobserved categories")
     groups = numbered(grouped, backwards)

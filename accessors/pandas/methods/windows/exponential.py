@@ -16,7 +16,7 @@ from .....thread.operators import maximum
 from ....dispatch.refusals import bad_argument
 from ...expressions.values.examples import rehearsed
 from ...frames import quirks
-from ...frames.arguments import switch, whole
+from ...frames.arguments import as_bool, as_int
 from ...frames.frame import Frame
 from ...groups.grouped import Grouped
 from ...registry import EXPONENTIAL, FRAMES, GROUPS, method
@@ -43,8 +43,8 @@ def ewm(
     if len(given) != 1:
         raise UnsupportedError("not exactly one of `com`, `span`, `halflife` and `alpha`")
     mass = _centre_of_mass(*given.popitem())
-    decay = Decay(1 / (1 + mass), switch("adjust", adjust), switch("ignore_na", ignore_na))
-    least = max(whole("min_periods", min_periods), 1)
+    decay = Decay(1 / (1 + mass), as_bool("adjust", adjust), as_bool("ignore_na", ignore_na))
+    least = max(as_int("min_periods", min_periods), 1)
     return moving(
         as_groups(source), kind="ExponentialMovingWindow", window=decay, min_periods=least
     )
@@ -77,7 +77,7 @@ def _spread(name: str, rows: Moving, /, bias: Any = False, numeric_only: Any = F
         _exponential_variance,
         decay=rows.window,
         least=rows.min_periods,
-        is_biased=switch("bias", bias),
+        is_biased=as_bool("bias", bias),
         root=name == "std",
     )
     return reduced(rows, name, numeric_only, lambda _: function)

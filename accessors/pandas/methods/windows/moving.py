@@ -22,7 +22,7 @@ from ...frames.columns import is_always_filled, number_dtype
 from ...frames.fields import Field
 from ...frames.frame import Frame
 from ...frames.row_labels import LevelLabels, Positions, SourceLabels
-from ...groups.by_group import by_group, sifted
+from ...groups.by_group import by_group, with_rows_where
 from ...groups.grouped import Grouped
 from ...groups.levels import without_negative_zero
 from ...groups.windowing import Windows, numbered, showing, without_attrs
@@ -122,7 +122,7 @@ def _group_after_group(rows: Moving) -> Grouped:
     groups = numbered(without_negative_zero(rows) if len(rows.keys) > 1 else rows)
     if rows.grouping.drop_missing and not all(is_always_filled(key.dtype) for key in rows.keys):
         has_group = call(NOT, call(IS_MISSING, Reference(groups.keys[0].name)))
-        groups = sifted(groups, groups.frame, has_group)
+        groups = with_rows_where(groups, groups.frame, has_group)
     return replace(groups, frame=by_group(rows, groups))
 
 

@@ -21,7 +21,7 @@ from .....table.window.rolling import rolling
 from .....table.window.spans import RowSpan, Span, TimeSpan
 from ....dispatch.refusals import bad_argument, require_among, require_no_more
 from ...expressions.values.examples import rehearsed
-from ...frames.arguments import as_count, switch, whole
+from ...frames.arguments import as_bool, as_count, as_int
 from ...frames.columns import EXACT_IN_FLOAT, Storage, storage_of
 from ...frames.fields import Field
 from ...frames.frame import Frame
@@ -49,7 +49,7 @@ def roll(
     """Put a window of some rows, or of some time, on each row."""
     require_no_more(args, kwargs)
     require_among((None, "right", "left", "both", "neither"), closed=closed)
-    grouped, is_centred = as_groups(source), switch("center", center)
+    grouped, is_centred = as_groups(source), as_bool("center", center)
     has_left, has_right = closed in ("left", "both"), closed in (None, "right", "both")
     if isinstance(window, str | datetime.timedelta | pd.offsets.BaseOffset):
         require_among((False,), center=is_centred)
@@ -59,7 +59,7 @@ def roll(
         assert rows.times is not None
         return replace(rows, window=TimeSpan(_ticks(window, rows.times) - 1 + has_left, has_right))
     require_among((None,), on=on)
-    length = whole("window", window)
+    length = as_int("window", window)
     least = length if min_periods is None else as_count("min_periods", min_periods)
     if length < 1 or least > length:
         raise UnsupportedError("an empty window, or a `min_periods` that does not fit in it")

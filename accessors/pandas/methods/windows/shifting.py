@@ -18,11 +18,11 @@ from .....table.scalar.nulls import MISSING_AS_NAN, missing_as_nan
 from .....table.window.partition import Partition
 from .....table.window.positions import fill, moved, shifted_rows
 from ....dispatch.refusals import bad_argument, require_among
-from ...expressions.arithmetic import calculate as calculated
+from ...expressions import arithmetic
 from ...expressions.assignment import computed
 from ...expressions.terms import Term, mismatch, term_of
 from ...frames import quirks
-from ...frames.arguments import along_rows, blaming, whole
+from ...frames.arguments import along_rows, as_int, blaming
 from ...frames.boxed import Boxed, marked
 from ...frames.columns import Dtype, Storage, from_pandas, storage_of
 from ...frames.fields import Field
@@ -49,7 +49,7 @@ def shift(
     if not isinstance(periods, list | tuple | range):
         if suffix is not None:
             raise UnsupportedError("a `suffix` for one shift")
-        frame, fields = _shifted(grouped, whole("periods", periods), fill_value)
+        frame, fields = _shifted(grouped, as_int("periods", periods), fill_value)
         return showing(frame, positions, fields)
     frame = showing(grouped.frame, positions, [])
     labels = [0 if frame.name is None else frame.name] if frame.columns is None else frame.columns
@@ -59,7 +59,7 @@ def shift(
         raise UnsupportedError("several shifts of columns without plain labels")
     fields = []
     for period in periods:
-        frame, more = _shifted(grouped, whole("periods", period), fill_value)
+        frame, more = _shifted(grouped, as_int("periods", period), fill_value)
         grouped, fields = replace(grouped, frame=frame), fields + more
     names = [f"{label}{suffix or ''}_{period}" for period in periods for label in labels]
     template = frame.template if frame.template.ndim == 2 else frame.template.iloc[:0].to_frame()
@@ -70,7 +70,7 @@ def shift(
 @method(*GROUPS)
 def diff(grouped: Grouped, periods: Any = 1) -> Frame:
     """Subtract from each row the one that is `periods` rows earlier in its group."""
-    periods, positions = whole("periods", periods), grouped.value_positions()
+    periods, positions = as_int("periods", periods), grouped.value_positions()
     if periods == 0:
         raise UnsupportedError("a `periods` of 0")
     windows, rows = _after_finding_rows(grouped, periods)
@@ -106,14 +106,14 @@ def shift_whole(
     require_among((None,), freq=freq)
     if fill_value is None:
         raise bad_argument("fill_value", fill_value)
-    frame, fields = _shifted(_one_group(frame, axis), whole("periods", periods), fill_value)
+    frame, fields = _shifted(_one_group(frame, axis), as_int("periods", periods), fill_value)
     return replace(frame, fields=fields)
 
 
 @method(*FRAMES, name="diff")
 def diff_whole(frame: Frame, periods: Any = 1) -> Frame:
     """Subtract from each row the one that is `periods` rows earlier."""
-    periods = whole("periods", periods)
+    periods = as_int("periods", periods)
     windows, rows = _after_finding_rows(_one_group(frame, 0), periods)
 
     def subtracted(field: Field) -> Field:
@@ -131,7 +131,7 @@ def diff_whole(frame: Frame, periods: Any = 1) -> Frame:
 def pct_change(grouped: Grouped, periods: Any = 1, fill_method: Any = None) -> Frame:
     """Divide each row by the one that is `periods` rows earlier in its group, and subtract 1."""
     require_among((None,), fill_method=fill_method)
-    periods, positions = whole("periods", periods), grouped.value_positions()
+    periods, positions = as_int("periods", periods), grouped.value_positions()
     if periods == 0 or not positions:
         raise UnsupportedError("a `periods` of 0, or no column")
     (windows, rows), changes = _after_finding_rows(grouped, periods), []
@@ -139,7 +139,8 @@ def pct_change(grouped: Grouped, periods: Any = 1, fill_method: Any = None) -> F
         with blaming(grouped.frame, position):
             values = _as_floats(term_of(grouped.frame.fields[position]))
             earlier = Term(Reference(windows.add(moved, values.expression, rows)), values.dtype)
-            changes.append(calculated("-", calculated("/", values, earlier), 1))
+            ratio = arithmetic.calculate("/", values, earlier)
+            changes.append(arithmetic.calculate("-", ratio, 1))
     frame, fields = computed(windows.frame(), *changes)
     return without_attrs(showing(frame, positions, fields))
 
@@ -161,7 +162,7 @@ def _as_floats(term: Term) -> Term:
 
 
 def _fill_whole(backwards: bool, frame: Frame, /, *, axis: Any = None, limit: Any = None) -> Frame:
-    if limit is not None and whole("limit", limit) < 1:
+    if limit is not None and as_int("limit", limit) < 1:
         raise bad_argument("limit", limit)
     filled = _filled(_one_group(frame, axis or 0), limit, backwards)
     return replace(filled, template=frame.template, columns=frame.columns)
@@ -254,7 +255,7 @@ def _difference_dtype(dtype: Dtype) -> Dtype:
 
 
 def _filled(grouped: Grouped, limit: Any, backwards: bool) -> Frame:
-    limit = None if limit is None or whole("limit", limit) == -1 else whole("limit", limit)
+    limit = None if limit is None or as_int("limit", limit) == -1 else as_int("limit", limit)
     if limit is not None and limit < 0:
         raise UnsupportedError("a negative `limit`")
     positions, windows = grouped.value_positions(), Windows(grouped)
