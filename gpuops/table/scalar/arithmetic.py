@@ -43,7 +43,7 @@ def calculate(operator: str, left: Operand, right: Operand) -> FixedColumn:
     if a.dtype.kind == "f":
         return _elementwise(_float_operation(operator, b), a, b, a.dtype)
     if operator == "**":
-        return _elementwise(_power, a, b, a.dtype, (_is_negative, "a negative integer power"))
+        return _elementwise(power, a, b, a.dtype, (_is_negative, "a negative integer power"))
     by_zero = (_is_zero, "an integer division by zero") if operator in ("//", "%") else None
     return _elementwise(_OPERATIONS[operator], a, b, a.dtype, by_zero)
 
@@ -164,7 +164,8 @@ def _modulo(a: Scalar, b: Scalar) -> Scalar:
 
 
 @device
-def _power(base: Scalar, exponent: Scalar) -> Scalar:
+def power(base: Scalar, exponent: Scalar) -> Scalar:
+    """Return `base ** exponent` by squaring, for an integer exponent that is not negative."""
     product = type_of(base)(1)
     while exponent > 0:
         product = choose(exponent & 1 != 0, product * base, product)

@@ -15,6 +15,7 @@ from ...runtime.memory.spaces import Array, absent
 from ...thread.records import State
 from ..columns.layouts import FixedColumn
 from ..columns.missing import Finite
+from ..scalar.arithmetic import power
 from .partition import Partition
 from .running import scanned
 
@@ -109,7 +110,7 @@ class _Aged:
         if age == 1:
             return 1.0 - self.alpha, choose(self.adjusts, 1.0, self.alpha), self.values[row]
         rows = choose(self.skips_missing, np.int64(1), age)
-        left = choose(age > 0, _power(1.0 - self.alpha, rows), 0.0)
+        left = choose(age > 0, power(1.0 - self.alpha, rows), 0.0)
         if self.adjusts:
             return left, 1.0, self.values[row]
         share = 1.0 / (left + self.alpha)
@@ -121,16 +122,6 @@ def _replace_lone(row: int, values: Items, since: Items, table: Items, results: 
     if results[row] == _LONE:
         is_later = not is_null(table) and not abs(values[row]) < np.inf
         results[row] = table[since[row]] if is_later else np.nan
-
-
-@device
-def _power(base: float, exponent: int) -> float:
-    product = 1.0
-    while exponent > 0:
-        product = choose(exponent & 1 != 0, product * base, product)
-        base *= base
-        exponent >>= 1
-    return product
 
 
 @struct
