@@ -212,9 +212,10 @@ def with_own_categories(dtype: pd.CategoricalDtype) -> pd.CategoricalDtype:
         return dtype
     try:
         own = _private(dtype, "_from_fastpath")(dtype.categories.view(), dtype.ordered)
-        own._cache = _private(dtype, "_cache")  # so that the categories are hashed only once
     except MissingInternalError:
         return pd.CategoricalDtype(dtype.categories.view(), dtype.ordered)
+    # pandas keeps the hash of the categories here, which a merge or a comparison would redo.
+    vars(own)["_cache"] = vars(dtype).setdefault("_cache", {})
     return own
 
 
