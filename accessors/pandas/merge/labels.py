@@ -54,9 +54,8 @@ def _joined_index(left: Side, right: Side, keys: list[Key], how: str, sort: bool
         is_named_by_one and left.frame.size and right.frame.size
     ):
         raise UnsupportedError("indexes with different names")
-    if not all(key.has_one_dtype for key in keys) or any(
-        each.may_keep_frequency for each in indexes
-    ):
+    has_frequency = any(each.may_keep_frequency for each in indexes)
+    if has_frequency or not all(key.has_one_dtype for key in keys):
         raise UnsupportedError("indexes of different dtypes, or with a frequency")
     if not all(_joins_as_columns_do(index, sort) for index in indexes):
         raise UnsupportedError("an index that pandas joins in an order of its own")

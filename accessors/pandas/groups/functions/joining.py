@@ -57,9 +57,8 @@ def joined(tracer: Tracer, result: Column | Table) -> Frame:
         number = call(SOMEWHERE, number, is_dropped, "all rows, which pandas may put back in order")
     frame, key = groups.frame.computed(number, None)
     groups = replace(groups, frame=frame, keys=[key])
-    groups = (
-        with_rows_where(groups, frame, all_of([*kept, *has_group])) if kept or has_group else groups
-    )
+    if conditions := [*kept, *has_group]:
+        groups = with_rows_where(groups, frame, all_of(conditions))
     return by_group(tracer.given, groups, then_by, grouped.group_keys, subset.is_masked)
 
 

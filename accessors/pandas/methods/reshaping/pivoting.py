@@ -106,11 +106,8 @@ def pivot_table(
     names = [name for each in functions for name in _names(each)]
     if not names or not all(type(name) is str and name in IN_PANDAS for name in names):
         raise UnsupportedError("an `aggfunc` that is not the name of a reduction")
-    if "size" in functions or (
-        type(aggfunc) is list and len(set(map(str, aggfunc))) < len(aggfunc)
-    ):
-        raise bad_argument("aggfunc", aggfunc)
-    if type(aggfunc) is list and functions != names:
+    is_odd_list = type(aggfunc) is list and aggfunc != list(dict.fromkeys(names))
+    if is_odd_list or "size" in functions:  # A list must be flat, and have no name twice.
         raise bad_argument("aggfunc", aggfunc)
     parts = [agg(groups, each) for each in functions]
 
