@@ -247,3 +247,23 @@ def test_a_sorted_join_of_categorical_levels_is_left_to_pandas():
     left = pd.DataFrame({"i": words, "j": 0, "x": range(3)}).set_index(["i", "j"])
     with pytest.raises(gpuops.UnsupportedError, match="an order of its own"):
         left.gpu.merge(left[1:], "outer", left_index=True, right_index=True)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.date_range("2024", periods=99, freq="h", tz="Europe/Oslo"),
+        pd.date_range("2024", periods=99, freq="MS"),
+        pd.timedelta_range(0, periods=99, freq="s"),
+    ],
+    ids=lambda times: times.freqstr,
+)
+@pytest.mark.parametrize(
+    ("others", "is_native"), [([90, 1], False), ([1, 90], True), ([7, 1], True)]
+)
+def test_an_outer_join_of_times_has_the_frequency_that_pandas_infers(times, others, is_native):
+    left = pd.DataFrame({"a": 1.5}, times.delete(90))
+    right = pd.DataFrame({"b": 2.5}, pd.Index(list(times[others])))
+    with gpuops.options(fallback="error" if is_native else "allow"):
+        got = left.gpu.join(right, how="outer")
+    pd.testing.assert_frame_equal(got, left.join(right, how="outer"), check_freq=True)

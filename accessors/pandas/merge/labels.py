@@ -1,9 +1,17 @@
 """The row labels of a merge's result, which depend on whose index is a key."""
 
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
 import pandas as pd
 
+from ....plan.dag import Node
+from ....plan.nodes import Check
 from ....runtime.errors import UnsupportedError
+from ....table.columns.layouts import Loaded
 from ..frames import quirks
+from ..frames.columns import Dtype, Storage, storage_of, to_pandas
 from ..frames.row_labels import (
     GroupLabels,
     LevelLabels,
@@ -12,9 +20,12 @@ from ..frames.row_labels import (
     RowLabels,
     RowsNeededError,
     SourceLabels,
+    has_frequency,
 )
 from .keys import Key, On
 from .sides import Side, either, places
+
+_FIRST_LABELS = 64  # Most times are irregular within these, which saves a pass over all.
 
 
 def merged_labels(
@@ -46,6 +57,31 @@ def merged_labels(
     return LevelLabels([labelling.column(index.level(0))], index.names)
 
 
+def without_inferred_frequency(plan: Node, labels: RowLabels, sides: Sequence[Side]) -> Node:
+    """Return the outer join of two indexes, which declines times that come out regular.
+
+    Unless both are in order, pandas may infer a frequency for their union.
+    """
+    times = labels.level(0)
+    is_time = storage_of(times.dtype) is Storage.TIME and times.dtype.kind in "mM"
+    if len(labels.names) > 1 or not is_time or all(_ascends(side.frame.index) for side in sides):
+        return plan
+    return Check(plan, partial(_require_irregular, times.dtype), (times.name,))
+
+
+def _ascends(labels: RowLabels) -> bool:
+    if not isinstance(labels, SourceLabels) or not labels.in_order:
+        return False
+    return labels.index.is_monotonic_increasing
+
+
+def _require_irregular(dtype: Dtype, column: Loaded) -> None:
+    times = to_pandas(column, dtype)
+    kind: Any = pd.DatetimeIndex if dtype.kind == "M" else pd.TimedeltaIndex
+    if all(has_frequency(kind(part, freq="infer")) for part in (times[:_FIRST_LABELS], times)):
+        raise UnsupportedError("times for which pandas may infer a frequency")
+
+
 def _joined_index(left: Side, right: Side, keys: list[Key], how: str, sort: bool) -> RowLabels:
     indexes = left.frame.index, right.frame.index
     names = list(indexes[0].names)
@@ -54,8 +90,8 @@ def _joined_index(left: Side, right: Side, keys: list[Key], how: str, sort: bool
         is_named_by_one and left.frame.size and right.frame.size
     ):
         raise UnsupportedError("indexes with different names")
-    has_frequency = any(each.may_keep_frequency for each in indexes)
-    if has_frequency or not all(key.has_one_dtype for key in keys):
+    is_regular = any(each.may_keep_frequency for each in indexes)
+    if is_regular or not all(key.has_one_dtype for key in keys):
         raise UnsupportedError("indexes of different dtypes, or with a frequency")
     if not all(_joins_as_columns_do(index, sort) for index in indexes):
         raise UnsupportedError("an index that pandas joins in an order of its own")

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from ....plan.dag import Node
 from ....plan.interning import Name, symbol
 from ....plan.nodes import Join, Pick, UniqueKeys
 from ....runtime.errors import UnsupportedError
@@ -20,7 +21,7 @@ from ..frames.frame import Frame
 from ..frames.row_labels import LevelLabels, RowLabels, RowsNeededError
 from ..frames.templates import is_plain, remembered, text_labels
 from ..merge.keys import Key, On, column_labels, comparable, find_keys
-from ..merge.labels import merged_labels
+from ..merge.labels import merged_labels, without_inferred_frequency
 from ..merge.sides import Side, added, as_filling, either
 from ..registry import method
 
@@ -122,7 +123,9 @@ class _Merge:
         is_at_risk = self.how == "inner" and not self.sort and quirks.shuffles_inner_merges()
         joining = Joining(kind, self.sort, missing_first=tuple(firsts), refuses_balance=is_at_risk)
         pairs = tuple((key.left.name, key.right.name) for key in compared)
-        plan = Join(plans[0], plans[1], pairs, picks, joining, sum(map(_width, fields)))
+        plan: Node = Join(plans[0], plans[1], pairs, picks, joining, sum(map(_width, fields)))
+        if self.how == "outer" and self.on.left_index and self.on.right_index:
+            plan = without_inferred_frequency(plan, labels, (left, right))
         return Frame(plan, Inputs(0), fields, labels, outline, outline.columns)
 
     def _keys(self, left: Frame, right: Frame) -> list[Key]:
