@@ -36,7 +36,7 @@ WORD_ROWS = 64
 _GRAIN_WORDS = 512
 _DENSE_ROWS = 4  # With more marks than this in the average word, it pays to read unmarked rows too.
 _PREFETCHED_BYTES = 8192
-_BATCH_ROWS = 256
+_BATCH_ROWS = 128  # A longer burst of stores holds up the reads.
 _STREAMED_BYTES = 1 << 19  # A smaller result may still be in the cache when it is next read.
 
 
