@@ -100,6 +100,16 @@ def test_dropna(options):
     assert_agrees(frame, lambda f: f.dropna(**options))
 
 
+@pytest.mark.parametrize("chunks", [[["a", "b"]], [["a"], ["b"]], [["a"], [None, "b"]]])
+@pytest.mark.parametrize("dtype", ["str", pd.ArrowDtype(pa.string())])
+def test_dropna_goes_by_the_nulls_of_every_chunk(chunks, dtype):
+    text = pd.concat([pd.Series(chunk, dtype=dtype) for chunk in chunks], ignore_index=True)
+    frame = pd.DataFrame({"text": text, "x": [np.nan, *[1.0] * (len(text) - 1)]})
+    assert_agrees(text, lambda s: s.dropna())
+    for options in {}, {"how": "all"}, {"thresh": 2}, {"subset": "text", "ignore_index": True}:
+        assert_agrees(frame, lambda f, options=options: f.dropna(**options))
+
+
 def test_wide_frames_make_shallow_plans():
     frame = pd.DataFrame(np.random.default_rng(0).choice([1, np.nan], (5, 1200)))
     assert_agrees(frame, lambda f: f.dropna(thresh=600))

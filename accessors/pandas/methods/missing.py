@@ -10,7 +10,9 @@ from pandas.api.extensions import no_default
 
 from ....plan.dag import Expression
 from ....plan.expressions import Literal, Reference, call
+from ....plan.nodes import Source
 from ....runtime.errors import UnsupportedError
+from ....table.columns.layouts import ChunkedColumn, Loaded
 from ....table.scalar.arithmetic import ARITHMETIC, CAST
 from ....table.scalar.comparison import COMPARISONS
 from ...dispatch.refusals import require_among
@@ -18,8 +20,8 @@ from ..expressions.functions import isna, notna
 from ..expressions.logic import join
 from ..expressions.terms import Term
 from ..frames.arguments import along_rows
-from ..frames.columns import is_always_filled
-from ..frames.fields import Field
+from ..frames.columns import Storage, is_always_filled, storage_of
+from ..frames.fields import Field, Input
 from ..frames.frame import Frame
 from ..frames.key_rules import columns_named
 from ..frames.row_labels import Renumbered
@@ -79,7 +81,7 @@ def has_value(field: Field) -> Term:
 
 def _with_values(frame: Frame, fields: Sequence[Field], needed: int, renumber: bool) -> Frame:
     is_unsure = frame.has_assumed_dtypes
-    tests = [has_value(each) for each in fields if is_unsure or not is_always_filled(each.dtype)]
+    tests = [has_value(each) for each in fields if is_unsure or not _is_filled(frame, each)]
     needed -= len(fields) - len(tests)
     if needed <= 0:
         return replace(frame, index=Renumbered()) if renumber else frame
@@ -92,6 +94,16 @@ def _with_values(frame: Frame, fields: Sequence[Field], needed: int, renumber: b
         counts = np.min_scalar_type(len(tests))
         condition = call(COMPARISONS[">="], _count(tests, counts), Literal(counts.type(needed)))
     return keep_where(frame, condition, renumber=renumber)
+
+
+def _is_filled(frame: Frame, field: Field) -> bool:
+    """Whether a column has every value, by its dtype or by Arrow's count of nulls."""
+    is_given = isinstance(frame.plan, Source) and isinstance(field.presence, Input)
+    if not is_given or storage_of(field.dtype) is not Storage.ARROW:
+        return is_always_filled(field.dtype)
+    column = frame.inputs[field.presence]
+    chunks = column.chunks if type(column) is ChunkedColumn else (column,)
+    return all(isinstance(each, Loaded) and each.validity is None for each in chunks)
 
 
 def _count(tests: Sequence[Term], dtype: np.dtype) -> Expression:
