@@ -24,7 +24,7 @@ def _whole(theirs: Any, family: gains.Family, **details: Any) -> Callable[..., A
 
 # Those that compute with numbers in one pass, by their names in pyarrow.
 STATISTICS = {
-    name: _whole(getattr(pc, name), gains.REDUCING)
+    name: _whole(getattr(pc, name), gains.SPREADING if "ddof" in way.defaults else gains.REDUCING)
     for name, (_, way) in IN_ARROW.items()
     if way.whole
 }

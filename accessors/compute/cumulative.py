@@ -40,7 +40,7 @@ def _cumulative(theirs: Any, kind: str) -> Callable[..., Values]:
         (totals,) = computed([narrow], {"values": from_arrow(rows)})
         return shaped_like(values, [to_arrow(totals, values.type)[len(before) :]])
 
-    return replaces(theirs, gains.STREAMING if kind == "sum" else gains.SCANNING)(native)
+    return replaces(theirs, gains.ADDING_UP if kind == "sum" else gains.RUNNING)(native)
 
 
 cumulative_sum = _cumulative(pc.cumulative_sum, "sum")

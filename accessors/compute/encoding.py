@@ -77,7 +77,7 @@ def dictionary_encode(sample: Values, values: Values, null_encoding_behavior: in
     return pa.chunked_array([encoded[start:stop] for start, stop in cuts], encoded.type)
 
 
-@replaces(pc.run_end_encode, gains.SCANNING)
+@replaces(pc.run_end_encode, gains.ENCODING_RUNS)
 def run_end_encode(sample: Values, values: Values, run_end_type: pa.Scalar | None = None) -> Values:
     """As in pyarrow, a run ends where its chunk does."""
     ends = sample.type.run_end_type
@@ -99,7 +99,7 @@ def run_end_encode(sample: Values, values: Values, run_end_type: pa.Scalar | Non
     return shaped_like(values, [pa.chunked_array(list(map(encode, chunks)), sample.type)])
 
 
-@replaces(pc.run_end_decode, gains.SCANNING)
+@replaces(pc.run_end_decode, gains.DECODING_RUNS)
 def run_end_decode(sample: Values, runs: Values) -> Values:
     """Repeat the value of each run."""
 

@@ -4,6 +4,7 @@ pyarrow runs most of these on one thread, but has special cases that are hard to
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ from ..dispatch.thresholds import Gain
 from .inputs import Data, Tabular, Values, chunks_of
 
 _SAMPLED_FLAGS = 2048
+_SHORT_RUN_ROWS = 4
 
 
 class Family(NamedTuple):
@@ -67,8 +69,9 @@ def _hashing(values: Data, /, *args: Any, **kwargs: Any) -> Gain:
     keys = keys_in_arrow(values)
     if keys is Keys.TEXT:
         return Gain.MODEST
-    is_cached = keys in (Keys.CODES, Keys.REPEATED)
-    return Gain.BY_THREADS if is_cached and not values.null_count else Gain.THIN
+    if values.null_count:
+        return Gain.THIN
+    return {Keys.CODES: Gain.SLIM, Keys.REPEATED: Gain.BY_THREADS}.get(keys, Gain.THIN)
 
 
 def _grouping(table: pa.Table, keys: Sequence[Any]) -> Gain:
@@ -76,7 +79,7 @@ def _grouping(table: pa.Table, keys: Sequence[Any]) -> Gain:
     if not keys:
         return Gain.BY_THREADS
     kind = _keys(table, keys[0]) if len(keys) == 1 else Keys.TEXT
-    return {Keys.TEXT: Gain.MODEST, Keys.REPEATED: Gain.BY_THREADS}.get(kind, Gain.THIN)
+    return {Keys.TEXT: Gain.MODEST, Keys.REPEATED: Gain.SLIM}.get(kind, Gain.THIN)
 
 
 def _filtering(data: Data, mask: Any, /, *args: Any, **kwargs: Any) -> Gain:
@@ -101,6 +104,12 @@ def _reducing(values: Data, /, *args: Any, **kwargs: Any) -> Gain:
     return Gain.THIN if values.null_count else Gain.BY_THREADS
 
 
+def _spreading(values: Data, /, *args: Any, **kwargs: Any) -> Gain:
+    """pyarrow takes one pass for the mean, and another for the distances from it."""
+    gain = _reducing(values)
+    return Gain.SLIM if gain is Gain.BY_THREADS else gain
+
+
 def _comparing(values: Data, /, *args: Any, **kwargs: Any) -> Gain:
     """pyarrow does not vectorise the extremes of floats or strings."""
     is_slow = isinstance(values, Values) and (_is_text(values) or pa.types.is_floating(values.type))
@@ -109,8 +118,36 @@ def _comparing(values: Data, /, *args: Any, **kwargs: Any) -> Gain:
 
 def _picking(values: Data, /, *args: Any, **kwargs: Any) -> Gain:
     """pyarrow finds the quantiles of a narrow range of integers by counting."""
-    is_distinct = isinstance(values, Values) and keys_in_arrow(values) is Keys.DISTINCT
-    return Gain.THIN if is_distinct else Gain.BY_THREADS
+    if isinstance(values, Tabular):
+        return Gain.NONE
+    keys = keys_in_arrow(values)
+    if values.null_count or keys in (Keys.REPEATED, Keys.DISTINCT):
+        return Gain.THIN
+    return Gain.SLIM if keys is Keys.ORDERED else Gain.BY_THREADS
+
+
+def _running(gain: Gain, values: Data, /, *args: Any, **kwargs: Any) -> Gain:
+    """Unless it skips them, pyarrow has little to do from the first null on."""
+    has_nulls = isinstance(values, Values) and values.null_count
+    return Gain.BY_THREADS if has_nulls and kwargs.get("skip_nulls") is not True else gain
+
+
+def _encoding_runs(values: Data, /, *args: Any, **kwargs: Any) -> Gain:
+    """pyarrow is quick only with numbers that have no nulls."""
+    return Gain.BY_THREADS if isinstance(values, Tabular) or _is_plain(values) else Gain.SLIM
+
+
+def _decoding_runs(runs: Data, /, *args: Any, **kwargs: Any) -> Gain:
+    """pyarrow fills a long run at once, but spends some time on each string or null."""
+    first = chunks_of(runs)[0] if isinstance(runs, Values) else None
+    if not isinstance(first, pa.RunEndEncodedArray):
+        return Gain.NONE
+    are_short = first.find_physical_length() * _SHORT_RUN_ROWS >= len(first)
+    return Gain.THIN if are_short and not _is_plain(first.values) else Gain.BY_THREADS
+
+
+def _is_plain(values: Values) -> bool:
+    return not values.null_count and not _is_text(values)
 
 
 def _keys(table: Tabular, name: Any) -> Keys:
@@ -133,7 +170,12 @@ STREAMING = Family(Gain.THIN)
 FILTERING = Family(Gain.THIN, _filtering)
 DROPPING = Family(Gain.THIN, _dropping)
 REDUCING = Family(Gain.THIN, _reducing)
+SPREADING = Family(Gain.THIN, _spreading)
 COMPARING = Family(Gain.THIN, _comparing)
 PICKING = Family(Gain.THIN, _picking)
 SCANNING = Family(Gain.BY_THREADS)  # One pass for pyarrow, and two for threads that share the rows.
+ADDING_UP = Family(Gain.THIN, partial(_running, Gain.THIN))
+RUNNING = Family(Gain.SLIM, partial(_running, Gain.SLIM))
+ENCODING_RUNS = Family(Gain.SLIM, _encoding_runs)
+DECODING_RUNS = Family(Gain.THIN, _decoding_runs)
 COUNTING = Family(Gain.NONE)

@@ -14,7 +14,7 @@ from ...io.arrow_columns import has_column, value_dtype
 _SAMPLED = 512
 _COUNTED_SPAN = 4096  # pyarrow sorts integers within this range by counting.
 _SHORT_CHUNK_ROWS = 4096
-_SPARSE_SHARE = 0.01
+_SPARSE_SHARE, _REPEATED_SHARE = 0.01, 0.9
 
 
 class Keys(enum.Enum):
@@ -44,7 +44,10 @@ def keys_in_numpy(numbers: np.ndarray, counted_span: int = 0) -> Keys:
     few = np.sort(few)
     if few.dtype.kind != "f" and few.item(-1) - few.item(0) < counted_span:
         return Keys.CODES
-    return Keys.REPEATED if np.count_nonzero(few[1:] == few[:-1]) > 2 else Keys.DISTINCT
+    # Values are counted, not rows, since one placeholder may fill many among distinct keys.
+    repeats = few[1:][few[1:] == few[:-1]]
+    is_repeated = len(repeats) > _REPEATED_SHARE * len(few) or len(np.unique(repeats)) > 2
+    return Keys.REPEATED if is_repeated else Keys.DISTINCT
 
 
 def keys_in_arrow(values: pa.Array | pa.ChunkedArray) -> Keys:

@@ -23,6 +23,7 @@ class Gain(enum.Enum):
         LARGE: Several times as fast on one thread, as against a comparison sort.
         MODEST: Up to twice as fast on one thread, as against most hash tables.
         THIN: Level on one thread, as where both copy memory.
+        SLIM: A little slower on one thread, as against a hash table of a few keys.
         BY_THREADS: Slower on one thread, as against a counting sort or a vectorised sum.
         NONE: The library has next to nothing to do.
     """
@@ -30,6 +31,7 @@ class Gain(enum.Enum):
     LARGE = 30_000, 1
     MODEST = 200_000, 1
     THIN = 700_000, 2
+    SLIM = 2_000_000, 2
     BY_THREADS = 2_000_000, 6
     NONE = math.inf, 1
 
@@ -44,7 +46,9 @@ class Gain(enum.Enum):
 
     def in_short_chunks(self) -> "Gain":
         """Return what is left if one thread must first copy many Arrow chunks into one."""
-        return {Gain.THIN: Gain.BY_THREADS, Gain.BY_THREADS: Gain.NONE}.get(self, self)
+        if self in (Gain.SLIM, Gain.BY_THREADS):
+            return Gain.NONE
+        return Gain.BY_THREADS if self is Gain.THIN else self
 
 
 FEWEST_ROWS = Gain.LARGE.rows  # Below this no call gains, so none is looked at.

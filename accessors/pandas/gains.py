@@ -158,7 +158,9 @@ def _dropping(obj: Any, /, *args: Any, subset: Any = None, **kwargs: Any) -> Gai
         return Gain.NONE
     if any(not is_always_filled(each.dtype) and _has_missing(each) for each in tested):
         return Gain.THIN
-    return Gain.BY_THREADS if obj.ndim == 2 else Gain.NONE
+    if all(storage_of(each.dtype) is Storage.ARROW for each in tested):  # which counts its nulls
+        return Gain.THIN
+    return Gain.SLIM if obj.ndim == 2 else Gain.NONE
 
 
 def _has_missing(values: Values) -> bool:

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import gpuops
@@ -54,6 +55,39 @@ def test_plain_sum_gains_only_on_many_threads_and_long_chunks(threads, chunks, g
     on_threads(monkeypatch, threads)
     values = pa.chunked_array([pa.array(np.zeros(3_000_000 // chunks, np.int8))] * chunks)
     assert bool(arrow_gains.REDUCING.saving(len(values), values)) == gains
+
+
+def _arrow_values(kind, rows=2_000_000):
+    random = np.random.default_rng(0)
+    few, wide = random.integers(100, size=rows), random.integers(2**40, size=rows)
+    match kind:
+        case "few" | "nulls":
+            return pa.array(few, mask=few == 0 if kind == "nulls" else None)
+        case "repeated":
+            return pa.array(wide[few])
+        case "placeholder":
+            return pa.array(wide * (few < 50))
+    return pa.array(few).cast(pa.string())
+
+
+@pytest.mark.parametrize(
+    ("family", "gaining", "others"),
+    [
+        ("HASHING", ["few", "placeholder"], ["repeated"]),
+        ("PICKING", ["nulls", "repeated"], ["few"]),
+        ("SPREADING", ["few"], []),
+        ("ADDING_UP", ["few"], ["nulls"]),
+        ("ENCODING_RUNS", ["nulls", "text"], ["few"]),
+        ("DECODING_RUNS", ["nulls", "text"], ["few"]),
+    ],
+)
+def test_what_gains_in_arrow_on_two_threads(family, gaining, others, monkeypatch):
+    on_threads(monkeypatch, 2)
+    for kind in gaining + others:
+        values = _arrow_values(kind)
+        values = pc.run_end_encode(values) if family == "DECODING_RUNS" else values
+        saving = getattr(arrow_gains, family).saving(len(values), values)
+        assert bool(saving) == (kind in gaining)
 
 
 @pytest.mark.parametrize(
