@@ -1,4 +1,4 @@
-"""`isin` of integers that are so narrow that all their values can be listed."""
+"""Looking up integers that are so narrow that all their values can be listed."""
 
 import numpy as np
 import pandas as pd
@@ -24,3 +24,14 @@ def test_many_categories_with_a_missing_row(missing):
     column = pd.Series(pd.Categorical([*words, None], words))
     wanted = [*words[::7], words[-1], *missing]
     assert_same(column.gpu.isin(wanted), column.isin(wanted))
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16"])
+def test_a_long_column_is_mapped_through_all_its_possible_values(dtype):
+    bounds = np.iinfo(dtype)
+    column = pd.Series(np.tile(np.arange(bounds.min, bounds.max + 1, dtype=dtype), 9))
+    keys = [bounds.min, *range(1, 30), bounds.max]
+    for table in {key: key / 2 for key in keys}, {key: at for at, key in enumerate(keys)}:
+        assert_same(column.gpu.map(table), column.map(table))
+    assert_same(column.gpu.replace(keys, 7), column.replace(keys, 7))

@@ -1,6 +1,7 @@
 """Membership: each row is compared with a few wanted values, or looked up in a table of them."""
 
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ...thread.iterators import Constant, Permutation, Transform, copy_item
 from ...thread.strings import Strings
 from ..columns.coded import CodedStrings
 from ..columns.filter import Selection
+from ..columns.gather import gather
 from ..columns.layouts import WIDE, Column, FixedColumn, Loaded, StringColumn
 from ..columns.loading import load
 from ..columns.missing import both_valid, mask, present, validity_of
@@ -25,6 +27,7 @@ from .function import Function, Nulls
 _FEW_WORDS = 1 << 10
 COMPARED_MEMBERS = 8
 _SIEVE_BITS = 13
+_ROWS_PER_POSSIBLE_VALUE = 8
 
 
 def is_in(column: Loaded, values: Column, equality: Equality = Equality.VALUE) -> FixedColumn:
@@ -52,6 +55,9 @@ def index_in(
     A missing row gets `if_missing`. The result is missing where that is -1 or nothing matches.
     """
     _require_same_dtype(column, values)
+    if (possible := _possible_values(column)) is not None:
+        answers = index_in(possible, values, labels, if_missing, equality)
+        return cast(FixedColumn, gather(answers, raw(cast(FixedColumn, column).values)))
     known, sought = _match(values, column, equality)
     if not len(labels):  # Even a row without a match reads the first label.
         labels = column.space.zeros(1, labels.dtype)
@@ -126,6 +132,17 @@ def _is_narrow(column: Loaded) -> bool:
     """Whether all possible values can be listed, as the codes of most categoricals can."""
     is_integer = isinstance(column, FixedColumn) and column.dtype.kind in "iu"
     return is_integer and column.dtype.itemsize <= 2  # type: ignore[union-attr]
+
+
+def _possible_values(column: Loaded) -> FixedColumn | None:
+    """List all values of a narrow host column by their bits, if it has many rows for each."""
+    if not _is_narrow(column) or column.validity is not None or column.space.on_gpu:
+        return None
+    assert isinstance(column, FixedColumn)
+    count = 256**column.dtype.itemsize
+    if len(column) < _ROWS_PER_POSSIBLE_VALUE * count:
+        return None
+    return FixedColumn(np.arange(count).astype(column.dtype), sentinel=column.sentinel)
 
 
 def _has_value(column: Loaded) -> Items:

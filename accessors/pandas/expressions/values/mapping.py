@@ -53,6 +53,8 @@ def mapped(term: Term, /, func: Any, na_action: Any = None) -> Term:
     if storage_of(term.dtype) is Storage.CATEGORY:
         return _mapped_categories(term, func, na_action)
     keys = _keys(term, labels)
+    if type(func) is dict:  # pandas would convert it for each try.
+        func = rehearsed(pd.Series, [*func.values()], labels)
 
     def tried(rows: pd.Series) -> pd.Series:
         return rehearsed(rows.map, func, na_action)
