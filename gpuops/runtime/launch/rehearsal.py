@@ -60,7 +60,7 @@ class Rehearsal(Gpu):
             gpu.shared_bytes,
         )
         self.waits_for: str | None = None
-        self._wait: Callable[..., Any] = gpu.receive_number
+        self._wait: Callable[..., Any] = gpu.is_refused
         self._slots, self._scratch_bytes = FIRST_ARRAY, 0
         self._allocations: list[int] = []
         self._steps: list[_Step] = []
@@ -116,6 +116,7 @@ class Rehearsal(Gpu):
 
     def receive_length(self, most: int, send: Send) -> int:
         self._end_with("length", send, _COUNT)
+        self._wait = functools.partial(self.gpu.receive_length, most)
         return most
 
     def is_refused(self, send: Send) -> bool:

@@ -5,6 +5,7 @@ import contextlib
 import ctypes
 import functools
 import threading
+import time
 import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -28,6 +29,7 @@ _DIRECT_BYTES = 1 << 18  # Below this, the driver's own staging is as fast as th
 ALIGNMENT = 256  # Of scratch, as of any allocation.
 _ARENA_BYTES, _MOST_FROM_ARENA = 2 << 20, 1 << 18
 _WORST_WASTE = 16  # A result that fills less of its buffer than one in this many is copied out.
+_POLLED_SECONDS = 250e-6  # A longer wait lets other threads have the GIL.
 _PAST_ANY_MEMORY = 1 << 48  # An allocator's own arithmetic wraps around at 64 bits.
 # Unlike `ctypes.memmove`, this keeps the GIL.
 _move = ctypes.PYFUNCTYPE(None, *[ctypes.c_size_t] * 3)(("memmove", ctypes.CDLL(None)))
@@ -178,23 +180,36 @@ class Gpu(abc.ABC):
         self._idle_inboxes.append(inbox)
         return received
 
-    def receive_number(self, send: Send) -> int:
-        """`receive` one int64."""
+    def receive_length(self, most: int, send: Send) -> int:
+        """`receive` the length of all results, which is at most `most` and is stored just once.
+
+        It returns as soon as that is known, while the GPU may still be writing the results.
+        """
+        inbox = self._take_inbox()
+        trace.moved(to_host=8)
+        number = inbox.number
+        number.value = -1
+        try:
+            send(inbox.array)
+            deadline = time.perf_counter() + _POLLED_SECONDS
+            while number.value < 0 and time.perf_counter() < deadline:
+                pass
+        finally:
+            if number.value < 0:
+                self.synchronize()
+        length = number.value
+        self._idle_inboxes.append(inbox)
+        return length
+
+    def is_refused(self, send: Send) -> bool:
+        """`receive` an int64 that a kernel sets if it cannot do its work on these values."""
         inbox = self._take_inbox()
         trace.moved(to_host=8)
         inbox.number.value = 0
         self._wait_for(send, inbox.array)
-        number = inbox.number.value
+        is_set = bool(inbox.number.value)
         self._idle_inboxes.append(inbox)
-        return number
-
-    def receive_length(self, most: int, send: Send) -> int:
-        """`receive_number`, where that is the length of all results, and at most `most`."""
-        return self.receive_number(send)
-
-    def is_refused(self, send: Send) -> bool:
-        """`receive_number`, where a kernel sets that if it cannot do its work on these values."""
-        return bool(self.receive_number(send))
+        return is_set
 
     def receive_answer(
         self, dtype: np.dtype[Any], convert: Callable[[Any], Any], send: Send
