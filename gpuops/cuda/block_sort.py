@@ -42,6 +42,8 @@ def _sort_segment(
     """Each thread takes only as many rows as the segment needs."""
     begin, end = bounds[simt.block_index()]
     valid = np.uint32(end - begin)
+    if valid == 0:
+        return
     rows = (valid + simt.block_threads() - 1) // simt.block_threads()
     keys = local_array(per_thread, item_type(source.keys))
     tile = Pairs(keys, local_array(per_thread, item_type(source.values)))

@@ -17,6 +17,7 @@ from ..runtime.language.core import (
 )
 from ..runtime.launch.kernels import for_each, gpu_of, item_dtype, launch
 from ..runtime.memory.gpu import Gpu
+from ..thread.iterators import copy_item
 from ..thread.merging import Run, taken_from_first
 from ..thread.operators import Less
 from . import tuning
@@ -43,25 +44,55 @@ def merge_tiles(
     gpu: Gpu, shape: tuning.Tile, runs_at: Function, out: Items, size: int, less: Less
 ) -> None:
     """Fill each tile of `out` from the runs `runs_at(its start)`, which merge to `a.start` on."""
-    splits = gpu.empty(shape.count(size), np.int64)
-    for_each(_find_split, len(splits), runs_at, shape.size, less, splits)
-    launch(gpu, _merge_tile, len(splits), shape.block, runs_at, splits, out, less, shape.per_thread)
+    tiles = shape.count(size)
+    splits: Items = _OwnSplits(runs_at, shape.size, less)
+    if tiles > shape.block.resident * gpu.multiprocessors:
+        found = gpu.empty(tiles, np.int64)
+        for_each(copy_item, tiles, splits, found)
+        splits = _FoundSplits(found)
+    launch(gpu, _merge_tile, tiles, shape.block, runs_at, splits, out, less, shape.per_thread)
 
 
-@device
-def _find_split(tile: int, runs_at: Function, tile_size: int, less: Less, splits: Items) -> None:
-    a, b = runs_at(tile * tile_size)
-    splits[tile] = taken_from_first(a, b, tile * tile_size - a.start, less)
+@struct
+class _OwnSplits:
+    """How many items of its first run come before each tile.
+
+    If all blocks run at once, each searches for its own, which takes no longer and saves a launch.
+    """
+
+    runs_at: Function
+    tile_size: int
+    less: Less
+
+    def __getitem__(self, tile: Scalar) -> Scalar:
+        a, b = self.runs_at(tile * self.tile_size)
+        return np.int64(taken_from_first(a, b, tile * self.tile_size - a.start, self.less))
+
+    def around(self, tile: Scalar, has_next: bool) -> tuple[Scalar, Scalar]:
+        found = simt.shared_array(2, np.int64)
+        if simt.thread_index() < 2:
+            found[simt.thread_index()] = self[tile + np.int64(has_next) * simt.thread_index()]
+        simt.barrier()
+        return found[0], found[1]
+
+
+@struct
+class _FoundSplits:
+    splits: Items
+
+    def around(self, tile: Scalar, has_next: bool) -> tuple[Scalar, Scalar]:
+        return self.splits[tile], self.splits[tile + np.int64(has_next)]
 
 
 @device
 def _merge_tile(runs_at: Function, splits: Items, out: Items, less: Less, per_thread: int) -> None:
-    tile, tile_size = simt.block_index(), np.int64(block.tile_size(per_thread))
+    tile, tile_size = np.int64(simt.block_index()), np.int64(block.tile_size(per_thread))
     a, b = runs_at(tile * tile_size)
     skip = tile * tile_size - a.start
     left = a.stop - a.start + b.stop - b.start - skip
-    valid, i, j = min(left, tile_size), a.start + splits[tile], b.start + skip - splits[tile]
-    a_stop = a.start + splits[tile + 1] if left > tile_size else a.stop
+    split, next_split = splits.around(tile, left > tile_size)
+    valid, i, j = min(left, tile_size), a.start + split, b.start + skip - split
+    a_stop = a.start + next_split if left > tile_size else a.stop
     a_stop = max(min(a_stop, i + valid), i)  # Only a faulty `less` needs this.
 
     items = local_array(per_thread, item_type(a.items))

@@ -42,6 +42,7 @@ from .pairs import empty_like, pair_bytes
 from .tiles import STATUS, is_last_to_finish
 
 _COUNTING_BLOCKS_A_MULTIPROCESSOR = 6
+_UNSEEN_SHARE = 1 << 13  # Keys for each multiprocessor.
 _NARROW_COUNT = np.dtype(np.uint32)
 _AT_ONCE = 2  # Earlier tiles whose status is read together. As many rows precede the first tile's.
 
@@ -132,6 +133,11 @@ def alternating(
     """Return the stages by which some passes get from `source` to `target`."""
     spare = spare or (empty_like(source) if passes > 1 else target)
     return [source, *(spare if left % 2 else target for left in reversed(range(passes)))]
+
+
+def runs_at_once(pairs: Pairs) -> bool:
+    """Tell whether all tiles do. A wait then costs more than the passes that it could save."""
+    return pairs.keys.size <= _UNSEEN_SHARE * pairs.keys.space.multiprocessors
 
 
 def tile_for(pairs: Pairs) -> tuning.Tile:

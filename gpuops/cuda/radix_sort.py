@@ -12,7 +12,7 @@ from ..thread.key_bits import IntegerOrder, Order
 from ..thread.operators import bitwise_or
 from . import rank_sort
 from .block_sort import sort_in_blocks
-from .onesweep import Onesweep, WholeArray, alternating, tile_for
+from .onesweep import Onesweep, WholeArray, alternating, runs_at_once, tile_for
 from .pairs import empty_like, narrowed, pairs_of, values_of
 from .reduce import reduce_to_host
 from .segmented_sort import classes_for, sort_again
@@ -20,8 +20,6 @@ from .short_runs import sort_short_ties
 
 # From this many keys for each multiprocessor, one more launch is worth a saving in each pass.
 _LARGE_SHARE = 1 << 15
-# Up to this many, all tiles run at once, and a wait costs more than the passes that it could save.
-_UNSEEN_SHARE = 1 << 13
 _MOST_IDLE = 4  # Launching more passes that will do nothing costs more than the wait.
 _SAMPLE, _MARGIN_BITS = 2048, 2
 _EXPECTED_TIES = 12  # With runs of ties this long, finishing them costs about one more pass.
@@ -54,7 +52,7 @@ def _sort(source: Pairs, order: Order, bits: int, out: Targets = ()) -> Pairs:
         return target
 
     idle_passes = source.keys.itemsize - bits // DIGIT_BITS
-    if size <= _UNSEEN_SHARE * source.keys.space.multiprocessors and idle_passes <= _MOST_IDLE:
+    if runs_at_once(source) and idle_passes <= _MOST_IDLE:
         sweep = _sweep_of(source, order, 0)
         sweep.count()
         sweep.sort_unseen(source, target)

@@ -1,7 +1,8 @@
 """One total for each run, in one pass.
 
-A warp walks its rows of 32 items without waiting for anyone, and holds its runs in shared memory
-until the look-back says where they go. A warp with more runs than fit walks its rows again then.
+A warp walks its items without waiting for anyone, each lane a few neighbours at a time. It holds
+its runs in shared memory until the look-back says where they go. A warp with more runs than fit
+walks again then.
 """
 
 from functools import partial
@@ -19,7 +20,6 @@ from ..runtime.language.core import (
     choose,
     device,
     item_type,
-    leading_zeros,
     local_array,
     popcount,
     prefetch,
@@ -53,13 +53,13 @@ def reduce_by_key(
         # Counting the runs first costs less than room for as many wide totals as there are items.
         is_head = Cast(Cast(WithFirst(heads), np.bool_), np.int64)
         room = reduce_to_host(gpu, is_head, size, add).item()
-    rows = _Rows(_marks(heads, labels), items, size, op, _scan_row)
+    rows = _Rows(_marks(heads, labels), items, size, op)
     return _reduce(gpu, rows, room, dtypes, tuning.runs, out)
 
 
 def run_lengths(heads: Items, labels: Items, size: int, out: Targets = ()) -> tuple[Array, ...]:
     """Return each run's first label and its int64 length."""
-    rows = _Rows(_marks(heads, labels), _ONES, size, add, _count_row)
+    rows = _Rows(_marks(heads, labels), _ONES, size, add)
     return _reduce(
         gpu_of(labels, heads), rows, size, (item_dtype(labels), COUNT), tuning.lengths, out
     )
@@ -112,13 +112,13 @@ class _Flags:
         return bool(self.heads[i])
 
     def load(self, labels: Items, first: Scalar) -> Scalar:
-        """Read this lane's labels in some whole rows. Return a bit for each head."""
+        """Read the labels from `first` on. Return a bit for each head."""
         is_head = np.uint32(0)
         for j in unrolled(len(labels)):
-            is_head |= np.uint32(self.is_head(first + 32 * j)) << j
+            is_head |= np.uint32(self.is_head(first + j)) << j
         for j in unrolled(len(labels)):
             if is_head >> j & 1:
-                labels[j] = self.labels[first + 32 * j]
+                labels[j] = self.labels[first + j]
         return is_head
 
 
@@ -134,10 +134,11 @@ class _Keys:
         return bool(self.differ(self.labels[i], self.labels[i - 1]))
 
     def load(self, labels: Items, first: Scalar) -> Scalar:
-        is_head = np.uint32(0)
+        is_head, before = np.uint32(0), self.labels[first - 1]
         for j in unrolled(len(labels)):
-            labels[j] = self.labels[first + 32 * j]
-            is_head |= np.uint32(self.differ(labels[j], self.labels[first + 32 * j - 1])) << j
+            labels[j] = self.labels[first + j]
+            is_head |= np.uint32(self.differ(labels[j], before)) << j
+            before = labels[j]
         return is_head
 
 
@@ -154,14 +155,6 @@ def _scan_row(item: Scalar, carry: Scalar, has_carry: bool, op: Op, heads: Scala
     return choose(lane == 0, carry, below), below
 
 
-@device
-def _count_row(one: Scalar, carry: Scalar, has_carry: bool, op: Op, heads: Scalar) -> Scalar:
-    """`_scan_row` for a sum of ones, which the places of the heads tell without a shuffle."""
-    lane, earlier, length = simt.lane_index(), heads & warp.lanes_below(), np.uint32(carry)
-    ended = lane + choose(earlier, leading_zeros(earlier) - 31, length)
-    return np.int64(ended), np.int64(choose(heads, leading_zeros(heads) + 1, length + 32))
-
-
 @struct
 class _Rows:
     """The input. One more head, at `size`, ends the last run."""
@@ -170,21 +163,20 @@ class _Rows:
     items: Items
     size: int
     op: Op
-    scan_row: Function
 
     def is_head(self, i: Scalar) -> bool:
         return i == 0 or i == self.size or (i < self.size and self.marks.is_head(i))
 
     def load(self, items: Items, labels: Items, row: Scalar) -> Scalar:
         """Read some rows. Return a bit for each head of this lane."""
-        first, is_head = row + simt.lane_index(), np.uint32(0)
+        first, is_head = row + simt.lane_index() * len(items), np.uint32(0)
         if row > 0 and row + 32 * len(items) <= self.size:
             for j in unrolled(len(items)):
-                items[j] = self.items[first + 32 * j]
+                items[j] = self.items[first + j]
             return self.marks.load(labels, first)
         for j in unrolled(len(items)):
-            is_head |= np.uint32(self.is_head(first + 32 * j)) << j
-            inside = min(first + 32 * j, self.size - 1)
+            is_head |= np.uint32(self.is_head(first + j)) << j
+            inside = min(first + j, self.size - 1)
             items[j], labels[j] = self.items[inside], self.marks.labels[inside]
         return is_head
 
@@ -207,14 +199,24 @@ class _Rows:
         while row < stop:
             self.fetch(row + 32 * at_once * _BATCHES_AHEAD, stop, at_once)
             is_head = self.load(items, labels, row)
+            total = items[0]
             for j in unrolled(at_once):
-                lanes, has_carry = simt.ballot(is_head >> j & 1), (j > 0) | (row > start)
-                ended, carry = self.scan_row(items[j], carry, has_carry, self.op, lanes)
+                total = self._extended(total, items[j], (j == 0) | is_head >> j & 1)
+            total, carry = _scan_row(total, carry, row > start, self.op, simt.ballot(is_head))
+            so_far = warp.inclusive_scan(popcount(is_head), add)
+            head = count + so_far - popcount(is_head)
+            restarts = is_head | np.uint32((row == start) & (simt.lane_index() == 0))
+            for j in unrolled(at_once):
                 if is_head >> j & 1:
-                    out[count + popcount(lanes & warp.lanes_below())] = labels[j], ended
-                count += popcount(lanes)
+                    out[head] = labels[j], total
+                    head += 1
+                total = self._extended(total, items[j], restarts >> j & 1)
+            count += simt.shuffle(so_far, 31)
             row += 32 * at_once
         return count, carry
+
+    def _extended(self, total: Scalar, item: Scalar, restarts: Scalar) -> Scalar:
+        return item if restarts else type_of(item)(self.op(total, item))
 
 
 @struct

@@ -20,12 +20,14 @@ from ..thread.operators import add, bitwise_or, less
 from ..thread.search import upper_bound
 from . import rank_sort, short_runs, tuning
 from .block_sort import sort_in_blocks
-from .onesweep import Onesweep, alternating, tile_for
+from .onesweep import Onesweep, alternating, runs_at_once, tile_for
 from .pairs import empty_like, pair_bytes, pairs_of, values_of
 from .scan import scan
 from .tiles import COUNT, is_last_to_finish
 
 _SURVEY = BlockShape(threads=256, resident=8)
+_LIKELY_SHORT = short_runs.LONGEST // 2  # At this mean length, few are likely to be long.
+_SPARED_BLOCKS, _SEGMENTS_A_SPARE = 256, 1024
 _TILE_PLACE = np.dtype([("", np.int64)] * 4)  # As `onesweep.WholeArray` gives it.
 
 
@@ -52,11 +54,32 @@ def _sort_by_length(source: Pairs, target: Pairs, order: Order, faults: Faults) 
     threads = max(faults.last + 1, windows.count)
     blocks = min(-(-threads // _SURVEY.threads), _SURVEY.resident * gpu.multiprocessors)
     survey = partial(launch, gpu, _survey, blocks, _SURVEY, faults, lists, windows)
-    *lengths, has_short, is_faulty = gpu.receive(len(lists.limits) + 2, COUNT, survey).tolist()
+    counted = lists.lengths[: len(lists.limits) + 2]
+    is_faulty_there = counted[-1:]
+    sort_short = partial(
+        short_runs.sort_short_segments,
+        *(source, target, faults.offsets, windows, order, is_faulty_there),
+    )
+
+    def try_without_waiting(is_refused: Array) -> None:
+        """Sort the short segments, and a few of the next class."""
+        spared = min(_SPARED_BLOCKS + faults.last // _SEGMENTS_A_SPARE, lists.starts[1])
+        survey(spared, 0, is_refused)
+        sort_short()
+        bounds = _FirstListed(lists.bounds, counted, is_faulty_there)
+        sort_in_blocks(source, target, bounds, spared, order, classes_for(source)[0])
+
+    if faults.size <= _LIKELY_SHORT * faults.last:
+        if not gpu.is_refused(try_without_waiting):
+            return
+        *lengths, _, is_faulty = to_host(counted).tolist()
+    else:
+        findings = gpu.receive(1 + len(counted), COUNT, partial(survey, 0, len(counted)))
+        _, *lengths, has_short, is_faulty = findings.tolist()
+        if has_short:
+            sort_short()
     if is_faulty:
         raise FaultyOffsetsError
-    if has_short:
-        short_runs.sort_short_segments(source, target, faults.offsets, windows, order)
     _sort_listed(source, target, lists, lengths, order, are_twins=False)
 
 
@@ -92,6 +115,19 @@ class _Lists:
                     self.bounds[at] = begin, end
 
 
+@struct
+class _FirstListed:
+    """The bounds in the first of the lists, and then empty ones."""
+
+    bounds: Items
+    lengths: Items
+    is_faulty: Items
+
+    def __getitem__(self, i: int) -> Scalar:
+        is_listed = (i < self.lengths[0]) & (self.is_faulty[0] == 0)
+        return self.bounds[i] if is_listed else (np.int64(0), np.int64(0))
+
+
 def _new_lists(pairs: Pairs, count: int) -> _Lists:
     gpu, size = pairs.keys.space, pairs.keys.size
     limits = short_runs.LONGEST, *[shape.size for shape in classes_for(pairs)]
@@ -101,8 +137,19 @@ def _new_lists(pairs: Pairs, count: int) -> _Lists:
 
 
 @device
-def _survey(faults: Faults, lists: _Lists, windows: short_runs.Windows, findings: Items) -> None:
-    """Check the offsets, list the long segments and find the windows of the short ones."""
+def _survey(
+    faults: Faults,
+    lists: _Lists,
+    windows: short_runs.Windows,
+    spared: int,
+    reported: int,
+    findings: Items,
+) -> None:
+    """Check the offsets, list the long segments and find the windows of the short ones.
+
+    The first finding is whether any is faulty or long, but for those `spared` of the first class.
+    So many of the `lengths` are `reported` after it.
+    """
     step, classes = np.int64(simt.block_count() * simt.block_threads()), len(lists.limits)
     first: Scalar = np.int64(simt.block_index() * simt.block_threads() + simt.thread_index())
     at, has_short = first, False
@@ -119,7 +166,11 @@ def _survey(faults: Faults, lists: _Lists, windows: short_runs.Windows, findings
         windows.find(first, faults.offsets, faults.last + 1)
         first += step
     if is_last_to_finish(advance(lists.lengths, classes + 2)) and simt.thread_index() < classes + 2:
-        findings[simt.thread_index()] = lists.lengths[simt.thread_index()]
+        at = np.int64(simt.thread_index())
+        if lists.lengths[at] > (spared if at == 0 else 0) and at != classes:
+            findings[0] = 1
+        if at < reported:
+            findings[1 + at] = lists.lengths[at]
 
 
 @device
@@ -135,12 +186,12 @@ def classes_for(pairs: Pairs) -> tuple[tuning.Tile, ...]:
 def _sort_listed(
     source: Pairs, target: Pairs, lists: _Lists, lengths: list[int], order: Order, are_twins: bool
 ) -> None:
+    if lengths[-1]:  # These go first, since they wait for the GPU.
+        longest = lists.bounds[lists.starts[-2] :][: lengths[-1]]
+        _sort_across_blocks(source, target, longest, order, are_twins)
     for shape, start, count in zip(classes_for(source), lists.starts, lengths, strict=False):
         if count:
             sort_in_blocks(source, target, lists.bounds[start:], count, order, shape)
-    if lengths[-1]:
-        longest = lists.bounds[lists.starts[-2] :][: lengths[-1]]
-        _sort_across_blocks(source, target, longest, order, are_twins)
 
 
 def _sort_across_blocks(
@@ -152,6 +203,10 @@ def _sort_across_blocks(
     layout = gpu.empty(int(to_host(tile_ends[-1:])[0]), _TILE_PLACE)
     for_each(_place_tile, len(layout), bounds, tile_ends, segments, tile_size, layout)
     sweep = Onesweep(source, order, layout, len(layout), segments)
+    if not are_twins and source.keys.itemsize <= 4 and runs_at_once(source):
+        sweep.count()
+        sweep.sort_unseen(source, target)
+        return
     digits = sweep.digits_in(sweep.count_and_wait()[0])
     if are_twins:
         stages = alternating(source if len(digits) % 2 else target, target, len(digits), source)

@@ -57,11 +57,14 @@ def new_windows(gpu: Gpu, size: int) -> Windows:
 
 
 def sort_short_segments(
-    source: Pairs, target: Pairs, offsets: Array, windows: Windows, order: Order
+    source: Pairs, target: Pairs, offsets: Array, windows: Windows, order: Order, is_faulty: Array
 ) -> None:
-    """Write the segments of up to LONGEST items to `target`, sorted. Leave the others out."""
+    """Write the segments of up to LONGEST items to `target`, sorted. Leave the others out.
+
+    Nothing is done if an earlier kernel has set `is_faulty`.
+    """
     gpu, shape, size = source.keys.space, tuning.SHORT_RUNS, source.keys.size
-    arguments = source, target, size, order, offsets, windows.bounds, shape.per_thread
+    arguments = source, target, size, order, offsets, windows.bounds, is_faulty, shape.per_thread
     launch(gpu, _sort_segments, shape.count(size), shape.block, *arguments)
 
 
@@ -150,10 +153,11 @@ def _sort_segments(
     order: Order,
     offsets: Items,
     bounds: Items,
+    is_faulty: Items,
     per_thread: int,
 ) -> None:
     segment, stop = bounds[2 * simt.block_index()], bounds[2 * simt.block_index() + 1]
-    if stop - segment < 2:
+    if (stop - segment < 2) | (is_faulty[0] != 0):
         return
     window = _load_window(source, size, order, per_thread)
     clear(window.heads, window.rows)

@@ -27,6 +27,7 @@ def tile(threads: int, per_thread: int, resident: int = 1) -> Tile:
 
 SELECT_BY_STORED_FLAGS = tile(512, 32, 3)
 SELECT = tile(512, 16, 3)  # Smaller, so that items read for their flags are still in the L2 cache.
+MARK, COMPACT = tile(512, 16, 3), BlockShape(128, 8)
 HISTOGRAM = tile(512, 16, 3)
 SPARSE_HISTOGRAM = tile(512, 8, 4)
 WIDE_HISTOGRAM = tile(1024, 16)
@@ -75,7 +76,7 @@ class Walk(NamedTuple):
 
     Attributes:
         largest: The largest tile.
-        at_once: The rows in a batch, which a warp loads at once.
+        at_once: The neighbouring items that a lane loads at once.
         held: The runs that a warp holds in shared memory.
     """
 
@@ -88,10 +89,10 @@ class Walk(NamedTuple):
 def runs(item_bytes: int, run_bytes: int, shared_bytes: int) -> Walk:
     """Return the walk of a reduce-by-key."""
     if _suits_long_walks(run_bytes, item_bytes, shared_bytes):
-        return Walk(tile(128, 64, 8), static(4), static(384))
+        return Walk(tile(128, 64, 6), static(4), static(384))
     held = max(4096 // run_bytes, 1)
     threads = _scanning_threads(held * run_bytes, item_bytes, shared_bytes)
-    largest = tile(threads, 32, 4 if item_bytes <= 8 else 2)
+    largest = tile(threads, 32, 3 if item_bytes <= 8 else 2)
     return Walk(largest, static(4 if item_bytes <= 32 else 2), static(held))
 
 
@@ -99,7 +100,7 @@ def runs(item_bytes: int, run_bytes: int, shared_bytes: int) -> Walk:
 def lengths(item_bytes: int, run_bytes: int, shared_bytes: int) -> Walk:
     """Return the walk of a run-length encode, which has registers to spare."""
     if _suits_long_walks(run_bytes, item_bytes, shared_bytes):
-        return Walk(tile(256, 64, 4), static(8), static(384))
+        return Walk(tile(256, 64, 4), static(4), static(384))
     return runs(item_bytes, run_bytes, shared_bytes)
 
 
@@ -117,19 +118,19 @@ def reduce(item_bytes: int) -> Tile:
 @functools.cache
 def merge(item_bytes: int, shared_bytes: int) -> Tile:
     """Return the tile of a merge, which is held in shared memory."""
-    per_thread = _odd_share(72, item_bytes, 15)
-    threads = _fitting_threads(32 * per_thread * item_bytes, shared_bytes, item_bytes)
-    return tile(threads, per_thread, 6 if item_bytes <= 4 else 4 if item_bytes <= 16 else 2)
+    per_thread = _odd_share(100 if item_bytes <= 4 else 72, item_bytes, 25)
+    threads = _fitting_threads(32 * per_thread * item_bytes, shared_bytes - 128, item_bytes)
+    return tile(threads, per_thread, 4 if item_bytes <= 16 else 2)
 
 
 @functools.cache
 def merge_sort(item_bytes: int, shared_bytes: int) -> Tile:
     """Return the tile that is sorted before any merge. It is a power of two of a merge's tiles."""
     merged = merge(item_bytes, shared_bytes)
-    threads = 4 * merged.block.threads
-    if item_bytes > 8 or 4 * merged.size * item_bytes > shared_bytes:
+    tiles = 2 if item_bytes <= 4 else 4
+    if item_bytes > 16 or tiles * merged.size * item_bytes > shared_bytes:
         return merged
-    return tile(threads, merged.per_thread, 1)
+    return tile(tiles * merged.block.threads, merged.per_thread, 4 // tiles)
 
 
 def _scanning_threads(warp_bytes: int, item_bytes: int, shared_bytes: int) -> int:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpuops
-from gpuops.cuda import radix_sort
+from gpuops.cuda import onesweep, radix_sort
 from gpuops.runtime.memory.spaces import to_host
 
 pytestmark = pytest.mark.emulated
@@ -44,7 +44,7 @@ KEYS = {
 @pytest.mark.parametrize("descending", [False, True])
 def test_sort_is_stable(name, descending, monkeypatch):
     monkeypatch.setattr(radix_sort, "_LARGE_SHARE", 1)
-    monkeypatch.setattr(radix_sort, "_UNSEEN_SHARE", 0)
+    monkeypatch.setattr(onesweep, "_UNSEEN_SHARE", 0)
     keys = KEYS[name](np.random.default_rng(0))
     rows = np.argsort(-keys if descending else keys, kind="stable")
     result = gpuops.sort_by_key(keys, np.arange(len(keys), dtype=np.uint32), descending=descending)
@@ -61,7 +61,7 @@ def test_passes_find_their_digits_constant_without_a_wait(varying):
 @pytest.mark.gpu_only
 @pytest.mark.parametrize("name", ["few ties to finish", "one huge run of ties"])
 def test_scratch_memory_is_little_more_than_the_input(name, space, monkeypatch):
-    monkeypatch.setattr(radix_sort, "_UNSEEN_SHARE", 0)
+    monkeypatch.setattr(onesweep, "_UNSEEN_SHARE", 0)
     keys = np.concatenate([KEYS[name](np.random.default_rng(seed)) for seed in range(10)])
     on_gpu = space.put(keys)
     output_and_scratch = int((1 + 1.15) * keys.nbytes)

@@ -111,7 +111,7 @@ def test_each_repeat_reads_its_own_arrays(name, gpu, performances):
 def test_a_call_whose_kernels_depend_on_the_values_is_made_in_full(
     name, gpu, performances, monkeypatch
 ):
-    monkeypatch.setattr("gpuops.cuda.radix_sort._UNSEEN_SHARE", 0)
+    monkeypatch.setattr("gpuops.cuda.onesweep._UNSEEN_SHARE", 0)
     monkeypatch.setattr("gpuops.cuda.rank_sort._KEYS_A_MULTIPROCESSOR", 0)
     for seed in range(4):
         gpu.agrees(getattr(gpuops, name), *DEPENDING_ON_VALUES[name](seed))
@@ -160,3 +160,23 @@ def test_limits_and_profiles_still_apply(gpu):
     with gpuops.profile() as profile:
         gpuops.inclusive_scan(x)
     assert [call.call for call in profile.calls] == ["inclusive_scan"]
+
+
+def test_short_segments_are_sorted_without_a_wait_until_many_are_long(
+    gpu, performances, monkeypatch
+):
+    monkeypatch.setattr("gpuops.cuda.rank_sort._KEYS_A_MULTIPROCESSOR", 0)
+    monkeypatch.setattr("gpuops.cuda.segmented_sort._SPARED_BLOCKS", 2)
+
+    def offsets(*long_lengths):
+        ends = np.cumsum([0, *long_lengths])
+        return np.r_[ends[:-1], np.linspace(ends[-1], SIZE, 1000 - len(long_lengths)).astype(int)]
+
+    for seed, lengths in enumerate([(), (70,), (65, 200), (70, 80, 90), (70,)]):
+        gpu.agrees(gpuops.segmented_sort, keys(seed), offsets(*lengths))
+    assert len(performances) == 3
+    gpu.agrees(gpuops.segmented_sort, keys(0), offsets(100, 5000))
+    faulty = offsets(70)
+    faulty[500] = 10**9
+    with pytest.raises(ValueError, match="offsets must not decrease"):
+        gpuops.segmented_sort(gpu.array(keys(0)), gpu.array(faulty))
