@@ -12,6 +12,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpuops.accessors import LazyFrame, compute
+
 from .frame_cases import Case
 
 Tables = dict[str, pa.Table]
@@ -42,8 +44,6 @@ def load_pandas(tables: Tables) -> Any:
 
 def load_persisted(tables: Tables) -> Any:
     """Convert to DataFrames, and keep those on the GPU."""
-    import gpuops.accessors  # noqa: F401
-
     frames = vars(load_pandas(tables))
     return SimpleNamespace(**{name: frame.gpu.lazy().persist() for name, frame in frames.items()})
 
@@ -74,29 +74,12 @@ def _read_pandas(frame: pd.DataFrame) -> pl.DataFrame:
 
 
 def _run_accessor(case: Case, tables: Any) -> Any:
-    import gpuops.accessors
-
-    with gpuops.options(fallback="error"):
-        result = case.pandas(lambda frame: frame.gpu, tables)
-        return result.collect() if isinstance(result, gpuops.accessors.LazyFrame) else result
+    result = case.pandas(lambda frame: frame.gpu, tables)
+    return result.collect() if isinstance(result, LazyFrame) else result
 
 
 def _run_persisted(case: Case, tables: Any) -> Any:
-    import gpuops
-    from gpuops.runtime.launch import driver
-
-    with gpuops.options(fallback="error"):
-        result = case.pandas(lambda frame: frame, tables).persist()
-    if driver.why_no_gpu() is None:
-        driver.current_gpu().synchronize()
-    return result
-
-
-def _run_compute(case: Case, tables: Any) -> Any:
-    import gpuops.accessors.compute
-
-    with gpuops.options(fallback="error"):
-        return case.arrow(gpuops.accessors.compute, tables)
+    return case.pandas(lambda frame: frame, tables).persist()  # which waits for the GPU
 
 
 def _run_polars(mode: str, case: Case, tables: Any) -> Any:
@@ -108,7 +91,7 @@ ENGINES = {
     "gpuops-persisted": Engine(
         load_persisted, _run_persisted, lambda result: _read_pandas(result.collect())
     ),
-    "gpuops-arrow": Engine(load_arrow, _run_compute, pl.DataFrame),
+    "gpuops-arrow": Engine(load_arrow, lambda case, t: case.arrow(compute, t), pl.DataFrame),
     "pandas": Engine(load_pandas, lambda case, t: case.pandas(lambda df: df, t), _read_pandas),
     "pyarrow": Engine(load_arrow, lambda case, t: case.arrow(PYARROW, t), pl.DataFrame),
     "polars": Engine(load_polars, partial(_run_polars, "in-memory"), pl.DataFrame),

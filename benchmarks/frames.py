@@ -16,6 +16,7 @@ from typing import Any
 
 import polars as pl
 
+import gpuops
 from gpuops.runtime import trace
 
 from . import harness, in_cudf
@@ -89,7 +90,7 @@ def run_case(
         engine = ENGINES[column]
         if engine.load is load_arrow and case.arrow is None:
             continue
-        with report.attempt(row, column):
+        with report.attempt(row, column), gpuops.options(fallback="error"):
             call = partial(engine.run, case, loaded(engine.load))
             row[column], answer = harness.measure(call, flags.seconds, compiles=column in OURS)
             as_pandas = engine.load in (load_pandas, load_persisted)

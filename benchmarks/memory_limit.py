@@ -51,7 +51,7 @@ def main() -> None:
         row, call = {"case": name}, partial(engine.run, case, tables)
         with report.attempt(row, "limited"):
             row["unlimited"], expected = harness.measure(call, flags.seconds, compiles=True)
-            with gpuops.options(device_memory_limit=limit):
+            with gpuops.options(device_memory_limit=limit, fallback="error"):
                 row["limited"], answer = harness.measure(call, flags.seconds, compiles=True)
                 row[columns[-1]] = where_it_ran(call)
             check(answer, expected, is_rounded=bool(case.grouped_by))

@@ -14,10 +14,14 @@ from ..runtime.language.core import (
     Scalar,
     advance,
     bit_width,
+    choose,
     device,
     item_type,
+    local_array,
+    static,
     trailing_zeros,
     type_of,
+    unrolled,
 )
 from ..runtime.launch.kernels import for_each, gpu_of, item_dtype, launch
 from ..runtime.memory.gpu import BlockShape
@@ -42,13 +46,18 @@ def most_groups(size: int, state_bytes: int, is_tallied: bool) -> int:
     return max(_TABLE_BYTES // state_bytes, min(size, _MOST_TALLIED) if is_tallied else 0)
 
 
-def grouped_reduce(ids: Items, size: int, groups: int, record: Record) -> Array:
+def tallies(ids: Items, size: int, groups: int, state_bytes: int) -> bool:
+    """Tell whether records that can be tallied are best tallied, for these groups."""
+    return groups * state_bytes > _TABLE_BYTES and not Tally(ids, size, groups).is_contended()
+
+
+def grouped_reduce(ids: Items, size: int, groups: int, record: Record, is_tallied: bool) -> Array:
     """Return the state of each group. Rows with a negative id are skipped."""
     dtype = item_dtype(RowStates(record, Counting(0)))
     if groups * dtype.itemsize <= _TABLE_BYTES:
         return _in_shared_memory(ids, size, groups, record, dtype)
-    tally, states = Tally(ids, size, groups), gpu_of(ids).empty(groups, dtype)
-    if not tally.is_contended() and (tallied := tally.states(record)) is not None:
+    states = gpu_of(ids).empty(groups, dtype)
+    if is_tallied and (tallied := Tally(ids, size, groups).states(record)) is not None:
         for_each(copy_item, groups, tallied, states)
     else:
         _by_sorting(ids, size, record, states)
@@ -70,7 +79,7 @@ def _in_shared_memory(ids: Items, size: int, groups: int, record: Record, dtype:
     states = gpu.empty(groups * blocks, dtype)
     spare = _TABLE_BYTES // (groups * dtype.itemsize)
     copies = np.int32(min(1 << spare.bit_length() - 1, 32))
-    arguments = ids, size, groups, copies, record, states
+    arguments = ids, size, groups, copies, record, static(4 if dtype.itemsize <= 64 else 2), states
     launch(gpu, _reduce_rows, blocks, BlockShape(_THREADS), *arguments)
     return states if blocks == 1 else reduce_runs(states, len(states), blocks, Merge(record))
 
@@ -99,27 +108,33 @@ def _place_state(i: int, groups: Items, found: Items, states: Items) -> None:
 
 @device
 def _reduce_rows(
-    ids: Items, size: int, groups: int, copies: Scalar, record: Record, out: Items
+    ids: Items, size: int, groups: int, copies: Scalar, record: Record, at_once: int, out: Items
 ) -> None:
     kind = item_type(out)
     capacity = 8 * _TABLE_BYTES // bit_width(kind)
     tables = simt.shared_per_warp(capacity, kind)
     table, lane = advance(tables, simt.warp_index() * capacity), simt.lane_index()
-    for slot in range(lane, groups * copies, 32):
-        table[slot] = record.start()
+    for at in range(lane, groups * copies, 32):
+        table[at] = record.start()
     simt.sync_warp()
 
-    row = np.int64(simt.block_index()) * simt.block_threads() + simt.thread_index()
+    # Few warps fit beside the tables, so each keeps memory busy by reading several rows at once.
+    wanted, states = local_array(at_once, np.int32), local_array(at_once, kind)
+    step = np.int64(simt.block_count()) * simt.block_threads()
+    row: Scalar = np.int64(simt.block_index()) * simt.block_threads() + simt.thread_index()
     while row - lane < size:
-        group = np.int32(ids[row]) if row < size else np.int32(-1)
-        state = kind(record.update(kind(record.start()), row) if group >= 0 else record.start())
-        wanted = group * copies + (np.int32(lane) & copies - 1)
-        peers = warp.match(wanted)
-        state = _merge_peers(state, peers if group >= 0 else np.uint32(0), record)
-        if group >= 0 and peers & warp.lanes_below() == 0:
-            table[wanted] = record.merge(table[wanted], state)
-        simt.sync_warp()
-        row += np.int64(simt.block_count()) * simt.block_threads()
+        for j in unrolled(at_once):
+            inside = min(row + j * step, size - 1)
+            wanted[j] = choose(row + j * step < size, np.int32(ids[inside]), np.int32(-1))
+            states[j] = record.update(kind(record.start()), inside)
+        for j in unrolled(at_once):
+            slot = wanted[j] * copies + (np.int32(lane) & copies - 1)
+            peers = warp.match(slot)
+            state = _merge_peers(states[j], peers if wanted[j] >= 0 else np.uint32(0), record)
+            if wanted[j] >= 0 and peers & warp.lanes_below() == 0:
+                table[slot] = record.merge(table[slot], state)
+            simt.sync_warp()
+        row += at_once * step
     simt.barrier()
 
     for owned in range(simt.thread_index(), groups, _THREADS):

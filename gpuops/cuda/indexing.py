@@ -1,9 +1,11 @@
 """Gather, scatter and search: a thread for each item."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..runtime.language import atomic
-from ..runtime.language.core import Function, Items, device
+from ..runtime.language.core import Function, Items, device, local_array, static, unrolled
 from ..runtime.launch.kernels import for_each, gpu_of
 from ..runtime.memory.spaces import Array
 from ..thread.iterators import Permutation, copy_item
@@ -14,6 +16,20 @@ from ..thread.search import count_preceding
 def gather(source: Array, rows: Items, out: Array) -> None:
     """Fill `out` with `source[rows]`."""
     for_each(copy_item, len(out), Permutation(source, rows), out)
+
+
+def gather_each(sources: Sequence[Array], rows: Array) -> list[Array]:
+    """Return `source[rows]` for two to four uint64 arrays, where the rows are all over them.
+
+    Memory serves 32 bytes from a random place as fast as 8. So a row's words are first put side
+    by side.
+    """
+    gpu, width = gpu_of(rows), static(2 if len(sources) == 2 else 4)
+    table = gpu.empty(len(sources[0]) * width, np.uint64)
+    results = tuple(gpu.empty(len(rows), np.uint64) for _ in sources)
+    for_each(_interleave, len(table), tuple(sources), width, table)
+    for_each(_gather_row, len(rows), table, width, rows, results)
+    return list(results)
 
 
 def scatter(values: Items, rows: Items, size: int, out: Array) -> None:
@@ -28,6 +44,24 @@ def search(
 ) -> None:
     """Fill `out` with the number of sorted items for which `precedes(item, value, less)`."""
     for_each(_find, len(out), out, precedes, items, size, values, less)
+
+
+@device
+def _interleave(i: int, sources: tuple[Items, ...], width: int, table: Items) -> None:
+    source = sources[0]
+    for k in unrolled(len(sources)):
+        if i % width == k:
+            source = sources[k]
+    table[i] = source[i // width]
+
+
+@device
+def _gather_row(i: int, table: Items, width: int, rows: Items, results: tuple[Items, ...]) -> None:
+    words, start = local_array(len(results), np.uint64), rows[i] * width
+    for k in unrolled(len(results)):
+        words[k] = table[start + k]
+    for k in unrolled(len(results)):
+        results[k][i] = words[k]
 
 
 @device

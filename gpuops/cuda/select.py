@@ -1,4 +1,7 @@
-"""Select in one pass: count the flags, look back for the earlier tiles' counts, and copy."""
+"""Select in one pass: count the flags, look back for the earlier tiles' counts, and copy.
+
+For sources that come one at a time, the first two steps are done once and leave `Marks`.
+"""
 
 from functools import partial
 
@@ -17,10 +20,13 @@ from ..runtime.language.core import (
     local_array,
     map_pairs,
     popcount,
+    struct,
     unrolled,
 )
 from ..runtime.launch.kernels import gpu_of, item_dtype, launch
+from ..runtime.memory.gpu import Gpu, cut
 from ..runtime.memory.spaces import Array, DeviceArray, Targets
+from ..thread.iterators import Counting
 from ..thread.operators import add
 from . import tuning
 from .tiles import COUNT, claim, load_flags, new_status, room_for, trimmed
@@ -43,6 +49,39 @@ def select(
     )
 
 
+@struct
+class Marks:
+    """Each thread's flags as bits, and for each warp the number of flags before its own."""
+
+    bits: Items
+    before: Items
+    per_thread: int
+
+
+def mark(gpu: Gpu, flags: Items, size: int) -> tuple[Marks, Array]:
+    """Pack and count the flags. Their int64 rows are listed while the host waits for the count."""
+    shape = tuning.MARK
+    tiles = shape.count(size)
+    threads = tiles * shape.block.threads
+    marks = Marks(gpu.empty(threads, np.uint32), gpu.empty(threads // 32, COUNT), shape.per_thread)
+    status, listed = new_status(gpu, tiles, COUNT), []
+
+    def queue(count: DeviceArray) -> None:
+        launch(gpu, _mark_tile, tiles, shape.block, flags, size, status, marks, count)
+        listed.append(compact(Counting(0), marks, size))
+
+    count = gpu.receive_length(size, queue)
+    return marks, cut(listed[0], count)
+
+
+def compact(source: Items, marks: Marks, count: int) -> DeviceArray:
+    """Return the marked items of `source`, in an array of `count` items."""
+    gpu, shape = marks.bits.space, tuning.COMPACT
+    out = gpu.empty(count, item_dtype(source))
+    launch(gpu, _compact_tile, marks.bits.size // shape.threads, shape, source, marks, out)
+    return out
+
+
 @device
 def _select_tile(
     sources: tuple[Items, ...],
@@ -53,6 +92,29 @@ def _select_tile(
     per_thread: int,
     count: Items,
 ) -> None:
+    start, kept, slot = _count_tile(flags, size, status, per_thread, count)
+    first = start + block.position(per_thread, 0)
+    map_pairs(_copy_kept, sources, outputs, kept, first, slot, per_thread)
+
+
+@device
+def _mark_tile(flags: Items, size: int, status: Items, marks: Marks, count: Items) -> None:
+    start, kept, slot = _count_tile(flags, size, status, marks.per_thread, count)
+    thread = start // marks.per_thread + simt.thread_index()
+    marks.bits[thread], marks.before[thread >> 5] = kept, slot
+
+
+@device
+def _compact_tile(source: Items, marks: Marks, out: Items) -> None:
+    earlier = np.int64(simt.block_index()) * simt.block_threads()
+    thread = earlier + simt.thread_index()
+    first = earlier * marks.per_thread + block.position(marks.per_thread, 0)
+    _copy_kept(source, out, marks.bits[thread], first, marks.before[thread >> 5], marks.per_thread)
+
+
+@device
+def _count_tile(flags: Items, size: int, status: Items, per_thread: int, count: Items) -> Scalar:
+    """Return where a new tile starts, this thread's flags, and how many come before its warp's."""
     tile = claim(status, size, per_thread)
     block.prefetch_ahead(flags, tile.start, size, per_thread)
     kept = load_flags(flags, tile, per_thread)
@@ -61,9 +123,7 @@ def _select_tile(
     before_tile = choose(tile.start == 0, 0, before_tile)
     if tile.is_last and simt.thread_index() == 0:
         count[0] = before_tile + in_tile
-    slot = before_tile + choose(simt.warp_index() == 0, 0, before_warp)
-    first = tile.start + block.position(per_thread, 0)
-    map_pairs(_copy_kept, sources, outputs, kept, first, slot, per_thread)
+    return tile.start, kept, before_tile + choose(simt.warp_index() == 0, 0, before_warp)
 
 
 @device

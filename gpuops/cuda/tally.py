@@ -5,6 +5,7 @@ as a single request.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from ..runtime.language.core import (
 )
 from ..runtime.launch.kernels import for_each, gpu_of, launch
 from ..runtime.memory.gpu import BlockShape
-from ..runtime.memory.spaces import Array, to_host
+from ..runtime.memory.spaces import Array
 from ..thread.fixed_point import BitRanges, FixedPoint, cover, fixed_point
 from ..thread.hashes import scattered_row
 from ..thread.iterators import Constant, Strided, Zip
@@ -38,11 +39,12 @@ from ..thread.records import (
     State,
     Together,
 )
-from .reduce import reduce
+from .reduce import reduce_to_host
 
 _THREADS, _PER_THREAD = 256, 8
 _MOST_WORDS = 8
 _SAMPLE_ROWS = 512
+_ID = np.dtype(np.int32)
 _MOST_QUEUED = 1 << 20  # Atomics on one word take turns, and so many take as long as a sort.
 
 
@@ -58,9 +60,8 @@ class Tally:
         """Whether a sample says that one group has too many of the rows."""
         if self.size <= _MOST_QUEUED:
             return False
-        sample = gpu_of(self.ids).empty(_SAMPLE_ROWS, np.int32)
-        for_each(_sample_id, _SAMPLE_ROWS, self.ids, self.size, sample)
-        ids = np.sort(to_host(sample))
+        sample = partial(for_each, _sample_id, _SAMPLE_ROWS, self.ids, self.size)
+        ids = np.sort(gpu_of(self.ids).receive(_SAMPLE_ROWS, _ID, sample))
         hits = max(_SAMPLE_ROWS * _MOST_QUEUED // self.size, _SAMPLE_ROWS // 32)
         return bool(((ids[hits:] == ids[:-hits]) & (ids[hits:] >= 0)).any())
 
@@ -88,7 +89,7 @@ class Tally:
 
     def _float_sums(self, record: Record) -> Items | None:
         ranges = BitRanges(record.values, record.present)
-        lowest, highest = to_host(reduce(ranges, self.size, cover)).item()
+        lowest, highest = reduce_to_host(gpu_of(self.ids), ranges, self.size, cover).item()
         form, is_counted = fixed_point(lowest, highest, self.size), type(record) is FloatSum
         if form is None or form.digits + is_counted > _MOST_WORDS:
             return None

@@ -12,6 +12,7 @@ from ..thread.string_teams import Searcher
 from .teams import for_each_team
 
 _UNSAMPLED_ROWS = 1 << 12
+_NARROW_ROWS = 1 << 28  # Up to here, few pairs in a sample share 32 bits of hash by chance.
 _COST = 100  # of a sampled row, which misses the cache
 
 
@@ -32,21 +33,29 @@ def estimate_with_long_tail(keys: Keys, size: int) -> int:
 
 def unseen_included(sample: np.ndarray) -> int:
     """Return Chao's estimate of the distinct values in the population of a random sample."""
-    repeats = np.unique_counts(sample).counts
-    once, twice = np.count_nonzero(repeats == 1), np.count_nonzero(repeats == 2)
-    return len(repeats) + int(once * (once - 1) // (2 * (twice + 1)))
+    seen, once, twice = _repeats(sample)
+    return seen + once * (once - 1) // (2 * (twice + 1))
 
 
 def long_tail_included(sample: np.ndarray, size: int) -> int:
     """Guess the distinct values by Heaps' law, for keys such as words, of which most are rare."""
-    repeats = np.unique_counts(sample).counts
-    return int(len(repeats) * (size / len(sample)) ** np.mean(repeats == 1))
+    seen, once, _ = _repeats(sample)
+    return int(seen * (size / len(sample)) ** (once / seen))
+
+
+def _repeats(sample: np.ndarray) -> tuple[int, int, int]:
+    """Return how many values a sample has at all, just once, and just twice."""
+    ordered = np.sort(sample)
+    # A value that comes n times has n - k pairs of itself that lie k places apart.
+    pairs = [int(np.count_nonzero(ordered[k:] == ordered[:-k])) for k in (1, 2, 3)]
+    seen, repeated, often = len(sample) - pairs[0], pairs[0] - pairs[1], pairs[1] - pairs[2]
+    return seen, seen - repeated, repeated - often
 
 
 def _sampled_hashes(keys: Keys, size: int, most: int | None = None) -> np.ndarray:
     # Even if all rows differ, a sample of this size draws about 18 of them twice.
     sampled = min(6 * math.isqrt(size), max(_UNSAMPLED_ROWS, 16 * (most or size)))
-    hashes = space_of(keys).empty(sampled, np.uint64)
+    hashes = space_of(keys).empty(sampled, np.uint32 if size <= _NARROW_ROWS else np.uint64)
     for_each_team(_hash_sample, len(hashes), _Sample(keys, size), hashes, cost=_COST)
     return to_host(hashes)
 
@@ -66,4 +75,5 @@ class _Sample:
 
 @device
 def _hash_sample(i: int, team: Searcher, sample: _Sample, hashes: Items) -> None:
-    hashes[i] = sample.keys.shared_by(team).hash(scattered_row(i, sample.size))
+    code = sample.keys.shared_by(team).hash(scattered_row(i, sample.size))
+    hashes[i] = code ^ code >> 32

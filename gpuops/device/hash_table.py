@@ -13,7 +13,9 @@ from .cardinality import estimate_with_long_tail
 from .unchecked import backend, select
 
 _FEWEST_SLOTS = 1 << 10
-_LOAD = 2
+# The least and the most slots for each key, and how many a cache holds. In a cache a table may as
+# well be sparse: long probes cost a CPU wrong guesses, and hold up a GPU's whole warp.
+_ON_CPU, _ON_GPU = (2, 32, CACHED_SLOTS), (1.5, 8, 1 << 21)
 _PROBES_WHEN_CROWDED = 128
 
 
@@ -44,14 +46,14 @@ def build(keys: Keys, size: int, expected: int) -> tuple[HashTable, Array]:
     """Return a table of the keys and each row's slot. It grows if `expected` keys are too few."""
     space = space_of(keys)
     entry = np.uint32 if space.on_gpu and size <= NARROW_ROWS else np.uint64
+    least, most, cached = _ON_GPU if space.on_gpu else _ON_CPU
     while True:
-        # In a CPU's cache a table may as well be sparse, which saves mispredicted probes.
-        wanted = max(int(_LOAD * expected), 0 if space.on_gpu else min(32 * expected, CACHED_SLOTS))
+        wanted = max(int(least * expected), min(most * expected, cached))
         bits = (max(_FEWEST_SLOTS, wanted) - 1).bit_length()
         capacity = 1 << bits
         table = HashTable(keys, space.zeros(capacity, entry), capacity - 1, np.uint64(64 - bits))
         slot_of_row, crowded = space.empty(size, id_dtype(capacity)), space.zeros(1, np.int32)
-        holds_all = capacity >= int(_LOAD * size)
+        holds_all = capacity >= int(least * size)
         probes = capacity if holds_all else _PROBES_WHEN_CROWDED
         backend("hash_table", keys).fill(Insertion(table, probes, slot_of_row, crowded), expected)
         if holds_all or not to_host(crowded)[0]:

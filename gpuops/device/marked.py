@@ -1,39 +1,47 @@
 """Select, for many sources that come one at a time with the same flags. Internal, unchecked."""
 
+from functools import partial
+
+from ..runtime.language.core import Items
 from ..runtime.memory.spaces import Array, space_of
 from ..thread.iterators import Counting
-from .unchecked import backend, gather, rows_where
+from .unchecked import backend_in, gather, rows_where
 
 _SPARSE = 16
+_FEWEST_PACKED = 1 << 20  # For fewer rows, a GPU saves less than the extra launch costs.
 
 
 class Marked:
-    """The `count` rows where the bool `flags` are true.
+    """The `count` rows where `size` bool flags are true.
 
-    A CPU packs and counts the flags once for all sources. Where it is better to gather them, the
-    rows are `listed`: if they are few, and on a GPU, where a select would wait for its count.
+    The flags are packed and counted once for all sources. If few are true, or it is otherwise
+    better to gather them, the rows are `listed`.
     """
 
-    def __init__(self, flags: Array):
-        self._module, size = backend("select", flags), len(flags)
+    def __init__(self, flags: Items, size: int):
+        space = space_of(flags)
+        module, on_gpu = backend_in(space, "select"), space.on_gpu
+        self._rows: Array | None = None
         self.listed: Array | None = None
-        if space_of(flags).on_gpu or not size:
-            self.listed = rows_where(flags, size)
+        if size < (_FEWEST_PACKED if on_gpu else 1):
+            self.listed = self._rows = rows_where(flags, size)
             self.count = len(self.listed)
+            return
+        if on_gpu:
+            marks, self._rows = module.mark(space, flags, size)
+            self.count = len(self._rows)
+            self._compact = partial(module.compact, marks=marks, count=self.count)
         else:
-            self._marks = self._module.mark(flags, size)
-            self.count = int(self._marks.before[-1])
-            if self.count * _SPARSE < size:
-                self.listed = self.rows()
+            marks = module.mark(flags, size)
+            self.count = int(marks.before[-1])
+            self._compact = partial(module.compact, marks=marks)
+        if self.count * _SPARSE < size:
+            self.listed = self._rows = self.rows()
 
     def rows(self) -> Array:
         """Return the int64 numbers of these rows."""
-        if self.listed is None:
-            return self._module.compact(Counting(0), self._marks)
-        return self.listed
+        return self._compact(Counting(0)) if self._rows is None else self._rows
 
     def select(self, source: Array) -> Array:
         """Return the source's items at these rows."""
-        if self.listed is None:
-            return self._module.compact(source, self._marks)
-        return gather(source, self.listed)
+        return self._compact(source) if self.listed is None else gather(source, self.listed)

@@ -16,7 +16,7 @@ import numpy as np
 from ..runtime.language.core import Items, Scalar
 from ..runtime.launch.kernels import for_each, item_dtype
 from ..runtime.memory.gpu import Gpu
-from ..runtime.memory.spaces import Array, Targets, empty_or_given, space_of, to_host
+from ..runtime.memory.spaces import Array, Space, Targets, empty_or_given, space_of, to_host
 from ..runtime.setup_lock import undisturbed
 from ..thread import operators
 from ..thread.iterators import Counting, RunLengths, Transform, WithFirst, copy_item
@@ -26,7 +26,12 @@ from ..thread.operators import Op
 
 def backend(name: str, *arguments: object) -> ModuleType:
     """Return the module `name` of the backend in whose memory the arguments live."""
-    return _module("cuda" if space_of(*arguments).on_gpu else "cpu", name)
+    return backend_in(space_of(*arguments), name)
+
+
+def backend_in(space: Space, name: str) -> ModuleType:
+    """Return the module `name` of a space's backend."""
+    return _module("cuda" if space.on_gpu else "cpu", name)
 
 
 @functools.cache
@@ -50,6 +55,16 @@ def materialize(items: Items, size: int, cost: float = 1) -> Array:
     out = space_of(items).empty(size, item_dtype(items))
     for_each(copy_item, size, items, out, cost=cost)
     return out
+
+
+def fetch(items: Items, size: int) -> np.ndarray:
+    """Return the first `size` items on the host. They must be few: at most 256 KiB."""
+    space = space_of(items)
+    if not isinstance(space, Gpu):
+        return to_host(materialize(items, size))
+    return space.receive(
+        size, item_dtype(items), functools.partial(for_each, copy_item, size, items)
+    )
 
 
 def copy(array: Array) -> Array:

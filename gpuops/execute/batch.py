@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 from ..plan.interning import Name
-from ..runtime.memory.spaces import Space
+from ..runtime.memory.spaces import Array, Space
 from ..table.columns.computed import Computed, stored
-from ..table.columns.gather import gather
+from ..table.columns.gather import gains_by_company, gather, gather_together
 from ..table.columns.layouts import Column, FixedColumn, Loaded, RowNumbers
 from ..table.columns.loading import load
 
@@ -59,13 +60,31 @@ class Batch:
         """Return a column, loaded or not, and let go of it."""
         return stored(self._hand_over(name))
 
+    def release_each(self, names: Sequence[Name]) -> list[Column]:
+        """`release` several columns. A GPU gathers those that were shuffled faster together."""
+        made: dict[Name, Column] = {}
+        waiting: dict[_Route, dict[Name, Any]] = {}
+        for name in names:
+            make = self.maker(name)
+            if type(make) is not _Moved or (rows := make.route.shuffled_rows) is None:
+                made[name] = stored(make())
+            elif gains_by_company(column := make.start(), rows):
+                waiting.setdefault(make.route, {})[name] = column
+            else:
+                made[name] = stored(make.route.apply(column))
+        for route, columns in waiting.items():
+            assert route.shuffled_rows is not None
+            found = gather_together(list(columns.values()), route.shuffled_rows)
+            made.update(zip(columns, found, strict=True))
+        return [made[name] for name in names]
+
     def maker(self, name: Name) -> Maker:
         """Return what a later batch calls to take over a column."""
         make = self._makers[name]
         is_pending = isinstance(make, _Moved) and name not in self._kept
         return make if is_pending else partial(self._hand_over, name)
 
-    def map(self, size: int, move: Move) -> Batch:
+    def map(self, size: int, move: Move, *, shuffles: bool = False) -> Batch:
         """Return the batch of `size` rows in which `move` has picked the rows of every column."""
         routes: dict[_Route | None, _Route] = {}
         makers: dict[Name, Maker] = {}
@@ -73,7 +92,7 @@ class Batch:
             make = self.maker(name)
             start, before = (make.start, make.route) if type(make) is _Moved else (make, None)
             if before not in routes:
-                routes[before] = _Route(before, self.size, size, move)
+                routes[before] = _Route(before, self.size, size, move, shuffles)
             makers[name] = _Moved(start, routes[before])
         return Batch(self.space, size, makers)
 
@@ -117,11 +136,18 @@ class _Route:
     size: int
     kept: int
     move: Move
+    shuffles: bool
 
     @cached_property
     def rows(self) -> Column:
         """Where each row was before the first move."""
         return self.move(RowNumbers(self.size) if self.before is None else self.before.rows)
+
+    @property
+    def shuffled_rows(self) -> Array | None:
+        """Those rows, if the last move has left them in no order and none comes from nowhere."""
+        rows = self.rows if self.shuffles else None
+        return rows.values if isinstance(rows, FixedColumn) and rows.validity is None else None
 
     def apply(self, column: Column) -> Column:
         """Make all the moves. A `Computed` column that loses rows is computed only at the rest."""

@@ -77,10 +77,9 @@ def persist(plan: Node, adopt: Callable[[Kept], Result]) -> Result:
 
     def hold(batch: Batch, layout: Layout) -> Result:
         owners, columns, space = Owners(layout.source_memory), {}, batch.space
-        for name in names:
-            column = batch.release(name)
-            column = column if isinstance(column, RowNumbers) else load(column, space)
-            columns[name], _ = owners.claim(column, may_borrow=False)
+        for name, column in zip(names, _made_ahead(batch, names), strict=True):
+            kept = column if isinstance(column, RowNumbers) else load(column, space)
+            columns[name], _ = owners.claim(kept, may_borrow=False)
         result = adopt(Kept(columns, batch.size, space))
         if isinstance(space, Gpu):
             space.synchronize()  # The next call may come on another stream.
@@ -185,6 +184,6 @@ def _made_ahead(batch: Batch, names: Sequence[Name]) -> Iterator[Column]:
     has_room = batch.space.on_gpu and options.device_memory_limit() is None
     at_once = max(_VALUES_AHEAD // max(batch.size, 1), 1) if has_room else 1
     for start in range(0, len(names), at_once):
-        made = [batch.release(name) for name in names[start : start + at_once]]
+        made = batch.release_each(names[start : start + at_once])
         while made:
             yield made.pop(0)

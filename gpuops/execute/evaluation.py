@@ -31,9 +31,9 @@ def count_uses(expressions: Collection[Expression]) -> Uses:
     return uses
 
 
-def evaluate(expression: Expression, batch: Batch, uses: Uses | None = None) -> Loaded:
-    """Return one expression's column, given its `count_uses` if those are known."""
-    evaluator = Evaluator(batch, uses or count_uses([expression]))
+def evaluate(expression: Expression, batch: Batch) -> Loaded:
+    """Return one expression's column."""
+    evaluator = Evaluator(batch, count_uses([expression]))
     return load(stored(evaluator.column(expression)), batch.space)
 
 

@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from ..runtime.language import atomic
-from ..runtime.language.core import Items, Scalar, bit_width, device, item_type, struct, type_of
+from ..runtime.language.core import (
+    Items,
+    Scalar,
+    bit_width,
+    device,
+    item_type,
+    struct,
+    type_of,
+)
 from .string_teams import Searcher
 
 Keys = Any
@@ -32,22 +40,19 @@ class HashTable:
         """Return the first slot to try for a hash."""
         return np.int64(code >> self.shift)
 
-    def holds(self, found: Scalar, entry: Scalar, keys: Keys, row: int) -> Scalar:
-        """Return whether the entry `found` stands for the same key as `entry` does."""
-        return (found ^ entry) <= _row_mask(found) and keys.equals(row, self.keys, row_of(found))
-
     def insert(self, row: int, code: np.uint64, probes: int, team: Searcher) -> int:
         """Return the slot of this row's key, or -1 if `probes` slots were all taken."""
         slot, entry = self.home(code), self._entry(code, row)
-        for _ in range(probes):
-            # Most rows find their key with a lower row, and so write nothing.
-            found = atomic.load(self.slots, slot)
+        while probes > 0:
+            # Most rows find their key with a lower row, and so write nothing. A stale read
+            # costs only an atomic, since a slot never changes its key.
+            slot, found, probes = self._next_alike(slot, entry, probes)
             if found == 0:
                 found = atomic.compare_and_swap(self.slots, slot, type_of(entry)(0), entry)
-            found = team.agree(found)
+            slot, found, probes = team.agree(slot), team.agree(found), team.agree(probes)
             if found == 0:
                 return slot
-            if self.holds(found, entry, self.keys.shared_by(team), row):
+            if self._holds(found, entry, self.keys.shared_by(team), row):
                 if entry < found:
                     atomic.minimum(self.slots, slot, entry)
                 return slot
@@ -56,14 +61,29 @@ class HashTable:
 
     def find(self, keys: Keys, row: int) -> int:
         """Return the table's lowest row with the key that `row` has in `keys`, or -1."""
-        code = keys.hash(row)
+        code, probes = keys.hash(row), self.last_slot + 1  # There may be no empty slot.
         slot, entry = self.home(code), self._entry(code, 0)
-        for _ in range(self.last_slot + 1):  # A table sized by a guess may have no empty slot.
-            found = self.slots[slot]
-            if found == 0 or self.holds(found, entry, keys, row):
+        while probes > 0:
+            slot, found, probes = self._next_alike(slot, entry, probes)
+            if found == 0 or self._holds(found, entry, keys, row):
                 return row_of(found)
             slot = (slot + 1) & self.last_slot
         return -1
+
+    def _next_alike(self, slot: Scalar, entry: Scalar, probes: int) -> Scalar:
+        """Go on to an empty slot, one with the same bits of hash, or the last of the `probes`.
+
+        With this as a loop of its own, the lanes of a warp all compare their keys at once.
+        """
+        found = self.slots[slot]
+        while (probes > 1) & (found != 0) & ((found ^ entry) > _row_mask(found)):
+            slot, probes = (slot + 1) & self.last_slot, probes - 1
+            found = self.slots[slot]
+        return slot, found, probes - 1
+
+    def _holds(self, found: Scalar, entry: Scalar, keys: Keys, row: int) -> Scalar:
+        """Return whether the entry `found` stands for the same key as `entry` does."""
+        return (found ^ entry) <= _row_mask(found) and keys.equals(row, self.keys, row_of(found))
 
     def _entry(self, code: np.uint64, row: int) -> Scalar:
         kind = item_type(self.slots)

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 from gpuops.accessors import scan
+from gpuops.device.marked import Marked
 from gpuops.execute import evaluation
 from gpuops.execute.operators import projecting
 from gpuops.table.columns import computed
@@ -77,7 +78,7 @@ def test_only_the_rows_that_a_filter_keeps_are_converted(stores):
     result = converted.query("day < '1970-01-04'").collect()
     np.testing.assert_array_equal(result.price, [np.nan, 0.01, 0.02])
     np.testing.assert_array_equal(result.day, np.arange(3).astype("M8[D]"))
-    assert sorted(stores) == [3, 3, ROWS]
+    assert stores == [3, 3]
 
 
 @pytest.fixture
@@ -89,14 +90,17 @@ def fused_filters(monkeypatch):
 @pytest.mark.usefixtures("fused_filters")
 @pytest.mark.gpu_only
 @pytest.mark.emulated
-def test_few_groups_read_the_rows_that_a_filter_keeps_where_they_are(frame, stores):
+def test_few_groups_read_the_rows_that_a_filter_keeps_where_they_are(frame, stores, monkeypatch):
     def chain(rows):
         kept = rows.query("small > -90").assign(cost=pd.col("x") * (1 - pd.col("masked")))
         return kept.groupby("is_odd").agg(cost=("cost", "sum"), x=("x", "mean"))
 
+    selected, select = [], Marked.select
+    monkeypatch.setattr(Marked, "select", lambda *args: selected.append(args[1]) or select(*args))
     frame = frame.astype({"x": "float64", "masked": "float64"}).assign(is_odd=frame.small % 2 == 1)
     pd.testing.assert_frame_equal(chain(frame.gpu.lazy().persist()).collect(), chain(frame))
-    assert stores == [ROWS, (frame.small > -90).sum()]  # the condition, and the key
+    assert not stores
+    assert [each.itemsize for each in selected] == [1]  # the key
 
 
 @pytest.mark.parametrize(

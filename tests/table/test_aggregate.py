@@ -12,7 +12,7 @@ from gpuops.plan.nodes import Aggregate
 from gpuops.runtime.errors import UnsupportedError
 from gpuops.table.columns.layouts import FixedColumn
 from gpuops.table.columns.loading import load
-from gpuops.table.groupby import aggregate, bracket, groups, quantiles
+from gpuops.table.groupby import aggregate, bracket, groups, integer_key, quantiles
 from gpuops.table.groupby.aggregations import AGGREGATIONS
 from gpuops.table.keys import dependence, runs
 from gpuops.table.specs import Equality, Grouping, Reduction
@@ -188,7 +188,7 @@ def test_no_groups(keys):
 @pytest.mark.parametrize("outlier", [7, -1000, 2**62])
 def test_fused_records_survive_a_key_that_the_sample_missed(outlier, monkeypatch):
     monkeypatch.setattr(aggregate, "FUSED_ROWS", 1)
-    monkeypatch.setattr(groups, "_SAMPLE_ROWS", 50)
+    monkeypatch.setattr(integer_key, "_SAMPLE_ROWS", 50)
     keys = drawn(range(20))
     keys[1] = outlier
     check([numbers(keys)], kinds=["sum", "mean", "max", "var", "last"])

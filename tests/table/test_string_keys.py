@@ -40,7 +40,7 @@ def test_strings_are_ranked_alike_by_comparing_and_by_their_digits(
     monkeypatch.setattr(string_ranks, "_LONGEST_COMPARED", longest_compared)
     words = near_twins(70)
     texts = [words[at] for at in np.random.default_rng(0).integers(len(words), size=3000)]
-    ranks, count = string_ranks.rank_strings(load(strings(texts), space))
+    ranks, count, _ = string_ranks.rank_strings(load(strings(texts), space))
     expected = {text: rank for rank, text in enumerate(sorted(set(texts)))}
     assert count == len(expected)
     assert to_host(ranks.values).tolist() == [expected[text] for text in texts]

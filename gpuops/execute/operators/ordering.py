@@ -26,7 +26,7 @@ def sort_rows(step: Sort) -> Operator:
             return batch
         rows, first_key = sort(keys)
         del keys
-        result = batch.map(batch.size, partial(gather, rows=rows))
+        result = batch.map(batch.size, partial(gather, rows=rows), shuffles=True)
         if first_key is not None:
             name = step.keys[0][0]
             batch.release(name)

@@ -6,9 +6,10 @@ from ...plan.expressions import Call, Reference
 from ...plan.interning import Name
 from ...plan.nodes import Extend, Filter, Project
 from ...table.columns.filter import Selection
+from ...table.columns.layouts import Loaded
 from ...table.groupby.aggregate import FUSED_ROWS
 from ..batch import Batch, Maker, Operator
-from ..evaluation import Evaluator, count_uses, evaluate
+from ..evaluation import Evaluator, count_uses
 
 
 def project(step: Project) -> Operator:
@@ -49,7 +50,9 @@ def keep_rows(step: Filter) -> Operator:
     uses = count_uses([step.predicate])
 
     def apply(batch: Batch) -> Batch:
-        selection = Selection(evaluate(step.predicate, batch, uses))
+        condition = Evaluator(batch, uses).column(step.predicate)
+        assert isinstance(condition, Loaded)
+        selection = Selection(condition)
         move = selection.defer if selection.size >= FUSED_ROWS else selection.apply
         return batch if selection.size == batch.size else batch.map(selection.size, move)
 

@@ -3,7 +3,7 @@
 An elementwise operation on a `Computed` gives another. On ordinary columns it runs at once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -34,6 +34,7 @@ class _Recipe:
     kind: np.dtype
     validity: Array | None = None
     sentinel: bool = False
+    store: Callable[[], Array] | None = None
 
 
 class Computed(_Recipe, FixedColumn):
@@ -43,6 +44,7 @@ class Computed(_Recipe, FixedColumn):
         source: Its items, with times as their int64 ticks.
         steps: The operations that `source` does for each item. With none it is an array.
         size, home, kind: Its length, `space` and `dtype`, which are known without the values.
+        store: Makes its values, if there is a faster way than to read `source`.
     """
 
     def __len__(self) -> int:
@@ -60,8 +62,11 @@ class Computed(_Recipe, FixedColumn):
     def values(self) -> Array:  # type: ignore[override]
         if not self.steps:
             return self.source.view(self.kind)
-        values = _stored(self.source, self.steps, self.size, self.home, self.kind)
-        vars(self).update(source=ticks_of(values), steps=0)  # which lets go of the operands
+        if self.store:
+            values = self.store()
+        else:
+            values = _stored(self.source, self.steps, self.size, self.home, self.kind)
+        vars(self).update(source=ticks_of(values), steps=0, store=None)  # to free the operands
         return values
 
     @property

@@ -1,10 +1,10 @@
 """Filter: each column is compressed by `select`, or gathered if the kept rows are listed."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ...device import unchecked
 from ...device.marked import Marked
 from ...device.unchecked import raw
 from ...runtime.memory.spaces import Array
@@ -15,7 +15,7 @@ from .gather import gather
 from .layouts import WIDE, Column, FixedColumn, Loaded, RowNumbers, StringColumn
 from .loading import load
 from .missing import both_valid
-from .operands import require_bool
+from .operands import items_of, require_bool
 from .strings import copy_strings, strings_of
 
 
@@ -24,9 +24,11 @@ class Selection:
 
     def __init__(self, condition: Loaded):
         condition = require_bool(condition)
-        flags = both_valid(condition.values, condition.validity)
-        assert flags is not None
-        self._marked, self._space = Marked(flags), condition.space
+        if condition.validity is None:
+            flags = items_of(condition)
+        else:
+            flags = both_valid(condition.values, condition.validity)
+        self._marked, self._space = Marked(flags, len(condition)), condition.space
         self.size = self._marked.count
 
     def apply(self, column: Column) -> Loaded:
@@ -51,10 +53,13 @@ class Selection:
             return self.apply(column)
         if column.space is not self._space or column.dtype in (WIDE, np.float16):
             return self.apply(column)
-        rows = self._marked.rows()
-        validity = None if column.validity is None else unchecked.gather(column.validity, rows)
-        items = Permutation(ticks_of(column.values), rows)
-        return Computed(items, 1, self.size, self._space, column.dtype, validity, column.sentinel)
+        validity = None if column.validity is None else self._compress(column.validity)
+        items = Permutation(ticks_of(column.values), self._marked.rows())
+        shape, store = (
+            (self.size, self._space, column.dtype),
+            partial(self._compress, column.values),
+        )
+        return Computed(items, 1, *shape, validity, column.sentinel, store)
 
     def _compress(self, array: Array) -> Array:
         source = array if array.dtype == WIDE else raw(array)

@@ -1,10 +1,12 @@
 """Gather: a column's rows in another order."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ...device import unchecked
+from ...runtime.errors import DeviceMemoryError
 from ...runtime.language.core import Items, Scalar, struct
 from ...runtime.memory.spaces import Array, space_of, to_host
 from ...thread.iterators import Cast, Counting
@@ -14,6 +16,9 @@ from .layouts import WIDE, ChunkedColumn, Column, FixedColumn, Loaded, RowNumber
 from .loading import load
 from .missing import mask, sentinel_bits
 from .strings import copy_strings, strings_at, strings_of
+
+_FEWEST_INTERLEAVED = 1 << 22  # A shorter column fits a GPU's cache.
+_MOST_INTERLEAVED = 4
 
 
 def gather(column: Column, rows: Array) -> Loaded:
@@ -39,6 +44,30 @@ def gather(column: Column, rows: Array) -> Loaded:
     if isinstance(column, StringColumn):
         return copy_strings(strings_at(strings_of(column), rows), validity)
     return FixedColumn(unchecked.gather(column.values, rows), validity, column.sentinel)
+
+
+def gains_by_company(column: Column, rows: Array) -> bool:
+    """Whether `gather_together` suits a column, at rows that are in no order."""
+    space = space_of(rows)
+    is_word = type(column) is FixedColumn and column.dtype.itemsize == 8 and column.space is space
+    return is_word and space.on_gpu and _FEWEST_INTERLEAVED <= len(column) <= 2 * len(rows)
+
+
+def gather_together(columns: Sequence[FixedColumn], rows: Array) -> Iterator[Loaded]:
+    """`gather` columns of one length that each `gains_by_company`."""
+    gather_each = unchecked.backend("indexing", rows).gather_each
+    for start in range(0, len(columns), _MOST_INTERLEAVED):
+        some = columns[start : start + _MOST_INTERLEAVED]
+        try:
+            found = gather_each([unchecked.raw(c.values) for c in some], rows) if some[1:] else None
+        except DeviceMemoryError:  # One at a time, they need no room for a copy.
+            found = None
+        if found is None:
+            yield from (gather(column, rows) for column in some)
+            continue
+        for column, words in zip(some, found, strict=True):
+            validity = None if column.validity is None else unchecked.gather(column.validity, rows)
+            yield FixedColumn(words.view(column.dtype), validity, column.sentinel)
 
 
 def gather_or_missing(column: Column, rows: Array) -> Loaded:

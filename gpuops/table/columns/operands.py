@@ -114,6 +114,7 @@ class _Unary:
     operation: Callable
     result: Any
     a: Items
+    streamed = ("a",)
 
     def __getitem__(self, row: int) -> Scalar:
         return self.result(self.operation(self.a[row]))
@@ -125,6 +126,7 @@ class _Binary:
     result: Any
     a: Items
     b: Items
+    streamed = ("a", "b")
 
     def __getitem__(self, row: int) -> Scalar:
         return self.result(self.operation(self.a[row], self.b[row]))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...device.grouped_reduce import StateKind, reduce_all
 from ...device.hash_table import id_dtype
+from ...device.unchecked import materialize
 from ...runtime.language.core import Items, device, is_null
 from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import HOST, Array, Space, absent, space_of, to_host
@@ -20,7 +21,8 @@ from ..keys.dependence import deciding_keys
 from ..keys.runs import Runs
 from ..specs import Grouping, Reduction
 from .group_order import choose_groups
-from .groups import COUNTING, Slots, Whole, find_groups, guess_groups, runs_in_place
+from .groups import COUNTING, Slots, Whole, find_groups, groups_of_words, runs_in_place
+from .integer_key import SampledKey
 from .measures import Measure
 from .requests import Values, labels_among, measure_for, needs_counts, result
 from .totals import Rows
@@ -112,12 +114,16 @@ def _jobs_for(
     # Sorted by kind and dtype, the passes over a wide frame are alike and share their kernels.
     measures = sorted(
         dict(asked),
-        key=lambda measure: (type(measure).__name__, str(getattr(measure.column, "dtype", ""))),
+        key=lambda measure: (type(measure).__name__, _dtype_code(measure.column)),
     )
     jobs: dict[Measure | None, Job] = {m: replace(m, counted=m in counted) for m in measures}
     if any(values is None or not how.skip_missing for values, how in requests):
         jobs[None] = SIZES
     return jobs
+
+
+def _dtype_code(column: Loaded) -> str:
+    return column.dtype.str if isinstance(column, FixedColumn) else ""
 
 
 def size_of(keys: Sequence[Loaded], requests: Sequence[Request], size: int) -> tuple[int, Space]:
@@ -147,17 +153,22 @@ def reduce_groups(
         totals_of_all = {job: _of_all_rows(whole, job, fused) for job in jobs}
         return Reduced(Rows(whole, None), Constant(0), [], totals_of_all)
     first, *later = _passes(jobs, _FUSED_BYTES if fused else 0)
-    records = [FirstRow(), *(job.record(fused) for job in first)]
+    records = [job.record(fused) for job in first]
     state_bytes = _FIRST_ROW_BYTES + max(map(_state_bytes, (first, *later)))
     kind = StateKind(state_bytes, all(job.is_tallied for job in jobs))
-    groups, states = _group_and_reduce(keys, _as_one(records), grouping, kind)
-    chosen, first_rows = choose_groups(keys, groups, _first_rows(states), len(states), grouping)
-    totals = finish_states(records, states, chosen) if first else []
+    groups, states = _group_and_reduce(keys, records, grouping, kind)
+    chosen, first_rows = _chosen(keys, groups, states, grouping)
+    labels = [gather(key, first_rows) for key in keys]
+    if not records:
+        totals = []
+    elif _is_tallied(groups):
+        totals = finish_states(records, groups.reduce(_as_one(records)), chosen)
+    else:
+        totals = finish_states([FirstRow(), *records], states, chosen)
     del states  # which may be large, and is not needed beside those of the next pass
     for batch in later:
         records = [job.record(fused) for job in batch]
         totals += finish_states(records, groups.reduce(_as_one(records)), chosen)
-    labels = [gather(key, first_rows) for key in keys]
     return Reduced(Rows(groups, chosen), first_rows, labels, dict(zip(jobs, totals, strict=True)))
 
 
@@ -191,10 +202,8 @@ def factorize(
 
     The groups are int64, or if `narrow` the least signed type with room for one more.
     """
-    groups, states = _group_and_reduce(
-        keys, FirstRow(), grouping, StateKind(_FIRST_ROW_BYTES, True)
-    )
-    chosen, first_rows = choose_groups(keys, groups, _first_rows(states), len(states), grouping)
+    groups, states = _group_and_reduce(keys, [], grouping, StateKind(_FIRST_ROW_BYTES, True))
+    chosen, first_rows = _chosen(keys, groups, states, grouping)
     space, size = space_of(first_rows), len(keys[0])
     dtype = np.min_scalar_type(-len(first_rows) - 2) if narrow else np.dtype(np.int64)
     codes = space.empty(size, dtype)
@@ -232,27 +241,47 @@ def _state_bytes(jobs: Sequence[Job]) -> int:
 
 
 def _group_and_reduce(
-    keys: Sequence[Loaded], record: Record, grouping: Grouping, kind: StateKind
+    keys: Sequence[Loaded], records: Sequence[Record], grouping: Grouping, kind: StateKind
 ) -> tuple[Slots | Runs, Array]:
-    """Return the groups and their states, for a record that starts with a `FirstRow`."""
-    keys = deciding_keys(keys, grouping.equality)
-    if runs := runs_in_place(keys):
-        return runs, runs.reduce(record)
-    key, *others = keys
-    is_guessed = len(key) >= min(_GUESSED_ROWS, FUSED_ROWS) and not others
-    if is_guessed and isinstance(key, FixedColumn) and _is_plain(key, grouping):
-        guess = guess_groups(key, kind)
-        if guess is not None:
-            states = guess.reduce(record)
-            if to_host(states[guess.count - 1 :]).view(np.int64)[0] == NO_ROW:
-                return guess, states
-    groups = find_groups(keys, grouping.equality, kind, in_order=grouping.sort)
-    return groups, groups.reduce(record)
+    """Return the groups and their states: of a `FirstRow` and, unless `_is_tallied`, `records`."""
+
+    def reduced(groups: Slots | Runs) -> tuple[Slots | Runs, Array]:
+        if not _is_tallied(groups):
+            return groups, groups.reduce(_as_one([FirstRow(), *records]))
+        if isinstance(groups, Slots) and groups.first_rows is not None:
+            return groups, materialize(groups.first_rows, groups.count)
+        return groups, groups.reduce(FirstRow())
+
+    key, *others = keys = deciding_keys(keys, grouping.equality)
+    is_long = len(key) >= min(_GUESSED_ROWS, FUSED_ROWS) and not others
+    is_sampled = is_long and isinstance(key, FixedColumn) and _is_plain(key, grouping)
+    sampled = SampledKey(key) if is_sampled else None  # type: ignore[arg-type]
+    if (sampled is None or sampled.may_ascend) and (runs := runs_in_place(keys)):
+        return reduced(runs)
+    if sampled and (word := sampled.as_word()):
+        return reduced(groups_of_words([word], kind))
+    if sampled and (guess := sampled.guess_groups(kind)):
+        _, states = reduced(guess)
+        if to_host(states[guess.count - 1 :]).view(np.int64)[0] == NO_ROW:
+            return guess, states
+    return reduced(find_groups(keys, grouping.equality, kind, in_order=grouping.sort))
 
 
-def _first_rows(states: Array) -> Items:
-    """Read the states as words, so that all mixes of records share the kernels that follow."""
-    return Strided(states.view(np.int64), 0, states.itemsize // 8)
+def _is_tallied(groups: Slots | Runs) -> bool:
+    """Each record then has its own pass. Those are queued last, to run while the host goes on."""
+    return isinstance(groups, Slots) and groups.is_tallied
+
+
+def _chosen(
+    keys: Sequence[Loaded], groups: Slots | Runs, states: Array, grouping: Grouping
+) -> tuple[Array | None, Array]:
+    # The states are read as words, so that all mixes of records share the kernels that follow.
+    first_rows = Strided(states.view(np.int64), 0, states.itemsize // 8)
+    are_used = isinstance(groups, Runs) or groups.first_rows is not None
+    are_in_order = grouping.sort or (isinstance(groups, Runs) and groups.are_in_place)
+    return choose_groups(
+        keys, first_rows, len(states), grouping, are_used=are_used, are_in_order=are_in_order
+    )
 
 
 def _is_plain(key: FixedColumn, grouping: Grouping) -> bool:

@@ -13,7 +13,6 @@ from ...thread.records import NO_ROW
 from ..columns.layouts import FixedColumn, Loaded
 from ..columns.loading import row_numbers
 from ..columns.missing import both_valid, mask, present
-from ..keys.runs import Runs
 from ..specs import Grouping
 
 # With fewer rows a group than this, it is faster to scatter the first rows than to sort them.
@@ -21,20 +20,27 @@ _SCATTERED_ROWS = 4
 
 
 def choose_groups(
-    keys: Sequence[Loaded], groups: object, first_rows: Items, count: int, grouping: Grouping
+    keys: Sequence[Loaded],
+    first_rows: Items,
+    count: int,
+    grouping: Grouping,
+    *,
+    are_used: bool,
+    are_in_order: bool,
 ) -> tuple[Array | None, Array]:
     """Return the result's groups in order (None: all, as they are), and their first rows.
 
-    `first_rows` has those of all `count` groups, and `NO_ROW` for an empty one.
+    `first_rows` has those of all `count` groups, and `NO_ROW` for an empty one. The flags tell
+    whether all `are_used`, and whether they `are_in_order` already.
     """
     chosen: Items = Counting(0)
-    if isinstance(groups, Runs):  # of which none is empty
+    if are_used:
         rows = unchecked.materialize(first_rows, count)
     else:
         chosen, rows = unchecked.select((chosen, first_rows), Transform(_is_row, first_rows), count)
     if grouping.drop_missing and (complete := _have_values(keys, rows)) is not None:
         chosen, rows = unchecked.select((chosen, rows), complete, len(rows))
-    if grouping.sort or (isinstance(groups, Runs) and groups.are_in_place):
+    if are_in_order:
         return None if len(rows) == count else chosen, rows
     if isinstance(chosen, Counting):
         chosen = row_numbers(count, space_of(rows))

@@ -1,20 +1,20 @@
 """Numbering groups: by their codes if the keys are narrow, else by a bitmap, hashing or sorting."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ...device import unchecked
 from ...device.cardinality import estimate_distinct
-from ...device.grouped_reduce import StateKind, grouped_reduce, most_groups
+from ...device.grouped_reduce import StateKind, grouped_reduce, most_groups, tallies
 from ...device.hash_table import find_distinct
-from ...runtime.language.core import Items, Scalar, prefetch, struct
+from ...runtime.language.core import Items, prefetch, struct
 from ...runtime.launch.kernels import item_dtype
-from ...runtime.memory.spaces import Array, DeviceArray, Space, space_of, to_host
+from ...runtime.memory.spaces import Array, DeviceArray, Space, space_of
 from ...thread.hashes import WordKeys
-from ...thread.iterators import Changes, Constant, Counting, Permutation, Strided, WithFirst
+from ...thread.iterators import Changes, Constant, Counting, Permutation, WithFirst
 from ...thread.operators import add
 from ...thread.records import BareIntegerSum, Record, State
 from ..columns.layouts import FixedColumn, Loaded, StringColumn
@@ -34,7 +34,6 @@ _HASHED_ROWS = 8  # With fewer rows a group, sorting them all beats a table that
 _MOST_DEALT = 1 << 12  # Up to so many groups, the lines that they are filling all fit in a cache.
 _ITEMS_AHEAD = 16
 _LONG_TAIL = 4
-_SAMPLE_ROWS = 1 << 10
 _ASKED_ROWS = 1 << 22
 _MOST_HASHED_WORDS = 4  # each number of words is another kernel
 
@@ -43,11 +42,23 @@ COUNTING = BareIntegerSum(Constant(1), Always())  # the record of the number of 
 
 @dataclass(frozen=True)
 class Slots:
-    """Each of `size` rows has an id below `count`. Some groups may be empty."""
+    """Each of `size` rows has an id below `count`. Some groups may be empty.
+
+    Attributes:
+        is_tallied: Whether a GPU reduces them with atomics.
+        first_rows: That of each group, if it is known. None is empty then.
+    """
 
     ids: Items
     size: int
     count: int
+    is_tallied: bool = False
+    first_rows: Items | None = None
+
+    @classmethod
+    def for_states(cls, ids: Items, size: int, count: int, kind: StateKind) -> "Slots":
+        """Return groups that are going to be reduced to states of this kind."""
+        return cls(ids, size, count, tallies(ids, size, count, kind))
 
     @cached_property
     def offsets(self) -> Array:
@@ -57,7 +68,7 @@ class Slots:
 
     def reduce(self, record: Record) -> Array:
         """Return the record's state for each group."""
-        return grouped_reduce(self.ids, self.size, self.count, record)
+        return grouped_reduce(self.ids, self.size, self.count, record, self.is_tallied)
 
     def id_array(self) -> Array:
         """Return the group of each row."""
@@ -121,12 +132,18 @@ def find_groups(
         words = encode([(key, Ordering()) for key in keys], equality)
     else:
         words = words_of(keys, equality)
+    return groups_of_words(words, kind)
+
+
+def groups_of_words(words: Sequence[Word], kind: StateKind) -> Slots | Runs:
+    """Group the rows in the order of their words."""
     codes, span = words[0].codes, words[0].span
     size, limit = len(codes), most_groups(codes, kind)
     if size == 0 or len(words) > _MOST_HASHED_WORDS:
         return runs_of_words(words)
     if len(words) == 1 and span <= min(limit, max(size, _ALWAYS_DIRECT), 1 << 31):
-        return Slots(codes.view(np.int32), size, span)
+        slots = Slots.for_states(codes.view(np.int32), size, span, kind)
+        return replace(slots, first_rows=words[0].first_rows)
     hashed = WordKeys(tuple(word.codes for word in words))
     most_hashed = min(limit, max(size // _HASHED_ROWS, _ALWAYS_HASHED))
     expected = estimate_distinct(hashed, size, most_hashed)
@@ -139,12 +156,12 @@ def find_groups(
         used = UsedCodes(words[0])
         if used.count > limit:
             return runs_of_words(words)
-        return Slots(used.ranks(), size, used.count)
+        return Slots.for_states(used.ranks(), size, used.count, kind)
     distinct = find_distinct(hashed, size, expected)
     if len(distinct.rows) > limit:
         return runs_of_words(words)
     firsts = [Word(unchecked.gather(word.codes, distinct.rows), word.span) for word in words]
-    return Slots(distinct.number(order_of_words(firsts)), size, len(distinct.rows))
+    return Slots.for_states(distinct.number(order_of_words(firsts)), size, len(distinct.rows), kind)
 
 
 def runs_in_place(keys: Sequence[Loaded]) -> Runs | None:
@@ -176,28 +193,8 @@ def words_of(keys: Sequence[Loaded], equality: Equality) -> list[Word]:
 def _by_appearance(column: StringColumn) -> Word:
     strings, size = strings_of(column), len(column)
     distinct = find_distinct(strings, size, estimate_distinct(strings, size))
-    _, order = sort_by_row(distinct.rows, row_numbers(len(distinct.rows), column.space), size)
-    return Word(unchecked.raw(distinct.number(order)), max(1, len(order)))
-
-
-def guess_groups(key: FixedColumn, kind: StateKind) -> Slots | None:
-    """Group by an integer key whose range is guessed from a sample, which saves two passes.
-
-    The last group takes the keys outside the range: the guess was right if it stays empty.
-    Returns None if the range is too wide.
-    """
-    size, bits = len(key), unchecked.raw(key.values)
-    sampled = min(size, _SAMPLE_ROWS)
-    sample = to_host(unchecked.materialize(Strided(bits, 0, size // sampled), sampled))
-    sample = sample.view(key.dtype)
-    lowest, highest, bounds = int(sample.min()), int(sample.max()), np.iinfo(key.dtype)
-    margin = (highest - lowest) // 64 + 8
-    lowest, highest = max(lowest - margin, bounds.min), min(highest + margin, bounds.max)
-    span = highest - lowest + 1
-    if span >= min(size, most_groups(bits, kind), (1 << 31) - 1):
-        return None
-    first = key.dtype.type(lowest).view(bits.dtype)
-    return Slots(_Offsets(bits, first, np.uint64(span)), size, span + 1)
+    firsts, order = sort_by_row(distinct.rows, row_numbers(len(distinct.rows), column.space), size)
+    return Word(unchecked.raw(distinct.number(order)), max(1, len(order)), firsts if size else None)
 
 
 def _as_array(items: Items, size: int) -> Array:
@@ -218,15 +215,3 @@ class _Dealing:
         at = self.offsets[self.ids[row]] + state[0] - 1
         self.together[at] = self.items[row]
         prefetch(self.together, at + _ITEMS_AHEAD)  # The hardware follows only a few streams.
-
-
-@struct
-class _Offsets:
-    """How far each key is above `lowest`, or `spare` if it is below it or further than that."""
-
-    bits: Items
-    lowest: Scalar
-    spare: np.uint64
-
-    def __getitem__(self, row: int) -> np.int32:
-        return np.int32(min(np.uint64(self.bits[row] - self.lowest), self.spare))

@@ -27,6 +27,8 @@ DIRECT_SLOTS = 6
 _CROWDED_ROWS = 6  # From this many rows a slot on, most rows lose at once and write nothing.
 _WORDS_AT_ONCE = 4
 _ROWS_AHEAD = 16
+# A GPU takes the bids for as many slots at a time as its cache holds, if a few passes will do.
+_CACHED_BYTES, _MOST_PASSES = 28 << 20, 6
 
 
 def is_kept(keys: Sequence[Loaded], keep: Keep, equality: Equality = Equality.VALUE) -> Array:
@@ -41,12 +43,18 @@ def is_kept(keys: Sequence[Loaded], keep: Keep, equality: Equality = Equality.VA
         return kept
     bids = _Bids(slot_of_row, space.zeros(count, id_dtype(size + 1)), size, keep is Keep.LAST)
     are_many = count * _CROWDED_ROWS > size
-    if are_many and not space.on_gpu:
-        for_each(_bid_unguarded, size, bids, cost=2)
-    for_each(_bid, size, bids, cost=4)
+    if space.on_gpu:
+        passes = -(-bids.highest.nbytes // _CACHED_BYTES)
+        share = -(-count // (passes if passes <= _MOST_PASSES else 1))
+        for first in range(0, count, share):
+            for_each(_bid_within, size, bids, first, share)
+    else:
+        if are_many:
+            for_each(_bid_unguarded, size, bids, cost=2)
+        for_each(_bid, size, bids, cost=4)
     if keep is Keep.NONE:
         for_each(_void_contested, size, bids, cost=3)
-    if are_many:
+    if are_many and not space.on_gpu:
         kept = space.empty(size, np.bool_)
         for_each(_mark_if_winner, size, bids, kept, cost=3)
     else:
@@ -114,6 +122,12 @@ class _Bids:
         prefetch(self.highest, self.slot_of_row[self.row(min(turn + _ROWS_AHEAD, self.size - 1))])
         return self.slot_of_row[self.row(turn)]
 
+    def place(self, turn: int, slot: Scalar) -> None:
+        """A plain read spares most repeats the atomic. A stale one costs only time."""
+        seen = self.highest[slot]
+        if seen < self.size - turn:
+            atomic.maximum(self.highest, slot, type_of(seen)(self.size - turn))
+
 
 @device
 def _mark_held(slot: int, entries: Items, kept: Items) -> None:
@@ -131,11 +145,14 @@ def _bid_unguarded(turn: int, bids: _Bids) -> None:
 
 @device
 def _bid(turn: int, bids: _Bids) -> None:
-    slot = bids.slot(turn)
-    # A plain read spares most repeats the atomic. A stale one costs only time.
-    seen = bids.highest[slot]
-    if seen < bids.size - turn:
-        atomic.maximum(bids.highest, slot, type_of(seen)(bids.size - turn))
+    bids.place(turn, bids.slot(turn))
+
+
+@device
+def _bid_within(turn: int, bids: _Bids, first: int, count: int) -> None:
+    slot = bids.slot_of_row[bids.row(turn)]
+    if first <= slot < first + count:
+        bids.place(turn, slot)
 
 
 @device

@@ -31,10 +31,15 @@ _ALL_BITS = ~np.uint64(0)
 
 @dataclass(frozen=True)
 class Word:
-    """One uint32 or uint64 code a row, each below `span`."""
+    """One uint32 or uint64 code a row, each below `span`. With a span of 2**64, int64 will do.
+
+    Attributes:
+        first_rows: The first row of each code, if all are used and that is known.
+    """
 
     codes: Array
     span: int
+    first_rows: Items | None = None
 
     @property
     def bits(self) -> int:
@@ -73,6 +78,11 @@ _Field = tuple[_Codes, int]  # and the number of codes
 
 def encode(keys: Sequence[Key], equality: Equality = Equality.VALUE) -> list[Word]:
     """Encode the keys, the most significant word first."""
+    (first, ordering), *others = keys
+    is_plain = not (others or ordering.descending) and first.validity is None and len(first) > 0
+    if is_plain and type(first) is StringColumn:
+        ranks, distinct, first_rows = rank_strings(first)
+        return [Word(raw(ranks.values), distinct, first_rows)]
     batches: list[list[_Field]] = [[]]
     spans = [1]
     for column, ordering in keys:
@@ -82,14 +92,13 @@ def encode(keys: Sequence[Key], equality: Equality = Equality.VALUE) -> list[Wor
                 spans.append(1)
             batches[-1].append((codes, span))
             spans[-1] *= span
-    size = len(keys[0][0])
-    return [_pack(fields, span, size) for fields, span in zip(batches, spans, strict=True)]
+    return [_pack(fields, span, len(first)) for fields, span in zip(batches, spans, strict=True)]
 
 
 def comparable(column: Loaded) -> FixedColumn:
     """Return a column of at most 8 bytes a value that sorts and ties as this one does."""
     if isinstance(column, StringColumn):
-        return rank_strings(column)[0]
+        return rank_strings(column).column
     return narrowed(column) if column.dtype == WIDE else column
 
 
@@ -118,7 +127,7 @@ def nan_comes_first(ordering: Ordering) -> bool:
 def _fields(column: Loaded, ordering: Ordering, equality: Equality) -> Iterator[_Field]:
     distinct = 0
     if isinstance(column, StringColumn):
-        column, distinct = rank_strings(column)
+        column, distinct, _ = rank_strings(column)
     column = comparable(column)
     words, has_value = value_words(column, ordering, equality), present(column)
     if distinct:

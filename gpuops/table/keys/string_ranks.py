@@ -1,5 +1,7 @@
 """Strings as dense ranks, which sort and group as the strings do."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...device.cardinality import estimate_distinct
@@ -9,6 +11,7 @@ from ...device.unchecked import backend, reduce, reduce_by_key
 from ...runtime.language.core import Items, Scalar, device, prefetch, struct
 from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import space_of
+from ...thread.iterators import Permutation
 from ...thread.operators import maximum, minimum
 from ...thread.string_teams import Searcher
 from ...thread.strings import CONTINUES, PREFIX_BYTES, Lengths, Strings
@@ -23,18 +26,31 @@ _ROWS_AHEAD = 48
 _MOST_COMPARED, _LONGEST_COMPARED = 1 << 19, 256
 
 
-def rank_strings(column: StringColumn) -> tuple[FixedColumn, int]:
-    """Return each row's rank among the distinct strings, under the same mask, and their number."""
+class Ranks(NamedTuple):
+    """Each row's rank among `distinct` strings, under the same mask.
+
+    Attributes:
+        first_rows: The first row of each rank, if that comes free.
+    """
+
+    column: FixedColumn
+    distinct: int
+    first_rows: Items | None = None
+
+
+def rank_strings(column: StringColumn) -> Ranks:
+    """Rank the rows by their strings."""
     if isinstance(column, CodedStrings):  # among those of its dictionary
-        return FixedColumn(column.codes, column.validity), len(column.dictionary)
+        return Ranks(FixedColumn(column.codes, column.validity), len(column.dictionary))
     strings, size = strings_of(column), len(column)
     expected = estimate_distinct(strings, size)
     if 2 * expected >= size:
         runs = _sort(strings)
-        return FixedColumn(runs.ids, column.validity), runs.count
+        return Ranks(FixedColumn(runs.ids, column.validity), runs.count)
     distinct = find_distinct(strings, size, expected)
-    ranks = distinct.number(_sort(strings_at(strings, distinct.rows)).rows)
-    return FixedColumn(ranks, column.validity), len(distinct.rows)
+    order = _sort(strings_at(strings, distinct.rows)).rows
+    ranks = FixedColumn(distinct.number(order), column.validity)
+    return Ranks(ranks, len(distinct.rows), Permutation(distinct.rows, order))
 
 
 def _sort(strings: Strings) -> Runs:

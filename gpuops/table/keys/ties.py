@@ -49,7 +49,7 @@ class Ties:
         for_each(_find_ties, size + 1, runs, starts_run, still_tied)
         for_each(_place, size, self._places, tied, starts_run, self.rows, self.heads)
         (self.starts_run,) = select((starts_run,), still_tied, size + 1)
-        left = Marked(still_tied[: size if len(self.starts_run) > 1 else 0])
+        left = Marked(still_tied, size if len(self.starts_run) > 1 else 0)
         self.tied, self._places, *kept = map(left.select, (tied, self._places, *carried))
         return kept
 

@@ -48,10 +48,10 @@ def compare(operator: str, left: Operand, right: Operand) -> FixedColumn:
 
 def _test_of(operator: str, a: Number, b: Number) -> Callable:
     test: Callable = _TESTS[operator]
-    if {a.dtype, b.dtype} == {np.dtype(np.int64), np.dtype(np.uint64)}:
+    if a.dtype != b.dtype:
+        if {a.dtype, b.dtype} != {np.dtype(np.int64), np.dtype(np.uint64)}:
+            raise TypeError(f"cannot compare {a.dtype} with {b.dtype} without a cast")
         test = _MixedSigns(test)
-    elif a.dtype != b.dtype:
-        raise TypeError(f"cannot compare {a.dtype} with {b.dtype} without a cast")
     elif a.dtype.kind in "imM" and (has_sentinel(a) or has_sentinel(b)):
         sentinel = sentinel_bits(a.dtype).view(f"i{a.dtype.itemsize}")
         test = _UnlessSentinel(test, sentinel, operator == "!=")
