@@ -1,11 +1,23 @@
-"""Filling a hash table a batch of rows at a time, so that their cache misses overlap."""
+"""Filling and searching a hash table in batches of rows, so that their cache misses overlap."""
+
+from typing import Any
 
 import numpy as np
 
-from ..runtime.language.core import Function, Items, Scalar, choose, device, local_array, prefetch
+from ..runtime.language.core import (
+    Function,
+    Items,
+    Scalar,
+    advance,
+    choose,
+    device,
+    local_array,
+    prefetch,
+    struct,
+)
 from ..runtime.memory.spaces import HOST
 from ..runtime.threads.pool import Chunks, run_tasks, split
-from ..thread.hash_table import CACHED_SLOTS, Insertion, row_of
+from ..thread.hash_table import CACHED_SLOTS, HashTable, Insertion, Keys, row_of
 from ..thread.iterators import Zip
 from ..thread.string_teams import Searcher
 from ..thread.strings import PACKED_BYTES, Packed, Strings, hash_packed, pack
@@ -30,6 +42,86 @@ def fill(job: Insertion, expected: int) -> None:
         run_tasks(_insert_chunk, chunks.count, chunks, _insert_strings, job, (notes,))
     else:
         run_tasks(_insert_chunk, chunks.count, chunks, _insert_keys, job, ())
+
+
+def for_each_found(function: Function, size: int, keys: Keys, table: HashTable, *args: Any) -> None:
+    """Call `function(row, team, keys, found, *args)` for each row. `found.find` is the table's."""
+    chunks = split(size, _GRAIN)
+    run_tasks(_find_chunk, chunks.count, chunks, function, keys, table, args)
+
+
+@struct
+class _Found:
+    """The table's rows for a batch of keys, from the row `start` on."""
+
+    rows: Items
+    start: int
+
+    def find(self, keys: Keys, row: int) -> Scalar:
+        return self.rows[row - self.start]
+
+
+@device
+def _find_chunk(
+    task: int, chunks: Chunks, function: Function, keys: Keys, table: HashTable, args: tuple
+) -> None:
+    first, stop = chunks.bounds(task)
+    rows = local_array(_BATCH_ROWS, np.int64)
+    for start in range(first, stop, _BATCH_ROWS):
+        count = min(_BATCH_ROWS, stop - start)
+        _find_alike(table, keys, start, count, rows)
+        _confirm(table, keys, start, count, rows)
+        for row in range(start, start + count):
+            function(row, Searcher(), keys, _Found(rows, start), *args)
+
+
+@device
+def _find_alike(table: HashTable, keys: Keys, start: int, count: int, rows: Items) -> None:
+    """Find the first row with each key's bits of hash, or -1.
+
+    The keys that must look on are listed for another round, so there is no branch to guess wrong.
+    """
+    codes, left = local_array(_BATCH_ROWS, np.uint64), local_array(_BATCH_ROWS, np.int64)
+    for i in range(count):
+        codes[i] = keys.hash(start + i)
+        prefetch(table.slots, table.home(codes[i]))
+    waiting = 0
+    for i in range(count):
+        left[waiting] = i
+        waiting += _probe(table, codes[i], 0, advance(rows, i))
+    step = 1
+    while waiting > 0 and step <= table.last_slot:
+        tried, waiting = waiting, 0
+        for at in range(tried):
+            i = left[waiting] = left[at]
+            waiting += _probe(table, codes[i], step, advance(rows, i))
+        step += 1
+
+
+@device
+def _probe(table: HashTable, code: np.uint64, step: int, row: Items) -> Scalar:
+    """Note the row in one slot, and return 1 if it is that of another hash."""
+    found = table.slots[(table.home(code) + step) & table.last_slot]
+    row[0] = row_of(found)
+    return np.int64(found != 0) & np.int64(not table.is_alike(found, code))
+
+
+@device
+def _confirm(table: HashTable, keys: Keys, start: int, count: int, rows: Items) -> None:
+    """Compare the keys of the rows that were found. Another key with those bits is rare."""
+    hits, found = local_array(_BATCH_ROWS, np.int64), np.int64(0)
+    for i in range(count):
+        hits[found] = i
+        found += np.int64(rows[i] >= 0)
+    if table.last_slot >= CACHED_SLOTS:
+        for at in range(found):
+            table.keys.prefetch(rows[hits[at]], rows[hits[at >> 1]])
+        for at in range(found >> 1, found):
+            table.keys.prefetch(rows[hits[at]], rows[hits[at]])
+    for at in range(found):
+        i = hits[at]
+        if not keys.equals(start + i, table.keys, rows[i]):
+            rows[i] = table.find(keys, start + i)
 
 
 @device

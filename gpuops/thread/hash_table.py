@@ -40,6 +40,10 @@ class HashTable:
         """Return the first slot to try for a hash."""
         return np.int64(code >> self.shift)
 
+    def is_alike(self, found: Scalar, code: np.uint64) -> Scalar:
+        """Return whether the entry `found` has the bits of this hash."""
+        return (found ^ self._entry(code, 0)) <= _row_mask(found)
+
     def insert(self, row: int, code: np.uint64, probes: int, team: Searcher) -> int:
         """Return the slot of this row's key, or -1 if `probes` slots were all taken."""
         slot, entry = self.home(code), self._entry(code, row)

@@ -3,12 +3,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gpuops.cpu.hash_table import for_each_found
+from gpuops.device.hash_table import build
 from gpuops.execute.collect import collect
 from gpuops.plan.nodes import Join, Pick, UniqueKeys
+from gpuops.runtime.language.core import device, struct
 from gpuops.table.columns.layouts import WIDE, FixedColumn, RowNumbers
 from gpuops.table.join.join import Joining
 from gpuops.table.keys import matching
 from gpuops.table.specs import Equality
+from gpuops.thread.hashes import WordKeys
 
 from .lists import marked, numbers, run, source, strings
 
@@ -85,14 +89,43 @@ def test_an_outer_join_with_one_heavy_key(make):
 
 @pytest.mark.emulated
 def test_many_rows_look_up_scattered_keys_that_share_slots(monkeypatch):
-    monkeypatch.setattr(matching, "_CACHED_SLOTS", 16)
-    monkeypatch.setattr(matching, "_CACHED_BYTES", 0)
+    monkeypatch.setattr(matching, "_SHORTCUT_SOUGHT", 16)
     random = np.random.default_rng(0)
-    keys = [None, *random.integers(2**62, size=90).tolist()]
-    left, right = random.choice(keys, 500).tolist(), keys[:60] + keys[:20]
+    keys = [None, *random.integers(2**62, size=900).tolist()]
+    left, right = random.choice(keys, 500).tolist(), keys[:600] + keys[:20]
     for joining in Joining("left"), Joining("inner", missing_matches=False):
         expected = by_nested_loops([(key,) for key in left], [(key,) for key in right], joining)
         assert joined([numbers(left)], [numbers(right)], joining) == expected
+
+
+@pytest.mark.parametrize("make", [numbers, as_text])
+def test_batches_of_rows_look_up_keys_in_a_large_table(make):
+    random = np.random.default_rng(0)
+    keys = [None, *np.unique(random.integers(2**62, size=30_000)).tolist()]
+    left, right = random.choice(keys, 20_001).tolist(), keys[:16_000]
+    row_of = {key: row for row, key in enumerate(right)}
+    found = joined([make(left)], [make(right)], Joining("left"))
+    assert found["right"] == [row_of.get(key) for key in left]
+
+
+def test_keys_with_one_hash_are_told_apart():
+    known = np.arange(300, dtype=np.uint64)
+    table, _ = build(_Colliding((known,)), len(known), len(known))
+    rows = np.empty(400, np.int64)
+    sought = _Colliding((np.arange(400, dtype=np.uint64),))
+    for_each_found(_note_row, len(rows), sought, table, rows)
+    assert rows.tolist() == [*range(300), *[-1] * 100]
+
+
+@struct
+class _Colliding(WordKeys):
+    def hash(self, row):
+        return ~(self.words[0][row] & np.uint64(3))
+
+
+@device
+def _note_row(row, team, keys, found, rows):
+    rows[row] = found.find(keys, row)
 
 
 def test_the_zeros_are_one_key_unless_bits_decide():

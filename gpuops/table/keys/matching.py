@@ -12,7 +12,16 @@ from ...device.cardinality import estimate_distinct
 from ...device.hash_table import build, id_dtype
 from ...device.teams import for_each_team
 from ...runtime.language import atomic
-from ...runtime.language.core import Items, Scalar, advance, choose, device, prefetch, struct
+from ...runtime.language.core import (
+    Function,
+    Items,
+    Scalar,
+    advance,
+    choose,
+    device,
+    prefetch,
+    struct,
+)
 from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import Array, space_of, to_host
 from ...thread.hash_table import HashTable, Keys
@@ -34,9 +43,8 @@ _SLOTS_PER_SOUGHT_ROW = 0.5
 _SPARSEST = 64
 _BITS_PER_SOUGHT_ROW = 16
 _UNESTIMATED = 1 << 22
-# A CPU's shortcut to a hash table pays if it is used this often for each row that it holds.
-_SOUGHT_PER_SHORTCUT_ROW = 4
-_SHORTCUT_SLOTS_PER_ROW, _CACHED_SLOTS = 4, 1 << 15
+# A CPU's shortcut to a hash table pays while few of its slots are shared.
+_SHORTCUT_BITS, _SHORTCUT_ROWS, _SHORTCUT_SOUGHT = 15, 1 << 12, 1 << 15
 # A CPU fetches the slots of a larger table this many rows before it needs them.
 _CACHED_BYTES, _ROWS_AHEAD = 1 << 20, 96
 
@@ -125,9 +133,8 @@ class KeyIndex:
 
     def contains(self, sought: Loaded, wanted: bool) -> FixedColumn:
         """Return for one or more rows whether being known is as `wanted`. Missing is a key too."""
-        out, finder = sought.space.empty(len(sought), np.bool_), _ahead(self._members, len(sought))
-        keys, cost = masked_keys(sought, self._equality), _cost(self._members)
-        for_each_team(_test_row, len(out), keys, finder, wanted, out, cost=cost)
+        out, keys = sought.space.empty(len(sought), np.bool_), masked_keys(sought, self._equality)
+        _search(_test_row, len(out), keys, self._members, wanted, out)
         return FixedColumn(out)
 
 
@@ -136,8 +143,13 @@ def masked_keys(column: Loaded, equality: Equality) -> "MaskedKeys":
     return MaskedKeys(keys_of(column, equality), mask(validity_of(column)))
 
 
-def _cost(index: Any) -> int:
-    return 10 if isinstance(index, HashTable) else 3
+def _search(function: Function, size: int, keys: "MaskedKeys", index: Any, *args: Any) -> None:
+    """Call `function(row, team, keys, index, *args)` for each row, or with a quicker `index`."""
+    is_hashed = isinstance(index, HashTable)
+    if is_hashed and not space_of(keys).on_gpu:
+        unchecked.backend("hash_table", keys).for_each_found(function, size, keys, index, *args)
+    else:
+        for_each_team(function, size, keys, _ahead(index, size), *args, cost=10 if is_hashed else 3)
 
 
 def _look_up(
@@ -148,13 +160,10 @@ def _look_up(
     missing_matches: bool,
 ) -> list[Matches]:
     """Look up the rows of each side, and then wait once for what was found."""
-    space, cost = space_of(sides[0]), _cost(index)
+    space = space_of(sides[0])
     rows, flags = list(map(space.empty, sizes, dtypes)), space.zeros(4, np.int32)
     for keys, found, raised in zip(sides, rows, (flags[:2], flags[2:]), strict=False):
-        finder = _ahead(index, len(found))
-        for_each_team(
-            _find_row, len(found), keys, finder, missing_matches, found, raised, cost=cost
-        )
+        _search(_find_row, len(found), keys, index, missing_matches, found, raised)
     seen = to_host(flags).reshape(2, 2).astype(bool).tolist()
     return [
         Matches(own, gaps, not repeats) for own, (gaps, repeats) in zip(rows, seen, strict=False)
@@ -212,7 +221,7 @@ class MaskedKeys:
         return self.present[row] == other.present[other_row]
 
     def prefetch(self, later: int, sooner: int) -> None:
-        pass
+        self.keys.prefetch(later, sooner)
 
 
 @struct
@@ -230,9 +239,6 @@ class _DirectTable:
     def find(self, keys: MaskedKeys, row: int) -> Scalar:
         return np.int64(self.slots[self.slot(keys, row)]) - 1
 
-    def prefetch_key(self, keys: MaskedKeys, row: int) -> None:
-        """Fetch nothing: a slot tells its key."""
-
 
 @struct
 class _Bitmap(_DirectTable):
@@ -245,7 +251,7 @@ class _Bitmap(_DirectTable):
 
 @struct
 class _Shortcut:
-    """Finds most one-word keys at the first try, with no branch that a CPU would guess wrong.
+    """Finds most of a few one-word keys at the first try, with no branch to guess wrong.
 
     A slot has a row plus one, negated if other keys belong there too. Only those need the `table`.
     The last slot is the missing key's.
@@ -254,18 +260,10 @@ class _Shortcut:
     table: HashTable
     words: Items
     slots: Items
-    shift: np.uint64
-    last_slot: int
 
     def slot(self, keys: MaskedKeys, row: int) -> Scalar:
-        home = np.int64(mix(np.uint64(keys.keys.words[0][row])) >> self.shift)
-        return choose(keys.present[row], home, self.last_slot)
-
-    def prefetch_key(self, keys: MaskedKeys, row: int) -> None:
-        """Fetch the key in a row's slot, and if that is shared the slot in the table too."""
-        entry = np.int64(self.slots[self.slot(keys, row)])
-        prefetch(self.words, abs(entry) - 1)
-        prefetch(self.table.slots, self.table.home(keys.hash(row)) & entry >> 63)
+        home = np.int64(mix(np.uint64(keys.keys.words[0][row])) >> (64 - _SHORTCUT_BITS))
+        return choose(keys.present[row], home, 1 << _SHORTCUT_BITS)
 
     def is_other(self, entry: Scalar, keys: MaskedKeys, row: int) -> Scalar:
         """Whether a slot that is not empty has another key."""
@@ -283,20 +281,18 @@ class _Shortcut:
 class _Ahead:
     """A table that fetches a later row's slot at each look-up, up to the row `last`."""
 
-    table: _DirectTable | _Shortcut
+    table: _DirectTable
     last: int
 
     def find(self, keys: MaskedKeys, row: int) -> Scalar:
         prefetch(self.table.slots, self.table.slot(keys, min(row + _ROWS_AHEAD, self.last)))
-        self.table.prefetch_key(keys, min(row + _ROWS_AHEAD // 2, self.last))
         return self.table.find(keys, row)
 
 
 def _ahead(index: Any, size: int) -> Any:
     """Hide the misses in a table that a CPU's cache does not hold. A GPU's threads do that."""
     is_far = isinstance(index.slots, np.ndarray) and index.slots.nbytes > _CACHED_BYTES
-    has_slot = type(index) in (_DirectTable, _Shortcut)
-    return _Ahead(index, size - 1) if is_far and has_slot else index
+    return _Ahead(index, size - 1) if is_far and type(index) is _DirectTable else index
 
 
 class _Range(NamedTuple):
@@ -325,15 +321,14 @@ def _index(keys: MaskedKeys, size: int, sought: int, words: _Range | None) -> An
     if space_of(keys).on_gpu:  # which clears spare slots sooner than it answers how many it needs
         return build(keys, size, size if size <= _UNESTIMATED else estimate_distinct(keys, size))[0]
     table = build(keys, size, estimate_distinct(keys, size))[0]
-    is_busy = sought >= max(_SOUGHT_PER_SHORTCUT_ROW * size, _CACHED_SLOTS)
+    is_busy = size <= _SHORTCUT_ROWS and sought >= _SHORTCUT_SOUGHT
     return _shortcut(table, keys, size) if words and is_busy else table
 
 
 def _shortcut(table: HashTable, keys: MaskedKeys, size: int) -> _Shortcut:
-    bits = (max(_SHORTCUT_SLOTS_PER_ROW * size, _CACHED_SLOTS) - 1).bit_length()
-    slots = space_of(keys).zeros((1 << bits) + 1, id_dtype(size + 1))
+    slots = space_of(keys).zeros((1 << _SHORTCUT_BITS) + 1, id_dtype(size + 1))
     words = unchecked.materialize(keys.keys.words[0], size)
-    shortcut = _Shortcut(table, words, slots, np.uint64(64 - bits), 1 << bits)
+    shortcut = _Shortcut(table, words, slots)
     for_each(_claim_slot, size, shortcut, keys, cost=3)
     for_each(_mark_shared_slot, size, shortcut, keys, cost=3)
     return shortcut
