@@ -7,7 +7,7 @@ import numpy as np
 
 from ...device import unchecked
 from ...runtime.errors import DeviceMemoryError
-from ...runtime.language.core import Items, Scalar, struct
+from ...runtime.language.core import Items, Scalar, choose, struct
 from ...runtime.memory.spaces import Array, space_of, to_host
 from ...thread.iterators import Cast, Counting
 from .coded import CodedStrings
@@ -77,7 +77,8 @@ def gather_or_missing(column: Column, rows: Array) -> Loaded:
     """
 
     def at_rows(items: Items, blank: Scalar) -> Array:
-        return unchecked.materialize(_OrBlank(items, rows, blank), len(rows))
+        kind = _OrBlank if space_of(rows).on_gpu or not len(column) else _OrBlankUnbranched
+        return unchecked.materialize(kind(items, rows, blank), len(rows))
 
     if isinstance(column, RowNumbers):
         return FixedColumn(at_rows(Counting(0), np.int64(-1)), at_rows(mask(None), False))
@@ -110,3 +111,11 @@ class _OrBlank:
 
     def __getitem__(self, i: int) -> Scalar:
         return self.items[self.rows[i]] if self.rows[i] >= 0 else self.blank
+
+
+@struct
+class _OrBlankUnbranched(_OrBlank):
+    """Reads the first item for a blank, where a CPU would often guess a branch wrong."""
+
+    def __getitem__(self, i: int) -> Scalar:
+        return choose(self.rows[i] >= 0, self.items[max(self.rows[i], 0)], self.blank)
