@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuops
-from tests.accessors.peer import assert_same_rows, with_row
+from tests.accessors.peer import assert_same, assert_same_rows, with_row
 from tests.accessors.samples import INDEXES, PAYLOADS, column, frame_of, frames
 
 
@@ -67,3 +67,17 @@ def test_agrees_with_pandas(frame, seed):
 def test_many_rows_of_several_dtypes():
     frame = frame_of(5000, a="float64", b="str", c="Int64")
     assert_same_rows(frame, lambda f: f.filter(frame.a > 0))
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize("longest", [3, 30, 120])
+@pytest.mark.parametrize("share", [0.2, 0.5, 0.97])
+def test_strings_are_kept_one_by_one_or_in_runs(share, longest):
+    random, rows = np.random.default_rng(0), 100_001
+    words = [None, *("".join(random.choice([*"abcé"], n)) for n in range(longest))]
+    text = pd.Series(words, dtype="str").take(random.integers(len(words), size=rows + 5))[5:]
+    mask = random.random(rows) < share
+    mask[1000:1300], mask[2000:2300], mask[-3:] = True, False, True
+    text = text.reset_index(drop=True)
+    assert_same(text.gpu.filter(mask), text[mask])
+    assert_same(text.gpu.lazy().str[1:].dropna().collect(), text.str[1:].dropna())

@@ -1,6 +1,5 @@
 """Filter: each column is compressed by `select`, or gathered if the kept rows are listed."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,7 +15,7 @@ from .layouts import WIDE, Column, FixedColumn, Loaded, RowNumbers, StringColumn
 from .loading import load
 from .missing import both_valid
 from .operands import items_of, require_bool
-from .strings import copy_strings, strings_of
+from .strings import strings_of
 
 
 class Selection:
@@ -42,9 +41,7 @@ class Selection:
         if isinstance(column, CodedStrings):
             return CodedStrings(self._compress(column.codes), column.dictionary, validity)
         if isinstance(column, StringColumn):
-            strings = strings_of(column)
-            starts, stops = self._compress(strings.starts), self._compress(strings.stops)
-            return copy_strings(replace(strings, starts=starts, stops=stops), validity)
+            return StringColumn(*self._marked.select_strings(strings_of(column)), validity)
         return FixedColumn(self._compress(column.values), validity, column.sentinel)
 
     def defer(self, column: Column) -> Loaded:
