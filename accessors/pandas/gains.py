@@ -160,7 +160,7 @@ def _dropping(obj: Any, /, *args: Any, subset: Any = None, **kwargs: Any) -> Gai
         return Gain.THIN
     if all(storage_of(each.dtype) is Storage.ARROW for each in tested):  # which counts its nulls
         return Gain.THIN
-    return Gain.SLIM if obj.ndim == 2 else Gain.NONE
+    return Gain.BY_THREADS if obj.ndim == 2 else Gain.NONE
 
 
 def _has_missing(values: Values) -> bool:
