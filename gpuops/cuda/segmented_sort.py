@@ -13,21 +13,20 @@ from ..runtime.language.core import Items, Scalar, advance, device, struct, unro
 from ..runtime.launch.kernels import for_each, launch
 from ..runtime.memory.gpu import BlockShape
 from ..runtime.memory.spaces import Array, Targets, to_host
-from ..thread.iterators import Transform
 from ..thread.key_bits import Order
 from ..thread.offsets import Faults
-from ..thread.operators import add, bitwise_or, less
+from ..thread.operators import bitwise_or, less
 from ..thread.search import upper_bound
 from . import rank_sort, short_runs, tuning
 from .block_sort import sort_in_blocks
 from .onesweep import Onesweep, alternating, runs_at_once, tile_for
 from .pairs import empty_like, pair_bytes, pairs_of, values_of
-from .scan import scan
 from .tiles import COUNT, is_last_to_finish
 
 _SURVEY = BlockShape(threads=256, resident=8)
 _LIKELY_SHORT = short_runs.LONGEST // 2  # At this mean length, few are likely to be long.
 _SPARED_BLOCKS, _SEGMENTS_A_SPARE = 256, 1024
+_LOW_HALF = (1 << 32) - 1
 _TILE_PLACE = np.dtype([("", np.int64)] * 4)  # As `onesweep.WholeArray` gives it.
 
 
@@ -99,20 +98,30 @@ class _Lists:
 
     They are all in `bounds`, each from its entry in `starts` on. `lengths` has theirs, and then
     whether any segment is short, whether any offset is faulty, and a count of finished blocks.
+
+    The longest segments are cut into tiles. One atomic numbers both, with the tiles in the high
+    half of that list's length, so that its `tile_ends` ascend.
     """
 
     limits: tuple[int, ...]
     starts: tuple[int, ...]
     bounds: Items
     lengths: Items
+    tile_size: int
+    tile_ends: Items
 
     def enter(self, begin: Scalar, end: Scalar) -> None:
         limits = self.limits + (0x7FFFFFFFFFFFFFFF,)
         for k in unrolled(len(self.limits)):
             if limits[k] < end - begin <= limits[k + 1]:
-                at = self.starts[k] + atomic.add(self.lengths, k, 1)
-                if at < self.starts[k + 1]:  # Only faulty offsets need this.
-                    self.bounds[at] = begin, end
+                is_longest = k == len(self.limits) - 1
+                tiles = (end - begin - 1) // self.tile_size + 1 if is_longest else 0
+                earlier = atomic.add(self.lengths, k, (tiles << 32) + 1)
+                at = earlier & _LOW_HALF
+                if self.starts[k] + at < self.starts[k + 1]:  # Only faulty offsets need this.
+                    self.bounds[self.starts[k] + at] = begin, end
+                    if is_longest:
+                        self.tile_ends[at] = (earlier >> 32) + tiles
 
 
 @struct
@@ -133,7 +142,10 @@ def _new_lists(pairs: Pairs, count: int) -> _Lists:
     limits = short_runs.LONGEST, *[shape.size for shape in classes_for(pairs)]
     starts = 0, *itertools.accumulate([min(count, size // limit) for limit in limits])
     bounds = gpu.empty(starts[-1], short_runs.BOUNDS)
-    return _Lists(limits, starts, bounds, gpu.scratch(len(limits) + 3, COUNT))
+    counters = len(limits) + 3
+    scratch = gpu.scratch(counters + starts[-1] - starts[-2], COUNT)
+    tiling = tile_for(pairs).size, scratch[counters:]
+    return _Lists(limits, starts, bounds, scratch[:counters], *tiling)
 
 
 @device
@@ -186,22 +198,19 @@ def classes_for(pairs: Pairs) -> tuple[tuning.Tile, ...]:
 def _sort_listed(
     source: Pairs, target: Pairs, lists: _Lists, lengths: list[int], order: Order, are_twins: bool
 ) -> None:
-    if lengths[-1]:  # These go first, since they wait for the GPU.
-        longest = lists.bounds[lists.starts[-2] :][: lengths[-1]]
-        _sort_across_blocks(source, target, longest, order, are_twins)
+    if lengths[-1]:  # These go first, since they may wait for the GPU.
+        _sort_across_blocks(source, target, lists, lengths[-1], order, are_twins)
     for shape, start, count in zip(classes_for(source), lists.starts, lengths, strict=False):
         if count:
             sort_in_blocks(source, target, lists.bounds[start:], count, order, shape)
 
 
 def _sort_across_blocks(
-    source: Pairs, target: Pairs, bounds: Array, order: Order, are_twins: bool
+    source: Pairs, target: Pairs, lists: _Lists, length: int, order: Order, are_twins: bool
 ) -> None:
-    gpu, tile_size, segments = source.keys.space, tile_for(source).size, len(bounds)
-    tile_ends = gpu.empty(segments, np.int64)
-    scan(Transform(_TileCount(tile_size), bounds), tile_ends, segments, add)
-    layout = gpu.empty(int(to_host(tile_ends[-1:])[0]), _TILE_PLACE)
-    for_each(_place_tile, len(layout), bounds, tile_ends, segments, tile_size, layout)
+    bounds, segments = lists.bounds[lists.starts[-2] :], length & _LOW_HALF
+    layout = bounds.space.empty(length >> 32, _TILE_PLACE)
+    for_each(_place_tile, len(layout), bounds, lists.tile_ends, segments, lists.tile_size, layout)
     sweep = Onesweep(source, order, layout, len(layout), segments)
     if not are_twins and source.keys.itemsize <= 4 and runs_at_once(source):
         sweep.count()
@@ -213,14 +222,6 @@ def _sort_across_blocks(
     else:
         stages = alternating(source, target, len(digits))
     sweep.sort(order, digits, stages)
-
-
-@struct
-class _TileCount:
-    tile_size: int
-
-    def __call__(self, bounds: Scalar) -> Scalar:
-        return (bounds[1] - bounds[0] + self.tile_size - 1) // self.tile_size
 
 
 @device

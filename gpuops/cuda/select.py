@@ -58,20 +58,26 @@ class Marks:
     per_thread: int
 
 
-def mark(gpu: Gpu, flags: Items, size: int) -> tuple[Marks, Array]:
-    """Pack and count the flags. Their int64 rows are listed while the host waits for the count."""
+def mark(
+    gpu: Gpu, flags: Items, size: int, sources: tuple[Array, ...]
+) -> tuple[Marks, list[DeviceArray]]:
+    """`select` from some sources, and return the marks too. The last result is the int64 rows.
+
+    Those are listed while the host takes up its work again.
+    """
     shape = tuning.MARK
     tiles = shape.count(size)
     threads = tiles * shape.block.threads
     marks = Marks(gpu.empty(threads, np.uint32), gpu.empty(threads // 32, COUNT), shape.per_thread)
-    status, listed = new_status(gpu, tiles, COUNT), []
+    results = [gpu.empty(size, source.dtype) for source in sources]
+    arguments = sources, flags, tuple(results), size, new_status(gpu, tiles, COUNT), marks
 
     def queue(count: DeviceArray) -> None:
-        launch(gpu, _mark_tile, tiles, shape.block, flags, size, status, marks, count)
-        listed.append(compact(Counting(0), marks, size))
+        launch(gpu, _mark_tile, tiles, shape.block, *arguments, count)
+        results.append(compact(Counting(0), marks, size))
 
     count = gpu.receive_length(size, queue)
-    return marks, cut(listed[0], count)
+    return marks, [cut(each, count) for each in results]
 
 
 def compact(source: Items, marks: Marks, count: int) -> DeviceArray:
@@ -91,16 +97,35 @@ def _select_tile(
     status: Items,
     per_thread: int,
     count: Items,
-) -> None:
-    start, kept, slot = _count_tile(flags, size, status, per_thread, count)
-    first = start + block.position(per_thread, 0)
+) -> Scalar:
+    """Return this thread's place among all, its flags, and how many come before its warp's."""
+    tile = claim(status, size, per_thread)
+    block.prefetch_ahead(flags, tile.start, size, per_thread)
+    kept = load_flags(flags, tile, per_thread)
+    before_warp, in_tile = scan_warps(warp.inclusive_scan(popcount(kept), add), add)
+    before_tile = tile.look_back.total_before(np.int64(in_tile), add)
+    before_tile = choose(tile.start == 0, 0, before_tile)
+    if tile.is_last and simt.thread_index() == 0:
+        count[0] = before_tile + in_tile
+    slot = before_tile + choose(simt.warp_index() == 0, 0, before_warp)
+    first = tile.start + block.position(per_thread, 0)
     map_pairs(_copy_kept, sources, outputs, kept, first, slot, per_thread)
+    return tile.start // per_thread + simt.thread_index(), kept, slot
 
 
 @device
-def _mark_tile(flags: Items, size: int, status: Items, marks: Marks, count: Items) -> None:
-    start, kept, slot = _count_tile(flags, size, status, marks.per_thread, count)
-    thread = start // marks.per_thread + simt.thread_index()
+def _mark_tile(
+    sources: tuple[Items, ...],
+    flags: Items,
+    outputs: tuple[Items, ...],
+    size: int,
+    status: Items,
+    marks: Marks,
+    count: Items,
+) -> None:
+    thread, kept, slot = _select_tile(
+        sources, flags, outputs, size, status, marks.per_thread, count
+    )
     marks.bits[thread], marks.before[thread >> 5] = kept, slot
 
 
@@ -110,20 +135,6 @@ def _compact_tile(source: Items, marks: Marks, out: Items) -> None:
     thread = earlier + simt.thread_index()
     first = earlier * marks.per_thread + block.position(marks.per_thread, 0)
     _copy_kept(source, out, marks.bits[thread], first, marks.before[thread >> 5], marks.per_thread)
-
-
-@device
-def _count_tile(flags: Items, size: int, status: Items, per_thread: int, count: Items) -> Scalar:
-    """Return where a new tile starts, this thread's flags, and how many come before its warp's."""
-    tile = claim(status, size, per_thread)
-    block.prefetch_ahead(flags, tile.start, size, per_thread)
-    kept = load_flags(flags, tile, per_thread)
-    before_warp, in_tile = scan_warps(warp.inclusive_scan(popcount(kept), add), add)
-    before_tile = tile.look_back.total_before(np.int64(in_tile), add)
-    before_tile = choose(tile.start == 0, 0, before_tile)
-    if tile.is_last and simt.thread_index() == 0:
-        count[0] = before_tile + in_tile
-    return tile.start, kept, before_tile + choose(simt.warp_index() == 0, 0, before_warp)
 
 
 @device

@@ -19,20 +19,25 @@ class Marked:
 
     The flags are packed and counted once for all sources. If few are true, or it is otherwise
     better to gather them, the rows are `listed`.
+
+    Attributes:
+        selected: The marked items of each array that the flags `read`, if a GPU has selected them
+            while they were in its cache. Otherwise it is empty.
     """
 
-    def __init__(self, flags: Items, size: int):
+    def __init__(self, flags: Items, size: int, read: tuple[Array, ...] = ()):
         space = space_of(flags)
         module, on_gpu = backend_in(space, "select"), space.on_gpu
         self._rows: Array | None = None
         self.listed: Array | None = None
+        self.selected: list[Array] = []
         self._dense_marks = None
         if size < (_FEWEST_PACKED if on_gpu else 1):
             self.listed = self._rows = rows_where(flags, size)
             self.count = len(self.listed)
             return
         if on_gpu:
-            marks, self._rows = module.mark(space, flags, size)
+            marks, (*self.selected, self._rows) = module.mark(space, flags, size, read)
             self.count = len(self._rows)
             self._compact = partial(module.compact, marks=marks, count=self.count)
         else:

@@ -14,7 +14,7 @@ from ..table.scalar.function import Reach
 from ..table.specs import Keep
 from .batch import Operator
 from .budget import spare_bytes
-from .operators import OPERATORS
+from .operators.projecting import keep_rows, project
 from .ownership import SourceMemory
 from .slices import first_slice
 
@@ -55,7 +55,7 @@ class Layout:
     def row_operators(self) -> dict[Node, Operator]:
         """The operators of the filters and projections that wait for no subquery."""
         return {
-            step: OPERATORS[type(step)](step)
+            step: keep_rows(step, self.wanted[step]) if isinstance(step, Filter) else project(step)
             for step in self.steps
             if isinstance(step, (Project, Filter)) and step.inputs is step.children
         }

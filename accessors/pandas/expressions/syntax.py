@@ -56,7 +56,7 @@ class Syntax(NamedTuple):
 
 def variable_names(query: str) -> list[str]:
     """Return every word that follows an `@`."""
-    return re.findall(r"@\s*(\w+)", query) if "@" in query else []
+    return re.findall(r"@\s*(\w+)", query)
 
 
 def check_size(text: str) -> None:

@@ -67,8 +67,8 @@ def _variables(
     *,
     parser: Any = "pandas",
     engine: Any = None,
-    local_dict: Any,
-    global_dict: Any,
+    local_dict: Any = None,
+    global_dict: Any = None,
     resolvers: Any = None,
     **others: Any,
 ) -> ChainMap[str, Any]:
@@ -80,4 +80,4 @@ def _variables(
     if resolvers:
         raise bad_argument("resolvers", resolvers)
     require_no_more((), others)
-    return ChainMap(local_dict, global_dict)
+    return ChainMap(local_dict or {}, global_dict or {})

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..adapters import ADAPTERS
+from ..expressions.syntax import check_size
 from ..frames.arguments import as_in_place
 from ..frames.outcome import Outcome
 from ..registry import FRAMES, documented
@@ -196,8 +197,11 @@ def _adapted(
     name: str, caller: FrameType, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> dict[str, Any]:
     """Return a call's keywords with nothing left in them of the caller's scope but values."""
+    text = args[0] if args else kwargs.get("expr")
+    if name in ("query", "eval") and type(text) is str and "@" not in text and not kwargs:
+        check_size(text)
+        return kwargs
     kwargs = ADAPTERS[name](caller, args, kwargs)
     if "local_dict" not in kwargs:
         return kwargs
-    text = args[0] if args else kwargs.get("expr")
     return kwargs | {"local_dict": variables(text, kwargs["local_dict"]), "global_dict": {}}

@@ -37,8 +37,6 @@ def snapshot(value: Any) -> Any:
     """
     if type(value) in CONSTANTS:
         return value
-    if type(value) is dict:
-        return {key: snapshot(each) for key, each in value.items()}
     if isinstance(value, (pd.DataFrame, pd.Series, pd.Index)):
         return value.copy(deep=False)
     if type(value) in (list, tuple):
@@ -62,7 +60,7 @@ def snapshot(value: Any) -> Any:
 
 def variables(text: Any, scope: Mapping[str, Any]) -> dict[str, Any]:
     """Return the `@variables` of a query, with the attributes that it names read now."""
-    paths = _PATH.findall(text) if scope and isinstance(text, str) else []
+    paths = _PATH.findall(text) if isinstance(text, str) else []
     names = [re.split(r"\s*\.\s*", path) for path in paths]
     return {name: _along(value, _after(name, names)) for name, value in scope.items()}
 

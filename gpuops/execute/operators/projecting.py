@@ -1,5 +1,6 @@
 """Computed columns and filters."""
 
+from collections.abc import Collection
 from functools import partial
 
 from ...plan.expressions import Call, Reference
@@ -45,14 +46,15 @@ def project(step: Project) -> Operator:
     return apply
 
 
-def keep_rows(step: Filter) -> Operator:
-    """Return the operator that keeps the rows that pass."""
+def keep_rows(step: Filter, wanted: Collection[Name] = ()) -> Operator:
+    """Return the operator that keeps the rows that pass, of which some columns are `wanted`."""
     uses = count_uses([step.predicate])
+    read = [part.name for part in uses if isinstance(part, Reference) and part.name in wanted]
 
     def apply(batch: Batch) -> Batch:
         condition = Evaluator(batch, uses).column(step.predicate)
         assert isinstance(condition, Loaded)
-        selection = Selection(condition)
+        selection = Selection(condition, [*map(batch.peek, read)])
         move = selection.defer if selection.size >= FUSED_ROWS else selection.apply
         return batch if selection.size == batch.size else batch.map(selection.size, move)
 

@@ -1,12 +1,14 @@
 """Filter: each column is compressed by `select`, or gathered if the kept rows are listed."""
 
+from collections.abc import Sequence
 from functools import partial
+from typing import TypeGuard
 
 import numpy as np
 
 from ...device.marked import Marked
 from ...device.unchecked import raw
-from ...runtime.memory.spaces import Array
+from ...runtime.memory.spaces import Array, DeviceArray
 from ...thread.iterators import Permutation
 from .coded import CodedStrings
 from .computed import Computed, ticks_of
@@ -19,19 +21,31 @@ from .strings import strings_of
 
 
 class Selection:
-    """The `size` rows where a bool column is true, not false or missing."""
+    """The `size` rows where a bool column is true, not false or missing.
 
-    def __init__(self, condition: Loaded):
+    Args:
+        read: Columns that the condition is computed from, and whose rows are going to be wanted.
+    """
+
+    def __init__(self, condition: Loaded, read: Sequence[Column] = ()):
         condition = require_bool(condition)
         if condition.validity is None:
             flags = items_of(condition)
         else:
             flags = both_valid(condition.values, condition.validity)
-        self._marked, self._space = Marked(flags, len(condition)), condition.space
+        self._space = condition.space
+        is_fused = self._space.on_gpu and not isinstance(flags, DeviceArray)
+        plain = [each for each in read if _is_plain(each)] if is_fused else []
+        self._marked = Marked(flags, len(condition), tuple([raw(each.values) for each in plain]))
+        self._selected = dict(zip(plain, self._marked.selected, strict=False))
+        self._marked.selected.clear()  # so that each is freed with its column
         self.size = self._marked.count
 
     def apply(self, column: Column) -> Loaded:
         """Return the kept rows of a column, in the condition's space."""
+        if _is_plain(column) and column in self._selected:
+            values = self._selected.pop(column).view(column.dtype)
+            return FixedColumn(values, None, column.sentinel)
         if self._marked.listed is not None:
             return gather(column, self._marked.listed)
         if isinstance(column, RowNumbers):
@@ -46,18 +60,20 @@ class Selection:
 
     def defer(self, column: Column) -> Loaded:
         """`apply`, but on a GPU leave the reading of numbers to the kernel that uses them."""
-        if not self._space.on_gpu or type(column) is not FixedColumn:
+        if not self._space.on_gpu or type(column) is not FixedColumn or column in self._selected:
             return self.apply(column)
         if column.space is not self._space or column.dtype in (WIDE, np.float16):
             return self.apply(column)
         validity = None if column.validity is None else self._compress(column.validity)
         items = Permutation(ticks_of(column.values), self._marked.rows())
-        shape, store = (
-            (self.size, self._space, column.dtype),
-            partial(self._compress, column.values),
-        )
+        shape = self.size, self._space, column.dtype
+        store = partial(self._compress, column.values)
         return Computed(items, 1, *shape, validity, column.sentinel, store)
 
     def _compress(self, array: Array) -> Array:
         source = array if array.dtype == WIDE else raw(array)
         return self._marked.select(source).view(array.dtype)
+
+
+def _is_plain(column: Column) -> TypeGuard[FixedColumn]:
+    return type(column) is FixedColumn and column.validity is None and column.dtype.itemsize <= 8
