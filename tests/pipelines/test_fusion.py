@@ -116,3 +116,23 @@ def test_any_reduction_takes_a_column_that_is_still_to_be_computed(frame, column
     frame = frame.assign(is_odd=frame.small % 2 == 1, big=frame.small.astype("uint64") // 2**20)
     found = chain(frame.gpu.lazy().persist()).collect()
     pd.testing.assert_frame_equal(found, chain(frame), rtol=1e-5)
+
+
+@pytest.mark.usefixtures("fused_filters")
+@pytest.mark.gpu_only
+@pytest.mark.emulated
+@pytest.mark.parametrize("how", ["inner", "left"])
+@pytest.mark.parametrize(("dtype", "step"), [("int16", 3), ("int64", 10**15), ("M8[s]", 10**6)])
+def test_a_probe_reads_the_keys_that_a_filter_keeps_where_they_are(
+    frame, how, dtype, step, monkeypatch
+):
+    selected, select = [], Marked.select
+    monkeypatch.setattr(Marked, "select", lambda *args: selected.append(args[1]) or select(*args))
+    frame = frame[["x"]].assign(key=(frame.small.to_numpy(np.int64) * step).astype(dtype))
+    known = pd.DataFrame({"key": frame.key.unique()[:40], "weight": np.arange(40.0)})
+
+    def chain(rows):
+        return rows.query("x < 0.8").merge(known, on="key", how=how)[["weight"]]
+
+    pd.testing.assert_frame_equal(chain(frame.gpu.lazy().persist()).collect(), chain(frame))
+    assert len(selected) == (dtype == "M8[s]")  # Times need a mask of their NaT.

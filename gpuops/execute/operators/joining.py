@@ -24,7 +24,10 @@ def join_whole(step: Join, right: Batch) -> Operator:
     def apply(left: Batch) -> Batch:
         if is_plain and left.size > _LOPSIDED * right.size:
             return join_batches(step, right, left.size)(left)
-        sides = _keyed(step, left, 0), _keyed(step, right, 1)
+        sides = (
+            _keyed(step, left, 0, is_probe=left.size >= right.size),
+            _keyed(step, right, 1, is_probe=left.size < right.size),
+        )
         return _paired(step, left, right, join(*sides, step.joining, left.space, step.row_bytes))
 
     return apply
@@ -37,9 +40,9 @@ def join_batches(step: Join, right: Batch, left_rows: float) -> Operator:
     built = BuiltSide(_keyed(step, right, 1), step.joining, right.space, int(left_rows))
 
     def apply(left: Batch) -> Batch:
-        if kept := built.candidates(_keyed(step, left, 0)):
+        if kept := built.candidates(_keyed(step, left, 0, is_probe=True)):
             left = left.map(kept.size, kept.apply)
-        pairs = built.pair(_keyed(step, left, 0), step.row_bytes)
+        pairs = built.pair(_keyed(step, left, 0, is_probe=True), step.row_bytes)
         return _paired(step, left, right.view(right.names), pairs)
 
     return apply
@@ -64,14 +67,17 @@ def semi_join_batches(step: SemiJoin, right: Batch, left_rows: float) -> Operato
     built = BuiltSide(_keyed(step, right, 1), joining, right.space, int(left_rows))
 
     def apply(left: Batch) -> Batch:
-        kept = Selection(built.have_partners(_keyed(step, left, 0), not step.is_anti))
+        keyed = _keyed(step, left, 0, is_probe=True)
+        kept = Selection(built.have_partners(keyed, not step.is_anti))
         return left if kept.size == left.size else left.map(kept.size, kept.apply)
 
     return apply
 
 
-def _keyed(step: Join | SemiJoin, batch: Batch, side: int) -> Keyed:
-    return Keyed([batch.read(pair[side]) for pair in step.keys], batch.size)
+def _keyed(step: Join | SemiJoin, batch: Batch, side: int, *, is_probe: bool = False) -> Keyed:
+    """A probe reads each key once and in order, so a GPU may as well filter or compute it then."""
+    read = batch.peek if is_probe and batch.space.on_gpu else batch.read
+    return Keyed([read(pair[side]) for pair in step.keys], batch.size)
 
 
 def _paired(step: Join, left: Batch, right: Batch, pairs: Pairs) -> Batch:

@@ -16,9 +16,12 @@ from ...runtime.errors import UnsupportedError
 from ...runtime.language.core import Items, Scalar, choose, device, struct
 from ...runtime.launch.kernels import for_each
 from ...runtime.memory.spaces import Array, space_of
+from ...thread.iterators import Cast
 from ...thread.key_bits import Order, order_of, word_dtype
+from ..columns.computed import Computed
 from ..columns.layouts import WIDE, FixedColumn, Loaded, StringColumn
 from ..columns.missing import Present, present, validity_of
+from ..columns.operands import items_of
 from ..specs import Equality, Ordering
 from .decimals import narrowed
 from .string_ranks import rank_strings
@@ -116,7 +119,9 @@ def value_words(
     elif dtype.kind == "f" and nan_comes_first(ordering):
         # The float order puts NaN last, so take the opposite direction and turn it all round.
         descending, flip = not descending, _ALL_BITS
-    return ValueWords(raw(column.values), order_of(dtype, descending), flip)
+    is_fused = isinstance(column, Computed) and column.is_pending and dtype.kind in "iu"
+    bits = Cast(items_of(column), word_dtype(dtype).type) if is_fused else raw(column.values)
+    return ValueWords(bits, order_of(dtype, descending), flip)
 
 
 def nan_comes_first(ordering: Ordering) -> bool:
