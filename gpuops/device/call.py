@@ -9,6 +9,7 @@ import numpy as np
 
 from ..runtime import trace
 from ..runtime.errors import DeviceMemoryError
+from ..runtime.language.arrays import start_of
 from ..runtime.language.core import Items
 from ..runtime.launch import interop
 from ..runtime.launch.kernels import for_each
@@ -17,7 +18,7 @@ from ..runtime.memory.spaces import HOST, Array, DeviceArray, Space, Targets
 from ..runtime.memory.transfer import copy_on_host
 from ..thread.iterators import Zip, copy_item
 from .inputs import ArrayLike, Iterator, Stored, as_values, fields_of
-from .outputs import Output, as_output, as_tuple, overlap, start_of
+from .outputs import Output, as_output, as_tuple, overlap
 from .unchecked import raw
 
 # One array, or for tuples one array a field.

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..runtime.language.arrays import address_of
+from ..runtime.language.arrays import start_of
 from ..runtime.launch import interop
-from ..runtime.memory.spaces import HOST, Array, DeviceArray, Space, space_of
+from ..runtime.memory.spaces import HOST, Array, Space, space_of
 from .inputs import ArrayLike, fields_of
 
 
@@ -85,8 +85,3 @@ def overlap(a: Array, b: Array) -> bool:
     """Tell whether two contiguous arrays share a byte. The host and GPUs share no address."""
     first, second = start_of(a), start_of(b)
     return max(first, second) < min(first + a.nbytes, second + b.nbytes)
-
-
-def start_of(array: Array) -> int:
-    """Return the address of an array's first item."""
-    return array.address if isinstance(array, DeviceArray) else address_of(array)

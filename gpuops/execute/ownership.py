@@ -8,6 +8,7 @@ import numpy as np
 
 from ..plan.interning import Name
 from ..plan.nodes import Source
+from ..runtime.language.arrays import start_of
 from ..runtime.memory.spaces import Array
 from ..table.columns.layouts import ChunkedColumn, Column, FixedColumn, Loaded, MaskedColumn
 
@@ -69,8 +70,7 @@ def _parts(column: Column) -> Iterator[Loaded]:
 
 
 def _place(array: Any) -> tuple[int, int]:
-    is_numpy = isinstance(array, np.ndarray)
-    return array.__array_interface__["data"][0] if is_numpy else array.address, array.nbytes
+    return start_of(array), array.nbytes
 
 
 def _allocation(array: Any) -> object:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from ...device.unchecked import backend
 from ...runtime import options
-from ...runtime.language.arrays import address_of
+from ...runtime.language.arrays import start_of
 from ...runtime.language.core import static
 from ...runtime.memory.gpu import SideStreams
 from ...runtime.memory.spaces import HOST, Array, Space, absent, space_of, to_host
@@ -95,7 +95,7 @@ def _codebooks(fetched: Fetched) -> dict[int, Codebook]:
         return {}
     counts = entries[is_coded]
     firsts, bounds = counts.cumsum() - counts, space_of(fetched.data).empty(counts.sum(), BOUNDS)
-    columns[is_coded, t.ENTRIES] = _address(bounds) + BOUNDS.itemsize * firsts
+    columns[is_coded, t.ENTRIES] = start_of(bounds) + BOUNDS.itemsize * firsts
     pages = pages[is_coded[pages[:, t.COLUMN]]]
     _, _held = _run(fetched.batch, fetched.data, pages, len(pages), columns)
     words = to_arrow(load(_strings(bounds, None), HOST), pa.large_binary()).chunk(0)
@@ -114,11 +114,11 @@ def _decode(fetched: Fetched, codebooks: dict[int, Codebook], space: Space) -> d
         looked_up = space.put(book.codes) if book else space.empty(entries[at], decoding.dtype)
         validity = space.empty(rows[at], np.bool_) if decoding.is_optional else None
         arrays[at] = space.empty(rows[at], looked_up.dtype), validity, looked_up
-        columns[at, t.VALUES : t.ENTRIES + 1] = [_address(each) for each in arrays[at]]
+        columns[at, t.VALUES : t.ENTRIES + 1] = [start_of(each) for each in arrays[at]]
         if book:
             columns[at, t.WIDTH] = book.codes.itemsize
         elif decoding.storage == t.STRINGS:
-            columns[at, t.FILL] = _address(data)  # an empty string that can be read past
+            columns[at, t.FILL] = start_of(data)  # an empty string that can be read past
 
     pages, dictionaries, _ = fetched.pages
     if codebooks:
@@ -158,8 +158,8 @@ def _run(
         Each column's `GAPPED_FILE`, and the decompressed pages, which strings point into.
     """
     space = space_of(data)
-    pages[:, t.LEVELS] += _address(data)
-    pages[:, t.AT] += _address(data)
+    pages[:, t.LEVELS] += start_of(data)
+    pages[:, t.AT] += start_of(data)
     plain = _place(pages, columns, space)
     placed = space.put(columns.ravel())
     backend("parquet", placed).decode(pages, dictionaries, placed)
@@ -186,16 +186,10 @@ def _place(pages: np.ndarray, columns: np.ndarray, space: Space) -> Array:
     rooms = np.where(is_packed & ~is_final, sizes + -sizes % _ALIGNMENT, 0)
     plain = space.empty(int(rooms.sum()) + t.PADDING, np.uint8)
     places = np.where(
-        is_final, homes + pages[:, t.FIRST] * widths, _address(plain) + rooms.cumsum() - rooms
+        is_final, homes + pages[:, t.FIRST] * widths, start_of(plain) + rooms.cumsum() - rooms
     )
     pages[:, t.PLAIN] = np.where(is_packed, places, pages[:, t.AT])
     return plain
-
-
-def _address(array: Array | None) -> int:
-    if array is None:
-        return 0
-    return address_of(array) if isinstance(array, np.ndarray) else array.address
 
 
 def _strings(bounds: Array, validity: Array | None) -> StringColumn:

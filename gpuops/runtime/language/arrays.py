@@ -84,3 +84,10 @@ class Absent:
 
     dtype: np.dtype[Any]
     address = 0
+
+
+def start_of(array: np.ndarray[Any, Any] | DeviceArray | None) -> int:
+    """Return the address of an array's first item, in either memory, or 0 if there is none."""
+    if array is None:
+        return 0
+    return array.address if isinstance(array, DeviceArray) else address_of(array)

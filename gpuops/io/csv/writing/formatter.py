@@ -10,6 +10,7 @@ import numpy as np
 from ....device import unchecked
 from ....runtime.errors import UnsupportedError
 from ....runtime.language import atomic
+from ....runtime.language.arrays import start_of
 from ....runtime.language.core import Items, advance, device
 from ....runtime.launch.kernels import for_each
 from ....runtime.launch.placement import Work, place, run_or_spill
@@ -187,10 +188,8 @@ class Records:
         return gather_or_missing(column, rows)
 
     def _address(self, array: Any) -> int:
-        if array is None:
-            return 0
-        self._arrays.append(array)
-        return array.address if self._space.on_gpu else array.ctypes.data
+        self._arrays.append(array)  # to keep it alive
+        return start_of(array)
 
 
 def _load(column: Column, space: Space) -> Loaded:
