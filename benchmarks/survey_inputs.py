@@ -286,6 +286,29 @@ def _phrases(rows: int) -> pa.Array:
     return pa.array(phrases, pa.large_string()).take(picks)
 
 
+def _postcodes(rows: int) -> np.ndarray:
+    """Unsigned 32-bit keys in 40 clusters, of which a few have most rows."""
+    random = np.random.default_rng(112)
+    towns = random.integers(10_000, 99_000, 40)[random.geometric(0.2, rows) % 40]
+    return (towns + random.binomial(600, 0.5, rows)).astype(np.uint32)
+
+
+def _outages(rows: int) -> pa.Array:
+    """Readings of 16 bits that drift, and are null for a third of the rows, in long stretches."""
+    random = np.random.default_rng(113)
+    is_out = np.cumsum(random.random(rows) < 1 / 300) % 3 == 2
+    return pa.array(np.cumsum(random.integers(-9, 10, rows)).astype(np.int16), mask=is_out)
+
+
+def _addresses(rows: int) -> pa.Array:
+    """Mail addresses at three domains, each in about three rows, and one in 20 empty."""
+    users = _integers(rows, rows // 3, 114)
+    domains = pa.array(["example.com", "mail.example.org", "example.net"], pa.large_string())
+    at, nothing = (pa.scalar(text, pa.large_string()) for text in ("@", ""))
+    joined = pc.binary_join_element_wise(_strings(users, "user"), domains.take(users % 3), at)
+    return pc.if_else(_fractions(rows, 115) < 0.05, nothing, joined)
+
+
 _URL = "https://example.org/a/path/that/many/pages/share/and/that/goes/on/for/a/while?page="
 
 TUNED_TO = {
@@ -312,14 +335,17 @@ TUNED_TO = {
     "chunks": Input(_chunks, lambda table: table.to_pandas(types_mapper=pd.ArrowDtype)),
     "flights": Input(_flights),
     "lineitem": Input(_lineitem),
+    "hot-key": Input(_with_amounts(_one_hot_key)),
+    "mostly-null": Input(_with_amounts(_mostly_null)),
+    "phrases": Input(_with_amounts(_phrases), most_rows=20_000_000),
 }
 HELD_OUT = {
     "weather": Input(_weather),
     "bursts": Input(_with_amounts(_bursts)),
     "late-arrivals": Input(_with_amounts(_late_arrivals)),
-    "hot-key": Input(_with_amounts(_one_hot_key)),
-    "mostly-null": Input(_with_amounts(_mostly_null)),
     "digests": Input(_with_amounts(_digests)),
-    "phrases": Input(_with_amounts(_phrases), most_rows=20_000_000),
+    "postcodes": Input(_with_amounts(_postcodes)),
+    "outages": Input(_with_amounts(_outages)),
+    "addresses": Input(_with_amounts(_addresses), most_rows=20_000_000),
 }
 INPUTS = TUNED_TO | HELD_OUT
