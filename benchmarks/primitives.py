@@ -16,7 +16,7 @@ from typing import Any
 
 import cupy
 
-from gpuops.device import prepared
+from gpuops.device.calling import prepared
 
 from . import cub, harness
 from .primitive_cases import CASES, Arrays, Trial

@@ -5,9 +5,9 @@ import sys
 from . import block, language, warp
 from ._checkout import AccessorsFinder
 from .device.bincount import bincount
+from .device.calling.inputs import Iterator
 from .device.elementwise import adjacent_difference, gather, scatter, transform
 from .device.histogram import histogram
-from .device.inputs import Iterator
 from .device.iterators import (
     constant_iterator,
     counting_iterator,

@@ -10,13 +10,13 @@ from ..runtime.memory.spaces import Array, Targets, absent
 from ..thread.iterators import Constant, Strided, Transform, copy_item
 from ..thread.key_bits import IntegerOrder, Order
 from ..thread.operators import bitwise_or
-from . import rank_sort
-from .block_sort import sort_in_blocks
-from .onesweep import Onesweep, WholeArray, alternating, runs_at_once, tile_for
-from .pairs import empty_like, narrowed, pairs_of, values_of
 from .reduce import reduce_to_host
 from .segmented_sort import classes_for, sort_again
-from .short_runs import sort_short_ties
+from .sorting import rank_sort
+from .sorting.block_sort import sort_in_blocks
+from .sorting.onesweep import Onesweep, WholeArray, alternating, runs_at_once, tile_for
+from .sorting.pairs import empty_like, narrowed, pairs_of, values_of
+from .sorting.short_runs import sort_short_ties
 
 # From this many keys for each multiprocessor, one more launch is worth a saving in each pass.
 _LARGE_SHARE = 1 << 15

@@ -17,10 +17,11 @@ from ..thread.key_bits import Order
 from ..thread.offsets import Faults
 from ..thread.operators import bitwise_or, less
 from ..thread.search import upper_bound
-from . import rank_sort, short_runs, tuning
-from .block_sort import sort_in_blocks
-from .onesweep import Onesweep, alternating, runs_at_once, tile_for
-from .pairs import empty_like, pair_bytes, pairs_of, values_of
+from . import tuning
+from .sorting import rank_sort, short_runs
+from .sorting.block_sort import sort_in_blocks
+from .sorting.onesweep import Onesweep, alternating, runs_at_once, tile_for
+from .sorting.pairs import empty_like, pair_bytes, pairs_of, values_of
 from .tiles import COUNT, is_last_to_finish
 
 _SURVEY = BlockShape(threads=256, resident=8)

@@ -9,9 +9,9 @@ from ..thread.iterators import Cast, Changes, Constant
 from ..thread.operators import add
 from ..thread.records import FloatSum, IntegerSum, Record
 from . import unchecked
-from .call import PrimitiveCall, primitive
+from .calling.call import PrimitiveCall, primitive
+from .calling.inputs import ArrayLike, Iterator, as_count, as_input, as_values, require_same_length
 from .grouped_reduce import StateKind, grouped_reduce, most_groups
-from .inputs import ArrayLike, Iterator, as_count, as_input, as_values, require_same_length
 
 MOST_BINS = 2**31 - 2
 _STATE_BYTES = 24

@@ -9,7 +9,7 @@ import numpy as np
 from ..runtime.language.core import Function
 from ..runtime.memory.spaces import Space
 from ..thread.bins import EvenBins, SearchedBins, Within
-from .inputs import value_dtype
+from .calling.inputs import value_dtype
 
 _MOST_REMEMBERED_BINS = 1 << 17
 _EXACT_IN_FLOAT64 = 2**53

@@ -9,12 +9,12 @@ from ..thread import ticks
 from ..thread.iterators import Constant, Permutation, copy_item
 from ..thread.operators import Op, differs, subtract
 from . import unchecked
-from .call import PrimitiveCall, primitive
-from .functions import as_operator
-from .inputs import ArrayLike, Stored, as_input, require_same_length, value_dtype, zero_item
+from .calling.call import PrimitiveCall, primitive
+from .calling.functions import as_operator
+from .calling.inputs import ArrayLike, Stored, as_input, require_same_length, value_dtype, zero_item
+from .calling.prepared import prepared
 from .iterators import transform_iterator
 from .positions import checked_indices
-from .prepared import prepared
 
 
 @prepared

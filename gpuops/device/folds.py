@@ -10,8 +10,8 @@ from ..runtime.language.core import Function, Items, Scalar
 from ..thread import operators, ticks
 from ..thread.iterators import Cast, Counting, Zip
 from ..thread.operators import Op
-from .functions import as_operator
-from .inputs import as_item, value_dtype
+from .calling.functions import as_operator
+from .calling.inputs import as_item, value_dtype
 
 OpLike = str | Function
 

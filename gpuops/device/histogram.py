@@ -13,9 +13,9 @@ from ..thread.iterators import Cast, Transform
 from . import unchecked
 from .bincount import MOST_BINS, weigh
 from .binning import even_binning, uneven_binning
-from .call import PrimitiveCall, primitive
-from .inputs import INT64, ArrayLike, Iterator, as_count, as_input, as_scalar
-from .prepared import prepared
+from .calling.call import PrimitiveCall, primitive
+from .calling.inputs import INT64, ArrayLike, Iterator, as_count, as_input, as_scalar
+from .calling.prepared import prepared
 
 _NUMBERS = (int, float, np.number)
 

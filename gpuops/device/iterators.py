@@ -7,8 +7,8 @@ import numpy as np
 from ..runtime.language.core import Function
 from ..runtime.memory.spaces import Space
 from ..thread.iterators import Constant, Counting, Permutation, Transform, Zip
-from .functions import returned_dtype
-from .inputs import (
+from .calling.functions import returned_dtype
+from .calling.inputs import (
     ArrayLike,
     Iterator,
     as_count,

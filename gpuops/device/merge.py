@@ -8,10 +8,10 @@ import numpy as np
 from ..runtime.language.core import Function, Items
 from ..thread import search
 from ..thread.iterators import Cast
-from .call import PrimitiveCall, primitive
-from .functions import as_comparison
-from .inputs import INT64, ArrayLike, Iterator, as_input, value_dtype
-from .prepared import prepared
+from .calling.call import PrimitiveCall, primitive
+from .calling.functions import as_comparison
+from .calling.inputs import INT64, ArrayLike, Iterator, as_input, value_dtype
+from .calling.prepared import prepared
 from .sort import sort
 from .unchecked import backend
 

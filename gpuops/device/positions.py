@@ -9,8 +9,8 @@ from ..thread.iterators import Cast
 from ..thread.offsets import DECREASES, Faults
 from ..thread.operators import bitwise_or
 from . import unchecked
-from .call import PrimitiveCall
-from .inputs import Iterator
+from .calling.call import PrimitiveCall
+from .calling.inputs import Iterator
 
 
 def checked_indices(indices: Iterator, space: Space, size: int) -> Items:

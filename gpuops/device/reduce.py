@@ -15,11 +15,11 @@ from ..thread import ticks
 from ..thread.iterators import Constant, Counting, Transform
 from ..thread.operators import Op, add, multiply
 from . import unchecked
-from .call import PrimitiveCall, primitive
+from .calling.call import PrimitiveCall, primitive
+from .calling.inputs import ArrayLike, as_input, fields_of, require_same_length
+from .calling.prepared import prepared
 from .folds import Fold, OpLike, fold_of
-from .inputs import ArrayLike, as_input, fields_of, require_same_length
 from .positions import checked_offsets, heads_of
-from .prepared import prepared
 from .runs import run_heads
 
 

@@ -7,10 +7,18 @@ from ..runtime.launch.kernels import for_each, item_dtype
 from ..thread.iterators import Adjacent, Cast, WithFirst
 from ..thread.operators import add, earlier
 from . import unchecked
-from .call import PrimitiveCall, primitive
-from .functions import inequality
-from .inputs import INT64, ArrayLike, Iterator, Stored, as_input, as_values, require_same_length
-from .prepared import prepared
+from .calling.call import PrimitiveCall, primitive
+from .calling.functions import inequality
+from .calling.inputs import (
+    INT64,
+    ArrayLike,
+    Iterator,
+    Stored,
+    as_input,
+    as_values,
+    require_same_length,
+)
+from .calling.prepared import prepared
 
 _LARGEST_COUNT = 2**63 - 1
 

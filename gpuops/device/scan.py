@@ -7,11 +7,11 @@ leaves out each item's own value and starts from `initial`, by default the ident
 from typing import Any
 
 from ..runtime.language.core import Items
-from .call import PrimitiveCall, primitive
+from .calling.call import PrimitiveCall, primitive
+from .calling.inputs import ArrayLike, Iterator, as_input, require_same_length
+from .calling.prepared import prepared
 from .folds import OpLike, fold_of
-from .inputs import ArrayLike, Iterator, as_input, require_same_length
 from .positions import checked_offsets, heads_of
-from .prepared import prepared
 from .runs import run_heads
 from .unchecked import backend
 

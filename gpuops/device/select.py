@@ -6,11 +6,11 @@ from ..runtime.language.core import Function, Items, struct
 from ..thread.iterators import Cast, Transform
 from ..thread.operators import minimum
 from . import unchecked
-from .call import PrimitiveCall, primitive
-from .functions import as_predicate
-from .inputs import ArrayLike, Iterator, as_input, require_same_length
-from .outputs import Output
-from .prepared import prepared
+from .calling.call import PrimitiveCall, primitive
+from .calling.functions import as_predicate
+from .calling.inputs import ArrayLike, Iterator, as_input, require_same_length
+from .calling.outputs import Output
+from .calling.prepared import prepared
 
 _FIRST_WINDOW = 1 << 18
 

@@ -9,10 +9,10 @@ from ..runtime.errors import FaultyOffsetsError
 from ..runtime.memory.spaces import Array, Targets
 from ..thread.iterators import Counting, Permutation
 from . import unchecked
-from .call import PrimitiveCall, primitive
-from .inputs import INT64, ArrayLike, Iterator, as_input, require_same_length
+from .calling.call import PrimitiveCall, primitive
+from .calling.inputs import INT64, ArrayLike, Iterator, as_input, require_same_length
+from .calling.prepared import prepared
 from .positions import check_offsets, stored_offsets
-from .prepared import prepared
 
 SORTABLE = "biufmM"
 SORT_COST = 10

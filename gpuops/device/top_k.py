@@ -7,9 +7,9 @@ from ..runtime.memory.spaces import Array, DeviceArray
 from ..thread.iterators import Counting, Transform
 from ..thread.key_bits import order_of
 from . import unchecked
-from .call import PrimitiveCall, primitive
-from .inputs import INT64, ArrayLike, as_count, as_input
-from .prepared import prepared
+from .calling.call import PrimitiveCall, primitive
+from .calling.inputs import INT64, ArrayLike, as_count, as_input
+from .calling.prepared import prepared
 from .sort import SORT_COST, SORTABLE
 
 _QUICK_SORT = 1 << 11  # A GPU sorts this many keys in one launch.

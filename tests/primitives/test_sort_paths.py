@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import gpuops
-from gpuops.cuda import onesweep, radix_sort
+from gpuops.cuda import radix_sort
+from gpuops.cuda.sorting import onesweep
 from gpuops.runtime.memory.spaces import to_host
 
 pytestmark = pytest.mark.emulated

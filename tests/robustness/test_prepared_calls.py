@@ -111,8 +111,8 @@ def test_each_repeat_reads_its_own_arrays(name, gpu, performances):
 def test_a_call_whose_kernels_depend_on_the_values_is_made_in_full(
     name, gpu, performances, monkeypatch
 ):
-    monkeypatch.setattr("gpuops.cuda.onesweep._UNSEEN_SHARE", 0)
-    monkeypatch.setattr("gpuops.cuda.rank_sort._KEYS_A_MULTIPROCESSOR", 0)
+    monkeypatch.setattr("gpuops.cuda.sorting.onesweep._UNSEEN_SHARE", 0)
+    monkeypatch.setattr("gpuops.cuda.sorting.rank_sort._KEYS_A_MULTIPROCESSOR", 0)
     for seed in range(4):
         gpu.agrees(getattr(gpuops, name), *DEPENDING_ON_VALUES[name](seed))
     assert not performances
@@ -165,7 +165,7 @@ def test_limits_and_profiles_still_apply(gpu):
 def test_short_segments_are_sorted_without_a_wait_until_many_are_long(
     gpu, performances, monkeypatch
 ):
-    monkeypatch.setattr("gpuops.cuda.rank_sort._KEYS_A_MULTIPROCESSOR", 0)
+    monkeypatch.setattr("gpuops.cuda.sorting.rank_sort._KEYS_A_MULTIPROCESSOR", 0)
     monkeypatch.setattr("gpuops.cuda.segmented_sort._SPARED_BLOCKS", 2)
 
     def offsets(*long_lengths):

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..runtime.language.arrays import start_of
-from ..runtime.launch import interop
-from ..runtime.memory.spaces import HOST, Array, Space, space_of
+from ...runtime.language.arrays import start_of
+from ...runtime.launch import interop
+from ...runtime.memory.spaces import HOST, Array, Space, space_of
 from .inputs import ArrayLike, fields_of
 
 

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import block, warp
-from ..block import clear, flush
-from ..block.look_back import claim_tile
-from ..block.radix_rank import DIGIT_BITS, RADIX, Digit, make_ranker
-from ..block.radix_sort import Pairs, stage_by_digit, staging_for
-from ..runtime.language import atomic, simt
-from ..runtime.language.core import (
+from ... import block, warp
+from ...block import clear, flush
+from ...block.look_back import claim_tile
+from ...block.radix_rank import DIGIT_BITS, RADIX, Digit, make_ranker
+from ...block.radix_sort import Pairs, stage_by_digit, staging_for
+from ...runtime.language import atomic, simt
+from ...runtime.language.core import (
     Function,
     Items,
     Scalar,
@@ -33,13 +33,13 @@ from ..runtime.language.core import (
     struct,
     unrolled,
 )
-from ..runtime.launch.kernels import launch
-from ..runtime.memory.spaces import absent
-from ..thread.key_bits import Order
-from ..thread.operators import add, bitwise_or
-from . import tuning
+from ...runtime.launch.kernels import launch
+from ...runtime.memory.spaces import absent
+from ...thread.key_bits import Order
+from ...thread.operators import add, bitwise_or
+from .. import tuning
+from ..tiles import STATUS, is_last_to_finish
 from .pairs import empty_like, pair_bytes
-from .tiles import STATUS, is_last_to_finish
 
 _COUNTING_BLOCKS_A_MULTIPROCESSOR = 6
 _UNSEEN_SHARE = 1 << 13  # Keys for each multiprocessor.

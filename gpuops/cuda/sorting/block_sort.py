@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .. import block
-from ..block.radix_rank import DIGIT_BITS
-from ..block.radix_sort import Pairs, sort_rows, staging_for
-from ..runtime.language import simt
-from ..runtime.language.core import (
+from ... import block
+from ...block.radix_rank import DIGIT_BITS
+from ...block.radix_sort import Pairs, sort_rows, staging_for
+from ...runtime.language import simt
+from ...runtime.language.core import (
     Items,
     Scalar,
     bit_width,
@@ -18,10 +18,10 @@ from ..runtime.language.core import (
     type_of,
     unrolled,
 )
-from ..runtime.launch.kernels import launch
-from ..thread.key_bits import Order
-from ..thread.operators import bitwise_or
-from . import tuning
+from ...runtime.launch.kernels import launch
+from ...thread.key_bits import Order
+from ...thread.operators import bitwise_or
+from .. import tuning
 from .onesweep import pad_keys
 
 _ONE_DIGIT_ITEMS, _MOST_TIES = 256, 12

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..block.radix_sort import Pairs
-from ..runtime.language.core import Items, Scalar, is_null, item_type, reinterpret, struct
-from ..runtime.memory.spaces import Targets, empty_or_given
+from ...block.radix_sort import Pairs
+from ...runtime.language.core import Items, Scalar, is_null, item_type, reinterpret, struct
+from ...runtime.memory.spaces import Targets, empty_or_given
 
 
 @struct

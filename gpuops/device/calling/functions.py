@@ -4,11 +4,11 @@ from types import BuiltinFunctionType, FunctionType
 
 import numpy as np
 
-from ..runtime.errors import CompileError
-from ..runtime.language.core import Function, static
-from ..runtime.launch.kernels import result_dtype
-from ..thread import operators, ticks
-from ..thread.operators import Less, Op
+from ...runtime.errors import CompileError
+from ...runtime.language.core import Function, static
+from ...runtime.launch.kernels import result_dtype
+from ...thread import operators, ticks
+from ...thread.operators import Less, Op
 from .inputs import fields_of, value_dtype, zero_item
 
 _NARROWS_TO = {"b": "b", "i": "biu", "u": "biu", "f": "biuf"}

@@ -7,19 +7,19 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from ..runtime import trace
-from ..runtime.errors import DeviceMemoryError
-from ..runtime.language.arrays import start_of
-from ..runtime.language.core import Items
-from ..runtime.launch import interop
-from ..runtime.launch.kernels import for_each
-from ..runtime.launch.placement import Work, place, spill
-from ..runtime.memory.spaces import HOST, Array, DeviceArray, Space, Targets
-from ..runtime.memory.transfer import copy_on_host
-from ..thread.iterators import Zip, copy_item
+from ...runtime import trace
+from ...runtime.errors import DeviceMemoryError
+from ...runtime.language.arrays import start_of
+from ...runtime.language.core import Items
+from ...runtime.launch import interop
+from ...runtime.launch.kernels import for_each
+from ...runtime.launch.placement import Work, place, spill
+from ...runtime.memory.spaces import HOST, Array, DeviceArray, Space, Targets
+from ...runtime.memory.transfer import copy_on_host
+from ...thread.iterators import Zip, copy_item
+from ..unchecked import raw
 from .inputs import ArrayLike, Iterator, Stored, as_values, fields_of
 from .outputs import Output, as_output, as_tuple, overlap
-from .unchecked import raw
 
 # One array, or for tuples one array a field.
 Columns = Any

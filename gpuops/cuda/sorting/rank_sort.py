@@ -5,16 +5,16 @@ That is quadratic work. But it is spread over the whole GPU, and has no steps to
 
 import numpy as np
 
-from .. import warp
-from ..block.radix_sort import Pairs
-from ..runtime.language import simt
-from ..runtime.language.core import Items, Scalar, advance, device, unrolled
-from ..runtime.launch.kernels import launch
-from ..runtime.memory.gpu import BlockShape, Gpu
-from ..thread.key_bits import Order
-from ..thread.offsets import Faults
-from ..thread.operators import add, less
-from ..thread.search import upper_bound
+from ... import warp
+from ...block.radix_sort import Pairs
+from ...runtime.language import simt
+from ...runtime.language.core import Items, Scalar, advance, device, unrolled
+from ...runtime.launch.kernels import launch
+from ...runtime.memory.gpu import BlockShape, Gpu
+from ...thread.key_bits import Order
+from ...thread.offsets import Faults
+from ...thread.operators import add, less
+from ...thread.search import upper_bound
 
 _SHAPE = BlockShape(256)
 _KEYS_A_BLOCK = _SHAPE.threads // 32

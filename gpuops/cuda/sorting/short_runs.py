@@ -5,11 +5,11 @@ A block ranks one tile. It holds a margin on each side too, for the runs that cr
 
 import numpy as np
 
-from .. import warp
-from ..block.histogram import clear
-from ..block.radix_sort import Pairs
-from ..runtime.language import atomic, simt
-from ..runtime.language.core import (
+from ... import warp
+from ...block.histogram import clear
+from ...block.radix_sort import Pairs
+from ...runtime.language import atomic, simt
+from ...runtime.language.core import (
     Items,
     Scalar,
     advance,
@@ -20,15 +20,15 @@ from ..runtime.language.core import (
     trailing_zeros,
     unrolled,
 )
-from ..runtime.launch.kernels import launch
-from ..runtime.memory.gpu import Gpu
-from ..runtime.memory.spaces import Array
-from ..thread.iterators import Transform
-from ..thread.key_bits import Order
-from ..thread.operators import less
-from ..thread.search import lower_bound, upper_bound
-from . import tuning
-from .tiles import COUNT
+from ...runtime.launch.kernels import launch
+from ...runtime.memory.gpu import Gpu
+from ...runtime.memory.spaces import Array
+from ...thread.iterators import Transform
+from ...thread.key_bits import Order
+from ...thread.operators import less
+from ...thread.search import lower_bound, upper_bound
+from .. import tuning
+from ..tiles import COUNT
 
 LONGEST = 64
 _UNROLL = 4

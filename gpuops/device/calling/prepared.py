@@ -12,13 +12,13 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from ..runtime import options, trace
-from ..runtime.language.fingerprint import code_of, is_self_contained
-from ..runtime.launch.driver import gpu_numbered
-from ..runtime.launch.interop import to_cupy
-from ..runtime.launch.rehearsal import FIRST_ARRAY, Address, Rehearsal, UnrehearsableError
-from ..runtime.memory.gpu import cut
-from ..runtime.memory.spaces import DeviceArray
+from ...runtime import options, trace
+from ...runtime.language.fingerprint import code_of, is_self_contained
+from ...runtime.launch.driver import gpu_numbered
+from ...runtime.launch.interop import to_cupy
+from ...runtime.launch.rehearsal import FIRST_ARRAY, Address, Rehearsal, UnrehearsableError
+from ...runtime.memory.gpu import cut
+from ...runtime.memory.spaces import DeviceArray
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")

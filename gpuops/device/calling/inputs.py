@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.language.core import Items, Scalar
-from ..runtime.launch import interop
-from ..runtime.memory.spaces import Array, Space, to_host
-from ..thread.half import Halves
-from ..thread.iterators import Anchored
+from ...runtime.language.core import Items, Scalar
+from ...runtime.launch import interop
+from ...runtime.memory.spaces import Array, Space, to_host
+from ...thread.half import Halves
+from ...thread.iterators import Anchored
 
 ArrayLike = Any
 

@@ -1,0 +1,1 @@
+"""The kernels that the radix sort and the segmented sort choose among."""

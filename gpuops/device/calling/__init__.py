@@ -1,0 +1,1 @@
+"""What every public primitive does around its kernels: checks, placement and repeats."""
