@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..runtime import options
 from ..runtime.language.core import Items, device, struct
 from ..runtime.launch.kernels import for_each
 from ..runtime.memory.spaces import Array, space_of, to_host
@@ -47,6 +48,8 @@ def build(keys: Keys, size: int, expected: int) -> tuple[HashTable, Array]:
     space = space_of(keys)
     entry = np.uint32 if space.on_gpu and size <= NARROW_ROWS else np.uint64
     least, most, cached = _ON_GPU if space.on_gpu else _ON_CPU
+    if space.on_gpu and options.device_memory_limit() is not None:
+        most = 2
     while True:
         wanted = max(int(least * expected), min(most * expected, cached))
         bits = (max(_FEWEST_SLOTS, wanted) - 1).bit_length()

@@ -10,15 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..runtime.language import atomic
-from ..runtime.language.core import (
-    Items,
-    Scalar,
-    bit_width,
-    device,
-    item_type,
-    struct,
-    type_of,
-)
+from ..runtime.language.core import Items, Scalar, bit_width, device, item_type, struct, type_of
 from .string_teams import Searcher
 
 Keys = Any

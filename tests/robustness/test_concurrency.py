@@ -128,7 +128,7 @@ def interrupted(call, countdown):
 
 @pytest.mark.emulated
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-@pytest.mark.parametrize(("name", "step"), [("primitive", 13), ("groupby", 97)])
+@pytest.mark.parametrize(("name", "step"), [("primitive", 13), ("groupby", 61)])
 def test_ctrl_c_anywhere_leaves_the_next_call_working(name, step, rows, space):
     workload = Workload(rows // 2)
     workload.check(name)
