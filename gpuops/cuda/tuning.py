@@ -27,7 +27,7 @@ def tile(threads: int, per_thread: int, resident: int = 1) -> Tile:
 
 SELECT_BY_STORED_FLAGS = tile(512, 32, 3)
 SELECT = tile(512, 16, 3)  # Smaller, so that items read for their flags are still in the L2 cache.
-MARK, COMPACT = tile(512, 16, 3), BlockShape(128, 8)
+MARK, COMPACT = tile(512, 16, 2), BlockShape(128, 8)
 HISTOGRAM = tile(512, 16, 3)
 SPARSE_HISTOGRAM = tile(512, 8, 4)
 WIDE_HISTOGRAM = tile(1024, 16)

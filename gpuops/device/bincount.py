@@ -9,12 +9,21 @@ from ..thread.iterators import Cast, Changes, Constant
 from ..thread.operators import add
 from ..thread.records import FloatSum, IntegerSum, Record
 from . import unchecked
-from .calling.call import PrimitiveCall, primitive
-from .calling.inputs import ArrayLike, Iterator, as_count, as_input, as_values, require_same_length
+from .calling.call import OWNED_COST, PrimitiveCall, primitive
+from .calling.inputs import (
+    ArrayLike,
+    Iterator,
+    Stored,
+    as_count,
+    as_input,
+    as_values,
+    require_same_length,
+)
 from .grouped_reduce import StateKind, grouped_reduce, most_groups
 
 MOST_BINS = 2**31 - 2
 _STATE_BYTES = 24
+_MANY_BINS = 1 << 20
 
 
 @primitive
@@ -25,7 +34,8 @@ def bincount(
     items, bins = as_input("x", x, "biu"), as_count("minlength", minlength)
     weighed = {} if weights is None else {"weights": as_input("weights", weights, "biuf")}
     require_same_length(x=items, **weighed)
-    call = PrimitiveCall(items, *weighed.values(), cost=12 if weighed else 2, returned=0)
+    cost = OWNED_COST if _seems_wide(items) else 12 if weighed else 2
+    call = PrimitiveCall(items, *weighed.values(), cost=cost, returned=0)
     values = call.values(items)
     if items.size:
         low, high = unchecked.extremes(Cast(values, np.int64), items.size)
@@ -40,6 +50,13 @@ def bincount(
     if weighed:
         return call.result(weigh(call, ids, weighed["weights"], bins, dtype), into=into)
     return call.result(unchecked.histogram(ids, items.size, bins), into=into)
+
+
+def _seems_wide(items: Iterator) -> bool:
+    """Whether a few of a long host array's values show more bins than a cache holds."""
+    if not isinstance(items, Stored) or not isinstance(items.array, np.ndarray):
+        return False
+    return items.size > _MANY_BINS and bool(items.array[:: items.size // 16].max() > _MANY_BINS)
 
 
 def weigh(call: PrimitiveCall, ids: Items, weights: Iterator, bins: int, dtype: np.dtype) -> Array:

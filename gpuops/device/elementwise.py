@@ -9,7 +9,7 @@ from ..thread import ticks
 from ..thread.iterators import Constant, Permutation, copy_item
 from ..thread.operators import Op, differs, subtract
 from . import unchecked
-from .calling.call import PrimitiveCall, primitive
+from .calling.call import OWNED_COST, PrimitiveCall, primitive
 from .calling.functions import as_operator
 from .calling.inputs import ArrayLike, Stored, as_input, require_same_length, value_dtype, zero_item
 from .calling.prepared import prepared
@@ -84,7 +84,7 @@ def scatter(
     base = items if into is None else as_input("into", into)
     if base.dtype != items.dtype:
         raise TypeError(f"into has dtype {base.dtype}, but values has {items.dtype}")
-    call = PrimitiveCall(items, rows, base, cost=3, returned=0.5)
+    call = PrimitiveCall(items, rows, base, cost=OWNED_COST, returned=0.5)
     output = call.output(out, base.size, items.dtype)
     targets = checked_indices(rows, call.space, base.size)
     kept = Constant(zero_item(items.dtype)) if into is None else call.values(base)

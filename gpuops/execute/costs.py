@@ -30,6 +30,7 @@ STREAM_BYTE = 1
 GATHER_BYTE = 3
 SORT_KEY_BYTE = 10
 _HASH_BYTE = 5
+_PICKED_BYTE = 16  # of the few rows that a filter keeps, each in a cache line of its own
 _DECODED_BYTE = 4
 _PARSED_BYTE = 8
 _CACHE_MISS = 75
@@ -79,7 +80,8 @@ def _traffic(step: Node, wanted: Wanted, after: Estimate, *sides: Estimate) -> f
         case Project():
             return _evaluating(list(step.expressions), before)
         case Filter():
-            return _evaluating([step.predicate], before) + before.nbytes(wanted) * STREAM_BYTE
+            moving = min(before.nbytes(wanted) * STREAM_BYTE, after.nbytes(wanted) * _PICKED_BYTE)
+            return _evaluating([step.predicate], before) + moving
         case Sort() | TopK():
             keys = [name for name, _ in step.keys]
             sifting = before.nbytes(keys[:1]) * STREAM_BYTE if isinstance(step, TopK) else 0

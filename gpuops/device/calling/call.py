@@ -27,6 +27,8 @@ Columns = Any
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
+# Of a scatter, or a count into many bins. More threads help little, since each reads all indices.
+OWNED_COST = 30
 _COST_BYTES = 5  # One core streams this many bytes in the time of one unit of `cost`.
 
 _second_try: ContextVar[Space | None] = ContextVar("second_try", default=None)

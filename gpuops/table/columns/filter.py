@@ -19,6 +19,9 @@ from .missing import both_valid
 from .operands import items_of, require_bool
 from .strings import strings_of
 
+# The kernel that counts flags has few threads, so it is slower at a longer condition.
+_MOST_FUSED_STEPS = 3
+
 
 class Selection:
     """The `size` rows where a bool column is true, not false or missing.
@@ -29,7 +32,8 @@ class Selection:
 
     def __init__(self, condition: Loaded, read: Sequence[Column] = ()):
         condition = require_bool(condition)
-        if condition.validity is None:
+        is_long = isinstance(condition, Computed) and condition.steps > _MOST_FUSED_STEPS
+        if condition.validity is None and not (is_long and condition.space.on_gpu):
             flags = items_of(condition)
         else:
             flags = both_valid(condition.values, condition.validity)
