@@ -206,7 +206,10 @@ _PRIMITIVES: dict[str, tuple[Callable[[Data], tuple[Any, ...]], Call]] = {
     "exclusive_scan": (lambda d: (d.keys,), lambda d: np.append(0, d.keys[:-1].cumsum())),
     "scan_by_key": (lambda d: (d.segments, d.keys), lambda d: _in_rows(d).cumsum(1).ravel()),
     "segmented_scan": (lambda d: (d.keys, d.offsets), lambda d: _in_rows(d).cumsum(1).ravel()),
-    "adjacent_difference": (lambda d: (d.keys,), lambda d: np.diff(d.keys, prepend=0)),
+    "adjacent_difference": (
+        lambda d: (d.keys,),
+        lambda d: np.diff(d.keys, prepend=d.keys.dtype.type(0)),
+    ),
     "run_length_encode": (lambda d: (d.keys,), lambda d: _totals_of_runs(d, None)),
     "run_length_decode": (
         lambda d: (d.keys, d.half.view(np.int8)),

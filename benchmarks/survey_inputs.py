@@ -309,6 +309,28 @@ def _addresses(rows: int) -> pa.Array:
     return pc.if_else(_fractions(rows, 115) < 0.05, nothing, joined)
 
 
+def _accounts(rows: int) -> np.ndarray:
+    """Twelve-digit numbers, of which the recently opened ones come most often."""
+    random = np.random.default_rng(116)
+    opened = np.maximum(np.arange(rows) // 20 - random.exponential(3000, rows).astype(np.int64), 0)
+    return 400_000_000_000 + 97 * opened
+
+
+def _office_hours(rows: int) -> np.ndarray:
+    """Microseconds at whole minutes, on the weekdays of five years, mostly around noon."""
+    random = np.random.default_rng(117)
+    days = np.busday_offset("2020-01-06", random.integers(1300, size=rows))
+    return (days + random.normal(750, 150, rows).astype("m8[m]")).astype("M8[us]")
+
+
+def _articles(rows: int) -> pa.Array:
+    """Article numbers with one of two prefixes, in an order that repeats with a few changes."""
+    catalogue = pa.concat_arrays(
+        [_strings(_integers(9000, 10**6, 118), prefix) for prefix in ("A-", "SPARE-")]
+    )
+    return catalogue.take((np.arange(rows) + _integers(rows, 4, 119)) % len(catalogue))
+
+
 _URL = "https://example.org/a/path/that/many/pages/share/and/that/goes/on/for/a/while?page="
 
 TUNED_TO = {
@@ -335,15 +357,18 @@ TUNED_TO = {
     "chunks": Input(_chunks, lambda table: table.to_pandas(types_mapper=pd.ArrowDtype)),
     "flights": Input(_flights),
     "lineitem": Input(_lineitem),
+    "bursts": Input(_with_amounts(_bursts)),
+    "late-arrivals": Input(_with_amounts(_late_arrivals)),
+    "digests": Input(_with_amounts(_digests)),
     "hot-key": Input(_with_amounts(_one_hot_key)),
     "mostly-null": Input(_with_amounts(_mostly_null)),
     "phrases": Input(_with_amounts(_phrases), most_rows=20_000_000),
 }
 HELD_OUT = {
     "weather": Input(_weather),
-    "bursts": Input(_with_amounts(_bursts)),
-    "late-arrivals": Input(_with_amounts(_late_arrivals)),
-    "digests": Input(_with_amounts(_digests)),
+    "accounts": Input(_with_amounts(_accounts)),
+    "office-hours": Input(_with_amounts(_office_hours)),
+    "articles": Input(_with_amounts(_articles)),
     "postcodes": Input(_with_amounts(_postcodes)),
     "outages": Input(_with_amounts(_outages)),
     "addresses": Input(_with_amounts(_addresses), most_rows=20_000_000),
