@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...runtime.errors import UnsupportedError
-from ..pandas.expressions.syntax import Name, Syntax, statements
+from ..pandas.expressions.syntax import Name, Syntax, statements, variable_names
 from .arguments import snapshot
 from .stages import Collection, meta_of
 
@@ -55,7 +55,7 @@ def prepared(frame: Collection, text: Any, keywords: dict[str, Any]) -> tuple[An
             raise UnsupportedError(f"`{line.text(whole)}` may read a whole column: {_ADVICE}")
         lines.append(line.text(tree) if label is None else f"{label} = {line.text(tree)}")
     text = "\n".join(lines)
-    used = set(re.findall(r"@(\w+)", text))
+    used = set(variable_names(text))
     variables = {name: x for name, x in keywords["local_dict"].items() if name in used}
     if any(
         dask.is_dask_collection(x) and getattr(x, "ndim", None) != 0 for x in variables.values()

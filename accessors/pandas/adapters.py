@@ -32,15 +32,16 @@ def with_variables(
     text = args[0] if args else kwargs.get("expr")
     text = text if isinstance(text, str) else ""
     check_size(text)
+    names = variable_names(text)
     local_dict, global_dict = kwargs.get("local_dict"), kwargs.get("global_dict")
     if local_dict is None:  # Python may keep what it shows here alive until the caller returns.
-        local_dict = caller.f_locals if "@" in text else {}
+        local_dict = caller.f_locals if names or "@" in text else {}
     scope = ChainMap(
         local_dict,
         caller.f_globals if global_dict is None else global_dict,
     )
     # The variables that the text names are set apart, for they count as the call's arguments.
-    used = {name: scope[name] for name in variable_names(text) if name in scope}
+    used = {name: scope[name] for name in names if name in scope}
     return kwargs | {"local_dict": used, "global_dict": scope}
 
 

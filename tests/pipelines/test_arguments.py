@@ -149,3 +149,15 @@ def test_plain_pandas_does_not_read_a_pipeline_by_position(use):
     with pytest.raises(TypeError, match=r"collect\(\)"):
         use(df, q)
     assert np.asarray(q.a).tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("text", ["x < inf", "when > datetime.datetime(2021, 1, 1)"])
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_some_names_are_variables_even_without_an_at(text, is_lazy):
+    import datetime  # noqa: F401
+
+    inf = 5  # noqa: F841
+    frame = pd.DataFrame({"x": [1.0, 7, 3], "when": pd.to_datetime(["2020", "2021", "2022"])})
+    with gpuops.options(fallback="allow"):
+        found = frame.gpu.lazy().query(text).collect() if is_lazy else frame.gpu.query(text)
+    pd.testing.assert_frame_equal(found, frame.query(text))

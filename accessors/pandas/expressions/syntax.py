@@ -27,6 +27,7 @@ _TOKEN = re.compile(
       | (?P<stray>['"`@\#])""",
     re.VERBOSE,
 )
+_VARIABLE = re.compile(r"@\s*(\w+)|\b([iI]nf|Timestamp|datetime|list|tuple)\b")
 _ASSIGNMENT = re.compile(r"\s*(?P<label>[A-Za-z_]\w*)\s*=(?!=)(?P<value>.*)", re.ASCII)
 _CONNECTIVES = {"&": " and ", "|": " or "}
 _STAND_IN = "_gpuops_name_"
@@ -55,8 +56,8 @@ class Syntax(NamedTuple):
 
 
 def variable_names(query: str) -> list[str]:
-    """Return every word that follows an `@`."""
-    return re.findall(r"@\s*(\w+)", query)
+    """Return every word that follows an `@`, or that pandas takes for a variable without one."""
+    return [marked or bare for marked, bare in _VARIABLE.findall(query)]
 
 
 def check_size(text: str) -> None:

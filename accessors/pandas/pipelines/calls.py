@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..adapters import ADAPTERS
-from ..expressions.syntax import check_size
+from ..expressions.syntax import check_size, variable_names
 from ..frames.arguments import as_in_place
 from ..frames.outcome import Outcome
 from ..registry import FRAMES, documented
@@ -198,8 +198,8 @@ def _adapted(
 ) -> dict[str, Any]:
     """Return a call's keywords with nothing left in them of the caller's scope but values."""
     text = args[0] if args else kwargs.get("expr")
-    if name in ("query", "eval") and type(text) is str and "@" not in text and not kwargs:
-        check_size(text)
+    if name in ("query", "eval") and type(text) is str and not (kwargs or variable_names(text)):
+        check_size(text)  # No scope is needed, and a step of literals is quicker to look up.
         return kwargs
     kwargs = ADAPTERS[name](caller, args, kwargs)
     if "local_dict" not in kwargs:
