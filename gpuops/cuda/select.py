@@ -32,6 +32,7 @@ from . import tuning
 from .tiles import COUNT, claim, load_flags, new_status, room_for, trimmed
 
 _LOADS_IN_FLIGHT = 8
+_WORST_WASTE = 3  # A table keeps these results, so it is worth more to copy a short one out.
 
 
 def select(
@@ -77,7 +78,7 @@ def mark(
         results.append(compact(Counting(0), marks, size))
 
     count = gpu.receive_length(size, queue)
-    return marks, [cut(each, count) for each in results]
+    return marks, [cut(each, count, _WORST_WASTE) for each in results]
 
 
 def compact(source: Items, marks: Marks, count: int) -> DeviceArray:

@@ -105,3 +105,20 @@ def test_many_strings_are_grouped_from_their_first_rows(frame, sort):
 def test_duplicates_are_found_a_range_of_keys_at_a_time(frame, keep, monkeypatch):
     monkeypatch.setattr(distinct, "_CACHED_BYTES", 3000)
     assert_agrees(lambda rows: rows.drop_duplicates("n", keep=keep), frame[["n", "x"]])
+
+
+@pytest.mark.gpu_only
+@pytest.mark.parametrize("limit", [0.02, 0.3, 0.6, 1.0])
+def test_a_filter_keeps_little_more_memory_than_its_rows_take(space, limit):
+    values = np.random.default_rng(2).random((ROWS, 4))
+    source = pd.DataFrame(values, columns=list("abcd")).gpu.lazy().persist()
+    before = space.used_bytes()
+    kept = source.query(f"a + b < {limit}").persist()
+    assert space.used_bytes() - before <= 2 * kept.collect().memory_usage().sum()
+
+
+def test_the_bits_of_filtered_floats_are_compared(frame):
+    frame = frame[["n"]].assign(
+        odd=frame.n % 2 == 1, x=pd.array(frame.n % 8 / 8, "double[pyarrow]")
+    )
+    assert_agrees(lambda rows: rows.query("n > -900").groupby("odd")[["x"]].nunique(), frame)

@@ -67,10 +67,10 @@ def require_shared_memory(kernel: str, needed: int, available: int) -> None:
         )
 
 
-def cut(array: DeviceArray, length: int) -> DeviceArray:
+def cut(array: DeviceArray, length: int, worst_waste: int = _WORST_WASTE) -> DeviceArray:
     """Return the start of a new array, in memory of its own if it would keep much more alive."""
     start = DeviceArray(array.space, array.address, length, array.dtype, array.owner)
-    return start.copy() if length * _WORST_WASTE < array.size else start
+    return start.copy() if length * worst_waste < array.size else start
 
 
 class Allocation:

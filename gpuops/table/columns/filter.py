@@ -8,6 +8,7 @@ import numpy as np
 
 from ...device.marked import Marked
 from ...device.unchecked import raw
+from ...runtime import options
 from ...runtime.memory.spaces import Array, DeviceArray
 from ...thread.iterators import Permutation
 from .coded import CodedStrings
@@ -39,7 +40,9 @@ class Selection:
             flags = both_valid(condition.values, condition.validity)
         self._space = condition.space
         is_fused = self._space.on_gpu and not isinstance(flags, DeviceArray)
-        plain = [each for each in read if _is_plain(each)] if is_fused else []
+        # Until the rows are counted, such a column takes room for all of them.
+        has_room = is_fused and options.device_memory_limit() is None
+        plain = [each for each in read if _is_plain(each)][:1] if has_room else []
         self._marked = Marked(flags, len(condition), tuple([raw(each.values) for each in plain]))
         self._selected = dict(zip(plain, self._marked.selected, strict=False))
         self._marked.selected.clear()  # so that each is freed with its column

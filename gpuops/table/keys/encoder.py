@@ -119,7 +119,7 @@ def value_words(
     elif dtype.kind == "f" and nan_comes_first(ordering):
         # The float order puts NaN last, so take the opposite direction and turn it all round.
         descending, flip = not descending, _ALL_BITS
-    is_fused = isinstance(column, Computed) and column.is_pending and dtype.kind in "iu"
+    is_fused = isinstance(column, Computed) and column.is_pending and column.dtype.kind in "iu"
     bits = Cast(items_of(column), word_dtype(dtype).type) if is_fused else raw(column.values)
     return ValueWords(bits, order_of(dtype, descending), flip)
 
