@@ -143,9 +143,8 @@ class _Keys:
 
 
 @device
-def _scan_row(item: Scalar, carry: Scalar, has_carry: bool, op: Op, heads: Scalar) -> Scalar:
-    """Return the total that the lane below ends, and in lane 0 the carry for the next row."""
-    # The carry comes in last, so that the scans of several rows can overlap.
+def _scan_lanes(item: Scalar, carry: Scalar, has_carry: bool, op: Op, heads: Scalar) -> Scalar:
+    """Return the total that the lane below ends, and in lane 0 the carry for the next batch."""
     lane = simt.lane_index()
     below = simt.shuffle(warp.inclusive_scan(item, op, heads), lane - 1)
     heads_passed = choose(lane == 0, heads, heads & warp.lanes_below())
@@ -168,7 +167,7 @@ class _Rows:
         return i == 0 or i == self.size or (i < self.size and self.marks.is_head(i))
 
     def load(self, items: Items, labels: Items, row: Scalar) -> Scalar:
-        """Read some rows. Return a bit for each head of this lane."""
+        """Read this lane's neighbouring items of a batch. Return a bit for each head."""
         first, is_head = row + simt.lane_index() * len(items), np.uint32(0)
         if row > 0 and row + 32 * len(items) <= self.size:
             for j in unrolled(len(items)):
@@ -202,7 +201,7 @@ class _Rows:
             total = items[0]
             for j in unrolled(at_once):
                 total = self._extended(total, items[j], (j == 0) | is_head >> j & 1)
-            total, carry = _scan_row(total, carry, row > start, self.op, simt.ballot(is_head))
+            total, carry = _scan_lanes(total, carry, row > start, self.op, simt.ballot(is_head))
             so_far = warp.inclusive_scan(popcount(is_head), add)
             head = count + so_far - popcount(is_head)
             restarts = is_head | np.uint32((row == start) & (simt.lane_index() == 0))

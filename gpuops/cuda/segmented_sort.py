@@ -56,10 +56,8 @@ def _sort_by_length(source: Pairs, target: Pairs, order: Order, faults: Faults) 
     survey = partial(launch, gpu, _survey, blocks, _SURVEY, faults, lists, windows)
     counted = lists.lengths[: len(lists.limits) + 2]
     is_faulty_there = counted[-1:]
-    sort_short = partial(
-        short_runs.sort_short_segments,
-        *(source, target, faults.offsets, windows, order, is_faulty_there),
-    )
+    arguments = source, target, faults.offsets, windows, order, is_faulty_there
+    sort_short = partial(short_runs.sort_short_segments, *arguments)
 
     def try_without_waiting(is_refused: Array) -> None:
         """Sort the short segments, and a few of the next class."""

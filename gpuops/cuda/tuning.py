@@ -98,7 +98,7 @@ def runs(item_bytes: int, run_bytes: int, shared_bytes: int) -> Walk:
 
 @functools.cache
 def lengths(item_bytes: int, run_bytes: int, shared_bytes: int) -> Walk:
-    """Return the walk of a run-length encode, which has registers to spare."""
+    """Return the walk of a run-length encode, which needs fewer registers."""
     if _suits_long_walks(run_bytes, item_bytes, shared_bytes):
         return Walk(tile(256, 64, 4), static(4), static(384))
     return runs(item_bytes, run_bytes, shared_bytes)

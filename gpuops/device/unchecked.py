@@ -62,9 +62,8 @@ def fetch(items: Items, size: int) -> np.ndarray:
     space = space_of(items)
     if not isinstance(space, Gpu):
         return to_host(materialize(items, size))
-    return space.receive(
-        size, item_dtype(items), functools.partial(for_each, copy_item, size, items)
-    )
+    send = functools.partial(for_each, copy_item, size, items)
+    return space.receive(size, item_dtype(items), send)
 
 
 def copy(array: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import Any
 from ..plan.interning import Name
 from ..runtime.memory.spaces import Array, Space
 from ..table.columns.computed import Computed, stored
-from ..table.columns.gather import gains_by_company, gather, gather_together
+from ..table.columns.gather import gather, gather_together, suits_gathering_together
 from ..table.columns.layouts import Column, FixedColumn, Loaded, RowNumbers
 from ..table.columns.loading import load
 
@@ -68,7 +68,7 @@ class Batch:
             make = self.maker(name)
             if type(make) is not _Moved or (rows := make.route.shuffled_rows) is None:
                 made[name] = stored(make())
-            elif gains_by_company(column := make.start(), rows):
+            elif suits_gathering_together(column := make.start(), rows):
                 waiting.setdefault(make.route, {})[name] = column
             else:
                 made[name] = stored(make.route.apply(column))

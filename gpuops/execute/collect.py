@@ -77,7 +77,7 @@ def persist(plan: Node, adopt: Callable[[Kept], Result]) -> Result:
 
     def hold(batch: Batch, layout: Layout) -> Result:
         owners, columns, space = Owners(layout.source_memory), {}, batch.space
-        for name, column in zip(names, _made_ahead(batch, names), strict=True):
+        for name, column in zip(names, batch.release_each(names), strict=True):
             kept = column if isinstance(column, RowNumbers) else load(column, space)
             columns[name], _ = owners.claim(kept, may_borrow=False)
         result = adopt(Kept(columns, batch.size, space))

@@ -46,7 +46,7 @@ def gather(column: Column, rows: Array) -> Loaded:
     return FixedColumn(unchecked.gather(column.values, rows), validity, column.sentinel)
 
 
-def gains_by_company(column: Column, rows: Array) -> bool:
+def suits_gathering_together(column: Column, rows: Array) -> bool:
     """Whether `gather_together` suits a column, at rows that are in no order."""
     space = space_of(rows)
     is_word = type(column) is FixedColumn and column.dtype.itemsize == 8 and column.space is space
@@ -54,7 +54,7 @@ def gains_by_company(column: Column, rows: Array) -> bool:
 
 
 def gather_together(columns: Sequence[FixedColumn], rows: Array) -> Iterator[Loaded]:
-    """`gather` columns of one length that each `gains_by_company`."""
+    """`gather` columns of one length, each of which `suits_gathering_together`."""
     gather_each = unchecked.backend("indexing", rows).gather_each
     for start in range(0, len(columns), _MOST_INTERLEAVED):
         some = columns[start : start + _MOST_INTERLEAVED]
