@@ -70,7 +70,7 @@ def test_a_long_expression_is_cut_into_several_kernels(frame, stores, monkeypatc
 
 
 @pytest.mark.emulated
-def test_only_the_rows_that_a_filter_keeps_are_converted(stores):
+def test_only_the_rows_that_a_filter_keeps_are_converted(stores, space):
     prices = pa.array([None, *(Decimal(n) / 100 for n in range(1, ROWS))], pa.decimal128(15, 2))
     days = pa.array(np.arange(ROWS, dtype=np.int32)).cast(pa.date32())
     source = scan(pa.table({"price": prices, "day": days}))
@@ -78,7 +78,7 @@ def test_only_the_rows_that_a_filter_keeps_are_converted(stores):
     result = converted.query("day < '1970-01-04'").collect()
     np.testing.assert_array_equal(result.price, [np.nan, 0.01, 0.02])
     np.testing.assert_array_equal(result.day, np.arange(3).astype("M8[D]"))
-    assert stores == [3, 3]
+    assert stores == ([3, 3] if space.on_gpu else [ROWS, 3, 3])  # A CPU stores the condition.
 
 
 @pytest.fixture

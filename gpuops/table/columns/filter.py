@@ -9,7 +9,7 @@ import numpy as np
 from ...device.marked import Marked
 from ...device.unchecked import raw
 from ...runtime import options
-from ...runtime.memory.spaces import Array, DeviceArray
+from ...runtime.memory.spaces import Array
 from ...thread.iterators import Permutation
 from .coded import CodedStrings
 from .computed import Computed, ticks_of
@@ -20,7 +20,7 @@ from .missing import both_valid
 from .operands import items_of, require_bool
 from .strings import strings_of
 
-# The kernel that counts flags has few threads, so it is slower at a longer condition.
+# A GPU computes a condition of up to so many steps as it counts. That kernel has few threads.
 _MOST_FUSED_STEPS = 3
 
 
@@ -33,16 +33,15 @@ class Selection:
 
     def __init__(self, condition: Loaded, read: Sequence[Column] = ()):
         condition = require_bool(condition)
-        is_long = isinstance(condition, Computed) and condition.steps > _MOST_FUSED_STEPS
-        if condition.validity is None and not (is_long and condition.space.on_gpu):
+        self._space = condition.space
+        steps = condition.steps if isinstance(condition, Computed) else 0
+        plain: list[FixedColumn] = []
+        if self._space.on_gpu and condition.validity is None and 0 < steps <= _MOST_FUSED_STEPS:
             flags = items_of(condition)
+            if options.device_memory_limit() is None:  # The column takes room for all rows.
+                plain = [each for each in read if _is_plain(each)][:1]
         else:
             flags = both_valid(condition.values, condition.validity)
-        self._space = condition.space
-        is_fused = self._space.on_gpu and not isinstance(flags, DeviceArray)
-        # Until the rows are counted, such a column takes room for all of them.
-        has_room = is_fused and options.device_memory_limit() is None
-        plain = [each for each in read if _is_plain(each)][:1] if has_room else []
         self._marked = Marked(flags, len(condition), tuple([raw(each.values) for each in plain]))
         self._selected = dict(zip(plain, self._marked.selected, strict=False))
         self._marked.selected.clear()  # so that each is freed with its column
