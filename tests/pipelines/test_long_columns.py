@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import gpuops.accessors  # noqa: F401
 from gpuops.cuda import indexing
 from gpuops.device import marked
 from gpuops.execute import evaluation
