@@ -1,6 +1,7 @@
 """Where work goes on machines with other buses and GPUs, all of them fakes."""
 
 import functools
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ pytestmark = pytest.mark.host_only
 
 H100, L4_ON_PCIE_3 = (55e9, 1.4e12), (12e9, 0.12e12)
 GB = 10**9
+new_gauge = bandwidths._gauge.__wrapped__
 FILTER, GROUPBY, SORT = Work(GB, GB // 2, 1.2 * GB), Work(GB, 0, 3 * GB), Work(GB, GB, 30 * GB)
 
 
@@ -60,7 +62,7 @@ def new_process(tmp_path, monkeypatch):
     def start(figures):
         gpu = TimedGpu(*figures)
         monkeypatch.setattr(driver, "_stand_ins", [gpu])
-        monkeypatch.setattr(bandwidths, "_of_gpus", {})
+        monkeypatch.setattr(bandwidths, "_gauge", functools.cache(new_gauge))
         monkeypatch.setattr(bandwidths, "_best_seconds", gpu.seconds_of)
         return gpu
 
@@ -111,14 +113,31 @@ def test_measuring_keeps_within_the_memory_limit(new_process):
 
 
 def test_host_is_measured_once_and_again_if_the_file_is_damaged(tmp_path, monkeypatch):
-    in_new_process = bandwidths.of_host.__wrapped__
+    monkeypatch.setattr(bandwidths, "_gauge", new_gauge)
     with gpuops.options(cache_dir=tmp_path):
-        first = in_new_process()
-        monkeypatch.setattr(bandwidths, "_measure_host", functools.partial(float, 7))
-        assert in_new_process() == first > 1e7
+        first = bandwidths.of_host()
+        monkeypatch.setattr(bandwidths, "_measure_host", lambda: [7])
+        assert bandwidths.of_host() == first > 1e7
         (file,) = tmp_path.iterdir()
         file.write_bytes(b"damaged")
-        assert in_new_process() == 7
+        assert bandwidths.of_host() == 7
+
+
+@pytest.mark.parametrize("is_one_process", [True, False])
+def test_figure_from_a_busy_spell_is_soon_corrected(tmp_path, monkeypatch, is_one_process):
+    clock, measured = SimpleNamespace(monotonic=lambda: now), []
+
+    def measure():
+        measured.append(now)
+        return [10e9 if 1000 <= now < 5000 else 1e9]
+
+    monkeypatch.setattr(bandwidths, "time", clock)
+    monkeypatch.setattr(bandwidths, "_measure_host", measure)
+    monkeypatch.setattr(bandwidths, "_gauge", functools.lru_cache(is_one_process)(new_gauge))
+    with gpuops.options(cache_dir=tmp_path):
+        for now in range(500, 100_000, 50):
+            assert bandwidths.of_host() == 10e9 or now < 1500
+    assert len(measured) < 15
 
 
 def test_decoding_parquet_is_work_for_the_gpu(new_process, tmp_path, capsys):

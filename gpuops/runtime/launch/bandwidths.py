@@ -1,6 +1,7 @@
 """How fast this machine copies bytes: within the host, over the bus, and within a GPU.
 
 Each figure takes some milliseconds to measure, and is kept with the kernels until the next boot.
+Other work can only lower a measurement. So it is repeated, ever more rarely, and the best counts.
 """
 
 import contextlib
@@ -9,8 +10,10 @@ import functools
 import json
 import os
 import platform
+import time
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +28,7 @@ _HOST_BYTES = 16 << 20
 _BUS_BYTES = 8 << 20
 _DEVICE_BYTES = 256 << 20  # more than any GPU's cache
 _TRIES = 3
+_SHORTEST_WAIT = 20.0  # seconds, until the next measurement
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
@@ -38,57 +42,64 @@ class GpuBandwidths(NamedTuple):
 # PCIe 5 and HBM3e. Hoping for these keeps no work from a GPU that has yet to be measured.
 BEST_PLAUSIBLE = GpuBandwidths(bus=64e9, memory=2.4e12)
 
-_of_gpus: dict[int, GpuBandwidths | None] = {}
+
+class _Gauge:
+    """The best figures that any process has measured for one part of this machine."""
+
+    def __init__(self, part: str) -> None:
+        # A machine keeps its name when it gets other hardware, but then it boots again.
+        boot = _BOOT_ID.read_text(encoding="ascii") if _BOOT_ID.exists() else ""
+        self._key = f"bandwidths of {part} on {platform.node()} {boot}"
+        self.best: list[float] = []
+        self._first_measured = self._due = 0.0
+        self._recall()
+
+    def read(self, measure: Callable[[], Iterable[float]]) -> list[float]:
+        """Return the best figures, after one more measurement if that is due."""
+        if (now := time.monotonic()) >= self._due:
+            self._recall()
+        if now >= self._due:
+            first = self._first_measured if self.best else now
+            self.best = list(map(max, zip_longest(measure(), self.best, fillvalue=0.0)))
+            self._first_measured, self._due = first, now + max(now - first, _SHORTEST_WAIT)
+            cache.remember(self._key, json.dumps([self.best, first, self._due]).encode())
+        return self.best
+
+    def _recall(self) -> None:
+        if stored := cache.recall(self._key):
+            self.best, self._first_measured, self._due = json.loads(stored)
 
 
-@functools.cache
 def of_host() -> float:
     """Return the bytes that one core copies in a second."""
-    key = _key("host")
-    if stored := cache.recall(key):
-        return float(stored)
-    bandwidth = _measure_host()
-    cache.remember(key, str(bandwidth).encode())
-    return bandwidth
+    return _gauge(None).read(_measure_host)[0]
 
 
 def expected() -> GpuBandwidths:
     """Return the first GPU's figures, or the best if no process has any. CUDA is not started."""
-    return _recalled(0) or BEST_PLAUSIBLE
+    return GpuBandwidths(*_gauge(0).best or BEST_PLAUSIBLE)
 
 
 def of_gpu(gpu: Gpu) -> GpuBandwidths:
     """Return a GPU's figures. One that is emulated, or too full to measure, is taken to be fast."""
     if not isinstance(gpu, CudaGpu):
         return BEST_PLAUSIBLE
-    if _recalled(gpu.number) is None:
-        with contextlib.suppress(DeviceMemoryError):
-            _of_gpus[gpu.number] = measured = _measure_gpu(gpu)
-            cache.remember(_gpu_key(gpu.number), json.dumps(measured).encode())
-    return _of_gpus[gpu.number] or BEST_PLAUSIBLE
+    gauge = _gauge(gpu.number)
+    with contextlib.suppress(DeviceMemoryError):
+        gauge.read(functools.partial(_measure_gpu, gpu))
+    return GpuBandwidths(*gauge.best or BEST_PLAUSIBLE)
 
 
-def _recalled(number: int) -> GpuBandwidths | None:
-    if number not in _of_gpus:
-        stored = cache.recall(_gpu_key(number))
-        _of_gpus[number] = GpuBandwidths(*json.loads(stored)) if stored else None
-    return _of_gpus[number]
+@functools.cache
+def _gauge(gpu_number: int | None) -> _Gauge:
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "all")
+    return _Gauge("the host" if gpu_number is None else f"GPU {gpu_number} of {visible}")
 
 
-def _gpu_key(number: int) -> str:
-    return _key(f"GPU {number} of {os.environ.get('CUDA_VISIBLE_DEVICES', 'all')}")
-
-
-def _key(part: str) -> str:
-    """A machine keeps its name when it gets other hardware, but then it boots again."""
-    boot = _BOOT_ID.read_text(encoding="ascii") if _BOOT_ID.exists() else ""
-    return f"bandwidth of {part} on {platform.node()} {boot}"
-
-
-def _measure_host() -> float:
+def _measure_host() -> list[float]:
     source, target = np.ones(_HOST_BYTES, np.uint8), np.empty(_HOST_BYTES, np.uint8)
     copy = functools.partial(ctypes.memmove, target.ctypes.data, source.ctypes.data, _HOST_BYTES)
-    return _HOST_BYTES / _best_seconds(copy)
+    return [_HOST_BYTES / _best_seconds(copy)]
 
 
 def _measure_gpu(gpu: Gpu) -> GpuBandwidths:
