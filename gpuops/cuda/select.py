@@ -60,17 +60,18 @@ class Marks:
 
 
 def mark(
-    gpu: Gpu, flags: Items, size: int, sources: tuple[Array, ...]
-) -> tuple[Marks, list[DeviceArray]]:
-    """`select` from some sources, and return the marks too. The last result is the int64 rows.
+    gpu: Gpu, flags: Items, size: int, source: Array | None
+) -> tuple[Marks, DeviceArray, DeviceArray | None]:
+    """Return the marks, the int64 rows, and what `select` makes of the source if there is one.
 
-    Those are listed while the host takes up its work again.
+    The rows are listed while the host takes up its work again.
     """
     shape = tuning.MARK
     tiles = shape.count(size)
     threads = tiles * shape.block.threads
     marks = Marks(gpu.empty(threads, np.uint32), gpu.empty(threads // 32, COUNT), shape.per_thread)
-    results = [gpu.empty(size, source.dtype) for source in sources]
+    sources = () if source is None else (source,)
+    results = [gpu.empty(size, each.dtype) for each in sources]
     arguments = sources, flags, tuple(results), size, new_status(gpu, tiles, COUNT), marks
 
     def queue(count: DeviceArray) -> None:
@@ -78,7 +79,8 @@ def mark(
         results.append(compact(Counting(0), marks, size))
 
     count = gpu.receive_length(size, queue)
-    return marks, [cut(each, count, _WORST_WASTE) for each in results]
+    *selected, rows = [cut(each, count, _WORST_WASTE) for each in results]
+    return marks, rows, selected[0] if selected else None
 
 
 def compact(source: Items, marks: Marks, count: int) -> DeviceArray:

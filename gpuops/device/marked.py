@@ -21,23 +21,23 @@ class Marked:
     better to gather them, the rows are `listed`.
 
     Attributes:
-        selected: The marked items of each array that the flags `read`, if a GPU has selected them
-            while they were in its cache. Otherwise it is empty.
+        selected: The marked items of an array that the flags `read`, if a GPU has selected them
+            while they were in its cache.
     """
 
-    def __init__(self, flags: Items, size: int, read: tuple[Array, ...] = ()):
+    def __init__(self, flags: Items, size: int, read: Array | None = None):
         space = space_of(flags)
         module, on_gpu = backend_in(space, "select"), space.on_gpu
         self._rows: Array | None = None
         self.listed: Array | None = None
-        self.selected: list[Array] = []
+        self.selected: Array | None = None
         self._dense_marks = None
         if size < (_FEWEST_PACKED if on_gpu else 1):
             self.listed = self._rows = rows_where(flags, size)
             self.count = len(self.listed)
             return
         if on_gpu:
-            marks, (*self.selected, self._rows) = module.mark(space, flags, size, read)
+            marks, self._rows, self.selected = module.mark(space, flags, size, read)
             self.count = len(self._rows)
             self._compact = partial(module.compact, marks=marks, count=self.count)
         else:

@@ -19,6 +19,6 @@ def cupy(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", fake_cupy())
     monkeypatch.setattr(driver, "_probe", functools.cache(driver._probe.__wrapped__))
     monkeypatch.setattr(driver, "_gpus", {})
-    monkeypatch.setattr(bandwidths, "_of_gpus", {0: None})
+    monkeypatch.setattr(bandwidths, "expected", lambda: bandwidths.BEST_PLAUSIBLE)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     return sys.modules["cupy"]

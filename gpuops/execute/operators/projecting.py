@@ -54,7 +54,7 @@ def keep_rows(step: Filter, wanted: Collection[Name] = ()) -> Operator:
     def apply(batch: Batch) -> Batch:
         condition = Evaluator(batch, uses).column(step.predicate)
         assert isinstance(condition, Loaded)
-        selection = Selection(condition, [*map(batch.peek, read)])
+        selection = Selection(condition, map(batch.peek, read))
         move = selection.defer if selection.size >= FUSED_ROWS else selection.apply
         return batch if selection.size == batch.size else batch.map(selection.size, move)
 

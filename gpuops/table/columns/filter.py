@@ -1,6 +1,6 @@
 """Filter: each column is compressed by `select`, or gathered if the kept rows are listed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import partial
 from typing import TypeGuard
 
@@ -29,29 +29,29 @@ class Selection:
 
     Args:
         read: Columns that the condition is computed from, and whose rows are going to be wanted.
+            A GPU selects one of them as it computes the condition.
     """
 
-    def __init__(self, condition: Loaded, read: Sequence[Column] = ()):
+    def __init__(self, condition: Loaded, read: Iterable[Column] = ()):
         condition = require_bool(condition)
         self._space = condition.space
         steps = condition.steps if isinstance(condition, Computed) else 0
-        plain: list[FixedColumn] = []
+        early: FixedColumn | None = None
         if self._space.on_gpu and condition.validity is None and 0 < steps <= _MOST_FUSED_STEPS:
             flags = items_of(condition)
             if options.device_memory_limit() is None:  # The column takes room for all rows.
-                plain = [each for each in read if _is_plain(each)][:1]
+                early = next(filter(_is_plain, read), None)
         else:
             flags = both_valid(condition.values, condition.validity)
-        self._marked = Marked(flags, len(condition), tuple([raw(each.values) for each in plain]))
-        self._selected = dict(zip(plain, self._marked.selected, strict=False))
-        self._marked.selected.clear()  # so that each is freed with its column
+        self._marked = Marked(flags, len(condition), None if early is None else raw(early.values))
+        self._early = None if self._marked.selected is None else early
         self.size = self._marked.count
 
     def apply(self, column: Column) -> Loaded:
         """Return the kept rows of a column, in the condition's space."""
-        if _is_plain(column) and column in self._selected:
-            values = self._selected.pop(column).view(column.dtype)
-            return FixedColumn(values, None, column.sentinel)
+        if column is self._early and (values := self._marked.selected) is not None:
+            self._early = self._marked.selected = None  # so that it is freed with its column
+            return FixedColumn(values.view(column.dtype), None, column.sentinel)
         if self._marked.listed is not None:
             return gather(column, self._marked.listed)
         if isinstance(column, RowNumbers):
@@ -66,7 +66,7 @@ class Selection:
 
     def defer(self, column: Column) -> Loaded:
         """`apply`, but on a GPU leave the reading of numbers to the kernel that uses them."""
-        if not self._space.on_gpu or type(column) is not FixedColumn or column in self._selected:
+        if not self._space.on_gpu or type(column) is not FixedColumn or column is self._early:
             return self.apply(column)
         if column.space is not self._space or column.dtype in (WIDE, np.float16):
             return self.apply(column)

@@ -40,7 +40,7 @@ def gather(column: Column, rows: Array) -> Loaded:
         column, places = pick(column, to_host(rows))
         rows = space.put(places)
     column = load(column, space)
-    validity = None if column.validity is None else unchecked.gather(column.validity, rows)
+    validity = _validity_at(column, rows)
     if isinstance(column, StringColumn):
         return copy_strings(strings_at(strings_of(column), rows), validity)
     return FixedColumn(unchecked.gather(column.values, rows), validity, column.sentinel)
@@ -66,8 +66,7 @@ def gather_together(columns: Sequence[FixedColumn], rows: Array) -> Iterator[Loa
             yield from (gather(column, rows) for column in some)
             continue
         for column, words in zip(some, found, strict=True):
-            validity = None if column.validity is None else unchecked.gather(column.validity, rows)
-            yield FixedColumn(words.view(column.dtype), validity, column.sentinel)
+            yield FixedColumn(words.view(column.dtype), _validity_at(column, rows), column.sentinel)
 
 
 def gather_or_missing(column: Column, rows: Array) -> Loaded:
@@ -94,6 +93,10 @@ def gather_or_missing(column: Column, rows: Array) -> Loaded:
     else:
         values = at_rows(unchecked.raw(column.values), sentinel_bits(column.dtype))
     return FixedColumn(values.view(column.dtype), validity, column.sentinel)
+
+
+def _validity_at(column: Loaded, rows: Array) -> Array | None:
+    return None if column.validity is None else unchecked.gather(column.validity, rows)
 
 
 def _needs_no_copy(column: Loaded) -> bool:
