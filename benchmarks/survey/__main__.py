@@ -1,4 +1,4 @@
-"""Time every public function beside pandas, pyarrow or NumPy, on varied inputs.
+"""Time every public function beside pandas, pyarrow, Dask or NumPy, on varied inputs.
 
 gpuops runs with its default options. A speedup is the fastest peer's time over ours, and the list
 at the end goes from the worst to the best. A call is "slow" if it loses more than 30% and 50 µs to
@@ -23,13 +23,14 @@ from importlib.metadata import version
 from typing import Any
 
 import gpuops
+import gpuops.accessors
 from gpuops.runtime import trace
 from gpuops.runtime.launch import driver
 
-from . import harness
-from .survey_answers import Digest, digest, require_same
-from .survey_cases import CASES, UNORDERED, Call, Case
-from .survey_inputs import HELD_OUT, INPUTS, TUNED_TO, Data
+from .. import harness
+from .answers import Digest, digest, require_same
+from .cases import CASES, UNORDERED, Case
+from .inputs import HELD_OUT, INPUTS, TUNED_TO, Data
 
 ALLOWED_FACTOR, ALLOWED_MILLISECONDS = 1.3, 0.05
 _SAMPLE_SHARE = 100
@@ -56,15 +57,16 @@ def trials(flags: argparse.Namespace) -> Iterator[tuple[dict[str, Any], Data, Da
             source = INPUTS[input_name]
             data, sample = Data(source, rows), Data(source, max(rows // _SAMPLE_SHARE, 1000))
             for name, case in cases[(shard + at) % shards :: shards]:
-                if rows <= source.most_rows and is_accepted(case.theirs, sample):
+                if rows <= source.most_rows and is_accepted(case, sample):
                     yield {"case": name, "input": input_name, "items": rows}, data, sample
 
 
-def is_accepted(call: Call, data: Data) -> bool:
+def is_accepted(case: Case, data: Data) -> bool:
     """Whether the library has this function for this kind of input."""
     try:
-        call(data)
-    except (TypeError, ValueError, NotImplementedError):
+        for call in filter(None, [case.expected, case.theirs]):
+            call(data)
+    except (TypeError, ValueError, AttributeError, NotImplementedError):
         return False
     return True
 
@@ -74,28 +76,47 @@ def time_case(row: dict[str, Any], data: Data, sample: Data, flags: argparse.Nam
     case = CASES[row["case"]]
     calls = {"gpuops": partial(case.ours, data)}
     calls |= {backend: partial(natively, backend, case, data) for backend in flags.native}
-    with trace.recording() as recorded:
-        calls["gpuops"]()
+    with setting_of(case):
+        with trace.recording() as recorded:
+            calls["gpuops"]()
+        for backend in flags.native:
+            calls[backend]()
+        ours = timeit.timeit(calls["gpuops"], number=1)
     row["ran on"] = "+".join(dict.fromkeys(each.where for each in recorded.decisions))
-    for backend in flags.native:
-        calls[backend]()
-    calls |= in_polars(row["case"], data, sample) if flags.polars else {}
-    expected = timeit.timeit(partial(case.theirs, sample), number=1) * data.rows / sample.rows
-    if expected < flags.patience or expected < 3 * timeit.timeit(calls["gpuops"], number=1):
-        calls["library"] = partial(case.theirs, data)
-    row |= harness.race(calls, flags.seconds, partial(check, row["case"], []))
+    peers = in_polars(row["case"], data, sample) if flags.polars else {}
+    predicted = timeit.timeit(partial(case.theirs, sample), number=1) * data.rows / sample.rows
+    # Dask's fixed costs are most of a sample's time, and so would be counted many times.
+    if predicted < max(flags.patience, 3 * ours) or row["case"].startswith("dask."):
+        peers["library"] = partial(case.theirs, data)
+    race = partial(harness.race, seconds=flags.seconds, check=partial(check, row["case"], data, []))
+    with setting_of(case):
+        row |= race(calls if case.is_installed else calls | peers)
+    if case.is_installed:  # Plain pandas cannot take turns with that.
+        row |= race(peers)
     row["speedup"] = harness.speedup(row, "gpuops", ["library", "polars"])
     if theirs := row.get("library"):
         allowed = max(theirs * ALLOWED_FACTOR, theirs + ALLOWED_MILLISECONDS)
         row["verdict"] = "slow" if row["gpuops"] > allowed else None
 
 
+@contextlib.contextmanager
+def setting_of(case: Case) -> Iterator[None]:
+    """Install gpuops for a while, if our call needs that."""
+    if case.is_installed:
+        gpuops.accessors.install()
+    try:
+        yield
+    finally:
+        gpuops.accessors.uninstall()
+
+
 def in_polars(name: str, data: Data, sample: Data) -> dict[str, Any]:
     """Return Polars' call, with its input made, if it has one for this kind of input."""
     from polars.exceptions import PanicException, PolarsError
 
-    from .survey_polars import POLARS
+    from .in_polars import POLARS
 
+    name = name.replace("installed.", "pandas.")
     with contextlib.suppress(KeyError, TypeError, PolarsError, PanicException):
         POLARS[name](sample)
         _ = data.polars, data.lookup_polars, data.masks_polars
@@ -109,10 +130,12 @@ def natively(backend: str, case: Case, data: Data) -> Any:
         return case.ours(data)
 
 
-def check(case: str, ours: list[Digest], name: str, answer: Any) -> None:
+def check(case: str, data: Data, ours: list[Digest], name: str, answer: Any) -> None:
     """Keep our answers until the library's comes, and then compare each with it."""
     if name == "library":
         is_ordered = not any(fnmatch(case, pattern) for pattern in UNORDERED)
+        if expected := CASES[case].expected:
+            answer = expected(data)
         for each in ours:
             require_same(each, digest(answer), is_ordered=is_ordered)
     elif name != "polars":
@@ -124,7 +147,8 @@ def warm(flags: argparse.Namespace) -> None:
     backends = ["cpu"] if driver.why_no_gpu() else ["cpu", "cuda"]
     for row, data, _ in trials(flags):
         for backend in backends:
-            natively(backend, CASES[row["case"]], data)
+            with setting_of(case := CASES[row["case"]]):
+                natively(backend, case, data)
 
 
 def report_start() -> None:

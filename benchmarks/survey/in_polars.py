@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from .survey_inputs import Data
+from .inputs import Data
 
 key, other, x, y = (pl.col(name) for name in ("key", "other", "x", "y"))
 
@@ -73,6 +73,34 @@ _OF_COLUMNS = {
     "arrow.indices_nonzero": (key != 0).arg_true(),
     "arrow.value_counts": key.value_counts(),
     "arrow.run_end_encode": key.rle(),
+    "pandas.x.sum": x.sum(),
+    "pandas.x.median": x.median(),
+    "pandas.x.std": x.std(),
+    "pandas.x.cumsum": x.cum_sum(),
+    "pandas.x.diff": x.diff(),
+    "pandas.x.round": x.round(1),
+    "pandas.x.clip": x.clip(0.2, 20),
+    "pandas.key.ffill": key.forward_fill(),
+    "pandas.other.astype": other.cast(pl.String),
+    "pandas.rolling-mean": x.rolling_mean(50),
+    "pandas.rolling-std": x.rolling_std(50),
+    "pandas.rolling-max": x.rolling_max(50),
+    "pandas.rolling-median": x.rolling_median(50),
+    "pandas.ewm-mean": x.ewm_mean(span=50),
+    "pandas.key.str.len arrow.utf8_length": key.str.len_chars(),
+    "pandas.key.str.lower arrow.utf8_lower": key.str.to_lowercase(),
+    "pandas.key.str.upper arrow.utf8_upper": key.str.to_uppercase(),
+    "pandas.key.str.strip arrow.utf8_trim_whitespace": key.str.strip_chars(),
+    "pandas.key.str.rjust arrow.utf8_lpad": key.str.pad_start(16),
+    "pandas.key.str.slice arrow.utf8_slice_codeunits": key.str.slice(1, 4),
+    "pandas.key.str.startswith arrow.starts_with": key.str.starts_with("1"),
+    "pandas.key.str.contains arrow.match_substring_regex": key.str.contains("[a-z]*[0-4]+"),
+    "pandas.key.str.extract": key.str.extract("([0-4]+)"),
+    "pandas.key.str.replace arrow.replace_substring": key.str.replace_all("1", "one", literal=True),
+    "pandas.key.dt.year arrow.year": key.dt.year(),
+    "pandas.key.dt.hour arrow.hour": key.dt.hour(),
+    "pandas.key.dt.floor arrow.floor_temporal": key.dt.truncate("1h"),
+    "pandas.key.dt.strftime": key.dt.strftime("%Y-%m-%d"),
     "arrow.sum": key.sum(),
     "arrow.mean": key.mean(),
     "arrow.min": key.min(),

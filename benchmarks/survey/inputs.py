@@ -5,6 +5,7 @@ flatter them. The `HELD_OUT` ones were written afterwards, and are only for repo
 is changed because of one of them, move it to the others and write a new one.
 """
 
+import copy
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -22,6 +23,7 @@ import pyarrow.parquet as pq
 _CHUNK_ROWS = 1000
 _SEGMENT_ROWS = 100
 _LOOKUP_ROWS = 100_000
+_PARTITIONS = 4
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,34 @@ class Data:
     def lookup_df(self) -> pd.DataFrame:
         """The lookup table, in pandas."""
         return self.source.to_pandas(self.lookup)
+
+    @cached_property
+    def by_y(self) -> pd.DataFrame:
+        """The rows that have a `y`, in its order."""
+        return self.df.dropna(subset="y").sort_values("y", ignore_index=True)
+
+    @cached_property
+    def numerals(self) -> pd.Series:
+        """`x` as text."""
+        return self.table["x"].cast(pa.large_string()).to_pandas()
+
+    @cached_property
+    def written_times(self) -> pd.Series:
+        """The keys as text, if they are times."""
+        if not pa.types.is_timestamp(self.table["key"].type):
+            raise TypeError("the keys are not times")
+        return self.table["key"].cast(pa.large_string()).to_pandas()
+
+    @cached_property
+    def in_dask(self) -> "Data":
+        """This input, but its `df` is a Dask DataFrame, which computes on threads."""
+        import dask.dataframe as dd
+
+        import gpuops.accessors.dask  # noqa: F401
+
+        twin = copy.copy(self)
+        twin.df = dd.from_pandas(self.df, npartitions=_PARTITIONS).persist()
+        return twin
 
     @cached_property
     def polars(self) -> Any:

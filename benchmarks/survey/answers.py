@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .harness import WrongAnswerError
+from ..harness import WrongAnswerError
 
 _TOLERANCE = 1e-9
 _COMPARED_ROWS = 2000  # Evenly spaced, so that the check takes less time than the call.
@@ -27,14 +27,19 @@ def require_same(ours: Digest, theirs: Digest, *, is_ordered: bool) -> None:
         try:
             if is_ordered:
                 pd.testing.assert_frame_equal(
-                    our_rows, rows, check_dtype=False, rtol=_TOLERANCE, atol=_TOLERANCE
+                    our_rows,
+                    rows,
+                    check_dtype=False,
+                    check_index_type=False,
+                    rtol=_TOLERANCE,
+                    atol=_TOLERANCE,
                 )
         except AssertionError as difference:
             raise WrongAnswerError(str(difference)) from None
 
 
 def _spread(answer: Any) -> tuple[int, pd.DataFrame]:
-    if isinstance(answer, pa.Scalar) or not hasattr(answer, "__len__"):
+    if isinstance(answer, pa.Scalar | str) or not hasattr(answer, "__len__"):
         answer = pd.Series([answer.as_py() if isinstance(answer, pa.Scalar) else answer])
     if isinstance(answer, pa.Array | pa.ChunkedArray):
         is_encoded = pa.types.is_run_end_encoded(answer.type)
