@@ -47,7 +47,7 @@ class Strings:
         if count >= 8:
             return self._eight(at)
         if at + 8 <= self.limit:
-            return _low_bytes(self._eight(at), count)
+            return low_bytes(self._eight(at), count)
         word = np.uint64(0)
         for k in range(count - 1, -1, -1):
             word = word << 8 | np.uint64(self.data[at + k])
@@ -142,9 +142,9 @@ def pack(window: Packed, length: int) -> Packed:
     """Return three words, none zero, that tell a string of up to `PACKED_BYTES` from any other."""
     tag = np.uint64(min(length, PACKED_BYTES + 1) + 1) << 56
     return (
-        _low_bytes(window[0], _bytes_from(0, length)) | tag,
-        _low_bytes(window[1], _bytes_from(7, length)) | tag,
-        _low_bytes(window[2], _bytes_from(14, length)) | tag,
+        low_bytes(window[0], _bytes_from(0, length)) | tag,
+        low_bytes(window[1], _bytes_from(7, length)) | tag,
+        low_bytes(window[2], _bytes_from(14, length)) | tag,
     )
 
 
@@ -165,5 +165,6 @@ def _bytes_from(first: int, length: int) -> int:
 
 
 @device
-def _low_bytes(word: np.uint64, count: int) -> np.uint64:
+def low_bytes(word: np.uint64, count: int) -> np.uint64:
+    """Return the first `count` bytes of a word, which are fewer than 8."""
     return word & ~(~np.uint64(0) << np.uint64(8 * count))

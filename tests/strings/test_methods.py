@@ -1,5 +1,6 @@
 import sys
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -77,6 +78,15 @@ def test_all_of_unicode_as_in_arrow(name, every_character):
     for before, after in ("", ""), ("A", "b"), ("1", "B"), ("a", ""):
         texts = pc.binary_join_element_wise(before, every_character, after, "")
         assert getattr(compute, name)(texts).equals(getattr(pc, name)(texts))
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("name", ["swapcase", "title"])
+@pytest.mark.parametrize("letters", ["aZ éЖ東𐐀😀", "aZ éßı東"], ids=["same size", "resized"])
+def test_letters_of_every_width_at_every_place_in_a_word(name, letters):
+    random = np.random.default_rng(0)
+    texts = pa.array(["".join(random.choice([*letters], length % 19)) for length in range(300)])
+    assert getattr(compute, f"utf8_{name}")(texts).equals(getattr(pc, f"utf8_{name}")(texts))
 
 
 @pytest.mark.parametrize("name", [*CASES, "casefold", "strip", *TESTS])

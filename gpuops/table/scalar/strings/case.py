@@ -12,12 +12,29 @@ import pyarrow.compute as pc
 
 from ....device.unchecked import only_item
 from ....runtime.errors import UnsupportedError
-from ....runtime.language.core import Items, Scalar, choose, device, load_unaligned, static, struct
+from ....runtime.language.core import (
+    Items,
+    Scalar,
+    device,
+    load_unaligned,
+    static,
+    struct,
+    trailing_zeros,
+)
 from ....runtime.launch.kernels import for_each
 from ....runtime.memory.spaces import Space
 from ....thread.string_teams import put_bytes
-from ....thread.strings import Strings
-from ....thread.utf8 import HIGH_BITS, bytes_between, decode, point_before, start_of, word_from
+from ....thread.strings import Strings, low_bytes
+from ....thread.utf8 import (
+    HIGH_BITS,
+    bytes_between,
+    decode,
+    first_bytes,
+    leading_bytes,
+    point_before,
+    start_of,
+    word_from,
+)
 from ...columns.chunks import total_of
 from ...columns.layouts import StringColumn
 from ...columns.strings import strings_of
@@ -72,7 +89,15 @@ class _Casing:
             if form >> 56 != _BY_CONTEXT:
                 return form << 8 >> 8, np.int64(form >> 56), width
             self.notes[_REFUSED] = 1
-        return word & ~np.uint64(0) >> np.uint64(64 - 8 * width), width, width
+        return word, width, width
+
+    def flipped_bits(self, text: Strings, at: int) -> np.uint64:
+        """Return how the character at a position changes, or note that it would not fit."""
+        word = word_from(text, at)
+        form, count, width = self.form(word, self.starts_word(text, at))
+        if count != width:
+            self.notes[_RESIZED] = 1
+        return low_bytes(form ^ word, width)
 
     def starts_word(self, text: Strings, at: int) -> Scalar:
         """Tell whether the character before a position makes the next one initial."""
@@ -82,6 +107,8 @@ class _Casing:
 @device
 def _convert_run(run: int, length: int, casing: _Casing, text: Strings, out: Items) -> None:
     """First take a run of words for ASCII, which vectorises, and then see to the exceptions."""
+    if casing.notes[_RESIZED]:
+        return
     start, stop, seen = run * length, min((run + 1) * length, text.limit >> 3), np.uint64(0)
     if not casing.by_word:
         for i in range(start, stop):
@@ -98,14 +125,16 @@ def _convert_word(i: int, casing: _Casing, text: Strings, out: Items) -> None:
     if word & HIGH_BITS == 0:
         out[i] = casing.ascii(word, casing.starts_word(text, 8 * i))
         return
-    at, result = start_of(text, 8 * i), np.uint64(0)
-    while at < min(8 * i + 8, text.limit):
-        form, count, width = casing.form(word_from(text, at), casing.starts_word(text, at))
-        if count != width:
-            casing.notes[_RESIZED] = 1
-        shift = 8 * (at - 8 * i)
-        result |= choose(shift < 0, form >> np.uint64(-shift & 63), form << np.uint64(shift & 63))
-        at += width
+    result, left = word, leading_bytes(word) & first_bytes(text.limit - 8 * i)
+    if not casing.by_word:  # Then ASCII does not depend on the letters before it.
+        result, left = casing.ascii(word, False), left & word
+    if leading_bytes(word) & 0x80 == 0:
+        at = start_of(text, 8 * i)
+        result ^= casing.flipped_bits(text, at) >> np.uint64(8 * (8 * i - at))
+    while left:
+        place = int(trailing_zeros(left)) >> 3
+        result ^= casing.flipped_bits(text, 8 * i + place) << np.uint64(8 * place)
+        left &= left - 1
     out[i] = result
 
 
@@ -124,8 +153,9 @@ def _convert_row(row: int, out: Any, at: int, casing: _Casing, text: Strings) ->
     while source < stop:
         word = text.word(source, stop - source)
         is_initial = source == text.starts[row] or casing.starts_word(text, source)
-        if word & HIGH_BITS == 0:
-            form, count, width = casing.ascii(word, is_initial), min(stop - source, 8), np.int64(8)
+        if word & 0x80 == 0:
+            width = np.int64(trailing_zeros(word & HIGH_BITS)) >> 3
+            form, count = casing.ascii(word, is_initial), min(stop - source, width)
         else:
             form, count, width = casing.form(word, is_initial)
         at, source = out.word(at, form, count), source + width
