@@ -187,10 +187,17 @@ def _in_numpy(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
     return Gain.NONE if is_arrow else Gain.BY_THREADS
 
 
+def _testing(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
+    """Only floats and times take pandas a pass to find what is missing."""
+    dtypes = [obj.dtype] if obj.ndim == 1 else obj.dtypes
+    has_sentinels = all(isinstance(each, np.dtype) and each.kind in "fmM" for each in dtypes)
+    return Gain.BY_THREADS if has_sentinels else Gain.NONE
+
+
 def _filling(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
-    """pandas does not copy a column in which nothing is missing."""
+    """pandas only reads a column in which nothing is missing."""
     is_whole = obj.ndim == 1 and not _has_missing(internals.column_values(obj, 0))
-    return Gain.NONE if is_whole else _streaming(obj)
+    return _testing(obj) if is_whole else _streaming(obj)
 
 
 def _mapping(obj: Any, /, func: Any = None, *args: Any, **kwargs: Any) -> Gain:
@@ -367,7 +374,8 @@ _FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
     "dropna": (Gain.THIN, _dropping),
     "isin assign __setitem__ astype where mask between str dt": (Gain.THIN, _streaming),
     "clip cummin cummax expanding ewm np": (Gain.THIN, _streaming),
-    "round cumsum cumprod shift diff pct_change ffill bfill": (Gain.BY_THREADS, _in_numpy),
+    "abs round cumsum cumprod shift diff pct_change ffill bfill": (Gain.BY_THREADS, _in_numpy),
+    "isna isnull notna notnull": (Gain.BY_THREADS, _testing),
     "fillna combine_first": (Gain.THIN, _filling),
     "apply map": (Gain.LARGE, _mapping),
     "replace": (Gain.MODEST, _replacing),

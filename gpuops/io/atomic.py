@@ -1,5 +1,6 @@
 """Writing files that no reader sees half done."""
 
+import ctypes
 import io
 import os
 import secrets
@@ -22,6 +23,10 @@ from .workers import Workers
 _UNSYNCED_BYTES = 4 << 20
 _SYNCING_THREADS = 16
 _MOST_PIECES = 1024  # that `writev` takes
+_SYNC_FILE_RANGE_WRITE = 2
+
+_sync_file_range = ctypes.CDLL(None)["sync_file_range"]
+_sync_file_range.argtypes = ctypes.c_int, ctypes.c_int64, ctypes.c_int64, ctypes.c_uint
 
 
 class Transaction:
@@ -160,7 +165,6 @@ class _SyncingFile(io.BufferedWriter):
     def finish(self) -> None:
         """Wait until all is on the disk."""
         _flush_to_disk(self)
-        self._wait()
 
     def close(self) -> None:
         self._syncer.shutdown()
@@ -169,12 +173,12 @@ class _SyncingFile(io.BufferedWriter):
     def _note(self, written: int) -> None:
         self._unsynced += written
         if self._unsynced >= _UNSYNCED_BYTES and (self._sync is None or self._sync.done()):
-            self._wait()
-            self._sync, self._unsynced = self._syncer.submit(os.fdatasync, self.fileno()), 0
+            self._sync, self._unsynced = self._syncer.submit(_start_writeback, self.fileno()), 0
 
-    def _wait(self) -> None:
-        if self._sync is not None:
-            self._sync.result()  # The system reports a failed write only once.
+
+def _start_writeback(descriptor: int) -> None:
+    """Unlike a sync, this leaves the disk no pause. If it fails, the final sync does the work."""
+    _sync_file_range(descriptor, 0, 0, _SYNC_FILE_RANGE_WRITE)
 
 
 def _first_bytes(pieces: Iterable[memoryview]) -> list[memoryview]:

@@ -1,5 +1,6 @@
 """A stream of DataFrames as the text that pandas' `to_csv` gives for all of them in one."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import accumulate, chain, pairwise
@@ -14,8 +15,9 @@ from ....runtime.errors import UnsupportedError
 from ....runtime.threads.pool import thread_count
 from ...dispatch.dispatcher import Call, dispatch
 from ...dispatch.refusals import blaming_column
+from ...dispatch.samples import sample
 from ...dispatch.thresholds import ALWAYS
-from ..frames.columns import Dtype, Storage, is_text, storage_of
+from ..frames.columns import Dtype, Storage, Values, is_text, storage_of
 from ..internals import column_values, csv_labels
 from .csv_columns import Styles, is_time
 
@@ -24,7 +26,6 @@ Text = str | np.ndarray  # An array holds UTF-8.
 _CHUNK_CELLS = 100_000  # pandas' default
 _CELL_BYTES = 8
 _BATCH_BYTES_PER_THREAD, _FEWEST_BATCH_BYTES = 4 << 20, 24 << 20
-_SAMPLE_ROWS = 256
 # pandas takes half a microsecond for a value, and a native call about a millisecond to start.
 _FEWEST_CELLS, _CELLS_WORTH_KERNELS = 5000, 4_000_000
 _SAVING_PER_CELL, _MOST_SAVING = 5e-7, 0.019
@@ -93,10 +94,16 @@ def _stands_alone(dtype: Dtype) -> bool:
 
 
 def _batch_rows(frame: pd.DataFrame) -> int:
-    sample = frame.iloc[:: max(len(frame) // _SAMPLE_ROWS, 1), [*map(is_text, frame.dtypes)]]
-    text_bytes = sample.memory_usage(index=False, deep=True).sum() / max(len(sample), 1)
-    row_bytes = _CELL_BYTES * (len(frame.columns) + 1) + text_bytes
+    texts = (column_values(frame, at) for at, dtype in enumerate(frame.dtypes) if is_text(dtype))
+    row_bytes = _CELL_BYTES * (len(frame.columns) + 1) + sum(map(_mean_bytes, texts))
     return int(max(_BATCH_BYTES_PER_THREAD * thread_count(), _FEWEST_BATCH_BYTES) / row_bytes)
+
+
+def _mean_bytes(strings: Values) -> float:
+    if storage_of(strings.dtype) is Storage.ARROW:  # To take a sample, it would join its chunks.
+        return strings.nbytes / max(len(strings), 1)
+    few = sample(strings)
+    return sum(map(sys.getsizeof, few)) / max(len(few), 1)
 
 
 def _saving(cells: int) -> float:

@@ -219,7 +219,7 @@ CASES = {
     method: Function(
         method,
         functools.partial(_changed, method),
-        effort=1.3,
+        effort=8 if method == "title" else 1.3,
         takes="S",
         arrow=None if method == "casefold" else f"utf8_{method}",
     )
