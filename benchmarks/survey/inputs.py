@@ -232,6 +232,12 @@ def _chunks(rows: int) -> pa.Table:
     return pa.Table.from_batches(_keyed(_many)(rows).to_batches(_CHUNK_ROWS))
 
 
+def _row_groups(rows: int) -> pa.Table:
+    """Strings in 20 chunks with buffers of their own, as from a file."""
+    batches = _with_amounts(_digests)(rows).to_batches(rows // 20 + 1)
+    return pa.Table.from_batches(each.take(np.arange(len(each))) for each in batches)
+
+
 def _repeated(table: pa.Table, rows: int, **names: str) -> pa.Table:
     """Repeat real rows until there are enough, and give four of their columns the usual names."""
     table = table.rename_columns({old: new for new, old in names.items()})
@@ -390,6 +396,7 @@ TUNED_TO = {
     "bursts": Input(_with_amounts(_bursts)),
     "late-arrivals": Input(_with_amounts(_late_arrivals)),
     "digests": Input(_with_amounts(_digests)),
+    "row-groups": Input(_row_groups),
     "hot-key": Input(_with_amounts(_one_hot_key)),
     "mostly-null": Input(_with_amounts(_mostly_null)),
     "phrases": Input(_with_amounts(_phrases), most_rows=20_000_000),
