@@ -192,7 +192,7 @@ class Frame:
         labels = self.index.outputs()
         if isinstance(self.plan, Scan) and not labels:  # This saves a step for each column.
             return self.plan.changed(columns=tuple(dict.fromkeys(names)))
-        return Project(self.plan, {**references(names), **labels})
+        return Project(self.index.watching(self.plan), {**references(names), **labels})
 
     def without_rows(self) -> Any:
         """Return a pandas object with these labels and dtypes, and no rows."""

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ....execute.apply import apply
 from ....execute.collect import Table
-from ....plan.dag import Expression
+from ....plan.dag import Expression, Node
 from ....plan.expressions import Literal, Reference, call
 from ....plan.interning import Name
 from ....runtime.errors import UnsupportedError
@@ -67,6 +67,10 @@ class RowLabels(ABC):
     def moved(self, *, in_order: bool) -> RowLabels:
         """Return the labels after a step that drops rows or, unless `in_order`, reorders them."""
         return self
+
+    def watching(self, plan: Node) -> Node:
+        """Return the plan to run before `build`, which gives the same rows as this one."""
+        return plan
 
     def known_levels(self) -> Collection[Field]:
         """Return the levels whose fields there are already."""

@@ -1,28 +1,34 @@
-"""The levels of a groupby's MultiIndex, which also hold the keys of rows that are in no group."""
+"""The levels of a groupby's MultiIndex, which hold every value of a key among the grouped rows.
 
+So they keep the values of rows that are in no group, and of groups that later steps drop. pandas
+orders the result of `unstack` by them.
+"""
+
+import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ....execute.collect import Table, collect
-from ....plan.dag import Expression, Node
-from ....plan.expressions import Reference, any_of, call, references
+from ....plan.dag import Expression, Node, rewritten
+from ....plan.expressions import Reference, Window, any_of, call, references
 from ....plan.interning import Name
-from ....plan.nodes import Aggregate, Extend, Filter, Project, Source, rows_of
-from ....plan.schema import schema_of
+from ....plan.nodes import Aggregate, Check, Extend, Filter, HostStep, Project, Sort, Source
 from ....runtime.errors import UnsupportedError
 from ....table.columns.findings import has_negative_zero, may_have_gaps
 from ....table.columns.layouts import FixedColumn, Loaded
+from ....table.columns.missing import both_valid, validity_of
+from ....table.columns.operands import broadcast
 from ....table.scalar.function import Function, Reach
 from ....table.scalar.logic import IS_MISSING
 from ....table.specs import Equality, Grouping
 from .. import internals
-from ..frames.columns import Values, to_pandas
+from ..frames.columns import Values, is_always_filled, to_pandas
 from ..frames.fields import Field
-from ..frames.frame import Frame
 from ..frames.row_labels import GroupLabels, RowLabels, as_index
 from .exact_keys import is_rounded
 from .grouped import Grouped
@@ -32,39 +38,22 @@ def labels_of(grouped: Grouped, keys: Sequence[Field]) -> GroupLabels:
     """Return the labels of the groups."""
     rows, grouping = grouped.frame.plan, grouped.grouping
     labels: Any = (keys, grouped.key_names, grouping, {}, grouped.has_empty_groups)
+    has_bins = grouped.bins is not None and grouped.bins.in_each_group
+    if len(keys) < 2 or has_bins or grouped.is_partitioned:
+        return GroupLabels(*labels)
     if _may_drop_values(grouped) and isinstance(rows, Source):
         return _WithDroppedKeys(*labels, rows=rows, key_count=len(keys))
-    return GroupLabels(*labels)
+    return SeveralKeys(*labels)
 
 
 def without_source(labels: RowLabels) -> RowLabels:
-    """Return the same labels, which need only the groups' keys if no row can have been dropped."""
+    """Return the same labels, which need only the groups' keys if no row has lacked a key."""
     if type(labels) is not _WithDroppedKeys or labels.coded:
         return labels
-    keys = (labels.rows.columns[key.name] for key in labels.keys)
-    if any(map(may_have_gaps, keys)):
+    gaps = labels.gaps_in(labels.keys)
+    if gaps and collect(Project(Filter(labels.rows, any_of(gaps)), {})).size:
         return labels
-    return GroupLabels(labels.keys, labels.names, labels.grouping, {}, labels.codes_gaps)
-
-
-def with_whole_levels(frame: Frame) -> Frame:
-    """Return the frame whose levels still list the groups that later steps dropped, in order.
-
-    That takes another pass over the keys, so it is for steps whose result depends on them.
-    """
-    labels, rows = frame.index, frame.plan
-    if type(labels) not in (GroupLabels, _WithDroppedKeys) or len(labels.names) < 2:
-        return frame
-    assert isinstance(labels, GroupLabels)
-    while rows.children and not isinstance(rows, Aggregate):
-        rows = rows.children[0]
-    names = {key.name for key in labels.keys}
-    if rows is rows_of(frame.plan) or not names <= schema_of(rows).keys():
-        return frame
-    if isinstance(rows, Aggregate) and names <= set(rows.keys):
-        rows = rows.children[0]
-    shared = labels.keys, labels.names, labels.grouping, labels.coded, labels.codes_gaps
-    return replace(frame, index=_WithWholeLevels(*shared, rows=rows))
+    return SeveralKeys(labels.keys, labels.names, labels.grouping, {}, labels.codes_gaps)
 
 
 def with_zeros_checked(grouped: Grouped) -> Node:
@@ -105,26 +94,118 @@ def _one_zero(key: FixedColumn, *others: Loaded) -> Loaded:
 _ONE_ZERO = Function("check_zeros", _one_zero, reach=Reach.VALUE)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _WithWholeLevels(GroupLabels):
-    """Takes each level from all the `rows` that were grouped."""
+class _AllGroups(threading.local):
+    """The keys of all groups, from the middle of a run until the same thread builds the index.
 
-    rows: Node
+    Attributes:
+        are_kept: Whether the later steps leave the levels as they would be without them.
+    """
+
+    keys: Source | None = None
+    are_kept = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SeveralKeys(GroupLabels):
+    """Takes its levels from all groups, so that no row has to be read again for them.
+
+    Attributes:
+        whole_levels: Those of the keys that are not `coded`, by position, once they are known.
+    """
+
+    whole_levels: dict[int, pd.Index] = field(default_factory=dict)
+    _all: _AllGroups = field(default_factory=_AllGroups)
+
+    def watching(self, plan: Node) -> Node:
+        """Return the plan that notes the keys of all groups, if the result may lack some."""
+        if self.whole_levels or self.grouping.equality is Equality.BITS:
+            return plan
+        keeping = (Extend, Check, Sort) if self.grouping.sort else (Extend, Check)
+        groups, are_kept = plan, True
+        while groups.children and not isinstance(groups, Aggregate | HostStep):
+            groups, are_kept = groups.children[0], are_kept and isinstance(groups, keeping)
+        drops_rows = isinstance(groups, Aggregate) and self._may_miss_values()
+        if are_kept and not drops_rows:
+            return plan
+        if isinstance(groups, Aggregate):
+            names = groups.keys
+        else:
+            names = tuple(self.keys[at].name for at in self._uncoded())
+        source = groups
+        if drops_rows:  # Rows that lack a key make groups too, which are dropped once noted.
+            source = groups.changed(grouping=replace(self.grouping, drop_missing=False))
+        note = partial(_note_keys, self._all, names, are_kept, drops_rows)
+        noting = Filter(source, Window(note, tuple(map(Reference, names))))
+        return rewritten(plan, lambda step, _: noting if step is groups else step)
+
+    def multi_index(self, table: Table) -> pd.MultiIndex:
+        """Return the labels."""
+        if self._has_every_value(table.size):
+            self._all.keys = None
+            return super().multi_index(table)
+        groups, self._all.keys = self._all.keys, None
+        assert groups is not None
+        levels = {at: _distinct(self.keys[at], groups, self.grouping) for at in self._uncoded()}
+        return replace(self, whole_levels=levels).multi_index(table)
+
+    def kept(self, keys: Sequence[Field], size: int, table: Callable[[], Table]) -> RowLabels:
+        """Return the labels of a persisted result, whose `table` is seldom asked for."""
+        levels = self.whole_levels
+        if type(self) is not SeveralKeys or not self._has_every_value(size):
+            levels = dict(enumerate(self.multi_index(table()).levels))
+        self._all.keys = None
+        shared = self.names, self.grouping, {}, self.codes_gaps
+        return SeveralKeys(keys, *shared, whole_levels=levels)
 
     def _code(self, position: int, table: Table) -> tuple[Values, Values]:
         codes, values = super()._code(position, table)
-        if position in self.coded:
+        if position not in self.whole_levels:
             return codes, values
-        level = _distinct(self.keys[position], self.rows, self.grouping)
-        return _recoded(codes, values, level, self.grouping)
+        return _recoded(codes, values, self.whole_levels[position], self.grouping)
+
+    def _uncoded(self) -> list[int]:
+        return [at for at in range(len(self.keys)) if at not in self.coded]
+
+    def _may_miss_values(self) -> bool:
+        """Whether a value may be only in rows that lack another key."""
+        are_filled = all(is_always_filled(key.dtype) for key in self.keys)
+        return self.grouping.drop_missing and not are_filled
+
+    def _has_every_value(self, size: int) -> bool:
+        """Whether the levels follow from the run's result, which has so many rows."""
+        groups = self._all.keys
+        return groups is None or (self._all.are_kept and groups.size == size)
+
+
+def _note_keys(
+    noted: _AllGroups,
+    names: Sequence[Name],
+    are_kept: bool,
+    drops_missing: bool,
+    _: object,
+    *keys: Loaded,
+) -> Loaded:
+    """Note the keys, and return which groups stay."""
+    size, space = len(keys[0]), keys[0].space
+    noted.keys, noted.are_kept = Source(dict(zip(names, keys, strict=True)), size, space), are_kept
+    stays = reduce(both_valid, map(validity_of, keys)) if drops_missing else None
+    return broadcast(np.True_, size, space) if stays is None else FixedColumn(stays)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _WithDroppedKeys(GroupLabels):
+class _WithDroppedKeys(SeveralKeys):
     """Looks at the `rows` again if the index is built, and one of its first keys may be missing."""
 
     rows: Source
     key_count: int
+
+    def gaps_in(self, keys: Sequence[Field]) -> list[Expression]:
+        """Return a test for each of these keys that some of the rows may lack."""
+        columns = self.rows.columns
+        return [call(IS_MISSING, Reference(k.name)) for k in keys if may_have_gaps(columns[k.name])]
+
+    def _may_miss_values(self) -> bool:
+        return False  # `_code` looks for them.
 
     def _code(self, position: int, table: Table) -> tuple[Values, Values]:
         codes, values = super()._code(position, table)
@@ -132,11 +213,7 @@ class _WithDroppedKeys(GroupLabels):
         is_whole = isinstance(values, pd.Categorical) and len(values) == len(values.categories)
         if position in self.coded or (is_whole and sort):
             return codes, values
-        gaps: list[Expression] = [
-            call(IS_MISSING, Reference(other.name))
-            for other in self.keys[: self.key_count]
-            if other is not key and may_have_gaps(self.rows.columns[other.name])
-        ]
+        gaps = self.gaps_in([other for other in self.keys[: self.key_count] if other is not key])
         if not gaps:
             return codes, values
         dropped = _distinct(key, Filter(self.rows, any_of(gaps)), self.grouping)

@@ -33,7 +33,7 @@ from ..frames.row_labels import (
 )
 from ..frames.templates import is_plain
 from ..groups.grouped import Grouped
-from ..groups.levels import without_source
+from ..groups.levels import SeveralKeys, without_source
 from ..output.tables import levels_of
 from .planning import ready_state
 from .provenance import start_at
@@ -97,7 +97,8 @@ def _keeping(frame: Frame) -> _Keeping:
     levels = [index.level(0)] if _is_one_column(index) else []
     staying = _levels_to_stay(frame if index is frame.index else replace(frame, index=index))
     columns = [k for each in (*frame.fields, *levels, *staying) for k in (each, each.exact)]
-    plan = Project(frame.plan, references({each.carrier: None for each in columns}) | outputs)
+    wanted = references({each.carrier: None for each in columns}) | outputs
+    plan = Project(index.watching(frame.plan), wanted)
     is_bare = is_plain(frame.template) and not len(frame.template)
     template = frame.template if is_bare else frame.without_rows()
     return _Keeping(plan, index, list(outputs), levels, staying, template)
@@ -110,6 +111,9 @@ def _start(frame: Frame, keeping: _Keeping, result: Kept) -> Step:
     inputs = kept.inputs
     if isinstance(index, Positions):
         index = replace(index, rows=kept.name(index.rows) if index.is_moved else inputs.rows)
+    elif isinstance(index, SeveralKeys) and not index.coded:
+        keys = [*map(kept.field, index.keys)]
+        index = index.kept(keys, result.size, partial(kept.downloaded, *outputs))
     elif type(index) is GroupLabels and not index.coded:
         index = replace(index, keys=[kept.field(key) for key in index.keys])
     elif staying:

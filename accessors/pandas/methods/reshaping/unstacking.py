@@ -25,7 +25,6 @@ from ...frames.frame import Frame
 from ...frames.key_rules import level_number
 from ...frames.outcome import Outcome
 from ...frames.row_labels import has_misleading_name
-from ...groups.levels import with_whole_levels
 from ...registry import FRAMES, method
 
 _TRAFFIC = 4  # streamed bytes that take as long as placing one
@@ -38,8 +37,7 @@ def unstack(frame: Frame, level: Any = -1, fill_value: Any = None, sort: Any = T
     given = level if type(level) is list else [level]
     levels = [level_number(frame, each) for each in given]
     require_plain(frame)
-    whole = with_whole_levels(frame)
-    return Outcome(lambda: unstacked(whole.collect(), levels, fill_value), source=frame)
+    return Outcome(lambda: unstacked(frame.collect(), levels, fill_value), source=frame)
 
 
 def unstacked(obj: Any, levels: Sequence[int], fill_value: Any) -> pd.DataFrame:
