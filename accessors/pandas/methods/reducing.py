@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....execute.collect import Table
+from ....execute.collect import Table, collect
 from ....plan.dag import Node
 from ....plan.nodes import Aggregate, Check
 from ....runtime.errors import UnsupportedError
@@ -19,7 +19,15 @@ from ....table.groupby.definition import Gives, InPandas
 from ....table.specs import Reduction
 from ...dispatch.refusals import bad_argument, require_among, require_no_more
 from ..frames.arguments import numeric_positions
-from ..frames.columns import fixed_arrays, is_text, number_dtype, with_numbers
+from ..frames.columns import (
+    Storage,
+    fixed_arrays,
+    is_text,
+    number_dtype,
+    present_values,
+    storage_of,
+    with_numbers,
+)
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
@@ -30,7 +38,7 @@ from ..groups.naming import as_installed, reduction_named
 from ..groups.result_checks import no_nan
 from ..registry import FRAMES, method, step
 
-_SIZE = Reduction("size")
+_SIZE, _COUNT = Reduction("size"), Reduction("count")
 _DEFAULTS = {"skipna": True, "numeric_only": False, "ddof": 1, "min_count": 0}
 
 
@@ -60,7 +68,13 @@ def _register(name: str, defaults: dict[str, Any], finish: str) -> None:
         how = _reduction(name, options)
         row = _one_row(frame, [_request(field, name, how) for field in frame.fields])
         keywords = {"skipna": False} if finish == "sum" else {}
-        return _reduced(row, methodcaller(finish, **keywords))
+        if name in ("var", "std") and how.ddof > 1:
+            row = _with_masked_values(row)
+        as_shown = methodcaller(finish, **keywords)
+        if frame.is_series and storage_of(frame.fields[0].dtype) is Storage.NUMPY:
+            call = methodcaller(name, **kwargs)
+            return _reduced(row, lambda one: _with_true_nan(as_shown(one), frame, how, call))
+        return _reduced(row, as_shown)
 
 
 for _, _way in IN_PANDAS.values():
@@ -106,6 +120,40 @@ def _one_row(frame: Frame, requests: list[tuple[Any, DtypeRule, Reduction]]) -> 
         if field.dtype.kind == "f" and isinstance(field.dtype, pd.ArrowDtype):
             plan = Check(plan, no_nan, (field.name,))  # pandas would not make that NaN missing
     return replace(frame, plan=plan, fields=fields, index=Renumbered())
+
+
+def _with_true_nan(value: Any, series: Frame, how: Reduction, call: Callable[[Any], Any]) -> Any:
+    """Give a NaN pandas' type, which is Python's or NumPy's according to why it is one.
+
+    That takes a count of the values, and pandas' answer for a column of up to two like them.
+    """
+    if value == value:
+        return value
+    (field,) = series.fields
+    counts = {series.symbol(field.name, each): (field.name, each) for each in (_SIZE, _COUNT)}
+    found = collect(Aggregate(series.plan, (), counts)).columns
+    size, count = (fixed_arrays(found[name])[0][0] for name in counts)
+    if count < size and not (count and how.skip_missing):
+        alike = [np.nan]
+    else:
+        alike = ([np.inf, -np.inf] if field.dtype.kind == "f" else [1])[:size]
+    with np.errstate(all="ignore"):
+        answer = call(pd.Series(alike, dtype=field.dtype))
+    return value if answer == answer else answer
+
+
+def _with_masked_values(row: Frame) -> Frame:
+    """Decline a missing spread of masked numbers. With too high a `ddof`, pandas divides by 0."""
+    plan = row.plan
+    for field in row.fields:
+        if storage_of(field.dtype) is Storage.MASKED:
+            plan = Check(plan, _has_spread, (field.name,))
+    return row.with_plan(plan)
+
+
+def _has_spread(spread: Loaded) -> None:
+    if not len(present_values(spread)):
+        raise UnsupportedError("a `ddof` that may be as high as the count of nullable numbers")
 
 
 def _has_rows(size: Loaded) -> None:
