@@ -158,3 +158,8 @@ def test_empty_chunks_in_a_table_or_a_stream():
 def test_table_without_rows_keeps_its_categories():
     table = pa.Table.from_pandas(pd.DataFrame({"c": pd.Categorical([], ["b", "a"])}))
     assert scan(table).collect().c.cat.categories.tolist() == ["b", "a"]
+
+
+def test_the_first_matches_in_an_endless_stream_can_be_persisted():
+    endless = stream(iter(lambda: TABLE.to_batches()[0], None))
+    assert scan(endless).query("n >= 0")["n"].head(2).persist().collect().tolist() == [0, 1]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import gpuops
+from gpuops.accessors import scan
 from gpuops.runtime import trace
 from tests.accessors.peer import assert_same
 from tests.pipelines.chains import assert_chain_agrees, ordered, orders, shops
@@ -355,3 +356,16 @@ def test_a_single_label_has_pandas_type(name, first, then):
     with gpuops.options(fallback="allow"):
         got = getattr(then(frame.gpu.lazy().query(first)), name)().collect()
     assert (got, type(got)) == (want, type(want))
+
+
+@pytest.mark.parametrize("first", ["k == 1", "n > 0"], ids=["uneven", "even"])
+@pytest.mark.parametrize("persists_first", [False, True])
+def test_persisted_labels_are_a_range_only_if_every_step_left_one(first, persists_first):
+    frame = pd.DataFrame({"k": [0, 1, 1, 0, 1, 1, 0, 1], "n": [2, 7, 2, 4, 5, 6, 8, 9]})
+    rows, want = scan(frame).persist().query(first), frame.query(first).query("n % 2 == 1")
+    rows = (rows.persist() if persists_first else rows).query("n % 2 == 1")
+    for kept in rows.persist(), rows.persist():  # The second goes by what the first has found.
+        assert type(kept.collect().index) is type(want.index)
+        with gpuops.options(fallback="allow"):
+            labels = kept.n.idxmax().collect(), kept.head(2).n.idxmax().collect()
+        assert repr(labels) == repr((want.n.idxmax(), want.head(2).n.idxmax()))

@@ -115,6 +115,7 @@ class Positions(RowLabels):
     Attributes:
         is_moved: Whether a step has dropped or reordered rows.
         in_order: Whether the rows that are left are in their first order.
+        may_be_range: False if an earlier step is known to have left them unevenly spaced.
     """
 
     rows: Name
@@ -123,6 +124,7 @@ class Positions(RowLabels):
     name: Hashable = None
     is_moved: bool = False
     in_order: bool = True
+    may_be_range: bool = True
 
     @property
     def names(self) -> Sequence[Hashable]:
@@ -152,8 +154,9 @@ class Positions(RowLabels):
         labels = fixed_arrays(table.columns[RANGE_LABELS])[0] if self.is_moved else None
         if labels is None or len(labels) < table.size:  # The rows are where they were.
             stop = self.start + self.step * table.size
-            return pd.RangeIndex(self.start, stop, self.step, name=self.name)
-        spaced = _as_range(labels, self.step, self.in_order)
+            whole = pd.RangeIndex(self.start, stop, self.step, name=self.name)
+            return whole if self.may_be_range else as_index(whole.to_numpy(copy=True), self.name)
+        spaced = _as_range(labels, self.step, self.in_order) if self.may_be_range else None
         if spaced is None:
             return as_index(labels, self.name)
         return pd.RangeIndex.from_range(spaced, self.name)

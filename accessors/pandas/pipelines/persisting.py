@@ -37,6 +37,7 @@ from ..groups.levels import SeveralKeys, without_source
 from ..output.tables import levels_of
 from .planning import ready_state
 from .provenance import start_at
+from .range_labels import is_false_range
 from .resolving import finished, state_of, value_of
 from .steps import Step
 
@@ -58,7 +59,7 @@ def persisted_step(step: Step) -> Step:
         frame = ready_state(step, state_of)
         assert isinstance(frame, Frame)
         if (keeping := _keepings.get(frame)) is None:
-            keeping = _keepings[frame] = _keeping(frame)
+            return _persisted_first(step, frame)
         return persist(keeping.plan, partial(_start, frame, keeping))
 
     try:
@@ -87,6 +88,19 @@ class _Keeping(NamedTuple):
 
 
 _keepings: WeakKeyDictionary[Frame, _Keeping] = WeakKeyDictionary()
+
+
+def _persisted_first(step: Step, frame: Frame) -> Step:
+    """Persist a frame, and remember how. Its steps are at hand for the last time."""
+    keeping = _keeping(frame)
+    start = persist(keeping.plan, partial(_start, frame, keeping))
+    kept = start.state
+    assert isinstance(kept, Frame)
+    if isinstance(kept.index, Positions) and is_false_range(kept, step, value_of):
+        start.state = replace(kept, index=replace(kept.index, may_be_range=False))
+        keeping = keeping._replace(labels=replace(keeping.labels, may_be_range=False))  # type: ignore[type-var]
+    _keepings[frame] = keeping
+    return start
 
 
 def _keeping(frame: Frame) -> _Keeping:

@@ -10,12 +10,14 @@ from typing import Any
 
 import pandas as pd
 
-from ....plan.nodes import rows_of
+from ....execute.collect import collect
+from ....plan.nodes import Head, Project, Scan, rows_of
 from ..frames.frame import Frame
-from ..frames.row_labels import Positions
+from ..frames.row_labels import RANGE_LABELS, Positions
 from ..registry import FRAMES
 from .steps import Step
 
+_FIRST_ROWS = 64
 _GIVE_A_LABEL = {
     *product(["Series"], ["idxmin", "idxmax"]),
     *product(FRAMES, ["first_valid_index", "last_valid_index"]),
@@ -29,14 +31,30 @@ def with_true_index(rows: Any, step: Step, reader: Step, value_of: Callable[[Ste
     """
     if (reader.owner, reader.name) not in _GIVE_A_LABEL or step is not reader.receiver:
         return rows
-    is_range = isinstance(rows.index, pd.RangeIndex)
-    earlier = (value_of(each).index for each in _earlier_moves(step))
-    if not is_range or all(isinstance(each, pd.RangeIndex) for each in earlier):
+    if not isinstance(rows.index, pd.RangeIndex) or _were_ranges(step, value_of):
         return rows
     return rows.set_axis(pd.Index(rows.index.to_numpy(), name=rows.index.name))
 
 
-def _earlier_moves(step: Step) -> Iterator[Step]:
+def is_false_range(kept: Frame, step: Step, value_of: Callable[[Step], Any]) -> bool:
+    """Whether the labels of a step's persisted rows are a range only here, and not in pandas."""
+    assert isinstance(step.state, Frame)
+    may_leave_rows_unread = {Scan, Head} <= step.state.plan.kinds  # and a stream may be endless
+    if may_leave_rows_unread or not any(_earlier_moves(step)):
+        return False
+    plans = Head(kept.plan, _FIRST_ROWS), kept.plan  # Few labels pass the first test.
+    tables = (collect(Project(each, dict(kept.index.outputs())), RANGE_LABELS) for each in plans)
+    is_range = all(isinstance(kept.index.build(each), pd.RangeIndex) for each in tables)
+    return is_range and not _were_ranges(step, value_of)
+
+
+def _were_ranges(step: Step, value_of: Callable[[Step], Any]) -> bool:
+    moves = list(_earlier_moves(step))
+    starts = [Step(each, owner, "head", (_FIRST_ROWS,)) for each, owner in moves]
+    return all(isinstance(value_of(each).index, pd.RangeIndex) for each in (*starts, *dict(moves)))
+
+
+def _earlier_moves(step: Step) -> Iterator[tuple[Step, str]]:
     """Yield a step without columns for each earlier order or choice of the same labels."""
     last = step.state
     if not isinstance(last, Frame) or not isinstance(last.index, Positions):
@@ -49,7 +67,11 @@ def _earlier_moves(step: Step) -> Iterator[Step]:
                 return
             if labels.rows is last.index.rows and rows_of(frame.plan) not in seen:
                 seen.add(rows_of(frame.plan))
-                yield earlier if frame.is_series else _without_columns(earlier)
+                yield (
+                    (earlier, "Series")
+                    if frame.is_series
+                    else (_without_columns(earlier), "DataFrame")
+                )
         earlier = earlier.receiver
 
 
