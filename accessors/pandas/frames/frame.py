@@ -84,6 +84,11 @@ class Frame:
         return Assume in self.plan.kinds
 
     @property
+    def has_attrs(self) -> bool:
+        """Whether the result takes `attrs`, or `flags` other than the default."""
+        return bool(self.template.attrs) or not self.template.flags.allows_duplicate_labels
+
+    @property
     def is_flat(self) -> bool:
         """Whether it has no Python objects and no MultiIndex, on which steps set pandas to work."""
         index = self.index
@@ -184,6 +189,14 @@ class Frame:
         """Return one column as a Series."""
         rows = self.plan, self.inputs, [field], self.index
         return Frame(*rows, self.template, None, name, self.no_gain)
+
+    def without_attrs(self) -> Frame:
+        """Return the frame without `attrs` and `flags`, which many of pandas' results lose."""
+        template = self.template
+        if self.has_attrs:
+            template = template.set_flags(allows_duplicate_labels=True)
+            template.attrs = {}
+        return replace(self, template=template)
 
     @cached_property  # Its optimised form is kept for as long as it lives.
     def whole_plan(self) -> Node:

@@ -119,12 +119,3 @@ def showing(frame: Frame, positions: Sequence[int], fields: Sequence[Field]) -> 
     """Return the frame that has `fields` under the labels of the columns at `positions`."""
     columns = None if frame.columns is None else frame.columns.take(positions)
     return replace(frame, fields=fields, columns=columns)
-
-
-def without_attrs(frame: Frame) -> Frame:
-    """Return the frame without `attrs` and `flags`, which most of pandas' windows lose."""
-    template = frame.template
-    if template.attrs or not template.flags.allows_duplicate_labels:
-        template = template.set_flags(allows_duplicate_labels=True)
-        template.attrs = {}
-    return replace(frame, template=template)

@@ -25,7 +25,6 @@ from ..frames.arguments import as_bool
 from ..frames.columns import column_dtype, fixed_arrays
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
-from ..groups.windowing import without_attrs
 from ..registry import method
 
 _MOST_QUANTILES = 101
@@ -73,7 +72,7 @@ def cut(
         term = Term(codes, binned.dtype)
     else:
         raise UnsupportedError("labels that repeat")
-    result = without_attrs(as_series(frame, term, frame.name))
+    result = as_series(frame, term, frame.name).without_attrs()
     if as_bool("retbins", retbins):
         return Outcome(lambda: (result.collect(), edges.copy()), source=result)
     return result

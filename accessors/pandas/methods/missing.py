@@ -25,7 +25,6 @@ from ..frames.fields import Field, Input
 from ..frames.frame import Frame
 from ..frames.key_rules import columns_named
 from ..frames.row_labels import Renumbered
-from ..groups.windowing import without_attrs
 from ..registry import method
 from .elementwise import elementwise
 from .filtering import keep_where
@@ -71,7 +70,7 @@ def dropna_of_series(
 @method("Series", name="pd.isna", in_pandas=pd.isna)
 def isna_of_series(frame: Frame) -> Frame:
     """Tell which values are missing. Unlike the method, the function drops `attrs`."""
-    return without_attrs(elementwise(isna, frame))
+    return elementwise(isna, frame).without_attrs()
 
 
 def has_value(field: Field) -> Term:

@@ -24,7 +24,7 @@ from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.result_dtypes import DtypeRule
 from ..groups.grouped import Grouped
-from ..groups.windowing import Windows, on_integers, on_times, showing, without_attrs
+from ..groups.windowing import Windows, on_integers, on_times, showing
 from ..registry import FRAMES, GROUPS, method
 
 
@@ -65,7 +65,7 @@ def rank_in_groups(
     positions, windows = grouped.value_positions(), Windows(grouped)
     fields = [_ordered(grouped.frame, at) for at in positions]
     ranks = [_ranks_in_groups(windows, field, how) for field in fields]
-    return without_attrs(showing(windows.frame(), positions, ranks))
+    return showing(windows.frame(), positions, ranks).without_attrs()
 
 
 def _ranking(ties: Any, ascending: Any, na_option: Any, pct: Any) -> Ranking:

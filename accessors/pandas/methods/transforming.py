@@ -17,7 +17,7 @@ from ..frames.result_dtypes import DtypeRule
 from ..groups.float32_means import may_widen
 from ..groups.functions.results import applied, filtered, transformed
 from ..groups.grouped import Grouped
-from ..groups.windowing import numbered, without_attrs
+from ..groups.windowing import numbered
 from ..internals import is_group_reduction, is_group_transformation
 from ..registry import GROUPS, METHODS, method
 
@@ -50,7 +50,7 @@ def transform(grouped: Grouped, /, func: Any = None, *args: Any, **kwargs: Any) 
         columns[name := frame.symbol(value)] = value
         fields.append(replace(_with_gaps(field, may_lack_values), name=name))
     result = replace(reduced, plan=Extend(frame.plan, columns), fields=fields, index=frame.index)
-    return without_attrs(result) if frame.is_series else result
+    return result.without_attrs() if frame.is_series else result
 
 
 @method(*GROUPS)

@@ -17,7 +17,6 @@ from ..expressions.terms import Term
 from ..expressions.values import choices, numeric
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
-from ..groups.windowing import without_attrs
 from ..internals import values_of
 from ..methods.elementwise import elementwise, named
 from ..registry import FRAMES, step
@@ -70,8 +69,7 @@ def _in_order(function: Callable[..., Any], own: Any, place: int, *others: Any) 
 
 def _ufunc(function: np.ufunc, frame: Frame, /, place: int, *others: Any) -> Frame:
     translate = partial(_in_order, partial(with_scalars, partial(numeric.ufunc, function)))
-    has_attrs = without_attrs(frame).template is not frame.template
-    if has_attrs and any(isinstance(each, Frame | pd.Series) for each in others):
+    if frame.has_attrs and any(isinstance(each, Frame | pd.Series) for each in others):
         raise UnsupportedError("a ufunc of two Series with `attrs` or flags")
     return named(elementwise(translate, frame, place, *others), others)
 
@@ -88,7 +86,7 @@ def _choice(function: Callable[..., Any], frame: Frame, /, place: int, *others: 
     column = elementwise(
         partial(_in_order, partial(with_scalars, translate)), frame, place, *others
     )
-    column = replace(without_attrs(column), name=None)
+    column = replace(column.without_attrs(), name=None)
     return Outcome(lambda: np.asarray(values_of(column.collect()), dtypes[0]), source=column)
 
 

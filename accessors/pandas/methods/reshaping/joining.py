@@ -23,7 +23,6 @@ from ...frames.frame import Frame
 from ...frames.key_rules import columns_named
 from ...frames.row_labels import Renumbered
 from ...frames.templates import is_plain, remembered, text_labels
-from ...groups.windowing import without_attrs
 from ...merge.keys import Key, column_labels, comparable
 from ...merge.sides import with_gaps
 from ...registry import method
@@ -51,7 +50,7 @@ def join(
     keys = {"left_on": on, "left_index": on is None, "right_index": True}
     keys = {"on": on} if isinstance(how, str) and how == "cross" else keys
     if isinstance(other, pd.Series) or (isinstance(other, Frame) and other.is_series):
-        other = without_attrs(as_table(other))
+        other = as_table(other).without_attrs()
     try:
         result = merge(frame, other, how, **keys, sort=sort, suffixes=suffixes, validate=validate)
     except ValueError as error:  # pandas may find another fault first.

@@ -35,7 +35,6 @@ from ...groups.windowing import (
     on_integers,
     on_times,
     showing,
-    without_attrs,
 )
 from ...registry import FRAMES, GROUPS, method
 
@@ -47,7 +46,7 @@ def _accumulate_each_column(kind: str) -> Callable[..., Frame]:
         chosen = numeric_positions(grouped.frame, grouped.value_positions(), numeric_only)
         windows = Windows(grouped)
         fields = [_accumulated(windows, grouped, position, how) for position in chosen]
-        return without_attrs(showing(windows.frame(), chosen, fields))
+        return showing(windows.frame(), chosen, fields).without_attrs()
 
     return accumulate
 
@@ -96,7 +95,7 @@ def cumcount(grouped: Grouped, ascending: Any = True) -> Frame:
     counts = windows.field(
         COUNTS, partial(positions, backwards=not as_bool("ascending", ascending))
     )
-    return without_attrs(windows.frame().series(counts, None))
+    return windows.frame().series(counts, None).without_attrs()
 
 
 @method(*GROUPS)
@@ -106,7 +105,7 @@ def ngroup(grouped: Grouped, ascending: Any = True) -> Frame:
     if grouped.has_empty_groups and (backwards or len(grouped.keys) > 1):
         raise UnsupportedError("numbering groups among unobserved categories")
     groups = numbered(grouped, backwards)
-    return without_attrs(groups.frame.series(groups.keys[0], None))
+    return groups.frame.series(groups.keys[0], None).without_attrs()
 
 
 def _accumulated(windows: Windows, grouped: Grouped, position: int, how: Reduction) -> Field:

@@ -25,7 +25,7 @@ from ...frames.row_labels import LevelLabels, Positions, SourceLabels
 from ...groups.by_group import by_group, with_rows_where
 from ...groups.grouped import Grouped
 from ...groups.levels import without_negative_zero
-from ...groups.windowing import Windows, numbered, showing, without_attrs
+from ...groups.windowing import Windows, numbered, showing
 from ...registry import WINDOWS, Owner, method
 from ..grouping import select
 
@@ -115,7 +115,7 @@ def reduced(
     if rows.shows_times and not rows.frame.is_series:
         positions, fields = _with_times(rows, positions, fields)
     result = showing(windows.frame(), positions, fields)
-    return without_attrs(result) if fields else result
+    return result.without_attrs() if fields else result
 
 
 def _group_after_group(rows: Moving) -> Grouped:

@@ -29,7 +29,7 @@ from ...frames.fields import Field
 from ...frames.frame import Frame
 from ...frames.result_dtypes import DtypeRule
 from ...groups.grouped import Grouped
-from ...groups.windowing import Windows, showing, without_attrs
+from ...groups.windowing import Windows, showing
 from ...internals import numbers_of, values_of
 from ...registry import FRAMES, GROUPS, method
 from .moving import as_groups
@@ -142,7 +142,7 @@ def pct_change(grouped: Grouped, periods: Any = 1, fill_method: Any = None) -> F
             ratio = arithmetic.calculate("/", values, earlier)
             changes.append(arithmetic.calculate("-", ratio, 1))
     frame, fields = computed(windows.frame(), *changes)
-    return without_attrs(showing(frame, positions, fields))
+    return showing(frame, positions, fields).without_attrs()
 
 
 @method(*FRAMES, name="pct_change")
@@ -267,4 +267,4 @@ def _filled(grouped: Grouped, limit: Any, backwards: bool) -> Frame:
         for f in values
     ]
     fields = [windows.moved(field, function, blank=np.nan) for field in values]
-    return without_attrs(showing(windows.frame(), positions, fields))
+    return showing(windows.frame(), positions, fields).without_attrs()
