@@ -7,8 +7,7 @@ from typing import Any, NoReturn
 
 from ...runtime import options
 from ...runtime.errors import UnsupportedError
-
-_warnings = 0
+from .effects import note_effect
 
 
 class FallbackWarning(UserWarning):
@@ -37,19 +36,8 @@ def takes_the_faster() -> bool:
 
 def warn(message: str, category: type[Warning]) -> None:
     """Issue a warning that points at the user's line."""
-    count_warning()
+    note_effect()
     warnings.warn(message, category, stacklevel=users_frame()[1])
-
-
-def count_warning() -> None:
-    """Note a warning of our own, or one that pandas may have issued."""
-    global _warnings
-    _warnings += 1
-
-
-def warnings_so_far() -> int:
-    """Return how often any thread has called `count_warning`."""
-    return _warnings
 
 
 def users_frame() -> tuple[FrameType, int]:

@@ -13,7 +13,7 @@ from ....plan.expressions import call
 from ....table.scalar.arithmetic import CAST
 from ....table.scalar.calendar import DATE_FIELDS
 from ....table.scalar.function import Function
-from ...dispatch.fallback import count_warning
+from ...dispatch.effects import note_effect
 from ..frames.columns import with_numbers
 from .terms import Term, integers_or_nan, mismatch
 from .zones import LOCAL_TIME
@@ -48,7 +48,7 @@ def as_ticks(value: Any, term: Term) -> np.datetime64 | np.timedelta64 | None:
     if not is_time:
         return None
     if _may_warn_when_parsed(value):
-        count_warning()
+        note_effect()
     try:
         time = parse(value).as_unit(np.datetime_data(ticks)[0], round_ok=False)
     except ValueError:  # no such time, or none in this unit

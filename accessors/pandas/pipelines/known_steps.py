@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ....execute.collect import runs_so_far
-from ...dispatch.fallback import warnings_so_far
+from ...dispatch.effects import effects_so_far
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
 from .assumptions import Findings, ready
@@ -46,9 +46,9 @@ def plan_once(step: Step, plan: Callable[[Step], None]) -> None:
     known = _known.get(key)
     if known is None or _has_found(known.findings):
         # What has run a plan may depend on the values, and a warning is due each time.
-        effects = runs_so_far(), warnings_so_far()
+        before = runs_so_far(), effects_so_far()
         plan(step)
-        is_repeatable = effects == (runs_so_far(), warnings_so_far()) and not reads_the_clock(key)
+        is_repeatable = before == (runs_so_far(), effects_so_far()) and not reads_the_clock(key)
         if not is_repeatable or step.receiver is None or not _may_be_known(step.state):
             return None
         known = _remembered(key, step)
