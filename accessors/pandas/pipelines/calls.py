@@ -122,9 +122,7 @@ class Handle(Collectable):
             given = [
                 self._called(a) if calls else a for a, calls in zip(given, is_call, strict=True)
             ]
-        held = [self._argument(name, each) for each in given]
-        keywords = {key: self._argument(name, value) for key, value in kwargs.items()}
-        self._move_to(self._now.then(name, held, keywords))
+        self._move_to(self._call(name, given, kwargs)._now)
         if name == "__setattr__":
             self._lent.pop(args[0], None)
 

@@ -12,10 +12,9 @@ from ...dispatch.fallback import takes_the_faster
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
 from ..frames.scalar import Scalar
-from ..groups.grouped import Grouped
 from .pipeline import Pipeline
 from .resolving import confirm_dtypes, state_of
-from .steps import NOT_RUN, Step, history
+from .steps import NOT_RUN, Step, history, rows_behind
 
 _IN_PANDAS = "With default options pandas runs these steps, as it is no slower on them."
 
@@ -48,8 +47,7 @@ def explanation(pipeline: Pipeline) -> str:
 
 def _plan(step: Step) -> str:
     state = state_of(step)
-    shown = state.source if isinstance(state, Outcome) else state
-    shown = shown.frame if isinstance(shown, Grouped) else shown
+    shown = state.source if isinstance(state, Outcome) else rows_behind(state)
     if isinstance(shown, Frame | Scalar):
         return explain(shown.whole_plan, _labels(step)) + _read_later(shown)
     return f"{step.name} of\n{_plan(step.receiver)}" if step.receiver else "Nothing is left to run."

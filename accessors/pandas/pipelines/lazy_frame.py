@@ -27,8 +27,7 @@ from .describing import explanation, schema
 from .numpy_protocols import NumpyProtocols
 from .persisting import persisted_step, shared_array
 from .pipeline import Pipeline
-from .planning import ready_state
-from .resolving import confirm_dtypes, finished, state_of
+from .resolving import confirm_dtypes, finished, ready_state
 from .steps import NOT_RUN, PANDAS, Step
 from .tracing import misnamed, refuse_while_tracing
 
@@ -120,7 +119,7 @@ class LazyFrame(NumpyProtocols):
             return export(unmarked(now.collect()))
 
         def of_plan(step: Step) -> Any:
-            return export(ready_state(step, state_of))
+            return export(ready_state(step))
 
         return finished(now.step, of_plan, lambda value: export(unmarked(value)), ALWAYS)
 

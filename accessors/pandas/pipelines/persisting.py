@@ -35,10 +35,9 @@ from ..frames.templates import is_plain
 from ..groups.grouped import Grouped
 from ..groups.levels import SeveralKeys, without_source
 from ..output.tables import levels_of
-from .planning import ready_state
 from .provenance import start_at
 from .range_labels import is_false_range
-from .resolving import finished, state_of, value_of
+from .resolving import finished, ready_state, state_of, value_of
 from .steps import Step
 
 _NOT_PLAIN = (pd.RangeIndex, pd.MultiIndex)
@@ -56,7 +55,7 @@ def persisted_step(step: Step) -> Step:
         return persisted_step(start) if isinstance(state_of(start), Frame) else start
 
     def keep(step: Step) -> Step:
-        frame = ready_state(step, state_of)
+        frame = ready_state(step)
         assert isinstance(frame, Frame)
         if (keeping := _keepings.get(frame)) is None:
             return _persisted_first(step, frame)

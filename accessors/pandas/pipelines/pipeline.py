@@ -20,14 +20,13 @@ from ...dispatch.fallback import decline, takes_the_faster
 from ...dispatch.thresholds import Gain
 from ..frames.frame import Frame
 from ..gains import saving_of
-from ..groups.grouped import Grouped
 from ..registry import GROUPS, WINDOWS
 from .assumptions import values_decide_dtypes
-from .planning import owner_of, ready_state, without_rows
+from .planning import owner_of
 from .provenance import start_at
-from .resolving import confirm_dtypes, no_rows_of, state_of, value_of
+from .resolving import confirm_dtypes, no_rows_of, ready_state, state_of, value_of
 from .snapshots import snapshot
-from .steps import NOT_RUN, PANDAS, State, Step, with_replaced
+from .steps import NOT_RUN, PANDAS, State, Step, owner_of_rows, rows_behind, with_replaced
 
 # Beyond this even a step that gains nothing is planned, so that it can join those after it.
 _MOST_QUICK_ROWS = Gain.THIN.rows
@@ -53,7 +52,7 @@ class Pipeline:
         if value is NOT_RUN:
             self.owner = owner_of(state_of(step))
         elif isinstance(value, PANDAS):
-            self.owner = "DataFrame" if value.ndim == 2 else "Series"
+            self.owner = owner_of_rows(value)
         elif before and (owner := _GROUPS.get(type(value).__name__.lower())):
             self.owner, self._grouped = owner, before
         else:
@@ -86,8 +85,7 @@ class Pipeline:
         """The labels of the columns that the next step can name, unless there is only a Series."""
         if self.value is not NOT_RUN:
             return rows.columns if isinstance(rows := self._rows(), pd.DataFrame) else None
-        state = self.state
-        state = state.frame if isinstance(state, Grouped) else state
+        state = rows_behind(self.state)
         return state.columns if isinstance(state, Frame) else None
 
     def without_rows(self) -> Any:
@@ -103,7 +101,7 @@ class Pipeline:
         """As `without_rows`, but a dtype that the values may overturn is found by a run."""
         planned = self.without_rows()
         with suppress(MissingInternalError):
-            if self.value is NOT_RUN and values_decide_dtypes(ready_state(self.step, state_of)):  # type: ignore[arg-type]
+            if self.value is NOT_RUN and values_decide_dtypes(ready_state(self.step)):  # type: ignore[arg-type]
                 return value_of(no_rows_of(self.step))
         return planned
 

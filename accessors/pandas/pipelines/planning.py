@@ -15,8 +15,8 @@ from ..frames.row_labels import RowsNeededError
 from ..frames.scalar import Scalar
 from ..gains import saving_of
 from ..groups.grouped import Grouped
-from .assumptions import ready, values_decide_dtypes
-from .steps import NOT_RUN, PANDAS, State, Step
+from .assumptions import values_decide_dtypes
+from .steps import NOT_RUN, PANDAS, State, Step, rows_behind
 from .text_objects import taken
 
 _UNKNOWN_NAME = (KeyError, NameError, AttributeError)
@@ -44,17 +44,9 @@ def owner_of(state: State) -> str:
     return state.owner if isinstance(state, Grouped) else "result"
 
 
-def ready_state(step: Step, state_of: Callable[[Step], State]) -> State:
-    """Return a step's result as the input of another."""
-    if step.ready is None:
-        state = state_of(step)
-        step.ready = ready(state, step.findings) if isinstance(state, Frame) else state
-    return step.ready
-
-
 def build(
     step: Step,
-    state_of: Callable[[Step], State],
+    ready_state: Callable[[Step], State],
     value_of: Callable[[Step], Any],
     *,
     on_plans: bool,
@@ -62,8 +54,7 @@ def build(
     """Add a step to its receiver's plan. Its arguments are plans too, or else their results."""
     assert step.method is not None
     assert step.receiver is not None
-    state = ready_state(step.receiver, state_of)
-    state = taken(step.name, state)
+    state = taken(step.name, ready_state(step.receiver))
     if isinstance(state, Frame):
         kind, base = type(state.template), getattr(pd, step.owner)
         name = step.name.partition(".")[0]
@@ -71,7 +62,7 @@ def build(
             raise UnsupportedError(f"{kind.__name__} overrides it")
 
     def planned(argument: Step) -> Any:
-        given = ready_state(argument, state_of)
+        given = ready_state(argument)
         if isinstance(given, Outcome) and step.name == "isin" and argument.name == "unique":
             given = given.source or given  # Repeats make no difference among members.
         if isinstance(given, Outcome) and argument.name in _CHOICES and step.name in _TAKE_ARRAYS:
@@ -104,7 +95,7 @@ def chooses_by_dtype(step: Step) -> bool:
 
 
 def _template(step: Step) -> Any:
-    frame = step.state.frame if isinstance(step.state, Grouped) else step.state
+    frame = rows_behind(step.state)
     if not isinstance(frame, Frame):
         return None
     template = frame.template
@@ -184,6 +175,5 @@ def rehearse(step: Step, *, names_only: bool) -> None:
 
 
 def _may_turn_into_floats(step: Step) -> bool:
-    state = step.ready or step.state
-    frame = state.frame if isinstance(state, Grouped) else state
+    frame = rows_behind(step.ready or step.state)
     return isinstance(frame, Frame | Scalar) and values_decide_dtypes(frame)

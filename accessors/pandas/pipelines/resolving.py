@@ -26,13 +26,13 @@ from ..frames.row_labels import RowsNeededError
 from ..frames.scalar import Scalar
 from ..gains import may_outgrow
 from ..groups.grouped import Grouped
+from .assumptions import ready
 from .known_steps import plan_once
 from .planning import (
     build,
     chooses_by_dtype,
     columns_read,
     owner_of,
-    ready_state,
     rehearse,
     saving_by,
     start_of,
@@ -40,7 +40,7 @@ from .planning import (
 from .provenance import Provenance, start_at
 from .range_labels import with_true_index
 from .snapshots import snapshot
-from .steps import NOT_RUN, PANDAS, State, Step, history
+from .steps import NOT_RUN, PANDAS, State, Step, history, owner_of_rows
 from .tracing import NEEDS_ROWS, Untraced
 
 Result = TypeVar("Result")
@@ -58,6 +58,14 @@ def state_of(step: Step) -> State:
                 _plan(each)
     assert step.state is not None
     return step.state
+
+
+def ready_state(step: Step) -> State:
+    """Return a step's result as the input of another."""
+    if step.ready is None:
+        state = state_of(step)
+        step.ready = ready(state, step.findings) if isinstance(state, Frame) else state
+    return step.ready
 
 
 def value_of(step: Step) -> Any:
@@ -178,7 +186,7 @@ def _plan_call(step: Step, receiver: Step) -> None:
             step.pin(step.in_pandas(value_of))
             state_of(step)
             return
-        step.owner = "Series" if receiver.value.ndim == 1 else "DataFrame"
+        step.owner = owner_of_rows(receiver.value)
     step.rows = max([each.rows for each in step.inputs])
     try:
         step.state = _built(step)
@@ -224,7 +232,7 @@ def _build(step: Step, *, on_plans: bool) -> State:
     """A method may run the steps before it, which may correct their dtypes."""
     while True:
         try:
-            return build(step, state_of, value_of, on_plans=on_plans)
+            return build(step, ready_state, value_of, on_plans=on_plans)
         except WrongAssumptionError:
             pass
         for each in step.inputs:
@@ -304,16 +312,15 @@ def _refuse(refusal: UnsupportedError) -> NoReturn:
 
 def _hand_over(step: Step, native: Callable[[], Any], values: Values) -> None:
     """Compute a step's result, in pandas if `native` refuses, and keep it."""
-
-    for source in step.origins:
-        source.advise(step, None)
+    for origin in step.origins:
+        origin.advise(step, None)
     given = partial(_operand, reader=step, values=values)
-    origin = _operands(step)[-1]
-    provenance = Provenance(step, origin, values)
+    source = _operands(step)[-1]
+    provenance = Provenance(step, source, values)
     original = partial(provenance.in_pandas, given)
     check = partial(rehearse, step, names_only=False)
     result = dispatch(Call(str(step), "pandas", step.rows, native, original, check=check))
-    rows = values.get(origin)
+    rows = values.get(source)
     if not isinstance(result, PANDAS) or not isinstance(rows, PANDAS):
         step.pin(result)
         _plan(step)
@@ -323,7 +330,7 @@ def _hand_over(step: Step, native: Callable[[], Any], values: Values) -> None:
     step.state = state
     if result.ndim == 1 and result.index.equals(rows.index):
         with suppress(MissingInternalError):
-            before = ready_state(origin, state_of)
+            before = ready_state(source)
             assert isinstance(before, Frame)
             anchor(step.state, before)
 

@@ -231,6 +231,16 @@ def _meant(value: Any, meaning: Callable[[Step], Any]) -> Any:
     return list(new) if type(value) is Listed else dict(new) if type(value) is Mapped else new
 
 
+def rows_behind(state: State | None) -> State | None:
+    """Return the frame that groups are made of. Any other result stays."""
+    return state.frame if isinstance(state, Grouped) else state
+
+
+def owner_of_rows(rows: pd.DataFrame | pd.Series) -> str:
+    """Return the pandas class whose methods these have, even if they are of a subclass."""
+    return "DataFrame" if rows.ndim == 2 else "Series"
+
+
 def history(step: Step, is_known: Callable[[Step], bool] = lambda _: False) -> list[Step]:
     """Return a step after all that it is made from, back to those that are known."""
     return postorder([step], lambda each: () if is_known(each) else each.inputs)
