@@ -46,7 +46,9 @@ OPERATORS: dict[np.ufunc, str] = {
 }
 
 
-def flattened(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any] | None:
+def choice_arguments(
+    function: Any, args: Sequence[Any], kwargs: dict[str, Any]
+) -> list[Any] | None:
     """Return the arguments of `np.where` or `np.select`: conditions, choices, and the default."""
     if function is np.where:
         return [*args] if len(args) == 3 and not kwargs else None

@@ -8,7 +8,7 @@ import numpy as np
 from ..methods.elementwise import REFLECTIONS
 from ..registry import FRAMES
 from .calls import Handle
-from .numpy_calls import OPERATORS, UFUNCS, flattened
+from .numpy_calls import OPERATORS, UFUNCS, choice_arguments
 from .snapshots import collected
 
 
@@ -36,7 +36,7 @@ class NumpyProtocols(Handle):
     def __array_function__(
         self, function: Any, types: Any, args: Sequence[Any], kwargs: dict[str, Any]
     ) -> Any:
-        arguments = flattened(function, args, kwargs)
+        arguments = choice_arguments(function, args, kwargs)
         made = None if arguments is None else _step(function, arguments, ("Series",))
         return function.__wrapped__(*args, **kwargs) if made is None else made
 

@@ -57,9 +57,9 @@ def persisted_step(step: Step) -> Step:
     def keep(step: Step) -> Step:
         frame = ready_state(step)
         assert isinstance(frame, Frame)
-        if (keeping := _keepings.get(frame)) is None:
+        if (recipe := _recipes.get(frame)) is None:
             return _persisted_first(step, frame)
-        return persist(keeping.plan, partial(_start, frame, keeping))
+        return persist(recipe.plan, partial(_start, frame, recipe))
 
     try:
         return finished(step, keep, lambda value: persisted_step(Step.of(value)), ALWAYS)
@@ -67,7 +67,7 @@ def persisted_step(step: Step) -> Step:
         return Step.of(value_of(step))
 
 
-class _Keeping(NamedTuple):
+class _Recipe(NamedTuple):
     """How a frame is persisted.
 
     Attributes:
@@ -86,23 +86,23 @@ class _Keeping(NamedTuple):
     template: Any
 
 
-_keepings: WeakKeyDictionary[Frame, _Keeping] = WeakKeyDictionary()
+_recipes: WeakKeyDictionary[Frame, _Recipe] = WeakKeyDictionary()
 
 
 def _persisted_first(step: Step, frame: Frame) -> Step:
     """Persist a frame, and remember how. Its steps are at hand for the last time."""
-    keeping = _keeping(frame)
-    start = persist(keeping.plan, partial(_start, frame, keeping))
+    recipe = _recipe_for(frame)
+    start = persist(recipe.plan, partial(_start, frame, recipe))
     kept = start.state
     assert isinstance(kept, Frame)
     if isinstance(kept.index, Positions) and is_false_range(kept, step, value_of):
         start.state = replace(kept, index=replace(kept.index, may_be_range=False))
-        keeping = keeping._replace(labels=replace(keeping.labels, may_be_range=False))  # type: ignore[type-var]
-    _keepings[frame] = keeping
+        recipe = recipe._replace(labels=replace(recipe.labels, may_be_range=False))  # type: ignore[type-var]
+    _recipes[frame] = recipe
     return start
 
 
-def _keeping(frame: Frame) -> _Keeping:
+def _recipe_for(frame: Frame) -> _Recipe:
     index = _with_levels_as_columns(without_source(frame.index))
     outputs = dict(index.outputs())
     if isinstance(index, Positions) and index.is_moved:
@@ -114,13 +114,13 @@ def _keeping(frame: Frame) -> _Keeping:
     plan = Project(index.watching(frame.plan), wanted)
     is_bare = is_plain(frame.template) and not len(frame.template)
     template = frame.template if is_bare else frame.without_rows()
-    return _Keeping(plan, index, list(outputs), levels, staying, template)
+    return _Recipe(plan, index, list(outputs), levels, staying, template)
 
 
-def _start(frame: Frame, keeping: _Keeping, result: Kept) -> Step:
+def _start(frame: Frame, recipe: _Recipe, result: Kept) -> Step:
     """Return the start whose source is a frame's result. Python objects stay on the host."""
-    _, index, outputs, levels, staying, template = keeping
-    kept = _Kept(result)
+    _, index, outputs, levels, staying, template = recipe
+    kept = _KeptColumns(result)
     inputs = kept.inputs
     if isinstance(index, Positions):
         index = replace(index, rows=kept.name(index.rows) if index.is_moved else inputs.rows)
@@ -166,7 +166,7 @@ def _with_levels_as_columns(index: RowLabels) -> RowLabels:
     return index
 
 
-class _Kept:
+class _KeptColumns:
     """A plan's result, whose columns become the inputs of later plans."""
 
     def __init__(self, result: Kept) -> None:

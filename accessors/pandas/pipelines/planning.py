@@ -17,7 +17,7 @@ from ..gains import saving_of
 from ..groups.grouped import Grouped
 from .assumptions import values_decide_dtypes
 from .steps import NOT_RUN, PANDAS, State, Step, rows_behind
-from .text_objects import taken
+from .text_objects import as_input
 
 _UNKNOWN_NAME = (KeyError, NameError, AttributeError)
 # These may name rows, which a frame without any lacks.
@@ -32,7 +32,7 @@ _CHOICES = ("np.where", "np.select")
 _TAKE_ARRAYS = ("assign", "__setitem__", "insert", "where", "mask", *_CHOICES)
 
 
-def start_of(value: Any) -> State:
+def state_from(value: Any) -> State:
     """Return the plan that starts from what pandas has given."""
     return Frame.of(value) if isinstance(value, PANDAS) else Outcome(lambda: value)
 
@@ -54,7 +54,7 @@ def build(
     """Add a step to its receiver's plan. Its arguments are plans too, or else their results."""
     assert step.method is not None
     assert step.receiver is not None
-    state = taken(step.name, ready_state(step.receiver))
+    state = as_input(step.name, ready_state(step.receiver))
     if isinstance(state, Frame):
         kind, base = type(state.template), getattr(pd, step.owner)
         name = step.name.partition(".")[0]
@@ -71,7 +71,7 @@ def build(
             return value_of(argument)
         if isinstance(given, Outcome | Grouped):
             raise RowsNeededError("an argument that no plan goes on from")
-        return taken(step.name, given)
+        return as_input(step.name, given)
 
     args, kwargs = step.given(planned if on_plans else value_of)
     return step.method.build(state, *args, **kwargs)

@@ -35,7 +35,7 @@ from .planning import (
     owner_of,
     rehearse,
     saving_by,
-    start_of,
+    state_from,
 )
 from .provenance import Provenance, start_at
 from .range_labels import with_true_index
@@ -156,7 +156,7 @@ def _plan_again(step: Step) -> None:
 def _plan(step: Step) -> None:
     """Plan a step whose inputs are planned."""
     if step.receiver is None:
-        step.state = start_of(step.value)
+        step.state = state_from(step.value)
     else:
         plan_once(step, _plan_with_true_dtypes)
 

@@ -28,7 +28,7 @@ _TAKE_TEXT = {
 _HASHING = ("groupby", "value_counts", "drop_duplicates")
 
 
-def taken(name: str, state: Any) -> Any:
+def as_input(name: str, state: Any) -> Any:
     """Return an input of the method `name`, or raise RowsNeededError if it needs real objects."""
     _require_taken(name, state)
     if name not in _HASHING or not _is_computed(state) or not quirks.hashes_strings_up_to_nul():
