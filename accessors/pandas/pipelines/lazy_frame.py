@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import html
 import math
-import operator
 import sys
 from collections.abc import Callable, Iterator
 from types import FrameType, FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,17 +17,17 @@ from ...dispatch.dispatcher import unless_lacking
 from ...dispatch.thresholds import ALWAYS
 from ..frames.boxed import unmarked
 from ..frames.frame import Frame
-from ..frames.scalar import Scalar
-from ..methods.elementwise import AUGMENTED, REFLECTIONS, UNARY_OPERATORS
 from ..output.tables import checked_rows, needs_plan, to_table
-from ..registry import FRAMES, NAMESPACES, STEPS, attributes_of, is_property
+from ..registry import FRAMES, NAMESPACES, attributes_of, is_property
 from . import pickling
 from .describing import explanation, schema
 from .numpy_protocols import NumpyProtocols
-from .persisting import persisted_step, shared_array
+from .operators import Operators
+from .persisting import persisted_step
 from .pipeline import Pipeline
 from .resolving import confirm_dtypes, finished, ready_state
-from .steps import NOT_RUN, PANDAS, Step
+from .sharing import shared_array
+from .steps import NOT_RUN, Step
 from .tracing import misnamed, refuse_while_tracing
 
 _INDEXERS = ("loc", "iloc", "at", "iat")
@@ -44,14 +43,12 @@ _IN_PLACE = {
 }
 
 
-class LazyFrame(NumpyProtocols):
+class LazyFrame(Operators, NumpyProtocols):
     """A DataFrame, Series, groupby or single value whose steps have not run yet.
 
     It has the methods of the pandas object that it stands for, and each returns a new pipeline.
     What changes a pandas object changes this one alone, and no pipeline made from it before.
     """
-
-    __pandas_priority__ = 5000  # so that a Series or a DataFrame on the left defers to us
 
     @classmethod
     def of(cls, obj: pd.DataFrame | pd.Series) -> LazyFrame:
@@ -244,17 +241,6 @@ class LazyFrame(NumpyProtocols):
             raise ValueError("a pipeline is neither true nor false; use & and |, or collect() it")
         return bool(self.collect())
 
-    def __round__(self, digits: int | None = None) -> Any:
-        if self._is_result:
-            return round(self.collect(), digits)
-        return self._call("round", (digits or 0,), {})
-
-    def __divmod__(self, other: Any) -> tuple[Any, Any]:
-        return self // other, self % other
-
-    def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
-        return other // self, other % self
-
     def __copy__(self) -> LazyFrame:
         return LazyFrame(self._now)
 
@@ -283,26 +269,6 @@ class LazyFrame(NumpyProtocols):
             return shared_array(self._now.state).__cuda_array_interface__
         except BufferError as error:
             raise AttributeError(str(error)) from None
-
-    if TYPE_CHECKING:  # These are made at the end of this file.
-
-        def __neg__(self) -> LazyFrame: ...
-        def __add__(self, other: Any) -> LazyFrame: ...
-        def __radd__(self, other: Any) -> Any: ...
-        def __float__(self) -> float: ...
-        def __int__(self) -> int: ...
-
-        __invert__ = __abs__ = __neg__
-        __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = __add__
-        __and__ = __or__ = __xor__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
-        __eq__ = __ne__ = __add__  # type: ignore[assignment]
-        __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __rpow__ = __radd__
-        __rand__ = __ror__ = __rxor__ = __radd__
-
-    @property
-    def _is_result(self) -> bool:
-        """Whether this is a single value, or something else that no plan can go on from."""
-        return self._now.owner == "result"
 
     def _of_result(self, name: str) -> Any:
         """Return an attribute of a result that no plan can go on from."""
@@ -363,56 +329,3 @@ def _refuse_pandas(caller: FrameType) -> None:
 
 def _unpickled(records: list[Any]) -> LazyFrame:
     return LazyFrame(pickling.restored(records))
-
-
-def _binary(special: str) -> Callable[[LazyFrame, Any], Any]:
-    def apply(self: LazyFrame, other: Any) -> Any:
-        for each in (self, other) if isinstance(other, LazyFrame) else (self,):
-            each._settled()
-        if isinstance(other, PANDAS) and (self._is_result or special.startswith("__r")):
-            in_pandas: Any = STEPS["Series", special].in_pandas
-            return in_pandas(self.collect(), other)  # pandas code goes on from it
-        # A single value leaves the operation to the pipeline that has rows, or that has a plan.
-        if self._is_result and isinstance(other, LazyFrame):
-            has_plan = isinstance(other._now.state, Scalar) and not isinstance(
-                self._now.state, Scalar
-            )
-            if not other._is_result or has_plan:
-                return other._call(REFLECTIONS[special], (self,), {})
-        return self._call(special, (other,), {})
-
-    return apply
-
-
-def _augmented(special: str) -> Callable[[LazyFrame, Any], Any]:
-    def apply(self: LazyFrame, other: Any) -> Any:
-        if self._settled().owner not in FRAMES:
-            return NotImplemented
-        self._change(special, (other,))
-        return self
-
-    return apply
-
-
-def _unary(special: str) -> Callable[[LazyFrame], LazyFrame]:
-    return lambda self: self._then(special)
-
-
-def _conversion(convert: Callable[[Any], Any]) -> Callable[[LazyFrame], Any]:
-    def converted(self: LazyFrame) -> Any:
-        if not self._is_result:
-            raise TypeError(f"a pipeline that gives a {self._now.owner} is no single number")
-        return convert(self.collect())
-
-    return converted
-
-
-for _special in REFLECTIONS:
-    setattr(LazyFrame, _special, _binary(_special))
-for _special in AUGMENTED:
-    setattr(LazyFrame, _special, _augmented(_special))
-for _special in (*UNARY_OPERATORS, "__pos__"):
-    setattr(LazyFrame, _special, _unary(_special))
-for _convert in float, int, complex, operator.index:
-    setattr(LazyFrame, f"__{_convert.__name__}__", _conversion(_convert))
-LazyFrame.__hash__ = None  # type: ignore[assignment]

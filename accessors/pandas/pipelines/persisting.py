@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -13,14 +13,12 @@ from ....plan.expressions import Reference, references
 from ....plan.interning import Name
 from ....plan.nodes import Project, Source
 from ....runtime.errors import MissingInternalError
-from ....runtime.language.arrays import DeviceArray
-from ....runtime.launch.interop import to_cupy
 from ....runtime.memory.spaces import HOST
 from ....table.columns.layouts import FixedColumn, RowNumbers
 from ....table.columns.loading import load
 from ....table.specs import Grouping
 from ...dispatch.thresholds import ALWAYS
-from ..frames.columns import Storage, number_dtype, storage_of
+from ..frames.columns import Storage, storage_of
 from ..frames.fields import Field, Inputs, arrays_of
 from ..frames.frame import Frame
 from ..frames.row_labels import (
@@ -38,11 +36,10 @@ from ..output.tables import levels_of
 from .provenance import start_at
 from .range_labels import is_false_range
 from .resolving import finished, ready_state, state_of, value_of
+from .sharing import allow_sharing
 from .steps import Step
 
 _NOT_PLAIN = (pd.RangeIndex, pd.MultiIndex)
-# Only these columns are shared with other libraries. Any other may be the user's own memory.
-_PERSISTED: WeakSet[Name] = WeakSet()
 
 
 def persisted_step(step: Step) -> Step:
@@ -194,7 +191,7 @@ class _KeptColumns:
                 stored = stored._replace(name=kept.name, values=values)
             return replace(kept, stored=stored)
         name = self.name(field.name)
-        _PERSISTED.add(name)
+        allow_sharing(name)
         if stored:
             exact = name if stored.name is field.name else self._exact(field, name)
             stored = stored._replace(name=exact)
@@ -207,19 +204,3 @@ class _KeptColumns:
         if is_plain and isinstance(exact, FixedColumn) and exact.dtype == field.dtype:
             return self.inputs.add_column(replace(exact, values=kept.column.values))
         return self.name(field.exact.name)
-
-
-def shared_array(frame: object) -> Any:
-    """Return the memory of a persisted Series of numbers, as a CuPy or a NumPy array."""
-    if not (
-        isinstance(frame, Frame)
-        and frame.is_series
-        and isinstance(frame.plan, Source)
-        and ((field := frame.fields[0]).name in _PERSISTED or field.on_host)
-    ):
-        raise BufferError("only a column of a persisted frame can be shared; call persist() first")
-    column = frame.plan.columns[field.name] if number_dtype(field.dtype) is not None else None
-    column = None if column is None else load(column, frame.plan.home)
-    if not isinstance(column, FixedColumn) or column.validity is not None:
-        raise BufferError(f"{field.dtype} values are not plain numbers; use astype('float64')")
-    return to_cupy(column.values) if isinstance(column.values, DeviceArray) else column.values

@@ -24,6 +24,7 @@ from ..registry import GROUPS, WINDOWS
 from .assumptions import values_decide_dtypes
 from .planning import owner_of
 from .provenance import start_at
+from .rehearsing import without_rows
 from .resolving import confirm_dtypes, no_rows_of, ready_state, state_of, value_of
 from .snapshots import snapshot
 from .steps import NOT_RUN, PANDAS, State, Step, owner_of_rows, rows_behind, with_replaced

@@ -1,32 +1,20 @@
-"""What can be learned of one step without running it: its plan, its gain, and its faults."""
+"""What can be learned of one step without running it: its plan, its gain, and what it reads."""
 
-import warnings
 from collections.abc import Callable, Hashable
 from typing import Any
 
 import pandas as pd
 
 from ....runtime.errors import UnsupportedError
-from ...dispatch.arguments import any_within, is_array
 from ...dispatch.thresholds import ALWAYS, FEWEST_ROWS
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
 from ..frames.row_labels import RowsNeededError
-from ..frames.scalar import Scalar
 from ..gains import saving_of
 from ..groups.grouped import Grouped
-from .assumptions import values_decide_dtypes
 from .steps import NOT_RUN, PANDAS, State, Step, rows_behind
 from .text_objects import as_input
 
-_UNKNOWN_NAME = (KeyError, NameError, AttributeError)
-# These may name rows, which a frame without any lacks.
-_BY_ROW_LABEL = {
-    ("DataFrame", "drop"),
-    ("DataFrame", "rename"),
-    ("Series", "__getitem__"),
-    ("Series", "__setitem__"),
-}
 # The first give arrays, which mean to the second what a Series with the same rows does.
 _CHOICES = ("np.where", "np.select")
 _TAKE_ARRAYS = ("assign", "__setitem__", "insert", "where", "mask", *_CHOICES)
@@ -135,45 +123,3 @@ def _aggregated(step: Step) -> list[Hashable] | None:
     labels = [each[0] if isinstance(each, tuple) and each else each for each in pairs]
     is_plain = not step.args and labels and all(isinstance(label, str) for label in labels)
     return labels if is_plain else None
-
-
-def without_rows(step: Step) -> Any:
-    """Return a pandas object with a planned step's labels and dtypes, and no rows."""
-    state = step.state
-    if isinstance(state, Grouped):
-        return step.in_pandas(without_rows)
-    if isinstance(state, Frame):
-        return state.without_rows()
-    return state.example() if isinstance(state, Scalar) else step.value
-
-
-def rehearse(step: Step, *, names_only: bool) -> None:
-    """Let pandas raise for a step's bad arguments, without running the plan."""
-    if not step.method or (step.owner, step.name) in _BY_ROW_LABEL or "." in step.name:
-        return
-    steps = [step]
-    while steps[-1].receiver is not None and isinstance(steps[-1].receiver.state, Grouped):
-        steps.append(steps[-1].receiver)
-    if any(each.runs_code or any_within(each.arguments, is_array) for each in steps):
-        return
-    if any(each.name == "resample" for each in steps):  # The labels of no rows are not times.
-        return
-    if any(isinstance(each.state, Outcome) and each.value is NOT_RUN for each in step.inputs):
-        return
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            step.in_pandas(without_rows)
-    except OverflowError:  # A number may be out of range only until the values make floats.
-        if not names_only and not any(map(_may_turn_into_floats, step.inputs)):
-            raise
-    except KeyError:  # A query that gives no mask looks up rows. Its unknown names are NameError.
-        if step.name != "query":
-            raise
-    except Exception as error:
-        if not names_only or isinstance(error, _UNKNOWN_NAME):
-            raise
-
-
-def _may_turn_into_floats(step: Step) -> bool:
-    frame = rows_behind(step.ready or step.state)
-    return isinstance(frame, Frame | Scalar) and values_decide_dtypes(frame)

@@ -33,12 +33,12 @@ from .planning import (
     chooses_by_dtype,
     columns_read,
     owner_of,
-    rehearse,
     saving_by,
     state_from,
 )
 from .provenance import Provenance, start_at
 from .range_labels import with_true_index
+from .rehearsing import rehearse
 from .snapshots import snapshot
 from .steps import NOT_RUN, PANDAS, State, Step, history, owner_of_rows
 from .tracing import NEEDS_ROWS, Untraced

@@ -1,33 +1,25 @@
-"""The steps that choose and label rows and columns."""
+"""The steps that choose rows and columns."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ....plan.expressions import Reference, Window
 from ....plan.nodes import Head
 from ....runtime.errors import UnsupportedError
-from ....runtime.memory.spaces import to_host
-from ....table.columns.layouts import FixedColumn
 from ...dispatch.refusals import bad_argument
 from ..expressions.logic import truth
 from ..expressions.terms import term_of
 from ..frames.aligning import column_of
-from ..frames.columns import Storage, storage_of
 from ..frames.frame import Frame
-from ..frames.key_rules import columns_named
 from ..frames.row_labels import (
-    LevelLabels,
-    Renumbered,
     RowsNeededError,
 )
 from ..frames.scalar import Scalar
-from ..frames.templates import remembered, text_labels
 from ..methods.filtering import filter_in_pandas, filter_rows, is_mask, keep_where
 from ..registry import FRAMES, step
+from .labelling import relabelled
 
 _FEW_LABELS = 16
 
@@ -54,7 +46,7 @@ def select(frame: Frame, key: Any) -> Frame:
         raise UnsupportedError("a slice, or choosing among row labels or several levels")
     if isinstance(key, list | np.ndarray | pd.Index):
         try:
-            return _relabelled(frame, lambda positions: positions.loc[key], "loc", key)
+            return relabelled(frame, lambda positions: positions.loc[key], "loc", key)
         except KeyError as error:  # whose text speaks of an index
             raise UnsupportedError("a label that names no column") from error
     position = frame.position(key)
@@ -94,9 +86,7 @@ def locate(frame: Frame, rows: Any, columns: Any = slice(None)) -> Frame:
     frame = frame if _is_everything(rows) else filter_by(frame, rows)
     if not isinstance(columns, slice):
         return select(frame, columns)
-    return (
-        frame if _is_everything(columns) else _relabelled(frame, lambda at: at.loc[columns], None)
-    )
+    return frame if _is_everything(columns) else relabelled(frame, lambda at: at.loc[columns], None)
 
 
 def _is_everything(key: Any) -> bool:
@@ -124,7 +114,7 @@ def drop(frame: Frame, labels: Any = None, *, axis: Any = 0, **others: Any) -> F
         labels, axis = others.pop("columns", None), 1
     if axis not in (1, "columns") or labels is None or others.keys() - {"errors", "level"}:
         raise UnsupportedError("dropping rows")
-    return _relabelled(frame, lambda each: each.drop(labels, **others), "drop", labels, others)
+    return relabelled(frame, lambda each: each.drop(labels, **others), "drop", labels, others)
 
 
 @step("DataFrame", name="__delitem__")
@@ -136,116 +126,3 @@ def delete(frame: Frame, key: Any) -> Frame:
     fields = [*frame.fields]
     del fields[position]
     return replace(frame, fields=fields, columns=frame.columns.delete(position))
-
-
-@step(*FRAMES, name="__setattr__")
-def set_attribute(frame: Frame, name: str, value: Any) -> Frame:
-    """Replace the labels of the columns, the name of a Series, or the `attrs`."""
-    if name == "columns":
-        labels = pd.DataFrame(np.empty((0, len(frame.fields))))
-        labels.columns = value
-        return replace(frame, fields=list(frame.fields), columns=labels.columns)
-    if name == "name" and pd.api.types.is_hashable(value):
-        return frame.series(frame.fields[0], value)
-    if name != "attrs":
-        raise UnsupportedError(f"setting `{name}`")
-    template = frame.template.copy(deep=False)
-    template.attrs = value
-    return replace(frame, fields=list(frame.fields), template=template)
-
-
-@step("DataFrame")
-def rename(frame: Frame, mapper: Any = None, *, axis: Any = None, **others: Any) -> Frame:
-    """Give columns other labels."""
-    if mapper is None and axis is None:
-        mapper, axis = others.pop("columns", None), 1
-    if axis not in (1, "columns") or mapper is None or others.keys() - {"errors", "level"}:
-        raise UnsupportedError("renaming rows")
-
-    def renamed(positions: pd.Series) -> pd.Series:
-        return positions.to_frame().rename(index=mapper, **others).iloc[:, 0]
-
-    return _relabelled(frame, renamed, "rename", mapper, others)
-
-
-@step("Series", name="rename")
-def rename_series(frame: Frame, index: Any = None, **others: Any) -> Frame:
-    """Give a Series another name."""
-    if others or callable(index) or not pd.api.types.is_hashable(index):
-        raise UnsupportedError("renaming rows")
-    return frame.series(frame.fields[0], index)
-
-
-@step("Series")
-def to_frame(frame: Frame, *args: Any, **kwargs: Any) -> Frame:
-    """Make a Series the one column of a DataFrame."""
-    template = frame.without_rows().to_frame(*args, **kwargs)
-    return replace(frame, fields=list(frame.fields), template=template, columns=template.columns)
-
-
-@step("DataFrame")
-def set_index(frame: Frame, keys: Any, *, drop: Any = True) -> Frame:
-    """Make columns the row labels."""
-    labels = keys if type(keys) is list else [keys]
-    if not labels or not all(type(n) is str for n in labels) or len(set(labels)) < len(labels):
-        raise UnsupportedError("keys other than the labels of distinct columns")
-    levels = [replace(each, gaps=None) for each in columns_named(frame, labels)]
-    if any(storage_of(each.dtype) is Storage.OPAQUE or each.dtype == np.float16 for each in levels):
-        raise UnsupportedError("labels whose dtype pandas infers anew")
-    if not frame.template.flags.allows_duplicate_labels or frame.columns.nlevels > 1:  # type: ignore[union-attr]
-        raise UnsupportedError("labels that must be unique, or columns of several levels")
-    dtype = levels[0].dtype
-    may_be_range = len(levels) == 1 and dtype == np.int64
-    if len(levels) == 1 and not may_be_range and isinstance(dtype, np.dtype) and dtype.kind == "i":
-        frame, levels[0] = frame.computed(Window(_uneven, (Reference(levels[0].name),)), dtype)
-    kept = [at for at, label in enumerate(frame.columns) if not (drop and label in labels)]  # type: ignore[arg-type]
-    return replace(frame.taken(kept), index=LevelLabels(levels, labels, may_be_range))
-
-
-def _uneven(_: object, column: FixedColumn) -> FixedColumn:
-    """pandas makes a range, and so int64, of narrow integers that are evenly spaced."""
-    steps = np.diff(to_host(column.values[:_FEW_LABELS]).astype(np.int64))
-    if len(column) != 1 and len(set(steps)) <= 1 and not (steps == 0).any():
-        raise UnsupportedError("narrow integers that may be a range")
-    return column
-
-
-@step(*FRAMES)
-def reset_index(frame: Frame, level: Any = None, *, drop: Any = False, **others: Any) -> Frame:
-    """Number the rows anew, and unless `drop` put their labels in the first columns."""
-    if level is not None:
-        raise UnsupportedError("`level`")
-    if drop and not others:
-        return replace(frame, fields=list(frame.fields), index=Renumbered())
-    levels = [frame.index.level(at) for at in range(len(frame.index.names))]
-    if drop or any(each.dtype == np.dtype(object) for each in levels):
-        raise UnsupportedError("options beside `drop`, or labels whose dtype pandas infers anew")
-    try:
-        template = frame.without_rows().reset_index(**others)
-    except ValueError:
-        if frame.index.differs_without_rows:
-            raise RowsNeededError("labels that clash unless there is no row") from None
-        raise
-    fields = [*levels, *frame.fields]
-    return Frame(frame.plan, frame.inputs, fields, Renumbered(), template, template.columns)
-
-
-def _relabelled(frame: Frame, change: Callable[[pd.Series], pd.Series], *arguments: Any) -> Frame:
-    """Let pandas `change` the columns' positions under their labels, as `arguments` describe."""
-    columns = frame.columns
-    assert columns is not None
-
-    def rehearse() -> tuple[list[int], pd.Index]:
-        changed = change(pd.Series(np.arange(len(columns)), columns))
-        return changed.tolist(), changed.index
-
-    schema = text_labels(columns), *map(_texts, arguments)
-    positions, labels = rehearse() if None in schema else remembered(schema, rehearse)
-    return replace(frame, fields=[frame.fields[at] for at in positions], columns=labels.view())
-
-
-def _texts(value: Any) -> tuple[str, ...] | None:
-    """Return a string, or those of a list or a dict. None stands for anything else."""
-    items = [*value, *value.values()] if type(value) is dict else value
-    items = items if type(items) is list else [items]
-    return (type(value).__name__, *items) if all(type(each) is str for each in items) else None
