@@ -35,6 +35,8 @@ def test_nan_has_the_type_that_pandas_gives_it(dtype, values):
     want = [repr(call(column)) for call in CALLS]
     assert [repr(call(column.gpu)) for call in CALLS] == want
     assert [repr(call(scan(column.to_frame()).x).collect()) for call in CALLS] == want
+    rows = column.gpu.lazy().head(9)  # whose number is not known in advance
+    assert [repr(call(rows).collect()) for call in CALLS] == want
     install()
     try:
         assert [repr(call(column)) for call in CALLS] == want

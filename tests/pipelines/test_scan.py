@@ -162,4 +162,7 @@ def test_table_without_rows_keeps_its_categories():
 
 def test_the_first_matches_in_an_endless_stream_can_be_persisted():
     endless = stream(iter(lambda: TABLE.to_batches()[0], None))
-    assert scan(endless).query("n >= 0")["n"].head(2).persist().collect().tolist() == [0, 1]
+    assert scan(endless)[["x"]].query("x > 0").x.head(2).persist().collect().tolist() == [
+        0.125,
+        0.25,
+    ]

@@ -154,8 +154,9 @@ class SeveralKeys(GroupLabels):
         if type(self) is not SeveralKeys or not self._has_every_value(size):
             levels = dict(enumerate(self.multi_index(table()).levels))
         self._all.keys = None
-        shared = self.names, self.grouping, {}, self.codes_gaps
-        return SeveralKeys(keys, *shared, whole_levels=levels)
+        return SeveralKeys(
+            keys, self.names, self.grouping, {}, self.codes_gaps, whole_levels=levels
+        )
 
     def _code(self, position: int, table: Table) -> tuple[Values, Values]:
         codes, values = super()._code(position, table)

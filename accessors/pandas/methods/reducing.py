@@ -1,6 +1,6 @@
 """Reductions of whole columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from operator import methodcaller
 from typing import Any
@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....execute.collect import Table, collect
+from ....execute.collect import Table
 from ....plan.dag import Node
+from ....plan.interning import Name
 from ....plan.nodes import Aggregate, Check
 from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import Loaded
@@ -38,7 +39,9 @@ from ..groups.naming import as_installed, reduction_named
 from ..groups.result_checks import no_nan
 from ..registry import FRAMES, method, step
 
-_SIZE, _COUNT = Reduction("size"), Reduction("count")
+_SIZE = Reduction("size")
+# No rows give these the same answer as rows that are all missing.
+_SAME_WITHOUT_ROWS = ("sum", "prod", "mean", "count", "any", "all")
 _DEFAULTS = {"skipna": True, "numeric_only": False, "ddof": 1, "min_count": 0}
 
 
@@ -70,11 +73,10 @@ def _register(name: str, defaults: dict[str, Any], finish: str) -> None:
         keywords = {"skipna": False} if finish == "sum" else {}
         if name in ("var", "std") and how.ddof > 1:
             row = _with_masked_values(row)
-        as_shown = methodcaller(finish, **keywords)
-        if frame.is_series and storage_of(frame.fields[0].dtype) is Storage.NUMPY:
-            call = methodcaller(name, **kwargs)
-            return _reduced(row, lambda one: _with_true_nan(as_shown(one), frame, how, call))
-        return _reduced(row, as_shown)
+        reduced = _reduced(row, methodcaller(finish, **keywords))
+        if isinstance(reduced, Scalar) and storage_of(frame.fields[0].dtype) is Storage.NUMPY:
+            return _with_true_nan(reduced, frame, how, methodcaller(name, **kwargs))
+        return reduced
 
 
 for _, _way in IN_PANDAS.values():
@@ -122,24 +124,34 @@ def _one_row(frame: Frame, requests: list[tuple[Any, DtypeRule, Reduction]]) -> 
     return replace(frame, plan=plan, fields=fields, index=Renumbered())
 
 
-def _with_true_nan(value: Any, series: Frame, how: Reduction, call: Callable[[Any], Any]) -> Any:
+def _with_true_nan(
+    reduced: Scalar, series: Frame, how: Reduction, call: Callable[[Any], Any]
+) -> Scalar:
     """Give a NaN pandas' type, which is Python's or NumPy's according to why it is one.
 
-    That takes a count of the values, and pandas' answer for a column of up to two like them.
+    pandas shows which by its answer to the same `call` on a column of up to two such values.
     """
-    if value == value:
-        return value
-    (field,) = series.fields
-    counts = {series.symbol(field.name, each): (field.name, each) for each in (_SIZE, _COUNT)}
-    found = collect(Aggregate(series.plan, (), counts)).columns
-    size, count = (fixed_arrays(found[name])[0][0] for name in counts)
-    if count < size and not (count and how.skip_missing):
-        alike = [np.nan]
-    else:
-        alike = ([np.inf, -np.inf] if field.dtype.kind == "f" else [1])[:size]
-    with np.errstate(all="ignore"):
-        answer = call(pd.Series(alike, dtype=field.dtype))
-    return value if answer == answer else answer
+    (result,), dtype, known_size = reduced.names, series.fields[0].dtype, series.size
+    plan, size = reduced.plan, None
+    if known_size is None and not (how.skip_missing and how.kind in _SAME_WITHOUT_ROWS):
+        assert isinstance(plan, Aggregate)
+        size = series.symbol(None, _SIZE)
+        plan = plan.changed(reductions={**plan.reductions, size: (None, _SIZE)})
+
+    def compute(row: Mapping[Name, Loaded]) -> Any:
+        value = reduced.compute(row)
+        if value == value:
+            return value
+        alike: list[float] = []
+        if len(present_values(row[result])):  # The values were enough, but have no answer.
+            alike = [np.inf, -np.inf]
+        elif known_size if size is None else fixed_arrays(row[size])[0][0]:
+            alike = [np.nan]
+        with np.errstate(all="ignore"):
+            answer = call(pd.Series(alike if dtype.kind == "f" else [1][: len(alike)], dtype=dtype))
+        return value if answer == answer else answer
+
+    return Scalar(plan, (result,) if size is None else (result, size), compute, reduced.example)
 
 
 def _with_masked_values(row: Frame) -> Frame:
