@@ -76,6 +76,14 @@ def test_levels_beside_those_of_quantiles():
     assert_same_levels(chain(scan(readings())).collect(), chain(readings()))
 
 
+@pytest.mark.parametrize("sort", [True, False])
+def test_levels_of_many_groups(sort):
+    frame = pd.concat([readings()] * 700).assign(site=np.arange(28_000)[::-1])
+    got = scan(frame.reset_index(drop=True)).groupby(["site", "kind"], sort=sort).x.sum().head(3)
+    want = frame.groupby(["site", "kind"], sort=sort).x.sum().head(3)
+    assert_same_levels(got.collect(), want)
+
+
 def test_a_scan_runs_once_if_no_key_is_missing():
     totals = scan(readings(gaps=False)).groupby(["site", "kind"]).sum().sort_values("x")
     totals.collect()

@@ -28,7 +28,7 @@ from .fields import Field, Inputs, arrays_of
 
 RANGE_LABELS = "labels of the range index"
 # From this many groups on, our kernels build the levels of a MultiIndex faster than pandas.
-_MANY_GROUPS = 20_000
+MANY_GROUPS = 20_000
 _CODING_BYTE = 3.5  # streamed bytes that take as long
 
 
@@ -304,7 +304,7 @@ class GroupLabels(RowLabels):
             return fixed_arrays(table.columns[name])[0], level
         key = self.keys[position]
         column, sort = table.columns[key.name], self.grouping.sort
-        if table.size < _MANY_GROUPS or self.grouping.equality is Equality.BITS:
+        if table.size < MANY_GROUPS or self.grouping.equality is Equality.BITS:
             return pd.factorize(to_pandas(column, key.dtype), sort, use_na_sentinel=False)
 
         def code(column: Loaded) -> tuple[Array, Loaded]:

@@ -19,8 +19,10 @@ from ....plan.expressions import Reference, Window, any_of, call, references
 from ....plan.interning import Name
 from ....plan.nodes import Aggregate, Check, Extend, Filter, HostStep, Project, Sort, Source
 from ....runtime.errors import UnsupportedError
+from ....runtime.memory.spaces import HOST
 from ....table.columns.findings import has_negative_zero, may_have_gaps
 from ....table.columns.layouts import FixedColumn, Loaded
+from ....table.columns.loading import load
 from ....table.columns.missing import both_valid, validity_of
 from ....table.columns.operands import broadcast
 from ....table.scalar.function import Function, Reach
@@ -29,7 +31,7 @@ from ....table.specs import Equality, Grouping
 from .. import internals
 from ..frames.columns import Values, is_always_filled, to_pandas
 from ..frames.fields import Field
-from ..frames.row_labels import GroupLabels, RowLabels, as_index
+from ..frames.row_labels import MANY_GROUPS, GroupLabels, RowLabels, as_index
 from .exact_keys import is_rounded
 from .grouped import Grouped
 
@@ -145,7 +147,7 @@ class SeveralKeys(GroupLabels):
             return super().multi_index(table)
         groups, self._all.keys = self._all.keys, None
         assert groups is not None
-        levels = {at: _distinct(self.keys[at], groups, self.grouping) for at in self._uncoded()}
+        levels = {at: _level_of(self.keys[at], groups, self.grouping) for at in self._uncoded()}
         return replace(self, whole_levels=levels).multi_index(table)
 
     def kept(self, keys: Sequence[Field], size: int, table: Callable[[], Table]) -> RowLabels:
@@ -162,7 +164,7 @@ class SeveralKeys(GroupLabels):
         codes, values = super()._code(position, table)
         if position not in self.whole_levels:
             return codes, values
-        return _recoded(codes, values, self.whole_levels[position], self.grouping)
+        return _recoded(codes, values, self.whole_levels[position])
 
     def _uncoded(self) -> list[int]:
         return [at for at in range(len(self.keys)) if at not in self.coded]
@@ -224,20 +226,25 @@ class _WithDroppedKeys(SeveralKeys):
         if not sort or (key.dtype.kind == "f" and 0 in dropped):
             level = _distinct(key, self.rows, self.grouping)
         else:
-            level = as_index(values, None).append(dropped).unique()
-        return _recoded(codes, values, level, self.grouping)
+            level = as_index(values, None).append(dropped).unique().sort_values()
+        return _recoded(codes, values, level)
 
 
 def _distinct(key: Field, rows: Node, grouping: Grouping) -> pd.Index:
-    """Return the values of a key as they first appear."""
-    distinct = Aggregate(rows, (key.name,), {}, replace(grouping, sort=False))
+    """Return the values of a key, in the order of a level."""
+    distinct = Aggregate(rows, (key.name,), {}, grouping)
     found = collect(Project(distinct, references([key.name]))).columns[key.name]
     return as_index(to_pandas(found, key.dtype), None)
 
 
-def _recoded(
-    codes: Values, values: Values, level: pd.Index, grouping: Grouping
-) -> tuple[Values, Values]:
+def _level_of(key: Field, groups: Source, grouping: Grouping) -> pd.Index:
+    """As `_distinct`, which takes longer to plan than a few groups take on the host."""
+    if groups.size >= MANY_GROUPS:
+        return _distinct(key, groups, grouping)
+    values = to_pandas(load(groups.columns[key.name], HOST), key.dtype)
+    return as_index(pd.factorize(values, grouping.sort, grouping.drop_missing)[1], None)
+
+
+def _recoded(codes: Values, values: Values, level: pd.Index) -> tuple[Values, Values]:
     """Return codes of some values as those of a level that has them all."""
-    level = level.sort_values() if grouping.sort else level
     return np.take(level.get_indexer(as_index(values, None)), codes), internals.values_of(level)
