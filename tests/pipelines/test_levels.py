@@ -31,6 +31,7 @@ LATER = {
     "keys": lambda totals: totals.query("site == 3"),
     "order": lambda totals: totals.sort_values("x"),
     "top": lambda totals: totals.sort_values("x").head(6),
+    "labels": lambda totals: totals.sort_index(),
     "none": lambda totals: totals.head(0),
 }
 
