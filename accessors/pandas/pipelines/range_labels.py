@@ -15,7 +15,8 @@ from ....plan.nodes import Head, Project, Scan, rows_of
 from ..frames.frame import Frame
 from ..frames.row_labels import RANGE_LABELS, Positions
 from ..registry import FRAMES
-from .steps import Step
+from .planning import owner_of
+from .steps import Step, without_columns
 
 _FIRST_ROWS = 64
 _GIVE_A_LABEL = {
@@ -49,13 +50,14 @@ def is_false_range(kept: Frame, step: Step, value_of: Callable[[Step], Any]) -> 
 
 
 def _were_ranges(step: Step, value_of: Callable[[Step], Any]) -> bool:
-    moves = list(_earlier_moves(step))
-    starts = [Step(each, owner, "head", (_FIRST_ROWS,)) for each, owner in moves]
-    return all(isinstance(value_of(each).index, pd.RangeIndex) for each in (*starts, *dict(moves)))
+    moves = {without_columns(each): owner_of(each.state) for each in _earlier_moves(step)}  # type: ignore[arg-type]
+    # Their first rows are often enough, and spare a sort of all.
+    heads = [Step(each, owner, "head", (_FIRST_ROWS,)) for each, owner in moves.items()]
+    return all(isinstance(value_of(each).index, pd.RangeIndex) for each in (*heads, *moves))
 
 
-def _earlier_moves(step: Step) -> Iterator[tuple[Step, str]]:
-    """Yield a step without columns for each earlier order or choice of the same labels."""
+def _earlier_moves(step: Step) -> Iterator[Step]:
+    """Yield a step for each earlier order or choice of the same labels."""
     last = step.state
     if not isinstance(last, Frame) or not isinstance(last.index, Positions):
         return
@@ -67,13 +69,5 @@ def _earlier_moves(step: Step) -> Iterator[tuple[Step, str]]:
                 return
             if labels.rows is last.index.rows and rows_of(frame.plan) not in seen:
                 seen.add(rows_of(frame.plan))
-                yield (
-                    (earlier, "Series")
-                    if frame.is_series
-                    else (_without_columns(earlier), "DataFrame")
-                )
+                yield earlier
         earlier = earlier.receiver
-
-
-def _without_columns(step: Step) -> Step:
-    return Step(step, "DataFrame", "__getitem__", ([],))

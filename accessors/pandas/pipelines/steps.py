@@ -241,6 +241,12 @@ def owner_of_rows(rows: pd.DataFrame | pd.Series) -> str:
     return "DataFrame" if rows.ndim == 2 else "Series"
 
 
+def without_columns(step: Step) -> Step:
+    """Return the step that gives only the row labels of a planned DataFrame. A Series stays."""
+    assert isinstance(step.state, Frame)
+    return step if step.state.is_series else Step(step, "DataFrame", "__getitem__", ([],))
+
+
 def history(step: Step, is_known: Callable[[Step], bool] = lambda _: False) -> list[Step]:
     """Return a step after all that it is made from, back to those that are known."""
     return postorder([step], lambda each: () if is_known(each) else each.inputs)
