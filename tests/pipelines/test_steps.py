@@ -322,6 +322,11 @@ def test_merges_that_repeat_keep_their_columns_apart(how):
     assert_chain_agrees(shops(), chain)
 
 
+def test_drop_takes_either_columns_or_an_axis():
+    with pytest.raises(ValueError, match="Cannot specify both"):
+        shops().gpu.lazy().drop(columns="floors", axis=1)
+
+
 def test_a_series_as_a_key_may_have_the_name_of_a_new_column():
     key = pd.Series([0, 1, 0, 1, 0], name="new")
     assert_chain_agrees(shops(), lambda q: q.assign(new=1).groupby(key).sum())

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ....plan.nodes import Head
 from ....runtime.errors import UnsupportedError
-from ...dispatch.refusals import bad_argument
+from ...dispatch.refusals import bad_argument, require_among
 from ..expressions.logic import truth
 from ..expressions.terms import term_of
 from ..frames.aligning import column_of
@@ -111,6 +111,7 @@ def head(frame: Frame, n: Any = 5) -> Frame:
 def drop(frame: Frame, labels: Any = None, *, axis: Any = 0, **others: Any) -> Frame:
     """Leave columns out."""
     if labels is None and others.get("index") is None:
+        require_among((0, "index"), axis=axis)
         labels, axis = others.pop("columns", None), 1
     if axis not in (1, "columns") or labels is None or others.keys() - {"errors", "level"}:
         raise UnsupportedError("dropping rows")
