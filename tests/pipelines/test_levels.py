@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpuops.accessors import scan
+from gpuops.accessors import install, scan, uninstall
 from gpuops.execute.collect import runs_so_far
 from tests.accessors.peer import assert_same
+from tests.pipelines.chains import titles
 
 
 def readings(dtype="str", gaps=True):
@@ -99,6 +100,25 @@ def test_unstack_goes_by_the_rows_that_other_labels_have_lost(start, labelled):
     frame = readings(gaps=False)
     got, want = (labelled(rows).head(9).head(7).unstack(0) for rows in (start(frame), frame))
     assert_same(got.collect(), want, rtol=1e-12)
+
+
+def test_keys_that_cannot_be_missing_add_no_step():
+    def filters(frame):
+        return titles(frame.gpu.lazy().head(30).groupby(["site", "kind"]).sum()).count("Filter")
+
+    assert (filters(readings(gaps=False)), filters(readings())) == (0, 1)
+
+
+@pytest.mark.parametrize("sort", [True, False])
+def test_single_calls_keep_the_values_of_rows_in_no_group(sort):
+    frame = readings()
+    want = frame.groupby(["site", "kind"], sort=sort).sum()
+    assert_same_levels(frame.gpu.groupby(["site", "kind"], sort=sort).sum(), want)
+    install()
+    try:
+        assert_same_levels(frame.groupby(["site", "kind"], sort=sort).sum(), want)
+    finally:
+        uninstall()
 
 
 def test_a_scan_runs_once_if_no_key_is_missing():

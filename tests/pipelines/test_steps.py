@@ -323,7 +323,7 @@ def test_merges_that_repeat_keep_their_columns_apart(how):
 
 
 def test_drop_takes_either_columns_or_an_axis():
-    with pytest.raises(ValueError, match="Cannot specify both"):
+    with gpuops.options(fallback="allow"), pytest.raises(ValueError, match="Cannot specify both"):
         shops().gpu.lazy().drop(columns="floors", axis=1)
 
 

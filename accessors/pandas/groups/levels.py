@@ -18,6 +18,8 @@ from ....plan.dag import Expression, Node, rewritten
 from ....plan.expressions import Reference, Window, any_of, call, references
 from ....plan.interning import Name
 from ....plan.nodes import Aggregate, Check, Extend, Filter, HostStep, Project, Sort, Source
+from ....plan.optimiser.column_pruning import prune_columns
+from ....plan.schema import pruned_schema_of
 from ....runtime.errors import UnsupportedError
 from ....runtime.memory.spaces import HOST
 from ....table.columns.findings import has_negative_zero, may_have_gaps
@@ -45,7 +47,8 @@ def labels_of(grouped: Grouped, keys: Sequence[Field]) -> GroupLabels:
         return GroupLabels(*labels)
     if _may_drop_values(grouped) and isinstance(rows, Source):
         return _WithDroppedKeys(*labels, rows=rows, key_count=len(keys))
-    return SeveralKeys(*labels)
+    are_filled = all(is_always_filled(key.dtype) for key in keys)
+    return SeveralKeys(*labels, may_drop_values=_may_drop_values(grouped) and not are_filled)
 
 
 def without_source(labels: RowLabels) -> RowLabels:
@@ -112,9 +115,11 @@ class SeveralKeys(GroupLabels):
     """Takes its levels from all groups, so that no row has to be read again for them.
 
     Attributes:
+        may_drop_values: Whether the plan has to find the values of rows that lack another key.
         whole_levels: Those of the keys that are not `coded`, by position, once they are known.
     """
 
+    may_drop_values: bool = False
     whole_levels: dict[int, pd.Index] = field(default_factory=dict)
     _all: _AllGroups = field(default_factory=_AllGroups)
 
@@ -126,17 +131,14 @@ class SeveralKeys(GroupLabels):
         groups, are_kept = plan, True
         while groups.children and not isinstance(groups, Aggregate | HostStep):
             groups, are_kept = groups.children[0], are_kept and isinstance(groups, keeping)
-        drops_rows = isinstance(groups, Aggregate) and self._may_miss_values()
-        if are_kept and not drops_rows:
-            return plan
-        if isinstance(groups, Aggregate):
+        names, source = tuple(self.keys[at].name for at in self._uncoded()), groups
+        if self.may_drop_values and isinstance(groups, Aggregate) and _may_lack_key(groups):
+            # Rows that lack a key make groups too, which are dropped once they are noted.
             names = groups.keys
-        else:
-            names = tuple(self.keys[at].name for at in self._uncoded())
-        source = groups
-        if drops_rows:  # Rows that lack a key make groups too, which are dropped once noted.
-            source = groups.changed(grouping=replace(self.grouping, drop_missing=False))
-        note = partial(_note_keys, self._all, names, are_kept, drops_rows)
+            source = groups.changed(grouping=replace(groups.grouping, drop_missing=False))
+        elif are_kept:
+            return plan
+        note = partial(_note_keys, self._all, names, are_kept, source is not groups)
         noting = Filter(source, Window(note, tuple(map(Reference, names))))
         return rewritten(plan, lambda step, _: noting if step is groups else step)
 
@@ -169,15 +171,18 @@ class SeveralKeys(GroupLabels):
     def _uncoded(self) -> list[int]:
         return [at for at in range(len(self.keys)) if at not in self.coded]
 
-    def _may_miss_values(self) -> bool:
-        """Whether a value may be only in rows that lack another key."""
-        are_filled = all(is_always_filled(key.dtype) for key in self.keys)
-        return self.grouping.drop_missing and not are_filled
-
     def _has_every_value(self, size: int) -> bool:
         """Whether the levels follow from the run's result, which has so many rows."""
         groups = self._all.keys
         return groups is None or (self._all.are_kept and groups.size == size)
+
+
+def _may_lack_key(groups: Aggregate) -> bool:
+    try:
+        schema = pruned_schema_of(prune_columns(groups, set(groups.keys)))
+    except UnsupportedError:  # The run will say so.
+        return True
+    return any(schema[key].may_be_missing for key in groups.keys)
 
 
 def _note_keys(
@@ -206,9 +211,6 @@ class _WithDroppedKeys(SeveralKeys):
         """Return a test for each of these keys that some of the rows may lack."""
         columns = self.rows.columns
         return [call(IS_MISSING, Reference(k.name)) for k in keys if may_have_gaps(columns[k.name])]
-
-    def _may_miss_values(self) -> bool:
-        return False  # `_code` looks for them.
 
     def _code(self, position: int, table: Table) -> tuple[Values, Values]:
         codes, values = super()._code(position, table)
