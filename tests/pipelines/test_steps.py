@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import gpuops
+from gpuops.accessors import scan
 from gpuops.runtime import trace
 from tests.accessors.peer import assert_same
 from tests.pipelines.chains import assert_chain_agrees, ordered, orders, shops
@@ -321,6 +322,11 @@ def test_merges_that_repeat_keep_their_columns_apart(how):
     assert_chain_agrees(shops(), chain)
 
 
+def test_drop_takes_either_columns_or_an_axis():
+    with gpuops.options(fallback="allow"), pytest.raises(ValueError, match="Cannot specify both"):
+        shops().gpu.lazy().drop(columns="floors", axis=1)
+
+
 def test_a_series_as_a_key_may_have_the_name_of_a_new_column():
     key = pd.Series([0, 1, 0, 1, 0], name="new")
     assert_chain_agrees(shops(), lambda q: q.assign(new=1).groupby(key).sum())
@@ -355,3 +361,16 @@ def test_a_single_label_has_pandas_type(name, first, then):
     with gpuops.options(fallback="allow"):
         got = getattr(then(frame.gpu.lazy().query(first)), name)().collect()
     assert (got, type(got)) == (want, type(want))
+
+
+@pytest.mark.parametrize("first", ["k == 1", "n > 0"], ids=["uneven", "even"])
+@pytest.mark.parametrize("persists_first", [False, True])
+def test_persisted_labels_are_a_range_only_if_every_step_left_one(first, persists_first):
+    frame = pd.DataFrame({"k": [0, 1, 1, 0, 1, 1, 0, 1], "n": [2, 7, 2, 4, 5, 6, 8, 9]})
+    rows, want = scan(frame).persist().query(first), frame.query(first).query("n % 2 == 1")
+    rows = (rows.persist() if persists_first else rows).query("n % 2 == 1")
+    for kept in rows.persist(), rows.persist():  # The second goes by what the first has found.
+        assert type(kept.collect().index) is type(want.index)
+        with gpuops.options(fallback="allow"):
+            labels = kept.n.idxmax().collect(), kept.head(2).n.idxmax().collect()
+        assert repr(labels) == repr((want.n.idxmax(), want.head(2).n.idxmax()))

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ....execute.apply import apply
 from ....execute.collect import Table
-from ....plan.dag import Expression
+from ....plan.dag import Expression, Node
 from ....plan.expressions import Literal, Reference, call
 from ....plan.interning import Name
 from ....runtime.errors import UnsupportedError
@@ -28,7 +28,7 @@ from .fields import Field, Inputs, arrays_of
 
 RANGE_LABELS = "labels of the range index"
 # From this many groups on, our kernels build the levels of a MultiIndex faster than pandas.
-_MANY_GROUPS = 20_000
+MANY_GROUPS = 20_000
 _CODING_BYTE = 3.5  # streamed bytes that take as long
 
 
@@ -67,6 +67,10 @@ class RowLabels(ABC):
     def moved(self, *, in_order: bool) -> RowLabels:
         """Return the labels after a step that drops rows or, unless `in_order`, reorders them."""
         return self
+
+    def watching(self, plan: Node) -> Node:
+        """Return the plan to run before `build`, which gives the same rows as this one."""
+        return plan
 
     def known_levels(self) -> Collection[Field]:
         """Return the levels whose fields there are already."""
@@ -111,6 +115,7 @@ class Positions(RowLabels):
     Attributes:
         is_moved: Whether a step has dropped or reordered rows.
         in_order: Whether the rows that are left are in their first order.
+        may_be_range: False if an earlier step is known to have left them unevenly spaced.
     """
 
     rows: Name
@@ -119,6 +124,7 @@ class Positions(RowLabels):
     name: Hashable = None
     is_moved: bool = False
     in_order: bool = True
+    may_be_range: bool = True
 
     @property
     def names(self) -> Sequence[Hashable]:
@@ -148,8 +154,9 @@ class Positions(RowLabels):
         labels = fixed_arrays(table.columns[RANGE_LABELS])[0] if self.is_moved else None
         if labels is None or len(labels) < table.size:  # The rows are where they were.
             stop = self.start + self.step * table.size
-            return pd.RangeIndex(self.start, stop, self.step, name=self.name)
-        spaced = _as_range(labels, self.step, self.in_order)
+            whole = pd.RangeIndex(self.start, stop, self.step, name=self.name)
+            return whole if self.may_be_range else as_index(whole.to_numpy(copy=True), self.name)
+        spaced = _as_range(labels, self.step, self.in_order) if self.may_be_range else None
         if spaced is None:
             return as_index(labels, self.name)
         return pd.RangeIndex.from_range(spaced, self.name)
@@ -297,7 +304,7 @@ class GroupLabels(RowLabels):
             return fixed_arrays(table.columns[name])[0], level
         key = self.keys[position]
         column, sort = table.columns[key.name], self.grouping.sort
-        if table.size < _MANY_GROUPS or self.grouping.equality is Equality.BITS:
+        if table.size < MANY_GROUPS or self.grouping.equality is Equality.BITS:
             return pd.factorize(to_pandas(column, key.dtype), sort, use_na_sentinel=False)
 
         def code(column: Loaded) -> tuple[Array, Loaded]:

@@ -1,6 +1,6 @@
 """Reductions of whole columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from operator import methodcaller
 from typing import Any
@@ -10,6 +10,7 @@ import pandas as pd
 
 from ....execute.collect import Table
 from ....plan.dag import Node
+from ....plan.interning import Name
 from ....plan.nodes import Aggregate, Check
 from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import Loaded
@@ -19,7 +20,15 @@ from ....table.groupby.definition import Gives, InPandas
 from ....table.specs import Reduction
 from ...dispatch.refusals import bad_argument, require_among, require_no_more
 from ..frames.arguments import numeric_positions
-from ..frames.columns import fixed_arrays, is_text, number_dtype, with_numbers
+from ..frames.columns import (
+    Storage,
+    fixed_arrays,
+    is_text,
+    number_dtype,
+    present_values,
+    storage_of,
+    with_numbers,
+)
 from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
@@ -31,6 +40,8 @@ from ..groups.result_checks import no_nan
 from ..registry import FRAMES, method, step
 
 _SIZE = Reduction("size")
+# No rows give these the same answer as rows that are all missing.
+_SAME_WITHOUT_ROWS = ("sum", "prod", "mean", "count", "any", "all")
 _DEFAULTS = {"skipna": True, "numeric_only": False, "ddof": 1, "min_count": 0}
 
 
@@ -60,7 +71,12 @@ def _register(name: str, defaults: dict[str, Any], finish: str) -> None:
         how = _reduction(name, options)
         row = _one_row(frame, [_request(field, name, how) for field in frame.fields])
         keywords = {"skipna": False} if finish == "sum" else {}
-        return _reduced(row, methodcaller(finish, **keywords))
+        if name in ("var", "std") and how.ddof > 1:
+            row = _with_masked_values(row)
+        reduced = _reduced(row, methodcaller(finish, **keywords))
+        if isinstance(reduced, Scalar) and storage_of(frame.fields[0].dtype) is Storage.NUMPY:
+            return _with_true_nan(reduced, frame, how, methodcaller(name, **kwargs))
+        return reduced
 
 
 for _, _way in IN_PANDAS.values():
@@ -106,6 +122,50 @@ def _one_row(frame: Frame, requests: list[tuple[Any, DtypeRule, Reduction]]) -> 
         if field.dtype.kind == "f" and isinstance(field.dtype, pd.ArrowDtype):
             plan = Check(plan, no_nan, (field.name,))  # pandas would not make that NaN missing
     return replace(frame, plan=plan, fields=fields, index=Renumbered())
+
+
+def _with_true_nan(
+    reduced: Scalar, series: Frame, how: Reduction, call: Callable[[Any], Any]
+) -> Scalar:
+    """Give a NaN pandas' type, which is Python's or NumPy's according to why it is one.
+
+    pandas shows which by its answer to the same `call` on a column of up to two such values.
+    """
+    (result,), dtype, known_size = reduced.names, series.fields[0].dtype, series.size
+    plan, size = reduced.plan, None
+    if known_size is None and not (how.skip_missing and how.kind in _SAME_WITHOUT_ROWS):
+        assert isinstance(plan, Aggregate)
+        size = series.symbol(None, _SIZE)
+        plan = plan.changed(reductions={**plan.reductions, size: (None, _SIZE)})
+
+    def compute(row: Mapping[Name, Loaded]) -> Any:
+        value = reduced.compute(row)
+        if value == value:
+            return value
+        alike: list[float] = []
+        if len(present_values(row[result])):  # The values were enough, but have no answer.
+            alike = [np.inf, -np.inf]
+        elif known_size if size is None else fixed_arrays(row[size])[0][0]:
+            alike = [np.nan]
+        with np.errstate(all="ignore"):
+            answer = call(pd.Series(alike if dtype.kind == "f" else [1][: len(alike)], dtype=dtype))
+        return value if answer == answer else answer
+
+    return Scalar(plan, (result,) if size is None else (result, size), compute, reduced.example)
+
+
+def _with_masked_values(row: Frame) -> Frame:
+    """Decline a missing spread of masked numbers. With too high a `ddof`, pandas divides by 0."""
+    plan = row.plan
+    for field in row.fields:
+        if storage_of(field.dtype) is Storage.MASKED:
+            plan = Check(plan, _has_spread, (field.name,))
+    return row.with_plan(plan)
+
+
+def _has_spread(spread: Loaded) -> None:
+    if not len(present_values(spread)):
+        raise UnsupportedError("a `ddof` that may be as high as the count of nullable numbers")
 
 
 def _has_rows(size: Loaded) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -13,14 +13,12 @@ from ....plan.expressions import Reference, references
 from ....plan.interning import Name
 from ....plan.nodes import Project, Source
 from ....runtime.errors import MissingInternalError
-from ....runtime.language.arrays import DeviceArray
-from ....runtime.launch.interop import to_cupy
 from ....runtime.memory.spaces import HOST
 from ....table.columns.layouts import FixedColumn, RowNumbers
 from ....table.columns.loading import load
 from ....table.specs import Grouping
 from ...dispatch.thresholds import ALWAYS
-from ..frames.columns import Storage, number_dtype, storage_of
+from ..frames.columns import Storage, storage_of
 from ..frames.fields import Field, Inputs, arrays_of
 from ..frames.frame import Frame
 from ..frames.row_labels import (
@@ -33,16 +31,15 @@ from ..frames.row_labels import (
 )
 from ..frames.templates import is_plain
 from ..groups.grouped import Grouped
-from ..groups.levels import without_source
+from ..groups.levels import SeveralKeys, without_source
 from ..output.tables import levels_of
-from .planning import ready_state
 from .provenance import start_at
-from .resolving import finished, state_of, value_of
+from .range_labels import is_false_range
+from .resolving import finished, ready_state, state_of, value_of
+from .sharing import allow_sharing
 from .steps import Step
 
 _NOT_PLAIN = (pd.RangeIndex, pd.MultiIndex)
-# Only these columns are shared with other libraries. Any other may be the user's own memory.
-_PERSISTED: WeakSet[Name] = WeakSet()
 
 
 def persisted_step(step: Step) -> Step:
@@ -55,11 +52,11 @@ def persisted_step(step: Step) -> Step:
         return persisted_step(start) if isinstance(state_of(start), Frame) else start
 
     def keep(step: Step) -> Step:
-        frame = ready_state(step, state_of)
+        frame = ready_state(step)
         assert isinstance(frame, Frame)
-        if (keeping := _keepings.get(frame)) is None:
-            keeping = _keepings[frame] = _keeping(frame)
-        return persist(keeping.plan, partial(_start, frame, keeping))
+        if (recipe := _recipes.get(frame)) is None:
+            return _persisted_first(step, frame)
+        return persist(recipe.plan, partial(_start, frame, recipe))
 
     try:
         return finished(step, keep, lambda value: persisted_step(Step.of(value)), ALWAYS)
@@ -67,7 +64,7 @@ def persisted_step(step: Step) -> Step:
         return Step.of(value_of(step))
 
 
-class _Keeping(NamedTuple):
+class _Recipe(NamedTuple):
     """How a frame is persisted.
 
     Attributes:
@@ -86,10 +83,23 @@ class _Keeping(NamedTuple):
     template: Any
 
 
-_keepings: WeakKeyDictionary[Frame, _Keeping] = WeakKeyDictionary()
+_recipes: WeakKeyDictionary[Frame, _Recipe] = WeakKeyDictionary()
 
 
-def _keeping(frame: Frame) -> _Keeping:
+def _persisted_first(step: Step, frame: Frame) -> Step:
+    """Persist a frame, and remember how. Its steps are at hand for the last time."""
+    recipe = _recipe_for(frame)
+    start = persist(recipe.plan, partial(_start, frame, recipe))
+    kept = start.state
+    assert isinstance(kept, Frame)
+    if isinstance(kept.index, Positions) and is_false_range(kept, step, value_of):
+        start.state = replace(kept, index=replace(kept.index, may_be_range=False))
+        recipe = recipe._replace(labels=replace(recipe.labels, may_be_range=False))  # type: ignore[type-var]
+    _recipes[frame] = recipe
+    return start
+
+
+def _recipe_for(frame: Frame) -> _Recipe:
     index = _with_levels_as_columns(without_source(frame.index))
     outputs = dict(index.outputs())
     if isinstance(index, Positions) and index.is_moved:
@@ -97,19 +107,23 @@ def _keeping(frame: Frame) -> _Keeping:
     levels = [index.level(0)] if _is_one_column(index) else []
     staying = _levels_to_stay(frame if index is frame.index else replace(frame, index=index))
     columns = [k for each in (*frame.fields, *levels, *staying) for k in (each, each.exact)]
-    plan = Project(frame.plan, references({each.carrier: None for each in columns}) | outputs)
+    wanted = references({each.carrier: None for each in columns}) | outputs
+    plan = Project(index.watching(frame.plan), wanted)
     is_bare = is_plain(frame.template) and not len(frame.template)
     template = frame.template if is_bare else frame.without_rows()
-    return _Keeping(plan, index, list(outputs), levels, staying, template)
+    return _Recipe(plan, index, list(outputs), levels, staying, template)
 
 
-def _start(frame: Frame, keeping: _Keeping, result: Kept) -> Step:
+def _start(frame: Frame, recipe: _Recipe, result: Kept) -> Step:
     """Return the start whose source is a frame's result. Python objects stay on the host."""
-    _, index, outputs, levels, staying, template = keeping
-    kept = _Kept(result)
+    _, index, outputs, levels, staying, template = recipe
+    kept = _KeptColumns(result)
     inputs = kept.inputs
     if isinstance(index, Positions):
         index = replace(index, rows=kept.name(index.rows) if index.is_moved else inputs.rows)
+    elif isinstance(index, SeveralKeys) and not index.coded:
+        keys = [*map(kept.field, index.keys)]
+        index = index.kept(keys, result.size, partial(kept.downloaded, *outputs))
     elif type(index) is GroupLabels and not index.coded:
         index = replace(index, keys=[kept.field(key) for key in index.keys])
     elif staying:
@@ -149,7 +163,7 @@ def _with_levels_as_columns(index: RowLabels) -> RowLabels:
     return index
 
 
-class _Kept:
+class _KeptColumns:
     """A plan's result, whose columns become the inputs of later plans."""
 
     def __init__(self, result: Kept) -> None:
@@ -177,7 +191,7 @@ class _Kept:
                 stored = stored._replace(name=kept.name, values=values)
             return replace(kept, stored=stored)
         name = self.name(field.name)
-        _PERSISTED.add(name)
+        allow_sharing(name)
         if stored:
             exact = name if stored.name is field.name else self._exact(field, name)
             stored = stored._replace(name=exact)
@@ -190,19 +204,3 @@ class _Kept:
         if is_plain and isinstance(exact, FixedColumn) and exact.dtype == field.dtype:
             return self.inputs.add_column(replace(exact, values=kept.column.values))
         return self.name(field.exact.name)
-
-
-def shared_array(frame: object) -> Any:
-    """Return the memory of a persisted Series of numbers, as a CuPy or a NumPy array."""
-    if not (
-        isinstance(frame, Frame)
-        and frame.is_series
-        and isinstance(frame.plan, Source)
-        and ((field := frame.fields[0]).name in _PERSISTED or field.on_host)
-    ):
-        raise BufferError("only a column of a persisted frame can be shared; call persist() first")
-    column = frame.plan.columns[field.name] if number_dtype(field.dtype) is not None else None
-    column = None if column is None else load(column, frame.plan.home)
-    if not isinstance(column, FixedColumn) or column.validity is not None:
-        raise BufferError(f"{field.dtype} values are not plain numbers; use astype('float64')")
-    return to_cupy(column.values) if isinstance(column.values, DeviceArray) else column.values

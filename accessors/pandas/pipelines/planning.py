@@ -1,38 +1,26 @@
-"""What can be learned of one step without running it: its plan, its gain, and its faults."""
+"""What can be learned of one step without running it: its plan, its gain, and what it reads."""
 
-import warnings
 from collections.abc import Callable, Hashable
 from typing import Any
 
 import pandas as pd
 
 from ....runtime.errors import UnsupportedError
-from ...dispatch.arguments import any_within, is_array
 from ...dispatch.thresholds import ALWAYS, FEWEST_ROWS
 from ..frames.frame import Frame
 from ..frames.outcome import Outcome
 from ..frames.row_labels import RowsNeededError
-from ..frames.scalar import Scalar
 from ..gains import saving_of
 from ..groups.grouped import Grouped
-from .assumptions import ready, values_decide_dtypes
-from .steps import NOT_RUN, PANDAS, State, Step
-from .text_objects import taken
+from .steps import NOT_RUN, PANDAS, State, Step, rows_behind
+from .text_objects import as_input
 
-_UNKNOWN_NAME = (KeyError, NameError, AttributeError)
-# These may name rows, which a frame without any lacks.
-_BY_ROW_LABEL = {
-    ("DataFrame", "drop"),
-    ("DataFrame", "rename"),
-    ("Series", "__getitem__"),
-    ("Series", "__setitem__"),
-}
 # The first give arrays, which mean to the second what a Series with the same rows does.
 _CHOICES = ("np.where", "np.select")
 _TAKE_ARRAYS = ("assign", "__setitem__", "insert", "where", "mask", *_CHOICES)
 
 
-def start_of(value: Any) -> State:
+def state_from(value: Any) -> State:
     """Return the plan that starts from what pandas has given."""
     return Frame.of(value) if isinstance(value, PANDAS) else Outcome(lambda: value)
 
@@ -44,17 +32,9 @@ def owner_of(state: State) -> str:
     return state.owner if isinstance(state, Grouped) else "result"
 
 
-def ready_state(step: Step, state_of: Callable[[Step], State]) -> State:
-    """Return a step's result as the input of another."""
-    if step.ready is None:
-        state = state_of(step)
-        step.ready = ready(state, step.findings) if isinstance(state, Frame) else state
-    return step.ready
-
-
 def build(
     step: Step,
-    state_of: Callable[[Step], State],
+    ready_state: Callable[[Step], State],
     value_of: Callable[[Step], Any],
     *,
     on_plans: bool,
@@ -62,8 +42,7 @@ def build(
     """Add a step to its receiver's plan. Its arguments are plans too, or else their results."""
     assert step.method is not None
     assert step.receiver is not None
-    state = ready_state(step.receiver, state_of)
-    state = taken(step.name, state)
+    state = as_input(step.name, ready_state(step.receiver))
     if isinstance(state, Frame):
         kind, base = type(state.template), getattr(pd, step.owner)
         name = step.name.partition(".")[0]
@@ -71,7 +50,7 @@ def build(
             raise UnsupportedError(f"{kind.__name__} overrides it")
 
     def planned(argument: Step) -> Any:
-        given = ready_state(argument, state_of)
+        given = ready_state(argument)
         if isinstance(given, Outcome) and step.name == "isin" and argument.name == "unique":
             given = given.source or given  # Repeats make no difference among members.
         if isinstance(given, Outcome) and argument.name in _CHOICES and step.name in _TAKE_ARRAYS:
@@ -80,7 +59,7 @@ def build(
             return value_of(argument)
         if isinstance(given, Outcome | Grouped):
             raise RowsNeededError("an argument that no plan goes on from")
-        return taken(step.name, given)
+        return as_input(step.name, given)
 
     args, kwargs = step.given(planned if on_plans else value_of)
     return step.method.build(state, *args, **kwargs)
@@ -104,7 +83,7 @@ def chooses_by_dtype(step: Step) -> bool:
 
 
 def _template(step: Step) -> Any:
-    frame = step.state.frame if isinstance(step.state, Grouped) else step.state
+    frame = rows_behind(step.state)
     if not isinstance(frame, Frame):
         return None
     template = frame.template
@@ -144,46 +123,3 @@ def _aggregated(step: Step) -> list[Hashable] | None:
     labels = [each[0] if isinstance(each, tuple) and each else each for each in pairs]
     is_plain = not step.args and labels and all(isinstance(label, str) for label in labels)
     return labels if is_plain else None
-
-
-def without_rows(step: Step) -> Any:
-    """Return a pandas object with a planned step's labels and dtypes, and no rows."""
-    state = step.state
-    if isinstance(state, Grouped):
-        return step.in_pandas(without_rows)
-    if isinstance(state, Frame):
-        return state.without_rows()
-    return state.example() if isinstance(state, Scalar) else step.value
-
-
-def rehearse(step: Step, *, names_only: bool) -> None:
-    """Let pandas raise for a step's bad arguments, without running the plan."""
-    if not step.method or (step.owner, step.name) in _BY_ROW_LABEL or "." in step.name:
-        return
-    steps = [step]
-    while steps[-1].receiver is not None and isinstance(steps[-1].receiver.state, Grouped):
-        steps.append(steps[-1].receiver)
-    if any(each.runs_code or any_within(each.arguments, is_array) for each in steps):
-        return
-    if any(each.name == "resample" for each in steps):  # The labels of no rows are not times.
-        return
-    if any(isinstance(each.state, Outcome) and each.value is NOT_RUN for each in step.inputs):
-        return
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            step.in_pandas(without_rows)
-    except OverflowError:  # A number may be out of range only until the values make floats.
-        if not names_only and not any(map(_may_turn_into_floats, step.inputs)):
-            raise
-    except KeyError:  # A query that gives no mask looks up rows. Its unknown names are NameError.
-        if step.name != "query":
-            raise
-    except Exception as error:
-        if not names_only or isinstance(error, _UNKNOWN_NAME):
-            raise
-
-
-def _may_turn_into_floats(step: Step) -> bool:
-    state = step.ready or step.state
-    frame = state.frame if isinstance(state, Grouped) else state
-    return isinstance(frame, Frame | Scalar) and values_decide_dtypes(frame)
