@@ -94,7 +94,8 @@ def test_head_of_a_stream_that_has_ended_has_the_dtypes_of_the_whole():
 
 def test_head_reads_little_of_an_endless_stream_and_leaves_no_thread():
     endless = stream(iter(lambda: TABLE.to_batches()[0], None))
-    assert scan(endless)["n"].head(2).collect().tolist() == [0, 1]
+    assert (rows := scan(endless))["n"].head(2).collect().tolist() == [0, 1]
+    assert rows.query("n > 0")["n"].head(2).collect().tolist() == [1, 2]
     assert not [each for each in threading.enumerate() if each.name.startswith("gpuops-scan")]
 
 
@@ -105,6 +106,11 @@ def test_chunks_with_different_dictionaries():
     pd.testing.assert_frame_equal(
         scan(table.to_reader()).collect(), table.to_pandas().astype("str")
     )
+
+
+def test_a_dataframe_keeps_its_categories():
+    frame = pd.DataFrame({"size": pd.Categorical(["S", "L"], ["S", "M", "L"], ordered=True)})
+    pd.testing.assert_frame_equal(scan(frame).collect(), frame)
 
 
 def test_nested_values_ride_along():

@@ -189,6 +189,6 @@ _UNREADABLE = Function("objects", _unreadable)
 _WATCHED = Function("note_gaps", _watched, reach=Reach.DTYPE)
 # So one run finds the gaps of all merges before the first of them stops it.
 _NOTED = replace(_WATCHED, is_eager=True)
-_AS_INTEGERS = Function("check_dtype", _as_integers, _assumed_type, Nulls.NEVER, Reach.VALUE)
+_AS_INTEGERS = Function("check_dtype", _as_integers, _assumed_type, Nulls.NEVER, Reach.DTYPE)
 _AS_ASSUMED = Function("check_dtype", _as_assumed, _assumed_type, Nulls.OWN_RULE, Reach.VALUE)
 _AS_RULED = replace(_AS_ASSUMED, name="cast", reach=Reach.ROW)

@@ -4,6 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pandas as pd
+import pyarrow as pa
+
 from ....io.arrow_internals import import_pandas_support
 from ..internals import register_arrow_types
 from ..pipelines import LazyFrame
@@ -80,4 +83,6 @@ def scan(source: Any, *, dtype_backend: str | None = None) -> LazyFrame:
     """
     from ....io.arrow_readers import reader_of
 
+    if isinstance(source, pd.DataFrame):  # As a stream it would lose its categories.
+        source = pa.Table.from_pandas(source)
     return LazyFrame.start(start_of(reader_of(source), None, dtype_backend))

@@ -18,7 +18,7 @@ class Reach(enum.IntEnum):
     """What other rows can do to the result for one row. The optimiser moves nothing past that."""
 
     ROW = 0  # nothing
-    DTYPE = 1  # decide the dtype that it is shown in
+    DTYPE = 1  # decide its dtype, by being null
     VALUE = 2  # have the work refused or planned again, as a zero among integer divisors does
     ORDER = 3  # decide it by their values and their order, as in a window
 
