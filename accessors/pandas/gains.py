@@ -195,9 +195,9 @@ def _testing(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
 
 
 def _filling(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
-    """pandas only reads a column in which nothing is missing."""
+    """pandas does not copy a column in which nothing is missing."""
     is_whole = obj.ndim == 1 and not _has_missing(internals.column_values(obj, 0))
-    return _testing(obj) if is_whole else _streaming(obj)
+    return Gain.NONE if is_whole else _streaming(obj)
 
 
 def _mapping(obj: Any, /, func: Any = None, *args: Any, **kwargs: Any) -> Gain:

@@ -127,3 +127,28 @@ def test_a_scan_runs_once_if_no_key_is_missing():
     before = runs_so_far()
     totals.collect()
     assert runs_so_far() == before + 1
+
+
+@pytest.mark.parametrize("options", [{}, {"sort": False, "dropna": False}])
+@pytest.mark.parametrize("later", [LATER["nothing"], LATER["values"]], ids=["all", "some"])
+def test_levels_with_empty_groups(later, options):
+    frame = readings().assign(size=pd.Categorical(["L", "S", None, "L"] * 10, ["S", "M", "L"]))
+
+    def totals(rows):
+        return later(rows.groupby(["site", "kind", "size"], observed=False, **options).sum())
+
+    assert_same_levels(totals(frame.gpu.lazy()).collect(), totals(frame))
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        lambda most: most.x.groupby("a").nlargest(2),
+        lambda most: most.query("x > 0").sort_values("y").join(pd.Series([7, 8], name="z"), "y").z,
+    ],
+    ids=["nlargest", "join"],
+)
+def test_unstack_after_a_step_that_carries_the_labels_along(later):
+    frame = pd.DataFrame({"a": 1, "b": [1, 2, 3], "x": [1.0, 0, 5], "y": [1, 1, 0]})
+    got, want = (later(rows.groupby(["a", "b"]).max()) for rows in (frame.gpu.lazy(), frame))
+    assert_same(got.unstack().collect(), want.unstack())

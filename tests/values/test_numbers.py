@@ -1,3 +1,4 @@
+import warnings
 from decimal import Decimal
 
 import numpy as np
@@ -171,3 +172,9 @@ def test_in_arrow():
     for values in floats, pa.array(WORDS), pa.chunked_array([cond[:3], cond[3:]]):
         other = values.take(np.arange(len(values))[::-1])
         assert compute.if_else(cond, values, other).equals(pc.if_else(cond, values, other))
+
+
+def test_filling_nothing_with_another_kind_of_value_does_not_warn():
+    whole = pd.Series([1.0, 2.0])
+    with gpuops.options(fallback="allow"), warnings.catch_warnings(action="error"):
+        pd.testing.assert_series_equal(whole.gpu.fillna("x"), whole)

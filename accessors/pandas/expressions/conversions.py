@@ -1,5 +1,6 @@
 """`astype` and `fillna` of one column."""
 
+import warnings
 from functools import partial
 from typing import Any
 
@@ -149,7 +150,8 @@ def as_stored(dtype: Dtype, value: Any) -> Any:
 
 def _stored(dtype: Dtype, value: Any) -> Any:
     try:
-        one = pd.Series([], dtype=dtype).reindex([0]).fillna(value)
+        with warnings.catch_warnings(action="ignore"):  # of a change of dtype, which is declined
+            one = pd.Series([], dtype=dtype).reindex([0]).fillna(value)
     except (TypeError, ValueError, OverflowError, AttributeError):  # the last from pandas 3.0
         one = None
     # pandas would hold a scan's boxed values as objects, and put this one among them as it is.

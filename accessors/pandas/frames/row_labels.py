@@ -72,6 +72,10 @@ class RowLabels(ABC):
         """Return the plan to run before `build`, which gives the same rows as this one."""
         return plan
 
+    def original(self) -> RowLabels:
+        """Return the labels as they were before any join carried them along."""
+        return self
+
     def known_levels(self) -> Collection[Field]:
         """Return the levels whose fields there are already."""
         return ()

@@ -97,6 +97,9 @@ class _KeysThenLabels(RowLabels):
             return {**outputs, self.labels.rows: Reference(self.labels.rows)}
         return {**outputs, **self.labels.outputs()}
 
+    def watching(self, plan: Node) -> Node:
+        return self.labels.watching(plan)
+
     def build(self, table: Table) -> pd.Index:
         if not table.size:
             raise UnsupportedError("no row has a group")

@@ -131,6 +131,8 @@ class SeveralKeys(GroupLabels):
         groups, are_kept = plan, True
         while groups.children and not isinstance(groups, Aggregate | HostStep):
             groups, are_kept = groups.children[0], are_kept and isinstance(groups, keeping)
+        if self.codes_gaps and isinstance(groups, HostStep):  # It adds the empty groups.
+            groups, are_kept = groups.child, False
         names, source = tuple(self.keys[at].name for at in self._uncoded()), groups
         if self.may_drop_values and isinstance(groups, Aggregate) and _may_lack_key(groups):
             # Rows that lack a key make groups too, which are dropped once they are noted.
@@ -149,7 +151,7 @@ class SeveralKeys(GroupLabels):
             return super().multi_index(table)
         groups, self._all.keys = self._all.keys, None
         assert groups is not None
-        levels = {at: _level_of(self.keys[at], groups, self.grouping) for at in self._uncoded()}
+        levels = {at: self._level_of(self.keys[at], groups) for at in self._uncoded()}
         return replace(self, whole_levels=levels).multi_index(table)
 
     def kept(self, keys: Sequence[Field], size: int, table: Callable[[], Table]) -> RowLabels:
@@ -167,6 +169,15 @@ class SeveralKeys(GroupLabels):
         if position not in self.whole_levels:
             return codes, values
         return _recoded(codes, values, self.whole_levels[position])
+
+    def _level_of(self, key: Field, groups: Source) -> pd.Index:
+        if self.codes_gaps and isinstance(key.dtype, pd.CategoricalDtype):  # `observed=False`
+            return pd.CategoricalIndex(key.dtype.categories, dtype=key.dtype)
+        grouping = self.grouping
+        if groups.size >= MANY_GROUPS:  # For fewer, planning would take longer than the host does.
+            return _distinct(key, groups, grouping)
+        values = to_pandas(load(groups.columns[key.name], HOST), key.dtype)
+        return as_index(pd.factorize(values, grouping.sort, grouping.drop_missing)[1], None)
 
     def _uncoded(self) -> list[int]:
         return [at for at in range(len(self.keys)) if at not in self.coded]
@@ -237,14 +248,6 @@ def _distinct(key: Field, rows: Node, grouping: Grouping) -> pd.Index:
     distinct = Aggregate(rows, (key.name,), {}, grouping)
     found = collect(Project(distinct, references([key.name]))).columns[key.name]
     return as_index(to_pandas(found, key.dtype), None)
-
-
-def _level_of(key: Field, groups: Source, grouping: Grouping) -> pd.Index:
-    """As `_distinct`, which takes longer to plan than a few groups take on the host."""
-    if groups.size >= MANY_GROUPS:
-        return _distinct(key, groups, grouping)
-    values = to_pandas(load(groups.columns[key.name], HOST), key.dtype)
-    return as_index(pd.factorize(values, grouping.sort, grouping.drop_missing)[1], None)
 
 
 def _recoded(codes: Values, values: Values, level: pd.Index) -> tuple[Values, Values]:

@@ -158,6 +158,9 @@ class _CarriedLabels(RowLabels):
     def outputs(self) -> Mapping[Name, Expression]:
         return {name: Reference(name) for name in self.carried.values()}
 
+    def original(self) -> RowLabels:
+        return self.earlier.original()
+
     def build(self, table: Table) -> pd.Index:
         columns = {old: table.columns[new] for old, new in self.carried.items()}
         lenders = {

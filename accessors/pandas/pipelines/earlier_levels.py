@@ -42,4 +42,4 @@ def with_levels_of(earlier: Step, rows: Any, value_of: Callable[[Step], Any]) ->
 def _gives(step: Step, labelled: Frame) -> bool:
     """Whether a step's result has the very labels of a frame."""
     frames = [each for each in (step.state, step.ready) if isinstance(each, Frame)]
-    return any(each.index is labelled.index for each in frames)
+    return any(each.index.original() is labelled.index.original() for each in frames)
