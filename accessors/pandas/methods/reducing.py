@@ -129,7 +129,7 @@ def _with_true_nan(
 ) -> Scalar:
     """Give a NaN pandas' type, which is Python's or NumPy's according to why it is one.
 
-    pandas shows which by its answer to the same `call` on a column of up to two such values.
+    pandas shows which by its answer to the same `call` on a short column of such values.
     """
     (result,), dtype, known_size = reduced.names, series.fields[0].dtype, series.size
     plan, size = reduced.plan, None
@@ -145,8 +145,8 @@ def _with_true_nan(
         alike: list[float] = []
         if len(present_values(row[result])):  # The values were enough, but have no answer.
             alike = [np.inf, -np.inf]
-        elif known_size if size is None else fixed_arrays(row[size])[0][0]:
-            alike = [np.nan]
+        elif rows := known_size if size is None else fixed_arrays(row[size])[0][0]:
+            alike = [np.nan] * int(min(rows, max(how.ddof, 0) + 1))
         with np.errstate(all="ignore"):
             answer = call(pd.Series(alike if dtype.kind == "f" else [1][: len(alike)], dtype=dtype))
         return value if answer == answer else answer

@@ -54,11 +54,16 @@ class _Gauge:
         self._first_measured = self._due = 0.0
         self._recall()
 
+    def is_due(self) -> bool:
+        """Whether it is time for another measurement."""
+        return time.monotonic() >= self._due
+
     def read(self, measure: Callable[[], Iterable[float]]) -> list[float]:
         """Return the best figures, after one more measurement if that is due."""
-        if (now := time.monotonic()) >= self._due:
+        if self.is_due():
             self._recall()
-        if now >= self._due:
+        if self.is_due():
+            now = time.monotonic()
             first = self._first_measured if self.best else now
             self.best = list(map(max, zip_longest(measure(), self.best, fillvalue=0.0)))
             self._first_measured, self._due = first, now + max(now - first, _SHORTEST_WAIT)
@@ -76,8 +81,12 @@ def of_host() -> float:
 
 
 def expected() -> GpuBandwidths:
-    """Return the first GPU's figures, or the best if no process has any. CUDA is not started."""
-    return GpuBandwidths(*_gauge(0).best or BEST_PLAUSIBLE)
+    """Return the first GPU's figures, without starting CUDA, or the best if it is to be measured.
+
+    Low ones would else keep all work from the GPU, and so never be corrected.
+    """
+    gauge = _gauge(0)
+    return BEST_PLAUSIBLE if gauge.is_due() else GpuBandwidths(*gauge.best)
 
 
 def of_gpu(gpu: Gpu) -> GpuBandwidths:
