@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import fnmatch
+import gc
 import json
 import math
 import os
@@ -96,13 +97,24 @@ def race(
     for turn in range(MOST_REPEATS):
         for name, call in calls.items():
             if sum(times[name]) < (seconds if turn >= FEWEST_REPEATS else QUICK_SECONDS):
-                start = time.perf_counter()
-                answer = call()
-                times[name].append(time.perf_counter() - start)
+                with _without_collections():
+                    start = time.perf_counter()
+                    answer = call()
+                    times[name].append(time.perf_counter() - start)
                 if not turn:
                     check(name, answer)
                 del answer
     return {name: min(each) * 1e3 for name, each in times.items()}
+
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """As in `timeit`. A full one takes a tenth of a second, whoever has made the garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 class Report:

@@ -40,7 +40,8 @@ _OF_GROUPS = {
     "quantile": x.quantile(0.5, "linear"),
     "var": x.var(),
     "any": x.cast(bool).any(),
-    "all": pl.selectors.numeric().exclude("key").sum(),
+    "all": x.cast(bool).all(),
+    "sums": pl.selectors.numeric().exclude("key").sum(),
 }
 _WITHIN_GROUPS = {
     "transform": x.mean(),

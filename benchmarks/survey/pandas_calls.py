@@ -48,7 +48,7 @@ METHODS: dict[str, Spelling] = {
     "merge-left": lambda on, d: on(d.df).merge(d.lookup_df, on="key", how="left"),
     "group-size": lambda on, d: _by_key(on, d).size(),
     "group-2": lambda on, d: on(d.df).groupby(["key", "other"]).x.sum(),
-    "group-all": lambda on, d: _by_key(on, d).sum(numeric_only=True),
+    "group-sums": lambda on, d: _by_key(on, d).sum(numeric_only=True),
     "group-agg": lambda on, d: _by_key(on, d).agg(a=("x", "sum"), b=("y", "mean")),
     "group-corr": lambda on, d: on(d.df).groupby("other")[["x", "y"]].corr(),
     "group-transform": lambda on, d: _by_key(on, d).x.transform("mean"),
