@@ -1,7 +1,8 @@
-"""The levels of a grouped result, which keep values that no row of it uses."""
+"""The levels of a MultiIndex, which keep values that no row of it uses."""
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from gpuops.accessors import install, scan, uninstall
@@ -57,7 +58,9 @@ def test_levels_outlast_later_steps_and_persisting(start, later, sort):
 
 
 @pytest.mark.parametrize("options", [{}, {"sort": False}, {"dropna": False}, {"observed": False}])
-@pytest.mark.parametrize("dtype", ["float64", "Int64", "category", "M8[ms]", "int64[pyarrow]"])
+@pytest.mark.parametrize(
+    "dtype", ["float64", "Int64", "category", "M8[ms]", "int64[pyarrow]", "double[pyarrow]"]
+)
 def test_levels_of_each_kind_of_key(dtype, options):
     frame = readings(dtype)
 
@@ -86,20 +89,76 @@ def test_levels_of_many_groups(sort):
     assert_same_levels(got.collect(), want)
 
 
+PAIR = ["site", "kind"]
+LABELLED = {
+    "set_index": lambda rows: rows.set_index(PAIR),
+    "join": lambda rows: (
+        rows.set_index(PAIR)
+        .assign(at=pd.col("x") // 0.3)
+        .join(pd.Series([7, 8], [0.0, 2.0], name="z"), "at", how="inner")
+    ),
+    "groups on the right": lambda rows: (
+        rows.head(2)[[]]
+        .merge(rows.groupby(PAIR).size().rename("n").to_frame() % 2, left_index=True, right_on="n")
+        .rename(columns={"n": "x"})
+    ),
+    "nlargest": lambda rows: rows.groupby("site").x.nlargest(3).to_frame(),
+    "one group": lambda rows: rows.assign(site=1).groupby("site").x.nlargest(7).to_frame(),
+    "two keys": lambda rows: rows.groupby(PAIR, sort=False).x.nlargest(1).to_frame(),
+    "rolling": lambda rows: (
+        rows.set_index(PAIR)
+        .query("x > 0.2")
+        .assign(half=pd.col("x") > 0.6)
+        .groupby("half")
+        .x.rolling(1)
+        .max()
+        .to_frame()
+    ),
+    "quantiles": lambda rows: rows.groupby("kind", sort=False).x.quantile([0.2, 0.7]).to_frame(),
+}
+
+
 @pytest.mark.parametrize("start", STARTS.values(), ids=STARTS)
-@pytest.mark.parametrize(
-    "labelled",
-    [
-        lambda rows: rows.set_index(["site", "x"], drop=False).x,
-        lambda rows: rows.set_index(["kind", "x"]).assign(twice=pd.col("site") * 2),
-        lambda rows: rows.groupby("site").x.nlargest(3),
-        lambda rows: rows.groupby("site").x.quantile([0.2, 0.7]),
-    ],
-)
-def test_unstack_goes_by_the_rows_that_other_labels_have_lost(start, labelled):
-    frame = readings(gaps=False)
-    got, want = (labelled(rows).head(9).head(7).unstack(0) for rows in (start(frame), frame))
-    assert_same(got.collect(), want, rtol=1e-12)
+@pytest.mark.parametrize("labelled", LABELLED.values(), ids=LABELLED)
+def test_levels_of_other_steps_outlast_their_rows(start, labelled):
+    for frame in readings(), readings("category"):
+        rows = labelled(start(frame))
+        for later in LATER["nothing"], LATER["values"], lambda r: r.sort_values("x", kind="stable"):
+            want = later(labelled(frame))
+            for got in later(rows), later(rows).persist(), later(rows.persist()):
+                assert_same_levels(got.collect(), want)
+
+
+@pytest.mark.emulated
+def test_unstack_of_collected_rows_has_pandas_order():
+    def chain(rows):
+        return rows.set_index(PAIR).query("x > 0.85").x
+
+    frame = readings(gaps=False).drop_duplicates(PAIR)
+    want, got = chain(frame).unstack(), chain(frame.gpu.lazy())
+    assert not want.columns.is_monotonic_increasing
+    assert_same(got.collect().unstack(), want)
+    assert_same(got.unstack().collect(), want)
+
+
+@pytest.mark.parametrize("column", ["early", "late"])
+def test_a_long_scan_is_read_only_as_far_as_an_unused_value(column):
+    size = 300_000
+    rows = np.arange(size)
+    frame = pd.DataFrame(
+        {"early": -rows, "late": np.where(rows < size - 1, -rows % 3, 9), "x": 1.0}
+    )
+    got, want = (
+        each.assign(k=1).set_index([column, "k"]).x.head(3) for each in (scan(frame), frame)
+    )
+    assert len(got.collect().index.levels[0]) < size / 4
+    assert_same(got.collect().unstack(), want.unstack())
+
+
+def test_levels_do_not_wait_for_the_end_of_a_stream():
+    batch = pa.record_batch({"a": ["p", "p"], "b": ["q", "r"], "x": [1.0, 2.0]})
+    endless = pa.RecordBatchReader.from_batches(batch.schema, iter(lambda: batch, None))
+    assert scan(endless).set_index(["a", "b"]).x.head(2).collect().tolist() == [1, 2]
 
 
 def test_keys_that_cannot_be_missing_add_no_step():

@@ -15,15 +15,15 @@ from ....execute.collect import Table, collect
 from ....plan.dag import Expression, Node
 from ....plan.expressions import references
 from ....plan.interning import Name, symbol
-from ....plan.nodes import Assume, Extend, Project, Scan, Source, rows_of
+from ....plan.nodes import Assume, Extend, Project, Scan, Sort, Source, rows_of
 from ....runtime.errors import UnsupportedError
 from .. import internals
 from .columns import Dtype, Values, categorical
 from .fields import Field, Inputs, borrow
+from .level_labels import LevelLabels
 from .result_dtypes import DtypeRule
 from .row_labels import (
     RANGE_LABELS,
-    LevelLabels,
     Renumbered,
     RowLabels,
     RowsNeededError,
@@ -158,6 +158,7 @@ class Frame:
         index = Renumbered() if renumber else self.index.moved(in_order=in_order)
         if isinstance(index, SourceLabels):
             index = replace(index, of_series=self.is_series)
+        index = index.leaving(self.plan, drops=not isinstance(plan, Sort))
         fields = list(self.fields)
         return Frame(plan, self.inputs, fields, index, self.template, self.columns, self.name)
 
@@ -225,7 +226,7 @@ class Frame:
         """Return the DataFrame or Series, given what the `whole_plan` has given."""
         fields = [_as_found(field) if field.gaps else field for field in self.fields]
         borrowed = list(borrow(fields, table))
-        result = self.wrap([values for values, _ in borrowed], self.index.build(table))
+        result = self.wrap([values for values, _ in borrowed], self.index.whole(table))
         for at, (_, refs) in enumerate(borrowed):
             if refs is not None:  # From now on, whichever frame is written to copies first.
                 internals.share_references(result, at, refs)

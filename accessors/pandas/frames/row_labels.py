@@ -72,9 +72,18 @@ class RowLabels(ABC):
         """Return the plan to run before `build`, which gives the same rows as this one."""
         return plan
 
-    def original(self) -> RowLabels:
-        """Return the labels as they were before any join carried them along."""
+    def leaving(self, rows: Node, *, drops: bool = True) -> RowLabels:
+        """Return the labels, given the plan whose rows the next step sorts, or perhaps `drops`."""
         return self
+
+    @property
+    def lacks_values(self) -> bool:
+        """Whether the levels that `build` gives may lack the values of dropped rows."""
+        return False
+
+    def whole(self, table: Table) -> pd.Index:
+        """Return what `build` does, with those values too. That may take another run."""
+        return self.build(table)
 
     def known_levels(self) -> Collection[Field]:
         """Return the levels whose fields there are already."""
@@ -84,7 +93,8 @@ class RowLabels(ABC):
         """Whether the same rows are sure to have the same labels under both."""
         if type(other) is not type(self):
             return False
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        names = vars(self).keys() - {"all_rows"}  # Plans that differ in columns alone will do.
+        pairs = ((getattr(self, name), getattr(other, name)) for name in names)
         return all(
             a is b or (isinstance(a, int) and isinstance(b, int) and a == b) for a, b in pairs
         )
@@ -160,7 +170,7 @@ class Positions(RowLabels):
             stop = self.start + self.step * table.size
             whole = pd.RangeIndex(self.start, stop, self.step, name=self.name)
             return whole if self.may_be_range else as_index(whole.to_numpy(copy=True), self.name)
-        spaced = _as_range(labels, self.step, self.in_order) if self.may_be_range else None
+        spaced = as_range(labels, self.step, self.in_order) if self.may_be_range else None
         if spaced is None:
             return as_index(labels, self.name)
         return pd.RangeIndex.from_range(spaced, self.name)
@@ -231,7 +241,7 @@ class SourceLabels(RowLabels):
             return index.view()
         if has_frequency(index):
             positions, _ = fixed_arrays(table.columns[self.inputs.rows])
-            rows = _as_range(positions, 1, self.in_order)
+            rows = as_range(positions, 1, self.in_order)
             if rows is not None and (rows.step == 1 or not self.of_series):
                 return index[rows.start : rows.stop if rows.stop >= 0 else None : rows.step]
         names = (each.carrier for each in self._carried)
@@ -319,44 +329,6 @@ class GroupLabels(RowLabels):
         return codes, to_pandas(level, key.dtype)
 
 
-@dataclass(frozen=True, eq=False)
-class LevelLabels(RowLabels):
-    """An index made of columns, one for each level.
-
-    Attributes:
-        may_be_range: Whether evenly spaced integers become a range, as in `set_index`.
-    """
-
-    levels: Sequence[Field]
-    level_names: Sequence[Hashable]
-    may_be_range: bool = False
-
-    @property
-    def names(self) -> Sequence[Hashable]:
-        """The name of each level."""
-        return self.level_names
-
-    def level(self, position: int) -> Field:
-        """Return one level, unless its dtype depends on its values."""
-        if self.levels[position].rule:
-            raise RowsNeededError("an index in which a join may leave gaps")
-        return self.levels[position]
-
-    def outputs(self) -> Mapping[Name, Expression]:
-        """Return the levels."""
-        return {each.carrier: Reference(each.carrier) for each in self.levels}
-
-    def build(self, table: Table) -> pd.Index:
-        """Return an Index for one level and a MultiIndex for several."""
-        arrays = arrays_of(self.levels, table)
-        if self.may_be_range and table.size != 1 and len(set(arrays[0][:2])) != 1:
-            spaced = _as_range(arrays[0], 1, in_order=False)
-            if spaced is not None:
-                return pd.RangeIndex.from_range(spaced, self.level_names[0])
-        levels = [as_index(*each) for each in zip(arrays, self.level_names, strict=True)]
-        return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
-
-
 def level_values(index: pd.Index, position: int) -> pd.Index:
     """Return the labels of one level. pandas would first try the position as a level's name."""
     if not isinstance(index, pd.MultiIndex):
@@ -387,7 +359,7 @@ def as_index(values: Values, name: Hashable) -> pd.Index:
     return pd.Index(values, dtype=values.dtype, name=name, copy=False, tupleize_cols=False)
 
 
-def _as_range(labels: np.ndarray, spacing: int, in_order: bool) -> range | None:
+def as_range(labels: np.ndarray, spacing: int, in_order: bool) -> range | None:
     """Return labels, taken from ones `spacing` apart, as a range if they are evenly spaced."""
     if len(labels) == 0:
         return range(0)

@@ -33,7 +33,7 @@ from . import float32_means
 from .bins_of_groups import BinsOfGroups, with_bins_between
 from .exact_keys import SOLE_INTEGER, is_rounded
 from .grouped import Grouped
-from .levels import labels_of, with_zeros_checked
+from .levels import SeveralKeys, labels_of, with_zeros_checked
 from .naming import as_installed
 from .rehearsal import template_of
 from .result_checks import (
@@ -339,6 +339,8 @@ def _stacked(
         field.name: tuple(fields[at].name for at in column)
         for field, column in zip(stacked, stacking.columns, strict=True)
     }
+    if type(index) is GroupLabels and not index.coded:
+        index = SeveralKeys(**vars(index))
     index = replace(index, keys=[*index.keys, turn], key_names=[*index.key_names, level.name])
     plan = Stack(plan, columns, turn.name, len(level))
     return *_decoded(plan, index, len(index.keys) - 1, level), stacked

@@ -24,6 +24,7 @@ from ....table.groupby.aggregate import factorize
 from ....table.specs import Grouping, Reduction
 from ..expressions.values.examples import rehearsed
 from ..frames.columns import fixed_arrays, to_pandas
+from ..frames.level_labels import LosingLabels
 from ..frames.row_labels import GroupLabels
 from ..internals import without_frequency
 from .grouped import Grouped
@@ -129,7 +130,7 @@ def _filled(
 
 
 @dataclass(frozen=True, eq=False)
-class BinsOfGroups(GroupLabels):
+class BinsOfGroups(GroupLabels, LosingLabels):
     """The last level has only the bins in use, and their frequency only if every group has all."""
 
     def multi_index(self, table: Table) -> pd.MultiIndex:

@@ -28,11 +28,12 @@ from ....thread.operators import maximum
 from ..frames.columns import Storage, fixed_arrays, from_pandas, storage_of
 from ..frames.fields import Field
 from ..frames.frame import Frame
+from ..frames.level_labels import LosingLabels
 from ..frames.row_labels import GroupLabels, Positions, RowLabels
 from ..internals import values_of
 from .aggregation import as_labels
 from .grouped import Grouped
-from .levels import labels_of
+from .levels import SeveralKeys, labels_of
 
 
 def with_rows_where(numbered: Grouped, frame: Frame, predicate: Expression) -> Grouped:
@@ -46,6 +47,7 @@ def by_group(
     then_by: Sequence[Name] = (),
     labelled: bool = True,
     may_lack_groups: bool = False,
+    is_concatenated: bool = True,
 ) -> Frame:
     """Sort the rows of `numbered`, which all have a group, and label them with `grouped`'s keys.
 
@@ -55,30 +57,35 @@ def by_group(
     frame, number = numbered.frame, numbered.keys[0].name
     order = tuple((name, Ordering()) for name in (number, *then_by))
     rows = Extend(frame.plan, {number: call(NOT_EMPTY, Reference(number))})
+    frame = replace(frame, index=frame.index.leaving(grouped.frame.plan))
     frame = frame.with_rows(Sort(rows, order), in_order=False)
     if not labelled:
         return frame
     keys = labels_of(grouped, as_labels(grouped))
     all_groups = None
-    if may_lack_groups:
+    if may_lack_groups or (isinstance(keys, SeveralKeys) and keys.may_drop_values):
         names = tuple(dict.fromkeys(key.name for key in grouped.keys))
         distinct = Aggregate(grouped.frame.plan, names, {}, grouped.grouping)
-        all_groups = Project(distinct, dict(keys.outputs()))
-    return replace(frame, index=_KeysThenLabels(keys, number, frame.index, all_groups))
+        all_groups = Project(keys.watching(distinct), dict(keys.outputs()))
+    index = _KeysThenLabels(keys, number, frame.index, all_groups, is_concatenated)
+    return replace(frame, index=index)
 
 
 @dataclass(frozen=True, eq=False)
-class _KeysThenLabels(RowLabels):
+class _KeysThenLabels(LosingLabels):
     """A MultiIndex. The keys are coded once for each run of rows that have the same `number`.
 
     Attributes:
         all_groups: The keys of every group, in the order of their numbers, if rows may lack some.
+        is_concatenated: Whether pandas joins a result for each group. If these all have the same
+            labels, it leaves their level in that order.
     """
 
     keys: GroupLabels
     number: Name
     labels: RowLabels
     all_groups: Node | None
+    is_concatenated: bool
     differs_without_rows = True
 
     @property
@@ -114,18 +121,25 @@ class _KeysThenLabels(RowLabels):
         levels, codes = _levels_and_codes(keys)
         own_levels, own_codes = self._own_levels_and_codes(table)
         is_coded_once = len(own_codes) == 1 or len(starts) == 1
-        if is_coded_once and any(_repeat_with_gaps(each, len(starts)) for each in own_codes):
+        if is_coded_once and any(_repeat(each, starts) and each.min() < 0 for each in own_codes):
             raise UnsupportedError("the same labels in every group, of which one is missing")
+        if self.is_concatenated and len(own_codes) == 1 and _repeat(own_codes[0], starts):
+            first_codes, order = pd.factorize(own_codes[0][: table.size // len(starts)])
+            own_levels, own_codes = [own_levels[0][order]], [np.tile(first_codes, len(starts))]
         # Runs count from 1, hence the extra code in front.
         codes = [*(unchecked.gather(np.insert(each, 0, 0), runs) for each in codes), *own_codes]
         return pd.MultiIndex(
             [*levels, *own_levels], codes, names=list(self.names), verify_integrity=False
         )
 
+    def _may_be_unsorted(self, index: pd.MultiIndex) -> bool:
+        may_all_be_same = len(index) >= max(index.levshape[:-1]) * index.levshape[-1]
+        return not self.keys.grouping.sort or (self.is_concatenated and may_all_be_same)
+
     def _own_levels_and_codes(self, table: Table) -> tuple[Any, Any]:
         labels = self.labels
         if not isinstance(labels, Positions) or labels.step < 0:
-            return _levels_and_codes(labels.build(table))
+            return _levels_and_codes(labels.whole(table))
         # An ascending range is a level as it is, with the positions in it as codes.
         rows, _ = fixed_arrays(table.columns[labels.rows])
         count = int(unchecked.reduce(rows, len(rows), maximum)) + 1
@@ -143,10 +157,12 @@ class _KeysThenLabels(RowLabels):
         return [level], [unchecked.materialize(Cast(rows, narrow), len(rows))]
 
 
-def _repeat_with_gaps(codes: np.ndarray, groups: int) -> bool:
-    """Whether all groups have the same labels, where pandas gives a missing one a code."""
-    first = codes[: len(codes) // groups]
-    return bool((first < 0).any()) and np.array_equal(codes, np.tile(first, groups))
+def _repeat(codes: np.ndarray, starts: Any) -> bool:
+    """Whether the groups that have these starts all have the same codes."""
+    length, rest = divmod(len(codes), len(starts))
+    if rest or codes[0] != codes[-length] or (np.diff(starts) != length).any():
+        return False
+    return bool((codes.reshape(-1, length) == codes[:length]).all())
 
 
 def _levels_and_codes(index: Any) -> tuple[Any, Any]:

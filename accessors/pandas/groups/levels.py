@@ -33,6 +33,7 @@ from ....table.specs import Equality, Grouping
 from .. import internals
 from ..frames.columns import Values, is_always_filled, to_pandas
 from ..frames.fields import Field
+from ..frames.level_labels import places_in
 from ..frames.row_labels import MANY_GROUPS, GroupLabels, RowLabels, as_index
 from .exact_keys import is_rounded
 from .grouped import Grouped
@@ -47,8 +48,10 @@ def labels_of(grouped: Grouped, keys: Sequence[Field]) -> GroupLabels:
         return GroupLabels(*labels)
     if _may_drop_values(grouped) and isinstance(rows, Source):
         return _WithDroppedKeys(*labels, rows=rows, key_count=len(keys))
-    are_filled = all(is_always_filled(key.dtype) for key in keys)
-    return SeveralKeys(*labels, may_drop_values=_may_drop_values(grouped) and not are_filled)
+    may_drop_values = _may_drop_values(grouped) and not all(is_always_filled(k.dtype) for k in keys)
+    return SeveralKeys(
+        *labels, may_drop_values=may_drop_values, has_empty_groups=grouped.has_empty_groups
+    )
 
 
 def without_source(labels: RowLabels) -> RowLabels:
@@ -116,22 +119,24 @@ class SeveralKeys(GroupLabels):
 
     Attributes:
         may_drop_values: Whether the plan has to find the values of rows that lack another key.
+        has_empty_groups: Whether unobserved categories make groups, and so whole levels.
         whole_levels: Those of the keys that are not `coded`, by position, once they are known.
     """
 
     may_drop_values: bool = False
+    has_empty_groups: bool = False
     whole_levels: dict[int, pd.Index] = field(default_factory=dict)
     _all: _AllGroups = field(default_factory=_AllGroups)
 
     def watching(self, plan: Node) -> Node:
         """Return the plan that notes the keys of all groups, if the result may lack some."""
-        if self.whole_levels or self.grouping.equality is Equality.BITS:
+        if self.whole_levels:
             return plan
         keeping = (Extend, Check, Sort) if self.grouping.sort else (Extend, Check)
         groups, are_kept = plan, True
         while groups.children and not isinstance(groups, Aggregate | HostStep):
             groups, are_kept = groups.children[0], are_kept and isinstance(groups, keeping)
-        if self.codes_gaps and isinstance(groups, HostStep):  # It adds the empty groups.
+        if self.has_empty_groups and isinstance(groups, HostStep):  # It adds them.
             groups, are_kept = groups.child, False
         names, source = tuple(self.keys[at].name for at in self._uncoded()), groups
         if self.may_drop_values and isinstance(groups, Aggregate) and _may_lack_key(groups):
@@ -171,7 +176,7 @@ class SeveralKeys(GroupLabels):
         return _recoded(codes, values, self.whole_levels[position])
 
     def _level_of(self, key: Field, groups: Source) -> pd.Index:
-        if self.codes_gaps and isinstance(key.dtype, pd.CategoricalDtype):  # `observed=False`
+        if self.has_empty_groups and isinstance(key.dtype, pd.CategoricalDtype):
             return pd.CategoricalIndex(key.dtype.categories, dtype=key.dtype)
         grouping = self.grouping
         if groups.size >= MANY_GROUPS:  # For fewer, planning would take longer than the host does.
@@ -245,11 +250,13 @@ class _WithDroppedKeys(SeveralKeys):
 
 def _distinct(key: Field, rows: Node, grouping: Grouping) -> pd.Index:
     """Return the values of a key, in the order of a level."""
-    distinct = Aggregate(rows, (key.name,), {}, grouping)
+    sorts_later = grouping.sort and grouping.equality is Equality.BITS  # by value, not by bits
+    distinct = Aggregate(rows, (key.name,), {}, replace(grouping, sort=grouping.sort ^ sorts_later))
     found = collect(Project(distinct, references([key.name]))).columns[key.name]
-    return as_index(to_pandas(found, key.dtype), None)
+    level = as_index(to_pandas(found, key.dtype), None)
+    return level.sort_values() if sorts_later else level
 
 
 def _recoded(codes: Values, values: Values, level: pd.Index) -> tuple[Values, Values]:
     """Return codes of some values as those of a level that has them all."""
-    return np.take(level.get_indexer(as_index(values, None)), codes), internals.values_of(level)
+    return np.take(places_in(level, as_index(values, None)), codes), internals.values_of(level)

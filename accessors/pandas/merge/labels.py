@@ -12,9 +12,9 @@ from ....runtime.errors import UnsupportedError
 from ....table.columns.layouts import Loaded
 from ..frames import quirks
 from ..frames.columns import Dtype, Storage, storage_of, to_pandas
+from ..frames.level_labels import LevelLabels
 from ..frames.row_labels import (
     GroupLabels,
-    LevelLabels,
     Positions,
     Renumbered,
     RowLabels,

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ....execute.collect import Table
-from ....plan.dag import Expression
+from ....plan.dag import Expression, Node, rewritten
 from ....plan.expressions import Literal as Number
 from ....plan.expressions import Reference, call
 from ....plan.interning import Name, symbol
-from ....plan.nodes import Pick
+from ....plan.nodes import Head, Pick
 from ....runtime.errors import UnsupportedError
 from ....table.scalar.arithmetic import ARITHMETIC
 from ..frames.columns import is_always_filled
@@ -48,13 +48,13 @@ class Side:
 
     def labels(self) -> RowLabels:
         """Return this side's index as the join gives it, for rows that all have this side."""
-        index = self.frame.index.moved(in_order=False)
+        index = self.frame.index.moved(in_order=False).leaving(self.frame.plan)
         if isinstance(index, Positions):
             return replace(index, rows=self._pick(index.rows))
         whole = replace(self, may_lack=False)
         levels = [whole.column(index.level(at)) for at in range(len(index.names))]
         carried = {old: self._pick(self.computed(each)) for old, each in index.outputs().items()}
-        return _CarriedLabels(index, carried, levels)
+        return _CarriedLabels(index, self.frame.plan, carried, levels)
 
     def computed(self, expression: Expression) -> Name:
         """Return the name, before the join, of a column computed from this side's."""
@@ -139,9 +139,10 @@ def places(picks: dict[Name, Pick]) -> RowLabels:
 
 @dataclass(frozen=True, eq=False)
 class _CarriedLabels(RowLabels):
-    """Labels from before a join, whose columns have the names `carried` after it."""
+    """Labels of the `rows` that go into a join, whose columns have the names `carried` after it."""
 
     earlier: RowLabels
+    rows: Node
     carried: Mapping[Name, Name]
     levels: Sequence[Field]
 
@@ -158,12 +159,24 @@ class _CarriedLabels(RowLabels):
     def outputs(self) -> Mapping[Name, Expression]:
         return {name: Reference(name) for name in self.carried.values()}
 
-    def original(self) -> RowLabels:
-        return self.earlier.original()
+    def watching(self, plan: Node) -> Node:
+        # The head stands for the join, as a step that may drop rows.
+        (watched,) = self.earlier.watching(Head(self.rows, 0)).children
+        return rewritten(plan, lambda step, _: watched if step is self.rows else step)
+
+    @property
+    def lacks_values(self) -> bool:
+        return self.earlier.lacks_values
 
     def build(self, table: Table) -> pd.Index:
+        return self.earlier.build(self._as_before(table))
+
+    def whole(self, table: Table) -> pd.Index:
+        return self.earlier.whole(self._as_before(table))
+
+    def _as_before(self, table: Table) -> Table:
         columns = {old: table.columns[new] for old, new in self.carried.items()}
         lenders = {
             old: table.lenders[new] for old, new in self.carried.items() if new in table.lenders
         }
-        return self.earlier.build(Table(columns, table.size, lenders))
+        return Table(columns, table.size, lenders)

@@ -18,7 +18,8 @@ from ..frames import quirks
 from ..frames.columns import Storage, storage_of
 from ..frames.fields import Field, Input, Inputs
 from ..frames.frame import Frame
-from ..frames.row_labels import LevelLabels, RowLabels, RowsNeededError
+from ..frames.level_labels import LevelLabels
+from ..frames.row_labels import RowLabels, RowsNeededError
 from ..frames.templates import is_plain, remembered, text_labels
 from ..merge.keys import Key, On, column_labels, comparable, find_keys
 from ..merge.labels import merged_labels, without_inferred_frequency

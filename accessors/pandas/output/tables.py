@@ -13,7 +13,8 @@ from ....runtime.errors import MissingInternalError
 from ..frames.columns import TEXT_OBJECTS
 from ..frames.fields import Field, Stored, arrays_of
 from ..frames.frame import Frame
-from ..frames.row_labels import LevelLabels, Positions, Renumbered
+from ..frames.level_labels import LevelLabels
+from ..frames.row_labels import Positions, Renumbered
 from .conversion import table_from_pandas, with_notes
 
 
@@ -73,11 +74,11 @@ def _stored(frame: Frame) -> list[Stored | None]:
 
 def _exact(frame: Frame, index: bool | None) -> Frame:
     """Return the frame with each unchanged column in a dtype that holds all its values."""
-    labels = frame.index
+    labels, levels = frame.index, levels_of(frame)
     if index is False:
         labels = Renumbered()
-    elif any(level.stored for level in levels_of(frame)):
-        labels = LevelLabels([level.exact for level in levels_of(frame)], labels.names)
+    elif levels and (labels.lacks_values or any(level.stored for level in levels)):
+        labels = LevelLabels([level.exact for level in levels], labels.names)
     # The first batch decides the file's types, so no dtype is left to be found out at the end.
     fields = [replace(field.exact, gaps=None) for field in frame.fields]
     return replace(frame, fields=fields, index=labels)

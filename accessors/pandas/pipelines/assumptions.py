@@ -40,8 +40,9 @@ from ..frames.columns import (
 )
 from ..frames.fields import Field, Finding, Gaps
 from ..frames.frame import Frame
+from ..frames.level_labels import LevelLabels
 from ..frames.result_dtypes import DtypeRule, settle
-from ..frames.row_labels import LevelLabels, Positions, Renumbered
+from ..frames.row_labels import Positions, Renumbered
 from ..frames.scalar import Scalar
 from ..internals import values_of
 

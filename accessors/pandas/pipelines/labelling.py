@@ -14,11 +14,8 @@ from ....table.columns.layouts import FixedColumn
 from ..frames.columns import Storage, storage_of
 from ..frames.frame import Frame
 from ..frames.key_rules import columns_named
-from ..frames.row_labels import (
-    LevelLabels,
-    Renumbered,
-    RowsNeededError,
-)
+from ..frames.level_labels import LevelLabels
+from ..frames.row_labels import Renumbered, RowsNeededError
 from ..frames.templates import remembered, text_labels
 from ..registry import FRAMES, step
 

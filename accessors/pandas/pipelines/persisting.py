@@ -21,14 +21,8 @@ from ...dispatch.thresholds import ALWAYS
 from ..frames.columns import Storage, storage_of
 from ..frames.fields import Field, Inputs, arrays_of
 from ..frames.frame import Frame
-from ..frames.row_labels import (
-    GroupLabels,
-    LevelLabels,
-    Positions,
-    RowLabels,
-    SourceLabels,
-    has_frequency,
-)
+from ..frames.level_labels import LevelLabels
+from ..frames.row_labels import GroupLabels, Positions, RowLabels, SourceLabels, has_frequency
 from ..frames.templates import is_plain
 from ..groups.grouped import Grouped
 from ..groups.levels import SeveralKeys, without_source
@@ -127,9 +121,11 @@ def _start(frame: Frame, recipe: _Recipe, result: Kept) -> Step:
     elif type(index) is GroupLabels and not index.coded:
         index = replace(index, keys=[kept.field(key) for key in index.keys])
     elif staying:
-        index = LevelLabels([*map(kept.field, staying)], index.names)
+        is_whole = len(staying) == 1 or (type(index) is LevelLabels and not index.lacks_values)
+        earlier = () if is_whole else index.whole(kept.downloaded(*outputs)).levels  # type: ignore[attr-defined]
+        index = LevelLabels([*map(kept.field, staying)], index.names, earlier_levels=earlier)
     else:
-        labels = index.build(kept.downloaded(*outputs))
+        labels = index.whole(kept.downloaded(*outputs))
         index = SourceLabels(labels, inputs, _levels=dict(enumerate(map(kept.field, levels))))
     source, fields = Source(inputs, inputs.size, result.home), [*map(kept.field, frame.fields)]
     frame = Frame(source, inputs, fields, index, template, frame.columns, frame.name)

@@ -27,7 +27,6 @@ from ..frames.scalar import Scalar
 from ..gains import may_outgrow
 from ..groups.grouped import Grouped
 from .assumptions import ready
-from .earlier_levels import before_rows_moved, with_levels_of
 from .known_steps import plan_once
 from .planning import (
     build,
@@ -188,9 +187,6 @@ def _plan_call(step: Step, receiver: Step) -> None:
             state_of(step)
             return
         step.owner = owner_of_rows(receiver.value)
-    if step.name == "unstack" and (earlier := before_rows_moved(receiver)):
-        step.receiver = start_at(receiver, with_levels_of(earlier, value_of(receiver), value_of))
-        state_of(step.receiver)
     step.rows = max([each.rows for each in step.inputs])
     try:
         step.state = _built(step)

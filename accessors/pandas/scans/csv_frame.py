@@ -15,7 +15,8 @@ from ....runtime.errors import UnsupportedError
 from ..frames.columns import Dtype, Storage, storage_of
 from ..frames.fields import Field, Inputs, OnHost
 from ..frames.frame import Frame
-from ..frames.row_labels import LevelLabels, Positions, RowLabels
+from ..frames.level_labels import LevelLabels
+from ..frames.row_labels import Positions, RowLabels
 from .columns import Scanned
 from .csv_arguments import Layout
 

@@ -20,8 +20,9 @@ from ..frames.boxed import BoxedArrow, BoxedBool, marked
 from ..frames.columns import Dtype, Storage, Values, is_always_filled, storage_of
 from ..frames.fields import Field, Inputs, OnHost
 from ..frames.frame import Frame
+from ..frames.level_labels import LevelLabels
 from ..frames.result_dtypes import gapped_rule
-from ..frames.row_labels import LevelLabels, Positions, RowLabels
+from ..frames.row_labels import Positions, RowLabels
 from ..pipelines.steps import Step
 from .columns import Scanned
 from .notes import template_of

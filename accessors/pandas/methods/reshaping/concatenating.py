@@ -20,14 +20,8 @@ from ...frames.arguments import as_bool, blaming
 from ...frames.columns import Storage, is_stored_alike, storage_of
 from ...frames.fields import Field, Inputs
 from ...frames.frame import Frame
-from ...frames.row_labels import (
-    LevelLabels,
-    Positions,
-    Renumbered,
-    RowLabels,
-    RowsNeededError,
-    SourceLabels,
-)
+from ...frames.level_labels import LevelLabels
+from ...frames.row_labels import Positions, Renumbered, RowLabels, RowsNeededError, SourceLabels
 from ...registry import FRAMES, method
 
 

@@ -21,7 +21,8 @@ from ...frames.arguments import blaming, numeric_positions
 from ...frames.columns import is_always_filled, number_dtype
 from ...frames.fields import Field
 from ...frames.frame import Frame
-from ...frames.row_labels import LevelLabels, Positions, SourceLabels
+from ...frames.level_labels import LevelLabels
+from ...frames.row_labels import Positions, SourceLabels
 from ...groups.by_group import by_group, with_rows_where
 from ...groups.grouped import Grouped
 from ...groups.levels import without_negative_zero
@@ -123,7 +124,7 @@ def _group_after_group(rows: Moving) -> Grouped:
     if rows.grouping.drop_missing and not all(is_always_filled(key.dtype) for key in rows.keys):
         has_group = call(NOT, call(IS_MISSING, Reference(groups.keys[0].name)))
         groups = with_rows_where(groups, groups.frame, has_group)
-    return replace(groups, frame=by_group(rows, groups))
+    return replace(groups, frame=by_group(rows, groups, is_concatenated=False))
 
 
 def _operand(frame: Frame, position: int, name: str) -> Expression:

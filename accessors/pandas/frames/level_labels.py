@@ -1,0 +1,158 @@
+"""Indexes whose levels are built from the rows of the result.
+
+pandas keeps the values of dropped rows in the levels of a MultiIndex, and orders `unstack` by them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ....execute.collect import Table, collect
+from ....plan.dag import Expression, Node, steps_of
+from ....plan.expressions import Reference, references
+from ....plan.interning import Name
+from ....plan.nodes import Aggregate, Head, Project, Scan
+from ....table.specs import Grouping
+from .fields import Field, arrays_of
+from .row_labels import RowLabels, RowsNeededError, as_index, as_range
+
+_FURTHER_ROWS = 65_536
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LosingLabels(RowLabels):
+    """Labels whose whole levels take another run, once steps have moved their rows.
+
+    Attributes:
+        all_rows: The plan before the first such step.
+    """
+
+    all_rows: Node | None = None
+    has_drops: bool = False
+
+    @property
+    def lacks_values(self) -> bool:
+        """Whether rows may have been dropped."""
+        return self.has_drops
+
+    def leaving(self, rows: Node, *, drops: bool = True) -> RowLabels:
+        """Return the labels, which remember where their rows first moved."""
+        if len(self.names) == 1:
+            return self
+        return replace(self, all_rows=self.all_rows or rows, has_drops=self.has_drops or drops)
+
+    def whole(self, table: Table) -> pd.Index:
+        """Return the index, with the levels that all rows give."""
+        index: Any = self.build(table)
+        if not self.lacks_values and not (self.all_rows and self._may_be_unsorted(index)):
+            return index
+        levels, places = zip(*self._wider_levels(index), strict=True)
+        # A missing label keeps the code -1.
+        codes: Any = [np.append(new, -1)[old] for new, old in zip(places, index.codes, strict=True)]
+        return pd.MultiIndex(levels, codes, names=index.names, verify_integrity=False)
+
+    def _may_be_unsorted(self, index: pd.MultiIndex) -> bool:
+        """Whether the values of a level may be in the order in which `all_rows` have them."""
+        return False
+
+    def _wider_levels(self, index: pd.MultiIndex) -> list[tuple[pd.Index, np.ndarray]]:
+        """Return each whole level, and the places in it of the values that the index has."""
+        assert self.all_rows is not None
+        plan = Project(self.watching(self.all_rows), dict(self.outputs()))
+        every: Any = self.build(collect(plan))
+        return _placed(every.levels, index)
+
+
+@dataclass(frozen=True, eq=False)
+class LevelLabels(LosingLabels):
+    """An index made of columns, one for each level.
+
+    Attributes:
+        may_be_range: Whether evenly spaced integers become a range, as in `set_index`.
+        earlier_levels: Those of a MultiIndex that lost rows before it was persisted.
+    """
+
+    levels: Sequence[Field]
+    level_names: Sequence[Hashable]
+    may_be_range: bool = False
+    earlier_levels: Sequence[pd.Index] = ()
+
+    @property
+    def names(self) -> Sequence[Hashable]:
+        """The name of each level."""
+        return self.level_names
+
+    @property
+    def lacks_values(self) -> bool:
+        """Whether rows may have been dropped, also before persisting."""
+        return super().lacks_values or bool(self.earlier_levels)
+
+    def level(self, position: int) -> Field:
+        """Return one level, unless its dtype depends on its values."""
+        if self.levels[position].rule:
+            raise RowsNeededError("an index in which a join may leave gaps")
+        return self.levels[position]
+
+    def outputs(self) -> Mapping[Name, Expression]:
+        """Return the levels."""
+        return {each.carrier: Reference(each.carrier) for each in self.levels}
+
+    def build(self, table: Table) -> pd.Index:
+        """Return an Index for one level and a MultiIndex for several."""
+        arrays = arrays_of(self.levels, table)
+        if self.may_be_range and table.size != 1 and len(set(arrays[0][:2])) != 1:
+            spaced = as_range(arrays[0], 1, in_order=False)
+            if spaced is not None:
+                return pd.RangeIndex.from_range(spaced, self.level_names[0])
+        levels = [as_index(*each) for each in zip(arrays, self.level_names, strict=True)]
+        return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
+
+    def _wider_levels(self, index: pd.MultiIndex) -> list[tuple[pd.Index, np.ndarray]]:
+        if self.earlier_levels:
+            return _placed(self.earlier_levels, index)
+        assert self.all_rows is not None
+        pairs = zip(self.levels, index.levels, strict=True)
+        return [_widened(own, field, self.all_rows, len(index)) for field, own in pairs]
+
+
+def places_in(level: pd.Index, values: pd.Index) -> np.ndarray:
+    """Return what `get_indexer` does, but tell Arrow's two zeros apart, as a groupby has."""
+    if not isinstance(level.dtype, pd.ArrowDtype) or level.dtype.kind != "f":
+        return level.get_indexer(values)
+    return level.append(values).factorize(use_na_sentinel=False)[0][len(level) :]
+
+
+def _placed(levels: Sequence[pd.Index], index: pd.MultiIndex) -> list[tuple[pd.Index, np.ndarray]]:
+    return list(zip(levels, map(places_in, levels, index.levels), strict=True))
+
+
+def _widened(own: pd.Index, field: Field, rows: Node, size: int) -> tuple[pd.Index, np.ndarray]:
+    """Add the values of some rows to the level of a result that has `size` of them.
+
+    A scan's may not fit in memory. One unused value is enough to settle the order of `unstack`.
+    """
+    readers = [step.reader for step in steps_of(rows) if isinstance(step, Scan)]
+    if isinstance(own, pd.CategoricalIndex) or any(each.may_be_endless for each in readers):
+        return own, np.arange(len(own))
+    if readers:
+        level, places = _united(_distinct(field, Head(rows, size + _FURTHER_ROWS)), own)
+        if len(level) > len(own):
+            return level, places
+    return _united(_distinct(field, rows), own)
+
+
+def _distinct(field: Field, rows: Node) -> pd.Index:
+    distinct = Aggregate(rows, (field.carrier,), {}, Grouping(drop_missing=False))
+    (values,) = arrays_of([field], collect(Project(distinct, references([field.carrier]))))
+    return as_index(values, None)
+
+
+def _united(others: pd.Index, own: pd.Index) -> tuple[pd.Index, np.ndarray]:
+    """Return the level that pandas makes of both, and the places of the second in it."""
+    both = pd.MultiIndex.from_arrays([others.append(own)])
+    return both.levels[0], both.codes[0][len(others) :]
