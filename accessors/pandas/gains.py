@@ -187,6 +187,11 @@ def _in_numpy(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
     return Gain.NONE if is_arrow else Gain.BY_THREADS
 
 
+def _carrying(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
+    """pandas does not read a column whose dtype has no missing value."""
+    return Gain.NONE if obj.ndim == 1 and is_always_filled(obj.dtype) else _in_numpy(obj)
+
+
 def _testing(obj: Any, /, *args: Any, **kwargs: Any) -> Gain:
     """Only floats and times take pandas a pass to find what is missing."""
     dtypes = [obj.dtype] if obj.ndim == 1 else obj.dtypes
@@ -374,7 +379,8 @@ _FAMILIES: dict[str, tuple[Gain, Callable[..., Gain] | None]] = {
     "dropna": (Gain.THIN, _dropping),
     "isin assign __setitem__ astype where mask between str dt": (Gain.THIN, _streaming),
     "clip cummin cummax expanding ewm np": (Gain.THIN, _streaming),
-    "abs round cumsum cumprod shift diff pct_change ffill bfill": (Gain.BY_THREADS, _in_numpy),
+    "abs round cumsum cumprod shift diff pct_change": (Gain.BY_THREADS, _in_numpy),
+    "ffill bfill": (Gain.BY_THREADS, _carrying),
     "isna isnull notna notnull": (Gain.BY_THREADS, _testing),
     "fillna combine_first": (Gain.THIN, _filling),
     "apply map": (Gain.LARGE, _mapping),

@@ -352,6 +352,13 @@ def _accounts(rows: int) -> np.ndarray:
     return 400_000_000_000 + 97 * opened
 
 
+def _tickets(rows: int) -> np.ndarray:
+    """Serial numbers of 24 tills, each in a range of its own, with about five rows a ticket."""
+    tills = _integers(rows // 5 + 1, 24, 120)
+    serials = pd.Series(tills).groupby(tills).cumcount().to_numpy()
+    return (10**9 * (tills + 1) + serials)[np.sort(_integers(rows, len(tills), 121))]
+
+
 def _office_hours(rows: int) -> np.ndarray:
     """Microseconds at whole minutes, on the weekdays of five years, mostly around noon."""
     random = np.random.default_rng(117)
@@ -400,10 +407,11 @@ TUNED_TO = {
     "hot-key": Input(_with_amounts(_one_hot_key)),
     "mostly-null": Input(_with_amounts(_mostly_null)),
     "phrases": Input(_with_amounts(_phrases), most_rows=20_000_000),
+    "accounts": Input(_with_amounts(_accounts)),
 }
 HELD_OUT = {
     "weather": Input(_weather),
-    "accounts": Input(_with_amounts(_accounts)),
+    "tickets": Input(_with_amounts(_tickets)),
     "office-hours": Input(_with_amounts(_office_hours)),
     "articles": Input(_with_amounts(_articles)),
     "postcodes": Input(_with_amounts(_postcodes)),

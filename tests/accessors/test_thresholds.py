@@ -50,6 +50,14 @@ def test_threshold_depends_on_the_method_and_its_keys(name, argument, too_few, e
     assert saving_of("DataFrame", name, frame_of(enough), [argument], {})
 
 
+@pytest.mark.parametrize(("dtype", "gains"), [("int64", False), ("float64", True)])
+def test_filling_gains_only_if_a_value_can_be_missing(dtype, gains, monkeypatch):
+    on_threads(monkeypatch, 16)
+    assert (
+        bool(saving_of("Series", "ffill", pd.Series(np.zeros(5_000_000, dtype)), [], {})) == gains
+    )
+
+
 @pytest.mark.parametrize(("threads", "chunks", "gains"), [(2, 1, 0), (16, 1, 1), (16, 3000, 0)])
 def test_plain_sum_gains_only_on_many_threads_and_long_chunks(threads, chunks, gains, monkeypatch):
     on_threads(monkeypatch, threads)

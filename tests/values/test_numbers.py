@@ -11,6 +11,7 @@ import gpuops
 from gpuops import accessors
 from gpuops.accessors import compute
 from tests.fuzz.equality import assert_same
+from tests.pipelines.chains import titles
 
 from .checks import check, check_series
 
@@ -172,6 +173,17 @@ def test_in_arrow():
     for values in floats, pa.array(WORDS), pa.chunked_array([cond[:3], cond[3:]]):
         other = values.take(np.arange(len(values))[::-1])
         assert compute.if_else(cond, values, other).equals(pc.if_else(cond, values, other))
+
+
+def test_ffill_leaves_integers_alone_unless_a_join_has_left_gaps():
+    frame = pd.DataFrame({"n": [1, 2, 3], "x": [0.5, np.nan, 1]})
+    other = pd.DataFrame({"n": [1, 3], "m": [7, 8]})
+    got = frame.gpu.lazy().merge(other, how="left").ffill().collect()
+    pd.testing.assert_frame_equal(got, frame.merge(other, how="left").ffill())
+    assert ["Compute" in titles(frame[c].gpu.lazy().ffill()) for c in "nx"] == [False, True]
+    filled = frame.n.gpu.ffill()
+    filled[0] = 9
+    assert frame.n.tolist() == [1, 2, 3]
 
 
 def test_filling_nothing_with_another_kind_of_value_does_not_warn():

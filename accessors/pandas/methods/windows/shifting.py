@@ -24,7 +24,7 @@ from ...expressions.terms import Term, mismatch, term_of
 from ...frames import quirks
 from ...frames.arguments import along_rows, as_int, blaming
 from ...frames.boxed import Boxed, marked
-from ...frames.columns import Dtype, Storage, from_pandas, storage_of
+from ...frames.columns import Dtype, Storage, from_pandas, is_always_filled, storage_of
 from ...frames.fields import Field
 from ...frames.frame import Frame
 from ...frames.result_dtypes import DtypeRule
@@ -165,7 +165,11 @@ def _fill_whole(backwards: bool, frame: Frame, /, *, axis: Any = None, limit: An
     if limit is not None and as_int("limit", limit) < 1:
         raise bad_argument("limit", limit)
     filled = _filled(_one_group(frame, axis or 0), limit, backwards)
-    return replace(filled, template=frame.template, columns=frame.columns)
+    fields = [
+        old if is_always_filled(old.dtype) and not (old.gaps or old.rule) else new
+        for old, new in zip(frame.fields, filled.fields, strict=True)
+    ]
+    return replace(filled, fields=fields, template=frame.template, columns=frame.columns)
 
 
 method(*FRAMES, name="ffill")(partial(_fill_whole, False))
