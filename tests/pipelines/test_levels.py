@@ -114,8 +114,12 @@ LABELLED = {
         .max()
         .to_frame()
     ),
-    "quantiles": lambda rows: rows.groupby("kind", sort=False).x.quantile([0.2, 0.7]).to_frame(),
+    "quantiles": lambda rows: rows.groupby("kind", sort=False).x.quantile([0.7, 0.2]).to_frame(),
 }
+
+
+def by_value(rows):
+    return rows.sort_values("x", kind="stable")
 
 
 @pytest.mark.parametrize("start", STARTS.values(), ids=STARTS)
@@ -123,7 +127,7 @@ LABELLED = {
 def test_levels_of_other_steps_outlast_their_rows(start, labelled):
     for frame in readings(), readings("category"):
         rows = labelled(start(frame))
-        for later in LATER["nothing"], LATER["values"], lambda r: r.sort_values("x", kind="stable"):
+        for later in (*map(LATER.get, ["nothing", "values", "labels"]), by_value):
             want = later(labelled(frame))
             for got in later(rows), later(rows).persist(), later(rows.persist()):
                 assert_same_levels(got.collect(), want)
@@ -159,6 +163,31 @@ def test_levels_do_not_wait_for_the_end_of_a_stream():
     batch = pa.record_batch({"a": ["p", "p"], "b": ["q", "r"], "x": [1.0, 2.0]})
     endless = pa.RecordBatchReader.from_batches(batch.schema, iter(lambda: batch, None))
     assert scan(endless).set_index(["a", "b"]).x.head(2).collect().tolist() == [1, 2]
+
+
+def test_levels_of_the_head_of_a_stream():
+    batch = pa.record_batch({"a": [2, 1, 0, 0], "b": [5, 4, 3, 9], "x": [1.0, 2, 3, 4]})
+    endless = pa.RecordBatchReader.from_batches(batch.schema, iter(lambda: batch, None))
+    got, want = (
+        r.head(4).set_index(["a", "b"]).head(3) for r in (scan(endless), batch.to_pandas())
+    )
+    assert_same_levels(got.collect(), want)
+
+
+def test_a_level_of_intervals_that_overlap():
+    spans = pd.IntervalIndex.from_tuples([(0, 2), (1, 3), (0, 5)])
+    frame = pd.DataFrame({"g": [1, 1, 2], "x": [1.0, 2, 3]}, spans)
+    got, want = (rows.groupby("g").x.nlargest(2).head(2) for rows in (frame.gpu.lazy(), frame))
+    assert_same_levels(got.collect(), want)
+
+
+def test_a_level_of_arrow_floats_with_nan_and_null():
+    keys = pd.arrays.ArrowExtensionArray(pa.array([1, np.nan, None, 3]))
+    frame = pd.DataFrame({"a": keys, "b": 1, "x": np.arange(4.0)})
+    got, want = (
+        rows.groupby(["a", "b"], dropna=False).x.sum().head(3) for rows in (frame.gpu.lazy(), frame)
+    )
+    assert repr(got.collect()) == repr(want)
 
 
 def test_keys_that_cannot_be_missing_add_no_step():

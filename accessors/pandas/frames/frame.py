@@ -226,7 +226,7 @@ class Frame:
         """Return the DataFrame or Series, given what the `whole_plan` has given."""
         fields = [_as_found(field) if field.gaps else field for field in self.fields]
         borrowed = list(borrow(fields, table))
-        result = self.wrap([values for values, _ in borrowed], self.index.whole(table))
+        result = self.wrap([values for values, _ in borrowed], self.index.build_with_unused(table))
         for at, (_, refs) in enumerate(borrowed):
             if refs is not None:  # From now on, whichever frame is written to copies first.
                 internals.share_references(result, at, refs)

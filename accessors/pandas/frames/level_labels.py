@@ -11,13 +11,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ....execute.collect import Table, collect
 from ....plan.dag import Expression, Node, steps_of
 from ....plan.expressions import Reference, references
 from ....plan.interning import Name
-from ....plan.nodes import Aggregate, Head, Project, Scan
+from ....plan.nodes import Aggregate, Head, Project, Scan, Source, rows_of
 from ....table.specs import Grouping
+from .columns import Storage, storage_of
 from .fields import Field, arrays_of
 from .row_labels import RowLabels, RowsNeededError, as_index, as_range
 
@@ -30,23 +33,31 @@ class LosingLabels(RowLabels):
 
     Attributes:
         all_rows: The plan before the first such step.
+        may_have_lost_rows: False if all those steps were sorts.
     """
 
     all_rows: Node | None = None
-    has_drops: bool = False
+    may_have_lost_rows: bool = False
 
     @property
     def lacks_values(self) -> bool:
         """Whether rows may have been dropped."""
-        return self.has_drops
+        return self.may_have_lost_rows
 
     def leaving(self, rows: Node, *, drops: bool = True) -> RowLabels:
         """Return the labels, which remember where their rows first moved."""
         if len(self.names) == 1:
             return self
-        return replace(self, all_rows=self.all_rows or rows, has_drops=self.has_drops or drops)
+        drops |= self.may_have_lost_rows
+        return replace(self, all_rows=self.all_rows or rows, may_have_lost_rows=drops)
 
-    def whole(self, table: Table) -> pd.Index:
+    def is_same(self, other: RowLabels) -> bool:
+        """As for any labels. Their `all_rows` may differ in columns."""
+        if isinstance(other, LosingLabels):
+            other = replace(other, all_rows=self.all_rows)
+        return super().is_same(other)
+
+    def build_with_unused(self, table: Table) -> pd.Index:
         """Return the index, with the levels that all rows give."""
         index: Any = self.build(table)
         if not self.lacks_values and not (self.all_rows and self._may_be_unsorted(index)):
@@ -88,6 +99,11 @@ class LevelLabels(LosingLabels):
         return self.level_names
 
     @property
+    def has_sorted_levels(self) -> bool:
+        """Whether pandas sorts them as it builds the index, or they were sorted before."""
+        return all(level.is_monotonic_increasing for level in self.earlier_levels)
+
+    @property
     def lacks_values(self) -> bool:
         """Whether rows may have been dropped, also before persisting."""
         return super().lacks_values or bool(self.earlier_levels)
@@ -116,37 +132,52 @@ class LevelLabels(LosingLabels):
         if self.earlier_levels:
             return _placed(self.earlier_levels, index)
         assert self.all_rows is not None
-        pairs = zip(self.levels, index.levels, strict=True)
-        return [_widened(own, field, self.all_rows, len(index)) for field, own in pairs]
+        rows = _EarlierRows(self.all_rows, self.outputs(), len(index))
+        return list(map(rows.widened, index.levels, self.levels))
+
+
+class _EarlierRows:
+    """The rows of which a result has kept `size`.
+
+    A scan's values may not fit in memory, and one unused value settles the order of `unstack`.
+    So more than its first rows are read only for a level that has no such value in those.
+    """
+
+    def __init__(self, rows: Node, labels: Mapping[Name, Expression], size: int) -> None:
+        readers = [step.reader for step in steps_of(rows) if isinstance(step, Scan)]
+        may_be_endless = any(each.may_be_endless for each in readers)
+        limit = size + _FURTHER_ROWS if readers else None
+        if may_be_endless and Head not in rows.kinds:  # The next row may never come.
+            limit = size
+        self._first, self._all = rows, None
+        if not isinstance(rows_of(rows), Source):
+            first = collect(Project(rows if limit is None else Head(rows, limit), dict(labels)))
+            self._first = Source(first.columns, first.size)
+            self._all = rows if first.size == limit and not may_be_endless else None
+
+    def widened(self, own: pd.Index, field: Field) -> tuple[pd.Index, np.ndarray]:
+        """Return a level with these rows' values too, and the places in it of its `own`."""
+        if isinstance(own, pd.CategoricalIndex):
+            return own, np.arange(len(own))
+        level, places = _united(_distinct(field, self._first), own)
+        if self._all is None or len(level) > len(own):
+            return level, places
+        return _united(_distinct(field, self._all), own)
 
 
 def places_in(level: pd.Index, values: pd.Index) -> np.ndarray:
-    """Return what `get_indexer` does, but tell Arrow's two zeros apart, as a groupby has."""
-    if not isinstance(level.dtype, pd.ArrowDtype) or level.dtype.kind != "f":
-        return level.get_indexer(values)
-    return level.append(values).factorize(use_na_sentinel=False)[0][len(level) :]
+    """Return the place of each value in a level, or -1. Arrow's floats go by their bits."""
+    if isinstance(level.dtype, pd.ArrowDtype) and level.dtype.kind == "f":
+        return pc.index_in(pa.array(values), pa.array(level)).fill_null(-1).to_numpy()
+    return level.get_indexer_for(values)  # Unlike `get_indexer`, it takes intervals that overlap.
 
 
 def _placed(levels: Sequence[pd.Index], index: pd.MultiIndex) -> list[tuple[pd.Index, np.ndarray]]:
     return list(zip(levels, map(places_in, levels, index.levels), strict=True))
 
 
-def _widened(own: pd.Index, field: Field, rows: Node, size: int) -> tuple[pd.Index, np.ndarray]:
-    """Add the values of some rows to the level of a result that has `size` of them.
-
-    A scan's may not fit in memory. One unused value is enough to settle the order of `unstack`.
-    """
-    readers = [step.reader for step in steps_of(rows) if isinstance(step, Scan)]
-    if isinstance(own, pd.CategoricalIndex) or any(each.may_be_endless for each in readers):
-        return own, np.arange(len(own))
-    if readers:
-        level, places = _united(_distinct(field, Head(rows, size + _FURTHER_ROWS)), own)
-        if len(level) > len(own):
-            return level, places
-    return _united(_distinct(field, rows), own)
-
-
 def _distinct(field: Field, rows: Node) -> pd.Index:
+    """Return a level's values, sorted unless they are Python objects. A missing one is last."""
     distinct = Aggregate(rows, (field.carrier,), {}, Grouping(drop_missing=False))
     (values,) = arrays_of([field], collect(Project(distinct, references([field.carrier]))))
     return as_index(values, None)
@@ -154,5 +185,11 @@ def _distinct(field: Field, rows: Node) -> pd.Index:
 
 def _united(others: pd.Index, own: pd.Index) -> tuple[pd.Index, np.ndarray]:
     """Return the level that pandas makes of both, and the places of the second in it."""
+    storage, is_text = storage_of(own.dtype), isinstance(own.dtype, pd.StringDtype)
+    is_plain = storage in (Storage.NUMPY, Storage.TIME) or (storage is Storage.ARROW and is_text)
+    if is_plain and others.dtype == own.dtype and not others[-1:].hasnans:
+        places = np.flatnonzero(others.isin(own))
+        if len(places) == len(own):
+            return others, places
     both = pd.MultiIndex.from_arrays([others.append(own)])
     return both.levels[0], both.codes[0][len(others) :]

@@ -52,6 +52,11 @@ class RowLabels(ABC):
         """Whether these are the labels of a pandas index that has a frequency."""
         return False
 
+    @property
+    def has_sorted_levels(self) -> bool:
+        """Whether the values of each level are known to ascend, as after pandas' `sort_index`."""
+        return False
+
     @abstractmethod
     def level(self, position: int) -> Field:
         """Return the values of one level."""
@@ -81,7 +86,7 @@ class RowLabels(ABC):
         """Whether the levels that `build` gives may lack the values of dropped rows."""
         return False
 
-    def whole(self, table: Table) -> pd.Index:
+    def build_with_unused(self, table: Table) -> pd.Index:
         """Return what `build` does, with those values too. That may take another run."""
         return self.build(table)
 
@@ -93,8 +98,7 @@ class RowLabels(ABC):
         """Whether the same rows are sure to have the same labels under both."""
         if type(other) is not type(self):
             return False
-        names = vars(self).keys() - {"all_rows"}  # Plans that differ in columns alone will do.
-        pairs = ((getattr(self, name), getattr(other, name)) for name in names)
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return all(
             a is b or (isinstance(a, int) and isinstance(b, int) and a == b) for a, b in pairs
         )
@@ -281,6 +285,12 @@ class GroupLabels(RowLabels):
     def names(self) -> Sequence[Hashable]:
         """The name of each level."""
         return self.key_names
+
+    @property
+    def has_sorted_levels(self) -> bool:
+        """Whether the groups are sorted, and any known level too."""
+        known = (level for _, level in self.coded.values())
+        return self.grouping.sort and all(level.is_monotonic_increasing for level in known)
 
     def level(self, position: int) -> Field:
         """Return one key."""

@@ -339,7 +339,7 @@ def _stacked(
         field.name: tuple(fields[at].name for at in column)
         for field, column in zip(stacked, stacking.columns, strict=True)
     }
-    if type(index) is GroupLabels and not index.coded:
+    if type(index) is GroupLabels and not index.coded:  # One key becomes a MultiIndex here.
         index = SeveralKeys(**vars(index))
     index = replace(index, keys=[*index.keys, turn], key_names=[*index.key_names, level.name])
     plan = Stack(plan, columns, turn.name, len(level))

@@ -92,6 +92,12 @@ class _KeysThenLabels(LosingLabels):
     def names(self) -> Sequence[Hashable]:
         return [*self.keys.names, *self.labels.names]
 
+    @property
+    def has_sorted_levels(self) -> bool:
+        is_one = len(self.labels.names) == 1
+        are_own_sorted = not self.is_concatenated if is_one else self.labels.has_sorted_levels
+        return self.keys.has_sorted_levels and are_own_sorted
+
     def level(self, position: int) -> Field:
         count = len(self.keys.names)
         return (
@@ -133,13 +139,14 @@ class _KeysThenLabels(LosingLabels):
         )
 
     def _may_be_unsorted(self, index: pd.MultiIndex) -> bool:
+        # If every group has every label, there is a row for each pair of a key and a label.
         may_all_be_same = len(index) >= max(index.levshape[:-1]) * index.levshape[-1]
         return not self.keys.grouping.sort or (self.is_concatenated and may_all_be_same)
 
     def _own_levels_and_codes(self, table: Table) -> tuple[Any, Any]:
         labels = self.labels
         if not isinstance(labels, Positions) or labels.step < 0:
-            return _levels_and_codes(labels.whole(table))
+            return _levels_and_codes(labels.build_with_unused(table))
         # An ascending range is a level as it is, with the positions in it as codes.
         rows, _ = fixed_arrays(table.columns[labels.rows])
         count = int(unchecked.reduce(rows, len(rows), maximum)) + 1

@@ -251,7 +251,8 @@ class _WithDroppedKeys(SeveralKeys):
 def _distinct(key: Field, rows: Node, grouping: Grouping) -> pd.Index:
     """Return the values of a key, in the order of a level."""
     sorts_later = grouping.sort and grouping.equality is Equality.BITS  # by value, not by bits
-    distinct = Aggregate(rows, (key.name,), {}, replace(grouping, sort=grouping.sort ^ sorts_later))
+    grouping = replace(grouping, sort=False) if sorts_later else grouping
+    distinct = Aggregate(rows, (key.name,), {}, grouping)
     found = collect(Project(distinct, references([key.name]))).columns[key.name]
     level = as_index(to_pandas(found, key.dtype), None)
     return level.sort_values() if sorts_later else level

@@ -165,14 +165,18 @@ class _CarriedLabels(RowLabels):
         return rewritten(plan, lambda step, _: watched if step is self.rows else step)
 
     @property
+    def has_sorted_levels(self) -> bool:
+        return self.earlier.has_sorted_levels
+
+    @property
     def lacks_values(self) -> bool:
         return self.earlier.lacks_values
 
     def build(self, table: Table) -> pd.Index:
         return self.earlier.build(self._as_before(table))
 
-    def whole(self, table: Table) -> pd.Index:
-        return self.earlier.whole(self._as_before(table))
+    def build_with_unused(self, table: Table) -> pd.Index:
+        return self.earlier.build_with_unused(self._as_before(table))
 
     def _as_before(self, table: Table) -> Table:
         columns = {old: table.columns[new] for old, new in self.carried.items()}

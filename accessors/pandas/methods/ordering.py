@@ -15,7 +15,7 @@ from ..frames.fields import Field
 from ..frames.frame import Frame
 from ..frames.key_rules import level_number
 from ..frames.outcome import Outcome
-from ..frames.row_labels import GroupLabels, Renumbered, RowsNeededError, SourceLabels
+from ..frames.row_labels import Renumbered, RowsNeededError, SourceLabels
 from ..internals import with_sorted_levels
 from ..registry import FRAMES, method
 from .sorting import mapped_key, sort_by
@@ -58,7 +58,7 @@ def sort_index(
         frame, keys = _by_codes(frame, frame.index, levels)
     elif is_multi and (ascending is not True or na_position != "last"):
         raise RowsNeededError("the codes of a MultiIndex, which decide where a missing label goes")
-    elif is_multi and isinstance(frame.index, GroupLabels) and not frame.index.grouping.sort:
+    elif is_multi and not frame.index.has_sorted_levels:
         raise RowsNeededError("levels that pandas sorts too, unless the rows are in order")
     elif na_position in ("first", "last") and _is_in_order(frame.index, ascending):
         return replace(frame, index=Renumbered()) if ignore_index else frame

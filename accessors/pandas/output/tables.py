@@ -78,6 +78,7 @@ def _exact(frame: Frame, index: bool | None) -> Frame:
     if index is False:
         labels = Renumbered()
     elif levels and (labels.lacks_values or any(level.stored for level in levels)):
+        # These also spare the search for unused values, which a table does not show.
         labels = LevelLabels([level.exact for level in levels], labels.names)
     # The first batch decides the file's types, so no dtype is left to be found out at the end.
     fields = [replace(field.exact, gaps=None) for field in frame.fields]

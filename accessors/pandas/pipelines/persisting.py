@@ -122,10 +122,10 @@ def _start(frame: Frame, recipe: _Recipe, result: Kept) -> Step:
         index = replace(index, keys=[kept.field(key) for key in index.keys])
     elif staying:
         is_whole = len(staying) == 1 or (type(index) is LevelLabels and not index.lacks_values)
-        earlier = () if is_whole else index.whole(kept.downloaded(*outputs)).levels  # type: ignore[attr-defined]
+        earlier = () if is_whole else index.build_with_unused(kept.downloaded(*outputs)).levels  # type: ignore[attr-defined]
         index = LevelLabels([*map(kept.field, staying)], index.names, earlier_levels=earlier)
     else:
-        labels = index.whole(kept.downloaded(*outputs))
+        labels = index.build_with_unused(kept.downloaded(*outputs))
         index = SourceLabels(labels, inputs, _levels=dict(enumerate(map(kept.field, levels))))
     source, fields = Source(inputs, inputs.size, result.home), [*map(kept.field, frame.fields)]
     frame = Frame(source, inputs, fields, index, template, frame.columns, frame.name)
