@@ -178,6 +178,13 @@ def test_headers_and_shapes(frame):
     assert_same(rows[["int8", "float"]], sep="-")
 
 
+@pytest.mark.parametrize("last", [b"b", None])
+def test_bytes_in_a_level(last):
+    rows = pd.DataFrame({"a": [b"a", last], "b": 1, "x": 0.5}).set_index(["a", "b"])
+    with gpuops.options(fallback="allow"):
+        assert rows.gpu.to_csv() == rows.to_csv()
+
+
 @pytest.mark.parametrize("mark", [",", '"', "\n", "é"])
 def test_a_mark_counts_wherever_it_is_in_its_own_string(mark):
     words = ["x" * before + mark + "y" * after for before in range(70) for after in (0, 1, 40)]

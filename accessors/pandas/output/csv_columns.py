@@ -78,9 +78,13 @@ class Styles:
             yield index.name, self._of(values_of(index))
             return
         for name, level, codes in zip(index.names, index.levels, index.codes, strict=True):
-            # pandas turns a level with a gap into NumPy's strings.
-            if index.nlevels == 1 or (self.dialect.quoting and (np.asarray(codes) < 0).any()):
-                raise UnsupportedError("a MultiIndex of one level, or with gaps and `quoting`")
+            # pandas turns a level with a gap into NumPy's strings, which also decodes bytes.
+            has_objects = level.dtype == object and level.inferred_type != "string"
+            shows_gaps = has_objects or self.dialect.quoting
+            if index.nlevels == 1 or (shows_gaps and (np.asarray(codes) < 0).any()):
+                raise UnsupportedError(
+                    "a MultiIndex of one level, or with gaps and `quoting` or Python objects"
+                )
             values, rows = _used(values_of(level), np.asarray(codes))
             if isinstance(values.dtype, pd.CategoricalDtype):
                 yield name, self._of(values.take(rows, allow_fill=True))
