@@ -19,12 +19,13 @@ from ....plan.dag import Expression, Node, steps_of
 from ....plan.expressions import Reference, references
 from ....plan.interning import Name
 from ....plan.nodes import Aggregate, Head, Project, Scan, Source, rows_of
-from ....table.specs import Grouping
+from ....table.specs import Equality, Grouping
 from .columns import Storage, storage_of
 from .fields import Field, arrays_of
 from .row_labels import RowLabels, RowsNeededError, as_index, as_range
 
 _FURTHER_ROWS = 65_536
+_WITH_MISSING = Grouping(drop_missing=False)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -159,10 +160,10 @@ class _EarlierRows:
         """Return a level with these rows' values too, and the places in it of its `own`."""
         if isinstance(own, pd.CategoricalIndex):
             return own, np.arange(len(own))
-        level, places = _united(_distinct(field, self._first), own)
+        level, places = _united(distinct_labels(field, self._first), own)
         if self._all is None or len(level) > len(own):
             return level, places
-        return _united(_distinct(field, self._all), own)
+        return _united(distinct_labels(field, self._all), own)
 
 
 def places_in(level: pd.Index, values: pd.Index) -> np.ndarray:
@@ -176,11 +177,14 @@ def _placed(levels: Sequence[pd.Index], index: pd.MultiIndex) -> list[tuple[pd.I
     return list(zip(levels, map(places_in, levels, index.levels), strict=True))
 
 
-def _distinct(field: Field, rows: Node) -> pd.Index:
-    """Return a level's values, sorted unless they are Python objects. A missing one is last."""
-    distinct = Aggregate(rows, (field.carrier,), {}, Grouping(drop_missing=False))
+def distinct_labels(field: Field, rows: Node, grouping: Grouping = _WITH_MISSING) -> pd.Index:
+    """Return a field's values in the order of their groups. Python objects come row by row."""
+    sorts_later = grouping.sort and grouping.equality is Equality.BITS  # by value, not by bits
+    grouping = replace(grouping, sort=False) if sorts_later else grouping
+    distinct = Aggregate(rows, (field.carrier,), {}, grouping)
     (values,) = arrays_of([field], collect(Project(distinct, references([field.carrier]))))
-    return as_index(values, None)
+    level = as_index(values, None)
+    return level.sort_values() if sorts_later else level
 
 
 def _united(others: pd.Index, own: pd.Index) -> tuple[pd.Index, np.ndarray]:

@@ -15,7 +15,7 @@ import pandas as pd
 
 from ....execute.collect import Table, collect
 from ....plan.dag import Expression, Node, rewritten
-from ....plan.expressions import Reference, Window, any_of, call, references
+from ....plan.expressions import Reference, Window, any_of, call
 from ....plan.interning import Name
 from ....plan.nodes import Aggregate, Check, Extend, Filter, HostStep, Project, Sort, Source
 from ....plan.optimiser.column_pruning import prune_columns
@@ -29,11 +29,11 @@ from ....table.columns.missing import both_valid, validity_of
 from ....table.columns.operands import broadcast
 from ....table.scalar.function import Function, Reach
 from ....table.scalar.logic import IS_MISSING
-from ....table.specs import Equality, Grouping
+from ....table.specs import Equality
 from .. import internals
 from ..frames.columns import Values, is_always_filled, to_pandas
 from ..frames.fields import Field
-from ..frames.level_labels import places_in
+from ..frames.level_labels import distinct_labels, places_in
 from ..frames.row_labels import MANY_GROUPS, GroupLabels, RowLabels, as_index
 from .exact_keys import is_rounded
 from .grouped import Grouped
@@ -180,7 +180,7 @@ class SeveralKeys(GroupLabels):
             return pd.CategoricalIndex(key.dtype.categories, dtype=key.dtype)
         grouping = self.grouping
         if groups.size >= MANY_GROUPS:  # For fewer, planning would take longer than the host does.
-            return _distinct(key, groups, grouping)
+            return distinct_labels(key, groups, grouping)
         values = to_pandas(load(groups.columns[key.name], HOST), key.dtype)
         return as_index(pd.factorize(values, grouping.sort, grouping.drop_missing)[1], None)
 
@@ -237,25 +237,15 @@ class _WithDroppedKeys(SeveralKeys):
         gaps = self.gaps_in([other for other in self.keys[: self.key_count] if other is not key])
         if not gaps:
             return codes, values
-        dropped = _distinct(key, Filter(self.rows, any_of(gaps)), self.grouping)
+        dropped = distinct_labels(key, Filter(self.rows, any_of(gaps)), self.grouping)
         if not len(dropped):
             return codes, values
         # Only all the rows tell which value came first, or which of the two zeros.
         if not sort or (key.dtype.kind == "f" and 0 in dropped):
-            level = _distinct(key, self.rows, self.grouping)
+            level = distinct_labels(key, self.rows, self.grouping)
         else:
             level = as_index(values, None).append(dropped).unique().sort_values()
         return _recoded(codes, values, level)
-
-
-def _distinct(key: Field, rows: Node, grouping: Grouping) -> pd.Index:
-    """Return the values of a key, in the order of a level."""
-    sorts_later = grouping.sort and grouping.equality is Equality.BITS  # by value, not by bits
-    grouping = replace(grouping, sort=False) if sorts_later else grouping
-    distinct = Aggregate(rows, (key.name,), {}, grouping)
-    found = collect(Project(distinct, references([key.name]))).columns[key.name]
-    level = as_index(to_pandas(found, key.dtype), None)
-    return level.sort_values() if sorts_later else level
 
 
 def _recoded(codes: Values, values: Values, level: pd.Index) -> tuple[Values, Values]:
