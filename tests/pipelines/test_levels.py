@@ -89,6 +89,22 @@ def test_levels_of_many_groups(sort):
     assert_same_levels(got.collect(), want)
 
 
+@pytest.mark.parametrize("start", STARTS.values(), ids=STARTS)
+@pytest.mark.parametrize(
+    "labelled",
+    [
+        lambda rows: rows.set_index(["site", "x"], drop=False).x,
+        lambda rows: rows.set_index(["kind", "x"]).assign(twice=pd.col("site") * 2),
+        lambda rows: rows.groupby("site").x.nlargest(3),
+        lambda rows: rows.groupby("site").x.quantile([0.2, 0.7]),
+    ],
+)
+def test_unstack_goes_by_the_rows_that_other_labels_have_lost(start, labelled):
+    frame = readings(gaps=False)
+    got, want = (labelled(rows).head(9).head(7).unstack(0) for rows in (start(frame), frame))
+    assert_same(got.collect(), want, rtol=1e-12)
+
+
 PAIR = ["site", "kind"]
 LABELLED = {
     "set_index": lambda rows: rows.set_index(PAIR),
