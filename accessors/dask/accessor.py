@@ -96,11 +96,10 @@ class Accessor:
         args, kwargs = snapshot((args, kwargs))
 
         def in_dask() -> Any:
-            if not hasattr(self._frame, name):
-                raise UnsupportedError(f"neither gpuops nor Dask has this form of {name}")
+            method = _method_of(self._frame, name)
             if name in _CHECKS:
                 _CHECKS[name](self._frame, *args, **kwargs)
-            return getattr(self._frame, name)(*args, **kwargs)
+            return method(*args, **kwargs)
 
         return _answer(name, lambda: build(self._frame, *args, **kwargs), in_dask)
 
@@ -172,7 +171,7 @@ class GroupBy:
             return aggregating.aggregate(self._frame, call)
 
         return _answer(
-            f"groupby.{name}", native, lambda: getattr(self._in_dask(), name)(*args, **kwargs)
+            f"groupby.{name}", native, lambda: _method_of(self._in_dask(), name)(*args, **kwargs)
         )
 
     def _in_dask(self) -> Any:
@@ -180,6 +179,12 @@ class GroupBy:
         for key in self._selection:
             groups = groups[key]
         return groups
+
+
+def _method_of(owner: Any, name: str) -> Callable[..., Any]:
+    if not hasattr(owner, name):
+        raise UnsupportedError(f"neither gpuops nor Dask has this form of {name}")
+    return getattr(owner, name)
 
 
 def _is_for_dask(value: Any) -> bool:

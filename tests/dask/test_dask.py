@@ -255,6 +255,12 @@ def test_nothing_runs_before_compute():
         frame.sort_values("nowhere")
 
 
+def test_a_reduction_that_dask_lacks_too_is_named():
+    groups = spread(table()).gpu.groupby("key").value
+    with gpuops.options(fallback="allow"), pytest.raises(gpuops.UnsupportedError, match="quantile"):
+        groups.quantile([0.25, 0.75])
+
+
 def test_other_names_are_left_to_dask():
     frame = spread(table())
     with pytest.raises(gpuops.UnsupportedError, match="no version"):
