@@ -166,6 +166,32 @@ def test_table_without_rows_keeps_its_categories():
     assert scan(table).collect().c.cat.categories.tolist() == ["b", "a"]
 
 
+EXTENSION_CATEGORIES = {
+    "overlapping": pd.Categorical(pd.IntervalIndex.from_tuples([(0, 5), (1, 3), None, (0, 5)])),
+    "periods": pd.Categorical(pd.PeriodIndex(["2021", None, "2019", "2021"], freq="Y")),
+    "bins": pd.cut([9, np.nan, 1, 3], [0, 4, 6, 10]),
+}
+
+
+@pytest.mark.parametrize("name", EXTENSION_CATEGORIES)
+def test_categories_may_be_intervals_or_periods(name):
+    df = pd.DataFrame({"c": EXTENSION_CATEGORIES[name][np.arange(ROWS) % 4], "n": range(ROWS)})
+    pd.testing.assert_frame_equal(scan(df).query("n > 5").collect(), df.query("n > 5"))
+    sums = scan(df).groupby("c").n.sum().collect()
+    pd.testing.assert_series_equal(sums, df.groupby("c").n.sum())
+
+
+@pytest.mark.parametrize("name", ["overlapping", "periods"])
+@pytest.mark.parametrize("codes", ["int8", "int64"])
+def test_a_stream_gives_the_values_of_such_categories(name, codes):
+    coded = pa.array(EXTENSION_CATEGORIES[name])
+    table = pa.table(
+        {"c": pa.DictionaryArray.from_arrays(coded.indices.cast(codes), coded.dictionary)}
+    )
+    values = EXTENSION_CATEGORIES[name].astype(EXTENSION_CATEGORIES[name].categories.dtype)
+    pd.testing.assert_series_equal(scan(table.to_reader()).collect().c, pd.Series(values, name="c"))
+
+
 def test_the_first_matches_in_an_endless_stream_can_be_persisted():
     endless = stream(iter(lambda: TABLE.to_batches()[0], None))
     assert scan(endless)[["x"]].query("x > 0").x.head(2).persist().collect().tolist() == [

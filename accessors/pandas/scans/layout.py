@@ -139,8 +139,15 @@ def _categories(reader: Reader, label: str, kind: pa.DataType) -> pd.Index:
         for _, read in pieces:
             found += read[label]
             if sum(map(len, found)) > 2 * len(found[0]):
-                found = [pa.chunked_array(found).unique()]
-    return _as_index(pa.chunked_array(found).unique().drop_null())
+                found = [_distinct(found)]
+    return _as_index(_distinct(found).drop_null())
+
+
+def _distinct(arrays: list[pa.Array]) -> pa.Array:
+    values = pa.chunked_array(arrays)
+    if isinstance(values.type, pa.BaseExtensionType):  # Only pandas can hash these.
+        return values.filter(~values.to_pandas().duplicated().to_numpy()).combine_chunks()
+    return values.unique()
 
 
 def _as_index(categories: pa.Array) -> pd.Index:
