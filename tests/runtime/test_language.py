@@ -214,6 +214,30 @@ def test_the_emulator_reports_a_divergent_barrier(backend):
         kernel[1]()
 
 
+def _as_last_argument(value):
+    return simt.ballot(True if value % 3 else value > 20)
+
+
+def _by_keyword(value):
+    return simt.ballot(vote=True if value % 3 else value > 20)
+
+
+def _after_three_branches(value):
+    return simt.ballot(True if value % 3 == 1 else value > 0 if value % 3 else value > 20)
+
+
+@pytest.mark.emulated
+@pytest.mark.gpu_only
+@pytest.mark.parametrize("vote", [_as_last_argument, _by_keyword, _after_three_branches])
+def test_branches_meet_again_for_the_last_call_of_a_function(vote):
+    @gpuops.kernel(32)
+    def kernel(out):
+        out[simt.thread_index()] = vote(simt.thread_index())
+
+    kernel[1](out := np.zeros(32, np.uint32))
+    assert set(out) == {sum(1 << lane for lane in range(32) if lane % 3 or lane > 20)}
+
+
 def _slide(_, data, function, out):
     move_bytes(advance(data, 2), data, 6)
     out[0] = call_address(function, -7)

@@ -20,6 +20,7 @@ from numba.core.typing.templates import Signature
 
 from ..language.fingerprint import Code, code_of
 from .emitter import Emitter, Value
+from .endings import with_endings_joined
 from .kinds import UNROLLED_COUNTER, Callee, Constant
 from .rewrite import require_constant_conditions, rewrite
 
@@ -70,7 +71,7 @@ def compile_function(code: Code, arguments: tuple[types.Type, ...]) -> Compiled:
     flags: Any = compiler.Flags()
     flags.error_model = "numpy"
     with targetconfig.ConfigStack().enter(flags):
-        function = compiler.run_frontend(code.value)
+        function = compiler.run_frontend(with_endings_joined(code.value))
         require_constant_conditions(function)
         dead_branch_prune(function, arguments)
         rewrite(function, is_closure=len(arguments) > function.arg_count)
