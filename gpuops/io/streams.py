@@ -8,7 +8,6 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
-from functools import partial
 from multiprocessing.connection import Connection
 from typing import IO, Any
 
@@ -33,10 +32,9 @@ class StreamReader(Reader):
 
     def __init__(self, source: Any) -> None:
         stream = pa.RecordBatchReader.from_stream(source)
-        self.schema = pa.schema(map(_as_spooled, stream.schema), stream.schema.metadata)
-        decode = partial(_decoded, self.schema)
-        batches = stream if self.schema == stream.schema else map(decode, stream)
-        self._unread = joined_batches(batches, self.piece_rows(self.schema.names))
+        self.schema = stream.schema
+        _require_spoolable(self.schema)
+        self._unread = joined_batches(stream, self.piece_rows(self.schema.names))
         self._spool = _Spool()
         self._failure: BaseException | None = None
         self._lock = threading.Lock()
@@ -92,19 +90,14 @@ class StreamReader(Reader):
                 child.send(answer)
 
 
-def _as_spooled(field: pa.Field) -> pa.Field:
+def _require_spoolable(schema: pa.Schema) -> None:
     """From Arrow's IPC format, a dictionary of extension values comes back as its bare codes."""
-    kind = field.type
-    is_unordered = pa.types.is_dictionary(kind) and not kind.ordered
-    if is_unordered and isinstance(kind.value_type, pa.BaseExtensionType):
-        return field.with_type(kind.value_type)
-    return field
-
-
-def _decoded(schema: pa.Schema, batch: pa.RecordBatch) -> pa.RecordBatch:
-    pairs = zip(batch.columns, schema.types, strict=True)
-    columns = [each if each.type == kind else each.dictionary_decode() for each, kind in pairs]
-    return pa.record_batch(columns, schema=schema)
+    for name, kind in zip(schema.names, schema.types, strict=True):
+        if pa.types.is_dictionary(kind) and isinstance(kind.value_type, pa.BaseExtensionType):
+            raise TypeError(
+                f"the categories of {name!r} are of an extension type, which a stream cannot keep; "
+                "read it into a Table first"
+            )
 
 
 def _ask(parent: Connection, position: int) -> bytes:

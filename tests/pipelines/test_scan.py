@@ -181,15 +181,35 @@ def test_categories_may_be_intervals_or_periods(name):
     pd.testing.assert_series_equal(sums, df.groupby("c").n.sum())
 
 
-@pytest.mark.parametrize("name", ["overlapping", "periods"])
-@pytest.mark.parametrize("codes", ["int8", "int64"])
-def test_a_stream_gives_the_values_of_such_categories(name, codes):
-    coded = pa.array(EXTENSION_CATEGORIES[name])
-    table = pa.table(
-        {"c": pa.DictionaryArray.from_arrays(coded.indices.cast(codes), coded.dictionary)}
-    )
-    values = EXTENSION_CATEGORIES[name].astype(EXTENSION_CATEGORIES[name].categories.dtype)
-    pd.testing.assert_series_equal(scan(table.to_reader()).collect().c, pd.Series(values, name="c"))
+def test_a_dataset_of_such_categories_may_have_no_rows():
+    table = pa.table({"c": pa.array(EXTENSION_CATEGORIES["periods"]), "n": range(4)})
+    result = scan(ds.dataset(table).filter(ds.field("n") > 5)).collect()
+    assert (len(result), result.c.dtype) == (0, "category")
+
+
+@pytest.mark.parametrize("name", EXTENSION_CATEGORIES)
+def test_a_stream_of_such_categories_is_refused(name):
+    table = pa.table({"c": pa.array(EXTENSION_CATEGORIES[name].as_unordered())})
+    with pytest.raises(TypeError, match=r"'c' .* read it into a Table"):
+        scan(table.to_reader())
+
+
+GAP_MAKERS = {
+    "join": lambda rows: rows.merge(pd.DataFrame({"k": [2, 4]}), how="right"),
+    "join, filter": lambda rows: GAP_MAKERS["join"](rows).query("k < 4"),
+    "shift": lambda rows: rows.assign(span=rows.groupby("k").span.shift()),
+}
+
+
+@pytest.mark.parametrize("start", [0, 0.5, pd.Timestamp("2020", tz="UTC")])
+@pytest.mark.parametrize("step", GAP_MAKERS)
+def test_gaps_among_intervals(start, step, tmp_path):
+    df = pd.DataFrame({"k": [1, 2, 2], "span": pd.interval_range(start, periods=3)})
+    with gpuops.options(fallback="allow"):
+        result, expected = map(GAP_MAKERS[step], (scan(df), df))
+        pd.testing.assert_frame_equal(result.collect(), expected)
+        result.to_parquet(tmp_path / "out")
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out"), expected)
 
 
 def test_the_first_matches_in_an_endless_stream_can_be_persisted():

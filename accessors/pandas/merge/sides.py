@@ -76,6 +76,8 @@ def added(picks: dict[Name, Pick], name: Name, pick: Pick) -> Name:
 
 def with_gaps(field: Field, move: Hashable) -> Field:
     """Return a column that a `move` may have left without a value in some rows."""
+    if isinstance(field.dtype, pd.IntervalDtype) and is_always_filled(field.dtype.subtype):
+        raise UnsupportedError("intervals of integers, which become floats if a row lacks one")
     if stored := field.stored:
         field = replace(field, stored=stored._replace(field=stored.field.with_nullable(True)))
     if on_host := field.on_host:

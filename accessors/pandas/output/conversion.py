@@ -33,6 +33,7 @@ def table_from_pandas(
     names = table.column_names if schema is None else [*frame.columns, *frame.index.names]
     origins = {name: each for name, each in zip(names, stored, strict=False) if each}
     if schema is None and origins:
+        origins = {x: each for x, each in origins.items() if not _is_widened(table[x], each)}
         table = _as_stored(table, origins)
     notes = table.schema.pandas_metadata
     for note in notes["columns"]:
@@ -64,6 +65,11 @@ def with_folder_dtypes(table: pa.Table, keys: Collection[str], gappy: Collection
             name = f"{kind}[pyarrow]" if note["field_name"] in gappy else "object"
             note.update(pandas_type="object", numpy_type=name, metadata=None)
     return with_notes(table, notes)
+
+
+def _is_widened(values: pa.ChunkedArray, origin: Stored) -> bool:
+    """Whether intervals of integers have become floats, without which pandas cannot read a gap."""
+    return isinstance(origin.dtype, pd.IntervalDtype) and values.type != origin.field.type
 
 
 def _as_stored(table: pa.Table, origins: Mapping[Any, Stored]) -> pa.Table:

@@ -116,25 +116,25 @@ class Scanned(ScanColumn):
         return pa.array(self.dtype.categories).cast(self.kind)
 
     def _categorical(self, values: pa.ChunkedArray) -> Values:
+        codes = pa.chunked_array(self._codes(values), pa.int32()).fill_null(-1).to_numpy()
+        return pd.Categorical.from_codes(codes, dtype=self.dtype, validate=False)
+
+    def _codes(self, values: pa.ChunkedArray) -> list[pa.Array]:
+        if isinstance(self.kind, pa.BaseExtensionType):  # Only pandas can hash these.
+            find = self.dtype.categories.get_indexer_for
+            return [
+                pa.array(find(chunk.dictionary.to_pandas()), pa.int32()).take(chunk.indices)
+                for chunk in values.chunks
+            ]
         values = values.dictionary_encode()
-        has_nulls = any(each.dictionary.null_count for each in values.chunks)
-        if values.num_chunks > 1 and not (has_nulls or self._is_extension):
+        if values.num_chunks > 1 and not any(each.dictionary.null_count for each in values.chunks):
             # Each look-up hashes all the categories, so there should be few.
             values = values.cast(pa.dictionary(pa.int32(), self.kind))
             values = pa.chunked_array([values.combine_chunks()])
-        chunks = [self._codes(chunk.dictionary).take(chunk.indices) for chunk in values.chunks]
-        codes = pa.chunked_array(chunks, pa.int32()).fill_null(-1).to_numpy()
-        return pd.Categorical.from_codes(codes, dtype=self.dtype, validate=False)
-
-    def _codes(self, dictionary: pa.Array) -> pa.Array:
-        if self._is_extension:
-            return pa.array(self.dtype.categories.get_indexer_for(dictionary.to_pandas()), "int32")
-        return pc.index_in(dictionary.cast(self.kind), self._categories)
-
-    @property
-    def _is_extension(self) -> bool:
-        """Arrow cannot hash such values, as the intervals of `pd.cut` are."""
-        return isinstance(self.kind, pa.BaseExtensionType)
+        return [
+            pc.index_in(chunk.dictionary.cast(self.kind), self._categories).take(chunk.indices)
+            for chunk in values.chunks
+        ]
 
 
 def _fixed(column: Column, space: Space, *, copies: bool = False) -> Callable[[], FixedColumn]:

@@ -170,10 +170,13 @@ def _read_rows(reader: Reader, name: Scanned, rows: np.ndarray) -> Values:
     with read_ahead(reader, {name.label: pick}) as read:
         chunks = [chunk for _, each in read for chunk in each[name.label]]
     picked = pa.chunked_array(chunks, name.kind)
-    picked = picked.take(pa.array(wanted.searchsorted(rows), mask=rows < 0))
-    if name.dtype == _OBJECT:
+    dtype, places = name.dtype, wanted.searchsorted(rows)
+    if dtype != _OBJECT and not isinstance(dtype, pd.ArrowDtype):
+        # pandas must make the gaps itself: intervals of integers become floats to hold one.
+        values = dtype.__from_arrow__(picked) if len(picked) else pd.array([], dtype)
+        return values.take(np.where(rows < 0, -1, places), allow_fill=True)
+    picked = picked.take(pa.array(places, mask=rows < 0))
+    if dtype == _OBJECT:
         return pa.table({"": picked}).to_pandas()[""].to_numpy(object, copy=True)
-    if isinstance(name.dtype, pd.ArrowDtype):  # pandas' own conversion casts even to the same type.
-        picked = as_type(picked, name.dtype.pyarrow_dtype)
-        return marked(pd.arrays.ArrowExtensionArray(picked), name.dtype)
-    return marked(name.dtype.__from_arrow__(picked), name.dtype)
+    # pandas' own conversion casts even to the same type.
+    return marked(pd.arrays.ArrowExtensionArray(as_type(picked, dtype.pyarrow_dtype)), dtype)
