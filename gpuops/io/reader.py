@@ -23,6 +23,7 @@ from .workers import Workers
 PIECE_ROWS = 5 * FUSED_ROWS // 4  # so that a run of row groups is long enough for fused kernels
 _PIECE_BYTES = 128 << 20
 _JOINED_BYTES = 32 << 20
+_CHUNK_BYTES = 1 << 10  # Arrow's objects for one column of a batch, which may outweigh its rows
 _JOBS_A_THREAD = 4
 
 
@@ -276,7 +277,8 @@ def joined_batches(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.
     for batch in batches:
         for start in range(0, len(batch), rows):
             held.append(part := batch.slice(start, min(rows, len(batch) - start)))
-            size, nbytes = size + len(part), nbytes + part.get_total_buffer_size()
+            size += len(part)
+            nbytes += part.get_total_buffer_size() + _CHUNK_BYTES * part.num_columns
             if size >= rows or nbytes >= _JOINED_BYTES:
                 yield pa.Table.from_batches(held)
                 held, size, nbytes = [], 0, 0

@@ -212,6 +212,13 @@ def test_gaps_among_intervals(start, step, tmp_path):
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out"), expected)
 
 
+@pytest.mark.host_only
+def test_short_batches_count_for_the_memory_that_they_take():
+    batch = pa.record_batch({name: [1] for name in "abcdefgh"})
+    tables = reader.joined_batches(iter(lambda: batch, None), rows=100_000)
+    assert 1000 < len(next(tables)) < 10_000
+
+
 def test_the_first_matches_in_an_endless_stream_can_be_persisted():
     endless = stream(iter(lambda: TABLE.to_batches()[0], None))
     assert scan(endless)[["x"]].query("x > 0").x.head(2).persist().collect().tolist() == [
