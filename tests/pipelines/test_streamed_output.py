@@ -18,7 +18,6 @@ ROWS = 1000
 @pytest.fixture(autouse=True)
 def short_pieces(monkeypatch):
     monkeypatch.setattr(reader, "PIECE_ROWS", 100)
-    monkeypatch.setattr(reader, "PIECE_ROWS", 100)
 
 
 @pytest.fixture
@@ -67,8 +66,8 @@ def test_rows_are_on_disk_before_the_source_ends_and_its_failure_keeps_the_old_f
     path, sizes = written(pd.DataFrame({"old": [1]}), tmp_path / "out.parquet"), []
 
     def batches():
-        for start in range(0, 20_000, 100):
-            yield pa.record_batch({"x": np.arange(start, start + 100.0)})
+        for start in range(0, 60_000, 300):
+            yield pa.record_batch({"x": np.arange(start, start + 300.0)})
         sizes.extend(draft.stat().st_size for draft in tmp_path.glob(".*.tmp"))
         raise OSError("the source is gone")
 

@@ -109,6 +109,9 @@ def interrupted(call, countdown):
 
     def press(frame, event, argument):
         nonlocal countdown
+        # Only 3.14 looks between `__enter__` and its block: github.com/python/cpython/issues/148874
+        if event == "c_return" and argument.__name__ == "__enter__":
+            return
         if event in ("call", "c_return") and frame.f_globals["__name__"].startswith("gpuops"):
             countdown -= 1
             if countdown == 0:

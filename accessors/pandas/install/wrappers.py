@@ -67,9 +67,10 @@ def wrapped(original: Callable[..., Any], route: Route) -> Callable[..., Any]:
         caller = sys._getframe().f_back
         try:
             if chaining and kwargs.get("inplace"):
-                # The check that pandas would make, had this frame not added a reference.
-                most, is_local, warning = chaining
-                if sys.getrefcount(args[0]) <= most and not is_local(args[0]):
+                # The check that pandas would make, had `args` not added a reference. Like pandas'
+                # it counts a variable, which Python 3.14 passes on without a further one.
+                (most, is_local, warning), target = chaining, args[0]
+                if sys.getrefcount(target) <= most + 1 and not is_local(target):
                     warnings.warn(*warning, stacklevel=2)
                 return _relay_for(caller)(original, args, kwargs)
             rows = route.rows(args, kwargs)
