@@ -201,7 +201,7 @@ GAP_MAKERS = {
 }
 
 
-@pytest.mark.parametrize("start", [0, 0.5, pd.Timestamp("2020", tz="UTC")])
+@pytest.mark.parametrize("start", [0, 0.5, pd.Timestamp("2020")])
 @pytest.mark.parametrize("step", GAP_MAKERS)
 def test_gaps_among_intervals(start, step, tmp_path):
     df = pd.DataFrame({"k": [1, 2, 2], "span": pd.interval_range(start, periods=3)})
