@@ -1,5 +1,6 @@
 """Compile a kernel to `advance(thread, words)`, which runs one thread up to its next wait."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from ..runtime.threads import native
 
 # The int64 fields of a thread. RESUME identifies the call site, and is zero after returning.
 RESUME, INDEX, BLOCK, BLOCKS, THREADS, SHARED, WAIT, VALUE, OPERAND, RESULT, READY = range(11)
-FRAME, THREAD_WORDS = 12, 256
+FRAME, THREAD_WORDS = 11, 12
 START = 1  # RESUME, before the first step.
 
 # What a thread can wait for. Those from SYNC_WARP on need the whole warp.
@@ -26,11 +27,13 @@ _ARITIES = {
 WAITS = tuple(_ARITIES)
 SHARED_BYTES = 227 << 10  # The most of any GPU.
 
+# A coroutine has one way out. A wait can jump there only once it is inlined, so a trap stands in.
+_LEAVE = re.compile(r"call void @llvm\.debugtrap\(\).*\n +unreachable")
+# A switched coroutine has one body. LLVM's other kinds copy it for each wait, which takes minutes.
 _RUNTIME = f"""
 @current = global ptr null
-declare ptr @malloc(i32)
+declare ptr @malloc(i64)
 declare void @free(ptr)
-declare ptr @continuation(ptr, i1)
 declare void @simt_body(i64, ptr)
 
 define ptr @field(i32 %n) alwaysinline {{
@@ -41,34 +44,46 @@ define ptr @field(i32 %n) alwaysinline {{
 define i32 @read(i32 %n) alwaysinline {{
   %at = call ptr @field(i32 %n)  %value = load i32, ptr %at  ret i32 %value
 }}
+define ptr @call_site() noinline {{
+  %site = call ptr @llvm.returnaddress(i32 0)  ret ptr %site
+}}
 define i32 @wait(i32 %wait, i32 %value, i32 %operand) alwaysinline {{
   %a = call ptr @field(i32 {WAIT})  store i32 %wait, ptr %a
   %b = call ptr @field(i32 {VALUE})  store i32 %value, ptr %b
   %c = call ptr @field(i32 {OPERAND})  store i32 %operand, ptr %c
-  call i1 (...) @llvm.coro.suspend.retcon.i1()
+  %d = call ptr @field(i32 {RESUME})  %site = call ptr @call_site()  store ptr %site, ptr %d
+  %state = call i8 @llvm.coro.suspend(token none, i1 false)
+  switch i8 %state, label %suspended [i8 0, label %resumed]
+suspended:
+  call void @llvm.debugtrap()  unreachable
+resumed:
   %result = call i32 @read(i32 {RESULT})  ret i32 %result
 }}
 define i32 @simt_opaque(i32 %value) alwaysinline {{ ret i32 %value }}
 define i32 @simt_prefetch(ptr %at) alwaysinline {{ ret i32 0 }}
 
-define ptr @start(ptr %frame, ptr %words) presplitcoroutine {{
-  %id = call token @llvm.coro.id.retcon(i32 {8 * (THREAD_WORDS - FRAME)}, i32 8, ptr %frame,
-      ptr @continuation, ptr @malloc, ptr @free)
-  %handle = call ptr @llvm.coro.begin(token %id, ptr null)
+define ptr @start(ptr %words) presplitcoroutine {{
+  %id = call token @llvm.coro.id(i32 16, ptr null, ptr null, ptr null)
+  %size = call i64 @llvm.coro.size.i64()  %memory = call ptr @malloc(i64 %size)
+  %frame = call ptr @llvm.coro.begin(token %id, ptr %memory)
+  %state = call i8 @llvm.coro.suspend(token none, i1 false)
+  switch i8 %state, label %leave [i8 0, label %run]
+run:
   call void @simt_body(i64 0, ptr %words)
-  call void @llvm.coro.end(ptr %handle, i1 false, token none)
-  unreachable
+  %resume = call ptr @field(i32 {RESUME})  store i64 0, ptr %resume
+  call void @free(ptr %frame)  br label %leave
+leave:
+  call void @llvm.coro.end(ptr null, i1 false, token none)  ret ptr %frame
 }}
 define void @ADVANCE(ptr %me, ptr %words) {{
   store ptr %me, ptr @current
-  %frame = getelementptr i64, ptr %me, i32 {FRAME}
-  %resume = load ptr, ptr %me
-  %new = icmp eq ptr %resume, inttoptr (i64 {START} to ptr)
+  %at = call ptr @field(i32 {FRAME})  %resume = load i64, ptr %me
+  %new = icmp eq i64 %resume, {START}
   br i1 %new, label %begin, label %continue
 begin:
-  %first = call ptr @start(ptr %frame, ptr %words)  store ptr %first, ptr %me  ret void
+  %started = call ptr @start(ptr %words)  store ptr %started, ptr %at  br label %continue
 continue:
-  %later = call ptr %resume(ptr %frame, i1 false)  store ptr %later, ptr %me  ret void
+  %frame = load ptr, ptr %at  call void @llvm.coro.resume(ptr %frame)  ret void
 }}
 """
 _FIELDS = {
@@ -99,6 +114,8 @@ def compile_coroutine(call: Hashable, threads: int, shared_bytes: int) -> native
     """Return `advance` for the description of a call."""
 
     def build(symbol: str) -> bytes:
+        from llvmlite.binding import parse_assembly
+
         from ..runtime.compiler.entry import Linker
         from ..runtime.compiler.ptx import LOAD_WORD
 
@@ -109,6 +126,7 @@ def compile_coroutine(call: Hashable, threads: int, shared_bytes: int) -> native
         require_shared_memory(linker.name, needed, shared_bytes)
         text = "\n".join([*_definitions(arrays), LOAD_WORD])
         linker.complete(text.replace("ADVANCE", symbol), symbol)
+        linker.module = parse_assembly(_LEAVE.sub("br label %leave", str(linker.module)))
         linker.optimise(0)  # Only splits the coroutine at each wait.
         # Whether a kernel may raise shows only when it is optimised, as it is for a real GPU.
         if any(function.name == "simt_raise" for function in linker.module.functions):

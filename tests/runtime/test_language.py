@@ -213,6 +213,16 @@ def test_the_emulator_reports_a_divergent_barrier(backend):
     with pytest.raises(DeadlockError, match=r"40 threads at a barrier, .* 24 threads returned"):
         kernel[1]()
 
+    @gpuops.kernel(64)
+    def two_barriers():
+        if simt.thread_index() < 40:
+            simt.barrier()
+        else:
+            simt.barrier()
+
+    with pytest.raises(DeadlockError, match=r"40 threads at a barrier, .* 24 threads at a barrier"):
+        two_barriers[1]()
+
 
 def _as_last_argument(value):
     return simt.ballot(True if value % 3 else value > 20)
