@@ -78,6 +78,7 @@ def test_a_users_operator_is_applied_in_order(backend):
     assert_same(gpuops.reduce(gpuops.zip_iterator(scales, shifts), compose), expected)
 
 
+@pytest.mark.emulated
 def test_a_users_operator_keeps_the_dtype():
     x = np.array([100, 100, 100], "i1")
     assert_same(gpuops.reduce(x, lambda a, b: np.int64(a) + b), np.int8(44))
