@@ -3,13 +3,9 @@
 import re
 from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..runtime.memory.gpu import require_shared_memory
 from ..runtime.threads import native
-
-if TYPE_CHECKING:
-    from llvmlite.binding import ModuleRef, TargetMachine
 
 # The int64 fields of a thread. RESUME identifies the call site, and is zero after returning.
 RESUME, INDEX, BLOCK, BLOCKS, THREADS, SHARED, WAIT, VALUE, OPERAND, RESULT, READY = range(11)
@@ -114,25 +110,10 @@ def _definitions(shared_arrays: Iterable[tuple[str, int, int]]) -> Iterator[str]
           %array = getelementptr i8, ptr %base, i32 {offset}  ret ptr %array }}"""
 
 
-def _store_empty_values(module: "ModuleRef", machine: "TargetMachine") -> None:
-    """Keep values of no bytes, such as a lambda, in memory.
-
-    LLVM aborts if a register holds one across a wait. SROA takes all others back to registers.
-    """
-    import llvmlite.binding as llvm
-
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_register_to_memory_pass()
-    passes.add_sroa_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-
-
 def compile_coroutine(call: Hashable, threads: int, shared_bytes: int) -> native.NativeKernel:
     """Return `advance` for the description of a call."""
 
     def build(symbol: str) -> bytes:
-        from llvmlite.binding import parse_assembly
-
         from ..runtime.compiler.entry import Linker
         from ..runtime.compiler.ptx import LOAD_WORD
 
@@ -143,8 +124,8 @@ def compile_coroutine(call: Hashable, threads: int, shared_bytes: int) -> native
         require_shared_memory(linker.name, needed, shared_bytes)
         text = "\n".join([*_definitions(arrays), LOAD_WORD])
         linker.complete(text.replace("ADVANCE", symbol), symbol)
-        linker.module = parse_assembly(_LEAVE.sub("br label %leave", str(linker.module)))
-        _store_empty_values(linker.module, machine)
+        linker.rewrite(_LEAVE, "br label %leave")
+        linker.spill_empty_values()  # LLVM aborts if a register holds one across a wait.
         linker.optimise(0)  # Only splits the coroutine at each wait.
         # Whether a kernel may raise shows only when it is optimised, as it is for a real GPU.
         if any(function.name == "simt_raise" for function in linker.module.functions):

@@ -165,6 +165,20 @@ class Linker:
         passes.add_always_inliner_pass()
         passes.add_global_dead_code_eliminate_pass()
         passes.add_sroa_pass()
+        self._run(passes)
+
+    def rewrite(self, pattern: re.Pattern[str], replacement: str) -> None:
+        """Replace each match in the module's text."""
+        self.module = llvm.parse_assembly(pattern.sub(replacement, str(self.module)))
+
+    def spill_empty_values(self) -> None:
+        """Keep values of no bytes, such as a lambda, in memory."""
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_register_to_memory_pass()
+        passes.add_sroa_pass()  # which takes all other values back to registers
+        self._run(passes)
+
+    def _run(self, passes: llvm.ModulePassManager) -> None:
         tuning = llvm.create_pipeline_tuning_options()
         passes.run(self.module, llvm.create_pass_builder(self.machine, tuning))
 
