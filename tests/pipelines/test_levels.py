@@ -7,6 +7,7 @@ import pytest
 
 from gpuops.accessors import install, scan, uninstall
 from gpuops.execute.collect import runs_so_far
+from gpuops.io import reader
 from tests.accessors.peer import assert_same
 from tests.pipelines.chains import titles
 
@@ -181,7 +182,8 @@ def test_levels_do_not_wait_for_the_end_of_a_stream():
     assert scan(endless).set_index(["a", "b"]).x.head(2).collect().tolist() == [1, 2]
 
 
-def test_levels_of_the_head_of_a_stream():
+def test_levels_of_the_head_of_a_stream(monkeypatch):
+    monkeypatch.setattr(reader, "PIECE_ROWS", 100)
     batch = pa.record_batch({"a": [2, 1, 0, 0], "b": [5, 4, 3, 9], "x": [1.0, 2, 3, 4]})
     endless = pa.RecordBatchReader.from_batches(batch.schema, iter(lambda: batch, None))
     got, want = (
